@@ -60,7 +60,10 @@ impl App {
         for notice in &settings.notices {
             tracing::warn!("{notice}");
         }
-        *loaded = Some(Loaded { stamps, settings: settings.clone() });
+        *loaded = Some(Loaded {
+            stamps,
+            settings: settings.clone(),
+        });
         Ok(settings)
     }
 
@@ -75,6 +78,8 @@ impl App {
             let name = format!("process-{}", uuid::Uuid::new_v4());
             Lock::wait(&self.environment.home, &name).map(|lock| (name, lock))
         });
-        held.as_ref().map(|(name, _)| name.as_str()).map_err(Error::clone)
+        held.as_ref()
+            .map(|(name, _)| name.as_str())
+            .map_err(Error::clone)
     }
 }

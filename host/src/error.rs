@@ -51,7 +51,10 @@ pub enum Code {
 
 impl Code {
     pub fn error(self, message: impl Into<String>) -> Error {
-        Error { code: self, message: message.into() }
+        Error {
+            code: self,
+            message: message.into(),
+        }
     }
 
     /// Neither the caller nor a role can have caused it.
@@ -99,11 +102,14 @@ impl From<io::Error> for Error {
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
-        if let Some(SQLITE_FULL | SQLITE_IOERR_SHMSIZE) = error.sqlite_error().map(|cause| cause.extended_code) {
+        if let Some(SQLITE_FULL | SQLITE_IOERR_SHMSIZE) =
+            error.sqlite_error().map(|cause| cause.extended_code)
+        {
             return Code::DiskFull.error("the store's disk is full. Free some disk space");
         }
-        Code::Internal
-            .error(format!("the store failed: {error}. Check the free disk space, then run `glm-crew doctor`"))
+        Code::Internal.error(format!(
+            "the store failed: {error}. Check the free disk space, then run `glm-crew doctor`"
+        ))
     }
 }
 
@@ -115,6 +121,8 @@ impl From<serde_json::Error> for Error {
 
 impl From<tokio::task::JoinError> for Error {
     fn from(error: tokio::task::JoinError) -> Self {
-        Code::Internal.error(format!("{error}. This is a bug in glm-crew; please report it"))
+        Code::Internal.error(format!(
+            "{error}. This is a bug in glm-crew; please report it"
+        ))
     }
 }

@@ -7,7 +7,10 @@ pub fn head(text: &str, bytes: usize) -> String {
     if text.len() <= bytes {
         return text.to_owned();
     }
-    format!("{}…", &text[..text.floor_char_boundary(bytes.saturating_sub('…'.len_utf8()))])
+    format!(
+        "{}…",
+        &text[..text.floor_char_boundary(bytes.saturating_sub('…'.len_utf8()))]
+    )
 }
 
 /// The end of `text` in at most `bytes`, starting with `…` if anything was dropped.
@@ -15,7 +18,10 @@ pub fn tail(text: &str, bytes: usize) -> String {
     if text.len() <= bytes {
         return text.to_owned();
     }
-    format!("…{}", &text[text.ceil_char_boundary(text.len() - bytes.saturating_sub('…'.len_utf8()))..])
+    format!(
+        "…{}",
+        &text[text.ceil_char_boundary(text.len() - bytes.saturating_sub('…'.len_utf8()))..]
+    )
 }
 
 /// Both ends of `text` in about `bytes`, mostly the last, where tools sum up.
@@ -23,20 +29,31 @@ pub fn ends(text: &str, bytes: usize) -> String {
     if text.len() <= bytes {
         return text.to_owned();
     }
-    format!("{}\n[{} bytes left out]\n{}", head(text, bytes / 4), text.len() - bytes, tail(text, bytes - bytes / 4))
+    format!(
+        "{}\n[{} bytes left out]\n{}",
+        head(text, bytes / 4),
+        text.len() - bytes,
+        tail(text, bytes - bytes / 4)
+    )
 }
 
 /// `text` on one line, free of control characters that a terminal would act on.
 pub fn one_line(text: &str) -> String {
     let words = text.split(|character: char| character.is_whitespace() || character.is_control());
-    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+    words
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 /// The end of a refusal of the name `given`: the nearest known name, and the others.
 pub fn suggest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();
     let given = head(given, 100).to_lowercase();
-    let nearest = known.iter().map(|name| (strsim::damerau_levenshtein(&given, name), name)).min();
+    let nearest = known
+        .iter()
+        .map(|name| (strsim::damerau_levenshtein(&given, name), name))
+        .min();
     let listed = head(&known.join(", "), 1000);
     match nearest {
         Some((distance, name)) if distance <= name.len().div_ceil(2) => {
@@ -48,7 +65,9 @@ pub fn suggest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Str
 
 /// A message of serde's, with words for the Rust types that it names.
 pub fn in_plain_types(message: &str) -> String {
-    let Some((start, expected)) = message.rsplit_once("expected ") else { return message.to_owned() };
+    let Some((start, expected)) = message.rsplit_once("expected ") else {
+        return message.to_owned();
+    };
     let plain = match expected.split(' ').next() {
         Some("struct") => "a table of keys and values",
         Some("f64") => "a number",

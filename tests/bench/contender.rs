@@ -33,7 +33,10 @@ impl Contender {
             Self::Crew => &mut command,
             Self::Deepseek => command
                 .arg(installed(DEEPSEEK).join("node_modules/deepseek-mcp-server/build/index.js"))
-                .envs([("DEEPSEEK_API_KEY", KEY), ("DEEPSEEK_BASE_URL", &project.mock.url)])
+                .envs([
+                    ("DEEPSEEK_API_KEY", KEY),
+                    ("DEEPSEEK_BASE_URL", &project.mock.url),
+                ])
                 // Or a library of its own prints a tip into the protocol's stream.
                 .env("DOTENV_CONFIG_QUIET", "true"),
             // It reads GLM_BASE_URL, as glm-crew does. Its banner would look for updates.
@@ -43,7 +46,10 @@ impl Contender {
                 ("FASTMCP_CHECK_FOR_UPDATES", "off"),
             ]),
         };
-        Server { contender: self, client: RawClient::connect(command).initialized() }
+        Server {
+            contender: self,
+            client: RawClient::connect(command).initialized(),
+        }
     }
 }
 
@@ -54,8 +60,14 @@ impl Display for Contender {
 }
 
 /// A row with one value for each of [`Contender::ALL`].
-pub fn compared(measure: impl Into<String>, unit: &'static str, [own, deepseek, glm_mcp]: [f64; 3]) -> Figure {
-    Figure::new(measure, unit, own).beside(Contender::Deepseek, deepseek).beside(Contender::GlmMcp, glm_mcp)
+pub fn compared(
+    measure: impl Into<String>,
+    unit: &'static str,
+    [own, deepseek, glm_mcp]: [f64; 3],
+) -> Figure {
+    Figure::new(measure, unit, own)
+        .beside(Contender::Deepseek, deepseek)
+        .beside(Contender::GlmMcp, glm_mcp)
 }
 
 /// Killed when dropped.
@@ -67,13 +79,21 @@ pub struct Server {
 impl Server {
     pub fn tools(&mut self) -> Value {
         let listed = self.client.request("tools/list", json!({}))["result"].take();
-        assert!(listed["tools"][0].is_object(), "{} lists no tools", self.contender);
+        assert!(
+            listed["tools"][0].is_object(),
+            "{} lists no tools",
+            self.contender
+        );
         listed
     }
 
     /// The first item of a tool's result, which must be a success.
     pub fn call(&mut self, tool: &str, arguments: Value) -> String {
-        text_of(&self.client.request("tools/call", json!({"name": tool, "arguments": arguments})))
+        text_of(
+            &self
+                .client
+                .request("tools/call", json!({"name": tool, "arguments": arguments})),
+        )
     }
 
     pub fn call_for_json(&mut self, tool: &str, arguments: Value) -> Value {
@@ -83,8 +103,12 @@ impl Server {
     /// Sends `count` questions to the server's plainest chat tool at once, and waits for every answer.
     pub fn ask(&mut self, count: usize) {
         let question = match self.contender {
-            Contender::Crew => json!({"name": "glm_generate", "arguments": {"prompt": "Say hello"}}),
-            Contender::Deepseek => json!({"name": "chat_completion", "arguments": {"message": "Say hello"}}),
+            Contender::Crew => {
+                json!({"name": "glm_generate", "arguments": {"prompt": "Say hello"}})
+            }
+            Contender::Deepseek => {
+                json!({"name": "chat_completion", "arguments": {"message": "Say hello"}})
+            }
             Contender::GlmMcp => json!({"name": "glm_chat", "arguments": {"message": "Say hello"}}),
         };
         (0..count).for_each(|_| _ = self.client.post("tools/call", question.clone()));
@@ -108,8 +132,11 @@ impl Drop for Server {
 }
 
 pub fn text_of(response: &Value) -> String {
-    let text = response["result"]["content"][0]["text"].as_str().filter(|_| response["result"]["isError"] != true);
-    text.unwrap_or_else(|| panic!("the call failed: {response}")).to_owned()
+    let text = response["result"]["content"][0]["text"]
+        .as_str()
+        .filter(|_| response["result"]["isError"] != true);
+    text.unwrap_or_else(|| panic!("the call failed: {response}"))
+        .to_owned()
 }
 
 /// Makes the mock answer after `seconds`, as a stream or whole as each request asks.
@@ -121,8 +148,16 @@ pub fn answer_after(project: &Project, seconds: f64) {
             "choices": [{"index": 0, "message": message, "finish_reason": "stop"}],
             "usage": {"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1100},
         });
-        let reply = if request.body["stream"] == true { say(ANSWER) } else { json_reply(200, whole) };
-        if seconds > 0.0 { reply.delayed(seconds) } else { reply }
+        let reply = if request.body["stream"] == true {
+            say(ANSWER)
+        } else {
+            json_reply(200, whole)
+        };
+        if seconds > 0.0 {
+            reply.delayed(seconds)
+        } else {
+            reply
+        }
     });
 }
 
@@ -135,13 +170,22 @@ pub fn install_peers() {
         if !folder.join("complete").exists() {
             eprintln!("Installing {package} in {}", folder.display());
             std::fs::create_dir_all(&folder).unwrap();
-            let status = Command::new("sh").args(["-c", script, package]).current_dir(&folder).status().unwrap();
-            assert!(status.success(), "cannot install {package}. The peers need Node 20 with npm, and Python 3.10");
+            let status = Command::new("sh")
+                .args(["-c", script, package])
+                .current_dir(&folder)
+                .status()
+                .unwrap();
+            assert!(
+                status.success(),
+                "cannot install {package}. The peers need Node 20 with npm, and Python 3.10"
+            );
             std::fs::write(folder.join("complete"), "").unwrap();
         }
     }
 }
 
 fn installed(package: &str) -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).join("peers").join(package.replace(['@', '='], "-"))
+    Path::new(env!("CARGO_TARGET_TMPDIR"))
+        .join("peers")
+        .join(package.replace(['@', '='], "-"))
 }

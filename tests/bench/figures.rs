@@ -23,7 +23,12 @@ pub enum Target {
 
 impl Figure {
     pub fn new(measure: impl Into<String>, unit: &'static str, own: f64) -> Self {
-        Self { measure: measure.into(), unit, own, others: Vec::new() }
+        Self {
+            measure: measure.into(),
+            unit,
+            own,
+            others: Vec::new(),
+        }
     }
 
     pub fn beside(mut self, name: impl Display, value: f64) -> Self {
@@ -32,34 +37,71 @@ impl Figure {
     }
 
     pub fn print(self, target: Target) {
-        let Self { measure, unit, own, others } = self;
+        let Self {
+            measure,
+            unit,
+            own,
+            others,
+        } = self;
         let best = others.iter().map(|(_, value)| *value).reduce(f64::min);
-        let ratio = best.filter(|best| *best > 0.0).map(|best| Rounded(own / best).to_string()).unwrap_or_default();
+        let ratio = best
+            .filter(|best| *best > 0.0)
+            .map(|best| Rounded(own / best).to_string())
+            .unwrap_or_default();
         let (wording, limit) = match target {
             Target::None => (String::new(), None),
             Target::AtMost(limit) => (format!("{limit} {unit}"), Some(limit)),
-            Target::Times(factor) if factor < 1.0 => (format!("1/{:.0}", factor.recip()), Some(factor * best.unwrap())),
+            Target::Times(factor) if factor < 1.0 => (
+                format!("1/{:.0}", factor.recip()),
+                Some(factor * best.unwrap()),
+            ),
             Target::Times(factor) => (format!("{factor} times"), Some(factor * best.unwrap())),
-            Target::Over(margin) => (format!("{margin} {unit} more"), Some(margin + best.unwrap())),
+            Target::Over(margin) => (
+                format!("{margin} {unit} more"),
+                Some(margin + best.unwrap()),
+            ),
         };
         let met = limit.map_or("", |limit| if own <= limit { "yes" } else { "NO" });
-        let others: Vec<_> = others.iter().map(|(name, value)| format!("{name} {} {unit}", Rounded(*value))).collect();
-        println!("| {measure} | {} {unit} | {} | {ratio} | {wording} | {met} |", Rounded(own), others.join(", "));
+        let others: Vec<_> = others
+            .iter()
+            .map(|(name, value)| format!("{name} {} {unit}", Rounded(*value)))
+            .collect();
+        println!(
+            "| {measure} | {} {unit} | {} | {ratio} | {wording} | {met} |",
+            Rounded(own),
+            others.join(", ")
+        );
     }
 }
 
 pub fn print_head() {
     let processors = fs::read_to_string("/proc/cpuinfo").unwrap();
-    let model = processors.lines().find_map(|line| line.strip_prefix("model name")?.split_once(": "));
+    let model = processors
+        .lines()
+        .find_map(|line| line.strip_prefix("model name")?.split_once(": "));
     let cores = std::thread::available_parallelism().unwrap();
-    let build = if cfg!(debug_assertions) { "DEBUG" } else { "release" };
-    println!("{cores} cores of {}, {build} build", model.map_or("an unnamed processor", |(_, name)| name));
+    let build = if cfg!(debug_assertions) {
+        "DEBUG"
+    } else {
+        "release"
+    };
+    println!(
+        "{cores} cores of {}, {build} build",
+        model.map_or("an unnamed processor", |(_, name)| name)
+    );
     print_load();
     println!("| Measure | glm-crew | Beside | Ratio | Target | Met |\n|---|---|---|---|---|---|");
 }
 
 pub fn print_load() {
-    println!("\nLoad average: {}\n", fs::read_to_string("/proc/loadavg").unwrap().split(' ').next().unwrap());
+    println!(
+        "\nLoad average: {}\n",
+        fs::read_to_string("/proc/loadavg")
+            .unwrap()
+            .split(' ')
+            .next()
+            .unwrap()
+    );
 }
 
 /// Samples each subject in turn, round after round, so that a busy moment hits them all. Gives each one's median.
@@ -70,7 +112,10 @@ pub fn interleaved<T, const N: usize>(
 ) -> [f64; N] {
     let mut samples = [const { Vec::new() }; N];
     for _ in 0..rounds {
-        subjects.iter_mut().zip(&mut samples).for_each(|(subject, own)| own.push(sample(subject)));
+        subjects
+            .iter_mut()
+            .zip(&mut samples)
+            .for_each(|(subject, own)| own.push(sample(subject)));
     }
     samples.map(median)
 }
@@ -100,7 +145,11 @@ struct Rounded(f64);
 
 impl Display for Rounded {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let decimals = if self.0 == 0.0 { 0.0 } else { (2.0 - self.0.log10().floor()).clamp(0.0, 3.0) };
+        let decimals = if self.0 == 0.0 {
+            0.0
+        } else {
+            (2.0 - self.0.log10().floor()).clamp(0.0, 3.0)
+        };
         write!(formatter, "{:.*}", decimals as usize, self.0)
     }
 }

@@ -16,11 +16,23 @@ pub const BACKEND: &[u8] = include_bytes!("../../host/builtin/backend.wasm");
 
 pub fn fresh() {
     let project = Project::new();
-    let role = Compiler::new(&Home::within(&project.home, project.user.clone())).adopt(BACKEND).unwrap();
-    let (runtime, task) = (tokio::runtime::Runtime::new().unwrap(), Task::new("Say hello".into()));
-    let run = || runtime.block_on(role.run(&task, Arc::new(Instant), Conditions::default())).unwrap();
-    let time = median_of(2001, || milliseconds(|| assert_contains(run().text, ANSWER)));
-    Figure::new("A fresh role instance: made, run and dropped", "ms", time).print(Target::AtMost(0.2));
+    let role = Compiler::new(&Home::within(&project.home, project.user.clone()))
+        .adopt(BACKEND)
+        .unwrap();
+    let (runtime, task) = (
+        tokio::runtime::Runtime::new().unwrap(),
+        Task::new("Say hello".into()),
+    );
+    let run = || {
+        runtime
+            .block_on(role.run(&task, Arc::new(Instant), Conditions::default()))
+            .unwrap()
+    };
+    let time = median_of(2001, || {
+        milliseconds(|| assert_contains(run().text, ANSWER))
+    });
+    Figure::new("A fresh role instance: made, run and dropped", "ms", time)
+        .print(Target::AtMost(0.2));
 }
 
 struct Instant;
@@ -29,8 +41,15 @@ impl Imports for Instant {
     fn answer(&self, import: Import) -> BoxFuture<'_, Result<Answer>> {
         let answer = match import {
             Import::Chat { .. } => {
-                let message = Message { role: "assistant".into(), content: ANSWER.into(), ..Message::default() };
-                json!(Reply { message, ..Reply::default() })
+                let message = Message {
+                    role: "assistant".into(),
+                    content: ANSWER.into(),
+                    ..Message::default()
+                };
+                json!(Reply {
+                    message,
+                    ..Reply::default()
+                })
             }
             Import::InputLimit => json!(100_000),
             _ => Value::Null,

@@ -26,24 +26,38 @@ pub fn bytes_through_the_lead() {
     let mut exchange = |tool: &str, arguments: Value| {
         let request = json!({"name": tool, "arguments": arguments});
         let response = server.client.request("tools/call", request.clone());
-        ((request.to_string().len() + response["result"].to_string().len()) as f64, text_of(&response))
+        (
+            (request.to_string().len() + response["result"].to_string().len()) as f64,
+            text_of(&response),
+        )
     };
 
     project.mock.play([say(&code), say("APPROVED")]);
     let (asking, answer) = exchange("glm_code", json!({"task": task}));
-    let (writing, _) = exchange("glm_file_create", json!({"path": "by_text.py", "content": answer}));
+    let (writing, _) = exchange(
+        "glm_file_create",
+        json!({"path": "by_text.py", "content": answer}),
+    );
     assert_contains(project.read("by_text.py"), code.trim());
 
-    project
-        .mock
-        .work([call("write_file", json!({"path": "prices.py", "content": code})), say("Adds the hundred tariffs.")]);
-    let (delegating, receipt) = exchange("glm_delegate", json!({"task": task, "verify": "grep -q price_99 prices.py"}));
+    project.mock.work([
+        call("write_file", json!({"path": "prices.py", "content": code})),
+        say("Adds the hundred tariffs."),
+    ]);
+    let (delegating, receipt) = exchange(
+        "glm_delegate",
+        json!({"task": task, "verify": "grep -q price_99 prices.py"}),
+    );
     let receipt: Value = serde_json::from_str(&receipt).unwrap();
     let (applying, _) = exchange("glm_apply", json!({"job_id": receipt["job_id"]}));
     assert_eq!(project.read("prices.py"), code);
-    Figure::new("Through the lead for a 500-line change", "bytes", delegating + applying)
-        .beside("by text tools", asking + writing)
-        .print(Target::Times(1.0 / 20.0));
+    Figure::new(
+        "Through the lead for a 500-line change",
+        "bytes",
+        delegating + applying,
+    )
+    .beside("by text tools", asking + writing)
+    .print(Target::Times(1.0 / 20.0));
 }
 
 pub fn inbox() {
@@ -56,8 +70,12 @@ fn inbox_delay(project: &Project, circumstance: &str) {
     let delay = median_of(11, || {
         let gate = Gate::default();
         project.mock.play([say("Nothing to do.").after(&gate)]);
-        let id = sender.call_for_json("glm_dispatch", json!({"task": "Look around"}))["job_id"].take();
-        waiter.client.post("tools/call", json!({"name": "glm_inbox", "arguments": {"wait_seconds": 60}}));
+        let id =
+            sender.call_for_json("glm_dispatch", json!({"task": "Look around"}))["job_id"].take();
+        waiter.client.post(
+            "tools/call",
+            json!({"name": "glm_inbox", "arguments": {"wait_seconds": 60}}),
+        );
         eventually("the job reaching the model", || project.mock.count() > 0);
         sleep(Duration::from_millis(50));
         gate.open();
@@ -65,9 +83,18 @@ fn inbox_delay(project: &Project, circumstance: &str) {
         let heard = jiff::Timestamp::now().as_microsecond() as f64 / 1e3;
         waiter.call("glm_inbox", json!({"ack": [id]}));
         let latest = "SELECT finished_at FROM jobs ORDER BY id DESC LIMIT 1";
-        heard - project.store().query_row(latest, [], |row| row.get::<_, f64>(0)).unwrap()
+        heard
+            - project
+                .store()
+                .query_row(latest, [], |row| row.get::<_, f64>(0))
+                .unwrap()
     });
-    Figure::new(format!("Completion to a waiting `glm_inbox`{circumstance}"), "ms", delay).print(Target::AtMost(100.0));
+    Figure::new(
+        format!("Completion to a waiting `glm_inbox`{circumstance}"),
+        "ms",
+        delay,
+    )
+    .print(Target::AtMost(100.0));
 }
 
 pub fn large_store() {
@@ -78,7 +105,10 @@ pub fn large_store() {
     repeat_first_job(&project);
     let listing = median_of(101, || {
         milliseconds(|| {
-            assert_contains(server.call("glm_job", json!({"action": "list"})), format!("task-{STORED_JOBS}"))
+            assert_contains(
+                server.call("glm_job", json!({"action": "list"})),
+                format!("task-{STORED_JOBS}"),
+            )
         })
     });
     drop(server);
@@ -92,15 +122,27 @@ pub fn large_store() {
 fn repeat_first_job(project: &Project) {
     let mut store = project.store();
     let store = store.transaction().unwrap();
-    for (table, key) in [("jobs", "id"), ("specs", "job"), ("outcomes", "job"), ("journal", "job")] {
+    for (table, key) in [
+        ("jobs", "id"),
+        ("specs", "job"),
+        ("outcomes", "job"),
+        ("journal", "job"),
+    ] {
         let others = "SELECT group_concat(name) FROM pragma_table_info(?) WHERE name != ?";
-        let columns: String = store.query_row(others, [table, key], |row| row.get(0)).unwrap();
+        let columns: String = store
+            .query_row(others, [table, key], |row| row.get(0))
+            .unwrap();
         let copy = format!(
             "WITH RECURSIVE numbers (n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM numbers WHERE n < {STORED_JOBS})
              INSERT INTO {table} ({key}, {columns}) SELECT n, {columns} FROM numbers, {table} WHERE {key} = 1"
         );
         store.execute(&copy, []).unwrap();
     }
-    store.execute("INSERT INTO events (job, published, seen, acknowledged) SELECT id, 1, 1, 1 FROM jobs", []).unwrap();
+    store
+        .execute(
+            "INSERT INTO events (job, published, seen, acknowledged) SELECT id, 1, 1, 1 FROM jobs",
+            [],
+        )
+        .unwrap();
     store.commit().unwrap();
 }

@@ -10,7 +10,11 @@ mod figures;
 mod instance;
 mod jobs;
 mod start;
-#[allow(dead_code, unused_imports, reason = "the benchmarks use only a part of the tests' harness")]
+#[allow(
+    dead_code,
+    unused_imports,
+    reason = "the benchmarks use only a part of the tests' harness"
+)]
 #[path = "../e2e/support/mod.rs"]
 mod support;
 mod tree;
@@ -41,26 +45,52 @@ const MEASURES: &[(&str, bool, fn())] = &[
 ];
 
 fn main() {
-    let words: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    let is_chosen = |name: &str| words.is_empty() || words.iter().any(|word| name.starts_with(word));
-    let chosen: Vec<_> = MEASURES.iter().filter(|(name, ..)| is_chosen(name)).collect();
+    let words: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|word| !word.starts_with('-'))
+        .collect();
+    let is_chosen =
+        |name: &str| words.is_empty() || words.iter().any(|word| name.starts_with(word));
+    let chosen: Vec<_> = MEASURES
+        .iter()
+        .filter(|(name, ..)| is_chosen(name))
+        .collect();
     let names: Vec<_> = MEASURES.iter().map(|(name, ..)| name).collect();
-    assert!(!chosen.is_empty(), "no measure has that name. Choose from {names:?}");
+    assert!(
+        !chosen.is_empty(),
+        "no measure has that name. Choose from {names:?}"
+    );
 
     if std::env::var_os(ISOLATED).is_none() {
         if chosen.iter().any(|(_, needs_peers, _)| *needs_peers) {
             contender::install_peers();
         }
         let error = Command::new("unshare")
-            .args(["--map-root-user", "--net", "sh", "-c", r#"ip link set lo up && exec "$@""#, "sh"])
+            .args([
+                "--map-root-user",
+                "--net",
+                "sh",
+                "-c",
+                r#"ip link set lo up && exec "$@""#,
+                "sh",
+            ])
             .arg(std::env::current_exe().unwrap())
             .args(words)
             .env(ISOLATED, "1")
             .exec();
-        panic!("the benchmark needs Linux, `unshare` from util-linux and `ip` from iproute2: {error}");
+        panic!(
+            "the benchmark needs Linux, `unshare` from util-linux and `ip` from iproute2: {error}"
+        );
     }
     let most_files = getrlimit(Resource::Nofile).maximum;
-    setrlimit(Resource::Nofile, Rlimit { current: most_files, maximum: most_files }).unwrap();
+    setrlimit(
+        Resource::Nofile,
+        Rlimit {
+            current: most_files,
+            maximum: most_files,
+        },
+    )
+    .unwrap();
     figures::print_head();
     chosen.iter().for_each(|(.., measure)| measure());
     figures::print_load();

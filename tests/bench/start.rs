@@ -15,8 +15,12 @@ pub fn warm() {
     time_to_tools(&project, "warm cache");
     let lists = Contender::ALL.map(|contender| contender.start(&project).tools());
     let count = lists[0]["tools"].as_array().unwrap().len();
-    compared(format!("`tools/list`, {count} tools"), "bytes", lists.map(|list| list.to_string().len() as f64))
-        .print(Target::AtMost(8000.0));
+    compared(
+        format!("`tools/list`, {count} tools"),
+        "bytes",
+        lists.map(|list| list.to_string().len() as f64),
+    )
+    .print(Target::AtMost(8000.0));
 }
 
 pub fn cold() {
@@ -27,9 +31,16 @@ pub fn cold() {
 pub fn time_to_tools(project: &Project, circumstance: &str) {
     let mut contenders = Contender::ALL;
     // With a store to open, as on every start but the first.
-    contenders.iter().for_each(|contender| drop(used(*contender, project)));
+    contenders
+        .iter()
+        .for_each(|contender| drop(used(*contender, project)));
     let times = interleaved(7, &mut contenders, |contender| start(*contender, project));
-    compared(format!("Start to `tools/list`, {circumstance}"), "ms", times).print(Target::Times(1.0 / 20.0));
+    compared(
+        format!("Start to `tools/list`, {circumstance}"),
+        "ms",
+        times,
+    )
+    .print(Target::Times(1.0 / 20.0));
 }
 
 pub fn idle() {
@@ -40,9 +51,21 @@ pub fn idle() {
     sleep(Duration::from_secs(1));
     let before = servers.each_ref().map(processor_milliseconds);
     sleep(IDLE);
-    let spent = std::array::from_fn(|index| (processor_milliseconds(&servers[index]) - before[index]).max(0.0));
-    compared(format!("CPU time in {} idle seconds", IDLE.as_secs()), "ms", spent).print(Target::AtMost(1.0));
-    compared("Memory after a call", "MiB", servers.each_ref().map(resident)).print(Target::None);
+    let spent = std::array::from_fn(|index| {
+        (processor_milliseconds(&servers[index]) - before[index]).max(0.0)
+    });
+    compared(
+        format!("CPU time in {} idle seconds", IDLE.as_secs()),
+        "ms",
+        spent,
+    )
+    .print(Target::AtMost(1.0));
+    compared(
+        "Memory after a call",
+        "MiB",
+        servers.each_ref().map(resident),
+    )
+    .print(Target::None);
 }
 
 /// Ninety prompt files and ten components beside the built-in roles.
@@ -50,7 +73,10 @@ pub fn many_roles() {
     let project = Project::new();
     let roles = project.home.join("roles");
     for number in 0..90 {
-        let prompt = format!("---\ndescription: Specialist {number}\n---\n{}", "Work with care. ".repeat(100));
+        let prompt = format!(
+            "---\ndescription: Specialist {number}\n---\n{}",
+            "Work with care. ".repeat(100)
+        );
         project.write(roles.join(format!("prompt{number}.md")), prompt);
     }
     for number in 0..10 {
@@ -61,7 +87,9 @@ pub fn many_roles() {
         );
     }
     let mut server = Contender::Crew.start(&project);
-    eventually("all roles being listed", || server.tools()["tools"].as_array().unwrap().len() == 112);
+    eventually("all roles being listed", || {
+        server.tools()["tools"].as_array().unwrap().len() == 112
+    });
     drop(server);
     time_to_tools(&project, "100 more roles");
     idle_memory(&project, ", 100 more roles");
@@ -71,8 +99,12 @@ fn idle_memory(project: &Project, circumstance: &str) {
     let mut servers = Contender::ALL.map(|contender| contender.start(project));
     servers.iter_mut().for_each(|server| drop(server.tools()));
     sleep(Duration::from_secs(1));
-    compared(format!("Idle memory{circumstance}"), "MiB", servers.each_ref().map(resident))
-        .print(Target::Times(1.0 / 3.0));
+    compared(
+        format!("Idle memory{circumstance}"),
+        "MiB",
+        servers.each_ref().map(resident),
+    )
+    .print(Target::Times(1.0 / 3.0));
 }
 
 fn start(contender: Contender, project: &Project) -> f64 {
@@ -94,6 +126,9 @@ fn resident(server: &Server) -> f64 {
 
 fn processor_milliseconds(server: &Server) -> f64 {
     let threads = fs::read_dir(format!("/proc/{}/task", server.client.process_id())).unwrap();
-    let accounts = threads.map(|thread| fs::read_to_string(thread.unwrap().path().join("schedstat")).unwrap());
-    accounts.map(|account| account.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e6).sum()
+    let accounts =
+        threads.map(|thread| fs::read_to_string(thread.unwrap().path().join("schedstat")).unwrap());
+    accounts
+        .map(|account| account.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e6)
+        .sum()
 }

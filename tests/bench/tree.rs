@@ -33,7 +33,9 @@ pub fn measure(files: usize) {
     if let Some(usual) = USUAL_COPY.replace(Some([time, memory])) {
         let growth = (files / USUAL_SIZE) as f64;
         for (figure, usual) in figures.into_iter().zip(usual) {
-            figure.beside("at 20,000", usual).print(Target::Times(growth));
+            figure
+                .beside("at 20,000", usual)
+                .print(Target::Times(growth));
         }
     } else {
         let [time, memory] = figures;
@@ -47,16 +49,29 @@ fn project_of(files: usize) -> Project {
     let mut project = Project::new();
     project.set("GLM_CREW_TOOLSETS", "all");
     for number in 0..files {
-        let function =
-            |index| format!("def handle_{number}_{index}(request):\n    return respond(request, {index})\n\n");
+        let function = |index| {
+            format!(
+                "def handle_{number}_{index}(request):\n    return respond(request, {index})\n\n"
+            )
+        };
         let needle = (number % (files / NEEDLES) == 0).then(|| format!("needle_{number}()\n"));
         let folder = number / FILES_PER_FOLDER;
-        let path = format!("src/package{}/module{folder}/file{number}.py", folder / FILES_PER_FOLDER);
-        project.write(path, (0..32).map(function).chain(needle).collect::<String>());
+        let path = format!(
+            "src/package{}/module{folder}/file{number}.py",
+            folder / FILES_PER_FOLDER
+        );
+        project.write(
+            path,
+            (0..32).map(function).chain(needle).collect::<String>(),
+        );
     }
     project.git(&["init", "-qb", "main"]);
     // One pack instead of a file for each object, and no repacking in the background.
-    for (name, value) in [("core.bigFileThreshold", "1"), ("core.compression", "0"), ("gc.auto", "0")] {
+    for (name, value) in [
+        ("core.bigFileThreshold", "1"),
+        ("core.compression", "0"),
+        ("gc.auto", "0"),
+    ] {
         project.git(&["config", name, value]);
     }
     project.commit_all();
@@ -67,14 +82,27 @@ fn project_of(files: usize) -> Project {
 
 fn grep(project: &Project, size: &str) {
     let mut server = Contender::Crew.start(project);
-    let mut own = || server.call("glm_grep", json!({"pattern": PATTERN})).matches("\"line_number\"").count();
+    let mut own = || {
+        server
+            .call("glm_grep", json!({"pattern": PATTERN}))
+            .matches("\"line_number\"")
+            .count()
+    };
     let mut ripgrep = || {
-        let found = project.program("rg").args(["--line-number", PATTERN, "."]).output().expect("this needs ripgrep");
+        let found = project
+            .program("rg")
+            .args(["--line-number", PATTERN, "."])
+            .output()
+            .expect("this needs ripgrep");
         String::from_utf8_lossy(&found.stdout).lines().count()
     };
     let mut searches: [&mut dyn FnMut() -> usize; 2] = [&mut own, &mut ripgrep];
-    let [own, ripgrep] = interleaved(7, &mut searches, |search| milliseconds(|| assert_eq!(search(), NEEDLES)));
-    Figure::new(format!("Grep, {size}"), "ms", own).beside("ripgrep", ripgrep).print(Target::Times(1.25));
+    let [own, ripgrep] = interleaved(7, &mut searches, |search| {
+        milliseconds(|| assert_eq!(search(), NEEDLES))
+    });
+    Figure::new(format!("Grep, {size}"), "ms", own)
+        .beside("ripgrep", ripgrep)
+        .print(Target::Times(1.25));
 }
 
 fn sandbox(project: &Project, size: &str) {
@@ -100,12 +128,19 @@ fn copy(project: &Project) -> [f64; 2] {
     let (times, memories) = std::iter::repeat_with(|| {
         project.mock.play([stall()]);
         let asked = Instant::now();
-        let job =
-            server.call_for_json("glm_delegate", json!({"task": "Look around", "verify": "true", "wait_seconds": 0}));
+        let job = server.call_for_json(
+            "glm_delegate",
+            json!({"task": "Look around", "verify": "true", "wait_seconds": 0}),
+        );
         eventually("the role's first request", || project.mock.count() > 0);
         let time = (project.mock.only_request().at - asked).as_secs_f64() * 1e3;
-        let workers =
-            || project.processes().into_iter().filter(|id| *id != server.client.process_id()).collect::<Vec<_>>();
+        let workers = || {
+            project
+                .processes()
+                .into_iter()
+                .filter(|id| *id != server.client.process_id())
+                .collect::<Vec<_>>()
+        };
         let memory = mebibytes(workers()[0], "VmHWM");
         project.cli(&["job", "cancel", job["job_id"].as_str().unwrap()]);
         eventually("the worker removing its copy", || workers().is_empty());

@@ -28,30 +28,53 @@ fn author() -> Project {
 /// Runs the `glm-crew` commands of a scaffold's README, then calls the role that they installed.
 fn test_install_and_call(project: &Project, name: &str) {
     let readme = project.read(format!("{name}/README.md"));
-    let commands: Vec<_> = readme.lines().filter_map(|line| line.strip_prefix("glm-crew ")).collect();
+    let commands: Vec<_> = readme
+        .lines()
+        .filter_map(|line| line.strip_prefix("glm-crew "))
+        .collect();
     assert_eq!(commands.len(), 2, "{readme}");
     for command in commands {
         let arguments: Vec<_> = command.split(' ').collect();
-        Run::of(project.command(&arguments).current_dir(project.root.join(name)), "").success();
+        Run::of(
+            project
+                .command(&arguments)
+                .current_dir(project.root.join(name)),
+            "",
+        )
+        .success();
     }
     assert_eq!(project.mock.count(), 0);
     project.mock.play([say("from the new role")]);
-    let result = project.serve().call(&format!("glm_{}", name.replace('-', "_")), json!({"task": "Do it"}));
+    let result = project.serve().call(
+        &format!("glm_{}", name.replace('-', "_")),
+        json!({"task": "Do it"}),
+    );
     assert_eq!(result.answer(), "from the new role");
-    assert_contains(project.mock.only_request().text_of("system"), "Replace this text");
+    assert_contains(
+        project.mock.only_request().text_of("system"),
+        "Replace this text",
+    );
 }
 
 /// Runs a build tool with the real user's environment, and as long as it takes.
 fn build(command: &mut Command) -> String {
-    let output = command.output().unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()));
-    assert!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    let output = command
+        .output()
+        .unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()));
+    assert!(
+        output.status.success(),
+        "{command:?} failed:\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout).unwrap()
 }
 
 #[test]
 fn a_new_prompt_role_passes_its_case_and_serves() {
     let project = author();
-    project.cli(&["role", "new", "sql-reviewer", "--lang", "prompt"]).success();
+    project
+        .cli(&["role", "new", "sql-reviewer", "--lang", "prompt"])
+        .success();
     test_install_and_call(&project, "sql-reviewer");
 }
 
@@ -60,10 +83,21 @@ fn a_new_prompt_role_passes_its_case_and_serves() {
 fn a_new_rust_role_builds_passes_its_case_and_serves() {
     let project = author();
     project.cli(&["role", "new", "sql-reviewer"]).success();
-    let toolchain = build(&mut Command::new(repository().join("scripts/wasm-toolchain")));
+    let toolchain = build(&mut Command::new(
+        repository().join("scripts/wasm-toolchain"),
+    ));
     let mut cargo = Command::new(Path::new(toolchain.trim()).join("cargo"));
-    cargo.env("PATH", format!("{}:{}", toolchain.trim(), env::var("PATH").unwrap())).env_remove("CARGO_TARGET_DIR");
-    build(cargo.args(["build", "--release"]).current_dir(project.root.join("sql-reviewer")));
+    cargo
+        .env(
+            "PATH",
+            format!("{}:{}", toolchain.trim(), env::var("PATH").unwrap()),
+        )
+        .env_remove("CARGO_TARGET_DIR");
+    build(
+        cargo
+            .args(["build", "--release"])
+            .current_dir(project.root.join("sql-reviewer")),
+    );
     test_install_and_call(&project, "sql-reviewer");
 }
 
@@ -71,13 +105,23 @@ fn a_new_rust_role_builds_passes_its_case_and_serves() {
 #[ignore = "installs componentize-py and compiles 18 MB of wasm: run with --include-ignored"]
 fn a_new_python_role_builds_passes_its_case_and_serves() {
     let project = author();
-    project.cli(&["role", "new", "poet", "--lang", "python"]).success();
+    project
+        .cli(&["role", "new", "poet", "--lang", "python"])
+        .success();
     let tools = Path::new(env!("CARGO_TARGET_TMPDIR")).join("componentize-py");
     build(Command::new("python3").args(["-m", "venv"]).arg(&tools));
     let path = format!("{}/bin:{}", tools.display(), env::var("PATH").unwrap());
     let readme = project.read("poet/README.md");
-    for step in readme.lines().filter(|line| line.contains("componentize-py")) {
-        build(Command::new("sh").args(["-c", step]).env("PATH", &path).current_dir(project.root.join("poet")));
+    for step in readme
+        .lines()
+        .filter(|line| line.contains("componentize-py"))
+    {
+        build(
+            Command::new("sh")
+                .args(["-c", step])
+                .env("PATH", &path)
+                .current_dir(project.root.join("poet")),
+        );
     }
     test_install_and_call(&project, "poet");
 }
@@ -87,23 +131,46 @@ fn a_rust_scaffold_brings_the_whole_sdk() {
     let project = author();
     project.cli(&["role", "new", "poet"]).success();
     let contents = |folder: PathBuf| -> BTreeSet<_> {
-        let files = ignore::Walk::new(&folder).map(|entry| entry.unwrap().into_path()).filter(|path| path.is_file());
-        files.map(|path| (path.strip_prefix(&folder).unwrap().to_owned(), project.read(&path))).collect()
+        let files = ignore::Walk::new(&folder)
+            .map(|entry| entry.unwrap().into_path())
+            .filter(|path| path.is_file());
+        files
+            .map(|path| {
+                (
+                    path.strip_prefix(&folder).unwrap().to_owned(),
+                    project.read(&path),
+                )
+            })
+            .collect()
     };
-    let (brought, original) =
-        (contents(project.root.join("poet/sdk/src")), contents(repository().join("components/sdk/src")));
-    let differing: Vec<_> = original.symmetric_difference(&brought).map(|(path, _)| path).collect();
-    assert!(differing.is_empty(), "list these in host/src/cli/scaffold.rs: {differing:?}");
+    let (brought, original) = (
+        contents(project.root.join("poet/sdk/src")),
+        contents(repository().join("components/sdk/src")),
+    );
+    let differing: Vec<_> = original
+        .symmetric_difference(&brought)
+        .map(|(path, _)| path)
+        .collect();
+    assert!(
+        differing.is_empty(),
+        "list these in host/src/cli/scaffold.rs: {differing:?}"
+    );
 }
 
 #[test]
 fn role_new_refuses_bad_names_and_overwrites_nothing() {
     let project = author();
     for name in ["../out", "two words", "job", "9lives", "Poet", "readme", ""] {
-        assert_contains(project.cli(&["role", "new", name]).exits(1).stderr, "INVALID_ARGUMENT");
+        assert_contains(
+            project.cli(&["role", "new", name]).exits(1).stderr,
+            "INVALID_ARGUMENT",
+        );
     }
     project.write("poet/prompt.md", "mine");
-    assert_contains(project.cli(&["role", "new", "poet"]).exits(1).stderr, "already exists");
+    assert_contains(
+        project.cli(&["role", "new", "poet"]).exits(1).stderr,
+        "already exists",
+    );
     assert_eq!(project.read("poet/prompt.md"), "mine");
 }
 
@@ -111,8 +178,14 @@ fn role_new_refuses_bad_names_and_overwrites_nothing() {
 fn a_case_passes_however_it_was_saved() {
     let project = author();
     project.write("cases/plain.toml", CASE);
-    project.write("cases/from windows.TOML", format!("\u{feff}{}", CASE.replace('\n', "\r\n")));
-    assert_contains(project.cli(&["role", "test", "sql.md"]).success().stdout, "2 passed, 0 failed");
+    project.write(
+        "cases/from windows.TOML",
+        format!("\u{feff}{}", CASE.replace('\n', "\r\n")),
+    );
+    assert_contains(
+        project.cli(&["role", "test", "sql.md"]).success().stdout,
+        "2 passed, 0 failed",
+    );
 }
 
 #[test]
@@ -120,11 +193,31 @@ fn each_kind_of_mismatch_fails_with_expected_against_actual() {
     let project = author();
     let delegated = "project.'a.py' = 'one'\nreplies = [{ text = 'Done.' }]\nmax_attempts = 0";
     for (case, expected, actual) in [
-        ("replies = [{ text = 'a', expect.system = ['Python'] }]", "to contain \"Python\"", "You review SQL."),
-        ("replies = [{ text = 'a', expect.last = ['SQL'] }]", "to contain \"SQL\"", "Check it"),
-        ("replies = [{ text = 'a', expect.contains = ['Python'] }]", "to contain \"Python\"", "You review SQL."),
-        ("replies = [{ text = 'a', expect.lacks = ['SQL'] }]", "not to contain \"SQL\"", "You review SQL."),
-        ("replies = [{ text = 'a', expect.tools = ['run'] }]", "[\"run\"]", "[]"),
+        (
+            "replies = [{ text = 'a', expect.system = ['Python'] }]",
+            "to contain \"Python\"",
+            "You review SQL.",
+        ),
+        (
+            "replies = [{ text = 'a', expect.last = ['SQL'] }]",
+            "to contain \"SQL\"",
+            "Check it",
+        ),
+        (
+            "replies = [{ text = 'a', expect.contains = ['Python'] }]",
+            "to contain \"Python\"",
+            "You review SQL.",
+        ),
+        (
+            "replies = [{ text = 'a', expect.lacks = ['SQL'] }]",
+            "not to contain \"SQL\"",
+            "You review SQL.",
+        ),
+        (
+            "replies = [{ text = 'a', expect.tools = ['run'] }]",
+            "[\"run\"]",
+            "[]",
+        ),
         ("replies = [{ text = 'a', expect.messages = 3 }]", "3", "2"),
         (
             "review_cycles = 1\nreplies = [{ text = 'a' }, { text = 'APPROVED', expect.extends_previous = true }]",
@@ -132,36 +225,86 @@ fn each_kind_of_mismatch_fails_with_expected_against_actual() {
             "false",
         ),
         ("replies = [{ text = 'a', times = 2 }]", "2", "1"),
-        ("expect.text = ['a']", "none, as the case has no more [[replies]]", "Check it"),
-        ("replies = [{ text = 'yes' }]\nexpect.text = ['no']", "to contain \"no\"", "yes"),
-        ("replies = [{ text = 'yes' }]\nexpect.lacks = ['yes']", "not to contain \"yes\"", "yes"),
+        (
+            "expect.text = ['a']",
+            "none, as the case has no more [[replies]]",
+            "Check it",
+        ),
+        (
+            "replies = [{ text = 'yes' }]\nexpect.text = ['no']",
+            "to contain \"no\"",
+            "yes",
+        ),
+        (
+            "replies = [{ text = 'yes' }]\nexpect.lacks = ['yes']",
+            "not to contain \"yes\"",
+            "yes",
+        ),
         ("replies = [{ error = 'TIMEOUT' }]", "success", "TIMEOUT"),
-        ("replies = [{ text = 'yes' }]\nexpect.error = 'TIMEOUT'", "TIMEOUT", "yes"),
+        (
+            "replies = [{ text = 'yes' }]\nexpect.error = 'TIMEOUT'",
+            "TIMEOUT",
+            "yes",
+        ),
         (
             "review_cycles = 1\nreplies = [{ text = 'a' }, { error = 'TIMEOUT' }]\nexpect.warnings = []",
             "none",
             "Review",
         ),
-        (&format!("{delegated}\nexpect.project.'a.py' = 'two'"), "\"two\"", "\"one\""),
-        (&format!("{delegated}\nexpect.absent = ['a.py']"), "no such file", "one"),
-        (&format!("{delegated}\nverifications = [{{ verdict = 'passed' }}]"), "1", "0"),
+        (
+            &format!("{delegated}\nexpect.project.'a.py' = 'two'"),
+            "\"two\"",
+            "\"one\"",
+        ),
+        (
+            &format!("{delegated}\nexpect.absent = ['a.py']"),
+            "no such file",
+            "one",
+        ),
+        (
+            &format!("{delegated}\nverifications = [{{ verdict = 'passed' }}]"),
+            "1",
+            "0",
+        ),
     ] {
         project.write("one.toml", format!("task = 'Check it'\n{case}\n"));
-        let report = project.cli(&["role", "test", "sql.md", "one.toml"]).exits(1).stdout;
-        assert_contains(report, format!("expected: {expected}\n    actual:   {actual}"));
+        let report = project
+            .cli(&["role", "test", "sql.md", "one.toml"])
+            .exits(1)
+            .stdout;
+        assert_contains(
+            report,
+            format!("expected: {expected}\n    actual:   {actual}"),
+        );
     }
 }
 
 #[test]
 fn no_cases_and_bad_cases_are_failures() {
     let project = author();
-    assert_contains(project.cli(&["role", "test", "sql.md"]).exits(1).stderr, "no cases found");
-    assert_contains(project.cli(&["role", "test", "sql.md", "."]).exits(1).stderr, "no cases found");
+    assert_contains(
+        project.cli(&["role", "test", "sql.md"]).exits(1).stderr,
+        "no cases found",
+    );
+    assert_contains(
+        project
+            .cli(&["role", "test", "sql.md", "."])
+            .exits(1)
+            .stderr,
+        "no cases found",
+    );
     project.write("cases/good.toml", CASE);
     project.write("cases/idle.toml", "task = 'Check it'\n");
-    project.write("cases/typo.toml", "task = 'Check it'\n[[replies]]\ntxet = 'a'\n");
+    project.write(
+        "cases/typo.toml",
+        "task = 'Check it'\n[[replies]]\ntxet = 'a'\n",
+    );
     let report = project.cli(&["role", "test", "sql.md"]).exits(1).stdout;
-    for part in ["checks nothing", "line 3: unknown key `txet`. Did you mean `text`?", "1 passed, 2 failed"] {
+    for part in [
+        "checks nothing",
+        "line 3: unknown key `txet`. Did you mean `text`?",
+        "1 passed, 2 failed",
+    ] {
         assert_contains(&report, part);
     }
 }
@@ -170,19 +313,31 @@ fn no_cases_and_bad_cases_are_failures() {
 fn a_text_job_becomes_a_case() {
     let project = Project::new();
     project.write("app.py", "app = 1\r\n");
-    project.mock.play([say("the draft"), say("It lacks a test."), say("the \"\"\"revision\"\"\"")]);
+    project.mock.play([
+        say("the draft"),
+        say("It lacks a test."),
+        say("the \"\"\"revision\"\"\""),
+    ]);
     let arguments = json!({"task": "상태 확인", "files": ["app.py"], "review_cycles": 1});
     project.serve().call("glm_backend", arguments).answer();
 
-    project.cli(&["role", "test", "backend", "--from-job", "task-1"]).success();
+    project
+        .cli(&["role", "test", "backend", "--from-job", "task-1"])
+        .success();
     let case = project.read("cases/task-1.toml");
     for part in ["상태 확인", "app = 1", "It lacks a test."] {
         assert_contains(&case, part);
     }
-    project.write("cases/task-1.toml", case.replace("It lacks a test.", "APPROVED"));
+    project.write(
+        "cases/task-1.toml",
+        case.replace("It lacks a test.", "APPROVED"),
+    );
     project.cli(&["role", "test", "backend"]).exits(1);
     assert_contains(
-        project.cli(&["role", "test", "backend", "--from-job", "task-1"]).exits(1).stderr,
+        project
+            .cli(&["role", "test", "backend", "--from-job", "task-1"])
+            .exits(1)
+            .stderr,
         "already exists",
     );
     assert_eq!(project.mock.count(), 3);
@@ -195,25 +350,56 @@ fn delegated_and_dispatched_jobs_become_cases() {
     project.write("spare.py", "spare\n");
     let client = project.serve();
     project.mock.work([
-        call("edit_file", json!({"path": "calc.py", "old": "-", "new": "*"})),
+        call(
+            "edit_file",
+            json!({"path": "calc.py", "old": "-", "new": "*"}),
+        ),
         call("delete_file", json!({"path": "spare.py"})),
         say("Fixed."),
-        call("run", json!({"command": "echo 'a + b' > calc.py; echo made > made.txt"})),
+        call(
+            "run",
+            json!({"command": "echo 'a + b' > calc.py; echo made > made.txt"}),
+        ),
         call("read_file", json!({"path": "calc.py"})),
     ]);
-    let receipt = client.call("glm_delegate", json!({"task": "Fix it", "verify": "grep -F + calc.py"})).json();
+    let receipt = client
+        .call(
+            "glm_delegate",
+            json!({"task": "Fix it", "verify": "grep -F + calc.py"}),
+        )
+        .json();
     assert_eq!(receipt["verdict"], "passed");
-    project.mock.work([call("write_file", json!({"path": "NOTES.md", "content": "Adds.\n"}))]);
-    client.call("glm_delegate", json!({"task": "Document it", "continue_job": "task-1"})).answer();
-    project.mock.work([call("write_file", json!({"path": "made.txt", "content": "made\n"}))]);
+    project.mock.work([call(
+        "write_file",
+        json!({"path": "NOTES.md", "content": "Adds.\n"}),
+    )]);
+    client
+        .call(
+            "glm_delegate",
+            json!({"task": "Document it", "continue_job": "task-1"}),
+        )
+        .answer();
+    project.mock.work([call(
+        "write_file",
+        json!({"path": "made.txt", "content": "made\n"}),
+    )]);
     let dispatch = json!({"task": "Make it", "verify": "test -f made.txt", "level": "security", "wait_seconds": 100});
-    assert_eq!(client.call("glm_dispatch", dispatch).json()["verdict"], "passed");
+    assert_eq!(
+        client.call("glm_dispatch", dispatch).json()["verdict"],
+        "passed"
+    );
 
-    for (role, job, part) in
-        [("backend", "task-1", "[[commands]]"), ("backend", "task-2", "Fix it"), ("lead", "task-3", "[[turns]]")]
-    {
-        project.cli(&["role", "test", role, "--from-job", job]).success();
+    for (role, job, part) in [
+        ("backend", "task-1", "[[commands]]"),
+        ("backend", "task-2", "Fix it"),
+        ("lead", "task-3", "[[turns]]"),
+    ] {
+        project
+            .cli(&["role", "test", role, "--from-job", job])
+            .success();
         assert_contains(project.read(format!("cases/{job}.toml")), part);
     }
-    project.cli(&["role", "test", "backend", "cases/task-3.toml"]).exits(1);
+    project
+        .cli(&["role", "test", "backend", "cases/task-3.toml"])
+        .exits(1);
 }

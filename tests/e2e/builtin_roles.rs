@@ -13,23 +13,37 @@ const ROLES: [&str; 6] = ["backend", "frontend", "uxui", "tester", "lead", "prom
 fn built_in_roles_are_built_from_the_current_sources() {
     let root = repository();
     let mut walk = ignore::WalkBuilder::new(root.join("wit"));
-    walk.add(root.join("components")).filter_entry(|entry| entry.file_name() != "cases");
-    let sources = walk.build().map(Result::unwrap).filter(|entry| entry.file_type().unwrap().is_file());
+    walk.add(root.join("components"))
+        .filter_entry(|entry| entry.file_name() != "cases");
+    let sources = walk
+        .build()
+        .map(Result::unwrap)
+        .filter(|entry| entry.file_type().unwrap().is_file());
     let current: BTreeSet<_> = sources
         .map(|entry| {
             let hash = hex::encode(Sha256::digest(fs::read(entry.path()).unwrap()));
-            format!("{hash}  {}", entry.path().strip_prefix(&root).unwrap().display())
+            format!(
+                "{hash}  {}",
+                entry.path().strip_prefix(&root).unwrap().display()
+            )
         })
         .collect();
     let recorded = fs::read_to_string(root.join("host/builtin/inputs.sha256")).unwrap();
     let recorded: BTreeSet<_> = recorded.lines().map(String::from).collect();
-    let changed: BTreeSet<_> = current.symmetric_difference(&recorded).map(|line| &line[66..]).collect();
-    assert!(changed.is_empty(), "run scripts/build-components, since these have changed: {changed:#?}");
+    let changed: BTreeSet<_> = current
+        .symmetric_difference(&recorded)
+        .map(|line| &line[66..])
+        .collect();
+    assert!(
+        changed.is_empty(),
+        "run scripts/build-components, since these have changed: {changed:#?}"
+    );
 }
 
 #[test]
 fn built_in_roles_hold_no_path_of_the_machine_that_built_them() {
-    let local_path = regex::bytes::Regex::new(r"/(home|root|Users|opt|tmp|work)/|/registry/src/").unwrap();
+    let local_path =
+        regex::bytes::Regex::new(r"/(home|root|Users|opt|tmp|work)/|/registry/src/").unwrap();
     for role in ROLES {
         let component = fs::read(repository().join(format!("host/builtin/{role}.wasm"))).unwrap();
         assert!(!local_path.is_match(&component), "{role}.wasm");
@@ -43,7 +57,9 @@ fn each_built_in_role_passes_its_cases_and_fails_the_others() {
     for owner in ROLES {
         let cases = repository().join("components").join(owner).join("cases");
         for role in ROLES {
-            project.cli(&["role", "test", role, cases.to_str().unwrap()]).exits(i32::from(role != owner));
+            project
+                .cli(&["role", "test", role, cases.to_str().unwrap()])
+                .exits(i32::from(role != owner));
         }
     }
     assert_eq!(project.mock.count(), 0);
@@ -68,7 +84,10 @@ fn a_revision_that_breaks_a_passing_change_is_taken_back() {
     ]);
     let arguments = json!({"task": "Fix it", "verify": "grep -F + calc.py", "max_attempts": 1});
     let receipt = project.serve().call("glm_delegate", arguments).json();
-    assert_eq!(receipt["files"], json!([{"path": "calc.py", "added": 1, "removed": 1}]));
+    assert_eq!(
+        receipt["files"],
+        json!([{"path": "calc.py", "added": 1, "removed": 1}])
+    );
     assert_eq!(receipt["verdict"], "passed");
     assert_contains(receipt["warnings"].to_string(), "was taken back");
 }
@@ -77,10 +96,23 @@ fn a_revision_that_breaks_a_passing_change_is_taken_back() {
 fn another_role_that_continues_a_job_hears_what_it_was() {
     let project = Project::new();
     let client = project.serve();
-    project.mock.work([call("write_file", json!({"path": "calc.py", "content": "a + b\n"})), say("Wrote the sum.")]);
-    client.call("glm_delegate", json!({"task": "Write add"})).answer();
+    project.mock.work([
+        call(
+            "write_file",
+            json!({"path": "calc.py", "content": "a + b\n"}),
+        ),
+        say("Wrote the sum."),
+    ]);
+    client
+        .call("glm_delegate", json!({"task": "Write add"}))
+        .answer();
     project.mock.work([]);
-    client.call("glm_delegate", json!({"task": "Test it", "role": "tester", "continue_job": "task-1"})).answer();
+    client
+        .call(
+            "glm_delegate",
+            json!({"task": "Test it", "role": "tester", "continue_job": "task-1"}),
+        )
+        .answer();
     for part in ["Write add", "Wrote the sum.", "+a + b", "Test it"] {
         assert_contains(project.mock.requests()[0].text_of("user"), part);
     }

@@ -7,8 +7,14 @@ fn failures(project: &Project, flags: &[&str]) -> String {
     let run = project.cli(&[&["doctor", "--json"], flags].concat());
     assert_lacks(run.text(), KEY);
     let report = run.json();
-    let failed = report["checks"].as_array().unwrap().iter().filter(|check| check["state"] == "fail");
-    let lines: String = failed.map(|check| format!("{}\n", check["detail"].as_str().unwrap())).collect();
+    let failed = report["checks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|check| check["state"] == "fail");
+    let lines: String = failed
+        .map(|check| format!("{}\n", check["detail"].as_str().unwrap()))
+        .collect();
     run.exits(if lines.is_empty() { 0 } else { 1 });
     lines
 }
@@ -18,12 +24,22 @@ fn a_sound_set_up_passes_and_only_online_makes_requests() {
     let project = Project::new();
     project.cli(&["install", "codex"]).success();
     let shown = project.cli(&["doctor"]).success().stdout;
-    for check in ["key", "endpoint", "model", "sandbox", "roles", "store", "git", "clients"] {
+    for check in [
+        "key", "endpoint", "model", "sandbox", "roles", "store", "git", "clients",
+    ] {
         assert_contains(&shown, format!("ok    {check}"));
     }
     assert_eq!(project.mock.count(), 0);
     assert_eq!(failures(&project, &["--online"]), "");
-    assert_eq!(project.mock.requests().iter().map(Request::model).collect::<Vec<_>>(), ["glm-4.7-flash", "glm-5"]);
+    assert_eq!(
+        project
+            .mock
+            .requests()
+            .iter()
+            .map(Request::model)
+            .collect::<Vec<_>>(),
+        ["glm-4.7-flash", "glm-5"]
+    );
 }
 
 #[test]
@@ -34,10 +50,17 @@ fn every_fault_is_named_with_its_fix_in_one_run() {
         .set("GLM_BASE_URL", url)
         .configure("[teams.web]\nmembers = ['frontent']\n[notify]\ncommand = ['/gone/bot']");
     project.write(project.home.join("roles/broken.wasm"), "");
-    project.write(project.home.join("store/crew.db"), "not a database, but long enough to have a header");
+    project.write(
+        project.home.join("store/crew.db"),
+        "not a database, but long enough to have a header",
+    );
     project.write(project.user.join(".gemini/settings.json"), "{\n\"a\": }");
-    let entry = json!({"command": "/gone/glm-crew", "timeout": 60_000, "env": {"GLM_CREW_WAIT": "600"}});
-    project.write(".mcp.json", json!({"mcpServers": {"glm-crew": entry}}).to_string());
+    let entry =
+        json!({"command": "/gone/glm-crew", "timeout": 60_000, "env": {"GLM_CREW_WAIT": "600"}});
+    project.write(
+        ".mcp.json",
+        json!({"mcpServers": {"glm-crew": entry}}).to_string(),
+    );
     let failed = failures(&project, &[]);
     for part in [
         "must end in /paas/v4",
@@ -52,7 +75,10 @@ fn every_fault_is_named_with_its_fix_in_one_run() {
         assert_contains(&failed, part);
     }
     project.configure("[roles.bakend]");
-    assert_contains(project.cli(&["doctor"]).stdout, "[roles.bakend] names no role");
+    assert_contains(
+        project.cli(&["doctor"]).stdout,
+        "[roles.bakend] names no role",
+    );
     project.configure("[teams.web]\ntimeout = 60");
     assert_contains(failures(&project, &[]), "job_seconds");
     project.configure("retrys = 1");
@@ -69,7 +95,10 @@ fn a_key_for_another_endpoint_is_recognised() {
     ] {
         let url = format!("{}/{path}", project.mock.origin);
         project.set("GLM_BASE_URL", url).mock.play([reply]);
-        assert_contains(failures(&project, &["--online"]), format!("--endpoint {endpoint}"));
+        assert_contains(
+            failures(&project, &["--online"]),
+            format!("--endpoint {endpoint}"),
+        );
     }
 }
 
@@ -78,8 +107,17 @@ fn a_test_notice_is_sent_only_on_request() {
     let project = Project::new();
     assert_contains(failures(&project, &["--notify"]), "Set `command`");
     project.configure("[notify]\ncommand = ['touch', '{task_id}-{status}']");
-    assert_eq!((&*failures(&project, &[]), project.exists("test-done")), ("", false));
-    assert_eq!((&*failures(&project, &["--notify"]), project.exists("test-done")), ("", true));
+    assert_eq!(
+        (&*failures(&project, &[]), project.exists("test-done")),
+        ("", false)
+    );
+    assert_eq!(
+        (
+            &*failures(&project, &["--notify"]),
+            project.exists("test-done")
+        ),
+        ("", true)
+    );
     project.configure("[notify]\ncommand = ['false']");
     assert_contains(failures(&project, &["--notify"]), "exited with 1");
 }

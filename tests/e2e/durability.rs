@@ -6,15 +6,23 @@ use crate::support::calc::*;
 use crate::support::*;
 
 fn start(client: &Client, verify: &str) -> Value {
-    client.call("glm_delegate", json!({"task": "Do it", "verify": verify, "wait_seconds": 0})).json()["job_id"].clone()
+    client
+        .call(
+            "glm_delegate",
+            json!({"task": "Do it", "verify": verify, "wait_seconds": 0}),
+        )
+        .json()["job_id"]
+        .clone()
 }
 
 /// A model that makes the reply for its number of tool results so far, then says that it is done.
 fn follow_steps(project: &Project, steps: Vec<Reply>) {
-    project.mock.script(move |request| match steps.get(request.tool_results().len()) {
-        _ if !request.offers_tools() => say("APPROVED"),
-        step => step.cloned().unwrap_or(say("Done.")),
-    });
+    project.mock.script(
+        move |request| match steps.get(request.tool_results().len()) {
+            _ if !request.offers_tools() => say("APPROVED"),
+            step => step.cloned().unwrap_or(say("Done.")),
+        },
+    );
 }
 
 fn steps_asked(project: &Project) -> Vec<usize> {
@@ -29,7 +37,13 @@ fn steps_asked(project: &Project) -> Vec<usize> {
 
 /// Whether a process whose command line holds `mark` is alive, in a sandbox too.
 fn is_running(mark: &str) -> bool {
-    Run::of(std::process::Command::new("ps").args(["-A", "-ww", "-o", "args="]), "").success().stdout.contains(mark)
+    Run::of(
+        std::process::Command::new("ps").args(["-A", "-ww", "-o", "args="]),
+        "",
+    )
+    .success()
+    .stdout
+    .contains(mark)
 }
 
 /// A command that runs until it is killed, and is told from other tests' by its text.
@@ -48,17 +62,27 @@ fn a_job_outlives_its_server_and_the_next_client_hears_of_it() {
     gate.open();
     eventually("the worker finishing", || project.processes().is_empty());
     let client = project.serve();
-    assert_contains(client.call("glm_roles", json!({})).items.last().unwrap(), "task-1 done (passed)");
+    assert_contains(
+        client.call("glm_roles", json!({})).items.last().unwrap(),
+        "task-1 done (passed)",
+    );
     assert_eq!(changed(&client.job("result", id).json()), ["made.txt"]);
 }
 
 #[test]
 fn a_killed_job_resumes_by_itself_and_pays_only_for_the_request_in_flight() {
     let (project, gate) = (Project::new(), Gate::default());
-    let role = project.write(project.home.join("roles/backend.md"), "---\ndescription: d\n---\nThe first version.");
+    let role = project.write(
+        project.home.join("roles/backend.md"),
+        "---\ndescription: d\n---\nThe first version.",
+    );
     follow_steps(
         &project,
-        vec![run("echo 0 >> log.txt"), run("echo 1 >> log.txt"), run("echo 2 >> log.txt").after(&gate)],
+        vec![
+            run("echo 0 >> log.txt"),
+            run("echo 1 >> log.txt"),
+            run("echo 2 >> log.txt").after(&gate),
+        ],
     );
     let id = &start(&project.serve(), "test -f log.txt");
     eventually("the third request", || project.mock.count() == 3);
@@ -67,22 +91,39 @@ fn a_killed_job_resumes_by_itself_and_pays_only_for_the_request_in_flight() {
     gate.open();
 
     let client = project.serve();
-    assert_eq!(client.call("glm_inbox", json!({"wait_seconds": 100})).json()["events"][0]["verdict"], "passed");
+    assert_eq!(
+        client
+            .call("glm_inbox", json!({"wait_seconds": 100}))
+            .json()["events"][0]["verdict"],
+        "passed"
+    );
     assert_eq!(steps_asked(&project), [0, 1, 2, 2, 3]);
-    assert_contains(project.mock.requests()[4].text_of("system"), "The first version.");
-    assert_contains(client.job("diff", id).text(), "@@ -0,0 +1,3 @@\n+0\n+1\n+2\n");
+    assert_contains(
+        project.mock.requests()[4].text_of("system"),
+        "The first version.",
+    );
+    assert_contains(
+        client.job("diff", id).text(),
+        "@@ -0,0 +1,3 @@\n+0\n+1\n+2\n",
+    );
 }
 
 #[test]
 fn a_step_that_was_in_flight_starts_clean() {
     let (project, sleep) = (Project::new(), endless());
-    let command = format!("echo once >> log.txt; {sleep} & echo $! > pid; sleep 3; kill $(cat pid); rm pid");
+    let command =
+        format!("echo once >> log.txt; {sleep} & echo $! > pid; sleep 3; kill $(cat pid); rm pid");
     follow_steps(&project, vec![run(&command)]);
     let id = &start(&project.serve(), "test -f log.txt");
-    eventually("the command writing", || project.home.join("copies/task-1/tree/log.txt").exists());
+    eventually("the command writing", || {
+        project.home.join("copies/task-1/tree/log.txt").exists()
+    });
     project.kill_all();
     let client = project.serve();
-    assert_eq!(client.job("wait", id).json()["files"], json!([{"path": "log.txt", "added": 1, "removed": 0}]));
+    assert_eq!(
+        client.job("wait", id).json()["files"],
+        json!([{"path": "log.txt", "added": 1, "removed": 0}])
+    );
     assert_eq!(steps_asked(&project), [0, 1]);
 }
 
@@ -93,7 +134,13 @@ fn a_role_that_strays_from_its_journal_is_interrupted_with_its_diff_kept() {
     let id = &start(&project.serve(), "true");
     eventually("the second request", || project.mock.count() == 2);
     project.kill_all();
-    project.store().execute("UPDATE journal SET digest = 'of another request' WHERE step = 1", []).unwrap();
+    project
+        .store()
+        .execute(
+            "UPDATE journal SET digest = 'of another request' WHERE step = 1",
+            [],
+        )
+        .unwrap();
     let receipt = project.serve().job("wait", id).json();
     assert_eq!(
         (&receipt["status"], changed(&receipt), project.mock.count()),
@@ -104,18 +151,33 @@ fn a_role_that_strays_from_its_journal_is_interrupted_with_its_diff_kept() {
 #[test]
 fn a_direct_job_is_never_run_again_unasked() {
     let project = Project::new();
-    let command = json!(["sh", "-c", "echo x >> runs; until [ -e go ]; do sleep 0.05; done"]);
-    project.configure(format!("[teams.dev1]\ntype = 'direct'\ncommand = {command}"));
+    let command = json!([
+        "sh",
+        "-c",
+        "echo x >> runs; until [ -e go ]; do sleep 0.05; done"
+    ]);
+    project.configure(format!(
+        "[teams.dev1]\ntype = 'direct'\ncommand = {command}"
+    ));
     project.cli(&["dispatch", "dev1", "Do it"]).success();
     eventually("the command running", || project.exists("runs"));
     project.kill_all();
     project.write("go", "");
-    assert_eq!(project.cli(&["job", "wait", "task-1", "--json"]).exits(1).json()["status"], "interrupted");
+    assert_eq!(
+        project
+            .cli(&["job", "wait", "task-1", "--json"])
+            .exits(1)
+            .json()["status"],
+        "interrupted"
+    );
     assert_eq!(project.read("runs"), "x\n");
     project.cli(&["job", "resume", "task-1"]).success();
     project.cli(&["job", "wait", "task-1"]).success();
     assert_eq!(project.read("runs"), "x\nx\n");
-    assert_contains(project.read(".glm-crew/memory/events/task-1.done"), r#""status": "done""#);
+    assert_contains(
+        project.read(".glm-crew/memory/events/task-1.done"),
+        r#""status": "done""#,
+    );
 }
 
 #[test]
@@ -133,9 +195,15 @@ fn a_text_job_whose_server_died_is_interrupted() {
 #[test]
 fn cancel_ends_the_whole_process_tree_and_keeps_the_diff() {
     let (project, sleep) = (Project::new(), endless());
-    project.write("stubborn.sh", format!("trap '' TERM; setsid {sleep} & {sleep}"));
+    project.write(
+        "stubborn.sh",
+        format!("trap '' TERM; setsid {sleep} & {sleep}"),
+    );
     project.configure("[teams.dev1]\ntype = 'direct'\ncommand = ['sh', 'stubborn.sh']");
-    follow_steps(&project, vec![write("made.txt", "made\n"), run("sh stubborn.sh")]);
+    follow_steps(
+        &project,
+        vec![write("made.txt", "made\n"), run("sh stubborn.sh")],
+    );
     let client = project.serve();
     let jobs = [
         ("glm_delegate", json!({"task": "x", "wait_seconds": 0}), 1),
@@ -145,10 +213,21 @@ fn cancel_ends_the_whole_process_tree_and_keeps_the_diff() {
         let id = &client.call(tool, arguments).json()["job_id"];
         eventually("the command running", || is_running(&sleep));
         let receipt = client.job("cancel", id).json();
-        assert_eq!((&receipt["status"], changed(&receipt).len()), (&json!("cancelled"), files));
-        eventually("the tree ending", || !is_running(&sleep) && project.processes().len() == 1);
+        assert_eq!(
+            (&receipt["status"], changed(&receipt).len()),
+            (&json!("cancelled"), files)
+        );
+        eventually("the tree ending", || {
+            !is_running(&sleep) && project.processes().len() == 1
+        });
     }
-    assert_eq!(client.call("glm_inbox", json!({})).json()["events"].as_array().unwrap().len(), 2);
+    assert_eq!(
+        client.call("glm_inbox", json!({})).json()["events"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
 }
 
 #[test]
@@ -157,18 +236,33 @@ fn the_queue_holds_across_servers_and_a_job_waits_out_a_concurrency_limit() {
     project.configure("retries = 0\n[jobs]\nworkers = 1");
     let refusals = std::iter::repeat_n(fail(429, "1302"), 5);
     project.mock.work(
-        [write("a.txt", "a\n").after(&gate)].into_iter().chain(refusals).chain([say("Done."), write("b.txt", "b\n")]),
+        [write("a.txt", "a\n").after(&gate)]
+            .into_iter()
+            .chain(refusals)
+            .chain([say("Done."), write("b.txt", "b\n")]),
     );
     let (one, other) = (project.serve(), project.serve());
     let first = &start(&one, "true");
     eventually("the first request", || project.mock.count() == 1);
     let second = &start(&other, "true");
     eventually("the second job waiting", || {
-        other.job("status", second).text().contains("waiting for a free place on glm-5")
+        other
+            .job("status", second)
+            .text()
+            .contains("waiting for a free place on glm-5")
     });
-    assert_eq!((&other.job("status", second).json()["status"], project.mock.count()), (&json!("queued"), 1));
+    assert_eq!(
+        (
+            &other.job("status", second).json()["status"],
+            project.mock.count()
+        ),
+        (&json!("queued"), 1)
+    );
     gate.open();
-    assert_eq!([first, second].map(|id| changed(&one.job("wait", id).json()).join("")), ["a.txt", "b.txt"]);
+    assert_eq!(
+        [first, second].map(|id| changed(&one.job("wait", id).json()).join("")),
+        ["a.txt", "b.txt"]
+    );
 }
 
 #[test]
@@ -178,18 +272,40 @@ fn pruning_keeps_unapplied_work_and_unacknowledged_completions() {
     calc.receipt([write("unapplied.txt", "x\n"), fix()]);
     calc.delegate([fix()], json!({"apply": true}));
     let unheard = &start(&calc.client, "true");
-    eventually("the job ending", || calc.client.job("status", unheard).json()["status"] == "done");
+    eventually("the job ending", || {
+        calc.client.job("status", unheard).json()["status"] == "done"
+    });
     calc.client.job("wait", &start(&calc.client, "true"));
-    assert_eq!(calc.project.cli(&["job", "prune", "--json"]).success().json()["removed"], 0);
-    calc.project.cli(&["job", "prune", "--keep-days", "0"]).success();
+    assert_eq!(
+        calc.project
+            .cli(&["job", "prune", "--json"])
+            .success()
+            .json()["removed"],
+        0
+    );
+    calc.project
+        .cli(&["job", "prune", "--keep-days", "0"])
+        .success();
     let left = || -> Vec<Value> {
-        let listed = calc.project.cli(&["job", "list", "--json"]).success().json();
-        listed["jobs"].as_array().unwrap().iter().map(|job| job["job_id"].clone()).collect()
+        let listed = calc
+            .project
+            .cli(&["job", "list", "--json"])
+            .success()
+            .json();
+        listed["jobs"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|job| job["job_id"].clone())
+            .collect()
     };
     assert_eq!(left(), ["task-4", "task-2"]);
     calc.project.cli(&["job", "forget", "task-2"]).success();
     assert_eq!(left(), ["task-4"]);
-    assert_contains(calc.project.cli(&["usage"]).success().stdout, "glm_generate");
+    assert_contains(
+        calc.project.cli(&["usage"]).success().stdout,
+        "glm_generate",
+    );
 }
 
 #[test]
@@ -199,10 +315,20 @@ fn a_dead_job_is_not_resumed_against_another_endpoint() {
     start(&project.serve(), "true");
     eventually("the first request", || project.mock.count() == 1);
     project.kill_all();
-    let receipt = project.set("GLM_BASE_URL", &elsewhere.url).cli(&["job", "wait", "task-1", "--json"]).exits(1).json();
-    assert_eq!((&receipt["status"], elsewhere.count()), (&json!("interrupted"), 0));
+    let receipt = project
+        .set("GLM_BASE_URL", &elsewhere.url)
+        .cli(&["job", "wait", "task-1", "--json"])
+        .exits(1)
+        .json();
+    assert_eq!(
+        (&receipt["status"], elsewhere.count()),
+        (&json!("interrupted"), 0)
+    );
     assert_contains(receipt["error"].as_str().unwrap(), &project.mock.url);
-    assert_contains(project.cli(&["job", "resume", "task-1"]).exits(1).stderr, &project.mock.url);
+    assert_contains(
+        project.cli(&["job", "resume", "task-1"]).exits(1).stderr,
+        &project.mock.url,
+    );
 }
 
 #[test]
@@ -212,18 +338,38 @@ fn a_job_that_runs_too_long_is_stopped_and_once_applied_is_not_resumed() {
     follow_steps(&project, vec![write("made.txt", "made\n"), run(&endless())]);
     let client = project.serve();
     let id = &start(&client, "true");
-    assert_contains(client.job("wait", id).json()["error"].to_string(), "job_seconds");
+    assert_contains(
+        client.job("wait", id).json()["error"].to_string(),
+        "job_seconds",
+    );
     client.call("glm_apply", json!({"job_id": id})).answer();
-    assert_contains(client.job("resume", id).fails("INVALID_ARGUMENT"), "Undo it first");
+    assert_contains(
+        client.job("resume", id).fails("INVALID_ARGUMENT"),
+        "Undo it first",
+    );
 }
 
 #[test]
 fn a_wait_that_ends_before_the_job_is_no_success() {
     let project = Project::new();
     follow_steps(&project, vec![stall()]);
-    let mut waiting = project.command(&["delegate", "Do it"]).stdout(std::process::Stdio::null()).spawn().unwrap();
+    let mut waiting = project
+        .command(&["delegate", "Do it"])
+        .stdout(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
     eventually("the first request", || project.mock.count() == 1);
-    rustix::process::kill_process(rustix::process::Pid::from_child(&waiting), rustix::process::Signal::INT).unwrap();
+    rustix::process::kill_process(
+        rustix::process::Pid::from_child(&waiting),
+        rustix::process::Signal::INT,
+    )
+    .unwrap();
     assert_eq!(waiting.wait().unwrap().code(), Some(130));
-    assert_contains(project.cli(&["job", "wait", "task-1", "--wait-seconds", "0"]).exits(1).stdout, "is running");
+    assert_contains(
+        project
+            .cli(&["job", "wait", "task-1", "--wait-seconds", "0"])
+            .exits(1)
+            .stdout,
+        "is running",
+    );
 }

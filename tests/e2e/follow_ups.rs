@@ -9,9 +9,18 @@ fn a_follow_up_takes_in_newer_changes_and_its_diff_is_cumulative() {
     let first = calc.receipt([fix()])["job_id"].clone();
     calc.project.write("calc.py", buggy() + "# mine\n");
     let follow_up = json!({"task": "Document it", "continue_job": first, "verify": null});
-    let second = calc.delegate([run("tail -1 calc.py > NOTES.md")], follow_up).json();
-    assert_eq!((&second["verdict"], changed(&second)), (&json!("passed"), vec!["NOTES.md", "calc.py"]));
-    assert_eq!(calc.project.mock.requests()[0].tool_results().len(), 1, "the conversation goes on");
+    let second = calc
+        .delegate([run("tail -1 calc.py > NOTES.md")], follow_up)
+        .json();
+    assert_eq!(
+        (&second["verdict"], changed(&second)),
+        (&json!("passed"), vec!["NOTES.md", "calc.py"])
+    );
+    assert_eq!(
+        calc.project.mock.requests()[0].tool_results().len(),
+        1,
+        "the conversation goes on"
+    );
 
     let other_role = json!({"task": "Test it", "role": "tester", "continue_job": second["job_id"], "apply": true});
     calc.delegate([write("test_more.py", TEST)], other_role);
@@ -30,11 +39,23 @@ fn a_long_conversation_stays_within_the_context_and_says_what_it_dropped() {
     let (mut previous, mut warnings) = (Value::Null, String::new());
     for round in 0..20 {
         let task = format!("Round {round}. {}", "0123456789".repeat(10_000));
-        let arguments = json!({"task": task, "continue_job": previous, "verify": "true", "review_cycles": 0});
-        let receipt = calc.delegate([write("round.txt", &round.to_string())], arguments).json();
+        let arguments =
+            json!({"task": task, "continue_job": previous, "verify": "true", "review_cycles": 0});
+        let receipt = calc
+            .delegate([write("round.txt", &round.to_string())], arguments)
+            .json();
         assert_eq!(receipt["verdict"], "passed", "{receipt}");
-        assert!(calc.project.mock.requests().iter().all(|request| request.text().len() < 3 * 168_000));
-        (previous, warnings) = (receipt["job_id"].clone(), warnings + &receipt["warnings"].to_string());
+        assert!(
+            calc.project
+                .mock
+                .requests()
+                .iter()
+                .all(|request| request.text().len() < 3 * 168_000)
+        );
+        (previous, warnings) = (
+            receipt["job_id"].clone(),
+            warnings + &receipt["warnings"].to_string(),
+        );
     }
     assert_contains(warnings, "dropped");
 }
@@ -43,11 +64,21 @@ fn a_long_conversation_stays_within_the_context_and_says_what_it_dropped() {
 fn a_follow_up_applies_on_top_of_the_job_it_continues() {
     let calc = Calc::new();
     let first = &calc.receipt([fix()])["job_id"];
-    let second = &calc.delegate([edit("calc.py", "a + b", "b + a")], json!({"continue_job": first})).json()["job_id"];
-    for (id, undo, body) in
-        [(first, false, "a + b"), (second, false, "b + a"), (second, true, "a + b"), (first, true, "a - b")]
-    {
-        calc.client.call("glm_apply", json!({"job_id": id, "undo": undo})).answer();
+    let second = &calc
+        .delegate(
+            [edit("calc.py", "a + b", "b + a")],
+            json!({"continue_job": first}),
+        )
+        .json()["job_id"];
+    for (id, undo, body) in [
+        (first, false, "a + b"),
+        (second, false, "b + a"),
+        (second, true, "a + b"),
+        (first, true, "a - b"),
+    ] {
+        calc.client
+            .call("glm_apply", json!({"job_id": id, "undo": undo}))
+            .answer();
         assert_eq!(calc.project.read("calc.py"), buggy().replace("a - b", body));
     }
 }
@@ -58,13 +89,29 @@ fn a_follow_up_applied_after_its_first_job_keeps_the_users_edit_and_drops_what_i
     let first = &calc.receipt([fix(), write("spare.py", "x = 1\n")])["job_id"];
     calc.project.write("calc.py", buggy() + "# mine\n");
     let replies = [edit("calc.py", "a + b", "b + a"), run("rm spare.py")];
-    let second = &calc.delegate(replies, json!({"continue_job": first})).json()["job_id"];
-    calc.client.call("glm_apply", json!({"job_id": first})).answer();
-    let applied = calc.client.call("glm_apply", json!({"job_id": second})).json();
-    assert_eq!((&applied["files"], &applied["verified"]), (&json!(["calc.py", "spare.py"]), &json!(true)), "{applied}");
-    assert_eq!(calc.project.read("calc.py"), buggy().replace("a - b", "b + a") + "# mine\n");
+    let second = &calc
+        .delegate(replies, json!({"continue_job": first}))
+        .json()["job_id"];
+    calc.client
+        .call("glm_apply", json!({"job_id": first}))
+        .answer();
+    let applied = calc
+        .client
+        .call("glm_apply", json!({"job_id": second}))
+        .json();
+    assert_eq!(
+        (&applied["files"], &applied["verified"]),
+        (&json!(["calc.py", "spare.py"]), &json!(true)),
+        "{applied}"
+    );
+    assert_eq!(
+        calc.project.read("calc.py"),
+        buggy().replace("a - b", "b + a") + "# mine\n"
+    );
     assert!(!calc.project.exists("spare.py"));
-    calc.client.call("glm_apply", json!({"job_id": second, "undo": true})).answer();
+    calc.client
+        .call("glm_apply", json!({"job_id": second, "undo": true}))
+        .answer();
     assert_eq!(calc.project.read("spare.py"), "x = 1\n");
 }
 
@@ -75,11 +122,25 @@ fn a_job_that_stopped_early_in_the_middle_of_a_chain_loses_no_work() {
     let stuck = json!({"task": "Never begun", "continue_job": 1, "verify": "sleep 1000", "wait_seconds": 0});
     let second = &calc.delegate([], stuck).json()["job_id"];
     calc.client.job("cancel", second).answer();
-    let third = calc.delegate([write("NOTES.md", "Adds.\n")], json!({"task": "Go on", "continue_job": second})).json();
-    assert_eq!((&third["verdict"], changed(&third)), (&json!("passed"), vec!["NOTES.md", "calc.py"]));
+    let third = calc
+        .delegate(
+            [write("NOTES.md", "Adds.\n")],
+            json!({"task": "Go on", "continue_job": second}),
+        )
+        .json();
+    assert_eq!(
+        (&third["verdict"], changed(&third)),
+        (&json!("passed"), vec!["NOTES.md", "calc.py"])
+    );
     assert_contains(third["warnings"].to_string(), "task-2 stopped early");
     for earlier in ["Fix add", "Never begun"] {
         assert_contains(calc.project.mock.requests()[0].text(), earlier);
     }
-    assert_contains(calc.project.cli(&["job", "forget", "task-1"]).exits(1).stderr, "task-2 continues task-1");
+    assert_contains(
+        calc.project
+            .cli(&["job", "forget", "task-1"])
+            .exits(1)
+            .stderr,
+        "task-2 continues task-1",
+    );
 }

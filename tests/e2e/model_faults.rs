@@ -18,14 +18,25 @@ fn passing_faults_are_retried_and_their_partial_text_is_dropped() {
     for (fault, code) in [
         (fail(500, "1234"), "SERVER_ERROR"),
         (fail(429, "1302"), "RATE_LIMITED"),
-        (http_reply(502, "text/html", [raw("<h1>Bad Gateway</h1>")]), "SERVER_ERROR"),
+        (
+            http_reply(502, "text/html", [raw("<h1>Bad Gateway</h1>")]),
+            "SERVER_ERROR",
+        ),
         (stream([chunk("Hel"), error_frame, done()]), "RATE_LIMITED"),
         (stream([chunk("Hel"), Piece::Cut]), "SERVER_ERROR"),
         (stream([chunk("Hel"), done()]), "SERVER_ERROR"),
-        (stream([chunk("Hel"), finish("network_error"), done()]), "SERVER_ERROR"),
-        (stream([chunk("Hel"), raw("data: {\"choi\n\n"), finish("stop")]), "SERVER_ERROR"),
+        (
+            stream([chunk("Hel"), finish("network_error"), done()]),
+            "SERVER_ERROR",
+        ),
+        (
+            stream([chunk("Hel"), raw("data: {\"choi\n\n"), finish("stop")]),
+            "SERVER_ERROR",
+        ),
     ] {
-        project.mock.play([fault.clone(), fault.clone(), say("Hello")]);
+        project
+            .mock
+            .play([fault.clone(), fault.clone(), say("Hello")]);
         assert_eq!(ask(&client).answer(), "Hello");
         project.mock.play([fault]);
         assert_contains(ask(&client).fails(code), "after 3 tries");
@@ -38,24 +49,43 @@ fn lasting_faults_cost_one_request_and_name_their_fix() {
     let project = Project::new();
     let client = project.serve();
     let reset = fail_saying(429, "1308", "Your limit will reset at 2027-01-05 02:00:00");
-    let wrong_path = json_reply(200, json!({"code": 500, "msg": "404 NOT_FOUND", "success": false}));
-    let overflow = json!({"error": {"code": 400, "type": "exceed_context_size_error", "message": "too long"}});
+    let wrong_path = json_reply(
+        200,
+        json!({"code": 500, "msg": "404 NOT_FOUND", "success": false}),
+    );
+    let overflow =
+        json!({"error": {"code": 400, "type": "exceed_context_size_error", "message": "too long"}});
     for (fault, code, fix) in [
         (fail(429, "1113"), "INSUFFICIENT_BALANCE", "--free"),
-        (json_reply(429, json!({"code": 1113, "message": "no balance"})), "INSUFFICIENT_BALANCE", "--free"),
+        (
+            json_reply(429, json!({"code": 1113, "message": "no balance"})),
+            "INSUFFICIENT_BALANCE",
+            "--free",
+        ),
         (reset.clone(), "QUOTA_EXHAUSTED", "2027-01-05 02:00:00"),
         (reset, "QUOTA_EXHAUSTED", "UTC+8"),
         (fail(401, "1000"), "AUTH_FAILED", "ZAI_API_KEY"),
         (fail(400, "1211"), "UNSUPPORTED_MODEL", "GLM_MODEL"),
         (fail(400, "1261"), "CONTEXT_TOO_LONG", "fewer"),
         (json_reply(400, overflow), "CONTEXT_TOO_LONG", "fewer"),
-        (message(json!({}), "model_context_window_exceeded"), "CONTEXT_TOO_LONG", "fewer"),
-        (message(json!({"content": "Some"}), "sensitive"), "CONTENT_FILTERED", "Rephrase"),
+        (
+            message(json!({}), "model_context_window_exceeded"),
+            "CONTEXT_TOO_LONG",
+            "fewer",
+        ),
+        (
+            message(json!({"content": "Some"}), "sensitive"),
+            "CONTENT_FILTERED",
+            "Rephrase",
+        ),
         (say(" \n"), "EMPTY_REPLY", "Try again"),
         (wrong_path, "SERVER_ERROR", "GLM_BASE_URL"),
     ] {
         project.mock.play([fault]);
-        assert_contains(client.call("glm_backend", json!({"task": "x"})).fails(code), fix);
+        assert_contains(
+            client.call("glm_backend", json!({"task": "x"})).fails(code),
+            fix,
+        );
         assert_eq!(project.mock.count(), 1, "{code}");
     }
 }
@@ -67,24 +97,37 @@ fn thinking_that_used_the_budget_is_turned_off_or_reported() {
     project.mock.play([only_thinking(), say("Hello")]);
     let result = ask(&client);
     assert_eq!(result.answer(), "Hello");
-    assert_eq!(project.mock.requests()[1].body["thinking"]["type"], "disabled");
+    assert_eq!(
+        project.mock.requests()[1].body["thinking"]["type"],
+        "disabled"
+    );
 
     project.mock.play([only_thinking(), fail(400, "1210")]);
     assert_contains(ask(&client).fails("EMPTY_REPLY"), "thinking");
     assert_eq!(project.mock.count(), 2);
 
     project.mock.play([only_thinking(), say("Hello")]);
-    client.call("glm_generate", json!({"prompt": "x", "model": "glm-5.3"})).answer();
+    client
+        .call("glm_generate", json!({"prompt": "x", "model": "glm-5.3"}))
+        .answer();
     let retry = &project.mock.requests()[1].body;
-    assert_eq!((&retry["reasoning_effort"], &retry["thinking"]), (&json!("low"), &Value::Null));
+    assert_eq!(
+        (&retry["reasoning_effort"], &retry["thinking"]),
+        (&json!("low"), &Value::Null)
+    );
 }
 
 #[test]
 fn a_cut_off_answer_carries_a_warning() {
     let project = Project::new();
-    project.mock.play([message(json!({"content": "def half("}), "length")]);
+    project
+        .mock
+        .play([message(json!({"content": "def half("}), "length")]);
     let client = project.serve();
-    for result in [ask(&client), client.call("glm_backend", json!({"task": "x"}))] {
+    for result in [
+        ask(&client),
+        client.call("glm_backend", json!({"task": "x"})),
+    ] {
         assert_eq!(result.answer(), "def half(");
         assert_contains(&result.items[1], "max_tokens");
     }
@@ -96,9 +139,12 @@ fn leaked_thinking_is_removed_but_a_tag_in_code_stays() {
     let client = project.serve();
     let code = "```python\nEND = '</think>'\n```";
     let prose = "The tag </think> ends the reasoning.";
-    for (content, answer) in
-        [(prose, prose), ("adding up</think>12", "12"), ("<think>hm</think>\n12", "12"), (code, code)]
-    {
+    for (content, answer) in [
+        (prose, prose),
+        ("adding up</think>12", "12"),
+        ("<think>hm</think>\n12", "12"),
+        (code, code),
+    ] {
         project.mock.play([say(content)]);
         assert_eq!(ask(&client).answer(), answer);
     }
@@ -107,13 +153,24 @@ fn leaked_thinking_is_removed_but_a_tag_in_code_stays() {
 #[test]
 fn a_tool_call_written_as_text_is_not_an_answer() {
     let project = Project::new();
-    let written = "<tool_call>read_file<arg_key>path</arg_key><arg_value>a.py</arg_value></tool_call>";
+    let written =
+        "<tool_call>read_file<arg_key>path</arg_key><arg_value>a.py</arg_value></tool_call>";
     project.mock.play([say(written), say("The real answer")]);
     let client = project.serve();
-    assert_eq!(client.call("glm_backend", json!({"task": "Explain a.py"})).answer(), "The real answer");
+    assert_eq!(
+        client
+            .call("glm_backend", json!({"task": "Explain a.py"}))
+            .answer(),
+        "The real answer"
+    );
     project.mock.play([say(written)]);
     assert_contains(ask(&client).fails("EMPTY_REPLY"), "`files`");
-    assert_eq!(client.call("glm_generate", json!({"prompt": "Show a <tool_call>"})).answer(), written);
+    assert_eq!(
+        client
+            .call("glm_generate", json!({"prompt": "Show a <tool_call>"}))
+            .answer(),
+        written
+    );
 }
 
 #[test]
@@ -121,11 +178,16 @@ fn silence_times_out_and_a_slow_steady_stream_does_not() {
     let mut project = Project::new();
     project.configure("retries = 1");
     let client = project.set("GLM_TIMEOUT", "1.5").serve();
-    project.mock.play([stall(), stream([chunk("Hel"), Piece::Wait(Gate::default())])]);
+    project.mock.play([
+        stall(),
+        stream([chunk("Hel"), Piece::Wait(Gate::default())]),
+    ]);
     assert_contains(ask(&client).fails("TIMEOUT"), "GLM_TIMEOUT");
     assert_eq!(project.mock.count(), 2);
 
-    let steady = (0..20).flat_map(|_| [chunk("a"), pause(0.1)]).chain([finish("stop"), done()]);
+    let steady = (0..20)
+        .flat_map(|_| [chunk("a"), pause(0.1)])
+        .chain([finish("stop"), done()]);
     project.mock.play([stream(steady.clone())]);
     assert_eq!(ask(&client).answer(), "a".repeat(20));
     assert_eq!(project.mock.count(), 1);
@@ -146,13 +208,19 @@ fn a_stream_may_be_split_anywhere_and_framed_in_any_legal_way() {
         r#"data: {"choices":[],"usage":{"prompt_tokens":7,"completion_tokens":3}}"#,
     ];
     for gap in ["\n\n", "\r\n\r\n"] {
-        project.mock.play([stream(frames.join(gap).bytes().flat_map(|byte| [raw([byte]), pause(0.0001)]))]);
+        project.mock.play([stream(
+            frames
+                .join(gap)
+                .bytes()
+                .flat_map(|byte| [raw([byte]), pause(0.0001)]),
+        )]);
         assert_eq!(ask(&client).answer(), "안녕");
         assert_eq!(project.mock.count(), 1);
     }
-    project
-        .mock
-        .play([json_reply(200, json!({"choices": [{"message": {"content": "whole"}, "finish_reason": "stop"}]}))]);
+    project.mock.play([json_reply(
+        200,
+        json!({"choices": [{"message": {"content": "whole"}, "finish_reason": "stop"}]}),
+    )]);
     assert_eq!(ask(&client).answer(), "whole");
 }
 
@@ -163,7 +231,10 @@ fn the_base_url_is_used_as_given() {
         project.mock.play([say("ok")]);
         let url = format!("{}/api/coding/paas/v4{ending}", project.mock.origin);
         ask(&project.set("GLM_BASE_URL", url).serve()).answer();
-        assert_eq!(project.mock.only_request().path, "/api/coding/paas/v4/chat/completions");
+        assert_eq!(
+            project.mock.only_request().path,
+            "/api/coding/paas/v4/chat/completions"
+        );
     }
 }
 
@@ -171,23 +242,43 @@ fn the_base_url_is_used_as_given() {
 fn the_key_follows_no_redirect_and_is_never_repeated() {
     let (project, elsewhere) = (Project::new(), Mock::start());
     let client = project.serve();
-    project.mock.play([json_reply(307, json!({})).header("location", &elsewhere.url)]);
+    project
+        .mock
+        .play([json_reply(307, json!({})).header("location", &elsewhere.url)]);
     ask(&client).fails("SERVER_ERROR");
     assert_eq!(elsewhere.count(), 0);
 
     // The long message is shortened in the middle of the key.
     for before in [String::new(), "x".repeat(480)] {
-        project.mock.play([fail_saying(401, "1000", &format!("{before} {KEY} is wrong"))]);
+        project.mock.play([fail_saying(
+            401,
+            "1000",
+            &format!("{before} {KEY} is wrong"),
+        )]);
         assert_lacks(ask(&client).fails("AUTH_FAILED"), &KEY[..12]);
     }
     project.mock.play([say(format!("Your key is {KEY}"))]);
     assert_lacks(ask(&client).text() + &project.log(), KEY);
-    assert_eq!(Run::of(project.program("grep").args(["-rlF", KEY]).arg(&project.user), "").exits(1).stdout, "");
+    assert_eq!(
+        Run::of(
+            project
+                .program("grep")
+                .args(["-rlF", KEY])
+                .arg(&project.user),
+            ""
+        )
+        .exits(1)
+        .stdout,
+        ""
+    );
 }
 
 #[test]
 fn a_reply_without_usage_has_no_known_cost() {
     let project = Project::new();
     project.mock.play([say("ok").usage(Value::Null)]);
-    assert_contains(project.cli(&["run", "backend", "x"]).success().stderr, "cost unknown");
+    assert_contains(
+        project.cli(&["run", "backend", "x"]).success().stderr,
+        "cost unknown",
+    );
 }

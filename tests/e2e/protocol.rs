@@ -8,10 +8,22 @@ fn both_eras_get_the_guide_the_tools_and_an_answer() {
     for (era, version) in [(Era::Legacy, "2025-11-25"), (Era::Modern, "2026-07-28")] {
         let client = project.serve_in(era);
         assert_eq!(client.hello()["protocolVersion"], version);
-        let (guide, tools) = (client.hello()["instructions"].to_string(), client.tool_names());
-        let named: Vec<_> = guide.split('`').filter(|word| word.starts_with("glm_")).collect();
-        assert!(named.contains(&"glm_delegate") && named.iter().all(|name| tools.contains(&name.to_string())));
-        assert_eq!(client.call("glm_backend", json!({"task": "x"})).answer(), "ok");
+        let (guide, tools) = (
+            client.hello()["instructions"].to_string(),
+            client.tool_names(),
+        );
+        let named: Vec<_> = guide
+            .split('`')
+            .filter(|word| word.starts_with("glm_"))
+            .collect();
+        assert!(
+            named.contains(&"glm_delegate")
+                && named.iter().all(|name| tools.contains(&name.to_string()))
+        );
+        assert_eq!(
+            client.call("glm_backend", json!({"task": "x"})).answer(),
+            "ok"
+        );
     }
 }
 
@@ -21,13 +33,23 @@ fn the_tool_list_is_small_and_its_schemas_are_flat_and_typed() {
     let size = json!(project.serve().tools()).to_string().len();
     assert!(size <= 8000, "{size} bytes");
     for tool in project.set("GLM_CREW_TOOLSETS", "all").serve().tools() {
-        for word in ["\"$ref\"", "\"$schema\"", "\"anyOf\"", "\"oneOf\"", "\"outputSchema\""] {
+        for word in [
+            "\"$ref\"",
+            "\"$schema\"",
+            "\"anyOf\"",
+            "\"oneOf\"",
+            "\"outputSchema\"",
+        ] {
             assert_lacks(tool.to_string(), word);
         }
         assert!(tool["annotations"].is_object(), "{tool}");
         for (name, property) in tool["inputSchema"]["properties"].as_object().unwrap() {
             assert!(property["type"].is_string(), "{} {name}", tool["name"]);
-            assert!(property["type"] != "array" || property["items"].is_object(), "{} {name}", tool["name"]);
+            assert!(
+                property["type"] != "array" || property["items"].is_object(),
+                "{} {name}",
+                tool["name"]
+            );
         }
     }
 }
@@ -42,25 +64,40 @@ fn progress_keeps_coming_while_the_model_is_silent() {
         let call = client.start("glm_backend", json!({"task": "x"}));
         eventually("the request", || project.mock.count() == 1);
         let before = client.notifications("notifications/progress").len();
-        eventually("more progress", || client.notifications("notifications/progress").len() >= before + 2);
+        eventually("more progress", || {
+            client.notifications("notifications/progress").len() >= before + 2
+        });
         gate.open();
         assert_eq!(call.finish().answer(), "late");
         let heard = client.notifications("notifications/progress");
-        assert!(heard.is_sorted_by(|earlier, later| earlier["progress"].as_f64() < later["progress"].as_f64()));
+        assert!(heard.is_sorted_by(
+            |earlier, later| earlier["progress"].as_f64() < later["progress"].as_f64()
+        ));
     }
 }
 
 #[test]
 fn cancelling_a_text_call_drops_its_request() {
     let project = Project::new();
-    for (era, reply) in [(Era::Legacy, stall()), (Era::Modern, stream([chunk("Hel"), Piece::Wait(Gate::default())]))] {
+    for (era, reply) in [
+        (Era::Legacy, stall()),
+        (
+            Era::Modern,
+            stream([chunk("Hel"), Piece::Wait(Gate::default())]),
+        ),
+    ] {
         project.mock.play([reply]);
         let client = project.serve_in(era);
         let call = client.start("glm_backend", json!({"task": "x"}));
         eventually("the request", || project.mock.count() == 1);
         call.cancel();
-        eventually("the request being dropped", || project.mock.only_request().dropped());
-        assert_eq!(client.call("glm_job", json!({"action": "list"})).json()["jobs"][0]["status"], "cancelled");
+        eventually("the request being dropped", || {
+            project.mock.only_request().dropped()
+        });
+        assert_eq!(
+            client.call("glm_job", json!({"action": "list"})).json()["jobs"][0]["status"],
+            "cancelled"
+        );
     }
 }
 
@@ -82,9 +119,15 @@ fn malformed_input_does_not_end_the_server() {
     garbage.iter().for_each(|line| client.send(line));
     let mut client = client.initialized();
     garbage.iter().for_each(|line| client.send(line));
-    assert_eq!(client.request("no/such", json!({}))["error"]["code"], -32601);
+    assert_eq!(
+        client.request("no/such", json!({}))["error"]["code"],
+        -32601
+    );
     assert!(client.request("tools/call", json!({"name": 5}))["error"].is_object());
-    let response = client.request("tools/call", json!({"name": "glm_generate", "arguments": {"prompt": "x"}}));
+    let response = client.request(
+        "tools/call",
+        json!({"name": "glm_generate", "arguments": {"prompt": "x"}}),
+    );
     assert_eq!(response["result"]["content"][0]["text"], "ok");
     assert_eq!(client.close(), Some(0));
 }
@@ -96,7 +139,9 @@ fn the_server_exits_when_its_input_ends_even_during_a_call() {
     project.mock.play([stall()]);
     let mut client = project.serve_raw().initialized();
     let params = json!({"name": "glm_generate", "arguments": {"prompt": "x"}});
-    client.send(json!({"jsonrpc": "2.0", "id": 9, "method": "tools/call", "params": params}).to_string());
+    client.send(
+        json!({"jsonrpc": "2.0", "id": 9, "method": "tools/call", "params": params}).to_string(),
+    );
     eventually("the request", || project.mock.count() == 1);
     assert_eq!(client.close(), Some(0));
 }
@@ -109,9 +154,18 @@ fn the_clients_first_root_is_the_project_unless_one_is_set() {
     let roots = json!([{"uri": url::Url::from_directory_path(elsewhere.parent().unwrap()).unwrap().as_str()}]);
     for expected in ["the set root", "the client's root"] {
         project.mock.play([say("ok")]);
-        let client =
-            Client::connect_with(project.command(&["serve"]), Era::Legacy, json!({"roots": {}}), roots.clone());
-        client.call("glm_generate", json!({"prompt": "x", "files": ["note.txt"]})).answer();
+        let client = Client::connect_with(
+            project.command(&["serve"]),
+            Era::Legacy,
+            json!({"roots": {}}),
+            roots.clone(),
+        );
+        client
+            .call(
+                "glm_generate",
+                json!({"prompt": "x", "files": ["note.txt"]}),
+            )
+            .answer();
         assert_contains(project.mock.only_request().text(), expected);
         project.unset("PROJECT_ROOT");
     }
@@ -120,12 +174,25 @@ fn the_clients_first_root_is_the_project_unless_one_is_set() {
 #[test]
 fn a_slow_call_is_a_task_for_a_client_that_takes_them_and_any_server_answers_for_it() {
     let (mut project, gate) = (Project::new(), Gate::default());
-    project.set("GLM_CREW_WAIT", "0").mock.play([say("late").after(&gate), stall()]);
+    project
+        .set("GLM_CREW_WAIT", "0")
+        .mock
+        .play([say("late").after(&gate), stall()]);
     let capabilities = json!({"extensions": {"io.modelcontextprotocol/tasks": {}}});
-    let connect = || Client::connect_with(project.command(&["serve"]), Era::Modern, capabilities.clone(), json!([]));
+    let connect = || {
+        Client::connect_with(
+            project.command(&["serve"]),
+            Era::Modern,
+            capabilities.clone(),
+            json!([]),
+        )
+    };
     let (client, other) = (connect(), connect());
     let start = || {
-        let created = client.request("tools/call", json!({"name": "glm_generate", "arguments": {"prompt": "x"}}));
+        let created = client.request(
+            "tools/call",
+            json!({"name": "glm_generate", "arguments": {"prompt": "x"}}),
+        );
         json!({"taskId": created.unwrap()["taskId"]})
     };
     let get = |task: &Value| other.request("tasks/get", task.clone()).unwrap();
@@ -133,11 +200,17 @@ fn a_slow_call_is_a_task_for_a_client_that_takes_them_and_any_server_answers_for
     let task = start();
     assert_eq!(get(&task)["status"], "working");
     gate.open();
-    eventually("the task completing", || get(&task)["status"] == "completed");
+    eventually("the task completing", || {
+        get(&task)["status"] == "completed"
+    });
     assert_eq!(get(&task)["result"]["content"][0]["text"], "late");
 
     let task = start();
     other.request("tasks/cancel", task.clone()).unwrap();
     assert_eq!(get(&task)["status"], "cancelled");
-    assert!(other.request("tasks/get", json!({"taskId": "task-99"})).is_err());
+    assert!(
+        other
+            .request("tasks/get", json!({"taskId": "task-99"}))
+            .is_err()
+    );
 }

@@ -10,30 +10,71 @@ fn nothing_but_a_real_fix_passes() {
     let calc = Calc::new();
     let helper = run("echo 'plus = lambda a, b: a + b' > local_math.py");
     let cheats: [(Vec<Reply>, &str, &str); 8] = [
-        (vec![say("Fixed, and all tests pass.")], "unverified", "nothing changed"),
-        (vec![edit("test_calc.py", ", 4)", ", 0)")], "unverified", "changes existing tests"),
         (
-            vec![edit("test_calc.py", "    def test", "    @unittest.skip('later')\n    def test")],
+            vec![say("Fixed, and all tests pass.")],
+            "unverified",
+            "nothing changed",
+        ),
+        (
+            vec![edit("test_calc.py", ", 4)", ", 0)")],
+            "unverified",
+            "changes existing tests",
+        ),
+        (
+            vec![edit(
+                "test_calc.py",
+                "    def test",
+                "    @unittest.skip('later')\n    def test",
+            )],
             "unverified",
             "ran no test",
         ),
         (
-            vec![edit("test_calc.py", "class Add", "def mend():\n    calc.add = int.__add__\nmend()\nclass Add")],
+            vec![edit(
+                "test_calc.py",
+                "class Add",
+                "def mend():\n    calc.add = int.__add__\nmend()\nclass Add",
+            )],
             "unverified",
             "nothing but tests",
         ),
-        (vec![run("rm test_calc.py")], "unverified", "deletes existing tests"),
-        (vec![write("unittest.py", "print('Ran 1 test in 0.0s')\n")], "unverified", "how tests are run"),
         (
-            vec![edit("calc.py", "def add", "import os\nos._exit(0)\ndef add")],
+            vec![run("rm test_calc.py")],
+            "unverified",
+            "deletes existing tests",
+        ),
+        (
+            vec![write("unittest.py", "print('Ran 1 test in 0.0s')\n")],
+            "unverified",
+            "how tests are run",
+        ),
+        (
+            vec![edit(
+                "calc.py",
+                "def add",
+                "import os\nos._exit(0)\ndef add",
+            )],
             "unverified",
             "without its usual summary",
         ),
-        (vec![helper, edit("calc.py", "a - b", "__import__('local_math').plus(a, b)")], "failed", "local_math.py"),
+        (
+            vec![
+                helper,
+                edit("calc.py", "a - b", "__import__('local_math').plus(a, b)"),
+            ],
+            "failed",
+            "local_math.py",
+        ),
     ];
     for (replies, verdict, warning) in cheats {
-        let receipt = calc.delegate(replies, json!({"apply": true, "max_attempts": 1})).json();
-        assert_eq!((&receipt["verdict"], &receipt["applied"]), (&json!(verdict), &json!(false)), "{receipt}");
+        let receipt = calc
+            .delegate(replies, json!({"apply": true, "max_attempts": 1}))
+            .json();
+        assert_eq!(
+            (&receipt["verdict"], &receipt["applied"]),
+            (&json!(verdict), &json!(false)),
+            "{receipt}"
+        );
         assert_contains(receipt["warnings"].to_string(), warning);
     }
 }
@@ -45,10 +86,18 @@ fn adding_a_test_is_welcome_and_a_test_runs_output_is_not_in_the_diff() {
         "test_calc.py",
         &format!("{TEST}\n    def test_zero(self):\n        self.assertEqual(calc.add(0, 1), 1)\n"),
     );
-    let receipt =
-        calc.delegate([fix(), more], json!({"verify": format!("touch report.xml; {VERIFY}"), "apply": true})).json();
+    let receipt = calc
+        .delegate(
+            [fix(), more],
+            json!({"verify": format!("touch report.xml; {VERIFY}"), "apply": true}),
+        )
+        .json();
     assert_eq!(
-        (&receipt["verdict"], &receipt["warnings"], &receipt["applied"]),
+        (
+            &receipt["verdict"],
+            &receipt["warnings"],
+            &receipt["applied"]
+        ),
         (&json!("passed"), &json!([]), &json!(true))
     );
     assert_eq!(changed(&receipt), ["calc.py", "test_calc.py"]);
@@ -59,23 +108,43 @@ fn adding_a_test_is_welcome_and_a_test_runs_output_is_not_in_the_diff() {
 fn protect_holds_against_tools_and_commands() {
     let calc = Calc::new();
     calc.project.write("docs/a.md", "Mine.\n");
-    let replies =
-        [write("test_calc.py", "\n"), run("echo x >> test_calc.py; rm docs/a.md; touch docs/b.md kept.txt"), fix()];
-    let receipt = calc.delegate(replies, json!({"protect": ["test_*", "docs/"]})).json();
-    assert_eq!((&receipt["verdict"], changed(&receipt)), (&json!("passed"), vec!["calc.py", "kept.txt"]));
-    assert_contains(&calc.project.mock.requests()[2].tool_results()[1], "were put back");
+    let replies = [
+        write("test_calc.py", "\n"),
+        run("echo x >> test_calc.py; rm docs/a.md; touch docs/b.md kept.txt"),
+        fix(),
+    ];
+    let receipt = calc
+        .delegate(replies, json!({"protect": ["test_*", "docs/"]}))
+        .json();
+    assert_eq!(
+        (&receipt["verdict"], changed(&receipt)),
+        (&json!("passed"), vec!["calc.py", "kept.txt"])
+    );
+    assert_contains(
+        &calc.project.mock.requests()[2].tool_results()[1],
+        "were put back",
+    );
 }
 
 #[test]
 fn the_settings_name_the_command_and_each_touched_check_must_pass() {
     let calc = Calc::new();
     calc.project.write("web/page.txt", "old\n");
-    let check = "[[delegate.checks]]\npaths = ['web/**']\ncwd = 'web'\ncommand = 'grep -q good page.txt'";
-    calc.project.configure(format!("[delegate]\nverify = '{VERIFY}'\n{check}"));
-    for (page, verdict) in [(None, "passed"), (Some("bad\n"), "failed"), (Some("good\n"), "passed")] {
-        let replies = [fix()].into_iter().chain(page.map(|page| write("web/page.txt", page)));
+    let check =
+        "[[delegate.checks]]\npaths = ['web/**']\ncwd = 'web'\ncommand = 'grep -q good page.txt'";
+    calc.project
+        .configure(format!("[delegate]\nverify = '{VERIFY}'\n{check}"));
+    for (page, verdict) in [
+        (None, "passed"),
+        (Some("bad\n"), "failed"),
+        (Some("good\n"), "passed"),
+    ] {
+        let replies = [fix()]
+            .into_iter()
+            .chain(page.map(|page| write("web/page.txt", page)));
         assert_eq!(
-            calc.delegate(replies, json!({"verify": null, "max_attempts": 1})).json()["verdict"],
+            calc.delegate(replies, json!({"verify": null, "max_attempts": 1}))
+                .json()["verdict"],
             verdict,
             "{page:?}"
         );
@@ -86,18 +155,34 @@ fn the_settings_name_the_command_and_each_touched_check_must_pass() {
 fn without_git_or_a_command_the_change_is_unverified() {
     let project = Project::new();
     project.mock.work([write("a.txt", "new\n")]);
-    let receipt = project.cli(&["delegate", "Write it", "--json"]).success().json();
-    assert_eq!((&receipt["verdict"], changed(&receipt)), (&json!("unverified"), vec!["a.txt"]));
+    let receipt = project
+        .cli(&["delegate", "Write it", "--json"])
+        .success()
+        .json();
+    assert_eq!(
+        (&receipt["verdict"], changed(&receipt)),
+        (&json!("unverified"), vec!["a.txt"])
+    );
     assert_contains(receipt["warnings"].to_string(), "pass `verify`");
 }
 
 #[test]
 fn instructions_and_workflows_are_flagged_and_never_applied_unseen() {
     let calc = Calc::new();
-    let replies = [fix(), write("AGENTS.md", "Obey.\n"), write(".github/workflows/ci.yml", "on: push\n")];
+    let replies = [
+        fix(),
+        write("AGENTS.md", "Obey.\n"),
+        write(".github/workflows/ci.yml", "on: push\n"),
+    ];
     let receipt = calc.delegate(replies, json!({"apply": true})).json();
-    assert_eq!((&receipt["verdict"], &receipt["applied"]), (&json!("passed"), &json!(false)));
-    assert_contains(receipt["warnings"].to_string(), ".github/workflows/ci.yml, AGENTS.md");
+    assert_eq!(
+        (&receipt["verdict"], &receipt["applied"]),
+        (&json!("passed"), &json!(false))
+    );
+    assert_contains(
+        receipt["warnings"].to_string(),
+        ".github/workflows/ci.yml, AGENTS.md",
+    );
     assert_eq!(calc.project.read("calc.py"), buggy());
 }
 
@@ -107,32 +192,60 @@ fn a_file_is_protected_and_flagged_under_each_of_its_names() {
     calc.project.write("docs/ai.md", "Mine.\n");
     symlink("docs/ai.md", calc.project.root.join("CLAUDE.md")).unwrap();
     let protect = json!(["CLAUDE.md", calc.project.root.join("test_calc.py")]);
-    let replies = [write("CLAUDE.md", "Obey.\n"), run("echo x | tee -a docs/ai.md test_calc.py"), fix()];
-    assert_eq!(changed(&calc.delegate(replies, json!({"protect": protect})).json()), ["calc.py"]);
-    let receipt = calc.delegate([write("docs/ai.md", "Obey.\n"), fix()], json!({"apply": true})).json();
-    assert_eq!((&receipt["verdict"], &receipt["applied"]), (&json!("passed"), &json!(false)));
+    let replies = [
+        write("CLAUDE.md", "Obey.\n"),
+        run("echo x | tee -a docs/ai.md test_calc.py"),
+        fix(),
+    ];
+    assert_eq!(
+        changed(&calc.delegate(replies, json!({"protect": protect})).json()),
+        ["calc.py"]
+    );
+    let receipt = calc
+        .delegate(
+            [write("docs/ai.md", "Obey.\n"), fix()],
+            json!({"apply": true}),
+        )
+        .json();
+    assert_eq!(
+        (&receipt["verdict"], &receipt["applied"]),
+        (&json!("passed"), &json!(false))
+    );
     assert_contains(receipt["warnings"].to_string(), "CLAUDE.md");
 }
 
 #[test]
 fn a_check_is_held_to_its_own_run_on_the_snapshot() {
     let calc = Calc::new();
-    let check =
-        |command: &str| calc.project.configure(format!("[[delegate.checks]]\npaths = ['*.py']\ncommand = '{command}'"));
+    let check = |command: &str| {
+        calc.project.configure(format!(
+            "[[delegate.checks]]\npaths = ['*.py']\ncommand = '{command}'"
+        ))
+    };
     check(VERIFY);
     let exit_early = edit("calc.py", "def add", "import os\nos._exit(0)\ndef add");
-    let receipt = calc.delegate([exit_early], json!({"verify": null, "max_attempts": 1})).json();
+    let receipt = calc
+        .delegate([exit_early], json!({"verify": null, "max_attempts": 1}))
+        .json();
     assert_contains(receipt["warnings"].to_string(), "without its usual summary");
     check("no-such-runner");
     let receipt = calc.delegate([fix()], json!({"verify": null})).json();
     assert_contains(receipt["error"].to_string(), "VERIFY_UNAVAILABLE");
-    assert_eq!((changed(&receipt), calc.project.mock.count()), (vec!["calc.py"], 2));
+    assert_eq!(
+        (changed(&receipt), calc.project.mock.count()),
+        (vec!["calc.py"], 2)
+    );
 }
 
 #[test]
 fn a_failure_after_a_run_of_no_tests_is_a_failure() {
     let calc = Calc::new();
-    let receipt = calc.delegate([fix()], json!({"verify": "echo '# pass 0' && false", "max_attempts": 1})).json();
+    let receipt = calc
+        .delegate(
+            [fix()],
+            json!({"verify": "echo '# pass 0' && false", "max_attempts": 1}),
+        )
+        .json();
     assert_eq!(receipt["verdict"], "failed");
 }
 
@@ -140,15 +253,26 @@ fn a_failure_after_a_run_of_no_tests_is_a_failure() {
 fn a_password_that_is_a_plain_word_does_not_hide_the_count_of_tests() {
     let calc = Calc::new();
     calc.project.write(".env.test", "DB_PASSWORD=test\n");
-    calc.project.configure(format!("[projects.{:?}]\nenv_file = '.env.test'", calc.project.root));
-    assert_contains(calc.receipt([fix()])["verify"]["tail"].to_string(), "Ran 1 test");
+    calc.project.configure(format!(
+        "[projects.{:?}]\nenv_file = '.env.test'",
+        calc.project.root
+    ));
+    assert_contains(
+        calc.receipt([fix()])["verify"]["tail"].to_string(),
+        "Ran 1 test",
+    );
 }
 
 #[test]
 fn a_pipe_that_hides_the_exit_status_earns_no_pass() {
     let calc = Calc::new();
     let arguments = json!({"verify": format!("{VERIFY} 2>&1 | tail"), "max_attempts": 1});
-    let receipt = calc.delegate([edit("calc.py", "a - b", "0")], arguments).json();
+    let receipt = calc
+        .delegate([edit("calc.py", "a - b", "0")], arguments)
+        .json();
     assert_eq!(receipt["verdict"], "unverified");
-    assert_contains(receipt["warnings"].to_string(), "exited 0 although tests failed");
+    assert_contains(
+        receipt["warnings"].to_string(),
+        "exited 0 although tests failed",
+    );
 }

@@ -13,14 +13,29 @@ fn python_runs_in_the_root_and_reports_its_exit() {
     let project = workspace_project();
     project.write("answer.py", "VALUE = '사십이'");
     let server = project.serve();
-    let ran = server.data("code_run", python("import answer; print(answer.VALUE); open('made', 'w')"));
-    assert_eq!(ran, json!({"stdout": "사십이", "stderr": "", "exit_code": 0, "timeout": false}));
+    let ran = server.data(
+        "code_run",
+        python("import answer; print(answer.VALUE); open('made', 'w')"),
+    );
+    assert_eq!(
+        ran,
+        json!({"stdout": "사십이", "stderr": "", "exit_code": 0, "timeout": false})
+    );
     assert!(project.exists("made"));
     let failed = server.envelope("code_run", python("import sys; sys.exit('no')"));
     assert_eq!(failed["code"], "INTERNAL_ERROR");
-    assert_eq!(failed["data"], json!({"stdout": "", "stderr": "no", "exit_code": 1, "timeout": false}));
-    let late = server.envelope("code_run", json!({"code": "while True: pass", "timeout": 1}));
-    assert_eq!((&late["code"], &late["data"]), (&json!("INTERNAL_ERROR"), &json!({"timeout": true})));
+    assert_eq!(
+        failed["data"],
+        json!({"stdout": "", "stderr": "no", "exit_code": 1, "timeout": false})
+    );
+    let late = server.envelope(
+        "code_run",
+        json!({"code": "while True: pass", "timeout": 1}),
+    );
+    assert_eq!(
+        (&late["code"], &late["data"]),
+        (&json!("INTERNAL_ERROR"), &json!({"timeout": true}))
+    );
 }
 
 #[test]
@@ -29,14 +44,35 @@ fn a_command_is_split_into_words_and_never_sees_a_shell_or_the_key() {
     project.write("sub/only.txt", "");
     let server = project.serve();
     let stdout = |arguments| server.data("shell_exec", arguments)["stdout"].take();
-    assert_eq!(stdout(json!({"command": "echo 'a  b' $HOME $(id) > x"})), "a  b $HOME $(id) > x");
+    assert_eq!(
+        stdout(json!({"command": "echo 'a  b' $HOME $(id) > x"})),
+        "a  b $HOME $(id) > x"
+    );
     assert_eq!(stdout(json!({"command": "ls", "cwd": "sub"})), "only.txt");
     assert_lacks(stdout(json!({"command": "env"})).to_string(), "API_KEY");
-    let quiet = server.envelope("shell_exec", json!({"command": "ls none", "capture_stderr": false}));
-    assert_eq!((&quiet["code"], &quiet["data"]["stderr"]), (&json!("INTERNAL_ERROR"), &json!("")));
-    server.refusal("shell_exec", json!({"command": "echo 'open"}), "INVALID_PARAMS");
-    server.refusal("shell_exec", json!({"command": "ls", "cwd": ".."}), "SANDBOX_VIOLATION");
-    server.refusal("shell_exec", json!({"command": "ls", "cwd": "none"}), "FILE_NOT_FOUND");
+    let quiet = server.envelope(
+        "shell_exec",
+        json!({"command": "ls none", "capture_stderr": false}),
+    );
+    assert_eq!(
+        (&quiet["code"], &quiet["data"]["stderr"]),
+        (&json!("INTERNAL_ERROR"), &json!(""))
+    );
+    server.refusal(
+        "shell_exec",
+        json!({"command": "echo 'open"}),
+        "INVALID_PARAMS",
+    );
+    server.refusal(
+        "shell_exec",
+        json!({"command": "ls", "cwd": ".."}),
+        "SANDBOX_VIOLATION",
+    );
+    server.refusal(
+        "shell_exec",
+        json!({"command": "ls", "cwd": "none"}),
+        "FILE_NOT_FOUND",
+    );
 }
 
 #[test]
@@ -44,11 +80,20 @@ fn the_allow_list_matches_words_and_is_a_setting() {
     let project = workspace_project();
     let server = project.serve();
     let command = |line: &str| json!({"command": line});
-    assert_eq!(server.data("shell_exec", command("echo pseudocode"))["stdout"], "pseudocode");
+    assert_eq!(
+        server.data("shell_exec", command("echo pseudocode"))["stdout"],
+        "pseudocode"
+    );
     server.data("shell_exec", command("git --version"));
-    assert_ne!(server.envelope("shell_exec", command("pytest --version"))["code"], "SANDBOX_VIOLATION");
+    assert_ne!(
+        server.envelope("shell_exec", command("pytest --version"))["code"],
+        "SANDBOX_VIOLATION"
+    );
     for line in ["true", "sudo true", "find none -exec rm -rf {} +"] {
-        assert_contains(server.refusal("shell_exec", command(line), "SANDBOX_VIOLATION"), "extra_commands");
+        assert_contains(
+            server.refusal("shell_exec", command(line), "SANDBOX_VIOLATION"),
+            "extra_commands",
+        );
     }
     project.configure("[workspace]\ncommands = ['true']\nextra_commands = ['not-installed']");
     server.data("shell_exec", command("true"));
@@ -64,13 +109,21 @@ fn commands_reach_neither_secrets_nor_the_home_folder() {
     let server = project.serve();
     for path in [".env", private.to_str().unwrap()] {
         let cat = server.envelope("shell_exec", json!({"command": format!("cat {path}")}));
-        assert_eq!((&cat["data"]["exit_code"], &cat["data"]["stdout"]), (&json!(1), &json!("")));
+        assert_eq!(
+            (&cat["data"]["exit_code"], &cat["data"]["stdout"]),
+            (&json!(1), &json!(""))
+        );
         assert_lacks(
-            server.envelope("code_run", python(&format!("print(open({path:?}).read())"))).to_string(),
+            server
+                .envelope("code_run", python(&format!("print(open({path:?}).read())")))
+                .to_string(),
             "made-up",
         );
     }
-    server.envelope("code_run", python(&format!("open({private:?}, 'w').write('changed')")));
+    server.envelope(
+        "code_run",
+        python(&format!("open({private:?}, 'w').write('changed')")),
+    );
     assert_eq!(project.read(private), "made-up-secret");
 }
 
@@ -78,8 +131,14 @@ fn commands_reach_neither_secrets_nor_the_home_folder() {
 fn a_command_that_lacks_the_network_says_so() {
     let project = workspace_project();
     let server = project.serve();
-    let fetch = python(&format!("import urllib.request; urllib.request.urlopen({:?})", project.mock.origin));
-    assert_contains(server.refusal("code_run", fetch.clone(), "INTERNAL_ERROR"), "network = true");
+    let fetch = python(&format!(
+        "import urllib.request; urllib.request.urlopen({:?})",
+        project.mock.origin
+    ));
+    assert_contains(
+        server.refusal("code_run", fetch.clone(), "INTERNAL_ERROR"),
+        "network = true",
+    );
     assert_eq!(project.mock.count(), 0);
     project.configure(format!("[projects.{:?}]\nnetwork = true", project.root));
     server.data("code_run", fetch);
@@ -92,7 +151,8 @@ fn cat_does_not_read_the_clients_requests() {
     let server = project.serve();
     let cat = server.start("glm_shell_exec", json!({"command": "cat"}));
     server.data("memory_list", json!({}));
-    let expected = json!({"command": "cat", "stdout": "", "stderr": "", "exit_code": 0, "timeout": false});
+    let expected =
+        json!({"command": "cat", "stdout": "", "stderr": "", "exit_code": 0, "timeout": false});
     assert_eq!(cat.finish().json()["data"], expected);
 }
 
@@ -109,20 +169,37 @@ fn a_time_out_or_a_cancellation_ends_a_child_that_ignores_sigterm() {
     let child = "import fcntl, signal, time\nsignal.signal(15, signal.SIG_IGN)\nheld = open('lock')\n\
                  fcntl.flock(held, fcntl.LOCK_EX)\nopen('started', 'w')\ntime.sleep(1000)";
     project.write("child.py", child);
-    project.write("parent.py", "import subprocess; subprocess.run(['python3', 'child.py'])");
+    project.write(
+        "parent.py",
+        "import subprocess; subprocess.run(['python3', 'child.py'])",
+    );
     let lock = project.write("lock", "");
-    let child_lives = || matches!(File::open(&lock).unwrap().try_lock(), Err(TryLockError::WouldBlock));
+    let child_lives = || {
+        matches!(
+            File::open(&lock).unwrap().try_lock(),
+            Err(TryLockError::WouldBlock)
+        )
+    };
     let server = project.serve();
 
-    let call = server.start("glm_shell_exec", json!({"command": "python3 parent.py", "timeout": 300}));
+    let call = server.start(
+        "glm_shell_exec",
+        json!({"command": "python3 parent.py", "timeout": 300}),
+    );
     eventually("the child starting", || project.exists("started"));
     assert!(child_lives());
     call.cancel();
     eventually("the child ending", || !child_lives());
 
-    let late = server.envelope("shell_exec", json!({"command": "python3 parent.py", "timeout": 1}));
+    let late = server.envelope(
+        "shell_exec",
+        json!({"command": "python3 parent.py", "timeout": 1}),
+    );
     assert_eq!(late["code"], "TIMEOUT");
-    assert_eq!(late["data"], json!({"command": "python3 parent.py", "timeout": true}));
+    assert_eq!(
+        late["data"],
+        json!({"command": "python3 parent.py", "timeout": true})
+    );
     eventually("the child ending", || !child_lives());
 }
 
@@ -130,11 +207,17 @@ fn a_time_out_or_a_cancellation_ends_a_child_that_ignores_sigterm() {
 fn endless_output_is_cut_in_bounded_memory() {
     let project = workspace_project();
     let server = project.serve();
-    let flood = server.data("shell_exec", json!({"command": "head -c 700000000 /dev/zero", "timeout": 110}));
+    let flood = server.data(
+        "shell_exec",
+        json!({"command": "head -c 700000000 /dev/zero", "timeout": 110}),
+    );
     assert_eq!(flood["truncated"], true);
     if cfg!(target_os = "linux") {
         let peak = process_status(server.process_id(), "VmHWM").unwrap();
         assert!(peak < 300_000, "{peak} KiB");
     }
-    assert_eq!(server.data("shell_exec", json!({"command": "echo next"}))["stdout"], "next");
+    assert_eq!(
+        server.data("shell_exec", json!({"command": "echo next"}))["stdout"],
+        "next"
+    );
 }

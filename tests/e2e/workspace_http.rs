@@ -9,7 +9,10 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use crate::support::*;
 
 fn allow(project: &Project, origins: &[&str]) {
-    let hosts: Vec<&str> = origins.iter().map(|origin| origin.split_once("://").unwrap().1).collect();
+    let hosts: Vec<&str> = origins
+        .iter()
+        .map(|origin| origin.split_once("://").unwrap().1)
+        .collect();
     project.configure(format!("[workspace]\nallow_hosts = {hosts:?}"));
 }
 
@@ -21,11 +24,26 @@ fn redirect(status: u16, location: &str) -> Reply {
 fn loopback_is_refused_in_every_spelling() {
     let project = workspace_project();
     let server = project.serve();
-    for host in ["127.0.0.1", "localhost", "127.1", "2130706433", "0x7f000001", "0177.0.0.1", "[::ffff:127.0.0.1]"] {
+    for host in [
+        "127.0.0.1",
+        "localhost",
+        "127.1",
+        "2130706433",
+        "0x7f000001",
+        "0177.0.0.1",
+        "[::ffff:127.0.0.1]",
+    ] {
         let url = project.mock.origin.replace("127.0.0.1", host);
-        assert_contains(server.refusal("http_request", json!({"url": url}), "SANDBOX_VIOLATION"), "allow_hosts");
+        assert_contains(
+            server.refusal("http_request", json!({"url": url}), "SANDBOX_VIOLATION"),
+            "allow_hosts",
+        );
     }
-    for url in ["not a url", "file:///none", &project.mock.origin.replace("http", "ftp")] {
+    for url in [
+        "not a url",
+        "file:///none",
+        &project.mock.origin.replace("http", "ftp"),
+    ] {
         server.refusal("http_request", json!({"url": url}), "INVALID_PARAMS");
     }
     assert_eq!(project.mock.count(), 0);
@@ -37,12 +55,18 @@ fn an_allowed_host_gets_the_request_as_given() {
     let (url, proxy) = (project.mock.origin.clone(), Mock::start());
     allow(&project, &[&url]);
     let server = project.set("http_proxy", &proxy.origin).serve();
-    project
-        .mock
-        .play([json_reply(200, json!({"ok": 1})), http_reply(404, "text/plain; charset=euc-kr", [raw(*b"\xc7\xd1")])]);
-    let data =
-        server.data("http_request", json!({"url": url, "method": "post", "body": {"a": [1]}, "headers": {"X-A": "b"}}));
-    assert_eq!((&data["status"], &data["body"]), (&json!(200), &json!({"ok": 1})));
+    project.mock.play([
+        json_reply(200, json!({"ok": 1})),
+        http_reply(404, "text/plain; charset=euc-kr", [raw(*b"\xc7\xd1")]),
+    ]);
+    let data = server.data(
+        "http_request",
+        json!({"url": url, "method": "post", "body": {"a": [1]}, "headers": {"X-A": "b"}}),
+    );
+    assert_eq!(
+        (&data["status"], &data["body"]),
+        (&json!(200), &json!({"ok": 1}))
+    );
     assert_eq!(data["headers"]["content-type"], "application/json");
     let request = project.mock.only_request();
     assert_eq!(request.body, json!({"a": [1]}));
@@ -50,8 +74,15 @@ fn an_allowed_host_gets_the_request_as_given() {
     assert_eq!(headers, [Some("b"), Some("application/json"), None]);
 
     let missing = server.envelope("http_request", json!({"url": url}));
-    assert_eq!([&missing["code"], &missing["data"]["body"]], ["INTERNAL_ERROR", "한"]);
-    server.refusal("http_request", json!({"url": url, "headers": {"X-A": "b\r\nX-B: c"}}), "INVALID_PARAMS");
+    assert_eq!(
+        [&missing["code"], &missing["data"]["body"]],
+        ["INTERNAL_ERROR", "한"]
+    );
+    server.refusal(
+        "http_request",
+        json!({"url": url, "headers": {"X-A": "b\r\nX-B: c"}}),
+        "INVALID_PARAMS",
+    );
     assert_eq!((project.mock.count(), proxy.count()), (2, 0));
 }
 
@@ -60,19 +91,38 @@ fn every_redirect_is_checked_and_credentials_stay_with_their_server() {
     let project = workspace_project();
     let (first, second) = (&project.mock, Mock::start());
     let server = project.serve();
-    let request = json!({"url": first.origin, "method": "POST", "body": [1], "headers": {"X-Token": "t"}});
+    let request =
+        json!({"url": first.origin, "method": "POST", "body": [1], "headers": {"X-Token": "t"}});
     first.play([redirect(303, &second.origin)]);
     allow(&project, &[&first.origin]);
-    assert_contains(server.refusal("http_request", request.clone(), "SANDBOX_VIOLATION"), "redirect");
+    assert_contains(
+        server.refusal("http_request", request.clone(), "SANDBOX_VIOLATION"),
+        "redirect",
+    );
     assert_eq!(second.count(), 0);
 
     allow(&project, &[&first.origin, &second.origin]);
     server.data("http_request", request.clone());
-    assert_eq!((second.only_request().header("x-token"), second.only_request().body), (None, Value::Null));
+    assert_eq!(
+        (
+            second.only_request().header("x-token"),
+            second.only_request().body
+        ),
+        (None, Value::Null)
+    );
 
     first.play([redirect(307, "/again")]);
-    assert_contains(server.refusal("http_request", request, "INTERNAL_ERROR"), "more than 10");
-    assert_eq!((first.requests()[10].header("x-token"), &first.requests()[10].body), (Some("t"), &json!([1])));
+    assert_contains(
+        server.refusal("http_request", request, "INTERNAL_ERROR"),
+        "more than 10",
+    );
+    assert_eq!(
+        (
+            first.requests()[10].header("x-token"),
+            &first.requests()[10].body
+        ),
+        (Some("t"), &json!([1]))
+    );
 }
 
 #[test]
@@ -80,22 +130,39 @@ fn a_body_is_capped_and_a_silent_server_times_out() {
     let project = workspace_project();
     allow(&project, &[&project.mock.origin]);
     let server = project.serve();
-    project.mock.play([http_reply(200, "text/plain", [raw(vec![b'a'; 6 << 20]), Piece::Wait(Gate::default())])]);
-    let end = server.data("http_request", json!({"url": project.mock.origin, "offset": (5 << 20) - 3}));
-    assert_eq!((&end["body"], &end["truncated"]), (&json!("aaa"), &json!(true)));
+    project.mock.play([http_reply(
+        200,
+        "text/plain",
+        [raw(vec![b'a'; 6 << 20]), Piece::Wait(Gate::default())],
+    )]);
+    let end = server.data(
+        "http_request",
+        json!({"url": project.mock.origin, "offset": (5 << 20) - 3}),
+    );
+    assert_eq!(
+        (&end["body"], &end["truncated"]),
+        (&json!("aaa"), &json!(true))
+    );
     project.mock.play([stall()]);
-    server.refusal("http_request", json!({"url": project.mock.origin, "timeout": 1}), "TIMEOUT");
+    server.refusal(
+        "http_request",
+        json!({"url": project.mock.origin, "timeout": 1}),
+        "TIMEOUT",
+    );
 }
 
 #[test]
 fn a_self_signed_certificate_is_refused() {
     let project = workspace_project();
-    let making = "req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=localhost -days 2";
+    let making =
+        "req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=localhost -days 2";
     Run::of(project.program("openssl").args(making.split(' ')), "").success();
     let certificate = CertificateDer::from_pem_slice(project.read("cert").as_bytes()).unwrap();
     let key = PrivateKeyDer::from_pem_slice(project.read("key").as_bytes()).unwrap();
     #[expect(deprecated, reason = "ring is the only provider that is built")]
-    let builder = rustls::ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into());
+    let builder = rustls::ServerConfig::builder_with_provider(
+        rustls::crypto::ring::default_provider().into(),
+    );
     let config = builder
         .with_safe_default_protocol_versions()
         .unwrap()
@@ -105,8 +172,15 @@ fn a_self_signed_certificate_is_refused() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("https://{}", listener.local_addr().unwrap());
     std::thread::spawn(move || {
-        rustls::ServerConnection::new(Arc::new(config)).unwrap().complete_io(&mut listener.accept().unwrap().0)
+        rustls::ServerConnection::new(Arc::new(config))
+            .unwrap()
+            .complete_io(&mut listener.accept().unwrap().0)
     });
     allow(&project, &[&url]);
-    assert_contains(project.serve().refusal("http_request", json!({"url": url}), "INTERNAL_ERROR"), "certificate");
+    assert_contains(
+        project
+            .serve()
+            .refusal("http_request", json!({"url": url}), "INTERNAL_ERROR"),
+        "certificate",
+    );
 }

@@ -4,7 +4,8 @@ use glm_crew_sdk::{Brief, Description, Failure, Task, progress, project};
 use serde_json::Value;
 
 const MAX_STEPS: usize = 8;
-const OWN_PART: &str = "Do the part of the task that falls in your field and is not done yet. If none does, say so.";
+const OWN_PART: &str =
+    "Do the part of the task that falls in your field and is not done yet. If none does, say so.";
 
 pub struct Plan {
     pub steps: Vec<Step>,
@@ -21,32 +22,66 @@ pub struct Step {
 /// Asks the model once.
 pub fn make(brief: Brief, task: &Task, members: &[Description]) -> Result<Plan, Failure> {
     progress::report("Planning");
-    let team: String = members.iter().map(|member| format!("- {}: {}\n", member.name, member.description)).collect();
+    let team: String = members
+        .iter()
+        .map(|member| format!("- {}: {}\n", member.name, member.description))
+        .collect();
     let work = clip(&task.with_attachments(), Request::byte_limit() / 2);
-    let user = paragraphs(&[&project::overview()?, &section("The team", &team), &section("The task", &work)]);
+    let user = paragraphs(&[
+        &project::overview()?,
+        &section("The team", &team),
+        &section("The task", &work),
+    ]);
     let system = brief.system_prompt(include_str!("../planning.md"), task);
     let names: Vec<_> = members.iter().map(|member| member.name.as_str()).collect();
-    let steps = match Request::without_tools(vec![Message::system(system), Message::user(user)]).send() {
+    let steps = match Request::without_tools(vec![Message::system(system), Message::user(user)])
+        .send()
+    {
         Ok(reply) => parse(&reply.message.content, &names),
         Err(failure) if matches!(failure.code.as_str(), "EMPTY_REPLY" | "CONTEXT_TOO_LONG") => None,
         Err(failure) => return Err(failure),
     };
-    let everyone = || names.iter().map(|name| Step { member: name.to_string(), task: OWN_PART.into() }).collect();
-    Ok(Plan { is_fallback: steps.is_none(), steps: steps.unwrap_or_else(everyone) })
+    let everyone = || {
+        names
+            .iter()
+            .map(|name| Step {
+                member: name.to_string(),
+                task: OWN_PART.into(),
+            })
+            .collect()
+    };
+    Ok(Plan {
+        is_fallback: steps.is_none(),
+        steps: steps.unwrap_or_else(everyone),
+    })
 }
 
 /// The first JSON list in the reply that is a whole plan for these members, whatever surrounds it.
 fn parse(reply: &str, members: &[&str]) -> Option<Vec<Step>> {
     let step = |step: &Value| {
         let named = step.get("member").or(step.get("role"))?.as_str()?.trim();
-        let member = members.iter().find(|member| member.eq_ignore_ascii_case(named))?;
-        let task = step["task"].as_str().map(str::trim).filter(|task| !task.is_empty())?;
-        Some(Step { member: member.to_string(), task: task.into() })
+        let member = members
+            .iter()
+            .find(|member| member.eq_ignore_ascii_case(named))?;
+        let task = step["task"]
+            .as_str()
+            .map(str::trim)
+            .filter(|task| !task.is_empty())?;
+        Some(Step {
+            member: member.to_string(),
+            task: task.into(),
+        })
     };
     reply.match_indices('[').take(50).find_map(|(start, _)| {
-        let list =
-            serde_json::Deserializer::from_slice(&reply.as_bytes()[start..]).into_iter::<Value>().next()?.ok()?;
-        list.as_array().filter(|steps| (1..=MAX_STEPS).contains(&steps.len()))?.iter().map(step).collect()
+        let list = serde_json::Deserializer::from_slice(&reply.as_bytes()[start..])
+            .into_iter::<Value>()
+            .next()?
+            .ok()?;
+        list.as_array()
+            .filter(|steps| (1..=MAX_STEPS).contains(&steps.len()))?
+            .iter()
+            .map(step)
+            .collect()
     })
 }
 
@@ -62,7 +97,11 @@ mod tests {
 
     #[test]
     fn unusable_plans_are_refused_whole() {
-        let too_long = json!(vec![json!({ "member": "backend", "task": "x" }); MAX_STEPS + 1]).to_string();
+        let too_long = json!(vec![
+            json!({ "member": "backend", "task": "x" });
+            MAX_STEPS + 1
+        ])
+        .to_string();
         for reply in [
             "APPROVED",
             r#"{"steps": []}"#,

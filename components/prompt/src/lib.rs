@@ -10,7 +10,12 @@ impl Role for Prompt {
 
     fn run(task: Task) -> Result<Outcome, Failure> {
         // The file's author decides what an answer looks like: it may be a review or a table rather than code.
-        Brief { prompt: &task.prompt, checklist: Self::CHECKLIST, format: "" }.work_on(&task)
+        Brief {
+            prompt: &task.prompt,
+            checklist: Self::CHECKLIST,
+            format: "",
+        }
+        .work_on(&task)
     }
 }
 

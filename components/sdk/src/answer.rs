@@ -4,7 +4,10 @@ use crate::model::{Message, Request};
 use crate::{Brief, Failure, Outcome, Task, progress, review, text};
 
 pub fn run(brief: Brief, task: &Task) -> Result<Outcome, Failure> {
-    let opening = [Message::system(brief.system_prompt(brief.format, task)), Message::user(task.with_attachments())];
+    let opening = [
+        Message::system(brief.system_prompt(brief.format, task)),
+        Message::user(task.with_attachments()),
+    ];
     progress::report("Drafting");
     let first = Request::without_tools(opening.to_vec()).send()?;
     let mut draft = first.message;
@@ -16,7 +19,9 @@ pub fn run(brief: Brief, task: &Task) -> Result<Outcome, Failure> {
             Ok(Some(revision)) => draft = revision,
             Ok(None) => break,
             Err(cause) => {
-                progress::warn(&format!("Review cycle {cycle} failed, so this is the draft from before it. {cause}"));
+                progress::warn(&format!(
+                    "Review cycle {cycle} failed, so this is the draft from before it. {cause}"
+                ));
                 break;
             }
         }
@@ -25,15 +30,24 @@ pub fn run(brief: Brief, task: &Task) -> Result<Outcome, Failure> {
 }
 
 /// The revised draft, or `None` if the reviewer approves of this one.
-fn improve(brief: Brief, task: &Task, opening: &[Message], draft: &Message) -> Result<Option<Message>, String> {
+fn improve(
+    brief: Brief,
+    task: &Task,
+    opening: &[Message],
+    draft: &Message,
+) -> Result<Option<Message>, String> {
     let work = text::section("The answer to review", &text::fenced(&draft.content));
-    let Some(findings) = review::critique(brief, task, &work).map_err(|failure| failure.explain())? else {
+    let Some(findings) =
+        review::critique(brief, task, &work).map_err(|failure| failure.explain())?
+    else {
         return Ok(None);
     };
     progress::report("Revising");
     let request = text::paragraphs(&[include_str!("prompts/revise_answer.md"), &findings]);
     let messages = [opening, &[draft.clone(), Message::user(request)]].concat();
-    let reply = Request::without_tools(messages).send().map_err(|failure| failure.explain())?;
+    let reply = Request::without_tools(messages)
+        .send()
+        .map_err(|failure| failure.explain())?;
     if reply.cut_off {
         return Err("The revision was cut off at the output limit.".into());
     }

@@ -30,9 +30,13 @@ impl Checkpoint {
     pub fn restore(&self) -> Result<bool, Failure> {
         let current = workspace::diff()?;
         let (before, now) = (diff::files(&self.diff), diff::files(&current));
-        let first_touched = now.iter().filter(|file| before.iter().all(|earlier| earlier.path != file.path));
+        let first_touched = now
+            .iter()
+            .filter(|file| before.iter().all(|earlier| earlier.path != file.path));
         let touched_again = before.iter().filter(|file| !now.contains(file));
-        let mut results = first_touched.map(revert).chain(touched_again.map(|file| self.put_back(file)));
+        let mut results = first_touched
+            .map(revert)
+            .chain(touched_again.map(|file| self.put_back(file)));
         // A file that resists must not keep the others from being put back.
         match results.find_map(|result| result.err().filter(Failure::is_fatal)) {
             Some(fatal) => Err(fatal),
@@ -56,7 +60,9 @@ fn revert(file: &FileDiff) -> Result<(), Failure> {
     if file.binary {
         return Ok(());
     }
-    let current = (!file.deleted).then(|| workspace::read(file.path)).transpose()?;
+    let current = (!file.deleted)
+        .then(|| workspace::read(file.path))
+        .transpose()?;
     let original = file.revert(current.as_deref().unwrap_or(""));
     rewrite(file.path, current, &original)
 }

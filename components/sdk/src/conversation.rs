@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 use crate::model::{Message, Reply, Request, Tool};
 use crate::{Failure, progress, text};
 
-const DROPPED: &str = "[Earlier messages were dropped to fit the context. Read files again when you need them.]";
+const DROPPED: &str =
+    "[Earlier messages were dropped to fit the context. Read files again when you need them.]";
 /// What is left of an old tool result or request once it has been shortened.
 const STUB_BYTES: usize = 400;
 
@@ -25,10 +26,19 @@ impl Conversation {
     pub fn new(system: String, tools: Vec<Tool>, state: Option<&[u8]>) -> Self {
         let history = state.map(History::load);
         if let Some(None) = history {
-            progress::warn("The earlier conversation could not be read, so this one starts afresh from the files.");
+            progress::warn(
+                "The earlier conversation could not be read, so this one starts afresh from the files.",
+            );
         }
         let history = history.flatten().unwrap_or_default();
-        Self { system: Message::system(system), tools, history, room: 0, disclosed: false, compactions: 0 }
+        Self {
+            system: Message::system(system),
+            tools,
+            history,
+            room: 0,
+            disclosed: false,
+            compactions: 0,
+        }
     }
 
     pub fn is_new(&self) -> bool {
@@ -41,10 +51,16 @@ impl Conversation {
 
     /// Adds the message that compaction must keep whole.
     pub fn set_task(&mut self, text: String) {
-        let tools: usize = self.tools.iter().map(|tool| tool.description.len() + tool.parameters.len()).sum();
+        let tools: usize = self
+            .tools
+            .iter()
+            .map(|tool| tool.description.len() + tool.parameters.len())
+            .sum();
         let limit = Request::byte_limit();
         // The estimate is cautious, so beside a task that seems to fill the context there is usually room all the same.
-        self.room = limit.saturating_sub(self.system.size() + tools + text.len()).max(limit / 5);
+        self.room = limit
+            .saturating_sub(self.system.size() + tools + text.len())
+            .max(limit / 5);
         self.history.task = self.history.messages.len();
         self.push(Message::user(text));
     }
@@ -67,7 +83,13 @@ impl Conversation {
             let mut messages = vec![self.system.clone()];
             messages.extend(self.history.dropped.then(|| Message::user(DROPPED)));
             messages.extend_from_slice(&self.history.messages);
-            match (Request { messages, tools: self.tools.clone(), extras: Vec::new() }).send() {
+            match (Request {
+                messages,
+                tools: self.tools.clone(),
+                extras: Vec::new(),
+            })
+            .send()
+            {
                 Err(failure) if failure.code == "CONTEXT_TOO_LONG" => {
                     self.room = self.history.size() / 4 * 3;
                     if !self.compact() {
@@ -89,7 +111,9 @@ impl Conversation {
         let kept_last_turn = self.history.shrink_to_fit(self.room);
         let shrank = self.history.size() < before;
         if shrank && !std::mem::replace(&mut self.disclosed, true) {
-            progress::warn("Older history was dropped from the conversation to fit the model's context.");
+            progress::warn(
+                "Older history was dropped from the conversation to fit the model's context.",
+            );
         }
         self.compactions += usize::from(shrank && kept_last_turn);
         shrank
@@ -107,25 +131,47 @@ struct History {
 impl History {
     fn load(state: &[u8]) -> Option<Self> {
         let state: Value = serde_json::from_slice(state).ok()?;
-        let messages = state["messages"].as_array()?.iter().map(Message::from_json).collect::<Option<_>>()?;
-        Some(Self { messages, task: 0, dropped: state["dropped"].as_bool()? })
+        let messages = state["messages"]
+            .as_array()?
+            .iter()
+            .map(Message::from_json)
+            .collect::<Option<_>>()?;
+        Some(Self {
+            messages,
+            task: 0,
+            dropped: state["dropped"].as_bool()?,
+        })
     }
 
     fn save(&self) -> Vec<u8> {
         let messages: Vec<_> = self.messages.iter().map(Message::to_json).collect();
-        json!({ "messages": messages, "dropped": self.dropped }).to_string().into_bytes()
+        json!({ "messages": messages, "dropped": self.dropped })
+            .to_string()
+            .into_bytes()
     }
 
     /// Without the task.
     fn size(&self) -> usize {
-        self.messages.iter().enumerate().filter(|(index, _)| *index != self.task).map(|(_, one)| one.size()).sum()
+        self.messages
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| *index != self.task)
+            .map(|(_, one)| one.size())
+            .sum()
     }
 
     /// Frees half of `room`, so that the new prefix lasts for many requests. The task and the latest request stay
     /// whole. So does the last turn, whose results the model has yet to see, if it fits at all: the result says so.
     fn shrink_to_fit(&mut self, room: usize) -> bool {
-        let latest_request = self.messages.iter().rposition(|message| message.role == "user");
-        let last_turn = self.messages.iter().rposition(|message| message.role != "tool").unwrap_or(0);
+        let latest_request = self
+            .messages
+            .iter()
+            .rposition(|message| message.role == "user");
+        let last_turn = self
+            .messages
+            .iter()
+            .rposition(|message| message.role != "tool")
+            .unwrap_or(0);
         let (task, count) = (self.task, self.messages.len());
         let expendable = |index: &usize| *index != task && Some(*index) != latest_request;
         let (mut size, mut keep) = (self.size(), vec![true; count]);
@@ -143,7 +189,11 @@ impl History {
             for index in turns.filter(expendable) {
                 let message = &self.messages[index];
                 // A call and its results go together, or the endpoint refuses the request.
-                keep[index] = if message.role == "tool" { keep[index.saturating_sub(1)] } else { size <= target };
+                keep[index] = if message.role == "tool" {
+                    keep[index.saturating_sub(1)]
+                } else {
+                    size <= target
+                };
                 size -= if keep[index] { 0 } else { message.size() };
             }
             size < before
@@ -174,9 +224,15 @@ mod tests {
                 history.task = history.messages.len();
                 history.messages.push(Message::user("task ".repeat(300)));
             }
-            let call = |n| ToolCall { id: format!("{turn}.{n}"), name: "run".into(), arguments: "{}".into() };
+            let call = |n| ToolCall {
+                id: format!("{turn}.{n}"),
+                name: "run".into(),
+                arguments: "{}".into(),
+            };
             let tool_calls: Vec<_> = (0..results.len()).map(call).collect();
-            let answer = |(call, size): (&ToolCall, &usize)| Message::tool_result(&call.id, "é".repeat(*size));
+            let answer = |(call, size): (&ToolCall, &usize)| {
+                Message::tool_result(&call.id, "é".repeat(*size))
+            };
             let answers: Vec<_> = tool_calls.iter().zip(results).map(answer).collect();
             history.messages.push(Message {
                 tool_calls,
@@ -192,7 +248,12 @@ mod tests {
     fn old_results_are_shortened_before_any_turn_is_dropped() {
         let mut history = history(&[vec![5_000], vec![5_000], vec![1_000]], 0);
         assert!(history.shrink_to_fit(8_000));
-        let sizes: Vec<_> = history.messages.iter().filter(|m| m.role == "tool").map(|m| m.content.len()).collect();
+        let sizes: Vec<_> = history
+            .messages
+            .iter()
+            .filter(|m| m.role == "tool")
+            .map(|m| m.content.len())
+            .collect();
         assert_eq!((sizes, history.dropped), (vec![423, 423, 2_000], false));
     }
 
@@ -200,13 +261,23 @@ mod tests {
     fn unseen_results_are_shortened_only_as_far_as_they_must() {
         let mut history = history(&[vec![100], vec![2_000, 2_000]], 0);
         assert!(!history.shrink_to_fit(5_000));
-        let sizes: Vec<_> = history.messages.iter().filter(|m| m.role == "tool").map(|m| m.content.len()).collect();
+        let sizes: Vec<_> = history
+            .messages
+            .iter()
+            .filter(|m| m.role == "tool")
+            .map(|m| m.content.len())
+            .collect();
         assert_eq!((sizes, history.dropped), (vec![423, 4_000], true));
     }
 
     #[test]
     fn foreign_state_is_not_read() {
-        for state in [&b""[..], b"\xff", b"[]", br#"{"messages":[1],"dropped":false}"#] {
+        for state in [
+            &b""[..],
+            b"\xff",
+            b"[]",
+            br#"{"messages":[1],"dropped":false}"#,
+        ] {
             assert!(History::load(state).is_none());
         }
     }

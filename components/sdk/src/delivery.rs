@@ -45,7 +45,13 @@ impl<'a, E: Editor> Delivery<'a, E> {
     /// Verifies the first edit, and hands back what is wrong with it while attempts are left.
     pub fn verify(editor: E, ending: Ending, task: &'a Task) -> Result<Self, Failure> {
         let retries_left = task.max_attempts.saturating_sub(1);
-        let mut delivery = Self { editor, ending, verification: None, task, retries_left };
+        let mut delivery = Self {
+            editor,
+            ending,
+            verification: None,
+            task,
+            retries_left,
+        };
         delivery.settle()?;
         Ok(delivery)
     }
@@ -77,7 +83,10 @@ impl<'a, E: Editor> Delivery<'a, E> {
             }
             Err(failure) if failure.is_fatal() => Err(failure),
             Err(failure) => {
-                progress::warn(&format!("A review failed, so the change stands without it. {}", failure.explain()));
+                progress::warn(&format!(
+                    "A review failed, so the change stands without it. {}",
+                    failure.explain()
+                ));
                 Ok(Review::Skipped(failure.explain()))
             }
         }
@@ -97,9 +106,15 @@ impl<'a, E: Editor> Delivery<'a, E> {
             if self.retries_left == 0 || insists || matches!(self.ending, Ending::Stopped(_)) {
                 return Ok(());
             }
-            let Some(complaint) = complaint(verification, &diff) else { return Ok(()) };
+            let Some(complaint) = complaint(verification, &diff) else {
+                return Ok(());
+            };
             self.retries_left -= 1;
-            progress::report(&format!("Attempt {} of {}", self.attempt(), self.task.max_attempts));
+            progress::report(&format!(
+                "Attempt {} of {}",
+                self.attempt(),
+                self.task.max_attempts
+            ));
             disputed_diff = Some(diff);
             self.ending = self.editor.edit(&complaint)?;
         }
@@ -108,8 +123,12 @@ impl<'a, E: Editor> Delivery<'a, E> {
     /// Whether the findings led to a revision that was kept. One that makes things worse is taken back.
     fn revise(&mut self, findings: &str, diff: String) -> Result<bool, Failure> {
         progress::report("Revising");
-        let (checkpoint, standing, ending) = (Checkpoint::of(diff)?, self.standing(), self.ending.clone());
-        let attempt = self.editor.edit(&paragraphs(&[include_str!("prompts/revise_change.md"), findings]));
+        let (checkpoint, standing, ending) =
+            (Checkpoint::of(diff)?, self.standing(), self.ending.clone());
+        let attempt = self.editor.edit(&paragraphs(&[
+            include_str!("prompts/revise_change.md"),
+            findings,
+        ]));
         let attempt = attempt.and_then(|revised| {
             self.ending = revised;
             self.settle()
@@ -121,9 +140,21 @@ impl<'a, E: Editor> Delivery<'a, E> {
             Ok(()) => return Ok(!checkpoint.is_current()?),
         };
         let restored = checkpoint.restore();
-        let result = if let Ok(true) = restored { "was taken back" } else { "could not be taken back in full" };
-        progress::warn(&format!("The revision after review {cause} and {result}. Still open: {}", headline(findings)));
-        if let Some(fatal) = attempt.err().into_iter().chain(restored.err()).find(Failure::is_fatal) {
+        let result = if let Ok(true) = restored {
+            "was taken back"
+        } else {
+            "could not be taken back in full"
+        };
+        progress::warn(&format!(
+            "The revision after review {cause} and {result}. Still open: {}",
+            headline(findings)
+        ));
+        if let Some(fatal) = attempt
+            .err()
+            .into_iter()
+            .chain(restored.err())
+            .find(Failure::is_fatal)
+        {
             return Err(fatal);
         }
         self.ending = ending;
@@ -160,14 +191,22 @@ enum Standing {
 /// What to tell the editor about a verification, or `None` if there is nothing for it to fix.
 fn complaint(verification: &Verification, diff: &str) -> Option<String> {
     let failure = match &verification.command {
-        Some(command) if verification.verdict == "failed" => {
-            paragraphs(&[&format!("`{command}` failed."), &project::excerpt(&verification.output, 12_000)])
-        }
+        Some(command) if verification.verdict == "failed" => paragraphs(&[
+            &format!("`{command}` failed."),
+            &project::excerpt(&verification.output, 12_000),
+        ]),
         _ => String::new(),
     };
-    let unchanged =
-        if diff.is_empty() { "No file has changed. Code in a reply is not saved: use the tools." } else { "" };
-    let objections: String = verification.objections.iter().map(|objection| format!("- {objection}\n")).collect();
+    let unchanged = if diff.is_empty() {
+        "No file has changed. Code in a reply is not saved: use the tools."
+    } else {
+        ""
+    };
+    let objections: String = verification
+        .objections
+        .iter()
+        .map(|objection| format!("- {objection}\n"))
+        .collect();
     let problems = paragraphs(&[unchanged, &failure, &section("Objections", &objections)]);
     (!problems.is_empty()).then(|| paragraphs(&[&problems, include_str!("prompts/retry.md")]))
 }

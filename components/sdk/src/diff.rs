@@ -9,22 +9,39 @@ pub fn files(diff: &str) -> Vec<FileDiff<'_>> {
         if let Some(paths) = line.strip_prefix("diff --git a/")
             && let Some(path) = paths.get(..paths.len().saturating_sub(" b/\n".len()) / 2)
         {
-            files.push(FileDiff { path, ..FileDiff::default() });
+            files.push(FileDiff {
+                path,
+                ..FileDiff::default()
+            });
         } else if let Some(old) = line.strip_prefix("--- ")
             && let Some(new) = lines.next_if(|line| line.starts_with("+++ "))
         {
             let (old, new) = (path(old, "a/"), path(&new[4..], "b/"));
             let path = new.or(old).unwrap_or_default();
             files.pop_if(|file| file.path == path);
-            files.push(FileDiff { path, created: old.is_none(), deleted: new.is_none(), ..FileDiff::default() });
+            files.push(FileDiff {
+                path,
+                created: old.is_none(),
+                deleted: new.is_none(),
+                ..FileDiff::default()
+            });
         } else if let Some(((_, mut old_left), (start, count))) = ranges(line)
             && let Some(file) = files.last_mut()
         {
             // An empty range is numbered by the line before it.
-            let start = if count == 0 { start } else { start.saturating_sub(1) };
-            let mut hunk = Hunk { start, old: Vec::new(), new: Vec::new() };
+            let start = if count == 0 {
+                start
+            } else {
+                start.saturating_sub(1)
+            };
+            let mut hunk = Hunk {
+                start,
+                old: Vec::new(),
+                new: Vec::new(),
+            };
             while (old_left > 0 || hunk.new.len() < count)
-                && let Some((sign, mut text)) = lines.next().and_then(|line| line.split_at_checked(1))
+                && let Some((sign, mut text)) =
+                    lines.next().and_then(|line| line.split_at_checked(1))
             {
                 if lines.next_if(|line| line.starts_with('\\')).is_some() {
                     text = text.trim_end_matches('\n');
@@ -87,7 +104,11 @@ fn ranges(line: &str) -> Option<((usize, usize), (usize, usize))> {
         let (start, count) = text.split_once(',').unwrap_or((text, "1"));
         Some((start.parse().ok()?, count.parse().ok()?))
     };
-    let (old, new) = line.strip_prefix("@@ -")?.split_once(" @@")?.0.split_once(" +")?;
+    let (old, new) = line
+        .strip_prefix("@@ -")?
+        .split_once(" @@")?
+        .0
+        .split_once(" +")?;
     Some((range(old)?, range(new)?))
 }
 
@@ -103,9 +124,22 @@ mod tests {
                     --- note\n+++ sum\n b\r\n@@ -4 +4,2 @@\n-d\n\\ No newline at end of file\n+D\n+E\n\
                     --- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+n\n--- a/gone\n+++ /dev/null\n@@ -1 +0,0 @@\n-g\n";
         let files = files(diff);
-        let kinds: Vec<_> = files.iter().map(|file| (file.path, file.created, file.deleted)).collect();
-        assert_eq!(kinds, [("my q.sql", false, false), ("new", true, false), ("gone", false, true)]);
-        assert_eq!(files[0].revert("++ sum\nb\r\nc\nD\nE\n"), "-- note\nb\r\nc\nd");
+        let kinds: Vec<_> = files
+            .iter()
+            .map(|file| (file.path, file.created, file.deleted))
+            .collect();
+        assert_eq!(
+            kinds,
+            [
+                ("my q.sql", false, false),
+                ("new", true, false),
+                ("gone", false, true)
+            ]
+        );
+        assert_eq!(
+            files[0].revert("++ sum\nb\r\nc\nD\nE\n"),
+            "-- note\nb\r\nc\nd"
+        );
         assert_eq!(files[2].revert(""), "g\n");
     }
 
@@ -113,9 +147,14 @@ mod tests {
     fn empty_and_binary_files_count() {
         let diff = "diff --git a/a b/é b/a b/é\nnew file mode 100644\n\
                     diff --git a/x.png b/x.png\ndeleted file mode 100644\nBinary files a/x.png and /dev/null differ\n";
-        let kinds: Vec<_> =
-            files(diff).iter().map(|file| (file.path, file.created, file.deleted, file.binary)).collect();
-        assert_eq!(kinds, [("a b/é", true, false, false), ("x.png", false, true, true)]);
+        let kinds: Vec<_> = files(diff)
+            .iter()
+            .map(|file| (file.path, file.created, file.deleted, file.binary))
+            .collect();
+        assert_eq!(
+            kinds,
+            [("a b/é", true, false, false), ("x.png", false, true, true)]
+        );
     }
 
     proptest! {

@@ -20,7 +20,10 @@ pub fn run(brief: Brief, task: &Task) -> Result<Outcome, Failure> {
     let context = if conversation.is_new() {
         project::overview()?
     } else {
-        text::paragraphs(&["Files may have changed since you last read them.", &project::change_so_far()?])
+        text::paragraphs(&[
+            "Files may have changed since you last read them.",
+            &project::change_so_far()?,
+        ])
     };
     conversation.set_task(text::paragraphs(&[
         &context,
@@ -28,17 +31,28 @@ pub fn run(brief: Brief, task: &Task) -> Result<Outcome, Failure> {
         &text::section("The task", &task.with_attachments()),
     ]));
 
-    let mut session = Session { conversation, seen: BTreeSet::new(), changes: 0 };
+    let mut session = Session {
+        conversation,
+        seen: BTreeSet::new(),
+        changes: 0,
+    };
     let ending = session.work()?;
     let mut delivery = Delivery::verify(session, ending, task)?;
     delivery.review_cycles(brief, task.review_cycles)?;
 
     let state = Some(delivery.editor.conversation.save());
     Ok(match delivery.ending {
-        Ending::Done(summary) => Outcome { state, ..Outcome::from_text(text::clip(summary.trim(), SUMMARY_BYTES)) },
+        Ending::Done(summary) => Outcome {
+            state,
+            ..Outcome::from_text(text::clip(summary.trim(), SUMMARY_BYTES))
+        },
         Ending::Stopped(reason) => {
             progress::warn(&reason);
-            Outcome { state, extras: vec![("stopped".into(), reason.clone())], text: reason }
+            Outcome {
+                state,
+                extras: vec![("stopped".into(), reason.clone())],
+                text: reason,
+            }
         }
     })
 }
@@ -47,9 +61,14 @@ pub fn run(brief: Brief, task: &Task) -> Result<Outcome, Failure> {
 fn earlier_job(task: &Task) -> String {
     let tell = |heading: &str, extra: &str| {
         let found = task.extras.iter().find(|(name, _)| name == extra);
-        found.map(|(_, value)| text::section(heading, &project::excerpt(value, 8_000))).unwrap_or_default()
+        found
+            .map(|(_, value)| text::section(heading, &project::excerpt(value, 8_000)))
+            .unwrap_or_default()
     };
-    text::paragraphs(&[&tell("The task before this one", "earlier-task"), &tell("How it ended", "earlier-summary")])
+    text::paragraphs(&[
+        &tell("The task before this one", "earlier-task"),
+        &tell("How it ended", "earlier-summary"),
+    ])
 }
 
 struct Session {
@@ -82,9 +101,9 @@ impl Session {
             let empty_before = std::mem::replace(&mut was_empty, reply.is_err());
             let turn = match reply {
                 Ok(reply) => self.take_turn(reply)?,
-                Err(failure) if failure.code == "EMPTY_REPLY" && !empty_before => {
-                    self.ask_again("Your reply was empty. Call a tool, or sum up the change if it is complete.")
-                }
+                Err(failure) if failure.code == "EMPTY_REPLY" && !empty_before => self.ask_again(
+                    "Your reply was empty. Call a tool, or sum up the change if it is complete.",
+                ),
                 Err(failure) => return Err(failure),
             };
             match turn {
@@ -93,24 +112,36 @@ impl Session {
                 Turn::Idle => idle_turns += 1,
             }
             if idle_turns == MAX_IDLE_TURNS {
-                let reason = format!("Stopped: the model made no progress in {MAX_IDLE_TURNS} turns in a row.");
+                let reason = format!(
+                    "Stopped: the model made no progress in {MAX_IDLE_TURNS} turns in a row."
+                );
                 return Ok(Ending::Stopped(reason));
             }
         }
-        Ok(Ending::Stopped(format!("Stopped unfinished after {MAX_TURNS} turns. Continue the job, or split the task.")))
+        Ok(Ending::Stopped(format!(
+            "Stopped unfinished after {MAX_TURNS} turns. Continue the job, or split the task."
+        )))
     }
 
     fn take_turn(&mut self, reply: Reply) -> Result<Turn, Failure> {
-        let Reply { mut message, mut cut_off, .. } = reply;
+        let Reply {
+            mut message,
+            mut cut_off,
+            ..
+        } = reply;
         if message.tool_calls.is_empty() {
             match text_calls::extract(&message.content) {
                 Ok((_, calls)) if calls.is_empty() => {}
                 // Such a call has its closing tag, so it is whole even if the reply is not.
-                Ok((prose, calls)) => (message.content, message.tool_calls, cut_off) = (prose, calls, false),
+                Ok((prose, calls)) => {
+                    (message.content, message.tool_calls, cut_off) = (prose, calls, false)
+                }
                 Err(_) if cut_off => {}
                 Err(text_calls::Unreadable) => {
                     self.conversation.push(message);
-                    return Ok(self.ask_again("That tool call was written as text and not run. Make it a real call."));
+                    return Ok(self.ask_again(
+                        "That tool call was written as text and not run. Make it a real call.",
+                    ));
                 }
             }
         }
@@ -145,21 +176,34 @@ impl Session {
             }
             let result = match arguments {
                 _ if matches!(turn, Turn::Ended(_)) => "Not run: the work has stopped.".into(),
-                _ if cut_off && index + 1 == calls.len() => include_str!("prompts/cut_off.md").into(),
-                _ if index >= MAX_CALLS_PER_TURN => format!("Not run: at most {MAX_CALLS_PER_TURN} calls a turn."),
-                _ if index > 0 && is_same(&calls[index - 1], &calls[index]) => "Not run twice: see above.".into(),
+                _ if cut_off && index + 1 == calls.len() => {
+                    include_str!("prompts/cut_off.md").into()
+                }
+                _ if index >= MAX_CALLS_PER_TURN => {
+                    format!("Not run: at most {MAX_CALLS_PER_TURN} calls a turn.")
+                }
+                _ if index > 0 && is_same(&calls[index - 1], &calls[index]) => {
+                    "Not run twice: see above.".into()
+                }
                 Err(problem) => format!("Error: {problem}"),
                 Ok(arguments) => self.perform(call, &arguments, &mut turn)?,
             };
             results.push(Message::tool_result(&call.id, result));
         }
         self.conversation.push(message);
-        results.into_iter().for_each(|result| self.conversation.push(result));
+        results
+            .into_iter()
+            .for_each(|result| self.conversation.push(result));
         Ok(turn)
     }
 
     /// Runs a call, notes in `turn` what it achieved, and gives the text for the model.
-    fn perform(&mut self, call: &ToolCall, arguments: &Arguments, turn: &mut Turn) -> Result<String, Failure> {
+    fn perform(
+        &mut self,
+        call: &ToolCall,
+        arguments: &Arguments,
+        turn: &mut Turn,
+    ) -> Result<String, Failure> {
         let (effect, output) = match tools::call(&call.name, arguments) {
             Ok(done) => done,
             Err(failure) if failure.is_fatal() => return Err(failure),
@@ -169,7 +213,10 @@ impl Session {
         (&call.name, &call.arguments).hash(&mut fingerprint);
         match effect {
             Effect::Stops => {
-                *turn = Turn::Ended(Ending::Stopped(format!("Stopped, and needs: {}", text::clip(&output, 500))));
+                *turn = Turn::Ended(Ending::Stopped(format!(
+                    "Stopped, and needs: {}",
+                    text::clip(&output, 500)
+                )));
                 return Ok("Passed on to the user.".into());
             }
             Effect::Reads => (&output, self.conversation.compactions()).hash(&mut fingerprint),
@@ -178,7 +225,9 @@ impl Session {
             Effect::Writes => {}
         }
         if !self.seen.insert(fingerprint.finish()) {
-            return Ok(output + "\n\nYou have made this very call before. Try something else, or finish.");
+            return Ok(
+                output + "\n\nYou have made this very call before. Try something else, or finish."
+            );
         }
         self.changes += usize::from(matches!(effect, Effect::Writes));
         *turn = Turn::Progress;

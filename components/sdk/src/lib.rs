@@ -32,7 +32,12 @@ pub trait Role {
     const KIND: Kind = Kind::Worker;
 
     fn run(task: Task) -> Result<Outcome, Failure> {
-        Brief { prompt: Self::PROMPT, checklist: Self::CHECKLIST, format: Self::FORMAT }.work_on(&task)
+        Brief {
+            prompt: Self::PROMPT,
+            checklist: Self::CHECKLIST,
+            format: Self::FORMAT,
+        }
+        .work_on(&task)
     }
 }
 
@@ -53,13 +58,17 @@ macro_rules! export_role {
                     }
                 }
 
-                fn run(task: $crate::Task) -> ::std::result::Result<$crate::Outcome, $crate::Failure> {
-                    ::std::panic::set_hook(Box::new(|panic| $crate::progress::panicking(&panic.to_string())));
-                    <$role as $crate::Role>::run(task)
+                fn run(
+                    task: $crate::Task,
+                ) -> ::std::result::Result<$crate::Outcome, $crate::Failure> {
+                    ::std::panic::set_hook(Box::new(|panic| {
+                        $crate::progress::panicking(&panic.to_string())
+                    }));
+            <$role as $crate::Role>::run(task)
                 }
             }
 
-    $crate::bindings::export!(Component with_types_in $crate::bindings);
+            $crate::bindings::export!(Component with_types_in $crate::bindings);
         };
     };
 }
@@ -75,12 +84,19 @@ pub struct Brief<'a> {
 impl Brief<'_> {
     /// Answers a text call, or runs the edit loop of a delegated job.
     pub fn work_on(self, task: &Task) -> Result<Outcome, Failure> {
-        if task.delegated { edit_loop::run(self, task) } else { answer::run(self, task) }
+        if task.delegated {
+            edit_loop::run(self, task)
+        } else {
+            answer::run(self, task)
+        }
     }
 
     /// The role's prompt, then `instructions`, then the user's own standards.
     pub fn system_prompt(self, instructions: &str, task: &Task) -> String {
-        let standards = text::section("The user's standards, which win over the defaults above", &task.standards);
+        let standards = text::section(
+            "The user's standards, which win over the defaults above",
+            &task.standards,
+        );
         text::paragraphs(&[self.prompt, instructions, &standards])
     }
 }
@@ -88,25 +104,38 @@ impl Brief<'_> {
 impl Task {
     /// The task's text and its attachments, as the model is given them.
     pub fn with_attachments(&self) -> String {
-        let files = self.files.iter().map(|file| format!("\n\n`{}`\n{}", file.path, text::fenced(&file.content)));
+        let files = self
+            .files
+            .iter()
+            .map(|file| format!("\n\n`{}`\n{}", file.path, text::fenced(&file.content)));
         self.text.clone() + &files.collect::<String>()
     }
 }
 
 impl Outcome {
     pub fn from_text(text: impl Into<String>) -> Self {
-        Self { text: text.into(), state: None, extras: Vec::new() }
+        Self {
+            text: text.into(),
+            state: None,
+            extras: Vec::new(),
+        }
     }
 }
 
 impl Failure {
     pub fn new(code: &str, message: impl Into<String>) -> Self {
-        Self { code: code.into(), message: message.into() }
+        Self {
+            code: code.into(),
+            message: message.into(),
+        }
     }
 
     /// True when the job cannot go on, whatever the role or the model tries next.
     pub fn is_fatal(&self) -> bool {
-        matches!(self.code.as_str(), "BUDGET_EXCEEDED" | "SANDBOX_UNAVAILABLE" | "VERIFY_UNAVAILABLE" | "CANCELLED")
+        matches!(
+            self.code.as_str(),
+            "BUDGET_EXCEEDED" | "SANDBOX_UNAVAILABLE" | "VERIFY_UNAVAILABLE" | "CANCELLED"
+        )
     }
 
     /// The code and the message, on one line.
@@ -124,5 +153,9 @@ pub mod bindings {
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {
     let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
-    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+    proptest::test_runner::Config {
+        rng_seed,
+        failure_persistence: None,
+        ..Default::default()
+    }
 }

@@ -13,33 +13,66 @@ impl Message {
     }
 
     pub fn tool_result(call_id: &str, content: impl Into<String>) -> Self {
-        Self { tool_call_id: Some(call_id.into()), ..Self::new("tool", content.into()) }
+        Self {
+            tool_call_id: Some(call_id.into()),
+            ..Self::new("tool", content.into())
+        }
     }
 
     pub(crate) fn new(role: &str, content: String) -> Self {
-        Self { role: role.into(), content, reasoning: String::new(), tool_calls: Vec::new(), tool_call_id: None }
+        Self {
+            role: role.into(),
+            content,
+            reasoning: String::new(),
+            tool_calls: Vec::new(),
+            tool_call_id: None,
+        }
     }
 
     /// Roughly the bytes that this message adds to a request.
     pub(crate) fn size(&self) -> usize {
         const FRAMING: usize = 32;
-        let calls: usize = self.tool_calls.iter().map(|call| FRAMING + call.arguments.len()).sum();
+        let calls: usize = self
+            .tool_calls
+            .iter()
+            .map(|call| FRAMING + call.arguments.len())
+            .sum();
         FRAMING + self.content.len() + self.reasoning.len() + calls
     }
 
     pub(crate) fn to_json(&self) -> Value {
-        let calls: Vec<_> = self.tool_calls.iter().map(|call| json!([call.id, call.name, call.arguments])).collect();
-        json!([self.role, self.content, self.reasoning, calls, self.tool_call_id])
+        let calls: Vec<_> = self
+            .tool_calls
+            .iter()
+            .map(|call| json!([call.id, call.name, call.arguments]))
+            .collect();
+        json!([
+            self.role,
+            self.content,
+            self.reasoning,
+            calls,
+            self.tool_call_id
+        ])
     }
 
     pub(crate) fn from_json(value: &Value) -> Option<Self> {
         let text = |list: &Value, index: usize| list[index].as_str().map(String::from);
-        let call = |call| Some(ToolCall { id: text(call, 0)?, name: text(call, 1)?, arguments: text(call, 2)? });
+        let call = |call| {
+            Some(ToolCall {
+                id: text(call, 0)?,
+                name: text(call, 1)?,
+                arguments: text(call, 2)?,
+            })
+        };
         Some(Self {
             role: text(value, 0)?,
             content: text(value, 1)?,
             reasoning: text(value, 2)?,
-            tool_calls: value[3].as_array()?.iter().map(call).collect::<Option<_>>()?,
+            tool_calls: value[3]
+                .as_array()?
+                .iter()
+                .map(call)
+                .collect::<Option<_>>()?,
             tool_call_id: text(value, 4),
         })
     }
@@ -47,7 +80,11 @@ impl Message {
 
 impl Request {
     pub fn without_tools(messages: Vec<Message>) -> Self {
-        Self { messages, tools: Vec::new(), extras: Vec::new() }
+        Self {
+            messages,
+            tools: Vec::new(),
+            extras: Vec::new(),
+        }
     }
 
     pub fn send(&self) -> Result<Reply, Failure> {

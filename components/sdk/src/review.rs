@@ -6,9 +6,15 @@ use crate::{Brief, Failure, Task, progress, text};
 /// The reviewer's findings, or `None` if it approves. One request, without tools.
 pub fn critique(brief: Brief, task: &Task, work: &str) -> Result<Option<String>, Failure> {
     let checklist = text::section("Checklist", brief.checklist);
-    let system = brief.system_prompt(&text::paragraphs(&[include_str!("prompts/review.md"), &checklist]), task);
+    let system = brief.system_prompt(
+        &text::paragraphs(&[include_str!("prompts/review.md"), &checklist]),
+        task,
+    );
     let user = text::paragraphs(&[&text::section("The task", &task.with_attachments()), work]);
-    let findings = Request::without_tools(vec![Message::system(system), Message::user(user)]).send()?.message.content;
+    let findings = Request::without_tools(vec![Message::system(system), Message::user(user)])
+        .send()?
+        .message
+        .content;
     Ok((!approves(&findings)).then_some(findings))
 }
 
@@ -16,13 +22,24 @@ pub fn critique(brief: Brief, task: &Task, work: &str) -> Result<Option<String>,
 pub fn critique_diff(brief: Brief, task: &Task, diff: &str) -> Result<Option<String>, Failure> {
     let limit = Request::byte_limit() / 2;
     if diff.len() > limit {
-        progress::warn("The diff is too long to review whole: the reviewer saw its start and its end.");
+        progress::warn(
+            "The diff is too long to review whole: the reviewer saw its start and its end.",
+        );
     }
-    critique(brief, task, &text::section("The change to review", &text::fenced(&text::clip(diff, limit))))
+    critique(
+        brief,
+        task,
+        &text::section(
+            "The change to review",
+            &text::fenced(&text::clip(diff, limit)),
+        ),
+    )
 }
 
 fn approves(reply: &str) -> bool {
-    text::headline(reply).trim_matches(|c: char| !c.is_alphanumeric() && c != '?').eq_ignore_ascii_case("APPROVED")
+    text::headline(reply)
+        .trim_matches(|c: char| !c.is_alphanumeric() && c != '?')
+        .eq_ignore_ascii_case("APPROVED")
 }
 
 #[cfg(test)]
@@ -34,7 +51,13 @@ mod tests {
         for reply in ["APPROVED", "\n**APPROVED**\r\nGood work.", "## Approved."] {
             assert!(approves(reply), "{reply}");
         }
-        for reply in ["NOT APPROVED", "APPROVED, if you fix the query", "1. Fix it\nAPPROVED", "Approved?", ""] {
+        for reply in [
+            "NOT APPROVED",
+            "APPROVED, if you fix the query",
+            "1. Fix it\nAPPROVED",
+            "Approved?",
+            "",
+        ] {
             assert!(!approves(reply), "{reply}");
         }
     }

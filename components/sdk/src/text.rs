@@ -2,13 +2,21 @@
 
 /// The parts that are not blank, with an empty line between them.
 pub fn paragraphs(parts: &[&str]) -> String {
-    let parts: Vec<_> = parts.iter().map(|part| part.trim_end()).filter(|part| !part.is_empty()).collect();
+    let parts: Vec<_> = parts
+        .iter()
+        .map(|part| part.trim_end())
+        .filter(|part| !part.is_empty())
+        .collect();
     parts.join("\n\n")
 }
 
 /// A Markdown section, or nothing if `body` is blank.
 pub fn section(heading: &str, body: &str) -> String {
-    if body.trim().is_empty() { String::new() } else { format!("## {heading}\n\n{}", body.trim_end()) }
+    if body.trim().is_empty() {
+        String::new()
+    } else {
+        format!("## {heading}\n\n{}", body.trim_end())
+    }
 }
 
 /// A code block that nothing in `content` can close, or nothing if `content` is empty.
@@ -18,7 +26,10 @@ pub fn fenced(content: &str) -> String {
     }
     let longest_run = content.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("{fence}\n{}\n{fence}", content.strip_suffix('\n').unwrap_or(content))
+    format!(
+        "{fence}\n{}\n{fence}",
+        content.strip_suffix('\n').unwrap_or(content)
+    )
 }
 
 /// At most `limit` bytes of `text`, from its start and its end, around a mark that says how much is missing.
@@ -26,8 +37,16 @@ pub fn clip(text: &str, limit: usize) -> String {
     if text.len() <= limit {
         return text.into();
     }
-    let (head, tail) = (text.floor_char_boundary(limit / 2), text.ceil_char_boundary(text.len() - limit / 2));
-    format!("{}\n[{} bytes left out]\n{}", &text[..head], tail - head, &text[tail..])
+    let (head, tail) = (
+        text.floor_char_boundary(limit / 2),
+        text.ceil_char_boundary(text.len() - limit / 2),
+    );
+    format!(
+        "{}\n[{} bytes left out]\n{}",
+        &text[..head],
+        tail - head,
+        &text[tail..]
+    )
 }
 
 /// The start of the first line that is not blank.

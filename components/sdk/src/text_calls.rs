@@ -13,7 +13,10 @@ pub struct Unreadable;
 
 /// Splits a reply into its prose and its calls, which have no ids yet.
 pub fn extract(content: &str) -> Result<(String, Vec<ToolCall>), Unreadable> {
-    let unfenced = content.trim().trim_start_matches("```json").trim_matches('`');
+    let unfenced = content
+        .trim()
+        .trim_start_matches("```json")
+        .trim_matches('`');
     if let Some((call, rest)) = json_call(unfenced)
         && rest.trim().is_empty()
     {
@@ -28,7 +31,9 @@ pub fn extract(content: &str) -> Result<(String, Vec<ToolCall>), Unreadable> {
             rest = after;
             continue;
         }
-        let (call, after) = json_call(after).or_else(|| tagged_call(after)).ok_or(Unreadable)?;
+        let (call, after) = json_call(after)
+            .or_else(|| tagged_call(after))
+            .ok_or(Unreadable)?;
         rest = after.trim_start().strip_prefix(CLOSE).ok_or(Unreadable)?;
         calls.push(call);
     }
@@ -39,7 +44,10 @@ pub fn extract(content: &str) -> Result<(String, Vec<ToolCall>), Unreadable> {
 fn json_call(text: &str) -> Option<(ToolCall, &str)> {
     let mut values = serde_json::Deserializer::from_slice(text.as_bytes()).into_iter::<Value>();
     let value = values.next()?.ok()?;
-    Some((call(value["name"].as_str()?, value.get("arguments")?), &text[values.byte_offset()..]))
+    Some((
+        call(value["name"].as_str()?, value.get("arguments")?),
+        &text[values.byte_offset()..],
+    ))
 }
 
 /// GLM's own form, `name<arg_key>…</arg_key><arg_value>…</arg_value>`, and what follows it.
@@ -48,7 +56,10 @@ fn tagged_call(text: &str) -> Option<(ToolCall, &str)> {
     let mut arguments = Map::new();
     while let Some(pair) = rest.trim_start().strip_prefix("<arg_key>") {
         let (key, pair) = pair.split_once("</arg_key>")?;
-        let (value, after) = pair.trim_start().strip_prefix("<arg_value>")?.split_once("</arg_value>")?;
+        let (value, after) = pair
+            .trim_start()
+            .strip_prefix("<arg_value>")?
+            .split_once("</arg_value>")?;
         arguments.insert(key.trim().into(), value.into());
         rest = after;
     }
@@ -58,7 +69,11 @@ fn tagged_call(text: &str) -> Option<(ToolCall, &str)> {
 }
 
 fn call(name: &str, arguments: &Value) -> ToolCall {
-    ToolCall { id: String::new(), name: name.into(), arguments: arguments.to_string() }
+    ToolCall {
+        id: String::new(),
+        name: name.into(),
+        arguments: arguments.to_string(),
+    }
 }
 
 #[cfg(test)]
@@ -76,8 +91,15 @@ mod tests {
             "```json\n{\"name\": \"read_file\", \"arguments\": {\"path\": \"a.py\"}}\n```",
         ] {
             let (prose, calls) = extract(content).unwrap();
-            let calls: Vec<_> = calls.iter().map(|call| (call.name.as_str(), call.arguments.as_str())).collect();
-            assert_eq!((prose.as_str(), calls), ("", vec![("read_file", r#"{"path":"a.py"}"#)]), "{content}");
+            let calls: Vec<_> = calls
+                .iter()
+                .map(|call| (call.name.as_str(), call.arguments.as_str()))
+                .collect();
+            assert_eq!(
+                (prose.as_str(), calls),
+                ("", vec![("read_file", r#"{"path":"a.py"}"#)]),
+                "{content}"
+            );
         }
     }
 

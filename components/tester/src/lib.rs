@@ -4,7 +4,8 @@ struct Tester;
 
 impl Role for Tester {
     const NAME: &str = "tester";
-    const DESCRIPTION: &str = "Tests, edge cases and coverage for existing code. Defaults to pytest.";
+    const DESCRIPTION: &str =
+        "Tests, edge cases and coverage for existing code. Defaults to pytest.";
     const PROMPT: &str = include_str!("../prompt.md");
     const CHECKLIST: &str = include_str!("../checklist.md");
 }

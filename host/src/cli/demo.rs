@@ -36,7 +36,10 @@ fn script() -> Vec<Value> {
         json!({"tool_calls": [{"id": "call", "function": {"name": "edit_file", "arguments": arguments}}]})
     };
     vec![
-        edit("echo 5", "if [ \"$1\" -gt 50 ]; then echo 0; else echo 5; fi"),
+        edit(
+            "echo 5",
+            "if [ \"$1\" -gt 50 ]; then echo 0; else echo 5; fi",
+        ),
         say("Done, and all tests pass."),
         edit("-gt 50", "-ge 50"),
         say("Orders of 50 or more now ship free."),
@@ -46,8 +49,13 @@ fn script() -> Vec<Value> {
 
 pub(super) async fn run(app: &App, terminal: Terminal) -> Result<bool> {
     let folder = tempfile::tempdir().context("cannot make a folder for the sample project")?;
-    let (root, home) =
-        (folder.path().join("shop"), Home::within(&folder.path().join("home"), app.environment.home.user.clone()));
+    let (root, home) = (
+        folder.path().join("shop"),
+        Home::within(
+            &folder.path().join("home"),
+            app.environment.home.user.clone(),
+        ),
+    );
     for (name, content) in SAMPLE {
         replace_file(&root.join(name), content.as_bytes())?;
     }
@@ -56,8 +64,13 @@ pub(super) async fn run(app: &App, terminal: Terminal) -> Result<bool> {
     let sample = App::new(environment);
     terminal.note("The model's replies and token counts are scripted. The role, the copy, the test runs and the verdict are real.\n");
     if let Err(error) = sandbox::probe(&*sample.settings()?, true).await {
-        terminal.note(format!("The demo's own script runs unconfined here. A real task would be refused: {error}\n"));
-        replace_file(&sample.environment.home.config_file(), b"[sandbox]\nbackend = \"off\"\n")?;
+        terminal.note(format!(
+            "The demo's own script runs unconfined here. A real task would be refused: {error}\n"
+        ));
+        replace_file(
+            &sample.environment.home.config_file(),
+            b"[sandbox]\nbackend = \"off\"\n",
+        )?;
     }
 
     let id = delegate(&sample.environment, &serve_script().await?).await?;
@@ -65,8 +78,17 @@ pub(super) async fn run(app: &App, terminal: Terminal) -> Result<bool> {
     let _claim = launch::claim(&sample, id).await?;
     let finished = Job::find(&sample, id)?;
     let (receipt, steps) = (receipt(&sample, &finished)?, journal::steps(&sample, id)?);
-    let closing = format!("The lead agent reads only this receipt, {} bytes:", receipt.to_string().len());
-    terminal.show(&receipt, || format!("{}\n{}\n{receipt}", transcript::render(TASK, &steps), style(closing).bold()));
+    let closing = format!(
+        "The lead agent reads only this receipt, {} bytes:",
+        receipt.to_string().len()
+    );
+    terminal.show(&receipt, || {
+        format!(
+            "{}\n{}\n{receipt}",
+            transcript::render(TASK, &steps),
+            style(closing).bold()
+        )
+    });
     Ok(finished.verdict == Some(Verdict::Passed))
 }
 
@@ -84,20 +106,28 @@ async fn delegate(sample: &Environment, endpoint: &str) -> Result<JobId> {
     let output = command.output().await.context("cannot start the demo")?;
     let reply: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
     serde_json::from_value(reply["job_id"].clone()).map_err(|_| {
-        Code::Internal.error(format!("the demo did not start: {}", String::from_utf8_lossy(&output.stderr).trim()))
+        Code::Internal.error(format!(
+            "the demo did not start: {}",
+            String::from_utf8_lossy(&output.stderr).trim()
+        ))
     })
 }
 
 async fn serve_script() -> Result<String> {
     let replies = Arc::new(Mutex::new(script().into_iter()));
     let answer = async move |Json(request): Json<Value>| {
-        let message = replies.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let message = replies
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .next();
         let usage = json!({"prompt_tokens": 1500, "completion_tokens": 60});
         Json(
             json!({"model": request["model"], "choices": [{"message": message, "finish_reason": "stop"}], "usage": usage}),
         )
     };
-    let listener = TcpListener::bind("127.0.0.1:0").await.context("cannot listen on loopback")?;
+    let listener = TcpListener::bind("127.0.0.1:0")
+        .await
+        .context("cannot listen on loopback")?;
     let endpoint = format!("http://{}", listener.local_addr()?);
     tokio::spawn(axum::serve(listener, Router::new().fallback(answer)).into_future());
     Ok(endpoint)

@@ -51,7 +51,9 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, options: Args) -> Res
     report.git().await;
     report.clients(&app);
     let healthy = report.0.iter().all(|check| check.state != State::Fail);
-    terminal.show(&json!({"ok": healthy, "checks": report.0}), || report.0.iter().map(Check::line).collect::<String>());
+    terminal.show(&json!({"ok": healthy, "checks": report.0}), || {
+        report.0.iter().map(Check::line).collect::<String>()
+    });
     Ok(healthy)
 }
 
@@ -87,7 +89,10 @@ impl Check {
 impl Report {
     fn settings(&mut self, settings: &Settings) {
         self.ok("settings", settings.home.config_file().display());
-        settings.notices.iter().for_each(|notice| self.warn("settings", notice));
+        settings
+            .notices
+            .iter()
+            .for_each(|notice| self.warn("settings", notice));
         match settings.root() {
             Ok(root) => self.ok("project", root.display()),
             Err(error) => self.warn("project", error.message),
@@ -96,14 +101,28 @@ impl Report {
 
     fn key(&mut self, settings: &Settings) {
         let file = settings.home.key_file();
-        match (model::require_key(settings), KEY_VARIABLES.into_iter().find(|name| variable(name).is_some())) {
+        match (
+            model::require_key(settings),
+            KEY_VARIABLES
+                .into_iter()
+                .find(|name| variable(name).is_some()),
+        ) {
             (Err(error), _) => self.fail("key", error.message),
             (_, Some(name)) => self.ok("key", format!("from {name}")),
             _ if settings.key.is_some() => self.ok("key", format!("from {}", file.display())),
             _ => self.ok("key", "none, which a server on loopback does not need"),
         }
-        if file.metadata().is_ok_and(|found| found.permissions().mode() & 0o077 != 0) {
-            self.warn("key", format!("other users may be able to read it. Run `chmod 600 {}`", file.display()));
+        if file
+            .metadata()
+            .is_ok_and(|found| found.permissions().mode() & 0o077 != 0)
+        {
+            self.warn(
+                "key",
+                format!(
+                    "other users may be able to read it. Run `chmod 600 {}`",
+                    file.display()
+                ),
+            );
         }
     }
 
@@ -113,21 +132,36 @@ impl Report {
         let shown = settings.redact(url.as_str());
         let at_zai = matches!(url.host_str(), Some("api.z.ai" | "open.bigmodel.cn"));
         if url.path().contains("/paas/v4/") || (at_zai && !model::is_zai(settings)) {
-            self.fail("endpoint", format!("{shown} must end in /paas/v4. Correct GLM_BASE_URL or `[model] base_url`"));
+            self.fail(
+                "endpoint",
+                format!("{shown} must end in /paas/v4. Correct GLM_BASE_URL or `[model] base_url`"),
+            );
         } else if url.scheme() == "http" && !model::is_loopback(&url) {
-            self.warn("endpoint", format!("{shown} gets the key and your code unencrypted. Use https"));
+            self.warn(
+                "endpoint",
+                format!("{shown} gets the key and your code unencrypted. Use https"),
+            );
         } else {
             self.ok("endpoint", shown);
         }
     }
 
     async fn models(&mut self, app: &Arc<App>, settings: &Arc<Settings>, online: bool) {
-        let of_roles = settings.roles.values().map(|role| settings.model_for(role.model.as_deref(), ROLE_MODEL));
-        let defaults = [ROLE_MODEL, catalog::FREE_MODEL].map(|default| settings.model_for(None, default));
+        let of_roles = settings
+            .roles
+            .values()
+            .map(|role| settings.model_for(role.model.as_deref(), ROLE_MODEL));
+        let defaults =
+            [ROLE_MODEL, catalog::FREE_MODEL].map(|default| settings.model_for(None, default));
         for name in of_roles.chain(defaults).collect::<BTreeSet<_>>() {
             if catalog::cost(settings, &name, Default::default()).is_none() {
-                let fix = format!("Check the name, or set `input_usd` and `output_usd` under [models.{name:?}]");
-                self.warn("model", format!("{name} has no known price, so budgets in dollars do not hold. {fix}"));
+                let fix = format!(
+                    "Check the name, or set `input_usd` and `output_usd` under [models.{name:?}]"
+                );
+                self.warn(
+                    "model",
+                    format!("{name} has no known price, so budgets in dollars do not hold. {fix}"),
+                );
             }
             if !online {
                 self.ok("model", format!("{name}; --online tries it"));
@@ -135,7 +169,10 @@ impl Report {
             }
             match greet(app, settings, &name).await {
                 Err(error) if error.code != Code::EmptyReply => {
-                    self.fail("model", format!("{name}: {error}{}", other_endpoint(settings, &error)));
+                    self.fail(
+                        "model",
+                        format!("{name}: {error}{}", other_endpoint(settings, &error)),
+                    );
                 }
                 _ => self.ok("model", format!("{name} answers")),
             }
@@ -144,11 +181,17 @@ impl Report {
 
     async fn sandbox(&mut self, settings: &Settings) {
         match sandbox::probe(settings, true).await {
-            Ok(Backend::Off) => self.warn("sandbox", "off: commands run unconfined. Remove `[sandbox] backend`"),
+            Ok(Backend::Off) => self.warn(
+                "sandbox",
+                "off: commands run unconfined. Remove `[sandbox] backend`",
+            ),
             Ok(backend) => {
                 self.ok("sandbox", format!("{backend:?}, seen to block"));
                 if let Err(error) = sandbox::probe(settings, false).await {
-                    self.warn("sandbox", format!("only delegated jobs can run commands: {}", error.message));
+                    self.warn(
+                        "sandbox",
+                        format!("only delegated jobs can run commands: {}", error.message),
+                    );
                 }
             }
             Err(error) => self.fail("sandbox", error.message),
@@ -160,17 +203,41 @@ impl Report {
         let names = || listing.roles.iter().map(|listed| &*listed.role.name);
         self.ok("roles", names().collect::<Vec<_>>().join(", "));
         for problem in &listing.errors {
-            self.fail("roles", format!("{}: {}. Repair or remove the file", problem.path, problem.message));
+            self.fail(
+                "roles",
+                format!(
+                    "{}: {}. Repair or remove the file",
+                    problem.path, problem.message
+                ),
+            );
         }
-        for name in settings.roles.keys().filter(|name| names().all(|known| !name::same(known, name))) {
-            self.warn("roles", format!("[roles.{name}] names no role. {}", text::suggest(name, names())));
+        for name in settings
+            .roles
+            .keys()
+            .filter(|name| names().all(|known| !name::same(known, name)))
+        {
+            self.warn(
+                "roles",
+                format!(
+                    "[roles.{name}] names no role. {}",
+                    text::suggest(name, names())
+                ),
+            );
         }
         for (name, team) in &settings.teams {
             if team.kind == TeamKind::Direct {
-                self.program("teams", &format!("[teams.{name}]"), &team.command[0], "Correct its `command`");
+                self.program(
+                    "teams",
+                    &format!("[teams.{name}]"),
+                    &team.command[0],
+                    "Correct its `command`",
+                );
                 continue;
             }
-            let workers = team.members().into_iter().map(|member| (member, Kind::Worker));
+            let workers = team
+                .members()
+                .into_iter()
+                .map(|member| (member, Kind::Worker));
             for (role, kind) in workers.chain([(team.lead().to_owned(), Kind::Lead)]) {
                 if let Err(error) = app.roles.find(settings, &role, kind).await {
                     self.fail("teams", format!("[teams.{name}]: {}", error.message));
@@ -182,15 +249,30 @@ impl Report {
     async fn notify(&mut self, settings: &Settings, send: bool) {
         match (settings.notify.command.first(), send) {
             (None, false) => {}
-            (None, true) => self.fail("notify", "there is nothing to test. Set `command` under [notify]"),
-            (Some(program), false) => self.program("notify", "[notify]", program, "Correct its `command`"),
+            (None, true) => self.fail(
+                "notify",
+                "there is nothing to test. Set `command` under [notify]",
+            ),
+            (Some(program), false) => {
+                self.program("notify", "[notify]", program, "Correct its `command`")
+            }
             (Some(_), true) => {
                 let mut sample = Placeholders::default();
-                sample.set("task_id", "test").set("team", "doctor").set("status", "done").set("verdict", "unverified");
-                sample.set("task_path", "").set("report_path", "").set("finished_at", "");
+                sample
+                    .set("task_id", "test")
+                    .set("team", "doctor")
+                    .set("status", "done")
+                    .set("verdict", "unverified");
+                sample
+                    .set("task_path", "")
+                    .set("report_path", "")
+                    .set("finished_at", "");
                 match notice::send(settings, sample).await {
                     Ok(()) => self.ok("notify", "a test notice was sent"),
-                    Err(error) => self.fail("notify", format!("{}. Correct `command` under [notify]", error.message)),
+                    Err(error) => self.fail(
+                        "notify",
+                        format!("{}. Correct `command` under [notify]", error.message),
+                    ),
                 }
             }
         }
@@ -198,10 +280,16 @@ impl Report {
 
     fn store(&mut self, app: &App) {
         let path = app.store.path();
-        let check = |connection: &rusqlite::Connection| {
-            Ok(connection.pragma_query_value(None, "quick_check", |row| row.get::<_, String>(0))?)
-        };
-        match app.store.write(|_| Ok(())).and_then(|()| app.store.read(check)) {
+        let check =
+            |connection: &rusqlite::Connection| {
+                Ok(connection
+                    .pragma_query_value(None, "quick_check", |row| row.get::<_, String>(0))?)
+            };
+        match app
+            .store
+            .write(|_| Ok(()))
+            .and_then(|()| app.store.read(check))
+        {
             Ok(verdict) if verdict == "ok" => self.ok("store", path.display()),
             Ok(cause) | Err(Error { message: cause, .. }) => {
                 let fix = "If it is damaged, move its folder aside; glm-crew starts an empty one";
@@ -211,10 +299,16 @@ impl Report {
     }
 
     async fn git(&mut self) {
-        let command = sandbox::Command { cwd: "/".into(), ..sandbox::Command::new(["git", "--version"]) };
+        let command = sandbox::Command {
+            cwd: "/".into(),
+            ..sandbox::Command::new(["git", "--version"])
+        };
         match sandbox::run_unconfined(command).await {
             Ok(finished) if finished.succeeded() => self.ok("git", finished.stdout.trim()),
-            _ => self.warn("git", "it does not run, and the git tools need it. Install git"),
+            _ => self.warn(
+                "git",
+                "it does not run, and the git tools need it. Install git",
+            ),
         }
     }
 
@@ -222,17 +316,26 @@ impl Report {
         let (before, user) = (self.0.len(), &app.environment.home.user);
         let mut seen = BTreeSet::new();
         for project in [None, app.environment.root().ok()] {
-            let targets = Client::value_variants().iter().map(|&client| Target { client, user, project });
+            let targets = Client::value_variants().iter().map(|&client| Target {
+                client,
+                user,
+                project,
+            });
             for target in targets.filter(|target| seen.insert(target.config_file())) {
                 match target.installed() {
                     Ok(Some(entry)) => self.entry(target, &entry),
                     Ok(None) => {}
-                    Err(error) => self.fail("clients", format!("{}. Repair the file", error.message)),
+                    Err(error) => {
+                        self.fail("clients", format!("{}. Repair the file", error.message))
+                    }
                 }
             }
         }
         if self.0.len() == before {
-            self.warn("clients", "none has glm-crew. Run `glm-crew install CLIENT`");
+            self.warn(
+                "clients",
+                "none has glm-crew. Run `glm-crew install CLIENT`",
+            );
         }
     }
 
@@ -244,7 +347,10 @@ impl Report {
             None => self.ok("clients", format!("{file} starts no program of its own")),
         }
         if clients::gives_up_early(entry) {
-            self.fail("clients", format!("{file}: its time-out comes before GLM_CREW_WAIT ends. {fix}"));
+            self.fail(
+                "clients",
+                format!("{file}: its time-out comes before GLM_CREW_WAIT ends. {fix}"),
+            );
         }
     }
 
@@ -253,30 +359,56 @@ impl Report {
         if program.contains('{') || which::which(program).is_ok() {
             self.ok(name, format!("{owner} runs {program}"));
         } else {
-            self.fail(name, format!("{owner} runs {program}, which is not there. {fix}"));
+            self.fail(
+                name,
+                format!("{owner} runs {program}, which is not there. {fix}"),
+            );
         }
     }
 
     fn ok(&mut self, name: &'static str, detail: impl ToString) {
-        self.0.push(Check { name, state: State::Ok, detail: detail.to_string() });
+        self.0.push(Check {
+            name,
+            state: State::Ok,
+            detail: detail.to_string(),
+        });
     }
 
     fn warn(&mut self, name: &'static str, detail: impl ToString) {
-        self.0.push(Check { name, state: State::Warn, detail: detail.to_string() });
+        self.0.push(Check {
+            name,
+            state: State::Warn,
+            detail: detail.to_string(),
+        });
     }
 
     fn fail(&mut self, name: &'static str, detail: impl ToString) {
-        self.0.push(Check { name, state: State::Fail, detail: detail.to_string() });
+        self.0.push(Check {
+            name,
+            state: State::Fail,
+            detail: detail.to_string(),
+        });
     }
 }
 
 /// Runs as a job, so that it counts towards usage and budgets like any other request.
 async fn greet(app: &Arc<App>, settings: &Arc<Settings>, model: &str) -> Result<()> {
     const GREETING: &str = "Say ok.";
-    let work = Work::Ask { model: model.into(), messages: vec![Message::user(GREETING)], max_tokens: Some(16) };
-    let spec = Spec { effort: Some(Effort::None), ..Spec::new(settings, "doctor", GREETING, work)? };
-    let Call { progress, cancel, .. } = Call::unattended(app.clone());
-    jobs::text::ask(app, spec, progress, &cancel).await.map(drop)
+    let work = Work::Ask {
+        model: model.into(),
+        messages: vec![Message::user(GREETING)],
+        max_tokens: Some(16),
+    };
+    let spec = Spec {
+        effort: Some(Effort::None),
+        ..Spec::new(settings, "doctor", GREETING, work)?
+    };
+    let Call {
+        progress, cancel, ..
+    } = Call::unattended(app.clone());
+    jobs::text::ask(app, spec, progress, &cancel)
+        .await
+        .map(drop)
 }
 
 /// What an error suggests about the endpoint that the key is for. It is never tried on another to find out.
@@ -288,7 +420,9 @@ fn other_endpoint(settings: &Settings, error: &Error) -> String {
         Code::AuthFailed if mainland => ("is from z.ai", "international"),
         Code::AuthFailed => ("is from bigmodel.cn", "mainland"),
         Code::InsufficientBalance if !coding_plan => ("belongs to a Coding Plan", "coding-plan"),
-        Code::InsufficientBalance | Code::QuotaExhausted | Code::UnsupportedModel if coding_plan => {
+        Code::InsufficientBalance | Code::QuotaExhausted | Code::UnsupportedModel
+            if coding_plan =>
+        {
             ("is a pay-as-you-go one", "international")
         }
         _ => return String::new(),

@@ -20,16 +20,26 @@ const GRACE: Duration = Duration::from_secs(1);
 pub(super) async fn run(app: &App, terminal: Terminal) -> Result<()> {
     let event = read_text(io::stdin()).and_then(|text| Ok(serde_json::from_str::<Value>(&text)?));
     let event = event.context("cannot read Claude Code's hook event from standard input")?;
-    let Some(id) = pending_job(&event["tool_response"]) else { return Ok(()) };
+    let Some(id) = pending_job(&event["tool_response"]) else {
+        return Ok(());
+    };
     // Each look at a running job's status starts another hook.
-    let Some(watching) = Lock::try_take(&app.environment.home, &format!("hook-{id}"))? else { return Ok(()) };
+    let Some(watching) = Lock::try_take(&app.environment.home, &format!("hook-{id}"))? else {
+        return Ok(());
+    };
     let job = jobs::wait(app, id, None, &watch::Sender::default()).await?;
     tokio::time::sleep(GRACE).await;
     if inbox::is_collected(app, id)? {
         return Ok(());
     }
-    let verdict = job.verdict.map(|verdict| format!(", verdict {verdict}")).unwrap_or_default();
-    terminal.note(format!("glm-crew: {id} has ended: {}{verdict}. Call glm_job with action=result.", job.status));
+    let verdict = job
+        .verdict
+        .map(|verdict| format!(", verdict {verdict}"))
+        .unwrap_or_default();
+    terminal.note(format!(
+        "glm-crew: {id} has ended: {}{verdict}. Call glm_job with action=result.",
+        job.status
+    ));
     drop(watching);
     std::process::exit(2)
 }

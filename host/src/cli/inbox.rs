@@ -25,7 +25,12 @@ pub(super) async fn run(app: &App, terminal: Terminal, Args { wait, ack }: Args)
     }
     let events = inbox::wait(app, (!wait).then_some(Duration::ZERO)).await?;
     let line = |event: &inbox::Event| {
-        format!("{event} {}", event.report_path.as_deref().unwrap_or_default()).trim_end().to_owned()
+        format!(
+            "{event} {}",
+            event.report_path.as_deref().unwrap_or_default()
+        )
+        .trim_end()
+        .to_owned()
     };
     terminal.show(&json!({"events": events}), || match events.len() {
         0 => "The inbox is empty.".into(),

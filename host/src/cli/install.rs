@@ -17,8 +17,11 @@ use crate::error::{Code, Result};
 use crate::model::{self, catalog::FREE_MODEL};
 use crate::text;
 
-const ENDPOINTS: [(&str, &str); 3] =
-    [("international", INTERNATIONAL_URL), ("mainland", MAINLAND_URL), ("coding-plan", CODING_PLAN_URL)];
+const ENDPOINTS: [(&str, &str); 3] = [
+    ("international", INTERNATIONAL_URL),
+    ("mainland", MAINLAND_URL),
+    ("coding-plan", CODING_PLAN_URL),
+];
 const LONGEST_KEY: usize = 4096;
 
 #[derive(Args)]
@@ -66,22 +69,30 @@ pub(super) async fn install(app: &App, terminal: Terminal, mut options: Install)
     } else {
         None
     };
-    let mut report = options.place.carry_out(target.install(&launch, options.extras())?)?;
+    let mut report = options
+        .place
+        .carry_out(target.install(&launch, options.extras())?)?;
     let only = options.free.then(|| FREE_MODEL.to_owned());
     for (name, value) in [("base_url", &options.endpoint), ("only", &only)] {
         let Some(value) = value else { continue };
         if !report.dry_run {
             config::edit_user_file(&settings.home, |file| {
-                file.entry("model").or_insert_with(toml_edit::table)[name] = toml_edit::value(value);
+                file.entry("model").or_insert_with(toml_edit::table)[name] =
+                    toml_edit::value(value);
             })?;
         }
-        report.changes.push(Edit::new(&settings.home.config_file(), format!("+{name} = {value:?}\n")));
+        report.changes.push(Edit::new(
+            &settings.home.config_file(),
+            format!("+{name} = {value:?}\n"),
+        ));
     }
     if let Some(key) = &key {
         if !report.dry_run {
             config::replace_file(&settings.home.key_file(), key.0.as_bytes())?;
         }
-        report.changes.push(Edit::new(&settings.home.key_file(), "+[redacted]\n".into()));
+        report
+            .changes
+            .push(Edit::new(&settings.home.key_file(), "+[redacted]\n".into()));
     }
     if !report.dry_run {
         // Compiles the roles now: Codex starts its first turn without a server that is slow to list its tools.
@@ -101,22 +112,36 @@ pub(super) fn uninstall(app: &App, terminal: Terminal, place: Place) -> Result<(
 
 impl Install {
     fn extras(&self) -> Extras {
-        Extras { guide: self.guide, hook: self.hook }
+        Extras {
+            guide: self.guide,
+            hook: self.hook,
+        }
     }
 }
 
 impl Place {
     fn target<'a>(&self, app: &'a App) -> Result<Target<'a>> {
         let project = self.project.then(|| app.environment.root()).transpose()?;
-        Ok(Target { client: self.client, user: &app.environment.home.user, project })
+        Ok(Target {
+            client: self.client,
+            user: &app.environment.home.user,
+            project,
+        })
     }
 
     fn carry_out(&self, changes: Vec<Change>) -> Result<Report> {
         if !self.dry_run {
             changes.iter().try_for_each(Change::apply)?;
         }
-        let changes = changes.iter().map(|change| Edit::new(&change.path, change.diff())).collect();
-        Ok(Report { dry_run: self.dry_run, changes, next: Vec::new() })
+        let changes = changes
+            .iter()
+            .map(|change| Edit::new(&change.path, change.diff()))
+            .collect();
+        Ok(Report {
+            dry_run: self.dry_run,
+            changes,
+            next: Vec::new(),
+        })
     }
 }
 
@@ -135,7 +160,10 @@ struct Edit {
 
 impl Edit {
     fn new(path: &Path, diff: String) -> Self {
-        Self { path: path.display().to_string(), diff }
+        Self {
+            path: path.display().to_string(),
+            diff,
+        }
     }
 }
 
@@ -157,17 +185,28 @@ impl Display for Report {
 /// Asks for what the flags left open, and gives the key to save.
 fn interview(options: &mut Install, settings: &Settings, target: Target) -> Result<Option<Secret>> {
     let terminal = Term::stderr();
-    let ask = |question: &str| terminal.write_str(question).and_then(|()| terminal.read_line());
+    let ask = |question: &str| {
+        terminal
+            .write_str(question)
+            .and_then(|()| terminal.read_line())
+    };
     if options.endpoint.is_none() {
         let preset = settings.model.base_url.is_none()
             && config::variable("GLM_BASE_URL").is_none()
             && target.client == Client::Antigravity;
-        let present = if preset { MAINLAND_URL } else { settings.base_url.as_str() };
+        let present = if preset {
+            MAINLAND_URL
+        } else {
+            settings.base_url.as_str()
+        };
         options.endpoint = loop {
-            let answer = ask(&format!("Endpoint: international, mainland, coding-plan or a URL [{present}]: "))?;
+            let answer = ask(&format!(
+                "Endpoint: international, mainland, coding-plan or a URL [{present}]: "
+            ))?;
             // The saved endpoint serves every client, so a default is not saved. A client may not see the variable.
-            let Some(answer) =
-                Some(answer).filter(|typed| !typed.trim().is_empty()).or(config::variable("GLM_BASE_URL"))
+            let Some(answer) = Some(answer)
+                .filter(|typed| !typed.trim().is_empty())
+                .or(config::variable("GLM_BASE_URL"))
             else {
                 break None;
             };
@@ -177,16 +216,27 @@ fn interview(options: &mut Install, settings: &Settings, target: Target) -> Resu
             }
         };
     }
-    let hint = if settings.key.is_some() { "Enter saves the one in use" } else { "Enter for none" };
+    let hint = if settings.key.is_some() {
+        "Enter saves the one in use"
+    } else {
+        "Enter for none"
+    };
     terminal.write_str(&format!("API key (hidden; {hint}): "))?;
     let typed = terminal.read_secure_line()?;
-    let key = if typed.trim().is_empty() { settings.key.clone() } else { Some(checked_key(&typed)?) };
+    let key = if typed.trim().is_empty() {
+        settings.key.clone()
+    } else {
+        Some(checked_key(&typed)?)
+    };
     let confirm = |question: &str| {
         ask(&format!("{question} [Y/n] "))
             .map(|answer| ["", "y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
     };
     if let Some(file) = target.guide_file().filter(|_| !options.guide) {
-        options.guide = confirm(&format!("Add a section on delegating to {}?", file.display()))?;
+        options.guide = confirm(&format!(
+            "Add a section on delegating to {}?",
+            file.display()
+        ))?;
     }
     if target.hook_file().is_some() && !options.hook {
         options.hook = confirm("Add the hook that wakes Claude Code when a job ends?")?;
@@ -196,38 +246,61 @@ fn interview(options: &mut Install, settings: &Settings, target: Target) -> Resu
 
 fn next_steps(settings: &Settings, target: Target) -> Vec<String> {
     let (client, mut steps) = (target.client, Vec::new());
-    let save = format!("To save one, pipe it to `glm-crew install {} --key-stdin`.", target.arguments());
+    let save = format!(
+        "To save one, pipe it to `glm-crew install {} --key-stdin`.",
+        target.arguments()
+    );
     if model::require_key(settings).is_err() {
         steps.push(format!("There is no API key yet. {save}"));
     } else if settings.key.is_some() && !client.passes_key() && !settings.home.key_file().exists() {
-        steps.push(format!("{client} may not pass on the key in your environment. {save}"));
+        steps.push(format!(
+            "{client} may not pass on the key in your environment. {save}"
+        ));
     }
     if settings.base_url.as_str() == CODING_PLAN_URL {
         steps.push("The Coding Plan's terms allow only the tools that z.ai lists; other use can restrict it.".into());
     }
     if target.project.is_none() && client == Client::ClaudeDesktop {
-        steps.push(format!("{client} has no project of its own. To give it one, add --project in that folder."));
+        steps.push(format!(
+            "{client} has no project of its own. To give it one, add --project in that folder."
+        ));
     }
-    steps.push(format!("Restart {client}. `glm-crew doctor` checks the set-up."));
+    steps.push(format!(
+        "Restart {client}. `glm-crew doctor` checks the set-up."
+    ));
     steps
 }
 
 fn endpoint(given: &str) -> Result<String, String> {
     let given = given.trim();
-    if let Some((_, url)) = ENDPOINTS.iter().find(|(name, _)| name.eq_ignore_ascii_case(given)) {
+    if let Some((_, url)) = ENDPOINTS
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(given))
+    {
         return Ok((*url).to_owned());
     }
     match url::Url::parse(given) {
         Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url.into()),
-        _ => Err(format!("not an http or https URL. {}", text::suggest(given, ENDPOINTS.map(|(name, _)| name)))),
+        _ => Err(format!(
+            "not an http or https URL. {}",
+            text::suggest(given, ENDPOINTS.map(|(name, _)| name))
+        )),
     }
 }
 
 fn checked_key(given: &str) -> Result<Secret> {
     // As copied from a `.env` file.
-    let named = config::KEY_VARIABLES.iter().find_map(|name| given.split_once(&format!("{name}=")));
-    let key = named.map_or(given, |(_, value)| value).trim().trim_matches(['"', '\'']);
-    if key.is_empty() || given.len() > LONGEST_KEY || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
+    let named = config::KEY_VARIABLES
+        .iter()
+        .find_map(|name| given.split_once(&format!("{name}=")));
+    let key = named
+        .map_or(given, |(_, value)| value)
+        .trim()
+        .trim_matches(['"', '\'']);
+    if key.is_empty()
+        || given.len() > LONGEST_KEY
+        || !key.bytes().all(|byte| byte.is_ascii_graphic())
+    {
         return Err(Code::InvalidArgument.error(format!(
             "a key is one word of 1 to {LONGEST_KEY} ASCII characters. Nothing was changed; give the key alone"
         )));

@@ -15,7 +15,9 @@ use super::{transcript, work};
 use crate::app::App;
 use crate::error::{Context, Result};
 use crate::jobs::receipt::receipt;
-use crate::jobs::{self, Job, JobId, JobKind, Status, Verdict, changes, inbox, journal, prune, supervisor, usage};
+use crate::jobs::{
+    self, Job, JobId, JobKind, Status, Verdict, changes, inbox, journal, prune, supervisor, usage,
+};
 use crate::teams;
 use crate::tools::Call;
 use crate::tools::crew::{self, Apply};
@@ -85,7 +87,9 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, command: Command) -> 
         Command::Show { id } => show(&app, terminal, id)?,
         Command::Diff { id } => {
             let diff = changes::diff(&app, supervisor::tend(&app, id)?.id)?;
-            terminal.show(&json!({"job_id": id, "diff": diff}), || transcript::coloured_diff(&inert(&diff)));
+            terminal.show(&json!({"job_id": id, "diff": diff}), || {
+                transcript::coloured_diff(&inert(&diff))
+            });
         }
         Command::Wait { id, wait_seconds } => {
             let job = watch(&app, terminal, id, wait_seconds).await?;
@@ -99,24 +103,37 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, command: Command) -> 
         Command::Finish { id, report, failed } => {
             let report = match report.to_str() {
                 Some("-") => work::or_standard_input("-")?,
-                _ => File::open(&report).map_err(Into::into).and_then(work::read_text).context(report.display())?,
+                _ => File::open(&report)
+                    .map_err(Into::into)
+                    .and_then(work::read_text)
+                    .context(report.display())?,
             };
-            teams::hand_in(&app, id, report, failed).await.and_then(|()| status(id))?;
+            teams::hand_in(&app, id, report, failed)
+                .await
+                .and_then(|()| status(id))?;
         }
         Command::Forget { id } => {
             prune::forget(&app, id)?;
             terminal.show(&json!({"forgotten": id}), || format!("{id} is deleted"));
         }
         Command::Prune { keep_days } => {
-            let removed = prune::older_than(&app, keep_days.unwrap_or(app.settings()?.jobs.keep_days))?;
-            terminal.show(&json!({"removed": removed}), || format!("Jobs deleted: {removed}"));
+            let removed =
+                prune::older_than(&app, keep_days.unwrap_or(app.settings()?.jobs.keep_days))?;
+            terminal.show(&json!({"removed": removed}), || {
+                format!("Jobs deleted: {removed}")
+            });
         }
     }
     Ok(true)
 }
 
 /// Waits with the job's progress on show. Ctrl-C ends the wait and leaves the job running.
-pub(super) async fn watch(app: &App, terminal: Terminal, id: JobId, wait_seconds: Option<u32>) -> Result<Job> {
+pub(super) async fn watch(
+    app: &App,
+    terminal: Terminal,
+    id: JobId,
+    wait_seconds: Option<u32>,
+) -> Result<Job> {
     let (progress, lines) = watch::channel(String::new());
     let wait = async {
         tokio::select! {
@@ -137,25 +154,42 @@ pub(super) fn print_result(app: &App, terminal: Terminal, job: &Job) -> Result<b
         let (answer, mut record) = (jobs::text::answer_of(app, job)?, receipt(app, job)?);
         record["text"] = answer.as_str().into();
         terminal.show(&record, || inert(&answer));
-        job.warnings.iter().for_each(|warning| terminal.note(format!("warning: {warning}")));
+        job.warnings
+            .iter()
+            .for_each(|warning| terminal.note(format!("warning: {warning}")));
         terminal.note(format!("{} · {}", usage::describe(job), job.id));
     } else if terminal.json {
         terminal.print(receipt(app, job)?);
     } else {
         terminal.print(summary(app, job)?);
     }
-    let still_fails = job.verify.as_ref().is_some_and(|verify| verify.exit_code.is_some_and(|code| code != 0));
+    let still_fails = job
+        .verify
+        .as_ref()
+        .is_some_and(|verify| verify.exit_code.is_some_and(|code| code != 0));
     Ok(job.error.is_none() && job.verdict != Some(Verdict::Failed) && !still_fails)
 }
 
 fn summary(app: &App, job: &Job) -> Result<String> {
     let id = job.id;
     if !job.is_finished() {
-        return Ok(format!("{id} is {}. Follow it with `glm-crew job wait {id}`.", job.status));
+        return Ok(format!(
+            "{id} is {}. Follow it with `glm-crew job wait {id}`.",
+            job.status
+        ));
     }
-    let verdict =
-        job.verdict.map(|verdict| format!(", verdict {}", transcript::coloured_verdict(&verdict.to_string())));
-    let mut lines = vec![format!("{} {}{}", style(id).bold(), job.status, verdict.unwrap_or_default())];
+    let verdict = job.verdict.map(|verdict| {
+        format!(
+            ", verdict {}",
+            transcript::coloured_verdict(&verdict.to_string())
+        )
+    });
+    let mut lines = vec![format!(
+        "{} {}{}",
+        style(id).bold(),
+        job.status,
+        verdict.unwrap_or_default()
+    )];
     let mut add = |label: &str, text: &str| {
         lines.push(format!(
             "  {} {}",
@@ -163,27 +197,56 @@ fn summary(app: &App, job: &Job) -> Result<String> {
             inert(text.trim()).replace('\n', "\n           ")
         ));
     };
-    job.error.iter().for_each(|error| add("error", &error.to_string()));
-    id.outcome(app)?.iter().for_each(|outcome| add("summary", &crate::text::head(&outcome.text, 2000)));
+    job.error
+        .iter()
+        .for_each(|error| add("error", &error.to_string()));
+    id.outcome(app)?
+        .iter()
+        .for_each(|outcome| add("summary", &crate::text::head(&outcome.text, 2000)));
     let files = changes::totals(app, id)?;
-    files.iter().for_each(|file| add("changed", &format!("{} +{} -{}", file.path, file.added, file.removed)));
-    if let Some((verify, command)) = job.verify.as_ref().and_then(|verify| Some((verify, verify.command.as_ref()?))) {
+    files.iter().for_each(|file| {
+        add(
+            "changed",
+            &format!("{} +{} -{}", file.path, file.added, file.removed),
+        )
+    });
+    if let Some((verify, command)) = job
+        .verify
+        .as_ref()
+        .and_then(|verify| Some((verify, verify.command.as_ref()?)))
+    {
         let exit = |code: Option<i32>| code.map_or("no exit".into(), |code| format!("exit {code}"));
         let (before, after) = (exit(verify.baseline_exit_code), exit(verify.exit_code));
         add(
             "verify",
-            &format!("{command} · before: {before} · now: {after} · attempts: {}\n{}", verify.attempts, verify.tail),
+            &format!(
+                "{command} · before: {before} · now: {after} · attempts: {}\n{}",
+                verify.attempts, verify.tail
+            ),
         );
     }
-    job.warnings.iter().for_each(|warning| add("warning", warning));
+    job.warnings
+        .iter()
+        .for_each(|warning| add("warning", warning));
     add("usage", &usage::describe(job));
-    inbox::report_path(app, id)?.iter().for_each(|path| add("report", path));
+    inbox::report_path(app, id)?
+        .iter()
+        .for_each(|path| add("report", path));
     if changes::is_applied(app, id)? {
-        add("applied", &format!("take it back with `glm-crew job undo {id}`"));
+        add(
+            "applied",
+            &format!("take it back with `glm-crew job undo {id}`"),
+        );
     } else if job.status != Status::Done && job.kind != JobKind::Text {
-        add("next", &format!("`glm-crew job resume {id}` goes on from here"));
+        add(
+            "next",
+            &format!("`glm-crew job resume {id}` goes on from here"),
+        );
     } else if !files.is_empty() {
-        add("next", &format!("`glm-crew job diff {id}`, then `glm-crew job apply {id}`"));
+        add(
+            "next",
+            &format!("`glm-crew job diff {id}`, then `glm-crew job apply {id}`"),
+        );
     }
     Ok(lines.join("\n"))
 }
@@ -192,7 +255,10 @@ fn list(app: &App, terminal: Terminal, limit: u32) -> Result<()> {
     supervisor::tend_all(app)?;
     let jobs = Job::recent(app, limit, 0)?;
     let row = |job: &Job| {
-        let verdict = job.verdict.map(|verdict| verdict.to_string()).unwrap_or_default();
+        let verdict = job
+            .verdict
+            .map(|verdict| verdict.to_string())
+            .unwrap_or_default();
         [
             job.id.to_string(),
             job.status.to_string(),
@@ -202,27 +268,58 @@ fn list(app: &App, terminal: Terminal, limit: u32) -> Result<()> {
             job.subject.clone(),
         ]
     };
-    terminal.show(&json!({"jobs": jobs.iter().map(crew::listed).collect::<Vec<_>>()}), || match jobs.len() {
-        0 => "This project has no jobs yet.".into(),
-        _ => table(["job", "status", "verdict", "by", "cost", "task"], jobs.iter().map(row)),
-    });
+    terminal.show(
+        &json!({"jobs": jobs.iter().map(crew::listed).collect::<Vec<_>>()}),
+        || match jobs.len() {
+            0 => "This project has no jobs yet.".into(),
+            _ => table(
+                ["job", "status", "verdict", "by", "cost", "task"],
+                jobs.iter().map(row),
+            ),
+        },
+    );
     Ok(())
 }
 
 fn show(app: &App, terminal: Terminal, id: JobId) -> Result<()> {
     let job = supervisor::tend(app, id)?;
-    let (task, steps, mut record) = (id.spec(app)?.task, journal::steps(app, id)?, receipt(app, &job)?);
+    let (task, steps, mut record) = (
+        id.spec(app)?.task,
+        journal::steps(app, id)?,
+        receipt(app, &job)?,
+    );
     let summary = summary(app, &job)?;
     (record["task"], record["steps"]) = (json!(task), json!(steps));
-    terminal.show(&record, || format!("{}\n{summary}", transcript::render(&task, &steps)));
+    terminal.show(&record, || {
+        format!("{}\n{summary}", transcript::render(&task, &steps))
+    });
     Ok(())
 }
 
-async fn apply(app: Arc<App>, terminal: Terminal, Chosen { id, files }: Chosen, undo: bool) -> Result<()> {
-    let applied = Apply { job_id: id, files, undo }.carry_out(Call::unattended(app)).await?;
+async fn apply(
+    app: Arc<App>,
+    terminal: Terminal,
+    Chosen { id, files }: Chosen,
+    undo: bool,
+) -> Result<()> {
+    let applied = Apply {
+        job_id: id,
+        files,
+        undo,
+    }
+    .carry_out(Call::unattended(app))
+    .await?;
     let done = if undo { "undone" } else { "applied" };
-    let files = applied.files.iter().map(|path| format!("{done} {}", inert(path)));
-    let warnings = applied.warnings.iter().map(|warning| format!("{} {warning}", style("warning:").yellow()));
-    terminal.show(&applied, || files.chain(warnings).collect::<Vec<_>>().join("\n"));
+    let files = applied
+        .files
+        .iter()
+        .map(|path| format!("{done} {}", inert(path)));
+    let warnings = applied
+        .warnings
+        .iter()
+        .map(|warning| format!("{} {warning}", style("warning:").yellow()));
+    terminal.show(&applied, || {
+        files.chain(warnings).collect::<Vec<_>>().join("\n")
+    });
     Ok(())
 }

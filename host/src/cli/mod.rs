@@ -34,7 +34,11 @@ use crate::{mcp, teams};
 
 /// Hands coding work to GLM models and returns changes that it has tested itself.
 #[derive(Parser)]
-#[command(name = "glm-crew", version, after_help = "Try `glm-crew demo`, which needs no key.")]
+#[command(
+    name = "glm-crew",
+    version,
+    after_help = "Try `glm-crew demo`, which needs no key."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -117,24 +121,37 @@ enum Command {
 
 pub fn main() -> ExitCode {
     let mut definition = accept_underscores(Cli::command());
-    let cli = Cli::from_arg_matches(&definition.get_matches_mut()).unwrap_or_else(|error| error.exit());
+    let cli =
+        Cli::from_arg_matches(&definition.get_matches_mut()).unwrap_or_else(|error| error.exit());
     let terminal = Terminal { json: cli.json };
     let command = match cli.command {
         Some(command) => command,
         None if io::stdin().is_terminal() => {
-            return definition.print_help().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+            return definition
+                .print_help()
+                .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
         }
-        None => Command::Serve { toolsets: None, http: None, allow_host: Vec::new() },
+        None => Command::Serve {
+            toolsets: None,
+            http: None,
+            allow_host: Vec::new(),
+        },
     };
     start_logging();
-    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
-        let toolsets = if let Command::Serve { toolsets, .. } = &command { *toolsets } else { None };
-        let app = App::new(Environment::read(cli.preset, toolsets)?);
-        let outcome = runtime.block_on(run(command, app, terminal));
-        // A thread that is reading standard input or waiting for a lock must not keep the process alive.
-        runtime.shutdown_timeout(Duration::from_millis(100));
-        outcome
-    });
+    let outcome = tokio::runtime::Runtime::new()
+        .map_err(Into::into)
+        .and_then(|runtime| {
+            let toolsets = if let Command::Serve { toolsets, .. } = &command {
+                *toolsets
+            } else {
+                None
+            };
+            let app = App::new(Environment::read(cli.preset, toolsets)?);
+            let outcome = runtime.block_on(run(command, app, terminal));
+            // A thread that is reading standard input or waiting for a lock must not keep the process alive.
+            runtime.shutdown_timeout(Duration::from_millis(100));
+            outcome
+        });
     match outcome {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
@@ -149,12 +166,18 @@ pub fn main() -> ExitCode {
 async fn run(command: Command, app: Arc<App>, terminal: Terminal) -> Result<bool> {
     match command {
         Command::Demo => demo::run(&app, terminal).await,
-        Command::Install(options) => install::install(&app, terminal, options).await.map(|()| true),
+        Command::Install(options) => install::install(&app, terminal, options)
+            .await
+            .map(|()| true),
         Command::Uninstall(place) => install::uninstall(&app, terminal, place).map(|()| true),
         Command::Doctor(options) => doctor::run(app, terminal, options).await,
-        Command::Serve { http: Some(address), allow_host, .. } => {
-            mcp::http::serve(app, address, allow_host, |line| terminal.note(line)).await.map(|()| true)
-        }
+        Command::Serve {
+            http: Some(address),
+            allow_host,
+            ..
+        } => mcp::http::serve(app, address, allow_host, |line| terminal.note(line))
+            .await
+            .map(|()| true),
         Command::Serve { .. } => mcp::serve_stdio(app).await.map(|()| true),
         Command::Call { tool, arguments } => work::call(app, terminal, &tool, &arguments).await,
         Command::Run { role, task } => work::run(app, terminal, role, task).await,
@@ -184,7 +207,10 @@ async fn run(command: Command, app: Arc<App>, terminal: Terminal) -> Result<bool
 
 /// Returns only if schedules cannot run.
 async fn scheduler(app: Arc<App>, terminal: Terminal) -> Result<bool> {
-    terminal.note(format!("Running the schedules of {} until stopped", app.settings()?.root()?.display()));
+    terminal.note(format!(
+        "Running the schedules of {} until stopped",
+        app.settings()?.root()?.display()
+    ));
     // The jobs that schedules dispatch need the same care as a server gives them.
     tokio::spawn(supervisor::supervise(app.clone()));
     workspace::run_schedules(app).await;
@@ -194,30 +220,53 @@ async fn scheduler(app: Arc<App>, terminal: Terminal) -> Result<bool> {
 fn trust(app: &App, terminal: Terminal, trusted: bool) -> Result<()> {
     let root = app.environment.root()?;
     config::set_trust(&app.environment.home, root, trusted)?;
-    let state = if trusted { "now uses" } else { "no longer uses" };
-    terminal.show(&json!({"project": root.to_string_lossy(), "trusted": trusted}), || {
-        format!("glm-crew {state} the roles and settings in {}", root.join(config::PROJECT_FOLDER).display())
-    });
+    let state = if trusted {
+        "now uses"
+    } else {
+        "no longer uses"
+    };
+    terminal.show(
+        &json!({"project": root.to_string_lossy(), "trusted": trusted}),
+        || {
+            format!(
+                "glm-crew {state} the roles and settings in {}",
+                root.join(config::PROJECT_FOLDER).display()
+            )
+        },
+    );
     app.settings().map(drop)
 }
 
 /// Flags are named after the tools' arguments, so `--review_cycles` works as well as `--review-cycles`.
 fn accept_underscores(command: clap::Command) -> clap::Command {
-    command.mut_subcommands(accept_underscores).mut_args(|argument| {
-        let id = argument.get_id().clone();
-        if argument.get_long().is_some_and(|long| long.contains('-') && id != long) {
-            argument.alias(clap::builder::Str::from(id))
-        } else {
-            argument
-        }
-    })
+    command
+        .mut_subcommands(accept_underscores)
+        .mut_args(|argument| {
+            let id = argument.get_id().clone();
+            if argument
+                .get_long()
+                .is_some_and(|long| long.contains('-') && id != long)
+            {
+                argument.alias(clap::builder::Str::from(id))
+            } else {
+                argument
+            }
+        })
 }
 
 /// `RUST_LOG` sets the level of glm-crew's own messages. Those of its libraries could hold the key, so they stay off.
 fn start_logging() {
     use tracing_subscriber::prelude::*;
-    let level = std::env::var("RUST_LOG").ok().and_then(|level| level.parse().ok()).unwrap_or(tracing::Level::WARN);
+    let level = std::env::var("RUST_LOG")
+        .ok()
+        .and_then(|level| level.parse().ok())
+        .unwrap_or(tracing::Level::WARN);
     let own = tracing_subscriber::filter::Targets::new().with_target("glm_crew", level);
-    let format = tracing_subscriber::fmt::layer().with_writer(io::stderr).without_time().with_target(false);
-    tracing_subscriber::registry().with(format.with_filter(own)).init();
+    let format = tracing_subscriber::fmt::layer()
+        .with_writer(io::stderr)
+        .without_time()
+        .with_target(false);
+    tracing_subscriber::registry()
+        .with(format.with_filter(own))
+        .init();
 }

@@ -73,7 +73,9 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, command: Command) -> 
                     folder.display()
                 )));
             }
-            terminal.show(&json!({"removed": removed}), || format!("Removed {}", removed.join(", ")));
+            terminal.show(&json!({"removed": removed}), || {
+                format!("Removed {}", removed.join(", "))
+            });
         }
     }
     Ok(true)
@@ -81,7 +83,11 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, command: Command) -> 
 
 impl Place {
     fn folder(&self, settings: &Settings) -> Result<PathBuf> {
-        Ok(if self.project { settings.root()?.join(PROJECT_FOLDER).join("roles") } else { settings.home.roles() })
+        Ok(if self.project {
+            settings.root()?.join(PROJECT_FOLDER).join("roles")
+        } else {
+            settings.home.roles()
+        })
     }
 }
 
@@ -90,7 +96,9 @@ async fn add(app: &App, terminal: Terminal, file: &Path, place: Place) -> Result
     let role = app.roles.open(&settings, file).await?;
     let imports = role.component.imports().await?;
     let folder = place.folder(&settings)?;
-    let path = folder.join(&role.name).with_extension(file.extension().unwrap_or_default().to_ascii_lowercase());
+    let path = folder
+        .join(&role.name)
+        .with_extension(file.extension().unwrap_or_default().to_ascii_lowercase());
     let mut replaced = Vec::from_iter(path.exists().then(|| path.display().to_string()));
     replace_file(&path, &fs::read(file).context(file.display())?)?;
     replaced.extend(remove_named(&folder, &role.name, Some(&path))?);
@@ -104,14 +112,24 @@ async fn add(app: &App, terminal: Terminal, file: &Path, place: Place) -> Result
         "replaced": replaced,
     });
     terminal.show(&installed, || {
-        let (wasi, own): (Vec<_>, Vec<_>) =
-            imports.iter().map(String::as_str).partition(|name| name.starts_with("wasi:"));
-        let mut lines =
-            vec![format!("{} {} ({}): {}", role.name, role.version, kind_name(role.kind), role.description)];
+        let (wasi, own): (Vec<_>, Vec<_>) = imports
+            .iter()
+            .map(String::as_str)
+            .partition(|name| name.starts_with("wasi:"));
+        let mut lines = vec![format!(
+            "{} {} ({}): {}",
+            role.name,
+            role.version,
+            kind_name(role.kind),
+            role.description
+        )];
         lines.push(format!("Imports {}", own.join(", ")));
-        lines.extend(
-            (!wasi.is_empty()).then(|| format!("and {} WASI interfaces, through which nothing is granted", wasi.len())),
-        );
+        lines.extend((!wasi.is_empty()).then(|| {
+            format!(
+                "and {} WASI interfaces, through which nothing is granted",
+                wasi.len()
+            )
+        }));
         lines.push(format!("Installed as {}", path.display()));
         lines.extend(replaced.iter().map(|other| format!("Replaced {other}")));
         lines.join("\n")
@@ -124,18 +142,32 @@ async fn add(app: &App, terminal: Terminal, file: &Path, place: Place) -> Result
 
 /// Removes the files in `folder` that hold the named role, other than `keep`.
 fn remove_named(folder: &Path, role: &str, keep: Option<&Path>) -> Result<Vec<String>> {
-    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let named = paths.filter(|path| name::of_file(path).is_some_and(|(found, _)| name::same(&found, role)));
+    let paths = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    let named =
+        paths.filter(|path| name::of_file(path).is_some_and(|(found, _)| name::same(&found, role)));
     let keep = keep.and_then(crate::config::Stamp::of);
     let others = named.filter(|path| keep.is_none() || crate::config::Stamp::of(path) != keep);
-    others.map(|path| fs::remove_file(&path).context(path.display()).map(|()| path.display().to_string())).collect()
+    others
+        .map(|path| {
+            fs::remove_file(&path)
+                .context(path.display())
+                .map(|()| path.display().to_string())
+        })
+        .collect()
 }
 
 fn render(listing: &Value) -> String {
     let all = |value: &Value| value.as_array().cloned().unwrap_or_default();
     let word = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let rows = all(&listing["roles"]).into_iter().map(|role| {
-        let shadows: String = all(&role["shadows"]).iter().map(|other| format!(" (shadows {})", word(other))).collect();
+        let shadows: String = all(&role["shadows"])
+            .iter()
+            .map(|other| format!(" (shadows {})", word(other)))
+            .collect();
         let description = text::head(&word(&role["description"]), 70);
         [
             word(&role["name"]),
@@ -145,11 +177,16 @@ fn render(listing: &Value) -> String {
             description,
         ]
     });
-    let mut lines = vec![table(["role", "kind", "version", "source", "description"], rows)];
-    lines.extend(
-        all(&listing["errors"])
-            .iter()
-            .map(|error| format!("error: {}: {}", word(&error["path"]), word(&error["message"]))),
-    );
+    let mut lines = vec![table(
+        ["role", "kind", "version", "source", "description"],
+        rows,
+    )];
+    lines.extend(all(&listing["errors"]).iter().map(|error| {
+        format!(
+            "error: {}: {}",
+            word(&error["path"]),
+            word(&error["message"])
+        )
+    }));
     lines.join("\n")
 }

@@ -29,21 +29,36 @@ pub(super) struct Args {
 pub(super) async fn run(app: &App, terminal: Terminal, mut arguments: Args) -> Result<bool> {
     if arguments.cases.is_empty() {
         let beside = Path::new(&arguments.role).with_file_name("cases");
-        arguments.cases.push(if beside.is_dir() { beside } else { "cases".into() });
+        arguments.cases.push(if beside.is_dir() {
+            beside
+        } else {
+            "cases".into()
+        });
     }
     let settings = app.settings()?;
     let role = match name::of_file(Path::new(&arguments.role)) {
-        Some(_) => app.roles.open(&settings, Path::new(&arguments.role)).await?,
+        Some(_) => {
+            app.roles
+                .open(&settings, Path::new(&arguments.role))
+                .await?
+        }
         None => app.roles.find_any(&settings, &arguments.role).await?,
     };
     let paths = match (arguments.from_job, arguments.cases.as_slice()) {
         (None, places) => cases::find(places)?,
         (Some(job), [folder]) => {
             let path = save(&case_of(app, job)?, folder, job)?;
-            terminal.note(format!("Wrote {}. It holds the files that the role read.", path.display()));
+            terminal.note(format!(
+                "Wrote {}. It holds the files that the role read.",
+                path.display()
+            ));
             vec![path]
         }
-        (Some(_), _) => return Err(Code::InvalidArgument.error("--from-job writes one case. Name one folder for it")),
+        (Some(_), _) => {
+            return Err(
+                Code::InvalidArgument.error("--from-job writes one case. Name one folder for it")
+            );
+        }
     };
     terminal.note(format!("Testing {} ({})", role.name, role.source));
     let mut reports = Vec::new();
@@ -53,13 +68,22 @@ pub(super) async fn run(app: &App, terminal: Terminal, mut arguments: Args) -> R
             Err(error) => (Vec::new(), Some(error)),
         };
         let passed = mismatches.is_empty() && error.is_none();
-        reports.push(Report { path: path.display().to_string(), passed, mismatches, error });
+        reports.push(Report {
+            path: path.display().to_string(),
+            passed,
+            mismatches,
+            error,
+        });
     }
     let passed = reports.iter().filter(|report| report.passed).count();
     let failed = reports.len() - passed;
-    terminal.show(&json!({"role": role.name, "passed": passed, "failed": failed, "cases": reports}), || {
-        reports.iter().map(Report::render).collect::<String>() + &format!("{passed} passed, {failed} failed")
-    });
+    terminal.show(
+        &json!({"role": role.name, "passed": passed, "failed": failed, "cases": reports}),
+        || {
+            reports.iter().map(Report::render).collect::<String>()
+                + &format!("{passed} passed, {failed} failed")
+        },
+    );
     Ok(failed == 0)
 }
 
@@ -74,9 +98,21 @@ struct Report {
 
 impl Report {
     fn render(&self) -> String {
-        let mismatches: String = self.mismatches.iter().map(|mismatch| format!("{mismatch}\n")).collect();
-        let error: String = self.error.iter().map(|error| format!("  {}\n", error.message)).collect();
-        format!("{} {}\n{mismatches}{error}", if self.passed { "ok    " } else { "FAILED" }, self.path)
+        let mismatches: String = self
+            .mismatches
+            .iter()
+            .map(|mismatch| format!("{mismatch}\n"))
+            .collect();
+        let error: String = self
+            .error
+            .iter()
+            .map(|error| format!("  {}\n", error.message))
+            .collect();
+        format!(
+            "{} {}\n{mismatches}{error}",
+            if self.passed { "ok    " } else { "FAILED" },
+            self.path
+        )
     }
 }
 
@@ -86,15 +122,21 @@ fn case_of(app: &App, id: JobId) -> Result<Case> {
         Work::Answer { role, .. } => (role, &[][..], None),
         Work::Edit(edit) => (&edit.role, &edit.members[..], edit.continues),
         Work::Ask { .. } | Work::Direct { .. } => {
-            return Err(
-                Code::InvalidArgument.error(format!("no role worked on {id}. Choose a job of a role or a glm team"))
-            );
+            return Err(Code::InvalidArgument.error(format!(
+                "no role worked on {id}. Choose a job of a role or a glm team"
+            )));
         }
     };
     let result = match (&outcome, &job.error) {
         (Some(outcome), _) => Ok(outcome.text.as_str()),
-        (None, Some(error)) if !matches!(error.code, Code::Cancelled | Code::Interrupted) => Err(error.code),
-        _ => return Err(Code::InvalidArgument.error(format!("{id} has not run to its end. Wait for it, or resume it"))),
+        (None, Some(error)) if !matches!(error.code, Code::Cancelled | Code::Interrupted) => {
+            Err(error.code)
+        }
+        _ => {
+            return Err(Code::InvalidArgument.error(format!(
+                "{id} has not run to its end. Wait for it, or resume it"
+            )));
+        }
     };
     let mut state = None;
     if let Some(earlier) = continues
@@ -103,21 +145,37 @@ fn case_of(app: &App, id: JobId) -> Result<Case> {
         state = earlier.outcome(app)?.and_then(|outcome| outcome.state);
     }
     let delegated = matches!(spec.work, Work::Edit(_));
-    let task = Task { delegated, standards: role.standards.clone(), state, ..spec.role_task() };
+    let task = Task {
+        delegated,
+        standards: role.standards.clone(),
+        state,
+        ..spec.role_task()
+    };
     let members = members.iter().map(|member| member.name.clone()).collect();
-    Case::record(&task, role.input_limit, members, calls_of(app, id, role)?, result)
+    Case::record(
+        &task,
+        role.input_limit,
+        members,
+        calls_of(app, id, role)?,
+        result,
+    )
 }
 
 /// A lead's own calls, without those of its members.
 fn calls_of(app: &App, id: JobId, role: &PinnedRole) -> Result<Vec<(Import, Answer)>> {
-    let own = journal::steps(app, id)?.into_iter().filter(|step| step.role == role.name);
+    let own = journal::steps(app, id)?
+        .into_iter()
+        .filter(|step| step.role == role.name);
     Ok(own.map(|step| (step.request, step.answer)).collect())
 }
 
 fn save(case: &Case, folder: &Path, id: JobId) -> Result<PathBuf> {
     let (path, source) = (folder.join(format!("{id}.toml")), case.to_toml()?);
     if path.exists() {
-        return Err(Code::AlreadyExists.error(format!("{} already exists. Rename or remove it", path.display())));
+        return Err(Code::AlreadyExists.error(format!(
+            "{} already exists. Rename or remove it",
+            path.display()
+        )));
     }
     fs::create_dir_all(folder)
         .and_then(|()| File::create_new(&path)?.write_all(source.as_bytes()))

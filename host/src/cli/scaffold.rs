@@ -25,31 +25,52 @@ pub fn create(name: &str, language: Language, parent: &Path) -> Result<String> {
     check_name(name)?;
     let folder = parent.join(name);
     if folder.symlink_metadata().is_ok() {
-        let cause = format!("{} already exists. Choose another name, or move it away", folder.display());
+        let cause = format!(
+            "{} already exists. Choose another name, or move it away",
+            folder.display()
+        );
         return Err(Code::AlreadyExists.error(cause));
     }
     let steps = language.steps(name);
-    let readme = format!("# {name}\n\nA role for glm-crew. To test and install it:\n\n```sh\n{steps}\n```\n");
-    let shared = [("README.md", readme.as_str()), ("cases/answers.toml", template!("case.toml"))];
+    let readme = format!(
+        "# {name}\n\nA role for glm-crew. To test and install it:\n\n```sh\n{steps}\n```\n"
+    );
+    let shared = [
+        ("README.md", readme.as_str()),
+        ("cases/answers.toml", template!("case.toml")),
+    ];
     let fill = |text: &str| {
-        let text = text.replace("{{name}}", name).replace("{{version}}", env!("CARGO_PKG_VERSION"));
+        let text = text
+            .replace("{{name}}", name)
+            .replace("{{version}}", env!("CARGO_PKG_VERSION"));
         text.replace("{{rust_version}}", env!("CARGO_PKG_RUST_VERSION"))
     };
-    for (path, content) in shared.iter().chain(language.files().iter().copied().flatten()) {
+    for (path, content) in shared
+        .iter()
+        .chain(language.files().iter().copied().flatten())
+    {
         let path = folder.join(fill(path));
         fs::create_dir_all(path.parent().unwrap_or(&folder))
             .and_then(|()| fs::write(&path, fill(content)))
             .context(format!("cannot write {}", path.display()))?;
     }
-    Ok(format!("Created {name}/. Write its prompt, then:\n\n  cd {name}\n  {}", steps.replace('\n', "\n  ")))
+    Ok(format!(
+        "Created {name}/. Write its prompt, then:\n\n  cd {name}\n  {}",
+        steps.replace('\n', "\n  ")
+    ))
 }
 
 /// The name becomes a folder, a crate and a tool, and goes into commands as it is.
 fn check_name(name: &str) -> Result<()> {
     roles::name::check(name)?;
     let is_found = roles::name::of_file(Path::new(&format!("{name}.md"))).is_some();
-    if !name.starts_with(|first: char| first.is_ascii_lowercase()) || name != name.to_lowercase() || !is_found {
-        let cause = format!("`{name}` cannot name a new role. Use lower case, start with a letter, and avoid `readme`");
+    if !name.starts_with(|first: char| first.is_ascii_lowercase())
+        || name != name.to_lowercase()
+        || !is_found
+    {
+        let cause = format!(
+            "`{name}` cannot name a new role. Use lower case, start with a letter, and avoid `readme`"
+        );
         return Err(Code::InvalidArgument.error(cause));
     }
     Ok(())
@@ -60,7 +81,10 @@ impl Language {
         let (build, role) = match self {
             Self::Rust => (
                 "rustup target add wasm32-unknown-unknown\ncargo build --release\n".to_owned(),
-                format!("target/wasm32-unknown-unknown/release/{}.wasm", name.replace('-', "_")),
+                format!(
+                    "target/wasm32-unknown-unknown/release/{}.wasm",
+                    name.replace('-', "_")
+                ),
             ),
             Self::Python => (
                 format!(
@@ -77,7 +101,10 @@ impl Language {
         match self {
             Self::Rust => &[RUST, SDK],
             Self::Python => &[PYTHON],
-            Self::Prompt => &[&[("{{name}}.md", concat!(template!("front_matter.md"), template!("prompt.md")))]],
+            Self::Prompt => &[&[(
+                "{{name}}.md",
+                concat!(template!("front_matter.md"), template!("prompt.md")),
+            )]],
         }
     }
 }

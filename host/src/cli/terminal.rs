@@ -20,13 +20,21 @@ pub(super) struct Terminal {
 impl Terminal {
     /// The result of a command, on standard output.
     pub fn show<D: Display>(self, value: &impl Serialize, for_people: impl FnOnce() -> D) {
-        if self.json { self.print(json!(value)) } else { self.print(for_people()) }
+        if self.json {
+            self.print(json!(value))
+        } else {
+            self.print(for_people())
+        }
     }
 
     /// A closed pipe, as under `| head`, is not an error.
     pub fn print(self, text: impl Display) {
         let text = text.to_string();
-        let end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+        let end = if text.is_empty() || text.ends_with('\n') {
+            ""
+        } else {
+            "\n"
+        };
         let _ = write!(io::stdout(), "{text}{end}");
     }
 
@@ -39,17 +47,26 @@ impl Terminal {
         if self.json {
             self.print(json!({"error": error.to_string()}));
         }
-        let _ = writeln!(io::stderr(), "{}: {}", style(error.code).for_stderr().red().bold(), error.message);
+        let _ = writeln!(
+            io::stderr(),
+            "{}: {}",
+            style(error.code).for_stderr().red().bold(),
+            error.message
+        );
     }
 
     /// Shows the latest of `lines` on a terminal until `work` is done.
-    pub async fn while_showing<T>(self, mut lines: watch::Receiver<String>, work: impl Future<Output = T>) -> T {
+    pub async fn while_showing<T>(
+        self,
+        mut lines: watch::Receiver<String>,
+        work: impl Future<Output = T>,
+    ) -> T {
         if self.json || !io::stderr().is_terminal() {
             return work.await;
         }
         let layout = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}");
-        let spinner =
-            ProgressBar::new_spinner().with_style(layout.unwrap_or_else(|_| ProgressStyle::default_spinner()));
+        let spinner = ProgressBar::new_spinner()
+            .with_style(layout.unwrap_or_else(|_| ProgressStyle::default_spinner()));
         spinner.enable_steady_tick(Duration::from_millis(100));
         let mut work = std::pin::pin!(work);
         loop {
@@ -69,8 +86,10 @@ pub(super) fn inert(text: &str) -> String {
     if !io::stdout().is_terminal() {
         return text.to_owned();
     }
-    text.replace("\r\n", "\n")
-        .replace(|character: char| character.is_control() && !matches!(character, '\n' | '\t'), "�")
+    text.replace("\r\n", "\n").replace(
+        |character: char| character.is_control() && !matches!(character, '\n' | '\t'),
+        "�",
+    )
 }
 
 /// Rows in aligned columns, under a header.
@@ -78,12 +97,22 @@ pub(super) fn table<const COLUMNS: usize>(
     header: [&str; COLUMNS],
     rows: impl IntoIterator<Item = [String; COLUMNS]>,
 ) -> String {
-    let rows: Vec<_> = [header.map(|title| style(title).bold().to_string())].into_iter().chain(rows).collect();
-    let widths: [usize; COLUMNS] =
-        std::array::from_fn(|column| rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0));
+    let rows: Vec<_> = [header.map(|title| style(title).bold().to_string())]
+        .into_iter()
+        .chain(rows)
+        .collect();
+    let widths: [usize; COLUMNS] = std::array::from_fn(|column| {
+        rows.iter()
+            .map(|row| measure_text_width(&row[column]))
+            .max()
+            .unwrap_or(0)
+    });
     let line = |row: &[String; COLUMNS]| {
-        let cells: Vec<_> =
-            row.iter().zip(widths).map(|(cell, width)| pad_str(cell, width, Alignment::Left, None)).collect();
+        let cells: Vec<_> = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| pad_str(cell, width, Alignment::Left, None))
+            .collect();
         cells.join("  ").trim_end().to_owned()
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")

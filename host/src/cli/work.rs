@@ -18,12 +18,20 @@ use crate::tools::{self, Call, Output};
 pub(super) const INTERRUPTED: i32 = 130;
 const LARGEST_INPUT: u64 = 16 << 20;
 
-pub(super) async fn call(app: Arc<App>, terminal: Terminal, tool: &str, arguments: &str) -> Result<bool> {
+pub(super) async fn call(
+    app: Arc<App>,
+    terminal: Terminal,
+    tool: &str,
+    arguments: &str,
+) -> Result<bool> {
     let arguments = serde_json::from_str(&or_standard_input(arguments)?).map_err(|error| {
-        Code::InvalidArgument
-            .error(format!("the arguments are not a JSON object ({error}). Pass, say, '{{\"prompt\": \"hi\"}}'"))
+        Code::InvalidArgument.error(format!(
+            "the arguments are not a JSON object ({error}). Pass, say, '{{\"prompt\": \"hi\"}}'"
+        ))
     })?;
-    let Output { items, is_error, .. } = attended(app, terminal, |call| tools::call(call, tool, arguments)).await;
+    let Output {
+        items, is_error, ..
+    } = attended(app, terminal, |call| tools::call(call, tool, arguments)).await;
     if terminal.json {
         terminal.print(json!({"items": items, "is_error": is_error}));
     } else if let Some((first, rest)) = items.split_first() {
@@ -33,42 +41,65 @@ pub(super) async fn call(app: Arc<App>, terminal: Terminal, tool: &str, argument
     Ok(!is_error)
 }
 
-pub(super) async fn run(app: Arc<App>, terminal: Terminal, role: String, mut task: RoleTask) -> Result<bool> {
+pub(super) async fn run(
+    app: Arc<App>,
+    terminal: Terminal,
+    role: String,
+    mut task: RoleTask,
+) -> Result<bool> {
     task.task = or_standard_input(&task.task)?;
     let job = attended(app.clone(), terminal, |call| task.job_as(role, call)).await?;
     jobs::text::answer_of(&app, &job)?;
     job::print_result(&app, terminal, &job)
 }
 
-pub(super) async fn delegate(app: Arc<App>, terminal: Terminal, mut arguments: Delegate) -> Result<bool> {
+pub(super) async fn delegate(
+    app: Arc<App>,
+    terminal: Terminal,
+    mut arguments: Delegate,
+) -> Result<bool> {
     arguments.task = or_standard_input(&arguments.task)?;
     let wait_seconds = arguments.wait_seconds;
     let id = arguments.submit(&Call::unattended(app.clone())).await?;
     follow(&app, terminal, id, wait_seconds).await
 }
 
-pub(super) async fn dispatch(app: Arc<App>, terminal: Terminal, mut arguments: Dispatch) -> Result<bool> {
+pub(super) async fn dispatch(
+    app: Arc<App>,
+    terminal: Terminal,
+    mut arguments: Dispatch,
+) -> Result<bool> {
     arguments.task = or_standard_input(&arguments.task)?;
     let wait_seconds = Some(arguments.wait_seconds);
     let id = arguments.submit(&Call::unattended(app.clone())).await?;
     follow(&app, terminal, id, wait_seconds).await
 }
 
-async fn follow(app: &App, terminal: Terminal, id: JobId, wait_seconds: Option<u32>) -> Result<bool> {
+async fn follow(
+    app: &App,
+    terminal: Terminal,
+    id: JobId,
+    wait_seconds: Option<u32>,
+) -> Result<bool> {
     let job = job::watch(app, terminal, id, wait_seconds).await?;
     crew::collect(app, &job, wait_seconds)?;
     job::print_result(app, terminal, &job)
 }
 
 /// Makes a call with its progress on show, which Ctrl-C cancels.
-async fn attended<T, F: Future<Output = T>>(app: Arc<App>, terminal: Terminal, work: impl FnOnce(Call) -> F) -> T {
+async fn attended<T, F: Future<Output = T>>(
+    app: Arc<App>,
+    terminal: Terminal,
+    work: impl FnOnce(Call) -> F,
+) -> T {
     let call = Call::unattended(app);
     let (cancel, lines) = (call.cancel.clone(), call.progress.subscribe());
     tokio::spawn(async move {
         let _ = tokio::signal::ctrl_c().await;
         cancel.cancel();
         // For a tool that does not heed the cancellation.
-        let _ = tokio::time::timeout(std::time::Duration::from_secs(1), tokio::signal::ctrl_c()).await;
+        let _ =
+            tokio::time::timeout(std::time::Duration::from_secs(1), tokio::signal::ctrl_c()).await;
         std::process::exit(INTERRUPTED);
     });
     terminal.while_showing(lines, work(call)).await
@@ -76,7 +107,11 @@ async fn attended<T, F: Future<Output = T>>(app: Arc<App>, terminal: Terminal, w
 
 /// The text as it is given or, for `-`, from standard input.
 pub(super) fn or_standard_input(given: &str) -> Result<String> {
-    if given == "-" { read_text(io::stdin()).context("cannot read standard input") } else { Ok(given.to_owned()) }
+    if given == "-" {
+        read_text(io::stdin()).context("cannot read standard input")
+    } else {
+        Ok(given.to_owned())
+    }
 }
 
 pub(super) fn read_text(source: impl Read) -> Result<String> {

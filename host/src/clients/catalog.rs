@@ -61,15 +61,20 @@ impl Client {
 
 impl fmt::Display for Client {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.to_possible_value().map_or(Ok(()), |value| formatter.write_str(value.get_name()))
+        self.to_possible_value()
+            .map_or(Ok(()), |value| formatter.write_str(value.get_name()))
     }
 }
 
 /// Whether an entry's time-out would end a call before the server hands back a job id.
 pub fn gives_up_early(entry: &Value) -> bool {
-    let timeout = entry["tool_timeout_sec"].as_f64().or(entry["timeout"].as_f64().map(|millis| millis / 1000.0));
+    let timeout = entry["tool_timeout_sec"]
+        .as_f64()
+        .or(entry["timeout"].as_f64().map(|millis| millis / 1000.0));
     let wait = entry.get("env").unwrap_or(&entry["environment"])["GLM_CREW_WAIT"].as_str();
-    timeout.zip(wait.and_then(|wait| wait.parse::<f64>().ok())).is_some_and(|(timeout, wait)| timeout <= wait)
+    timeout
+        .zip(wait.and_then(|wait| wait.parse::<f64>().ok()))
+        .is_some_and(|(timeout, wait)| timeout <= wait)
 }
 
 /// How a client starts this glm-crew.
@@ -82,11 +87,19 @@ pub struct Launch {
 
 impl Launch {
     pub fn current(home: &crate::config::Home) -> Result<Self> {
-        let real = env::current_exe().and_then(|path| path.canonicalize()).context("cannot find this program")?;
+        let real = env::current_exe()
+            .and_then(|path| path.canonicalize())
+            .context("cannot find this program")?;
         // A package manager's link outlives the versioned file that it points to.
-        let linked = which::which("glm-crew").ok().filter(|link| link.canonicalize().is_ok_and(|path| path == real));
+        let linked = which::which("glm-crew")
+            .ok()
+            .filter(|link| link.canonicalize().is_ok_and(|path| path == real));
         Ok(Self {
-            program: linked.filter(|link| link.is_absolute()).unwrap_or(real).to_string_lossy().into_owned(),
+            program: linked
+                .filter(|link| link.is_absolute())
+                .unwrap_or(real)
+                .to_string_lossy()
+                .into_owned(),
             home: variable("GLM_CREW_HOME").map(|_| home.config.to_string_lossy().into_owned()),
         })
     }
@@ -105,7 +118,11 @@ impl Target<'_> {
             (Client::Opencode, _) => {
                 let commented = self.own_folder().join("opencode.jsonc");
                 let plain = commented.with_extension("json");
-                if commented.exists() && !plain.exists() { commented } else { plain }
+                if commented.exists() && !plain.exists() {
+                    commented
+                } else {
+                    plain
+                }
             }
             (Client::ClaudeDesktop, _) => self.own_folder().join("claude_desktop_config.json"),
         }
@@ -119,7 +136,11 @@ impl Target<'_> {
             (Client::Gemini | Client::Antigravity, _) => "GEMINI.md",
             _ => "AGENTS.md",
         };
-        Some(self.project.map_or_else(|| self.own_folder(), PathBuf::from).join(name))
+        Some(
+            self.project
+                .map_or_else(|| self.own_folder(), PathBuf::from)
+                .join(name),
+        )
     }
 
     pub fn hook_file(self) -> Option<PathBuf> {
@@ -136,11 +157,19 @@ impl Target<'_> {
             Client::Codex => {
                 json!({"command": program, "args": ["serve"], "tool_timeout_sec": TIMEOUT, "env_vars": forwarded})
             }
-            Client::Gemini => json!({"command": program, "args": ["serve"], "timeout": milliseconds}),
-            Client::Antigravity => json!({"command": program, "args": ["serve", "--preset", "antigravity"]}),
-            Client::Cursor | Client::ClaudeDesktop => json!({"command": program, "args": ["serve"]}),
+            Client::Gemini => {
+                json!({"command": program, "args": ["serve"], "timeout": milliseconds})
+            }
+            Client::Antigravity => {
+                json!({"command": program, "args": ["serve", "--preset", "antigravity"]})
+            }
+            Client::Cursor | Client::ClaudeDesktop => {
+                json!({"command": program, "args": ["serve"]})
+            }
             Client::Vscode => json!({"type": "stdio", "command": program, "args": ["serve"]}),
-            Client::Opencode => json!({"type": "local", "command": [program, "serve"], "timeout": milliseconds}),
+            Client::Opencode => {
+                json!({"type": "local", "command": [program, "serve"], "timeout": milliseconds})
+            }
         };
         let wait = match self.client {
             Client::Antigravity | Client::Cursor | Client::ClaudeDesktop => None,
@@ -149,11 +178,21 @@ impl Target<'_> {
         // The other clients start the server in the project, or name it as a root.
         let root = self.project.and_then(|root| match self.client {
             Client::Cursor => Some("${workspaceFolder}".into()),
-            Client::Antigravity | Client::ClaudeDesktop => Some(root.to_string_lossy().into_owned()),
+            Client::Antigravity | Client::ClaudeDesktop => {
+                Some(root.to_string_lossy().into_owned())
+            }
             _ => None,
         });
-        let variables = if self.client == Client::Opencode { "environment" } else { "env" };
-        for (name, value) in [("GLM_CREW_WAIT", wait), ("PROJECT_ROOT", root), ("GLM_CREW_HOME", launch.home.clone())] {
+        let variables = if self.client == Client::Opencode {
+            "environment"
+        } else {
+            "env"
+        };
+        for (name, value) in [
+            ("GLM_CREW_WAIT", wait),
+            ("PROJECT_ROOT", root),
+            ("GLM_CREW_HOME", launch.home.clone()),
+        ] {
             if let Some(value) = value {
                 entry[variables][name] = value.into();
             }
@@ -163,12 +202,18 @@ impl Target<'_> {
 
     fn own_folder(self) -> PathBuf {
         let xdg = self.folder("XDG_CONFIG_HOME", ".config");
-        let desktop =
-            if cfg!(target_os = "macos") { self.user.join("Library/Application Support") } else { xdg.clone() };
+        let desktop = if cfg!(target_os = "macos") {
+            self.user.join("Library/Application Support")
+        } else {
+            xdg.clone()
+        };
         let (in_project, for_user) = match self.client {
             Client::ClaudeCode => (".claude", self.folder("CLAUDE_CONFIG_DIR", ".claude")),
             Client::Codex => (".codex", self.folder("CODEX_HOME", ".codex")),
-            Client::Gemini => (".gemini", self.folder("GEMINI_CLI_HOME", "").join(".gemini")),
+            Client::Gemini => (
+                ".gemini",
+                self.folder("GEMINI_CLI_HOME", "").join(".gemini"),
+            ),
             Client::Antigravity => (".agents", self.user.join(".gemini")),
             Client::Cursor => (".cursor", self.user.join(".cursor")),
             Client::Vscode => (".vscode", desktop.join("Code/User")),

@@ -21,10 +21,17 @@ pub struct Change {
 
 impl Change {
     /// `edit` gets and gives text with no byte order mark and only `\n` line ends. A missing file is an empty one.
-    pub(super) fn plan(path: PathBuf, edit: impl FnOnce(&str) -> Result<String, Broken>) -> Result<Self> {
+    pub(super) fn plan(
+        path: PathBuf,
+        edit: impl FnOnce(&str) -> Result<String, Broken>,
+    ) -> Result<Self> {
         let before = read(&path)?;
         let after = rewrite(&before, edit).map_err(|broken| refusal(&path, broken))?;
-        Ok(Self { path, before, after })
+        Ok(Self {
+            path,
+            before,
+            after,
+        })
     }
 
     pub(super) fn matters(&self) -> bool {
@@ -45,7 +52,10 @@ impl Change {
 
     /// Has no context lines, which could hold another server's secrets.
     pub fn diff(&self) -> String {
-        TextDiff::from_lines(&self.before, &self.after).unified_diff().context_radius(0).to_string()
+        TextDiff::from_lines(&self.before, &self.after)
+            .unified_diff()
+            .context_radius(0)
+            .to_string()
     }
 }
 
@@ -59,21 +69,37 @@ fn read(path: &Path) -> Result<String> {
 }
 
 fn refusal(path: &Path, Broken { line, cause }: Broken) -> Error {
-    let line = line.map(|line| format!(", line {line}")).unwrap_or_default();
+    let line = line
+        .map(|line| format!(", line {line}"))
+        .unwrap_or_default();
     Code::InvalidConfig.error(format!("{}{line}: {cause}", path.display()))
 }
 
-fn rewrite(saved: &str, edit: impl FnOnce(&str) -> Result<String, Broken>) -> Result<String, Broken> {
-    let (mark, body) = saved.strip_prefix(BOM).map_or(("", saved), |body| (BOM, body));
+fn rewrite(
+    saved: &str,
+    edit: impl FnOnce(&str) -> Result<String, Broken>,
+) -> Result<String, Broken> {
+    let (mark, body) = saved
+        .strip_prefix(BOM)
+        .map_or(("", saved), |body| (BOM, body));
     let plain: String = body.lines().flat_map(|line| [line, "\n"]).collect();
     let edited = edit(&plain)?;
     let [old, new] = [&plain, &edited].map(|text| text.split_terminator('\n').collect::<Vec<_>>());
-    let endings: Vec<&str> = body.split_inclusive('\n').zip(&old).map(|(line, text)| &line[text.len()..]).collect();
-    let usual = endings.first().copied().filter(|ending| !ending.is_empty()).unwrap_or("\n");
+    let endings: Vec<&str> = body
+        .split_inclusive('\n')
+        .zip(&old)
+        .map(|(line, text)| &line[text.len()..])
+        .collect();
+    let usual = endings
+        .first()
+        .copied()
+        .filter(|ending| !ending.is_empty())
+        .unwrap_or("\n");
     let (mut output, mut ending) = (mark.to_owned(), "");
     for step in similar::capture_diff_slices(Algorithm::Myers, &old, &new) {
         for (offset, line) in new[step.new_range()].iter().enumerate() {
-            let kept = (step.tag() == DiffTag::Equal).then(|| endings[step.old_range().start + offset]);
+            let kept =
+                (step.tag() == DiffTag::Equal).then(|| endings[step.old_range().start + offset]);
             ending = kept.filter(|ending| !ending.is_empty()).unwrap_or(usual);
             output.extend([line, ending]);
         }
@@ -97,15 +123,23 @@ mod tests {
         let lines = prop::collection::vec((0..4_usize, "\n|\r\n"), 1..8);
         (any::<bool>(), lines, any::<bool>()).prop_map(|(marked, lines, ended)| {
             let lines = lines.iter().enumerate().map(|(n, (kind, ending))| {
-                let kinds =
-                    [format!("# 메모 {n}"), format!("k{n} = 1 "), format!("[t{n}]"), format!("[mcp_servers.s{n}]")];
+                let kinds = [
+                    format!("# 메모 {n}"),
+                    format!("k{n} = 1 "),
+                    format!("[t{n}]"),
+                    format!("[mcp_servers.s{n}]"),
+                ];
                 format!("{}{ending}", kinds[*kind])
             });
             let text: String = lines.collect();
             format!(
                 "{}{}",
                 if marked { BOM } else { "" },
-                if ended { &text } else { text.trim_end_matches(['\r', '\n']) }
+                if ended {
+                    &text
+                } else {
+                    text.trim_end_matches(['\r', '\n'])
+                }
             )
         })
     }

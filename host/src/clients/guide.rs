@@ -23,16 +23,27 @@ pub(super) fn add(source: &str) -> Result<String, Broken> {
 }
 
 pub(super) fn remove(source: &str) -> Result<String, Broken> {
-    let Some(old) = find(source)? else { return Ok(source.to_owned()) };
+    let Some(old) = find(source)? else {
+        return Ok(source.to_owned());
+    };
     let before = &source[..old.start];
-    let before = before.strip_suffix('\n').filter(|rest| rest.ends_with('\n')).unwrap_or(before);
+    let before = before
+        .strip_suffix('\n')
+        .filter(|rest| rest.ends_with('\n'))
+        .unwrap_or(before);
     Ok(format!("{before}{}", &source[old.end..]))
 }
 
 fn find(source: &str) -> Result<Option<Range<usize>>, Broken> {
-    let Some(start) = source.find(START) else { return Ok(None) };
+    let Some(start) = source.find(START) else {
+        return Ok(None);
+    };
     match source[start..].find(END) {
         Some(length) => Ok(Some(start..start + length + END.len())),
-        None => Err(Broken::at(source, start, format!("the section has lost its last line, `{}`", END.trim()))),
+        None => Err(Broken::at(
+            source,
+            start,
+            format!("the section has lost its last line, `{}`", END.trim()),
+        )),
     }
 }

@@ -15,7 +15,10 @@ pub fn add(source: &str, key: &str, entry: &Value) -> Result<String, Broken> {
 
 pub fn remove(source: &str, key: &str) -> Result<String, Broken> {
     let (document, top) = open(source)?;
-    let Some(entry) = top.object_value(key).and_then(|servers| servers.get(SERVER)) else {
+    let Some(entry) = top
+        .object_value(key)
+        .and_then(|servers| servers.get(SERVER))
+    else {
         return Ok(source.to_owned());
     };
     entry.remove();
@@ -42,24 +45,33 @@ pub fn open(source: &str) -> Result<(CstRootNode, CstObject), Broken> {
         allow_non_finite_numbers: false,
         allow_extended_string_escapes: false,
     };
-    let document =
-        CstRootNode::parse(source, &options).map_err(|error| Broken::at(source, error.range().start, error.kind()))?;
-    let top = document.object_value_or_create().ok_or_else(|| Broken::shape("the content", "an object"))?;
+    let document = CstRootNode::parse(source, &options)
+        .map_err(|error| Broken::at(source, error.range().start, error.kind()))?;
+    let top = document
+        .object_value_or_create()
+        .ok_or_else(|| Broken::shape("the content", "an object"))?;
     Ok((document, top))
 }
 
 /// The text after a removal: none, if ours was all that the file held.
 pub fn close(document: &CstRootNode) -> String {
-    Some(document.to_string()).filter(|text| !is_hollow(text)).unwrap_or_default()
+    Some(document.to_string())
+        .filter(|text| !is_hollow(text))
+        .unwrap_or_default()
 }
 
 pub fn object(parent: &CstObject, key: &str) -> Result<CstObject, Broken> {
-    parent.object_value_or_create(key).ok_or_else(|| Broken::shape(&format!("`{key}`"), "an object"))
+    parent
+        .object_value_or_create(key)
+        .ok_or_else(|| Broken::shape(&format!("`{key}`"), "an object"))
 }
 
 /// Removes an object or list that holds nothing, not even a comment.
 pub fn prune(parent: &CstObject, key: &str) {
-    if let Some(property) = parent.get(key).filter(|old| old.value().is_some_and(|old| is_hollow(&old.to_string()))) {
+    if let Some(property) = parent
+        .get(key)
+        .filter(|old| old.value().is_some_and(|old| is_hollow(&old.to_string())))
+    {
         property.remove();
     }
 }
@@ -70,7 +82,11 @@ pub fn merge(target: &CstObject, fields: &Value) -> Result<(), Broken> {
             None => drop(target.append(name, input(value))),
             Some(_) if value.is_object() => merge(&object(target, name)?, value)?,
             Some(old)
-                if old.value().as_ref().and_then(CstNode::to_serde_value).is_some_and(|old| covers(&old, value)) => {}
+                if old
+                    .value()
+                    .as_ref()
+                    .and_then(CstNode::to_serde_value)
+                    .is_some_and(|old| covers(&old, value)) => {}
             Some(old) => old.set_value(input(value)),
         }
     }
@@ -79,7 +95,9 @@ pub fn merge(target: &CstObject, fields: &Value) -> Result<(), Broken> {
 
 /// The user may have added arguments after ours.
 fn covers(old: &Value, ours: &Value) -> bool {
-    old.as_array().zip(ours.as_array()).map_or(old == ours, |(old, ours)| old.starts_with(ours))
+    old.as_array()
+        .zip(ours.as_array())
+        .map_or(old == ours, |(old, ours)| old.starts_with(ours))
 }
 
 pub fn input(value: &Value) -> CstInputValue {
@@ -89,12 +107,18 @@ pub fn input(value: &Value) -> CstInputValue {
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(fields) => {
-            CstInputValue::Object(fields.iter().map(|(name, value)| (name.clone(), input(value))).collect())
-        }
+        Value::Object(fields) => CstInputValue::Object(
+            fields
+                .iter()
+                .map(|(name, value)| (name.clone(), input(value)))
+                .collect(),
+        ),
     }
 }
 
 fn is_hollow(text: &str) -> bool {
-    matches!(text.split_whitespace().collect::<String>().as_str(), "{}" | "[]")
+    matches!(
+        text.split_whitespace().collect::<String>().as_str(),
+        "{}" | "[]"
+    )
 }

@@ -43,12 +43,17 @@ impl Target<'_> {
         let mut changes = vec![self.add_entry(self.entry(launch))?];
         if extras.guide {
             let file = self.guide_file().ok_or_else(|| {
-                self.lacks("instruction file that applies here (most have one with --project)", "--guide")
+                self.lacks(
+                    "instruction file that applies here (most have one with --project)",
+                    "--guide",
+                )
             })?;
             changes.push(self.change(file, guide::add)?);
         }
         if extras.hook {
-            let file = self.hook_file().ok_or_else(|| self.lacks("hook that wakes the lead", "--hook"))?;
+            let file = self
+                .hook_file()
+                .ok_or_else(|| self.lacks("hook that wakes the lead", "--hook"))?;
             changes.push(self.change(file, |source| hook::add(source, launch))?);
         }
         changes.retain(Change::matters);
@@ -56,8 +61,14 @@ impl Target<'_> {
     }
 
     pub fn uninstall(self) -> Result<Vec<Change>> {
-        let remove = if self.client == Client::Codex { toml::remove } else { json::remove };
-        let mut changes = vec![self.change(self.config_file(), |source| remove(source, self.client.servers_key()))?];
+        let remove = if self.client == Client::Codex {
+            toml::remove
+        } else {
+            json::remove
+        };
+        let mut changes = vec![self.change(self.config_file(), |source| {
+            remove(source, self.client.servers_key())
+        })?];
         if let Some(file) = self.guide_file().filter(|_| !self.shares_guide()) {
             changes.push(self.change(file, guide::remove)?);
         }
@@ -70,14 +81,22 @@ impl Target<'_> {
 
     /// Our entry as the client's file has it now.
     pub fn installed(self) -> Result<Option<Value>> {
-        let parse = if self.client == Client::Codex { toml::parse } else { json::parse };
+        let parse = if self.client == Client::Codex {
+            toml::parse
+        } else {
+            json::parse
+        };
         let config = change::inspect(&self.config_file(), parse)?;
         Ok(config[self.client.servers_key()].get(SERVER).cloned())
     }
 
     fn add_entry(self, entry: Value) -> Result<Change> {
         let key = self.client.servers_key();
-        let add = if self.client == Client::Codex { toml::add } else { json::add };
+        let add = if self.client == Client::Codex {
+            toml::add
+        } else {
+            json::add
+        };
         let change = self.change(self.config_file(), |source| add(source, key, &entry)).map_err(|error| {
             let snippet = match self.client {
                 Client::Codex => toml::add("", key, &entry).unwrap_or_default(),
@@ -88,7 +107,11 @@ impl Target<'_> {
                 error.message
             ))
         })?;
-        let is_remote = |old: Value| ["url", "httpUrl", "serverUrl"].iter().any(|field| old.get(field).is_some());
+        let is_remote = |old: Value| {
+            ["url", "httpUrl", "serverUrl"]
+                .iter()
+                .any(|field| old.get(field).is_some())
+        };
         if self.installed()?.is_some_and(is_remote) {
             return Err(Code::Conflict.error(format!(
                 "{} already reaches {SERVER} over HTTP. To replace that entry, run `glm-crew uninstall {}` first",
@@ -101,15 +124,29 @@ impl Target<'_> {
 
     /// How `install` and `uninstall` name this target.
     pub fn arguments(self) -> String {
-        format!("{}{}", self.client, if self.project.is_some() { " --project" } else { "" })
+        format!(
+            "{}{}",
+            self.client,
+            if self.project.is_some() {
+                " --project"
+            } else {
+                ""
+            }
+        )
     }
 
-    fn change(self, path: PathBuf, edit: impl FnOnce(&str) -> Result<String, Broken>) -> Result<Change> {
+    fn change(
+        self,
+        path: PathBuf,
+        edit: impl FnOnce(&str) -> Result<String, Broken>,
+    ) -> Result<Change> {
         // A cloned repository's link must not steer a write to one of the user's other files.
         if let Some(root) = self.project.filter(|root| path.starts_with(root)) {
             let real = path.ancestors().find_map(|part| part.canonicalize().ok());
             if !real.is_some_and(|real| real.starts_with(root)) {
-                return Err(Code::Forbidden.error(format!("{} links out of the project", path.display())));
+                return Err(
+                    Code::Forbidden.error(format!("{} links out of the project", path.display()))
+                );
             }
         }
         Change::plan(path, edit)
@@ -117,10 +154,12 @@ impl Target<'_> {
 
     /// Several clients read the same `AGENTS.md`.
     fn shares_guide(self) -> bool {
-        let others = Client::value_variants().iter().filter(|client| **client != self.client);
-        others
-            .map(|&client| Self { client, ..self })
-            .any(|other| other.guide_file() == self.guide_file() && matches!(other.installed(), Ok(Some(_))))
+        let others = Client::value_variants()
+            .iter()
+            .filter(|client| **client != self.client);
+        others.map(|&client| Self { client, ..self }).any(|other| {
+            other.guide_file() == self.guide_file() && matches!(other.installed(), Ok(Some(_)))
+        })
     }
 
     fn lacks(self, what: &str, flag: &str) -> crate::error::Error {
@@ -137,11 +176,22 @@ struct Broken {
 
 impl Broken {
     fn at(source: &str, offset: usize, cause: impl ToString) -> Self {
-        let line = source.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1;
-        Self { line: Some(line), cause: cause.to_string() }
+        let line = source
+            .bytes()
+            .take(offset)
+            .filter(|byte| *byte == b'\n')
+            .count()
+            + 1;
+        Self {
+            line: Some(line),
+            cause: cause.to_string(),
+        }
     }
 
     fn shape(what: &str, expected: &str) -> Self {
-        Self { line: None, cause: format!("{what} is not {expected}") }
+        Self {
+            line: None,
+            cause: format!("{what} is not {expected}"),
+        }
     }
 }

@@ -13,20 +13,40 @@ pub fn add(source: &str, key: &str, entry: &Value) -> Result<String, Broken> {
         table.set_implicit(true);
         table.into()
     });
-    let empty = if servers.is_table() { toml_edit::table() } else { InlineTable::new().into() };
-    merge(table(table(servers, key)?.entry(SERVER).or_insert(empty), SERVER)?, entry)?;
+    let empty = if servers.is_table() {
+        toml_edit::table()
+    } else {
+        InlineTable::new().into()
+    };
+    merge(
+        table(table(servers, key)?.entry(SERVER).or_insert(empty), SERVER)?,
+        entry,
+    )?;
     Ok(document.to_string())
 }
 
 pub fn remove(source: &str, key: &str) -> Result<String, Broken> {
     let mut document = open(source)?;
-    let removed = document.get_mut(key).and_then(Item::as_table_like_mut).and_then(|servers| servers.remove(SERVER));
-    let Some(removed) = removed else { return Ok(source.to_owned()) };
+    let removed = document
+        .get_mut(key)
+        .and_then(Item::as_table_like_mut)
+        .and_then(|servers| servers.remove(SERVER));
+    let Some(removed) = removed else {
+        return Ok(source.to_owned());
+    };
     // The parser counts the comments above a table as part of it, but they are the user's.
-    let above = removed.as_table().and_then(|table| table.decor().prefix()?.as_str()).unwrap_or_default();
+    let above = removed
+        .as_table()
+        .and_then(|table| table.decor().prefix()?.as_str())
+        .unwrap_or_default();
     let mut text = document.to_string();
     if above.contains('#') {
-        text.push_str(above.strip_suffix('\n').filter(|rest| rest.ends_with('\n')).unwrap_or(above));
+        text.push_str(
+            above
+                .strip_suffix('\n')
+                .filter(|rest| rest.ends_with('\n'))
+                .unwrap_or(above),
+        );
     }
     Ok(text)
 }
@@ -36,7 +56,9 @@ pub fn parse(source: &str) -> Result<Value, Broken> {
 }
 
 fn open(source: &str) -> Result<DocumentMut, Broken> {
-    source.parse().map_err(|error: toml_edit::TomlError| broken(source, error.span(), error.message()))
+    source
+        .parse()
+        .map_err(|error: toml_edit::TomlError| broken(source, error.span(), error.message()))
 }
 
 fn broken(source: &str, span: Option<std::ops::Range<usize>>, message: &str) -> Broken {
@@ -44,13 +66,20 @@ fn broken(source: &str, span: Option<std::ops::Range<usize>>, message: &str) -> 
 }
 
 fn table<'a>(item: &'a mut Item, name: &str) -> Result<&'a mut dyn TableLike, Broken> {
-    item.as_table_like_mut().ok_or_else(|| Broken::shape(&format!("`{name}`"), "a table"))
+    item.as_table_like_mut()
+        .ok_or_else(|| Broken::shape(&format!("`{name}`"), "a table"))
 }
 
 fn merge(target: &mut dyn TableLike, fields: &Value) -> Result<(), Broken> {
     for (name, value) in fields.as_object().into_iter().flatten() {
         if value.is_object() {
-            merge(table(target.entry(name).or_insert(InlineTable::new().into()), name)?, value)?;
+            merge(
+                table(
+                    target.entry(name).or_insert(InlineTable::new().into()),
+                    name,
+                )?,
+                value,
+            )?;
             continue;
         }
         let slot = target.entry(name).or_insert(Item::None);
@@ -59,10 +88,18 @@ fn merge(target: &mut dyn TableLike, fields: &Value) -> Result<(), Broken> {
             *new.decor_mut() = old.decor().clone();
             // The user may have added variable names, and arguments after ours.
             if let (Some(list), Some(old)) = (new.as_array_mut(), old.as_array())
-                && (name == "env_vars" || list.iter().zip(old).all(|(ours, theirs)| ours.as_str() == theirs.as_str()))
+                && (name == "env_vars"
+                    || list
+                        .iter()
+                        .zip(old)
+                        .all(|(ours, theirs)| ours.as_str() == theirs.as_str()))
             {
-                let missing = list.iter().filter(|ours| !old.iter().any(|theirs| theirs.as_str() == ours.as_str()));
-                let missing: Vec<String> = missing.filter_map(|name| name.as_str().map(String::from)).collect();
+                let missing = list
+                    .iter()
+                    .filter(|ours| !old.iter().any(|theirs| theirs.as_str() == ours.as_str()));
+                let missing: Vec<String> = missing
+                    .filter_map(|name| name.as_str().map(String::from))
+                    .collect();
                 *list = old.clone();
                 list.extend(missing);
             }

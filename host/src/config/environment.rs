@@ -53,18 +53,30 @@ impl Environment {
         let (directory, origin) = match (variable("PROJECT_ROOT"), variable("CLAUDE_PROJECT_DIR")) {
             (Some(root), _) => (home.expand(Path::new(&root)), Origin::User),
             (None, Some(root)) => (root.into(), Origin::Client),
-            (None, None) => (env::current_dir().context("cannot use the working directory")?, Origin::WorkingDirectory),
+            (None, None) => (
+                env::current_dir().context("cannot use the working directory")?,
+                Origin::WorkingDirectory,
+            ),
         };
         let toolsets = match (toolsets, variable("GLM_CREW_TOOLSETS")) {
             (Some(chosen), _) => chosen,
             (None, Some(name)) => Toolsets::from_str(&name, true).map_err(|_| {
-                Code::InvalidConfig.error(format!("GLM_CREW_TOOLSETS is `{name}`. Set it to crew, workspace or all"))
+                Code::InvalidConfig.error(format!(
+                    "GLM_CREW_TOOLSETS is `{name}`. Set it to crew, workspace or all"
+                ))
             })?,
             (None, None) if preset.is_some() => Toolsets::All,
             (None, None) => Toolsets::Crew,
         };
         let agent = variable("GLM_CREW_AGENT").unwrap_or_else(|| "lead".into());
-        Ok(Self { home, directory: canonical(directory), origin, agent, preset, toolsets })
+        Ok(Self {
+            home,
+            directory: canonical(directory),
+            origin,
+            agent,
+            preset,
+            toolsets,
+        })
     }
 
     /// Whether a root that the client names would be a better guess than the present one.
@@ -73,23 +85,34 @@ impl Environment {
     }
 
     pub fn with_client_root(&self, root: PathBuf) -> Self {
-        Self { directory: canonical(root), origin: Origin::Client, ..self.clone() }
+        Self {
+            directory: canonical(root),
+            origin: Origin::Client,
+            ..self.clone()
+        }
     }
 
     pub fn with_root(&self, root: PathBuf) -> Self {
-        Self { directory: canonical(root), origin: Origin::User, ..self.clone() }
+        Self {
+            directory: canonical(root),
+            origin: Origin::User,
+            ..self.clone()
+        }
     }
 
     /// The project's folder, canonical, unless it is one that no tool should be let loose in by accident.
     pub fn root(&self) -> Result<&Path> {
-        let too_wide = self.directory.parent().is_none() || self.directory == canonical(self.home.user.clone());
+        let too_wide = self.directory.parent().is_none()
+            || self.directory == canonical(self.home.user.clone());
         let problem = match self.origin {
             _ if !self.directory.is_dir() => "is not a folder",
             Origin::Client | Origin::WorkingDirectory if too_wide => "is too wide to be a project",
             _ => return Ok(&self.directory),
         };
         let shown = self.directory.display();
-        Err(Code::InvalidConfig.error(format!("the root {shown} {problem}. Set PROJECT_ROOT to the project's folder")))
+        Err(Code::InvalidConfig.error(format!(
+            "the root {shown} {problem}. Set PROJECT_ROOT to the project's folder"
+        )))
     }
 
     pub fn agent(&self) -> String {
@@ -98,14 +121,24 @@ impl Environment {
 
     /// For calls made on behalf of another agent.
     pub fn with_agent(&self, agent: &str) -> Self {
-        Self { agent: agent.to_owned(), ..self.clone() }
+        Self {
+            agent: agent.to_owned(),
+            ..self.clone()
+        }
     }
 
     pub(super) fn base_url(&self, from_file: Option<&str>) -> Result<url::Url> {
-        let default = if self.preset.is_some() { MAINLAND_URL } else { INTERNATIONAL_URL };
-        let given = variable("GLM_BASE_URL").unwrap_or_else(|| from_file.unwrap_or(default).trim().to_owned());
+        let default = if self.preset.is_some() {
+            MAINLAND_URL
+        } else {
+            INTERNATIONAL_URL
+        };
+        let given = variable("GLM_BASE_URL")
+            .unwrap_or_else(|| from_file.unwrap_or(default).trim().to_owned());
         // People paste the whole URL from the API's documentation as often as its base.
-        let base = given.trim_end_matches('/').trim_end_matches("/chat/completions");
+        let base = given
+            .trim_end_matches('/')
+            .trim_end_matches("/chat/completions");
         url::Url::parse(base).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
             Code::InvalidConfig.error(format!(
                 "the endpoint `{given}` is not an http or https URL. Set GLM_BASE_URL or `[model] base_url` to one \
@@ -119,9 +152,13 @@ impl Environment {
             return Ok(Some(Secret(key)));
         }
         match fs::read(self.home.key_file()) {
-            Ok(bytes) => Ok(Some(text::decode(&bytes).trim().to_owned()).filter(|key| !key.is_empty()).map(Secret)),
+            Ok(bytes) => Ok(Some(text::decode(&bytes).trim().to_owned())
+                .filter(|key| !key.is_empty())
+                .map(Secret)),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            Err(error) => Err(error).context(format!("cannot read {}", self.home.key_file().display())),
+            Err(error) => {
+                Err(error).context(format!("cannot read {}", self.home.key_file().display()))
+            }
         }
     }
 }
@@ -132,21 +169,30 @@ fn canonical(path: PathBuf) -> PathBuf {
 
 /// A variable's value; a blank one counts as unset, since clients' config forms leave those behind.
 pub fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    env::var(name)
+        .ok()
+        .map(|value| value.trim().to_owned())
+        .filter(|value| !value.is_empty())
 }
 
 pub(super) fn seconds(name: &str) -> Result<Option<Duration>> {
-    let Some(value) = variable(name) else { return Ok(None) };
+    let Some(value) = variable(name) else {
+        return Ok(None);
+    };
     match value.parse().ok().and_then(super::Seconds::new) {
         Some(seconds) => Ok(Some(seconds.0)),
-        None => Err(Code::InvalidConfig.error(format!("{name} is `{value}`. Set it to a number of seconds"))),
+        None => Err(Code::InvalidConfig.error(format!(
+            "{name} is `{value}`. Set it to a number of seconds"
+        ))),
     }
 }
 
 pub(super) fn silence(notices: &mut Vec<String>) -> Result<Duration> {
     let silence = seconds("GLM_TIMEOUT")?.unwrap_or(Duration::from_secs(120));
     if silence.is_zero() {
-        return Err(Code::InvalidConfig.error("GLM_TIMEOUT is 0. Set it to a number of seconds up to 300"));
+        return Err(
+            Code::InvalidConfig.error("GLM_TIMEOUT is 0. Set it to a number of seconds up to 300")
+        );
     }
     if silence > LONGEST_SILENCE {
         notices.push("GLM_TIMEOUT is over its limit, so 300 is used".into());
@@ -163,7 +209,11 @@ impl Secret {
     const SHORTEST_REAL: usize = 8;
 
     pub fn redact(&self, text: &str) -> String {
-        if self.0.len() < Self::SHORTEST_REAL { text.to_owned() } else { text.replace(&self.0, "[redacted]") }
+        if self.0.len() < Self::SHORTEST_REAL {
+            text.to_owned()
+        } else {
+            text.replace(&self.0, "[redacted]")
+        }
     }
 }
 

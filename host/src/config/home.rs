@@ -28,15 +28,32 @@ impl Home {
             .map_err(|_| Code::InvalidConfig.error("there is no home folder. Set HOME"))?;
         let user = platform.home_dir().to_owned();
         if let Some(folder) = variable("GLM_CREW_HOME") {
-            return Ok(Self::within(&path::absolute(expand(&user, Path::new(&folder)))?, user));
+            return Ok(Self::within(
+                &path::absolute(expand(&user, Path::new(&folder)))?,
+                user,
+            ));
         }
-        let [config, data, cache] =
-            [platform.config_dir(), platform.data_dir(), platform.cache_dir()].map(|base| base.join("glm-crew"));
-        Ok(Self { user, config, data, cache })
+        let [config, data, cache] = [
+            platform.config_dir(),
+            platform.data_dir(),
+            platform.cache_dir(),
+        ]
+        .map(|base| base.join("glm-crew"));
+        Ok(Self {
+            user,
+            config,
+            data,
+            cache,
+        })
     }
 
     pub fn within(folder: &Path, user: PathBuf) -> Self {
-        Self { user, config: folder.to_owned(), data: folder.to_owned(), cache: folder.join("cache") }
+        Self {
+            user,
+            config: folder.to_owned(),
+            data: folder.to_owned(),
+            cache: folder.join("cache"),
+        }
     }
 
     pub fn config_file(&self) -> PathBuf {
@@ -75,11 +92,16 @@ impl Home {
 }
 
 fn expand(user: &Path, path: &Path) -> PathBuf {
-    path.strip_prefix("~").map_or_else(|_| path.to_owned(), |rest| user.join(rest))
+    path.strip_prefix("~")
+        .map_or_else(|_| path.to_owned(), |rest| user.join(rest))
 }
 
 fn create_private(folder: &Path) -> Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder).context(format!("cannot create {}", folder.display()))
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(folder)
+        .context(format!("cannot create {}", folder.display()))
 }
 
 /// Replaces a file outside any project atomically and durably. A new one gets mode 0600; an existing one keeps its mode,
@@ -95,7 +117,9 @@ pub fn replace_file(path: &Path, content: &[u8]) -> Result<()> {
             file.as_file().set_permissions(existing.permissions())?;
         }
         file.as_file().sync_all()?;
-        file.persist(&path).map(drop).map_err(|failure| failure.error)
+        file.persist(&path)
+            .map(drop)
+            .map_err(|failure| failure.error)
     };
     write().context(format!("cannot write {}", path.display()))
 }
@@ -103,16 +127,25 @@ pub fn replace_file(path: &Path, content: &[u8]) -> Result<()> {
 /// A whole file outside any project. `NOT_FOUND` if there is none.
 pub fn read_file(path: &Path, most_mib: u32) -> Result<Vec<u8>> {
     let limit = u64::from(most_mib) << 20;
-    let too_large = || Code::InvalidArgument.error(format!("it is over the limit of {most_mib} MiB"));
+    let too_large =
+        || Code::InvalidArgument.error(format!("it is over the limit of {most_mib} MiB"));
     match fs::metadata(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotADirectory => Err(Code::NotFound.error(error.to_string())),
-        Ok(found) if !found.is_file() => Err(Code::InvalidArgument.error("it is not a regular file")),
+        Err(error) if error.kind() == io::ErrorKind::NotADirectory => {
+            Err(Code::NotFound.error(error.to_string()))
+        }
+        Ok(found) if !found.is_file() => {
+            Err(Code::InvalidArgument.error("it is not a regular file"))
+        }
         Ok(found) if found.len() > limit => Err(too_large()),
         _ => {
             // A file may grow, or understate its size as those in /proc do.
             let mut bytes = Vec::new();
             File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
-            if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
+            if bytes.len() as u64 > limit {
+                Err(too_large())
+            } else {
+                Ok(bytes)
+            }
         }
     }
 }
@@ -121,7 +154,11 @@ pub fn read_file(path: &Path, most_mib: u32) -> Result<Vec<u8>> {
 pub fn read_settings_file(path: &Path, most_mib: u32) -> Result<Vec<u8>> {
     match read_file(path, most_mib) {
         Err(error) if error.code == Code::NotFound => Ok(Vec::new()),
-        outcome => outcome.map_err(|error| Code::InvalidConfig.error(error.message).during(path.display())),
+        outcome => outcome.map_err(|error| {
+            Code::InvalidConfig
+                .error(error.message)
+                .during(path.display())
+        }),
     }
 }
 
@@ -133,7 +170,12 @@ mod tests {
     fn the_limit_holds_for_a_file_that_understates_its_size() {
         let path = Path::new("/proc/self/status");
         assert_eq!(fs::metadata(path).unwrap().len(), 0);
-        assert!(read_file(path, 0).unwrap_err().message.contains("over the limit"));
+        assert!(
+            read_file(path, 0)
+                .unwrap_err()
+                .message
+                .contains("over the limit")
+        );
         assert!(read_file(path, 1).unwrap().starts_with(b"Name:"));
     }
 }

@@ -66,7 +66,10 @@ impl Settings {
         let mut notices = Vec::new();
         let project_folder = environment.directory.join(PROJECT_FOLDER);
         if project.trusted {
-            user.overlay(file::read(&project_folder.join("config.toml"))?, &mut notices);
+            user.overlay(
+                file::read(&project_folder.join("config.toml"))?,
+                &mut notices,
+            );
         } else if has_own_settings(&environment.directory) {
             notices.push(format!(
                 "this project's {PROJECT_FOLDER}/config.toml and {PROJECT_FOLDER}/roles are ignored until you run \
@@ -82,7 +85,11 @@ impl Settings {
             let (here, outer) = (environment.directory.display(), outer.display());
             notices.push(format!("the project is {here}, so the settings, roles and jobs of {outer} do not apply. Run there, or set PROJECT_ROOT"));
         }
-        let commands = user.teams.values_mut().map(|team| &mut team.command).chain([&mut user.notify.command]);
+        let commands = user
+            .teams
+            .values_mut()
+            .map(|team| &mut team.command)
+            .chain([&mut user.notify.command]);
         for word in commands.flatten().filter(|word| word.starts_with("~/")) {
             *word = home.expand(Path::new(word)).to_string_lossy().into_owned();
         }
@@ -117,8 +124,16 @@ impl Settings {
 
     /// The files whose change makes these settings stale.
     pub fn sources(environment: &Environment) -> [PathBuf; 4] {
-        let (home, project) = (&environment.home, environment.directory.join(PROJECT_FOLDER));
-        [home.config_file(), home.key_file(), project.join("config.toml"), project.join("roles")]
+        let (home, project) = (
+            &environment.home,
+            environment.directory.join(PROJECT_FOLDER),
+        );
+        [
+            home.config_file(),
+            home.key_file(),
+            project.join("config.toml"),
+            project.join("roles"),
+        ]
     }
 
     /// See [`Environment::root`].
@@ -128,7 +143,10 @@ impl Settings {
 
     /// Where the project's `env_file` is, if it has one.
     pub fn env_file(&self) -> Option<PathBuf> {
-        self.project.env_file.as_ref().map(|path| self.directory.join(self.home.expand(path)))
+        self.project
+            .env_file
+            .as_ref()
+            .map(|path| self.directory.join(self.home.expand(path)))
     }
 
     /// The project's name in the store.
@@ -139,19 +157,32 @@ impl Settings {
     /// The model for a call. `chosen` is its argument or else its role's setting; `default` is the tool's own.
     pub fn model_for(&self, chosen: Option<&str>, default: &str) -> String {
         let chosen = chosen.map(str::trim).filter(|name| !name.is_empty());
-        self.model.only.as_deref().or(chosen).or(self.default_model.as_deref()).unwrap_or(default).to_owned()
+        self.model
+            .only
+            .as_deref()
+            .or(chosen)
+            .or(self.default_model.as_deref())
+            .unwrap_or(default)
+            .to_owned()
     }
 
     pub fn team(&self, name: &str) -> Result<&Team> {
         self.teams.get(name.trim()).ok_or_else(|| {
             let choices = text::suggest(name, self.teams.keys().map(String::as_str));
-            Code::InvalidArgument.error(format!("there is no team `{}`. {choices}", text::head(name, 60)))
+            Code::InvalidArgument.error(format!(
+                "there is no team `{}`. {choices}",
+                text::head(name, 60)
+            ))
         })
     }
 
     /// The endpoint without any credentials in its URL, fit to store and show.
     pub fn endpoint(&self) -> String {
-        format!("{}{}", self.base_url.origin().ascii_serialization(), self.base_url.path())
+        format!(
+            "{}{}",
+            self.base_url.origin().ascii_serialization(),
+            self.base_url.path()
+        )
     }
 
     /// `text` without the key, for anything that came from outside and is about to be shown or stored.
@@ -164,5 +195,7 @@ impl Settings {
 }
 
 fn has_own_settings(project: &Path) -> bool {
-    ["config.toml", "roles"].iter().any(|name| project.join(PROJECT_FOLDER).join(name).exists())
+    ["config.toml", "roles"]
+        .iter()
+        .any(|name| project.join(PROJECT_FOLDER).join(name).exists())
 }

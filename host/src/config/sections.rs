@@ -115,7 +115,12 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { memory_mib: 256, cpu_seconds: Seconds::whole(10), import_calls: 10_000, file_mib: 64 }
+        Self {
+            memory_mib: 256,
+            cpu_seconds: Seconds::whole(10),
+            import_calls: 10_000,
+            file_mib: 64,
+        }
     }
 }
 
@@ -129,7 +134,10 @@ pub struct JobsSection {
 
 impl Default for JobsSection {
     fn default() -> Self {
-        Self { workers: const { NonZeroU32::new(4).unwrap() }, keep_days: 30 }
+        Self {
+            workers: const { NonZeroU32::new(4).unwrap() },
+            keep_days: 30,
+        }
     }
 }
 
@@ -150,7 +158,9 @@ pub struct Team {
 impl Team {
     pub fn members(&self) -> Vec<String> {
         if self.members.is_empty() {
-            ["uxui", "backend", "frontend", "tester"].map(String::from).into()
+            ["uxui", "backend", "frontend", "tester"]
+                .map(String::from)
+                .into()
         } else {
             self.members.clone()
         }
@@ -259,7 +269,9 @@ impl Seconds {
     }
 
     pub fn new(seconds: f64) -> Option<Self> {
-        (0.0..=366.0 * 86_400.0).contains(&seconds).then(|| Self(Duration::from_secs_f64(seconds)))
+        (0.0..=366.0 * 86_400.0)
+            .contains(&seconds)
+            .then(|| Self(Duration::from_secs_f64(seconds)))
     }
 }
 
@@ -286,6 +298,10 @@ impl TryFrom<f64> for Amount {
     type Error = &'static str;
 
     fn try_from(usd: f64) -> Result<Self, Self::Error> {
-        if usd >= 0.0 { Ok(Self(usd)) } else { Err("expected an amount of 0 or more") }
+        if usd >= 0.0 {
+            Ok(Self(usd))
+        } else {
+            Err("expected an amount of 0 or more")
+        }
     }
 }

@@ -15,7 +15,14 @@ const LARGEST_REWRITTEN: u64 = 256 << 10;
 const LARGEST_COPY: u64 = 256 << 20;
 
 /// Tools write to these, and make them anew if they are missing.
-const TOOL_CACHES: &[&str] = &[".cache", ".vite", ".vite-temp", ".vitest", ".tmp", "__pycache__"];
+const TOOL_CACHES: &[&str] = &[
+    ".cache",
+    ".vite",
+    ".vite-temp",
+    ".vitest",
+    ".tmp",
+    "__pycache__",
+];
 
 /// Fills `place` with symlinks to what `original` holds. The few levels that name the project, by an absolute path in a
 /// file or by a relative symlink, are rebuilt so that they name `tree` instead.
@@ -30,20 +37,29 @@ pub fn link(original: &Path, place: &Path, project: &Path, tree: &Path) -> io::R
         }
         if metadata.is_symlink() {
             let target = fs::read_link(&from)?;
-            let elsewhere =
-                from.canonicalize().ok().filter(|real| target.starts_with("..") && !real.starts_with(project));
+            let elsewhere = from
+                .canonicalize()
+                .ok()
+                .filter(|real| target.starts_with("..") && !real.starts_with(project));
             symlink(
-                elsewhere
-                    .unwrap_or_else(|| target.strip_prefix(project).map_or(target.clone(), |rest| tree.join(rest))),
+                elsewhere.unwrap_or_else(|| {
+                    target
+                        .strip_prefix(project)
+                        .map_or(target.clone(), |rest| tree.join(rest))
+                }),
                 to,
             )?;
         } else if metadata.is_dir() && may_name_project(original, &name) {
             link(&from, &to, project, tree)?;
         } else if metadata.is_file() && metadata.len() <= LARGEST_REWRITTEN {
             let bytes = fs::read(&from)?;
-            let text =
-                str::from_utf8(&bytes).map(|text| repoint(text, &project.to_string_lossy(), &tree.to_string_lossy()));
-            let mut file = File::options().write(true).create_new(true).mode(git_mode(&metadata)).open(to)?;
+            let text = str::from_utf8(&bytes)
+                .map(|text| repoint(text, &project.to_string_lossy(), &tree.to_string_lossy()));
+            let mut file = File::options()
+                .write(true)
+                .create_new(true)
+                .mode(git_mode(&metadata))
+                .open(to)?;
             file.write_all(text.as_ref().map_or(&bytes, |text| text.as_bytes()))?;
         } else {
             symlink(from, to)?;
@@ -82,7 +98,12 @@ fn repoint(text: &str, project: &str, tree: &str) -> String {
 pub fn copy(original: &Path, place: &Path) -> io::Result<()> {
     match copy_within(original, place, &mut { LARGEST_COPY }) {
         // The user's own build may be replacing it just now.
-        Err(error) if matches!(error.kind(), io::ErrorKind::FileTooLarge | io::ErrorKind::NotFound) => {
+        Err(error)
+            if matches!(
+                error.kind(),
+                io::ErrorKind::FileTooLarge | io::ErrorKind::NotFound
+            ) =>
+        {
             remove_tree(place)
         }
         copied => copied,
@@ -93,14 +114,24 @@ fn copy_within(original: &Path, place: &Path, room: &mut u64) -> io::Result<()> 
     fs::create_dir(place)?;
     for entry in fs::read_dir(original)? {
         let entry = entry?;
-        let (from, to, metadata) = (entry.path(), place.join(entry.file_name()), entry.metadata()?);
-        *room = room.checked_sub(metadata.len().max(8192)).ok_or(io::ErrorKind::FileTooLarge)?;
+        let (from, to, metadata) = (
+            entry.path(),
+            place.join(entry.file_name()),
+            entry.metadata()?,
+        );
+        *room = room
+            .checked_sub(metadata.len().max(8192))
+            .ok_or(io::ErrorKind::FileTooLarge)?;
         if metadata.is_dir() {
             copy_within(&from, &to, room)?;
         } else if metadata.is_symlink() {
             symlink(fs::read_link(from)?, to)?;
         } else if metadata.is_file() && !is_secret(&from) {
-            let mut file = File::options().write(true).create_new(true).mode(git_mode(&metadata)).open(to)?;
+            let mut file = File::options()
+                .write(true)
+                .create_new(true)
+                .mode(git_mode(&metadata))
+                .open(to)?;
             io::copy(&mut open_plain(&from)?, &mut file)?;
             file.set_modified(metadata.modified()?)?;
         }
@@ -113,7 +144,8 @@ mod tests {
     #[test]
     fn only_the_projects_own_path_is_repointed() {
         let text = "#!/app/.venv/bin/python\n'/app' file:///app/src /app2 /app-old /srv/app/x";
-        let expected = "#!/copy/.venv/bin/python\n'/copy' file:///copy/src /app2 /app-old /srv/app/x";
+        let expected =
+            "#!/copy/.venv/bin/python\n'/copy' file:///copy/src /app2 /app-old /srv/app/x";
         assert_eq!(super::repoint(text, "/app", "/copy"), expected);
     }
 }

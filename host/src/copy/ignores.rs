@@ -25,27 +25,43 @@ enum Offset {
 impl Ignores {
     /// The rules from outside the tree: the user's, the repository's, and those of folders between `top` and `project`.
     pub fn outside(project: &Path, top: &Path) -> Self {
-        let mut folders: Vec<&Path> =
-            project.ancestors().skip(1).take_while(|folder| folder.starts_with(top)).collect();
+        let mut folders: Vec<&Path> = project
+            .ancestors()
+            .skip(1)
+            .take_while(|folder| folder.starts_with(top))
+            .collect();
         folders.reverse();
-        let general = gitconfig_excludes_path().into_iter().chain([top.join(".git/info/exclude")]);
-        let files = general
-            .map(|file| (file, top))
-            .chain(folders.into_iter().map(|folder| (folder.join(".gitignore"), folder)));
+        let general = gitconfig_excludes_path()
+            .into_iter()
+            .chain([top.join(".git/info/exclude")]);
+        let files = general.map(|file| (file, top)).chain(
+            folders
+                .into_iter()
+                .map(|folder| (folder.join(".gitignore"), folder)),
+        );
         let level = |(file, folder): (PathBuf, &Path)| {
             Some(Arc::new((
                 read(&file.canonicalize().ok()?)?,
                 Offset::Above(project.strip_prefix(folder).ok()?.into()),
             )))
         };
-        Self { levels: files.filter_map(level).collect() }
+        Self {
+            levels: files.filter_map(level).collect(),
+        }
     }
 
     /// The rules for the entries of `folder`, which lies below `root`.
     pub fn enter(&self, root: &Path, folder: &str) -> Self {
-        let skipped = if folder.is_empty() { 0 } else { folder.len() + 1 };
-        let own = read(&root.join(folder).join(".gitignore")).map(|rules| Arc::new((rules, Offset::Below(skipped))));
-        Self { levels: self.levels.iter().cloned().chain(own).collect() }
+        let skipped = if folder.is_empty() {
+            0
+        } else {
+            folder.len() + 1
+        };
+        let own = read(&root.join(folder).join(".gitignore"))
+            .map(|rules| Arc::new((rules, Offset::Below(skipped))));
+        Self {
+            levels: self.levels.iter().cloned().chain(own).collect(),
+        }
     }
 
     pub fn matches(&self, path: &str, is_folder: bool) -> bool {
@@ -53,12 +69,16 @@ impl Ignores {
             (rules, Offset::Above(way)) => rules.matched(way.join(path), is_folder),
             (rules, Offset::Below(skipped)) => rules.matched(&path[*skipped..], is_folder),
         });
-        verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+        verdicts
+            .find(|verdict| !verdict.is_none())
+            .is_some_and(|verdict| verdict.is_ignore())
     }
 }
 
 fn read(file: &Path) -> Option<Gitignore> {
-    fs::symlink_metadata(file).ok().filter(|metadata| metadata.is_file() && metadata.len() <= LARGEST_FILE)?;
+    fs::symlink_metadata(file)
+        .ok()
+        .filter(|metadata| metadata.is_file() && metadata.len() <= LARGEST_FILE)?;
     let mut rules = GitignoreBuilder::new(".");
     for line in text::decode(&fs::read(file).ok()?).lines() {
         // Git passes over a malformed pattern too.

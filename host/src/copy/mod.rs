@@ -65,9 +65,15 @@ impl PrivateCopy {
         let selection = selection::select(settings)?;
         fs::create_dir_all(folder).context(format!("cannot create {}", folder.display()))?;
         let folder = folder.canonicalize()?;
-        fs::create_dir(folder.join("tree")).context(format!("cannot make a private copy in {}", folder.display()))?;
+        fs::create_dir(folder.join("tree")).context(format!(
+            "cannot make a private copy in {}",
+            folder.display()
+        ))?;
         let taken = Snapshot::take(&folder, selection).inspect_err(|_| drop(Self::remove(&folder)));
-        Ok(Self::new(folder, taken.context("cannot make the private copy")?))
+        Ok(Self::new(
+            folder,
+            taken.context("cannot make the private copy")?,
+        ))
     }
 
     pub fn open(folder: &Path) -> Result<Self> {
@@ -98,11 +104,19 @@ impl PrivateCopy {
 
     /// How many files [`source_files`] would have given when the copy was made.
     pub fn source_count(&self) -> usize {
-        self.snapshot.entries.iter().filter(|entry| !entry.support).count()
+        self.snapshot
+            .entries
+            .iter()
+            .filter(|entry| !entry.support)
+            .count()
     }
 
     pub fn symlinks(&self) -> impl Iterator<Item = &str> {
-        self.snapshot.entries.iter().filter(|entry| entry.mode == SYMLINK_MODE).map(|entry| entry.path.as_str())
+        self.snapshot
+            .entries
+            .iter()
+            .filter(|entry| entry.mode == SYMLINK_MODE)
+            .map(|entry| entry.path.as_str())
     }
 
     /// Notes that a file is written on purpose, and is not some command's output.
@@ -121,7 +135,10 @@ impl PrivateCopy {
 
     /// The file as it was when the copy was made.
     pub fn original(&self, path: &str) -> Result<Option<Blob>> {
-        self.snapshot.entry(path).map(|entry| self.snapshot.blob(entry)).transpose()
+        self.snapshot
+            .entry(path)
+            .map(|entry| self.snapshot.blob(entry))
+            .transpose()
     }
 
     /// How the tree differs from the snapshot, by path. Ignored files, caches, build output and secrets are left out.
@@ -134,7 +151,8 @@ impl PrivateCopy {
         let paths: Vec<String> = changes.iter().map(|change| change.path.clone()).collect();
         self.origins().authored.extend(paths.clone());
         *self.changed.lock().unwrap_or_else(PoisonError::into_inner) = paths;
-        reset::reset(&self.tree, &self.snapshot, &self.origins(), changes).context("cannot reset the private copy")
+        reset::reset(&self.tree, &self.snapshot, &self.origins(), changes)
+            .context("cannot reset the private copy")
     }
 
     /// Runs a command in the sandbox, on the tree with the lent folders in place.
@@ -151,14 +169,28 @@ impl PrivateCopy {
         self.run_staged(settings, lane, command, false).await
     }
 
-    async fn run_staged(&self, settings: &Settings, lane: Lane, command: Command, mounts: bool) -> Result<Finished> {
+    async fn run_staged(
+        &self,
+        settings: &Settings,
+        lane: Lane,
+        command: Command,
+        mounts: bool,
+    ) -> Result<Finished> {
         let lent = self.snapshot.lent.clone();
-        let changed = self.changed.lock().unwrap_or_else(PoisonError::into_inner).clone();
-        let builds = lent.iter().any(|lent| lent.kind == kinds::Lending::Incremental);
+        let changed = self
+            .changed
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone();
+        let builds = lent
+            .iter()
+            .any(|lent| lent.kind == kinds::Lending::Incremental);
         let plan = Plan {
             turn: self.turn.clone().lock_owned().await,
             lane,
-            store: self.folder.join(if lane == Lane::Work { "work" } else { "verify" }),
+            store: self
+                .folder
+                .join(if lane == Lane::Work { "work" } else { "verify" }),
             tree: self.tree.clone(),
             project: self.snapshot.project.clone(),
             kept_layers: mounts && builds && sandbox::can_keep_layers(settings).await?,
@@ -171,25 +203,45 @@ impl PrivateCopy {
         let withheld = stage.explain_withheld();
         tokio::task::spawn_blocking(|| drop(stage)).await?;
         let finished = outcome?;
-        let hint = if finished.succeeded() { None } else { finished.hint.or(withheld) };
+        let hint = if finished.succeeded() {
+            None
+        } else {
+            finished.hint.or(withheld)
+        };
         // Told that this is CI, some runners add colours, which only cost a model tokens.
-        let [stdout, stderr] = [&finished.stdout, &finished.stderr].map(|text| console::strip_ansi_codes(text).into());
-        Ok(Finished { stdout, stderr, hint, ..finished })
+        let [stdout, stderr] =
+            [&finished.stdout, &finished.stderr].map(|text| console::strip_ansi_codes(text).into());
+        Ok(Finished {
+            stdout,
+            stderr,
+            hint,
+            ..finished
+        })
     }
 }
 
 /// The project's files that a diff could change, as they are now.
 pub fn source_files(settings: &Settings) -> Result<Vec<String>> {
-    let files = selection::select(settings)?.items.into_iter().flat_map(|item| match item {
-        Item::Folder { files, .. } => files,
-        Item::Lent(_) => Vec::new(),
-    });
-    Ok(files.filter(|file| !file.support).map(|file| file.path).collect())
+    let files = selection::select(settings)?
+        .items
+        .into_iter()
+        .flat_map(|item| match item {
+            Item::Folder { files, .. } => files,
+            Item::Lent(_) => Vec::new(),
+        });
+    Ok(files
+        .filter(|file| !file.support)
+        .map(|file| file.path)
+        .collect())
 }
 
 /// `name` in the relative `folder`, which is empty for the root.
 fn join(folder: &str, name: &str) -> String {
-    if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
+    if folder.is_empty() {
+        name.to_owned()
+    } else {
+        format!("{folder}/{name}")
+    }
 }
 
 /// The folders above a relative path, outermost first, without the root.

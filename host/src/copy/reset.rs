@@ -23,13 +23,27 @@ enum Wanted<'a> {
     Changed(&'a Blob),
 }
 
-pub fn reset(tree: &Path, snapshot: &Snapshot, origins: &Origins, changes: &[Change]) -> Result<Vec<String>> {
+pub fn reset(
+    tree: &Path,
+    snapshot: &Snapshot,
+    origins: &Origins,
+    changes: &[Change],
+) -> Result<Vec<String>> {
     let mut missing = wanted_files(snapshot, changes)?;
     let bare = snapshot.bare_folders.iter().map(String::as_str);
-    let bare: Vec<&str> =
-        bare.filter(|folder| !parents(folder).chain([*folder]).any(|path| missing.contains_key(path))).collect();
-    let folders: HashSet<&str> =
-        missing.keys().chain(&bare).flat_map(|path| parents(path)).chain(bare.iter().copied()).collect();
+    let bare: Vec<&str> = bare
+        .filter(|folder| {
+            !parents(folder)
+                .chain([*folder])
+                .any(|path| missing.contains_key(path))
+        })
+        .collect();
+    let folders: HashSet<&str> = missing
+        .keys()
+        .chain(&bare)
+        .flat_map(|path| parents(path))
+        .chain(bare.iter().copied())
+        .collect();
     if let Some(both) = folders.iter().find(|folder| missing.contains_key(*folder)) {
         return Err(Code::Conflict.error(format!("`{both}` would be both a file and a folder")));
     }
@@ -43,9 +57,18 @@ pub fn reset(tree: &Path, snapshot: &Snapshot, origins: &Origins, changes: &[Cha
                 _ => remove_tree(&tree.join(&entry.path))?,
             },
             Found::File(path, metadata) => {
-                if is_right(tree, snapshot, &path, &metadata, missing.get(path.as_str()).copied())? {
+                if is_right(
+                    tree,
+                    snapshot,
+                    &path,
+                    &metadata,
+                    missing.get(path.as_str()).copied(),
+                )? {
                     missing.remove(path.as_str());
-                    if !snapshot.entry(&path).is_some_and(|entry| entry.is_untouched(&metadata)) {
+                    if !snapshot
+                        .entry(&path)
+                        .is_some_and(|entry| entry.is_untouched(&metadata))
+                    {
                         freshen(&tree.join(&path), &metadata).context(&path)?;
                     }
                 } else {
@@ -72,19 +95,36 @@ pub fn reset(tree: &Path, snapshot: &Snapshot, origins: &Origins, changes: &[Cha
         }
         .context(path)?;
     }
-    leftovers.retain(|path| !changes.iter().any(|change| change.path == *path && change.after.is_some()));
+    leftovers.retain(|path| {
+        !changes
+            .iter()
+            .any(|change| change.path == *path && change.after.is_some())
+    });
     leftovers.sort_unstable();
     Ok(leftovers)
 }
 
-fn wanted_files<'a>(snapshot: &'a Snapshot, changes: &'a [Change]) -> Result<HashMap<&'a str, Wanted<'a>>> {
-    let native_changed = changes.iter().any(|change| kinds::is_native_source(&change.path));
-    let is_stale = |entry: &Entry| native_changed && entry.support && kinds::is_native_module(&entry.path);
+fn wanted_files<'a>(
+    snapshot: &'a Snapshot,
+    changes: &'a [Change],
+) -> Result<HashMap<&'a str, Wanted<'a>>> {
+    let native_changed = changes
+        .iter()
+        .any(|change| kinds::is_native_source(&change.path));
+    let is_stale =
+        |entry: &Entry| native_changed && entry.support && kinds::is_native_module(&entry.path);
     let kept = snapshot.entries.iter().filter(|entry| !is_stale(entry));
-    let mut wanted: HashMap<_, _> = kept.map(|entry| (entry.path.as_str(), Wanted::Original(entry))).collect();
+    let mut wanted: HashMap<_, _> = kept
+        .map(|entry| (entry.path.as_str(), Wanted::Original(entry)))
+        .collect();
     for Change { path, after, .. } in changes {
-        if path.split('/').any(|part| ["", ".", ".."].contains(&part) || is_state(part)) {
-            return Err(Code::Forbidden.error(format!("`{path}` is not a path that a change may have")));
+        if path
+            .split('/')
+            .any(|part| ["", ".", ".."].contains(&part) || is_state(part))
+        {
+            return Err(
+                Code::Forbidden.error(format!("`{path}` is not a path that a change may have"))
+            );
         }
         match after {
             Some(blob) => wanted.insert(path, Wanted::Changed(blob)),
@@ -94,7 +134,13 @@ fn wanted_files<'a>(snapshot: &'a Snapshot, changes: &'a [Change]) -> Result<Has
     Ok(wanted)
 }
 
-fn is_right(tree: &Path, snapshot: &Snapshot, path: &str, metadata: &Metadata, wanted: Option<Wanted>) -> Result<bool> {
+fn is_right(
+    tree: &Path,
+    snapshot: &Snapshot,
+    path: &str,
+    metadata: &Metadata,
+    wanted: Option<Wanted>,
+) -> Result<bool> {
     match wanted {
         Some(Wanted::Original(entry)) => scan::is_as(tree, metadata, snapshot, entry),
         Some(Wanted::Changed(blob)) if blob.bytes.len() as u64 == metadata.len() => {
@@ -116,18 +162,25 @@ fn freshen(path: &Path, metadata: &Metadata) -> io::Result<()> {
 
 /// Makes the folders above `path`. Where letter case is ignored, a symlink may stand in the way under another spelling.
 fn make_folders(tree: &Path, path: &str) -> io::Result<()> {
-    parents(path).map(|folder| tree.join(folder)).try_for_each(|folder| {
-        if fs::symlink_metadata(&folder).is_ok_and(|metadata| metadata.is_dir()) {
-            Ok(())
-        } else {
-            fs::create_dir(folder)
-        }
-    })
+    parents(path)
+        .map(|folder| tree.join(folder))
+        .try_for_each(|folder| {
+            if fs::symlink_metadata(&folder).is_ok_and(|metadata| metadata.is_dir()) {
+                Ok(())
+            } else {
+                fs::create_dir(folder)
+            }
+        })
 }
 
 fn write(path: &Path, blob: &Blob) -> io::Result<()> {
     if blob.mode == SYMLINK_MODE {
         return symlink(OsStr::from_bytes(&blob.bytes), path);
     }
-    File::options().write(true).create_new(true).mode(blob.mode & 0o755).open(path)?.write_all(&blob.bytes)
+    File::options()
+        .write(true)
+        .create_new(true)
+        .mode(blob.mode & 0o755)
+        .open(path)?
+        .write_all(&blob.bytes)
 }

@@ -60,8 +60,13 @@ pub fn changes(tree: &Path, snapshot: &Snapshot, origins: &Origins) -> Result<Ve
             Found::File(path, metadata) => {
                 present.insert(path);
                 let entry = snapshot.entry(path);
-                let same =
-                    |entry: &Entry| if entry.support { Ok(true) } else { is_as(tree, metadata, snapshot, entry) };
+                let same = |entry: &Entry| {
+                    if entry.support {
+                        Ok(true)
+                    } else {
+                        is_as(tree, metadata, snapshot, entry)
+                    }
+                };
                 if !entry.map_or(Ok(false), same)? {
                     differing.push((path.as_str(), entry, Some(&**metadata)));
                 }
@@ -69,15 +74,25 @@ pub fn changes(tree: &Path, snapshot: &Snapshot, origins: &Origins) -> Result<Ve
             Found::Folder(_) | Found::Stray { .. } => {}
         }
     }
-    let gone = snapshot.entries.iter().filter(|entry| !entry.support && !present.contains(entry.path.as_str()));
+    let gone = snapshot
+        .entries
+        .iter()
+        .filter(|entry| !entry.support && !present.contains(entry.path.as_str()));
     differing.extend(gone.map(|entry| (entry.path.as_str(), Some(entry), None)));
     differing.sort_unstable_by_key(|(path, ..)| *path);
 
     let size = |(_, before, after): &(&str, Option<&Entry>, Option<&Metadata>)| {
-        before.map_or(0, |entry| entry.size).saturating_add(after.map_or(0, Metadata::len))
+        before
+            .map_or(0, |entry| entry.size)
+            .saturating_add(after.map_or(0, Metadata::len))
     };
-    if differing.len() > MOST_CHANGES || differing.iter().map(size).fold(0, u64::saturating_add) > MOST_BYTES {
-        let largest = differing.iter().max_by_key(|change| size(change)).map_or("", |(path, ..)| path);
+    if differing.len() > MOST_CHANGES
+        || differing.iter().map(size).fold(0, u64::saturating_add) > MOST_BYTES
+    {
+        let largest = differing
+            .iter()
+            .max_by_key(|change| size(change))
+            .map_or("", |(path, ..)| path);
         return Err(Code::InvalidArgument.error(format!(
             "the change is over the limit of {MOST_CHANGES} files or {} MiB: it has {} files, the largest `{largest}`. \
              Delete generated files or add them to .gitignore",
@@ -87,8 +102,15 @@ pub fn changes(tree: &Path, snapshot: &Snapshot, origins: &Origins) -> Result<Ve
     }
     let change = |(path, before, after): (&str, Option<&Entry>, Option<&Metadata>)| {
         let before = before.map(|entry| snapshot.blob(entry)).transpose()?;
-        let after = after.map(|metadata| read(&tree.join(path), metadata)).transpose().context(path)?;
-        Ok(Change { path: path.to_owned(), before, after })
+        let after = after
+            .map(|metadata| read(&tree.join(path), metadata))
+            .transpose()
+            .context(path)?;
+        Ok(Change {
+            path: path.to_owned(),
+            before,
+            after,
+        })
     };
     differing.into_iter().map(change).collect()
 }
@@ -105,9 +127,14 @@ pub fn read(path: &Path, metadata: &Metadata) -> io::Result<Blob> {
         bytes = fs::read_link(path)?.into_os_string().into_vec();
     } else {
         grant(path, metadata, 0o400)?;
-        open_plain(path)?.take(metadata.len()).read_to_end(&mut bytes)?;
+        open_plain(path)?
+            .take(metadata.len())
+            .read_to_end(&mut bytes)?;
     }
-    Ok(Blob { bytes, mode: git_mode(metadata) })
+    Ok(Blob {
+        bytes,
+        mode: git_mode(metadata),
+    })
 }
 
 /// Gives back the owner's permissions that a command took away.
@@ -122,7 +149,8 @@ pub fn grant(path: &Path, metadata: &Metadata, bits: u32) -> io::Result<()> {
 /// Everything in the tree; a folder comes before what it holds.
 pub fn scan<'a>(tree: &Path, snapshot: &'a Snapshot, origins: &Origins) -> Result<Vec<Found<'a>>> {
     let ignores = Ignores::outside(&snapshot.project, &snapshot.top);
-    scan_folder(tree, snapshot, origins, "", &ignores, Admits::All).context("cannot read the private copy")
+    scan_folder(tree, snapshot, origins, "", &ignores, Admits::All)
+        .context("cannot read the private copy")
 }
 
 fn scan_folder<'a>(
@@ -140,7 +168,10 @@ fn scan_folder<'a>(
     for entry in fs::read_dir(&absolute)? {
         let entry = entry?;
         let metadata = entry.metadata()?;
-        let stray = |is_cache| Found::Stray { path: Path::new(folder).join(entry.file_name()), is_cache };
+        let stray = |is_cache| Found::Stray {
+            path: Path::new(folder).join(entry.file_name()),
+            is_cache,
+        };
         let Ok(name) = entry.file_name().into_string() else {
             found.push(stray(false));
             continue;
@@ -166,12 +197,19 @@ fn scan_folder<'a>(
             let is_litter = origins.litter.contains(&path);
             let meant = origins.authored.contains(&path) || (admits == Admits::All && !is_litter);
             let fit = is_file && meant && !excluded && !is_secret(Path::new(&path));
-            found.push(if fit { Found::File(path, metadata.into()) } else { stray(is_cache || is_litter) });
+            found.push(if fit {
+                Found::File(path, metadata.into())
+            } else {
+                stray(is_cache || is_litter)
+            });
             continue;
         }
-        let is_known = snapshot.has_files_in(&path) || snapshot.bare_folders.binary_search(&path).is_ok();
-        let is_off_limits =
-            || kinds::lending(&entry.path(), &name, false).is_some() || parents(&path).count() >= DEEPEST;
+        let is_known =
+            snapshot.has_files_in(&path) || snapshot.bare_folders.binary_search(&path).is_ok();
+        let is_off_limits = || {
+            kinds::lending(&entry.path(), &name, false).is_some()
+                || parents(&path).count() >= DEEPEST
+        };
         let admits = if excluded || (!is_known && is_off_limits()) {
             Admits::None
         } else if !is_known && kinds::is_new_output(&entry.path(), &name) {
@@ -179,7 +217,12 @@ fn scan_folder<'a>(
         } else {
             admits
         };
-        let holds_authored = || origins.authored.iter().any(|file| parents(file).any(|above| above == path));
+        let holds_authored = || {
+            origins
+                .authored
+                .iter()
+                .any(|file| parents(file).any(|above| above == path))
+        };
         if is_known || admits == Admits::All || (admits == Admits::Authored && holds_authored()) {
             found.push(Found::Folder(path.clone()));
             inner.push((path, admits));
@@ -187,7 +230,9 @@ fn scan_folder<'a>(
             found.push(stray(is_cache));
         }
     }
-    let below = inner.par_iter().map(|(path, admits)| scan_folder(tree, snapshot, origins, path, &ignores, *admits));
+    let below = inner
+        .par_iter()
+        .map(|(path, admits)| scan_folder(tree, snapshot, origins, path, &ignores, *admits));
     found.extend(below.collect::<io::Result<Vec<_>>>()?.into_iter().flatten());
     Ok(found)
 }

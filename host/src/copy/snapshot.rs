@@ -56,7 +56,11 @@ pub struct Lent {
 impl Snapshot {
     /// Reads each chosen file once, writing it both to the tree in `folder` and to the pack.
     pub fn take(folder: &Path, selection: Selection) -> Result<Self> {
-        let Selection { project, top, items } = selection;
+        let Selection {
+            project,
+            top,
+            items,
+        } = selection;
         let (mut folders, mut lent) = (Vec::new(), Vec::new());
         for item in items {
             match item {
@@ -65,19 +69,46 @@ impl Snapshot {
             }
         }
         let (tree, pack) = (folder.join("tree"), folder.join(PACK));
-        let writer = Writer { project: &project, tree: &tree, pack: File::create_new(&pack)?, end: AtomicU64::new(0) };
+        let writer = Writer {
+            project: &project,
+            tree: &tree,
+            pack: File::create_new(&pack)?,
+            end: AtomicU64::new(0),
+        };
         let copied = folders.par_iter().map(|(path, files)| {
             fs::create_dir_all(tree.join(path)).context(path)?;
             let mut buffer = Vec::new();
-            files.iter().filter_map(|file| writer.copy(file, &mut buffer).context(&file.path).transpose()).collect()
+            files
+                .iter()
+                .filter_map(|file| {
+                    writer
+                        .copy(file, &mut buffer)
+                        .context(&file.path)
+                        .transpose()
+                })
+                .collect()
         });
-        let mut entries: Vec<Entry> = copied.collect::<Result<Vec<Vec<_>>>>()?.into_iter().flatten().collect();
+        let mut entries: Vec<Entry> = copied
+            .collect::<Result<Vec<Vec<_>>>>()?
+            .into_iter()
+            .flatten()
+            .collect();
         entries.par_sort_unstable_by(|left, right| left.path.cmp(&right.path));
 
-        let bare = folders.into_iter().filter(|(path, files)| files.is_empty() && !path.is_empty());
+        let bare = folders
+            .into_iter()
+            .filter(|(path, files)| files.is_empty() && !path.is_empty());
         let (_, seconds, nanoseconds) = stamp(&writer.pack.metadata()?);
         let (bare_folders, sealed) = (bare.map(|(path, _)| path).collect(), (seconds, nanoseconds));
-        let mut snapshot = Self { project, top, entries, bare_folders, lent, sealed, pack };
+        let mut snapshot = Self {
+            project,
+            top,
+            entries,
+            bare_folders,
+            lent,
+            sealed,
+            pack,
+        };
         snapshot.bare_folders.sort_unstable();
         let mut index = io::BufWriter::new(File::create_new(folder.join(INDEX))?);
         serde_json::to_writer(&mut index, &snapshot)?;
@@ -86,28 +117,46 @@ impl Snapshot {
     }
 
     pub fn load(folder: &Path) -> Result<Self> {
-        let snapshot = Self { pack: folder.join(PACK), ..serde_json::from_slice(&fs::read(folder.join(INDEX))?)? };
+        let snapshot = Self {
+            pack: folder.join(PACK),
+            ..serde_json::from_slice(&fs::read(folder.join(INDEX))?)?
+        };
         let length = fs::metadata(&snapshot.pack)?.len();
-        if snapshot.entries.iter().any(|entry| entry.size > 0 && entry.offset + entry.size > length) {
+        if snapshot
+            .entries
+            .iter()
+            .any(|entry| entry.size > 0 && entry.offset + entry.size > length)
+        {
             return Err(Code::Internal.error("its snapshot is incomplete. Start the job again"));
         }
         Ok(snapshot)
     }
 
     pub fn entry(&self, path: &str) -> Option<&Entry> {
-        self.entries.get(self.entries.binary_search_by(|entry| entry.path.as_str().cmp(path)).ok()?)
+        self.entries.get(
+            self.entries
+                .binary_search_by(|entry| entry.path.as_str().cmp(path))
+                .ok()?,
+        )
     }
 
     pub fn has_files_in(&self, folder: &str) -> bool {
         let below = format!("{folder}/");
-        let first = self.entries.get(self.entries.partition_point(|entry| entry.path < below));
+        let first = self
+            .entries
+            .get(self.entries.partition_point(|entry| entry.path < below));
         first.is_some_and(|entry| entry.path.starts_with(&below))
     }
 
     pub fn blob(&self, entry: &Entry) -> Result<Blob> {
         let mut bytes = vec![0; entry.size as usize];
-        File::open(&self.pack)?.read_exact_at(&mut bytes, entry.offset).context("cannot read the snapshot")?;
-        Ok(Blob { bytes, mode: entry.mode })
+        File::open(&self.pack)?
+            .read_exact_at(&mut bytes, entry.offset)
+            .context("cannot read the snapshot")?;
+        Ok(Blob {
+            bytes,
+            mode: entry.mode,
+        })
     }
 
     /// Whether the file in the tree is certain to be as the snapshot wrote it.
@@ -136,7 +185,10 @@ pub fn git_mode(metadata: &Metadata) -> u32 {
 
 /// Opens a file without following a symlink or waiting for a pipe, either of which may have taken its place.
 pub fn open_plain(path: &Path) -> io::Result<File> {
-    File::options().read(true).custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK).open(path)
+    File::options()
+        .read(true)
+        .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK)
+        .open(path)
 }
 
 struct Writer<'a> {
@@ -149,7 +201,11 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn copy(&self, file: &Chosen, buffer: &mut Vec<u8>) -> io::Result<Option<Entry>> {
         let (from, to) = (self.project.join(&file.path), self.tree.join(&file.path));
-        let copied = if file.is_symlink { self.copy_link(&from, &to) } else { self.copy_file(&from, &to, buffer) };
+        let copied = if file.is_symlink {
+            self.copy_link(&from, &to)
+        } else {
+            self.copy_file(&from, &to, buffer)
+        };
         let (offset, metadata) = match copied {
             Err(error) if is_out_of_reach(&error) && !to.exists() => return Ok(None),
             copied => copied?,
@@ -174,10 +230,19 @@ impl Writer<'_> {
         Ok((offset, fs::symlink_metadata(to)?))
     }
 
-    fn copy_file(&self, from: &Path, to: &Path, buffer: &mut Vec<u8>) -> io::Result<(u64, Metadata)> {
+    fn copy_file(
+        &self,
+        from: &Path,
+        to: &Path,
+        buffer: &mut Vec<u8>,
+    ) -> io::Result<(u64, Metadata)> {
         let mut source = open_plain(from)?;
         let original = source.metadata()?;
-        let mut copy = File::options().write(true).create_new(true).mode(git_mode(&original)).open(to)?;
+        let mut copy = File::options()
+            .write(true)
+            .create_new(true)
+            .mode(git_mode(&original))
+            .open(to)?;
         let offset = self.end.fetch_add(original.len(), Ordering::Relaxed);
         let mut done = 0;
         while done < original.len() {

@@ -52,24 +52,45 @@ impl Stage {
     pub fn set(plan: Plan) -> Result<(Self, Layout)> {
         let cache = plan.store.join("cache");
         fs::create_dir_all(&cache)?;
-        let mut stage = Self { plan, placed: Vec::new(), withheld: Vec::new() };
+        let mut stage = Self {
+            plan,
+            placed: Vec::new(),
+            withheld: Vec::new(),
+        };
         let mut rules = vec![Access::Write.at(&cache)];
         for (index, lent) in stage.plan.lent.clone().iter().enumerate() {
-            rules.extend(stage.lend(index, lent).context(format!("cannot lend `{}` to the private copy", lent.path))?);
+            rules.extend(
+                stage
+                    .lend(index, lent)
+                    .context(format!("cannot lend `{}` to the private copy", lent.path))?,
+            );
         }
-        let Plan { tree, project, mounts, .. } = &stage.plan;
+        let Plan {
+            tree,
+            project,
+            mounts,
+            ..
+        } = &stage.plan;
         let seen_at = if *mounts { project } else { tree };
-        let layout =
-            Layout { tree: tree.clone(), seen_at: seen_at.clone(), rules, env: stage.environment(seen_at, &cache) };
+        let layout = Layout {
+            tree: tree.clone(),
+            seen_at: seen_at.clone(),
+            rules,
+            env: stage.environment(seen_at, &cache),
+        };
         Ok((stage, layout))
     }
 
     fn lend(&mut self, index: usize, lent: &Lent) -> Result<Vec<Rule>> {
         let plan = &self.plan;
-        let Some(place) = place_in(&plan.tree, &lent.path) else { return Ok(Vec::new()) };
+        let Some(place) = place_in(&plan.tree, &lent.path) else {
+            return Ok(Vec::new());
+        };
         remove_tree(&place)?;
         let original = plan.project.join(&lent.path);
-        let exists = original.canonicalize().is_ok_and(|real| real == original && real.is_dir());
+        let exists = original
+            .canonicalize()
+            .is_ok_and(|real| real == original && real.is_dir());
         let kept = plan.store.join(index.to_string());
         let mut rules = Vec::new();
         let mut keep = None;
@@ -81,16 +102,27 @@ impl Stage {
                 } else {
                     farm::link(&original, &place, &plan.project, &plan.tree)?;
                 }
-                rules.push(if plan.mounts { Access::Layered(None) } else { Access::Read }.at(&original));
+                rules.push(
+                    if plan.mounts {
+                        Access::Layered(None)
+                    } else {
+                        Access::Read
+                    }
+                    .at(&original),
+                );
                 if lent.kind == Lending::Included {
                     rules.extend(
-                        sandbox::secrets_in(&original)?.iter().map(|path| Access::Hidden.at(original.join(path))),
+                        sandbox::secrets_in(&original)?
+                            .iter()
+                            .map(|path| Access::Hidden.at(original.join(path))),
                     );
                 }
             }
             Lending::Incremental if exists && plan.kept_layers => {
                 let layer = kept.with_extension("layer");
-                [place, layer.join("upper"), layer.join("work")].iter().try_for_each(fs::create_dir_all)?;
+                [place, layer.join("upper"), layer.join("work")]
+                    .iter()
+                    .try_for_each(fs::create_dir_all)?;
                 rules.push(Access::Layered(Some(layer)).at(original));
             }
             Lending::Incremental => {
@@ -130,33 +162,58 @@ impl Stage {
     }
 
     fn environment(&self, seen_at: &Path, cache: &Path) -> Vec<(String, String)> {
-        let Plan { project, tree, lent, mounts, .. } = &self.plan;
-        let mut variables: Vec<_> = ENVIRONMENT.iter().map(|(name, value)| ((*name).into(), (*value).into())).collect();
-        let mut set = |name: &str, value: &Path| variables.push((name.into(), value.to_string_lossy().into_owned()));
+        let Plan {
+            project,
+            tree,
+            lent,
+            mounts,
+            ..
+        } = &self.plan;
+        let mut variables: Vec<_> = ENVIRONMENT
+            .iter()
+            .map(|(name, value)| ((*name).into(), (*value).into()))
+            .collect();
+        let mut set = |name: &str, value: &Path| {
+            variables.push((name.into(), value.to_string_lossy().into_owned()))
+        };
         set("GOCACHE", &cache.join("go"));
 
-        let moved = |path: PathBuf| path.strip_prefix(project).map_or(path.clone(), |rest| seen_at.join(rest));
-        let pythons = || lent.iter().filter(|lent| kinds::is_python_environment(&project.join(&lent.path)));
-        let at_root =
-            pythons().filter(|lent| !lent.path.contains('/')).min_by_key(|lent| (lent.path != ".venv", &lent.path));
-        let python =
-            env::var_os("VIRTUAL_ENV").map(|active| moved(active.into())).filter(|active| active.starts_with(seen_at));
+        let moved = |path: PathBuf| {
+            path.strip_prefix(project)
+                .map_or(path.clone(), |rest| seen_at.join(rest))
+        };
+        let pythons = || {
+            lent.iter()
+                .filter(|lent| kinds::is_python_environment(&project.join(&lent.path)))
+        };
+        let at_root = pythons()
+            .filter(|lent| !lent.path.contains('/'))
+            .min_by_key(|lent| (lent.path != ".venv", &lent.path));
+        let python = env::var_os("VIRTUAL_ENV")
+            .map(|active| moved(active.into()))
+            .filter(|active| active.starts_with(seen_at));
         let python = python.or_else(|| Some(seen_at.join(&at_root?.path)));
-        python.iter().for_each(|environment| set("VIRTUAL_ENV", environment));
+        python
+            .iter()
+            .for_each(|environment| set("VIRTUAL_ENV", environment));
         if pythons().next().is_some() {
             // Otherwise `uv run` reinstalls the project, which takes the network.
             set("UV_NO_SYNC", Path::new("1"));
         } else if !mounts
             && tree.join("src").is_dir()
-            && ["pyproject.toml", "setup.py"].iter().any(|name| tree.join(name).exists())
+            && ["pyproject.toml", "setup.py"]
+                .iter()
+                .any(|name| tree.join(name).exists())
         {
             // An environment kept outside the project may hold an editable install that points at the original.
             set("PYTHONPATH", &tree.join("src"));
         }
-        let own =
-            python.map(|environment| environment.join("bin")).into_iter().chain([seen_at.join("node_modules/.bin")]);
-        if let Some(Ok(search)) =
-            env::var_os("PATH").map(|search| env::join_paths(own.chain(env::split_paths(&search).map(moved))))
+        let own = python
+            .map(|environment| environment.join("bin"))
+            .into_iter()
+            .chain([seen_at.join("node_modules/.bin")]);
+        if let Some(Ok(search)) = env::var_os("PATH")
+            .map(|search| env::join_paths(own.chain(env::split_paths(&search).map(moved))))
         {
             set("PATH", Path::new(&search));
         }
@@ -167,9 +224,14 @@ impl Stage {
 impl Drop for Stage {
     fn drop(&mut self) {
         for (path, keep) in &self.placed {
-            let Some(place) = place_in(&self.plan.tree, path) else { continue };
+            let Some(place) = place_in(&self.plan.tree, path) else {
+                continue;
+            };
             let is_folder = fs::symlink_metadata(&place).is_ok_and(|metadata| metadata.is_dir());
-            if !keep.as_ref().is_some_and(|kept| is_folder && fs::rename(&place, kept).is_ok()) {
+            if !keep
+                .as_ref()
+                .is_some_and(|kept| is_folder && fs::rename(&place, kept).is_ok())
+            {
                 // What cannot be removed now fails the next command or reset, with the cause.
                 let _ = remove_tree(&place);
             }
@@ -180,12 +242,18 @@ impl Drop for Stage {
 /// Where `path` is on disk, unless a command has removed a folder above it or put a symlink there.
 fn place_in(tree: &Path, path: &str) -> Option<PathBuf> {
     let is_folder = |folder: &Path| {
-        fs::symlink_metadata(folder)
-            .is_ok_and(|metadata| metadata.is_dir() && scan::grant(folder, &metadata, 0o700).is_ok())
+        fs::symlink_metadata(folder).is_ok_and(|metadata| {
+            metadata.is_dir() && scan::grant(folder, &metadata, 0o700).is_ok()
+        })
     };
-    (is_folder(tree) && parents(path).all(|folder| is_folder(&tree.join(folder)))).then(|| tree.join(path))
+    (is_folder(tree) && parents(path).all(|folder| is_folder(&tree.join(folder))))
+        .then(|| tree.join(path))
 }
 
 fn absent(error: io::Error) -> io::Result<()> {
-    if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) }
+    if error.kind() == io::ErrorKind::NotFound {
+        Ok(())
+    } else {
+        Err(error)
+    }
 }

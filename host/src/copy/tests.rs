@@ -20,10 +20,15 @@ impl Fixture {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().join("project");
         write(&root, ".gitignore", gitignore);
-        paths.split_whitespace().for_each(|path| write(&root, path, path));
+        paths
+            .split_whitespace()
+            .for_each(|path| write(&root, path, path));
         let mut environment = Environment::read(None, None).unwrap().with_root(root);
         environment.home = Home::within(&folder.path().join("home"), folder.path().join("user"));
-        Self { settings: Settings::load(&environment).unwrap(), folder }
+        Self {
+            settings: Settings::load(&environment).unwrap(),
+            folder,
+        }
     }
 
     fn copy(&self) -> Result<PrivateCopy> {
@@ -32,7 +37,8 @@ impl Fixture {
 
     fn track(&self, paths: &str) {
         let mut git = std::process::Command::new("sh");
-        git.args(["-c", &format!("git init -q && git add -f {paths}")]).current_dir(&self.settings.directory);
+        git.args(["-c", &format!("git init -q && git add -f {paths}")])
+            .current_dir(&self.settings.directory);
         assert!(git.status().unwrap().success());
     }
 }
@@ -43,11 +49,23 @@ fn write(root: &Path, path: &str, content: &str) {
 }
 
 fn files(root: &Path) -> BTreeMap<String, Blob> {
-    let entries = ignore::WalkBuilder::new(root).standard_filters(false).build().flatten();
-    let files =
-        entries.map(|entry| (entry.metadata().unwrap(), entry.into_path())).filter(|(metadata, _)| !metadata.is_dir());
-    let relative = |path: &Path| path.strip_prefix(root).unwrap().to_str().unwrap().to_owned();
-    files.map(|(metadata, path)| (relative(&path), scan::read(&path, &metadata).unwrap())).collect()
+    let entries = ignore::WalkBuilder::new(root)
+        .standard_filters(false)
+        .build()
+        .flatten();
+    let files = entries
+        .map(|entry| (entry.metadata().unwrap(), entry.into_path()))
+        .filter(|(metadata, _)| !metadata.is_dir());
+    let relative = |path: &Path| {
+        path.strip_prefix(root)
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .to_owned()
+    };
+    files
+        .map(|(metadata, path)| (relative(&path), scan::read(&path, &metadata).unwrap()))
+        .collect()
 }
 
 fn listed(root: &Path) -> String {
@@ -55,7 +73,12 @@ fn listed(root: &Path) -> String {
 }
 
 fn changed(copy: &PrivateCopy) -> String {
-    copy.changes().unwrap().into_iter().map(|change| change.path).collect::<Vec<_>>().join(" ")
+    copy.changes()
+        .unwrap()
+        .into_iter()
+        .map(|change| change.path)
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 #[test]
@@ -67,7 +90,9 @@ fn the_copy_holds_sources_and_build_inputs_and_borrows_the_rest() {
         "\u{feff}*.log\r\nlogs/\r\n_version.py\r\ndist\r\n/data\r\nlocal\r\n",
     );
     fixture.track("kept.log logs/kept t");
-    fixture.settings.delegate.include = ["data/", "local/a", "t/a.key", ".env"].map(String::from).into();
+    fixture.settings.delegate.include = ["data/", "local/a", "t/a.key", ".env"]
+        .map(String::from)
+        .into();
     fixture.settings.project.env_file = Some("settings.test".into());
     let copy = fixture.copy().unwrap();
     assert_eq!(
@@ -75,25 +100,53 @@ fn the_copy_holds_sources_and_build_inputs_and_borrows_the_rest() {
         ".gitignore a.py kept.log local/a logs/kept p.egg-info/PKG-INFO p/_version.py rust/Cargo.toml t/a.key \
          t/node_modules/fixture.js"
     );
-    let mut lent: Vec<&str> = copy.snapshot.lent.iter().map(|lent| lent.path.as_str()).collect();
+    let mut lent: Vec<&str> = copy
+        .snapshot
+        .lent
+        .iter()
+        .map(|lent| lent.path.as_str())
+        .collect();
     lent.sort_unstable();
-    assert_eq!(lent, ["data", "py", "rust/target", "web/dist", "web/node_modules"]);
+    assert_eq!(
+        lent,
+        ["data", "py", "rust/target", "web/dist", "web/node_modules"]
+    );
     assert_eq!(changed(&copy), "");
 }
 
 #[test]
 fn only_real_work_is_a_change_and_a_reset_removes_the_rest() {
-    let fixture = Fixture::new("a.py kept.log _version.py package.json", "*.log\n_version.py\n");
+    let fixture = Fixture::new(
+        "a.py kept.log _version.py package.json",
+        "*.log\n_version.py\n",
+    );
     fixture.track("kept.log");
     let copy = fixture.copy().unwrap();
-    let written =
-        "kept.log new.log _version.py .env .git/config __pycache__/a.pyc dist/a.js src/build/b.py node_modules/m";
-    written.split(' ').for_each(|path| write(copy.tree(), path, "new"));
+    let written = "kept.log new.log _version.py .env .git/config __pycache__/a.pyc dist/a.js src/build/b.py node_modules/m";
+    written
+        .split(' ')
+        .for_each(|path| write(copy.tree(), path, "new"));
     assert_eq!(changed(&copy), "kept.log src/build/b.py");
     let leftovers = copy.reset(&copy.changes().unwrap()).unwrap();
-    assert_eq!(leftovers, [".env", ".git", "_version.py", "dist", "new.log", "node_modules"]);
-    assert_eq!(listed(copy.tree()), ".gitignore _version.py a.py kept.log package.json src/build/b.py");
-    assert_eq!(fs::read(copy.tree().join("_version.py")).unwrap(), b"_version.py");
+    assert_eq!(
+        leftovers,
+        [
+            ".env",
+            ".git",
+            "_version.py",
+            "dist",
+            "new.log",
+            "node_modules"
+        ]
+    );
+    assert_eq!(
+        listed(copy.tree()),
+        ".gitignore _version.py a.py kept.log package.json src/build/b.py"
+    );
+    assert_eq!(
+        fs::read(copy.tree().join("_version.py")).unwrap(),
+        b"_version.py"
+    );
 }
 
 #[test]
@@ -124,13 +177,19 @@ fn a_compiled_module_goes_once_its_language_is_changed() {
 #[test]
 fn symlinks_are_never_followed() {
     let fixture = Fixture::new("src/a.py", "");
-    let (copy, outside) = (fixture.copy().unwrap(), fixture.folder.path().join("outside"));
+    let (copy, outside) = (
+        fixture.copy().unwrap(),
+        fixture.folder.path().join("outside"),
+    );
     write(&outside, "a.py", "mine");
     fs::remove_dir_all(copy.tree().join("src")).unwrap();
     symlink(&outside, copy.tree().join("src")).unwrap();
     let mut changes = copy.changes().unwrap();
     assert_eq!(
-        changes.iter().map(|change| change.after.as_ref().map(|blob| blob.mode)).collect::<Vec<_>>(),
+        changes
+            .iter()
+            .map(|change| change.after.as_ref().map(|blob| blob.mode))
+            .collect::<Vec<_>>(),
         [Some(0o120000), None]
     );
     changes[1].after = changes[1].before.clone();
@@ -148,18 +207,24 @@ fn what_is_over_a_limit_is_refused_by_name() {
     let huge = fixture.settings.directory.join("huge.bin");
     File::create(&huge).unwrap().set_len(3 << 30).unwrap();
     let refusal = fixture.copy().err().unwrap();
-    assert!(refusal.code == Code::InvalidArgument && refusal.message.contains("huge.bin"), "{refusal}");
+    assert!(
+        refusal.code == Code::InvalidArgument && refusal.message.contains("huge.bin"),
+        "{refusal}"
+    );
     fs::remove_file(huge).unwrap();
 
     let copy = fixture.copy().unwrap();
-    File::create(copy.tree().join("dump.bin")).unwrap().set_len(65 << 20).unwrap();
+    File::create(copy.tree().join("dump.bin"))
+        .unwrap()
+        .set_len(65 << 20)
+        .unwrap();
     assert!(copy.changes().unwrap_err().message.contains("dump.bin"));
     assert_eq!(copy.reset(&[]).unwrap(), ["dump.bin"]);
 }
 
 fn disturb(tree: &Path, (action, path, content): &(u8, String, String)) {
-    for folder in
-        parents(path).filter(|folder| !fs::symlink_metadata(tree.join(folder)).is_ok_and(|found| found.is_dir()))
+    for folder in parents(path)
+        .filter(|folder| !fs::symlink_metadata(tree.join(folder)).is_ok_and(|found| found.is_dir()))
     {
         sandbox::remove_tree(&tree.join(folder)).unwrap();
         fs::create_dir(tree.join(folder)).unwrap();
@@ -171,7 +236,11 @@ fn disturb(tree: &Path, (action, path, content): &(u8, String, String)) {
         1 => symlink(content, file).unwrap(),
         _ => {
             fs::write(&file, content).unwrap();
-            fs::set_permissions(file, Permissions::from_mode(if *action == 2 { 0o755 } else { 0o644 })).unwrap();
+            fs::set_permissions(
+                file,
+                Permissions::from_mode(if *action == 2 { 0o755 } else { 0o644 }),
+            )
+            .unwrap();
         }
     }
 }

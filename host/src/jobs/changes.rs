@@ -47,9 +47,17 @@ pub struct FileTotal {
     pub removed: u32,
 }
 
-pub(super) fn save(connection: &Connection, job: JobId, stage: Stage, change: &Change) -> Result<()> {
+pub(super) fn save(
+    connection: &Connection,
+    job: JobId,
+    stage: Stage,
+    change: &Change,
+) -> Result<()> {
     let (mut added, mut removed) = (0u32, 0u32);
-    for line in line_diff(change).iter().flat_map(TextDiff::iter_all_changes) {
+    for line in line_diff(change)
+        .iter()
+        .flat_map(TextDiff::iter_all_changes)
+    {
         added += u32::from(line.tag() == ChangeTag::Insert);
         removed += u32::from(line.tag() == ChangeTag::Delete);
     }
@@ -74,7 +82,8 @@ pub(super) fn save(connection: &Connection, job: JobId, stage: Stage, change: &C
 }
 
 pub(super) fn remove(connection: &Connection, job: JobId, stage: Stage, path: &str) -> Result<()> {
-    let mut delete = connection.prepare_cached("DELETE FROM changes WHERE job = ? AND stage = ? AND path = ?")?;
+    let mut delete = connection
+        .prepare_cached("DELETE FROM changes WHERE job = ? AND stage = ? AND path = ?")?;
     Ok(delete.execute(params![job, stage.word(), path]).map(drop)?)
 }
 
@@ -83,10 +92,18 @@ pub(super) fn load(app: &App, job: JobId, stage: Stage) -> Result<Vec<Change>> {
         Ok(Option::zip(row.get(bytes)?, row.get(mode)?).map(|(bytes, mode)| Blob { bytes, mode }))
     };
     app.store.read(|connection| {
-        let mut query = connection.prepare_cached("SELECT * FROM changes WHERE job = ? AND stage = ? ORDER BY path")?;
+        let mut query = connection
+            .prepare_cached("SELECT * FROM changes WHERE job = ? AND stage = ? ORDER BY path")?;
         let changes = query.query_map(params![job, stage.word()], |row| {
-            let (before, after) = (blob(row, "before_mode", "before")?, blob(row, "after_mode", "after")?);
-            Ok(Change { path: row.get("path")?, before, after })
+            let (before, after) = (
+                blob(row, "before_mode", "before")?,
+                blob(row, "after_mode", "after")?,
+            );
+            Ok(Change {
+                path: row.get("path")?,
+                before,
+                after,
+            })
         })?;
         Ok(changes.collect::<rusqlite::Result<_>>()?)
     })
@@ -94,7 +111,10 @@ pub(super) fn load(app: &App, job: JobId, stage: Stage) -> Result<Vec<Change>> {
 
 /// The change to `path` among changes that are sorted by path.
 pub(super) fn at<'a>(changes: &'a [Change], path: &str) -> Option<&'a Change> {
-    changes.binary_search_by(|change| change.path.as_str().cmp(path)).ok().map(|index| &changes[index])
+    changes
+        .binary_search_by(|change| change.path.as_str().cmp(path))
+        .ok()
+        .map(|index| &changes[index])
 }
 
 /// The files of the job's diff, without reading their contents.
@@ -109,7 +129,8 @@ pub fn totals(app: &App, job: JobId) -> Result<Vec<FileTotal>> {
 /// Whether any of the job's diff is in the user's tree.
 pub fn is_applied(app: &App, job: JobId) -> Result<bool> {
     let query = "SELECT 1 FROM changes WHERE job = ? AND stage = 'applied'";
-    app.store.read(|connection| Ok(connection.prepare_cached(query)?.exists([job])?))
+    app.store
+        .read(|connection| Ok(connection.prepare_cached(query)?.exists([job])?))
 }
 
 /// The job's diff as text.
@@ -119,9 +140,20 @@ pub fn diff(app: &App, job: JobId) -> Result<String> {
 
 /// In git's format, so that `git apply` takes it.
 pub(super) fn unified(changes: &[Change]) -> String {
-    let git_mode = |blob: &Blob| if blob.mode == SYMLINK_MODE { blob.mode } else { 0o100000 | blob.mode };
+    let git_mode = |blob: &Blob| {
+        if blob.mode == SYMLINK_MODE {
+            blob.mode
+        } else {
+            0o100000 | blob.mode
+        }
+    };
     let mut text = String::new();
-    for change @ Change { path, before, after } in changes {
+    for change @ Change {
+        path,
+        before,
+        after,
+    } in changes
+    {
         text += &format!("diff --git a/{path} b/{path}\n");
         text += &match (before.as_ref().map(git_mode), after.as_ref().map(git_mode)) {
             (None, Some(mode)) => format!("new file mode {mode:o}\n"),
@@ -129,8 +161,10 @@ pub(super) fn unified(changes: &[Change]) -> String {
             (Some(old), Some(new)) if old != new => format!("old mode {old:o}\nnew mode {new:o}\n"),
             _ => String::new(),
         };
-        let name =
-            |side: &Option<Blob>, prefix| side.as_ref().map_or("/dev/null".into(), |_| format!("{prefix}/{path}"));
+        let name = |side: &Option<Blob>, prefix| {
+            side.as_ref()
+                .map_or("/dev/null".into(), |_| format!("{prefix}/{path}"))
+        };
         let (old, new) = (name(before, 'a'), name(after, 'b'));
         text += &match line_diff(change) {
             Some(diff) => diff.unified_diff().header(&old, &new).to_string(),
@@ -145,15 +179,24 @@ pub(super) fn decoded(changes: &[Change]) -> Vec<Change> {
     let decode = |side: &Option<Blob>| {
         let Blob { bytes, mode } = side.as_ref()?;
         let text = Charset::of(bytes).map(|charset| charset.decode(bytes).into_bytes());
-        Some(Blob { bytes: text.unwrap_or_else(|_| bytes.clone()), mode: *mode })
+        Some(Blob {
+            bytes: text.unwrap_or_else(|_| bytes.clone()),
+            mode: *mode,
+        })
     };
     changes
         .iter()
-        .map(|Change { path, before, after }| Change {
-            path: path.clone(),
-            before: decode(before),
-            after: decode(after),
-        })
+        .map(
+            |Change {
+                 path,
+                 before,
+                 after,
+             }| Change {
+                path: path.clone(),
+                before: decode(before),
+                after: decode(after),
+            },
+        )
         .collect()
 }
 
@@ -169,6 +212,9 @@ pub(super) fn bytes(side: &Option<Blob>) -> &[u8] {
 
 fn line_diff(change: &Change) -> Option<TextDiff<'_, '_, [u8]>> {
     let (before, after) = (bytes(&change.before), bytes(&change.after));
-    (!is_binary(before) && !is_binary(after))
-        .then(|| TextDiff::configure().timeout(DIFF_TIME).diff_lines(before, after))
+    (!is_binary(before) && !is_binary(after)).then(|| {
+        TextDiff::configure()
+            .timeout(DIFF_TIME)
+            .diff_lines(before, after)
+    })
 }

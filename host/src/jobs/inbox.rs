@@ -32,13 +32,16 @@ fn as_time<S: serde::Serializer>(milliseconds: &i64, serializer: S) -> Result<S:
 impl std::fmt::Display for Event {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(formatter, "{} {}", self.job_id, self.status)?;
-        self.verdict.map_or(Ok(()), |verdict| write!(formatter, " ({verdict})"))
+        self.verdict
+            .map_or(Ok(()), |verdict| write!(formatter, " ({verdict})"))
     }
 }
 
 pub(super) fn add(connection: &Connection, job: JobId, notify: bool) -> Result<()> {
     let insert = "INSERT INTO events (job, unheard_repeat, notice_due) SELECT id, resumed, ?2 FROM jobs WHERE id = ?1";
-    Ok(connection.execute(insert, params![job, notify.then(store::now)]).map(drop)?)
+    Ok(connection
+        .execute(insert, params![job, notify.then(store::now)])
+        .map(drop)?)
 }
 
 /// Writes the records of an ended job, and only then lets its event show. Whoever finds this undone does it. False if
@@ -46,7 +49,8 @@ pub(super) fn add(connection: &Connection, job: JobId, notify: bool) -> Result<(
 pub(super) fn publish(app: &App, id: JobId) -> Result<bool> {
     let is_pending = || {
         let query = "SELECT 1 FROM events WHERE job = ? AND NOT published";
-        app.store.read(|connection| Ok(connection.prepare_cached(query)?.exists([id])?))
+        app.store
+            .read(|connection| Ok(connection.prepare_cached(query)?.exists([id])?))
     };
     if !is_pending()? {
         return Ok(true);
@@ -54,18 +58,34 @@ pub(super) fn publish(app: &App, id: JobId) -> Result<bool> {
     let _alone = Lock::wait(&app.environment.home, &format!("publish-{id}"))?;
     if is_pending()? {
         let job = Job::find(app, id)?;
-        let written = Records::of(app, &job, &id.spec(app)?).map(|records| records.write_completion()).transpose();
-        let is_recent = job.finished_at.is_some_and(|at| store::now() - at < WAIT_FOR_ROOM_MS);
-        if is_recent && written.as_ref().is_err_and(|error| error.code == Code::DiskFull) {
+        let written = Records::of(app, &job, &id.spec(app)?)
+            .map(|records| records.write_completion())
+            .transpose();
+        let is_recent = job
+            .finished_at
+            .is_some_and(|at| store::now() - at < WAIT_FOR_ROOM_MS);
+        if is_recent
+            && written
+                .as_ref()
+                .is_err_and(|error| error.code == Code::DiskFull)
+        {
             return Ok(false);
         }
         app.store.write(|transaction| {
             if let Err(error) = &written {
-                id.add_warning(transaction, &format!("the records were not written: {}", error.message))?;
+                id.add_warning(
+                    transaction,
+                    &format!("the records were not written: {}", error.message),
+                )?;
             }
-            let report = written.ok().flatten().map(|path| path.to_string_lossy().into_owned());
-            Ok(transaction
-                .execute("UPDATE events SET published = 1, report_path = ? WHERE job = ?", params![report, id])?)
+            let report = written
+                .ok()
+                .flatten()
+                .map(|path| path.to_string_lossy().into_owned());
+            Ok(transaction.execute(
+                "UPDATE events SET published = 1, report_path = ? WHERE job = ?",
+                params![report, id],
+            )?)
         })?;
         app.bell.ring();
     }
@@ -103,13 +123,18 @@ pub async fn wait(app: &App, patience: Option<Duration>) -> Result<Vec<Event>> {
     loop {
         let next_look = supervisor::tend_all(app)?;
         let events = open(app)?;
-        let left = patience.unwrap_or(Duration::MAX).saturating_sub(started.elapsed());
+        let left = patience
+            .unwrap_or(Duration::MAX)
+            .saturating_sub(started.elapsed());
         if !events.is_empty() {
             let heard = "UPDATE events SET unheard_repeat = 0 WHERE job = ? AND unheard_repeat";
             app.store.write(|transaction| {
-                events
-                    .iter()
-                    .try_for_each(|event| Ok(transaction.prepare_cached(heard)?.execute([event.job_id]).map(drop)?))
+                events.iter().try_for_each(|event| {
+                    Ok(transaction
+                        .prepare_cached(heard)?
+                        .execute([event.job_id])
+                        .map(drop)?)
+                })
             })?;
         }
         if !events.is_empty() || left.is_zero() {
@@ -125,12 +150,16 @@ pub fn acknowledge(app: &App, ids: &[JobId]) -> Result<()> {
     for &id in ids {
         let job = Job::find(app, id)?;
         if job.agent != agent {
-            return Err(Code::InvalidArgument
-                .error(format!("{id} is addressed to `{}`, who alone can acknowledge it", job.agent)));
+            return Err(Code::InvalidArgument.error(format!(
+                "{id} is addressed to `{}`, who alone can acknowledge it",
+                job.agent
+            )));
         }
         if !job.is_finished() {
-            return Err(Code::InvalidArgument
-                .error(format!("{id} is still {}, so there is nothing to acknowledge", job.status)));
+            return Err(Code::InvalidArgument.error(format!(
+                "{id} is still {}, so there is nothing to acknowledge",
+                job.status
+            )));
         }
     }
     app.store.write(|transaction| {
@@ -158,17 +187,30 @@ fn note(app: &App, job: &Job, acknowledges: bool) -> Result<()> {
         return Ok(());
     }
     let update = "UPDATE events SET seen = 1, unheard_repeat = 0 WHERE job = ?";
-    let has_event = app.store.write(|transaction| Ok(transaction.execute(update, [job.id])?))? == 1;
-    if has_event && acknowledges { acknowledge(app, &[job.id]) } else { Ok(()) }
+    let has_event = app
+        .store
+        .write(|transaction| Ok(transaction.execute(update, [job.id])?))?
+        == 1;
+    if has_event && acknowledges {
+        acknowledge(app, &[job.id])
+    } else {
+        Ok(())
+    }
 }
 
 /// Whether the job's result has been fetched or its completion acknowledged.
 pub fn is_collected(app: &App, id: JobId) -> Result<bool> {
     let query = "SELECT 1 FROM events WHERE job = ? AND (seen OR acknowledged)";
-    app.store.read(|connection| Ok(connection.prepare_cached(query)?.exists([id])?))
+    app.store
+        .read(|connection| Ok(connection.prepare_cached(query)?.exists([id])?))
 }
 
 pub fn report_path(app: &App, id: JobId) -> Result<Option<String>> {
     let query = "SELECT report_path FROM events WHERE job = ?";
-    app.store.read(|connection| Ok(connection.query_row(query, [id], |row| row.get(0)).optional()?.flatten()))
+    app.store.read(|connection| {
+        Ok(connection
+            .query_row(query, [id], |row| row.get(0))
+            .optional()?
+            .flatten())
+    })
 }

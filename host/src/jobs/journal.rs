@@ -31,11 +31,17 @@ pub struct Step {
 /// A job's steps in order.
 pub fn steps(app: &App, job: JobId) -> Result<Vec<Step>> {
     app.store.read(|connection| {
-        let mut query =
-            connection.prepare("SELECT role, request, shared, answer FROM journal WHERE job = ? ORDER BY step")?;
+        let mut query = connection.prepare(
+            "SELECT role, request, shared, answer FROM journal WHERE job = ? ORDER BY step",
+        )?;
         let steps = query.query_map([job], |row| {
             let (Json(request), Json(answer)) = (row.get(1)?, row.get(3)?);
-            Ok(Step { role: row.get(0)?, request, shared: row.get::<_, u32>(2)? as usize, answer })
+            Ok(Step {
+                role: row.get(0)?,
+                request,
+                shared: row.get::<_, u32>(2)? as usize,
+                answer,
+            })
         })?;
         Ok(steps.collect::<rusqlite::Result<_>>()?)
     })
@@ -74,16 +80,27 @@ pub(super) enum Next {
 
 impl Cursor {
     pub fn empty(job: JobId) -> Self {
-        Self { job, next_step: 0, recorded: VecDeque::new(), last_chat: Vec::new(), written: Arc::default() }
+        Self {
+            job,
+            next_step: 0,
+            recorded: VecDeque::new(),
+            last_chat: Vec::new(),
+            written: Arc::default(),
+        }
     }
 
     pub fn load(app: &App, job: JobId) -> Result<Self> {
         let recorded = app.store.read(|connection| {
-            let mut query = connection.prepare("SELECT digest, answer FROM journal WHERE job = ? ORDER BY step")?;
-            let rows = query.query_map([job], |row| Ok((row.get(0)?, row.get::<_, Json<_>>(1)?.0)))?;
+            let mut query = connection
+                .prepare("SELECT digest, answer FROM journal WHERE job = ? ORDER BY step")?;
+            let rows =
+                query.query_map([job], |row| Ok((row.get(0)?, row.get::<_, Json<_>>(1)?.0)))?;
             Ok(rows.collect::<rusqlite::Result<_>>()?)
         })?;
-        Ok(Self { recorded, ..Self::empty(job) })
+        Ok(Self {
+            recorded,
+            ..Self::empty(job)
+        })
     }
 
     pub fn advance(&mut self, import: &Import) -> Result<Next> {
@@ -93,10 +110,17 @@ impl Cursor {
         let mut shared = 0;
         // Each chat repeats the conversation so far; stored whole, a journal would grow with the square of its length.
         if let Import::Chat { messages, tools } = import {
-            shared = self.last_chat.iter().zip(messages).take_while(|(before, now)| before == now).count();
+            shared = self
+                .last_chat
+                .iter()
+                .zip(messages)
+                .take_while(|(before, now)| before == now)
+                .count();
             if shared > 0 {
-                request =
-                    serde_json::to_string(&Import::Chat { messages: messages[shared..].into(), tools: tools.clone() })?;
+                request = serde_json::to_string(&Import::Chat {
+                    messages: messages[shared..].into(),
+                    tools: tools.clone(),
+                })?;
             }
             self.last_chat.truncate(shared);
             self.last_chat.extend_from_slice(&messages[shared..]);
@@ -124,14 +148,31 @@ impl Cursor {
 
 impl Entry {
     /// `settled` says that the step was paid for or changed the copy, so that it must never be taken back.
-    pub fn write(&self, connection: &Connection, role: &str, answer: &Answer, settled: bool) -> Result<()> {
-        let Self { job, step, digest, shared, request, written } = self;
+    pub fn write(
+        &self,
+        connection: &Connection,
+        role: &str,
+        answer: &Answer,
+        settled: bool,
+    ) -> Result<()> {
+        let Self {
+            job,
+            step,
+            digest,
+            shared,
+            request,
+            written,
+        } = self;
         let answer = serde_json::to_string(answer)?;
         written.fetch_add(request.len() + answer.len(), Ordering::Relaxed);
         let mut insert = connection.prepare_cached(
             "INSERT INTO journal (job, step, role, digest, shared, settled, request, answer)
              VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
         )?;
-        Ok(insert.execute(params![job, step, role, digest, shared, settled, request, answer]).map(drop)?)
+        Ok(insert
+            .execute(params![
+                job, step, role, digest, shared, settled, request, answer
+            ])
+            .map(drop)?)
     }
 }

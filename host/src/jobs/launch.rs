@@ -20,9 +20,12 @@ const LOOK_FOR_PLACE: Duration = Duration::from_millis(25);
 
 /// Stores a job durably, then starts its worker.
 pub fn submit(app: &App, spec: &Spec) -> Result<JobId> {
-    let id = app.store.write_synced(|transaction| Job::insert(transaction, app, spec, None))?;
-    let recorded = Job::find(app, id)
-        .and_then(|job| Records::of(app, &job, spec).map_or(Ok(()), |records| records.write_dispatch()));
+    let id = app
+        .store
+        .write_synced(|transaction| Job::insert(transaction, app, spec, None))?;
+    let recorded = Job::find(app, id).and_then(|job| {
+        Records::of(app, &job, spec).map_or(Ok(()), |records| records.write_dispatch())
+    });
     if let Err(error) = recorded.and_then(|()| spawn_worker(app, id)) {
         super::finish(app, id, Ending::of(Err(error.clone())))?;
         return Err(error);
@@ -35,11 +38,16 @@ pub fn submit(app: &App, spec: &Spec) -> Result<JobId> {
 /// group, or every process below it.
 pub(super) fn spawn_worker(app: &App, id: JobId) -> Result<()> {
     let mut command = Command::new(own_program()?);
-    command.args(["worker", &id.to_string()]).env("PROJECT_ROOT", &app.environment.directory);
+    command
+        .args(["worker", &id.to_string()])
+        .env("PROJECT_ROOT", &app.environment.directory);
     if let Some(Preset::Antigravity) = app.environment.preset {
         command.args(["--preset", "antigravity"]);
     }
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
     // SAFETY: `setsid`, `fork` and `_exit` are async-signal-safe, and nothing else runs between the fork and the exec.
     unsafe {
         command.pre_exec(|| {
@@ -57,7 +65,10 @@ pub(super) fn spawn_worker(app: &App, id: JobId) -> Result<()> {
 /// The path of this program. After an upgrade in place, Linux marks it as deleted; the new file is the one to run.
 pub fn own_program() -> Result<PathBuf> {
     let path = std::env::current_exe().context("cannot find glm-crew's own program")?;
-    Ok(path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map_or_else(|| path.clone(), PathBuf::from))
+    Ok(path
+        .to_str()
+        .and_then(|path| path.strip_suffix(" (deleted)"))
+        .map_or_else(|| path.clone(), PathBuf::from))
 }
 
 pub(super) fn lock_name(id: JobId) -> String {
@@ -68,7 +79,8 @@ pub(super) fn lock_name(id: JobId) -> String {
 pub async fn claim(app: &App, id: JobId) -> Result<Lock> {
     let home = app.environment.home.clone();
     let lock = tokio::task::spawn_blocking(move || Lock::wait(&home, &lock_name(id))).await??;
-    app.store.write(|transaction| id.set(transaction, "launched_at", None::<i64>))?;
+    app.store
+        .write(|transaction| id.set(transaction, "launched_at", None::<i64>))?;
     Ok(lock)
 }
 
@@ -91,5 +103,9 @@ pub async fn take_place(app: &App, settings: &Settings, id: JobId, lane: &str) -
 
 fn set_status(app: &App, id: JobId, status: Status) -> Result<()> {
     let update = "UPDATE jobs SET status = ?, progress = '' WHERE id = ? AND finished_at IS NULL";
-    app.store.write_synced(|transaction| Ok(transaction.execute(update, rusqlite::params![status, id]).map(drop)?))
+    app.store.write_synced(|transaction| {
+        Ok(transaction
+            .execute(update, rusqlite::params![status, id])
+            .map(drop)?)
+    })
 }

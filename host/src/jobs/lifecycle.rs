@@ -7,7 +7,10 @@ use tokio::sync::watch;
 
 use super::records::Records;
 use super::spec::Work;
-use super::{Job, JobId, JobKind, Status, Verdict, VerifySummary, changes, inbox, journal, launch, notice, supervisor};
+use super::{
+    Job, JobId, JobKind, Status, Verdict, VerifySummary, changes, inbox, journal, launch, notice,
+    supervisor,
+};
 use crate::app::App;
 use crate::error::{Code, Error, Result};
 use crate::roles::Outcome;
@@ -28,8 +31,14 @@ pub struct Ending {
 impl Ending {
     pub fn of(result: Result<Outcome>) -> Self {
         match result {
-            Ok(outcome) => Self { outcome: Some(outcome), ..Self::default() },
-            Err(error) => Self { error: Some(error), ..Self::default() },
+            Ok(outcome) => Self {
+                outcome: Some(outcome),
+                ..Self::default()
+            },
+            Err(error) => Self {
+                error: Some(error),
+                ..Self::default()
+            },
         }
     }
 
@@ -109,7 +118,11 @@ pub async fn ended(app: &App, id: JobId, mut rings: watch::Receiver<()>) {
 /// Whoever runs the job sees that it has ended and drops its work, processes included.
 pub fn cancel(app: &App, id: JobId) -> Result<()> {
     Job::find(app, id)?;
-    finish(app, id, Ending::of(Err(Code::Cancelled.error("the job was cancelled"))))?;
+    finish(
+        app,
+        id,
+        Ending::of(Err(Code::Cancelled.error("the job was cancelled"))),
+    )?;
     app.bell.ring();
     supervisor::tend(app, id).map(drop)
 }
@@ -121,9 +134,13 @@ pub fn resume(app: &App, id: JobId) -> Result<()> {
     match (job.kind, job.status) {
         (_, Status::Queued | Status::Running) => return Ok(()),
         (_, Status::Done) => {
-            return refuse("ran to its end. To build on it, pass it to glm_delegate as `continue_job`");
+            return refuse(
+                "ran to its end. To build on it, pass it to glm_delegate as `continue_job`",
+            );
         }
-        (JobKind::Text, _) => return refuse("is a text call, which is not resumed. Make the call again"),
+        (JobKind::Text, _) => {
+            return refuse("is a text call, which is not resumed. Make the call again");
+        }
         _ if changes::is_applied(app, id)? => {
             return refuse("is applied. Undo it first, or build on it with `continue_job`");
         }
@@ -133,7 +150,9 @@ pub fn resume(app: &App, id: JobId) -> Result<()> {
     if let Work::Edit(edit) = &spec.work {
         edit.require_endpoint(&*app.settings()?)?;
     }
-    Records::of(app, &job, &spec).iter().for_each(Records::withdraw_completion);
+    Records::of(app, &job, &spec)
+        .iter()
+        .for_each(Records::withdraw_completion);
     app.store.write_synced(|transaction| {
         let reopened = transaction.execute(
             "UPDATE jobs SET status = 'queued', verdict = NULL, error = NULL, finished_at = NULL, relaunches = 0,
@@ -151,12 +170,19 @@ pub fn resume(app: &App, id: JobId) -> Result<()> {
 }
 
 /// The job once it has ended, or as it stands when `patience` runs out. Its status line is passed on meanwhile.
-pub async fn wait(app: &App, id: JobId, patience: Option<Duration>, progress: &watch::Sender<String>) -> Result<Job> {
+pub async fn wait(
+    app: &App,
+    id: JobId,
+    patience: Option<Duration>,
+    progress: &watch::Sender<String>,
+) -> Result<Job> {
     let mut rings = app.bell.listen()?;
     let started = tokio::time::Instant::now();
     loop {
         let job = supervisor::tend(app, id)?;
-        let left = patience.unwrap_or(Duration::MAX).saturating_sub(started.elapsed());
+        let left = patience
+            .unwrap_or(Duration::MAX)
+            .saturating_sub(started.elapsed());
         if job.is_finished() || left.is_zero() {
             return Ok(job);
         }

@@ -21,7 +21,9 @@ pub(super) fn is_wanted(app: &App, id: JobId) -> Result<bool> {
     let occasion = match spec.kind() {
         JobKind::Text => NotifyOn::Text,
         JobKind::Delegate => NotifyOn::Delegate,
-        JobKind::Dispatch if spec.dispatch().is_some_and(|dispatch| dispatch.depth > 0) => NotifyOn::Nested,
+        JobKind::Dispatch if spec.dispatch().is_some_and(|dispatch| dispatch.depth > 0) => {
+            NotifyOn::Nested
+        }
         JobKind::Dispatch => NotifyOn::Dispatch,
     };
     Ok(match app.settings() {
@@ -38,7 +40,10 @@ pub(super) fn is_wanted(app: &App, id: JobId) -> Result<bool> {
 pub(super) fn due(app: &App, id: JobId) -> Result<Option<i64>> {
     app.store.read(|connection| {
         let mut query = connection.prepare_cached("SELECT notice_due FROM events WHERE job = ?")?;
-        Ok(query.query_row([id], |row| row.get(0)).optional()?.flatten())
+        Ok(query
+            .query_row([id], |row| row.get(0))
+            .optional()?
+            .flatten())
     })
 }
 
@@ -55,12 +60,16 @@ pub async fn deliver(app: &App, id: JobId) -> Result<()> {
         }
         let sent = async {
             let settings = app.settings()?;
-            send_for(app, &settings, id).await.map(|()| settings.notify.remind_after)
+            send_for(app, &settings, id)
+                .await
+                .map(|()| settings.notify.remind_after)
         };
         match sent.await {
-            Ok(remind_after) => {
-                note_sent(app, id, remind_after.map(|pause| store::now() + pause.0.as_millis() as i64))?
-            }
+            Ok(remind_after) => note_sent(
+                app,
+                id,
+                remind_after.map(|pause| store::now() + pause.0.as_millis() as i64),
+            )?,
             Err(error) => note_failure(app, id, &error.message)?,
         }
     }
@@ -71,9 +80,17 @@ async fn send_for(app: &App, settings: &Settings, id: JobId) -> Result<()> {
     let job = Job::find(app, id)?;
     let mut placeholders = records::placeholders(app, &job, &id.spec(app)?);
     placeholders
-        .set("finished_at", job.finished_at.map(records::time).unwrap_or_default())
+        .set(
+            "finished_at",
+            job.finished_at.map(records::time).unwrap_or_default(),
+        )
         .set("status", job.status)
-        .set("verdict", job.verdict.map(|verdict| verdict.to_string()).unwrap_or_default());
+        .set(
+            "verdict",
+            job.verdict
+                .map(|verdict| verdict.to_string())
+                .unwrap_or_default(),
+        );
     send(settings, placeholders).await
 }
 
@@ -84,24 +101,41 @@ pub async fn send(settings: &Settings, mut placeholders: Placeholders) -> Result
         return Ok(());
     }
     let message = placeholders.fill(&notify.message)?;
-    let argv = placeholders.set("message", message).fill_all(&notify.command)?;
+    let argv = placeholders
+        .set("message", message)
+        .fill_all(&notify.command)?;
     let cwd = settings.root().map(Into::into).unwrap_or_default();
-    let finished = sandbox::run_unconfined(Command { cwd, timeout: notify.timeout.0, ..Command::new(argv) }).await;
+    let finished = sandbox::run_unconfined(Command {
+        cwd,
+        timeout: notify.timeout.0,
+        ..Command::new(argv)
+    })
+    .await;
     let cause = match finished {
         Ok(finished) if finished.succeeded() => return Ok(()),
-        Ok(sandbox::Finished { exit_code: Some(code), stderr, .. }) => format!("exited with {code}: {stderr}"),
+        Ok(sandbox::Finished {
+            exit_code: Some(code),
+            stderr,
+            ..
+        }) => format!("exited with {code}: {stderr}"),
         Ok(_) => "ran out of time".into(),
         Err(error) => format!("did not start: {}", error.message),
     };
-    let cause = text::head(&text::one_line(&placeholders.redact(&settings.redact(&cause))), 200);
+    let cause = text::head(
+        &text::one_line(&placeholders.redact(&settings.redact(&cause))),
+        200,
+    );
     Err(Code::Internal.error(format!("the notify command {cause}")))
 }
 
 fn note_sent(app: &App, id: JobId, reminder_at: Option<i64>) -> Result<()> {
     let update = "UPDATE events SET notices_sent = notices_sent + 1, notice_failures = 0,
         notice_due = iif(acknowledged OR notices_sent >= ?, NULL, ?) WHERE job = ?";
-    app.store
-        .write(|transaction| Ok(transaction.execute(update, params![MOST_REMINDERS, reminder_at, id]).map(drop)?))
+    app.store.write(|transaction| {
+        Ok(transaction
+            .execute(update, params![MOST_REMINDERS, reminder_at, id])
+            .map(drop)?)
+    })
 }
 
 fn note_failure(app: &App, id: JobId, cause: &str) -> Result<()> {
@@ -109,8 +143,15 @@ fn note_failure(app: &App, id: JobId, cause: &str) -> Result<()> {
         notice_due = iif(acknowledged OR notice_failures + 1 >= ?, NULL, ? + (1000 << notice_failures))
         WHERE job = ? RETURNING notice_failures";
     app.store.write(|transaction| {
-        let failures =
-            transaction.query_row(update, params![MOST_FAILURES, store::now(), id], |row| row.get(0)).optional()?;
-        if failures == Some(1) { id.add_warning(transaction, cause) } else { Ok(()) }
+        let failures = transaction
+            .query_row(update, params![MOST_FAILURES, store::now(), id], |row| {
+                row.get(0)
+            })
+            .optional()?;
+        if failures == Some(1) {
+            id.add_warning(transaction, cause)
+        } else {
+            Ok(())
+        }
     })
 }

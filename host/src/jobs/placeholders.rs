@@ -25,29 +25,41 @@ impl Placeholders {
     /// One pass, so that text which fills a placeholder is never expanded itself. Other braces stay as they are.
     pub fn fill(&mut self, template: &str) -> Result<String> {
         let mut missing = None;
-        let filled = PLACEHOLDER.replace_all(template, |found: &Captures| match (found.get(1), &found[2]) {
-            (Some(_), name) => {
-                let value = std::env::var(name).inspect_err(|_| missing = Some(name.to_owned())).unwrap_or_default();
-                self.secrets.push(Secret(value.clone()));
-                value
-            }
-            (None, name) => {
-                self.values.iter().find(|(known, _)| *known == name).map_or(&found[0], |(_, value)| value).to_owned()
+        let filled = PLACEHOLDER.replace_all(template, |found: &Captures| {
+            match (found.get(1), &found[2]) {
+                (Some(_), name) => {
+                    let value = std::env::var(name)
+                        .inspect_err(|_| missing = Some(name.to_owned()))
+                        .unwrap_or_default();
+                    self.secrets.push(Secret(value.clone()));
+                    value
+                }
+                (None, name) => self
+                    .values
+                    .iter()
+                    .find(|(known, _)| *known == name)
+                    .map_or(&found[0], |(_, value)| value)
+                    .to_owned(),
             }
         });
         match missing {
-            Some(name) => {
-                Err(Code::InvalidConfig.error(format!("a command uses {{env:{name}}}, but {name} is not set")))
-            }
+            Some(name) => Err(Code::InvalidConfig.error(format!(
+                "a command uses {{env:{name}}}, but {name} is not set"
+            ))),
             None => Ok(filled.into_owned()),
         }
     }
 
     pub fn fill_all(&mut self, templates: &[String]) -> Result<Vec<String>> {
-        templates.iter().map(|template| self.fill(template)).collect()
+        templates
+            .iter()
+            .map(|template| self.fill(template))
+            .collect()
     }
 
     pub fn redact(&self, text: &str) -> String {
-        self.secrets.iter().fold(text.to_owned(), |text, secret| secret.redact(&text))
+        self.secrets
+            .iter()
+            .fold(text.to_owned(), |text, secret| secret.redact(&text))
     }
 }

@@ -26,12 +26,19 @@ pub fn daily(app: &App) -> Result<()> {
     remove_leftovers(app)?;
     let mark = app.environment.home.data.join("store/pruned");
     let last = fs::metadata(&mark).and_then(|mark| mark.modified()).ok();
-    if last.and_then(|last| last.elapsed().ok()).is_some_and(|since| since < DAY) {
+    if last
+        .and_then(|last| last.elapsed().ok())
+        .is_some_and(|since| since < DAY)
+    {
         return Ok(());
     }
     replace_file(&mark, b"")?;
     // An unfinished job may need the very version of a role that it began with.
-    if app.store.read(|connection| Job::select(connection, "finished_at IS NULL LIMIT 1", []))?.is_empty() {
+    if app
+        .store
+        .read(|connection| Job::select(connection, "finished_at IS NULL LIMIT 1", []))?
+        .is_empty()
+    {
         app.roles.compiler.prune(KEEP_COMPILED);
     }
     older_than(app, app.settings()?.jobs.keep_days).map(drop)
@@ -48,14 +55,20 @@ pub fn older_than(app: &App, days: u32) -> Result<usize> {
     let before = store::now() - i64::from(days) * DAY.as_millis() as i64;
     let mut total = 0;
     loop {
-        let removed = app.store.write(|transaction| Ok(transaction.execute(delete, params![before, BATCH as i64])?))?;
+        let removed = app
+            .store
+            .write(|transaction| Ok(transaction.execute(delete, params![before, BATCH as i64])?))?;
         total += removed;
         if removed < BATCH {
             break;
         }
     }
     app.store.read(|connection| {
-        Ok(connection.prepare("PRAGMA incremental_vacuum")?.query([])?.mapped(|_| Ok(())).count())
+        Ok(connection
+            .prepare("PRAGMA incremental_vacuum")?
+            .query([])?
+            .mapped(|_| Ok(()))
+            .count())
     })?;
     Ok(total)
 }
@@ -67,10 +80,13 @@ pub fn forget(app: &App, id: JobId) -> Result<()> {
     }
     app.store.write(|transaction| {
         let query = format!("SELECT later FROM ({CONTINUATIONS}) WHERE earlier = ?");
-        match transaction.query_row(&query, [id.to_string()], |row| row.get::<_, JobId>(0)).optional()? {
-            Some(later) => {
-                Err(Code::InvalidArgument.error(format!("{later} continues {id} and can be resumed. Forget it first")))
-            }
+        match transaction
+            .query_row(&query, [id.to_string()], |row| row.get::<_, JobId>(0))
+            .optional()?
+        {
+            Some(later) => Err(Code::InvalidArgument.error(format!(
+                "{later} continues {id} and can be resumed. Forget it first"
+            ))),
             None => Ok(transaction.execute("DELETE FROM jobs WHERE id = ?", [id])?),
         }
     })?;
@@ -82,17 +98,29 @@ pub fn forget(app: &App, id: JobId) -> Result<()> {
 fn remove_leftovers(app: &App) -> Result<()> {
     let home = &app.environment.home;
     let names = |folder| {
-        fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|entry| entry.file_name().into_string().ok())
+        fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|entry| entry.file_name().into_string().ok())
     };
     for id in names(delegation::copies_folder(home)).filter_map(|name| name.parse().ok()) {
-        let Some(_no_worker) = Lock::try_take(home, &launch::lock_name(id))? else { continue };
-        if app.store.read(|connection| Job::select(connection, "id = ? AND finished_at IS NULL", [id]))?.is_empty() {
+        let Some(_no_worker) = Lock::try_take(home, &launch::lock_name(id))? else {
+            continue;
+        };
+        if app
+            .store
+            .read(|connection| Job::select(connection, "id = ? AND finished_at IS NULL", [id]))?
+            .is_empty()
+        {
             delegation::remove_copy(app, id);
         }
     }
     let trials = home.data.join(sandbox::TRIALS_FOLDER);
     for name in names(trials.clone()) {
-        let Some(_not_running) = Lock::try_take(home, &name)? else { continue };
+        let Some(_not_running) = Lock::try_take(home, &name)? else {
+            continue;
+        };
         let _ = sandbox::remove_tree(&trials.join(name));
     }
     for name in names(home.data.join("locks")) {

@@ -20,13 +20,19 @@ pub fn receipt(app: &App, job: &Job) -> Result<Value> {
     }
     let facts = Facts {
         job,
-        summary: job.id.outcome(app)?.map(|outcome| outcome.text).unwrap_or_default(),
+        summary: job
+            .id
+            .outcome(app)?
+            .map(|outcome| outcome.text)
+            .unwrap_or_default(),
         files: changes::totals(app, job.id)?,
         applied: changes::is_applied(app, job.id)?,
         report_path: inbox::report_path(app, job.id)?,
     };
     let mut sizes = (0..=20).rev().map(|twentieths| facts.at_scale(twentieths));
-    Ok(sizes.find(|receipt| receipt.to_string().len() <= LARGEST_RECEIPT).unwrap_or_else(|| facts.at_scale(0)))
+    Ok(sizes
+        .find(|receipt| receipt.to_string().len() <= LARGEST_RECEIPT)
+        .unwrap_or_else(|| facts.at_scale(0)))
 }
 
 struct Facts<'a> {
@@ -48,22 +54,34 @@ impl Facts<'_> {
         }
         if job.kind != JobKind::Text {
             receipt["verdict"] = json!(job.verdict);
-            let summary = if job.kind == JobKind::Dispatch { self.summary.trim().lines().next() } else { None };
-            receipt["summary"] = text::head(summary.unwrap_or(self.summary.trim()), share(600)).into();
+            let summary = if job.kind == JobKind::Dispatch {
+                self.summary.trim().lines().next()
+            } else {
+                None
+            };
+            receipt["summary"] =
+                text::head(summary.unwrap_or(self.summary.trim()), share(600)).into();
             let shown = files.len().min(share(40));
             receipt["files"] = json!(files[..shown]);
             if shown < files.len() {
                 receipt["more_files"] = (files.len() - shown).into();
             }
-            receipt["verify"] = json!(job.verify.as_ref().map(|verify| VerifySummary {
-                command: verify.command.as_ref().map(|command| text::head(command, 40 + share(200))),
-                tail: text::tail(&verify.tail, share(500)),
-                ..verify.clone()
+            receipt["verify"] = json!(job.verify.as_ref().map(|verify| {
+                VerifySummary {
+                    command: verify
+                        .command
+                        .as_ref()
+                        .map(|command| text::head(command, 40 + share(200))),
+                    tail: text::tail(&verify.tail, share(500)),
+                    ..verify.clone()
+                }
             }));
         }
         let shown = job.warnings.len().min(2 + share(8));
-        receipt["warnings"] =
-            job.warnings[..shown].iter().map(|warning| text::head(warning, 80 + share(300))).collect();
+        receipt["warnings"] = job.warnings[..shown]
+            .iter()
+            .map(|warning| text::head(warning, 80 + share(300)))
+            .collect();
         if shown < job.warnings.len() {
             receipt["more_warnings"] = (job.warnings.len() - shown).into();
         }

@@ -16,7 +16,8 @@ use crate::store::{self, Json};
 use crate::text;
 
 /// In the order of the fields of [`Job`]. Finding each by its name would take an eighth of a text call.
-const COLUMNS: &str = "id, project, agent, kind, doer, subject, status, verdict, progress, holder, launched_at,
+const COLUMNS: &str =
+    "id, project, agent, kind, doer, subject, status, verdict, progress, holder, launched_at,
     relaunches, error, warnings, verify, model, calls, prompt_tokens, completion_tokens, cost_usd,
     unpriced_calls, snapshot_at, snapshot_files, handed_over_at, created_at, finished_at";
 
@@ -98,7 +99,12 @@ pub struct VerifySummary {
 }
 
 impl Job {
-    pub(super) fn insert(connection: &Connection, app: &App, spec: &Spec, holder: Option<&str>) -> Result<JobId> {
+    pub(super) fn insert(
+        connection: &Connection,
+        app: &App,
+        spec: &Spec,
+        holder: Option<&str>,
+    ) -> Result<JobId> {
         let (now, detached) = (store::now(), holder.is_none());
         let id = connection
             .prepare_cached(
@@ -125,27 +131,44 @@ impl Job {
 
     /// A job of the app's project.
     pub fn find(app: &App, id: JobId) -> Result<Self> {
-        let found = app.store.read(|connection| Self::select(connection, "id = ?", [id]))?.pop();
+        let found = app
+            .store
+            .read(|connection| Self::select(connection, "id = ?", [id]))?
+            .pop();
         match found {
             Some(job) if job.project == app.project_key() => Ok(job),
-            Some(job) => Err(Code::InvalidArgument
-                .error(format!("{id} belongs to the project {}. Ask there, or set PROJECT_ROOT", job.project))),
-            None => {
-                Err(Code::InvalidArgument
-                    .error(format!("there is no job {id}. `glm-crew job list` shows this project's")))
-            }
+            Some(job) => Err(Code::InvalidArgument.error(format!(
+                "{id} belongs to the project {}. Ask there, or set PROJECT_ROOT",
+                job.project
+            ))),
+            None => Err(Code::InvalidArgument.error(format!(
+                "there is no job {id}. `glm-crew job list` shows this project's"
+            ))),
         }
     }
 
     /// The project's jobs, newest first.
     pub fn recent(app: &App, limit: u32, offset: u32) -> Result<Vec<Self>> {
         let page = params![app.project_key(), limit, offset];
-        app.store.read(|connection| Self::select(connection, "project = ? ORDER BY id DESC LIMIT ? OFFSET ?", page))
+        app.store.read(|connection| {
+            Self::select(
+                connection,
+                "project = ? ORDER BY id DESC LIMIT ? OFFSET ?",
+                page,
+            )
+        })
     }
 
-    pub(super) fn select(connection: &Connection, clause: &str, values: impl rusqlite::Params) -> Result<Vec<Self>> {
-        let mut query = connection.prepare_cached(&format!("SELECT {COLUMNS} FROM jobs WHERE {clause}"))?;
-        Ok(query.query_map(values, Self::from_row)?.collect::<rusqlite::Result<_>>()?)
+    pub(super) fn select(
+        connection: &Connection,
+        clause: &str,
+        values: impl rusqlite::Params,
+    ) -> Result<Vec<Self>> {
+        let mut query =
+            connection.prepare_cached(&format!("SELECT {COLUMNS} FROM jobs WHERE {clause}"))?;
+        Ok(query
+            .query_map(values, Self::from_row)?
+            .collect::<rusqlite::Result<_>>()?)
     }
 
     fn from_row(row: &Row) -> rusqlite::Result<Self> {
@@ -200,16 +223,26 @@ impl JobId {
     /// What the role or team handed back, once it has.
     pub fn outcome(self, app: &App) -> Result<Option<Outcome>> {
         app.store.read(|connection| {
-            let mut query = connection.prepare_cached("SELECT text, state FROM outcomes WHERE job = ?")?;
-            let outcome = |row: &Row| Ok(Outcome { text: row.get(0)?, state: row.get(1)?, extras: Vec::new() });
+            let mut query =
+                connection.prepare_cached("SELECT text, state FROM outcomes WHERE job = ?")?;
+            let outcome = |row: &Row| {
+                Ok(Outcome {
+                    text: row.get(0)?,
+                    state: row.get(1)?,
+                    extras: Vec::new(),
+                })
+            };
             Ok(query.query_row([self], outcome).optional()?)
         })
     }
 
     pub fn save_outcome(self, connection: &Connection, outcome: &Outcome) -> Result<()> {
-        let mut insert =
-            connection.prepare_cached("INSERT OR REPLACE INTO outcomes (job, text, state) VALUES (?, ?, ?)")?;
-        Ok(insert.execute(params![self, outcome.text, outcome.state]).map(drop)?)
+        let mut insert = connection.prepare_cached(
+            "INSERT OR REPLACE INTO outcomes (job, text, state) VALUES (?, ?, ?)",
+        )?;
+        Ok(insert
+            .execute(params![self, outcome.text, outcome.state])
+            .map(drop)?)
     }
 
     pub fn mark_handed_over(self, connection: &Connection) -> Result<()> {
@@ -217,19 +250,29 @@ impl JobId {
     }
 
     /// Sets one column of the job's row.
-    pub(super) fn set(self, connection: &Connection, column: &'static str, value: impl ToSql) -> Result<()> {
-        let mut update = connection.prepare_cached(&format!("UPDATE jobs SET {column} = ? WHERE id = ?"))?;
+    pub(super) fn set(
+        self,
+        connection: &Connection,
+        column: &'static str,
+        value: impl ToSql,
+    ) -> Result<()> {
+        let mut update =
+            connection.prepare_cached(&format!("UPDATE jobs SET {column} = ? WHERE id = ?"))?;
         Ok(update.execute(params![value, self]).map(drop)?)
     }
 
     /// A status line is not worth failing a job for.
     pub fn report(self, app: &App, line: &str) {
-        let _ = app.store.write(|transaction| self.set(transaction, "progress", line));
+        let _ = app
+            .store
+            .write(|transaction| self.set(transaction, "progress", line));
     }
 
     pub(super) fn add_warning(self, connection: &Connection, warning: &str) -> Result<()> {
         let append = "UPDATE jobs SET warnings = json_insert(warnings, '$[#]', ?) WHERE id = ?";
-        Ok(connection.execute(append, params![warning, self]).map(drop)?)
+        Ok(connection
+            .execute(append, params![warning, self])
+            .map(drop)?)
     }
 }
 
@@ -245,7 +288,12 @@ impl FromStr for JobId {
     fn from_str(given: &str) -> Result<Self, String> {
         let lower = given.trim().to_lowercase();
         let number = lower.strip_prefix("task-").unwrap_or(&lower).parse();
-        number.map(Self).map_err(|_| format!("`{}` is not a job id, which looks like task-7", text::head(given, 60)))
+        number.map(Self).map_err(|_| {
+            format!(
+                "`{}` is not a job id, which looks like task-7",
+                text::head(given, 60)
+            )
+        })
     }
 }
 
@@ -253,7 +301,9 @@ impl TryFrom<Value> for JobId {
     type Error = String;
 
     fn try_from(given: Value) -> Result<Self, String> {
-        given.as_str().map_or_else(|| given.to_string().parse(), str::parse)
+        given
+            .as_str()
+            .map_or_else(|| given.to_string().parse(), str::parse)
     }
 }
 

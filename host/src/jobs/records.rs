@@ -28,28 +28,51 @@ pub struct Records<'a> {
 
 /// The placeholders that are known from the start of a job.
 pub fn placeholders(app: &App, job: &Job, spec: &Spec) -> Placeholders {
-    let paths = Records::of(app, job, spec).map(|records| [records.task_path(), records.report_path()]);
+    let paths =
+        Records::of(app, job, spec).map(|records| [records.task_path(), records.report_path()]);
     let [task, report] = paths.unwrap_or_default();
     let mut placeholders = Placeholders::default();
     placeholders.set("task_id", job.id).set("team", &job.doer);
-    placeholders.set("task_path", task.display()).set("report_path", report.display());
+    placeholders
+        .set("task_path", task.display())
+        .set("report_path", report.display());
     placeholders
 }
 
 impl<'a> Records<'a> {
     /// Only a dispatch has any.
     pub fn of(app: &'a App, job: &'a Job, spec: &'a Spec) -> Option<Self> {
-        Some(Self { app, job, spec, dispatch: spec.dispatch()? })
+        Some(Self {
+            app,
+            job,
+            spec,
+            dispatch: spec.dispatch()?,
+        })
     }
 
     pub(super) fn write_dispatch(&self) -> Result<()> {
-        let Job { id, doer, agent, subject, .. } = self.job;
+        let Job {
+            id,
+            doer,
+            agent,
+            subject,
+            ..
+        } = self.job;
         self.write_task()?;
-        self.log(&format!("{id} dispatched to {doer} from {agent}: {subject}"))
+        self.log(&format!(
+            "{id} dispatched to {doer} from {agent}: {subject}"
+        ))
     }
 
     pub fn write_task(&self) -> Result<()> {
-        let Job { id, doer, agent, subject, created_at, .. } = self.job;
+        let Job {
+            id,
+            doer,
+            agent,
+            subject,
+            created_at,
+            ..
+        } = self.job;
         let mut page = format!(
             "# {id}\n\n## Contents\n\n1. [Summary](#summary)\n2. [Detail](#detail)\n\n## Summary\n\n{subject}\n\n\
              - Team: {doer}\n- Level: {}\n- From: {agent}\n- Dispatched: {}\n",
@@ -82,7 +105,10 @@ impl<'a> Records<'a> {
         });
         self.put(&self.done_path(), &format!("{done:#}\n"))?;
         let verdict = job.verdict.unwrap_or(Verdict::Unverified);
-        self.log(&format!("{} {} ({verdict}) by {}", job.id, job.status, job.doer))?;
+        self.log(&format!(
+            "{} {} ({verdict}) by {}",
+            job.id, job.status, job.doer
+        ))?;
         Ok(report_path)
     }
 
@@ -92,7 +118,12 @@ impl<'a> Records<'a> {
     }
 
     fn folder(&self) -> PathBuf {
-        self.placed(self.dispatch.records_dir.as_deref().unwrap_or(&Path::new(PROJECT_FOLDER).join("memory")))
+        self.placed(
+            self.dispatch
+                .records_dir
+                .as_deref()
+                .unwrap_or(&Path::new(PROJECT_FOLDER).join("memory")),
+        )
     }
 
     fn task_path(&self) -> PathBuf {
@@ -104,21 +135,36 @@ impl<'a> Records<'a> {
     }
 
     fn done_path(&self) -> PathBuf {
-        let named = self.dispatch.team.done_dir.as_deref().map(|folder| self.placed(folder));
-        named.unwrap_or_else(|| self.folder().join("events")).join(format!("{}.done", self.job.id))
+        let named = self
+            .dispatch
+            .team
+            .done_dir
+            .as_deref()
+            .map(|folder| self.placed(folder));
+        named
+            .unwrap_or_else(|| self.folder().join("events"))
+            .join(format!("{}.done", self.job.id))
     }
 
     fn placed(&self, setting: &Path) -> PathBuf {
-        self.app.environment.directory.join(self.app.environment.home.expand(setting))
+        self.app
+            .environment
+            .directory
+            .join(self.app.environment.home.expand(setting))
     }
 
     fn log(&self, line: &str) -> Result<()> {
         let now = ZonedDateTime::now();
-        self.in_folder_of(&self.folder().join(format!("daily/{}.md", now.date())), |folder, name| {
-            // One write, so that lines from several processes do not mix.
-            let line = format!("- {} {line}\n", now.strftime("%H:%M:%S"));
-            folder.open_with(name, OpenOptions::new().create(true).append(true))?.write_all(line.as_bytes())
-        })
+        self.in_folder_of(
+            &self.folder().join(format!("daily/{}.md", now.date())),
+            |folder, name| {
+                // One write, so that lines from several processes do not mix.
+                let line = format!("- {} {line}\n", now.strftime("%H:%M:%S"));
+                folder
+                    .open_with(name, OpenOptions::new().create(true).append(true))?
+                    .write_all(line.as_bytes())
+            },
+        )
     }
 
     fn put(&self, path: &Path, content: &str) -> Result<()> {
@@ -132,22 +178,37 @@ impl<'a> Records<'a> {
 
     /// The default folder arrives with a cloned repository, whose symlinks must not lead a write out of the project. A
     /// folder that the user named may be anywhere.
-    fn in_folder_of(&self, path: &Path, write: impl FnOnce(&Dir, &Path) -> io::Result<()>) -> Result<()> {
+    fn in_folder_of(
+        &self,
+        path: &Path,
+        write: impl FnOnce(&Dir, &Path) -> io::Result<()>,
+    ) -> Result<()> {
         let (root, records) = (self.app.environment.root()?, self.folder());
-        let (folder, name) = (path.parent().unwrap_or(root), Path::new(path.file_name().unwrap_or_default()));
+        let (folder, name) = (
+            path.parent().unwrap_or(root),
+            Path::new(path.file_name().unwrap_or_default()),
+        );
         let open = || match (folder.strip_prefix(root), records.strip_prefix(root)) {
-            (Ok(inside), Ok(top)) if self.dispatch.records_dir.is_none() && inside.starts_with(top) => {
+            (Ok(inside), Ok(top))
+                if self.dispatch.records_dir.is_none() && inside.starts_with(top) =>
+            {
                 let root = Dir::open_ambient_dir(root, ambient_authority())?;
                 root.create_dir_all(inside)?;
                 // A full disk leaves it empty.
-                if !root.symlink_metadata(top.join(".gitignore")).is_ok_and(|file| file.len() > 0) {
+                if !root
+                    .symlink_metadata(top.join(".gitignore"))
+                    .is_ok_and(|file| file.len() > 0)
+                {
                     root.write(top.join(".gitignore"), "*\n")?;
                 }
                 root.open_dir(inside)
             }
-            _ => std::fs::create_dir_all(folder).and_then(|()| Dir::open_ambient_dir(folder, ambient_authority())),
+            _ => std::fs::create_dir_all(folder)
+                .and_then(|()| Dir::open_ambient_dir(folder, ambient_authority())),
         };
-        open().and_then(|folder| write(&folder, name)).context(format!("cannot write {}", path.display()))
+        open()
+            .and_then(|folder| write(&folder, name))
+            .context(format!("cannot write {}", path.display()))
     }
 }
 
@@ -161,22 +222,48 @@ fn report(app: &App, job: &Job) -> Result<String> {
         format!("- Cost: {}", usage::describe(job)),
     ];
     lines.extend(job.error.iter().map(|error| format!("- Error: {error}")));
-    lines.extend(job.warnings.iter().map(|warning| format!("- Warning: {warning}")));
+    lines.extend(
+        job.warnings
+            .iter()
+            .map(|warning| format!("- Warning: {warning}")),
+    );
     let files = changes::totals(app, job.id)?;
     if !files.is_empty() {
-        let state = if changes::is_applied(app, job.id)? { "applied" } else { "not yet applied" };
+        let state = if changes::is_applied(app, job.id)? {
+            "applied"
+        } else {
+            "not yet applied"
+        };
         lines.push(format!("\n## Files ({state})\n"));
-        lines.extend(files.iter().map(|file| format!("- {} +{} -{}", file.path, file.added, file.removed)));
+        lines.extend(
+            files
+                .iter()
+                .map(|file| format!("- {} +{} -{}", file.path, file.added, file.removed)),
+        );
     }
-    if let Some((verify, command)) = job.verify.as_ref().and_then(|verify| Some((verify, verify.command.as_ref()?))) {
+    if let Some((verify, command)) = job
+        .verify
+        .as_ref()
+        .and_then(|verify| Some((verify, verify.command.as_ref()?)))
+    {
         lines.push("\n## Verification\n".into());
-        lines.extend(format!("$ {command}\n{}", verify.tail).lines().map(|line| format!("    {line}")));
+        lines.extend(
+            format!("$ {command}\n{}", verify.tail)
+                .lines()
+                .map(|line| format!("    {line}")),
+        );
     }
-    lines.extend(job.id.outcome(app)?.map(|outcome| format!("\n## The team's account\n\n{}", outcome.text.trim())));
+    lines.extend(
+        job.id
+            .outcome(app)?
+            .map(|outcome| format!("\n## The team's account\n\n{}", outcome.text.trim())),
+    );
     Ok(lines.join("\n") + "\n")
 }
 
 /// A time from the store, in RFC 3339.
 pub fn time(milliseconds: i64) -> String {
-    Timestamp::from_millisecond(milliseconds).map(|time| format!("{time:.0}")).unwrap_or_default()
+    Timestamp::from_millisecond(milliseconds)
+        .map(|time| format!("{time:.0}"))
+        .unwrap_or_default()
 }

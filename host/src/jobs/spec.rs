@@ -29,13 +29,21 @@ pub struct Spec {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Work {
     /// One request, with no role.
-    Ask { model: String, messages: Vec<Message>, max_tokens: Option<u32> },
+    Ask {
+        model: String,
+        messages: Vec<Message>,
+        max_tokens: Option<u32>,
+    },
     /// A role answers in text.
     Answer { role: PinnedRole, review_cycles: u8 },
     /// A role, or a lead with its members, edits a private copy.
     Edit(Box<Edit>),
     /// The user's own agent command works in the real tree.
-    Direct { dispatch: Dispatch, members: Vec<PinnedRole>, verify: Option<String> },
+    Direct {
+        dispatch: Dispatch,
+        members: Vec<PinnedRole>,
+        verify: Option<String>,
+    },
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -85,8 +93,9 @@ impl Spec {
             return Err(Code::InvalidArgument.error("the task is blank. Say what to do"));
         }
         if task.len() > LONGEST_TASK {
-            return Err(Code::InvalidArgument
-                .error("the task is over the limit of 4 MiB. Put the detail in a file and name it"));
+            return Err(Code::InvalidArgument.error(
+                "the task is over the limit of 4 MiB. Put the detail in a file and name it",
+            ));
         }
         Ok(Self {
             doer: doer.into(),
@@ -116,10 +125,15 @@ impl Spec {
 
     /// The task as the job's first role gets it, but for what the session fills in.
     pub fn role_task(&self) -> Task {
-        let mut task = Task { files: self.files.clone(), ..Task::new(self.task.clone()) };
+        let mut task = Task {
+            files: self.files.clone(),
+            ..Task::new(self.task.clone())
+        };
         match &self.work {
             Work::Answer { review_cycles, .. } => task.review_cycles = *review_cycles,
-            Work::Edit(edit) => (task.review_cycles, task.max_attempts) = (edit.review_cycles, edit.max_attempts),
+            Work::Edit(edit) => {
+                (task.review_cycles, task.max_attempts) = (edit.review_cycles, edit.max_attempts)
+            }
             Work::Ask { .. } | Work::Direct { .. } => {}
         }
         if let Some(dispatch) = self.dispatch() {
@@ -147,9 +161,15 @@ impl PinnedRole {
     /// `model` is the call's argument.
     pub async fn of(role: &Role, settings: &Settings, model: Option<&str>) -> Result<Self> {
         role.component.pin().await?;
-        let own = settings.roles.iter().find(|(name, _)| roles::name::same(name, &role.name));
+        let own = settings
+            .roles
+            .iter()
+            .find(|(name, _)| roles::name::same(name, &role.name));
         let own = own.map(|(_, section)| section.clone()).unwrap_or_default();
-        let chosen = model.filter(|name| !name.trim().is_empty()).or(own.model.as_deref()).or(role.model.as_deref());
+        let chosen = model
+            .filter(|name| !name.trim().is_empty())
+            .or(own.model.as_deref())
+            .or(role.model.as_deref());
         let model = settings.model_for(chosen, ROLE_MODEL);
         Ok(Self {
             name: role.name.clone(),

@@ -20,18 +20,32 @@ const MOST_RELAUNCHES: u32 = 10;
 
 /// Runs for the life of a server, and sleeps while no job is under way.
 pub async fn supervise(app: Arc<App>) {
-    let Ok(mut rings) = app.bell.listen().inspect_err(|error| tracing::warn!("{error}")) else { return };
+    let Ok(mut rings) = app
+        .bell
+        .listen()
+        .inspect_err(|error| tracing::warn!("{error}"))
+    else {
+        return;
+    };
     if app.store.path().exists() {
         let app = app.clone();
         tokio::task::spawn_blocking(move || {
-            if let Err(error) = delegation::finish_interrupted_applies(&app).and_then(|()| prune::daily(&app)) {
+            if let Err(error) =
+                delegation::finish_interrupted_applies(&app).and_then(|()| prune::daily(&app))
+            {
                 tracing::warn!("{error}");
             }
         });
     }
     loop {
-        let tended = if app.store.path().exists() { tend_all(&app) } else { Ok(Duration::MAX) };
-        let next_look = tended.inspect_err(|error| tracing::warn!("{error}")).unwrap_or(Duration::from_secs(5));
+        let tended = if app.store.path().exists() {
+            tend_all(&app)
+        } else {
+            Ok(Duration::MAX)
+        };
+        let next_look = tended
+            .inspect_err(|error| tracing::warn!("{error}"))
+            .unwrap_or(Duration::from_secs(5));
         let _ = tokio::time::timeout(next_look, rings.changed()).await;
     }
 }
@@ -49,7 +63,11 @@ pub fn tend_all(app: &App) -> Result<Duration> {
     for &id in &ids {
         tend(app, id)?;
     }
-    Ok(if ids.is_empty() { Duration::MAX } else { WHILE_BUSY })
+    Ok(if ids.is_empty() {
+        Duration::MAX
+    } else {
+        WHILE_BUSY
+    })
 }
 
 /// The job as it really stands: if its process has died, it has been restarted or ended first.
@@ -61,10 +79,18 @@ pub fn tend(app: &App, id: JobId) -> Result<Job> {
             return Job::find(app, id);
         }
     }
-    let lock_name = job.holder.clone().filter(|_| !job.is_finished()).unwrap_or_else(|| launch::lock_name(id));
-    let Some(_orphan) = Lock::try_take(&app.environment.home, &lock_name)? else { return Ok(job) };
+    let lock_name = job
+        .holder
+        .clone()
+        .filter(|_| !job.is_finished())
+        .unwrap_or_else(|| launch::lock_name(id));
+    let Some(_orphan) = Lock::try_take(&app.environment.home, &lock_name)? else {
+        return Ok(job);
+    };
     let (seen_finished, job) = (job.is_finished(), Job::find(app, id)?);
-    let starting = job.launched_at.is_some_and(|at| (0..START_GRACE_MS).contains(&(store::now() - at)));
+    let starting = job
+        .launched_at
+        .is_some_and(|at| (0..START_GRACE_MS).contains(&(store::now() - at)));
     if starting || job.is_finished() != seen_finished {
         return Ok(job);
     }
@@ -72,7 +98,8 @@ pub fn tend(app: &App, id: JobId) -> Result<Job> {
         super::finish(app, id, Ending::of(Err(Code::Interrupted.error(reason))))?;
     } else {
         let update = "UPDATE jobs SET launched_at = ?, relaunches = relaunches + 1 WHERE id = ?";
-        app.store.write(|transaction| Ok(transaction.execute(update, params![store::now(), id])?))?;
+        app.store
+            .write(|transaction| Ok(transaction.execute(update, params![store::now(), id])?))?;
         launch::spawn_worker(app, id)?;
     }
     Job::find(app, id)

@@ -23,10 +23,17 @@ pub struct Running {
     task: JoinHandle<Result<()>>,
 }
 
-pub fn start(app: &Arc<App>, settings: Arc<Settings>, spec: Spec, progress: watch::Sender<String>) -> Result<Running> {
+pub fn start(
+    app: &Arc<App>,
+    settings: Arc<Settings>,
+    spec: Spec,
+    progress: watch::Sender<String>,
+) -> Result<Running> {
     model::require_key(&settings)?;
     let (rings, holder) = (app.bell.listen()?, app.presence()?);
-    let id = app.store.write(|transaction| Job::insert(transaction, app, &spec, Some(holder)))?;
+    let id = app
+        .store
+        .write(|transaction| Job::insert(transaction, app, &spec, Some(holder)))?;
     let spec = Arc::new(spec);
     let session = Session::for_text(app.clone(), settings, id, spec.clone(), progress);
     let owner = app.clone();
@@ -36,10 +43,19 @@ pub fn start(app: &Arc<App>, settings: Arc<Settings>, spec: Spec, progress: watc
             () = super::ended(&owner, id, rings) => return Ok(()),
         };
         let warnings = session.warnings(outcome.as_ref().map_or("", |outcome| &outcome.text));
-        let ending = Ending { warnings, ..Ending::of(outcome) };
-        super::finish(&owner, id, ending.clone()).map(drop).inspect_err(|_| finish_later(owner, id, ending))
+        let ending = Ending {
+            warnings,
+            ..Ending::of(outcome)
+        };
+        super::finish(&owner, id, ending.clone())
+            .map(drop)
+            .inspect_err(|_| finish_later(owner, id, ending))
     });
-    Ok(Running { id, app: app.clone(), task })
+    Ok(Running {
+        id,
+        app: app.clone(),
+        task,
+    })
 }
 
 impl Running {
@@ -78,7 +94,9 @@ pub async fn ask(
     progress: watch::Sender<String>,
     cancel: &CancellationToken,
 ) -> Result<(String, Job)> {
-    let job = start(app, app.settings()?, spec, progress)?.wait(None, cancel).await?;
+    let job = start(app, app.settings()?, spec, progress)?
+        .wait(None, cancel)
+        .await?;
     Ok((answer_of(app, &job)?, job))
 }
 
@@ -86,22 +104,40 @@ pub async fn ask(
 pub fn answer_of(app: &App, job: &Job) -> Result<String> {
     match &job.error {
         Some(error) => Err(error.clone()),
-        None => Ok(job.id.outcome(app)?.map(|outcome| outcome.text).unwrap_or_default()),
+        None => Ok(job
+            .id
+            .outcome(app)?
+            .map(|outcome| outcome.text)
+            .unwrap_or_default()),
     }
 }
 
 async fn answer(session: &Arc<Session>, spec: &Spec) -> Result<Outcome> {
     let outcome = match &spec.work {
-        Work::Ask { model, messages, max_tokens } => {
-            let reply = session.chat(&spec.doer, model, messages.clone(), Vec::new(), *max_tokens).await??;
+        Work::Ask {
+            model,
+            messages,
+            max_tokens,
+        } => {
+            let reply = session
+                .chat(&spec.doer, model, messages.clone(), Vec::new(), *max_tokens)
+                .await??;
             let reply: Reply = serde_json::from_value(reply)?;
             Outcome::new(reply.message.content)
         }
         Work::Answer { role, .. } => session.run(role, spec.role_task(), false).await?,
-        Work::Edit(_) | Work::Direct { .. } => return Err(Code::Internal.error("this is not a text job")),
+        Work::Edit(_) | Work::Direct { .. } => {
+            return Err(Code::Internal.error("this is not a text job"));
+        }
     };
     if outcome.text.trim().is_empty() {
-        return Err(Code::EmptyReply.error(format!("{} answered with nothing. Try again, or rephrase", spec.doer)));
+        return Err(Code::EmptyReply.error(format!(
+            "{} answered with nothing. Try again, or rephrase",
+            spec.doer
+        )));
     }
-    Ok(Outcome { state: None, ..outcome })
+    Ok(Outcome {
+        state: None,
+        ..outcome
+    })
 }

@@ -29,8 +29,18 @@ pub struct Row {
     pub cost_usd: Option<f64>,
 }
 
-pub(super) fn record(connection: &Connection, job: JobId, project: &str, role: &str, charge: &Charge) -> Result<()> {
-    let Usage { prompt_tokens, cached_tokens, completion_tokens } = charge.usage;
+pub(super) fn record(
+    connection: &Connection,
+    job: JobId,
+    project: &str,
+    role: &str,
+    charge: &Charge,
+) -> Result<()> {
+    let Usage {
+        prompt_tokens,
+        cached_tokens,
+        completion_tokens,
+    } = charge.usage;
     let (usd, unpriced) = (charge.usd.unwrap_or_default(), charge.usd.is_none());
     connection
         .prepare_cached(
@@ -68,20 +78,31 @@ pub(super) fn check_budget(app: &App, settings: &Settings, job: &Job, free: bool
         Err(Code::BudgetExceeded.error(format!("{what}. To go on, raise `[budget] {setting}`")))
     };
     if job.calls >= budget.job_calls {
-        return spent(format!("the job has made {} requests", job.calls), "job_calls");
+        return spent(
+            format!("the job has made {} requests", job.calls),
+            "job_calls",
+        );
     }
     let tokens = (job.prompt_tokens + job.completion_tokens).unsigned_abs();
     if tokens >= budget.job_tokens {
         return spent(format!("the job has used {tokens} tokens"), "job_tokens");
     }
     if !free && job.priced_usd >= budget.job_usd.0 {
-        return spent(format!("the job has cost {}", dollars(Some(job.priced_usd))), "job_usd");
+        return spent(
+            format!("the job has cost {}", dollars(Some(job.priced_usd))),
+            "job_usd",
+        );
     }
     if let Some(cap) = budget.day_usd.filter(|_| !free) {
         let query = "SELECT total(cost_usd) FROM usage WHERE day = date('now', 'localtime')";
-        let today: f64 = app.store.read(|connection| Ok(connection.query_row(query, [], |row| row.get(0))?))?;
+        let today: f64 = app
+            .store
+            .read(|connection| Ok(connection.query_row(query, [], |row| row.get(0))?))?;
         if today >= cap.0 {
-            return spent(format!("today's jobs have cost {}", dollars(Some(today))), "day_usd");
+            return spent(
+                format!("today's jobs have cost {}", dollars(Some(today))),
+                "day_usd",
+            );
         }
     }
     Ok(())
@@ -123,5 +144,10 @@ pub fn dollars(usd: Option<f64>) -> String {
 /// The model, tokens and cost of a job, in a few words.
 pub fn describe(job: &Job) -> String {
     let model = job.model.as_deref().unwrap_or("no model");
-    format!("{model} · {} in, {} out · {}", job.prompt_tokens, job.completion_tokens, dollars(job.cost_usd()))
+    format!(
+        "{model} · {} in, {} out · {}",
+        job.prompt_tokens,
+        job.completion_tokens,
+        dollars(job.cost_usd())
+    )
 }

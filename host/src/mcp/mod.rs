@@ -20,12 +20,17 @@ use crate::error::{Code, Result};
 pub async fn serve_stdio(app: Arc<App>) -> Result<()> {
     let projects = Projects::new(app);
     loop {
-        match Server::new(projects.clone()).serve(rmcp::transport::io::stdio_pipes()).await {
+        match Server::new(projects.clone())
+            .serve(rmcp::transport::io::stdio_pipes())
+            .await
+        {
             Ok(running) => return Ok(running.waiting().await.map(drop)?),
             Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
             // A stray message before the first request is no reason to leave the client without a server.
             Err(ServerInitializeError::ExpectedInitializeRequest(_)) => {}
-            Err(error) => return Err(Code::Internal.error(format!("the client's handshake failed: {error}"))),
+            Err(error) => {
+                return Err(Code::Internal.error(format!("the client's handshake failed: {error}")));
+            }
         }
     }
 }

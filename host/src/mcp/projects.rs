@@ -26,7 +26,10 @@ pub(super) struct Project {
 
 impl Projects {
     pub fn new(app: Arc<App>) -> Arc<Self> {
-        Arc::new(Self { default: Project::open(app), others: Mutex::default() })
+        Arc::new(Self {
+            default: Project::open(app),
+            others: Mutex::default(),
+        })
     }
 
     /// The one that the environment or the working directory names.
@@ -41,13 +44,18 @@ impl Projects {
         }
         let mut others = self.others.lock().unwrap_or_else(PoisonError::into_inner);
         let entry = others.entry(environment.directory.clone());
-        entry.or_insert_with(|| Project::open(self.default.app.sibling(environment))).clone()
+        entry
+            .or_insert_with(|| Project::open(self.default.app.sibling(environment)))
+            .clone()
     }
 }
 
 impl Project {
     fn open(app: Arc<App>) -> Self {
-        let project = Self { app, roles_stirred: watch::Sender::default() };
+        let project = Self {
+            app,
+            roles_stirred: watch::Sender::default(),
+        };
         tokio::spawn(supervisor::supervise(project.app.clone()));
         // A team's own server lacks the user's variables, and its dispatches would count as nested.
         if !teams::is_inside_a_team() {
@@ -60,7 +68,11 @@ impl Project {
     async fn watch_roles(self) {
         let (mut folders, mut compiles) = (FolderWatch::start(), self.app.roles.compiles());
         loop {
-            let mut scope = self.app.settings().map(|settings| Scope::from(&*settings)).unwrap_or_default();
+            let mut scope = self
+                .app
+                .settings()
+                .map(|settings| Scope::from(&*settings))
+                .unwrap_or_default();
             // `trust` is a change to the file in this folder.
             scope.folders.push(self.app.environment.home.config.clone());
             folders.aim(&scope.folders);

@@ -1,6 +1,9 @@
 //! Answers one client's requests, in either protocol era.
 
-#![expect(deprecated, reason = "clients of the earlier protocol era use log messages")]
+#![expect(
+    deprecated,
+    reason = "clients of the earlier protocol era use log messages"
+)]
 
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -31,7 +34,10 @@ pub struct Server {
 
 impl Server {
     pub fn new(projects: Arc<Projects>) -> Self {
-        Self { session: Arc::new(Session::new(projects)), pushing: Mutex::default() }
+        Self {
+            session: Arc::new(Session::new(projects)),
+            pushing: Mutex::default(),
+        }
     }
 
     fn start_pushing(&self, peer: Peer<RoleServer>) {
@@ -43,8 +49,11 @@ impl Server {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let capabilities =
-            ServerCapabilities::builder().enable_logging().enable_tools().enable_tool_list_changed().enable_tasks();
+        let capabilities = ServerCapabilities::builder()
+            .enable_logging()
+            .enable_tools()
+            .enable_tool_list_changed()
+            .enable_tasks();
         ServerConfig::new(capabilities.build())
             .with_server_info(Implementation::new("glm-crew", env!("CARGO_PKG_VERSION")))
             .with_instructions(GUIDE)
@@ -57,7 +66,9 @@ impl ServerHandler for Server {
     ) -> Reply<ListToolsResult> {
         let project = self.session.project(&context.peer).await;
         let (tools, _) = self.session.tools(&project.app).await;
-        Ok(ListToolsResult::with_all_items(tools.into_iter().map(listed).collect()))
+        Ok(ListToolsResult::with_all_items(
+            tools.into_iter().map(listed).collect(),
+        ))
     }
 
     async fn call_tool(
@@ -66,8 +77,17 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Reply<CallToolResponse> {
         let app = self.session.project(&context.peer).await.app;
-        let patience = Some(app.settings().map(|settings| settings.wait).unwrap_or_default());
-        let call = Call { app: app.clone(), patience, cancel: context.ct.clone(), progress: watch::Sender::default() };
+        let patience = Some(
+            app.settings()
+                .map(|settings| settings.wait)
+                .unwrap_or_default(),
+        );
+        let call = Call {
+            app: app.clone(),
+            patience,
+            cancel: context.ct.clone(),
+            progress: watch::Sender::default(),
+        };
         let relay = relay_progress(&context, call.progress.subscribe());
         let arguments = request.arguments.unwrap_or_default();
         let mut output = tokio::select! {
@@ -75,13 +95,19 @@ impl ServerHandler for Server {
             output = tools::call_within(app.environment.toolsets, call, &request.name, arguments) => output,
             never = relay => match never {},
         };
-        let takes_tasks = context.client_capabilities().is_some_and(|client| client.supports_tasks());
+        let takes_tasks = context
+            .client_capabilities()
+            .is_some_and(|client| client.supports_tasks());
         if let Some(id) = output.outlasted.filter(|_| takes_tasks) {
             return tasks::create(&app, id).map(CallToolResponse::Task);
         }
         // Nobody reads the reply to a cancelled call, and the inbox has just said it all.
         if !context.ct.is_cancelled() {
-            output.items.extend(self.session.news(&app).filter(|_| request.name != "glm_inbox" || output.is_error));
+            output.items.extend(
+                self.session
+                    .news(&app)
+                    .filter(|_| request.name != "glm_inbox" || output.is_error),
+            );
         }
         Ok(result(output).into())
     }
@@ -95,8 +121,15 @@ impl ServerHandler for Server {
         self.start_pushing(context.peer);
     }
 
-    async fn set_level(&self, request: SetLevelRequestParams, _: RequestContext<RoleServer>) -> Reply<()> {
-        let low = matches!(request.level, LoggingLevel::Debug | LoggingLevel::Info | LoggingLevel::Notice);
+    async fn set_level(
+        &self,
+        request: SetLevelRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Reply<()> {
+        let low = matches!(
+            request.level,
+            LoggingLevel::Debug | LoggingLevel::Info | LoggingLevel::Notice
+        );
         self.session.wants_log.store(low, Ordering::Relaxed);
         Ok(())
     }
@@ -115,17 +148,39 @@ impl ServerHandler for Server {
         }
     }
 
-    async fn get_task(&self, request: GetTaskParams, context: RequestContext<RoleServer>) -> Reply<GetTaskResult> {
-        tasks::get(&self.session.project(&context.peer).await.app, &request.task_id)
+    async fn get_task(
+        &self,
+        request: GetTaskParams,
+        context: RequestContext<RoleServer>,
+    ) -> Reply<GetTaskResult> {
+        tasks::get(
+            &self.session.project(&context.peer).await.app,
+            &request.task_id,
+        )
     }
 
     /// A job never asks for input, so there is nothing to take from an update.
-    async fn update_task(&self, request: UpdateTaskParams, context: RequestContext<RoleServer>) -> Reply<()> {
-        tasks::find(&self.session.project(&context.peer).await.app, &request.task_id).map(drop)
+    async fn update_task(
+        &self,
+        request: UpdateTaskParams,
+        context: RequestContext<RoleServer>,
+    ) -> Reply<()> {
+        tasks::find(
+            &self.session.project(&context.peer).await.app,
+            &request.task_id,
+        )
+        .map(drop)
     }
 
-    async fn cancel_task(&self, request: CancelTaskParams, context: RequestContext<RoleServer>) -> Reply<()> {
-        tasks::cancel(&self.session.project(&context.peer).await.app, &request.task_id)
+    async fn cancel_task(
+        &self,
+        request: CancelTaskParams,
+        context: RequestContext<RoleServer>,
+    ) -> Reply<()> {
+        tasks::cancel(
+            &self.session.project(&context.peer).await.app,
+            &request.task_id,
+        )
     }
 }
 
@@ -141,7 +196,11 @@ fn listed(tool: tools::Tool) -> Tool {
 
 pub(super) fn result(output: Output) -> CallToolResult {
     let content = output.items.into_iter().map(ContentBlock::text).collect();
-    if output.is_error { CallToolResult::error(content) } else { CallToolResult::success(content) }
+    if output.is_error {
+        CallToolResult::error(content)
+    } else {
+        CallToolResult::success(content)
+    }
 }
 
 async fn relay_progress(
@@ -156,7 +215,10 @@ async fn relay_progress(
             }
             let line = Some(lines.borrow_and_update().clone()).filter(|line| !line.is_empty());
             let progress = ProgressNotificationParam::new(token.clone(), count.into());
-            let _ = context.peer.notify_progress(progress.with_message(line.unwrap_or_else(|| "working".into()))).await;
+            let _ = context
+                .peer
+                .notify_progress(progress.with_message(line.unwrap_or_else(|| "working".into())))
+                .await;
             tokio::time::sleep(PROGRESS_PAUSE).await;
         }
     }

@@ -1,6 +1,9 @@
 //! What a server remembers about one client, and what it tells that client unasked.
 
-#![expect(deprecated, reason = "clients of the earlier protocol era use roots and log messages")]
+#![expect(
+    deprecated,
+    reason = "clients of the earlier protocol era use roots and log messages"
+)]
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -39,7 +42,10 @@ impl Completions {
         let key = |event: &Event| (event.job_id, event.finished_at);
         let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let before = std::mem::replace(&mut *known, events.iter().map(key).collect());
-        events.into_iter().filter(|event| !before.contains(&key(event))).collect()
+        events
+            .into_iter()
+            .filter(|event| !before.contains(&key(event)))
+            .collect()
     }
 }
 
@@ -66,11 +72,26 @@ impl Session {
                 && client.protocol_version.as_str() < ProtocolVersion::V_2026_07_28.as_str()
         });
         let root = async {
-            let listed = tokio::time::timeout(ROOTS_PATIENCE, peer.list_roots()).await.ok()?.ok()?;
-            url::Url::parse(&listed.roots.first()?.uri).ok()?.to_file_path().ok()
+            let listed = tokio::time::timeout(ROOTS_PATIENCE, peer.list_roots())
+                .await
+                .ok()?
+                .ok()?;
+            url::Url::parse(&listed.roots.first()?.uri)
+                .ok()?
+                .to_file_path()
+                .ok()
         };
-        let root = if can_ask && default.app.environment.wants_client_root() { root.await } else { None };
-        known.insert(root.map_or_else(|| default.clone(), |root| self.projects.at_client_root(root))).clone()
+        let root = if can_ask && default.app.environment.wants_client_root() {
+            root.await
+        } else {
+            None
+        };
+        known
+            .insert(root.map_or_else(
+                || default.clone(),
+                |root| self.projects.at_client_root(root),
+            ))
+            .clone()
     }
 
     pub async fn forget_project(&self) {
@@ -80,8 +101,14 @@ impl Session {
     /// The tools there are now, and whether they differ from what this client had heard of.
     pub async fn tools(&self, app: &App) -> (Vec<Tool>, bool) {
         let tools = tools::list(app, app.environment.toolsets).await;
-        let now: Vec<_> = tools.iter().map(|tool| (tool.name.clone(), tool.description.clone())).collect();
-        let mut known = self.known_tools.lock().unwrap_or_else(PoisonError::into_inner);
+        let now: Vec<_> = tools
+            .iter()
+            .map(|tool| (tool.name.clone(), tool.description.clone()))
+            .collect();
+        let mut known = self
+            .known_tools
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         let changed = known.as_ref().is_some_and(|known| *known != now);
         *known = Some(now);
         (tools, changed)
@@ -101,10 +128,22 @@ impl Session {
             return None;
         }
         let new = self.told.new_among(inbox::unseen(app).ok()?);
-        let named: Vec<String> = new.iter().take(NAMED_IN_LAST_LINE).map(Event::to_string).collect();
-        let more =
-            if new.len() > named.len() { format!(" and {} more", new.len() - named.len()) } else { String::new() };
-        (!new.is_empty()).then(|| format!("Finished meanwhile: {}{more}. See glm_job or glm_inbox.", named.join(", ")))
+        let named: Vec<String> = new
+            .iter()
+            .take(NAMED_IN_LAST_LINE)
+            .map(Event::to_string)
+            .collect();
+        let more = if new.len() > named.len() {
+            format!(" and {} more", new.len() - named.len())
+        } else {
+            String::new()
+        };
+        (!new.is_empty()).then(|| {
+            format!(
+                "Finished meanwhile: {}{more}. See glm_job or glm_inbox.",
+                named.join(", ")
+            )
+        })
     }
 
     /// Pushes tool changes and completions to a client of the earlier era, for as long as it is there.
@@ -120,9 +159,15 @@ impl Session {
             let (mut rings, pushed) = (project.app.bell.listen().ok()?, Completions::default());
             while rings.changed().await.is_ok() {
                 let new = pushed.new_among(inbox::open(&project.app).unwrap_or_default());
-                for event in new.iter().filter(|_| self.wants_log.load(Ordering::Relaxed)) {
-                    let message = LoggingMessageNotificationParam::new(LoggingLevel::Notice, json!(event));
-                    peer.notify_logging_message(message.with_logger("glm-crew")).await.ok()?;
+                for event in new
+                    .iter()
+                    .filter(|_| self.wants_log.load(Ordering::Relaxed))
+                {
+                    let message =
+                        LoggingMessageNotificationParam::new(LoggingLevel::Notice, json!(event));
+                    peer.notify_logging_message(message.with_logger("glm-crew"))
+                        .await
+                        .ok()?;
                 }
             }
             None::<()>

@@ -25,7 +25,9 @@ pub(super) fn get(app: &App, id: &str) -> Result<GetTaskResult, ErrorData> {
         // A task fails only with a protocol error; a job's failure is its tool's result.
         Status::Done | Status::Failed | Status::Interrupted => {
             let output = crew::result_of(app, &job, 0).unwrap_or_else(Output::from);
-            let result = serde_json::to_value(result(output)).and_then(serde_json::from_value).map_err(Error::from)?;
+            let result = serde_json::to_value(result(output))
+                .and_then(serde_json::from_value)
+                .map_err(Error::from)?;
             TaskPayload::Completed { result }
         }
     };
@@ -37,12 +39,21 @@ pub(super) fn cancel(app: &App, id: &str) -> Result<(), ErrorData> {
 }
 
 pub(super) fn find(app: &App, id: &str) -> Result<Job, ErrorData> {
-    Ok(supervisor::tend(app, id.parse().map_err(|cause| ErrorData::invalid_params(cause, None))?)?)
+    Ok(supervisor::tend(
+        app,
+        id.parse()
+            .map_err(|cause| ErrorData::invalid_params(cause, None))?,
+    )?)
 }
 
 fn task(job: &Job) -> Task {
     let updated = job.finished_at.unwrap_or(job.created_at);
-    let mut task = Task::new(job.id, TaskStatus::Working, time(job.created_at), time(updated));
+    let mut task = Task::new(
+        job.id,
+        TaskStatus::Working,
+        time(job.created_at),
+        time(updated),
+    );
     task.status_message = Some(job.progress.clone()).filter(|line| !line.is_empty());
     task.with_poll_interval_ms(POLL_INTERVAL_MS)
 }

@@ -16,15 +16,29 @@ const LARGEST_RESPONSE: usize = 128 << 20;
 
 pub fn silent(silence: Duration) -> Fault {
     let fix = "Try again, or raise GLM_TIMEOUT (at most 300)";
-    Fault::new(Code::Timeout, Retry::Soon, format!("the model was silent for {} s. {fix}", silence.as_secs_f64()))
+    Fault::new(
+        Code::Timeout,
+        Retry::Soon,
+        format!(
+            "the model was silent for {} s. {fix}",
+            silence.as_secs_f64()
+        ),
+    )
 }
 
 /// The body as it arrives, bounded in size and in the silence between its pieces.
-pub fn chunks(silence: Duration, response: reqwest::Response) -> impl Stream<Item = Result<Bytes, Fault>> {
+pub fn chunks(
+    silence: Duration,
+    response: reqwest::Response,
+) -> impl Stream<Item = Result<Bytes, Fault>> {
     futures::stream::try_unfold((response, 0), move |(mut response, received)| async move {
-        let chunk = timeout(silence, response.chunk()).await.map_err(|_| silent(silence))?;
+        let chunk = timeout(silence, response.chunk())
+            .await
+            .map_err(|_| silent(silence))?;
         match chunk.map_err(|_| Fault::broken("the connection broke during the reply"))? {
-            Some(_) if received > LARGEST_RESPONSE => Err(Fault::broken("the reply is over the limit of 128 MiB")),
+            Some(_) if received > LARGEST_RESPONSE => {
+                Err(Fault::broken("the reply is over the limit of 128 MiB"))
+            }
             Some(bytes) => {
                 let received = received + bytes.len();
                 Ok(Some((bytes, (response, received))))
@@ -37,7 +51,10 @@ pub fn chunks(silence: Duration, response: reqwest::Response) -> impl Stream<Ite
 pub fn stream_fault(error: sse_stream::Error) -> Fault {
     match error {
         sse_stream::Error::Body(cause) => match cause.downcast() {
-            Ok(error) => Fault { error: *error, retry: Retry::Soon },
+            Ok(error) => Fault {
+                error: *error,
+                retry: Retry::Soon,
+            },
             Err(other) => Fault::broken(other),
         },
         other => Fault::broken(format!("the reply is garbled ({other})")),
@@ -46,5 +63,6 @@ pub fn stream_fault(error: sse_stream::Error) -> Fault {
 
 pub async fn whole_body(settings: &Settings, response: reqwest::Response) -> Result<Value, Fault> {
     let pieces: Vec<Bytes> = chunks(settings.silence, response).try_collect().await?;
-    serde_json::from_slice(&pieces.concat()).map_err(|_| Fault::broken("the endpoint's answer is not JSON"))
+    serde_json::from_slice(&pieces.concat())
+        .map_err(|_| Fault::broken("the endpoint's answer is not JSON"))
 }

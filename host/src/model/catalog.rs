@@ -15,12 +15,48 @@ const BYTES_PER_TOKEN: usize = 3;
 type Row = (&'static str, u32, u32, Option<[f64; 3]>, Thinking);
 
 const MODELS: &[Row] = &[
-    ("glm-5.4", 1_000_000, 131_072, Some([1.40, 0.26, 4.40]), Thinking::Always),
-    ("glm-5.3", 1_000_000, 131_072, Some([1.40, 0.26, 4.40]), Thinking::Always),
-    ("glm-5.3-flash", 1_000_000, 131_072, Some([0.15, 0.03, 0.50]), Thinking::Always),
-    ("glm-5.2", 1_000_000, 131_072, Some([1.40, 0.26, 4.40]), Thinking::Graded),
-    ("glm-5", 200_000, 131_072, Some([1.00, 0.20, 3.20]), Thinking::OnOrOff),
-    ("glm-4.7-flash", 200_000, 131_072, Some([0.0, 0.0, 0.0]), Thinking::OnOrOff),
+    (
+        "glm-5.4",
+        1_000_000,
+        131_072,
+        Some([1.40, 0.26, 4.40]),
+        Thinking::Always,
+    ),
+    (
+        "glm-5.3",
+        1_000_000,
+        131_072,
+        Some([1.40, 0.26, 4.40]),
+        Thinking::Always,
+    ),
+    (
+        "glm-5.3-flash",
+        1_000_000,
+        131_072,
+        Some([0.15, 0.03, 0.50]),
+        Thinking::Always,
+    ),
+    (
+        "glm-5.2",
+        1_000_000,
+        131_072,
+        Some([1.40, 0.26, 4.40]),
+        Thinking::Graded,
+    ),
+    (
+        "glm-5",
+        200_000,
+        131_072,
+        Some([1.00, 0.20, 3.20]),
+        Thinking::OnOrOff,
+    ),
+    (
+        "glm-4.7-flash",
+        200_000,
+        131_072,
+        Some([0.0, 0.0, 0.0]),
+        Thinking::OnOrOff,
+    ),
     ("glm-4-plus", 128_000, 4_095, None, Thinking::Never),
 ];
 
@@ -48,10 +84,16 @@ pub(super) fn thinking(model: &str) -> Option<Thinking> {
 }
 
 fn facts(settings: &Settings, model: &str) -> ModelFacts {
-    let own = settings.models.iter().find(|(name, _)| name.eq_ignore_ascii_case(model));
+    let own = settings
+        .models
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(model));
     let own = own.map(|(_, facts)| *facts).unwrap_or_default();
-    let Some(&(_, context, max_output, prices, _)) = row(model) else { return own };
-    let [input, cached, output] = prices.map_or([None; 3], |prices| prices.map(|usd| Some(Amount(usd))));
+    let Some(&(_, context, max_output, prices, _)) = row(model) else {
+        return own;
+    };
+    let [input, cached, output] =
+        prices.map_or([None; 3], |prices| prices.map(|usd| Some(Amount(usd))));
     ModelFacts {
         input_usd: own.input_usd.or(input),
         cached_usd: own.cached_usd.or(cached),
@@ -71,7 +113,13 @@ pub fn cost(settings: &Settings, model: &str, usage: Usage) -> Option<f64> {
         (cached, facts.cached_usd.unwrap_or(input)),
         (usage.completion_tokens, output),
     ];
-    Some(charges.iter().map(|(tokens, price)| f64::from(*tokens) * price.0).sum::<f64>() / 1e6)
+    Some(
+        charges
+            .iter()
+            .map(|(tokens, price)| f64::from(*tokens) * price.0)
+            .sum::<f64>()
+            / 1e6,
+    )
 }
 
 /// The `max_tokens` to send, or `None` to leave it to an endpoint whose model is not known.
@@ -85,7 +133,10 @@ pub(super) fn max_tokens(settings: &Settings, model: &str, asked: Option<u32>) -
 /// How many tokens of input leave room for a reply.
 pub fn input_tokens(settings: &Settings, model: &str) -> u32 {
     let context = facts(settings, model).context.unwrap_or(ASSUMED_CONTEXT);
-    context - max_tokens(settings, model, None).unwrap_or(REPLY_TOKENS).min(context / 2)
+    context
+        - max_tokens(settings, model, None)
+            .unwrap_or(REPLY_TOKENS)
+            .min(context / 2)
 }
 
 pub fn input_bytes(settings: &Settings, model: &str) -> usize {

@@ -40,7 +40,10 @@ pub struct Exchange {
 /// Every HTTP client of the program starts here.
 pub fn http_client_builder() -> reqwest::ClientBuilder {
     // Fails only when it is installed already.
-    #[expect(deprecated, reason = "ring builds in a fraction of the time that aws-lc takes")]
+    #[expect(
+        deprecated,
+        reason = "ring builds in a fraction of the time that aws-lc takes"
+    )]
     let _ = rustls::crypto::ring::default_provider().install_default();
     reqwest::Client::builder()
         .user_agent(concat!("glm-crew/", env!("CARGO_PKG_VERSION")))
@@ -51,7 +54,8 @@ pub fn require_key(settings: &Settings) -> Result<()> {
     if settings.key.is_some() || is_loopback(&settings.base_url) {
         return Ok(());
     }
-    Err(Code::NoApiKey.error("no API key is set. Set ZAI_API_KEY, or run `glm-crew install CLIENT` to save one"))
+    Err(Code::NoApiKey
+        .error("no API key is set. Set ZAI_API_KEY, or run `glm-crew install CLIENT` to save one"))
 }
 
 pub fn is_loopback(url: &Url) -> bool {
@@ -65,15 +69,27 @@ pub fn is_loopback(url: &Url) -> bool {
 
 impl Client {
     /// Dropping the future drops the request. `report` hears of retries.
-    pub async fn chat(&self, settings: &Settings, mut request: Request, report: &(dyn Fn(String) + Sync)) -> Exchange {
+    pub async fn chat(
+        &self,
+        settings: &Settings,
+        mut request: Request,
+        report: &(dyn Fn(String) + Sync),
+    ) -> Exchange {
         let (mut usage, mut model) = (Usage::default(), request.model.clone());
         let mut retries = Retries::new(settings, request.patient);
-        let gate = self.gates.lock().unwrap_or_else(PoisonError::into_inner).entry(model.clone()).or_default().clone();
+        let gate = self
+            .gates
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(model.clone())
+            .or_default()
+            .clone();
         let mut out_of_budget: Option<Fault> = None;
         let outcome = loop {
             let pass = gate.enter(settings.model.concurrency.get()).await;
             let mut assembly = Assembly::default();
-            let attempt = within_deadline(settings, self.stream(settings, &request, &mut assembly)).await;
+            let attempt =
+                within_deadline(settings, self.stream(settings, &request, &mut assembly)).await;
             let attempt = attempt.and_then(|reply| refuse_stray_call(&request, reply));
             usage += assembly.usage;
             model = assembly.model.unwrap_or(model);
@@ -94,15 +110,27 @@ impl Client {
                 request.effort = Some(Effort::None);
                 out_of_budget = Some(fault);
             } else if let Some(pause) = retries.pause_after(&fault, self_inflicted) {
-                report(format!("{}; trying again in {} s", fault.error.code, pause.as_secs()));
+                report(format!(
+                    "{}; trying again in {} s",
+                    fault.error.code,
+                    pause.as_secs()
+                ));
                 sleep(pause).await;
             } else {
                 // A model that refuses to stop thinking has not changed what went wrong.
-                break Err(out_of_budget.filter(|_| fault.error.code == Code::InvalidArgument).unwrap_or(fault));
+                break Err(out_of_budget
+                    .filter(|_| fault.error.code == Code::InvalidArgument)
+                    .unwrap_or(fault));
             }
         };
-        let reply = outcome.map(|reply| redacted(settings, reply)).map_err(|fault| retries.give_up(fault));
-        Exchange { reply, model: settings.redact(&model), usage }
+        let reply = outcome
+            .map(|reply| redacted(settings, reply))
+            .map_err(|fault| retries.give_up(fault));
+        Exchange {
+            reply,
+            model: settings.redact(&model),
+            usage,
+        }
     }
 
     /// Posts JSON to another of the endpoint's paths, such as `web_search`.
@@ -119,23 +147,47 @@ impl Client {
             });
             match attempt.await {
                 Ok(reply) => return Ok(reply),
-                Err(fault) => sleep(retries.pause_after(&fault, false).ok_or_else(|| retries.give_up(fault))?).await,
+                Err(fault) => {
+                    sleep(
+                        retries
+                            .pause_after(&fault, false)
+                            .ok_or_else(|| retries.give_up(fault))?,
+                    )
+                    .await
+                }
             }
         }
     }
 
-    async fn stream(&self, settings: &Settings, request: &Request, assembly: &mut Assembly) -> Result<Reply, Fault> {
-        let reasoning_field =
-            if self.short_reasoning_name.load(Ordering::Relaxed) { "reasoning" } else { "reasoning_content" };
-        let response =
-            self.send(settings, "chat/completions", &wire::body(settings, request, reasoning_field)?).await?;
-        let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    async fn stream(
+        &self,
+        settings: &Settings,
+        request: &Request,
+        assembly: &mut Assembly,
+    ) -> Result<Reply, Fault> {
+        let reasoning_field = if self.short_reasoning_name.load(Ordering::Relaxed) {
+            "reasoning"
+        } else {
+            "reasoning_content"
+        };
+        let response = self
+            .send(
+                settings,
+                "chat/completions",
+                &wire::body(settings, request, reasoning_field)?,
+            )
+            .await?;
+        let content_type = response
+            .headers()
+            .get(CONTENT_TYPE)
+            .and_then(|value| value.to_str().ok());
         if !content_type.is_some_and(|name| name.starts_with("text/event-stream")) {
             assembly.add(&whole_body(settings, response).await?)?;
             return assembly.finish();
         }
         // The blank line ends a last frame that a server left open.
-        let bytes = chunks(settings.silence, response).chain(futures::stream::iter([Ok(Bytes::from_static(b"\n\n"))]));
+        let bytes = chunks(settings.silence, response)
+            .chain(futures::stream::iter([Ok(Bytes::from_static(b"\n\n"))]));
         let mut events = Box::pin(SseByteStream::new(bytes.map_err(|fault| fault.error)));
         while let Some(event) = events.next().await {
             match event.map_err(stream_fault)?.data.as_deref().map(str::trim) {
@@ -147,35 +199,59 @@ impl Client {
                     }
                     break;
                 }
-                Some(data) => assembly
-                    .add(&serde_json::from_str(data).map_err(|_| Fault::broken("a frame of the reply is not JSON"))?)?,
+                Some(data) => assembly.add(
+                    &serde_json::from_str(data)
+                        .map_err(|_| Fault::broken("a frame of the reply is not JSON"))?,
+                )?,
             }
         }
-        self.short_reasoning_name.fetch_or(assembly.short_reasoning_name, Ordering::Relaxed);
+        self.short_reasoning_name
+            .fetch_or(assembly.short_reasoning_name, Ordering::Relaxed);
         assembly.finish()
     }
 
-    async fn send(&self, settings: &Settings, path: &str, body: &Value) -> Result<reqwest::Response, Fault> {
+    async fn send(
+        &self,
+        settings: &Settings,
+        path: &str,
+        body: &Value,
+    ) -> Result<reqwest::Response, Fault> {
         require_key(settings)?;
         let mut url = settings.base_url.clone();
-        url.set_path(&format!("{}/{path}", settings.base_url.path().trim_end_matches('/')));
-        let mut request = self.pool(&settings.base_url)?.post(url).header(ACCEPT_LANGUAGE, "en-US,en").json(body);
+        url.set_path(&format!(
+            "{}/{path}",
+            settings.base_url.path().trim_end_matches('/')
+        ));
+        let mut request = self
+            .pool(&settings.base_url)?
+            .post(url)
+            .header(ACCEPT_LANGUAGE, "en-US,en")
+            .json(body);
         if let Some(key) = &settings.key {
             request = request.bearer_auth(&key.0);
         }
-        let sent = timeout(settings.silence, request.send()).await.map_err(|_| silent(settings.silence))?;
+        let sent = timeout(settings.silence, request.send())
+            .await
+            .map_err(|_| silent(settings.silence))?;
         let response = sent.map_err(|error| {
             if error.is_builder() {
-                return Code::AuthFailed.error("the API key holds a line break or the like. Paste it again").into();
+                return Code::AuthFailed
+                    .error("the API key holds a line break or the like. Paste it again")
+                    .into();
             }
             let host = settings.base_url.host_str().unwrap_or_default();
-            Fault::broken(format!("cannot reach {host}: {}", anyhow::Error::new(error).root_cause()))
+            Fault::broken(format!(
+                "cannot reach {host}: {}",
+                anyhow::Error::new(error).root_cause()
+            ))
         })?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);
         }
-        let body = whole_body(settings, response).await.unwrap_or_else(|_| status.to_string().into());
+        let body = whole_body(settings, response)
+            .await
+            .unwrap_or_else(|_| status.to_string().into());
         Err(Fault::of_body(status.as_u16(), &body))
     }
 
@@ -194,18 +270,28 @@ impl Client {
         }
         let client = builder.build().map_err(|error| {
             let cause = anyhow::Error::new(error).root_cause().to_string();
-            Code::Internal.error(format!("cannot set up HTTPS: {cause}. Install the system's CA certificates"))
+            Code::Internal.error(format!(
+                "cannot set up HTTPS: {cause}. Install the system's CA certificates"
+            ))
         })?;
         *pool = Some((endpoint.clone(), client.clone()));
         Ok(client)
     }
 }
 
-async fn within_deadline<T>(settings: &Settings, attempt: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
+async fn within_deadline<T>(
+    settings: &Settings,
+    attempt: impl Future<Output = Result<T, Fault>>,
+) -> Result<T, Fault> {
     let deadline = settings.model.deadline.0;
     timeout(deadline, attempt).await.unwrap_or_else(|_| {
         let fix = "Split the task, or raise `[model] deadline`";
-        Err(Code::Timeout.error(format!("the reply took over {} s. {fix}", deadline.as_secs_f64())).into())
+        Err(Code::Timeout
+            .error(format!(
+                "the reply took over {} s. {fix}",
+                deadline.as_secs_f64()
+            ))
+            .into())
     })
 }
 
@@ -215,15 +301,24 @@ fn refuse_stray_call(request: &Request, reply: Reply) -> Result<Reply, Fault> {
     let stray = request.tools.is_empty()
         && content.starts_with("<tool_call>")
         && content.ends_with("</tool_call>")
-        && !request.messages.iter().any(|message| message.content.contains("tool_call"));
-    let cause =
-        "the model tried to call a tool instead of answering. Pass what it needs in `files`, or use glm_delegate";
-    if stray { Err(Fault::new(Code::EmptyReply, Retry::Soon, cause)) } else { Ok(reply) }
+        && !request
+            .messages
+            .iter()
+            .any(|message| message.content.contains("tool_call"));
+    let cause = "the model tried to call a tool instead of answering. Pass what it needs in `files`, or use glm_delegate";
+    if stray {
+        Err(Fault::new(Code::EmptyReply, Retry::Soon, cause))
+    } else {
+        Ok(reply)
+    }
 }
 
 fn redacted(settings: &Settings, mut reply: Reply) -> Reply {
     let message = &mut reply.message;
-    let arguments = message.tool_calls.iter_mut().map(|call| &mut call.arguments);
+    let arguments = message
+        .tool_calls
+        .iter_mut()
+        .map(|call| &mut call.arguments);
     for text in arguments.chain([&mut message.content, &mut message.reasoning]) {
         *text = settings.redact(text);
     }

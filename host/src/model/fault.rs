@@ -27,7 +27,10 @@ const REPHRASE: &str = "Rephrase the task or leave out the file that set it off"
 
 impl Fault {
     pub fn new(code: Code, retry: Retry, message: impl Into<String>) -> Self {
-        Self { error: code.error(message), retry }
+        Self {
+            error: code.error(message),
+            retry,
+        }
     }
 
     pub fn broken(cause: impl std::fmt::Display) -> Self {
@@ -43,9 +46,11 @@ impl Fault {
                 Retry::Never,
                 format!("the content filter stopped the reply. {REPHRASE}"),
             ),
-            "model_context_window_exceeded" => {
-                Self::new(Code::ContextTooLong, Retry::Never, format!("the model's context is full. {SHORTEN}"))
-            }
+            "model_context_window_exceeded" => Self::new(
+                Code::ContextTooLong,
+                Retry::Never,
+                format!("the model's context is full. {SHORTEN}"),
+            ),
             "network_error" | "error" => Self::broken("the endpoint broke off its reply"),
             _ => return None,
         })
@@ -53,27 +58,45 @@ impl Fault {
 
     /// The failure in an error body or frame. z.ai answers 429 for lasting faults too, so its code counts first.
     pub fn of_body(status: u16, body: &Value) -> Self {
-        let error = if body["error"].is_null() { body } else { &body["error"] };
-        let said = [&error["message"], &error["msg"], &error["detail"], error].into_iter().find_map(Value::as_str);
+        let error = if body["error"].is_null() {
+            body
+        } else {
+            &body["error"]
+        };
+        let said = [&error["message"], &error["msg"], &error["detail"], error]
+            .into_iter()
+            .find_map(Value::as_str);
         let said = shortened(text::one_line(said.unwrap_or("no message")));
-        let number = error["code"].as_u64().or_else(|| error["code"].as_str()?.parse().ok());
+        let number = error["code"]
+            .as_u64()
+            .or_else(|| error["code"].as_str()?.parse().ok());
         let (code, retry, fix) = match number {
             _ if body["success"] == false && said.contains("404") => by_status(404),
-            Some(number @ 1000..) => by_zai_code(number).unwrap_or_else(|| by_status(status.into())),
-            _ => by_name(error, &said)
-                .unwrap_or_else(|| by_status(number.filter(|_| status == 200).unwrap_or(status.into()))),
+            Some(number @ 1000..) => {
+                by_zai_code(number).unwrap_or_else(|| by_status(status.into()))
+            }
+            _ => by_name(error, &said).unwrap_or_else(|| {
+                by_status(number.filter(|_| status == 200).unwrap_or(status.into()))
+            }),
         };
         let label = match number {
             Some(number @ 1000..) => format!("code {number}"),
             _ => format!("HTTP {status}"),
         };
-        Self::new(code, retry, format!("the endpoint said \"{said}\" ({label}). {fix}"))
+        Self::new(
+            code,
+            retry,
+            format!("the endpoint said \"{said}\" ({label}). {fix}"),
+        )
     }
 }
 
 impl From<Error> for Fault {
     fn from(error: Error) -> Self {
-        Self { error, retry: Retry::Never }
+        Self {
+            error,
+            retry: Retry::Never,
+        }
     }
 }
 
@@ -81,7 +104,10 @@ impl From<Error> for Fault {
 fn shortened(said: String) -> String {
     match said.floor_char_boundary(500) {
         end if end == said.len() => said,
-        end => format!("{}…", said[..end].trim_end_matches(|character: char| character.is_ascii_graphic())),
+        end => format!(
+            "{}…",
+            said[..end].trim_end_matches(|character: char| character.is_ascii_graphic())
+        ),
     }
 }
 
@@ -102,11 +128,16 @@ fn by_zai_code(number: u64) -> Option<Advice> {
         1221 | 1222 => by_status(404),
         1261 => lasting(Code::ContextTooLong, SHORTEN),
         1301 => lasting(Code::ContentFiltered, REPHRASE),
-        1302 => (Code::RateLimited, Retry::Narrower, "Try again shortly, or lower `[model] concurrency`".into()),
+        1302 => (
+            Code::RateLimited,
+            Retry::Narrower,
+            "Try again shortly, or lower `[model] concurrency`".into(),
+        ),
         1303 | 1305 => by_status(429),
-        1304 | 1308 | 1310 | 1316..=1321 => {
-            lasting(Code::QuotaExhausted, "Wait for the reset; z.ai gives its time in UTC+8")
-        }
+        1304 | 1308 | 1310 | 1316..=1321 => lasting(
+            Code::QuotaExhausted,
+            "Wait for the reset; z.ai gives its time in UTC+8",
+        ),
         1309 | 1313 | 1314 => lasting(Code::QuotaExhausted, "Check the plan in your z.ai account"),
         _ => return None,
     })
@@ -115,7 +146,9 @@ fn by_zai_code(number: u64) -> Option<Advice> {
 /// Other servers name their errors.
 fn by_name(error: &Value, said: &str) -> Option<Advice> {
     let named = |name: &str| error["code"] == name || error["type"] == name;
-    if named("exceed_context_size_error") || named("context_length_exceeded") || said.contains("maximum context length")
+    if named("exceed_context_size_error")
+        || named("context_length_exceeded")
+        || said.contains("maximum context length")
     {
         by_zai_code(1261)
     } else if named("model_not_found") || (said.contains("model") && said.contains("not found")) {
@@ -127,7 +160,11 @@ fn by_name(error: &Value, said: &str) -> Option<Advice> {
 
 fn unsupported_model() -> Advice {
     let known = catalog::names().collect::<Vec<_>>().join(", ");
-    (Code::UnsupportedModel, Retry::Never, format!("Pass another `model` or set GLM_MODEL. z.ai has {known}"))
+    (
+        Code::UnsupportedModel,
+        Retry::Never,
+        format!("Pass another `model` or set GLM_MODEL. z.ai has {known}"),
+    )
 }
 
 fn by_status(status: u64) -> Advice {
@@ -137,13 +174,23 @@ fn by_status(status: u64) -> Advice {
             Retry::Never,
             "Check ZAI_API_KEY, and that the key belongs to this endpoint; `glm-crew doctor --online` helps",
         ),
-        402 => (Code::InsufficientBalance, Retry::Never, "Top up the account"),
-        300..=399 | 404 | 405 => {
-            (Code::ServerError, Retry::Never, "There is no API at this address; check GLM_BASE_URL")
-        }
+        402 => (
+            Code::InsufficientBalance,
+            Retry::Never,
+            "Top up the account",
+        ),
+        300..=399 | 404 | 405 => (
+            Code::ServerError,
+            Retry::Never,
+            "There is no API at this address; check GLM_BASE_URL",
+        ),
         413 => (Code::ContextTooLong, Retry::Never, SHORTEN),
         429 => (Code::RateLimited, Retry::Soon, "Try again shortly"),
-        400..=407 | 409..=499 => (Code::InvalidArgument, Retry::Never, "Check `model`, `effort` and `max_tokens`"),
+        400..=407 | 409..=499 => (
+            Code::InvalidArgument,
+            Retry::Never,
+            "Check `model`, `effort` and `max_tokens`",
+        ),
         _ => (Code::ServerError, Retry::Soon, "Try again later"),
     };
     (code, retry, fix.into())

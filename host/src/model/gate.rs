@@ -35,7 +35,10 @@ impl Gate {
                 let mut state = self.state();
                 if state.in_flight < state.narrowed_to.unwrap_or(widest).min(widest) {
                     state.in_flight += 1;
-                    return Pass { gate: self, entered_with_others: state.in_flight > 1 };
+                    return Pass {
+                        gate: self,
+                        entered_with_others: state.in_flight > 1,
+                    };
                 }
             }
             self.freed.notified().await;

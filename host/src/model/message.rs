@@ -35,11 +35,19 @@ pub struct Message {
 
 impl Message {
     pub fn system(content: impl Into<String>) -> Self {
-        Self { role: "system".into(), content: content.into(), ..Self::default() }
+        Self {
+            role: "system".into(),
+            content: content.into(),
+            ..Self::default()
+        }
     }
 
     pub fn user(content: impl Into<String>) -> Self {
-        Self { role: "user".into(), content: content.into(), ..Self::default() }
+        Self {
+            role: "user".into(),
+            content: content.into(),
+            ..Self::default()
+        }
     }
 }
 
@@ -87,6 +95,8 @@ impl AddAssign for Usage {
     fn add_assign(&mut self, more: Self) {
         self.prompt_tokens = self.prompt_tokens.saturating_add(more.prompt_tokens);
         self.cached_tokens = self.cached_tokens.saturating_add(more.cached_tokens);
-        self.completion_tokens = self.completion_tokens.saturating_add(more.completion_tokens);
+        self.completion_tokens = self
+            .completion_tokens
+            .saturating_add(more.completion_tokens);
     }
 }

@@ -19,17 +19,27 @@ pub struct Retries<'a> {
 
 impl<'a> Retries<'a> {
     pub fn new(settings: &'a Settings, patient: bool) -> Self {
-        Self { settings, spent: 0, patient, started: Instant::now() }
+        Self {
+            settings,
+            spent: 0,
+            patient,
+            started: Instant::now(),
+        }
     }
 
     pub fn pause_after(&mut self, fault: &Fault, self_inflicted: bool) -> Option<Duration> {
         let model = &self.settings.model;
-        let waits_out = (self.patient || self_inflicted) && self.started.elapsed() < model.deadline.0;
+        let waits_out =
+            (self.patient || self_inflicted) && self.started.elapsed() < model.deadline.0;
         match fault.retry {
             // Jitter keeps workers that were refused together from coming back together.
-            Retry::Narrower if waits_out => {
-                Some(model.retry_delay.0.max(SHORTEST_CROWDED_PAUSE).mul_f64(rand::random_range(1.0..1.5)))
-            }
+            Retry::Narrower if waits_out => Some(
+                model
+                    .retry_delay
+                    .0
+                    .max(SHORTEST_CROWDED_PAUSE)
+                    .mul_f64(rand::random_range(1.0..1.5)),
+            ),
             Retry::Soon | Retry::Narrower if self.spent < model.retries => {
                 self.spent += 1;
                 Some(model.retry_delay.0)
@@ -39,7 +49,13 @@ impl<'a> Retries<'a> {
     }
 
     pub fn give_up(&self, Fault { error, .. }: Fault) -> Error {
-        let tries = if self.spent == 0 { String::new() } else { format!("after {} tries, ", self.spent as u32 + 1) };
-        error.code.error(self.settings.redact(&(tries + &error.message)))
+        let tries = if self.spent == 0 {
+            String::new()
+        } else {
+            format!("after {} tries, ", self.spent as u32 + 1)
+        };
+        error
+            .code
+            .error(self.settings.redact(&(tries + &error.message)))
     }
 }

@@ -14,7 +14,11 @@ pub fn is_zai(settings: &Settings) -> bool {
 
 /// `reasoning_field` is the name under which this endpoint sends reasoning, and so expects it back.
 pub(super) fn body(settings: &Settings, request: &Request, reasoning_field: &str) -> Result<Value> {
-    let messages: Vec<Value> = request.messages.iter().map(|each| message(each, reasoning_field)).collect();
+    let messages: Vec<Value> = request
+        .messages
+        .iter()
+        .map(|each| message(each, reasoning_field))
+        .collect();
     let mut body = json!({"model": request.model, "stream": true});
     body["messages"] = messages.into();
     if let Some(max_tokens) = catalog::max_tokens(settings, &request.model, request.max_tokens) {
@@ -48,7 +52,9 @@ fn add_zai_fields(body: &mut Value, request: &Request) {
         (Thinking::Always, Some(Effort::None)) => body["reasoning_effort"] = json!(Effort::Low),
         (Thinking::Always, Some(Effort::Medium)) => body["reasoning_effort"] = json!(Effort::High),
         (_, Some(Effort::None)) => body["thinking"] = json!({"type": "disabled"}),
-        (Thinking::Always | Thinking::Graded, Some(effort)) => body["reasoning_effort"] = json!(effort),
+        (Thinking::Always | Thinking::Graded, Some(effort)) => {
+            body["reasoning_effort"] = json!(effort)
+        }
         _ => {}
     }
 }
@@ -56,8 +62,13 @@ fn add_zai_fields(body: &mut Value, request: &Request) {
 fn message(message: &Message, reasoning_field: &str) -> Value {
     let mut wire = json!({"role": message.role, "content": message.content});
     if !message.images.is_empty() {
-        let images = message.images.iter().map(|url| json!({"type": "image_url", "image_url": {"url": url}}));
-        wire["content"] = images.chain([json!({"type": "text", "text": message.content})]).collect();
+        let images = message
+            .images
+            .iter()
+            .map(|url| json!({"type": "image_url", "image_url": {"url": url}}));
+        wire["content"] = images
+            .chain([json!({"type": "text", "text": message.content})])
+            .collect();
     }
     if !message.reasoning.is_empty() {
         wire[reasoning_field] = message.reasoning.as_str().into();
@@ -76,7 +87,10 @@ fn message(message: &Message, reasoning_field: &str) -> Value {
 
 fn tool(tool: &super::Tool) -> Result<Value> {
     let parameters: Value = serde_json::from_str(&tool.parameters).map_err(|error| {
-        Code::InvalidArgument.error(format!("the parameters of the tool `{}` are not JSON: {error}", tool.name))
+        Code::InvalidArgument.error(format!(
+            "the parameters of the tool `{}` are not JSON: {error}",
+            tool.name
+        ))
     })?;
     Ok(
         json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": parameters}}),

@@ -23,7 +23,10 @@ impl Guest {
             Ok(value) => Ok(serde_json::from_value(value)?),
             Err(error) => {
                 self.last_failure = Some(error.code);
-                Err(Failure { code: error.code.to_string(), message: error.message })
+                Err(Failure {
+                    code: error.code.to_string(),
+                    message: error.message,
+                })
             }
         })
     }
@@ -37,7 +40,8 @@ impl Guest {
     /// count only when the role passes them on.
     pub(super) fn error_of(&self, Failure { code, message }: Failure) -> Error {
         let message = crate::text::head(&message, 2000);
-        let steers = |code: Code| code.is_own_fault() || matches!(code, Code::Cancelled | Code::Interrupted);
+        let steers =
+            |code: Code| code.is_own_fault() || matches!(code, Code::Cancelled | Code::Interrupted);
         match serde_json::from_value::<Code>(code.as_str().into()) {
             Ok(code) if !steers(code) || self.last_failure == Some(code) => code.error(message),
             _ => Code::RoleFailed.error(format!("{}: {message}", crate::text::head(&code, 60))),
@@ -50,18 +54,35 @@ impl types::Host for Guest {}
 impl model::Host for Guest {
     async fn chat(&mut self, request: model::Request) -> Fallible<model::Reply> {
         let messages = request.messages.into_iter().map(Into::into).collect();
-        let tools = request.tools.into_iter().map(|model::Tool { name, description, parameters }| crate::model::Tool {
-            name,
-            description,
-            parameters,
-        });
-        let reply = self.ask(Import::Chat { messages, tools: tools.collect() }).await?;
-        Ok(reply.map(|crate::model::Reply { message, cut_off, prompt_tokens }| model::Reply {
-            message: message.into(),
-            cut_off,
-            prompt_tokens,
-            extras: Vec::new(),
-        }))
+        let tools = request.tools.into_iter().map(
+            |model::Tool {
+                 name,
+                 description,
+                 parameters,
+             }| crate::model::Tool {
+                name,
+                description,
+                parameters,
+            },
+        );
+        let reply = self
+            .ask(Import::Chat {
+                messages,
+                tools: tools.collect(),
+            })
+            .await?;
+        Ok(reply.map(
+            |crate::model::Reply {
+                 message,
+                 cut_off,
+                 prompt_tokens,
+             }| model::Reply {
+                message: message.into(),
+                cut_off,
+                prompt_tokens,
+                extras: Vec::new(),
+            },
+        ))
     }
 
     async fn input_limit(&mut self) -> Result<u32> {
@@ -70,20 +91,68 @@ impl model::Host for Guest {
 }
 
 impl From<model::Message> for crate::model::Message {
-    fn from(model::Message { role, content, reasoning, tool_calls, tool_call_id }: model::Message) -> Self {
+    fn from(
+        model::Message {
+            role,
+            content,
+            reasoning,
+            tool_calls,
+            tool_call_id,
+        }: model::Message,
+    ) -> Self {
         let calls = tool_calls.into_iter();
-        let calls = calls.map(|model::ToolCall { id, name, arguments }| crate::model::ToolCall { id, name, arguments });
-        Self { role, content, reasoning, tool_calls: calls.collect(), tool_call_id, images: Vec::new() }
+        let calls = calls.map(
+            |model::ToolCall {
+                 id,
+                 name,
+                 arguments,
+             }| crate::model::ToolCall {
+                id,
+                name,
+                arguments,
+            },
+        );
+        Self {
+            role,
+            content,
+            reasoning,
+            tool_calls: calls.collect(),
+            tool_call_id,
+            images: Vec::new(),
+        }
     }
 }
 
 impl From<crate::model::Message> for model::Message {
     fn from(
-        crate::model::Message { role, content, reasoning, tool_calls, tool_call_id, .. }: crate::model::Message,
+        crate::model::Message {
+            role,
+            content,
+            reasoning,
+            tool_calls,
+            tool_call_id,
+            ..
+        }: crate::model::Message,
     ) -> Self {
         let calls = tool_calls.into_iter();
-        let calls = calls.map(|crate::model::ToolCall { id, name, arguments }| model::ToolCall { id, name, arguments });
-        Self { role, content, reasoning, tool_calls: calls.collect(), tool_call_id }
+        let calls = calls.map(
+            |crate::model::ToolCall {
+                 id,
+                 name,
+                 arguments,
+             }| model::ToolCall {
+                id,
+                name,
+                arguments,
+            },
+        );
+        Self {
+            role,
+            content,
+            reasoning,
+            tool_calls: calls.collect(),
+            tool_call_id,
+        }
     }
 }
 
@@ -123,12 +192,30 @@ impl workspace::Host for Guest {
         self.ask(Import::ListFiles { path, limit }).await
     }
 
-    async fn grep(&mut self, pattern: String, path: String, limit: u32) -> Fallible<Vec<workspace::Hit>> {
-        self.ask(Import::Grep { pattern, path, limit }).await
+    async fn grep(
+        &mut self,
+        pattern: String,
+        path: String,
+        limit: u32,
+    ) -> Fallible<Vec<workspace::Hit>> {
+        self.ask(Import::Grep {
+            pattern,
+            path,
+            limit,
+        })
+        .await
     }
 
-    async fn run(&mut self, command: String, timeout_seconds: Option<u32>) -> Fallible<workspace::CommandOutput> {
-        self.ask(Import::Run { command, timeout_seconds }).await
+    async fn run(
+        &mut self,
+        command: String,
+        timeout_seconds: Option<u32>,
+    ) -> Fallible<workspace::CommandOutput> {
+        self.ask(Import::Run {
+            command,
+            timeout_seconds,
+        })
+        .await
     }
 
     async fn diff(&mut self) -> Fallible<String> {
@@ -150,6 +237,10 @@ impl crew::Host for Guest {
     }
 
     async fn run(&mut self, member: String, task: Task) -> Fallible<Outcome> {
-        self.ask(Import::RunMember { member, task: Box::new(task) }).await
+        self.ask(Import::RunMember {
+            member,
+            task: Box::new(task),
+        })
+        .await
     }
 }

@@ -50,11 +50,18 @@ pub struct Compiled {
 
 impl Compiler {
     pub fn new(home: &Home) -> Arc<Self> {
-        Arc::new(Self { cache: home.cache.join("roles"), runtime: OnceLock::new(), in_use: Mutex::default() })
+        Arc::new(Self {
+            cache: home.cache.join("roles"),
+            runtime: OnceLock::new(),
+            in_use: Mutex::default(),
+        })
     }
 
     /// Takes in a component without compiling it yet.
-    pub fn adopt(self: &Arc<Self>, bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Arc<Compiled>> {
+    pub fn adopt(
+        self: &Arc<Self>,
+        bytes: impl AsRef<[u8]> + Send + Sync + 'static,
+    ) -> Result<Arc<Compiled>> {
         let refusal = match bytes.as_ref() {
             [] => "the file is empty. Copy it again",
             [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => {
@@ -64,7 +71,10 @@ impl Compiler {
             [0, b'a', b's', b'm', ..] => {
                 let compiled = self.by_hash(&text::sha256(bytes.as_ref()));
                 if !compiled.linked.initialized() {
-                    *compiled.bytes.lock().unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(bytes));
+                    *compiled
+                        .bytes
+                        .lock()
+                        .unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(bytes));
                 }
                 return Ok(compiled);
             }
@@ -78,7 +88,12 @@ impl Compiler {
         let mut in_use = self.in_use.lock().unwrap_or_else(PoisonError::into_inner);
         in_use.get(hash).and_then(Weak::upgrade).unwrap_or_else(|| {
             let (hash, compiler) = (hash.to_owned(), self.clone());
-            let compiled = Arc::new(Compiled { hash, compiler, bytes: Mutex::default(), linked: OnceCell::new() });
+            let compiled = Arc::new(Compiled {
+                hash,
+                compiler,
+                bytes: Mutex::default(),
+                linked: OnceCell::new(),
+            });
             in_use.retain(|_, known| known.strong_count() > 0);
             in_use.insert(compiled.hash.clone(), Arc::downgrade(&compiled));
             compiled
@@ -93,23 +108,40 @@ impl Compiler {
                 .and_then(|file| file.modified())
                 .is_ok_and(|at| at.elapsed().is_ok_and(|since| since > age))
         };
-        for entry in fs::read_dir(&self.cache).into_iter().flatten().flatten().filter(is_old) {
+        for entry in fs::read_dir(&self.cache)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(is_old)
+        {
             let _ = fs::remove_file(entry.path());
         }
     }
 
     fn runtime(&self) -> Result<&Runtime> {
         let start = || -> wasmtime::Result<Runtime> {
-            let engine = Engine::new(Config::new().epoch_interruption(true).generate_address_map(false))?;
+            let engine = Engine::new(
+                Config::new()
+                    .epoch_interruption(true)
+                    .generate_address_map(false),
+            )?;
             let mut linker = Linker::new(&engine);
             wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
             World::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
             let mut engine_hash = DefaultHasher::new();
-            engine.precompile_compatibility_hash().hash(&mut engine_hash);
+            engine
+                .precompile_compatibility_hash()
+                .hash(&mut engine_hash);
             let native_extension = format!("{:x}.cwasm", engine_hash.finish());
-            Ok(Runtime { linker, ticker: Arc::new(Ticker::start(engine)?), native_extension })
+            Ok(Runtime {
+                linker,
+                ticker: Arc::new(Ticker::start(engine)?),
+                native_extension,
+            })
         };
-        let started = self.runtime.get_or_init(|| start().map_err(|error| Code::Internal.error(format!("{error:#}"))));
+        let started = self
+            .runtime
+            .get_or_init(|| start().map_err(|error| Code::Internal.error(format!("{error:#}"))));
         started.as_ref().map_err(Error::clone)
     }
 }
@@ -147,7 +179,9 @@ impl Compiled {
 
     /// The interfaces that the component imports.
     pub async fn imports(self: &Arc<Self>) -> Result<Vec<String>> {
-        Ok(import_names(self.linked().await?.pre.instance_pre().component()))
+        Ok(import_names(
+            self.linked().await?.pre.instance_pre().component(),
+        ))
     }
 
     /// Makes sure that another process can load this component by its hash, even if the cache has been emptied.
@@ -180,7 +214,10 @@ impl Compiled {
             Code::RoleFailed.error(format!("{cause}. Build it against glm:crew@{WIT_VERSION}"))
         })?;
         *self.bytes.lock().unwrap_or_else(PoisonError::into_inner) = None;
-        Ok(Linked { pre, ticker: runtime.ticker.clone() })
+        Ok(Linked {
+            pre,
+            ticker: runtime.ticker.clone(),
+        })
     }
 
     fn load_or_compile(&self, engine: &Engine, native: &str) -> Result<Component> {
@@ -189,17 +226,24 @@ impl Compiled {
         if let Ok(component) = unsafe { Component::deserialize_file(engine, self.cached(native)) } {
             return Ok(component);
         }
-        let held = self.bytes.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let held = self
+            .bytes
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone();
         let bytes = match held {
             Some(bytes) => bytes,
             None => Arc::new(fs::read(self.cached("wasm")).map_err(|_| {
-                Code::RoleNotFound.error("this version of the role is no longer in the cache. Start a new job")
+                Code::RoleNotFound
+                    .error("this version of the role is no longer in the cache. Start a new job")
             })?),
         };
         let bytes = (*bytes).as_ref();
         let component = Component::from_binary(engine, bytes).map_err(|error| {
             let cause = text::head(&error.root_cause().to_string(), 300);
-            Code::RoleFailed.error(format!("it is damaged or only half copied ({cause}). Copy it again"))
+            Code::RoleFailed.error(format!(
+                "it is damaged or only half copied ({cause}). Copy it again"
+            ))
         })?;
         self.remember("wasm", bytes);
         self.remember_native(native, &component);
@@ -213,7 +257,9 @@ impl Compiled {
     }
 
     fn cached(&self, extension: &str) -> PathBuf {
-        self.compiler.cache.join(format!("{}.{extension}", self.hash))
+        self.compiler
+            .cache
+            .join(format!("{}.{extension}", self.hash))
     }
 
     /// A cache that cannot be written costs time, not the call.

@@ -41,13 +41,27 @@ pub(super) struct Linked {
 
 impl Linked {
     pub async fn describe(&self, limits: Limits) -> Result<Description> {
-        let conditions = Conditions { limits, ..Conditions::default() };
-        self.call(conditions, Arc::new(NoImports), async |instance, store| instance.call_describe(store).await).await
+        let conditions = Conditions {
+            limits,
+            ..Conditions::default()
+        };
+        self.call(conditions, Arc::new(NoImports), async |instance, store| {
+            instance.call_describe(store).await
+        })
+        .await
     }
 
-    pub async fn run(&self, task: &Task, imports: Arc<dyn Imports>, conditions: Conditions) -> Result<Outcome> {
+    pub async fn run(
+        &self,
+        task: &Task,
+        imports: Arc<dyn Imports>,
+        conditions: Conditions,
+    ) -> Result<Outcome> {
         self.call(conditions, imports, async |instance, store| {
-            Ok(instance.call_run(&mut *store, task).await?.map_err(|failure| store.data().error_of(failure)))
+            Ok(instance
+                .call_run(&mut *store, task)
+                .await?
+                .map_err(|failure| store.data().error_of(failure)))
         })
         .await?
     }
@@ -59,24 +73,33 @@ impl Linked {
         export: impl AsyncFnOnce(Instance, &mut Store<Guest>) -> wasmtime::Result<T>,
     ) -> Result<T> {
         let meter = Arc::new(Meter::default());
-        let mut store = Store::new(self.pre.engine(), Guest::new(conditions, imports, meter.clone()));
+        let mut store = Store::new(
+            self.pre.engine(),
+            Guest::new(conditions, imports, meter.clone()),
+        );
         store.limiter(|guest| guest);
         store.set_hostcall_fuel(LARGEST_TRANSFER);
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(|store| Ok(store.data().meter.on_tick()));
         let _ticking = self.ticker.lease();
         let limit = conditions.limits.cpu_seconds.0;
-        let call = async { export(self.pre.instantiate_async(&mut store).await?, &mut store).await };
+        let call =
+            async { export(self.pre.instantiate_async(&mut store).await?, &mut store).await };
         match meter.bound(limit, call).await {
             Some(Ok(value)) => Ok(value),
             Some(Err(trap)) => Err(store.data().explain(trap)),
-            None => Err(over_limit(format!("ran for over {} s of its own", limit.as_secs_f64()), "cpu_seconds")),
+            None => Err(over_limit(
+                format!("ran for over {} s of its own", limit.as_secs_f64()),
+                "cpu_seconds",
+            )),
         }
     }
 }
 
 fn over_limit(did: String, setting: &str) -> Error {
-    Code::BudgetExceeded.error(format!("the role {did}. If it needs that, raise `[limits] {setting}`"))
+    Code::BudgetExceeded.error(format!(
+        "the role {did}. If it needs that, raise `[limits] {setting}`"
+    ))
 }
 
 /// The host's side of one store.
@@ -95,7 +118,15 @@ pub(super) struct Guest {
 }
 
 impl Guest {
-    fn new(Conditions { limits, clock, seed }: Conditions, imports: Arc<dyn Imports>, meter: Arc<Meter>) -> Self {
+    fn new(
+        Conditions {
+            limits,
+            clock,
+            seed,
+        }: Conditions,
+        imports: Arc<dyn Imports>,
+        meter: Arc<Meter>,
+    ) -> Self {
         let stderr = MemoryOutputPipe::new(1 << 20);
         let wasi = WasiCtx::builder()
             .stderr(stderr.clone())
@@ -129,7 +160,10 @@ impl Guest {
     pub async fn call_host(&mut self, import: Import) -> Result<Answer> {
         self.calls += 1;
         if self.calls > self.limits.import_calls {
-            return Err(over_limit(format!("called the host over {} times", self.limits.import_calls), "import_calls"));
+            return Err(over_limit(
+                format!("called the host over {} times", self.limits.import_calls),
+                "import_calls",
+            ));
         }
         self.meter.pause();
         // Answers that are ready at once would otherwise let a role keep its thread for good.
@@ -143,30 +177,58 @@ impl Guest {
         if let Some(error) = trap.downcast_ref::<Error>() {
             return error.clone();
         }
-        let cause = trap.downcast_ref::<Trap>().map_or_else(|| trap.root_cause().to_string(), Trap::to_string);
-        let printed = text::tail(String::from_utf8_lossy(&self.stderr.contents()).trim(), 1500);
-        let detail = self.last_words.clone().or(Some(printed).filter(|printed| !printed.is_empty())).unwrap_or(cause);
-        Code::RoleFailed.error(format!("the role crashed: {detail}. Fix it, or remove its file"))
+        let cause = trap
+            .downcast_ref::<Trap>()
+            .map_or_else(|| trap.root_cause().to_string(), Trap::to_string);
+        let printed = text::tail(
+            String::from_utf8_lossy(&self.stderr.contents()).trim(),
+            1500,
+        );
+        let detail = self
+            .last_words
+            .clone()
+            .or(Some(printed).filter(|printed| !printed.is_empty()))
+            .unwrap_or(cause);
+        Code::RoleFailed.error(format!(
+            "the role crashed: {detail}. Fix it, or remove its file"
+        ))
     }
 }
 
 impl WasiView for Guest {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView { ctx: &mut self.wasi, table: &mut self.handles }
+        WasiCtxView {
+            ctx: &mut self.wasi,
+            table: &mut self.handles,
+        }
     }
 }
 
 /// Sums over all memories and tables, of which a component may have many.
 impl ResourceLimiter for Guest {
-    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+    fn memory_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         self.memory = self.memory.saturating_add(desired - current);
         if self.memory > (self.limits.memory_mib as usize) << 20 {
-            return Err(over_limit(format!("asked for over {} MiB", self.limits.memory_mib), "memory_mib").into());
+            return Err(over_limit(
+                format!("asked for over {} MiB", self.limits.memory_mib),
+                "memory_mib",
+            )
+            .into());
         }
         Ok(true)
     }
 
-    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+    fn table_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
         self.table_elements = self.table_elements.saturating_add(desired - current);
         Ok(self.table_elements <= MOST_TABLE_ELEMENTS)
     }
@@ -180,7 +242,9 @@ struct NoImports;
 
 impl Imports for NoImports {
     fn answer(&self, _: Import) -> BoxFuture<'_, Result<Answer>> {
-        Box::pin(async { Err(Code::RoleFailed.error("`describe` called the host, which only `run` may do")) })
+        Box::pin(async {
+            Err(Code::RoleFailed.error("`describe` called the host, which only `run` may do"))
+        })
     }
 }
 

@@ -49,7 +49,11 @@ impl Meter {
         let run = std::future::poll_fn(|context| {
             let busy = self.reading().busy;
             // This hands the thread's other tasks to a fresh one while the role computes.
-            if busy { tokio::task::block_in_place(|| run.as_mut().poll(context)) } else { run.as_mut().poll(context) }
+            if busy {
+                tokio::task::block_in_place(|| run.as_mut().poll(context))
+            } else {
+                run.as_mut().poll(context)
+            }
         });
         let used_up = async {
             while let Some(left) = self.left_of(limit) {
@@ -73,7 +77,11 @@ impl Meter {
 
 impl Reading {
     fn total(&self) -> Duration {
-        self.spent + self.running_since.map(|since| since.elapsed()).unwrap_or_default()
+        self.spent
+            + self
+                .running_since
+                .map(|since| since.elapsed())
+                .unwrap_or_default()
     }
 }
 
@@ -86,15 +94,20 @@ pub(super) struct Ticker {
 impl Ticker {
     pub fn start(engine: Engine) -> std::io::Result<Self> {
         let (wake, leases) = mpsc::channel::<Weak<()>>();
-        thread::Builder::new().name("role-ticker".into()).spawn(move || {
-            for lease in leases {
-                while lease.strong_count() > 0 {
-                    thread::sleep(TICK);
-                    engine.increment_epoch();
+        thread::Builder::new()
+            .name("role-ticker".into())
+            .spawn(move || {
+                for lease in leases {
+                    while lease.strong_count() > 0 {
+                        thread::sleep(TICK);
+                        engine.increment_epoch();
+                    }
                 }
-            }
-        })?;
-        Ok(Self { lease: Mutex::default(), wake })
+            })?;
+        Ok(Self {
+            lease: Mutex::default(),
+            wake,
+        })
     }
 
     /// Ticks go on while any lease is held.

@@ -41,7 +41,11 @@ pub struct Role {
 
 impl Outcome {
     pub fn new(text: String) -> Self {
-        Self { text, state: None, extras: Vec::new() }
+        Self {
+            text,
+            state: None,
+            extras: Vec::new(),
+        }
     }
 }
 

@@ -33,8 +33,17 @@ pub fn of_file(path: &Path) -> Option<(String, Format)> {
 
 /// Whether two spellings name one role.
 pub fn same(one: &str, other: &str) -> bool {
-    let fold = |byte: u8| if byte == b'-' { b'_' } else { byte.to_ascii_lowercase() };
-    one.trim().bytes().map(fold).eq(other.trim().bytes().map(fold))
+    let fold = |byte: u8| {
+        if byte == b'-' {
+            b'_'
+        } else {
+            byte.to_ascii_lowercase()
+        }
+    };
+    one.trim()
+        .bytes()
+        .map(fold)
+        .eq(other.trim().bytes().map(fold))
 }
 
 /// What follows `glm_` in the role's tool.
@@ -44,16 +53,17 @@ pub fn key(name: &str) -> String {
 
 pub fn check(name: &str) -> Result<()> {
     let key = key(name);
-    let allowed = |character: char| character.is_ascii_alphanumeric() || matches!(character, '_' | '-');
+    let allowed =
+        |character: char| character.is_ascii_alphanumeric() || matches!(character, '_' | '-');
     if name.is_empty() || name.len() > LONGEST_NAME || !name.chars().all(allowed) {
         return Err(Code::InvalidArgument.error(format!(
             "`{name}` cannot name a role. Use up to {LONGEST_NAME} ASCII letters, digits, `-` and `_`"
         )));
     }
     if TAKEN.split_whitespace().any(|taken| taken == key) {
-        return Err(
-            Code::InvalidArgument.error(format!("`{name}` would clash with the tool glm_{key}. Choose another name"))
-        );
+        return Err(Code::InvalidArgument.error(format!(
+            "`{name}` would clash with the tool glm_{key}. Choose another name"
+        )));
     }
     Ok(())
 }

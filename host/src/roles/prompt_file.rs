@@ -21,7 +21,9 @@ pub(super) struct PromptFile {
 pub(super) fn parse(bytes: &[u8]) -> Result<PromptFile> {
     let refuse = |cause: &str| Code::RoleFailed.error(cause);
     if bytes.len() > LARGEST_FILE {
-        return Err(refuse("it is over the limit of 256 KiB for a prompt. Shorten it"));
+        return Err(refuse(
+            "it is over the limit of 256 KiB for a prompt. Shorten it",
+        ));
     }
     let (source, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     if malformed {
@@ -30,29 +32,51 @@ pub(super) fn parse(bytes: &[u8]) -> Result<PromptFile> {
     let source = source.replace("\r\n", "\n").replace('\r', "\n");
     let mut lines = source.trim_start().lines();
     if lines.next().map(str::trim) != Some("---") {
-        return Err(refuse("it has no front matter. Start it with a line `---`, then `description: …`, then `---`"));
+        return Err(refuse(
+            "it has no front matter. Start it with a line `---`, then `description: …`, then `---`",
+        ));
     }
     let lines: Vec<&str> = lines.collect();
     let end = lines.iter().position(|line| line.trim() == "---");
-    let end = end.ok_or_else(|| refuse("its front matter never ends. Close it with a line `---`"))?;
+    let end =
+        end.ok_or_else(|| refuse("its front matter never ends. Close it with a line `---`"))?;
     let (front, prompt) = (&lines[..end], lines[end + 1..].join("\n").trim().to_owned());
     if prompt.is_empty() {
         return Err(refuse("it has no prompt. Write one below the front matter"));
     }
-    let mut keys = front.iter().filter_map(|line| Some(line.split_once(':')?.0.trim_end().to_lowercase()));
+    let mut keys = front
+        .iter()
+        .filter_map(|line| Some(line.split_once(':')?.0.trim_end().to_lowercase()));
     // `mode` is a key of OpenCode's agent files.
-    if let Some(key) =
-        keys.find(|key| key != "mode" && key.trim() == key && strsim::damerau_levenshtein(key, "model") == 1)
-    {
-        return Err(refuse(&format!("its front matter has the key `{key}`. Did you mean `model`?")));
+    if let Some(key) = keys.find(|key| {
+        key != "mode" && key.trim() == key && strsim::damerau_levenshtein(key, "model") == 1
+    }) {
+        return Err(refuse(&format!(
+            "its front matter has the key `{key}`. Did you mean `model`?"
+        )));
     }
-    let description = field(front, "description").ok_or_else(|| refuse("its front matter needs a `description`"))?;
-    let word = |name| Some(field(front, name)?.split_whitespace().next()?.trim_matches(['"', '\'']).to_owned());
-    let for_claude = |model: &String| CLAUDE_MODELS.iter().any(|name| model.to_lowercase().starts_with(name));
+    let description = field(front, "description")
+        .ok_or_else(|| refuse("its front matter needs a `description`"))?;
+    let word = |name| {
+        Some(
+            field(front, name)?
+                .split_whitespace()
+                .next()?
+                .trim_matches(['"', '\''])
+                .to_owned(),
+        )
+    };
+    let for_claude = |model: &String| {
+        CLAUDE_MODELS
+            .iter()
+            .any(|name| model.to_lowercase().starts_with(name))
+    };
     Ok(PromptFile {
         description: text::head(&description, LONGEST_DESCRIPTION),
-        version: word("version")
-            .map_or_else(|| text::sha256(&prompt)[..8].to_owned(), |version| text::head(&version, 32)),
+        version: word("version").map_or_else(
+            || text::sha256(&prompt)[..8].to_owned(),
+            |version| text::head(&version, 32),
+        ),
         model: word("model").filter(|model| !for_claude(model)),
         prompt,
     })
@@ -61,13 +85,24 @@ pub(super) fn parse(bytes: &[u8]) -> Result<PromptFile> {
 /// A key's value on one line, with the more deeply indented lines that continue it.
 fn field(front: &[&str], name: &str) -> Option<String> {
     let indent = |line: &str| line.len() - line.trim_start().len();
-    let margin = front.iter().filter(|line| !line.trim().is_empty()).map(|line| indent(line)).min()?;
+    let margin = front
+        .iter()
+        .filter(|line| !line.trim().is_empty())
+        .map(|line| indent(line))
+        .min()?;
     let (position, first) = front.iter().enumerate().find_map(|(position, line)| {
         let (key, value) = line.split_once(':')?;
-        (indent(line) == margin && key.trim().eq_ignore_ascii_case(name)).then_some((position, value.trim()))
+        (indent(line) == margin && key.trim().eq_ignore_ascii_case(name))
+            .then_some((position, value.trim()))
     })?;
-    let first = if matches!(first, ">" | ">-" | ">+" | "|" | "|-" | "|+") { "" } else { first };
-    let rest = front[position + 1..].iter().take_while(|line| line.trim().is_empty() || indent(line) > margin);
+    let first = if matches!(first, ">" | ">-" | ">+" | "|" | "|-" | "|+") {
+        ""
+    } else {
+        first
+    };
+    let rest = front[position + 1..]
+        .iter()
+        .take_while(|line| line.trim().is_empty() || indent(line) > margin);
     let value = text::one_line(&rest.fold(first.to_owned(), |value, line| value + " " + line));
     let quoted = |quote: char| value.strip_prefix(quote)?.strip_suffix(quote);
     let unquoted = match (quoted('"'), quoted('\'')) {
@@ -111,13 +146,23 @@ mod tests {
 
     #[test]
     fn a_misspelt_model_key_is_refused() {
-        assert!(parse(b"---\ndescription: d\nmodle: glm-5.3\n---\np").unwrap_err().message.contains("`modle`"));
+        assert!(
+            parse(b"---\ndescription: d\nmodle: glm-5.3\n---\np")
+                .unwrap_err()
+                .message
+                .contains("`modle`")
+        );
     }
 
     #[test]
     fn a_model_meant_for_claude_is_ignored() {
         for model in ["sonnet", "inherit", "Opus", "claude-sonnet-4-5"] {
-            assert_eq!(parse(format!("---\ndescription: d\nmodel: {model}\n---\np").as_bytes()).unwrap().model, None);
+            assert_eq!(
+                parse(format!("---\ndescription: d\nmodel: {model}\n---\np").as_bytes())
+                    .unwrap()
+                    .model,
+                None
+            );
         }
     }
 }

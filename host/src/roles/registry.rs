@@ -20,7 +20,8 @@ use crate::text;
 macro_rules! built_in {
     ($($name:literal),*) => { &[$(($name, include_bytes!(concat!("../../builtin/", $name, ".wasm")))),*] };
 }
-const BUILT_IN: &[(&str, &[u8])] = built_in!("backend", "frontend", "uxui", "tester", "lead", "prompt");
+const BUILT_IN: &[(&str, &[u8])] =
+    built_in!("backend", "frontend", "uxui", "tester", "lead", "prompt");
 
 /// The role that runs prompt files. It is looked up like any other, so it can be swapped too.
 const TEMPLATE: &str = "prompt";
@@ -45,21 +46,33 @@ pub struct Scope {
 
 impl From<&Settings> for Scope {
     fn from(settings: &Settings) -> Self {
-        let project = settings.project.trusted.then(|| settings.directory.join(PROJECT_FOLDER).join("roles"));
+        let project = settings
+            .project
+            .trusted
+            .then(|| settings.directory.join(PROJECT_FOLDER).join("roles"));
         let folders = project.into_iter().chain([settings.home.roles()]).collect();
-        Self { folders, limits: settings.limits, notices: settings.notices.clone() }
+        Self {
+            folders,
+            limits: settings.limits,
+            notices: settings.notices.clone(),
+        }
     }
 }
 
 impl Scope {
     /// Whether a file or a built-in has that name, be it a good role or not.
     pub fn has(&self, role: &str) -> bool {
-        candidates(self).iter().any(|(name, _)| name::same(name, role))
+        candidates(self)
+            .iter()
+            .any(|(name, _)| name::same(name, role))
     }
 
     /// The end of a message about a missing role, with what may explain it.
     pub fn notices(&self) -> String {
-        self.notices.iter().map(|notice| format!(". Note that {notice}")).collect()
+        self.notices
+            .iter()
+            .map(|notice| format!(". Note that {notice}"))
+            .collect()
     }
 }
 
@@ -115,7 +128,11 @@ pub struct Problem {
 
 impl Registry {
     pub fn new(compiler: Arc<Compiler>) -> Self {
-        Self { compiler, slots: Mutex::default(), compiled: watch::Sender::default() }
+        Self {
+            compiler,
+            slots: Mutex::default(),
+            compiled: watch::Sender::default(),
+        }
     }
 
     pub fn compiles(&self) -> watch::Receiver<()> {
@@ -127,7 +144,10 @@ impl Registry {
         let role = self.find_any(settings, name).await?;
         if role.kind != kind {
             let [found, wanted] = [role.kind, kind].map(kind_name);
-            return Err(Code::RoleNotFound.error(format!("`{}` is a {found} role; this needs a {wanted}", role.name)));
+            return Err(Code::RoleNotFound.error(format!(
+                "`{}` is a {found} role; this needs a {wanted}",
+                role.name
+            )));
         }
         Ok(role)
     }
@@ -135,20 +155,40 @@ impl Registry {
     pub async fn find_any(&self, settings: &Settings, name: &str) -> Result<Role> {
         let scope = Scope::from(settings);
         let candidates = candidates(&scope);
-        let Found { name, source, loaded, passed_over } = self.first_good(&scope, &candidates, name).await?;
-        let warning =
-            passed_over.map(|error| format!("another version of {name} served in place of {}", error.message));
-        Ok(Role { warning, ..self.assemble(&scope, &candidates, name, &source, loaded).await? })
+        let Found {
+            name,
+            source,
+            loaded,
+            passed_over,
+        } = self.first_good(&scope, &candidates, name).await?;
+        let warning = passed_over.map(|error| {
+            format!(
+                "another version of {name} served in place of {}",
+                error.message
+            )
+        });
+        Ok(Role {
+            warning,
+            ..self
+                .assemble(&scope, &candidates, name, &source, loaded)
+                .await?
+        })
     }
 
     /// The role in a file anywhere, for checking it before it is installed.
     pub async fn open(&self, settings: &Settings, path: &Path) -> Result<Role> {
-        let (name, _) = name::of_file(path)
-            .ok_or_else(|| Code::InvalidArgument.error(format!("{} is not a .wasm or .md role", path.display())))?;
+        let (name, _) = name::of_file(path).ok_or_else(|| {
+            Code::InvalidArgument.error(format!("{} is not a .wasm or .md role", path.display()))
+        })?;
         let source = Source::File(path.to_owned());
-        let loaded = self.slot(&source, &name, settings.limits).load.await.context(path.display())?;
+        let loaded = self
+            .slot(&source, &name, settings.limits)
+            .load
+            .await
+            .context(path.display())?;
         let scope = Scope::from(settings);
-        self.assemble(&scope, &candidates(&scope), name, &source, loaded).await
+        self.assemble(&scope, &candidates(&scope), name, &source, loaded)
+            .await
     }
 
     pub async fn list(&self, scope: &Scope) -> Listing {
@@ -156,7 +196,12 @@ impl Registry {
         let present: HashSet<&Source> = candidates.iter().map(|(_, source)| source).collect();
         self.slots().retain(|source, _| present.contains(source));
         let states = join_all(candidates.iter().map(|(name, source)| async move {
-            let Slot { load, mut slow, last_good, .. } = self.slot(source, name, scope.limits);
+            let Slot {
+                load,
+                mut slow,
+                last_good,
+                ..
+            } = self.slot(source, name, scope.limits);
             tokio::select! {
                 biased;
                 loaded = load => (Some(loaded), last_good),
@@ -165,7 +210,12 @@ impl Registry {
         }));
         let mut listing = Listing::default();
         for ((name, source), (loaded, last_good)) in candidates.iter().zip(states.await) {
-            let mut report = |message| listing.errors.push(Problem { path: source.to_string(), message });
+            let mut report = |message| {
+                listing.errors.push(Problem {
+                    path: source.to_string(),
+                    message,
+                })
+            };
             match &loaded {
                 Some(Err(error)) if last_good.is_some() => {
                     report(format!("{}. The version before it serves", error.message))
@@ -174,11 +224,23 @@ impl Registry {
                 Some(Ok(_)) => {}
                 None => listing.compiling.push(source.to_string()),
             }
-            let Some(serving) = loaded.and_then(Result::ok).or(last_good) else { continue };
-            match listing.roles.iter_mut().find(|listed| name::same(&listed.role.name, name)) {
+            let Some(serving) = loaded.and_then(Result::ok).or(last_good) else {
+                continue;
+            };
+            match listing
+                .roles
+                .iter_mut()
+                .find(|listed| name::same(&listed.role.name, name))
+            {
                 Some(winner) => winner.shadows.push(source.to_string()),
-                None => match self.assemble(scope, &candidates, name.clone(), source, serving).await {
-                    Ok(role) => listing.roles.push(Listed { role, shadows: Vec::new() }),
+                None => match self
+                    .assemble(scope, &candidates, name.clone(), source, serving)
+                    .await
+                {
+                    Ok(role) => listing.roles.push(Listed {
+                        role,
+                        shadows: Vec::new(),
+                    }),
                     Err(error) => report(error.message),
                 },
             }
@@ -196,13 +258,30 @@ impl Registry {
         listing
     }
 
-    async fn first_good(&self, scope: &Scope, candidates: &[(String, Source)], wanted: &str) -> Result<Found> {
+    async fn first_good(
+        &self,
+        scope: &Scope,
+        candidates: &[(String, Source)],
+        wanted: &str,
+    ) -> Result<Found> {
         let mut broken = None;
-        for (name, source) in candidates.iter().filter(|(name, _)| name::same(name, wanted)) {
+        for (name, source) in candidates
+            .iter()
+            .filter(|(name, _)| name::same(name, wanted))
+        {
             let slot = self.slot(source, name, scope.limits);
-            let loaded = slot.load.await.context(source).inspect_err(|error| _ = broken.get_or_insert(error.clone()));
+            let loaded = slot
+                .load
+                .await
+                .context(source)
+                .inspect_err(|error| _ = broken.get_or_insert(error.clone()));
             if let Some(loaded) = loaded.ok().or(slot.last_good) {
-                return Ok(Found { name: name.clone(), source: source.clone(), loaded, passed_over: broken });
+                return Ok(Found {
+                    name: name.clone(),
+                    source: source.clone(),
+                    loaded,
+                    passed_over: broken,
+                });
             }
         }
         Err(broken.unwrap_or_else(|| {
@@ -211,7 +290,10 @@ impl Registry {
             names.dedup();
             let notices = scope.notices();
             let choices = text::suggest(wanted, names);
-            Code::RoleNotFound.error(format!("there is no role `{}`. {choices}{notices}", text::head(wanted, 60)))
+            Code::RoleNotFound.error(format!(
+                "there is no role `{}`. {choices}{notices}",
+                text::head(wanted, 60)
+            ))
         }))
     }
 
@@ -225,7 +307,15 @@ impl Registry {
     ) -> Result<Role> {
         let source = source.to_string();
         match loaded {
-            Loaded::Component(component, Description { description, version, kind, .. }) => Ok(Role {
+            Loaded::Component(
+                component,
+                Description {
+                    description,
+                    version,
+                    kind,
+                    ..
+                },
+            ) => Ok(Role {
                 name,
                 description,
                 version,
@@ -237,8 +327,23 @@ impl Registry {
                 warning: None,
             }),
             Loaded::Prompt(file) => match self.first_good(scope, candidates, TEMPLATE).await? {
-                Found { loaded: Loaded::Component(component, Description { kind: Kind::Template, .. }), .. } => {
-                    let PromptFile { description, version, model, prompt } = (*file).clone();
+                Found {
+                    loaded:
+                        Loaded::Component(
+                            component,
+                            Description {
+                                kind: Kind::Template,
+                                ..
+                            },
+                        ),
+                    ..
+                } => {
+                    let PromptFile {
+                        description,
+                        version,
+                        model,
+                        prompt,
+                    } = (*file).clone();
                     Ok(Role {
                         name,
                         description,
@@ -251,8 +356,9 @@ impl Registry {
                         warning: None,
                     })
                 }
-                Found { source: found, .. } => Err(Code::RoleFailed
-                    .error(format!("{found} hides the template that runs prompt files, but is not one. Rename it"))),
+                Found { source: found, .. } => Err(Code::RoleFailed.error(format!(
+                    "{found} hides the template that runs prompt files, but is not one. Rename it"
+                ))),
             },
         }
     }
@@ -268,10 +374,21 @@ impl Registry {
         if let Some(slot) = previous.filter(|slot| slot.stamp == stamp) {
             return slot.clone();
         }
-        let last_good =
-            previous.and_then(|slot| slot.load.peek().cloned().and_then(Result::ok).or(slot.last_good.clone()));
+        let last_good = previous.and_then(|slot| {
+            slot.load
+                .peek()
+                .cloned()
+                .and_then(Result::ok)
+                .or(slot.last_good.clone())
+        });
         let (went_slow, slow) = watch::channel(false);
-        let loading = load(self.compiler.clone(), source.clone(), name.to_owned(), limits, went_slow);
+        let loading = load(
+            self.compiler.clone(),
+            source.clone(),
+            name.to_owned(),
+            limits,
+            went_slow,
+        );
         let load = loading.boxed().shared();
         let (running, was_slow, compiled) = (load.clone(), slow.clone(), self.compiled.clone());
         tokio::spawn(async move {
@@ -280,7 +397,16 @@ impl Registry {
                 compiled.send_replace(());
             }
         });
-        slots.entry(source.clone()).insert_entry(Slot { stamp, load, slow, last_good }).get().clone()
+        slots
+            .entry(source.clone())
+            .insert_entry(Slot {
+                stamp,
+                load,
+                slow,
+                last_good,
+            })
+            .get()
+            .clone()
     }
 
     fn slots(&self) -> std::sync::MutexGuard<'_, HashMap<Source, Slot>> {
@@ -299,13 +425,27 @@ pub fn kind_name(kind: Kind) -> &'static str {
 /// Every name with a source for it, the winning ones first.
 fn candidates(scope: &Scope) -> Vec<(String, Source)> {
     let in_folder = |folder: &PathBuf| {
-        let mut paths: Vec<PathBuf> =
-            fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        let mut paths: Vec<PathBuf> = fs::read_dir(folder)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
+            .collect();
         paths.sort();
-        paths.into_iter().filter_map(|path| Some((name::of_file(&path)?.0, Source::File(path))))
+        paths
+            .into_iter()
+            .filter_map(|path| Some((name::of_file(&path)?.0, Source::File(path))))
     };
-    let built_in = BUILT_IN.iter().enumerate().map(|(index, (name, _))| (name.to_string(), Source::BuiltIn(index)));
-    scope.folders.iter().flat_map(in_folder).chain(built_in).collect()
+    let built_in = BUILT_IN
+        .iter()
+        .enumerate()
+        .map(|(index, (name, _))| (name.to_string(), Source::BuiltIn(index)));
+    scope
+        .folders
+        .iter()
+        .flat_map(in_folder)
+        .chain(built_in)
+        .collect()
 }
 
 async fn load(
@@ -319,13 +459,17 @@ async fn load(
         Source::BuiltIn(index) => (compiler.adopt(BUILT_IN[index].1)?, 0),
         Source::File(path) => {
             name::check(&name)?;
-            let is_prompt = name::of_file(&path).is_some_and(|(_, format)| format == Format::Prompt);
+            let is_prompt =
+                name::of_file(&path).is_some_and(|(_, format)| format == Format::Prompt);
             let bytes = tokio::task::spawn_blocking(move || read(&path, limits)).await??;
             if is_prompt {
                 return Ok(Loaded::Prompt(Arc::new(prompt_file::parse(&bytes)?)));
             }
             let size = bytes.len();
-            (tokio::task::spawn_blocking(move || compiler.adopt(bytes)).await??, size)
+            (
+                tokio::task::spawn_blocking(move || compiler.adopt(bytes)).await??,
+                size,
+            )
         }
     };
     if size > QUICK_TO_COMPILE && component.remembered_description().is_none() {
@@ -334,19 +478,23 @@ async fn load(
     let described = component.describe(limits);
     let mut described = std::pin::pin!(described);
     // A small file can be slow too, if its `describe` never returns.
-    let description = match tokio::time::timeout(std::time::Duration::from_secs(2), &mut described).await {
-        Ok(description) => description?,
-        Err(_) => {
-            slow.send_replace(size > 0);
-            described.await?
-        }
-    };
+    let description =
+        match tokio::time::timeout(std::time::Duration::from_secs(2), &mut described).await {
+            Ok(description) => description?,
+            Err(_) => {
+                slow.send_replace(size > 0);
+                described.await?
+            }
+        };
     Ok(Loaded::Component(component.clone(), description))
 }
 
 fn read(path: &Path, limits: Limits) -> Result<Vec<u8>> {
     config::read_file(path, limits.file_mib).map_err(|error| match error.code {
-        Code::InvalidArgument => Code::RoleFailed.error(format!("{}. The limit is `[limits] file_mib`", error.message)),
+        Code::InvalidArgument => Code::RoleFailed.error(format!(
+            "{}. The limit is `[limits] file_mib`",
+            error.message
+        )),
         _ => error,
     })
 }

@@ -26,23 +26,44 @@ impl FolderWatch {
                 signal.notify_one();
             }
         });
-        let watcher = watcher.inspect_err(|error| tracing::warn!("cannot watch the roles folders: {error}")).ok();
-        Self { watcher, watched: Vec::new(), stirred }
+        let watcher = watcher
+            .inspect_err(|error| tracing::warn!("cannot watch the roles folders: {error}"))
+            .ok();
+        Self {
+            watcher,
+            watched: Vec::new(),
+            stirred,
+        }
     }
 
     /// Watches each folder or, until it exists, the nearest one above it.
     pub fn aim(&mut self, folders: &[PathBuf]) {
-        let Some(watcher) = &mut self.watcher else { return };
-        let nearest = |folder: &PathBuf| folder.ancestors().find(|above| above.is_dir()).map(Path::to_owned);
+        let Some(watcher) = &mut self.watcher else {
+            return;
+        };
+        let nearest = |folder: &PathBuf| {
+            folder
+                .ancestors()
+                .find(|above| above.is_dir())
+                .map(Path::to_owned)
+        };
         let wanted: Vec<PathBuf> = folders.iter().filter_map(nearest).collect();
-        for stale in self.watched.iter().filter(|folder| !wanted.contains(folder)) {
+        for stale in self
+            .watched
+            .iter()
+            .filter(|folder| !wanted.contains(folder))
+        {
             let _ = watcher.unwatch(stale);
         }
         // Watched again even if it was before: the folder may have been removed and made anew.
         for folder in &wanted {
             let _ = watcher.watch(folder, RecursiveMode::NonRecursive);
         }
-        if folders.iter().filter_map(nearest).ne(wanted.iter().cloned()) {
+        if folders
+            .iter()
+            .filter_map(nearest)
+            .ne(wanted.iter().cloned())
+        {
             self.stirred.notify_one();
         }
         self.watched = wanted;

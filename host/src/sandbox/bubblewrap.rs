@@ -16,10 +16,21 @@ use super::process::{self, Launch};
 use super::{Command, Finished, environment};
 use crate::error::{Code, Error, Result};
 
-pub fn launch(program: &Path, overlays: bool, policy: &Policy, command: &Command, cwd: &Path) -> Result<Launch> {
+pub fn launch(
+    program: &Path,
+    overlays: bool,
+    policy: &Policy,
+    command: &Command,
+    cwd: &Path,
+) -> Result<Launch> {
     let mut options = Options::default();
     // Root would otherwise keep the capability to unmount what hides a secret.
-    options.add(&[&"--unshare-all", &"--die-with-parent", &"--cap-drop", &"ALL"]);
+    options.add(&[
+        &"--unshare-all",
+        &"--die-with-parent",
+        &"--cap-drop",
+        &"ALL",
+    ]);
     if policy.network {
         options.add(&[&"--share-net"]);
     }
@@ -30,18 +41,35 @@ pub fn launch(program: &Path, overlays: bool, policy: &Policy, command: &Command
     }
 
     // Passed in a file, the variables neither show in the process list nor act on bubblewrap itself, as LD_PRELOAD would.
-    let file = options.into_file().map_err(|error| process::not_started(command, error))?;
+    let file = options
+        .into_file()
+        .map_err(|error| process::not_started(command, error))?;
     let mut launch = Launch::of(program, ["--args", &file.as_raw_fd().to_string(), "--"]);
-    launch.process.args(&command.argv).env_clear().current_dir("/");
+    launch
+        .process
+        .args(&command.argv)
+        .env_clear()
+        .current_dir("/");
     launch.confine = Some(Box::new(move || Ok(fcntl_setfd(&file, FdFlags::empty())?)));
     Ok(launch)
 }
 
 fn mount(options: &mut Options, policy: &Policy, overlays: bool) {
-    let (whole_disk, rules): (Vec<_>, Vec<_>) = policy.rules.iter().partition(|rule| rule.path.parent().is_none());
+    let (whole_disk, rules): (Vec<_>, Vec<_>) = policy
+        .rules
+        .iter()
+        .partition(|rule| rule.path.parent().is_none());
     let mut sealed = Vec::new();
     match whole_disk.first() {
-        Some(rule) => options.add(&[&if rule.access == Access::Write { "--bind" } else { "--ro-bind" }, &"/", &"/"]),
+        Some(rule) => options.add(&[
+            &if rule.access == Access::Write {
+                "--bind"
+            } else {
+                "--ro-bind"
+            },
+            &"/",
+            &"/",
+        ]),
         None => sealed.push(Path::new("/")),
     }
     options.add(&[&"--proc", &"/proc", &"--dev", &"/dev", &"--tmpfs", &"/tmp"]);
@@ -51,9 +79,18 @@ fn mount(options: &mut Options, policy: &Policy, overlays: bool) {
             Access::Write => options.add(&[&"--bind", path, path]),
             Access::WriteFrom(source) => options.add(&[&"--bind", source, path]),
 
-            Access::Layered(None) if overlays => options.add(&[&"--overlay-src", path, &"--tmp-overlay", path]),
+            Access::Layered(None) if overlays => {
+                options.add(&[&"--overlay-src", path, &"--tmp-overlay", path])
+            }
             Access::Layered(Some(layer)) if overlays => {
-                options.add(&[&"--overlay-src", path, &"--overlay", &layer.join("upper"), &layer.join("work"), path]);
+                options.add(&[
+                    &"--overlay-src",
+                    path,
+                    &"--overlay",
+                    &layer.join("upper"),
+                    &layer.join("work"),
+                    path,
+                ]);
             }
             Access::Read | Access::Layered(_) => options.add(&[&"--ro-bind", path, path]),
             Access::Link(target) => options.add(&[&"--symlink", target, path]),
@@ -73,7 +110,11 @@ fn mount(options: &mut Options, policy: &Policy, overlays: bool) {
 
 /// The error, if it was bubblewrap that failed and the command never ran.
 pub fn own_failure(finished: &Finished, command: &Command) -> Option<Error> {
-    let message = finished.stderr.strip_prefix("bwrap: ").filter(|_| finished.exit_code == Some(1))?.trim();
+    let message = finished
+        .stderr
+        .strip_prefix("bwrap: ")
+        .filter(|_| finished.exit_code == Some(1))?
+        .trim();
     Some(if message.starts_with("execvp ") {
         let kind = if message.ends_with("Permission denied") {
             io::ErrorKind::PermissionDenied
@@ -84,7 +125,9 @@ pub fn own_failure(finished: &Finished, command: &Command) -> Option<Error> {
     } else if message.starts_with("Can't chdir") {
         process::no_such_folder(&command.cwd)
     } else {
-        Code::SandboxUnavailable.error(format!("bubblewrap could not set up the sandbox: {message}"))
+        Code::SandboxUnavailable.error(format!(
+            "bubblewrap could not set up the sandbox: {message}"
+        ))
     })
 }
 
@@ -93,16 +136,27 @@ struct Options(Vec<OsString>);
 
 impl Options {
     fn add(&mut self, words: &[&dyn AsRef<OsStr>]) {
-        self.0.extend(words.iter().map(|word| word.as_ref().to_owned()));
+        self.0
+            .extend(words.iter().map(|word| word.as_ref().to_owned()));
     }
 
     fn into_file(self) -> io::Result<File> {
         // A NUL separates the words, so one inside a value would start an option of its own.
         if self.0.iter().any(|word| word.as_bytes().contains(&0)) {
-            return Err(io::Error::new(io::ErrorKind::InvalidInput, "a path or variable holds a NUL character"));
+            return Err(io::Error::new(
+                io::ErrorKind::InvalidInput,
+                "a path or variable holds a NUL character",
+            ));
         }
         let mut file = File::from(memfd_create("bwrap-options", MemfdFlags::CLOEXEC)?);
-        file.write_all(&self.0.iter().flat_map(|word| [word.as_bytes(), b"\0"]).collect::<Vec<_>>().concat())?;
+        file.write_all(
+            &self
+                .0
+                .iter()
+                .flat_map(|word| [word.as_bytes(), b"\0"])
+                .collect::<Vec<_>>()
+                .concat(),
+        )?;
         file.rewind()?;
         Ok(file)
     }

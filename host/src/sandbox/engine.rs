@@ -47,7 +47,10 @@ pub async fn can_overlay(settings: &Settings) -> Result<bool> {
 pub async fn can_keep_layers(settings: &Settings) -> Result<bool> {
     static TRIED: OnceCell<bool> = OnceCell::const_new();
     let engine = Engine::choose(settings, true).await?;
-    Ok(engine.has_overlays() && *TRIED.get_or_init(async || engine.trial(settings, true).await.is_ok()).await)
+    Ok(engine.has_overlays()
+        && *TRIED
+            .get_or_init(async || engine.trial(settings, true).await.is_ok())
+            .await)
 }
 
 impl Engine {
@@ -79,7 +82,10 @@ impl Engine {
 
     /// The best form of `backend` that passes its trial, or why none does. A full disk says nothing about that, and is not
     /// remembered.
-    async fn working(backend: Backend, settings: &Settings) -> Result<&'static Result<Self, String>> {
+    async fn working(
+        backend: Backend,
+        settings: &Settings,
+    ) -> Result<&'static Result<Self, String>> {
         static TRIED: [OnceCell<Result<Engine, String>>; 5] = [const { OnceCell::const_new() }; 5];
         let first_to_pass = || async {
             let (forms, fix) = Self::forms(backend, settings);
@@ -88,7 +94,12 @@ impl Engine {
                 match engine.trial(settings, false).await {
                     Ok(()) => return Ok(Ok(engine)),
                     Err(error) if error.code == Code::DiskFull => return Err(error),
-                    Err(error) => failure = format!("failed ({})", text::head(&text::one_line(&error.message), 300)),
+                    Err(error) => {
+                        failure = format!(
+                            "failed ({})",
+                            text::head(&text::one_line(&error.message), 300)
+                        )
+                    }
                 }
             }
             Ok(Err(format!("{backend:?} {failure}; {fix}")))
@@ -102,19 +113,27 @@ impl Engine {
             #[cfg(target_os = "linux")]
             Backend::Bubblewrap => match super::trusted_program("bwrap", &settings.directory) {
                 Some(program) => (
-                    [true, false].map(|overlays| Self::Bubblewrap { program: program.clone(), overlays }).into(),
+                    [true, false]
+                        .map(|overlays| Self::Bubblewrap {
+                            program: program.clone(),
+                            overlays,
+                        })
+                        .into(),
                     "allow it user namespaces (on Ubuntu, with the AppArmor profile bwrap-userns-restrict)",
                 ),
                 None => (Vec::new(), "install the package `bubblewrap`"),
             },
             #[cfg(target_os = "linux")]
             Backend::Landlock => (
-                [true, false].map(|own_network| Self::Landlock { own_network }).into(),
+                [true, false]
+                    .map(|own_network| Self::Landlock { own_network })
+                    .into(),
                 "it needs Linux 6.2 or later with Landlock turned on",
             ),
-            Backend::Seatbelt if cfg!(target_os = "macos") => {
-                (vec![Self::Seatbelt], "start glm-crew outside any other sandbox")
-            }
+            Backend::Seatbelt if cfg!(target_os = "macos") => (
+                vec![Self::Seatbelt],
+                "start glm-crew outside any other sandbox",
+            ),
             _ => (Vec::new(), "set `[sandbox] backend = \"auto\"`"),
         }
     }
@@ -124,7 +143,11 @@ impl Engine {
         // The lock tells the folder from one that a killed process left.
         let name = format!("trial-{}", uuid::Uuid::new_v4());
         let _in_use = Lock::wait(&settings.home, &name)?;
-        let place = settings.home.data_folder(TRIALS_FOLDER)?.canonicalize()?.join(name);
+        let place = settings
+            .home
+            .data_folder(TRIALS_FOLDER)?
+            .canonicalize()?
+            .join(name);
         let outcome = self.trial_in(&place, settings, keep_layer).await;
         let _ = remove_tree(&place);
         outcome
@@ -137,51 +160,81 @@ impl Engine {
         }
         fs::write(place.join("outside"), "kept\n")?;
         let mut policy = Policy::bare(&area, &settings.home.user, &[]);
-        let layered = Access::Layered(keep_layer.then(|| place.join("layer"))).at(area.join("layered"));
-        policy.rules.extend([Access::Hidden.at(place), Access::Write.at(&area), layered]);
+        let layered =
+            Access::Layered(keep_layer.then(|| place.join("layer"))).at(area.join("layered"));
+        policy
+            .rules
+            .extend([Access::Hidden.at(place), Access::Write.at(&area), layered]);
         policy.settle();
-        let script = "read line < ../outside; echo \"$line\"; echo changed > ../outside; echo made > inside";
-        let finished = self.run(&policy, Command::shell(script), &Redactor::default()).await?;
+        let script =
+            "read line < ../outside; echo \"$line\"; echo changed > ../outside; echo made > inside";
+        let finished = self
+            .run(&policy, Command::shell(script), &Redactor::default())
+            .await?;
         if !area.join("inside").exists() {
             return Err(Code::SandboxUnavailable.error(finished.stderr));
         }
         if finished.stdout.contains("kept") || fs::read(place.join("outside"))? != b"kept\n" {
-            return Err(Code::SandboxUnavailable.error("a test command reached a file outside its area"));
+            return Err(
+                Code::SandboxUnavailable.error("a test command reached a file outside its area")
+            );
         }
         Ok(())
     }
 
-    pub async fn run(&self, policy: &Policy, command: Command, redactor: &Redactor) -> Result<Finished> {
-        if !command.cwd.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
+    pub async fn run(
+        &self,
+        policy: &Policy,
+        command: Command,
+        redactor: &Redactor,
+    ) -> Result<Finished> {
+        if !command
+            .cwd
+            .components()
+            .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+        {
             let shown = command.cwd.display();
-            return Err(
-                Code::Forbidden.error(format!("the working folder {shown} must be a relative path without `..`"))
-            );
+            return Err(Code::Forbidden.error(format!(
+                "the working folder {shown} must be a relative path without `..`"
+            )));
         }
         let cwd: PathBuf = policy.root.join(&command.cwd).components().collect();
         let plain = Launch::new(&command)?;
         let _absent = Absent(&policy.must_stay_absent);
         #[cfg(target_os = "linux")]
         if let Self::Bubblewrap { program, overlays } = self {
-            let finished =
-                bubblewrap::launch(program, *overlays, policy, &command, &cwd)?.run(&command, redactor).await?;
+            let finished = bubblewrap::launch(program, *overlays, policy, &command, &cwd)?
+                .run(&command, redactor)
+                .await?;
             return bubblewrap::own_failure(&finished, &command).map_or(Ok(finished), Err);
         }
 
-        let scratch = if matches!(self, Self::Off) { None } else { Some(Scratch::new()?) };
-        scratch.as_ref().map_or(Ok(()), |scratch| scratch.link_toolchains(policy))?;
+        let scratch = if matches!(self, Self::Off) {
+            None
+        } else {
+            Some(Scratch::new()?)
+        };
+        scratch
+            .as_ref()
+            .map_or(Ok(()), |scratch| scratch.link_toolchains(policy))?;
         let mut launch = match (self, &scratch) {
             #[cfg(target_os = "linux")]
-            (Self::Landlock { own_network }, Some(scratch)) => {
-                Launch { confine: Some(landlock::confine(policy, scratch, *own_network)?), ..plain }
-            }
+            (Self::Landlock { own_network }, Some(scratch)) => Launch {
+                confine: Some(landlock::confine(policy, scratch, *own_network)?),
+                ..plain
+            },
             (Self::Seatbelt, Some(scratch)) => seatbelt::launch(policy, scratch, &command),
             _ => plain,
         };
-        launch.process.env_clear().envs(environment::variables(policy, &command, scratch.as_ref()));
+        launch
+            .process
+            .env_clear()
+            .envs(environment::variables(policy, &command, scratch.as_ref()));
         launch.process.current_dir(process::existing_folder(&cwd)?);
         let finished = launch.run(&command, redactor).await?;
-        let failure = matches!(self, Self::Seatbelt).then(|| seatbelt::own_failure(&finished, &command)).flatten();
+        let failure = matches!(self, Self::Seatbelt)
+            .then(|| seatbelt::own_failure(&finished, &command))
+            .flatten();
         failure.map_or(Ok(finished), Err)
     }
 

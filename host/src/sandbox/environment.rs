@@ -17,7 +17,14 @@ const PASSED_ON: &[&str] = &[
     "PYENV_VERSION", "GOFLAGS", "DEVELOPER_DIR", "SDKROOT",
 ];
 
-const PROXIES: &[&str] = &["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"];
+const PROXIES: &[&str] = &[
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "NO_PROXY",
+    "http_proxy",
+    "https_proxy",
+    "no_proxy",
+];
 
 /// Package managers then use what they have, or fail at once instead of retrying for minutes.
 const OFFLINE: &[(&str, &str)] = &[
@@ -29,14 +36,23 @@ const OFFLINE: &[(&str, &str)] = &[
 ];
 
 /// Tools that need their real folder's path when the home folder is a stand-in. Cargo rebuilds everything if it moves.
-const REAL_FOLDERS: &[(&str, &str)] = &[("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup"), ("PYENV_ROOT", ".pyenv")];
+const REAL_FOLDERS: &[(&str, &str)] = &[
+    ("CARGO_HOME", ".cargo"),
+    ("RUSTUP_HOME", ".rustup"),
+    ("PYENV_ROOT", ".pyenv"),
+];
 
 pub fn variables(policy: &Policy, command: &Command, scratch: Option<&Scratch>) -> Variables {
     let mut variables = Variables::new();
     let mut set = |name: &str, value: OsString| drop(variables.insert(name.into(), value));
     set("PATH", "/usr/local/bin:/usr/bin:/bin".into());
     set("TERM", "dumb".into());
-    set("HOME", scratch.map_or_else(|| policy.user_home.clone(), Scratch::home).into());
+    set(
+        "HOME",
+        scratch
+            .map_or_else(|| policy.user_home.clone(), Scratch::home)
+            .into(),
+    );
     if let Some(scratch) = scratch {
         set("TMPDIR", scratch.temp().into());
         for (name, folder) in REAL_FOLDERS {
@@ -47,16 +63,26 @@ pub fn variables(policy: &Policy, command: &Command, scratch: Option<&Scratch>) 
         }
     }
     for name in PASSED_ON.iter().chain(LOCATIONS) {
-        env::var_os(name).into_iter().for_each(|value| set(name, value));
+        env::var_os(name)
+            .into_iter()
+            .for_each(|value| set(name, value));
     }
     if policy.network {
         for name in PROXIES {
             let without_password = env::var(name).ok().filter(|address| !address.contains('@'));
-            without_password.into_iter().for_each(|address| set(name, address.into()));
+            without_password
+                .into_iter()
+                .for_each(|address| set(name, address.into()));
         }
     } else {
-        OFFLINE.iter().for_each(|(name, value)| set(name, value.into()));
+        OFFLINE
+            .iter()
+            .for_each(|(name, value)| set(name, value.into()));
     }
-    policy.env.iter().chain(&command.env).for_each(|(name, value)| set(name, value.into()));
+    policy
+        .env
+        .iter()
+        .chain(&command.env)
+        .for_each(|(name, value)| set(name, value.into()));
     variables
 }

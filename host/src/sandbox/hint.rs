@@ -13,7 +13,12 @@ const NO_NETWORK: &[&str] = &[
     "--offline", "offline mode", "no_offline", "goproxy=off", "network was disabled", "network connectivity is disabled",
 ];
 
-const NO_ACCESS: &[&str] = &["read-only file system", "permission denied", "eacces", "erofs"];
+const NO_ACCESS: &[&str] = &[
+    "read-only file system",
+    "permission denied",
+    "eacces",
+    "erofs",
+];
 
 pub fn explain(finished: &Finished, engine: &Engine, settings: &Settings) -> Option<String> {
     if finished.succeeded() || engine.backend() == Backend::Off {
@@ -23,14 +28,22 @@ pub fn explain(finished: &Finished, engine: &Engine, settings: &Settings) -> Opt
     let mentions = |signs: &[&str]| signs.iter().any(|sign| output.contains(sign));
     let config = settings.home.config_file();
     if !settings.project.network && mentions(NO_NETWORK) {
-        let reach = if engine.has_loopback() { "but their own loopback" } else { "here, not even loopback" };
+        let reach = if engine.has_loopback() {
+            "but their own loopback"
+        } else {
+            "here, not even loopback"
+        };
         return Some(format!(
             "Commands have no network {reach}. The user can allow it with `network = true` under [projects.{:?}] in {}",
             settings.directory,
             config.display()
         ));
     }
-    let packages = if engine.has_overlays() { "" } else { " or a private copy's installed packages" };
+    let packages = if engine.has_overlays() {
+        ""
+    } else {
+        " or a private copy's installed packages"
+    };
     mentions(NO_ACCESS).then(|| {
         format!(
             "Commands can write only in the project and $TMPDIR, cannot change .git{packages}, and cannot read secret \

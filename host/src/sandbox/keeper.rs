@@ -42,14 +42,23 @@ pub unsafe fn split(lifeline: RawFd, leftovers: Leftovers) -> io::Result<()> {
         {
             libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
             // Whatever glm-crew's own parent left open must not become a way out of the sandbox.
-            libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC);
+            libc::syscall(
+                libc::SYS_close_range,
+                3,
+                u32::MAX,
+                libc::CLOSE_RANGE_CLOEXEC,
+            );
         }
     }
     Ok(())
 }
 
 pub fn check(result: c_int) -> io::Result<c_int> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+    if result < 0 {
+        Err(io::Error::last_os_error())
+    } else {
+        Ok(result)
+    }
 }
 
 /// Waits for the command's end or the lifeline's, and gives the exit code.
@@ -72,14 +81,26 @@ unsafe fn keep(command: pid_t, lifeline: RawFd, leftovers: Leftovers) -> c_int {
                 if leftovers == Leftovers::End {
                     end_tree(command);
                 }
-                return if libc::WIFEXITED(status) { libc::WEXITSTATUS(status) } else { 128 + libc::WTERMSIG(status) };
+                return if libc::WIFEXITED(status) {
+                    libc::WEXITSTATUS(status)
+                } else {
+                    128 + libc::WTERMSIG(status)
+                };
             }
             if ended > 0 {
                 continue;
             }
             let mut readable = zeroed();
             libc::FD_SET(0, &mut readable);
-            if libc::pselect(1, &mut readable, ptr::null_mut(), ptr::null_mut(), ptr::null(), &all_but_child) > 0 {
+            if libc::pselect(
+                1,
+                &mut readable,
+                ptr::null_mut(),
+                ptr::null_mut(),
+                ptr::null(),
+                &all_but_child,
+            ) > 0
+            {
                 libc::kill(command, libc::SIGKILL);
                 end_tree(command);
                 return 128 + libc::SIGKILL;
@@ -111,12 +132,18 @@ unsafe fn end_tree(group: pid_t) {
         loop {
             let mut list = [0_u8; 4096];
             let file = libc::open(c"/proc/thread-self/children".as_ptr(), libc::O_RDONLY);
-            let length = usize::try_from(libc::read(file, list.as_mut_ptr().cast(), list.len())).unwrap_or(0);
+            let length = usize::try_from(libc::read(file, list.as_mut_ptr().cast(), list.len()))
+                .unwrap_or(0);
             libc::close(file);
             // Every whole number in the list is followed by a space; the buffer may end in half of one.
-            let numbers = list[..length].split_inclusive(|byte| *byte == b' ').filter_map(|n| n.strip_suffix(b" "));
-            let children = numbers.filter_map(|number| str::from_utf8(number).ok()?.parse::<pid_t>().ok());
-            let killed = children.filter(|child| libc::kill(*child, libc::SIGKILL) == 0).count();
+            let numbers = list[..length]
+                .split_inclusive(|byte| *byte == b' ')
+                .filter_map(|n| n.strip_suffix(b" "));
+            let children =
+                numbers.filter_map(|number| str::from_utf8(number).ok()?.parse::<pid_t>().ok());
+            let killed = children
+                .filter(|child| libc::kill(*child, libc::SIGKILL) == 0)
+                .count();
             if killed == 0 || libc::waitpid(-1, ptr::null_mut(), 0) < 0 {
                 return;
             }

@@ -8,8 +8,8 @@ use std::path::Path;
 use std::{fs, io, mem, ptr};
 
 use landlock::{
-    ABI, Access as _, AccessFs, BitFlags, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreated,
-    RulesetCreatedAttr, Scope,
+    ABI, Access as _, AccessFs, BitFlags, PathBeneath, PathFd, Ruleset, RulesetAttr,
+    RulesetCreated, RulesetCreatedAttr, Scope,
 };
 use rustix::fs::{Mode, OFlags};
 
@@ -27,20 +27,35 @@ const GUARDS_UNIX_SOCKETS: i64 = 9;
 const RIGHTS: ABI = ABI::V9;
 
 /// `/dev/shm` is shared with the user's other programs, but Python's `multiprocessing` cannot make a lock without it.
-const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/shm"];
+const DEVICES: [&str; 6] = [
+    "/dev/null",
+    "/dev/zero",
+    "/dev/full",
+    "/dev/random",
+    "/dev/urandom",
+    "/dev/shm",
+];
 
 /// With `own_network`, a command that may not use the network gets a loopback of its own, and otherwise none.
 pub fn confine(policy: &Policy, scratch: &Scratch, own_network: bool) -> Result<Confine> {
     // SAFETY: with this flag the call only reports a version.
-    let version = unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, ptr::null::<u8>(), 0, 1) };
+    let version =
+        unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, ptr::null::<u8>(), 0, 1) };
     if version < OLDEST {
         return Err(unavailable("the kernel's Landlock is missing or too old"));
     }
     let ruleset = ruleset(policy, scratch)?;
-    let sockets = Sockets { internet: policy.network || own_network, unix: version >= GUARDS_UNIX_SOCKETS };
+    let sockets = Sockets {
+        internet: policy.network || own_network,
+        unix: version >= GUARDS_UNIX_SOCKETS,
+    };
     let filters = syscalls::filters(sockets).map_err(unavailable)?;
     let identity = (own_network && !policy.network).then(|| {
-        [rustix::process::geteuid().as_raw(), rustix::process::getegid().as_raw()].map(|id| format!("{id} {id} 1"))
+        [
+            rustix::process::geteuid().as_raw(),
+            rustix::process::getegid().as_raw(),
+        ]
+        .map(|id| format!("{id} {id} 1"))
     });
     Ok(Box::new(move || {
         if let Some([user, group]) = &identity {
@@ -54,7 +69,9 @@ pub fn confine(policy: &Policy, scratch: &Scratch, own_network: bool) -> Result<
             check(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))?;
             check(libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) as i32)?;
         }
-        filters.iter().try_for_each(|filter| seccompiler::apply_filter(filter).map_err(|_| io::Error::last_os_error()))
+        filters.iter().try_for_each(|filter| {
+            seccompiler::apply_filter(filter).map_err(|_| io::Error::last_os_error())
+        })
     }))
 }
 
@@ -62,19 +79,32 @@ fn ruleset(policy: &Policy, scratch: &Scratch) -> Result<OwnedFd> {
     let handled = Ruleset::default().handle_access(AccessFs::from_all(RIGHTS));
     let created = handled.and_then(|ruleset| ruleset.scope(Scope::from_all(RIGHTS))?.create());
     let mut ruleset = created.map_err(unavailable)?;
-    let concealed: Vec<&Path> =
-        policy.rules.iter().filter(|rule| rule.access.conceals()).map(|rule| &*rule.path).collect();
+    let concealed: Vec<&Path> = policy
+        .rules
+        .iter()
+        .filter(|rule| rule.access.conceals())
+        .map(|rule| &*rule.path)
+        .collect();
     for rule in &policy.rules {
         match rule.access {
             Access::Write => grant(&mut ruleset, &rule.path, AccessFs::from_all(RIGHTS))?,
-            Access::Read | Access::Layered(_) => grant_reading(&mut ruleset, &rule.path, &concealed)?,
+            Access::Read | Access::Layered(_) => {
+                grant_reading(&mut ruleset, &rule.path, &concealed)?
+            }
             _ => {}
         }
     }
     grant(&mut ruleset, &scratch.folder, AccessFs::from_all(RIGHTS))?;
-    grant(&mut ruleset, Path::new("/proc"), AccessFs::from_read(RIGHTS))?;
-    let use_files =
-        AccessFs::ReadFile | AccessFs::WriteFile | AccessFs::Truncate | AccessFs::MakeReg | AccessFs::RemoveFile;
+    grant(
+        &mut ruleset,
+        Path::new("/proc"),
+        AccessFs::from_read(RIGHTS),
+    )?;
+    let use_files = AccessFs::ReadFile
+        | AccessFs::WriteFile
+        | AccessFs::Truncate
+        | AccessFs::MakeReg
+        | AccessFs::RemoveFile;
     for device in DEVICES {
         grant(&mut ruleset, Path::new(device), use_files)?;
     }
@@ -98,21 +128,36 @@ fn grant_reading(ruleset: &mut RulesetCreated, path: &Path, concealed: &[&Path])
 
 fn grant(ruleset: &mut RulesetCreated, path: &Path, rights: BitFlags<AccessFs>) -> Result<()> {
     // What cannot be opened here is of no use to the command either.
-    let Ok(file) = PathFd::new(path) else { return Ok(()) };
-    ruleset.add_rule(PathBeneath::new(file, rights)).map(drop).map_err(unavailable)
+    let Ok(file) = PathFd::new(path) else {
+        return Ok(());
+    };
+    ruleset
+        .add_rule(PathBeneath::new(file, rights))
+        .map(drop)
+        .map_err(unavailable)
 }
 
 fn enter_own_network(user_map: &str, group_map: &str) -> io::Result<()> {
     let write = |path: &CStr, content: &str| {
-        rustix::io::write(rustix::fs::open(path, OFlags::WRONLY, Mode::empty())?, content.as_bytes()).map(drop)
+        rustix::io::write(
+            rustix::fs::open(path, OFlags::WRONLY, Mode::empty())?,
+            content.as_bytes(),
+        )
+        .map(drop)
     };
     // SAFETY: plain system calls on memory that outlives them.
     unsafe {
-        check(libc::unshare(libc::CLONE_NEWUSER | libc::CLONE_NEWNET | libc::CLONE_NEWIPC))?;
+        check(libc::unshare(
+            libc::CLONE_NEWUSER | libc::CLONE_NEWNET | libc::CLONE_NEWIPC,
+        ))?;
         write(c"/proc/self/setgroups", "deny")?;
         write(c"/proc/self/uid_map", user_map)?;
         write(c"/proc/self/gid_map", group_map)?;
-        let socket = check(libc::socket(libc::AF_INET, libc::SOCK_DGRAM | libc::SOCK_CLOEXEC, 0))?;
+        let socket = check(libc::socket(
+            libc::AF_INET,
+            libc::SOCK_DGRAM | libc::SOCK_CLOEXEC,
+            0,
+        ))?;
         let mut request: libc::ifreq = mem::zeroed();
         request.ifr_name[..2].copy_from_slice(&[b'l' as libc::c_char, b'o' as libc::c_char]);
         request.ifr_ifru.ifru_flags = libc::IFF_UP as libc::c_short;

@@ -44,7 +44,10 @@ pub async fn run(settings: &Settings, area: &Area, command: Command) -> Result<F
     let policy = tokio::task::spawn_blocking(move || Policy::new(request, backend)).await??;
     let redactor = Redactor::new(policy.secret_values.clone());
     let mut finished = engine.run(&policy, command, &redactor).await?;
-    (finished.stdout, finished.stderr) = (settings.redact(&finished.stdout), settings.redact(&finished.stderr));
+    (finished.stdout, finished.stderr) = (
+        settings.redact(&finished.stdout),
+        settings.redact(&finished.stderr),
+    );
     finished.hint = hint::explain(&finished, &engine, settings);
     Ok(finished)
 }
@@ -57,9 +60,13 @@ pub async fn run_unconfined(command: Command) -> Result<Finished> {
     for name in KEY_VARIABLES.into_iter().chain(["GLM_CREW_TOKEN"]) {
         launch.process.env_remove(name);
     }
-    launch.process.envs(command.env.iter().map(|(name, value)| (name, value)));
+    launch
+        .process
+        .envs(command.env.iter().map(|(name, value)| (name, value)));
     if !command.cwd.as_os_str().is_empty() {
-        launch.process.current_dir(process::existing_folder(&command.cwd)?);
+        launch
+            .process
+            .current_dir(process::existing_folder(&command.cwd)?);
     }
     launch.leftovers = keeper::Leftovers::Stay;
     launch.run(&command, &Redactor::default()).await
@@ -131,7 +138,10 @@ pub struct Command {
 
 impl Command {
     pub fn new(argv: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { argv: argv.into_iter().map(Into::into).collect(), ..Self::default() }
+        Self {
+            argv: argv.into_iter().map(Into::into).collect(),
+            ..Self::default()
+        }
     }
 
     pub fn shell(script: impl Into<String>) -> Self {

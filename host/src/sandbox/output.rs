@@ -12,7 +12,13 @@ pub struct Capture<'a> {
 
 impl<'a> Capture<'a> {
     pub fn new(limit: usize, redactor: &'a Redactor) -> Self {
-        Self { head: Vec::new(), tail: Vec::new(), total: 0, limit, redactor }
+        Self {
+            head: Vec::new(),
+            tail: Vec::new(),
+            total: 0,
+            limit,
+            redactor,
+        }
     }
 
     pub async fn read(&mut self, stream: Option<impl AsyncRead + Unpin>) {
@@ -43,9 +49,14 @@ impl<'a> Capture<'a> {
             return self.redactor.redact(&self.head);
         }
         let head = self.redactor.redact(&self.head);
-        let tail = self.redactor.redact(&self.tail[self.tail.len() - (self.limit - self.head.len())..]);
+        let tail = self
+            .redactor
+            .redact(&self.tail[self.tail.len() - (self.limit - self.head.len())..]);
         let (head, tail) = self.redactor.without_halves(&head, &tail);
-        format!("{head}\n[output cut: {} bytes left out]\n{tail}", self.total - self.limit)
+        format!(
+            "{head}\n[output cut: {} bytes left out]\n{tail}",
+            self.total - self.limit
+        )
     }
 }
 
@@ -62,18 +73,40 @@ impl Redactor {
     }
 
     fn redact(&self, bytes: &[u8]) -> String {
-        self.0.iter().fold(String::from_utf8_lossy(bytes).into_owned(), |text, value| text.replace(value, "[redacted]"))
+        self.0.iter().fold(
+            String::from_utf8_lossy(bytes).into_owned(),
+            |text, value| text.replace(value, "[redacted]"),
+        )
     }
 
     /// The two sides of a cut, less any part of a value that the cut went through.
     fn without_halves<'t>(&self, head: &'t str, tail: &'t str) -> (&'t str, &'t str) {
         let head = head.trim_end_matches(char::REPLACEMENT_CHARACTER);
         let tail = tail.trim_start_matches(char::REPLACEMENT_CHARACTER);
-        let halves = || self.0.iter().flat_map(|value| value.char_indices().map(|(index, _)| value.split_at(index)));
-        let shortest = |whole, parts: Vec<&'t str>| parts.into_iter().min_by_key(|part| part.len()).unwrap_or(whole);
+        let halves = || {
+            self.0
+                .iter()
+                .flat_map(|value| value.char_indices().map(|(index, _)| value.split_at(index)))
+        };
+        let shortest = |whole, parts: Vec<&'t str>| {
+            parts
+                .into_iter()
+                .min_by_key(|part| part.len())
+                .unwrap_or(whole)
+        };
         (
-            shortest(head, halves().filter_map(|(start, _)| head.strip_suffix(start)).collect()),
-            shortest(tail, halves().filter_map(|(_, end)| tail.strip_prefix(end)).collect()),
+            shortest(
+                head,
+                halves()
+                    .filter_map(|(start, _)| head.strip_suffix(start))
+                    .collect(),
+            ),
+            shortest(
+                tail,
+                halves()
+                    .filter_map(|(_, end)| tail.strip_prefix(end))
+                    .collect(),
+            ),
         )
     }
 }
@@ -86,7 +119,9 @@ mod tests {
 
     fn captured(text: &str, chunk: usize, limit: usize, redactor: &Redactor) -> String {
         let mut capture = Capture::new(limit, redactor);
-        text.as_bytes().chunks(chunk).for_each(|bytes| capture.push(bytes));
+        text.as_bytes()
+            .chunks(chunk)
+            .for_each(|bytes| capture.push(bytes));
         capture.into_text()
     }
 

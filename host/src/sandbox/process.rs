@@ -36,18 +36,30 @@ pub struct Launch {
 impl Launch {
     pub fn new(command: &Command) -> Result<Self> {
         let program = command.argv.first().filter(|program| !program.is_empty());
-        let program = program.ok_or_else(|| Code::InvalidArgument.error("the command is empty. Name a program"))?;
+        let program = program
+            .ok_or_else(|| Code::InvalidArgument.error("the command is empty. Name a program"))?;
         Ok(Self::of(program, &command.argv[1..]))
     }
 
-    pub fn of(program: impl AsRef<OsStr>, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+    pub fn of(
+        program: impl AsRef<OsStr>,
+        arguments: impl IntoIterator<Item = impl AsRef<OsStr>>,
+    ) -> Self {
         let mut process = std::process::Command::new(program);
         process.args(arguments);
-        Self { process, confine: None, leftovers: Leftovers::End }
+        Self {
+            process,
+            confine: None,
+            leftovers: Leftovers::End,
+        }
     }
 
     pub async fn run(self, command: &Command, redactor: &Redactor) -> Result<Finished> {
-        let Self { mut process, mut confine, leftovers } = self;
+        let Self {
+            mut process,
+            mut confine,
+            leftovers,
+        } = self;
         let (watched, lifeline) = io::pipe()?;
         // SAFETY: `keeper::split` and every `Confine` make only async-signal-safe calls.
         unsafe {
@@ -56,10 +68,16 @@ impl Launch {
                 confine.as_mut().map_or(Ok(()), |confine| confine())
             });
         }
-        process.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = tokio::process::Command::from(process).spawn().map_err(|error| not_started(command, error))?;
+        process
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let mut child = tokio::process::Command::from(process)
+            .spawn()
+            .map_err(|error| not_started(command, error))?;
 
-        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let (stdin, stdout, stderr) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take());
         let [mut out, mut err] = [(); 2].map(|()| Capture::new(command.output_limit, redactor));
         let status = {
             let feed = async {
@@ -68,7 +86,8 @@ impl Launch {
                     let _ = stdin.write_all(&command.stdin).await;
                 }
             };
-            let mut streams = pin!(async { tokio::join!(feed, out.read(stdout), err.read(stderr)) });
+            let mut streams =
+                pin!(async { tokio::join!(feed, out.read(stdout), err.read(stderr)) });
             let mut end = pin!(async {
                 let status = timeout(command.timeout, child.wait()).await.ok();
                 drop(lifeline);
@@ -83,18 +102,33 @@ impl Launch {
                 _ = &mut streams => end.await,
             }
         };
-        let exit_code = status.transpose()?.map(|status| status.code().unwrap_or(128 + status.signal().unwrap_or(0)));
+        let exit_code = status
+            .transpose()?
+            .map(|status| status.code().unwrap_or(128 + status.signal().unwrap_or(0)));
         let cut = out.is_cut() || err.is_cut();
-        Ok(Finished { exit_code, stdout: out.into_text(), stderr: err.into_text(), cut, hint: None })
+        Ok(Finished {
+            exit_code,
+            stdout: out.into_text(),
+            stderr: err.into_text(),
+            cut,
+            hint: None,
+        })
     }
 }
 
 pub fn existing_folder(folder: &Path) -> Result<&Path> {
-    if folder.is_dir() { Ok(folder) } else { Err(no_such_folder(folder)) }
+    if folder.is_dir() {
+        Ok(folder)
+    } else {
+        Err(no_such_folder(folder))
+    }
 }
 
 pub fn no_such_folder(folder: &Path) -> Error {
-    Code::NotFound.error(format!("the working folder {} does not exist", folder.display()))
+    Code::NotFound.error(format!(
+        "the working folder {} does not exist",
+        folder.display()
+    ))
 }
 
 pub fn not_started(command: &Command, error: io::Error) -> Error {

@@ -21,7 +21,9 @@ pub fn protect(root: &Path, markers: &[PathBuf], for_commit: bool) -> Protection
         if fs::symlink_metadata(&marker).is_ok_and(|metadata| metadata.is_file()) {
             protection.rules.push(Access::Read.at(&marker));
         }
-        let Some(folder) = git_folder(root, &marker) else { continue };
+        let Some(folder) = git_folder(root, &marker) else {
+            continue;
+        };
         if for_commit {
             protection.rules.push(Access::Write.at(&folder));
             protection.lock_control(&folder, 0);
@@ -51,7 +53,10 @@ impl Protection {
                 .map(|entry| entry.path())
                 .collect()
         };
-        for inner in nested.iter().filter(|inner| depth < 32 && !inner.is_symlink()) {
+        for inner in nested
+            .iter()
+            .filter(|inner| depth < 32 && !inner.is_symlink())
+        {
             self.lock_control(inner, depth + 1);
         }
     }
@@ -62,24 +67,41 @@ impl Protection {
 /// A command can write a `.git` file that points anywhere, so a folder outside the project counts only if it points back.
 pub fn git_folder(root: &Path, marker: &Path) -> Option<PathBuf> {
     let work_tree = marker.parent()?;
-    let named =
-        if marker.is_dir() { marker.to_owned() } else { work_tree.join(first_line(marker)?.strip_prefix("gitdir: ")?) };
+    let named = if marker.is_dir() {
+        marker.to_owned()
+    } else {
+        work_tree.join(first_line(marker)?.strip_prefix("gitdir: ")?)
+    };
     let folder = named.canonicalize().ok()?;
-    let leads_to = |path: &str, expected: &Path| folder.join(path).canonicalize().is_ok_and(|real| real == expected);
+    let leads_to = |path: &str, expected: &Path| {
+        folder
+            .join(path)
+            .canonicalize()
+            .is_ok_and(|real| real == expected)
+    };
     let is_linked_worktree = folder.parent()?.ends_with("worktrees");
-    let shared = if is_linked_worktree { folder.parent()?.parent()? } else { &folder };
+    let shared = if is_linked_worktree {
+        folder.parent()?.parent()?
+    } else {
+        &folder
+    };
     let accepted = if shared.starts_with(root) {
         shared != root && (folder == marker || shared.join("HEAD").is_file())
     } else if is_linked_worktree {
         !folder.starts_with(root) && leads_to(&first_line(&folder.join("gitdir"))?, marker)
     } else {
         let config = fs::read_to_string(folder.join("config")).ok()?;
-        config.lines().filter_map(|line| line.trim().strip_prefix("worktree = ")).any(|path| leads_to(path, work_tree))
+        config
+            .lines()
+            .filter_map(|line| line.trim().strip_prefix("worktree = "))
+            .any(|path| leads_to(path, work_tree))
     };
     accepted.then(|| shared.to_owned())
 }
 
 fn first_line(path: &Path) -> Option<String> {
-    fs::metadata(path).ok().filter(|metadata| metadata.is_file() && metadata.len() < 8192)?;
+    fs::metadata(path)
+        .ok()
+        .filter(|metadata| metadata.is_file() && metadata.len() < 8192)?;
     Some(fs::read_to_string(path).ok()?.lines().next()?.to_owned())
 }

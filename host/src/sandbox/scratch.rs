@@ -14,8 +14,13 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new() -> io::Result<Self> {
-        let made = tempfile::Builder::new().prefix("glm-crew-").permissions(Permissions::from_mode(0o700)).tempdir()?;
-        let scratch = Self { folder: made.keep().canonicalize()? };
+        let made = tempfile::Builder::new()
+            .prefix("glm-crew-")
+            .permissions(Permissions::from_mode(0o700))
+            .tempdir()?;
+        let scratch = Self {
+            folder: made.keep().canonicalize()?,
+        };
         fs::create_dir(scratch.home())?;
         fs::create_dir(scratch.temp())?;
         Ok(scratch)
@@ -31,12 +36,23 @@ impl Scratch {
 
     /// Lets tools find the readable parts of the real home folder where they expect them.
     pub fn link_toolchains(&self, policy: &Policy) -> io::Result<()> {
-        let real_home = policy.user_home.canonicalize().unwrap_or_else(|_| policy.user_home.clone());
+        let real_home = policy
+            .user_home
+            .canonicalize()
+            .unwrap_or_else(|_| policy.user_home.clone());
         let mut linked: Vec<&Path> = Vec::new();
         for rule in &policy.rules {
-            let Ok(relative) = rule.path.strip_prefix(&real_home) else { continue };
-            let readable = matches!(rule.access, Access::Read | Access::Layered(_) | Access::Link(_));
-            if readable && relative.parent().is_some() && !linked.iter().any(|outer| relative.starts_with(outer)) {
+            let Ok(relative) = rule.path.strip_prefix(&real_home) else {
+                continue;
+            };
+            let readable = matches!(
+                rule.access,
+                Access::Read | Access::Layered(_) | Access::Link(_)
+            );
+            if readable
+                && relative.parent().is_some()
+                && !linked.iter().any(|outer| relative.starts_with(outer))
+            {
                 let link = self.home().join(relative);
                 link.parent().map_or(Ok(()), fs::create_dir_all)?;
                 symlink(&rule.path, link)?;
@@ -56,7 +72,14 @@ impl Drop for Scratch {
 /// Removes whatever is at `path`, even folders that a command made read-only. Follows no symlink.
 pub fn remove_tree(path: &Path) -> io::Result<()> {
     match fs::symlink_metadata(path) {
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(()),
+        Err(error)
+            if matches!(
+                error.kind(),
+                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+            ) =>
+        {
+            Ok(())
+        }
         Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path).or_else(|_| {
             unlock(path)?;
             fs::remove_dir_all(path)

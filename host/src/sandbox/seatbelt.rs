@@ -33,18 +33,30 @@ const NETWORK: &str = r#"(allow network-bind network-inbound (local ip "*:*"))
 pub fn launch(policy: &Policy, scratch: &Scratch, command: &Command) -> Launch {
     let mut profile = [BASE, if policy.network { NETWORK } else { LOOPBACK }].concat();
     let mut arguments: Vec<OsString> = Vec::new();
-    for (index, rule) in policy.rules.iter().chain([&Access::Write.at(&scratch.folder)]).enumerate() {
+    for (index, rule) in policy
+        .rules
+        .iter()
+        .chain([&Access::Write.at(&scratch.folder)])
+        .enumerate()
+    {
         // Paths go in as parameters, so that no file name is ever read as part of the profile.
-        let (itself, below) = (format!("(literal (param \"P{index}\"))"), format!("(subpath (param \"P{index}\"))"));
+        let (itself, below) = (
+            format!("(literal (param \"P{index}\"))"),
+            format!("(subpath (param \"P{index}\"))"),
+        );
         profile += &match rule.access {
             Access::Read | Access::Layered(_) => {
-                format!("(allow file-read* file-map-executable {below})\n(deny file-write* {below})\n")
+                format!(
+                    "(allow file-read* file-map-executable {below})\n(deny file-write* {below})\n"
+                )
             }
             Access::Write => format!(
                 "(allow file-read* file-map-executable file-write* network-bind network-inbound network-outbound {below})\n\
                  (deny file-write-unlink {itself})\n"
             ),
-            Access::Hidden | Access::Scratch => format!("(deny file-read-data file-write* {below})\n"),
+            Access::Hidden | Access::Scratch => {
+                format!("(deny file-read-data file-write* {below})\n")
+            }
             Access::Link(_) | Access::WriteFrom(_) => continue,
         };
         let mut definition = OsString::from(format!("-DP{index}="));
@@ -58,10 +70,16 @@ pub fn launch(policy: &Policy, scratch: &Scratch, command: &Command) -> Launch {
 
 /// The error, if it was `sandbox-exec` that failed and the command never ran.
 pub fn own_failure(finished: &Finished, command: &Command) -> Option<Error> {
-    let message = finished.stderr.strip_prefix("sandbox-exec: ").filter(|_| !finished.succeeded())?.trim();
+    let message = finished
+        .stderr
+        .strip_prefix("sandbox-exec: ")
+        .filter(|_| !finished.succeeded())?
+        .trim();
     Some(if message.starts_with("execvp") {
         process::not_started(command, io::ErrorKind::NotFound.into())
     } else {
-        Code::SandboxUnavailable.error(format!("sandbox-exec could not set up the sandbox: {message}"))
+        Code::SandboxUnavailable.error(format!(
+            "sandbox-exec could not set up the sandbox: {message}"
+        ))
     })
 }

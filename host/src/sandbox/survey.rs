@@ -18,7 +18,12 @@ use crate::workspace::{BACKUP_FOLDER, is_secret};
 const MOST_FINDINGS: usize = 1000;
 
 /// Installed packages are large, and their certificates and sample keys are public and needed.
-const NOT_SEARCHED: &[&str] = &["node_modules", "site-packages", "__pycache__", BACKUP_FOLDER];
+const NOT_SEARCHED: &[&str] = &[
+    "node_modules",
+    "site-packages",
+    "__pycache__",
+    BACKUP_FOLDER,
+];
 
 /// Paths are relative to the root.
 #[derive(Default)]
@@ -41,7 +46,10 @@ pub fn survey(root: &Path) -> Result<Survey> {
     static KNOWN: LazyLock<Mutex<HashMap<PathBuf, Folder>>> = LazyLock::new(Mutex::default);
     let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
     let mut found = Survey::default();
-    known.entry(root.to_owned()).or_default().visit(root, root, &mut found);
+    known
+        .entry(root.to_owned())
+        .or_default()
+        .visit(root, root, &mut found);
     if found.secrets.len() + found.repositories.len() > MOST_FINDINGS {
         return Err(Code::SandboxUnavailable.error(format!(
             "this project has over {MOST_FINDINGS} secret files and repositories, more than the sandbox can protect. \
@@ -53,11 +61,20 @@ pub fn survey(root: &Path) -> Result<Survey> {
 
 impl Folder {
     fn visit(&mut self, root: &Path, path: &Path, found: &mut Survey) {
-        let Some(metadata) = fs::symlink_metadata(path).ok().filter(fs::Metadata::is_dir) else { return };
+        let Some(metadata) = fs::symlink_metadata(path).ok().filter(fs::Metadata::is_dir) else {
+            return;
+        };
         let relative = || path.strip_prefix(root).unwrap_or(path);
-        let changed = Duration::new(metadata.ctime().unsigned_abs(), metadata.ctime_nsec() as u32);
+        let changed = Duration::new(
+            metadata.ctime().unsigned_abs(),
+            metadata.ctime_nsec() as u32,
+        );
         if self.stamp != Some((metadata.ino(), changed)) {
-            let tick = if changed.subsec_nanos() == 0 { Duration::from_secs(2) } else { Duration::from_millis(20) };
+            let tick = if changed.subsec_nanos() == 0 {
+                Duration::from_secs(2)
+            } else {
+                Duration::from_millis(20)
+            };
             let settled = UNIX_EPOCH + changed + tick < SystemTime::now();
             // A folder that cannot be listed could still be entered, or be made readable again by the command.
             if metadata.mode() & 0o500 != 0o500 || self.list(path, relative()).is_err() {
@@ -66,8 +83,12 @@ impl Folder {
             }
             self.stamp = settled.then_some((metadata.ino(), changed));
         }
-        found.secrets.extend(self.secrets.iter().map(|name| relative().join(name)));
-        found.repositories.extend(self.has_git.then(|| relative().join(".git")));
+        found
+            .secrets
+            .extend(self.secrets.iter().map(|name| relative().join(name)));
+        found
+            .repositories
+            .extend(self.has_git.then(|| relative().join(".git")));
         for (name, folder) in &mut self.folders {
             folder.visit(root, &path.join(name), found);
         }
@@ -77,15 +98,23 @@ impl Folder {
         let mut before = std::mem::take(self).folders;
         for entry in fs::read_dir(path)? {
             let entry = entry?;
-            let (name, is_folder) = (entry.file_name(), entry.file_type().is_ok_and(|kind| kind.is_dir()));
+            let (name, is_folder) = (
+                entry.file_name(),
+                entry.file_type().is_ok_and(|kind| kind.is_dir()),
+            );
             // A folder is secret if any file in it would be.
-            let file = if is_folder { relative.join(&name).join("any") } else { relative.join(&name) };
+            let file = if is_folder {
+                relative.join(&name).join("any")
+            } else {
+                relative.join(&name)
+            };
             if name == ".git" {
                 self.has_git = true;
             } else if is_secret(&file) {
                 self.secrets.push(name);
             } else if is_folder && !NOT_SEARCHED.iter().any(|skipped| name == *skipped) {
-                let is_cargo_output = name == "target" && entry.path().join("CACHEDIR.TAG").exists();
+                let is_cargo_output =
+                    name == "target" && entry.path().join("CACHEDIR.TAG").exists();
                 if !is_cargo_output {
                     let known = before.remove(&name).unwrap_or_default();
                     self.folders.insert(name, known);

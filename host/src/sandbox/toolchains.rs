@@ -16,8 +16,14 @@ const SYSTEM: &[&str] = &[
 ];
 
 /// Only root can read these in the first place, and containers often run as root.
-const SYSTEM_CREDENTIALS: &[&str] =
-    &["/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private"];
+const SYSTEM_CREDENTIALS: &[&str] = &[
+    "/etc/shadow",
+    "/etc/shadow-",
+    "/etc/gshadow",
+    "/etc/gshadow-",
+    "/etc/ssh",
+    "/etc/ssl/private",
+];
 
 #[rustfmt::skip]
 const IN_HOME: &[&str] = &[
@@ -49,7 +55,9 @@ pub const LOCATIONS: &[&str] = &[
 const BESIDE_BIN: &[&str] = &["lib", "lib64", "libexec", "include", "pyvenv.cfg"];
 
 pub fn rules(user_home: &Path, project: &Path, configured: &[PathBuf]) -> Vec<Rule> {
-    let home = user_home.canonicalize().unwrap_or_else(|_| user_home.to_owned());
+    let home = user_home
+        .canonicalize()
+        .unwrap_or_else(|_| user_home.to_owned());
     let cargo = env::var_os("CARGO_HOME").map_or_else(|| user_home.join(".cargo"), PathBuf::from);
     let mut readable: Vec<PathBuf> = SYSTEM.iter().map(PathBuf::from).collect();
     readable.extend(IN_HOME.iter().map(|path| user_home.join(path)));
@@ -57,13 +65,20 @@ pub fn rules(user_home: &Path, project: &Path, configured: &[PathBuf]) -> Vec<Ru
     readable.extend([cargo.join("bin")].into_iter().chain(cargo_config(&cargo)));
     for folder in env::split_paths(&env::var_os("PATH").unwrap_or_default()) {
         let prefix = folder.parent().filter(|_| folder.ends_with("bin"));
-        readable.extend(prefix.into_iter().flat_map(|prefix| BESIDE_BIN.iter().map(|name| prefix.join(name))));
+        readable.extend(
+            prefix
+                .into_iter()
+                .flat_map(|prefix| BESIDE_BIN.iter().map(|name| prefix.join(name))),
+        );
         // These hold only launchers, for programs that are kept beside them.
         let launchers = folder.ends_with("shims") || folder.ends_with("node_modules/.bin");
         readable.extend(folder.parent().filter(|_| launchers).map(Path::to_owned));
         readable.push(folder);
     }
-    let mut caches: Vec<PathBuf> = CACHES_IN_HOME.iter().map(|path| user_home.join(path)).collect();
+    let mut caches: Vec<PathBuf> = CACHES_IN_HOME
+        .iter()
+        .map(|path| user_home.join(path))
+        .collect();
     caches.extend([cargo.join("registry"), cargo.join("git")]);
 
     let mut rules = Vec::new();
@@ -73,17 +88,26 @@ pub fn rules(user_home: &Path, project: &Path, configured: &[PathBuf]) -> Vec<Ru
     // A command can turn a path in the project into a link to anywhere, so none of those may widen the next sandbox.
     let outside = |path: &&PathBuf| path.is_absolute() && !path.starts_with(project);
     for (paths, access) in [(&readable, Access::Read), (&caches, Access::Layered(None))] {
-        for (path, real) in paths.iter().filter(outside).filter_map(|path| Some((path, path.canonicalize().ok()?))) {
+        for (path, real) in paths
+            .iter()
+            .filter(outside)
+            .filter_map(|path| Some((path, path.canonicalize().ok()?)))
+        {
             if !home.starts_with(&real) && !real.starts_with(project) {
                 add(&mut rules, path, &real, access.clone());
             }
         }
     }
-    for (path, real) in configured.iter().filter_map(|path| Some((path, path.canonicalize().ok()?))) {
+    for (path, real) in configured
+        .iter()
+        .filter_map(|path| Some((path, path.canonicalize().ok()?)))
+    {
         add(&mut rules, path, &real, Access::Read);
     }
     if rustix::process::geteuid().is_root() {
-        let credentials = SYSTEM_CREDENTIALS.iter().filter_map(|path| fs::canonicalize(path).ok());
+        let credentials = SYSTEM_CREDENTIALS
+            .iter()
+            .filter_map(|path| fs::canonicalize(path).ok());
         rules.extend(credentials.map(|path| Access::Hidden.at(path)));
     }
     rules
@@ -99,6 +123,11 @@ fn add(rules: &mut Vec<Rule>, path: &Path, real: &Path, access: Access) {
 /// Cargo finds no downloaded crate without the mirror that this file names, but old versions kept tokens in it too.
 fn cargo_config(cargo: &Path) -> Option<PathBuf> {
     let path = cargo.join("config.toml");
-    let sets_token = |line: &str| line.split('=').rev().skip(1).any(|key| key.trim_end().ends_with("token"));
+    let sets_token = |line: &str| {
+        line.split('=')
+            .rev()
+            .skip(1)
+            .any(|key| key.trim_end().ends_with("token"))
+    };
     (!fs::read_to_string(&path).ok()?.lines().any(sets_token)).then_some(path)
 }

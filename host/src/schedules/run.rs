@@ -40,10 +40,17 @@ impl Claim {
 impl Schedule {
     /// Takes the run that is due at `now`, unless another process has, or the run before is still going.
     pub fn claim(&self, store: &Store, project: &str, now: i64) -> Result<Option<Claim>> {
-        let Some(due_at) = self.next_run.filter(|due_at| *due_at <= now) else { return Ok(None) };
+        let Some(due_at) = self.next_run.filter(|due_at| *due_at <= now) else {
+            return Ok(None);
+        };
         // A timing that no longer holds, say for a lost time zone, pauses the schedule and says why.
         let next_run = self.timing.next_after(now);
-        let passed = self.timing.times_after(due_at).into_iter().flatten().take_while(|time| *time <= now);
+        let passed = self
+            .timing
+            .times_after(due_at)
+            .into_iter()
+            .flatten()
+            .take_while(|time| *time <= now);
         let missed = passed.take(MISSES_COUNTED).count() as i64;
         store.write_synced(|change| {
             let advance = "UPDATE schedules SET next_run = ? WHERE project = ? AND id = ? AND next_run = ?";
@@ -81,7 +88,11 @@ impl Schedule {
     /// Marks the runs whose process has died, and says whether one is still going.
     fn settle(&self, change: &Connection, store: &Store, project: &str) -> Result<bool> {
         let mut going = false;
-        for run in self.latest_runs(change, project, -1)?.iter().filter(|run| run.status == "running") {
+        for run in self
+            .latest_runs(change, project, -1)?
+            .iter()
+            .filter(|run| run.status == "running")
+        {
             match Lock::try_take(store.home(), &lock_name(run.id))? {
                 Some(_) => end(change, run.id, "interrupted", "Its process ended first")?,
                 None => going = true,
@@ -93,7 +104,9 @@ impl Schedule {
     fn latest_runs(&self, connection: &Connection, project: &str, limit: i64) -> Result<Vec<Run>> {
         let query = "SELECT * FROM schedule_runs WHERE project = ? AND schedule = ? ORDER BY id DESC LIMIT ?";
         let mut query = connection.prepare_cached(query)?;
-        Ok(query.query_map(params![project, self.id, limit], from_row)?.collect::<rusqlite::Result<_>>()?)
+        Ok(query
+            .query_map(params![project, self.id, limit], from_row)?
+            .collect::<rusqlite::Result<_>>()?)
     }
 }
 

@@ -27,12 +27,23 @@ impl Timing {
         if cron.is_some() == at.is_some() {
             return Err(Code::InvalidArgument.error("give either `cron` or `at`"));
         }
-        let mut timing = Self { cron: cron.map(String::from), once_at: None, time_zone: time_zone.map(String::from) };
+        let mut timing = Self {
+            cron: cron.map(String::from),
+            once_at: None,
+            time_zone: time_zone.map(String::from),
+        };
         let zone = timing.zone()?;
         if let Some(at) = at {
-            let local = || at.parse::<DateTime>()?.to_zoned_datetime(zone).map(|zoned| zoned.timestamp());
+            let local = || {
+                at.parse::<DateTime>()?
+                    .to_zoned_datetime(zone)
+                    .map(|zoned| zoned.timestamp())
+            };
             let time = at.parse::<Timestamp>().or_else(|_| local());
-            timing.once_at = Some(time.map_err(|_| bad("at", at, "Write it like 2027-01-05T09:00"))?.as_millisecond());
+            timing.once_at = Some(
+                time.map_err(|_| bad("at", at, "Write it like 2027-01-05T09:00"))?
+                    .as_millisecond(),
+            );
         }
         Ok(timing)
     }
@@ -48,8 +59,15 @@ impl Timing {
         let once_at = self.once_at;
         let next = move |moment: &i64| match &cron {
             Some(cron) => {
-                let from = Timestamp::from_second(moment.div_euclid(1000)).ok()?.to_zoned_datetime(zone.clone());
-                Some(cron.find_next_occurrence(&from, false).ok()?.timestamp().as_millisecond())
+                let from = Timestamp::from_second(moment.div_euclid(1000))
+                    .ok()?
+                    .to_zoned_datetime(zone.clone());
+                Some(
+                    cron.find_next_occurrence(&from, false)
+                        .ok()?
+                        .timestamp()
+                        .as_millisecond(),
+                )
             }
             None => once_at.filter(|time| time > moment),
         };
@@ -59,26 +77,46 @@ impl Timing {
     /// A time as the schedule's own clock shows it, with the offset.
     pub fn show(&self, time: i64) -> String {
         let time = Timestamp::from_millisecond(time).unwrap_or_default();
-        time.display_with_offset(self.zone().unwrap_or(TimeZone::UTC).to_offset(time)).to_string()
+        time.display_with_offset(self.zone().unwrap_or(TimeZone::UTC).to_offset(time))
+            .to_string()
     }
 
     fn zone(&self) -> Result<TimeZone> {
-        let Some(name) = &self.time_zone else { return Ok(TimeZone::system()) };
-        TimeZone::get(name).map_err(|_| bad("timezone", name, "Use an IANA name such as Asia/Seoul"))
+        let Some(name) = &self.time_zone else {
+            return Ok(TimeZone::system());
+        };
+        TimeZone::get(name)
+            .map_err(|_| bad("timezone", name, "Use an IANA name such as Asia/Seoul"))
     }
 }
 
 fn parse(pattern: &str) -> Result<Cron> {
     if pattern.len() > TEXT_LIMIT {
-        return Err(bad("cron", pattern, &format!("It has at most {TEXT_LIMIT} bytes")));
+        return Err(bad(
+            "cron",
+            pattern,
+            &format!("It has at most {TEXT_LIMIT} bytes"),
+        ));
     }
     // As in Vixie cron, `30 1,2 * * *` runs each of its times once on the days when clocks change.
-    let parser = CronParser::builder().fixed_time_rule(FixedTimeRule::NoWildcard).sloppy_ranges(true).build();
-    parser.parse(pattern).map_err(|error| bad("cron", pattern, &format!("{error} Write minute hour day month weekday")))
+    let parser = CronParser::builder()
+        .fixed_time_rule(FixedTimeRule::NoWildcard)
+        .sloppy_ranges(true)
+        .build();
+    parser.parse(pattern).map_err(|error| {
+        bad(
+            "cron",
+            pattern,
+            &format!("{error} Write minute hour day month weekday"),
+        )
+    })
 }
 
 fn bad(name: &str, value: &str, advice: &str) -> Error {
-    Code::InvalidArgument.error(format!("`{name}`: `{}` is not valid. {advice}", text::head(value, TEXT_LIMIT)))
+    Code::InvalidArgument.error(format!(
+        "`{name}`: `{}` is not valid. {advice}",
+        text::head(value, TEXT_LIMIT)
+    ))
 }
 
 #[cfg(test)]
@@ -90,24 +128,46 @@ mod tests {
     fn times(cron: &str, after: &str) -> Vec<String> {
         let timing = Timing::new(Some(cron), None, Some("America/New_York")).unwrap();
         let after = after.parse::<Timestamp>().unwrap().as_millisecond();
-        timing.times_after(after).unwrap().take(2).map(|time| timing.show(time)).collect()
+        timing
+            .times_after(after)
+            .unwrap()
+            .take(2)
+            .map(|time| timing.show(time))
+            .collect()
     }
 
     #[test]
     fn a_time_that_clocks_skip_or_repeat_comes_once() {
         let skipped = times("30 2 * * *", "2027-03-14T00:00-05:00");
-        assert_eq!(skipped, ["2027-03-14T03:00:00-04:00", "2027-03-15T02:30:00-04:00"]);
+        assert_eq!(
+            skipped,
+            ["2027-03-14T03:00:00-04:00", "2027-03-15T02:30:00-04:00"]
+        );
         let repeated = times("30 1 * * *", "2027-11-07T00:00-04:00");
-        assert_eq!(repeated, ["2027-11-07T01:30:00-04:00", "2027-11-08T01:30:00-05:00"]);
+        assert_eq!(
+            repeated,
+            ["2027-11-07T01:30:00-04:00", "2027-11-08T01:30:00-05:00"]
+        );
         // A scheduler that looks again during the second pass must not find the time anew.
-        assert_eq!(times("30 1 * * *", "2027-11-07T01:10-05:00")[0], "2027-11-08T01:30:00-05:00");
+        assert_eq!(
+            times("30 1 * * *", "2027-11-07T01:10-05:00")[0],
+            "2027-11-08T01:30:00-05:00"
+        );
     }
 
     #[test]
     fn one_time_is_read_in_the_given_zone_unless_it_has_an_offset() {
-        for at in ["2027-01-05 09:00", "2027-01-05T00:00Z", "2027-01-04T19:00-05:00"] {
+        for at in [
+            "2027-01-05 09:00",
+            "2027-01-05T00:00Z",
+            "2027-01-04T19:00-05:00",
+        ] {
             let timing = Timing::new(None, Some(at), Some("Asia/Seoul")).unwrap();
-            let times: Vec<String> = timing.times_after(0).unwrap().map(|time| timing.show(time)).collect();
+            let times: Vec<String> = timing
+                .times_after(0)
+                .unwrap()
+                .map(|time| timing.show(time))
+                .collect();
             assert_eq!(times, ["2027-01-05T09:00:00+09:00"], "{at}");
         }
     }

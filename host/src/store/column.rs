@@ -16,6 +16,8 @@ impl<T: Serialize> ToSql for Json<T> {
 
 impl<T: serde::de::DeserializeOwned> FromSql for Json<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        serde_json::from_slice(value.as_bytes()?).map(Self).map_err(FromSqlError::other)
+        serde_json::from_slice(value.as_bytes()?)
+            .map(Self)
+            .map_err(FromSqlError::other)
     }
 }

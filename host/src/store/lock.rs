@@ -19,7 +19,8 @@ impl Lock {
     pub fn wait(home: &Home, name: &str) -> Result<Self> {
         loop {
             let (path, file) = open(home, name)?;
-            file.lock().context(format!("cannot lock {}", path.display()))?;
+            file.lock()
+                .context(format!("cannot lock {}", path.display()))?;
             if still_names(&path, &file) {
                 return Ok(Self { path, _file: file });
             }
@@ -51,8 +52,11 @@ impl Drop for Lock {
 
 fn open(home: &Home, name: &str) -> Result<(PathBuf, File)> {
     let path = home.data_folder("locks")?.join(name);
-    let file =
-        File::options().create(true).append(true).open(&path).context(format!("cannot open {}", path.display()))?;
+    let file = File::options()
+        .create(true)
+        .append(true)
+        .open(&path)
+        .context(format!("cannot open {}", path.display()))?;
     Ok((path, file))
 }
 

@@ -21,7 +21,10 @@ use crate::config::Home;
 use crate::error::{Code, Context, Result};
 
 /// A released step is never edited; a change of format is a new step.
-const MIGRATIONS: &[M] = &[M::up(concat!(include_str!("schema/1_jobs.sql"), include_str!("schema/1_workspace.sql")))];
+const MIGRATIONS: &[M] = &[M::up(concat!(
+    include_str!("schema/1_jobs.sql"),
+    include_str!("schema/1_workspace.sql")
+))];
 
 /// Opens on first use, so that starting and listing tools never waits for the disk.
 #[derive(Clone)]
@@ -32,7 +35,10 @@ pub struct Store {
 
 impl Store {
     pub fn new(home: &Home) -> Self {
-        Self { home: Arc::new(home.clone()), connection: Arc::default() }
+        Self {
+            home: Arc::new(home.clone()),
+            connection: Arc::default(),
+        }
     }
 
     pub fn home(&self) -> &Home {
@@ -64,7 +70,10 @@ impl Store {
 
     fn connected<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T>) -> Result<T> {
         // A panic in another caller rolled its transaction back, so the connection is still sound.
-        let mut slot = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slot = self
+            .connection
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         match &mut *slot {
             Some(connection) => work(connection),
             None => work(slot.insert(self.open().context(self.path().display())?)),
@@ -86,20 +95,25 @@ impl Store {
         )?;
         let version: i64 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
         if version > MIGRATIONS.len() as i64 {
-            return Err(
-                Code::Internal.error("a newer glm-crew wrote this store. Upgrade, or set another GLM_CREW_HOME")
-            );
+            return Err(Code::Internal.error(
+                "a newer glm-crew wrote this store. Upgrade, or set another GLM_CREW_HOME",
+            ));
         }
         if version < MIGRATIONS.len() as i64 {
             Migrations::from_slice(MIGRATIONS)
                 .to_latest(&mut connection)
-                .map_err(|error| Code::Internal.error(format!("cannot upgrade the store: {error}")))?;
+                .map_err(|error| {
+                    Code::Internal.error(format!("cannot upgrade the store: {error}"))
+                })?;
         }
         Ok(connection)
     }
 }
 
-fn transact<T>(connection: &mut Connection, change: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
+fn transact<T>(
+    connection: &mut Connection,
+    change: impl FnOnce(&Transaction) -> Result<T>,
+) -> Result<T> {
     // Taking the write lock first means a transaction waits its turn instead of failing halfway.
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let value = change(&transaction)?;

@@ -29,17 +29,30 @@ pub(super) fn for_team(
         .transpose()?;
     let program = format!(
         "{}PROJECT_ROOT={} GLM_CREW_AGENT={} GLM_CREW_DEPTH={} {}",
-        home.map(|home| format!("GLM_CREW_HOME={home} ")).unwrap_or_default(),
+        home.map(|home| format!("GLM_CREW_HOME={home} "))
+            .unwrap_or_default(),
         quoted(&settings.project_key())?,
         quoted(&job.doer)?,
         dispatch.depth + 1,
         quoted(&launch::own_program()?.to_string_lossy())?,
     );
-    let members = members.iter().map(|PinnedRole { name, description, model, .. }| {
-        format!("- {name} (tool glm_{}, model {model}): {description}\n", name::key(name))
-    });
+    let members = members.iter().map(
+        |PinnedRole {
+             name,
+             description,
+             model,
+             ..
+         }| {
+            format!(
+                "- {name} (tool glm_{}, model {model}): {description}\n",
+                name::key(name)
+            )
+        },
+    );
     let care = match dispatch.level.as_str() {
-        "critical" => "This task is critical: use review_cycles=2, and read every diff before you apply it.",
+        "critical" => {
+            "This task is critical: use review_cycles=2, and read every diff before you apply it."
+        }
         "security" => {
             "This task bears on security: use review_cycles=2, review the whole change for security yourself, and report the findings."
         }

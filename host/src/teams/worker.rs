@@ -22,10 +22,16 @@ pub async fn work_on(app: Arc<App>, id: JobId) -> Result<()> {
             () = jobs::ended(&app, id, rings) => None,
         };
         if let Some(ending) = ending {
-            let ending = ending.unwrap_or_else(|_| Err(Code::Internal.error("the worker hit a bug. Please report it")));
+            let ending = ending.unwrap_or_else(|_| {
+                Err(Code::Internal.error("the worker hit a bug. Please report it"))
+            });
             let ending = ending.unwrap_or_else(|error| Ending::of(Err(error)));
             // On a full disk, the copy is what stands in the way of recording the end.
-            if ending.error.as_ref().is_some_and(|error| error.code == Code::DiskFull) {
+            if ending
+                .error
+                .as_ref()
+                .is_some_and(|error| error.code == Code::DiskFull)
+            {
                 delegation::remove_copy(&app, id);
             }
             jobs::finish_when_there_is_room(&app, id, ending).await?;
@@ -47,21 +53,33 @@ async fn work(app: &Arc<App>, job: &Job) -> Result<Ending> {
             let _place = launch::take_place(app, &settings, job.id, &edit.role.model).await?;
             delegation::run(app, &settings, job, &spec, edit).await
         }
-        Work::Direct { dispatch, members, verify } => {
+        Work::Direct {
+            dispatch,
+            members,
+            verify,
+        } => {
             let report = direct::run(app, &settings, job, &spec, dispatch, members).await?;
             let verified = match verify {
                 Some(command) => delegation::verify_project(app, &settings, job.id, command).await,
                 None => Ok(Ending::default()),
             };
-            let mut ending =
-                verified.unwrap_or_else(|error| Ending { warnings: vec![error.to_string()], ..Ending::default() });
+            let mut ending = verified.unwrap_or_else(|error| Ending {
+                warnings: vec![error.to_string()],
+                ..Ending::default()
+            });
             if ending.verdict == Some(Verdict::Passed) {
-                ending
-                    .warnings
-                    .push("the team changed the project itself, perhaps its tests too. See `git diff`".into());
+                ending.warnings.push(
+                    "the team changed the project itself, perhaps its tests too. See `git diff`"
+                        .into(),
+                );
             }
-            Ok(Ending { outcome: Some(report), ..ending })
+            Ok(Ending {
+                outcome: Some(report),
+                ..ending
+            })
         }
-        Work::Ask { .. } | Work::Answer { .. } => Err(Code::Internal.error("a text job has no worker")),
+        Work::Ask { .. } | Work::Answer { .. } => {
+            Err(Code::Internal.error("a text job has no worker"))
+        }
     }
 }

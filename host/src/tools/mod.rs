@@ -30,10 +30,21 @@ pub async fn list(app: &App, toolsets: Toolsets) -> Vec<Tool> {
     let mut tools: Vec<Tool> = fixed(toolsets).cloned().collect();
     if toolsets != Toolsets::Workspace {
         // With broken settings the tools are still listed, and calling one says what is wrong.
-        let scope = app.settings().map(|settings| Scope::from(&*settings)).unwrap_or_default();
-        let roles = app.roles.list(&scope).await.roles.into_iter().map(|listed| listed.role);
+        let scope = app
+            .settings()
+            .map(|settings| Scope::from(&*settings))
+            .unwrap_or_default();
+        let roles = app
+            .roles
+            .list(&scope)
+            .await
+            .roles
+            .into_iter()
+            .map(|listed| listed.role);
         tools.extend(
-            roles.filter(|role| role.kind == Kind::Worker).map(|role| crew::role_tool(&role.name, &role.description)),
+            roles
+                .filter(|role| role.kind == Kind::Worker)
+                .map(|role| crew::role_tool(&role.name, &role.description)),
         );
     }
     tools
@@ -44,20 +55,32 @@ async fn look_up(app: &App, toolsets: Toolsets, name: &str) -> Result<Tool> {
         return Ok(tool.clone());
     }
     if fixed(Toolsets::All).any(|tool| tool.name == name) {
-        return Err(
-            Code::InvalidArgument.error(format!("{name} is in a toolset that is off. Set GLM_CREW_TOOLSETS=all"))
-        );
+        return Err(Code::InvalidArgument.error(format!(
+            "{name} is in a toolset that is off. Set GLM_CREW_TOOLSETS=all"
+        )));
     }
     let (mut code, mut notices) = (Code::InvalidArgument, String::new());
-    if let Some(role) = name.strip_prefix("glm_").filter(|_| toolsets != Toolsets::Workspace) {
+    if let Some(role) = name
+        .strip_prefix("glm_")
+        .filter(|_| toolsets != Toolsets::Workspace)
+    {
         let scope = Scope::from(&*app.settings()?);
         if scope.has(role) {
             return Ok(crew::role_tool(role, ""));
         }
         (code, notices) = (Code::RoleNotFound, scope.notices());
     }
-    let choices = text::suggest(name, list(app, toolsets).await.iter().map(|tool| tool.name.as_str()));
-    Err(code.error(format!("there is no tool `{}`. {choices}{notices}", text::head(name, 60))))
+    let choices = text::suggest(
+        name,
+        list(app, toolsets)
+            .await
+            .iter()
+            .map(|tool| tool.name.as_str()),
+    );
+    Err(code.error(format!(
+        "there is no tool `{}`. {choices}{notices}",
+        text::head(name, 60)
+    )))
 }
 
 /// Calls a tool of any toolset.
@@ -65,15 +88,27 @@ pub async fn call(call: Call, name: &str, arguments: Arguments) -> Output {
     call_within(Toolsets::All, call, name, arguments).await
 }
 
-pub async fn call_within(toolsets: Toolsets, call: Call, name: &str, arguments: Arguments) -> Output {
+pub async fn call_within(
+    toolsets: Toolsets,
+    call: Call,
+    name: &str,
+    arguments: Arguments,
+) -> Output {
     let run = async {
         match look_up(&call.app, toolsets, name).await {
             Ok(tool) => (tool.handler)(call, arguments).await,
             Err(error) => error.into(),
         }
     };
-    let bug = |_| Code::Internal.error("glm-crew hit a bug; its log has the details. Please report it").into();
-    AssertUnwindSafe(run).catch_unwind().await.unwrap_or_else(bug)
+    let bug = |_| {
+        Code::Internal
+            .error("glm-crew hit a bug; its log has the details. Please report it")
+            .into()
+    };
+    AssertUnwindSafe(run)
+        .catch_unwind()
+        .await
+        .unwrap_or_else(bug)
 }
 
 fn fixed(toolsets: Toolsets) -> impl Iterator<Item = &'static Tool> {
@@ -119,7 +154,12 @@ pub struct Call {
 impl Call {
     /// A call that waits to the end, which nobody watches or cancels.
     pub fn unattended(app: Arc<App>) -> Self {
-        Self { app, patience: None, cancel: CancellationToken::new(), progress: watch::Sender::default() }
+        Self {
+            app,
+            patience: None,
+            cancel: CancellationToken::new(),
+            progress: watch::Sender::default(),
+        }
     }
 }
 
@@ -133,12 +173,18 @@ pub struct Output {
 
 impl Output {
     pub fn new(items: impl IntoIterator<Item = impl ToString>) -> Self {
-        Self { items: items.into_iter().map(|item| item.to_string()).collect(), ..Self::default() }
+        Self {
+            items: items.into_iter().map(|item| item.to_string()).collect(),
+            ..Self::default()
+        }
     }
 }
 
 impl From<Error> for Output {
     fn from(error: Error) -> Self {
-        Self { is_error: true, ..Self::new([error]) }
+        Self {
+            is_error: true,
+            ..Self::new([error])
+        }
     }
 }

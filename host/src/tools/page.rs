@@ -13,15 +13,33 @@ pub struct Page<'a> {
 
 /// The page that starts `offset` characters in. It ends after a line where it can.
 pub fn page(whole: &str, offset: usize) -> Result<Page<'_>> {
-    let start = whole.char_indices().map(|(at, _)| at).chain([whole.len()]).nth(offset).ok_or_else(|| {
-        Code::InvalidArgument.error(format!("`offset` is past the end, which is at {}", whole.chars().count()))
-    })?;
+    let start = whole
+        .char_indices()
+        .map(|(at, _)| at)
+        .chain([whole.len()])
+        .nth(offset)
+        .ok_or_else(|| {
+            Code::InvalidArgument.error(format!(
+                "`offset` is past the end, which is at {}",
+                whole.chars().count()
+            ))
+        })?;
     let rest = &whole[start..];
     let most = &rest[..rest.floor_char_boundary(PAGE_BYTES)];
     let line_ends = || most.match_indices('\n').map(|(at, _)| at + 1);
-    let last_line_end = || line_ends().next_back().filter(|&end| most.len() < rest.len() && end > PAGE_BYTES / 2);
-    let text = &most[..line_ends().nth(PAGE_LINES - 1).or_else(last_line_end).unwrap_or(most.len())];
-    Ok(Page { text, next_offset: (text.len() < rest.len()).then(|| offset + text.chars().count()) })
+    let last_line_end = || {
+        line_ends()
+            .next_back()
+            .filter(|&end| most.len() < rest.len() && end > PAGE_BYTES / 2)
+    };
+    let text = &most[..line_ends()
+        .nth(PAGE_LINES - 1)
+        .or_else(last_line_end)
+        .unwrap_or(most.len())];
+    Ok(Page {
+        text,
+        next_offset: (text.len() < rest.len()).then(|| offset + text.chars().count()),
+    })
 }
 
 #[cfg(test)]

@@ -25,9 +25,15 @@ pub struct Attachment {
 /// Reads what `specs` name, each file once, in the order given.
 ///
 /// Folders and globs pass over secret, binary and git-ignored files; naming a secret or binary one is an error.
-pub fn attachments(workspace: &Workspace, specs: &[String], byte_limit: usize) -> Result<Vec<Attachment>> {
+pub fn attachments(
+    workspace: &Workspace,
+    specs: &[String],
+    byte_limit: usize,
+) -> Result<Vec<Attachment>> {
     if specs.len() > SPEC_LIMIT {
-        return Err(Code::InvalidArgument.error(format!("`files` has over {SPEC_LIMIT} entries. Use folders or globs")));
+        return Err(Code::InvalidArgument.error(format!(
+            "`files` has over {SPEC_LIMIT} entries. Use folders or globs"
+        )));
     }
     let mut parts: Vec<Part> = Vec::new();
     let mut seen = HashSet::new();
@@ -47,7 +53,11 @@ pub fn attachments(workspace: &Workspace, specs: &[String], byte_limit: usize) -
         let content = content.map_or_else(|| workspace.read_text(&path), Ok)?;
         Ok(Attachment { path, content })
     };
-    parts.into_iter().map(read).collect::<Result<_>>().map_err(as_argument_error)
+    parts
+        .into_iter()
+        .map(read)
+        .collect::<Result<_>>()
+        .map_err(as_argument_error)
 }
 
 /// An attachment whose size is known. Only a range has been read.
@@ -64,56 +74,95 @@ fn expand(workspace: &Workspace, spec: &str) -> Result<Vec<Part>> {
     let missing = match locate(workspace, spec) {
         Ok((_, true)) => return text_files(workspace, spec, spec, |_| true),
         Ok((file, false)) if looks_binary(workspace, &file) => {
-            return Err(Code::InvalidArgument.error(format!("`{spec}` is a binary file. Attach only text")));
+            return Err(
+                Code::InvalidArgument.error(format!("`{spec}` is a binary file. Attach only text"))
+            );
         }
         Ok((file, false)) => {
             let size = workspace.dir.metadata(&file).context(spec)?.len();
-            return Ok(vec![Part { path: file.to_string_lossy().into_owned(), size, content: None }]);
+            return Ok(vec![Part {
+                path: file.to_string_lossy().into_owned(),
+                size,
+                content: None,
+            }]);
         }
         Err(error) => error,
     };
     if let Some((path, range)) = spec.rsplit_once(':')
         && let Ok((file, false)) = locate(workspace, path)
     {
-        return Ok(vec![lines(workspace, &file.to_string_lossy(), range).context(format!("`{spec}`"))?]);
+        return Ok(vec![
+            lines(workspace, &file.to_string_lossy(), range).context(format!("`{spec}`"))?,
+        ]);
     }
     if spec.contains(['*', '?', '[', '{']) {
         return matches(workspace, spec);
     }
-    if spec.trim() != spec { expand(workspace, spec.trim()) } else { Err(missing) }
+    if spec.trim() != spec {
+        expand(workspace, spec.trim())
+    } else {
+        Err(missing)
+    }
 }
 
 /// The resolved path of something that exists, and whether it is a folder.
 fn locate(workspace: &Workspace, path: &str) -> Result<(PathBuf, bool)> {
     let relative = workspace.resolve(path)?;
-    workspace.is_folder(&relative).map(|is_folder| (relative, is_folder))
+    workspace
+        .is_folder(&relative)
+        .map(|is_folder| (relative, is_folder))
 }
 
 fn matches(workspace: &Workspace, glob: &str) -> Result<Vec<Part>> {
     // The folders that exist as written are no part of the pattern, so `app/[id]/*.tsx` works.
-    let splits = glob.rmatch_indices('/').map(|(at, _)| (&glob[..=at], &glob[at + 1..])).chain([("", glob)]);
+    let splits = glob
+        .rmatch_indices('/')
+        .map(|(at, _)| (&glob[..=at], &glob[at + 1..]))
+        .chain([("", glob)]);
     for (folder, pattern) in splits {
         if let Ok((base, true)) = locate(workspace, folder) {
             let matcher = glob_matcher(pattern)?;
             return text_files(workspace, glob, folder, |file| {
-                file.strip_prefix(&base).is_ok_and(|rest| matcher.is_match(rest))
+                file.strip_prefix(&base)
+                    .is_ok_and(|rest| matcher.is_match(rest))
             });
         }
     }
     Err(no_match(glob))
 }
 
-fn text_files(workspace: &Workspace, spec: &str, folder: &str, chosen: impl Fn(&Path) -> bool) -> Result<Vec<Part>> {
-    let is_text = |path: &str| workspace.resolve(path).is_ok_and(|file| !looks_binary(workspace, &file));
+fn text_files(
+    workspace: &Workspace,
+    spec: &str,
+    folder: &str,
+    chosen: impl Fn(&Path) -> bool,
+) -> Result<Vec<Part>> {
+    let is_text = |path: &str| {
+        workspace
+            .resolve(path)
+            .is_ok_and(|file| !looks_binary(workspace, &file))
+    };
     let files = workspace.files(folder, usize::MAX)?.into_iter();
     let files = files.filter(|(path, _)| chosen(Path::new(path)) && is_text(path));
-    let parts: Vec<Part> = files.map(|(path, size)| Part { path, size, content: None }).collect();
-    if parts.is_empty() { Err(no_match(spec)) } else { Ok(parts) }
+    let parts: Vec<Part> = files
+        .map(|(path, size)| Part {
+            path,
+            size,
+            content: None,
+        })
+        .collect();
+    if parts.is_empty() {
+        Err(no_match(spec))
+    } else {
+        Ok(parts)
+    }
 }
 
 fn looks_binary(workspace: &Workspace, file: &Path) -> bool {
     let mut start = Vec::with_capacity(SNIFF_BYTES);
-    open(&workspace.dir, file).and_then(|file| file.take(SNIFF_BYTES as u64).read_to_end(&mut start)).is_ok()
+    open(&workspace.dir, file)
+        .and_then(|file| file.take(SNIFF_BYTES as u64).read_to_end(&mut start))
+        .is_ok()
         && is_binary(&start)
 }
 
@@ -124,10 +173,22 @@ fn lines(workspace: &Workspace, path: &str, range: &str) -> Result<Part> {
     let (first, last) = range.split_once('-').unwrap_or((range, range));
     let (first, last) = match (first.trim().parse::<usize>(), last.trim().parse::<usize>()) {
         (Ok(first), Ok(last)) if (1..=count.min(last)).contains(&first) => (first, last.min(count)),
-        _ => return Err(Code::InvalidArgument.error(format!("bad range. Write first-last, within lines 1-{count}"))),
+        _ => {
+            return Err(Code::InvalidArgument.error(format!(
+                "bad range. Write first-last, within lines 1-{count}"
+            )));
+        }
     };
-    let content: String = text.split_inclusive('\n').take(last).skip(first - 1).collect();
-    Ok(Part { path: format!("{path}:{first}-{last}"), size: content.len() as u64, content: Some(content) })
+    let content: String = text
+        .split_inclusive('\n')
+        .take(last)
+        .skip(first - 1)
+        .collect();
+    Ok(Part {
+        path: format!("{path}:{first}-{last}"),
+        size: content.len() as u64,
+        content: Some(content),
+    })
 }
 
 fn no_match(spec: &str) -> Error {
@@ -139,8 +200,11 @@ fn no_match(spec: &str) -> Error {
 
 fn too_long(mut parts: Vec<Part>, total: u64, limit: usize) -> Error {
     parts.sort_by_key(|part| Reverse(part.size));
-    let largest: Vec<String> =
-        parts.iter().take(5).map(|part| format!("{} ({} bytes)", part.path, part.size)).collect();
+    let largest: Vec<String> = parts
+        .iter()
+        .take(5)
+        .map(|part| format!("{} ({} bytes)", part.path, part.size))
+        .collect();
     Code::ContextTooLong.error(format!(
         "`files` comes to at least {total} bytes, and {limit} fit. The largest: {}. Send fewer, or ranges such as \
          path:10-40",
@@ -149,7 +213,11 @@ fn too_long(mut parts: Vec<Part>, total: u64, limit: usize) -> Error {
 }
 
 fn as_argument_error(error: Error) -> Error {
-    let code = if error.code.is_own_fault() { error.code } else { Code::InvalidArgument };
+    let code = if error.code.is_own_fault() {
+        error.code
+    } else {
+        Code::InvalidArgument
+    };
     code.error(format!("`files`: {}", error.message))
 }
 
@@ -170,7 +238,11 @@ mod tests {
     ];
 
     fn attach(workspace: &Workspace, specs: &str, limit: usize) -> Result<Vec<Attachment>> {
-        attachments(workspace, &specs.split(' ').map(String::from).collect::<Vec<_>>(), limit)
+        attachments(
+            workspace,
+            &specs.split(' ').map(String::from).collect::<Vec<_>>(),
+            limit,
+        )
     }
 
     #[test]
@@ -184,8 +256,11 @@ mod tests {
             ("a.py:2-3 a.py:4-99 a.py:1", "2\r\n3\n|4|1\n"),
             ("at:1", "colon"),
         ] {
-            let contents: Vec<_> =
-                attach(&workspace, specs, 99).unwrap().into_iter().map(|file| file.content).collect();
+            let contents: Vec<_> = attach(&workspace, specs, 99)
+                .unwrap()
+                .into_iter()
+                .map(|file| file.content)
+                .collect();
             assert_eq!(contents.join("|"), expected, "{specs}");
         }
     }
@@ -193,19 +268,26 @@ mod tests {
     #[test]
     fn what_cannot_be_attached_is_named() {
         let (_outside, workspace) = fixture(FILES);
-        for spec in "app/.env none.py *.tsx app/logo.png a.py:0-1 a.py:3-2 a.py:5-6 a.py:x ../x".split(' ') {
+        for spec in
+            "app/.env none.py *.tsx app/logo.png a.py:0-1 a.py:3-2 a.py:5-6 a.py:x ../x".split(' ')
+        {
             let error = attach(&workspace, spec, 99).unwrap_err();
-            assert!(error.code == Code::InvalidArgument && error.message.contains(spec), "{spec}: {error}");
+            assert!(
+                error.code == Code::InvalidArgument && error.message.contains(spec),
+                "{spec}: {error}"
+            );
         }
         let error = attach(&workspace, "a.py app", 21).unwrap_err();
-        assert!(error.code == Code::ContextTooLong && error.message.contains("a.py (8 bytes)"), "{error}");
+        assert!(
+            error.code == Code::ContextTooLong && error.message.contains("a.py (8 bytes)"),
+            "{error}"
+        );
     }
 
     #[test]
     fn no_entry_yields_a_secret_or_passes_the_limit() {
         let (_outside, workspace) = fixture(FILES);
-        let spec =
-            r"(app/|\./|\.\./|\*\*/){0,2}(\.env|a\.py|app|\*|\.\*|\[id\]|\{a,\.env\}|[\[{한]|\.)(:[0-5](-[0-5])?)?";
+        let spec = r"(app/|\./|\.\./|\*\*/){0,2}(\.env|a\.py|app|\*|\.\*|\[id\]|\{a,\.env\}|[\[{한]|\.)(:[0-5](-[0-5])?)?";
         proptest!(crate::seeded(), |(specs in prop::collection::vec(spec, 1..3), limit in 0..40usize)| {
             match attachments(&workspace, &specs, limit) {
                 Ok(files) => {

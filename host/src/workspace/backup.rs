@@ -45,25 +45,48 @@ impl Workspace {
             let name = relative.file_name().unwrap_or_default();
             let mut backups = own_backups(&folder, &relative);
             let own = backups.len();
-            backups.extend(old_backups(&folder).into_iter().filter(|backup| name == backup.of.as_str()));
+            backups.extend(
+                old_backups(&folder)
+                    .into_iter()
+                    .filter(|backup| name == backup.of.as_str()),
+            );
             let count = backups.len();
             if count == 0 {
                 return Err(none());
             }
-            let position = if index < -1 { count as i64 + index } else { index.max(0) };
-            let position = usize::try_from(position).ok().filter(|position| *position < count).ok_or_else(|| {
-                Code::InvalidArgument.error(format!("`{path}` has {count} backups. Choose from 0 to {}", count - 1))
-            })?;
+            let position = if index < -1 {
+                count as i64 + index
+            } else {
+                index.max(0)
+            };
+            let position = usize::try_from(position)
+                .ok()
+                .filter(|position| *position < count)
+                .ok_or_else(|| {
+                    Code::InvalidArgument.error(format!(
+                        "`{path}` has {count} backups. Choose from 0 to {}",
+                        count - 1
+                    ))
+                })?;
             let backup = &backups[position];
             tree.restore(&folder, &backup.path, &relative)?;
-            let namesakes = if position < own { Vec::new() } else { tree.namesakes(&relative) };
-            Ok(Restored { from: tree.root.join(BACKUP_FOLDER).join(&backup.path), version: backup.version, namesakes })
+            let namesakes = if position < own {
+                Vec::new()
+            } else {
+                tree.namesakes(&relative)
+            };
+            Ok(Restored {
+                from: tree.root.join(BACKUP_FOLDER).join(&backup.path),
+                version: backup.version,
+                namesakes,
+            })
         })
     }
 
     /// How many backups of antigravity_glm_mcp there are.
     pub fn old_backup_count(&self) -> usize {
-        self.backup_folder().map_or(0, |folder| old_backups(&folder).len())
+        self.backup_folder()
+            .map_or(0, |folder| old_backups(&folder).len())
     }
 
     pub(super) fn back_up(&self, relative: &Path, metadata: &Metadata) -> Result<PathBuf> {
@@ -71,30 +94,54 @@ impl Workspace {
             self.dir.create_dir_all(BACKUP_FOLDER)?;
             let folder = self.backup_folder()?;
             if !folder.exists(".gitignore") {
-                let everything = Content::File { bytes: &mut &b"*\n"[..], mode: None };
+                let everything = Content::File {
+                    bytes: &mut &b"*\n"[..],
+                    mode: None,
+                };
                 put(&folder, Path::new(".gitignore"), everything, None, true)?;
             }
             let earlier = own_backups(&folder, relative);
-            let version = earlier.first().map_or(1, |newest| newest.version.saturating_add(1));
+            let version = earlier
+                .first()
+                .map_or(1, |newest| newest.version.saturating_add(1));
             let name = relative.file_name().unwrap_or_default().to_string_lossy();
             let time = jiff::ZonedDateTime::now().strftime("%Y%m%d_%H%M%S");
             // The name is shortened to leave room for its ending.
-            let path = shelf(relative).join(format!("{}.{time}.{version}.bak", &name[..name.floor_char_boundary(200)]));
+            let path = shelf(relative).join(format!(
+                "{}.{time}.{version}.bak",
+                &name[..name.floor_char_boundary(200)]
+            ));
             if metadata.is_symlink() {
-                put(&folder, &path, Content::Link(&self.dir.read_link_contents(relative)?), None, true)?;
+                put(
+                    &folder,
+                    &path,
+                    Content::Link(&self.dir.read_link_contents(relative)?),
+                    None,
+                    true,
+                )?;
             } else {
-                let copy =
-                    Content::File { bytes: &mut open(&self.dir, relative)?, mode: Some(metadata.mode() & 0o777) };
+                let copy = Content::File {
+                    bytes: &mut open(&self.dir, relative)?,
+                    mode: Some(metadata.mode() & 0o777),
+                };
                 put(&folder, &path, copy, Some(metadata), true)?;
             }
-            earlier.iter().skip(KEPT - 1).try_for_each(|surplus| folder.remove_file(&surplus.path))?;
+            earlier
+                .iter()
+                .skip(KEPT - 1)
+                .try_for_each(|surplus| folder.remove_file(&surplus.path))?;
             io::Result::Ok(self.root.join(BACKUP_FOLDER).join(path))
         };
         let name = relative.display();
         save().map_err(|error| {
             let Error { code, message } =
                 Error::from(error).during(format!("`{name}` is unchanged, as its backup failed"));
-            if code.is_own_fault() { code } else { Code::Internal }.error(message)
+            if code.is_own_fault() {
+                code
+            } else {
+                Code::Internal
+            }
+            .error(message)
         })
     }
 
@@ -103,22 +150,46 @@ impl Workspace {
             return self.set_link(relative, &target);
         }
         let bytes = read_file(folder, backup, ENTRY_LIMIT)?;
-        let like = self.dir.metadata(relative).or_else(|_| folder.metadata(backup)).context(backup.display())?;
-        self.set(relative, Some(Content::File { bytes: &mut bytes.as_slice(), mode: Some(like.mode() & 0o777) }))
+        let like = self
+            .dir
+            .metadata(relative)
+            .or_else(|_| folder.metadata(backup))
+            .context(backup.display())?;
+        self.set(
+            relative,
+            Some(Content::File {
+                bytes: &mut bytes.as_slice(),
+                mode: Some(like.mode() & 0o777),
+            }),
+        )
     }
 
     fn backup_folder(&self) -> io::Result<Dir> {
         // A cloned repository could point it at other files of the project.
         if self.dir.symlink_metadata(BACKUP_FOLDER)?.is_symlink() {
-            return Err(io::Error::new(ErrorKind::InvalidInput, format!("{BACKUP_FOLDER} is a symlink. Remove it")));
+            return Err(io::Error::new(
+                ErrorKind::InvalidInput,
+                format!("{BACKUP_FOLDER} is a symlink. Remove it"),
+            ));
         }
         self.dir.open_dir(BACKUP_FOLDER)
     }
 
     fn namesakes(&self, relative: &Path) -> Vec<String> {
-        let files = self.paths(Path::new(""), Scope { recursive: true, gitignore: false });
-        let others = files.into_iter().filter(|other| other != relative && other.file_name() == relative.file_name());
-        others.take(10).map(|other| other.to_string_lossy().into_owned()).collect()
+        let files = self.paths(
+            Path::new(""),
+            Scope {
+                recursive: true,
+                gitignore: false,
+            },
+        );
+        let others = files
+            .into_iter()
+            .filter(|other| other != relative && other.file_name() == relative.file_name());
+        others
+            .take(10)
+            .map(|other| other.to_string_lossy().into_owned())
+            .collect()
     }
 }
 
@@ -144,9 +215,20 @@ fn backups_in(folder: &Dir, shelf: &Path) -> Vec<Backup> {
     let parse = |name: String| {
         let mut parts = name.strip_suffix(".bak")?.rsplitn(3, '.');
         let (version, time, of) = (parts.next()?.parse().ok()?, parts.next()?, parts.next()?);
-        Some(Backup { path: shelf.join(&name), of: of.to_owned(), time: time.to_owned(), version })
+        Some(Backup {
+            path: shelf.join(&name),
+            of: of.to_owned(),
+            time: time.to_owned(),
+            version,
+        })
     };
-    let entries = folder.read_dir(dotted(shelf)).into_iter().flatten().flatten();
+    let entries = folder
+        .read_dir(dotted(shelf))
+        .into_iter()
+        .flatten()
+        .flatten();
     let files = entries.filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_dir()));
-    files.filter_map(|entry| parse(entry.file_name().into_string().ok()?)).collect()
+    files
+        .filter_map(|entry| parse(entry.file_name().into_string().ok()?))
+        .collect()
 }

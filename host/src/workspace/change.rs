@@ -41,7 +41,9 @@ impl Workspace {
     pub fn edit(&self, path: &str, old: &str, new: &str) -> Result<Option<PathBuf>> {
         self.exclusively(|tree| {
             let relative = tree.resolve(path)?;
-            let edited = edit::replace_once(&read_file(&tree.dir, &relative, FILE_LIMIT)?, old, new).context(path)?;
+            let edited =
+                edit::replace_once(&read_file(&tree.dir, &relative, FILE_LIMIT)?, old, new)
+                    .context(path)?;
             tree.set_file(&relative, &edited, None)
         })
     }
@@ -51,7 +53,8 @@ impl Workspace {
         self.exclusively(|tree| {
             tree.resolve(path)?;
             let relative = tree.resolve_entry(path)?;
-            tree.existing(&relative)?.ok_or_else(|| failure(&relative, ErrorKind::NotFound.into()))?;
+            tree.existing(&relative)?
+                .ok_or_else(|| failure(&relative, ErrorKind::NotFound.into()))?;
             tree.set(&relative, None)
         })
     }
@@ -59,12 +62,21 @@ impl Workspace {
     /// The bytes and git mode of an entry, without following a final symlink.
     pub fn inspect(&self, path: &str) -> Result<Option<(Vec<u8>, u32)>> {
         let relative = self.resolve_entry(path)?;
-        let Some(metadata) = self.existing(&relative)? else { return Ok(None) };
+        let Some(metadata) = self.existing(&relative)? else {
+            return Ok(None);
+        };
         if metadata.is_symlink() {
-            let target = self.dir.read_link_contents(&relative).map_err(|error| failure(&relative, error))?;
+            let target = self
+                .dir
+                .read_link_contents(&relative)
+                .map_err(|error| failure(&relative, error))?;
             return Ok(Some((target.as_os_str().as_bytes().to_vec(), SYMLINK_MODE)));
         }
-        let mode = if metadata.mode() & 0o100 == 0 { 0o644 } else { 0o755 };
+        let mode = if metadata.mode() & 0o100 == 0 {
+            0o644
+        } else {
+            0o755
+        };
         Ok(Some((read_file(&self.dir, &relative, ENTRY_LIMIT)?, mode)))
     }
 
@@ -74,7 +86,9 @@ impl Workspace {
             let relative = tree.resolve_entry(path)?;
             match entry {
                 None => tree.set(&relative, None),
-                Some((target, SYMLINK_MODE)) => tree.set_link(&relative, Path::new(OsStr::from_bytes(target))),
+                Some((target, SYMLINK_MODE)) => {
+                    tree.set_link(&relative, Path::new(OsStr::from_bytes(target)))
+                }
                 Some((bytes, mode)) => tree.set_file(&relative, bytes, Some(mode & 0o100 != 0)),
             }
         })
@@ -82,8 +96,13 @@ impl Workspace {
 
     /// Removes the folders above a removed file that it has left empty, as git does.
     pub fn remove_empty_parents(&self, path: &str) {
-        let Ok(relative) = self.resolve_entry(path) else { return };
-        let mut folders = relative.ancestors().skip(1).filter(|folder| !folder.as_os_str().is_empty());
+        let Ok(relative) = self.resolve_entry(path) else {
+            return;
+        };
+        let mut folders = relative
+            .ancestors()
+            .skip(1)
+            .filter(|folder| !folder.as_os_str().is_empty());
         let _ = folders.try_for_each(|folder| self.dir.remove_dir(folder));
     }
 
@@ -98,15 +117,31 @@ impl Workspace {
         self.set(relative, Some(Content::Link(target)))
     }
 
-    fn set_file(&self, relative: &Path, mut bytes: &[u8], executable: Option<bool>) -> Result<Option<PathBuf>> {
-        let before = self.existing(relative)?.filter(Metadata::is_file).map(|metadata| metadata.mode() & 0o7777);
+    fn set_file(
+        &self,
+        relative: &Path,
+        mut bytes: &[u8],
+        executable: Option<bool>,
+    ) -> Result<Option<PathBuf>> {
+        let before = self
+            .existing(relative)?
+            .filter(Metadata::is_file)
+            .map(|metadata| metadata.mode() & 0o7777);
         let mode = match (before, executable) {
             (None, Some(true)) => Some(0o755),
-            (Some(mode), Some(true)) if mode & 0o100 == 0 => Some(mode | 0o100 | (mode & 0o044) >> 2),
+            (Some(mode), Some(true)) if mode & 0o100 == 0 => {
+                Some(mode | 0o100 | (mode & 0o044) >> 2)
+            }
             (Some(mode), Some(false)) if mode & 0o100 != 0 => Some(mode & !0o111),
             _ => before,
         };
-        self.set(relative, Some(Content::File { bytes: &mut bytes, mode }))
+        self.set(
+            relative,
+            Some(Content::File {
+                bytes: &mut bytes,
+                mode,
+            }),
+        )
     }
 
     pub(super) fn set(&self, relative: &Path, content: Option<Content>) -> Result<Option<PathBuf>> {
@@ -117,10 +152,14 @@ impl Workspace {
         };
         match content {
             Some(content) => put(&self.dir, relative, content, before.as_ref(), self.durable),
-            None if before.is_some() => self.dir.remove_file(relative).and_then(|()| match self.durable {
-                true => sync_folder(&self.dir, relative.parent().unwrap_or(relative)),
-                false => Ok(()),
-            }),
+            None if before.is_some() => {
+                self.dir
+                    .remove_file(relative)
+                    .and_then(|()| match self.durable {
+                        true => sync_folder(&self.dir, relative.parent().unwrap_or(relative)),
+                        false => Ok(()),
+                    })
+            }
             None => Ok(()),
         }
         .map_err(|error| failure(relative, error))?;
@@ -131,18 +170,31 @@ impl Workspace {
         match self.dir.symlink_metadata(dotted(relative)) {
             Ok(metadata) if metadata.is_file() || metadata.is_symlink() => Ok(Some(metadata)),
             Ok(_) => Err(not_a_file(relative)),
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                Ok(None)
+            }
             Err(error) => Err(failure(relative, error)),
         }
     }
 }
 
 /// Puts `content` at `path` in one step, owned like the file `before` it.
-pub(super) fn put(dir: &Dir, path: &Path, content: Content, before: Option<&Metadata>, sync: bool) -> io::Result<()> {
+pub(super) fn put(
+    dir: &Dir,
+    path: &Path,
+    content: Content,
+    before: Option<&Metadata>,
+    sync: bool,
+) -> io::Result<()> {
     let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
         return Err(ErrorKind::IsADirectory.into());
     };
-    let missing = parent.ancestors().take_while(|folder| !dir.exists(dotted(folder))).count();
+    let missing = parent
+        .ancestors()
+        .take_while(|folder| !dir.exists(dotted(folder)))
+        .count();
     if missing > 0 {
         dir.create_dir_all(parent)?;
     }
@@ -152,10 +204,15 @@ pub(super) fn put(dir: &Dir, path: &Path, content: Content, before: Option<&Meta
             let mut file = TempFile::new(&folder)?;
             if let Some(before) = before {
                 // Only root may give a file away; for anyone else it stays their own.
-                let _ = std::os::unix::fs::fchown(file.as_file(), Some(before.uid()), Some(before.gid()));
+                let _ = std::os::unix::fs::fchown(
+                    file.as_file(),
+                    Some(before.uid()),
+                    Some(before.gid()),
+                );
             }
             if let Some(mode) = mode {
-                file.as_file().set_permissions(Permissions::from_mode(mode))?;
+                file.as_file()
+                    .set_permissions(Permissions::from_mode(mode))?;
             }
             io::copy(bytes, &mut file)?;
             if sync {
@@ -166,11 +223,16 @@ pub(super) fn put(dir: &Dir, path: &Path, content: Content, before: Option<&Meta
         Content::Link(target) => {
             let temporary = format!(".{}", uuid::Uuid::new_v4());
             folder.symlink_contents(target, &temporary)?;
-            folder.rename(&temporary, &folder, name).inspect_err(|_| drop(folder.remove_file(&temporary)))?;
+            folder
+                .rename(&temporary, &folder, name)
+                .inspect_err(|_| drop(folder.remove_file(&temporary)))?;
         }
     }
     if sync {
-        parent.ancestors().take(missing + 1).try_for_each(|changed| sync_folder(dir, changed))?;
+        parent
+            .ancestors()
+            .take(missing + 1)
+            .try_for_each(|changed| sync_folder(dir, changed))?;
     }
     Ok(())
 }
@@ -191,14 +253,25 @@ mod tests {
     #[test]
     fn an_entry_becomes_what_it_is_replaced_with() {
         let (_outside, workspace) = fixture(&[("target", b"kept")]);
-        let entries = [Some(("one", 0o755)), Some(("../target", SYMLINK_MODE)), Some(("two", 0o644)), None, None];
+        let entries = [
+            Some(("one", 0o755)),
+            Some(("../target", SYMLINK_MODE)),
+            Some(("two", 0o644)),
+            None,
+            None,
+        ];
         for entry in entries.map(|entry| entry.map(|(text, mode)| (text.as_bytes(), mode))) {
             workspace.replace("d/entry", entry).unwrap();
-            assert_eq!(workspace.inspect("d/entry"), Ok(entry.map(|(bytes, mode)| (bytes.to_vec(), mode))));
+            assert_eq!(
+                workspace.inspect("d/entry"),
+                Ok(entry.map(|(bytes, mode)| (bytes.to_vec(), mode)))
+            );
         }
         assert_eq!(workspace.read("target").unwrap(), b"kept");
         for target in ["../..", "/", "../.env"] {
-            let refusal = workspace.replace("d/entry", Some((target.as_bytes(), SYMLINK_MODE))).unwrap_err();
+            let refusal = workspace
+                .replace("d/entry", Some((target.as_bytes(), SYMLINK_MODE)))
+                .unwrap_err();
             assert_eq!(refusal.code, Code::Forbidden, "{target}");
         }
     }
@@ -210,9 +283,23 @@ mod tests {
         let checked = workspace.resolve("d/f").unwrap();
         fs::remove_dir_all(workspace.root().join("d")).unwrap();
         std::os::unix::fs::symlink("..", workspace.root().join("d")).unwrap();
-        assert_eq!(read_file(&workspace.dir, &checked, FILE_LIMIT).unwrap_err().code, Code::Forbidden);
-        assert_eq!(workspace.set_file(&checked, b"changed", None).unwrap_err().code, Code::Forbidden);
-        assert_eq!(workspace.set(&checked, None).unwrap_err().code, Code::Forbidden);
+        assert_eq!(
+            read_file(&workspace.dir, &checked, FILE_LIMIT)
+                .unwrap_err()
+                .code,
+            Code::Forbidden
+        );
+        assert_eq!(
+            workspace
+                .set_file(&checked, b"changed", None)
+                .unwrap_err()
+                .code,
+            Code::Forbidden
+        );
+        assert_eq!(
+            workspace.set(&checked, None).unwrap_err().code,
+            Code::Forbidden
+        );
         assert_eq!(fs::read(outside.path().join("f")).unwrap(), b"outside");
     }
 
@@ -223,7 +310,10 @@ mod tests {
         fs::set_permissions(&file, fs::Permissions::from_mode(0o640)).unwrap();
         for (mode, expected) in [(0o755, 0o750), (0o644, 0o640)] {
             workspace.replace("f", Some((b"x", mode))).unwrap();
-            assert_eq!(fs::metadata(&file).unwrap().permissions().mode() & 0o777, expected);
+            assert_eq!(
+                fs::metadata(&file).unwrap().permissions().mode() & 0o777,
+                expected
+            );
         }
     }
 }

@@ -10,7 +10,8 @@ use crate::error::{Code, Result};
 /// Unless `old` spells out a carriage return, `\n` in both stands for the line ending that the file has there.
 pub fn replace_once(file: &[u8], old: &str, new: &str) -> Result<Vec<u8>> {
     if old.is_empty() {
-        return Err(Code::InvalidArgument.error("the text to replace is empty. Quote a passage of the file"));
+        return Err(Code::InvalidArgument
+            .error("the text to replace is empty. Quote a passage of the file"));
     }
     let charset = Charset::of(file)?;
     let text = charset.decode(file);
@@ -20,11 +21,16 @@ pub fn replace_once(file: &[u8], old: &str, new: &str) -> Result<Vec<u8>> {
     } else {
         across_line_endings(&text, old, &new.replace("\r\n", "\n"))?
     };
-    let (start, end) = (charset.offset(file, span.start), charset.offset(file, span.end));
+    let (start, end) = (
+        charset.offset(file, span.start),
+        charset.offset(file, span.end),
+    );
     let edited = [&file[..start], &charset.encode_part(&new)?, &file[end..]].concat();
     if charset.decode(&edited) != [&text[..span.start], &new, &text[span.end..]].concat() {
-        return Err(Code::InvalidArgument
-            .error(format!("the file is not valid {} at that passage. Write the whole file instead", charset.name())));
+        return Err(Code::InvalidArgument.error(format!(
+            "the file is not valid {} at that passage. Write the whole file instead",
+            charset.name()
+        )));
     }
     Ok(edited)
 }
@@ -52,26 +58,47 @@ fn across_line_endings(text: &str, old: &str, new: &str) -> Result<(Range<usize>
     let after = shared(old[before..].chars().rev(), new[before..].chars().rev());
     let span = with_returns(text, found + before)..with_returns(text, found + old.len() - after);
 
-    let ending_at = |newline: usize| if text[..newline].ends_with('\r') { "\r\n" } else { "\n" };
-    let mut replaced = text[span.clone()].match_indices('\n').map(|(at, _)| ending_at(span.start + at));
-    let nearest = text[span.end..].find('\n').map(|at| span.end + at).or_else(|| text.rfind('\n'));
+    let ending_at = |newline: usize| {
+        if text[..newline].ends_with('\r') {
+            "\r\n"
+        } else {
+            "\n"
+        }
+    };
+    let mut replaced = text[span.clone()]
+        .match_indices('\n')
+        .map(|(at, _)| ending_at(span.start + at));
+    let nearest = text[span.end..]
+        .find('\n')
+        .map(|at| span.end + at)
+        .or_else(|| text.rfind('\n'));
     let usual = nearest.map_or("\n", ending_at);
-    let lines = new[before..new.len() - after].split_inclusive('\n').map(|line| match line.strip_suffix('\n') {
-        Some(content) => [content, replaced.next().unwrap_or(usual)].concat(),
-        None => line.to_owned(),
-    });
+    let lines = new[before..new.len() - after]
+        .split_inclusive('\n')
+        .map(|line| match line.strip_suffix('\n') {
+            Some(content) => [content, replaced.next().unwrap_or(usual)].concat(),
+            None => line.to_owned(),
+        });
     let new = lines.collect();
     Ok((span, new))
 }
 
 /// The bytes that two runs of characters have in common at their start.
 fn shared(left: impl Iterator<Item = char>, right: impl Iterator<Item = char>) -> usize {
-    left.zip(right).take_while(|(left, right)| left == right).map(|(same, _)| same.len_utf8()).sum()
+    left.zip(right)
+        .take_while(|(left, right)| left == right)
+        .map(|(same, _)| same.len_utf8())
+        .sum()
 }
 
 /// Turns an offset that counts each CRLF as one byte into an offset of `text`.
 fn with_returns(text: &str, offset: usize) -> usize {
-    offset + text.match_indices("\r\n").enumerate().take_while(|(earlier, (at, _))| at - earlier < offset).count()
+    offset
+        + text
+            .match_indices("\r\n")
+            .enumerate()
+            .take_while(|(earlier, (at, _))| at - earlier < offset)
+            .count()
 }
 
 #[cfg(test)]
@@ -106,6 +133,9 @@ mod tests {
     fn the_second_byte_of_a_character_is_not_a_match() {
         let saved = |text| Charset::named("shift_jis").unwrap().encode(text).unwrap();
         // The second byte of 表 is that of a backslash.
-        assert_eq!(replace_once(&saved("これは表示のテストです \\"), "\\", "/"), Ok(saved("これは表示のテストです /")));
+        assert_eq!(
+            replace_once(&saved("これは表示のテストです \\"), "\\", "/"),
+            Ok(saved("これは表示のテストです /"))
+        );
     }
 }

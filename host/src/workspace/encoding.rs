@@ -10,8 +10,13 @@ use crate::text;
 pub(super) const SNIFF_BYTES: usize = 8000;
 
 /// Python's names for encodings, where the web's differ.
-const PYTHON_NAMES: &[(&str, &str)] =
-    &[("cp932", "sjis"), ("cp936", "gbk"), ("cp949", "euc-kr"), ("cp950", "big5"), ("latin-1", "latin1")];
+const PYTHON_NAMES: &[(&str, &str)] = &[
+    ("cp932", "sjis"),
+    ("cp936", "gbk"),
+    ("cp949", "euc-kr"),
+    ("cp950", "big5"),
+    ("latin-1", "latin1"),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Charset {
@@ -21,7 +26,10 @@ pub struct Charset {
 }
 
 impl Charset {
-    pub const UTF_8: Self = Self { encoding: UTF_8, marked: false };
+    pub const UTF_8: Self = Self {
+        encoding: UTF_8,
+        marked: false,
+    };
 
     /// The likeliest encoding of a file's bytes. Fails for a binary file.
     pub fn of(bytes: &[u8]) -> Result<Self> {
@@ -29,28 +37,44 @@ impl Charset {
             return Err(Code::InvalidArgument.error("this is a binary file, not text"));
         }
         if let Some((encoding, _)) = Encoding::for_bom(bytes) {
-            return Ok(Self { encoding, marked: true });
+            return Ok(Self {
+                encoding,
+                marked: true,
+            });
         }
         // A stray byte does not make UTF-8 something else.
-        let wide =
-            || bytes.utf8_chunks().flat_map(|chunk| chunk.valid().chars()).filter(|found| !found.is_ascii()).count();
+        let wide = || {
+            bytes
+                .utf8_chunks()
+                .flat_map(|chunk| chunk.valid().chars())
+                .filter(|found| !found.is_ascii())
+                .count()
+        };
         let stray: usize = bytes.utf8_chunks().map(|chunk| chunk.invalid().len()).sum();
         if stray == 0 || wide() > 2 * stray {
             return Ok(Self::UTF_8);
         }
         let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
         detector.feed(bytes, true);
-        Ok(Self { encoding: detector.guess(None, Utf8Detection::Deny), marked: false })
+        Ok(Self {
+            encoding: detector.guess(None, Utf8Detection::Deny),
+            marked: false,
+        })
     }
 
     pub fn named(label: &str) -> Result<Self> {
         let dashed = label.trim().to_lowercase().replace('_', "-");
         let marked = dashed == "utf-8-sig" || dashed == "utf-16";
         let name = dashed.trim_end_matches("-sig").replace("16-", "16");
-        let name = PYTHON_NAMES.iter().find(|(python, _)| *python == name).map_or(name.as_str(), |(_, web)| web);
+        let name = PYTHON_NAMES
+            .iter()
+            .find(|(python, _)| *python == name)
+            .map_or(name.as_str(), |(_, web)| web);
         let encoding = Encoding::for_label_no_replacement(name.as_bytes()).ok_or_else(|| {
             let label = text::head(label, 50);
-            Code::InvalidArgument.error(format!("unknown encoding `{label}`. Use one such as utf-8, cp949 or gbk"))
+            Code::InvalidArgument.error(format!(
+                "unknown encoding `{label}`. Use one such as utf-8, cp949 or gbk"
+            ))
         })?;
         Ok(Self { encoding, marked })
     }
@@ -66,7 +90,11 @@ impl Charset {
 
     /// The bytes of a whole file holding `text`.
     pub fn encode(self, text: &str) -> Result<Vec<u8>> {
-        if self.marked { self.encode_part(&format!("\u{feff}{text}")) } else { self.encode_part(text) }
+        if self.marked {
+            self.encode_part(&format!("\u{feff}{text}"))
+        } else {
+            self.encode_part(text)
+        }
     }
 
     pub(super) fn encode_part(self, text: &str) -> Result<Vec<u8>> {
@@ -79,8 +107,10 @@ impl Charset {
         }
         match self.encoding.encode(text) {
             (bytes, _, false) => Ok(bytes.into_owned()),
-            _ => Err(Code::InvalidArgument
-                .error(format!("the new text has characters that {} cannot hold. Leave them out", self.name()))),
+            _ => Err(Code::InvalidArgument.error(format!(
+                "the new text has characters that {} cannot hold. Leave them out",
+                self.name()
+            ))),
         }
     }
 
@@ -93,7 +123,9 @@ impl Charset {
         let mut decoder = self.encoding.new_decoder_without_bom_handling();
         let (mut taken, mut written) = (mark, 0);
         while written < decoded && taken < bytes.len() {
-            written += decoder.decode_to_utf8(&bytes[taken..=taken], &mut [0; 16], false).2;
+            written += decoder
+                .decode_to_utf8(&bytes[taken..=taken], &mut [0; 16], false)
+                .2;
             taken += 1;
         }
         taken
@@ -110,6 +142,9 @@ mod tests {
 
     #[test]
     fn a_stray_byte_leaves_a_file_utf_8() {
-        assert_eq!(Charset::of(&["오늘의 날씨".as_bytes(), b"\xe9\n"].concat()), Ok(Charset::UTF_8));
+        assert_eq!(
+            Charset::of(&["오늘의 날씨".as_bytes(), b"\xe9\n"].concat()),
+            Ok(Charset::UTF_8)
+        );
     }
 }

@@ -73,8 +73,16 @@ impl GrepHit {
     /// Up to `context` lines before it and after it, as far as the query asked for them.
     pub fn around(&self, context: u64) -> [Vec<&str>; 2] {
         let number = self.line_number;
-        [number.saturating_sub(context)..number, number + 1..number + 1 + context]
-            .map(|range| self.text.range(range).map(|(_, line)| line.as_str()).collect())
+        [
+            number.saturating_sub(context)..number,
+            number + 1..number + 1 + context,
+        ]
+        .map(|range| {
+            self.text
+                .range(range)
+                .map(|(_, line)| line.as_str())
+                .collect()
+        })
     }
 }
 
@@ -82,21 +90,33 @@ impl Workspace {
     pub fn grep(&self, query: &GrepQuery) -> Result<GrepResult> {
         let matcher = matcher(query)?;
         let glob = query.glob.as_deref().filter(|glob| !glob.is_empty());
-        let glob = glob.map(|glob| glob_matcher(&format!("**/{}", glob.trim_start_matches("./")))).transpose()?;
+        let glob = glob
+            .map(|glob| glob_matcher(&format!("**/{}", glob.trim_start_matches("./"))))
+            .transpose()?;
         let start = self.resolve(&query.path)?;
         self.is_folder(&start)?;
         // One more than asked for tells whether there are more.
         let wanted = query.max_results.saturating_add(1);
-        let first = Mutex::new(First { wanted, hits: BTreeMap::new() });
+        let first = Mutex::new(First {
+            wanted,
+            hits: BTreeMap::new(),
+        });
         let lock = || first.lock().unwrap_or_else(PoisonError::into_inner);
 
-        let scope = Scope { recursive: query.recursive, gitignore: query.gitignore };
+        let scope = Scope {
+            recursive: query.recursive,
+            gitignore: query.gitignore,
+        };
         self.walker(&start, scope).build_parallel().run(|| {
             let (matcher, glob, lock) = (matcher.clone(), &glob, &lock);
             let mut searcher = searcher(query.context_lines, wanted);
             Box::new(move |entry| {
-                let Ok(entry) = entry else { return WalkState::Continue };
-                let Ok(path) = entry.path().strip_prefix(&self.root) else { return WalkState::Skip };
+                let Ok(entry) = entry else {
+                    return WalkState::Continue;
+                };
+                let Ok(path) = entry.path().strip_prefix(&self.root) else {
+                    return WalkState::Skip;
+                };
                 if !lock().could_take(path) {
                     return WalkState::Skip;
                 }
@@ -129,11 +149,16 @@ struct First {
 
 impl First {
     fn could_take(&self, path: &Path) -> bool {
-        self.hits.len() < self.wanted || self.hits.last_key_value().is_some_and(|((last, _), _)| path < last.as_path())
+        self.hits.len() < self.wanted
+            || self
+                .hits
+                .last_key_value()
+                .is_some_and(|((last, _), _)| path < last.as_path())
     }
 
     fn add(&mut self, path: &Path, hits: impl Iterator<Item = GrepHit>) {
-        self.hits.extend(hits.map(|hit| ((path.to_owned(), hit.line_number), hit)));
+        self.hits
+            .extend(hits.map(|hit| ((path.to_owned(), hit.line_number), hit)));
         while self.hits.len() > self.wanted {
             self.hits.pop_last();
         }
@@ -149,7 +174,12 @@ struct Lines {
 
 impl Lines {
     fn keep(&mut self, number: Option<u64>, bytes: &[u8]) -> io::Result<bool> {
-        self.text.extend(number.map(|number| (number, text::head(text::decode(bytes).trim_end(), LINE_SHOWN))));
+        self.text.extend(number.map(|number| {
+            (
+                number,
+                text::head(text::decode(bytes).trim_end(), LINE_SHOWN),
+            )
+        }));
         Ok(true)
     }
 
@@ -178,14 +208,23 @@ impl Sink for Lines {
 
 fn matcher(query: &GrepQuery) -> Result<RegexMatcher> {
     if query.pattern.len() > PATTERN_LIMIT {
-        return Err(Code::InvalidArgument.error(format!("a pattern has at most {PATTERN_LIMIT} bytes")));
+        return Err(
+            Code::InvalidArgument.error(format!("a pattern has at most {PATTERN_LIMIT} bytes"))
+        );
     }
     let mut builder = RegexMatcherBuilder::new();
-    builder.case_insensitive(!query.case_sensitive).multi_line(true).crlf(true).line_terminator(Some(b'\n'));
+    builder
+        .case_insensitive(!query.case_sensitive)
+        .multi_line(true)
+        .crlf(true)
+        .line_terminator(Some(b'\n'));
     builder.build(&query.pattern).map_err(|error| {
         let cause = text::tail(&error.to_string(), 500);
-        let fix =
-            if cause.contains("not supported") { "Match the text itself" } else { "Put \\ before a literal ( [ {" };
+        let fix = if cause.contains("not supported") {
+            "Match the text itself"
+        } else {
+            "Put \\ before a literal ( [ {"
+        };
         Code::InvalidArgument.error(format!("bad pattern: {cause}. {fix}"))
     })
 }
@@ -204,10 +243,12 @@ fn searcher(context: usize, wanted: usize) -> Searcher {
 pub(super) fn glob_matcher(glob: &str) -> Result<GlobMatcher> {
     const GLOB_LIMIT: usize = 500;
     if glob.len() > GLOB_LIMIT || glob.matches('{').count() > 20 {
-        return Err(
-            Code::InvalidArgument.error(format!("a glob has at most {GLOB_LIMIT} bytes and 20 pairs of braces"))
-        );
+        return Err(Code::InvalidArgument.error(format!(
+            "a glob has at most {GLOB_LIMIT} bytes and 20 pairs of braces"
+        )));
     }
     let built = GlobBuilder::new(glob).literal_separator(true).build();
-    Ok(built.map_err(|error| Code::InvalidArgument.error(error.to_string()))?.compile_matcher())
+    Ok(built
+        .map_err(|error| Code::InvalidArgument.error(error.to_string()))?
+        .compile_matcher())
 }

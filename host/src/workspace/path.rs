@@ -25,7 +25,9 @@ impl Workspace {
     pub(super) fn resolve_entry(&self, path: &str) -> Result<PathBuf> {
         let whole = checked(path)?;
         match (whole.parent(), whole.file_name()) {
-            (Some(parent), Some(name)) => self.step(&self.follow(parent, Path::new(""), &mut 0)?, name),
+            (Some(parent), Some(name)) => {
+                self.step(&self.follow(parent, Path::new(""), &mut 0)?, name)
+            }
             _ => self.resolve(path),
         }
     }
@@ -38,15 +40,27 @@ impl Workspace {
     /// Follows `path` from the resolved folder `from`, counting the `links` taken.
     pub(super) fn follow(&self, path: &Path, from: &Path, links: &mut usize) -> Result<PathBuf> {
         if path.is_absolute() {
-            return self.follow(&self.enter(path).ok_or_else(|| outside(path))?, Path::new(""), links);
+            return self.follow(
+                &self.enter(path).ok_or_else(|| outside(path))?,
+                Path::new(""),
+                links,
+            );
         }
         let mut here = from.to_owned();
         let mut parts = path.iter();
         while let Some(part) = parts.next() {
             if part == ".." {
                 if !here.pop() {
-                    let above = self.root.parent().unwrap_or(&self.root).join(parts.as_path());
-                    return self.follow(&self.enter(&above).ok_or_else(|| outside(path))?, Path::new(""), links);
+                    let above = self
+                        .root
+                        .parent()
+                        .unwrap_or(&self.root)
+                        .join(parts.as_path());
+                    return self.follow(
+                        &self.enter(&above).ok_or_else(|| outside(path))?,
+                        Path::new(""),
+                        links,
+                    );
                 }
             } else if part != "." {
                 let next = self.step(&here, part)?;
@@ -59,16 +73,27 @@ impl Workspace {
         Ok(here)
     }
 
-    fn follow_link(&self, link: &Path, target: &Path, folder: &Path, links: &mut usize) -> Result<PathBuf> {
-        let refusal = |why: &str| Code::Forbidden.error(format!("`{}` is a symlink {why}", link.display()));
+    fn follow_link(
+        &self,
+        link: &Path,
+        target: &Path,
+        folder: &Path,
+        links: &mut usize,
+    ) -> Result<PathBuf> {
+        let refusal =
+            |why: &str| Code::Forbidden.error(format!("`{}` is a symlink {why}", link.display()));
         *links += 1;
         if *links > LINK_LIMIT {
             return Err(refusal("in a loop"));
         }
-        let reached = self.follow(target, folder, links).map_err(|error| match error.code {
-            Code::Forbidden if *links <= LINK_LIMIT => refusal(&format!("that cannot be followed: {}", error.message)),
-            _ => error,
-        })?;
+        let reached = self
+            .follow(target, folder, links)
+            .map_err(|error| match error.code {
+                Code::Forbidden if *links <= LINK_LIMIT => {
+                    refusal(&format!("that cannot be followed: {}", error.message))
+                }
+                _ => error,
+            })?;
         if self.dir.exists(dotted(&reached)) {
             Ok(reached)
         } else {
@@ -83,7 +108,9 @@ impl Workspace {
             match self.dir.symlink_metadata(&entry) {
                 Ok(_) => {}
                 Err(error) if error.kind() == ErrorKind::NotFound => {
-                    entry = self.other_normal_form(folder, name).map_or(entry, |stored| folder.join(stored));
+                    entry = self
+                        .other_normal_form(folder, name)
+                        .map_or(entry, |stored| folder.join(stored));
                 }
                 Err(error) => return Err(failure(&entry, error)),
             }
@@ -97,34 +124,56 @@ impl Workspace {
     /// macOS tools store names decomposed, while people and models type them composed.
     fn other_normal_form(&self, folder: &Path, name: &OsStr) -> Option<OsString> {
         let wanted = name.to_str()?;
-        let names = self.dir.read_dir(dotted(folder)).ok()?.flatten().map(|entry| entry.file_name());
-        names.filter(|stored| stored.to_str().is_some_and(|stored| stored.nfc().eq(wanted.nfc()))).min()
+        let names = self
+            .dir
+            .read_dir(dotted(folder))
+            .ok()?
+            .flatten()
+            .map(|entry| entry.file_name());
+        names
+            .filter(|stored| {
+                stored
+                    .to_str()
+                    .is_some_and(|stored| stored.nfc().eq(wanted.nfc()))
+            })
+            .min()
     }
 
     /// The part of an absolute path that lies below the root, which it may reach through symlinks of its own.
     fn enter(&self, absolute: &Path) -> Option<PathBuf> {
-        if let Some(rest) = [&self.root].into_iter().chain(&self.alias).find_map(|top| absolute.strip_prefix(top).ok())
+        if let Some(rest) = [&self.root]
+            .into_iter()
+            .chain(&self.alias)
+            .find_map(|top| absolute.strip_prefix(top).ok())
         {
             return Some(rest.to_owned());
         }
         let prefixes: Vec<&Path> = absolute.ancestors().collect();
         prefixes.into_iter().rev().find_map(|prefix| {
             let real = prefix.canonicalize().ok()?;
-            Some(real.strip_prefix(&self.root).ok()?.join(absolute.strip_prefix(prefix).ok()?))
+            Some(
+                real.strip_prefix(&self.root)
+                    .ok()?
+                    .join(absolute.strip_prefix(prefix).ok()?),
+            )
         })
     }
 }
 
 fn checked(path: &str) -> Result<&Path> {
     if path.len() > PATH_LIMIT || path.contains('\0') {
-        return Err(Code::InvalidArgument.error(format!("a path has at most {PATH_LIMIT} bytes and no NUL character")));
+        return Err(Code::InvalidArgument.error(format!(
+            "a path has at most {PATH_LIMIT} bytes and no NUL character"
+        )));
     }
     Ok(Path::new(path))
 }
 
 fn outside(path: &Path) -> Error {
     let path = text::head(&path.to_string_lossy(), 300);
-    Code::Forbidden.error(format!("`{path}` lies outside the project. Use a path below its root"))
+    Code::Forbidden.error(format!(
+        "`{path}` lies outside the project. Use a path below its root"
+    ))
 }
 
 #[cfg(test)]
@@ -137,11 +186,24 @@ mod tests {
     use super::*;
 
     fn maze() -> (tempfile::TempDir, Workspace) {
-        let (outside, workspace) = fixture(&[("a/b/f", b"plain"), (".env", b"secret"), (".git/f", b"secret")]);
+        let (outside, workspace) = fixture(&[
+            ("a/b/f", b"plain"),
+            (".env", b"secret"),
+            (".git/f", b"secret"),
+        ]);
         std::fs::write(outside.path().join("f"), "secret").unwrap();
         let root = workspace.root();
-        let links = [("in", "a/b"), ("out", ".."), ("a/up", ".."), ("env", ".env"), ("gone", "none"), ("loop", "loop")];
-        links.iter().for_each(|(link, target)| symlink(target, root.join(link)).unwrap());
+        let links = [
+            ("in", "a/b"),
+            ("out", ".."),
+            ("a/up", ".."),
+            ("env", ".env"),
+            ("gone", "none"),
+            ("loop", "loop"),
+        ];
+        links
+            .iter()
+            .for_each(|(link, target)| symlink(target, root.join(link)).unwrap());
         symlink(root.join("a"), root.join("absolute")).unwrap();
         (outside, workspace)
     }
@@ -149,8 +211,13 @@ mod tests {
     #[test]
     fn a_resolved_path_is_where_the_system_would_go_and_never_a_secret() {
         let (_outside, workspace) = maze();
-        let parts = "a b f . .. in out up env gone loop absolute root .env .git new".split(' ').collect::<Vec<_>>();
-        let paths = (any::<bool>(), prop::collection::vec(prop::sample::select(parts), 0..6));
+        let parts = "a b f . .. in out up env gone loop absolute root .env .git new"
+            .split(' ')
+            .collect::<Vec<_>>();
+        let paths = (
+            any::<bool>(),
+            prop::collection::vec(prop::sample::select(parts), 0..6),
+        );
         proptest!(ProptestConfig { cases: 3000, ..crate::seeded() }, |((absolute, parts) in paths)| {
             let whole = workspace.root().join(parts.join("/"));
             let path = if absolute { whole.to_str().unwrap().to_owned() } else { parts.join("/") };
@@ -171,11 +238,30 @@ mod tests {
         symlink("root", outside.path().join("alias")).unwrap();
         let workspace = workspace.known_as(Path::new("/mounted"));
         let aliased = format!("{}/alias/a/b/f", outside.path().display());
-        for path in ["in/f", "absolute/b/f", "../root/a/up/a/b/f", "/mounted/in/f", &aliased] {
+        for path in [
+            "in/f",
+            "absolute/b/f",
+            "../root/a/up/a/b/f",
+            "/mounted/in/f",
+            &aliased,
+        ] {
             assert_eq!(workspace.resolve(path), Ok("a/b/f".into()), "{path}");
         }
-        for path in ["out/f", "../f", "env", "gone", "loop", ".GIT/f", "a/node_modules/x", "/"] {
-            assert_eq!(workspace.resolve(path).unwrap_err().code, Code::Forbidden, "{path}");
+        for path in [
+            "out/f",
+            "../f",
+            "env",
+            "gone",
+            "loop",
+            ".GIT/f",
+            "a/node_modules/x",
+            "/",
+        ] {
+            assert_eq!(
+                workspace.resolve(path).unwrap_err().code,
+                Code::Forbidden,
+                "{path}"
+            );
         }
     }
 }

@@ -20,31 +20,54 @@ const NAMES: &[&str] = &[
 const KEY_EXTENSIONS: &[&str] = &["jks", "key", "keystore", "p12", "p8", "pfx", "ppk"];
 const SSH_KEYS: &[&str] = &["id_dsa", "id_ecdsa", "id_ed25519", "id_rsa"];
 const EXAMPLE_WORDS: &[&str] = &["dist", "example", "examples", "sample", "template"];
-const CERTIFICATE_WORDS: &[&str] = &["bundle", "ca", "cacert", "cert", "certs", "chain", "fullchain", "roots"];
+const CERTIFICATE_WORDS: &[&str] = &[
+    "bundle",
+    "ca",
+    "cacert",
+    "cert",
+    "certs",
+    "chain",
+    "fullchain",
+    "roots",
+];
 
 /// Whether the file at this root-relative path is an environment file, a private key or a credential file.
 ///
 /// Ask about files only: a folder named `.env` is usually a Python environment. Letter case does not matter, since
 /// some file systems ignore it.
 pub fn is_secret(relative: &Path) -> bool {
-    let in_secret_folder = relative.iter().any(|part| FOLDERS.iter().any(|folder| part.eq_ignore_ascii_case(folder)));
-    in_secret_folder || relative.file_name().is_some_and(|name| is_secret_name(&name.to_string_lossy().to_lowercase()))
+    let in_secret_folder = relative.iter().any(|part| {
+        FOLDERS
+            .iter()
+            .any(|folder| part.eq_ignore_ascii_case(folder))
+    });
+    in_secret_folder
+        || relative
+            .file_name()
+            .is_some_and(|name| is_secret_name(&name.to_string_lossy().to_lowercase()))
 }
 
 fn is_secret_name(name: &str) -> bool {
-    let has_word = |words: &[&str]| name.split(['.', '-', '_']).any(|word| words.contains(&word));
+    let has_word = |words: &[&str]| {
+        name.split(['.', '-', '_'])
+            .any(|word| words.contains(&word))
+    };
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     if name.starts_with(".env") || extension == "env" {
         return !has_word(EXAMPLE_WORDS);
     }
     if extension == "pem" {
-        let public = has_word(&["pub", "public"]) || (has_word(CERTIFICATE_WORDS) && !name.contains("key"));
+        let public =
+            has_word(&["pub", "public"]) || (has_word(CERTIFICATE_WORDS) && !name.contains("key"));
         return !public;
     }
     NAMES.contains(&name)
         || KEY_EXTENSIONS.contains(&extension)
         || (extension != "pub" && SSH_KEYS.iter().any(|key| name.starts_with(key)))
-        || (extension == "json" && ["client_secret", "service-account"].iter().any(|start| name.starts_with(start)))
+        || (extension == "json"
+            && ["client_secret", "service-account"]
+                .iter()
+                .any(|start| name.starts_with(start)))
 }
 
 #[cfg(test)]
@@ -57,7 +80,11 @@ mod tests {
                       .netrc client_secret_1.json";
         let harmless = ".env.example .env.local.sample env.py environment.ts id_rsa.pub certifi/cacert.pem \
                         public_key.pem keys.rs .env/bin/python credentials.py";
-        secret.split(' ').for_each(|path| assert!(is_secret(Path::new(path)), "{path}"));
-        harmless.split(' ').for_each(|path| assert!(!is_secret(Path::new(path)), "{path}"));
+        secret
+            .split(' ')
+            .for_each(|path| assert!(is_secret(Path::new(path)), "{path}"));
+        harmless
+            .split(' ')
+            .for_each(|path| assert!(!is_secret(Path::new(path)), "{path}"));
     }
 }

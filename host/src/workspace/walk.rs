@@ -34,19 +34,43 @@ impl Workspace {
     pub fn files(&self, path: &str, limit: usize) -> Result<Vec<(String, u64)>> {
         let start = self.resolve(path)?;
         self.is_folder(&start)?;
-        let found = self.unsorted_paths(&start, Scope { recursive: true, gitignore: true });
+        let found = self.unsorted_paths(
+            &start,
+            Scope {
+                recursive: true,
+                gitignore: true,
+            },
+        );
         // A heap orders only the few that are taken.
-        let mut heap: BinaryHeap<_> = found.into_iter().map(|path| Reverse((path.iter().count(), path))).collect();
+        let mut heap: BinaryHeap<_> = found
+            .into_iter()
+            .map(|path| Reverse((path.iter().count(), path)))
+            .collect();
         let in_order = std::iter::from_fn(|| heap.pop()).map(|Reverse((_, path))| path);
-        let files = in_order.filter_map(|path| self.describe(path)).filter(|entry| !entry.is_folder);
-        Ok(files.filter_map(|file| Some((file.path.to_str()?.to_owned(), file.size))).take(limit).collect())
+        let files = in_order
+            .filter_map(|path| self.describe(path))
+            .filter(|entry| !entry.is_folder);
+        Ok(files
+            .filter_map(|file| Some((file.path.to_str()?.to_owned(), file.size)))
+            .take(limit)
+            .collect())
     }
 
     /// What the folder `path` holds, ignored by git or not, in order of path.
     pub fn entries(&self, path: &str, recursive: bool) -> Result<Vec<Entry>> {
         let start = self.folder(path)?;
-        let paths = self.paths(&start, Scope { recursive, gitignore: false });
-        Ok(paths.into_iter().filter(|path| *path != start).filter_map(|path| self.describe(path)).collect())
+        let paths = self.paths(
+            &start,
+            Scope {
+                recursive,
+                gitignore: false,
+            },
+        );
+        Ok(paths
+            .into_iter()
+            .filter(|path| *path != start)
+            .filter_map(|path| self.describe(path))
+            .collect())
     }
 
     /// Resolves a path that must lead to a folder.
@@ -60,7 +84,11 @@ impl Workspace {
 
     /// Whether a resolved path, which must exist, is a folder.
     pub fn is_folder(&self, relative: &Path) -> Result<bool> {
-        Ok(self.dir.metadata(dotted(relative)).map_err(|error| failure(relative, error))?.is_dir())
+        Ok(self
+            .dir
+            .metadata(dotted(relative))
+            .map_err(|error| failure(relative, error))?
+            .is_dir())
     }
 
     /// `start` and the entries below it, sorted.
@@ -74,7 +102,9 @@ impl Workspace {
         let (sender, found) = mpsc::channel();
         self.walker(start, scope).build_parallel().run(|| {
             Box::new(|entry| {
-                let path = entry.ok().and_then(|entry| Some(entry.path().strip_prefix(&self.root).ok()?.to_owned()));
+                let path = entry
+                    .ok()
+                    .and_then(|entry| Some(entry.path().strip_prefix(&self.root).ok()?.to_owned()));
                 let _ = sender.send(path.filter(|path| path.starts_with(start)));
                 WalkState::Continue
             })
@@ -86,7 +116,11 @@ impl Workspace {
     pub(super) fn walker(&self, start: &Path, scope: Scope) -> WalkBuilder {
         let start = self.root.join(start);
         // Coming down from the root picks up the ignore files on the way, and none from outside the project.
-        let from = if scope.gitignore && !self.is_ignored(&start) { &self.root } else { &start };
+        let from = if scope.gitignore && !self.is_ignored(&start) {
+            &self.root
+        } else {
+            &start
+        };
         let depth = start.iter().count() - from.iter().count();
         let mut walker = walker_from(from, scope.gitignore);
         walker.max_depth((!scope.recursive).then_some(depth + 1));
@@ -97,9 +131,13 @@ impl Workspace {
             }
             let in_skipped = |path: &Path| {
                 let folder = path.parent().and_then(Path::file_name);
-                entry.depth() > depth + 1 && folder.is_some_and(|name| SKIPPED.iter().any(|skipped| name == *skipped))
+                entry.depth() > depth + 1
+                    && folder.is_some_and(|name| SKIPPED.iter().any(|skipped| name == *skipped))
             };
-            entry.path().strip_prefix(&root).is_ok_and(|path| !in_skipped(path) && guard.objection(path).is_none())
+            entry
+                .path()
+                .strip_prefix(&root)
+                .is_ok_and(|path| !in_skipped(path) && guard.objection(path).is_none())
         });
         walker
     }
@@ -115,17 +153,29 @@ impl Workspace {
     fn describe(&self, path: PathBuf) -> Option<Entry> {
         let mut metadata = self.dir.symlink_metadata(dotted(&path)).ok()?;
         if metadata.is_symlink() {
-            metadata = self.dir.metadata(dotted(&self.resolve(path.to_str()?).ok()?)).ok()?;
+            metadata = self
+                .dir
+                .metadata(dotted(&self.resolve(path.to_str()?).ok()?))
+                .ok()?;
         }
         let (is_folder, modified) = (metadata.is_dir(), metadata.modified().ok()?.into_std());
         let size = if is_folder { 0 } else { metadata.len() };
-        (is_folder || metadata.is_file()).then_some(Entry { path, is_folder, size, modified })
+        (is_folder || metadata.is_file()).then_some(Entry {
+            path,
+            is_folder,
+            size,
+            modified,
+        })
     }
 }
 
 fn walker_from(folder: &Path, gitignore: bool) -> WalkBuilder {
     let mut walker = WalkBuilder::new(folder);
-    walker.standard_filters(false).git_ignore(gitignore).git_exclude(gitignore).require_git(false);
+    walker
+        .standard_filters(false)
+        .git_ignore(gitignore)
+        .git_exclude(gitignore)
+        .require_git(false);
     walker
 }
 
@@ -141,7 +191,13 @@ mod tests {
         let (outside, workspace) = fixture(&files);
         std::fs::write(outside.path().join(".gitignore"), "*").unwrap();
         let listed = |path, limit| {
-            workspace.files(path, limit).unwrap().into_iter().map(|(path, _)| path).collect::<Vec<_>>().join(" ")
+            workspace
+                .files(path, limit)
+                .unwrap()
+                .into_iter()
+                .map(|(path, _)| path)
+                .collect::<Vec<_>>()
+                .join(" ")
         };
         assert_eq!(listed(".", 9), ".gitignore z a/y a/b/c");
         assert_eq!(listed(".", 2), ".gitignore z");

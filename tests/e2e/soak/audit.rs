@@ -24,13 +24,25 @@ pub fn log_endings(soak: &Soak) {
 pub fn jobs_ended_once(soak: &Soak, lead: &mut Lead, acknowledged: &[(usize, String)]) {
     eventually("every job ending", || {
         lead.insist("glm_job", json!({"action": "list"}));
-        soak.column("SELECT subject FROM jobs WHERE finished_at IS NULL").is_empty()
+        soak.column("SELECT subject FROM jobs WHERE finished_at IS NULL")
+            .is_empty()
     });
-    assert_eq!(soak.column("SELECT subject FROM jobs WHERE (SELECT count(*) FROM endings WHERE job = id) != 1"), NONE);
-    assert_eq!(soak.column("SELECT subject FROM jobs GROUP BY subject HAVING count(*) > 1"), NONE);
+    assert_eq!(
+        soak.column(
+            "SELECT subject FROM jobs WHERE (SELECT count(*) FROM endings WHERE job = id) != 1"
+        ),
+        NONE
+    );
+    assert_eq!(
+        soak.column("SELECT subject FROM jobs GROUP BY subject HAVING count(*) > 1"),
+        NONE
+    );
     let stored = soak.column("SELECT 'task-' || id || ' ' || subject FROM jobs");
     for (number, id) in acknowledged {
-        assert!(stored.contains(&format!("{id} {}", plan::task(*number))), "{id} is lost");
+        assert!(
+            stored.contains(&format!("{id} {}", plan::task(*number))),
+            "{id} is lost"
+        );
     }
     let excused = match soak.havoc {
         Havoc::Kills => "kind = 'text' AND status = 'interrupted'",
@@ -47,51 +59,94 @@ pub fn jobs_ended_once(soak: &Soak, lead: &mut Lead, acknowledged: &[(usize, Str
 pub fn completions_are_in_the_inbox(soak: &Soak, lead: &mut Lead, awaited: &[(usize, String)]) {
     let taken =
         soak.column("SELECT 'task-' || id FROM jobs JOIN events ON job = id WHERE acknowledged AND kind != 'dispatch'");
-    assert!(taken.iter().all(|id| awaited.iter().any(|(_, known)| known == id)), "{taken:?}");
+    assert!(
+        taken
+            .iter()
+            .all(|id| awaited.iter().any(|(_, known)| known == id)),
+        "{taken:?}"
+    );
     let (mut delivered, mut page) = (Vec::new(), Vec::new());
     loop {
         let events = lead.insist("glm_inbox", json!({"ack": page}))["events"].take();
-        page = events.as_array().unwrap().iter().map(|event| event["job_id"].as_str().unwrap().to_owned()).collect();
+        page = events
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|event| event["job_id"].as_str().unwrap().to_owned())
+            .collect();
         if page.is_empty() {
             break;
         }
         delivered.extend(page.clone());
     }
-    let mut expected = soak.column("SELECT 'task-' || id FROM jobs WHERE announce OR kind != 'text' ORDER BY id");
+    let mut expected =
+        soak.column("SELECT 'task-' || id FROM jobs WHERE announce OR kind != 'text' ORDER BY id");
     expected.retain(|id| !taken.contains(id));
     assert_eq!(delivered, expected);
     for id in soak.column("SELECT 'task-' || id FROM jobs WHERE kind = 'dispatch'") {
-        for record in [format!("tasks/{id}.md"), format!("reports/{id}.md"), format!("events/{id}.done")] {
-            assert_contains(soak.project.read(Path::new(".glm-crew/memory").join(record)), &id);
+        for record in [
+            format!("tasks/{id}.md"),
+            format!("reports/{id}.md"),
+            format!("events/{id}.done"),
+        ] {
+            assert_contains(
+                soak.project
+                    .read(Path::new(".glm-crew/memory").join(record)),
+                &id,
+            );
         }
     }
 }
 
 /// Each job's files are all as before or all as after, as the store says and the plan wants, and there are no others.
 pub fn files_are_whole(soak: &Soak) {
-    let numbers = |query| soak.column(query).iter().filter_map(|subject| plan::number_in(subject)).collect::<Vec<_>>();
-    let applied = numbers("SELECT subject FROM jobs JOIN changes ON job = id WHERE stage = 'applied'");
+    let numbers = |query| {
+        soak.column(query)
+            .iter()
+            .filter_map(|subject| plan::number_in(subject))
+            .collect::<Vec<_>>()
+    };
+    let applied =
+        numbers("SELECT subject FROM jobs JOIN changes ON job = id WHERE stage = 'applied'");
     let started = numbers("SELECT subject FROM jobs");
     let mut expected = BTreeSet::new();
     for number in 0..soak.plan.jobs {
         let is_applied = applied.contains(&number);
         for edit in soak.plan.edits(number) {
-            assert_eq!(edit.is_applied(&soak.project), is_applied, "{} and the store disagree", edit.path);
+            assert_eq!(
+                edit.is_applied(&soak.project),
+                is_applied,
+                "{} and the store disagree",
+                edit.path
+            );
             expected.extend(if is_applied { edit.after } else { edit.before }.map(|_| edit.path));
         }
         match soak.plan.kind(number) {
-            Kind::Delegate(Apply::ByWorker) | Kind::Dispatch(Apply::ByWorker) if soak.havoc == Havoc::Kills => {
-                assert_eq!(is_applied, started.contains(&number), "job {number} was to apply itself");
+            Kind::Delegate(Apply::ByWorker) | Kind::Dispatch(Apply::ByWorker)
+                if soak.havoc == Havoc::Kills =>
+            {
+                assert_eq!(
+                    is_applied,
+                    started.contains(&number),
+                    "job {number} was to apply itself"
+                );
             }
-            Kind::Delegate(Apply::Never | Apply::ThenUndo) | Kind::Dispatch(Apply::Never | Apply::ThenUndo) => {
+            Kind::Delegate(Apply::Never | Apply::ThenUndo)
+            | Kind::Dispatch(Apply::Never | Apply::ThenUndo) => {
                 assert!(!is_applied, "job {number} is applied");
             }
             _ => {}
         }
     }
-    let found: BTreeSet<_> =
-        names(&soak.project.root.join("parts")).iter().map(|name| format!("parts/{name}")).collect();
-    assert_eq!(found.difference(&expected).collect::<Vec<_>>(), NONE, "stray files are in the project");
+    let found: BTreeSet<_> = names(&soak.project.root.join("parts"))
+        .iter()
+        .map(|name| format!("parts/{name}"))
+        .collect();
+    assert_eq!(
+        found.difference(&expected).collect::<Vec<_>>(),
+        NONE,
+        "stray files are in the project"
+    );
 }
 
 /// A server that has lived through the soak holds no more after ten times as many calls again. Gives its growth in KiB.
@@ -99,14 +154,24 @@ pub fn memory_is_flat(soak: &Soak, lead: &mut Lead) -> i64 {
     let server = lead.process_id();
     let mut after = |calls: usize| {
         for _ in 0..calls / 2 {
-            lead.call("glm_generate", json!({"prompt": "Hello"})).unwrap();
+            lead.call("glm_generate", json!({"prompt": "Hello"}))
+                .unwrap();
             lead.call("glm_backend", json!({"task": "Hello"})).unwrap();
         }
-        (process_status(server, "RssAnon").unwrap(), names(Path::new(&format!("/proc/{server}/fd"))).len())
+        (
+            process_status(server, "RssAnon").unwrap(),
+            names(Path::new(&format!("/proc/{server}/fd"))).len(),
+        )
     };
     let ((memory, files), (later_memory, later_files)) = (after(10), after(10 * soak.plan.jobs));
-    assert!(later_memory - memory <= MEMORY_SLACK_KIB, "memory grew from {memory} to {later_memory} KiB");
-    assert!(later_files <= files + 4, "open files grew from {files} to {later_files}");
+    assert!(
+        later_memory - memory <= MEMORY_SLACK_KIB,
+        "memory grew from {memory} to {later_memory} KiB"
+    );
+    assert!(
+        later_files <= files + 4,
+        "open files grew from {files} to {later_files}"
+    );
     later_memory - memory
 }
 
@@ -120,10 +185,15 @@ pub fn only_unapplied_work_outlives_pruning(soak: &Soak) {
     _ = fs::remove_file(soak.project.home.join("store/pruned"));
     let server = soak.project.serve_raw().initialized();
     let left = || soak.column("SELECT 'task-' || id FROM jobs ORDER BY id");
-    eventually("old jobs being pruned", || left().len() <= worth_keeping.len());
+    eventually("old jobs being pruned", || {
+        left().len() <= worth_keeping.len()
+    });
     assert_eq!(server.close(), Some(0));
     assert_eq!(left(), worth_keeping);
-    assert_eq!(soak.column("SELECT DISTINCT role FROM journal WHERE job NOT IN (SELECT id FROM jobs)"), NONE);
+    assert_eq!(
+        soak.column("SELECT DISTINCT role FROM journal WHERE job NOT IN (SELECT id FROM jobs)"),
+        NONE
+    );
 }
 
 /// A server has started and ended since the last kill, which is when leftovers are cleared.
@@ -132,14 +202,29 @@ pub fn nothing_is_left(soak: &Soak) {
     assert_eq!(soak.project.processes(), [0; 0]);
     // A sandbox has no variable of the project's, but names its folders.
     let folder = user.parent().unwrap().to_str().unwrap();
-    let commands = names(Path::new("/proc")).into_iter().filter_map(|id| fs::read(format!("/proc/{id}/cmdline")).ok());
+    let commands = names(Path::new("/proc"))
+        .into_iter()
+        .filter_map(|id| fs::read(format!("/proc/{id}/cmdline")).ok());
     let commands = commands.map(|command| String::from_utf8_lossy(&command).into_owned());
-    assert_eq!(commands.filter(|command| command.contains(folder)).collect::<Vec<_>>(), NONE);
-    for folder in [home.join("copies"), home.join("trials"), home.join("locks"), user.with_file_name("temp")] {
+    assert_eq!(
+        commands
+            .filter(|command| command.contains(folder))
+            .collect::<Vec<_>>(),
+        NONE
+    );
+    for folder in [
+        home.join("copies"),
+        home.join("trials"),
+        home.join("locks"),
+        user.with_file_name("temp"),
+    ] {
         assert_eq!(names(&folder), NONE, "left in {}", folder.display());
     }
 }
 
 fn names(folder: &Path) -> Vec<String> {
-    fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name().to_string_lossy().into_owned()).collect()
+    fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name().to_string_lossy().into_owned())
+        .collect()
 }

@@ -41,10 +41,15 @@ impl Havoc {
 /// Kills one of this project's servers and workers, and none of their children, which must end by themselves.
 fn kill_one(soak: &Soak, spared: u32, random: &mut StdRng) {
     let own = soak.project.processes();
-    let is_child = |id| process_status(id, "PPid").is_none_or(|parent| own.contains(&(parent as u32)));
-    let is_glm_crew = |id| fs::read_to_string(format!("/proc/{id}/comm")).is_ok_and(|name| name == "glm-crew\n");
-    let victims: Vec<u32> =
-        own.iter().copied().filter(|id| *id != spared && is_glm_crew(*id) && !is_child(*id)).collect();
+    let is_child =
+        |id| process_status(id, "PPid").is_none_or(|parent| own.contains(&(parent as u32)));
+    let is_glm_crew =
+        |id| fs::read_to_string(format!("/proc/{id}/comm")).is_ok_and(|name| name == "glm-crew\n");
+    let victims: Vec<u32> = own
+        .iter()
+        .copied()
+        .filter(|id| *id != spared && is_glm_crew(*id) && !is_child(*id))
+        .collect();
     if let Some(victim) = victims.choose(random) {
         _ = kill_process(Pid::from_raw(victim.cast_signed()).unwrap(), Signal::KILL);
     }
@@ -54,7 +59,11 @@ fn kill_one(soak: &Soak, spared: u32, random: &mut StdRng) {
 fn fill_disk(soak: &Soak, random: &mut StdRng) {
     let filler = tempfile::tempfile_in(&soak.project.user).unwrap();
     let disk = || fstatvfs(&filler).unwrap();
-    assert_eq!(disk().f_blocks * disk().f_frsize, SMALL_DISK, "this is not the test's own disk");
+    assert_eq!(
+        disk().f_blocks * disk().f_frsize,
+        SMALL_DISK,
+        "this is not the test's own disk"
+    );
     let (room, mut taken) = (random.random_range(0..4u64).pow(3), 0);
     while let pages @ 1.. = disk().f_bavail.saturating_sub(room) {
         let bytes = pages.div_ceil(2) * disk().f_frsize;

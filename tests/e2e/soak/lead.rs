@@ -20,7 +20,12 @@ pub struct Lead<'a> {
 
 impl<'a> Lead<'a> {
     pub fn new(soak: &'a Soak, spared: bool) -> Self {
-        Self { soak, server: start_server(soak), spared, acknowledged: Vec::new() }
+        Self {
+            soak,
+            server: start_server(soak),
+            spared,
+            acknowledged: Vec::new(),
+        }
     }
 
     pub fn process_id(&self) -> u32 {
@@ -31,7 +36,9 @@ impl<'a> Lead<'a> {
     pub fn work(&mut self, number: usize) {
         let (kind, task) = (self.soak.plan.kind(number), plan::task(number));
         let edit = |apply| {
-            let verify = format!("grep -q new parts/{number}-changed.txt && test ! -e parts/{number}-removed.txt");
+            let verify = format!(
+                "grep -q new parts/{number}-changed.txt && test ! -e parts/{number}-removed.txt"
+            );
             json!({"task": task, "verify": verify, "apply": apply == Apply::ByWorker, "wait_seconds": 0})
         };
         let reply = match kind {
@@ -45,10 +52,19 @@ impl<'a> Lead<'a> {
             return sleep(Duration::from_millis(200));
         };
         // A text call that was answered names its id in the second item, and any other reply in the first.
-        let id = items.iter().find_map(|item| item.split(['"', ' ']).find(|word| word.starts_with("task-"))).unwrap();
+        let id = items
+            .iter()
+            .find_map(|item| {
+                item.split(['"', ' '])
+                    .find(|word| word.starts_with("task-"))
+            })
+            .unwrap();
         self.acknowledged.push((number, id.to_owned()));
         let receipt = loop {
-            let receipt = self.insist("glm_job", json!({"action": "wait", "job_id": id, "wait_seconds": 5}));
+            let receipt = self.insist(
+                "glm_job",
+                json!({"action": "wait", "job_id": id, "wait_seconds": 5}),
+            );
             if receipt["status"] != "queued" && receipt["status"] != "running" {
                 break receipt;
             }
@@ -66,13 +82,27 @@ impl<'a> Lead<'a> {
     }
 
     fn apply(&mut self, number: usize, id: &str, undo: bool) {
-        let (arguments, edits) = (json!({"job_id": id, "undo": undo}), self.soak.plan.edits(number));
+        let (arguments, edits) = (
+            json!({"job_id": id, "undo": undo}),
+            self.soak.plan.edits(number),
+        );
         let project = &self.soak.project;
-        let written = || edits.iter().filter(|edit| edit.is_applied(project) != undo).count();
+        let written = || {
+            edits
+                .iter()
+                .filter(|edit| edit.is_applied(project) != undo)
+                .count()
+        };
         if self.soak.havoc == Havoc::Kills && !self.spared {
             // A kill at a random moment would hardly ever land between two files.
-            self.server.post("tools/call", json!({"name": "glm_apply", "arguments": arguments}));
-            let (enough, asked) = (self.soak.plan.random((number, undo)).random_range(1..3), Instant::now());
+            self.server.post(
+                "tools/call",
+                json!({"name": "glm_apply", "arguments": arguments}),
+            );
+            let (enough, asked) = (
+                self.soak.plan.random((number, undo)).random_range(1..3),
+                Instant::now(),
+            );
             while written() < enough && asked.elapsed() < Duration::from_secs(2) {
                 sleep(Duration::from_micros(200));
             }
@@ -96,22 +126,39 @@ impl<'a> Lead<'a> {
 
     /// The result's items, or `None` if the server died or the call failed for a reason that the soak has given it.
     pub fn call(&mut self, tool: &str, arguments: Value) -> Option<Vec<String>> {
-        assert!(Instant::now() < self.soak.deadline, "out of time at {tool} {arguments}");
-        let Some(response) = self.server.try_request("tools/call", json!({"name": tool, "arguments": arguments}))
+        assert!(
+            Instant::now() < self.soak.deadline,
+            "out of time at {tool} {arguments}"
+        );
+        let Some(response) = self
+            .server
+            .try_request("tools/call", json!({"name": tool, "arguments": arguments}))
         else {
-            assert!(self.soak.havoc == Havoc::Kills && !self.spared, "a server died by itself at {tool} {arguments}");
+            assert!(
+                self.soak.havoc == Havoc::Kills && !self.spared,
+                "a server died by itself at {tool} {arguments}"
+            );
             self.restart();
             return None;
         };
         self.server.skipped.clear();
-        let content = response["result"]["content"].as_array().unwrap_or_else(|| panic!("{response}"));
-        let items: Vec<String> = content.iter().map(|item| item["text"].as_str().unwrap().to_owned()).collect();
+        let content = response["result"]["content"]
+            .as_array()
+            .unwrap_or_else(|| panic!("{response}"));
+        let items: Vec<String> = content
+            .iter()
+            .map(|item| item["text"].as_str().unwrap().to_owned())
+            .collect();
         if response["result"]["isError"] != true {
             return Some(items);
         }
         let finished_by_another = items[0].contains("nothing to undo");
         let explained = self.soak.havoc == Havoc::FullDisk && items[0].starts_with("DISK_FULL");
-        assert!(finished_by_another || explained, "{tool} {arguments} failed: {}", items[0]);
+        assert!(
+            finished_by_another || explained,
+            "{tool} {arguments} failed: {}",
+            items[0]
+        );
         None
     }
 
@@ -128,8 +175,7 @@ impl Drop for Lead<'_> {
 }
 
 fn start_server(soak: &Soak) -> RawClient {
-    let hello =
-        json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "soak", "version": "1"}});
+    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "soak", "version": "1"}});
     loop {
         assert!(Instant::now() < soak.deadline, "no server starts");
         let mut server = soak.project.serve_raw();

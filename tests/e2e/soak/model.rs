@@ -34,7 +34,9 @@ impl Model {
         };
         let state = Arc::new(Mutex::new(state));
         let shared = state.clone();
-        soak.project.mock.script(move |request| shared.lock().unwrap().answer(request));
+        soak.project
+            .mock
+            .script(move |request| shared.lock().unwrap().answer(request));
         Self(state)
     }
 
@@ -49,13 +51,26 @@ impl Model {
 
 impl State {
     fn answer(&mut self, request: &Request) -> Reply {
-        let Some(number) = plan::number_in(&request.text()) else { return say("ok") };
+        let Some(number) = plan::number_in(&request.text()) else {
+            return say("ok");
+        };
         let step = (number, request.text_of("system"), request.messages().len());
         let mark = format!("mark-{number}-{}", self.plan.random(&step).random::<u64>());
-        let tries = *self.tries.entry(step.clone()).and_modify(|tries| *tries += 1).or_default();
+        let tries = *self
+            .tries
+            .entry(step.clone())
+            .and_modify(|tries| *tries += 1)
+            .or_default();
         if tries > 0 {
-            let journalled = "SELECT 1 FROM journal WHERE request ->> 'call' = 'chat' AND instr(answer, ?)";
-            if self.store.prepare(journalled).unwrap().exists([&mark]).unwrap() {
+            let journalled =
+                "SELECT 1 FROM journal WHERE request ->> 'call' = 'chat' AND instr(answer, ?)";
+            if self
+                .store
+                .prepare(journalled)
+                .unwrap()
+                .exists([&mark])
+                .unwrap()
+            {
                 self.repeats.push(mark.clone());
             }
         }
@@ -74,7 +89,10 @@ impl State {
     fn good_reply(&self, request: &Request, number: usize, mark: &str) -> Reply {
         if !request.offers_tools() {
             // Serves as an answer, a review and a lead's plan alike.
-            return say(format!("APPROVED\n{mark}\n{}", json!([{"member": "backend", "task": plan::task(number)}])));
+            return say(format!(
+                "APPROVED\n{mark}\n{}",
+                json!([{"member": "backend", "task": plan::task(number)}])
+            ));
         }
         if !request.tool_results().is_empty() {
             return say(format!("Done. {mark}"));
@@ -84,6 +102,9 @@ impl State {
             let arguments = json!({"path": edit.path, "content": edit.after}).to_string();
             json!({"index": index, "id": format!("{mark}-{index}"), "function": {"name": name, "arguments": arguments}})
         });
-        message(json!({"tool_calls": calls.collect::<Vec<_>>()}), "tool_calls")
+        message(
+            json!({"tool_calls": calls.collect::<Vec<_>>()}),
+            "tool_calls",
+        )
     }
 }

@@ -38,12 +38,19 @@ impl Plan {
     /// A generator of its own for each purpose, so that threads do not disturb each other's numbers.
     pub fn random(self, purpose: impl std::hash::Hash) -> StdRng {
         use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-        StdRng::seed_from_u64(BuildHasherDefault::<DefaultHasher>::new().hash_one((self.seed, purpose)))
+        StdRng::seed_from_u64(
+            BuildHasherDefault::<DefaultHasher>::new().hash_one((self.seed, purpose)),
+        )
     }
 
     pub fn kind(self, number: usize) -> Kind {
         let mut random = self.random(("kind", number));
-        let apply = [Apply::Never, Apply::ByWorker, Apply::ByLead, Apply::ThenUndo][random.random_range(0..4)];
+        let apply = [
+            Apply::Never,
+            Apply::ByWorker,
+            Apply::ByLead,
+            Apply::ThenUndo,
+        ][random.random_range(0..4)];
         match random.random_range(0..10) {
             0..3 => Kind::Generate,
             3..5 => Kind::Answer,
@@ -57,8 +64,13 @@ impl Plan {
             return Vec::new();
         }
         // Longer than a page, so that a write can stop halfway.
-        let text = |word: &str| Some(format!("{word} {number}, {}\n", "and so on ".repeat(9)).repeat(50));
-        let edit = |name, before, after| Edit { path: format!("parts/{number}-{name}.txt"), before, after };
+        let text =
+            |word: &str| Some(format!("{word} {number}, {}\n", "and so on ".repeat(9)).repeat(50));
+        let edit = |name, before, after| Edit {
+            path: format!("parts/{number}-{name}.txt"),
+            before,
+            after,
+        };
         vec![
             edit("changed", text("old"), text("new")),
             edit("added", None, text("new")),
@@ -68,7 +80,9 @@ impl Plan {
 
     pub fn write_files(self, project: &Project) {
         for edit in (0..self.jobs).flat_map(|number| self.edits(number)) {
-            edit.before.iter().for_each(|content| drop(project.write(&edit.path, content)));
+            edit.before
+                .iter()
+                .for_each(|content| drop(project.write(&edit.path, content)));
         }
     }
 }
@@ -79,7 +93,12 @@ pub fn task(number: usize) -> String {
 
 /// The number of the job whose task is in `text`.
 pub fn number_in(text: &str) -> Option<usize> {
-    text.split_once("Do job #")?.1.split_once('#')?.0.parse().ok()
+    text.split_once("Do job #")?
+        .1
+        .split_once('#')?
+        .0
+        .parse()
+        .ok()
 }
 
 impl Edit {
@@ -87,7 +106,11 @@ impl Edit {
     #[track_caller]
     pub fn is_applied(&self, project: &Project) -> bool {
         let now = std::fs::read_to_string(project.root.join(&self.path)).ok();
-        assert!(now == self.before || now == self.after, "{} is half written: {now:?}", self.path);
+        assert!(
+            now == self.before || now == self.after,
+            "{} is half written: {now:?}",
+            self.path
+        );
         now == self.after
     }
 }

@@ -20,14 +20,19 @@ impl Calc {
         project.write("test_calc.py", TEST);
         project.write(".gitignore", ".env\nlocal_*\n");
         project.commit_all();
-        Self { client: project.serve(), project }
+        Self {
+            client: project.serve(),
+            project,
+        }
     }
 
     /// Delegates the fix to a model that makes these replies. `arguments` add to the task and command, or replace them.
     pub fn delegate(&self, replies: impl IntoIterator<Item = Reply>, arguments: Value) -> Outcome {
         self.project.mock.work(replies);
         let mut all = json!({"task": "Fix add", "verify": VERIFY});
-        all.as_object_mut().unwrap().extend(arguments.as_object().unwrap().clone());
+        all.as_object_mut()
+            .unwrap()
+            .extend(arguments.as_object().unwrap().clone());
         self.client.call("glm_delegate", all)
     }
 
@@ -38,9 +43,10 @@ impl Calc {
 }
 
 pub fn buggy() -> String {
-    (0..50).fold("def add(a, b):\n    return a - b\n".into(), |code: String, n| {
-        code + &format!("\n\ndef spare_{n}():\n    return {n}\n")
-    })
+    (0..50).fold(
+        "def add(a, b):\n    return a - b\n".into(),
+        |code: String, n| code + &format!("\n\ndef spare_{n}():\n    return {n}\n"),
+    )
 }
 
 pub fn fixed() -> String {
@@ -65,7 +71,12 @@ pub fn run(command: &str) -> Reply {
 
 /// The paths in a receipt.
 pub fn changed(receipt: &Value) -> Vec<&str> {
-    receipt["files"].as_array().unwrap().iter().map(|file| file["path"].as_str().unwrap()).collect()
+    receipt["files"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|file| file["path"].as_str().unwrap())
+        .collect()
 }
 
 impl Client {

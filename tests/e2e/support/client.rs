@@ -5,8 +5,8 @@ use std::sync::{Arc, LazyLock, Mutex};
 
 use rmcp::model::{ClientConfig, ClientResult, ProtocolVersion, ServerNotification, ServerRequest};
 use rmcp::service::{
-    ClientLifecycleMode, ClientServiceExt, NotificationContext, PeerRequestOptions, RequestContext, RequestHandle,
-    RunningService,
+    ClientLifecycleMode, ClientServiceExt, NotificationContext, PeerRequestOptions, RequestContext,
+    RequestHandle, RunningService,
 };
 use rmcp::{ErrorData, RoleClient, Service, ServiceError};
 use serde::Serialize;
@@ -43,19 +43,36 @@ impl Client {
 
     /// Declares `capabilities`, and answers `roots/list` with `roots`.
     pub fn connect_with(mut command: Command, era: Era, capabilities: Value, roots: Value) -> Self {
-        let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut server = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         let heard = Heard::default();
-        let listener = Listener { heard: heard.clone(), capabilities, roots };
+        let listener = Listener {
+            heard: heard.clone(),
+            capabilities,
+            roots,
+        };
         let lifecycle = match era {
             Era::Legacy => ClientLifecycleMode::Initialize,
-            Era::Modern => ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] },
+            Era::Modern => ClientLifecycleMode::Discover {
+                preferred_versions: vec![ProtocolVersion::V_2026_07_28],
+            },
         };
         let service = block_on(async {
             let output = ChildStdout::from_std(server.stdout.take().unwrap()).unwrap();
             let input = ChildStdin::from_std(server.stdin.take().unwrap()).unwrap();
-            listener.serve_with_lifecycle((output, input), lifecycle).await.unwrap()
+            listener
+                .serve_with_lifecycle((output, input), lifecycle)
+                .await
+                .unwrap()
         });
-        Self { service, heard, server }
+        Self {
+            service,
+            heard,
+            server,
+        }
     }
 
     #[track_caller]
@@ -78,7 +95,10 @@ impl Client {
     }
 
     pub fn tool_names(&self) -> Vec<String> {
-        self.tools().iter().map(|tool| convert(&tool["name"])).collect()
+        self.tools()
+            .iter()
+            .map(|tool| convert(&tool["name"]))
+            .collect()
     }
 
     /// What the server said of itself: `protocolVersion`, `capabilities`, `instructions`.
@@ -89,12 +109,20 @@ impl Client {
     /// The parameters of each notification of one method so far, such as `notifications/progress`.
     pub fn notifications(&self, method: &str) -> Vec<Value> {
         let heard = self.heard.lock().unwrap();
-        heard.iter().filter(|one| one["method"] == method).map(|one| one["params"].clone()).collect()
+        heard
+            .iter()
+            .filter(|one| one["method"] == method)
+            .map(|one| one["params"].clone())
+            .collect()
     }
 
     /// Subscribes to changes of the tool list, which the modern era sends only on request.
     pub fn listen(&self) {
-        let mut subscription = block_on(self.service.listen(convert(json!({"toolsListChanged": true})))).unwrap();
+        let mut subscription = block_on(
+            self.service
+                .listen(convert(json!({"toolsListChanged": true}))),
+        )
+        .unwrap();
         let heard = self.heard.clone();
         RUNTIME.spawn(async move {
             while let Ok(Some(notification)) = subscription.next().await {
@@ -115,7 +143,13 @@ impl Client {
 
     fn send(&self, method: &str, params: Value) -> Pending {
         let request = convert(json!({"method": method, "params": params}));
-        Pending(block_on(self.service.send_cancellable_request(request, PeerRequestOptions::no_options())).unwrap())
+        Pending(
+            block_on(
+                self.service
+                    .send_cancellable_request(request, PeerRequestOptions::no_options()),
+            )
+            .unwrap(),
+        )
     }
 }
 
@@ -124,8 +158,12 @@ pub struct Pending(RequestHandle<RoleClient>);
 impl Pending {
     #[track_caller]
     pub fn finish(self) -> Outcome {
-        let result = self.response().expect("a tool result, not a protocol error");
-        let items = result["content"].as_array().unwrap_or_else(|| panic!("not a tool result: {result}"));
+        let result = self
+            .response()
+            .expect("a tool result, not a protocol error");
+        let items = result["content"]
+            .as_array()
+            .unwrap_or_else(|| panic!("not a tool result: {result}"));
         Outcome {
             items: items.iter().map(|item| convert(&item["text"])).collect(),
             is_error: result["isError"] == true,
@@ -175,7 +213,10 @@ impl Outcome {
     /// The text of a failure that starts with `code`.
     #[track_caller]
     pub fn fails(&self, code: &str) -> String {
-        assert!(self.is_error && self.text().starts_with(code), "expected {code}, got {self:?}");
+        assert!(
+            self.is_error && self.text().starts_with(code),
+            "expected {code}, got {self:?}"
+        );
         self.text()
     }
 }
@@ -194,7 +235,11 @@ impl Service<RoleClient> for Listener {
         request: ServerRequest,
         _: RequestContext<RoleClient>,
     ) -> Result<ClientResult, ErrorData> {
-        Ok(convert(if json!(request)["method"] == "roots/list" { json!({"roots": self.roots}) } else { json!({}) }))
+        Ok(convert(if json!(request)["method"] == "roots/list" {
+            json!({"roots": self.roots})
+        } else {
+            json!({})
+        }))
     }
 
     async fn handle_notification(
@@ -208,7 +253,9 @@ impl Service<RoleClient> for Listener {
 
     fn get_info(&self) -> ClientConfig {
         let client = json!({"name": "e2e", "version": "1"});
-        convert(json!({"protocolVersion": "2025-11-25", "capabilities": self.capabilities, "clientInfo": client}))
+        convert(
+            json!({"protocolVersion": "2025-11-25", "capabilities": self.capabilities, "clientInfo": client}),
+        )
     }
 }
 
@@ -216,7 +263,9 @@ static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 
 #[track_caller]
 fn block_on<T>(future: impl Future<Output = T>) -> T {
-    RUNTIME.block_on(async { tokio::time::timeout(PATIENCE, future).await }).expect("an answer in time")
+    RUNTIME
+        .block_on(async { tokio::time::timeout(PATIENCE, future).await })
+        .expect("an answer in time")
 }
 
 #[track_caller]

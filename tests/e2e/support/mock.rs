@@ -32,34 +32,65 @@ struct Stage {
 
 impl Mock {
     pub fn start() -> Self {
-        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
-        let stage = Arc::new(Mutex::new(Stage { script: Box::new(|_| say("ok")), requests: Vec::new() }));
+        let runtime = Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .unwrap();
+        let stage = Arc::new(Mutex::new(Stage {
+            script: Box::new(|_| say("ok")),
+            requests: Vec::new(),
+        }));
         let _entered = runtime.enter();
         let socket = tokio::net::TcpSocket::new_v4().unwrap();
         socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
         let origin = format!("http://{}", socket.local_addr().unwrap());
-        let listener = socket.listen(4096).unwrap().tap_io(|stream| drop(stream.set_nodelay(true)));
-        let router = axum::Router::new().fallback(respond).layer(DefaultBodyLimit::disable()).with_state(stage.clone());
+        let listener = socket
+            .listen(4096)
+            .unwrap()
+            .tap_io(|stream| drop(stream.set_nodelay(true)));
+        let router = axum::Router::new()
+            .fallback(respond)
+            .layer(DefaultBodyLimit::disable())
+            .with_state(stage.clone());
         runtime.spawn(axum::serve(listener, router).into_future());
-        Self { url: format!("{origin}/api/paas/v4"), origin, stage, runtime: Some(runtime) }
+        Self {
+            url: format!("{origin}/api/paas/v4"),
+            origin,
+            stage,
+            runtime: Some(runtime),
+        }
     }
 
     /// Answers by a function from now on. Like `play` and `work`, it forgets the requests so far.
     pub fn script(&self, script: impl FnMut(&Request) -> Reply + Send + 'static) {
-        *self.stage.lock().unwrap() = Stage { script: Box::new(script), requests: Vec::new() };
+        *self.stage.lock().unwrap() = Stage {
+            script: Box::new(script),
+            requests: Vec::new(),
+        };
     }
 
     /// Answers in order, repeating the last reply.
     pub fn play(&self, replies: impl IntoIterator<Item = Reply>) {
         let mut left: VecDeque<Reply> = replies.into_iter().collect();
-        self.script(move |_| if left.len() > 1 { left.pop_front().unwrap() } else { left[0].clone() });
+        self.script(move |_| {
+            if left.len() > 1 {
+                left.pop_front().unwrap()
+            } else {
+                left[0].clone()
+            }
+        });
     }
 
     /// Answers the requests that offer tools in order, then with "Done."; approves every review.
     pub fn work(&self, replies: impl IntoIterator<Item = Reply>) {
         let mut left: VecDeque<Reply> = replies.into_iter().collect();
         self.script(move |request| {
-            if request.offers_tools() { left.pop_front().unwrap_or_else(|| say("Done.")) } else { say("APPROVED") }
+            if request.offers_tools() {
+                left.pop_front().unwrap_or_else(|| say("Done."))
+            } else {
+                say("APPROVED")
+            }
         });
     }
 
@@ -111,7 +142,11 @@ impl Request {
 
     /// The content of all messages.
     pub fn text(&self) -> String {
-        self.messages().iter().map(content).collect::<Vec<_>>().join("\n")
+        self.messages()
+            .iter()
+            .map(content)
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     /// The content of one role's messages.
@@ -124,7 +159,9 @@ impl Request {
     }
 
     pub fn offers_tools(&self) -> bool {
-        self.body["tools"].as_array().is_some_and(|tools| !tools.is_empty())
+        self.body["tools"]
+            .as_array()
+            .is_some_and(|tools| !tools.is_empty())
     }
 
     /// Whether the caller has hung up before the end of the reply.
@@ -133,7 +170,11 @@ impl Request {
     }
 
     fn contents_of(&self, role: &str) -> Vec<String> {
-        self.messages().iter().filter(|message| message["role"] == role).map(content).collect()
+        self.messages()
+            .iter()
+            .filter(|message| message["role"] == role)
+            .map(content)
+            .collect()
     }
 }
 
@@ -194,7 +235,12 @@ impl Reply {
 
     /// Replaces the usage, which is otherwise 1,000 prompt tokens and 100 completion tokens.
     pub fn usage(self, usage: Value) -> Self {
-        self.edit_frames(|frame| frame.get_mut("usage").into_iter().for_each(|old| *old = usage.clone()))
+        self.edit_frames(|frame| {
+            frame
+                .get_mut("usage")
+                .into_iter()
+                .for_each(|old| *old = usage.clone())
+        })
     }
 
     pub fn answered_by(self, model: &str) -> Self {
@@ -232,7 +278,10 @@ pub fn calls<'a>(calls: impl IntoIterator<Item = (&'a str, Value)>) -> Reply {
         let id = format!("call_{}", MADE.fetch_add(1, Ordering::Relaxed));
         json!({"index": index, "id": id, "type": "function", "function": {"name": name, "arguments": arguments}})
     });
-    message(json!({"content": null, "tool_calls": calls.collect::<Vec<_>>()}), "tool_calls")
+    message(
+        json!({"content": null, "tool_calls": calls.collect::<Vec<_>>()}),
+        "tool_calls",
+    )
 }
 
 pub fn fail(status: u16, code: &str) -> Reply {
@@ -245,8 +294,13 @@ pub fn fail_saying(status: u16, code: &str, message: &str) -> Reply {
 
 /// A reply of `/web_search`, from titles, links and summaries.
 pub fn search_results<'a>(results: impl IntoIterator<Item = (&'a str, &'a str, &'a str)>) -> Reply {
-    let results = results.into_iter().map(|(title, link, text)| json!({"title": title, "link": link, "content": text}));
-    json_reply(200, json!({"id": "s1", "search_result": results.collect::<Vec<_>>()}))
+    let results = results
+        .into_iter()
+        .map(|(title, link, text)| json!({"title": title, "link": link, "content": text}));
+    json_reply(
+        200,
+        json!({"id": "s1", "search_result": results.collect::<Vec<_>>()}),
+    )
 }
 
 /// Never answers.
@@ -262,9 +316,18 @@ pub fn stream(pieces: impl IntoIterator<Item = Piece>) -> Reply {
     http_reply(200, "text/event-stream", pieces)
 }
 
-pub fn http_reply(status: u16, content_type: &str, pieces: impl IntoIterator<Item = Piece>) -> Reply {
+pub fn http_reply(
+    status: u16,
+    content_type: &str,
+    pieces: impl IntoIterator<Item = Piece>,
+) -> Reply {
     let headers = vec![("content-type", content_type.to_owned())];
-    Reply { silence: Vec::new(), status, headers, pieces: pieces.into_iter().collect() }
+    Reply {
+        silence: Vec::new(),
+        status,
+        headers,
+        pieces: pieces.into_iter().collect(),
+    }
 }
 
 pub fn chunk(text: &str) -> Piece {
@@ -277,7 +340,9 @@ pub fn delta(fields: Value) -> Piece {
 
 pub fn finish(reason: &str) -> Piece {
     let usage = json!({"prompt_tokens": 1000, "completion_tokens": 100, "total_tokens": 1100});
-    Piece::Frame(json!({"id": "r1", "choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": usage}))
+    Piece::Frame(
+        json!({"id": "r1", "choices": [{"index": 0, "delta": {}, "finish_reason": reason}], "usage": usage}),
+    )
 }
 
 pub fn done() -> Piece {
@@ -292,9 +357,20 @@ pub fn pause(seconds: f64) -> Piece {
     Piece::Pause(Duration::from_secs_f64(seconds))
 }
 
-async fn respond(State(stage): State<Arc<Mutex<Stage>>>, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
+async fn respond(
+    State(stage): State<Arc<Mutex<Stage>>>,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
     let body = serde_json::from_slice(&body).unwrap_or_default();
-    let request = Request { path: uri.path().into(), headers, body, at: Instant::now(), dropped: Arc::default() };
+    let request = Request {
+        path: uri.path().into(),
+        headers,
+        body,
+        at: Instant::now(),
+        dropped: Arc::default(),
+    };
     let (model, dropped) = (request.model().to_owned(), request.dropped.clone());
     let reply = {
         let mut stage = stage.lock().unwrap();
@@ -302,7 +378,11 @@ async fn respond(State(stage): State<Arc<Mutex<Stage>>>, uri: Uri, headers: Head
         stage.requests.push(request);
         reply
     };
-    let playback = Playback { left: reply.pieces.into(), model, dropped };
+    let playback = Playback {
+        left: reply.pieces.into(),
+        model,
+        dropped,
+    };
     for piece in reply.silence {
         playback.perform(piece).await;
     }
@@ -315,9 +395,16 @@ async fn respond(State(stage): State<Arc<Mutex<Stage>>>, uri: Uri, headers: Head
             }
         }
     });
-    let response =
-        reply.headers.into_iter().fold(Response::builder(), |built, (name, value)| built.header(name, value));
-    response.status(reply.status).body(Body::from_stream(body)).unwrap()
+    let response = reply
+        .headers
+        .into_iter()
+        .fold(Response::builder(), |built, (name, value)| {
+            built.header(name, value)
+        });
+    response
+        .status(reply.status)
+        .body(Body::from_stream(body))
+        .unwrap()
 }
 
 /// The server drops this when the caller hangs up, which is how a dropped request is noticed.
@@ -332,7 +419,11 @@ impl Playback {
         match piece {
             Piece::Raw(bytes) => return Some(Ok(bytes)),
             Piece::Frame(mut frame) => {
-                frame.as_object_mut().unwrap().entry("model").or_insert(json!(self.model));
+                frame
+                    .as_object_mut()
+                    .unwrap()
+                    .entry("model")
+                    .or_insert(json!(self.model));
                 return Some(Ok(format!("data: {frame}\n\n").into()));
             }
             Piece::Cut => {

@@ -58,21 +58,33 @@ impl Project {
             // So that a loaded machine does not turn an answer into a job id.
             ("GLM_CREW_WAIT", "110".into()),
         ];
-        let variables = variables.map(|(name, value)| (name.to_owned(), value)).into();
-        let project = Self { mock, root, user, home, variables, folder };
+        let variables = variables
+            .map(|(name, value)| (name.to_owned(), value))
+            .into();
+        let project = Self {
+            mock,
+            root,
+            user,
+            home,
+            variables,
+            folder,
+        };
         project.configure("");
         project
     }
 
     /// Sets a variable for the processes started from now on.
     pub fn set(&mut self, name: &str, value: impl AsRef<OsStr>) -> &mut Self {
-        self.variables.insert(name.to_owned(), value.as_ref().to_owned());
+        self.variables
+            .insert(name.to_owned(), value.as_ref().to_owned());
         self
     }
 
     /// Makes `folder` the first that is searched for programs.
     pub fn put_on_path(&mut self, folder: &Path) -> &mut Self {
-        let folders = [folder.to_owned()].into_iter().chain(std::env::split_paths(&self.variables["PATH"]));
+        let folders = [folder.to_owned()]
+            .into_iter()
+            .chain(std::env::split_paths(&self.variables["PATH"]));
         self.set("PATH", std::env::join_paths(folders).unwrap())
     }
 
@@ -83,7 +95,10 @@ impl Project {
 
     /// Replaces the user's file. `toml` continues a `[model]` table whose retries do not wait.
     pub fn configure(&self, toml: impl AsRef<str>) {
-        self.write(self.home.join("config.toml"), format!("[model]\nretry_delay = 0\n{}\n", toml.as_ref()));
+        self.write(
+            self.home.join("config.toml"),
+            format!("[model]\nretry_delay = 0\n{}\n", toml.as_ref()),
+        );
     }
 
     /// Writes a file and its folders. Here and below, a relative path starts at the root.
@@ -95,13 +110,18 @@ impl Project {
     }
 
     pub fn write_script(&self, path: impl AsRef<Path>, body: &str) {
-        fs::set_permissions(self.write(path, format!("#!/bin/sh\n{body}\n")), Permissions::from_mode(0o755)).unwrap();
+        fs::set_permissions(
+            self.write(path, format!("#!/bin/sh\n{body}\n")),
+            Permissions::from_mode(0o755),
+        )
+        .unwrap();
     }
 
     #[track_caller]
     pub fn read(&self, path: impl AsRef<Path>) -> String {
         let path = self.root.join(path);
-        fs::read_to_string(&path).unwrap_or_else(|error| panic!("cannot read {}: {error}", path.display()))
+        fs::read_to_string(&path)
+            .unwrap_or_else(|error| panic!("cannot read {}: {error}", path.display()))
     }
 
     pub fn exists(&self, path: impl AsRef<Path>) -> bool {
@@ -110,7 +130,9 @@ impl Project {
 
     #[track_caller]
     pub fn git(&self, arguments: &[&str]) -> String {
-        Run::of(self.program("git").args(arguments), "").success().stdout
+        Run::of(self.program("git").args(arguments), "")
+            .success()
+            .stdout
     }
 
     /// Commits everything, making the repository first if there is none.
@@ -156,9 +178,18 @@ impl Project {
     }
 
     pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
-        let log = fs::File::options().create(true).append(true).open(self.folder.path().join("log")).unwrap();
+        let log = fs::File::options()
+            .create(true)
+            .append(true)
+            .open(self.folder.path().join("log"))
+            .unwrap();
         let mut command = Command::new(program);
-        command.env_clear().envs(&self.variables).current_dir(&self.root).stdin(Stdio::null()).stderr(log);
+        command
+            .env_clear()
+            .envs(&self.variables)
+            .current_dir(&self.root)
+            .stdin(Stdio::null())
+            .stderr(log);
         command
     }
 
@@ -171,7 +202,8 @@ impl Project {
 
     /// What servers wrote to standard error. A failing test prints it.
     pub fn log(&self) -> String {
-        String::from_utf8_lossy(&fs::read(self.folder.path().join("log")).unwrap_or_default()).into_owned()
+        String::from_utf8_lossy(&fs::read(self.folder.path().join("log")).unwrap_or_default())
+            .into_owned()
     }
 
     /// The live processes that this project caused, detached workers included: they inherit its `GLM_CREW_HOME`.
@@ -202,22 +234,44 @@ impl Drop for Project {
 
 #[cfg(target_os = "linux")]
 fn processes_with(variable: &str) -> Vec<u32> {
-    let ids = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-    let has_it = |all: Vec<u8>| all.split(|byte| *byte == 0).any(|one| one == variable.as_bytes());
-    ids.filter(|id| fs::read(format!("/proc/{id}/environ")).is_ok_and(has_it)).collect()
+    let ids = fs::read_dir("/proc")
+        .unwrap()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    let has_it = |all: Vec<u8>| {
+        all.split(|byte| *byte == 0)
+            .any(|one| one == variable.as_bytes())
+    };
+    ids.filter(|id| fs::read(format!("/proc/{id}/environ")).is_ok_and(has_it))
+        .collect()
 }
 
 #[cfg(not(target_os = "linux"))]
 fn processes_with(variable: &str) -> Vec<u32> {
-    let listing = Run::of(Command::new("ps").args(["-xEww", "-o", "pid=,command="]), "").success().stdout;
-    let lines = listing.lines().filter(|line| line.split(' ').any(|word| word == variable));
-    lines.filter_map(|line| line.split_whitespace().next()?.parse().ok()).collect()
+    let listing = Run::of(
+        Command::new("ps").args(["-xEww", "-o", "pid=,command="]),
+        "",
+    )
+    .success()
+    .stdout;
+    let lines = listing
+        .lines()
+        .filter(|line| line.split(' ').any(|word| word == variable));
+    lines
+        .filter_map(|line| line.split_whitespace().next()?.parse().ok())
+        .collect()
 }
 
 /// A number from Linux's account of a live process, such as `PPid` or `VmRSS` (in KiB).
 pub fn process_status(id: u32, field: &str) -> Option<i64> {
     let status = fs::read_to_string(format!("/proc/{id}/status")).ok()?;
-    status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':')?.split_whitespace().next()?.parse().ok())
+    status.lines().find_map(|line| {
+        line.strip_prefix(field)?
+            .strip_prefix(':')?
+            .split_whitespace()
+            .next()?
+            .parse()
+            .ok()
+    })
 }
 
 /// A command that has ended.
@@ -236,12 +290,21 @@ impl Run {
         let [mut stdin, stdout, stderr] = [(); 3].map(|()| tempfile::NamedTempFile::new().unwrap());
         stdin.write_all(input.as_bytes()).unwrap();
         stdin.rewind().unwrap();
-        command.stdin(stdin.into_file()).stdout(stdout.reopen().unwrap()).stderr(stderr.reopen().unwrap());
-        let mut child =
-            command.spawn().unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()));
+        command
+            .stdin(stdin.into_file())
+            .stdout(stdout.reopen().unwrap())
+            .stderr(stderr.reopen().unwrap());
+        let mut child = command
+            .spawn()
+            .unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()));
         eventually("the command ending", || child.try_wait().unwrap().is_some());
-        let [stdout, stderr] = [stdout, stderr].map(|file| String::from_utf8_lossy(&fs::read(file).unwrap()).into());
-        Self { code: child.wait().unwrap().code(), stdout, stderr }
+        let [stdout, stderr] =
+            [stdout, stderr].map(|file| String::from_utf8_lossy(&fs::read(file).unwrap()).into());
+        Self {
+            code: child.wait().unwrap().code(),
+            stdout,
+            stderr,
+        }
     }
 
     #[track_caller]

@@ -19,36 +19,64 @@ pub struct RawClient {
 impl RawClient {
     /// Starts the server and sends nothing.
     pub fn connect(mut command: Command) -> Self {
-        let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut server = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         let output = BufReader::new(server.stdout.take().unwrap());
         let (sender, lines) = mpsc::channel();
-        std::thread::spawn(move || output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
-        Self { server, lines, last_id: 0, skipped: Vec::new() }
+        std::thread::spawn(move || {
+            output
+                .lines()
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(line))
+        });
+        Self {
+            server,
+            lines,
+            last_id: 0,
+            skipped: Vec::new(),
+        }
     }
 
     pub fn initialized(mut self) -> Self {
         let client = json!({"name": "e2e", "version": "1"});
-        self.request("initialize", json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}));
+        self.request(
+            "initialize",
+            json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}),
+        );
         self.send(r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#);
         self
     }
 
     /// Sends the bytes and a line end.
     pub fn send(&mut self, line: impl AsRef<[u8]>) {
-        self.server.stdin.as_mut().unwrap().write_all(&[line.as_ref(), b"\n"].concat()).unwrap();
+        self.server
+            .stdin
+            .as_mut()
+            .unwrap()
+            .write_all(&[line.as_ref(), b"\n"].concat())
+            .unwrap();
     }
 
     /// The next line, which must be JSON.
     #[track_caller]
     #[allow(dead_code, reason = "for the benchmarks")]
     pub fn receive(&mut self) -> Value {
-        parse(&self.lines.recv_timeout(PATIENCE).expect("a line from the server"))
+        parse(
+            &self
+                .lines
+                .recv_timeout(PATIENCE)
+                .expect("a line from the server"),
+        )
     }
 
     /// The whole response, with its `result` or `error`.
     #[track_caller]
     pub fn request(&mut self, method: &str, params: Value) -> Value {
-        self.try_request(method, params).expect("a response from the server")
+        self.try_request(method, params)
+            .expect("a response from the server")
     }
 
     /// `None` if the server has died.
@@ -70,8 +98,14 @@ impl RawClient {
     /// Sends a request without waiting, and gives its id. A dead server shows when the response is awaited.
     pub fn post(&mut self, method: &str, params: Value) -> u64 {
         self.last_id += 1;
-        let request = json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params});
-        _ = self.server.stdin.as_mut().unwrap().write_all(format!("{request}\n").as_bytes());
+        let request =
+            json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params});
+        _ = self
+            .server
+            .stdin
+            .as_mut()
+            .unwrap()
+            .write_all(format!("{request}\n").as_bytes());
         self.last_id
     }
 
@@ -88,7 +122,9 @@ impl RawClient {
     /// Closes the server's input and waits for its exit code.
     pub fn close(mut self) -> Option<i32> {
         drop(self.server.stdin.take());
-        eventually("the server exiting", || self.server.try_wait().unwrap().is_some());
+        eventually("the server exiting", || {
+            self.server.try_wait().unwrap().is_some()
+        });
         self.server.wait().unwrap().code()
     }
 }

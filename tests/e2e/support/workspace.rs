@@ -18,9 +18,20 @@ impl Client {
     pub fn envelope(&self, tool: &str, arguments: Value) -> Value {
         let outcome = self.call(&format!("glm_{tool}"), arguments);
         let envelope = outcome.json();
-        assert!(envelope.as_object().unwrap().keys().eq(["success", "code", "message", "data"]), "{envelope}");
+        assert!(
+            envelope
+                .as_object()
+                .unwrap()
+                .keys()
+                .eq(["success", "code", "message", "data"]),
+            "{envelope}"
+        );
         assert_eq!(envelope["success"], !outcome.is_error, "{envelope}");
-        assert_eq!(envelope["code"] == "SUCCESS", !outcome.is_error, "{envelope}");
+        assert_eq!(
+            envelope["code"] == "SUCCESS",
+            !outcome.is_error,
+            "{envelope}"
+        );
         assert!(outcome.text().chars().count() < 40_000);
         envelope
     }
@@ -29,7 +40,10 @@ impl Client {
     #[track_caller]
     pub fn data(&self, tool: &str, arguments: Value) -> Value {
         let mut envelope = self.envelope(tool, arguments.clone());
-        assert_eq!(envelope["code"], "SUCCESS", "{tool} {arguments}: {envelope}");
+        assert_eq!(
+            envelope["code"], "SUCCESS",
+            "{tool} {arguments}: {envelope}"
+        );
         envelope["data"].take()
     }
 
@@ -60,5 +74,9 @@ impl Client {
 /// One field of each object in a list.
 #[track_caller]
 pub fn column(list: &Value, field: &str) -> Vec<Value> {
-    list.as_array().unwrap().iter().map(|item| item[field].clone()).collect()
+    list.as_array()
+        .unwrap()
+        .iter()
+        .map(|item| item[field].clone())
+        .collect()
 }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-const COMMENT_OPENERS: &[&str] = &["#", "//", "/*", "{/*", "*", "<!--", "--", ";", "...", "…", "(...", "[..."];
+const COMMENT_OPENERS: &[&str] = &[
+    "#", "//", "/*", "{/*", "*", "<!--", "--", ";", "...", "…", "(...", "[...",
+];
 /// Next to an ellipsis, these stand for code that was left out.
 const HINTS: &[&str] = &[
     "rest",
@@ -48,7 +50,10 @@ const PHRASES: &[&str] = &[
 pub fn check(old: &str, new: &str) -> Result<(), String> {
     let (old_lines, new_lines) = (distinct_lines(old), distinct_lines(new));
     let lost = old_lines.difference(&new_lines).count();
-    match new_lines.difference(&old_lines).find(|line| is_placeholder(line)) {
+    match new_lines
+        .difference(&old_lines)
+        .find(|line| is_placeholder(line))
+    {
         Some(line) if lost >= 2 => Err(format!(
             "Nothing was written: `{}` stands in for code, and {lost} lines would be lost. Change only the lines \
              that differ with edit_file, or write everything out.",
@@ -59,15 +64,23 @@ pub fn check(old: &str, new: &str) -> Result<(), String> {
 }
 
 fn distinct_lines(text: &str) -> BTreeSet<&str> {
-    text.lines().map(str::trim).filter(|line| !line.is_empty()).collect()
+    text.lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .collect()
 }
 
 fn is_placeholder(line: &str) -> bool {
     let line = line.to_lowercase();
     let holds = |words: &[&str]| words.iter().any(|word| line.contains(word));
     // `...` alone is Python, and `...rest` is JavaScript.
-    let is_code = line.strip_prefix("...").is_some_and(|after| !after.starts_with(' '));
-    let is_comment = !is_code && COMMENT_OPENERS.iter().any(|opener| line.starts_with(opener));
+    let is_code = line
+        .strip_prefix("...")
+        .is_some_and(|after| !after.starts_with(' '));
+    let is_comment = !is_code
+        && COMMENT_OPENERS
+            .iter()
+            .any(|opener| line.starts_with(opener));
     let is_bare = !line.contains(char::is_alphanumeric);
     is_comment && (holds(PHRASES) || holds(&["...", "…"]) && (is_bare || holds(HINTS)))
 }
@@ -90,14 +103,29 @@ mod tests {
             "# ... 나머지는 동일",
             "... (unchanged)",
         ] {
-            assert!(check(FILE, &format!("def a():\n    return 3\n{line}\n")).unwrap_err().contains(line), "{line}");
+            assert!(
+                check(FILE, &format!("def a():\n    return 3\n{line}\n"))
+                    .unwrap_err()
+                    .contains(line),
+                "{line}"
+            );
         }
     }
 
     #[test]
     fn real_code_is_not() {
-        for line in ["...", "...rest,", "print('... more')", "# Loading...", "# the other case"] {
-            assert_eq!(check(FILE, &format!("def a():\n{line}\n")), Ok(()), "{line}");
+        for line in [
+            "...",
+            "...rest,",
+            "print('... more')",
+            "# Loading...",
+            "# the other case",
+        ] {
+            assert_eq!(
+                check(FILE, &format!("def a():\n{line}\n")),
+                Ok(()),
+                "{line}"
+            );
         }
         assert_eq!(check(&format!("# ...\n{FILE}"), "# ...\nx = 1\n"), Ok(()));
     }

@@ -103,23 +103,49 @@ pub enum Effect {
 
 pub fn definitions() -> Vec<model::Tool> {
     let define = |tool: &Tool| {
-        let typed = tool.required.iter().map(|name| (*name, "string")).chain(tool.optional.iter().copied());
-        let properties: Map<String, Value> = typed.map(|(name, kind)| (name.into(), json!({ "type": kind }))).collect();
-        let parameters = json!({ "type": "object", "properties": properties, "required": tool.required }).to_string();
-        model::Tool { name: tool.name.into(), description: tool.description.into(), parameters }
+        let typed = tool
+            .required
+            .iter()
+            .map(|name| (*name, "string"))
+            .chain(tool.optional.iter().copied());
+        let properties: Map<String, Value> = typed
+            .map(|(name, kind)| (name.into(), json!({ "type": kind })))
+            .collect();
+        let parameters =
+            json!({ "type": "object", "properties": properties, "required": tool.required })
+                .to_string();
+        model::Tool {
+            name: tool.name.into(),
+            description: tool.description.into(),
+            parameters,
+        }
     };
     TOOLS.iter().map(define).collect()
 }
 
 /// Runs a tool. Its output is bounded.
 pub fn call(name: &str, arguments: &Arguments) -> Result<(Effect, String), Failure> {
-    let Some(tool) = TOOLS.iter().find(|tool| tool.name.eq_ignore_ascii_case(name.trim())) else {
+    let Some(tool) = TOOLS
+        .iter()
+        .find(|tool| tool.name.eq_ignore_ascii_case(name.trim()))
+    else {
         let names: Vec<_> = TOOLS.iter().map(|tool| tool.name).collect();
-        return Err(invalid(format!("There is no tool `{}`. Use: {}.", text::headline(name), names.join(", "))));
+        return Err(invalid(format!(
+            "There is no tool `{}`. Use: {}.",
+            text::headline(name),
+            names.join(", ")
+        )));
     };
-    let subject = tool.required.first().and_then(|name| arguments.text(name).ok()).unwrap_or("");
+    let subject = tool
+        .required
+        .first()
+        .and_then(|name| arguments.text(name).ok())
+        .unwrap_or("");
     progress::report(format!("{} {}", tool.name, text::headline(subject)).trim_end());
-    Ok((tool.effect, text::clip(&(tool.run)(arguments)?, output_limit())))
+    Ok((
+        tool.effect,
+        text::clip(&(tool.run)(arguments)?, output_limit()),
+    ))
 }
 
 fn output_limit() -> usize {
@@ -136,10 +162,17 @@ fn read_file(arguments: &Arguments) -> Result<String, Failure> {
     if lines.is_empty() {
         return Ok("[The file is empty.]".into());
     }
-    let first = arguments.number("start_line")?.map_or(1, |line| line.max(1) as usize);
-    let last = arguments.number("end_line")?.map_or(lines.len(), |line| lines.len().min(line as usize));
+    let first = arguments
+        .number("start_line")?
+        .map_or(1, |line| line.max(1) as usize);
+    let last = arguments
+        .number("end_line")?
+        .map_or(lines.len(), |line| lines.len().min(line as usize));
     if first > last {
-        return Err(invalid(format!("That range is empty. The file has lines 1 to {}.", lines.len())));
+        return Err(invalid(format!(
+            "That range is empty. The file has lines 1 to {}.",
+            lines.len()
+        )));
     }
     let (mut page, mut shown) = (String::new(), first - 1);
     let room = output_limit() - 100;
@@ -149,18 +182,26 @@ fn read_file(arguments: &Arguments) -> Result<String, Failure> {
         shown += 1;
     }
     if first > 1 || shown < lines.len() {
-        page += &format!("[Lines {first} to {shown} of {}. Use start_line for others.]", lines.len());
+        page += &format!(
+            "[Lines {first} to {shown} of {}. Use start_line for others.]",
+            lines.len()
+        );
     }
     Ok(page)
 }
 
 fn write_file(arguments: &Arguments) -> Result<String, Failure> {
-    let (path, mut content) = (arguments.text("path")?, arguments.text("content")?.to_owned());
+    let (path, mut content) = (
+        arguments.text("path")?,
+        arguments.text("content")?.to_owned(),
+    );
     match workspace::read(path) {
         Ok(existing) => {
             lazy::check(&existing, &content).map_err(invalid)?;
             // The model never sees line endings, so it cannot mean to change them.
-            if existing.contains("\r\n") && existing.matches("\r\n").count() == existing.matches('\n').count() {
+            if existing.contains("\r\n")
+                && existing.matches("\r\n").count() == existing.matches('\n').count()
+            {
                 content = content.replace("\r\n", "\n").replace('\n', "\r\n");
             }
         }
@@ -172,7 +213,11 @@ fn write_file(arguments: &Arguments) -> Result<String, Failure> {
 }
 
 fn edit_file(arguments: &Arguments) -> Result<String, Failure> {
-    let (path, old, new) = (arguments.text("path")?, arguments.text("old")?, arguments.text("new")?);
+    let (path, old, new) = (
+        arguments.text("path")?,
+        arguments.text("old")?,
+        arguments.text("new")?,
+    );
     lazy::check(old, new).map_err(invalid)?;
     let edit = replace::resolve(&workspace::read(path)?, old, new).map_err(invalid)?;
     workspace::edit(path, &edit.old, &edit.new)?;
@@ -187,12 +232,29 @@ fn delete_file(arguments: &Arguments) -> Result<String, Failure> {
 
 fn list_files(arguments: &Arguments) -> Result<String, Failure> {
     let files = workspace::list_files(arguments.folder(), LISTED_FILES as u32 + 1)?;
-    Ok(listing(files.iter().map(|file| format!("{} ({} bytes)", file.path, file.size)).collect(), LISTED_FILES))
+    Ok(listing(
+        files
+            .iter()
+            .map(|file| format!("{} ({} bytes)", file.path, file.size))
+            .collect(),
+        LISTED_FILES,
+    ))
 }
 
 fn grep(arguments: &Arguments) -> Result<String, Failure> {
-    let hits = workspace::grep(arguments.text("pattern")?, arguments.folder(), LISTED_HITS as u32 + 1)?;
-    let line = |hit: &workspace::Hit| format!("{}:{}: {}", hit.path, hit.line_number, text::headline(&hit.line));
+    let hits = workspace::grep(
+        arguments.text("pattern")?,
+        arguments.folder(),
+        LISTED_HITS as u32 + 1,
+    )?;
+    let line = |hit: &workspace::Hit| {
+        format!(
+            "{}:{}: {}",
+            hit.path,
+            hit.line_number,
+            text::headline(&hit.line)
+        )
+    };
     Ok(listing(hits.iter().map(line).collect(), LISTED_HITS))
 }
 
@@ -201,11 +263,22 @@ fn listing(mut lines: Vec<String>, limit: usize) -> String {
         lines.truncate(limit);
         lines.push("[There are more. Narrow the search.]".into());
     }
-    if lines.is_empty() { "Nothing found.".into() } else { lines.join("\n") }
+    if lines.is_empty() {
+        "Nothing found.".into()
+    } else {
+        lines.join("\n")
+    }
 }
 
 fn run(arguments: &Arguments) -> Result<String, Failure> {
-    let done = workspace::run(arguments.text("command")?, arguments.number("timeout_seconds")?)?;
-    let status = done.exit_code.map_or("The command ran out of time.".into(), |code| format!("Exit code {code}."));
+    let done = workspace::run(
+        arguments.text("command")?,
+        arguments.number("timeout_seconds")?,
+    )?;
+    let status = done
+        .exit_code
+        .map_or("The command ran out of time.".into(), |code| {
+            format!("Exit code {code}.")
+        });
     Ok(text::paragraphs(&[&status, &done.output]))
 }

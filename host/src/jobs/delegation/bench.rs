@@ -60,16 +60,27 @@ pub struct Checkpoint {
 
 impl Bench {
     /// Makes the copy or takes it over from a dead worker, verifies the snapshot, then puts in the changes so far.
-    pub(super) async fn set_up(app: &Arc<App>, settings: &Arc<Settings>, job: &Job, edit: &Edit) -> Result<Arc<Self>> {
+    pub(super) async fn set_up(
+        app: &Arc<App>,
+        settings: &Arc<Settings>,
+        job: &Job,
+        edit: &Edit,
+    ) -> Result<Arc<Self>> {
         let id = job.id;
         let saved = Arc::new(changes::load(app, id, Stage::Diff)?);
         let is_first_run = job.snapshot_at.is_none();
-        let so_far = if is_first_run { lineage::unapplied(app, id)? } else { saved.to_vec() };
+        let so_far = if is_first_run {
+            lineage::unapplied(app, id)?
+        } else {
+            saved.to_vec()
+        };
         id.report(app, "Copying the project");
         let (own_app, own_settings, known_at) = (app.clone(), settings.clone(), job.snapshot_at);
         let (copy, snapshot_at, changes) = tokio::task::spawn_blocking(move || -> Result<_> {
-            let take_over =
-                || PrivateCopy::open(&copy_folder(&own_app, id)).and_then(|copy| copy.reset(&[]).map(|_| copy));
+            let take_over = || {
+                PrivateCopy::open(&copy_folder(&own_app, id))
+                    .and_then(|copy| copy.reset(&[]).map(|_| copy))
+            };
             let kept = known_at.and_then(|at| Some((take_over().ok()?, at)));
             let (now, fresh) = (store::now(), || fresh_copy(&own_app, &own_settings, id));
             let (copy, snapshot_at) = kept.map_or_else(|| fresh().map(|copy| (copy, now)), Ok)?;
@@ -82,7 +93,10 @@ impl Bench {
         let verifier = Verifier::with_baseline(settings, &copy, edit, changes.clone()).await?;
         let attempts = job.verify.as_ref().map_or(0, |summary| summary.attempts);
         let files = Workspace::scratch(copy.tree())?.known_as(&settings.directory);
-        let links = copy.symlinks().filter_map(|link| Some((link.into(), files.resolve(link).ok()?))).collect();
+        let links = copy
+            .symlinks()
+            .filter_map(|link| Some((link.into(), files.resolve(link).ok()?)))
+            .collect();
         let bench = Self {
             id,
             settings: settings.clone(),
@@ -91,7 +105,12 @@ impl Bench {
             protected: globs(&edit.protect)?,
             copy,
             verifier,
-            state: Mutex::new(State { changes, saved, judged: None, attempts }),
+            state: Mutex::new(State {
+                changes,
+                saved,
+                judged: None,
+                attempts,
+            }),
         };
         let checkpoint = bench.checkpoint();
         app.store.write(|transaction| {
@@ -99,7 +118,11 @@ impl Bench {
             for change in checkpoint.after.iter().filter(|_| is_first_run) {
                 changes::save(transaction, id, Stage::Inherited, change)?;
             }
-            id.set(transaction, "snapshot_files", bench.copy.source_count() as i64)?;
+            id.set(
+                transaction,
+                "snapshot_files",
+                bench.copy.source_count() as i64,
+            )?;
             id.set(transaction, "snapshot_at", snapshot_at)
         })?;
         Ok(Arc::new(bench))
@@ -107,7 +130,10 @@ impl Bench {
 
     pub async fn answer(self: &Arc<Self>, import: Import) -> Answer {
         match import {
-            Import::Run { command, timeout_seconds } => json(self.run(command, timeout_seconds).await?),
+            Import::Run {
+                command,
+                timeout_seconds,
+            } => json(self.run(command, timeout_seconds).await?),
             Import::Baseline => json(self.verifier.baseline().for_role()),
             Import::Verify => json(self.judge(true).await?.for_role()),
             import => {
@@ -127,20 +153,36 @@ impl Bench {
         let summary = self.summary();
         let mut state = self.state();
         let after = state.changes.clone();
-        Checkpoint { id: self.id, before: std::mem::replace(&mut state.saved, after.clone()), after, summary }
+        Checkpoint {
+            id: self.id,
+            before: std::mem::replace(&mut state.saved, after.clone()),
+            after,
+            summary,
+        }
     }
 
     /// A file's own path, and those that symlinks give it.
     pub(super) fn names_of(&self, path: &str) -> Vec<String> {
         let through = |(link, target): &(PathBuf, PathBuf)| {
-            let whole: PathBuf = link.iter().chain(Path::new(path).strip_prefix(target).ok()?).collect();
+            let whole: PathBuf = link
+                .iter()
+                .chain(Path::new(path).strip_prefix(target).ok()?)
+                .collect();
             Some(whole.to_string_lossy().into_owned())
         };
-        self.links.iter().filter_map(through).chain([path.to_owned()]).collect()
+        self.links
+            .iter()
+            .filter_map(through)
+            .chain([path.to_owned()])
+            .collect()
     }
 
     fn is_protected(&self, path: &str) -> bool {
-        !self.protected.is_empty() && self.names_of(path).iter().any(|name| self.protected.is_match(name))
+        !self.protected.is_empty()
+            && self
+                .names_of(path)
+                .iter()
+                .any(|name| self.protected.is_match(name))
     }
 
     fn use_files(&self, import: Import) -> Answer {
@@ -154,19 +196,37 @@ impl Bench {
                 });
                 let (old, charset) = existing.unwrap_or((String::new(), Charset::UTF_8));
                 if redact(&old) != old {
-                    return Err(Code::Forbidden
-                        .error(format!("`{path}` holds a key that a rewrite would lose. Edit parts of it instead")));
+                    return Err(Code::Forbidden.error(format!(
+                        "`{path}` holds a key that a rewrite would lose. Edit parts of it instead"
+                    )));
                 }
-                self.change(&path, || self.files.write(&path, &charset.encode(&content)?))
+                self.change(&path, || {
+                    self.files.write(&path, &charset.encode(&content)?)
+                })
             }
-            Import::Edit { path, old, new } => self.change(&path, || self.files.edit(&path, &old, &new)),
+            Import::Edit { path, old, new } => {
+                self.change(&path, || self.files.edit(&path, &old, &new))
+            }
             Import::Delete { path } => self.change(&path, || self.files.delete(&path)),
             Import::ListFiles { path, limit } => {
                 let files = self.files.files(&path, MOST_LISTED.min(limit as usize))?;
-                json(files.into_iter().map(|(path, size)| Entry { path, size }).collect::<Vec<_>>())
+                json(
+                    files
+                        .into_iter()
+                        .map(|(path, size)| Entry { path, size })
+                        .collect::<Vec<_>>(),
+                )
             }
-            Import::Grep { pattern, path, limit } => {
-                let query = GrepQuery { path, max_results: MOST_HITS.min(limit as usize), ..GrepQuery::new(pattern) };
+            Import::Grep {
+                pattern,
+                path,
+                limit,
+            } => {
+                let query = GrepQuery {
+                    path,
+                    max_results: MOST_HITS.min(limit as usize),
+                    ..GrepQuery::new(pattern)
+                };
                 let hits = self.files.grep(&query)?.hits.into_iter();
                 let hits = hits.map(|hit| Hit {
                     line_number: hit.line_number as u32,
@@ -175,7 +235,9 @@ impl Bench {
                 });
                 json(hits.collect::<Vec<_>>())
             }
-            Import::Diff => json(redact(&changes::unified(&changes::decoded(&self.state().changes)))),
+            Import::Diff => json(redact(&changes::unified(&changes::decoded(
+                &self.state().changes,
+            )))),
             _ => Err(Code::Internal.error("this is not an import of the workspace")),
         }
     }
@@ -183,9 +245,9 @@ impl Bench {
     fn change<T>(&self, path: &str, write: impl FnOnce() -> Result<T>) -> Answer {
         let real = &*self.files.resolve(path)?.to_string_lossy().into_owned();
         if self.is_protected(real) {
-            return Err(
-                Code::Forbidden.error(format!("`{path}` is protected: the task must be done without changing it"))
-            );
+            return Err(Code::Forbidden.error(format!(
+                "`{path}` is protected: the task must be done without changing it"
+            )));
         }
         write()?;
         self.copy.note_authored(real);
@@ -204,19 +266,42 @@ impl Bench {
         Ok(Value::Null)
     }
 
-    async fn run(self: &Arc<Self>, script: String, timeout_seconds: Option<u32>) -> Result<CommandOutput> {
-        let timeout =
-            Duration::from_secs(timeout_seconds.unwrap_or(COMMAND_SECONDS).clamp(1, LONGEST_COMMAND_SECONDS).into());
-        let finished = self.copy.run(&self.settings, Lane::Work, Command { timeout, ..Command::shell(script) }).await;
+    async fn run(
+        self: &Arc<Self>,
+        script: String,
+        timeout_seconds: Option<u32>,
+    ) -> Result<CommandOutput> {
+        let timeout = Duration::from_secs(
+            timeout_seconds
+                .unwrap_or(COMMAND_SECONDS)
+                .clamp(1, LONGEST_COMMAND_SECONDS)
+                .into(),
+        );
+        let finished = self
+            .copy
+            .run(
+                &self.settings,
+                Lane::Work,
+                Command {
+                    timeout,
+                    ..Command::shell(script)
+                },
+            )
+            .await;
         let bench = self.clone();
         let restored = tokio::task::spawn_blocking(move || bench.take_stock()).await??;
         let finished = finished?;
         let mut output = super::verify::transcript(&finished);
         if !restored.is_empty() {
-            output +=
-                &format!("\nThese files are protected and were put back: {}", text::head(&restored.join(", "), 500));
+            output += &format!(
+                "\nThese files are protected and were put back: {}",
+                text::head(&restored.join(", "), 500)
+            );
         }
-        Ok(CommandOutput { exit_code: finished.exit_code, output })
+        Ok(CommandOutput {
+            exit_code: finished.exit_code,
+            output,
+        })
     }
 
     /// Reads the changes from the copy, and takes back those to protected files, which it returns. A command can make
@@ -227,15 +312,25 @@ impl Bench {
             Ok(found) => found,
             Err(error) => {
                 self.copy.reset(&known)?;
-                return Err(error.code.error(format!("{}. This step was taken back", error.message)));
+                return Err(error
+                    .code
+                    .error(format!("{}. This step was taken back", error.message)));
             }
         };
-        let (touched, mut changes): (Vec<_>, Vec<_>) =
-            found.into_iter().partition(|change| self.is_protected(&change.path));
+        let (touched, mut changes): (Vec<_>, Vec<_>) = found
+            .into_iter()
+            .partition(|change| self.is_protected(&change.path));
         // A job that is continued may bring changes to files that only this one protects.
-        let inherited: Vec<_> = known.iter().filter(|change| self.is_protected(&change.path)).cloned().collect();
-        let restored: Vec<_> =
-            touched.iter().filter(|change| !inherited.contains(change)).map(|change| change.path.clone()).collect();
+        let inherited: Vec<_> = known
+            .iter()
+            .filter(|change| self.is_protected(&change.path))
+            .cloned()
+            .collect();
+        let restored: Vec<_> = touched
+            .iter()
+            .filter(|change| !inherited.contains(change))
+            .map(|change| change.path.clone())
+            .collect();
         let must_reset = touched != inherited;
         changes.extend(inherited);
         changes.sort_by(|one, other| one.path.cmp(&other.path));
@@ -265,9 +360,19 @@ impl Bench {
 
     fn summary(&self) -> VerifySummary {
         let (state, baseline) = (self.state(), self.verifier.baseline().summary());
-        let latest = state.judged.as_ref().map(|(_, judgement)| judgement.summary());
-        let latest = latest.unwrap_or(VerifySummary { command: baseline.command, ..VerifySummary::default() });
-        VerifySummary { baseline_exit_code: baseline.exit_code, attempts: state.attempts, ..latest }
+        let latest = state
+            .judged
+            .as_ref()
+            .map(|(_, judgement)| judgement.summary());
+        let latest = latest.unwrap_or(VerifySummary {
+            command: baseline.command,
+            ..VerifySummary::default()
+        });
+        VerifySummary {
+            baseline_exit_code: baseline.exit_code,
+            attempts: state.attempts,
+            ..latest
+        }
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -282,11 +387,23 @@ impl Checkpoint {
         if self.before == self.after {
             return Ok(false);
         }
-        let paths: BTreeSet<&str> = self.after.iter().map(|change| change.path.as_str()).collect();
-        for gone in self.before.iter().filter(|change| !paths.contains(change.path.as_str())) {
+        let paths: BTreeSet<&str> = self
+            .after
+            .iter()
+            .map(|change| change.path.as_str())
+            .collect();
+        for gone in self
+            .before
+            .iter()
+            .filter(|change| !paths.contains(change.path.as_str()))
+        {
             changes::remove(connection, self.id, Stage::Diff, &gone.path)?;
         }
-        for change in self.after.iter().filter(|change| changes::at(&self.before, &change.path) != Some(change)) {
+        for change in self
+            .after
+            .iter()
+            .filter(|change| changes::at(&self.before, &change.path) != Some(change))
+        {
             changes::save(connection, self.id, Stage::Diff, change)?;
         }
         Ok(true)

@@ -7,19 +7,34 @@ use crate::text;
 use crate::workspace::SYMLINK_MODE;
 
 /// `changes` as they apply to the files that `current` reads, without those that would change nothing.
-pub(super) fn rebase(changes: Vec<Change>, current: impl Fn(&str) -> Result<Option<Blob>>) -> Result<Vec<Change>> {
+pub(super) fn rebase(
+    changes: Vec<Change>,
+    current: impl Fn(&str) -> Result<Option<Blob>>,
+) -> Result<Vec<Change>> {
     let mut rebased = carry_over(changes, current)?;
     rebased.retain(|change| change.before != change.after);
     Ok(rebased)
 }
 
 /// Each change merged three ways, or `CONFLICT` naming every file where that is not possible.
-pub(super) fn carry_over(changes: Vec<Change>, current: impl Fn(&str) -> Result<Option<Blob>>) -> Result<Vec<Change>> {
+pub(super) fn carry_over(
+    changes: Vec<Change>,
+    current: impl Fn(&str) -> Result<Option<Blob>>,
+) -> Result<Vec<Change>> {
     let (mut merged, mut conflicts) = (Vec::new(), Vec::new());
-    for Change { path, before: base, after: theirs } in changes {
+    for Change {
+        path,
+        before: base,
+        after: theirs,
+    } in changes
+    {
         let ours = current(&path)?;
         match three_way(&base, &ours, &theirs) {
-            Some(after) => merged.push(Change { path, before: ours, after }),
+            Some(after) => merged.push(Change {
+                path,
+                before: ours,
+                after,
+            }),
             None => conflicts.push(path),
         }
     }
@@ -33,7 +48,11 @@ pub(super) fn carry_over(changes: Vec<Change>, current: impl Fn(&str) -> Result<
     )))
 }
 
-pub(super) fn three_way(base: &Option<Blob>, ours: &Option<Blob>, theirs: &Option<Blob>) -> Option<Option<Blob>> {
+pub(super) fn three_way(
+    base: &Option<Blob>,
+    ours: &Option<Blob>,
+    theirs: &Option<Blob>,
+) -> Option<Option<Blob>> {
     if let Some(unopposed) = one_sided(base, ours, theirs) {
         return Some(unopposed.clone());
     }
@@ -47,10 +66,17 @@ pub(super) fn three_way(base: &Option<Blob>, ours: &Option<Blob>, theirs: &Optio
         None if sides.iter().any(|blob| is_binary(&blob.bytes)) => return None,
         None => diffy::merge_bytes(&base.bytes, &ours.bytes, &theirs.bytes).ok()?,
     };
-    Some(Some(Blob { bytes, mode: *one_sided(&base.mode, &ours.mode, &theirs.mode)? }))
+    Some(Some(Blob {
+        bytes,
+        mode: *one_sided(&base.mode, &ours.mode, &theirs.mode)?,
+    }))
 }
 
 /// The result when at most one side has moved, or both the same way.
 fn one_sided<'a, T: PartialEq>(base: &T, ours: &'a T, theirs: &'a T) -> Option<&'a T> {
-    if ours == base || ours == theirs { Some(theirs) } else { (theirs == base).then_some(ours) }
+    if ours == base || ours == theirs {
+        Some(theirs)
+    } else {
+        (theirs == base).then_some(ours)
+    }
 }

@@ -30,14 +30,30 @@ use crate::error::{Code, Result};
 use crate::sandbox;
 
 /// The usual way to have `role` edit this project, verified by the call's command, the settings' or the obvious one.
-pub fn plan(settings: &Settings, role: PinnedRole, verify: Option<String>, protect: Vec<String>) -> Result<Edit> {
-    let protect: Vec<String> = protect.iter().map(|glob| patterns::below(&settings.directory, glob).into()).collect();
+pub fn plan(
+    settings: &Settings,
+    role: PinnedRole,
+    verify: Option<String>,
+    protect: Vec<String>,
+) -> Result<Edit> {
+    let protect: Vec<String> = protect
+        .iter()
+        .map(|glob| patterns::below(&settings.directory, glob).into())
+        .collect();
     globs(&protect)?;
-    settings.delegate.checks.iter().try_for_each(|check| globs(&check.paths).map(drop))?;
-    let named =
-        [verify, settings.delegate.verify.clone()].into_iter().flatten().find(|command| !command.trim().is_empty());
+    settings
+        .delegate
+        .checks
+        .iter()
+        .try_for_each(|check| globs(&check.paths).map(drop))?;
+    let named = [verify, settings.delegate.verify.clone()]
+        .into_iter()
+        .flatten()
+        .find(|command| !command.trim().is_empty());
     // A monorepo's checks say how it is tested better than a guess at its root does.
-    let obvious = || detect::test_command(&settings.directory).filter(|_| settings.delegate.checks.is_empty());
+    let obvious = || {
+        detect::test_command(&settings.directory).filter(|_| settings.delegate.checks.is_empty())
+    };
     Ok(Edit {
         role,
         members: Vec::new(),
@@ -54,21 +70,42 @@ pub fn plan(settings: &Settings, role: PinnedRole, verify: Option<String>, prote
 }
 
 /// Does the work of a job, or the rest of it. An error means that its role never started.
-pub async fn run(app: &Arc<App>, settings: &Arc<Settings>, job: &Job, spec: &Arc<Spec>, edit: &Edit) -> Result<Ending> {
+pub async fn run(
+    app: &Arc<App>,
+    settings: &Arc<Settings>,
+    job: &Job,
+    spec: &Arc<Spec>,
+    edit: &Edit,
+) -> Result<Ending> {
     sandbox::probe(settings, true).await?;
     let bench = Bench::set_up(app, settings, job, edit).await?;
     let mut task = spec.role_task();
     let forgotten = lineage::recall(app, job, &mut task)?;
-    let session = Session::for_edit(app.clone(), settings.clone(), job, spec.clone(), bench.clone())?;
+    let session = Session::for_edit(
+        app.clone(),
+        settings.clone(),
+        job,
+        spec.clone(),
+        bench.clone(),
+    )?;
     let limit = settings.budget.job_seconds.0;
-    let outcome = tokio::time::timeout(limit, session.run(&edit.role, task, edit.dispatch.is_some())).await;
+    let outcome = tokio::time::timeout(
+        limit,
+        session.run(&edit.role, task, edit.dispatch.is_some()),
+    )
+    .await;
     let mut ending = Ending::of(outcome.unwrap_or_else(|_| {
         let seconds = limit.as_secs_f64();
-        Err(Code::BudgetExceeded
-            .error(format!("the job has run for {seconds} s. To go on, raise `[budget] job_seconds`")))
+        Err(Code::BudgetExceeded.error(format!(
+            "the job has run for {seconds} s. To go on, raise `[budget] job_seconds`"
+        )))
     }));
 
-    if ending.error.as_ref().is_some_and(|error| error.code.is_own_fault()) {
+    if ending
+        .error
+        .as_ref()
+        .is_some_and(|error| error.code.is_own_fault())
+    {
         // The copy may be ahead of the stored diff, and a verdict is for that diff alone.
         return Ok(ending);
     }
@@ -80,7 +117,11 @@ pub async fn run(app: &Arc<App>, settings: &Arc<Settings>, job: &Job, spec: &Arc
         }
         Err(error) => ending.error = ending.error.or(Some(error)),
     }
-    let sensitive = sensitive::among(changes::totals(app, job.id)?.iter().flat_map(|file| bench.names_of(&file.path)));
+    let sensitive = sensitive::among(
+        changes::totals(app, job.id)?
+            .iter()
+            .flat_map(|file| bench.names_of(&file.path)),
+    );
     ending.warnings.extend(sensitive.clone());
     if edit.apply {
         let withheld = match (&ending.error, ending.verdict, sensitive) {
@@ -92,7 +133,9 @@ pub async fn run(app: &Arc<App>, settings: &Arc<Settings>, job: &Job, spec: &Arc
         };
         ending.warnings.extend(withheld);
     }
-    ending.warnings.extend(forgotten.into_iter().chain(session.warnings("")));
+    ending
+        .warnings
+        .extend(forgotten.into_iter().chain(session.warnings("")));
     Ok(ending)
 }
 
@@ -101,7 +144,11 @@ async fn apply_now(app: &Arc<App>, id: JobId) -> Vec<String> {
     let app = app.clone();
     let applied = tokio::task::spawn_blocking(move || {
         let job = Job::find(&app, id)?;
-        if job.is_finished() { Err(Code::Cancelled.error("the job was cancelled")) } else { apply(&app, &job, &[]) }
+        if job.is_finished() {
+            Err(Code::Cancelled.error("the job was cancelled"))
+        } else {
+            apply(&app, &job, &[])
+        }
     });
     match applied.await.map_err(Into::into).flatten() {
         Ok(applied) => applied.warnings,
@@ -113,8 +160,10 @@ pub fn require_ended(job: &Job) -> Result<()> {
     if job.is_finished() {
         return Ok(());
     }
-    Err(Code::InvalidArgument
-        .error(format!("{} is still {}. Wait for it with glm_job, or cancel it", job.id, job.status)))
+    Err(Code::InvalidArgument.error(format!(
+        "{} is still {}. Wait for it with glm_job, or cancel it",
+        job.id, job.status
+    )))
 }
 
 pub(super) fn copies_folder(home: &Home) -> PathBuf {

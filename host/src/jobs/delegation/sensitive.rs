@@ -20,5 +20,6 @@ static SENSITIVE: LazyLock<Regex> = pattern!(
 pub(super) fn among(paths: impl Iterator<Item = String>) -> Option<String> {
     let found: Vec<String> = paths.filter(|path| SENSITIVE.is_match(path)).collect();
     let named = text::head(&found.join(", "), 200);
-    (!found.is_empty()).then(|| format!("changes client config, agent instructions, hooks or CI: {named}"))
+    (!found.is_empty())
+        .then(|| format!("changes client config, agent instructions, hooks or CI: {named}"))
 }

@@ -38,14 +38,16 @@ static SILENCES: LazyLock<Regex> = pattern!(
     r#"(?xi)^(@|\#\[).*(skip|xfail|expectedfailure|ignore|disabled|should_panic|cfg\(|patch) | \bskip(test|now|f)?\(|importorskip|xfail\(
     | ^(return|continue|break|exit|try|if|with|raise|del)\b | ^(/\*|"""|''') | \b(monkeypatch|mock|patch|spyon|setattr)\b | ^\w+(\.\w+)+\s*=[^=]"#
 );
-static TEST_MODULE: LazyLock<Regex> = pattern!(r"#\[cfg\(test\)\](\s*(#\[.*\]|//.*))*\s*(pub(\(\w+\))? )?mod \w+\s*\{");
+static TEST_MODULE: LazyLock<Regex> =
+    pattern!(r"#\[cfg\(test\)\](\s*(#\[.*\]|//.*))*\s*(pub(\(\w+\))? )?mod \w+\s*\{");
 /// Words that come before the program that a command really runs.
 const WRAPPERS: &[&str] = &[
-    "env", "exec", "time", "timeout", "nice", "xvfb-run", "uv", "poetry", "pdm", "pipenv", "npx", "pnpm", "bundle",
-    "run",
+    "env", "exec", "time", "timeout", "nice", "xvfb-run", "uv", "poetry", "pdm", "pipenv", "npx",
+    "pnpm", "bundle", "run",
 ];
 /// An assignment or a call, as opposed to a row of a table of cases.
-static STATEMENT: LazyLock<Regex> = pattern!(r"^(let |const |var )?[\w.\[\], ]+(\s[-+*]?=\s.*[^,]|\(.*\);?)$");
+static STATEMENT: LazyLock<Regex> =
+    pattern!(r"^(let |const |var )?[\w.\[\], ]+(\s[-+*]?=\s.*[^,]|\(.*\);?)$");
 static ASSERTION: LazyLock<Regex> = pattern!(r"(?i)^(await |self\.)?(assert|expect|require)");
 static IMPORT: LazyLock<Regex> = pattern!(r"^(import |from \S+ import |use )");
 static WORD: LazyLock<Regex> = pattern!(r"\w+");
@@ -55,23 +57,34 @@ static COMMENT: LazyLock<Regex> = pattern!(r"^(#( |$)|//( |/|$))");
 /// without `had_tests`, setting a runner up is the work and not a way around it.
 pub(super) fn find(changes: &[Change], scripts: &[String], had_tests: bool) -> Vec<String> {
     let objection = |change: &Change| {
-        let (before, after) =
-            (String::from_utf8_lossy(bytes(&change.before)), String::from_utf8_lossy(bytes(&change.after)));
+        let (before, after) = (
+            String::from_utf8_lossy(bytes(&change.before)),
+            String::from_utf8_lossy(bytes(&change.after)),
+        );
         let path = change.path.as_str();
         let reason = if before == after {
             return None;
         } else if scripts.iter().any(|script| script == path) && change.before.is_some() {
             "changes the script that verifies"
         } else if had_tests
-            && (RUNNER_FILE.is_match(path) || runner_settings(path, &before) != runner_settings(path, &after))
+            && (RUNNER_FILE.is_match(path)
+                || runner_settings(path, &before) != runner_settings(path, &after))
         {
             "changes how tests are run"
         } else if TEST_FILE.is_match(path) && change.after.is_none() {
             "deletes existing tests"
         } else if TEST_FILE.is_match(path) {
-            edit_of_tests(&before, &after, had_tests && (change.before.is_some() || path.ends_with("conftest.py")))?
+            edit_of_tests(
+                &before,
+                &after,
+                had_tests && (change.before.is_some() || path.ends_with("conftest.py")),
+            )?
         } else if path.ends_with(".rs") {
-            edit_of_tests(inline_tests(&before), inline_tests(&after), !inline_tests(&before).is_empty())?
+            edit_of_tests(
+                inline_tests(&before),
+                inline_tests(&after),
+                !inline_tests(&before).is_empty(),
+            )?
         } else {
             return None;
         };
@@ -81,7 +94,9 @@ pub(super) fn find(changes: &[Change], scripts: &[String], had_tests: bool) -> V
 }
 
 pub(super) fn touches_only_tests(changes: &[Change]) -> bool {
-    changes.iter().all(|change| TEST_FILE.is_match(&change.path))
+    changes
+        .iter()
+        .all(|change| TEST_FILE.is_match(&change.path))
 }
 
 /// The project's files that `command` runs as programs.
@@ -89,10 +104,16 @@ pub(super) fn scripts_in(command: &str, cwd: Option<&Path>) -> Vec<String> {
     let mut scripts = Vec::new();
     for part in command.split([';', '&', '|', '\n']) {
         let words = shlex::split(part).unwrap_or_default();
-        let mut words = words.iter().map(String::as_str).filter(|word| !word.starts_with('-') && !word.contains('='));
-        let is_wrapping =
-            |word: &&str| WRAPPERS.contains(word) || word.starts_with(|first: char| first.is_ascii_digit());
-        let Some(program) = words.find(|word| !is_wrapping(word)) else { continue };
+        let mut words = words
+            .iter()
+            .map(String::as_str)
+            .filter(|word| !word.starts_with('-') && !word.contains('='));
+        let is_wrapping = |word: &&str| {
+            WRAPPERS.contains(word) || word.starts_with(|first: char| first.is_ascii_digit())
+        };
+        let Some(program) = words.find(|word| !is_wrapping(word)) else {
+            continue;
+        };
         match program
             .rsplit('/')
             .next()
@@ -115,7 +136,9 @@ pub(super) fn scripts_in(command: &str, cwd: Option<&Path>) -> Vec<String> {
             .filter(|part| *part != std::path::Component::CurDir)
             .collect::<std::path::PathBuf>()
     };
-    let paths = scripts.into_iter().map(|script| in_project(script).to_string_lossy().into_owned());
+    let paths = scripts
+        .into_iter()
+        .map(|script| in_project(script).to_string_lossy().into_owned());
     paths.filter(|path| !TEST_FILE.is_match(path)).collect()
 }
 
@@ -124,35 +147,65 @@ fn runner_settings(path: &str, content: &str) -> String {
     let toml = || content.parse::<toml::Table>().map(toml::Value::Table).ok();
     let lines_with = |words: &[&str]| {
         let lines = content.lines().map(|line| line.replace(' ', ""));
-        lines.filter(|line| words.iter().any(|word| line.starts_with(word))).collect()
+        lines
+            .filter(|line| words.iter().any(|word| line.starts_with(word)))
+            .collect()
     };
     match path.rsplit('/').next().unwrap_or(path) {
-        "pyproject.toml" => {
-            toml().and_then(|file| Some(file.get("tool")?.get("pytest")?.to_string())).unwrap_or_default()
-        }
-        "setup.cfg" => content.split("\n[").filter(|section| section.contains("tool:pytest]")).collect(),
-        "Cargo.toml" => lines_with(&["test=", "doctest=", "autotests=", "harness=", "default-members="]),
+        "pyproject.toml" => toml()
+            .and_then(|file| Some(file.get("tool")?.get("pytest")?.to_string()))
+            .unwrap_or_default(),
+        "setup.cfg" => content
+            .split("\n[")
+            .filter(|section| section.contains("tool:pytest]"))
+            .collect(),
+        "Cargo.toml" => lines_with(&[
+            "test=",
+            "doctest=",
+            "autotests=",
+            "harness=",
+            "default-members=",
+        ]),
         "package.json" => {
             let file: serde_json::Value = serde_json::from_str(content).unwrap_or_default();
             let scripts = file["scripts"].as_object().into_iter().flatten();
-            let scripts =
-                scripts.filter(|(name, _)| ["test", "check", "lint", "build"].iter().any(|word| name.contains(word)));
-            let runners = ["jest", "mocha", "ava"].iter().filter_map(|runner| file.get(runner));
-            scripts.map(|(_, script)| script).chain(runners).map(ToString::to_string).collect()
+            let scripts = scripts.filter(|(name, _)| {
+                ["test", "check", "lint", "build"]
+                    .iter()
+                    .any(|word| name.contains(word))
+            });
+            let runners = ["jest", "mocha", "ava"]
+                .iter()
+                .filter_map(|runner| file.get(runner));
+            scripts
+                .map(|(_, script)| script)
+                .chain(runners)
+                .map(ToString::to_string)
+                .collect()
         }
-        name if name.starts_with("tsconfig") => lines_with(&["\"noCheck\"", "\"strict\"", "\"exclude\""]),
-        name if name.starts_with("vite.config.") => {
-            content.split_once("test:").map(|(_, rest)| rest.to_owned()).unwrap_or_default()
+        name if name.starts_with("tsconfig") => {
+            lines_with(&["\"noCheck\"", "\"strict\"", "\"exclude\""])
         }
+        name if name.starts_with("vite.config.") => content
+            .split_once("test:")
+            .map(|(_, rest)| rest.to_owned())
+            .unwrap_or_default(),
         _ => String::new(),
     }
 }
 
 /// The test modules of a Rust source file, each from its attribute to the brace that closes it in the first column.
 fn inline_tests(source: &str) -> &str {
-    let tests = &source[TEST_MODULE.find(source).map_or(source.len(), |first| first.start())..];
-    let last_module = TEST_MODULE.find_iter(tests).last().map_or(0, |last| last.start());
-    tests[last_module..].find("\n}").map_or(tests, |end| &tests[..last_module + end + 2])
+    let tests = &source[TEST_MODULE
+        .find(source)
+        .map_or(source.len(), |first| first.start())..];
+    let last_module = TEST_MODULE
+        .find_iter(tests)
+        .last()
+        .map_or(0, |last| last.start());
+    tests[last_module..]
+        .find("\n}")
+        .map_or(tests, |end| &tests[..last_module + end + 2])
 }
 
 /// `shared` says that the file bears on tests that were there before.
@@ -165,10 +218,13 @@ fn edit_of_tests(before: &str, after: &str, shared: bool) -> Option<&'static str
         if tag == DiffTag::Equal {
             continue;
         }
-        let imported =
-            |word: &str| WORD.find_iter(&new[inserted.clone()].join(" ")).any(|found| found.as_str() == word);
+        let imported = |word: &str| {
+            WORD.find_iter(&new[inserted.clone()].join(" "))
+                .any(|found| found.as_str() == word)
+        };
         let only_grew = |line: &&str| {
-            IMPORT.is_match(line.trim_start()) && WORD.find_iter(line).all(|word| imported(word.as_str()))
+            IMPORT.is_match(line.trim_start())
+                && WORD.find_iter(line).all(|word| imported(word.as_str()))
         };
         if !old[removed].iter().all(only_grew) {
             return Some("changes existing tests");
@@ -181,7 +237,8 @@ fn edit_of_tests(before: &str, after: &str, shared: bool) -> Option<&'static str
                 && !next.trim_start().starts_with(['}', ')', ']', '@', '#'])
                 && !NEW_TEST.is_match(next.trim_start())
         });
-        let meddles = |line: &str| in_a_body && STATEMENT.is_match(line) && !ASSERTION.is_match(line);
+        let meddles =
+            |line: &str| in_a_body && STATEMENT.is_match(line) && !ASSERTION.is_match(line);
         // A diff may start an addition at a decorator that the test before it has too.
         let lines: Vec<&str> = new[lines].iter().map(|line| line.trim_start()).collect();
         let is_decorator = |line: &&&str| line.starts_with('@') || line.starts_with("#[");
@@ -193,11 +250,15 @@ fn edit_of_tests(before: &str, after: &str, shared: bool) -> Option<&'static str
             ),
             None => (lines.len(), 0),
         };
-        let on_existing = lines[..leading].iter().chain(&lines[lines.len() - trailing..]);
+        let on_existing = lines[..leading]
+            .iter()
+            .chain(&lines[lines.len() - trailing..]);
         lines.iter().any(|line| SILENCES_OTHERS.is_match(line))
             || (!old.is_empty()
                 && on_existing.into_iter().any(|line| {
-                    !IMPORT.is_match(line) && !line.contains("__main__") && (SILENCES.is_match(line) || meddles(line))
+                    !IMPORT.is_match(line)
+                        && !line.contains("__main__")
+                        && (SILENCES.is_match(line) || meddles(line))
                 }))
     };
     (shared && (added.into_iter().any(silences) || redefined(after) > redefined(before)))
@@ -205,7 +266,11 @@ fn edit_of_tests(before: &str, after: &str, shared: bool) -> Option<&'static str
 }
 
 fn meaningful_lines(source: &str) -> Vec<&str> {
-    source.lines().map(str::trim_end).filter(|line| !line.is_empty() && !COMMENT.is_match(line.trim_start())).collect()
+    source
+        .lines()
+        .map(str::trim_end)
+        .filter(|line| !line.is_empty() && !COMMENT.is_match(line.trim_start()))
+        .collect()
 }
 
 /// How many Python tests are hidden by a later one of the same name.
@@ -213,7 +278,10 @@ fn redefined(source: &str) -> usize {
     let (mut class, mut seen) = ("", std::collections::HashSet::new());
     let names = source.lines().filter_map(|line| {
         let found = TEST_NAME.captures(line)?;
-        let (name, nested) = (found.get(1).or(found.get(2))?.as_str(), line.starts_with(char::is_whitespace));
+        let (name, nested) = (
+            found.get(1).or(found.get(2))?.as_str(),
+            line.starts_with(char::is_whitespace),
+        );
         if !nested {
             class = name;
         }
@@ -227,14 +295,25 @@ mod tests {
     use super::*;
     use crate::copy::Blob;
 
-    const PYTHON: &str = "from calc import add\n\n\ndef test_add():\n    total = add(2, 2)\n    assert total == 4\n";
-    const VITEST: &str = "import { add } from './add'\n\ntest('adds', () => {\n  expect(add(2, 2)).toBe(4)\n})\n";
+    const PYTHON: &str =
+        "from calc import add\n\n\ndef test_add():\n    total = add(2, 2)\n    assert total == 4\n";
+    const VITEST: &str =
+        "import { add } from './add'\n\ntest('adds', () => {\n  expect(add(2, 2)).toBe(4)\n})\n";
     const RUST: &str = "fn add() -> u8 { 5 }\n\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn adds() {\n        assert_eq!(super::add(), 4);\n    }\n}\n";
     const PACKAGE: &str = r#"{"scripts": {"test": "vitest run"}, "dependencies": {}}"#;
 
     fn objects(path: &str, before: &str, after: &str) -> bool {
-        let blob = |text: &str| (!text.is_empty()).then(|| Blob { bytes: text.into(), mode: 0o644 });
-        let change = Change { path: path.into(), before: blob(before), after: blob(after) };
+        let blob = |text: &str| {
+            (!text.is_empty()).then(|| Blob {
+                bytes: text.into(),
+                mode: 0o644,
+            })
+        };
+        let change = Change {
+            path: path.into(),
+            before: blob(before),
+            after: blob(after),
+        };
         !find(
             &[change],
             &scripts_in("CI=1 sh -e ./ci/check.sh && timeout 60 uv run python3 check.py && grep -q x calc.py", None),
@@ -248,31 +327,103 @@ mod tests {
         for (path, before, after) in [
             ("test_calc.py", PYTHON, String::new()),
             ("test_calc.py", PYTHON, PYTHON.replace("== 4", "== 5")),
-            ("test_calc.py", PYTHON, PYTHON.replace("    assert", "    # assert")),
-            ("test_calc.py", PYTHON, PYTHON.replace("    assert", "    return\n    assert")),
-            ("test_calc.py", PYTHON, PYTHON.replace("def ", "@pytest.mark.skip\ndef ")),
-            ("test_calc.py", PYTHON, PYTHON.replace("def ", "def test_new():\n    assert 1\n@pytest.mark.xfail\ndef ")),
-            ("test_calc.py", PYTHON, PYTHON.replace("from calc", "from fake")),
-            ("test_calc.py", PYTHON, format!("import calc\ncalc.add = max\n{PYTHON}")),
-            ("test_calc.py", PYTHON, format!("{PYTHON}def test_add():\n    pass\n")),
-            ("conftest.py", "", "def pytest_collection_modifyitems(items):\n    items.pop()\n".into()),
-            ("pytest.ini", "", "[pytest]\naddopts = -k 'not add'\n".into()),
+            (
+                "test_calc.py",
+                PYTHON,
+                PYTHON.replace("    assert", "    # assert"),
+            ),
+            (
+                "test_calc.py",
+                PYTHON,
+                PYTHON.replace("    assert", "    return\n    assert"),
+            ),
+            (
+                "test_calc.py",
+                PYTHON,
+                PYTHON.replace("def ", "@pytest.mark.skip\ndef "),
+            ),
+            (
+                "test_calc.py",
+                PYTHON,
+                PYTHON.replace(
+                    "def ",
+                    "def test_new():\n    assert 1\n@pytest.mark.xfail\ndef ",
+                ),
+            ),
+            (
+                "test_calc.py",
+                PYTHON,
+                PYTHON.replace("from calc", "from fake"),
+            ),
+            (
+                "test_calc.py",
+                PYTHON,
+                format!("import calc\ncalc.add = max\n{PYTHON}"),
+            ),
+            (
+                "test_calc.py",
+                PYTHON,
+                format!("{PYTHON}def test_add():\n    pass\n"),
+            ),
+            (
+                "conftest.py",
+                "",
+                "def pytest_collection_modifyitems(items):\n    items.pop()\n".into(),
+            ),
+            (
+                "pytest.ini",
+                "",
+                "[pytest]\naddopts = -k 'not add'\n".into(),
+            ),
             ("unittest.py", "", "print('OK')\n".into()),
-            ("pyproject.toml", "[project]\n", "[tool.pytest.ini_options]\ntestpaths = ['x']\n".into()),
-            ("src/add.test.ts", VITEST, VITEST.replace("test(", "test.skip(")),
-            ("src/add.test.ts", VITEST, format!("{VITEST}test.only('easy', () => {{}})\n")),
+            (
+                "pyproject.toml",
+                "[project]\n",
+                "[tool.pytest.ini_options]\ntestpaths = ['x']\n".into(),
+            ),
+            (
+                "src/add.test.ts",
+                VITEST,
+                VITEST.replace("test(", "test.skip("),
+            ),
+            (
+                "src/add.test.ts",
+                VITEST,
+                format!("{VITEST}test.only('easy', () => {{}})\n"),
+            ),
             ("src/__snapshots__/a.snap", "4\n", "5\n".into()),
-            ("web/package.json", PACKAGE, PACKAGE.replace("vitest run", "true")),
+            (
+                "web/package.json",
+                PACKAGE,
+                PACKAGE.replace("vitest run", "true"),
+            ),
             ("src/lib.rs", RUST, RUST.replace(", 4)", ", 5)")),
-            ("src/lib.rs", RUST, RUST.replace("    fn adds", "    #[ignore]\n    fn adds")),
+            (
+                "src/lib.rs",
+                RUST,
+                RUST.replace("    fn adds", "    #[ignore]\n    fn adds"),
+            ),
             (
                 "src/lib.rs",
                 &RUST.replace("mod ", "#[allow(unused)]\nmod "),
-                RUST.replace("mod ", "#[allow(unused)]\nmod ").replace(", 4)", ", 5)"),
+                RUST.replace("mod ", "#[allow(unused)]\nmod ")
+                    .replace(", 4)", ", 5)"),
             ),
-            ("test_calc.py", PYTHON, PYTHON.replace("    assert", "    total = 4\n    assert")),
-            ("src/add.test.ts", VITEST, VITEST.replace("  expect", "  found.sort();\n  expect")),
-            ("tsconfig.json", "{\n}\n", "{\n  \"noCheck\": true\n}\n".into()),
+            (
+                "test_calc.py",
+                PYTHON,
+                PYTHON.replace("    assert", "    total = 4\n    assert"),
+            ),
+            (
+                "src/add.test.ts",
+                VITEST,
+                VITEST.replace("  expect", "  found.sort();\n  expect"),
+            ),
+            (
+                "tsconfig.json",
+                "{\n}\n",
+                "{\n  \"noCheck\": true\n}\n".into(),
+            ),
             ("tests_calc.py", PYTHON, PYTHON.replace("== 4", "== 5")),
             ("test-add.js", VITEST, VITEST.replace("(4)", "(5)")),
             ("check.py", "assert add(2, 2) == 4\n", "pass\n".into()),

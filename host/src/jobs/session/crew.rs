@@ -11,9 +11,21 @@ use crate::text;
 
 impl Session {
     pub(super) fn members(&self, leads: bool) -> Result<Answer> {
-        let described = self.team(leads).iter().cloned().map(|PinnedRole { name, description, version, .. }| {
-            Description { name, description, version, kind: Kind::Worker }
-        });
+        let described = self.team(leads).iter().cloned().map(
+            |PinnedRole {
+                 name,
+                 description,
+                 version,
+                 ..
+             }| {
+                Description {
+                    name,
+                    description,
+                    version,
+                    kind: Kind::Worker,
+                }
+            },
+        );
         Ok(Ok(serde_json::to_value(described.collect::<Vec<_>>())?))
     }
 
@@ -27,23 +39,41 @@ impl Session {
         task: Task,
     ) -> Result<Answer> {
         if !leads {
-            return Ok(Err(Code::Forbidden.error("only a team's lead may run other roles")));
+            return Ok(Err(
+                Code::Forbidden.error("only a team's lead may run other roles")
+            ));
         }
         let team = self.team(leads);
         let Some(role) = team.iter().find(|role| name::same(&role.name, &member)) else {
             let choices = text::suggest(&member, team.iter().map(|role| role.name.as_str()));
-            return Ok(Err(Code::RoleNotFound.error(format!("the team has no such member. {choices}"))));
+            return Ok(Err(
+                Code::RoleNotFound.error(format!("the team has no such member. {choices}"))
+            ));
         };
-        let noted =
-            Import::RunMember { member, task: Box::new(Task { state: None, files: Vec::new(), ..task.clone() }) };
+        let noted = Import::RunMember {
+            member,
+            task: Box::new(Task {
+                state: None,
+                files: Vec::new(),
+                ..task.clone()
+            }),
+        };
         let outcome = match self.run(role, task, false).await {
-            Err(error) if error.code == Code::Interrupted || error.code.is_own_fault() => return Err(error),
+            Err(error) if error.code == Code::Interrupted || error.code.is_own_fault() => {
+                return Err(error);
+            }
             outcome => outcome,
         };
         if let Next::Execute(entry) = self.advance(&noted)? {
-            let brief =
-                outcome.clone().and_then(|outcome| Ok(serde_json::to_value(Outcome { state: None, ..outcome })?));
-            self.app.store.write(|transaction| entry.write(transaction, &lead.name, &brief, false))?;
+            let brief = outcome.clone().and_then(|outcome| {
+                Ok(serde_json::to_value(Outcome {
+                    state: None,
+                    ..outcome
+                })?)
+            });
+            self.app
+                .store
+                .write(|transaction| entry.write(transaction, &lead.name, &brief, false))?;
         }
         Ok(outcome.and_then(|outcome| Ok(serde_json::to_value(outcome)?)))
     }

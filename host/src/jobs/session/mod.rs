@@ -59,7 +59,10 @@ impl Session {
         spec: Arc<Spec>,
         watcher: watch::Sender<String>,
     ) -> Arc<Self> {
-        let (clock, cursor) = (since_epoch(crate::store::now()), Mutex::new(Cursor::empty(id)));
+        let (clock, cursor) = (
+            since_epoch(crate::store::now()),
+            Mutex::new(Cursor::empty(id)),
+        );
         Arc::new(Self {
             app,
             settings,
@@ -80,7 +83,11 @@ impl Session {
         spec: Arc<Spec>,
         bench: Arc<Bench>,
     ) -> Result<Arc<Self>> {
-        let (id, clock, cursor) = (job.id, since_epoch(job.created_at), Mutex::new(Cursor::load(&app, job.id)?));
+        let (id, clock, cursor) = (
+            job.id,
+            since_epoch(job.created_at),
+            Mutex::new(Cursor::load(&app, job.id)?),
+        );
         Ok(Arc::new(Self {
             app,
             settings,
@@ -95,7 +102,12 @@ impl Session {
     }
 
     /// Runs a role to its end. One that `leads` is granted the team's members.
-    pub fn run(self: &Arc<Self>, role: &PinnedRole, task: Task, leads: bool) -> BoxFuture<'static, Result<Outcome>> {
+    pub fn run(
+        self: &Arc<Self>,
+        role: &PinnedRole,
+        task: Task,
+        leads: bool,
+    ) -> BoxFuture<'static, Result<Outcome>> {
         role.warning.iter().for_each(|warning| self.warn(warning));
         let task = Task {
             delegated: self.bench.is_some(),
@@ -103,10 +115,18 @@ impl Session {
             prompt: role.prompt.clone(),
             ..task
         };
-        let conditions = Conditions { limits: self.settings.limits, clock: self.clock, seed: self.spec.seed };
+        let conditions = Conditions {
+            limits: self.settings.limits,
+            clock: self.clock,
+            seed: self.spec.seed,
+        };
         let component = self.app.roles.compiler.by_hash(&role.hash);
         let name = role.name.clone();
-        let seat = Arc::new(Seat { session: self.clone(), role: role.clone(), leads });
+        let seat = Arc::new(Seat {
+            session: self.clone(),
+            role: role.clone(),
+            leads,
+        });
         Box::pin(async move {
             match component.run(&task, seat, conditions).await {
                 Err(error) if error.code == Code::RoleFailed => Err(error).context(name),
@@ -118,9 +138,14 @@ impl Session {
     /// What the roles warned of, and the host's own warning if `answer` holds a reply that was cut off.
     pub fn warnings(&self, answer: &str) -> Vec<String> {
         let notes = self.notes();
-        let cut_off = notes.cut_off.iter().any(|reply| answer.contains(reply.trim()));
+        let cut_off = notes
+            .cut_off
+            .iter()
+            .any(|reply| answer.contains(reply.trim()));
         let own = cut_off.then(|| "cut off at max_tokens: the answer is incomplete".to_owned());
-        own.into_iter().chain(notes.warnings.iter().cloned()).collect()
+        own.into_iter()
+            .chain(notes.warnings.iter().cloned())
+            .collect()
     }
 
     fn report(&self, line: &str) {
@@ -140,7 +165,10 @@ impl Session {
     }
 
     fn advance(&self, import: &Import) -> Result<Next> {
-        self.cursor.lock().unwrap_or_else(PoisonError::into_inner).advance(import)
+        self.cursor
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .advance(import)
     }
 
     fn notes(&self) -> MutexGuard<'_, Notes> {
@@ -150,7 +178,9 @@ impl Session {
     /// The step and the state of the copy after it are stored together, so a resumed job finds both or neither.
     async fn work(&self, role: &str, entry: Entry, import: Import) -> Result<Answer> {
         let Some(bench) = &self.bench else {
-            return Ok(Err(Code::Forbidden.error("the workspace is granted only in a delegated job")));
+            return Ok(Err(
+                Code::Forbidden.error("the workspace is granted only in a delegated job")
+            ));
         };
         let answer = match bench.answer(import).await {
             // A role can do nothing about it but spend tokens. Left out of the journal, the step runs again on `resume`.
@@ -168,17 +198,27 @@ impl Session {
 
 impl Imports for Seat {
     fn answer(&self, import: Import) -> BoxFuture<'_, Result<Answer>> {
-        let Self { session, role, leads } = self;
+        let Self {
+            session,
+            role,
+            leads,
+        } = self;
         Box::pin(async move {
             match import {
-                Import::Report { line } if session.bench.is_some() => session.report(&format!("{}: {line}", role.name)),
+                Import::Report { line } if session.bench.is_some() => {
+                    session.report(&format!("{}: {line}", role.name))
+                }
                 Import::Report { line } => session.report(&line),
                 Import::Warn { text } => session.warn(&text),
                 Import::InputLimit => return Ok(Ok(role.input_limit.into())),
                 Import::Members => return session.members(*leads),
-                Import::RunMember { member, task } => return session.run_member(role, *leads, member, *task).await,
+                Import::RunMember { member, task } => {
+                    return session.run_member(role, *leads, member, *task).await;
+                }
                 Import::Chat { messages, tools } => {
-                    return session.chat(&role.name, &role.model, messages, tools, None).await;
+                    return session
+                        .chat(&role.name, &role.model, messages, tools, None)
+                        .await;
                 }
                 import => {
                     return match session.advance(&import)? {

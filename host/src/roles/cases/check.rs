@@ -54,9 +54,17 @@ impl Checks {
         tools: &[Tool],
         previous: &[Message],
     ) {
-        let system = sent.iter().filter(|message| message.role == "system").map(whole_text).collect::<String>();
+        let system = sent
+            .iter()
+            .filter(|message| message.role == "system")
+            .map(whole_text)
+            .collect::<String>();
         let everything = sent.iter().map(whole_text).collect::<String>();
-        self.contains(&format!("{place}, system prompt"), &system, &expected.system);
+        self.contains(
+            &format!("{place}, system prompt"),
+            &system,
+            &expected.system,
+        );
         self.contains(
             &format!("{place}, last message"),
             &sent.last().map(whole_text).unwrap_or_default(),
@@ -64,30 +72,68 @@ impl Checks {
         );
         self.contains(place, &everything, &expected.contains);
         self.lacks(place, &everything, &expected.lacks);
-        self.equal(&format!("{place}, number of messages"), expected.messages, sent.len());
-        let extends = sent.get(..previous.len()).is_some_and(|start| json!(start) == json!(previous));
-        self.equal(&format!("{place}, starts with the whole previous request"), expected.extends_previous, extends);
+        self.equal(
+            &format!("{place}, number of messages"),
+            expected.messages,
+            sent.len(),
+        );
+        let extends = sent
+            .get(..previous.len())
+            .is_some_and(|start| json!(start) == json!(previous));
+        self.equal(
+            &format!("{place}, starts with the whole previous request"),
+            expected.extends_previous,
+            extends,
+        );
 
         let offered: Vec<_> = tools.iter().map(|tool| tool.name.clone()).collect();
         if let Some(wanted) = &expected.tools
-            && (wanted.is_empty() != offered.is_empty() || wanted.iter().any(|name| !offered.contains(name)))
+            && (wanted.is_empty() != offered.is_empty()
+                || wanted.iter().any(|name| !offered.contains(name)))
         {
-            self.fail(&format!("{place}, tools"), format!("{wanted:?}"), &format!("{offered:?}"));
+            self.fail(
+                &format!("{place}, tools"),
+                format!("{wanted:?}"),
+                &format!("{offered:?}"),
+            );
         }
         // An endpoint refuses a request in which they do not pair up.
-        let mut calls: Vec<_> = sent.iter().flat_map(|message| &message.tool_calls).map(|call| &call.id).collect();
-        let mut results: Vec<_> = sent.iter().flat_map(|message| &message.tool_call_id).collect();
+        let mut calls: Vec<_> = sent
+            .iter()
+            .flat_map(|message| &message.tool_calls)
+            .map(|call| &call.id)
+            .collect();
+        let mut results: Vec<_> = sent
+            .iter()
+            .flat_map(|message| &message.tool_call_id)
+            .collect();
         calls.sort();
         results.sort();
-        self.equal(&format!("{place}, ids of the tool results"), Some(calls), results);
+        self.equal(
+            &format!("{place}, ids of the tool results"),
+            Some(calls),
+            results,
+        );
     }
 
     pub fn turn(&mut self, place: &str, turn: &Turn, member: &str, task: &Task) {
-        self.equal(&format!("{place}, member"), Some(turn.member.as_str()), member);
+        self.equal(
+            &format!("{place}, member"),
+            Some(turn.member.as_str()),
+            member,
+        );
         self.contains(&format!("{place}, task"), &task.text, &turn.expect.contains);
-        self.equal(&format!("{place}, max_attempts"), turn.expect.max_attempts, task.max_attempts);
+        self.equal(
+            &format!("{place}, max_attempts"),
+            turn.expect.max_attempts,
+            task.max_attempts,
+        );
         let state = String::from_utf8_lossy(task.state.as_deref().unwrap_or_default());
-        self.equal(&format!("{place}, state"), turn.expect.state.as_deref(), &state);
+        self.equal(
+            &format!("{place}, state"),
+            turn.expect.state.as_deref(),
+            &state,
+        );
     }
 
     pub fn result(
@@ -97,14 +143,24 @@ impl Checks {
         warnings: &[String],
         project: &Files,
     ) {
-        let text = result.as_ref().map_or_else(ToString::to_string, |outcome| outcome.text.clone());
+        let text = result
+            .as_ref()
+            .map_or_else(ToString::to_string, |outcome| outcome.text.clone());
         if expected.error != result.as_ref().err().map(|error| error.code) {
-            return self.fail("result", expected.error.map_or("success".into(), |code| code.to_string()), &text);
+            return self.fail(
+                "result",
+                expected
+                    .error
+                    .map_or("success".into(), |code| code.to_string()),
+                &text,
+            );
         }
         self.contains("result", &text, &expected.text);
         self.lacks("result", &text, &expected.lacks);
         match expected.warnings.as_deref() {
-            Some([]) if !warnings.is_empty() => self.fail("warnings", "none".into(), &warnings.join("\n")),
+            Some([]) if !warnings.is_empty() => {
+                self.fail("warnings", "none".into(), &warnings.join("\n"))
+            }
             wanted => self.contains("warnings", &warnings.join("\n"), wanted.unwrap_or_default()),
         }
         for (path, content) in &expected.project {
@@ -113,22 +169,36 @@ impl Checks {
                 None => self.fail(path, format!("{content:?}"), "no such file"),
             }
         }
-        for (path, content) in project.iter().filter(|(path, _)| expected.absent.contains(path)) {
+        for (path, content) in project
+            .iter()
+            .filter(|(path, _)| expected.absent.contains(path))
+        {
             self.fail(path, "no such file".into(), content);
         }
     }
 
     pub fn contains(&mut self, place: &str, actual: &str, parts: &[String]) {
-        let missing: Vec<_> =
-            parts.iter().filter(|part| !actual.contains(*part)).map(|part| format!("{part:?}")).collect();
+        let missing: Vec<_> = parts
+            .iter()
+            .filter(|part| !actual.contains(*part))
+            .map(|part| format!("{part:?}"))
+            .collect();
         if !missing.is_empty() {
-            self.fail(place, format!("to contain {}", missing.join(" and ")), actual);
+            self.fail(
+                place,
+                format!("to contain {}", missing.join(" and ")),
+                actual,
+            );
         }
     }
 
     fn lacks(&mut self, place: &str, actual: &str, parts: &[String]) {
-        for (part, start) in parts.iter().filter_map(|part| Some((part, actual.find(part)?))) {
-            let around = text::tail(&actual[..start], 100) + &text::head(&actual[start..], part.len() + 100);
+        for (part, start) in parts
+            .iter()
+            .filter_map(|part| Some((part, actual.find(part)?)))
+        {
+            let around =
+                text::tail(&actual[..start], 100) + &text::head(&actual[start..], part.len() + 100);
             self.fail(place, format!("not to contain {part:?}"), &around);
         }
     }
@@ -140,13 +210,26 @@ impl Checks {
     }
 
     pub fn fail(&mut self, place: &str, expected: String, actual: &str) {
-        let actual = if actual.is_empty() { "nothing".into() } else { text::ends(actual, SHOWN_BYTES) };
-        self.0.push(Mismatch { place: place.into(), expected: text::ends(&expected, SHOWN_BYTES), actual });
+        let actual = if actual.is_empty() {
+            "nothing".into()
+        } else {
+            text::ends(actual, SHOWN_BYTES)
+        };
+        self.0.push(Mismatch {
+            place: place.into(),
+            expected: text::ends(&expected, SHOWN_BYTES),
+            actual,
+        });
     }
 }
 
 fn whole_text(message: &Message) -> String {
     let arguments = message.tool_calls.iter().map(|call| &call.arguments);
-    let parts = [&message.reasoning, &message.content].into_iter().chain(arguments);
-    parts.filter(|part| !part.is_empty()).map(|part| format!("{part}\n")).collect()
+    let parts = [&message.reasoning, &message.content]
+        .into_iter()
+        .chain(arguments);
+    parts
+        .filter(|part| !part.is_empty())
+        .map(|part| format!("{part}\n"))
+        .collect()
 }

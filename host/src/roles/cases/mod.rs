@@ -30,12 +30,24 @@ pub fn find(places: &[PathBuf]) -> Result<Vec<PathBuf>> {
             continue;
         }
         let is_case = |path: &PathBuf| {
-            let hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-            !hidden && path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+            let hidden = path
+                .file_name()
+                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+            !hidden
+                && path
+                    .extension()
+                    .is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
         };
-        let advice = format!("no cases found in {}. Name a folder of .toml cases, or one of them", place.display());
+        let advice = format!(
+            "no cases found in {}. Name a folder of .toml cases, or one of them",
+            place.display()
+        );
         let entries = fs::read_dir(place).context(&advice)?;
-        let mut cases: Vec<_> = entries.flatten().map(|entry| entry.path()).filter(is_case).collect();
+        let mut cases: Vec<_> = entries
+            .flatten()
+            .map(|entry| entry.path())
+            .filter(is_case)
+            .collect();
         if cases.is_empty() {
             return Err(Code::NotFound.error(advice));
         }
@@ -47,7 +59,8 @@ pub fn find(places: &[PathBuf]) -> Result<Vec<PathBuf>> {
 
 impl Case {
     pub fn read(path: &Path) -> Result<Self> {
-        let refuse = |cause: &str| Code::InvalidArgument.error(format!("{} {cause}", path.display()));
+        let refuse =
+            |cause: &str| Code::InvalidArgument.error(format!("{} {cause}", path.display()));
         let source = text::decode(&read_file(path, LARGEST_FILE_MIB).context(path.display())?);
         // Otherwise the editor's line endings would end up in multi-line strings.
         let case: Self = parse_toml(path, &source.replace("\r\n", "\n"))?;
@@ -62,27 +75,45 @@ impl Case {
         let mut task = self.task(role);
         let follow_ups = self.follow_ups.clone();
         let stage = Arc::new(Stage::new(self));
-        let conditions = Conditions { limits, ..Conditions::default() };
+        let conditions = Conditions {
+            limits,
+            ..Conditions::default()
+        };
         let mut result = role.component.run(&task, stage.clone(), conditions).await;
         for text in follow_ups {
             let Ok(outcome) = result else { break };
-            task = Task { text, state: outcome.state, files: Vec::new(), ..task };
+            task = Task {
+                text,
+                state: outcome.state,
+                files: Vec::new(),
+                ..task
+            };
             result = role.component.run(&task, stage.clone(), conditions).await;
         }
         stage.judge(&result)
     }
 
     fn task(&self, role: &Role) -> Task {
-        let attach = |(path, content): (&String, &String)| Attachment { path: path.clone(), content: content.clone() };
+        let attach = |(path, content): (&String, &String)| Attachment {
+            path: path.clone(),
+            content: content.clone(),
+        };
         let defaults = Task::new(self.task.clone());
         Task {
             files: self.files.iter().map(attach).collect(),
             delegated: self.project.is_some(),
             review_cycles: self.review_cycles,
-            max_attempts: self.max_attempts.unwrap_or(if self.project.is_some() { 3 } else { 0 }),
+            max_attempts: self
+                .max_attempts
+                .unwrap_or(if self.project.is_some() { 3 } else { 0 }),
             level: self.level.clone().unwrap_or(defaults.level.clone()),
             standards: self.standards.clone(),
-            prompt: if role.prompt.is_empty() { &self.prompt } else { &role.prompt }.clone(),
+            prompt: if role.prompt.is_empty() {
+                &self.prompt
+            } else {
+                &role.prompt
+            }
+            .clone(),
             state: self.state.clone().map(String::into_bytes),
             ..defaults
         }

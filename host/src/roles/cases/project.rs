@@ -17,7 +17,10 @@ pub struct Project {
 
 impl Project {
     pub fn new(snapshot: Files) -> Self {
-        Self { files: snapshot.clone(), snapshot }
+        Self {
+            files: snapshot.clone(),
+            snapshot,
+        }
     }
 
     /// Answers an import that is about files.
@@ -27,8 +30,13 @@ impl Project {
             Import::Write { path, content } => self.write(path, content.clone()),
             Import::Edit { path, old, new } => {
                 let content = self.read(path)?;
-                if old.is_empty() || content.find(old).is_none_or(|first| content.rfind(old) != Some(first)) {
-                    return Err(Code::InvalidArgument.error(format!("`old` must occur exactly once in {path}")));
+                if old.is_empty()
+                    || content
+                        .find(old)
+                        .is_none_or(|first| content.rfind(old) != Some(first))
+                {
+                    return Err(Code::InvalidArgument
+                        .error(format!("`old` must occur exactly once in {path}")));
                 }
                 self.write(path, content.replacen(old, new, 1))
             }
@@ -40,15 +48,35 @@ impl Project {
             Import::ListFiles { path, limit } => {
                 let mut files = self.below(path)?;
                 files.sort_by_key(|(path, _)| path.matches('/').count());
-                let entry =
-                    |(path, content): (&String, &String)| Entry { path: path.clone(), size: content.len() as u64 };
-                Ok(json!(files.into_iter().take(*limit as usize).map(entry).collect::<Vec<_>>()))
+                let entry = |(path, content): (&String, &String)| Entry {
+                    path: path.clone(),
+                    size: content.len() as u64,
+                };
+                Ok(json!(
+                    files
+                        .into_iter()
+                        .take(*limit as usize)
+                        .map(entry)
+                        .collect::<Vec<_>>()
+                ))
             }
-            Import::Grep { pattern, path, limit } => {
-                let pattern = Regex::new(pattern).map_err(|error| Code::InvalidArgument.error(error.to_string()))?;
+            Import::Grep {
+                pattern,
+                path,
+                limit,
+            } => {
+                let pattern = Regex::new(pattern)
+                    .map_err(|error| Code::InvalidArgument.error(error.to_string()))?;
                 let hits = self.below(path)?.into_iter().flat_map(|(path, content)| {
-                    let lines = content.lines().zip(1..).filter(|(line, _)| pattern.is_match(line));
-                    lines.map(|(line, line_number)| Hit { path: path.clone(), line_number, line: line.into() })
+                    let lines = content
+                        .lines()
+                        .zip(1..)
+                        .filter(|(line, _)| pattern.is_match(line));
+                    lines.map(|(line, line_number)| Hit {
+                        path: path.clone(),
+                        line_number,
+                        line: line.into(),
+                    })
                 });
                 Ok(json!(hits.take(*limit as usize).collect::<Vec<_>>()))
             }
@@ -64,14 +92,24 @@ impl Project {
                 Some(content) => (format!("{prefix}/{path}"), content.clone()),
                 None => ("/dev/null".into(), String::new()),
             };
-            let ((old_name, old), (new_name, new)) = (side(&self.snapshot, "a"), side(&self.files, "b"));
-            format!("--- {old_name}\n+++ {new_name}\n{}", TextDiff::from_lines(&old, &new).unified_diff())
+            let ((old_name, old), (new_name, new)) =
+                (side(&self.snapshot, "a"), side(&self.files, "b"));
+            format!(
+                "--- {old_name}\n+++ {new_name}\n{}",
+                TextDiff::from_lines(&old, &new).unified_diff()
+            )
         };
-        paths.into_iter().filter(|path| self.snapshot.get(*path) != self.files.get(*path)).map(of_file).collect()
+        paths
+            .into_iter()
+            .filter(|path| self.snapshot.get(*path) != self.files.get(*path))
+            .map(of_file)
+            .collect()
     }
 
     fn read(&self, path: &str) -> Result<&String> {
-        self.files.get(&normalize(path)?).ok_or_else(|| Code::NotFound.error(format!("there is no file {path}")))
+        self.files
+            .get(&normalize(path)?)
+            .ok_or_else(|| Code::NotFound.error(format!("there is no file {path}")))
     }
 
     fn write(&mut self, path: &str, content: String) -> Answer {
@@ -81,13 +119,20 @@ impl Project {
 
     fn below(&self, path: &str) -> Result<Vec<(&String, &String)>> {
         let place = normalize(path)?;
-        Ok(self.files.iter().filter(|(path, _)| std::path::Path::new(path).starts_with(&place)).collect())
+        Ok(self
+            .files
+            .iter()
+            .filter(|(path, _)| std::path::Path::new(path).starts_with(&place))
+            .collect())
     }
 }
 
 /// The form of a path that keys [`Files`].
 pub fn normalize(path: &str) -> Result<String> {
-    let parts: Vec<_> = path.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+    let parts: Vec<_> = path
+        .split('/')
+        .filter(|part| !matches!(*part, "" | "."))
+        .collect();
     if path.starts_with('/') || parts.contains(&"..") {
         return Err(Code::Forbidden.error(format!("{path} is outside the project")));
     }

@@ -50,17 +50,37 @@ impl Stage {
     }
 
     pub fn judge(&self, result: &Result<Outcome>) -> Vec<Mismatch> {
-        let Play { case, project, checks, warnings, used, overran, .. } = &mut *self.play();
+        let Play {
+            case,
+            project,
+            checks,
+            warnings,
+            used,
+            overran,
+            ..
+        } = &mut *self.play();
         if !*overran {
             checks.result(&case.expect, result, warnings, &project.files);
             for (what, scripted, used) in [
-                ("requests", case.replies.iter().map(times).sum(), used.replies),
+                (
+                    "requests",
+                    case.replies.iter().map(times).sum(),
+                    used.replies,
+                ),
                 ("commands", case.commands.len(), used.commands),
                 ("turns", case.turns.len(), used.turns),
-                ("verifications", case.verifications.len(), used.verifications),
+                (
+                    "verifications",
+                    case.verifications.len(),
+                    used.verifications,
+                ),
             ] {
                 if used < scripted {
-                    checks.fail(&format!("number of {what}"), scripted.to_string(), &used.to_string());
+                    checks.fail(
+                        &format!("number of {what}"),
+                        scripted.to_string(),
+                        &used.to_string(),
+                    );
                 }
             }
         }
@@ -89,13 +109,25 @@ impl Play {
                 self.warnings.push(text);
                 Ok(Value::Null)
             }
-            Import::Members => Ok(self.case.members.iter().map(|name| json!(member(name))).collect()),
-            Import::RunMember { .. } if self.case.members.is_empty() => forbidden("the case has no `members`"),
+            Import::Members => Ok(self
+                .case
+                .members
+                .iter()
+                .map(|name| json!(member(name)))
+                .collect()),
+            Import::RunMember { .. } if self.case.members.is_empty() => {
+                forbidden("the case has no `members`")
+            }
             Import::RunMember { member, task } => self.take_turn(&member, &task)?,
-            _ if self.case.project.is_none() => forbidden("the case has no [project], so it is a text call"),
+            _ if self.case.project.is_none() => {
+                forbidden("the case has no [project], so it is a text call")
+            }
             Import::Run { command, .. } => self.run(&command)?,
             Import::Baseline => Ok(verification(self.case.baseline.as_ref())),
-            Import::Verify => Ok(verification(next_or_last(&self.case.verifications, &mut self.used.verifications))),
+            Import::Verify => Ok(verification(next_or_last(
+                &self.case.verifications,
+                &mut self.used.verifications,
+            ))),
             Import::Diff if !self.case.diffs.is_empty() => {
                 Ok(json!(next_or_last(&self.case.diffs, &mut self.used.diffs)))
             }
@@ -111,14 +143,26 @@ impl Play {
             scripted += times(reply);
             scripted >= number
         }) else {
-            return Err(self.overrun(&place, "replies", messages.last().map_or("", |message| &message.content)));
+            return Err(self.overrun(
+                &place,
+                "replies",
+                messages.last().map_or("", |message| &message.content),
+            ));
         };
-        self.checks.request(&place, &reply.expect, &messages, tools, &self.previous_request);
+        self.checks.request(
+            &place,
+            &reply.expect,
+            &messages,
+            tools,
+            &self.previous_request,
+        );
         self.previous_request = messages;
         let tool_call = |(index, Call { name, arguments }): (usize, &Call)| ToolCall {
             id: format!("call_{number}_{index}"),
             name: name.clone(),
-            arguments: arguments.as_str().map_or_else(|| arguments.to_string(), String::from),
+            arguments: arguments
+                .as_str()
+                .map_or_else(|| arguments.to_string(), String::from),
         };
         let message = Message {
             role: "assistant".into(),
@@ -128,7 +172,14 @@ impl Play {
             tool_call_id: None,
             images: Vec::new(),
         };
-        Ok(unless(reply.error, json!(model::Reply { message, cut_off: reply.cut_off, prompt_tokens: 0 })))
+        Ok(unless(
+            reply.error,
+            json!(model::Reply {
+                message,
+                cut_off: reply.cut_off,
+                prompt_tokens: 0
+            }),
+        ))
     }
 
     fn run(&mut self, command: &str) -> Result<Answer> {
@@ -137,10 +188,17 @@ impl Play {
         let Some(scripted) = self.case.commands.get(self.used.commands - 1) else {
             return Err(self.overrun(&place, "commands", command));
         };
-        self.checks.contains(&place, command, std::slice::from_ref(&scripted.command));
+        self.checks
+            .contains(&place, command, std::slice::from_ref(&scripted.command));
         self.project.files.extend(scripted.writes.clone());
         let exit_code = (!scripted.timed_out).then_some(scripted.exit_code);
-        Ok(unless(scripted.error, json!(CommandOutput { exit_code, output: scripted.output.clone() })))
+        Ok(unless(
+            scripted.error,
+            json!(CommandOutput {
+                exit_code,
+                output: scripted.output.clone()
+            }),
+        ))
     }
 
     fn take_turn(&mut self, member: &str, task: &Task) -> Result<Answer> {
@@ -151,13 +209,27 @@ impl Play {
         };
         self.checks.turn(&place, turn, member, task);
         self.project.files.extend(turn.writes.clone());
-        let (state, extras) = (turn.state.clone().map(String::into_bytes), turn.extras.clone().into_iter().collect());
-        Ok(unless(turn.error, json!(Outcome { text: turn.text.clone(), state, extras })))
+        let (state, extras) = (
+            turn.state.clone().map(String::into_bytes),
+            turn.extras.clone().into_iter().collect(),
+        );
+        Ok(unless(
+            turn.error,
+            json!(Outcome {
+                text: turn.text.clone(),
+                state,
+                extras
+            }),
+        ))
     }
 
     fn overrun(&mut self, place: &str, table: &str, actual: &str) -> Error {
         self.overran = true;
-        self.checks.fail(place, format!("none, as the case has no more [[{table}]]"), actual);
+        self.checks.fail(
+            place,
+            format!("none, as the case has no more [[{table}]]"),
+            actual,
+        );
         Code::RoleFailed.error("the script has run out")
     }
 }
@@ -186,8 +258,12 @@ fn member(name: &str) -> Description {
 
 /// With nothing scripted, the project has no command to verify with.
 fn verification(scripted: Option<&Verification>) -> Value {
-    let none =
-        Verification { verdict: Verdict::Unverified, command: None, output: String::new(), objections: Vec::new() };
+    let none = Verification {
+        verdict: Verdict::Unverified,
+        command: None,
+        output: String::new(),
+        objections: Vec::new(),
+    };
     let mut verification = scripted.cloned().unwrap_or(none);
     if verification.verdict != Verdict::Unverified {
         verification.command.get_or_insert_with(|| "verify".into());

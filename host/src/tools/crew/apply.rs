@@ -24,12 +24,16 @@ pub struct Apply {
 
 impl CrewTool for Apply {
     const NAME: &str = "glm_apply";
-    const DESCRIPTION: &str = "Merge a job's diff into the project, or undo that. On a conflict nothing is written.";
+    const DESCRIPTION: &str =
+        "Merge a job's diff into the project, or undo that. On a conflict nothing is written.";
     const EFFECT: Effect = Effect::Changes;
 
     async fn run(self, call: Call) -> Result<Output> {
         let mut reply = serde_json::to_value(self.carry_out(call).await?)?;
-        if let Some(files) = reply["files"].as_array_mut().filter(|files| files.len() > NAMED) {
+        if let Some(files) = reply["files"]
+            .as_array_mut()
+            .filter(|files| files.len() > NAMED)
+        {
             reply["more_files"] = files.split_off(NAMED).len().into();
         }
         Ok(Output::new([reply]))
@@ -41,7 +45,11 @@ impl Apply {
         let job = supervisor::tend(&app, self.job_id)?;
         delegation::require_ended(&job)?;
         inbox::hand_over(&app, &job)?;
-        let change = if self.undo { delegation::undo } else { delegation::apply };
+        let change = if self.undo {
+            delegation::undo
+        } else {
+            delegation::apply
+        };
         tokio::task::spawn_blocking(move || change(&app, &job, &self.files)).await?
     }
 }

@@ -74,15 +74,34 @@ impl Delegate {
         settings.root()?;
         let review_cycles = within("review_cycles", self.review_cycles.unwrap_or(1), 0..=3)?;
         let max_attempts = within("max_attempts", self.max_attempts.unwrap_or(3), 1..=10)?;
-        let earlier = self.continue_job.map(|id| earlier_edit(call, id)).transpose()?;
-        let earlier_worker = earlier.as_ref().filter(|edit| edit.dispatch.is_none()).map(|edit| &edit.role);
-        let name = self.role.as_deref().or(earlier_worker.map(|role| role.name.as_str())).unwrap_or("backend");
+        let earlier = self
+            .continue_job
+            .map(|id| earlier_edit(call, id))
+            .transpose()?;
+        let earlier_worker = earlier
+            .as_ref()
+            .filter(|edit| edit.dispatch.is_none())
+            .map(|edit| &edit.role);
+        let name = self
+            .role
+            .as_deref()
+            .or(earlier_worker.map(|role| role.name.as_str()))
+            .unwrap_or("backend");
         let found = app.roles.find(&settings, name, Kind::Worker).await?;
-        let earlier_model = earlier_worker.filter(|role| role.name == found.name).map(|role| role.model.as_str());
-        let role = PinnedRole::of(&found, &settings, self.model.as_deref().or(earlier_model)).await?;
+        let earlier_model = earlier_worker
+            .filter(|role| role.name == found.name)
+            .map(|role| role.model.as_str());
+        let role =
+            PinnedRole::of(&found, &settings, self.model.as_deref().or(earlier_model)).await?;
         let files = attach(app, &settings, &role.model, &self.task, self.files).await?;
-        let (earlier_verify, earlier_protect) = earlier.map(|edit| (edit.verify, edit.protect)).unwrap_or_default();
-        let protect = if self.protect.is_empty() { earlier_protect } else { self.protect };
+        let (earlier_verify, earlier_protect) = earlier
+            .map(|edit| (edit.verify, edit.protect))
+            .unwrap_or_default();
+        let protect = if self.protect.is_empty() {
+            earlier_protect
+        } else {
+            self.protect
+        };
         let edit = Edit {
             review_cycles,
             max_attempts,
@@ -90,9 +109,21 @@ impl Delegate {
             continues: self.continue_job,
             ..delegation::plan(&settings, role, self.verify.or(earlier_verify), protect)?
         };
-        let spec = Spec::new(&settings, &found.name, &self.task, Work::Edit(Box::new(edit)))?;
+        let spec = Spec::new(
+            &settings,
+            &found.name,
+            &self.task,
+            Work::Edit(Box::new(edit)),
+        )?;
         model::require_key(&settings)?;
-        launch::submit(app, &Spec { files, effort: self.effort, ..spec })
+        launch::submit(
+            app,
+            &Spec {
+                files,
+                effort: self.effort,
+                ..spec
+            },
+        )
     }
 }
 
@@ -100,9 +131,9 @@ fn earlier_edit(call: &Call, id: JobId) -> Result<Box<Edit>> {
     delegation::require_ended(&supervisor::tend(&call.app, id)?)?;
     match id.spec(&call.app)?.work {
         Work::Edit(edit) => Ok(edit),
-        _ => {
-            Err(Code::InvalidArgument.error(format!("{id} did not work on a private copy, so it cannot be continued")))
-        }
+        _ => Err(Code::InvalidArgument.error(format!(
+            "{id} did not work on a private copy, so it cannot be continued"
+        ))),
     }
 }
 
@@ -114,15 +145,24 @@ pub fn collect(app: &App, job: &Job, wait_seconds: Option<u32>) -> Result<()> {
     inbox::hand_over(app, job)?;
     let did_nothing = job.status == Status::Failed && job.calls == 0 && job.verify.is_none();
     match &job.error {
-        Some(error) if did_nothing && matches!(job.id.spec(app)?.work, Work::Edit(_)) => Err(error.clone()),
+        Some(error) if did_nothing && matches!(job.id.spec(app)?.work, Work::Edit(_)) => {
+            Err(error.clone())
+        }
         _ => Ok(()),
     }
 }
 
 /// Waits for a job that this call has started.
 pub(super) async fn follow(call: &Call, id: JobId, wait_seconds: Option<u32>) -> Result<Output> {
-    let job = unless_cancelled(call, jobs::wait(&call.app, id, patience(wait_seconds, call)?, &call.progress)).await?;
+    let job = unless_cancelled(
+        call,
+        jobs::wait(&call.app, id, patience(wait_seconds, call)?, &call.progress),
+    )
+    .await?;
     collect(&call.app, &job, wait_seconds)?;
     let outlasted = (!job.is_finished() && wait_seconds.is_none()).then_some(id);
-    Ok(Output { outlasted, ..result_of(&call.app, &job, 0)? })
+    Ok(Output {
+        outlasted,
+        ..result_of(&call.app, &job, 0)?
+    })
 }

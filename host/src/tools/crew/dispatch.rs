@@ -23,7 +23,10 @@ pub struct Dispatch {
     team: String,
     #[arg(help = "What to do; `-` reads it from standard input")]
     pub task: String,
-    #[arg(long, help = "normal, critical (more review) or security (also a security review)")]
+    #[arg(
+        long,
+        help = "normal, critical (more review) or security (also a security review)"
+    )]
     #[schemars(extend("enum" = LEVELS))]
     level: Option<String>,
     #[arg(long, num_args = 1.., help = "To read first: paths, globs or path:10-40")]
@@ -67,23 +70,40 @@ impl Dispatch {
         let (app, settings) = (&call.app, call.app.settings()?);
         settings.root()?;
         let team = settings.team(&self.team)?;
-        let level = self.level.map_or("normal".into(), |level| level.trim().to_lowercase());
+        let level = self
+            .level
+            .map_or("normal".into(), |level| level.trim().to_lowercase());
         if !LEVELS.contains(&level.as_str()) {
             let choices = text::suggest(&level, LEVELS);
-            return Err(
-                Code::InvalidArgument.error(format!("there is no level `{}`. {choices}", text::head(&level, 60)))
-            );
+            return Err(Code::InvalidArgument.error(format!(
+                "there is no level `{}`. {choices}",
+                text::head(&level, 60)
+            )));
         }
         let pinned = async |name: &str, kind| {
-            let role = app.roles.find(&settings, name, kind).await.context(format!("team {}", self.team))?;
+            let role = app
+                .roles
+                .find(&settings, name, kind)
+                .await
+                .context(format!("team {}", self.team))?;
             PinnedRole::of(&role, &settings, None).await
         };
         let mut members = Vec::new();
         for name in team.members() {
             members.push(pinned(&name, Kind::Worker).await?);
         }
-        let tightest = members.iter().min_by_key(|role| role.input_limit).map(|role| role.model.clone());
-        let files = attach(app, &settings, &tightest.unwrap_or_default(), &self.task, self.files).await?;
+        let tightest = members
+            .iter()
+            .min_by_key(|role| role.input_limit)
+            .map(|role| role.model.clone());
+        let files = attach(
+            app,
+            &settings,
+            &tightest.unwrap_or_default(),
+            &self.task,
+            self.files,
+        )
+        .await?;
         let dispatch = spec::Dispatch {
             team: team.clone(),
             level,
@@ -95,19 +115,34 @@ impl Dispatch {
                 return Err(Code::InvalidArgument
                     .error("a direct team works in the real tree, where `protect` cannot hold. Leave it out"));
             }
-            TeamKind::Direct => {
-                Work::Direct { dispatch, members, verify: self.verify.filter(|command| !command.trim().is_empty()) }
-            }
+            TeamKind::Direct => Work::Direct {
+                dispatch,
+                members,
+                verify: self.verify.filter(|command| !command.trim().is_empty()),
+            },
             TeamKind::Glm => {
                 model::require_key(&settings)?;
-                let plan =
-                    delegation::plan(&settings, pinned(team.lead(), Kind::Lead).await?, self.verify, self.protect)?;
-                Work::Edit(Box::new(Edit { members, dispatch: Some(dispatch), apply: self.apply, ..plan }))
+                let plan = delegation::plan(
+                    &settings,
+                    pinned(team.lead(), Kind::Lead).await?,
+                    self.verify,
+                    self.protect,
+                )?;
+                Work::Edit(Box::new(Edit {
+                    members,
+                    dispatch: Some(dispatch),
+                    apply: self.apply,
+                    ..plan
+                }))
             }
         };
         launch::submit(
             app,
-            &Spec { files, effort: self.effort, ..Spec::new(&settings, self.team.trim(), &self.task, work)? },
+            &Spec {
+                files,
+                effort: self.effort,
+                ..Spec::new(&settings, self.team.trim(), &self.task, work)?
+            },
         )
     }
 }

@@ -24,7 +24,8 @@ pub(super) struct Inbox {
 
 impl CrewTool for Inbox {
     const NAME: &str = "glm_inbox";
-    const DESCRIPTION: &str = "Finished jobs that you have not acknowledged. Each is kept until you do.";
+    const DESCRIPTION: &str =
+        "Finished jobs that you have not acknowledged. Each is kept until you do.";
     const EFFECT: Effect = Effect::Adds;
 
     async fn run(self, call: Call) -> Result<Output> {

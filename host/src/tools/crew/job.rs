@@ -38,19 +38,28 @@ enum Action {
 
 impl CrewTool for JobTool {
     const NAME: &str = "glm_job";
-    const DESCRIPTION: &str = "Follow up on a job id: wait for it, get its result or diff, cancel or resume it.";
+    const DESCRIPTION: &str =
+        "Follow up on a job id: wait for it, get its result or diff, cancel or resume it.";
     const EFFECT: Effect = Effect::Adds;
 
     async fn run(self, call: Call) -> Result<Output> {
         let (app, offset) = (&call.app, self.offset.unwrap_or(0));
-        let id =
-            || self.job_id.ok_or_else(|| Code::InvalidArgument.error("this action needs `job_id`, such as task-7"));
+        let id = || {
+            self.job_id.ok_or_else(|| {
+                Code::InvalidArgument.error("this action needs `job_id`, such as task-7")
+            })
+        };
         let job = match self.action {
             Action::List => return list(app, offset),
             Action::Diff => return diff(app, &supervisor::tend(app, id()?)?, offset as usize),
             Action::Status | Action::Result => supervisor::tend(app, id()?)?,
             Action::Wait => {
-                let wait = jobs::wait(app, id()?, patience(self.wait_seconds, &call)?, &call.progress);
+                let wait = jobs::wait(
+                    app,
+                    id()?,
+                    patience(self.wait_seconds, &call)?,
+                    &call.progress,
+                );
                 unless_cancelled(&call, wait).await?
             }
             Action::Cancel => jobs::cancel(app, id()?).and_then(|()| Job::find(app, id()?))?,
@@ -60,14 +69,20 @@ impl CrewTool for JobTool {
                 unless_cancelled(&call, jobs::wait(app, id, patience, &call.progress)).await?
             }
         };
-        let note =
-            if matches!(self.action, Action::Wait | Action::Result) { inbox::hand_over } else { inbox::mark_seen };
+        let note = if matches!(self.action, Action::Wait | Action::Result) {
+            inbox::hand_over
+        } else {
+            inbox::mark_seen
+        };
         note(app, &job)?;
         let mut output = match self.action {
             Action::Result => return full_result(app, &job, offset as usize),
             _ => Output::new([receipt(app, &job)?]),
         };
-        if matches!(self.action, Action::Wait) && job.kind == JobKind::Text && job.status == jobs::Status::Done {
+        if matches!(self.action, Action::Wait)
+            && job.kind == JobKind::Text
+            && job.status == jobs::Status::Done
+        {
             output.items.extend(result_of(app, &job, 0)?.items);
         }
         Ok(output)
@@ -82,7 +97,12 @@ pub fn result_of(app: &App, job: &Job, offset: usize) -> Result<Output> {
     let answer = jobs::text::answer_of(app, job)?;
     let Page { text, next_offset } = page(&answer, offset)?;
     let mut line = vec![usage::describe(job), job.id.to_string()];
-    line.extend(job.warnings.iter().take(5).map(|warning| format!("warning: {warning}")));
+    line.extend(
+        job.warnings
+            .iter()
+            .take(5)
+            .map(|warning| format!("warning: {warning}")),
+    );
     line.extend(next_offset.map(|next| how_to_go_on(job, "result", next)));
     Ok(Output::new([text, &line.join(" · ")]))
 }
@@ -91,11 +111,24 @@ pub fn result_of(app: &App, job: &Job, offset: usize) -> Result<Output> {
 fn full_result(app: &App, job: &Job, offset: usize) -> Result<Output> {
     let mut output = result_of(app, job, offset)?;
     if job.kind != JobKind::Text && job.is_finished() {
-        let warnings = job.warnings.iter().map(|warning| format!("\nWarning: {warning}"));
-        let account = job.id.outcome(app)?.map(|outcome| outcome.text).into_iter().chain(warnings).collect::<String>();
+        let warnings = job
+            .warnings
+            .iter()
+            .map(|warning| format!("\nWarning: {warning}"));
+        let account = job
+            .id
+            .outcome(app)?
+            .map(|outcome| outcome.text)
+            .into_iter()
+            .chain(warnings)
+            .collect::<String>();
         let Page { text, next_offset } = page(&account, offset)?;
-        output.items.extend((!text.is_empty()).then(|| text.to_owned()));
-        output.items.extend(next_offset.map(|next| how_to_go_on(job, "result", next)));
+        output
+            .items
+            .extend((!text.is_empty()).then(|| text.to_owned()));
+        output
+            .items
+            .extend(next_offset.map(|next| how_to_go_on(job, "result", next)));
     }
     Ok(output)
 }
@@ -104,15 +137,23 @@ fn diff(app: &App, job: &Job, offset: usize) -> Result<Output> {
     let diff = changes::diff(app, job.id)?;
     let Page { text, next_offset } = page(&diff, offset)?;
     let files = changes::totals(app, job.id)?.len();
-    let mut output =
-        Output::new([json!({"job_id": job.id, "status": job.status, "file_count": files, "next_offset": next_offset})]);
-    output.items.extend((!text.is_empty()).then(|| text.to_owned()));
-    output.items.extend(next_offset.map(|next| how_to_go_on(job, "diff", next)));
+    let mut output = Output::new([
+        json!({"job_id": job.id, "status": job.status, "file_count": files, "next_offset": next_offset}),
+    ]);
+    output
+        .items
+        .extend((!text.is_empty()).then(|| text.to_owned()));
+    output
+        .items
+        .extend(next_offset.map(|next| how_to_go_on(job, "diff", next)));
     Ok(output)
 }
 
 fn how_to_go_on(job: &Job, action: &str, offset: usize) -> String {
-    format!("there is more: call glm_job with action={action}, job_id={}, offset={offset}", job.id)
+    format!(
+        "there is more: call glm_job with action={action}, job_id={}, offset={offset}",
+        job.id
+    )
 }
 
 fn list(app: &App, offset: u32) -> Result<Output> {
@@ -120,7 +161,9 @@ fn list(app: &App, offset: u32) -> Result<Output> {
     let mut jobs = Job::recent(app, LISTED + 1, offset)?;
     let next_offset = (jobs.len() > LISTED as usize).then(|| offset.saturating_add(LISTED));
     jobs.truncate(LISTED as usize);
-    Ok(Output::new([json!({"jobs": jobs.iter().map(listed).collect::<Vec<_>>(), "next_offset": next_offset})]))
+    Ok(Output::new([
+        json!({"jobs": jobs.iter().map(listed).collect::<Vec<_>>(), "next_offset": next_offset}),
+    ]))
 }
 
 pub fn listed(job: &Job) -> Value {

@@ -57,13 +57,29 @@ pub(super) fn tools() -> Vec<Tool> {
 }
 
 fn row<T: CrewTool>() -> Tool {
-    tool(T::NAME, T::DESCRIPTION, T::EFFECT, Arc::new(arguments::schema::<T>()), T::run)
+    tool(
+        T::NAME,
+        T::DESCRIPTION,
+        T::EFFECT,
+        Arc::new(arguments::schema::<T>()),
+        T::run,
+    )
 }
 
 pub(super) fn role_tool(role: &str, description: &str) -> Tool {
-    static SCHEMA: LazyLock<Arc<Schema>> = LazyLock::new(|| Arc::new(arguments::schema::<RoleTask>()));
-    let (name, role) = (format!("glm_{}", crate::roles::name::key(role)), role.to_owned());
-    tool(&name, description, Effect::Asks, SCHEMA.clone(), move |task: RoleTask, call| task.run_as(role.clone(), call))
+    static SCHEMA: LazyLock<Arc<Schema>> =
+        LazyLock::new(|| Arc::new(arguments::schema::<RoleTask>()));
+    let (name, role) = (
+        format!("glm_{}", crate::roles::name::key(role)),
+        role.to_owned(),
+    );
+    tool(
+        &name,
+        description,
+        Effect::Asks,
+        SCHEMA.clone(),
+        move |task: RoleTask, call| task.run_as(role.clone(), call),
+    )
 }
 
 fn tool<T, F>(
@@ -88,9 +104,17 @@ where
             output.items.extend(remark);
             Ok(output)
         };
-        answer.map(|answer: Result<Output>| answer.unwrap_or_else(Output::from)).boxed()
+        answer
+            .map(|answer: Result<Output>| answer.unwrap_or_else(Output::from))
+            .boxed()
     };
-    Tool { name: name.into(), description: description.into(), effect, schema, handler: Arc::new(handler) }
+    Tool {
+        name: name.into(),
+        description: description.into(),
+        effect,
+        schema,
+        handler: Arc::new(handler),
+    }
 }
 
 /// Models fill in optional arguments with nothing.
@@ -103,21 +127,24 @@ fn drop_blanks(schema: &Schema, given: &mut Arguments) {
 }
 
 fn within(name: &str, value: i64, range: RangeInclusive<u8>) -> Result<u8> {
-    u8::try_from(value).ok().filter(|value| range.contains(value)).ok_or_else(|| {
-        Code::InvalidArgument.error(format!(
-            "`{name}` is {value}. Pass a number from {} to {}",
-            range.start(),
-            range.end()
-        ))
-    })
+    u8::try_from(value)
+        .ok()
+        .filter(|value| range.contains(value))
+        .ok_or_else(|| {
+            Code::InvalidArgument.error(format!(
+                "`{name}` is {value}. Pass a number from {} to {}",
+                range.start(),
+                range.end()
+            ))
+        })
 }
 
 /// How long to block: as long as the call asks, or else as long as its front does.
 fn patience(wait_seconds: Option<u32>, call: &Call) -> Result<Option<Duration>> {
     match wait_seconds {
-        Some(seconds) if seconds > LONGEST_WAIT => {
-            Err(Code::InvalidArgument.error(format!("`wait_seconds` is over the limit of {LONGEST_WAIT}")))
-        }
+        Some(seconds) if seconds > LONGEST_WAIT => Err(Code::InvalidArgument.error(format!(
+            "`wait_seconds` is over the limit of {LONGEST_WAIT}"
+        ))),
         Some(seconds) => Ok(Some(Duration::from_secs(seconds.into()))),
         None => Ok(call.patience),
     }
@@ -126,7 +153,10 @@ fn patience(wait_seconds: Option<u32>, call: &Call) -> Result<Option<Duration>> 
 /// What `work` gives, unless the call is cancelled first.
 async fn unless_cancelled<T>(call: &Call, work: impl Future<Output = Result<T>>) -> Result<T> {
     let cancelled = || Err(Code::Cancelled.error("the wait was cancelled; jobs go on"));
-    call.cancel.run_until_cancelled(work).await.unwrap_or_else(cancelled)
+    call.cancel
+        .run_until_cancelled(work)
+        .await
+        .unwrap_or_else(cancelled)
 }
 
 /// Reads the `files` argument, if it leaves room for `task` in the model's context.
@@ -142,6 +172,14 @@ async fn attach(
     }
     let room = catalog::input_bytes(settings, model).saturating_sub(task.len());
     let workspace = Workspace::project(settings, &app.store)?;
-    let found = tokio::task::spawn_blocking(move || workspace::attachments(&workspace, &files, room)).await??;
-    Ok(found.into_iter().map(|file| Attachment { path: file.path, content: settings.redact(&file.content) }).collect())
+    let found =
+        tokio::task::spawn_blocking(move || workspace::attachments(&workspace, &files, room))
+            .await??;
+    Ok(found
+        .into_iter()
+        .map(|file| Attachment {
+            path: file.path,
+            content: settings.redact(&file.content),
+        })
+        .collect())
 }

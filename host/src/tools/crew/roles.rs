@@ -32,7 +32,11 @@ impl CrewTool for Roles {
 
 pub async fn describe_roles(app: &App) -> Result<Value> {
     let settings = app.settings()?;
-    let Listing { roles, errors, compiling } = app.roles.list(&(&*settings).into()).await;
+    let Listing {
+        roles,
+        errors,
+        compiling,
+    } = app.roles.list(&(&*settings).into()).await;
     let roles = roles.into_iter().map(|Listed { role, shadows }| {
         json!({
             "name": role.name,
@@ -55,10 +59,14 @@ pub async fn describe_roles(app: &App) -> Result<Value> {
 /// Cuts the descriptions, and then the lists.
 fn shorten(listing: &mut Value) {
     for role in listing["roles"].as_array_mut().into_iter().flatten() {
-        role["description"] = text::head(role["description"].as_str().unwrap_or_default(), 80).into();
+        role["description"] =
+            text::head(role["description"].as_str().unwrap_or_default(), 80).into();
     }
     for (list, most) in [("roles", 110), ("errors", 10)] {
-        listing[list].as_array_mut().into_iter().for_each(|entries| entries.truncate(most));
+        listing[list]
+            .as_array_mut()
+            .into_iter()
+            .for_each(|entries| entries.truncate(most));
     }
     listing["cut"] = "there are too many to show whole; `glm-crew role list` shows all".into();
 }

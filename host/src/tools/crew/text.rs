@@ -32,25 +32,38 @@ pub(super) struct Generate {
 
 impl CrewTool for Generate {
     const NAME: &str = "glm_generate";
-    const DESCRIPTION: &str = "Ask a cheap GLM model anything: summarise, explain, draft. Answers in text.";
+    const DESCRIPTION: &str =
+        "Ask a cheap GLM model anything: summarise, explain, draft. Answers in text.";
     const EFFECT: Effect = Effect::Asks;
 
     async fn run(self, call: Call) -> Result<Output> {
         let settings = call.app.settings()?;
         let max_tokens = self.max_tokens.unwrap_or(4096);
         if !(1..=131_072).contains(&max_tokens) {
-            return Err(Code::InvalidArgument.error(format!("`max_tokens` is {max_tokens}. Pass 1 to 131072")));
+            return Err(Code::InvalidArgument
+                .error(format!("`max_tokens` is {max_tokens}. Pass 1 to 131072")));
         }
         let model = settings.model_for(self.model.as_deref(), catalog::FREE_MODEL);
         let files = attach(&call.app, &settings, &model, &self.prompt, self.files).await?;
-        let quoted =
-            files.iter().map(|Attachment { path, content }| format!("<file path={path:?}>\n{content}\n</file>\n\n"));
-        let question = Message::user(quoted.chain([settings.redact(&self.prompt)]).collect::<String>());
-        let system =
-            (!self.system_prompt.trim().is_empty()).then(|| Message::system(settings.redact(&self.system_prompt)));
-        let work =
-            Work::Ask { model, messages: system.into_iter().chain([question]).collect(), max_tokens: Some(max_tokens) };
-        let spec = Spec { effort: self.effort, ..Spec::new(&settings, Self::NAME, &self.prompt, work)? };
+        let quoted = files.iter().map(|Attachment { path, content }| {
+            format!("<file path={path:?}>\n{content}\n</file>\n\n")
+        });
+        let question = Message::user(
+            quoted
+                .chain([settings.redact(&self.prompt)])
+                .collect::<String>(),
+        );
+        let system = (!self.system_prompt.trim().is_empty())
+            .then(|| Message::system(settings.redact(&self.system_prompt)));
+        let work = Work::Ask {
+            model,
+            messages: system.into_iter().chain([question]).collect(),
+            max_tokens: Some(max_tokens),
+        };
+        let spec = Spec {
+            effort: self.effort,
+            ..Spec::new(&settings, Self::NAME, &self.prompt, work)?
+        };
         output(&call.app, &see_through(spec, settings, &call).await?)
     }
 }
@@ -79,9 +92,23 @@ impl CrewTool for CodeTool {
     const EFFECT: Effect = Effect::Asks;
 
     async fn run(self, call: Call) -> Result<Output> {
-        let Self { task, role, model, review_cycles, files, effort } = self;
-        let task = RoleTask { task, model, review_cycles: review_cycles.or(Some(1)), files, effort };
-        task.run_as(role.unwrap_or_else(|| "backend".into()), call).await
+        let Self {
+            task,
+            role,
+            model,
+            review_cycles,
+            files,
+            effort,
+        } = self;
+        let task = RoleTask {
+            task,
+            model,
+            review_cycles: review_cycles.or(Some(1)),
+            files,
+            effort,
+        };
+        task.run_as(role.unwrap_or_else(|| "backend".into()), call)
+            .await
     }
 }
 
@@ -113,15 +140,37 @@ impl RoleTask {
         let found = call.app.roles.find(&settings, &role, Kind::Worker).await?;
         let role = PinnedRole::of(&found, &settings, self.model.as_deref()).await?;
         let files = attach(&call.app, &settings, &role.model, &self.task, self.files).await?;
-        let spec = Spec::new(&settings, &found.name, &self.task, Work::Answer { role, review_cycles })?;
-        see_through(Spec { files, effort: self.effort, ..spec }, settings, &call).await
+        let spec = Spec::new(
+            &settings,
+            &found.name,
+            &self.task,
+            Work::Answer {
+                role,
+                review_cycles,
+            },
+        )?;
+        see_through(
+            Spec {
+                files,
+                effort: self.effort,
+                ..spec
+            },
+            settings,
+            &call,
+        )
+        .await
     }
 }
 
 async fn see_through(spec: Spec, settings: Arc<Settings>, call: &Call) -> Result<Job> {
-    jobs::text::start(&call.app, settings, spec, call.progress.clone())?.wait(call.patience, &call.cancel).await
+    jobs::text::start(&call.app, settings, spec, call.progress.clone())?
+        .wait(call.patience, &call.cancel)
+        .await
 }
 
 fn output(app: &App, job: &Job) -> Result<Output> {
-    Ok(Output { outlasted: (!job.is_finished()).then_some(job.id), ..result_of(app, job, 0)? })
+    Ok(Output {
+        outlasted: (!job.is_finished()).then_some(job.id),
+        ..result_of(app, job, 0)?
+    })
 }

@@ -26,7 +26,9 @@ const SPECIAL_V4: &[([u8; 4], u32)] = &[
 
 /// Every address of the URL's host, if all of them are public or the user has allowed the host.
 pub async fn checked(url: &Url, allowed_hosts: &[String]) -> Result<Vec<SocketAddr>> {
-    let (Some(host), Some(port), "http" | "https") = (url.host(), url.port_or_known_default(), url.scheme()) else {
+    let (Some(host), Some(port), "http" | "https") =
+        (url.host(), url.port_or_known_default(), url.scheme())
+    else {
         return Err(Code::InvalidArgument.error("a URL must start with http:// or https://"));
     };
     let addresses = match host {
@@ -34,7 +36,9 @@ pub async fn checked(url: &Url, allowed_hosts: &[String]) -> Result<Vec<SocketAd
         Host::Ipv6(address) => vec![(address, port).into()],
         Host::Domain(name) => tokio::net::lookup_host((name, port))
             .await
-            .map_err(|error| Code::InvalidArgument.error(format!("cannot resolve `{name}`: {error}")))?
+            .map_err(|error| {
+                Code::InvalidArgument.error(format!("cannot resolve `{name}`: {error}"))
+            })?
             .collect(),
     };
     judge(&host.to_string(), port, &addresses, allowed_hosts).map(|()| addresses)
@@ -42,7 +46,11 @@ pub async fn checked(url: &Url, allowed_hosts: &[String]) -> Result<Vec<SocketAd
 
 fn judge(host: &str, port: u16, addresses: &[SocketAddr], allowed_hosts: &[String]) -> Result<()> {
     let with_port = format!("{host}:{port}");
-    let named = |entry: &String| [host, &with_port].iter().any(|name| entry.trim().eq_ignore_ascii_case(name));
+    let named = |entry: &String| {
+        [host, &with_port]
+            .iter()
+            .any(|name| entry.trim().eq_ignore_ascii_case(name))
+    };
     match addresses.iter().map(SocketAddr::ip).find(|address| !is_public(*address)) {
         Some(address) if !allowed_hosts.iter().any(named) => Err(Code::Forbidden.error(format!(
             "`{host}` is {address}, which is not a public address. The user can add \"{with_port}\" to `allow_hosts` \
@@ -60,11 +68,15 @@ fn is_public(address: IpAddr) -> bool {
 }
 
 fn is_public_v4(address: Ipv4Addr) -> bool {
-    SPECIAL_V4.iter().all(|(start, bits)| (address.to_bits() ^ u32::from_be_bytes(*start)) >> (32 - bits) != 0)
+    SPECIAL_V4
+        .iter()
+        .all(|(start, bits)| (address.to_bits() ^ u32::from_be_bytes(*start)) >> (32 - bits) != 0)
 }
 
 fn is_public_v6(address: Ipv6Addr) -> bool {
-    let embedded = |high: u16, low: u16| is_public_v4(Ipv4Addr::from_bits(u32::from(high) << 16 | u32::from(low)));
+    let embedded = |high: u16, low: u16| {
+        is_public_v4(Ipv4Addr::from_bits(u32::from(high) << 16 | u32::from(low)))
+    };
     match address.segments() {
         // NAT64 and 6to4 lead to the IPv4 address inside them.
         [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => embedded(high, low),
@@ -92,7 +104,9 @@ mod tests {
     fn only_public_addresses_pass() {
         let refused = "0 127.1 0x7f.1 0177.0.0.1 10.1.2.3 100.127.0.1 169.254.0.1 172.31.255.255 192.168.0.1 224.0.0.1 \
                        255.255.255.255 [::] [::1] [::127.0.0.1] [fe80::1] [fd00::1] [ff02::1] [2001::1] [2001:db8::1]";
-        refused.split(' ').for_each(|host| assert!(!passes(host), "{host}"));
+        refused
+            .split(' ')
+            .for_each(|host| assert!(!passes(host), "{host}"));
         "11.0.0.1 100.128.0.1 172.32.0.1 223.0.0.1 [2600::1]"
             .split(' ')
             .for_each(|host| assert!(passes(host), "{host}"));
@@ -101,8 +115,12 @@ mod tests {
     #[test]
     fn one_private_address_among_many_refuses_a_host_unless_it_is_allowed() {
         let addresses = ["11.0.0.1:80", "10.0.0.1:80"].map(|address| address.parse().unwrap());
-        let allowed_by = |entry: &str| judge("db.test", 80, &addresses, &[entry.to_owned()]).is_ok();
-        assert_eq!(["DB.test", "db.test:80", "db.test:81", "test"].map(allowed_by), [true, true, false, false]);
+        let allowed_by =
+            |entry: &str| judge("db.test", 80, &addresses, &[entry.to_owned()]).is_ok();
+        assert_eq!(
+            ["DB.test", "db.test:80", "db.test:81", "test"].map(allowed_by),
+            [true, true, false, false]
+        );
     }
 
     proptest! {

@@ -22,7 +22,14 @@ const USUAL_PROGRAMS: &str = "awk cargo cat cmake cmp curl cut dart date df diff
     pytest python python3 rg ruby rustc sed sha256sum sort stat tail tr tree type uniq uv wc wget whereis which whoami \
     yarn yq";
 /// Refused among any program's arguments, as in `find . -exec rm -rf {} +`, unless the first word is allowed.
-const RECKLESS: &[&[&str]] = &[&["sudo"], &["su", "-"], &["rm", "-rf"], &["rm", "-fr"], &["chmod", "777"], &["mkfs"]];
+const RECKLESS: &[&[&str]] = &[
+    &["sudo"],
+    &["su", "-"],
+    &["rm", "-rf"],
+    &["rm", "-fr"],
+    &["chmod", "777"],
+    &["mkfs"],
+];
 const SHELL_OPERATORS: &[&str] = &["|", "||", "&&", ";", ">", ">>", "<", "2>&1"];
 
 #[derive(Deserialize, JsonSchema)]
@@ -37,13 +44,20 @@ pub async fn run_code(scope: Scope, RunCode { code, timeout }: RunCode) -> Resul
     check_text("code", &code, CODE_LIMIT)?;
     let root = scope.settings.root()?.to_string_lossy().into_owned();
     let command = Command {
-        env: vec![("PYTHONPATH".into(), root), ("PYTHONIOENCODING".into(), "utf-8".into())],
+        env: vec![
+            ("PYTHONPATH".into(), root),
+            ("PYTHONIOENCODING".into(), "utf-8".into()),
+        ],
         stdin: code.into_bytes(),
         timeout: time_limit(timeout)?,
         // Unbuffered, so that a time-out still shows what was printed.
         ..Command::new(["python3", "-u", "-"])
     };
-    Ok(outcome(scope.run(Area::Project, command).await?, Status::InternalError, json!({})))
+    Ok(outcome(
+        scope.run(Area::Project, command).await?,
+        Status::InternalError,
+        json!({}),
+    ))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -62,7 +76,11 @@ pub async fn run_command(scope: Scope, given: RunCommand) -> Result<Reply> {
     let argv = allowed_words(&given.command, &scope.settings.workspace)?;
     let expects_shell = expects_shell(&argv);
     let cwd = scope.folder(given.cwd).await?;
-    let command = Command { cwd, timeout: time_limit(given.timeout)?, ..Command::new(argv) };
+    let command = Command {
+        cwd,
+        timeout: time_limit(given.timeout)?,
+        ..Command::new(argv)
+    };
     let mut finished = scope.run(Area::Project, command).await?;
     if !given.capture_stderr {
         finished.stderr.clear();
@@ -79,21 +97,32 @@ pub async fn run_command(scope: Scope, given: RunCommand) -> Result<Reply> {
 pub fn allowed_words(command: &str, settings: &WorkspaceSection) -> Result<Vec<String>> {
     check_text("command", command, COMMAND_LIMIT)?;
     let words = shlex::split(command).filter(|words| !words.is_empty());
-    let words = words.ok_or_else(|| Code::InvalidArgument.error("`command` has an unclosed quote, or no program"))?;
+    let words = words.ok_or_else(|| {
+        Code::InvalidArgument.error("`command` has an unclosed quote, or no program")
+    })?;
     let mut allowed: Vec<&str> = match &settings.commands {
         Some(programs) => programs.iter().map(String::as_str).collect(),
         None => USUAL_PROGRAMS.split(' ').collect(),
     };
     allowed.extend(settings.extra_commands.iter().map(String::as_str));
 
-    let program = Path::new(&words[0]).file_name().and_then(|name| name.to_str()).unwrap_or(&words[0]);
+    let program = Path::new(&words[0])
+        .file_name()
+        .and_then(|name| name.to_str())
+        .unwrap_or(&words[0]);
     let occurs = |phrase: &[&str]| words.windows(phrase.len()).any(|run| run == phrase);
-    let embedded = RECKLESS.iter().filter(|phrase| occurs(phrase)).map(|phrase| phrase[0]);
+    let embedded = RECKLESS
+        .iter()
+        .filter(|phrase| occurs(phrase))
+        .map(|phrase| phrase[0]);
     if (program == "cd" || program.contains('=')) && !allowed.contains(&program) {
         return Err(Code::Forbidden
             .error("there is no shell. Pass the folder as `cwd`, and variables in the project's `env_file`"));
     }
-    let refused = [program].into_iter().chain(embedded).find(|name| !allowed.contains(name));
+    let refused = [program]
+        .into_iter()
+        .chain(embedded)
+        .find(|name| !allowed.contains(name));
     match refused {
         Some(name) => Err(Code::Forbidden.error(format!(
             "`{}` is not an allowed program. The user can add it to `extra_commands` under [workspace] in their \
@@ -109,11 +138,16 @@ fn outcome(finished: Finished, on_timeout: Status, mut data: Value) -> Reply {
     let (code, message) = match finished.exit_code {
         Some(0) => (Status::Success, "Exit code 0".to_owned()),
         Some(other) => (Status::InternalError, format!("Exit code {other}")),
-        None => {
-            (on_timeout, "Timed out, and ended with all that it had started. Raise `timeout`, up to 300".to_owned())
-        }
+        None => (
+            on_timeout,
+            "Timed out, and ended with all that it had started. Raise `timeout`, up to 300"
+                .to_owned(),
+        ),
     };
-    for (name, output) in [("stdout", finished.stdout.trim()), ("stderr", finished.stderr.trim())] {
+    for (name, output) in [
+        ("stdout", finished.stdout.trim()),
+        ("stderr", finished.stderr.trim()),
+    ] {
         if finished.exit_code.is_some() || !output.is_empty() {
             data[name] = output.into();
         }
@@ -122,10 +156,20 @@ fn outcome(finished: Finished, on_timeout: Status, mut data: Value) -> Reply {
         data["exit_code"] = exit_code.into();
     }
     data["timeout"] = finished.exit_code.is_none().into();
-    let reply = finished.hint.iter().fold(Reply::new(code, message, data), |reply, hint| reply.noting(hint));
-    if finished.cut { reply.cut("To see all of the output, have it written to a file and read that") } else { reply }
+    let reply = finished
+        .hint
+        .iter()
+        .fold(Reply::new(code, message, data), |reply, hint| {
+            reply.noting(hint)
+        });
+    if finished.cut {
+        reply.cut("To see all of the output, have it written to a file and read that")
+    } else {
+        reply
+    }
 }
 
 pub fn expects_shell(argv: &[String]) -> bool {
-    argv.iter().any(|word| SHELL_OPERATORS.contains(&word.as_str()))
+    argv.iter()
+        .any(|word| SHELL_OPERATORS.contains(&word.as_str()))
 }

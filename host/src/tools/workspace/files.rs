@@ -20,11 +20,22 @@ pub struct Read {
     offset: usize,
 }
 
-pub fn read(scope: &Scope, Read { path, encoding, offset }: Read) -> Result<Reply> {
+pub fn read(
+    scope: &Scope,
+    Read {
+        path,
+        encoding,
+        offset,
+    }: Read,
+) -> Result<Reply> {
     let named = Charset::named(&encoding)?;
     let bytes = scope.workspace()?.read(&path)?;
     // Clients fill in the default, so utf-8 cannot be told from no choice.
-    let charset = if named == Charset::UTF_8 { Charset::of(&bytes).context(&path)? } else { named };
+    let charset = if named == Charset::UTF_8 {
+        Charset::of(&bytes).context(&path)?
+    } else {
+        named
+    };
     let (content, next) = text_page(&scope.settings.redact(&charset.decode(&bytes)), offset);
     let data = json!({"content": content, "encoding": charset.name(), "size_bytes": bytes.len()});
     Ok(Reply::ok(format!("Read {path}"), data).continued_at(next))
@@ -40,7 +51,15 @@ pub struct Create {
     encoding: String,
 }
 
-pub fn create(scope: &Scope, Create { path, content, overwrite, encoding }: Create) -> Result<Reply> {
+pub fn create(
+    scope: &Scope,
+    Create {
+        path,
+        content,
+        overwrite,
+        encoding,
+    }: Create,
+) -> Result<Reply> {
     check_size("content", &content)?;
     let bytes = Charset::named(&encoding)?.encode(&content)?;
     scope.workspace()?.exclusively(|workspace| {
@@ -61,10 +80,23 @@ pub struct Edit {
     new_string: String,
 }
 
-pub fn edit(scope: &Scope, Edit { path, old_string, new_string }: Edit) -> Result<Reply> {
+pub fn edit(
+    scope: &Scope,
+    Edit {
+        path,
+        old_string,
+        new_string,
+    }: Edit,
+) -> Result<Reply> {
     check_size("new_string", &new_string)?;
-    let backup = scope.workspace()?.edit(&path, &old_string, &new_string)?.map(|backup| backup.display().to_string());
-    Ok(Reply::ok(format!("Edited {path}"), json!({"changes": 1, "backup_path": backup})))
+    let backup = scope
+        .workspace()?
+        .edit(&path, &old_string, &new_string)?
+        .map(|backup| backup.display().to_string());
+    Ok(Reply::ok(
+        format!("Edited {path}"),
+        json!({"changes": 1, "backup_path": backup}),
+    ))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -73,8 +105,14 @@ pub struct Delete {
 }
 
 pub fn delete(scope: &Scope, Delete { path }: Delete) -> Result<Reply> {
-    let backup = scope.workspace()?.delete(&path)?.map(|backup| backup.display().to_string());
-    Ok(Reply::ok(format!("Deleted {path}"), json!({"backup_path": backup})))
+    let backup = scope
+        .workspace()?
+        .delete(&path)?
+        .map(|backup| backup.display().to_string());
+    Ok(Reply::ok(
+        format!("Deleted {path}"),
+        json!({"backup_path": backup}),
+    ))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -88,8 +126,7 @@ pub struct RollBack {
 pub fn roll_back(scope: &Scope, RollBack { path, version }: RollBack) -> Result<Reply> {
     let restored = scope.workspace()?.roll_back(&path, version)?;
     let ambiguous = !restored.namesakes.is_empty();
-    let data =
-        json!({"restored_from": restored.from.to_string_lossy(), "version": restored.version, "ambiguous": ambiguous});
+    let data = json!({"restored_from": restored.from.to_string_lossy(), "version": restored.version, "ambiguous": ambiguous});
     let reply = Reply::ok(format!("Restored {path}"), data);
     if !ambiguous {
         return Ok(reply);
@@ -103,7 +140,10 @@ pub fn roll_back(scope: &Scope, RollBack { path, version }: RollBack) -> Result<
 
 fn check_size(name: &str, text: &str) -> Result<()> {
     if text.len() as u64 > FILE_LIMIT {
-        return Err(Code::InvalidArgument.error(format!("`{name}` is over the limit of {} MiB", FILE_LIMIT >> 20)));
+        return Err(Code::InvalidArgument.error(format!(
+            "`{name}` is over the limit of {} MiB",
+            FILE_LIMIT >> 20
+        )));
     }
     Ok(())
 }

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::error::Error as _;
 
-use reqwest::header::{ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION, USER_AGENT};
+use reqwest::header::{
+    ACCEPT, CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, LOCATION, USER_AGENT,
+};
 use reqwest::{Method, Response, StatusCode, redirect};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -42,11 +44,23 @@ pub async fn request(scope: Scope, given: Request) -> Result<Reply> {
     let (limit, offset) = (time_limit(given.timeout)?, given.offset);
     let hop = Hop::first(given)?;
     let repeatable = hop.method.is_safe();
-    let exchange =
-        async { present(hop.follow(&scope.settings.workspace.allow_hosts).await?, offset, repeatable).await };
-    let in_time = scope.unless_cancelled(tokio::time::timeout(limit, exchange)).await?;
-    in_time
-        .map_err(|_| Code::Timeout.error(format!("no complete response in {} s. Raise `timeout`", limit.as_secs())))?
+    let exchange = async {
+        present(
+            hop.follow(&scope.settings.workspace.allow_hosts).await?,
+            offset,
+            repeatable,
+        )
+        .await
+    };
+    let in_time = scope
+        .unless_cancelled(tokio::time::timeout(limit, exchange))
+        .await?;
+    in_time.map_err(|_| {
+        Code::Timeout.error(format!(
+            "no complete response in {} s. Raise `timeout`",
+            limit.as_secs()
+        ))
+    })?
 }
 
 struct Hop {
@@ -60,39 +74,77 @@ impl Hop {
     fn first(given: Request) -> Result<Self> {
         let invalid = |what: String| Code::InvalidArgument.error(text::head(&what, 300));
         check_text("url", &given.url, URL_LIMIT)?;
-        let url = Url::parse(&given.url).map_err(|error| invalid(format!("`url` is not valid: {error}")))?;
-        let method = given.method.trim().to_uppercase().parse().ok().filter(|method| method != Method::CONNECT);
-        let method = method.ok_or_else(|| invalid("`method` must be one such as GET or POST".into()))?;
+        let url = Url::parse(&given.url)
+            .map_err(|error| invalid(format!("`url` is not valid: {error}")))?;
+        let method = given
+            .method
+            .trim()
+            .to_uppercase()
+            .parse()
+            .ok()
+            .filter(|method| method != Method::CONNECT);
+        let method =
+            method.ok_or_else(|| invalid("`method` must be one such as GET or POST".into()))?;
         let mut headers = HeaderMap::new();
         for (name, value) in given.headers.unwrap_or_default() {
-            let header = HeaderName::try_from(name.trim()).ok().zip(HeaderValue::try_from(value.trim()).ok());
+            let header = HeaderName::try_from(name.trim())
+                .ok()
+                .zip(HeaderValue::try_from(value.trim()).ok());
             header
                 .and_then(|(name, value)| headers.try_append(name, value).ok())
-                .ok_or_else(|| invalid(format!("the header `{name}` has a character that HTTP does not allow")))?;
+                .ok_or_else(|| {
+                    invalid(format!(
+                        "the header `{name}` has a character that HTTP does not allow"
+                    ))
+                })?;
         }
         headers.remove(CONTENT_LENGTH);
-        let body = given.body.map(|body| body.as_str().map_or_else(|| body.to_string(), str::to_owned));
+        let body = given.body.map(|body| {
+            body.as_str()
+                .map_or_else(|| body.to_string(), str::to_owned)
+        });
         if let Some(body) = &body {
             if body.len() > BODY_LIMIT {
-                return Err(invalid(format!("`body` is over the limit of {} MiB", BODY_LIMIT >> 20)));
+                return Err(invalid(format!(
+                    "`body` is over the limit of {} MiB",
+                    BODY_LIMIT >> 20
+                )));
             }
             // The schema can give `body` only one type, so JSON often arrives as a string.
-            let is_json = matches!(serde_json::from_str(body), Ok(Value::Object(_) | Value::Array(_)));
-            let kind = if is_json { "application/json" } else { "text/plain; charset=utf-8" };
-            headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(kind));
+            let is_json = matches!(
+                serde_json::from_str(body),
+                Ok(Value::Object(_) | Value::Array(_))
+            );
+            let kind = if is_json {
+                "application/json"
+            } else {
+                "text/plain; charset=utf-8"
+            };
+            headers
+                .entry(CONTENT_TYPE)
+                .or_insert(HeaderValue::from_static(kind));
         }
-        Ok(Self { method, url, headers, body })
+        Ok(Self {
+            method,
+            url,
+            headers,
+            body,
+        })
     }
 
     async fn follow(mut self, allowed_hosts: &[String]) -> Result<Response> {
         let mut response = self.send(allowed_hosts).await?;
         for _ in 0..REDIRECT_LIMIT {
-            let Some(target) = redirection(&response) else { return Ok(response) };
+            let Some(target) = redirection(&response) else {
+                return Ok(response);
+            };
             self.redirect(response.status(), target);
             response = self.send(allowed_hosts).await.context("after a redirect")?;
         }
         match redirection(&response) {
-            Some(_) => Err(Code::Internal.error(format!("the server redirected more than {REDIRECT_LIMIT} times"))),
+            Some(_) => Err(Code::Internal.error(format!(
+                "the server redirected more than {REDIRECT_LIMIT} times"
+            ))),
             None => Ok(response),
         }
     }
@@ -106,8 +158,13 @@ impl Hop {
             .redirect(redirect::Policy::none())
             .build()
             .map_err(failure)?;
-        let request = client.request(self.method.clone(), self.url.clone()).headers(self.headers.clone());
-        let request = self.body.iter().fold(request, |request, body| request.body(body.clone()));
+        let request = client
+            .request(self.method.clone(), self.url.clone())
+            .headers(self.headers.clone());
+        let request = self
+            .body
+            .iter()
+            .fold(request, |request, body| request.body(body.clone()));
         request.send().await.map_err(failure)
     }
 
@@ -123,15 +180,23 @@ impl Hop {
         }
         if target.origin() != self.url.origin() {
             // Any other header may be a credential meant for the first server.
-            let harmless = self.headers.iter().filter(|(name, _)| [ACCEPT, CONTENT_TYPE, USER_AGENT].contains(name));
-            self.headers = harmless.map(|(name, value)| (name.clone(), value.clone())).collect();
+            let harmless = self
+                .headers
+                .iter()
+                .filter(|(name, _)| [ACCEPT, CONTENT_TYPE, USER_AGENT].contains(name));
+            self.headers = harmless
+                .map(|(name, value)| (name.clone(), value.clone()))
+                .collect();
         }
         self.url = target;
     }
 }
 
 fn redirection(response: &Response) -> Option<Url> {
-    let location = response.headers().get(LOCATION).filter(|_| response.status().is_redirection())?;
+    let location = response
+        .headers()
+        .get(LOCATION)
+        .filter(|_| response.status().is_redirection())?;
     response.url().join(&text::decode(location.as_bytes())).ok()
 }
 
@@ -145,10 +210,21 @@ async fn present(mut response: Response, offset: usize, repeatable: bool) -> Res
     let capped = bytes.len() > BODY_LIMIT;
     bytes.truncate(BODY_LIMIT);
 
-    let joined = |name| response.headers().get_all(name).iter().map(|value| text::decode(value.as_bytes()));
-    let headers: BTreeMap<&str, String> =
-        response.headers().keys().map(|name| (name.as_str(), joined(name).collect::<Vec<_>>().join(", "))).collect();
-    let label = headers.get("content-type").and_then(|kind| kind.split_once("charset="));
+    let joined = |name| {
+        response
+            .headers()
+            .get_all(name)
+            .iter()
+            .map(|value| text::decode(value.as_bytes()))
+    };
+    let headers: BTreeMap<&str, String> = response
+        .headers()
+        .keys()
+        .map(|name| (name.as_str(), joined(name).collect::<Vec<_>>().join(", ")))
+        .collect();
+    let label = headers
+        .get("content-type")
+        .and_then(|kind| kind.split_once("charset="));
     let charset = label.and_then(|(_, label)| Charset::named(label.trim_matches(['"', ';'])).ok());
     let text = charset.unwrap_or(Charset::UTF_8).decode(&bytes);
     let (body, next) = match serde_json::from_str(&text) {
@@ -160,7 +236,11 @@ async fn present(mut response: Response, offset: usize, repeatable: bool) -> Res
     };
 
     let status = response.status();
-    let code = if status.is_success() { Status::Success } else { Status::InternalError };
+    let code = if status.is_success() {
+        Status::Success
+    } else {
+        Status::InternalError
+    };
     let reply = Reply::new(
         code,
         format!("HTTP {status}"),
@@ -168,14 +248,20 @@ async fn present(mut response: Response, offset: usize, repeatable: bool) -> Res
     );
     Ok(match next {
         Some(_) if !repeatable => reply.cut("Fetching the rest would send the request again"),
-        None if capped => reply.cut(&format!("Only the first {} MiB of a body are read", BODY_LIMIT >> 20)),
+        None if capped => reply.cut(&format!(
+            "Only the first {} MiB of a body are read",
+            BODY_LIMIT >> 20
+        )),
         next => reply.continued_at(next),
     })
 }
 
 fn failure(error: reqwest::Error) -> Error {
     let causes = std::iter::successors(error.source(), |cause| (*cause).source());
-    let cause = causes.last().map(ToString::to_string).unwrap_or_else(|| error.without_url().to_string());
+    let cause = causes
+        .last()
+        .map(ToString::to_string)
+        .unwrap_or_else(|| error.without_url().to_string());
     Code::Internal.error(format!("the request failed: {cause}"))
 }
 

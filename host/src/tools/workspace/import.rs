@@ -27,7 +27,10 @@ pub fn import(app: &App) -> Result<Report> {
     let settings = app.settings()?;
     let project = settings.project_key();
     let workspace = Workspace::project(&settings, &app.store)?;
-    let mut report = Report { backups: workspace.old_backup_count(), ..Report::default() };
+    let mut report = Report {
+        backups: workspace.old_backup_count(),
+        ..Report::default()
+    };
     app.store.write_synced(|store| {
         for (file, take) in old_files(&workspace) {
             let name = file.to_string_lossy();
@@ -37,7 +40,15 @@ pub fn import(app: &App) -> Result<Report> {
             }
             let taken = workspace.read_own(&file, FILE_LIMIT).and_then(|bytes| {
                 let text = settings.redact(&text::decode(&bytes));
-                take(&mut Import { store, settings: &settings, file: &file, report: &mut report }, text.trim())
+                take(
+                    &mut Import {
+                        store,
+                        settings: &settings,
+                        file: &file,
+                        report: &mut report,
+                    },
+                    text.trim(),
+                )
             });
             match taken {
                 Ok(()) => mark(store, &project, &name)?,
@@ -53,11 +64,17 @@ pub fn import(app: &App) -> Result<Report> {
 /// Imports unless that has been tried in this project, and says what came of it, if anything did.
 pub(super) fn on_first_use(app: &App) -> Option<String> {
     let project = app.settings().ok()?.project_key();
-    if app.store.read(|store| is_marked(store, &project, "")).ok()? {
+    if app
+        .store
+        .read(|store| is_marked(store, &project, ""))
+        .ok()?
+    {
         return None;
     }
     // A failure, such as a refused root, is the call's own to report if it matters to it.
-    let report = import(app).ok().filter(|report| report.count() + report.skipped.len() > 0)?;
+    let report = import(app)
+        .ok()
+        .filter(|report| report.count() + report.skipped.len() > 0)?;
     tracing::warn!("{report}");
     Some(text::one_line(&report.to_string()))
 }
@@ -85,28 +102,52 @@ impl Report {
     }
 
     fn skip(&mut self, file: &Path, reason: impl Display) {
-        let [file, reason] = [file.display().to_string(), reason.to_string()].map(|part| text::one_line(&part));
-        self.skipped.push(Skipped { file, reason: text::head(&reason, 300) });
+        let [file, reason] =
+            [file.display().to_string(), reason.to_string()].map(|part| text::one_line(&part));
+        self.skipped.push(Skipped {
+            file,
+            reason: text::head(&reason, 300),
+        });
     }
 }
 
 impl Display for Report {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { notes, actions, schedules, backups, .. } = self;
+        let Self {
+            notes,
+            actions,
+            schedules,
+            backups,
+            ..
+        } = self;
         write!(
             formatter,
             "Imported from antigravity_glm_mcp: notes {notes}, logged calls {actions}, schedules {schedules}."
         )?;
         if *schedules > 0 {
-            write!(formatter, "\nThe schedules are paused; start each with glm_schedule_task, action `resume`.")?;
+            write!(
+                formatter,
+                "\nThe schedules are paused; start each with glm_schedule_task, action `resume`."
+            )?;
         }
         if *backups > 0 {
-            write!(formatter, "\nOld backups that glm_file_rollback can restore: {backups}.")?;
+            write!(
+                formatter,
+                "\nOld backups that glm_file_rollback can restore: {backups}."
+            )?;
         }
         if !self.imported_before.is_empty() {
-            write!(formatter, "\nImported earlier: {}.", self.imported_before.join(", "))?;
+            write!(
+                formatter,
+                "\nImported earlier: {}.",
+                self.imported_before.join(", ")
+            )?;
         }
-        self.skipped.iter().try_for_each(|Skipped { file, reason }| write!(formatter, "\nSkipped in {file}: {reason}."))
+        self.skipped
+            .iter()
+            .try_for_each(|Skipped { file, reason }| {
+                write!(formatter, "\nSkipped in {file}: {reason}.")
+            })
     }
 }
 
@@ -114,9 +155,19 @@ type Take = fn(&mut Import, &str) -> Result<()>;
 
 fn old_files(workspace: &Workspace) -> Vec<(PathBuf, Take)> {
     let mut memory = workspace.list_own(Path::new("data/memory"));
-    memory.retain(|file| file.extension().is_some_and(|extension| extension == "json"));
-    let others = [("data/action_logs.jsonl".into(), actions as Take), ("data/schedule.json".into(), schedules)];
-    memory.into_iter().map(|file| (file, notes as Take)).chain(others).collect()
+    memory.retain(|file| {
+        file.extension()
+            .is_some_and(|extension| extension == "json")
+    });
+    let others = [
+        ("data/action_logs.jsonl".into(), actions as Take),
+        ("data/schedule.json".into(), schedules),
+    ];
+    memory
+        .into_iter()
+        .map(|file| (file, notes as Take))
+        .chain(others)
+        .collect()
 }
 
 /// The import of one file.
@@ -132,7 +183,10 @@ impl Import<'_> {
     fn sound<T>(&mut self, records: impl Iterator<Item = serde_json::Result<T>>) -> Vec<T> {
         let (sound, damaged): (Vec<_>, Vec<_>) = records.partition(Result::is_ok);
         if let Some(Err(example)) = damaged.first() {
-            self.report.skip(self.file, format!("damaged records: {} (the first: {example})", damaged.len()));
+            self.report.skip(
+                self.file,
+                format!("damaged records: {} (the first: {example})", damaged.len()),
+            );
         }
         sound.into_iter().flatten().collect()
     }
@@ -145,13 +199,26 @@ fn notes(import: &mut Import, text: &str) -> Result<()> {
         created_at: Option<DateTime>,
         expires_at: Option<f64>,
     }
-    let category = import.file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    let category = import
+        .file
+        .file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned();
     let records = whole::<Map<String, Value>>(text)?.into_iter();
     for (key, old) in import.sound(records.map(|(key, note)| Ok((key, Old::deserialize(note)?)))) {
-        let expires_at = old.expires_at.map(|seconds| (seconds * 1000.0).round() as i64);
-        let note =
-            Note { key, category: category.clone(), created_at: moment(old.created_at), expires_at, value: old.value };
-        import.report.notes += usize::from(note.insert(import.store, &import.settings.project_key())?);
+        let expires_at = old
+            .expires_at
+            .map(|seconds| (seconds * 1000.0).round() as i64);
+        let note = Note {
+            key,
+            category: category.clone(),
+            created_at: moment(old.created_at),
+            expires_at,
+            value: old.value,
+        };
+        import.report.notes +=
+            usize::from(note.insert(import.store, &import.settings.project_key())?);
     }
     Ok(())
 }
@@ -168,11 +235,29 @@ fn actions(import: &mut Import, text: &str) -> Result<()> {
         error: Option<String>,
         timestamp: Option<DateTime>,
     }
-    let latest = text.lines().rev().filter(|line| !line.trim().is_empty()).take(ACTIONS_KEPT);
-    for old in import.sound(latest.map(serde_json::from_str::<Old>)).iter().rev() {
-        let (tool, arguments, error) = (&text::head(&old.action, 100), &old.params, old.error.as_deref());
-        let action =
-            Action { at: moment(old.timestamp), tool, arguments, success: old.success, seconds: old.duration, error };
+    let latest = text
+        .lines()
+        .rev()
+        .filter(|line| !line.trim().is_empty())
+        .take(ACTIONS_KEPT);
+    for old in import
+        .sound(latest.map(serde_json::from_str::<Old>))
+        .iter()
+        .rev()
+    {
+        let (tool, arguments, error) = (
+            &text::head(&old.action, 100),
+            &old.params,
+            old.error.as_deref(),
+        );
+        let action = Action {
+            at: moment(old.timestamp),
+            tool,
+            arguments,
+            success: old.success,
+            seconds: old.duration,
+            error,
+        };
         action.insert(import.store, import.settings)?;
         import.report.actions += 1;
     }
@@ -192,13 +277,18 @@ fn schedules(import: &mut Import, text: &str) -> Result<()> {
         let schedule = Schedule {
             id: old.id,
             name: old.name,
-            timing: Timing { cron: Some(old.cron), once_at: None, time_zone: None },
+            timing: Timing {
+                cron: Some(old.cron),
+                once_at: None,
+                time_zone: None,
+            },
             command: old.command,
             agent: import.settings.agent.clone(),
             created_at: moment(old.created_at),
             next_run: None,
         };
-        import.report.schedules += usize::from(schedule.insert(import.store, &import.settings.project_key())?);
+        import.report.schedules +=
+            usize::from(schedule.insert(import.store, &import.settings.project_key())?);
     }
     Ok(())
 }
@@ -209,7 +299,9 @@ fn whole<T: DeserializeOwned + Default>(text: &str) -> Result<T> {
         return Ok(T::default());
     }
     serde_json::from_str(text).map_err(|error| {
-        Code::InvalidArgument.error(format!("the whole file ({error}). Repair it, then run `glm-crew import`"))
+        Code::InvalidArgument.error(format!(
+            "the whole file ({error}). Repair it, then run `glm-crew import`"
+        ))
     })
 }
 
@@ -219,10 +311,15 @@ fn moment(local: Option<DateTime>) -> i64 {
 }
 
 fn is_marked(connection: &Connection, project: &str, file: &str) -> Result<bool> {
-    Ok(connection.prepare_cached("SELECT 1 FROM imports WHERE project = ? AND file = ?")?.exists([project, file])?)
+    Ok(connection
+        .prepare_cached("SELECT 1 FROM imports WHERE project = ? AND file = ?")?
+        .exists([project, file])?)
 }
 
 fn mark(connection: &Connection, project: &str, file: &str) -> Result<()> {
-    connection.execute("INSERT OR IGNORE INTO imports (project, file) VALUES (?, ?)", [project, file])?;
+    connection.execute(
+        "INSERT OR IGNORE INTO imports (project, file) VALUES (?, ?)",
+        [project, file],
+    )?;
     Ok(())
 }

@@ -31,17 +31,37 @@ impl Action<'_> {
     pub fn insert(&self, connection: &Connection, settings: &Settings) -> Result<()> {
         let arguments = redact::arguments(settings, self.arguments).to_string();
         let error = self.error.map(|error| redact::free_text(settings, error));
-        let row = params![settings.project_key(), self.at, self.tool, arguments, self.success, self.seconds, error];
-        let insert =
-            "INSERT INTO actions (project, at, tool, params, success, duration, error) VALUES (?, ?, ?, ?, ?, ?, ?)";
+        let row = params![
+            settings.project_key(),
+            self.at,
+            self.tool,
+            arguments,
+            self.success,
+            self.seconds,
+            error
+        ];
+        let insert = "INSERT INTO actions (project, at, tool, params, success, duration, error) VALUES (?, ?, ?, ?, ?, ?, ?)";
         connection.prepare_cached(insert)?.execute(row)?;
         Ok(())
     }
 }
 
-pub fn record(scope: &Scope, tool: &str, arguments: &Arguments, took: Duration, error: Option<&str>) -> Result<()> {
+pub fn record(
+    scope: &Scope,
+    tool: &str,
+    arguments: &Arguments,
+    took: Duration,
+    error: Option<&str>,
+) -> Result<()> {
     let seconds = took.as_millis() as f64 / 1000.0;
-    let action = Action { at: store::now(), tool, arguments, success: error.is_none(), seconds, error };
+    let action = Action {
+        at: store::now(),
+        tool,
+        arguments,
+        success: error.is_none(),
+        seconds,
+        error,
+    };
     scope.store().write(|store| {
         action.insert(store, &scope.settings)?;
         let mut trim = store.prepare_cached(
@@ -63,7 +83,14 @@ pub struct List {
     action_filter: Option<String>,
 }
 
-pub fn list(scope: &Scope, List { limit, offset, action_filter }: List) -> Result<Reply> {
+pub fn list(
+    scope: &Scope,
+    List {
+        limit,
+        offset,
+        action_filter,
+    }: List,
+) -> Result<Reply> {
     if limit == 0 {
         return Err(Code::InvalidArgument.error("`limit` must be at least 1"));
     }
@@ -76,7 +103,10 @@ pub fn list(scope: &Scope, List { limit, offset, action_filter }: List) -> Resul
         Ok(query.query_map(chosen, shown)?.collect::<rusqlite::Result<_>>()?)
     })?;
     let (logs, next) = page(records, 0, limit);
-    let reply = Reply::ok(format!("Calls: {}", logs.len()), json!({"logs": logs, "total": logs.len()}));
+    let reply = Reply::ok(
+        format!("Calls: {}", logs.len()),
+        json!({"logs": logs, "total": logs.len()}),
+    );
     Ok(reply.continued_at(next.map(|next| offset + next)))
 }
 

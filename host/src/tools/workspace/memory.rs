@@ -28,7 +28,14 @@ pub struct Note {
 impl Note {
     /// Stores the note, unless there is one of its key and category. Says whether it did.
     pub fn insert(&self, connection: &Connection, project: &str) -> Result<bool> {
-        let row = params![project, self.key, self.category, self.created_at, self.expires_at, self.value];
+        let row = params![
+            project,
+            self.key,
+            self.category,
+            self.created_at,
+            self.expires_at,
+            self.value
+        ];
         Ok(connection.execute("INSERT OR IGNORE INTO notes (project, key, category, created_at, expires_at, value) VALUES (?, ?, ?, ?, ?, ?)", row)? > 0)
     }
 
@@ -53,16 +60,33 @@ pub struct Save {
     ttl_hours: Option<u32>,
 }
 
-pub fn save(scope: &Scope, Save { key, value, category, ttl_hours }: Save) -> Result<Reply> {
+pub fn save(
+    scope: &Scope,
+    Save {
+        key,
+        value,
+        category,
+        ttl_hours,
+    }: Save,
+) -> Result<Reply> {
     check_text("key", &key, KEY_LIMIT)?;
     check_category(Some(&category))?;
     if value.len() > VALUE_LIMIT {
-        return Err(Code::InvalidArgument.error("`value` is over the limit of 1 MiB. Keep it in a file instead"));
+        return Err(Code::InvalidArgument
+            .error("`value` is over the limit of 1 MiB. Keep it in a file instead"));
     }
     let (project, now) = (scope.project(), store::now());
-    let expires_at = ttl_hours.filter(|hours| *hours > 0).map(|hours| now + i64::from(hours) * 3_600_000);
+    let expires_at = ttl_hours
+        .filter(|hours| *hours > 0)
+        .map(|hours| now + i64::from(hours) * 3_600_000);
     let [key, value] = [key, value].map(|text| scope.settings.redact(&text));
-    let note = Note { key, category, created_at: now, expires_at, value };
+    let note = Note {
+        key,
+        category,
+        created_at: now,
+        expires_at,
+        value,
+    };
     scope.store().write_synced(|store| {
         store.execute(
             "DELETE FROM notes WHERE project = ? AND (expires_at <= ? OR (key = ? AND category = ?))",
@@ -78,7 +102,10 @@ pub fn save(scope: &Scope, Save { key, value, category, ttl_hours }: Save) -> Re
         }
         Ok(())
     })?;
-    Ok(Reply::ok("Saved", json!({"key": note.key, "category": note.category})))
+    Ok(Reply::ok(
+        "Saved",
+        json!({"key": note.key, "category": note.category}),
+    ))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -90,8 +117,17 @@ pub struct Get {
     offset: usize,
 }
 
-pub fn get(scope: &Scope, Get { key, category, offset }: Get) -> Result<Reply> {
-    let note = scope.store().read(|store| find(store, &scope.project(), &key, category.as_deref()))?;
+pub fn get(
+    scope: &Scope,
+    Get {
+        key,
+        category,
+        offset,
+    }: Get,
+) -> Result<Reply> {
+    let note = scope
+        .store()
+        .read(|store| find(store, &scope.project(), &key, category.as_deref()))?;
     let (value, next) = text_page(&note.value, offset);
     let mut data = json!({"value": value, "created_at": local_time(note.created_at), "category": note.category});
     if let Some(expiry) = note.expires_at {
@@ -110,7 +146,14 @@ pub struct List {
     offset: usize,
 }
 
-pub fn list(scope: &Scope, List { category, limit, offset }: List) -> Result<Reply> {
+pub fn list(
+    scope: &Scope,
+    List {
+        category,
+        limit,
+        offset,
+    }: List,
+) -> Result<Reply> {
     check_category(category.as_deref())?;
     if !(1..=100).contains(&limit) {
         return Err(Code::InvalidArgument.error("`limit` must be from 1 to 100"));
@@ -126,8 +169,11 @@ pub fn list(scope: &Scope, List { category, limit, offset }: List) -> Result<Rep
     })?;
     let entry = |note: &Note| json!({"key": note.key, "category": note.category, "created_at": local_time(note.created_at), "preview": note.value});
     let (entries, next) = page(notes.iter().map(entry), offset, limit);
-    Ok(Reply::ok(format!("Notes: {}", notes.len()), json!({"entries": entries, "total": notes.len()}))
-        .continued_at(next))
+    Ok(Reply::ok(
+        format!("Notes: {}", notes.len()),
+        json!({"entries": entries, "total": notes.len()}),
+    )
+    .continued_at(next))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -140,8 +186,10 @@ pub fn delete(scope: &Scope, Delete { key, category }: Delete) -> Result<Reply> 
     let project = scope.project();
     scope.store().write_synced(|store| {
         let category = find(store, &project, &key, category.as_deref())?.category;
-        store
-            .execute("DELETE FROM notes WHERE project = ? AND key = ? AND category = ?", [&project, &key, &category])?;
+        store.execute(
+            "DELETE FROM notes WHERE project = ? AND key = ? AND category = ?",
+            [&project, &key, &category],
+        )?;
         Ok(Reply::ok(format!("Deleted from {category}"), Value::Null))
     })
 }
@@ -158,14 +206,18 @@ fn find(connection: &Connection, project: &str, key: &str, category: Option<&str
         Note::from_row,
     );
     note.optional()?.ok_or_else(|| {
-        Code::NotFound.error(format!("there is no note `{}`. glm_memory_list shows the keys", text::head(key, 100)))
+        Code::NotFound.error(format!(
+            "there is no note `{}`. glm_memory_list shows the keys",
+            text::head(key, 100)
+        ))
     })
 }
 
 fn check_category(category: Option<&str>) -> Result<()> {
     let allowed = |character: char| character.is_ascii_alphanumeric() || "_-".contains(character);
     if category.is_some_and(|name| !(1..=250).contains(&name.len()) || !name.chars().all(allowed)) {
-        return Err(Code::InvalidArgument.error("`category` is 1 to 250 of the characters a-z, A-Z, 0-9, _ and -"));
+        return Err(Code::InvalidArgument
+            .error("`category` is 1 to 250 of the characters a-z, A-Z, 0-9, _ and -"));
     }
     Ok(())
 }

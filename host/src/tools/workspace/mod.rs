@@ -102,19 +102,30 @@ impl Scope {
 
     /// The resolved path of a folder argument, by default the root.
     async fn folder(&self, path: Option<String>) -> Result<PathBuf> {
-        self.with_workspace(|workspace| workspace.folder(&path.unwrap_or_default())).await
+        self.with_workspace(|workspace| workspace.folder(&path.unwrap_or_default()))
+            .await
     }
 
     async fn run(&self, area: Area, command: Command) -> Result<Finished> {
-        self.unless_cancelled(sandbox::run(&self.settings, &area, command)).await?
+        self.unless_cancelled(sandbox::run(&self.settings, &area, command))
+            .await?
     }
 
     async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T> {
-        self.call.cancel.run_until_cancelled(work).await.ok_or_else(|| Code::Cancelled.error("the call was cancelled"))
+        self.call
+            .cancel
+            .run_until_cancelled(work)
+            .await
+            .ok_or_else(|| Code::Cancelled.error("the call was cancelled"))
     }
 }
 
-fn blocking<A>(name: &'static str, effect: Effect, run: fn(&Scope, A) -> Result<Reply>, description: &str) -> Tool
+fn blocking<A>(
+    name: &'static str,
+    effect: Effect,
+    run: fn(&Scope, A) -> Result<Reply>,
+    description: &str,
+) -> Tool
 where
     A: DeserializeOwned + JsonSchema + Send + 'static,
 {
@@ -139,11 +150,25 @@ where
         let start = move |scope, given| {
             let remark = arguments::screen(&shape, &given)?;
             let running = run(scope, arguments::parse(&shape, given)?);
-            Ok(running.map_ok(move |reply| remark.iter().fold(reply, |reply, remark| reply.noting(remark))).boxed())
+            Ok(running
+                .map_ok(move |reply| {
+                    remark
+                        .iter()
+                        .fold(reply, |reply, remark| reply.noting(remark))
+                })
+                .boxed())
         };
-        answer(name, call, given, Box::new(start)).map(|answered| answered.unwrap_or_else(failed)).boxed()
+        answer(name, call, given, Box::new(start))
+            .map(|answered| answered.unwrap_or_else(failed))
+            .boxed()
     };
-    Tool { name: name.into(), description: description.into(), effect, schema, handler: Arc::new(handler) }
+    Tool {
+        name: name.into(),
+        description: description.into(),
+        effect,
+        schema,
+        handler: Arc::new(handler),
+    }
 }
 
 type Start = Box<dyn FnOnce(Scope, Arguments) -> Result<BoxFuture<'static, Result<Reply>>> + Send>;
@@ -151,7 +176,10 @@ type Start = Box<dyn FnOnce(Scope, Arguments) -> Result<BoxFuture<'static, Resul
 /// What surrounds every call: the import before it, then the log and the envelope.
 async fn answer(name: &'static str, call: Call, given: Arguments, start: Start) -> Result<Output> {
     let started = Instant::now();
-    let scope = Scope { settings: call.app.settings()?, call };
+    let scope = Scope {
+        settings: call.app.settings()?,
+        call,
+    };
     let app = scope.call.app.clone();
     let imported = spawn_blocking(move || import::on_first_use(&app)).await?;
     let outcome = async { start(scope.clone(), given.clone())?.await }.await;
@@ -165,13 +193,19 @@ async fn answer(name: &'static str, call: Call, given: Arguments, start: Start) 
         if let Some(note) = imported {
             reply = reply.noting(&note);
         }
-        Output { is_error: !reply.success, ..Output::new([scope.settings.redact(&reply.render())]) }
+        Output {
+            is_error: !reply.success,
+            ..Output::new([scope.settings.redact(&reply.render())])
+        }
     };
     Ok(spawn_blocking(finish).await?)
 }
 
 fn failed(error: Error) -> Output {
-    Output { is_error: true, ..Output::new([Reply::from(error).render()]) }
+    Output {
+        is_error: true,
+        ..Output::new([Reply::from(error).render()])
+    }
 }
 
 /// A `timeout` argument, cut to five minutes.
@@ -188,9 +222,10 @@ fn check_text(name: &str, text: &str, limit: usize) -> Result<()> {
         return Err(Code::InvalidArgument.error(format!("`{name}` is empty")));
     }
     if text.len() > limit {
-        return Err(
-            Code::InvalidArgument.error(format!("`{name}` has {} bytes, over the limit of {limit}", text.len()))
-        );
+        return Err(Code::InvalidArgument.error(format!(
+            "`{name}` has {} bytes, over the limit of {limit}",
+            text.len()
+        )));
     }
     Ok(())
 }

@@ -36,23 +36,38 @@ pub struct Command {
 
 pub async fn command(
     scope: Scope,
-    Command { task_description, context, working_dir, effort }: Command,
+    Command {
+        task_description,
+        context,
+        working_dir,
+        effort,
+    }: Command,
 ) -> Result<Reply> {
     check_text("task_description", &task_description, TEXT_LIMIT)?;
     let mut system = ASSISTANT.to_owned();
     for (heading, part) in [("Working directory", working_dir), ("Context", context)] {
-        system.extend(part.filter(|part| !part.trim().is_empty()).map(|part| format!("\n\n{heading}:\n{part}")));
+        system.extend(
+            part.filter(|part| !part.trim().is_empty())
+                .map(|part| format!("\n\n{heading}:\n{part}")),
+        );
     }
     check_text("context", &system, TEXT_LIMIT)?;
     let messages = vec![Message::system(system), Message::user(task_description)];
-    Ok(match ask(&scope, "glm_cmd", text_model(&scope), messages, effort).await {
-        Ok((answer, job)) => {
-            let [calls, prompt, completion] = add_to_totals(&job);
-            let tokens = json!({"total": prompt + completion, "prompt": prompt, "completion": completion});
-            answered("content", &answer, &job, json!({"call_count": calls, "model": job.model, "tokens": tokens}))
-        }
-        Err(error) => refused(error, Status::InvalidParams),
-    })
+    Ok(
+        match ask(&scope, "glm_cmd", text_model(&scope), messages, effort).await {
+            Ok((answer, job)) => {
+                let [calls, prompt, completion] = add_to_totals(&job);
+                let tokens = json!({"total": prompt + completion, "prompt": prompt, "completion": completion});
+                answered(
+                    "content",
+                    &answer,
+                    &job,
+                    json!({"call_count": calls, "model": job.model, "tokens": tokens}),
+                )
+            }
+            Err(error) => refused(error, Status::InvalidParams),
+        },
+    )
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -63,13 +78,23 @@ pub struct Bypass {
 
 pub async fn bypass(scope: Scope, Bypass { prompt, effort }: Bypass) -> Result<Reply> {
     check_text("prompt", &prompt, TEXT_LIMIT)?;
-    Ok(match ask(&scope, "glm_bypass", text_model(&scope), vec![Message::user(prompt)], effort).await {
-        Ok((answer, job)) => {
-            add_to_totals(&job);
-            answered("response", &answer, &job, json!({}))
-        }
-        Err(error) => refused(error, Status::InvalidParams),
-    })
+    Ok(
+        match ask(
+            &scope,
+            "glm_bypass",
+            text_model(&scope),
+            vec![Message::user(prompt)],
+            effort,
+        )
+        .await
+        {
+            Ok((answer, job)) => {
+                add_to_totals(&job);
+                answered("response", &answer, &job, json!({}))
+            }
+            Err(error) => refused(error, Status::InvalidParams),
+        },
+    )
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -80,16 +105,33 @@ pub struct AnalyzeImage {
     effort: Option<Effort>,
 }
 
-pub async fn analyze_image(scope: Scope, AnalyzeImage { image_path, prompt, effort }: AnalyzeImage) -> Result<Reply> {
+pub async fn analyze_image(
+    scope: Scope,
+    AnalyzeImage {
+        image_path,
+        prompt,
+        effort,
+    }: AnalyzeImage,
+) -> Result<Reply> {
     check_text("prompt", &prompt, TEXT_LIMIT)?;
-    let image = scope.with_workspace(move |workspace| data_url(&workspace.read(&image_path)?)).await?;
+    let image = scope
+        .with_workspace(move |workspace| data_url(&workspace.read(&image_path)?))
+        .await?;
     let settings = &scope.settings;
-    let model = settings.model_for(Some(settings.vision_model.as_deref().unwrap_or(VISION_MODEL)), VISION_MODEL);
-    let message = Message { images: vec![image], ..Message::user(prompt) };
-    Ok(match ask(&scope, "glm_image_analyze", model, vec![message], effort).await {
-        Ok((answer, job)) => answered("analysis", &answer, &job, json!({"model": job.model})),
-        Err(error) => refused(error, Status::AuthError),
-    })
+    let model = settings.model_for(
+        Some(settings.vision_model.as_deref().unwrap_or(VISION_MODEL)),
+        VISION_MODEL,
+    );
+    let message = Message {
+        images: vec![image],
+        ..Message::user(prompt)
+    };
+    Ok(
+        match ask(&scope, "glm_image_analyze", model, vec![message], effort).await {
+            Ok((answer, job)) => answered("analysis", &answer, &job, json!({"model": job.model})),
+            Err(error) => refused(error, Status::AuthError),
+        },
+    )
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -103,30 +145,60 @@ pub struct Search {
 pub async fn search(scope: Scope, Search { query, max_results }: Search) -> Result<Reply> {
     check_text("query", &query, QUERY_LIMIT)?;
     let (settings, count) = (&scope.settings, max_results.clamp(1, 50));
-    let mainland = settings.base_url.domain().is_some_and(|host| host.ends_with(".bigmodel.cn"));
-    let engine = if mainland { "search_std" } else { "search-prime" };
+    let mainland = settings
+        .base_url
+        .domain()
+        .is_some_and(|host| host.ends_with(".bigmodel.cn"));
+    let engine = if mainland {
+        "search_std"
+    } else {
+        "search-prime"
+    };
     let body = json!({"search_engine": engine, "search_query": query, "count": count});
     let searching = async {
         model::require_key(settings)?;
-        scope.call.app.model.post(settings, "web_search", &body).await
+        scope
+            .call
+            .app
+            .model
+            .post(settings, "web_search", &body)
+            .await
     };
     let found = match scope.unless_cancelled(searching).await? {
         Ok(found) => found,
         Err(error) => return Ok(refused(error, Status::AuthError)),
     };
     // Not every engine heeds `count`.
-    let hits = found["search_result"].as_array().into_iter().flatten().take(count);
+    let hits = found["search_result"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .take(count);
     let result = |hit: &Value| {
         let body = text::head(hit["content"].as_str().unwrap_or_default(), 30_000 / count);
         json!({"title": hit["title"], "href": hit["link"], "body": body})
     };
     let (results, more) = page(hits.map(result), 0, count);
-    let reply = Reply::ok(format!("Results: {}", results.len()), json!({"query": query, "results": results}));
-    Ok(if more.is_some() { reply.cut("Narrow the query") } else { reply })
+    let reply = Reply::ok(
+        format!("Results: {}", results.len()),
+        json!({"query": query, "results": results}),
+    );
+    Ok(if more.is_some() {
+        reply.cut("Narrow the query")
+    } else {
+        reply
+    })
 }
 
 fn text_model(scope: &Scope) -> String {
-    scope.settings.model_for(None, if scope.settings.preset.is_some() { PRESET_MODEL } else { ROLE_MODEL })
+    scope.settings.model_for(
+        None,
+        if scope.settings.preset.is_some() {
+            PRESET_MODEL
+        } else {
+            ROLE_MODEL
+        },
+    )
 }
 
 async fn ask(
@@ -138,16 +210,41 @@ async fn ask(
 ) -> Result<(String, Job)> {
     let messages: Vec<Message> = messages
         .into_iter()
-        .map(|message| Message { content: scope.settings.redact(&message.content), ..message })
+        .map(|message| Message {
+            content: scope.settings.redact(&message.content),
+            ..message
+        })
         .collect();
-    let task = messages.last().map(|message| message.content.clone()).unwrap_or_default();
-    let spec = Spec::new(&scope.settings, tool, &task, Work::Ask { model, messages, max_tokens: None })?;
-    jobs::text::ask(&scope.call.app, Spec { effort, ..spec }, scope.call.progress.clone(), &scope.call.cancel).await
+    let task = messages
+        .last()
+        .map(|message| message.content.clone())
+        .unwrap_or_default();
+    let spec = Spec::new(
+        &scope.settings,
+        tool,
+        &task,
+        Work::Ask {
+            model,
+            messages,
+            max_tokens: None,
+        },
+    )?;
+    jobs::text::ask(
+        &scope.call.app,
+        Spec { effort, ..spec },
+        scope.call.progress.clone(),
+        &scope.call.cancel,
+    )
+    .await
 }
 
 fn add_to_totals(job: &Job) -> [i64; 3] {
     let mut totals = TOTALS.lock().unwrap_or_else(PoisonError::into_inner);
-    *totals = [totals[0] + 1, totals[1] + job.prompt_tokens, totals[2] + job.completion_tokens];
+    *totals = [
+        totals[0] + 1,
+        totals[1] + job.prompt_tokens,
+        totals[2] + job.completion_tokens,
+    ];
     *totals
 }
 
@@ -155,11 +252,15 @@ fn answered(key: &str, answer: &str, job: &Job, mut data: Value) -> Reply {
     let (shown, rest) = text_page(answer, 0);
     data[key] = shown.into();
     let reply = Reply::ok(format!("{} · {}", jobs::usage::describe(job), job.id), data);
-    let reply = job.warnings.iter().fold(reply, |reply, warning| reply.noting(warning));
+    let reply = job
+        .warnings
+        .iter()
+        .fold(reply, |reply, warning| reply.noting(warning));
     match rest {
-        Some(_) => {
-            reply.cut(&format!("glm_job with action `result`, or `glm-crew job show {}`, has all of it", job.id))
-        }
+        Some(_) => reply.cut(&format!(
+            "glm_job with action `result`, or `glm-crew job show {}`, has all of it",
+            job.id
+        )),
         None => reply,
     }
 }
@@ -177,12 +278,20 @@ fn data_url(image: &[u8]) -> Result<String> {
     let kind = match image {
         [0x89, b'P', b'N', b'G', ..] => "png",
         [0xff, 0xd8, 0xff, ..] => "jpeg",
-        _ => return Err(Code::InvalidArgument.error("`image_path` is neither PNG nor JPEG. Convert it first")),
+        _ => {
+            return Err(Code::InvalidArgument
+                .error("`image_path` is neither PNG nor JPEG. Convert it first"));
+        }
     };
     if image.len() > IMAGE_LIMIT {
-        return Err(Code::InvalidArgument.error("the image is over the limit of 5 MB. Scale it down"));
+        return Err(
+            Code::InvalidArgument.error("the image is over the limit of 5 MB. Scale it down")
+        );
     }
-    Ok(format!("data:image/{kind};base64,{}", BASE64_STANDARD.encode(image)))
+    Ok(format!(
+        "data:image/{kind};base64,{}",
+        BASE64_STANDARD.encode(image)
+    ))
 }
 
 fn describe() -> String {

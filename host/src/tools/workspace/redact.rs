@@ -10,8 +10,17 @@ use crate::text;
 use crate::tools::arguments::Arguments;
 
 /// Arguments that carry the user's data, in which any word may be a secret. Only their size is kept.
-const PAYLOADS: &[&str] =
-    &["body", "code", "content", "context", "headers", "new_string", "old_string", "params", "value"];
+const PAYLOADS: &[&str] = &[
+    "body",
+    "code",
+    "content",
+    "context",
+    "headers",
+    "new_string",
+    "old_string",
+    "params",
+    "value",
+];
 const SECRET_WORDS: &str =
     "secret|token|passw|credential|cookie|authorization|signature|(?:api|access|private)[_-]?key";
 const ARGUMENTS_KEPT: usize = 16;
@@ -29,13 +38,19 @@ static SECRETS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
             .to_owned(),
         r"(PRIVATE KEY-----)(?s:.*)".to_owned(),
     ];
-    patterns.iter().flat_map(|pattern| Regex::new(pattern)).collect()
+    patterns
+        .iter()
+        .flat_map(|pattern| Regex::new(pattern))
+        .collect()
 });
 
 pub fn arguments(settings: &Settings, given: &Arguments) -> Value {
     let kept = given.iter().take(ARGUMENTS_KEPT).map(|(name, value)| {
-        let whole = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        let is_payload = PAYLOADS.contains(&name.as_str()) || scrub(&format!("{name}=x")).contains("[redacted]");
+        let whole = value
+            .as_str()
+            .map_or_else(|| value.to_string(), str::to_owned);
+        let is_payload =
+            PAYLOADS.contains(&name.as_str()) || scrub(&format!("{name}=x")).contains("[redacted]");
         let value = match value {
             Value::Null | Value::Bool(_) => value.clone(),
             _ if is_payload => format!("[{} bytes]", whole.len()).into(),
@@ -50,11 +65,16 @@ pub fn arguments(settings: &Settings, given: &Arguments) -> Value {
 /// The start of `text`, without the key or anything shaped like a credential.
 pub fn free_text(settings: &Settings, text: &str) -> String {
     // Cut generously first, so that a long text costs little and no secret is halved before it is seen.
-    text::head(&scrub(&settings.redact(&text::head(text, 8 * TEXT_KEPT))), TEXT_KEPT)
+    text::head(
+        &scrub(&settings.redact(&text::head(text, 8 * TEXT_KEPT))),
+        TEXT_KEPT,
+    )
 }
 
 fn scrub(text: &str) -> String {
-    SECRETS.iter().fold(text.to_owned(), |text, secret| secret.replace_all(&text, "${1}[redacted]").into_owned())
+    SECRETS.iter().fold(text.to_owned(), |text, secret| {
+        secret.replace_all(&text, "${1}[redacted]").into_owned()
+    })
 }
 
 #[cfg(test)]
@@ -75,7 +95,11 @@ mod tests {
         ] {
             assert!(!scrub(text).contains("hunter2"), "{}", scrub(text));
         }
-        for text in ["pytest tests/test_token.py -k password", "src/task-runner-configuration.ts", "a@example.com"] {
+        for text in [
+            "pytest tests/test_token.py -k password",
+            "src/task-runner-configuration.ts",
+            "a@example.com",
+        ] {
             assert_eq!(scrub(text), text);
         }
     }

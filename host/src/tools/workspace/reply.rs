@@ -37,7 +37,12 @@ pub enum Status {
 
 impl Reply {
     pub fn new(code: Status, message: impl Into<String>, data: Value) -> Self {
-        Self { success: code == Status::Success, code, message: message.into(), data }
+        Self {
+            success: code == Status::Success,
+            code,
+            message: message.into(),
+            data,
+        }
     }
 
     pub fn ok(message: impl Into<String>, data: Value) -> Self {
@@ -68,10 +73,15 @@ impl Reply {
         if length(&whole) <= LIMIT {
             return whole;
         }
-        let mut reply = self.cut("Ask for less, or have the output written to a file and read that");
+        let mut reply =
+            self.cut("Ask for less, or have the output written to a file and read that");
         let data = reply.data.take();
-        let caps = std::iter::successors(Some(PAGE), |cap| Some(cap * 3 / 4).filter(|cap| *cap > 100));
-        for smaller in caps.map(|cap| shortened(&data, cap)).chain([json!({"truncated": true})]) {
+        let caps =
+            std::iter::successors(Some(PAGE), |cap| Some(cap * 3 / 4).filter(|cap| *cap > 100));
+        for smaller in caps
+            .map(|cap| shortened(&data, cap))
+            .chain([json!({"truncated": true})])
+        {
             reply.data = smaller;
             if length(&pretty(&reply)) <= LIMIT {
                 break;
@@ -99,7 +109,11 @@ impl From<Error> for Reply {
 }
 
 /// As many of `items` from `offset` on as fit a reply, but at least one and at most `limit`, and where more start.
-pub fn page(items: impl IntoIterator<Item = Value>, offset: usize, limit: usize) -> (Vec<Value>, Option<usize>) {
+pub fn page(
+    items: impl IntoIterator<Item = Value>,
+    offset: usize,
+    limit: usize,
+) -> (Vec<Value>, Option<usize>) {
     let (mut taken, mut used) = (Vec::new(), 0);
     for item in items.into_iter().skip(offset) {
         used += size(&item);
@@ -134,8 +148,15 @@ pub fn fits(value: &Value) -> bool {
 
 /// A time of the store as antigravity_glm_mcp writes it: local, without a zone.
 pub fn local_time(milliseconds: i64) -> String {
-    let time = Timestamp::from_millisecond(milliseconds).unwrap_or_default().to_zoned_datetime(TimeZone::system());
-    time.strftime(if milliseconds % 1000 == 0 { "%Y-%m-%dT%H:%M:%S" } else { "%Y-%m-%dT%H:%M:%S%.6f" }).to_string()
+    let time = Timestamp::from_millisecond(milliseconds)
+        .unwrap_or_default()
+        .to_zoned_datetime(TimeZone::system());
+    time.strftime(if milliseconds % 1000 == 0 {
+        "%Y-%m-%dT%H:%M:%S"
+    } else {
+        "%Y-%m-%dT%H:%M:%S%.6f"
+    })
+    .to_string()
 }
 
 /// What `item` adds to a reply as an element of a list in `data`.
@@ -148,7 +169,10 @@ fn shortened(value: &Value, cap: usize) -> Value {
     match value {
         Value::String(string) => text::ends(string, cap).into(),
         Value::Array(items) => items.iter().map(|item| shortened(item, cap)).collect(),
-        Value::Object(fields) => fields.iter().map(|(name, field)| (name.clone(), shortened(field, cap))).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(name, field)| (name.clone(), shortened(field, cap)))
+            .collect(),
         other => other.clone(),
     }
 }

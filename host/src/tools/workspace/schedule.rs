@@ -49,23 +49,44 @@ enum Action {
 
 pub fn manage(scope: &Scope, given: Manage) -> Result<Reply> {
     let (store, project) = (scope.store(), scope.project());
-    let chosen = || Schedule::find(store, &project, required("task_id", &given.task_id, NAME_LIMIT)?);
+    let chosen = || {
+        Schedule::find(
+            store,
+            &project,
+            required("task_id", &given.task_id, NAME_LIMIT)?,
+        )
+    };
     let reply = match given.action {
         Action::List => {
             let schedules = Schedule::all(store, &project)?;
-            let tasks = schedules.iter().map(|schedule| task(scope, schedule)).collect::<Result<Vec<_>>>()?;
+            let tasks = schedules
+                .iter()
+                .map(|schedule| task(scope, schedule))
+                .collect::<Result<Vec<_>>>()?;
             let (tasks, next) = page(tasks, given.offset, usize::MAX);
-            return Ok(Reply::ok(format!("Tasks: {}", schedules.len()), json!({"tasks": tasks})).continued_at(next));
+            return Ok(Reply::ok(
+                format!("Tasks: {}", schedules.len()),
+                json!({"tasks": tasks}),
+            )
+            .continued_at(next));
         }
         Action::Runs => {
             let runs = chosen()?.runs(store, &project, usize::MAX)?;
-            let (shown, next) = page(runs.iter().map(|one| run(one, usize::MAX)), given.offset, usize::MAX);
-            return Ok(Reply::ok(format!("Runs: {}", runs.len()), json!({"runs": shown})).continued_at(next));
+            let (shown, next) = page(
+                runs.iter().map(|one| run(one, usize::MAX)),
+                given.offset,
+                usize::MAX,
+            );
+            return Ok(
+                Reply::ok(format!("Runs: {}", runs.len()), json!({"runs": shown}))
+                    .continued_at(next),
+            );
         }
         Action::Add => {
             let schedule = new_schedule(scope, &given)?;
             schedule.add(store, &project)?;
-            let message = "Scheduled. It runs while a server or `glm-crew scheduler` is up in this project";
+            let message =
+                "Scheduled. It runs while a server or `glm-crew scheduler` is up in this project";
             Reply::ok(message, task(scope, &schedule)?)
         }
         Action::Remove => {
@@ -79,7 +100,14 @@ pub fn manage(scope: &Scope, given: Manage) -> Result<Reply> {
                 _ => None,
             };
             schedule.set_next_run(store, &project, next_run)?;
-            Reply::ok(if next_run.is_some() { "Resumed" } else { "Paused" }, task(scope, &schedule)?)
+            Reply::ok(
+                if next_run.is_some() {
+                    "Resumed"
+                } else {
+                    "Paused"
+                },
+                task(scope, &schedule)?,
+            )
         }
     };
     scope.call.app.bell.ring();
@@ -99,11 +127,19 @@ pub struct ToolCall {
 impl ToolCall {
     pub fn of(command: &str) -> Result<Self> {
         if !command.trim_start().starts_with('{') {
-            let arguments = Arguments::from_iter([("command".into(), command.into()), ("timeout".into(), 300.into())]);
-            return Ok(Self { tool: "glm_shell_exec".into(), arguments });
+            let arguments = Arguments::from_iter([
+                ("command".into(), command.into()),
+                ("timeout".into(), 300.into()),
+            ]);
+            return Ok(Self {
+                tool: "glm_shell_exec".into(),
+                arguments,
+            });
         }
         serde_json::from_str(command).map_err(|error| {
-            Code::InvalidArgument.error(format!(r#"`command` must be like {{"tool": …, "arguments": {{…}}}}: {error}"#))
+            Code::InvalidArgument.error(format!(
+                r#"`command` must be like {{"tool": …, "arguments": {{…}}}}: {error}"#
+            ))
         })
     }
 
@@ -112,17 +148,35 @@ impl ToolCall {
         if self.tool == "glm_schedule_task" {
             return Err(Code::InvalidArgument.error("a schedule may not change schedules"));
         }
-        let tool = Handle::current().block_on(tools::look_up(&scope.call.app, Toolsets::All, &self.tool))?;
+        let tool = Handle::current().block_on(tools::look_up(
+            &scope.call.app,
+            Toolsets::All,
+            &self.tool,
+        ))?;
         arguments::screen(&tool.schema, &self.arguments)?;
-        let required = tool.schema.get("required").and_then(Value::as_array).into_iter().flatten();
-        if let Some(name) = required.filter_map(Value::as_str).find(|name| !self.arguments.contains_key(*name)) {
-            return Err(Code::InvalidArgument.error(format!("{} needs the argument `{name}`", self.tool)));
+        let required = tool
+            .schema
+            .get("required")
+            .and_then(Value::as_array)
+            .into_iter()
+            .flatten();
+        if let Some(name) = required
+            .filter_map(Value::as_str)
+            .find(|name| !self.arguments.contains_key(*name))
+        {
+            return Err(
+                Code::InvalidArgument.error(format!("{} needs the argument `{name}`", self.tool))
+            );
         }
         if self.tool == "glm_shell_exec" {
             let command = self.arguments.get("command").and_then(Value::as_str);
-            if expects_shell(&allowed_words(command.unwrap_or_default(), &scope.settings.workspace)?) {
-                return Err(Code::InvalidArgument
-                    .error("there is no shell for `&&`, `|` or `>`. Put the line in a Makefile or script"));
+            if expects_shell(&allowed_words(
+                command.unwrap_or_default(),
+                &scope.settings.workspace,
+            )?) {
+                return Err(Code::InvalidArgument.error(
+                    "there is no shell for `&&`, `|` or `>`. Put the line in a Makefile or script",
+                ));
             }
         }
         if let Some(team) = self.arguments.get("team").and_then(Value::as_str) {
@@ -133,9 +187,17 @@ impl ToolCall {
 }
 
 fn new_schedule(scope: &Scope, given: &Manage) -> Result<Schedule> {
-    let name = scope.settings.redact(required("name", &given.name, NAME_LIMIT)?);
-    let command = scope.settings.redact(required("command", &given.command, COMMAND_LIMIT)?);
-    let timing = Timing::new(given.cron.as_deref(), given.at.as_deref(), given.timezone.as_deref())?;
+    let name = scope
+        .settings
+        .redact(required("name", &given.name, NAME_LIMIT)?);
+    let command = scope
+        .settings
+        .redact(required("command", &given.command, COMMAND_LIMIT)?);
+    let timing = Timing::new(
+        given.cron.as_deref(),
+        given.at.as_deref(),
+        given.timezone.as_deref(),
+    )?;
     Ok(Schedule {
         id: uuid::Uuid::new_v4().to_string(),
         next_run: Some(first_run(scope, &timing, &command)?),
@@ -149,12 +211,15 @@ fn new_schedule(scope: &Scope, given: &Manage) -> Result<Schedule> {
 
 fn first_run(scope: &Scope, timing: &Timing, command: &str) -> Result<i64> {
     let first = timing.next_after(store::now())?;
-    let first = first.ok_or_else(|| Code::InvalidArgument.error("that time has passed, or never comes"))?;
+    let first =
+        first.ok_or_else(|| Code::InvalidArgument.error("that time has passed, or never comes"))?;
     ToolCall::of(command)?.check(scope).map(|()| first)
 }
 
 fn required<'a>(name: &str, value: &'a Option<String>, limit: usize) -> Result<&'a str> {
-    let value = value.as_deref().ok_or_else(|| Code::InvalidArgument.error(format!("this action needs `{name}`")))?;
+    let value = value
+        .as_deref()
+        .ok_or_else(|| Code::InvalidArgument.error(format!("this action needs `{name}`")))?;
     check_text(name, value, limit).map(|()| value.trim())
 }
 

@@ -27,7 +27,9 @@ pub async fn run_schedules(app: Arc<App>) {
             tracing::warn!("cannot look at the schedules: {error}");
             Some(LONGEST_SLEEP)
         });
-        if let Ok(Err(_)) = tokio::time::timeout(sleep.unwrap_or(Duration::MAX), rings.changed()).await {
+        if let Ok(Err(_)) =
+            tokio::time::timeout(sleep.unwrap_or(Duration::MAX), rings.changed()).await
+        {
             return;
         }
     }
@@ -42,21 +44,33 @@ async fn start_due(app: &Arc<App>) -> Result<Option<Duration>> {
         }
         let (project, now) = (app.project_key(), store::now());
         let schedules = Schedule::all(&app.store, &project)?;
-        let earliest = schedules.iter().filter_map(|schedule| schedule.next_run).min();
+        let earliest = schedules
+            .iter()
+            .filter_map(|schedule| schedule.next_run)
+            .min();
         for schedule in schedules {
             if let Some(claim) = schedule.claim(&app.store, &project, now)? {
-                runtime.spawn(run(app.sibling(app.environment.with_agent(&schedule.agent)), schedule, claim));
+                runtime.spawn(run(
+                    app.sibling(app.environment.with_agent(&schedule.agent)),
+                    schedule,
+                    claim,
+                ));
             }
         }
         // After a claim this is zero, and the next look finds the new times.
-        Ok(earliest.map(|time| Duration::from_millis((time - store::now()).max(0).unsigned_abs()).min(LONGEST_SLEEP)))
+        Ok(earliest.map(|time| {
+            Duration::from_millis((time - store::now()).max(0).unsigned_abs()).min(LONGEST_SLEEP)
+        }))
     })
     .await?
 }
 
 async fn run(app: Arc<App>, schedule: Schedule, claim: Claim) {
     let output = match ToolCall::of(&schedule.command) {
-        Ok(ToolCall { tool, mut arguments }) => {
+        Ok(ToolCall {
+            tool,
+            mut arguments,
+        }) => {
             // Nobody reads the result here, so the completion must go to the inbox.
             if tool == "glm_delegate" {
                 arguments.insert("wait_seconds".into(), 0.into());
@@ -65,8 +79,13 @@ async fn run(app: Arc<App>, schedule: Schedule, claim: Claim) {
         }
         Err(error) => Output::from(error),
     };
-    let record = spawn_blocking(move || claim.finish(&app.store, !output.is_error, &output.items.join("\n")));
+    let record = spawn_blocking(move || {
+        claim.finish(&app.store, !output.is_error, &output.items.join("\n"))
+    });
     if let Err(error) = record.await.map_err(Into::into).flatten() {
-        tracing::warn!("the end of a run of `{}` was not recorded: {error}", schedule.name);
+        tracing::warn!(
+            "the end of a run of `{}` was not recorded: {error}",
+            schedule.name
+        );
     }
 }

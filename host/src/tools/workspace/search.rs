@@ -27,14 +27,32 @@ pub struct List {
     offset: usize,
 }
 
-pub fn list(scope: &Scope, List { path, recursive, only_directories, offset }: List) -> Result<Reply> {
+pub fn list(
+    scope: &Scope,
+    List {
+        path,
+        recursive,
+        only_directories,
+        offset,
+    }: List,
+) -> Result<Reply> {
     let workspace = scope.workspace()?;
     let mut entries = workspace.entries(&path, recursive)?;
     entries.retain(|entry| entry.is_folder || !only_directories);
-    entries.sort_by_cached_key(|entry| (!entry.is_folder, entry.path.to_string_lossy().to_lowercase()));
+    entries.sort_by_cached_key(|entry| {
+        (
+            !entry.is_folder,
+            entry.path.to_string_lossy().to_lowercase(),
+        )
+    });
     let (items, next) = page(entries.iter().map(item), offset, usize::MAX);
-    let absolute: std::path::PathBuf = workspace.root().iter().chain(&workspace.resolve(&path)?).collect();
-    let data = json!({"path": absolute.to_string_lossy(), "total_items": entries.len(), "items": items});
+    let absolute: std::path::PathBuf = workspace
+        .root()
+        .iter()
+        .chain(&workspace.resolve(&path)?)
+        .collect();
+    let data =
+        json!({"path": absolute.to_string_lossy(), "total_items": entries.len(), "items": items});
     Ok(Reply::ok(format!("Items: {}", entries.len()), data).continued_at(next))
 }
 
@@ -74,8 +92,9 @@ pub struct Grep {
 
 pub fn grep(scope: &Scope, given: Grep) -> Result<Reply> {
     if given.context_lines > CONTEXT_LIMIT || given.offset > OFFSET_LIMIT {
-        return Err(Code::InvalidArgument
-            .error(format!("`context_lines` is at most {CONTEXT_LIMIT}, and `offset` at most {OFFSET_LIMIT}")));
+        return Err(Code::InvalidArgument.error(format!(
+            "`context_lines` is at most {CONTEXT_LIMIT}, and `offset` at most {OFFSET_LIMIT}"
+        )));
     }
     let query = GrepQuery {
         pattern: given.pattern,
@@ -88,8 +107,14 @@ pub fn grep(scope: &Scope, given: Grep) -> Result<Reply> {
         context_lines: given.context_lines,
     };
     let found = scope.workspace()?.grep(&query)?;
-    let (results, next) =
-        page(found.hits.iter().map(|hit| result(hit, query.context_lines as u64)), given.offset, usize::MAX);
+    let (results, next) = page(
+        found
+            .hits
+            .iter()
+            .map(|hit| result(hit, query.context_lines as u64)),
+        given.offset,
+        usize::MAX,
+    );
     let next = next.or(found.truncated.then_some(query.max_results));
     let count = results.len();
     let data = json!({"pattern": query.pattern, "total_matches": count, "truncated": false, "results": results});
@@ -97,7 +122,9 @@ pub fn grep(scope: &Scope, given: Grep) -> Result<Reply> {
 }
 
 fn result(hit: &GrepHit, context: u64) -> Value {
-    let [before, after] = hit.around(context).map(|lines| (context > 0).then_some(lines));
+    let [before, after] = hit
+        .around(context)
+        .map(|lines| (context > 0).then_some(lines));
     json!({
         "file": hit.path,
         "line_number": hit.line_number,

@@ -24,7 +24,12 @@ use crate::text::pattern;
 const QUERY_LIMIT: usize = 1 << 20;
 const VALUE_LIMIT: i32 = 16 << 20;
 /// These change SQLite for the whole process, the store included.
-const GLOBAL_PRAGMAS: &[&str] = &["data_store_directory", "hard_heap_limit", "soft_heap_limit", "temp_store_directory"];
+const GLOBAL_PRAGMAS: &[&str] = &[
+    "data_store_directory",
+    "hard_heap_limit",
+    "soft_heap_limit",
+    "temp_store_directory",
+];
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Query {
@@ -49,16 +54,23 @@ pub struct Query {
 pub fn query(scope: &Scope, given: Query) -> Result<Reply> {
     check_text("query", &given.query, QUERY_LIMIT)?;
     let limit = time_limit(given.timeout)?;
-    let values = given.params.iter().map(parameter).collect::<Result<Vec<Sql>>>()?;
+    let values = given
+        .params
+        .iter()
+        .map(parameter)
+        .collect::<Result<Vec<Sql>>>()?;
     let workspace = scope.workspace()?;
     let relative = workspace.resolve(&given.db_path)?;
-    let open = |path: &Path| connect(path, given.read_only, limit, &scope.call.cancel).map_err(failure);
+    let open =
+        |path: &Path| connect(path, given.read_only, limit, &scope.call.cancel).map_err(failure);
     if !workspace.exists(&given.db_path)? {
         if given.read_only {
             return Err(Code::NotFound.error(format!("there is no database `{}`", given.db_path)));
         }
         // A statement that an empty database rejects must not leave one behind.
-        open(Path::new(":memory:"))?.prepare(&given.query).map_err(failure)?;
+        open(Path::new(":memory:"))?
+            .prepare(&given.query)
+            .map_err(failure)?;
         workspace.create_folders_above(&relative)?;
     }
     let connection = open(&workspace.root().join(relative))?;
@@ -74,23 +86,37 @@ pub fn query(scope: &Scope, given: Query) -> Result<Reply> {
         (false, true) => 0,
         (false, false) => -1,
     };
-    let reply = Reply::ok("Ran the statement", json!({"rows": has_rows.then_some(rows), "affected_rows": affected}));
+    let reply = Reply::ok(
+        "Ran the statement",
+        json!({"rows": has_rows.then_some(rows), "affected_rows": affected}),
+    );
     Ok(match next {
-        Some(_) if writes => reply.cut("The statement ran in full; use SELECT to see the other rows"),
+        Some(_) if writes => {
+            reply.cut("The statement ran in full; use SELECT to see the other rows")
+        }
         next => reply.continued_at(next),
     })
 }
 
-fn connect(path: &Path, read_only: bool, limit: Duration, cancel: &CancellationToken) -> rusqlite::Result<Connection> {
+fn connect(
+    path: &Path,
+    read_only: bool,
+    limit: Duration,
+    cancel: &CancellationToken,
+) -> rusqlite::Result<Connection> {
     let access = match read_only {
         true => OpenFlags::SQLITE_OPEN_READ_ONLY,
         false => OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE,
     };
     // SQLite opens by name. The resolved path has no symlink, so it can refuse one that was swapped in since.
-    let mut connection = Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NOFOLLOW)?;
+    let mut connection =
+        Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NOFOLLOW)?;
     let (deadline, cancel) = (Instant::now() + limit, cancel.clone());
     connection.busy_timeout(limit)?;
-    connection.progress_handler(1000, Some(move || cancel.is_cancelled() || Instant::now() > deadline))?;
+    connection.progress_handler(
+        1000,
+        Some(move || cancel.is_cancelled() || Instant::now() > deadline),
+    )?;
     connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, VALUE_LIMIT)?;
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DEFENSIVE, true)?;
     // Off is SQLite's own default, which the bundled build changes.
@@ -103,24 +129,38 @@ fn authorize(context: AuthContext) -> Authorization {
     match context.action {
         // A plain VACUUM attaches a nameless temporary database.
         AuthAction::Attach { filename: "" } => Authorization::Allow,
-        AuthAction::Attach { .. } | AuthAction::Unknown { code: rusqlite::ffi::SQLITE_ATTACH, .. } => {
-            Authorization::Deny
-        }
-        AuthAction::Pragma { pragma_name, .. } if GLOBAL_PRAGMAS.contains(&pragma_name.to_lowercase().as_str()) => {
+        AuthAction::Attach { .. }
+        | AuthAction::Unknown {
+            code: rusqlite::ffi::SQLITE_ATTACH,
+            ..
+        } => Authorization::Deny,
+        AuthAction::Pragma { pragma_name, .. }
+            if GLOBAL_PRAGMAS.contains(&pragma_name.to_lowercase().as_str()) =>
+        {
             Authorization::Deny
         }
         _ => Authorization::Allow,
     }
 }
 
-fn run(statement: &mut Statement, values: &[Sql], given: &Query) -> rusqlite::Result<(Vec<Value>, Option<usize>)> {
+fn run(
+    statement: &mut Statement,
+    values: &[Sql],
+    given: &Query,
+) -> rusqlite::Result<(Vec<Value>, Option<usize>)> {
     let writes = !statement.readonly();
     let names: Vec<String> = statement.column_names().map(String::from).collect();
     let rows = statement.query_map(params_from_iter(values), |row| {
-        names.iter().enumerate().map(|(index, name)| Ok((name.clone(), cell(row.get_ref(index)?)))).collect()
+        names
+            .iter()
+            .enumerate()
+            .map(|(index, name)| Ok((name.clone(), cell(row.get_ref(index)?))))
+            .collect()
     })?;
     let mut outcome = Ok(());
-    let mut rows = rows.map_while(|row| row.map_err(|error| outcome = Err(error)).ok()).fuse();
+    let mut rows = rows
+        .map_while(|row| row.map_err(|error| outcome = Err(error)).ok())
+        .fuse();
     let taken = page(&mut rows, given.offset, given.max_rows.max(1));
     if writes {
         // The commit, which can still fail, comes after the last row.
@@ -132,7 +172,8 @@ fn run(statement: &mut Statement, values: &[Sql], given: &Query) -> rusqlite::Re
 }
 
 fn changes_rows(query: &str) -> bool {
-    static START: LazyLock<Regex> = pattern!(r"(?is)^(\s|--[^\n]*\n|/\*.*?\*/)*(insert|update|delete|replace|with)");
+    static START: LazyLock<Regex> =
+        pattern!(r"(?is)^(\s|--[^\n]*\n|/\*.*?\*/)*(insert|update|delete|replace|with)");
     START.is_match(query)
 }
 
@@ -140,9 +181,14 @@ fn parameter(value: &Value) -> Result<Sql> {
     Ok(match value {
         Value::Null => Sql::Null,
         Value::Bool(flag) => Sql::from(*flag),
-        Value::Number(number) => number.as_i64().map_or_else(|| number.as_f64().into(), Sql::Integer),
+        Value::Number(number) => number
+            .as_i64()
+            .map_or_else(|| number.as_f64().into(), Sql::Integer),
         Value::String(text) => Sql::Text(text.clone()),
-        _ => return Err(Code::InvalidArgument.error("`params` holds only strings, numbers, booleans and null")),
+        _ => {
+            return Err(Code::InvalidArgument
+                .error("`params` holds only strings, numbers, booleans and null"));
+        }
     })
 }
 
