@@ -3,15 +3,15 @@
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use crate::config::{Environment, Settings, Stamp};
+use crate::db::{ChangeSignal, Db, Lock};
 use crate::error::{Error, Result};
 use crate::model;
 use crate::roles::{Compiler, Registry};
-use crate::store::{Bell, Lock, Store};
 
 pub struct App {
     pub environment: Environment,
-    pub store: Store,
-    pub bell: Arc<Bell>,
+    pub db: Db,
+    pub signal: Arc<ChangeSignal>,
     pub model: Arc<model::Client>,
     pub roles: Registry,
     presence: Arc<OnceLock<Result<(String, Lock)>>>,
@@ -26,8 +26,8 @@ struct Loaded {
 impl App {
     pub fn new(environment: Environment) -> Arc<Self> {
         Arc::new(Self {
-            store: Store::new(&environment.home),
-            bell: Arc::new(Bell::new(&environment.home)),
+            db: Db::new(&environment.home),
+            signal: Arc::new(ChangeSignal::new(&environment.home)),
             model: Arc::default(),
             roles: Registry::new(Compiler::new(&environment.home)),
             presence: Arc::default(),
@@ -40,8 +40,8 @@ impl App {
     pub fn sibling(&self, environment: Environment) -> Arc<Self> {
         Arc::new(Self {
             environment,
-            store: self.store.clone(),
-            bell: self.bell.clone(),
+            db: self.db.clone(),
+            signal: self.signal.clone(),
             model: self.model.clone(),
             roles: Registry::new(self.roles.compiler.clone()),
             presence: self.presence.clone(),

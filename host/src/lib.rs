@@ -4,20 +4,24 @@
 
 pub mod app;
 pub mod cli;
-pub mod clients;
 pub mod config;
 pub mod copy;
+pub mod db;
+pub mod delegation;
+pub mod ecosystems;
 pub mod error;
+pub mod evidence;
+pub mod install;
 pub mod jobs;
 pub mod mcp;
 pub mod model;
 pub mod roles;
 pub mod sandbox;
 pub mod schedules;
-pub mod store;
-pub mod teams;
+pub mod session;
 pub mod text;
 pub mod tools;
+pub mod worker;
 pub mod workspace;
 
 /// Property tests run the same cases every time.

@@ -64,11 +64,11 @@ macro_rules! export_role {
                     ::std::panic::set_hook(Box::new(|panic| {
                         $crate::progress::panicking(&panic.to_string())
                     }));
-            <$role as $crate::Role>::run(task)
+                    <$role as $crate::Role>::run(task)
                 }
             }
 
-            $crate::bindings::export!(Component with_types_in $crate::bindings);
+    $crate::bindings::export!(Component with_types_in $crate::bindings);
         };
     };
 }

@@ -13,8 +13,10 @@ use crate::app::App;
 use crate::config::{Environment, Home, KEY_VARIABLES, replace_file};
 use crate::error::{Code, Context, Result};
 use crate::jobs::receipt::receipt;
-use crate::jobs::{Job, JobId, Verdict, journal, launch};
+use crate::jobs::{Job, JobId, Verdict};
 use crate::sandbox;
+use crate::session::journal;
+use crate::worker::launch;
 
 const TASK: &str = "Make the shipping tests pass: orders of 50 or more ship free.";
 

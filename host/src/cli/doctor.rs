@@ -11,15 +11,16 @@ use serde_json::{Value, json};
 
 use super::terminal::{Terminal, inert};
 use crate::app::App;
-use crate::clients::{self, Client, Target};
 use crate::config::{Backend, KEY_VARIABLES, Settings, TeamKind, variable};
 use crate::error::{Code, Error, Result};
+use crate::install::{self, Client, Target};
 use crate::jobs::placeholders::Placeholders;
 use crate::jobs::spec::{ROLE_MODEL, Spec, Work};
-use crate::jobs::{self, notice};
 use crate::model::{self, Effort, Message, catalog};
 use crate::roles::{Kind, name};
 use crate::tools::Call;
+use crate::worker;
+use crate::worker::notice;
 use crate::{sandbox, text};
 
 #[derive(clap::Args)]
@@ -279,17 +280,13 @@ impl Report {
     }
 
     fn store(&mut self, app: &App) {
-        let path = app.store.path();
+        let path = app.db.path();
         let check =
             |connection: &rusqlite::Connection| {
                 Ok(connection
                     .pragma_query_value(None, "quick_check", |row| row.get::<_, String>(0))?)
             };
-        match app
-            .store
-            .write(|_| Ok(()))
-            .and_then(|()| app.store.read(check))
-        {
+        match app.db.write(|_| Ok(())).and_then(|()| app.db.read(check)) {
             Ok(verdict) if verdict == "ok" => self.ok("store", path.display()),
             Ok(cause) | Err(Error { message: cause, .. }) => {
                 let fix = "If it is damaged, move its folder aside; glm-crew starts an empty one";
@@ -346,7 +343,7 @@ impl Report {
             Some(program) => self.program("clients", &file, program, &fix),
             None => self.ok("clients", format!("{file} starts no program of its own")),
         }
-        if clients::gives_up_early(entry) {
+        if install::gives_up_early(entry) {
             self.fail(
                 "clients",
                 format!("{file}: its time-out comes before GLM_CREW_WAIT ends. {fix}"),
@@ -406,7 +403,7 @@ async fn greet(app: &Arc<App>, settings: &Arc<Settings>, model: &str) -> Result<
     let Call {
         progress, cancel, ..
     } = Call::unattended(app.clone());
-    jobs::text::ask(app, spec, progress, &cancel)
+    worker::text::ask(app, spec, progress, &cancel)
         .await
         .map(drop)
 }

@@ -10,9 +10,10 @@ use tokio::sync::watch;
 use super::terminal::Terminal;
 use super::work::read_text;
 use crate::app::App;
+use crate::db::Lock;
 use crate::error::{Context, Result};
-use crate::jobs::{self, JobId, inbox};
-use crate::store::Lock;
+use crate::jobs::{JobId, inbox};
+use crate::worker;
 
 /// Time for a call that was itself waiting for the job to collect it.
 const GRACE: Duration = Duration::from_secs(1);
@@ -27,7 +28,7 @@ pub(super) async fn run(app: &App, terminal: Terminal) -> Result<()> {
     let Some(watching) = Lock::try_take(&app.environment.home, &format!("hook-{id}"))? else {
         return Ok(());
     };
-    let job = jobs::wait(app, id, None, &watch::Sender::default()).await?;
+    let job = worker::wait(app, id, None, &watch::Sender::default()).await?;
     tokio::time::sleep(GRACE).await;
     if inbox::is_collected(app, id)? {
         return Ok(());

@@ -23,7 +23,7 @@ pub(super) async fn run(app: &App, terminal: Terminal, Args { wait, ack }: Args)
     if !ack.is_empty() {
         inbox::acknowledge(app, &ack)?;
     }
-    let events = inbox::wait(app, (!wait).then_some(Duration::ZERO)).await?;
+    let events = crate::worker::inbox_wait::wait(app, (!wait).then_some(Duration::ZERO)).await?;
     let line = |event: &inbox::Event| {
         format!(
             "{event} {}",

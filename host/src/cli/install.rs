@@ -11,9 +11,9 @@ use serde::Serialize;
 use super::terminal::Terminal;
 use super::work::or_standard_input;
 use crate::app::App;
-use crate::clients::{Change, Client, Extras, Launch, Target};
 use crate::config::{self, CODING_PLAN_URL, INTERNATIONAL_URL, MAINLAND_URL, Secret, Settings};
 use crate::error::{Code, Result};
+use crate::install::{Change, Client, Extras, Launch, Target};
 use crate::model::{self, catalog::FREE_MODEL};
 use crate::text;
 

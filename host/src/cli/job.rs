@@ -15,12 +15,13 @@ use super::{transcript, work};
 use crate::app::App;
 use crate::error::{Context, Result};
 use crate::jobs::receipt::receipt;
-use crate::jobs::{
-    self, Job, JobId, JobKind, Status, Verdict, changes, inbox, journal, prune, supervisor, usage,
-};
-use crate::teams;
+use crate::jobs::{Job, JobId, JobKind, Status, Verdict, changes, inbox, usage};
+use crate::session::journal;
 use crate::tools::Call;
 use crate::tools::crew::{self, Apply};
+use crate::worker;
+use crate::worker::prune;
+use crate::worker::recovery;
 
 #[derive(Subcommand)]
 pub(super) enum Command {
@@ -86,18 +87,18 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, command: Command) -> 
         Command::List { limit } => list(&app, terminal, limit)?,
         Command::Show { id } => show(&app, terminal, id)?,
         Command::Diff { id } => {
-            let diff = changes::diff(&app, supervisor::tend(&app, id)?.id)?;
+            let diff = changes::diff(&app, recovery::recover(&app, id)?.id)?;
             terminal.show(&json!({"job_id": id, "diff": diff}), || {
                 transcript::coloured_diff(&inert(&diff))
             });
         }
         Command::Wait { id, wait_seconds } => {
             let job = watch(&app, terminal, id, wait_seconds).await?;
-            inbox::hand_over(&app, &job)?;
+            inbox::mark_fetched(&app, &job)?;
             return Ok(print_result(&app, terminal, &job)? && job.is_finished());
         }
-        Command::Cancel { id } => jobs::cancel(&app, id).and_then(|()| status(id))?,
-        Command::Resume { id } => jobs::resume(&app, id).and_then(|()| status(id))?,
+        Command::Cancel { id } => worker::cancel(&app, id).and_then(|()| status(id))?,
+        Command::Resume { id } => worker::resume(&app, id).and_then(|()| status(id))?,
         Command::Apply(chosen) => apply(app, terminal, chosen, false).await?,
         Command::Undo(chosen) => apply(app, terminal, chosen, true).await?,
         Command::Finish { id, report, failed } => {
@@ -108,7 +109,7 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, command: Command) -> 
                     .and_then(work::read_text)
                     .context(report.display())?,
             };
-            teams::hand_in(&app, id, report, failed)
+            worker::submit_report(&app, id, report, failed)
                 .await
                 .and_then(|()| status(id))?;
         }
@@ -137,7 +138,7 @@ pub(super) async fn watch(
     let (progress, lines) = watch::channel(String::new());
     let wait = async {
         tokio::select! {
-            job = jobs::wait(app, id, wait_seconds.map(|seconds| Duration::from_secs(seconds.into())), &progress) => Some(job),
+            job = worker::wait(app, id, wait_seconds.map(|seconds| Duration::from_secs(seconds.into())), &progress) => Some(job),
             _ = tokio::signal::ctrl_c() => None,
         }
     };
@@ -151,7 +152,7 @@ pub(super) async fn watch(
 /// False if the job or its verification has failed.
 pub(super) fn print_result(app: &App, terminal: Terminal, job: &Job) -> Result<bool> {
     if job.kind == JobKind::Text && job.status == Status::Done {
-        let (answer, mut record) = (jobs::text::answer_of(app, job)?, receipt(app, job)?);
+        let (answer, mut record) = (worker::text::answer_of(app, job)?, receipt(app, job)?);
         record["text"] = answer.as_str().into();
         terminal.show(&record, || inert(&answer));
         job.warnings
@@ -252,7 +253,7 @@ fn summary(app: &App, job: &Job) -> Result<String> {
 }
 
 fn list(app: &App, terminal: Terminal, limit: u32) -> Result<()> {
-    supervisor::tend_all(app)?;
+    recovery::recover_all(app)?;
     let jobs = Job::recent(app, limit, 0)?;
     let row = |job: &Job| {
         let verdict = job
@@ -282,7 +283,7 @@ fn list(app: &App, terminal: Terminal, limit: u32) -> Result<()> {
 }
 
 fn show(app: &App, terminal: Terminal, id: JobId) -> Result<()> {
-    let job = supervisor::tend(app, id)?;
+    let job = recovery::recover(app, id)?;
     let (task, steps, mut record) = (
         id.spec(app)?.task,
         journal::steps(app, id)?,

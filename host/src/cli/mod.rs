@@ -27,10 +27,11 @@ use terminal::Terminal;
 use crate::app::App;
 use crate::config::{self, Environment, Preset, Toolsets};
 use crate::error::Result;
-use crate::jobs::{JobId, supervisor};
+use crate::jobs::JobId;
+use crate::tools::antigravity;
 use crate::tools::crew::{Delegate, Dispatch, RoleTask};
-use crate::tools::workspace;
-use crate::{mcp, teams};
+use crate::worker::recovery;
+use crate::{mcp, worker};
 
 /// Hands coding work to GLM models and returns changes that it has tested itself.
 #[derive(Parser)]
@@ -189,7 +190,7 @@ async fn run(command: Command, app: Arc<App>, terminal: Terminal) -> Result<bool
         Command::Role(command) => role::run(app, terminal, command).await,
         Command::Trust { revoke } => trust(&app, terminal, !revoke).map(|()| true),
         Command::Import => {
-            let report = workspace::import(&app)?;
+            let report = antigravity::import(&app)?;
             terminal.show(&report, || &report);
             Ok(true)
         }
@@ -201,7 +202,7 @@ async fn run(command: Command, app: Arc<App>, terminal: Terminal) -> Result<bool
             Ok(true)
         }
         Command::Hook => hook::run(&app, terminal).await.map(|()| true),
-        Command::Worker { id } => teams::work_on(app, id).await.map(|()| true),
+        Command::Worker { id } => worker::work_on(app, id).await.map(|()| true),
     }
 }
 
@@ -212,8 +213,8 @@ async fn scheduler(app: Arc<App>, terminal: Terminal) -> Result<bool> {
         app.settings()?.root()?.display()
     ));
     // The jobs that schedules dispatch need the same care as a server gives them.
-    tokio::spawn(supervisor::supervise(app.clone()));
-    workspace::run_schedules(app).await;
+    tokio::spawn(recovery::supervise(app.clone()));
+    antigravity::run_schedules(app).await;
     Ok(false)
 }
 

@@ -11,9 +11,10 @@ use super::terminal::Terminal;
 use crate::app::App;
 use crate::error::{Code, Context, Error, Result};
 use crate::jobs::spec::{PinnedRole, Work};
-use crate::jobs::{Job, JobId, journal};
+use crate::jobs::{Job, JobId};
 use crate::roles::cases::{self, Case, Mismatch};
 use crate::roles::{Answer, Import, Task, name};
+use crate::session::journal;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

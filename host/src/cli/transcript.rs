@@ -4,8 +4,8 @@ use console::style;
 use serde_json::Value;
 
 use super::terminal::inert;
-use crate::jobs::journal::Step;
 use crate::roles::Import;
+use crate::session::journal::Step;
 use crate::text;
 
 const SHOWN_BYTES: usize = 1500;

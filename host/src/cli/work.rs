@@ -9,10 +9,11 @@ use super::job;
 use super::terminal::{Terminal, inert};
 use crate::app::App;
 use crate::error::{Code, Context, Result};
-use crate::jobs::{self, JobId};
+use crate::jobs::JobId;
 use crate::text;
 use crate::tools::crew::{self, Delegate, Dispatch, RoleTask};
 use crate::tools::{self, Call, Output};
+use crate::worker;
 
 /// The exit status that shells give to Ctrl-C.
 pub(super) const INTERRUPTED: i32 = 130;
@@ -49,7 +50,7 @@ pub(super) async fn run(
 ) -> Result<bool> {
     task.task = or_standard_input(&task.task)?;
     let job = attended(app.clone(), terminal, |call| task.job_as(role, call)).await?;
-    jobs::text::answer_of(&app, &job)?;
+    worker::text::answer_of(&app, &job)?;
     job::print_result(&app, terminal, &job)
 }
 

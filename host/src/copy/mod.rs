@@ -3,14 +3,14 @@
 //! Its folder holds the `tree` that a role edits, the snapshot that the tree is compared with, and what each [`Lane`]
 //! keeps between commands. Dependency and build folders are not copied but lent, for the length of one command.
 
-mod farm;
 mod ignores;
 mod kinds;
+mod mounts;
 mod reset;
 mod scan;
 mod selection;
 mod snapshot;
-mod stage;
+mod symlink_tree;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -20,10 +20,10 @@ use crate::config::Settings;
 use crate::error::{Code, Context, Result};
 use crate::sandbox::{self, Area, Command, Finished};
 use crate::workspace::SYMLINK_MODE;
+use mounts::{Mounts, Plan};
 use scan::Origins;
 use selection::Item;
 use snapshot::Snapshot;
-use stage::{Plan, Stage};
 
 pub struct PrivateCopy {
     folder: PathBuf,
@@ -125,8 +125,8 @@ impl PrivateCopy {
     }
 
     /// Notes files that the project's tests write, which then stay out of the diff.
-    pub fn note_litter(&self, paths: Vec<String>) {
-        self.origins().litter.extend(paths);
+    pub fn note_test_artifacts(&self, paths: Vec<String>) {
+        self.origins().test_artifacts.extend(paths);
     }
 
     fn origins(&self) -> MutexGuard<'_, Origins> {
@@ -157,7 +157,8 @@ impl PrivateCopy {
 
     /// Runs a command in the sandbox, on the tree with the lent folders in place.
     pub async fn run(&self, settings: &Settings, lane: Lane, command: Command) -> Result<Finished> {
-        if self.snapshot.lent.len() <= stage::MOST_MOUNTS && sandbox::can_overlay(settings).await? {
+        if self.snapshot.lent.len() <= mounts::MOST_MOUNTS && sandbox::can_overlay(settings).await?
+        {
             match self.run_staged(settings, lane, command.clone(), true).await {
                 // Not every file system that a project may be on can lie under an overlay.
                 Err(error) if error.code == Code::SandboxUnavailable => {
@@ -198,7 +199,7 @@ impl PrivateCopy {
             changed,
             mounts,
         };
-        let (stage, layout) = tokio::task::spawn_blocking(|| Stage::set(plan)).await??;
+        let (stage, layout) = tokio::task::spawn_blocking(|| Mounts::set(plan)).await??;
         let outcome = sandbox::run(settings, &Area::Copy(layout), command).await;
         let withheld = stage.explain_withheld();
         tokio::task::spawn_blocking(|| drop(stage)).await?;

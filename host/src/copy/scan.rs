@@ -39,7 +39,7 @@ pub struct Origins {
     /// Written on purpose, so fit for a diff even where build output usually goes.
     pub authored: BTreeSet<String>,
     /// Left behind by the project's tests before any change.
-    pub litter: HashSet<String>,
+    pub test_artifacts: HashSet<String>,
 }
 
 /// Which new files in a folder a diff takes.
@@ -194,7 +194,7 @@ fn scan_folder<'a>(
             || is_state(&name)
             || ignores.matches(&path, metadata.is_dir());
         if !metadata.is_dir() {
-            let is_litter = origins.litter.contains(&path);
+            let is_litter = origins.test_artifacts.contains(&path);
             let meant = origins.authored.contains(&path) || (admits == Admits::All && !is_litter);
             let fit = is_file && meant && !excluded && !is_secret(Path::new(&path));
             found.push(if fit {

@@ -16,7 +16,7 @@ use crate::workspace::{Charset, SYMLINK_MODE};
 const DIFF_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Stage {
+pub enum Stage {
     /// The job's work, against its snapshot.
     Diff,
     /// The work of earlier jobs that a follow-up began with.
@@ -47,12 +47,7 @@ pub struct FileTotal {
     pub removed: u32,
 }
 
-pub(super) fn save(
-    connection: &Connection,
-    job: JobId,
-    stage: Stage,
-    change: &Change,
-) -> Result<()> {
+pub fn save(connection: &Connection, job: JobId, stage: Stage, change: &Change) -> Result<()> {
     let (mut added, mut removed) = (0u32, 0u32);
     for line in line_diff(change)
         .iter()
@@ -81,17 +76,17 @@ pub(super) fn save(
     Ok(())
 }
 
-pub(super) fn remove(connection: &Connection, job: JobId, stage: Stage, path: &str) -> Result<()> {
+pub fn remove(connection: &Connection, job: JobId, stage: Stage, path: &str) -> Result<()> {
     let mut delete = connection
         .prepare_cached("DELETE FROM changes WHERE job = ? AND stage = ? AND path = ?")?;
     Ok(delete.execute(params![job, stage.word(), path]).map(drop)?)
 }
 
-pub(super) fn load(app: &App, job: JobId, stage: Stage) -> Result<Vec<Change>> {
+pub fn load(app: &App, job: JobId, stage: Stage) -> Result<Vec<Change>> {
     let blob = |row: &Row, mode: &str, bytes: &str| -> rusqlite::Result<_> {
         Ok(Option::zip(row.get(bytes)?, row.get(mode)?).map(|(bytes, mode)| Blob { bytes, mode }))
     };
-    app.store.read(|connection| {
+    app.db.read(|connection| {
         let mut query = connection
             .prepare_cached("SELECT * FROM changes WHERE job = ? AND stage = ? ORDER BY path")?;
         let changes = query.query_map(params![job, stage.word()], |row| {
@@ -110,7 +105,7 @@ pub(super) fn load(app: &App, job: JobId, stage: Stage) -> Result<Vec<Change>> {
 }
 
 /// The change to `path` among changes that are sorted by path.
-pub(super) fn at<'a>(changes: &'a [Change], path: &str) -> Option<&'a Change> {
+pub fn at<'a>(changes: &'a [Change], path: &str) -> Option<&'a Change> {
     changes
         .binary_search_by(|change| change.path.as_str().cmp(path))
         .ok()
@@ -119,7 +114,7 @@ pub(super) fn at<'a>(changes: &'a [Change], path: &str) -> Option<&'a Change> {
 
 /// The files of the job's diff, without reading their contents.
 pub fn totals(app: &App, job: JobId) -> Result<Vec<FileTotal>> {
-    app.store.read(|connection| {
+    app.db.read(|connection| {
         let query = "SELECT path, added, removed FROM changes WHERE job = ? AND stage = 'diff' ORDER BY path";
         let total = |row: &Row| Ok(FileTotal { path: row.get(0)?, added: row.get(1)?, removed: row.get(2)? });
         Ok(connection.prepare_cached(query)?.query_map([job], total)?.collect::<rusqlite::Result<_>>()?)
@@ -129,7 +124,7 @@ pub fn totals(app: &App, job: JobId) -> Result<Vec<FileTotal>> {
 /// Whether any of the job's diff is in the user's tree.
 pub fn is_applied(app: &App, job: JobId) -> Result<bool> {
     let query = "SELECT 1 FROM changes WHERE job = ? AND stage = 'applied'";
-    app.store
+    app.db
         .read(|connection| Ok(connection.prepare_cached(query)?.exists([job])?))
 }
 
@@ -139,7 +134,7 @@ pub fn diff(app: &App, job: JobId) -> Result<String> {
 }
 
 /// In git's format, so that `git apply` takes it.
-pub(super) fn unified(changes: &[Change]) -> String {
+pub fn unified(changes: &[Change]) -> String {
     let git_mode = |blob: &Blob| {
         if blob.mode == SYMLINK_MODE {
             blob.mode
@@ -175,7 +170,7 @@ pub(super) fn unified(changes: &[Change]) -> String {
 }
 
 /// With each text as a role reads it, whatever its encoding.
-pub(super) fn decoded(changes: &[Change]) -> Vec<Change> {
+pub fn decoded(changes: &[Change]) -> Vec<Change> {
     let decode = |side: &Option<Blob>| {
         let Blob { bytes, mode } = side.as_ref()?;
         let text = Charset::of(bytes).map(|charset| charset.decode(bytes).into_bytes());
@@ -201,12 +196,12 @@ pub(super) fn decoded(changes: &[Change]) -> Vec<Change> {
 }
 
 /// Unfit for a diff or merge by lines, as UTF-16 is too.
-pub(super) fn is_binary(bytes: &[u8]) -> bool {
+pub fn is_binary(bytes: &[u8]) -> bool {
     bytes.contains(&0)
 }
 
 /// A side's bytes; none where the file is not there.
-pub(super) fn bytes(side: &Option<Blob>) -> &[u8] {
+pub fn bytes(side: &Option<Blob>) -> &[u8] {
     side.as_ref().map_or(&[], |blob| &blob.bytes)
 }
 

@@ -1,15 +1,13 @@
 //! Completions, kept for whoever started the job until they acknowledge them.
 
-use std::time::Duration;
-
 use rusqlite::{Connection, OptionalExtension, params};
 use serde::Serialize;
 
-use super::records::{self, Records};
-use super::{Job, JobId, JobKind, Status, Verdict, supervisor};
+use super::dispatch_files::{self, DispatchFiles};
+use super::{Job, JobId, JobKind, Status, Verdict};
 use crate::app::App;
+use crate::db::{self, Lock};
 use crate::error::{Code, Result};
-use crate::store::{self, Lock};
 
 /// After this long a completion shows without its records, and with a warning.
 const WAIT_FOR_ROOM_MS: i64 = 60_000;
@@ -26,7 +24,7 @@ pub struct Event {
 }
 
 fn as_time<S: serde::Serializer>(milliseconds: &i64, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_str(&records::time(*milliseconds))
+    serializer.serialize_str(&dispatch_files::time(*milliseconds))
 }
 
 impl std::fmt::Display for Event {
@@ -37,19 +35,19 @@ impl std::fmt::Display for Event {
     }
 }
 
-pub(super) fn add(connection: &Connection, job: JobId, notify: bool) -> Result<()> {
+pub fn add(connection: &Connection, job: JobId, notify: bool) -> Result<()> {
     let insert = "INSERT INTO events (job, unheard_repeat, notice_due) SELECT id, resumed, ?2 FROM jobs WHERE id = ?1";
     Ok(connection
-        .execute(insert, params![job, notify.then(store::now)])
+        .execute(insert, params![job, notify.then(db::now)])
         .map(drop)?)
 }
 
 /// Writes the records of an ended job, and only then lets its event show. Whoever finds this undone does it. False if
 /// it is put off because the disk is full.
-pub(super) fn publish(app: &App, id: JobId) -> Result<bool> {
+pub fn publish(app: &App, id: JobId) -> Result<bool> {
     let is_pending = || {
         let query = "SELECT 1 FROM events WHERE job = ? AND NOT published";
-        app.store
+        app.db
             .read(|connection| Ok(connection.prepare_cached(query)?.exists([id])?))
     };
     if !is_pending()? {
@@ -58,12 +56,12 @@ pub(super) fn publish(app: &App, id: JobId) -> Result<bool> {
     let _alone = Lock::wait(&app.environment.home, &format!("publish-{id}"))?;
     if is_pending()? {
         let job = Job::find(app, id)?;
-        let written = Records::of(app, &job, &id.spec(app)?)
+        let written = DispatchFiles::of(app, &job, &id.spec(app)?)
             .map(|records| records.write_completion())
             .transpose();
         let is_recent = job
             .finished_at
-            .is_some_and(|at| store::now() - at < WAIT_FOR_ROOM_MS);
+            .is_some_and(|at| db::now() - at < WAIT_FOR_ROOM_MS);
         if is_recent
             && written
                 .as_ref()
@@ -71,7 +69,7 @@ pub(super) fn publish(app: &App, id: JobId) -> Result<bool> {
         {
             return Ok(false);
         }
-        app.store.write(|transaction| {
+        app.db.write(|transaction| {
             if let Err(error) = &written {
                 id.add_warning(
                     transaction,
@@ -87,7 +85,7 @@ pub(super) fn publish(app: &App, id: JobId) -> Result<bool> {
                 params![report, id],
             )?)
         })?;
-        app.bell.ring();
+        app.signal.notify();
     }
     Ok(true)
 }
@@ -103,7 +101,7 @@ pub fn unseen(app: &App) -> Result<Vec<Event>> {
 }
 
 fn select(app: &App, seen_too: bool) -> Result<Vec<Event>> {
-    app.store.read(|connection| {
+    app.db.read(|connection| {
         let mut query = connection.prepare_cached(
             "SELECT job, status, verdict, report_path, finished_at FROM events CROSS JOIN jobs ON id = job
              WHERE NOT acknowledged AND published AND (? OR NOT seen) AND project = ? AND agent = ? ORDER BY job",
@@ -114,34 +112,6 @@ fn select(app: &App, seen_too: bool) -> Result<Vec<Event>> {
         })?;
         Ok(events.collect::<rusqlite::Result<_>>()?)
     })
-}
-
-/// The open events as soon as there is one, or none when `patience` runs out.
-pub async fn wait(app: &App, patience: Option<Duration>) -> Result<Vec<Event>> {
-    let mut rings = app.bell.listen()?;
-    let started = tokio::time::Instant::now();
-    loop {
-        let next_look = supervisor::tend_all(app)?;
-        let events = open(app)?;
-        let left = patience
-            .unwrap_or(Duration::MAX)
-            .saturating_sub(started.elapsed());
-        if !events.is_empty() {
-            let heard = "UPDATE events SET unheard_repeat = 0 WHERE job = ? AND unheard_repeat";
-            app.store.write(|transaction| {
-                events.iter().try_for_each(|event| {
-                    Ok(transaction
-                        .prepare_cached(heard)?
-                        .execute([event.job_id])
-                        .map(drop)?)
-                })
-            })?;
-        }
-        if !events.is_empty() || left.is_zero() {
-            return Ok(events);
-        }
-        let _ = tokio::time::timeout(left.min(next_look), rings.changed()).await;
-    }
 }
 
 /// Acknowledges all of the events or, if one is not the caller's, none. A second time changes nothing.
@@ -162,13 +132,13 @@ pub fn acknowledge(app: &App, ids: &[JobId]) -> Result<()> {
             )));
         }
     }
-    app.store.write(|transaction| {
+    app.db.write(|transaction| {
         // A first notice still goes out; only reminders stop.
         let update = "UPDATE events SET acknowledged = 1, notice_due = iif(notices_sent = 0, notice_due, NULL)
             WHERE job = ? AND (NOT unheard_repeat OR notices_sent > 0)";
         ids.iter().try_for_each(|id| Ok(transaction.prepare_cached(update)?.execute([id]).map(drop)?))
     })?;
-    app.bell.ring();
+    app.signal.notify();
     Ok(())
 }
 
@@ -178,7 +148,7 @@ pub fn mark_seen(app: &App, job: &Job) -> Result<()> {
 }
 
 /// Notes that the caller has been given the job's result. Only a dispatch still needs acknowledging then.
-pub fn hand_over(app: &App, job: &Job) -> Result<()> {
+pub fn mark_fetched(app: &App, job: &Job) -> Result<()> {
     note(app, job, job.kind != JobKind::Dispatch)
 }
 
@@ -188,7 +158,7 @@ fn note(app: &App, job: &Job, acknowledges: bool) -> Result<()> {
     }
     let update = "UPDATE events SET seen = 1, unheard_repeat = 0 WHERE job = ?";
     let has_event = app
-        .store
+        .db
         .write(|transaction| Ok(transaction.execute(update, [job.id])?))?
         == 1;
     if has_event && acknowledges {
@@ -201,13 +171,13 @@ fn note(app: &App, job: &Job, acknowledges: bool) -> Result<()> {
 /// Whether the job's result has been fetched or its completion acknowledged.
 pub fn is_collected(app: &App, id: JobId) -> Result<bool> {
     let query = "SELECT 1 FROM events WHERE job = ? AND (seen OR acknowledged)";
-    app.store
+    app.db
         .read(|connection| Ok(connection.prepare_cached(query)?.exists([id])?))
 }
 
 pub fn report_path(app: &App, id: JobId) -> Result<Option<String>> {
     let query = "SELECT report_path FROM events WHERE job = ?";
-    app.store.read(|connection| {
+    app.db.read(|connection| {
         Ok(connection
             .query_row(query, [id], |row| row.get(0))
             .optional()?

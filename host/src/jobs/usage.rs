@@ -10,7 +10,7 @@ use crate::error::{Code, Result};
 use crate::model::Usage;
 
 /// What one request cost.
-pub(super) struct Charge {
+pub struct Charge {
     pub model: String,
     pub usage: Usage,
     pub usd: Option<f64>,
@@ -29,7 +29,7 @@ pub struct Row {
     pub cost_usd: Option<f64>,
 }
 
-pub(super) fn record(
+pub fn record(
     connection: &Connection,
     job: JobId,
     project: &str,
@@ -72,7 +72,7 @@ pub(super) fn record(
 }
 
 /// Refuses the job's next request if a budget is spent. One to a free model is never refused for money.
-pub(super) fn check_budget(app: &App, settings: &Settings, job: &Job, free: bool) -> Result<()> {
+pub fn check_budget(app: &App, settings: &Settings, job: &Job, free: bool) -> Result<()> {
     let budget = settings.budget;
     let spent = |what: String, setting: &str| {
         Err(Code::BudgetExceeded.error(format!("{what}. To go on, raise `[budget] {setting}`")))
@@ -96,7 +96,7 @@ pub(super) fn check_budget(app: &App, settings: &Settings, job: &Job, free: bool
     if let Some(cap) = budget.day_usd.filter(|_| !free) {
         let query = "SELECT total(cost_usd) FROM usage WHERE day = date('now', 'localtime')";
         let today: f64 = app
-            .store
+            .db
             .read(|connection| Ok(connection.query_row(query, [], |row| row.get(0))?))?;
         if today >= cap.0 {
             return spent(
@@ -110,7 +110,7 @@ pub(super) fn check_budget(app: &App, settings: &Settings, job: &Job, free: bool
 
 /// The last `days` days, newest first, of this project or of all.
 pub fn summary(app: &App, days: u32, all_projects: bool) -> Result<Vec<Row>> {
-    app.store.read(|connection| {
+    app.db.read(|connection| {
         let mut query = connection.prepare(
             "SELECT day, role, model, sum(calls), sum(prompt_tokens), sum(cached_tokens), sum(completion_tokens),
                     iif(sum(unpriced_calls) = 0, sum(cost_usd), NULL)
@@ -133,7 +133,7 @@ pub fn summary(app: &App, days: u32, all_projects: bool) -> Result<Vec<Row>> {
     })
 }
 
-pub(super) fn rounded(usd: f64) -> f64 {
+pub fn rounded(usd: f64) -> f64 {
     (usd * 1e6).round() / 1e6
 }
 

@@ -19,8 +19,8 @@ use tokio::net::TcpListener;
 use super::{Projects, Server};
 use crate::app::App;
 use crate::config::{Home, Secret, replace_file, variable};
+use crate::db::Lock;
 use crate::error::{Code, Context, Result};
-use crate::store::Lock;
 use crate::text;
 
 /// Room for the longest task with every character escaped.

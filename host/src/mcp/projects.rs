@@ -7,10 +7,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use tokio::sync::watch;
 
 use crate::app::App;
-use crate::jobs::supervisor;
 use crate::roles::{FolderWatch, Scope};
-use crate::teams;
-use crate::tools::workspace::run_schedules;
+use crate::tools::antigravity::run_schedules;
+use crate::worker;
+use crate::worker::recovery;
 
 pub struct Projects {
     default: Project,
@@ -56,9 +56,9 @@ impl Project {
             app,
             roles_stirred: watch::Sender::default(),
         };
-        tokio::spawn(supervisor::supervise(project.app.clone()));
+        tokio::spawn(recovery::supervise(project.app.clone()));
         // A team's own server lacks the user's variables, and its dispatches would count as nested.
-        if !teams::is_inside_a_team() {
+        if !worker::is_inside_a_team() {
             tokio::spawn(run_schedules(project.app.clone()));
         }
         tokio::spawn(project.clone().watch_roles());

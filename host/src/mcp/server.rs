@@ -18,7 +18,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::projects::Projects;
 use super::session::Session;
 use super::tasks;
-use crate::clients::GUIDE;
+use crate::install::GUIDE;
 use crate::tools::{self, Call, Effect, Output};
 
 /// Some clients give up on a call that sends no progress, so a quiet one repeats its status this often.
@@ -77,14 +77,14 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Reply<CallToolResponse> {
         let app = self.session.project(&context.peer).await.app;
-        let patience = Some(
+        let max_wait = Some(
             app.settings()
                 .map(|settings| settings.wait)
                 .unwrap_or_default(),
         );
         let call = Call {
             app: app.clone(),
-            patience,
+            max_wait,
             cancel: context.ct.clone(),
             progress: watch::Sender::default(),
         };

@@ -21,7 +21,7 @@ use crate::jobs::inbox::{self, Event};
 use crate::tools::{self, Tool};
 
 /// A client that declares roots and then does not answer is not waited for longer.
-const ROOTS_PATIENCE: Duration = Duration::from_secs(3);
+const ROOTS_TIMEOUT: Duration = Duration::from_secs(3);
 const NAMED_IN_LAST_LINE: usize = 10;
 
 pub(super) struct Session {
@@ -72,7 +72,7 @@ impl Session {
                 && client.protocol_version.as_str() < ProtocolVersion::V_2026_07_28.as_str()
         });
         let root = async {
-            let listed = tokio::time::timeout(ROOTS_PATIENCE, peer.list_roots())
+            let listed = tokio::time::timeout(ROOTS_TIMEOUT, peer.list_roots())
                 .await
                 .ok()?
                 .ok()?;
@@ -124,7 +124,7 @@ impl Session {
 
     /// The last line of a result: completions that this client has not been told of.
     pub fn news(&self, app: &App) -> Option<String> {
-        if !app.store.path().exists() {
+        if !app.db.path().exists() {
             return None;
         }
         let new = self.told.new_among(inbox::unseen(app).ok()?);
@@ -156,8 +156,8 @@ impl Session {
             }
         };
         let completions = async {
-            let (mut rings, pushed) = (project.app.bell.listen().ok()?, Completions::default());
-            while rings.changed().await.is_ok() {
+            let (mut signals, pushed) = (project.app.signal.listen().ok()?, Completions::default());
+            while signals.changed().await.is_ok() {
                 let new = pushed.new_among(inbox::open(&project.app).unwrap_or_default());
                 for event in new
                     .iter()

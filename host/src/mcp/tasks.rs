@@ -6,9 +6,11 @@ use rmcp::model::{CreateTaskResult, DetailedTask, GetTaskResult, Task, TaskPaylo
 use super::server::result;
 use crate::app::App;
 use crate::error::{Code, Error};
-use crate::jobs::records::time;
-use crate::jobs::{self, Job, JobId, Status, inbox, supervisor};
+use crate::jobs::dispatch_files::time;
+use crate::jobs::{Job, JobId, Status, inbox};
 use crate::tools::{Output, crew};
+use crate::worker;
+use crate::worker::recovery;
 
 const POLL_INTERVAL_MS: u64 = 2000;
 
@@ -35,11 +37,11 @@ pub(super) fn get(app: &App, id: &str) -> Result<GetTaskResult, ErrorData> {
 }
 
 pub(super) fn cancel(app: &App, id: &str) -> Result<(), ErrorData> {
-    Ok(jobs::cancel(app, find(app, id)?.id)?)
+    Ok(worker::cancel(app, find(app, id)?.id)?)
 }
 
 pub(super) fn find(app: &App, id: &str) -> Result<Job, ErrorData> {
-    Ok(supervisor::tend(
+    Ok(recovery::recover(
         app,
         id.parse()
             .map_err(|cause| ErrorData::invalid_params(cause, None))?,

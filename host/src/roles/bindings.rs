@@ -166,7 +166,7 @@ impl progress::Host for Guest {
     }
 
     async fn panicking(&mut self, message: String) -> Result<()> {
-        self.last_words = Some(crate::text::head(&message, 1500));
+        self.panic_message = Some(crate::text::head(&message, 1500));
         Ok(())
     }
 }

@@ -113,7 +113,7 @@ pub(super) struct Guest {
     wasi: WasiCtx,
     handles: ResourceTable,
     stderr: MemoryOutputPipe,
-    pub last_words: Option<String>,
+    pub panic_message: Option<String>,
     pub last_failure: Option<Code>,
 }
 
@@ -152,7 +152,7 @@ impl Guest {
             wasi,
             handles,
             stderr,
-            last_words: None,
+            panic_message: None,
             last_failure: None,
         }
     }
@@ -185,7 +185,7 @@ impl Guest {
             1500,
         );
         let detail = self
-            .last_words
+            .panic_message
             .clone()
             .or(Some(printed).filter(|printed| !printed.is_empty()))
             .unwrap_or(cause);

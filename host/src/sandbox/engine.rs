@@ -13,8 +13,8 @@ use super::{Command, Finished, environment, seatbelt};
 #[cfg(target_os = "linux")]
 use super::{bubblewrap, landlock};
 use crate::config::{Backend, Settings};
+use crate::db::Lock;
 use crate::error::{Code, Result};
-use crate::store::Lock;
 use crate::text;
 
 /// In the data folder. Each trial has a folder in it, and holds a lock of the same name.

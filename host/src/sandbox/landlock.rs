@@ -13,9 +13,9 @@ use landlock::{
 };
 use rustix::fs::{Mode, OFlags};
 
-use super::keeper::check;
 use super::policy::{Access, Policy};
 use super::process::Confine;
+use super::reaper::check;
 use super::scratch::Scratch;
 use super::syscalls::{self, Sockets};
 use crate::error::{Code, Error, Result};

@@ -9,12 +9,12 @@ mod engine;
 mod env_file;
 mod environment;
 mod hint;
-mod keeper;
 #[cfg(target_os = "linux")]
 mod landlock;
 mod output;
 mod policy;
 mod process;
+mod reaper;
 mod repository;
 mod scratch;
 mod seatbelt;
@@ -68,7 +68,7 @@ pub async fn run_unconfined(command: Command) -> Result<Finished> {
             .process
             .current_dir(process::existing_folder(&command.cwd)?);
     }
-    launch.leftovers = keeper::Leftovers::Stay;
+    launch.leftovers = reaper::Leftovers::Stay;
     launch.run(&command, &Redactor::default()).await
 }
 

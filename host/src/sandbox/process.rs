@@ -12,8 +12,8 @@ use std::time::Duration;
 use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 
-use super::keeper::{self, Leftovers};
 use super::output::{Capture, Redactor};
+use super::reaper::{self, Leftovers};
 use super::{Command, Finished};
 use crate::error::{Code, Error, Result};
 use crate::text;
@@ -61,10 +61,10 @@ impl Launch {
             leftovers,
         } = self;
         let (watched, lifeline) = io::pipe()?;
-        // SAFETY: `keeper::split` and every `Confine` make only async-signal-safe calls.
+        // SAFETY: `reaper::split` and every `Confine` make only async-signal-safe calls.
         unsafe {
             process.pre_exec(move || {
-                keeper::split(watched.as_raw_fd(), leftovers)?;
+                reaper::split(watched.as_raw_fd(), leftovers)?;
                 confine.as_mut().map_or(Ok(()), |confine| confine())
             });
         }

@@ -1,4 +1,4 @@
-//! The seccomp filters that close what Landlock leaves open: sockets and the kernel's key rings.
+//! The seccomp filters that close what Landlock leaves open: sockets and the kernel's key signals.
 
 use std::collections::BTreeMap;
 

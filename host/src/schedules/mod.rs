@@ -7,8 +7,8 @@ pub use run::{Claim, Run};
 use rusqlite::{Connection, OptionalExtension, Row, params};
 pub use timing::Timing;
 
+use crate::db::Db;
 use crate::error::{Code, Result};
-use crate::store::Store;
 
 const SCHEDULE_LIMIT: i64 = 200;
 
@@ -27,7 +27,7 @@ pub struct Schedule {
 
 impl Schedule {
     /// Oldest first.
-    pub fn all(store: &Store, project: &str) -> Result<Vec<Self>> {
+    pub fn all(store: &Db, project: &str) -> Result<Vec<Self>> {
         store.read(|store| {
             let mut query =
                 store.prepare_cached("SELECT * FROM schedules WHERE project = ? ORDER BY rowid")?;
@@ -37,7 +37,7 @@ impl Schedule {
         })
     }
 
-    pub fn find(store: &Store, project: &str, id: &str) -> Result<Self> {
+    pub fn find(store: &Db, project: &str, id: &str) -> Result<Self> {
         let query = "SELECT * FROM schedules WHERE project = ? AND id = ?";
         let found = store.read(|store| {
             Ok(store
@@ -51,7 +51,7 @@ impl Schedule {
         })
     }
 
-    pub fn add(&self, store: &Store, project: &str) -> Result<()> {
+    pub fn add(&self, store: &Db, project: &str) -> Result<()> {
         store.write_synced(|store| {
             let full = "SELECT count(*) >= ? FROM schedules WHERE project = ?";
             if store.query_row(full, params![SCHEDULE_LIMIT, project], |row| row.get(0))? {
@@ -87,17 +87,12 @@ impl Schedule {
     }
 
     /// Its runs go with it.
-    pub fn remove(&self, store: &Store, project: &str) -> Result<()> {
+    pub fn remove(&self, store: &Db, project: &str) -> Result<()> {
         let removal = "DELETE FROM schedules WHERE project = ? AND id = ?";
         store.write_synced(|store| Ok(store.execute(removal, [project, &self.id]).map(drop)?))
     }
 
-    pub fn set_next_run(
-        &mut self,
-        store: &Store,
-        project: &str,
-        next_run: Option<i64>,
-    ) -> Result<()> {
+    pub fn set_next_run(&mut self, store: &Db, project: &str, next_run: Option<i64>) -> Result<()> {
         self.next_run = next_run;
         let update = "UPDATE schedules SET next_run = ? WHERE project = ? AND id = ?";
         store.write_synced(|store| {

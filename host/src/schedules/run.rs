@@ -3,8 +3,8 @@
 use rusqlite::{Connection, Row, params};
 
 use super::Schedule;
+use crate::db::{self, Db, Lock};
 use crate::error::Result;
-use crate::store::{self, Lock, Store};
 use crate::text;
 
 const RUNS_KEPT: i64 = 100;
@@ -31,7 +31,7 @@ pub struct Claim {
 }
 
 impl Claim {
-    pub fn finish(self, store: &Store, succeeded: bool, output: &str) -> Result<()> {
+    pub fn finish(self, store: &Db, succeeded: bool, output: &str) -> Result<()> {
         let status = if succeeded { "done" } else { "failed" };
         store.write(|store| end(store, self.run, status, &text::ends(output, OUTPUT_KEPT)))
     }
@@ -39,7 +39,7 @@ impl Claim {
 
 impl Schedule {
     /// Takes the run that is due at `now`, unless another process has, or the run before is still going.
-    pub fn claim(&self, store: &Store, project: &str, now: i64) -> Result<Option<Claim>> {
+    pub fn claim(&self, store: &Db, project: &str, now: i64) -> Result<Option<Claim>> {
         let Some(due_at) = self.next_run.filter(|due_at| *due_at <= now) else {
             return Ok(None);
         };
@@ -78,7 +78,7 @@ impl Schedule {
     }
 
     /// The latest runs, newest first.
-    pub fn runs(&self, store: &Store, project: &str, limit: usize) -> Result<Vec<Run>> {
+    pub fn runs(&self, store: &Db, project: &str, limit: usize) -> Result<Vec<Run>> {
         store.write(|change| {
             self.settle(change, store, project)?;
             self.latest_runs(change, project, i64::try_from(limit).unwrap_or(-1))
@@ -86,7 +86,7 @@ impl Schedule {
     }
 
     /// Marks the runs whose process has died, and says whether one is still going.
-    fn settle(&self, change: &Connection, store: &Store, project: &str) -> Result<bool> {
+    fn settle(&self, change: &Connection, store: &Db, project: &str) -> Result<bool> {
         let mut going = false;
         for run in self
             .latest_runs(change, project, -1)?
@@ -112,7 +112,7 @@ impl Schedule {
 
 fn end(change: &Connection, run: i64, status: &str, output: &str) -> Result<()> {
     let update = "UPDATE schedule_runs SET status = ?, output = ?, finished_at = ? WHERE id = ?";
-    change.execute(update, params![status, output, store::now(), run])?;
+    change.execute(update, params![status, output, db::now(), run])?;
     Ok(())
 }
 

@@ -1,9 +1,9 @@
 //! The one table of tools, which the MCP server and the command line both call.
 
+pub mod antigravity;
 pub mod arguments;
 pub mod crew;
 mod page;
-pub mod workspace;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, LazyLock};
@@ -23,7 +23,7 @@ use crate::roles::{Kind, Scope};
 use crate::text;
 
 static CREW: LazyLock<Vec<Tool>> = LazyLock::new(crew::tools);
-static WORKSPACE: LazyLock<Vec<Tool>> = LazyLock::new(workspace::tools);
+static WORKSPACE: LazyLock<Vec<Tool>> = LazyLock::new(antigravity::tools);
 
 /// The tools of the chosen toolsets, with one for each worker role there is right now.
 pub async fn list(app: &App, toolsets: Toolsets) -> Vec<Tool> {
@@ -145,7 +145,7 @@ pub enum Effect {
 pub struct Call {
     pub app: Arc<App>,
     /// How long to block before handing back a job id; `None` waits to the end.
-    pub patience: Option<Duration>,
+    pub max_wait: Option<Duration>,
     pub cancel: CancellationToken,
     /// The latest status line.
     pub progress: watch::Sender<String>,
@@ -156,7 +156,7 @@ impl Call {
     pub fn unattended(app: Arc<App>) -> Self {
         Self {
             app,
-            patience: None,
+            max_wait: None,
             cancel: CancellationToken::new(),
             progress: watch::Sender::default(),
         }

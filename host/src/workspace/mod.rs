@@ -7,6 +7,7 @@ mod backup;
 mod change;
 mod edit;
 mod encoding;
+pub mod globs;
 mod grep;
 mod guard;
 mod path;
@@ -29,8 +30,8 @@ pub use secret::is_secret;
 pub use walk::Entry;
 
 use crate::config::{Home, Settings};
+use crate::db::{Db, Lock};
 use crate::error::{Code, Context, Error, Result};
-use crate::store::{Lock, Store};
 use crate::text;
 
 /// The largest file that is read, edited or attached.
@@ -59,7 +60,7 @@ enum Writers {
 
 impl Workspace {
     /// The user's tree. Changes are locked across processes, backed up and synced.
-    pub fn project(settings: &Settings, store: &Store) -> Result<Self> {
+    pub fn project(settings: &Settings, store: &Db) -> Result<Self> {
         let home = store.home();
         let tree = Self::scratch(settings.root()?)?;
         let env_file = settings.env_file();

@@ -4,7 +4,7 @@ mod check;
 mod format;
 mod project;
 mod record;
-mod stage;
+mod scripted;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 pub use check::Mismatch;
 pub use format::Case;
-use stage::Stage;
+use scripted::ScriptedImports;
 
 use super::{Attachment, Conditions, Role, Task};
 use crate::config::{Limits, parse_toml, read_file};
@@ -74,7 +74,7 @@ impl Case {
     pub async fn run(self, role: &Role, limits: Limits) -> Vec<Mismatch> {
         let mut task = self.task(role);
         let follow_ups = self.follow_ups.clone();
-        let stage = Arc::new(Stage::new(self));
+        let stage = Arc::new(ScriptedImports::new(self));
         let conditions = Conditions {
             limits,
             ..Conditions::default()

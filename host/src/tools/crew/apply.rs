@@ -4,9 +4,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::CrewTool;
+use crate::delegation;
 use crate::error::Result;
-use crate::jobs::{JobId, delegation, inbox, supervisor};
+use crate::jobs::{JobId, inbox};
 use crate::tools::{Call, Effect, Output};
+use crate::worker::recovery;
 
 /// More paths than this are counted, not named.
 const NAMED: usize = 50;
@@ -42,9 +44,9 @@ impl CrewTool for Apply {
 
 impl Apply {
     pub async fn carry_out(self, Call { app, .. }: Call) -> Result<delegation::Applied> {
-        let job = supervisor::tend(&app, self.job_id)?;
+        let job = recovery::recover(&app, self.job_id)?;
         delegation::require_ended(&job)?;
-        inbox::hand_over(&app, &job)?;
+        inbox::mark_fetched(&app, &job)?;
         let change = if self.undo {
             delegation::undo
         } else {

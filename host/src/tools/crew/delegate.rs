@@ -3,14 +3,18 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{CrewTool, attach, patience, result_of, unless_cancelled, within};
+use super::{CrewTool, attach, max_wait, result_of, unless_cancelled, within};
 use crate::app::App;
+use crate::delegation;
 use crate::error::{Code, Result};
 use crate::jobs::spec::{Edit, PinnedRole, Spec, Work};
-use crate::jobs::{self, Job, JobId, Status, delegation, inbox, launch, supervisor};
+use crate::jobs::{Job, JobId, Status, inbox};
 use crate::model::{self, Effort};
 use crate::roles::Kind;
 use crate::tools::{Call, Effect, Output};
+use crate::worker;
+use crate::worker::launch;
+use crate::worker::recovery;
 
 #[derive(Deserialize, JsonSchema, clap::Args)]
 pub struct Delegate {
@@ -62,7 +66,7 @@ impl CrewTool for Delegate {
 
     async fn run(self, call: Call) -> Result<Output> {
         let wait_seconds = self.wait_seconds;
-        patience(wait_seconds, &call)?;
+        max_wait(wait_seconds, &call)?;
         let id = self.submit(&call).await?;
         follow(&call, id, wait_seconds).await
     }
@@ -128,7 +132,7 @@ impl Delegate {
 }
 
 fn earlier_edit(call: &Call, id: JobId) -> Result<Box<Edit>> {
-    delegation::require_ended(&supervisor::tend(&call.app, id)?)?;
+    delegation::require_ended(&recovery::recover(&call.app, id)?)?;
     match id.spec(&call.app)?.work {
         Work::Edit(edit) => Ok(edit),
         _ => Err(Code::InvalidArgument.error(format!(
@@ -142,7 +146,7 @@ pub fn collect(app: &App, job: &Job, wait_seconds: Option<u32>) -> Result<()> {
     if !job.is_finished() || wait_seconds == Some(0) {
         return Ok(());
     }
-    inbox::hand_over(app, job)?;
+    inbox::mark_fetched(app, job)?;
     let did_nothing = job.status == Status::Failed && job.calls == 0 && job.verify.is_none();
     match &job.error {
         Some(error) if did_nothing && matches!(job.id.spec(app)?.work, Work::Edit(_)) => {
@@ -156,7 +160,7 @@ pub fn collect(app: &App, job: &Job, wait_seconds: Option<u32>) -> Result<()> {
 pub(super) async fn follow(call: &Call, id: JobId, wait_seconds: Option<u32>) -> Result<Output> {
     let job = unless_cancelled(
         call,
-        jobs::wait(&call.app, id, patience(wait_seconds, call)?, &call.progress),
+        worker::wait(&call.app, id, max_wait(wait_seconds, call)?, &call.progress),
     )
     .await?;
     collect(&call.app, &job, wait_seconds)?;

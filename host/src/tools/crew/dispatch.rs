@@ -4,15 +4,17 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::delegate::follow;
-use super::{CrewTool, attach, patience};
+use super::{CrewTool, attach, max_wait};
 use crate::config::TeamKind;
+use crate::delegation;
 use crate::error::{Code, Context, Result};
+use crate::jobs::JobId;
 use crate::jobs::spec::{self, Edit, PinnedRole, Spec, Work};
-use crate::jobs::{JobId, delegation, launch};
 use crate::model::{self, Effort};
 use crate::roles::Kind;
 use crate::tools::{Call, Effect, Output};
-use crate::{teams, text};
+use crate::worker::launch;
+use crate::{text, worker};
 
 const LEVELS: [&str; 3] = ["normal", "critical", "security"];
 
@@ -59,7 +61,7 @@ impl CrewTool for Dispatch {
 
     async fn run(self, call: Call) -> Result<Output> {
         let wait_seconds = Some(self.wait_seconds);
-        patience(wait_seconds, &call)?;
+        max_wait(wait_seconds, &call)?;
         let id = self.submit(&call).await?;
         follow(&call, id, wait_seconds).await
     }
@@ -107,7 +109,7 @@ impl Dispatch {
         let dispatch = spec::Dispatch {
             team: team.clone(),
             level,
-            depth: teams::depth()?,
+            depth: worker::depth()?,
             records_dir: settings.project.records_dir.clone(),
         };
         let work = match team.kind {

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{CrewTool, patience, unless_cancelled};
+use super::{CrewTool, max_wait, unless_cancelled};
 use crate::error::Result;
 use crate::jobs::{JobId, inbox};
 use crate::tools::{Call, Effect, Output};
@@ -29,11 +29,12 @@ impl CrewTool for Inbox {
     const EFFECT: Effect = Effect::Adds;
 
     async fn run(self, call: Call) -> Result<Output> {
-        let patience = patience(Some(self.wait_seconds), &call)?;
+        let max_wait = max_wait(Some(self.wait_seconds), &call)?;
         if !self.ack.is_empty() {
             inbox::acknowledge(&call.app, &self.ack)?;
         }
-        let events = unless_cancelled(&call, inbox::wait(&call.app, patience)).await?;
+        let events =
+            unless_cancelled(&call, crate::worker::inbox_wait::wait(&call.app, max_wait)).await?;
         let mut size = 0;
         let fitting = events.iter().map(|event| json!(event)).take_while(|event| {
             size += event.to_string().len() + 1;

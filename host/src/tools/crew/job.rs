@@ -4,13 +4,15 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{CrewTool, patience, unless_cancelled};
+use super::{CrewTool, max_wait, unless_cancelled};
 use crate::app::App;
 use crate::error::{Code, Result};
 use crate::jobs::receipt::receipt;
-use crate::jobs::{self, Job, JobId, JobKind, changes, inbox, records, supervisor, usage};
+use crate::jobs::{Job, JobId, JobKind, changes, dispatch_files, inbox, usage};
 use crate::tools::page::{Page, page};
 use crate::tools::{Call, Effect, Output};
+use crate::worker;
+use crate::worker::recovery;
 
 const LISTED: u32 = 20;
 
@@ -51,26 +53,26 @@ impl CrewTool for JobTool {
         };
         let job = match self.action {
             Action::List => return list(app, offset),
-            Action::Diff => return diff(app, &supervisor::tend(app, id()?)?, offset as usize),
-            Action::Status | Action::Result => supervisor::tend(app, id()?)?,
+            Action::Diff => return diff(app, &recovery::recover(app, id()?)?, offset as usize),
+            Action::Status | Action::Result => recovery::recover(app, id()?)?,
             Action::Wait => {
-                let wait = jobs::wait(
+                let wait = worker::wait(
                     app,
                     id()?,
-                    patience(self.wait_seconds, &call)?,
+                    max_wait(self.wait_seconds, &call)?,
                     &call.progress,
                 );
                 unless_cancelled(&call, wait).await?
             }
-            Action::Cancel => jobs::cancel(app, id()?).and_then(|()| Job::find(app, id()?))?,
+            Action::Cancel => worker::cancel(app, id()?).and_then(|()| Job::find(app, id()?))?,
             Action::Resume => {
-                let (id, patience) = (id()?, patience(self.wait_seconds.or(Some(0)), &call)?);
-                jobs::resume(app, id)?;
-                unless_cancelled(&call, jobs::wait(app, id, patience, &call.progress)).await?
+                let (id, max_wait) = (id()?, max_wait(self.wait_seconds.or(Some(0)), &call)?);
+                worker::resume(app, id)?;
+                unless_cancelled(&call, worker::wait(app, id, max_wait, &call.progress)).await?
             }
         };
         let note = if matches!(self.action, Action::Wait | Action::Result) {
-            inbox::hand_over
+            inbox::mark_fetched
         } else {
             inbox::mark_seen
         };
@@ -81,7 +83,7 @@ impl CrewTool for JobTool {
         };
         if matches!(self.action, Action::Wait)
             && job.kind == JobKind::Text
-            && job.status == jobs::Status::Done
+            && job.status == crate::jobs::Status::Done
         {
             output.items.extend(result_of(app, &job, 0)?.items);
         }
@@ -94,7 +96,7 @@ pub fn result_of(app: &App, job: &Job, offset: usize) -> Result<Output> {
     if job.kind != JobKind::Text || !job.is_finished() {
         return Ok(Output::new([receipt(app, job)?]));
     }
-    let answer = jobs::text::answer_of(app, job)?;
+    let answer = worker::text::answer_of(app, job)?;
     let Page { text, next_offset } = page(&answer, offset)?;
     let mut line = vec![usage::describe(job), job.id.to_string()];
     line.extend(
@@ -157,7 +159,7 @@ fn how_to_go_on(job: &Job, action: &str, offset: usize) -> String {
 }
 
 fn list(app: &App, offset: u32) -> Result<Output> {
-    supervisor::tend_all(app)?;
+    recovery::recover_all(app)?;
     let mut jobs = Job::recent(app, LISTED + 1, offset)?;
     let next_offset = (jobs.len() > LISTED as usize).then(|| offset.saturating_add(LISTED));
     jobs.truncate(LISTED as usize);
@@ -175,6 +177,6 @@ pub fn listed(job: &Job) -> Value {
         "verdict": job.verdict,
         "task": job.subject,
         "cost_usd": job.cost_usd(),
-        "created_at": records::time(job.created_at),
+        "created_at": dispatch_files::time(job.created_at),
     })
 }

@@ -140,13 +140,13 @@ fn within(name: &str, value: i64, range: RangeInclusive<u8>) -> Result<u8> {
 }
 
 /// How long to block: as long as the call asks, or else as long as its front does.
-fn patience(wait_seconds: Option<u32>, call: &Call) -> Result<Option<Duration>> {
+fn max_wait(wait_seconds: Option<u32>, call: &Call) -> Result<Option<Duration>> {
     match wait_seconds {
         Some(seconds) if seconds > LONGEST_WAIT => Err(Code::InvalidArgument.error(format!(
             "`wait_seconds` is over the limit of {LONGEST_WAIT}"
         ))),
         Some(seconds) => Ok(Some(Duration::from_secs(seconds.into()))),
-        None => Ok(call.patience),
+        None => Ok(call.max_wait),
     }
 }
 
@@ -171,7 +171,7 @@ async fn attach(
         return Ok(Vec::new());
     }
     let room = catalog::input_bytes(settings, model).saturating_sub(task.len());
-    let workspace = Workspace::project(settings, &app.store)?;
+    let workspace = Workspace::project(settings, &app.db)?;
     let found =
         tokio::task::spawn_blocking(move || workspace::attachments(&workspace, &files, room))
             .await??;

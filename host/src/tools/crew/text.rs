@@ -9,11 +9,12 @@ use super::{CrewTool, attach, result_of, within};
 use crate::app::App;
 use crate::config::Settings;
 use crate::error::{Code, Result};
+use crate::jobs::Job;
 use crate::jobs::spec::{PinnedRole, Spec, Work};
-use crate::jobs::{self, Job};
 use crate::model::{Effort, Message, catalog};
 use crate::roles::{Attachment, Kind};
 use crate::tools::{Call, Effect, Output};
+use crate::worker;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Generate {
@@ -64,7 +65,7 @@ impl CrewTool for Generate {
             effort: self.effort,
             ..Spec::new(&settings, Self::NAME, &self.prompt, work)?
         };
-        output(&call.app, &see_through(spec, settings, &call).await?)
+        output(&call.app, &run_and_wait(spec, settings, &call).await?)
     }
 }
 
@@ -149,7 +150,7 @@ impl RoleTask {
                 review_cycles,
             },
         )?;
-        see_through(
+        run_and_wait(
             Spec {
                 files,
                 effort: self.effort,
@@ -162,9 +163,9 @@ impl RoleTask {
     }
 }
 
-async fn see_through(spec: Spec, settings: Arc<Settings>, call: &Call) -> Result<Job> {
-    jobs::text::start(&call.app, settings, spec, call.progress.clone())?
-        .wait(call.patience, &call.cancel)
+async fn run_and_wait(spec: Spec, settings: Arc<Settings>, call: &Call) -> Result<Job> {
+    worker::text::start(&call.app, settings, spec, call.progress.clone())?
+        .wait(call.max_wait, &call.cancel)
         .await
 }
 
