@@ -1,4 +1,5 @@
-//! The lead of a team: plans, runs the members in turn, then verifies and reviews their work as one change.
+//! The lead of a team: plans, runs the members in turn, then verifies and reviews their work as one
+//! change.
 
 mod plan;
 mod report;
@@ -8,6 +9,8 @@ use glm_crew_sdk::delivery::Delivery;
 use glm_crew_sdk::{Brief, Failure, Kind, Outcome, Role, Task, crew, export_role, progress};
 
 use crate::team::Team;
+
+const MAX_REVIEW_CYCLES: u8 = 3;
 
 struct Lead;
 
@@ -36,31 +39,30 @@ impl Role for Lead {
         let (team, ending) = Team::work_through(&plan, &task)?;
 
         let mut delivery = Delivery::verify(team, ending, &task)?;
-        let extra_cycles = if matches!(task.level.as_str(), "critical" | "security") {
-            2
-        } else {
-            0
-        };
-        let reviews = delivery.review_cycles(
-            brief,
-            task.review_cycles.saturating_add(extra_cycles).min(3),
-        )?;
-        // Last, so that it sees what the other reviews changed.
-        let security = (task.level == "security").then(|| {
+        let reviews = delivery.review_cycles(brief, review_cycles(&task))?;
+        // The security review comes last, so that it sees what the other reviews changed.
+        let mut security = None;
+        if task.level == "security" {
             progress::report("Security review");
-            delivery.review(Brief {
+            let security_brief = Brief {
                 checklist: include_str!("../security.md"),
                 ..brief
-            })
-        });
-        let security = security.transpose()?;
-        Ok(Outcome::from_text(report::write(
-            &plan,
-            &delivery,
-            &reviews,
-            security.as_ref(),
-        )))
+            };
+            security = Some(delivery.review(security_brief)?);
+        }
+        let report = report::write(&plan, &delivery, &reviews, security.as_ref());
+        Ok(Outcome::from_text(report))
     }
+}
+
+fn review_cycles(task: &Task) -> u8 {
+    let added = match task.level.as_str() {
+        "critical" | "security" => 2,
+        _ => 0,
+    };
+    task.review_cycles
+        .saturating_add(added)
+        .min(MAX_REVIEW_CYCLES)
 }
 
 export_role!(Lead);

@@ -4,6 +4,8 @@ use glm_crew_sdk::{Brief, Description, Failure, Task, progress, project};
 use serde_json::Value;
 
 const MAX_STEPS: usize = 8;
+/// The most places in a reply at which a plan is looked for.
+const MAX_CANDIDATES: usize = 50;
 const OWN_PART: &str =
     "Do the part of the task that falls in your field and is not done yet. If none does, say so.";
 
@@ -34,54 +36,66 @@ pub fn make(brief: Brief, task: &Task, members: &[Description]) -> Result<Plan, 
     ]);
     let system = brief.system_prompt(include_str!("../planning.md"), task);
     let names: Vec<_> = members.iter().map(|member| member.name.as_str()).collect();
-    let steps = match Request::without_tools(vec![Message::system(system), Message::user(user)])
-        .send()
-    {
+    let request = Request::without_tools(vec![Message::system(system), Message::user(user)]);
+    let steps = match request.send() {
         Ok(reply) => parse(&reply.message.content, &names),
         Err(failure) if matches!(failure.code.as_str(), "EMPTY_REPLY" | "CONTEXT_TOO_LONG") => None,
         Err(failure) => return Err(failure),
     };
-    let everyone = || {
-        names
-            .iter()
-            .map(|name| Step {
-                member: name.to_string(),
-                task: OWN_PART.into(),
-            })
-            .collect()
-    };
-    Ok(Plan {
-        is_fallback: steps.is_none(),
-        steps: steps.unwrap_or_else(everyone),
-    })
+    match steps {
+        Some(steps) => Ok(Plan {
+            steps,
+            is_fallback: false,
+        }),
+        None => Ok(fallback(&names)),
+    }
+}
+
+fn fallback(members: &[&str]) -> Plan {
+    let mut steps = Vec::new();
+    for member in members {
+        steps.push(Step {
+            member: member.to_string(),
+            task: OWN_PART.into(),
+        });
+    }
+    Plan {
+        steps,
+        is_fallback: true,
+    }
 }
 
 /// The first JSON list in the reply that is a whole plan for these members, whatever surrounds it.
 fn parse(reply: &str, members: &[&str]) -> Option<Vec<Step>> {
-    let step = |step: &Value| {
-        let named = step.get("member").or(step.get("role"))?.as_str()?.trim();
-        let member = members
-            .iter()
-            .find(|member| member.eq_ignore_ascii_case(named))?;
-        let task = step["task"]
-            .as_str()
-            .map(str::trim)
-            .filter(|task| !task.is_empty())?;
-        Some(Step {
-            member: member.to_string(),
-            task: task.into(),
-        })
-    };
-    reply.match_indices('[').take(50).find_map(|(start, _)| {
-        let list = serde_json::Deserializer::from_slice(&reply.as_bytes()[start..])
-            .into_iter::<Value>()
-            .next()?
-            .ok()?;
-        list.as_array()
-            .filter(|steps| (1..=MAX_STEPS).contains(&steps.len()))?
-            .iter()
-            .map(step)
-            .collect()
+    reply
+        .match_indices('[')
+        .take(MAX_CANDIDATES)
+        .find_map(|(start, _)| parse_steps(&reply[start..], members))
+}
+
+/// Reads the list at the start of `text`, and ignores what follows it.
+fn parse_steps(text: &str, members: &[&str]) -> Option<Vec<Step>> {
+    let mut values = serde_json::Deserializer::from_slice(text.as_bytes()).into_iter::<Value>();
+    let list = values.next()?.ok()?;
+    let steps = list.as_array()?;
+    if steps.is_empty() || steps.len() > MAX_STEPS {
+        return None;
+    }
+    steps.iter().map(|step| parse_step(step, members)).collect()
+}
+
+fn parse_step(step: &Value, members: &[&str]) -> Option<Step> {
+    let name = step.get("member").or(step.get("role"))?.as_str()?.trim();
+    let member = members
+        .iter()
+        .find(|member| member.eq_ignore_ascii_case(name))?;
+    let task = step["task"].as_str()?.trim();
+    if task.is_empty() {
+        return None;
+    }
+    Some(Step {
+        member: member.to_string(),
+        task: task.into(),
     })
 }
 
@@ -115,10 +129,18 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+        #![proptest_config(Config {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Config::default()
+        })]
 
         #[test]
-        fn a_plan_is_found_in_any_prose(before in "\\PC{0,30}", task in "x\\PC{0,30}x", after in "\\PC{0,30}") {
+        fn a_plan_is_found_in_any_prose(
+            before in "\\PC{0,30}",
+            task in "x\\PC{0,30}x",
+            after in "\\PC{0,30}",
+        ) {
             let plan = json!({ "steps": [{ "member": " Tester", "task": task }] });
             let steps = parse(&format!("{before}\n```json\n{plan}\n```\n{after}"), MEMBERS);
             prop_assert_eq!(steps, Some(vec![Step { member: "tester".into(), task }]));

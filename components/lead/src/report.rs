@@ -20,38 +20,39 @@ pub fn write(
         ""
     };
     let members: String = turns.iter().map(describe_turn).collect();
-    let cycles = reviews.iter().enumerate();
-    let cycles: String = cycles
-        .map(|(n, review)| format!("### Cycle {}\n\n{}\n\n", n + 1, describe(review)))
-        .collect();
+    let mut cycles = String::new();
+    for (index, review) in reviews.iter().enumerate() {
+        cycles += &format!("### Cycle {}\n\n{}\n\n", index + 1, describe(review));
+    }
+    let has_open_findings = is_open(reviews.last()) || is_open(security);
+    let security = security.map(describe).unwrap_or_default();
     paragraphs(&[
         &summary(turns),
         &section("Members", &paragraphs(&[fallback, &members])),
         &section("Review", &cycles),
-        &section(
-            "Security review",
-            &security.map(describe).unwrap_or_default(),
-        ),
-        &section(
-            "What is left",
-            &left(delivery, reviews.last().into_iter().chain(security)),
-        ),
+        &section("Security review", &security),
+        &section("What is left", &what_is_left(delivery, has_open_findings)),
     ])
+}
+
+fn is_open(review: Option<&Review>) -> bool {
+    matches!(review, Some(Review::Findings { revised: false, .. }))
 }
 
 fn summary(turns: &[Turn]) -> String {
     let mut authors: Vec<&str> = Vec::new();
-    for turn in turns.iter().filter(|turn| !turn.files.is_empty()) {
-        if !authors.contains(&turn.member.as_str()) {
+    let mut files = Vec::new();
+    for turn in turns {
+        if !turn.files.is_empty() && !authors.contains(&turn.member.as_str()) {
             authors.push(&turn.member);
         }
+        files.extend_from_slice(&turn.files);
     }
-    let mut files: Vec<_> = turns.iter().flat_map(|turn| turn.files.clone()).collect();
-    files.sort();
-    files.dedup();
     if files.is_empty() {
         return "No member changed a file.".into();
     }
+    files.sort();
+    files.dedup();
     format!("{} worked on {}.", authors.join(", "), list(&files, 3))
 }
 
@@ -61,12 +62,11 @@ fn list(files: &[String], limit: usize) -> String {
         .take(limit)
         .map(|path| format!("`{path}`"))
         .collect();
-    let more = if files.len() > limit {
-        format!(" and {} more", files.len() - limit)
-    } else {
-        String::new()
-    };
-    named.join(", ") + &more
+    let mut list = named.join(", ");
+    if files.len() > limit {
+        list += &format!(" and {} more", files.len() - limit);
+    }
+    list
 }
 
 fn describe_turn(turn: &Turn) -> String {
@@ -102,33 +102,26 @@ fn describe(review: &Review) -> String {
     }
 }
 
-fn left<'a>(
-    delivery: &Delivery<Team>,
-    mut last_reviews: impl Iterator<Item = &'a Review>,
-) -> String {
-    let mut items: Vec<_> = delivery
-        .editor
-        .stopped()
-        .map(|turn| format!("- {}: {}", turn.member, turn.account()))
-        .collect();
-    if last_reviews.any(|review| matches!(review, Review::Findings { revised: false, .. })) {
+fn what_is_left(delivery: &Delivery<Team>, has_open_findings: bool) -> String {
+    let mut items = Vec::new();
+    for turn in delivery.editor.stopped() {
+        items.push(format!("- {}: {}", turn.member, turn.account()));
+    }
+    if has_open_findings {
         items.push("- The findings above that were not acted on.".into());
     }
     if let Some(verification) = &delivery.verification {
-        items.extend(
-            verification
-                .objections
-                .iter()
-                .map(|objection| format!("- {objection}")),
-        );
+        for objection in &verification.objections {
+            items.push(format!("- {objection}"));
+        }
         match &verification.command {
-            None => items
-                .push("- Checking the change: the project has no command to verify with.".into()),
+            None => {
+                let item = "- Checking the change: the project has no command to verify with.";
+                items.push(item.into());
+            }
             Some(command) if verification.verdict == "failed" => {
-                items.push(format!(
-                    "- `{command}` still fails.\n\n{}",
-                    fenced(&clip(&verification.output, 2_000))
-                ));
+                let output = fenced(&clip(&verification.output, 2_000));
+                items.push(format!("- `{command}` still fails.\n\n{output}"));
             }
             Some(_) => {}
         }

@@ -30,7 +30,7 @@ pub struct Turn {
 }
 
 impl<'a> Team<'a> {
-    /// Runs every step. Nobody verifies yet, since the checks may need the work of a later member.
+    /// Runs every step. Nobody verifies yet, since the checks may need a later member's work.
     pub fn work_through(plan: &Plan, task: &'a Task) -> Result<(Self, Ending), Failure> {
         let mut team = Self {
             task,
@@ -45,7 +45,9 @@ impl<'a> Team<'a> {
                 step.member
             ));
             let assignment = team.assignment(step, &plan.steps[index + 1..]);
-            failures.extend(team.take_turn(&step.member, &assignment, false)?);
+            if let Some(failure) = team.take_turn(&step.member, &assignment, false)? {
+                failures.push(failure);
+            }
         }
         if failures.len() == plan.steps.len()
             && let Some(failure) = failures.pop()
@@ -76,90 +78,84 @@ impl<'a> Team<'a> {
         ])
     }
 
-    /// Runs a member, in its earlier conversation if it has one. Gives its failure, if the team can go on despite it.
+    /// Runs a member, in its earlier conversation if it has one. Returns its failure, if the team
+    /// can go on despite it.
     fn take_turn(
         &mut self,
         member: &str,
         request: &str,
         is_follow_up: bool,
     ) -> Result<Option<Failure>, Failure> {
-        let state = self
-            .turns
-            .iter_mut()
-            .rev()
-            .find(|turn| turn.member == member)
-            .and_then(|turn| turn.state.take());
-        let (text, files) = match state {
-            Some(_) => (request.into(), Vec::new()),
-            None => (
-                paragraphs(&[&self.task.text, request]),
-                self.task.files.clone(),
-            ),
+        let task = self.task_for(member, request);
+        let diff_before = workspace::diff()?;
+        let mut state = None;
+        let mut survived_failure = None;
+        let ending = match crew::run(member, &task) {
+            Ok(outcome) => {
+                let ending = match outcome.extra("stopped") {
+                    Some(reason) => Ending::Stopped(reason.into()),
+                    None => Ending::Done(outcome.text),
+                };
+                state = outcome.state;
+                ending
+            }
+            Err(failure) if MEMBER_FAILURES.contains(&failure.code.as_str()) => {
+                let cause = failure.explain();
+                progress::warn(&format!("{member} failed. {cause}"));
+                survived_failure = Some(failure);
+                Ending::Stopped(format!("Failed. {cause}"))
+            }
+            Err(failure) => return Err(failure),
         };
-        let before = workspace::diff()?;
-        let task = Task {
-            text,
-            files,
+        self.turns.push(Turn {
+            member: member.into(),
+            ending,
+            files: changed_between(&diff_before, &workspace::diff()?),
+            is_follow_up,
             state,
+        });
+        Ok(survived_failure)
+    }
+
+    /// A member that goes on with its conversation has heard the team's task already.
+    fn task_for(&mut self, member: &str, request: &str) -> Task {
+        let mut task = Task {
+            state: None,
             review_cycles: 0,
             max_attempts: 0,
             ..self.task.clone()
         };
-        let (ending, state, failure) = match crew::run(member, &task) {
-            Ok(outcome) => {
-                let stopped = outcome
-                    .extras
-                    .into_iter()
-                    .find(|(name, _)| name == "stopped");
-                (
-                    stopped.map_or(Ending::Done(outcome.text), |(_, reason)| {
-                        Ending::Stopped(reason)
-                    }),
-                    outcome.state,
-                    None,
-                )
-            }
-            Err(failure) if MEMBER_FAILURES.contains(&failure.code.as_str()) => {
-                progress::warn(&format!("{member} failed. {}", failure.explain()));
-                (
-                    Ending::Stopped(format!("Failed. {}", failure.explain())),
-                    None,
-                    Some(failure),
-                )
-            }
-            Err(failure) => return Err(failure),
-        };
-        let files = changed_between(&before, &workspace::diff()?);
-        self.turns.push(Turn {
-            member: member.into(),
-            ending,
-            files,
-            is_follow_up,
-            state,
-        });
-        Ok(failure)
+        if let Some(latest) = self.turns.iter_mut().rfind(|turn| turn.member == member) {
+            task.state = latest.state.take();
+        }
+        if task.state.is_some() {
+            task.text = request.into();
+            task.files.clear();
+        } else {
+            task.text = paragraphs(&[&self.task.text, request]);
+        }
+        task
     }
 
     /// The latest turn of each member who could not finish.
-    pub fn stopped(&self) -> impl Iterator<Item = &Turn> {
-        let is_latest = |index: usize, turn: &Turn| {
-            self.turns[index + 1..]
-                .iter()
-                .all(|later| later.member != turn.member)
-        };
-        let turns = self.turns.iter().enumerate();
-        turns
-            .filter(move |(index, turn)| {
-                matches!(turn.ending, Ending::Stopped(_)) && is_latest(*index, turn)
-            })
-            .map(|(_, turn)| turn)
+    pub fn stopped(&self) -> Vec<&Turn> {
+        let mut stopped: Vec<&Turn> = Vec::new();
+        for turn in &self.turns {
+            stopped.retain(|earlier| earlier.member != turn.member);
+            if matches!(turn.ending, Ending::Stopped(_)) {
+                stopped.push(turn);
+            }
+        }
+        stopped
     }
 
-    /// The members who can still be asked for something, once for each of their turns.
-    fn available(&self) -> impl Iterator<Item = &Turn> {
+    /// The turns of the members who can still be asked for something.
+    fn available(&self) -> Vec<&Turn> {
+        let stopped = self.stopped();
         self.turns
             .iter()
-            .filter(|turn| self.stopped().all(|stopped| stopped.member != turn.member))
+            .filter(|turn| stopped.iter().all(|other| other.member != turn.member))
+            .collect()
     }
 
     fn ending(&self) -> Ending {
@@ -169,23 +165,23 @@ impl<'a> Team<'a> {
         }
     }
 
-    /// Who should deal with `request`: one whose files it names, else one who changed any. Equals take turns.
+    /// The member who should deal with `request`: one whose files it names, or else one who
+    /// changed any. Equals take turns.
     fn responsible_for(&self, request: &str) -> Option<String> {
-        let claim = |turn: &&Turn| {
-            let follow_ups = self
-                .turns
-                .iter()
-                .filter(|other| other.is_follow_up && other.member == turn.member);
+        let best = self.available().into_iter().max_by_key(|turn| {
             let is_named = turn.files.iter().any(|path| request.contains(path));
-            (
-                is_named,
-                !turn.files.is_empty(),
-                Reverse(follow_ups.count()),
-            )
-        };
-        self.available()
-            .max_by_key(claim)
-            .map(|turn| turn.member.clone())
+            let changed_any = !turn.files.is_empty();
+            let follow_ups = self.follow_ups_of(&turn.member);
+            (is_named, changed_any, Reverse(follow_ups))
+        })?;
+        Some(best.member.clone())
+    }
+
+    fn follow_ups_of(&self, member: &str) -> usize {
+        self.turns
+            .iter()
+            .filter(|turn| turn.is_follow_up && turn.member == member)
+            .count()
     }
 }
 
@@ -195,12 +191,13 @@ impl Editor for Team<'_> {
             return Ok(self.ending());
         };
         progress::report(&format!("Back to {member}"));
-        let scope = "Every member has had a turn. Make this right for the team, in whichever files it takes.";
+        let scope = "Every member has had a turn. Make this right for the team, in whichever \
+                     files it takes.";
         self.take_turn(&member, &paragraphs(&[scope, request]), true)?;
-        Ok(self
-            .turns
-            .last()
-            .map_or_else(|| self.ending(), |turn| turn.ending.clone()))
+        match self.turns.last() {
+            Some(turn) => Ok(turn.ending.clone()),
+            None => Ok(self.ending()),
+        }
     }
 }
 
@@ -213,13 +210,19 @@ impl Turn {
 }
 
 fn changed_between(before: &str, after: &str) -> Vec<String> {
-    let (before, after) = (diff::files(before), diff::files(after));
-    let changed = after.iter().filter(|file| !before.contains(file));
-    let reverted = before
-        .iter()
-        .filter(|file| after.iter().all(|other| other.path != file.path));
-    changed
-        .chain(reverted)
-        .map(|file| file.path.into())
-        .collect()
+    let before = diff::files(before);
+    let after = diff::files(after);
+    let mut paths = Vec::new();
+    for file in &after {
+        if !before.contains(file) {
+            paths.push(file.path.into());
+        }
+    }
+    // A file that has left the diff was changed back.
+    for file in &before {
+        if after.iter().all(|other| other.path != file.path) {
+            paths.push(file.path.into());
+        }
+    }
+    paths
 }

@@ -9,13 +9,14 @@ impl Role for Prompt {
     const KIND: Kind = Kind::Template;
 
     fn run(task: Task) -> Result<Outcome, Failure> {
-        // The file's author decides what an answer looks like: it may be a review or a table rather than code.
-        Brief {
+        // The file's author decides what an answer looks like, since it may be a review or a table
+        // rather than code.
+        let brief = Brief {
             prompt: &task.prompt,
             checklist: Self::CHECKLIST,
             format: "",
-        }
-        .work_on(&task)
+        };
+        brief.work_on(&task)
     }
 }
 

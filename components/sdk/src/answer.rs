@@ -37,14 +37,16 @@ fn improve(
     draft: &Message,
 ) -> Result<Option<Message>, String> {
     let work = text::section("The answer to review", &text::fenced(&draft.content));
-    let Some(findings) =
-        review::critique(brief, task, &work).map_err(|failure| failure.explain())?
-    else {
-        return Ok(None);
+    let findings = match review::critique(brief, task, &work) {
+        Ok(Some(findings)) => findings,
+        Ok(None) => return Ok(None),
+        Err(failure) => return Err(failure.explain()),
     };
     progress::report("Revising");
     let request = text::paragraphs(&[include_str!("prompts/revise_answer.md"), &findings]);
-    let messages = [opening, &[draft.clone(), Message::user(request)]].concat();
+    let mut messages = opening.to_vec();
+    messages.push(draft.clone());
+    messages.push(Message::user(request));
     let reply = Request::without_tools(messages)
         .send()
         .map_err(|failure| failure.explain())?;

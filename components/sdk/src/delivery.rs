@@ -1,7 +1,9 @@
-//! What follows the first edit: verifying, handing failures back, and reviewing. Shared by workers and leads.
+//! What follows the first edit, for workers and leads alike: verifying, handing failures back, and
+//! reviewing.
 
 use crate::checkpoint::Checkpoint;
 use crate::text::{headline, paragraphs, section};
+use crate::types::unless_fatal;
 use crate::workspace::{self, Verification};
 use crate::{Brief, Failure, Task, progress, project, review};
 
@@ -56,13 +58,16 @@ impl<'a, E: Editor> Delivery<'a, E> {
         Ok(delivery)
     }
 
-    /// Up to `cycles` reviews, each with its revision. A change that fails or is unfinished is not worth one.
+    /// Runs up to `cycles` reviews, each with its revision. A change that fails or is unfinished
+    /// is not worth one.
     pub fn review_cycles(&mut self, brief: Brief, cycles: u8) -> Result<Vec<Review>, Failure> {
         let mut reviews = Vec::new();
         while reviews.len() < cycles.into() && self.can_be_revised() {
             progress::report(&format!("Review {} of {cycles}", reviews.len() + 1));
-            reviews.push(self.review(brief)?);
-            if !matches!(reviews.last(), Some(Review::Findings { revised: true, .. })) {
+            let review = self.review(brief)?;
+            let revised = matches!(review, Review::Findings { revised: true, .. });
+            reviews.push(review);
+            if !revised {
                 break;
             }
         }
@@ -120,19 +125,15 @@ impl<'a, E: Editor> Delivery<'a, E> {
         }
     }
 
-    /// Whether the findings led to a revision that was kept. One that makes things worse is taken back.
+    /// Returns whether the findings led to a revision that was kept. One that makes things worse
+    /// is taken back.
     fn revise(&mut self, findings: &str, diff: String) -> Result<bool, Failure> {
         progress::report("Revising");
-        let (checkpoint, standing, ending) =
-            (Checkpoint::of(diff)?, self.standing(), self.ending.clone());
-        let attempt = self.editor.edit(&paragraphs(&[
-            include_str!("prompts/revise_change.md"),
-            findings,
-        ]));
-        let attempt = attempt.and_then(|revised| {
-            self.ending = revised;
-            self.settle()
-        });
+        let checkpoint = Checkpoint::of(diff)?;
+        let standing = self.standing();
+        let ending = self.ending.clone();
+        let request = paragraphs(&[include_str!("prompts/revise_change.md"), findings]);
+        let attempt = self.edit_and_settle(&request);
         let cause = match &attempt {
             Err(failure) => format!("failed ({})", failure.explain()),
             Ok(()) if matches!(self.ending, Ending::Stopped(_)) => "was not finished".into(),
@@ -149,19 +150,18 @@ impl<'a, E: Editor> Delivery<'a, E> {
             "The revision after review {cause} and {result}. Still open: {}",
             headline(findings)
         ));
-        if let Some(fatal) = attempt
-            .err()
-            .into_iter()
-            .chain(restored.err())
-            .find(Failure::is_fatal)
-        {
-            return Err(fatal);
-        }
+        unless_fatal(attempt)?;
+        unless_fatal(restored)?;
         self.ending = ending;
         if self.verification.is_some() {
             self.verification = Some(workspace::verify()?);
         }
         Ok(false)
+    }
+
+    fn edit_and_settle(&mut self, request: &str) -> Result<(), Failure> {
+        self.ending = self.editor.edit(request)?;
+        self.settle()
     }
 
     fn attempt(&self) -> u8 {
@@ -208,5 +208,8 @@ fn complaint(verification: &Verification, diff: &str) -> Option<String> {
         .map(|objection| format!("- {objection}\n"))
         .collect();
     let problems = paragraphs(&[unchanged, &failure, &section("Objections", &objections)]);
-    (!problems.is_empty()).then(|| paragraphs(&[&problems, include_str!("prompts/retry.md")]))
+    if problems.is_empty() {
+        return None;
+    }
+    Some(paragraphs(&[&problems, include_str!("prompts/retry.md")]))
 }

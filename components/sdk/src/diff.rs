@@ -1,14 +1,17 @@
 //! Reads the unified diff that `workspace::diff` gives.
 
+use std::iter::Peekable;
+use std::str::SplitInclusive;
+
+type Lines<'a> = Peekable<SplitInclusive<'a, char>>;
+
 /// The changes to each file, in the diff's order.
 pub fn files(diff: &str) -> Vec<FileDiff<'_>> {
     let mut files: Vec<FileDiff> = Vec::new();
     let mut lines = diff.split_inclusive('\n').peekable();
     while let Some(line) = lines.next() {
         // Only git's header tells of a file that is empty or binary.
-        if let Some(paths) = line.strip_prefix("diff --git a/")
-            && let Some(path) = paths.get(..paths.len().saturating_sub(" b/\n".len()) / 2)
-        {
+        if let Some(path) = path_in_git_header(line) {
             files.push(FileDiff {
                 path,
                 ..FileDiff::default()
@@ -16,46 +19,21 @@ pub fn files(diff: &str) -> Vec<FileDiff<'_>> {
         } else if let Some(old) = line.strip_prefix("--- ")
             && let Some(new) = lines.next_if(|line| line.starts_with("+++ "))
         {
-            let (old, new) = (path(old, "a/"), path(&new[4..], "b/"));
-            let path = new.or(old).unwrap_or_default();
+            let old_path = path_in_header(old, "a/");
+            let new_path = path_in_header(&new["+++ ".len()..], "b/");
+            let path = new_path.or(old_path).unwrap_or_default();
+            // Git's header may have announced this file already.
             files.pop_if(|file| file.path == path);
             files.push(FileDiff {
                 path,
-                created: old.is_none(),
-                deleted: new.is_none(),
+                created: old_path.is_none(),
+                deleted: new_path.is_none(),
                 ..FileDiff::default()
             });
-        } else if let Some(((_, mut old_left), (start, count))) = ranges(line)
-            && let Some(file) = files.last_mut()
-        {
-            // An empty range is numbered by the line before it.
-            let start = if count == 0 {
-                start
-            } else {
-                start.saturating_sub(1)
-            };
-            let mut hunk = Hunk {
-                start,
-                old: Vec::new(),
-                new: Vec::new(),
-            };
-            while (old_left > 0 || hunk.new.len() < count)
-                && let Some((sign, mut text)) =
-                    lines.next().and_then(|line| line.split_at_checked(1))
-            {
-                if lines.next_if(|line| line.starts_with('\\')).is_some() {
-                    text = text.trim_end_matches('\n');
-                }
-                if sign != "+" {
-                    hunk.old.push(text);
-                    old_left = old_left.saturating_sub(1);
-                }
-                if sign != "-" {
-                    hunk.new.push(text);
-                }
-            }
-            file.hunks.push(hunk);
         } else if let Some(file) = files.last_mut() {
+            if let Some((old, new)) = hunk_ranges(line) {
+                file.hunks.push(read_hunk(&mut lines, old, new));
+            }
             file.created |= line.starts_with("new file mode");
             file.deleted |= line.starts_with("deleted file mode");
             file.binary |= line.starts_with("Binary files");
@@ -93,23 +71,72 @@ impl FileDiff<'_> {
     }
 }
 
-fn path<'a>(header: &'a str, prefix: &str) -> Option<&'a str> {
-    let path = header.trim_end_matches(['\t', '\n']);
-    (path != "/dev/null").then(|| path.strip_prefix(prefix).unwrap_or(path))
+/// One side of a hunk's header.
+struct LineRange {
+    first: usize,
+    count: usize,
 }
 
-/// The start and length of both sides of `@@ -1,3 +1,4 @@`.
-fn ranges(line: &str) -> Option<((usize, usize), (usize, usize))> {
-    let range = |text: &str| {
-        let (start, count) = text.split_once(',').unwrap_or((text, "1"));
-        Some((start.parse().ok()?, count.parse().ok()?))
+/// The path in `diff --git a/PATH b/PATH`. It may hold ` b/` itself, so it is found by its length.
+fn path_in_git_header(line: &str) -> Option<&str> {
+    let paths = line.strip_prefix("diff --git a/")?;
+    let length = paths.len().saturating_sub(" b/\n".len()) / 2;
+    paths.get(..length)
+}
+
+/// The path after `---` or `+++`, or `None` if the file does not exist on that side.
+fn path_in_header<'a>(header: &'a str, prefix: &str) -> Option<&'a str> {
+    let path = header.trim_end_matches(['\t', '\n']);
+    if path == "/dev/null" {
+        return None;
+    }
+    Some(path.strip_prefix(prefix).unwrap_or(path))
+}
+
+/// The old and the new side of `@@ -1,3 +1,4 @@`.
+fn hunk_ranges(line: &str) -> Option<(LineRange, LineRange)> {
+    let (ranges, _) = line.strip_prefix("@@ -")?.split_once(" @@")?;
+    let (old, new) = ranges.split_once(" +")?;
+    Some((line_range(old)?, line_range(new)?))
+}
+
+fn line_range(text: &str) -> Option<LineRange> {
+    let (first, count) = text.split_once(',').unwrap_or((text, "1"));
+    Some(LineRange {
+        first: first.parse().ok()?,
+        count: count.parse().ok()?,
+    })
+}
+
+/// Takes as many lines as the ranges announce, so that content is never mistaken for a header.
+fn read_hunk<'a>(lines: &mut Lines<'a>, old: LineRange, new: LineRange) -> Hunk<'a> {
+    // An empty range is numbered by the line before it.
+    let start = if new.count == 0 {
+        new.first
+    } else {
+        new.first.saturating_sub(1)
     };
-    let (old, new) = line
-        .strip_prefix("@@ -")?
-        .split_once(" @@")?
-        .0
-        .split_once(" +")?;
-    Some((range(old)?, range(new)?))
+    let mut hunk = Hunk {
+        start,
+        old: Vec::new(),
+        new: Vec::new(),
+    };
+    while hunk.old.len() < old.count || hunk.new.len() < new.count {
+        let Some((sign, mut text)) = lines.next().and_then(|line| line.split_at_checked(1)) else {
+            break;
+        };
+        let lacks_newline = lines.next_if(|line| line.starts_with('\\')).is_some();
+        if lacks_newline {
+            text = text.trim_end_matches('\n');
+        }
+        if sign != "+" {
+            hunk.old.push(text);
+        }
+        if sign != "-" {
+            hunk.new.push(text);
+        }
+    }
+    hunk
 }
 
 #[cfg(test)]
@@ -120,9 +147,12 @@ mod tests {
 
     #[test]
     fn reverts_each_kind_of_change() {
-        let diff = "diff --git a/my q.sql b/my q.sql\n--- a/my q.sql\t\n+++ b/my q.sql\t\n@@ -1,2 +1,2 @@\n\
-                    --- note\n+++ sum\n b\r\n@@ -4 +4,2 @@\n-d\n\\ No newline at end of file\n+D\n+E\n\
-                    --- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+n\n--- a/gone\n+++ /dev/null\n@@ -1 +0,0 @@\n-g\n";
+        let diff = "diff --git a/my q.sql b/my q.sql\n\
+                    --- a/my q.sql\t\n+++ b/my q.sql\t\n@@ -1,2 +1,2 @@\n\
+                    --- note\n+++ sum\n b\r\n\
+                    @@ -4 +4,2 @@\n-d\n\\ No newline at end of file\n+D\n+E\n\
+                    --- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+n\n\
+                    --- a/gone\n+++ /dev/null\n@@ -1 +0,0 @@\n-g\n";
         let files = files(diff);
         let kinds: Vec<_> = files
             .iter()
@@ -146,7 +176,8 @@ mod tests {
     #[test]
     fn empty_and_binary_files_count() {
         let diff = "diff --git a/a b/é b/a b/é\nnew file mode 100644\n\
-                    diff --git a/x.png b/x.png\ndeleted file mode 100644\nBinary files a/x.png and /dev/null differ\n";
+                    diff --git a/x.png b/x.png\ndeleted file mode 100644\n\
+                    Binary files a/x.png and /dev/null differ\n";
         let kinds: Vec<_> = files(diff)
             .iter()
             .map(|file| (file.path, file.created, file.deleted, file.binary))
@@ -161,7 +192,9 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn lines_that_look_like_headers_stay_content(old in prop::collection::vec("(-- |\\+\\+ |@@ -1 \\+1 @@)?é?\n", 1..5)) {
+        fn lines_that_look_like_headers_stay_content(
+            old in prop::collection::vec("(-- |\\+\\+ |@@ -1 \\+1 @@)?é?\n", 1..5),
+        ) {
             let removed: String = old.iter().map(|line| format!("-{line}")).collect();
             let diff = format!("--- a/f\n+++ b/f\n@@ -1,{} +1 @@\n{removed}+++ x\n", old.len());
             let files = files(&diff);

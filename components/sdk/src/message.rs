@@ -56,26 +56,26 @@ impl Message {
     }
 
     pub(crate) fn from_json(value: &Value) -> Option<Self> {
-        let text = |list: &Value, index: usize| list[index].as_str().map(String::from);
-        let call = |call| {
-            Some(ToolCall {
-                id: text(call, 0)?,
-                name: text(call, 1)?,
-                arguments: text(call, 2)?,
-            })
-        };
+        let mut tool_calls = Vec::new();
+        for call in value[3].as_array()? {
+            tool_calls.push(ToolCall {
+                id: text_at(call, 0)?,
+                name: text_at(call, 1)?,
+                arguments: text_at(call, 2)?,
+            });
+        }
         Some(Self {
-            role: text(value, 0)?,
-            content: text(value, 1)?,
-            reasoning: text(value, 2)?,
-            tool_calls: value[3]
-                .as_array()?
-                .iter()
-                .map(call)
-                .collect::<Option<_>>()?,
-            tool_call_id: text(value, 4),
+            role: text_at(value, 0)?,
+            content: text_at(value, 1)?,
+            reasoning: text_at(value, 2)?,
+            tool_calls,
+            tool_call_id: text_at(value, 4),
         })
     }
+}
+
+fn text_at(list: &Value, index: usize) -> Option<String> {
+    list[index].as_str().map(String::from)
 }
 
 impl Request {
@@ -91,7 +91,8 @@ impl Request {
         model::chat(self)
     }
 
-    /// How many bytes a request may hold. Code, English and Korean all take about three or more for a token.
+    /// How many bytes a request may hold. Code, English and Korean all take about three or more
+    /// for a token.
     pub fn byte_limit() -> usize {
         (model::input_limit() as usize).saturating_mul(3)
     }

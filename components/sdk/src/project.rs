@@ -2,11 +2,13 @@
 
 use crate::model::Request;
 use crate::text::{clip, fenced, paragraphs, section};
+use crate::types::unless_fatal;
 use crate::{Failure, workspace};
 
 const MAPPED_FILES: usize = 150;
 
-/// A short map, the project's instructions for agents, how its checks stand, and the change so far.
+/// A short map, the project's instructions for agents, how its checks stand, and the change so
+/// far.
 pub fn overview() -> Result<String, Failure> {
     Ok(paragraphs(&[
         &map()?,
@@ -46,15 +48,9 @@ fn map() -> Result<String, Failure> {
 
 fn instructions() -> Result<String, Failure> {
     for name in ["AGENTS.md", "CLAUDE.md"] {
-        match workspace::read(name) {
-            Ok(text) => {
-                return Ok(section(
-                    &format!("The project's {name}"),
-                    &excerpt(&text, 12_000),
-                ));
-            }
-            Err(failure) if failure.is_fatal() => return Err(failure),
-            Err(_) => {}
+        if let Some(text) = unless_fatal(workspace::read(name))? {
+            let heading = format!("The project's {name}");
+            return Ok(section(&heading, &excerpt(&text, 12_000)));
         }
     }
     Ok(String::new())
@@ -62,21 +58,18 @@ fn instructions() -> Result<String, Failure> {
 
 fn baseline() -> Result<String, Failure> {
     let baseline = workspace::baseline()?;
-    let body = match baseline.command {
-        None => "No command tests the whole project, so check your work as best you can.".into(),
-        Some(command) if baseline.verdict == "failed" => {
-            let output = excerpt(&baseline.output, 4_000);
-            paragraphs(&[
-                &format!("The work is judged by `{command}`, which failed before any change."),
-                &output,
-            ])
-        }
-        Some(command) if baseline.verdict == "passed" => {
-            format!("The work is judged by `{command}`, which passed before any change.")
-        }
-        Some(command) => {
-            format!("The work is judged by `{command}`, which has no test to run yet.")
-        }
+    let Some(command) = baseline.command else {
+        let advice = "No command tests the whole project, so check your work as best you can.";
+        return Ok(section("Verification", advice));
     };
+    let standing = match baseline.verdict.as_str() {
+        "failed" => paragraphs(&[
+            "failed before any change.",
+            &excerpt(&baseline.output, 4_000),
+        ]),
+        "passed" => "passed before any change.".into(),
+        _ => "has no test to run yet.".into(),
+    };
+    let body = format!("The work is judged by `{command}`, which {standing}");
     Ok(section("Verification", &body))
 }

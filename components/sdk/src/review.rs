@@ -1,21 +1,22 @@
-//! A critique in a fresh context: the reviewer sees the task and the work, but not how the work came about.
+//! A critique in a fresh context: the reviewer sees the task and the work, but not how the work
+//! came about.
 
 use crate::model::{Message, Request};
-use crate::{Brief, Failure, Task, progress, text};
+use crate::text::{clip, fenced, headline, paragraphs, section};
+use crate::{Brief, Failure, Task, progress};
 
-/// The reviewer's findings, or `None` if it approves. One request, without tools.
+/// The reviewer's findings, or `None` if it approves. It takes one request, without tools.
 pub fn critique(brief: Brief, task: &Task, work: &str) -> Result<Option<String>, Failure> {
-    let checklist = text::section("Checklist", brief.checklist);
-    let system = brief.system_prompt(
-        &text::paragraphs(&[include_str!("prompts/review.md"), &checklist]),
-        task,
-    );
-    let user = text::paragraphs(&[&text::section("The task", &task.with_attachments()), work]);
-    let findings = Request::without_tools(vec![Message::system(system), Message::user(user)])
-        .send()?
-        .message
-        .content;
-    Ok((!approves(&findings)).then_some(findings))
+    let checklist = section("Checklist", brief.checklist);
+    let instructions = paragraphs(&[include_str!("prompts/review.md"), &checklist]);
+    let system = brief.system_prompt(&instructions, task);
+    let user = paragraphs(&[&section("The task", &task.with_attachments()), work]);
+    let request = Request::without_tools(vec![Message::system(system), Message::user(user)]);
+    let reply = request.send()?.message.content;
+    if approves(&reply) {
+        return Ok(None);
+    }
+    Ok(Some(reply))
 }
 
 /// [`critique`] of a change, of which the reviewer sees as much as fits.
@@ -26,18 +27,12 @@ pub fn critique_diff(brief: Brief, task: &Task, diff: &str) -> Result<Option<Str
             "The diff is too long to review whole: the reviewer saw its start and its end.",
         );
     }
-    critique(
-        brief,
-        task,
-        &text::section(
-            "The change to review",
-            &text::fenced(&text::clip(diff, limit)),
-        ),
-    )
+    let work = section("The change to review", &fenced(&clip(diff, limit)));
+    critique(brief, task, &work)
 }
 
 fn approves(reply: &str) -> bool {
-    text::headline(reply)
+    headline(reply)
         .trim_matches(|c: char| !c.is_alphanumeric() && c != '?')
         .eq_ignore_ascii_case("APPROVED")
 }

@@ -26,27 +26,20 @@ pub fn fenced(content: &str) -> String {
     }
     let longest_run = content.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run.max(2) + 1);
-    format!(
-        "{fence}\n{}\n{fence}",
-        content.strip_suffix('\n').unwrap_or(content)
-    )
+    let content = content.strip_suffix('\n').unwrap_or(content);
+    format!("{fence}\n{content}\n{fence}")
 }
 
-/// At most `limit` bytes of `text`, from its start and its end, around a mark that says how much is missing.
+/// At most `limit` bytes of `text`, from its start and its end, around a mark that says how much
+/// is missing.
 pub fn clip(text: &str, limit: usize) -> String {
     if text.len() <= limit {
         return text.into();
     }
-    let (head, tail) = (
-        text.floor_char_boundary(limit / 2),
-        text.ceil_char_boundary(text.len() - limit / 2),
-    );
-    format!(
-        "{}\n[{} bytes left out]\n{}",
-        &text[..head],
-        tail - head,
-        &text[tail..]
-    )
+    let head = &text[..text.floor_char_boundary(limit / 2)];
+    let tail = &text[text.ceil_char_boundary(text.len() - limit / 2)..];
+    let missing = text.len() - head.len() - tail.len();
+    format!("{head}\n[{missing} bytes left out]\n{tail}")
 }
 
 /// The start of the first line that is not blank.

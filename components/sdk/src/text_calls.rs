@@ -1,4 +1,5 @@
-//! Tool calls that a model wrote into its reply, because it or the endpoint slipped out of the calling format.
+//! Tool calls that a model wrote into its reply, because it or the endpoint slipped out of the
+//! calling format.
 
 use serde_json::{Map, Value};
 
@@ -22,7 +23,9 @@ pub fn extract(content: &str) -> Result<(String, Vec<ToolCall>), Unreadable> {
     {
         return Ok((String::new(), vec![call]));
     }
-    let (mut prose, mut calls, mut rest) = (String::new(), Vec::new(), content);
+    let mut prose = String::new();
+    let mut calls = Vec::new();
+    let mut rest = content;
     while let Some((before, after)) = rest.split_once(OPEN) {
         prose += before;
         // In inline code the tag is being talked about.
@@ -37,17 +40,16 @@ pub fn extract(content: &str) -> Result<(String, Vec<ToolCall>), Unreadable> {
         rest = after.trim_start().strip_prefix(CLOSE).ok_or(Unreadable)?;
         calls.push(call);
     }
-    Ok(((prose + rest).trim().into(), calls))
+    prose += rest;
+    Ok((prose.trim().into(), calls))
 }
 
 /// `{"name": …, "arguments": …}`, and what follows it.
 fn json_call(text: &str) -> Option<(ToolCall, &str)> {
     let mut values = serde_json::Deserializer::from_slice(text.as_bytes()).into_iter::<Value>();
     let value = values.next()?.ok()?;
-    Some((
-        call(value["name"].as_str()?, value.get("arguments")?),
-        &text[values.byte_offset()..],
-    ))
+    let call = call(value["name"].as_str()?, value.get("arguments")?);
+    Some((call, &text[values.byte_offset()..]))
 }
 
 /// GLM's own form, `name<arg_key>…</arg_key><arg_value>…</arg_value>`, and what follows it.
@@ -65,7 +67,10 @@ fn tagged_call(text: &str) -> Option<(ToolCall, &str)> {
     }
     let name = name.trim();
     let is_name = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    is_name.then(|| (call(name, &arguments.into()), rest))
+    if !is_name {
+        return None;
+    }
+    Some((call(name, &arguments.into()), rest))
 }
 
 fn call(name: &str, arguments: &Value) -> ToolCall {
@@ -86,8 +91,10 @@ mod tests {
     fn reads_each_form() {
         for content in [
             "<tool_call>read_file<arg_key>path</arg_key><arg_value>a.py</arg_value></tool_call>",
-            "<tool_call>read_file\n<arg_key>path</arg_key>\n<arg_value>a.py</arg_value>\n</tool_call>",
-            "<tool_call>\n{\"name\": \"read_file\", \"arguments\": {\"path\": \"a.py\"}}\n</tool_call>",
+            "<tool_call>read_file\n<arg_key>path</arg_key>\n\
+             <arg_value>a.py</arg_value>\n</tool_call>",
+            "<tool_call>\n{\"name\": \"read_file\", \
+             \"arguments\": {\"path\": \"a.py\"}}\n</tool_call>",
             "```json\n{\"name\": \"read_file\", \"arguments\": {\"path\": \"a.py\"}}\n```",
         ] {
             let (prose, calls) = extract(content).unwrap();
@@ -95,11 +102,8 @@ mod tests {
                 .iter()
                 .map(|call| (call.name.as_str(), call.arguments.as_str()))
                 .collect();
-            assert_eq!(
-                (prose.as_str(), calls),
-                ("", vec![("read_file", r#"{"path":"a.py"}"#)]),
-                "{content}"
-            );
+            assert_eq!(prose, "", "{content}");
+            assert_eq!(calls, [("read_file", r#"{"path":"a.py"}"#)], "{content}");
         }
     }
 
@@ -107,7 +111,8 @@ mod tests {
     fn talk_about_calls_is_prose() {
         for content in ["Parses `<tool_call>` tags now.", r#"{"name": "shop"}"#] {
             let (prose, calls) = extract(content).unwrap();
-            assert_eq!((prose.as_str(), calls.len()), (content, 0));
+            assert_eq!(prose, content);
+            assert!(calls.is_empty());
         }
     }
 
@@ -115,12 +120,18 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn values_survive_and_half_a_call_is_never_run(value in "(\\PC|\n| |</tool_call>|<tool_call>){0,20}", cut in 1..40usize) {
-            let content = format!("So: {OPEN}run<arg_key>command</arg_key><arg_value>{value}</arg_value>{CLOSE}");
+        fn values_survive_and_half_a_call_is_never_run(
+            value in "(\\PC|\n| |</tool_call>|<tool_call>){0,20}",
+            cut in 1..40usize,
+        ) {
+            let argument = format!("<arg_key>command</arg_key><arg_value>{value}</arg_value>");
+            let content = format!("So: {OPEN}run{argument}{CLOSE}");
             let (prose, calls) = extract(&content).unwrap();
             let arguments: Value = serde_json::from_str(&calls[0].arguments).unwrap();
-            prop_assert_eq!((prose.as_str(), arguments["command"].as_str()), ("So:", Some(value.as_str())));
-            prop_assert!(extract(&content[..content.floor_char_boundary(content.len() - cut)]).is_err());
+            prop_assert_eq!(prose, "So:");
+            prop_assert_eq!(arguments["command"].as_str(), Some(value.as_str()));
+            let half = &content[..content.floor_char_boundary(content.len() - cut)];
+            prop_assert!(extract(half).is_err());
         }
     }
 }

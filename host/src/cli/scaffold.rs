@@ -135,11 +135,14 @@ const PYTHON: Files = &[
 
 const SDK: Files = sdk_sources![
     "answer.rs",
+    "bindings.rs",
+    "brief.rs",
     "checkpoint.rs",
     "conversation.rs",
     "delivery.rs",
     "diff.rs",
     "edit_loop.rs",
+    "history.rs",
     "lib.rs",
     "message.rs",
     "project.rs",
@@ -152,12 +155,19 @@ const SDK: Files = sdk_sources![
     "prompts/revise_answer.md",
     "prompts/revise_change.md",
     "review.rs",
+    "role.rs",
+    "session.rs",
     "text.rs",
     "text_calls.rs",
+    "tools/actions.rs",
     "tools/arguments.rs",
+    "tools/edit.rs",
+    "tools/indentation.rs",
     "tools/lazy.rs",
     "tools/mod.rs",
     "tools/replace.rs",
+    "tools/table.rs",
+    "types.rs",
 ];
 
 macro_rules! template {

@@ -1,6 +1,5 @@
 use serde_json::Value;
 
-use super::invalid;
 use crate::{Failure, text};
 
 /// Names that models bring along from other agents' tools.
@@ -20,23 +19,18 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn parse(raw: &str) -> Result<Self, String> {
-        let parse = |json: &str| serde_json::from_slice::<Value>(json.as_bytes());
-        let parsed = match parse(raw) {
-            _ if raw.trim().is_empty() => parse("{}"),
-            Ok(object @ Value::Object(_)) => {
-                return Ok(Self {
-                    object,
-                    well_formed: true,
-                });
-            }
-            Ok(Value::String(encoded_twice)) => parse(&encoded_twice),
-            other => other,
-        };
+        let mut parsed = parse_json(raw);
+        let well_formed = matches!(parsed, Ok(Value::Object(_)));
+        if raw.trim().is_empty() {
+            parsed = parse_json("{}");
+        } else if let Ok(Value::String(encoded_twice)) = &parsed {
+            parsed = parse_json(encoded_twice);
+        }
         let problem = match parsed {
             Ok(object @ Value::Object(_)) => {
                 return Ok(Self {
                     object,
-                    well_formed: false,
+                    well_formed,
                 });
             }
             Ok(_) => "they are not an object".into(),
@@ -66,30 +60,43 @@ impl Arguments {
         let Some(value) = self.get(name) else {
             return Ok(None);
         };
-        let number = value.to_string().trim_matches('"').trim().parse();
-        number
-            .map(Some)
-            .map_err(|_| invalid(format!("`{name}` must be a whole number, 0 or more.")))
+        match value.to_string().trim_matches('"').trim().parse() {
+            Ok(number) => Ok(Some(number)),
+            Err(_) => Err(invalid(format!(
+                "`{name}` must be a whole number, 0 or more."
+            ))),
+        }
     }
 
     /// `path`, or else the project's root.
     pub fn folder(&self) -> &str {
-        self.text("path")
-            .ok()
-            .filter(|path| !path.is_empty())
-            .unwrap_or(".")
+        match self.text("path") {
+            Ok(path) if !path.is_empty() => path,
+            _ => ".",
+        }
     }
 
+    /// The value under `name` or one of its aliases. A null counts as absent.
     fn get(&self, name: &str) -> Option<&Value> {
-        let aliases = ALIASES
-            .iter()
-            .filter(|(known, _)| *known == name)
-            .flat_map(|(_, aliases)| *aliases);
-        [&name]
+        let mut names = vec![name];
+        if let Some((_, aliases)) = ALIASES.iter().find(|(known, _)| *known == name) {
+            names.extend_from_slice(aliases);
+        }
+        names
             .into_iter()
-            .chain(aliases)
-            .find_map(|name| self.object.get(name).filter(|value| !value.is_null()))
+            .map(|name| &self.object[name])
+            .find(|value| !value.is_null())
     }
+}
+
+/// A failure that tells the model what was wrong with its call.
+pub fn invalid(message: impl Into<String>) -> Failure {
+    Failure::new("INVALID_ARGUMENT", message)
+}
+
+/// Parses from bytes, as the rest of the SDK does, so that a role holds one copy of the parser.
+fn parse_json(json: &str) -> serde_json::Result<Value> {
+    serde_json::from_slice(json.as_bytes())
 }
 
 #[cfg(test)]
@@ -103,13 +110,8 @@ mod tests {
             r#""{\"path\":\"a.py\",\"start_line\":5}""#,
         ] {
             let arguments = Arguments::parse(raw).unwrap();
-            assert_eq!(
-                (
-                    arguments.text("path").unwrap(),
-                    arguments.number("start_line").unwrap()
-                ),
-                ("a.py", Some(5))
-            );
+            assert_eq!(arguments.text("path").unwrap(), "a.py");
+            assert_eq!(arguments.number("start_line").unwrap(), Some(5));
         }
         assert_eq!(Arguments::parse(" ").unwrap().folder(), ".");
     }

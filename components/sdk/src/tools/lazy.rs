@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use crate::text;
+
 const COMMENT_OPENERS: &[&str] = &[
     "#", "//", "/*", "{/*", "*", "<!--", "--", ";", "...", "…", "(...", "[...",
 ];
@@ -48,19 +50,22 @@ const PHRASES: &[&str] = &[
 
 /// Refuses `new` if it has a placeholder that `old` lacks, and loses lines of `old`.
 pub fn check(old: &str, new: &str) -> Result<(), String> {
-    let (old_lines, new_lines) = (distinct_lines(old), distinct_lines(new));
+    let old_lines = distinct_lines(old);
+    let new_lines = distinct_lines(new);
     let lost = old_lines.difference(&new_lines).count();
-    match new_lines
-        .difference(&old_lines)
-        .find(|line| is_placeholder(line))
-    {
-        Some(line) if lost >= 2 => Err(format!(
-            "Nothing was written: `{}` stands in for code, and {lost} lines would be lost. Change only the lines \
-             that differ with edit_file, or write everything out.",
-            crate::text::headline(line)
-        )),
-        _ => Ok(()),
+    if lost < 2 {
+        return Ok(());
     }
+    for line in new_lines.difference(&old_lines) {
+        if is_placeholder(line) {
+            return Err(format!(
+                "Nothing was written: `{}` stands in for code, and {lost} lines would be lost. \
+                 Change only the lines that differ with edit_file, or write everything out.",
+                text::headline(line)
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn distinct_lines(text: &str) -> BTreeSet<&str> {
@@ -72,17 +77,25 @@ fn distinct_lines(text: &str) -> BTreeSet<&str> {
 
 fn is_placeholder(line: &str) -> bool {
     let line = line.to_lowercase();
-    let holds = |words: &[&str]| words.iter().any(|word| line.contains(word));
     // `...` alone is Python, and `...rest` is JavaScript.
-    let is_code = line
-        .strip_prefix("...")
-        .is_some_and(|after| !after.starts_with(' '));
-    let is_comment = !is_code
-        && COMMENT_OPENERS
-            .iter()
-            .any(|opener| line.starts_with(opener));
-    let is_bare = !line.contains(char::is_alphanumeric);
-    is_comment && (holds(PHRASES) || holds(&["...", "…"]) && (is_bare || holds(HINTS)))
+    if line.starts_with("...") && !line.starts_with("... ") {
+        return false;
+    }
+    if !COMMENT_OPENERS
+        .iter()
+        .any(|opener| line.starts_with(opener))
+    {
+        return false;
+    }
+    if contains_any(&line, PHRASES) {
+        return true;
+    }
+    let has_words = line.contains(char::is_alphanumeric);
+    contains_any(&line, &["...", "…"]) && (!has_words || contains_any(&line, HINTS))
+}
+
+fn contains_any(line: &str, words: &[&str]) -> bool {
+    words.iter().any(|word| line.contains(word))
 }
 
 #[cfg(test)]
@@ -134,7 +147,10 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn a_write_that_loses_nothing_is_never_refused(old in "(\\PC{0,9}\n){0,9}", added in "(# \\.\\.\\. rest|\\PC{0,9})") {
+        fn a_write_that_loses_nothing_is_never_refused(
+            old in "(\\PC{0,9}\n){0,9}",
+            added in "(# \\.\\.\\. rest|\\PC{0,9})",
+        ) {
             prop_assert_eq!(check(&old, &format!("{old}{added}\n")), Ok(()));
         }
     }

@@ -1,0 +1,20 @@
+use crate::{Task, text};
+
+/// A role's texts, for a role that chooses them at run time.
+#[derive(Clone, Copy)]
+pub struct Brief<'a> {
+    pub prompt: &'a str,
+    pub checklist: &'a str,
+    pub format: &'a str,
+}
+
+impl Brief<'_> {
+    /// The role's prompt, then `instructions`, then the user's own standards.
+    pub fn system_prompt(self, instructions: &str, task: &Task) -> String {
+        let standards = text::section(
+            "The user's standards, which win over the defaults above",
+            &task.standards,
+        );
+        text::paragraphs(&[self.prompt, instructions, &standards])
+    }
+}

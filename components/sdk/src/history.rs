@@ -1,0 +1,224 @@
+//! The messages of a conversation: how they are stored, and how they are made to fit.
+
+use std::ops::Range;
+
+use serde_json::{Value, json};
+
+use crate::model::Message;
+use crate::text;
+
+/// What is left of an old tool result or request once it has been shortened.
+const STUB_BYTES: usize = 400;
+
+#[derive(Default)]
+pub struct History {
+    pub messages: Vec<Message>,
+    /// The index of the current task.
+    pub task: usize,
+    /// Whether any message has been dropped.
+    pub dropped: bool,
+}
+
+impl History {
+    pub fn load(state: &[u8]) -> Option<Self> {
+        let state: Value = serde_json::from_slice(state).ok()?;
+        let mut messages = Vec::new();
+        for message in state["messages"].as_array()? {
+            messages.push(Message::from_json(message)?);
+        }
+        Some(Self {
+            messages,
+            task: 0,
+            dropped: state["dropped"].as_bool()?,
+        })
+    }
+
+    pub fn save(&self) -> Vec<u8> {
+        let messages: Vec<_> = self.messages.iter().map(Message::to_json).collect();
+        let state = json!({ "messages": messages, "dropped": self.dropped });
+        state.to_string().into_bytes()
+    }
+
+    /// The bytes of every message but the task.
+    pub fn size(&self) -> usize {
+        let mut size = 0;
+        for (index, message) in self.messages.iter().enumerate() {
+            if index != self.task {
+                size += message.size();
+            }
+        }
+        size
+    }
+
+    /// Frees half of `room`, so that the new prefix lasts for many requests.
+    ///
+    /// The task and the latest request stay whole. So does the last turn, whose results the model
+    /// has yet to see, if it fits at all. Returns whether it did.
+    pub fn shrink_to_fit(&mut self, room: usize) -> bool {
+        let count = self.messages.len();
+        let last_turn = self
+            .messages
+            .iter()
+            .rposition(|message| message.role != "tool")
+            .unwrap_or(0);
+        let mut compaction = Compaction::of(self);
+        compaction.shrink(0..last_turn, room / 2);
+        let size_with_last_turn = compaction.size;
+        compaction.shrink(last_turn..count, room);
+        let kept_last_turn = compaction.size == size_with_last_turn;
+        compaction.finish();
+        kept_last_turn
+    }
+}
+
+/// A history that is being shrunk. Messages are only marked until the end, so indexes stay valid.
+struct Compaction<'a> {
+    history: &'a mut History,
+    latest_request: Option<usize>,
+    /// For each message, whether it stays.
+    keep: Vec<bool>,
+    /// The bytes of those that stay, less the task.
+    size: usize,
+}
+
+impl<'a> Compaction<'a> {
+    fn of(history: &'a mut History) -> Self {
+        let messages = &history.messages;
+        Self {
+            latest_request: messages.iter().rposition(|message| message.role == "user"),
+            keep: vec![true; messages.len()],
+            size: history.size(),
+            history,
+        }
+    }
+
+    /// Shortens the messages in `range`, and then drops them, oldest first, until `target` is met.
+    fn shrink(&mut self, range: Range<usize>, target: usize) {
+        let expendable: Vec<usize> = range
+            .filter(|index| *index != self.history.task && Some(*index) != self.latest_request)
+            .collect();
+        for &index in &expendable {
+            let content = &mut self.history.messages[index].content;
+            if self.size > target && content.len() > 2 * STUB_BYTES {
+                self.size -= content.len();
+                *content = text::clip(content, STUB_BYTES);
+                self.size += content.len();
+            }
+        }
+        for &index in &expendable {
+            let message = &self.history.messages[index];
+            // A call and its results go together, or the endpoint refuses the request.
+            self.keep[index] = if message.role == "tool" {
+                self.keep[index.saturating_sub(1)]
+            } else {
+                self.size <= target
+            };
+            if !self.keep[index] {
+                self.size -= message.size();
+            }
+        }
+    }
+
+    fn finish(self) {
+        let task = self.history.task;
+        let messages = std::mem::take(&mut self.history.messages);
+        for (index, message) in messages.into_iter().enumerate() {
+            if index == task {
+                self.history.task = self.history.messages.len();
+            }
+            if self.keep[index] {
+                self.history.messages.push(message);
+            } else {
+                self.history.dropped = true;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::model::ToolCall;
+
+    /// A task, between turns whose results have these sizes.
+    fn history(turns: &[Vec<usize>], task_after: usize) -> History {
+        let mut history = History::default();
+        for (turn, results) in turns.iter().enumerate() {
+            if turn == task_after % turns.len() {
+                history.task = history.messages.len();
+                history.messages.push(Message::user("task ".repeat(300)));
+            }
+            let mut request = Message::new("assistant", String::new());
+            request.reasoning = "hm".into();
+            let mut answers = Vec::new();
+            for (index, size) in results.iter().enumerate() {
+                let id = format!("{turn}.{index}");
+                answers.push(Message::tool_result(&id, "é".repeat(*size)));
+                request.tool_calls.push(ToolCall {
+                    id,
+                    name: "run".into(),
+                    arguments: "{}".into(),
+                });
+            }
+            history.messages.push(request);
+            history.messages.extend(answers);
+        }
+        history
+    }
+
+    fn result_sizes(history: &History) -> Vec<usize> {
+        let results = history.messages.iter().filter(|m| m.role == "tool");
+        results.map(|m| m.content.len()).collect()
+    }
+
+    #[test]
+    fn old_results_are_shortened_before_any_turn_is_dropped() {
+        let mut history = history(&[vec![5_000], vec![5_000], vec![1_000]], 0);
+        assert!(history.shrink_to_fit(8_000));
+        assert_eq!(result_sizes(&history), [423, 423, 2_000]);
+        assert!(!history.dropped);
+    }
+
+    #[test]
+    fn unseen_results_are_shortened_only_as_far_as_they_must() {
+        let mut history = history(&[vec![100], vec![2_000, 2_000]], 0);
+        assert!(!history.shrink_to_fit(5_000));
+        assert_eq!(result_sizes(&history), [423, 4_000]);
+        assert!(history.dropped);
+    }
+
+    #[test]
+    fn foreign_state_is_not_read() {
+        for state in [
+            &b""[..],
+            b"\xff",
+            b"[]",
+            br#"{"messages":[1],"dropped":false}"#,
+        ] {
+            assert!(History::load(state).is_none());
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn compaction_fits_keeps_the_task_and_splits_no_turn(
+            turns in prop::collection::vec(prop::collection::vec(0..3_000usize, 1..4), 1..20),
+            task_after in 0..20usize,
+            room in 0..60_000usize,
+        ) {
+            let mut history = history(&turns, task_after);
+            history.shrink_to_fit(room);
+            prop_assert!(history.size() <= room);
+            prop_assert_eq!(&history.messages[history.task].content, &"task ".repeat(300));
+            let calls = history.messages.iter().flat_map(|m| &m.tool_calls);
+            let calls: Vec<_> = calls.map(|call| &call.id).collect();
+            let results: Vec<_> = history.messages.iter().flat_map(|m| &m.tool_call_id).collect();
+            prop_assert_eq!(calls, results);
+            prop_assert_eq!(History::load(&history.save()).unwrap().save(), history.save());
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! The model works through its tools, turn by turn, until it replies without a call.
+
+use std::collections::BTreeSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use crate::conversation::Conversation;
+use crate::delivery::{Editor, Ending};
+use crate::model::{Message, Reply, ToolCall};
+use crate::tools::{self, Arguments, Effect};
+use crate::{Failure, text, text_calls};
+
+const MAX_TURNS: usize = 150;
+const MAX_IDLE_TURNS: usize = 6;
+const MAX_CALLS_PER_TURN: usize = 32;
+const CUT_OFF: &str = include_str!("prompts/cut_off.md");
+
+pub struct Session {
+    conversation: Conversation,
+    /// Fingerprints of the calls made so far, which tell progress from repetition.
+    seen: BTreeSet<u64>,
+    /// How many different writes there have been.
+    writes: usize,
+}
+
+enum Turn {
+    Progress,
+    Idle,
+    Ended(Ending),
+}
+
+impl Editor for Session {
+    fn edit(&mut self, request: &str) -> Result<Ending, Failure> {
+        self.conversation.push(Message::user(request));
+        self.seen.clear();
+        self.work()
+    }
+}
+
+impl Session {
+    pub fn new(conversation: Conversation) -> Self {
+        Self {
+            conversation,
+            seen: BTreeSet::new(),
+            writes: 0,
+        }
+    }
+
+    /// The state from which a later job can go on.
+    pub fn save(&self) -> Vec<u8> {
+        self.conversation.save()
+    }
+
+    /// Takes turns until the model has finished, gives up or gets stuck.
+    pub fn work(&mut self) -> Result<Ending, Failure> {
+        let mut idle_turns = 0;
+        let mut last_was_empty = false;
+        for _ in 0..MAX_TURNS {
+            let turn = match self.conversation.send() {
+                Ok(reply) => {
+                    last_was_empty = false;
+                    self.take_turn(reply)?
+                }
+                Err(failure) if failure.code == "EMPTY_REPLY" && !last_was_empty => {
+                    last_was_empty = true;
+                    self.ask_again(
+                        "Your reply was empty. Call a tool, or sum up the change if it is \
+                         complete.",
+                    )
+                }
+                Err(failure) => return Err(failure),
+            };
+            match turn {
+                Turn::Ended(ending) => return Ok(ending),
+                Turn::Progress => idle_turns = 0,
+                Turn::Idle => idle_turns += 1,
+            }
+            if idle_turns == MAX_IDLE_TURNS {
+                return Ok(Ending::Stopped(format!(
+                    "Stopped: the model made no progress in {MAX_IDLE_TURNS} turns in a row."
+                )));
+            }
+        }
+        Ok(Ending::Stopped(format!(
+            "Stopped unfinished after {MAX_TURNS} turns. Continue the job, or split the task."
+        )))
+    }
+
+    fn take_turn(&mut self, reply: Reply) -> Result<Turn, Failure> {
+        let mut message = reply.message;
+        if !message.tool_calls.is_empty() {
+            return self.answer_calls(message, reply.cut_off);
+        }
+        let written_calls = text_calls::extract(&message.content);
+        let is_unreadable = written_calls.is_err();
+        if let Ok((prose, calls)) = written_calls
+            && !calls.is_empty()
+        {
+            message.content = prose;
+            message.tool_calls = calls;
+            // Such a call has its closing tag, so it is whole even if the reply is not.
+            return self.answer_calls(message, false);
+        }
+
+        let summary = message.content.clone();
+        self.conversation.push(message);
+        if reply.cut_off {
+            return Ok(self.ask_again(CUT_OFF));
+        }
+        if is_unreadable {
+            let problem = "That tool call was written as text and not run. Make it a real call.";
+            return Ok(self.ask_again(problem));
+        }
+        Ok(Turn::Ended(Ending::Done(summary)))
+    }
+
+    fn ask_again(&mut self, why: &str) -> Turn {
+        self.conversation.push(Message::user(why));
+        Turn::Idle
+    }
+
+    fn answer_calls(&mut self, mut message: Message, cut_off: bool) -> Result<Turn, Failure> {
+        let as_sent = message.tool_calls.clone();
+        let mut turn = Turn::Idle;
+        let mut results = Vec::new();
+        for (index, call) in message.tool_calls.iter_mut().enumerate() {
+            let id_is_taken = as_sent[..index].iter().any(|earlier| earlier.id == call.id);
+            if call.id.is_empty() || id_is_taken {
+                call.id = format!("call_{}_{index}", self.conversation.len());
+            }
+            let arguments = Arguments::parse(&call.arguments);
+            // Some endpoints refuse a history that holds arguments which are not a JSON object.
+            match &arguments {
+                Ok(arguments) if arguments.were_well_formed() => {}
+                Ok(arguments) => call.arguments = arguments.to_json(),
+                Err(_) => call.arguments = "{}".into(),
+            }
+            let result = if matches!(turn, Turn::Ended(_)) {
+                "Not run: the work has stopped.".into()
+            } else if let Some(reason) = reason_to_skip(&as_sent, index, cut_off) {
+                reason
+            } else {
+                match arguments {
+                    Ok(arguments) => self.perform(call, &arguments, &mut turn)?,
+                    Err(problem) => format!("Error: {problem}"),
+                }
+            };
+            results.push(Message::tool_result(&call.id, result));
+        }
+        self.conversation.push(message);
+        for result in results {
+            self.conversation.push(result);
+        }
+        Ok(turn)
+    }
+
+    /// Runs a call, notes in `turn` what it achieved, and gives the text for the model.
+    fn perform(
+        &mut self,
+        call: &ToolCall,
+        arguments: &Arguments,
+        turn: &mut Turn,
+    ) -> Result<String, Failure> {
+        let (effect, output) = match tools::call(&call.name, arguments) {
+            Ok(done) => done,
+            Err(failure) if failure.is_fatal() => return Err(failure),
+            Err(failure) => return Ok(format!("Error: {}", failure.message)),
+        };
+        if effect == Effect::Stops {
+            let reason = format!("Stopped, and needs: {}", text::clip(&output, 500));
+            *turn = Turn::Ended(Ending::Stopped(reason));
+            return Ok("Passed on to the user.".into());
+        }
+        let is_new = self.seen.insert(self.fingerprint(call, effect, &output));
+        if !is_new {
+            return Ok(format!(
+                "{output}\n\nYou have made this very call before. Try something else, or finish."
+            ));
+        }
+        if effect == Effect::Writes {
+            self.writes += 1;
+        }
+        *turn = Turn::Progress;
+        Ok(output)
+    }
+
+    /// Two calls have the same fingerprint when the second cannot have told the model anything new.
+    fn fingerprint(&self, call: &ToolCall, effect: Effect, output: &str) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        call.name.hash(&mut hasher);
+        call.arguments.hash(&mut hasher);
+        match effect {
+            Effect::Reads => {
+                output.hash(&mut hasher);
+                self.conversation.compactions().hash(&mut hasher);
+            }
+            // Output holds timings, so a command is news only if a file has changed since it ran.
+            Effect::Runs => self.writes.hash(&mut hasher),
+            Effect::Writes | Effect::Stops => {}
+        }
+        hasher.finish()
+    }
+}
+
+/// What to tell the model instead of running `calls[index]`, if that call must not be run.
+fn reason_to_skip(calls: &[ToolCall], index: usize, cut_off: bool) -> Option<String> {
+    if cut_off && index + 1 == calls.len() {
+        return Some(CUT_OFF.into());
+    }
+    if index >= MAX_CALLS_PER_TURN {
+        return Some(format!(
+            "Not run: at most {MAX_CALLS_PER_TURN} calls a turn."
+        ));
+    }
+    if index > 0 && is_same(&calls[index - 1], &calls[index]) {
+        return Some("Not run twice: see above.".into());
+    }
+    None
+}
+
+fn is_same(one: &ToolCall, other: &ToolCall) -> bool {
+    one.name == other.name && one.arguments == other.arguments
+}
