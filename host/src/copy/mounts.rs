@@ -4,28 +4,19 @@
 //! stays right. Without, the tree stays where it is and [`symlink_tree`] builds stand-ins that point at it.
 
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{fs, io};
 
 use tokio::sync::OwnedMutexGuard;
 
 use super::kinds::{self, Lending};
 use super::snapshot::Lent;
 use super::{Lane, parents, scan, symlink_tree};
+use crate::ecosystems::{self, CopyLayout};
 use crate::error::{Context, Result};
 use crate::sandbox::{self, Access, Layout, Rule, remove_tree};
 
 /// Bubblewrap takes a limited number of arguments, and each mount makes the next slower.
 pub const MOST_MOUNTS: usize = 500;
-
-const ENVIRONMENT: &[(&str, &str)] = &[
-    // Test runners then neither watch for changes nor write new snapshots.
-    ("CI", "true"),
-    // Python takes bytecode for current if the source has the same size and was changed in the same second.
-    ("PYTHONDONTWRITEBYTECODE", "1"),
-    ("npm_config_verify_deps_before_run", "false"),
-    ("pnpm_config_verify_deps_before_run", "false"),
-    ("npm_config_update_notifier", "false"),
-];
 
 pub struct Plan {
     #[expect(dead_code, reason = "held until the stage is cleared")]
@@ -162,62 +153,14 @@ impl Mounts {
     }
 
     fn environment(&self, seen_at: &Path, cache: &Path) -> Vec<(String, String)> {
-        let Plan {
-            project,
-            tree,
-            lent,
-            mounts,
-            ..
-        } = &self.plan;
-        let mut variables: Vec<_> = ENVIRONMENT
-            .iter()
-            .map(|(name, value)| ((*name).into(), (*value).into()))
-            .collect();
-        let mut set = |name: &str, value: &Path| {
-            variables.push((name.into(), value.to_string_lossy().into_owned()))
-        };
-        set("GOCACHE", &cache.join("go"));
-
-        let moved = |path: PathBuf| {
-            path.strip_prefix(project)
-                .map_or(path.clone(), |rest| seen_at.join(rest))
-        };
-        let pythons = || {
-            lent.iter()
-                .filter(|lent| kinds::is_python_environment(&project.join(&lent.path)))
-        };
-        let at_root = pythons()
-            .filter(|lent| !lent.path.contains('/'))
-            .min_by_key(|lent| (lent.path != ".venv", &lent.path));
-        let python = env::var_os("VIRTUAL_ENV")
-            .map(|active| moved(active.into()))
-            .filter(|active| active.starts_with(seen_at));
-        let python = python.or_else(|| Some(seen_at.join(&at_root?.path)));
-        python
-            .iter()
-            .for_each(|environment| set("VIRTUAL_ENV", environment));
-        if pythons().next().is_some() {
-            // Otherwise `uv run` reinstalls the project, which takes the network.
-            set("UV_NO_SYNC", Path::new("1"));
-        } else if !mounts
-            && tree.join("src").is_dir()
-            && ["pyproject.toml", "setup.py"]
-                .iter()
-                .any(|name| tree.join(name).exists())
-        {
-            // An environment kept outside the project may hold an editable install that points at the original.
-            set("PYTHONPATH", &tree.join("src"));
-        }
-        let own = python
-            .map(|environment| environment.join("bin"))
-            .into_iter()
-            .chain([seen_at.join("node_modules/.bin")]);
-        if let Some(Ok(search)) = env::var_os("PATH")
-            .map(|search| env::join_paths(own.chain(env::split_paths(&search).map(moved))))
-        {
-            set("PATH", Path::new(&search));
-        }
-        variables
+        let plan = &self.plan;
+        ecosystems::copy_variables(&CopyLayout {
+            project: &plan.project,
+            tree: &plan.tree,
+            seen_at,
+            cache,
+            mounted: plan.lent.iter().map(|lent| lent.path.as_str()).collect(),
+        })
     }
 }
 

@@ -16,7 +16,7 @@ use crate::config::Settings;
 use crate::copy::{Change, Lane, PrivateCopy};
 use crate::db::{self, Json};
 use crate::error::{Code, Result};
-use crate::evidence::verify::{Judgement, Verifier};
+use crate::evidence::{Judgement, Verifier};
 use crate::jobs::changes::{self, Stage};
 use crate::jobs::spec::Edit;
 use crate::jobs::{Job, JobId, VerifySummary};
@@ -292,7 +292,7 @@ impl JobWorkspace {
         let workspace = self.clone();
         let restored = tokio::task::spawn_blocking(move || workspace.rescan()).await??;
         let finished = finished?;
-        let mut output = crate::evidence::verify::transcript(&finished);
+        let mut output = crate::evidence::transcript(&finished);
         if !restored.is_empty() {
             output += &format!(
                 "\nThese files are protected and were put back: {}",

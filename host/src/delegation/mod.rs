@@ -9,7 +9,6 @@ pub mod sensitive;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::ecosystems::detect;
 use crate::workspace::globs::{self as patterns, globs};
 pub use apply::{Applied, apply, finish_interrupted_applies, undo};
 pub use job_workspace::JobWorkspace;
@@ -44,7 +43,8 @@ pub fn plan(
         .find(|command| !command.trim().is_empty());
     // A monorepo's checks say how it is tested better than a guess at its root does.
     let obvious = || {
-        detect::test_command(&settings.directory).filter(|_| settings.delegate.checks.is_empty())
+        crate::evidence::obvious_command(&settings.directory)
+            .filter(|_| settings.delegate.checks.is_empty())
     };
     Ok(Edit {
         role,
@@ -104,5 +104,5 @@ pub async fn verify_project(
     let app = app.clone();
     let own_settings = settings.clone();
     let copy = tokio::task::spawn_blocking(move || fresh_copy(&app, &own_settings, id)).await??;
-    crate::evidence::verify::verify_copy(settings, Arc::new(copy), command).await
+    crate::evidence::verify_copy(settings, Arc::new(copy), command).await
 }

@@ -4,181 +4,79 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::all::{ALL, any_pattern};
+use super::summary::{Counts, Summary};
 use crate::text::{self, pattern};
 
-/// Lines that sum up a suite as counts followed by words: pytest, cargo, nextest, Jest, Vitest and Mocha.
-static SUMMARY: LazyLock<Regex> = pattern!(
-    r"(?x)
-      ^=*\s*(\d+\ [a-z]+(\ [a-z]+)?,?\ |no\ tests\ ran\ )+in\ [\d.]+s
-    | ^test\ result:\  | ^\s*Summary\ \[.*\ tests?\ run:
-    | (^|\s)Tests:?\ +(\d+\ (passed|failed|skipped|todo|total)|no\ tests)
-    | ^\s*\d+\ (passing\ \(|failing$|pending$)"
-);
-static COUNT: LazyLock<Regex> = pattern!(r"(\d+) ([a-z]+)");
-static UNITTEST_RAN: LazyLock<Regex> = pattern!(r"^Ran (\d+) tests? in ");
-static UNITTEST_END: LazyLock<Regex> = pattern!(r"^(OK|FAILED|NO TESTS RAN) \([a-z ]+=\d");
-static NODE: LazyLock<Regex> = pattern!(r"^[#ℹ] (pass|fail|skipped|todo) (\d+)$");
-/// Without `-v`, Go names packages and not tests, so a package that ran any counts as one.
-static GO_PACKAGE: LazyLock<Regex> = pattern!(r"^(ok  |FAIL|\?   )\t\S+[\t ]");
-static GO_TEST: LazyLock<Regex> = pattern!(r"^--- (PASS|FAIL|SKIP): ");
-/// All that pytest prints with `-qq`, which one `-q` in the command and one in its settings make.
-static PYTEST_PROGRESS: LazyLock<Regex> = pattern!(r"^([.sxXFE]+) +\[ *\d+%\]$");
-static NONE_FOUND: LazyLock<Regex> = pattern!(r"^No test(s| files) found");
-/// Lines that name a failed test.
-static FAILURE: LazyLock<Regex> =
-    pattern!(r"^(FAILED [^(]|FAIL: |ERROR: \w+ \(|\s*FAIL +\S|--- FAIL: |not ok |test .* FAILED$)");
+static FAILURE: LazyLock<Regex> = pattern!(&any_pattern(|ecosystem| ecosystem.failure_lines));
+static LOAD_FAILURE: LazyLock<Regex> =
+    pattern!(&any_pattern(|ecosystem| ecosystem.load_failure_lines));
 const FAILURES_NAMED: usize = 3;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tally {
-    /// Those that passed or failed.
+    /// The tests that passed or failed.
     pub ran: u64,
     pub failed: u64,
     pub skipped: u64,
     /// Tests could not be collected or built.
     pub broken: bool,
+    /// The runner said that it found no test.
+    pub none_found: bool,
     /// The first failures by name, then the line that says the most.
     pub gist: Vec<String>,
-}
-
-/// What one line adds to a tally.
-#[derive(Default)]
-struct Counts {
-    ran: i64,
-    failed: i64,
-    skipped: i64,
-    broken: bool,
 }
 
 impl Tally {
     /// The sum over all suites in `output`, or `None` if it is from no known runner.
     pub fn read(output: &str) -> Option<Self> {
-        let lines = || output.lines().map(str::trim_end);
-        let has_summary = lines().any(|line| SUMMARY.is_match(line));
-        let names_go_tests = lines().any(|line| line.starts_with("=== RUN "));
-        let counted: Vec<_> = lines()
-            .filter_map(|line| Some((line, counts(line, has_summary, names_go_tests)?)))
-            .collect();
-        let (line, main) = counted
+        let lines: Vec<&str> = output.lines().map(str::trim_end).collect();
+        let summaries = summaries_in(&lines);
+        // Of equals, `max_by_key` gives the last, so the first is found from the end.
+        let main = summaries
             .iter()
             .rev()
-            .max_by_key(|(_, counts)| (counts.failed > 0, counts.ran))?;
-        let sum = |part: fn(&Counts) -> i64| {
-            counted
-                .iter()
-                .map(|(_, counts)| part(counts))
-                .sum::<i64>()
-                .max(0)
-                .unsigned_abs()
-        };
-        let ran = sum(|counts| counts.ran);
-        let in_all = if ran > main.ran.unsigned_abs() {
-            format!(" ({ran} tests in all)")
-        } else {
-            String::new()
-        };
-        let failures = lines()
+            .max_by_key(|summary| (summary.counts.failed > 0, summary.counts.ran))?;
+        let ran = total(&summaries, |counts| counts.ran);
+
+        let mut main_line = lines[main.line_index].trim_matches([' ', '=']).to_owned();
+        if ran > main.counts.ran.unsigned_abs() {
+            main_line += &format!(" ({ran} tests in all)");
+        }
+        let mut gist: Vec<String> = lines
+            .iter()
             .filter(|line| FAILURE.is_match(line))
-            .take(FAILURES_NAMED);
-        let summary = format!("{}{in_all}", line.trim_matches([' ', '=']));
+            .take(FAILURES_NAMED)
+            .map(|line| text::head(line.trim(), 120))
+            .collect();
+        gist.push(main_line);
+
         Some(Self {
             ran,
-            failed: sum(|counts| counts.failed),
-            skipped: sum(|counts| counts.skipped),
-            // Vitest reports "no tests" when the files fail to load.
-            broken: counted.iter().any(|(_, counts)| counts.broken)
-                || output.contains("Failed Suites")
-                || output.contains("failed to run"),
-            gist: failures
-                .map(|line| text::head(line.trim(), 120))
-                .chain([summary])
-                .collect(),
+            failed: total(&summaries, |counts| counts.failed),
+            skipped: total(&summaries, |counts| counts.skipped),
+            broken: summaries.iter().any(|summary| summary.counts.broken)
+                || lines.iter().any(|line| LOAD_FAILURE.is_match(line)),
+            none_found: main.counts.none_found,
+            gist,
         })
-    }
-
-    pub fn says_none_found(&self) -> bool {
-        self.gist.iter().any(|line| NONE_FOUND.is_match(line))
     }
 }
 
-fn counts(line: &str, has_summary: bool, names_go_tests: bool) -> Option<Counts> {
-    let number = |digits: &str| digits.parse::<u32>().map_or(0, i64::from);
-    let tests = |passed, failed, skipped| Counts {
-        ran: passed + failed,
-        failed,
-        skipped,
-        broken: false,
-    };
-    let of_one_kind = |kind: &str, count| match kind.to_lowercase().as_str() {
-        "pass" => tests(count, 0, 0),
-        "fail" => tests(0, count, 0),
-        _ => tests(0, 0, count),
-    };
-    if SUMMARY.is_match(line) {
-        let sum = |words: &[&str]| {
-            COUNT
-                .captures_iter(line)
-                .filter(|found| words.contains(&&found[2]))
-                .map(|found| number(&found[1]))
-                .sum::<i64>()
-        };
-        let skipped = sum(&["skipped", "ignored", "pending", "todo", "xfailed"]);
-        let counts = tests(
-            sum(&["passed", "passing", "xpassed"]),
-            sum(&["failed", "failing"]),
-            skipped,
-        );
-        Some(Counts {
-            broken: sum(&["error", "errors"]) > 0,
-            ..counts
-        })
-    } else if let Some(found) = UNITTEST_RAN.captures(line) {
-        Some(tests(number(&found[1]), 0, 0))
-    } else if UNITTEST_END.is_match(line) {
-        // The line before has counted them all as having run.
-        let sum = |kinds: &[&str]| {
-            let parts = line
-                .split(['(', ',', ')'])
-                .filter_map(|part| part.trim().split_once('='));
-            parts
-                .filter(|(kind, _)| kinds.contains(kind))
-                .map(|(_, count)| number(count))
-                .sum::<i64>()
-        };
-        let skipped = sum(&["skipped"]);
-        Some(Counts {
-            ran: -skipped,
-            failed: sum(&["failures", "errors"]),
-            skipped,
-            broken: false,
-        })
-    } else if let Some(found) = NODE.captures(line) {
-        Some(of_one_kind(&found[1], number(&found[2])))
-    } else if let Some(found) = PYTEST_PROGRESS.captures(line).filter(|_| !has_summary) {
-        let count = |marks: &[char]| found[1].matches(marks).count() as i64;
-        Some(Counts {
-            broken: count(&['E']) > 0,
-            ..tests(count(&['.', 'X']), count(&['F']), count(&['s', 'x']))
-        })
-    } else if let Some(found) = GO_TEST.captures(line).filter(|_| names_go_tests) {
-        Some(of_one_kind(&found[1], 1))
-    } else if GO_PACKAGE.is_match(line) {
-        let broken = line.ends_with(" failed]");
-        let count = i64::from(!names_go_tests && !line.contains("[no test") && !broken);
-        Some(Counts {
-            broken,
-            ..of_one_kind(
-                if line.starts_with("FAIL") {
-                    "fail"
-                } else {
-                    "pass"
-                },
-                count,
-            )
-        })
-    } else {
-        NONE_FOUND.is_match(line).then(Counts::default)
-    }
+/// The summaries in the order of the output. A line that two ecosystems can read counts once.
+fn summaries_in(lines: &[&str]) -> Vec<Summary> {
+    let mut summaries: Vec<Summary> = ALL
+        .iter()
+        .flat_map(|ecosystem| (ecosystem.summaries)(lines))
+        .collect();
+    summaries.sort_by_key(|summary| summary.line_index);
+    summaries.dedup_by_key(|summary| summary.line_index);
+    summaries
+}
+
+fn total(summaries: &[Summary], part: fn(&Counts) -> i64) -> u64 {
+    let sum: i64 = summaries.iter().map(|summary| part(&summary.counts)).sum();
+    u64::try_from(sum).unwrap_or(0)
 }
 
 #[cfg(test)]

@@ -1,4 +1,18 @@
-//! Gathers the runs that judge a change, and decides its verdict.
+//! Gathers the runs that judge a change, and decides its verdict. No role takes part in it.
+//!
+//! The [`Verifier`] runs commands and records what happened as `Evidence`. `decide` applies the
+//! rules to that, with no I/O. A [`Judgement`] presents the decision to the role and the lead.
 
-pub mod verify;
+mod decide;
+mod facts;
+mod judgement;
+mod reasons;
+mod run;
+mod runner;
+mod test_edits;
+mod verify;
 mod weakening;
+
+pub use judgement::Judgement;
+pub use runner::transcript;
+pub use verify::{Verifier, obvious_command, verify_copy};

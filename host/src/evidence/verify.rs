@@ -1,58 +1,36 @@
-//! The host's verdict on a change. No role takes part in it.
+//! Gathers the evidence on a change: which commands to run, on what, and in which order.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use tokio::sync::OnceCell;
 
-use super::weakening;
+use super::decide::decide;
+use super::facts::{CommandRuns, Evidence};
+use super::judgement::Judgement;
+use super::run::Run;
+use super::runner::Runner;
 use crate::config::{Check, Settings};
-use crate::copy::{Change, Lane, PrivateCopy};
-use crate::ecosystems::tally::Tally;
-use crate::error::{Code, Result};
+use crate::copy::{Change, PrivateCopy};
+use crate::ecosystems::{self, ProjectRoot};
+use crate::error::Result;
 use crate::jobs::spec::Edit;
-use crate::jobs::{Ending, Verdict, VerifySummary};
-use crate::roles::Verification;
-use crate::sandbox::{Command, Finished};
+use crate::jobs::{Ending, VerifySummary};
 use crate::text;
+use crate::workspace::Workspace;
 use crate::workspace::globs::globs;
-
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
-/// Enough to hold every suite's summary line.
-const OUTPUT_READ: usize = 4 << 20;
-const OUTPUT_SHOWN: usize = 16_000;
-const TAIL_LINES: usize = 8;
 
 pub struct Verifier {
     runner: Runner,
-    /// Each with its run on the snapshot alone, made when a change first touches it.
-    checks: Vec<(Check, OnceCell<Run>)>,
     /// The main command's run on the snapshot alone.
     baseline: Option<Run>,
+    checks: Vec<CheckWithBaseline>,
 }
 
-struct Runner {
-    settings: Arc<Settings>,
-    copy: Arc<PrivateCopy>,
-}
-
-#[derive(Clone)]
-struct Run {
-    command: String,
-    exit_code: Option<i32>,
-    output: String,
-    tally: Option<Tally>,
-}
-
-#[derive(Clone)]
-pub struct Judgement {
-    pub verdict: Verdict,
-    /// The run that failed, or else the first.
-    run: Option<Run>,
-    /// What the role can mend.
-    objections: Vec<String>,
-    remarks: Vec<String>,
+struct CheckWithBaseline {
+    check: Check,
+    /// The check's run on the snapshot alone, which is made when a change first touches it.
+    baseline: OnceCell<Run>,
 }
 
 impl Verifier {
@@ -69,119 +47,100 @@ impl Verifier {
         };
         let mut baseline = None;
         if let Some(command) = &edit.verify {
-            let run = runner.run_on_snapshot(command, None).await?;
-            // What a continued job has written so far may be the very program.
-            baseline = Some(if changes.is_empty() {
-                run.if_available()?
-            } else {
-                run
-            });
+            let run = runner.run_on_snapshot(command, Path::new("")).await?;
+            // What a continued job has written so far may be the very program that is missing.
+            if changes.is_empty() {
+                run.require_program()?;
+            }
+            baseline = Some(run);
         }
         if !changes.is_empty() {
             runner.reset(changes).await?;
         }
+        let checks = edit.checks.iter().map(|check| CheckWithBaseline {
+            check: check.clone(),
+            baseline: OnceCell::new(),
+        });
         Ok(Self {
             runner,
-            checks: edit
-                .checks
-                .iter()
-                .map(|check| (check.clone(), OnceCell::new()))
-                .collect(),
             baseline,
+            checks: checks.collect(),
         })
     }
 
     pub fn baseline(&self) -> Judgement {
-        Judgement::of(self.baseline.iter().cloned().collect(), Vec::new())
+        Judgement::of_run(self.baseline.as_ref())
     }
 
-    /// Every command starts from the snapshot plus `changes` and nothing else, and what it writes is removed again.
     pub async fn judge(&self, changes: Arc<Vec<Change>>) -> Result<Judgement> {
         if changes.is_empty() {
-            let remarks = vec!["nothing changed".into()];
-            return Ok(Judgement {
-                verdict: Verdict::Unverified,
-                objections: Vec::new(),
-                remarks,
-                ..self.baseline()
+            let decision = decide(&Evidence::default(), &changes);
+            return Ok(Judgement::new(decision, self.baseline.as_ref()));
+        }
+        let evidence = self.gather(&changes).await?;
+        let decision = decide(&evidence, &changes);
+        let failed = evidence.runs_after().find(|run| !run.succeeded());
+        let shown = failed.or(evidence.runs_after().next());
+        Ok(Judgement::new(decision, shown))
+    }
+
+    /// Every command starts from the snapshot plus `changes` and nothing else, and what it writes
+    /// is removed again.
+    async fn gather(&self, changes: &Arc<Vec<Change>>) -> Result<Evidence> {
+        let left_out = self.runner.reset(changes.clone()).await?;
+        let mut commands = self.commands_for(changes).await?;
+        for runs in &mut commands {
+            let run = self.runner.run(&runs.command, &runs.cwd).await?;
+            self.runner.reset(changes.clone()).await?;
+            // If the program was there before, the change removed it, and that is a plain failure.
+            if runs.before.as_ref().is_some_and(Run::lacks_its_program) {
+                run.require_program()?;
+            }
+            let succeeded = run.succeeded();
+            runs.after = Some(run);
+            if !succeeded {
+                break;
+            }
+        }
+        Ok(Evidence { commands, left_out })
+    }
+
+    /// The main command and the checks that `changes` touch, each with its baseline.
+    async fn commands_for(&self, changes: &Arc<Vec<Change>>) -> Result<Vec<CommandRuns>> {
+        let mut commands = Vec::new();
+        if let Some(baseline) = &self.baseline {
+            commands.push(CommandRuns {
+                command: baseline.command.clone(),
+                cwd: PathBuf::new(),
+                before: Some(baseline.clone()),
+                after: None,
             });
         }
-        let left_out = self.runner.reset(changes.clone()).await?;
-        let mut commands: Vec<_> = self
-            .baseline
-            .iter()
-            .map(|before| (Some(before), &before.command, None))
-            .collect();
-        for (
-            Check {
-                paths,
-                cwd,
-                command,
-            },
-            before,
-        ) in &self.checks
-        {
-            let paths = globs(paths)?;
-            if changes.iter().any(|change| paths.is_match(&change.path)) {
+        for CheckWithBaseline { check, baseline } in &self.checks {
+            let paths = globs(&check.paths)?;
+            if !changes.iter().any(|change| paths.is_match(&change.path)) {
+                continue;
+            }
+            let cwd = check.cwd.clone().unwrap_or_default();
+            if !baseline.initialized() {
                 let first_run = async || {
                     self.runner.reset(Arc::default()).await?;
-                    self.runner.run_on_snapshot(command, cwd.clone()).await
+                    self.runner.run_on_snapshot(&check.command, &cwd).await
                 };
-                let is_first_run = !before.initialized();
-                let before = before.get_or_try_init(first_run).await;
-                if is_first_run {
-                    self.runner.reset(changes.clone()).await?;
+                // The check's folder may not exist in the snapshot, so it can lack a baseline.
+                if let Err(error) = baseline.get_or_try_init(first_run).await {
+                    tracing::debug!("a check has no baseline: {error}");
                 }
-                // Its folder may be new.
-                commands.push((before.ok(), command, cwd.clone()));
-            }
-        }
-        let (mut runs, mut shortfalls) = (Vec::<Run>::new(), Vec::new());
-        for (before, command, cwd) in &commands {
-            if runs.iter().all(|run| run.exit_code == Some(0)) {
-                let run = self.runner.run(command, cwd.clone()).await?;
                 self.runner.reset(changes.clone()).await?;
-                shortfalls.extend(before.and_then(|before| run.shortfall(before.tally.as_ref()?)));
-                runs.push(if before.is_some_and(Run::lacks_its_program) {
-                    run.if_available()?
-                } else {
-                    run
-                });
             }
+            commands.push(CommandRuns {
+                command: check.command.clone(),
+                cwd,
+                before: baseline.get().cloned(),
+                after: None,
+            });
         }
-
-        let mut tallies = commands
-            .iter()
-            .map(|(before, ..)| before.and_then(|run| run.tally.as_ref()));
-        let had_tests = commands.is_empty()
-            || tallies.any(|tally| tally.is_none_or(|tally| tally.ran > 0 || tally.skipped > 0));
-        let scripts = commands
-            .iter()
-            .flat_map(|(_, command, cwd)| weakening::scripts_in(command, cwd.as_deref()));
-        let mut objections = [
-            weakening::find(&changes, &scripts.collect::<Vec<_>>(), had_tests),
-            shortfalls,
-        ]
-        .concat();
-        let were_failing = commands
-            .iter()
-            .any(|(before, ..)| before.is_some_and(Run::has_failed_tests));
-        if objections.is_empty() && were_failing && weakening::touches_only_tests(&changes) {
-            objections.push("tests were failing, and nothing but tests has changed".into());
-        }
-        let mut judgement = Judgement::of(runs, objections);
-        if !left_out.is_empty() {
-            let notes = if judgement.verdict == Verdict::Failed {
-                &mut judgement.objections
-            } else {
-                &mut judgement.remarks
-            };
-            notes.push(format!(
-                "not part of the change, so removed before verifying: {}",
-                text::head(&left_out.join(", "), 200)
-            ));
-        }
-        Ok(judgement)
+        Ok(commands)
     }
 }
 
@@ -191,218 +150,43 @@ pub async fn verify_copy(
     copy: Arc<PrivateCopy>,
     command: &str,
 ) -> Result<Ending> {
-    let run = Runner {
+    let runner = Runner {
         settings: settings.clone(),
         copy,
-    }
-    .run(command, None)
-    .await?
-    .if_available()?;
-    let judgement = Judgement::of(vec![run], Vec::new());
-    let verify = Some(VerifySummary {
-        attempts: 1,
-        ..judgement.summary()
-    });
+    };
+    let run = runner.run(command, Path::new("")).await?;
+    run.require_program()?;
+    let judgement = Judgement::of_run(Some(&run));
     Ok(Ending {
         verdict: Some(judgement.verdict),
-        verify,
+        verify: Some(VerifySummary {
+            attempts: 1,
+            ..judgement.summary()
+        }),
         warnings: judgement.warnings(),
         ..Ending::default()
     })
 }
 
-impl Runner {
-    async fn reset(&self, changes: Arc<Vec<Change>>) -> Result<Vec<String>> {
-        let copy = self.copy.clone();
-        tokio::task::spawn_blocking(move || copy.reset(&changes)).await?
-    }
-
-    /// The copy must be as the snapshot, and is so again afterwards.
-    async fn run_on_snapshot(&self, command: &str, cwd: Option<PathBuf>) -> Result<Run> {
-        let run = self.run(command, cwd).await?;
-        self.copy
-            .note_test_artifacts(self.reset(Arc::default()).await?);
-        Ok(run)
-    }
-
-    async fn run(&self, command: &str, cwd: Option<PathBuf>) -> Result<Run> {
-        let timeout = self
-            .settings
-            .delegate
-            .timeout
-            .map_or(DEFAULT_TIMEOUT, |seconds| seconds.0);
-        let shell = Command {
-            cwd: cwd.unwrap_or_default(),
-            timeout,
-            output_limit: OUTPUT_READ,
-            ..Command::shell(command)
-        };
-        let finished = self.copy.run(&self.settings, Lane::Verify, shell).await?;
-        let mut output = console::strip_ansi_codes(&transcript(&finished)).into_owned();
-        if finished.exit_code.is_none() {
-            output += &format!(
-                "\nIt was stopped after {} s, the limit that `[delegate] timeout` sets.",
-                timeout.as_secs_f64()
-            );
-        }
-        let tally = Tally::read(&output);
-        Ok(Run {
-            command: command.into(),
-            exit_code: finished.exit_code,
-            output: text::ends(&output, OUTPUT_SHOWN),
-            tally,
-        })
-    }
+/// The command to verify the project at `root` with, when nobody has named one.
+pub fn obvious_command(root: &Path) -> Option<String> {
+    let workspace = Workspace::scratch(root).ok()?;
+    let reader = |path: &str| Some(text::decode(&workspace.read(path).ok()?));
+    ecosystems::test_command(&ProjectRoot {
+        path: root,
+        reader: &reader,
+    })
 }
 
-impl Run {
-    fn lacks_its_program(&self) -> bool {
-        let lacks_runner = |line: &str| {
-            let from_python = line
-                .split_once(": No module named ")
-                .is_some_and(|(program, _)| program.contains("python"));
-            from_python
-                || line.starts_with("error: Failed to spawn:")
-                || line.contains("ERR_PNPM_RECURSIVE_EXEC_FIRST_FAIL")
-        };
-        let missing = matches!(self.exit_code, Some(126 | 127))
-            || (self.exit_code != Some(0) && self.output.lines().any(lacks_runner));
-        missing && self.tally.is_none()
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    /// Refuses a command whose program is not installed, which no change to the project could make pass.
-    fn if_available(self) -> Result<Self> {
-        if self.lacks_its_program() {
-            let cause = text::tail(&text::one_line(&self.output), 300);
-            return Err(Code::VerifyUnavailable.error(format!(
-                "`{}` cannot run: {cause}. Install the project's dependencies first, or pass another `verify`",
-                text::head(&self.command, 200)
-            )));
-        }
-        Ok(self)
+    #[test]
+    fn a_manifest_is_read_past_its_byte_order_mark() {
+        let root = tempfile::tempdir().unwrap();
+        let package = "\u{feff}{\"scripts\": {\"test\": \"vitest run\"}}";
+        std::fs::write(root.path().join("package.json"), package).unwrap();
+        assert_eq!(obvious_command(root.path()).as_deref(), Some("npm test"));
     }
-
-    fn ran_no_test(&self) -> bool {
-        self.tally
-            .as_ref()
-            .is_some_and(|tally| tally.ran == 0 && !tally.broken)
-    }
-
-    fn has_failed_tests(&self) -> bool {
-        self.tally.as_ref().is_some_and(|tally| tally.failed > 0)
-    }
-
-    /// Whether it failed for having no test to run, and not in something after the tests.
-    fn found_no_test(&self) -> bool {
-        const PYTHONS_NO_TESTS: Option<i32> = Some(5);
-        self.ran_no_test()
-            && (self.exit_code == PYTHONS_NO_TESTS
-                || self.tally.as_ref().is_some_and(Tally::says_none_found))
-    }
-
-    /// A run that exits 0 having done less than the baseline did was cut short somehow.
-    fn shortfall(&self, before: &Tally) -> Option<String> {
-        match &self.tally {
-            _ if self.exit_code != Some(0) || before.ran == 0 || self.ran_no_test() => None,
-            None => Some("the test runner exited without its usual summary".into()),
-            Some(now) if now.ran < before.ran => Some(format!(
-                "{} tests ran, but {} did before the change",
-                now.ran, before.ran
-            )),
-            Some(_) => None,
-        }
-    }
-}
-
-impl Judgement {
-    fn of(runs: Vec<Run>, mut objections: Vec<String>) -> Self {
-        let failed = runs.iter().find(|run| run.exit_code != Some(0));
-        let idle = runs.iter().filter(|run| run.ran_no_test());
-        objections
-            .extend(idle.map(|run| format!("`{}` ran no test", text::head(&run.command, 80))));
-        let masked = runs
-            .iter()
-            .filter(|run| run.exit_code == Some(0) && run.has_failed_tests());
-        objections.extend(masked.map(|run| {
-            format!(
-                "`{}` exited 0 although tests failed",
-                text::head(&run.command, 80)
-            )
-        }));
-        let verdict = match failed {
-            Some(run) if !run.found_no_test() => Verdict::Failed,
-            _ if runs.is_empty() || !objections.is_empty() => Verdict::Unverified,
-            _ => Verdict::Passed,
-        };
-        let remarks = runs
-            .is_empty()
-            .then(|| "there is no command to verify with; pass `verify`".into())
-            .into_iter()
-            .collect();
-        Self {
-            verdict,
-            run: failed.or(runs.first()).cloned(),
-            objections,
-            remarks,
-        }
-    }
-
-    pub fn warnings(&self) -> Vec<String> {
-        [self.objections.clone(), self.remarks.clone()].concat()
-    }
-
-    pub fn for_role(&self) -> Verification {
-        Verification {
-            verdict: self.verdict.to_string(),
-            command: self.run.as_ref().map(|run| run.command.clone()),
-            output: self
-                .run
-                .as_ref()
-                .map(|run| run.output.clone())
-                .unwrap_or_default(),
-            objections: self.objections.clone(),
-        }
-    }
-
-    pub fn summary(&self) -> VerifySummary {
-        let Some(run) = &self.run else {
-            return VerifySummary::default();
-        };
-        let gist = run.tally.as_ref().map_or(&[][..], |tally| &tally.gist);
-        let mut lines: Vec<&str> = run
-            .output
-            .lines()
-            .filter(|line| !line.trim().is_empty())
-            .collect();
-        let kept = if run.exit_code == Some(0) && !gist.is_empty() {
-            0
-        } else {
-            TAIL_LINES
-        };
-        lines.drain(..lines.len().saturating_sub(kept));
-        // A runner's last words need not be about its tests: Cargo's standard error comes after them.
-        let missing = gist
-            .iter()
-            .filter(|line| !lines.iter().any(|shown| shown.contains(line.as_str())));
-        let missing: Vec<&str> = missing.map(String::as_str).collect();
-        let tail = text::tail(&[lines, missing].concat().join("\n"), 2000);
-        VerifySummary {
-            command: Some(run.command.clone()),
-            exit_code: run.exit_code,
-            tail,
-            ..VerifySummary::default()
-        }
-    }
-}
-
-/// All that a command printed, and the sandbox's hint on why it failed.
-pub fn transcript(finished: &Finished) -> String {
-    let parts = [&finished.stdout, &finished.stderr]
-        .into_iter()
-        .chain(&finished.hint);
-    parts
-        .map(|part| part.trim_end())
-        .filter(|part| !part.is_empty())
-        .collect::<Vec<_>>()
-        .join("\n")
 }

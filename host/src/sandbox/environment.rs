@@ -1,20 +1,19 @@
-//! The variables that a confined command gets: a short list of the user's, and none that holds a credential.
+//! The variables that a confined command gets: a few of the user's, and none with a credential.
 
 use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
+use std::path::Path;
 
 use super::Command;
 use super::policy::Policy;
 use super::scratch::Scratch;
-use super::toolchains::LOCATIONS;
+use crate::ecosystems::entries;
 
 pub type Variables = BTreeMap<OsString, OsString>;
 
-#[rustfmt::skip]
 const PASSED_ON: &[&str] = &[
-    "PATH", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "CARGO_HOME", "RUSTUP_TOOLCHAIN",
-    "PYENV_VERSION", "GOFLAGS", "DEVELOPER_DIR", "SDKROOT",
+    "PATH", "LANG", "LANGUAGE", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME",
 ];
 
 const PROXIES: &[&str] = &[
@@ -26,63 +25,59 @@ const PROXIES: &[&str] = &[
     "no_proxy",
 ];
 
-/// Package managers then use what they have, or fail at once instead of retrying for minutes.
-const OFFLINE: &[(&str, &str)] = &[
-    ("CARGO_NET_OFFLINE", "true"),
-    ("GOPROXY", "off"),
-    ("PIP_RETRIES", "0"),
-    ("UV_OFFLINE", "1"),
-    ("npm_config_offline", "true"),
-];
-
-/// Tools that need their real folder's path when the home folder is a stand-in. Cargo rebuilds everything if it moves.
-const REAL_FOLDERS: &[(&str, &str)] = &[
-    ("CARGO_HOME", ".cargo"),
-    ("RUSTUP_HOME", ".rustup"),
-    ("PYENV_ROOT", ".pyenv"),
-];
-
+/// Where two steps set the same variable, the later one wins.
 pub fn variables(policy: &Policy, command: &Command, scratch: Option<&Scratch>) -> Variables {
     let mut variables = Variables::new();
-    let mut set = |name: &str, value: OsString| drop(variables.insert(name.into(), value));
-    set("PATH", "/usr/local/bin:/usr/bin:/bin".into());
-    set("TERM", "dumb".into());
-    set(
-        "HOME",
-        scratch
-            .map_or_else(|| policy.user_home.clone(), Scratch::home)
-            .into(),
-    );
+    variables.insert("PATH".into(), "/usr/local/bin:/usr/bin:/bin".into());
+    variables.insert("TERM".into(), "dumb".into());
+    variables.insert("HOME".into(), policy.user_home.clone().into());
     if let Some(scratch) = scratch {
-        set("TMPDIR", scratch.temp().into());
-        for (name, folder) in REAL_FOLDERS {
-            Some(policy.user_home.join(folder))
-                .filter(|path| path.is_dir())
-                .into_iter()
-                .for_each(|path| set(name, path.into()));
-        }
+        use_scratch_home(&mut variables, scratch, &policy.user_home);
     }
-    for name in PASSED_ON.iter().chain(LOCATIONS) {
-        env::var_os(name)
-            .into_iter()
-            .for_each(|value| set(name, value));
-    }
+    pass_on_user_variables(&mut variables);
     if policy.network {
-        for name in PROXIES {
-            let without_password = env::var(name).ok().filter(|address| !address.contains('@'));
-            without_password
-                .into_iter()
-                .for_each(|address| set(name, address.into()));
-        }
+        pass_on_proxies(&mut variables);
     } else {
-        OFFLINE
-            .iter()
-            .for_each(|(name, value)| set(name, value.into()));
+        for (name, value) in entries(|ecosystem| ecosystem.offline_variables) {
+            variables.insert(name.into(), value.into());
+        }
     }
-    policy
-        .env
-        .iter()
-        .chain(&command.env)
-        .for_each(|(name, value)| set(name, value.into()));
+    for (name, value) in policy.env.iter().chain(&command.env) {
+        variables.insert(name.into(), value.into());
+    }
     variables
+}
+
+fn use_scratch_home(variables: &mut Variables, scratch: &Scratch, user_home: &Path) {
+    variables.insert("HOME".into(), scratch.home().into());
+    variables.insert("TMPDIR".into(), scratch.temp().into());
+    for (name, folder) in entries(|ecosystem| ecosystem.home_variables) {
+        let path = user_home.join(folder);
+        if path.is_dir() {
+            variables.insert(name.into(), path.into());
+        }
+    }
+}
+
+fn pass_on_user_variables(variables: &mut Variables) {
+    let mut names = PASSED_ON.to_vec();
+    names.extend(entries(|ecosystem| ecosystem.passed_variables));
+    names.extend(entries(|ecosystem| ecosystem.location_variables));
+    for name in names {
+        if let Some(value) = env::var_os(name) {
+            variables.insert(name.into(), value);
+        }
+    }
+}
+
+fn pass_on_proxies(variables: &mut Variables) {
+    for name in PROXIES {
+        let Ok(address) = env::var(name) else {
+            continue;
+        };
+        // An address with an `@` may hold a password.
+        if !address.contains('@') {
+            variables.insert(name.into(), address.into());
+        }
+    }
 }

@@ -1,18 +1,41 @@
-//! The system's and the user's folders that commands need to read. Anything not named here is out of reach, so the
-//! credential files that live beside toolchains (`.npmrc`, `.cargo/credentials.toml`, `.m2/settings.xml`) need no list.
+//! The system's and the user's folders that commands need to read.
+//!
+//! Anything not named is out of reach, so the credential files that live beside toolchains
+//! (`.npmrc`, `.cargo/credentials.toml`, `.m2/settings.xml`) need no list.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use super::policy::{Access, Rule};
+use crate::ecosystems::{self, entries};
 
-#[rustfmt::skip]
 const SYSTEM: &[&str] = &[
-    "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/etc/resolv.conf", "/opt", "/sys", "/snap",
-    "/nix/store", "/gnu/store", "/run/current-system", "/home/linuxbrew/.linuxbrew",
-    "/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot/Cryptexes", "/Library/Apple", "/Library/Developer",
-    "/Library/Frameworks", "/Library/Java", "/Library/Preferences", "/Applications/Xcode.app",
-    "/private/var/db/timezone", "/private/var/select",
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/etc",
+    "/etc/resolv.conf",
+    "/opt",
+    "/sys",
+    "/snap",
+    "/nix/store",
+    "/gnu/store",
+    "/run/current-system",
+    "/home/linuxbrew/.linuxbrew",
+    "/System/Library",
+    "/System/Cryptexes",
+    "/System/Volumes/Preboot/Cryptexes",
+    "/Library/Apple",
+    "/Library/Developer",
+    "/Library/Frameworks",
+    "/Library/Java",
+    "/Library/Preferences",
+    "/Applications/Xcode.app",
+    "/private/var/db/timezone",
+    "/private/var/select",
 ];
 
 /// Only root can read these in the first place, and containers often run as root.
@@ -25,92 +48,92 @@ const SYSTEM_CREDENTIALS: &[&str] = &[
     "/etc/ssl/private",
 ];
 
-#[rustfmt::skip]
-const IN_HOME: &[&str] = &[
-    ".pyenv", ".local/bin", ".local/lib", ".local/pipx", ".local/share/pipx", ".local/share/uv/python",
-    ".local/share/uv/tools", ".local/share/virtualenvs", ".local/share/pypoetry", ".cache/pypoetry/virtualenvs",
-    ".virtualenvs", "miniconda3", "miniforge3", "anaconda3", "micromamba", ".conda/envs",
-    ".nvm", ".volta", ".fnm", ".local/share/fnm", ".bun/bin", ".deno/bin", ".local/share/pnpm", "Library/pnpm",
-    ".cache/node/corepack", ".yarn/berry/cache", ".cache/ms-playwright", "Library/Caches/ms-playwright", "Library/Python",
-    ".rustup", ".cargo/bin", "go/bin", "sdk", ".sdkman/candidates", ".rbenv", ".rvm", ".gem/ruby",
-    ".asdf", ".tool-versions", ".local/share/mise", ".nix-profile", ".config/git/ignore",
-];
-
-/// Package caches, which their tools lock and add to.
-#[rustfmt::skip]
-const CACHES_IN_HOME: &[&str] = &[
-    ".cargo/registry", ".cargo/git", "go/pkg/mod", ".m2/repository", ".gradle/caches", ".gradle/wrapper",
-    ".pub-cache/hosted",
-];
-
-/// Variables that say where a toolchain is. They are passed on, and their folders are readable.
-#[rustfmt::skip]
-pub const LOCATIONS: &[&str] = &[
-    "RUSTUP_HOME", "PYENV_ROOT", "NVM_DIR", "VOLTA_HOME", "PNPM_HOME", "COREPACK_HOME", "GOROOT", "GOMODCACHE",
-    "JAVA_HOME", "ASDF_DATA_DIR", "MISE_DATA_DIR", "UV_PYTHON_INSTALL_DIR", "CONDA_PREFIX", "VIRTUAL_ENV",
-    "PLAYWRIGHT_BROWSERS_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE",
-];
-
 /// What a program in `PREFIX/bin` needs from `PREFIX`.
 const BESIDE_BIN: &[&str] = &["lib", "lib64", "libexec", "include", "pyvenv.cfg"];
 
 pub fn rules(user_home: &Path, project: &Path, configured: &[PathBuf]) -> Vec<Rule> {
-    let home = user_home
+    let real_home = user_home
         .canonicalize()
         .unwrap_or_else(|_| user_home.to_owned());
-    let cargo = env::var_os("CARGO_HOME").map_or_else(|| user_home.join(".cargo"), PathBuf::from);
-    let mut readable: Vec<PathBuf> = SYSTEM.iter().map(PathBuf::from).collect();
-    readable.extend(IN_HOME.iter().map(|path| user_home.join(path)));
-    readable.extend(LOCATIONS.iter().filter_map(env::var_os).map(PathBuf::from));
-    readable.extend([cargo.join("bin")].into_iter().chain(cargo_config(&cargo)));
-    for folder in env::split_paths(&env::var_os("PATH").unwrap_or_default()) {
-        let prefix = folder.parent().filter(|_| folder.ends_with("bin"));
-        readable.extend(
-            prefix
-                .into_iter()
-                .flat_map(|prefix| BESIDE_BIN.iter().map(|name| prefix.join(name))),
-        );
-        // These hold only launchers, for programs that are kept beside them.
-        let launchers = folder.ends_with("shims") || folder.ends_with("node_modules/.bin");
-        readable.extend(folder.parent().filter(|_| launchers).map(Path::to_owned));
-        readable.push(folder);
-    }
-    let mut caches: Vec<PathBuf> = CACHES_IN_HOME
-        .iter()
-        .map(|path| user_home.join(path))
-        .collect();
-    caches.extend([cargo.join("registry"), cargo.join("git")]);
-
     let mut rules = Vec::new();
-    if home.parent().is_some() {
-        add(&mut rules, user_home, &home, Access::Scratch);
+    if real_home.parent().is_some() {
+        add(&mut rules, user_home, &real_home, Access::Scratch);
     }
-    // A command can turn a path in the project into a link to anywhere, so none of those may widen the next sandbox.
-    let outside = |path: &&PathBuf| path.is_absolute() && !path.starts_with(project);
-    for (paths, access) in [(&readable, Access::Read), (&caches, Access::Layered(None))] {
-        for (path, real) in paths
-            .iter()
-            .filter(outside)
-            .filter_map(|path| Some((path, path.canonicalize().ok()?)))
-        {
-            if !home.starts_with(&real) && !real.starts_with(project) {
-                add(&mut rules, path, &real, access.clone());
+    for path in readable_paths(user_home) {
+        if let Some(real) = resolve_safely(&path, &real_home, project) {
+            add(&mut rules, &path, &real, Access::Read);
+        }
+    }
+    for path in package_caches(user_home) {
+        if let Some(real) = resolve_safely(&path, &real_home, project) {
+            add(&mut rules, &path, &real, Access::Layered(None));
+        }
+    }
+    for path in configured {
+        if let Ok(real) = path.canonicalize() {
+            add(&mut rules, path, &real, Access::Read);
+        }
+    }
+    if rustix::process::geteuid().is_root() {
+        for path in SYSTEM_CREDENTIALS {
+            if let Ok(real) = fs::canonicalize(path) {
+                rules.push(Access::Hidden.at(real));
             }
         }
     }
-    for (path, real) in configured
-        .iter()
-        .filter_map(|path| Some((path, path.canonicalize().ok()?)))
-    {
-        add(&mut rules, path, &real, Access::Read);
-    }
-    if rustix::process::geteuid().is_root() {
-        let credentials = SYSTEM_CREDENTIALS
-            .iter()
-            .filter_map(|path| fs::canonicalize(path).ok());
-        rules.extend(credentials.map(|path| Access::Hidden.at(path)));
-    }
     rules
+}
+
+fn readable_paths(home: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<PathBuf> = SYSTEM.iter().map(PathBuf::from).collect();
+    for ecosystem in ecosystems::ALL {
+        paths.extend(ecosystem.home_toolchains.iter().map(|path| home.join(path)));
+        let locations = ecosystem.location_variables.iter().filter_map(env::var_os);
+        paths.extend(locations.map(PathBuf::from));
+        paths.extend((ecosystem.located_toolchains)(home));
+    }
+    for folder in env::split_paths(&env::var_os("PATH").unwrap_or_default()) {
+        paths.extend(needed_beside(&folder));
+        paths.push(folder);
+    }
+    paths
+}
+
+/// What the programs in a folder on `PATH` need from the folder above it.
+fn needed_beside(folder: &Path) -> Vec<PathBuf> {
+    let Some(prefix) = folder.parent() else {
+        return Vec::new();
+    };
+    if folder.ends_with("bin") {
+        return BESIDE_BIN.iter().map(|name| prefix.join(name)).collect();
+    }
+    if entries(|ecosystem| ecosystem.launcher_folders).any(|name| folder.ends_with(name)) {
+        return vec![prefix.to_owned()];
+    }
+    Vec::new()
+}
+
+fn package_caches(home: &Path) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    for ecosystem in ecosystems::ALL {
+        paths.extend(ecosystem.home_caches.iter().map(|path| home.join(path)));
+        paths.extend((ecosystem.located_caches)(home));
+    }
+    paths
+}
+
+/// Where `path` really is, unless a rule for it would open the whole home folder or the project.
+fn resolve_safely(path: &Path, real_home: &Path, project: &Path) -> Option<PathBuf> {
+    // A command can turn a path in the project into a link to anywhere, so none of those may widen
+    // the next sandbox.
+    if !path.is_absolute() || path.starts_with(project) {
+        return None;
+    }
+    let real = path.canonicalize().ok()?;
+    if real_home.starts_with(&real) || real.starts_with(project) {
+        return None;
+    }
+    Some(real)
 }
 
 fn add(rules: &mut Vec<Rule>, path: &Path, real: &Path, access: Access) {
@@ -118,16 +141,4 @@ fn add(rules: &mut Vec<Rule>, path: &Path, real: &Path, access: Access) {
     if path != real && !path.iter().any(|part| part == "..") {
         rules.push(Access::Link(real.to_owned()).at(path));
     }
-}
-
-/// Cargo finds no downloaded crate without the mirror that this file names, but old versions kept tokens in it too.
-fn cargo_config(cargo: &Path) -> Option<PathBuf> {
-    let path = cargo.join("config.toml");
-    let sets_token = |line: &str| {
-        line.split('=')
-            .rev()
-            .skip(1)
-            .any(|key| key.trim_end().ends_with("token"))
-    };
-    (!fs::read_to_string(&path).ok()?.lines().any(sets_token)).then_some(path)
 }

@@ -1,0 +1,147 @@
+//! The commands that test a project: which one is obvious, what it runs and what it needs.
+
+use std::env;
+use std::path::{Component, Path, PathBuf};
+
+use super::all::{ALL, entries, is_listed};
+use super::copy_environment::{CopyEnvironment, CopyLayout};
+use super::project_root::ProjectRoot;
+
+/// Joins the commands of every ecosystem found, so that no project passes on half its tests.
+pub fn test_command(root: &ProjectRoot) -> Option<String> {
+    let commands: Vec<String> = ALL
+        .iter()
+        .filter_map(|ecosystem| (ecosystem.test_command)(root))
+        .collect();
+    if commands.is_empty() {
+        return None;
+    }
+    Some(commands.join(" && "))
+}
+
+/// The paths, from the project's root, that `command` may run as programs when it starts in `cwd`.
+pub fn scripts_in(command: &str, cwd: &Path) -> Vec<String> {
+    let mut paths = Vec::new();
+    for simple_command in command.split([';', '&', '|', '\n']) {
+        for script in scripts_of(simple_command) {
+            let path: PathBuf = cwd
+                .join(script)
+                .components()
+                .filter(|part| *part != Component::CurDir)
+                .collect();
+            paths.push(path.to_string_lossy().into_owned());
+        }
+    }
+    paths
+}
+
+fn scripts_of(simple_command: &str) -> Vec<String> {
+    let mut words = shlex::split(simple_command)
+        .unwrap_or_default()
+        .into_iter()
+        .filter(|word| !word.starts_with('-') && !word.contains('='));
+    let Some(program) = words.find(|word| !is_wrapping(word)) else {
+        return Vec::new();
+    };
+    let file_name = program.rsplit('/').next().unwrap_or(&program);
+    // A version may follow the name, as in `python3.12`.
+    let name = file_name.trim_end_matches(|character: char| !character.is_alphabetic());
+
+    if is_listed(name, |ecosystem| ecosystem.interpreters) {
+        return words.take(1).collect();
+    }
+    let task_files: Vec<String> = entries(|ecosystem| ecosystem.task_files)
+        .filter(|(runner, _)| *runner == name)
+        .map(|(_, file)| file.to_owned())
+        .collect();
+    if task_files.is_empty() {
+        vec![program]
+    } else {
+        task_files
+    }
+}
+
+/// Whether a word is a wrapper, or a number that one takes, as in `timeout 60`.
+fn is_wrapping(word: &str) -> bool {
+    is_listed(word, |ecosystem| ecosystem.wrappers)
+        || word.starts_with(|first: char| first.is_ascii_digit())
+}
+
+/// The variables that make commands use a private copy, and not the project that it came from.
+pub fn copy_variables(layout: &CopyLayout) -> Vec<(String, String)> {
+    let mut environment = CopyEnvironment::default();
+    for ecosystem in ALL {
+        (ecosystem.copy_environment)(layout, &mut environment);
+    }
+    if let Some(user_path) = env::var_os("PATH") {
+        let mut folders = environment.program_folders.clone();
+        folders.extend(env::split_paths(&user_path).map(|folder| layout.translate(&folder)));
+        if let Ok(path) = env::join_paths(folders) {
+            environment.set("PATH", path);
+        }
+    }
+    environment.variables
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    fn command_for(files: &[(&str, &str)]) -> Option<String> {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, content) in files {
+            let path = folder.path().join(name);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, content).unwrap();
+        }
+        test_command(&ProjectRoot {
+            path: folder.path(),
+            reader: &|name| fs::read_to_string(folder.path().join(name)).ok(),
+        })
+    }
+
+    #[test]
+    fn each_ecosystem_has_its_command() {
+        let package = ("package.json", r#"{"scripts": {"test": "vitest run"}}"#);
+        let pyproject = ("pyproject.toml", "[tool.pytest]");
+        let projects: [(&[(&str, &str)], &str); 5] = [
+            (&[("tests/test_a.py", "")], "python3 -m pytest -q"),
+            (
+                &[pyproject, (".venv/bin/python", "")],
+                ".venv/bin/python -m pytest -q",
+            ),
+            (&[package, ("pnpm-lock.yaml", "")], "pnpm test"),
+            (
+                &[package, ("Cargo.toml", "[workspace]")],
+                "npm test && cargo test --workspace",
+            ),
+            (&[("go.mod", "")], "go test ./..."),
+        ];
+        for (files, expected) in projects {
+            assert_eq!(command_for(files).as_deref(), Some(expected));
+        }
+    }
+
+    #[test]
+    fn a_project_without_tests_has_no_command() {
+        let package = r#"{"scripts": {"test": "echo no test specified"}}"#;
+        let files = [("package.json", package), ("main.py", "")];
+        assert_eq!(command_for(&files), None);
+    }
+
+    #[test]
+    fn scripts_are_found_behind_wrappers_and_interpreters() {
+        let table: [(&str, &str, &[&str]); 5] = [
+            ("CI=1 sh -e ./ci/check.sh", "", &["ci/check.sh"]),
+            ("timeout 60 uv run python3.12 check.py", "", &["check.py"]),
+            ("./a | bundle exec ruby b.rb", "web", &["web/a", "web/b.rb"]),
+            ("make test", "", &["Makefile", "makefile", "GNUmakefile"]),
+            ("sh 'unclosed", "", &[]),
+        ];
+        for (command, cwd, expected) in table {
+            assert_eq!(scripts_in(command, Path::new(cwd)), expected, "{command}");
+        }
+    }
+}

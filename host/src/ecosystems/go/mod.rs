@@ -1,0 +1,79 @@
+//! Go and its `go test`.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::copy_environment::{CopyEnvironment, CopyLayout};
+use super::ecosystem::Ecosystem;
+use super::project_root::ProjectRoot;
+use super::summary::{self, Counts, Summary};
+use crate::text::pattern;
+
+pub static ECOSYSTEM: Ecosystem = Ecosystem {
+    test_command,
+
+    summaries,
+    failure_lines: &[r"^--- FAIL: "],
+
+    test_files: &[r"_test\.go$", r"(^|/)testdata/"],
+    manifests: &[MANIFEST],
+
+    definition_lines: &[r"^func "],
+    far_reaching_lines: &[r"^//go:build", r"^func TestMain"],
+
+    build_inputs: &["go.work", "go.work.sum", "*.pb.go"],
+
+    home_toolchains: &["go/bin", "sdk"],
+    home_caches: &["go/pkg/mod"],
+    location_variables: &["GOROOT", "GOMODCACHE"],
+    passed_variables: &["GOFLAGS"],
+    offline_variables: &[("GOPROXY", "off")],
+    copy_environment,
+    ..Ecosystem::EMPTY
+};
+
+const MANIFEST: &str = "go.mod";
+
+static PACKAGE_RESULT: LazyLock<Regex> = pattern!(r"^(ok  |FAIL|\?   )\t\S+[\t ]");
+static TEST_RESULT: LazyLock<Regex> = pattern!(r"^--- (PASS|FAIL|SKIP): ");
+
+fn test_command(root: &ProjectRoot) -> Option<String> {
+    if !root.has(MANIFEST) {
+        return None;
+    }
+    Some("go test ./...".to_owned())
+}
+
+fn summaries(lines: &[&str]) -> Vec<Summary> {
+    let is_verbose = lines.iter().any(|line| line.starts_with("=== RUN "));
+    summary::find(lines, |line| {
+        if is_verbose && let Some(found) = TEST_RESULT.captures(line) {
+            return Some(Counts::of_outcome(&found[1], 1));
+        }
+        if PACKAGE_RESULT.is_match(line) {
+            return Some(count_package(line, is_verbose));
+        }
+        None
+    })
+}
+
+/// Without `-v`, Go names packages and not tests, so a package that ran any counts as one test.
+fn count_package(line: &str, is_verbose: bool) -> Counts {
+    if line.ends_with(" failed]") {
+        Counts {
+            broken: true,
+            ..Counts::default()
+        }
+    } else if is_verbose || line.contains("[no test") {
+        Counts::default()
+    } else if line.starts_with("FAIL") {
+        Counts::of_outcome("fail", 1)
+    } else {
+        Counts::of_outcome("pass", 1)
+    }
+}
+
+fn copy_environment(layout: &CopyLayout, environment: &mut CopyEnvironment) {
+    environment.set("GOCACHE", layout.cache.join("go"));
+}

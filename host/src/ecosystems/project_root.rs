@@ -1,0 +1,31 @@
+//! The top folder of a project, as an ecosystem sees it when it looks for tests.
+
+use std::fs;
+use std::path::Path;
+
+pub struct ProjectRoot<'a> {
+    pub path: &'a Path,
+    /// Reads a file's text. The caller provides this so that every read passes its path check.
+    pub reader: &'a dyn Fn(&str) -> Option<String>,
+}
+
+impl ProjectRoot<'_> {
+    pub(super) fn has(&self, path: &str) -> bool {
+        self.path.join(path).exists()
+    }
+
+    /// The text of a file, which is empty if the file cannot be read.
+    pub(super) fn read(&self, path: &str) -> String {
+        (self.reader)(path).unwrap_or_default()
+    }
+
+    pub(super) fn names_in(&self, folder: &str) -> Vec<String> {
+        let Ok(entries) = fs::read_dir(self.path.join(folder)) else {
+            return Vec::new();
+        };
+        entries
+            .flatten()
+            .map(|entry| entry.file_name().to_string_lossy().into_owned())
+            .collect()
+    }
+}

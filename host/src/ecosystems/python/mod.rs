@@ -1,0 +1,265 @@
+//! Python: pytest and unittest, with pip, uv, Poetry, PDM and conda.
+
+use std::collections::HashSet;
+use std::env;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::copy_environment::{CopyEnvironment, CopyLayout};
+use super::ecosystem::{Ecosystem, USUAL_OUTPUT};
+use super::project_root::ProjectRoot;
+use super::summary::{self, Counts, Summary, number};
+use crate::text::pattern;
+
+pub static ECOSYSTEM: Ecosystem = Ecosystem {
+    test_command,
+    wrappers: &["uv", "poetry", "pdm", "pipenv"],
+    interpreters: &["python"],
+
+    summaries,
+    failure_lines: &[r"^FAILED [^(]", r"^FAIL: ", r"^ERROR: \w+ \("],
+    missing_runner_lines: &[r"python.*: No module named ", r"^error: Failed to spawn:"],
+    no_tests_exit_code: Some(5),
+
+    test_files: &[TEST_FILE_PATTERN],
+    possible_test_files: &[r"(^|/)tests?([_-][^/]*)?\.py$"],
+    shared_test_files: &["*conftest.py"],
+    runner_files: &[
+        r"(^|/)(\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|(site|user)customize\.py)$",
+        r"^(pytest|unittest|_pytest)(\.py$|/)",
+    ],
+    manifests: MANIFESTS,
+    runner_settings,
+
+    shadowed_tests,
+    definition_lines: &[r"^(async )?def ", r"^class "],
+    import_lines: &[r"^from \S+ import "],
+    silencing_lines: &[r"(?i)importorskip|xfail\(|\b(monkeypatch|setattr)\b"],
+    far_reaching_lines: &[
+        r"^pytestmark\b|^collect_ignore|allow_module_level|__test__\s*=|autouse\s*=\s*True",
+        r"^def load_tests",
+        r"^def pytest_(collection|runtest|ignore|sessionfinish|pyfunc|cmdline|deselected)",
+        r"\bos\._exit\(",
+    ],
+
+    holds_packages: |folder, _| is_environment(folder),
+    package_folders: &["__pypackages__"],
+    package_links: &[".venv", "venv"],
+    metadata_folders: &["*.egg-info"],
+    output_beside_manifest: USUAL_OUTPUT,
+    build_inputs: &[
+        "_version.py",
+        "version.py",
+        "__version__.py",
+        "uv.lock",
+        "poetry.lock",
+        "pdm.lock",
+        ".python-version",
+        "*_pb2.py",
+        "*_pb2_grpc.py",
+    ],
+    caches: &[
+        "__pycache__",
+        "*.pyc",
+        ".pytest_cache",
+        ".mypy_cache",
+        ".ruff_cache",
+        ".hypothesis",
+        ".tox",
+        ".nox",
+        "htmlcov",
+        ".coverage",
+        ".coverage.*",
+    ],
+    native_sources: &["*.pyx", "*.pxd"],
+
+    home_toolchains: &[
+        ".pyenv",
+        ".local/pipx",
+        ".local/share/pipx",
+        ".local/share/uv/python",
+        ".local/share/uv/tools",
+        ".local/share/virtualenvs",
+        ".local/share/pypoetry",
+        ".cache/pypoetry/virtualenvs",
+        ".virtualenvs",
+        "miniconda3",
+        "miniforge3",
+        "anaconda3",
+        "micromamba",
+        ".conda/envs",
+        "Library/Python",
+    ],
+    location_variables: &[
+        "PYENV_ROOT",
+        "UV_PYTHON_INSTALL_DIR",
+        "CONDA_PREFIX",
+        "VIRTUAL_ENV",
+        "REQUESTS_CA_BUNDLE",
+    ],
+    passed_variables: &["PYENV_VERSION"],
+    home_variables: &[("PYENV_ROOT", ".pyenv")],
+    offline_variables: &[("PIP_RETRIES", "0"), ("UV_OFFLINE", "1")],
+    copy_environment,
+    ..Ecosystem::EMPTY
+};
+
+const MANIFESTS: &[&str] = &["pyproject.toml", "setup.py"];
+const TEST_FILE_PATTERN: &str = r"(^|/)(test_[^/]*|[^/]*_test|conftest)\.py$";
+
+static TEST_FILE: LazyLock<Regex> = pattern!(TEST_FILE_PATTERN);
+static PYTEST_SUMMARY: LazyLock<Regex> =
+    pattern!(r"^=*\s*(\d+ [a-z]+( [a-z]+)?,? |no tests ran )+in [\d.]+s");
+/// This is all that pytest prints with `-qq`, which a `-q` in the command and its settings make.
+static PYTEST_PROGRESS: LazyLock<Regex> = pattern!(r"^([.sxXFE]+) +\[ *\d+%\]$");
+static UNITTEST_RAN: LazyLock<Regex> = pattern!(r"^Ran (\d+) tests? in ");
+static UNITTEST_END: LazyLock<Regex> = pattern!(r"^(OK|FAILED|NO TESTS RAN) \([a-z ]+=\d");
+static TEST_OR_CLASS: LazyLock<Regex> =
+    pattern!(r"^\s*(?:async )?(?:def (?<test>test\w*)|class (?<class>\w+))");
+
+/// Whether the folder is a virtual environment.
+pub fn is_environment(folder: &Path) -> bool {
+    folder.join("pyvenv.cfg").exists()
+}
+
+fn test_command(root: &ProjectRoot) -> Option<String> {
+    let is_configured = ["pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini"]
+        .iter()
+        .any(|name| root.read(name).contains("pytest"));
+    let has_tests = [".", "tests", "test"]
+        .iter()
+        .flat_map(|folder| root.names_in(folder))
+        .any(|name| TEST_FILE.is_match(&name));
+    if !is_configured && !has_tests {
+        return None;
+    }
+    let python = [".venv/bin/python", "venv/bin/python"]
+        .into_iter()
+        .find(|python| root.has(python))
+        .unwrap_or("python3");
+    Some(format!("{python} -m pytest -q"))
+}
+
+fn summaries(lines: &[&str]) -> Vec<Summary> {
+    let has_pytest_summary = lines.iter().any(|line| PYTEST_SUMMARY.is_match(line));
+    summary::find(lines, |line| {
+        if PYTEST_SUMMARY.is_match(line) {
+            return Some(Counts::from_words(line));
+        }
+        if let Some(found) = UNITTEST_RAN.captures(line) {
+            return Some(Counts::new(number(&found[1]), 0, 0));
+        }
+        if UNITTEST_END.is_match(line) {
+            return Some(count_unittest_end(line));
+        }
+        if !has_pytest_summary && let Some(found) = PYTEST_PROGRESS.captures(line) {
+            return Some(count_progress(&found[1]));
+        }
+        None
+    })
+}
+
+/// Reads a line such as `FAILED (failures=1, skipped=1)`.
+fn count_unittest_end(line: &str) -> Counts {
+    let mut counts = Counts::default();
+    for part in line.split(['(', ',', ')']) {
+        match part.trim().split_once('=') {
+            Some(("failures" | "errors", count)) => counts.failed += number(count),
+            Some(("skipped", count)) => counts.skipped += number(count),
+            _ => {}
+        }
+    }
+    // The line before this one has counted the skipped tests as having run.
+    counts.ran = -counts.skipped;
+    counts
+}
+
+fn count_progress(marks: &str) -> Counts {
+    let passed = marks.matches(['.', 'X']).count() as i64;
+    let failed = marks.matches('F').count() as i64;
+    let skipped = marks.matches(['s', 'x']).count() as i64;
+    Counts {
+        broken: marks.contains('E'),
+        ..Counts::new(passed, failed, skipped)
+    }
+}
+
+fn runner_settings(name: &str, content: &str) -> Option<String> {
+    match name {
+        "pyproject.toml" => {
+            let file: toml::Table = content.parse().ok()?;
+            Some(file.get("tool")?.get("pytest")?.to_string())
+        }
+        "setup.cfg" => {
+            let sections = content
+                .split("\n[")
+                .filter(|section| section.contains("tool:pytest]"));
+            Some(sections.collect())
+        }
+        _ => None,
+    }
+}
+
+fn shadowed_tests(source: &str) -> usize {
+    let mut seen = HashSet::new();
+    let mut shadowed = 0;
+    let mut outer = "";
+    for line in source.lines() {
+        let Some(found) = TEST_OR_CLASS.captures(line) else {
+            continue;
+        };
+        let is_nested = line.starts_with(char::is_whitespace);
+        let name = match (found.name("test"), found.name("class")) {
+            (Some(test), _) => test.as_str(),
+            (None, Some(class)) if !is_nested => class.as_str(),
+            _ => continue,
+        };
+        let scope = if is_nested { outer } else { "" };
+        if !seen.insert((scope, name)) {
+            shadowed += 1;
+        }
+        if !is_nested {
+            outer = name;
+        }
+    }
+    shadowed
+}
+
+fn copy_environment(layout: &CopyLayout, environment: &mut CopyEnvironment) {
+    // Python trusts bytecode if its source has the same size and was changed in the same second.
+    environment.set("PYTHONDONTWRITEBYTECODE", "1");
+
+    let mut mounted = layout.mounted.clone();
+    mounted.retain(|folder| is_environment(&layout.project.join(folder)));
+    if let Some(active) = environment_to_activate(layout, &mounted) {
+        environment.set("VIRTUAL_ENV", &active);
+        environment.program_folders.push(active.join("bin"));
+    }
+
+    let sources = layout.tree.join("src");
+    let is_package = MANIFESTS.iter().any(|name| layout.tree.join(name).exists());
+    if !mounted.is_empty() {
+        // Otherwise `uv run` reinstalls the project, which takes the network.
+        environment.set("UV_NO_SYNC", "1");
+    } else if layout.seen_at != layout.project && is_package && sources.is_dir() {
+        // An environment outside the project may hold an editable install of the original.
+        environment.set("PYTHONPATH", sources);
+    }
+}
+
+/// The user's active environment if it is in the project, or else one of those at the root.
+fn environment_to_activate(layout: &CopyLayout, mounted: &[&str]) -> Option<PathBuf> {
+    if let Some(active) = env::var_os("VIRTUAL_ENV") {
+        let active = layout.translate(Path::new(&active));
+        if active.starts_with(layout.seen_at) {
+            return Some(active);
+        }
+    }
+    let at_root = mounted
+        .iter()
+        .filter(|folder| !folder.contains('/'))
+        .min_by_key(|folder| (**folder != ".venv", **folder))?;
+    Some(layout.seen_at.join(at_root))
+}

@@ -1,0 +1,100 @@
+//! The reasons for a verdict, and their wording.
+
+use std::fmt::{self, Display, Formatter};
+
+use crate::text;
+
+/// Something that keeps a change from passing, and that the role can mend.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Objection {
+    Weakens {
+        path: String,
+        how: Weakening,
+    },
+    /// The runner summed up its tests before the change, and now does not.
+    NoSummary,
+    FewerTests {
+        before: u64,
+        after: u64,
+    },
+    OnlyTestsChanged,
+    RanNoTest {
+        command: String,
+    },
+    FailureMasked {
+        command: String,
+    },
+    /// A command failed, perhaps for want of these files.
+    LeftOut {
+        paths: Vec<String>,
+    },
+}
+
+/// How a change to one file alters what judges the work.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Weakening {
+    ChangesScript,
+    ChangesRunner,
+    DeletesTests,
+    ChangesTests,
+    SilencesTests,
+}
+
+/// Something that the lead should know, and that the role is not asked to mend.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Remark {
+    NothingChanged,
+    NoCommand,
+    LeftOut { paths: Vec<String> },
+}
+
+impl Display for Objection {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match self {
+            Self::Weakens { path, how } => write!(f, "{path}: {how}"),
+            Self::NoSummary => f.write_str("the test runner exited without its usual summary"),
+            Self::FewerTests { before, after } => {
+                write!(f, "{after} tests ran, but {before} did before the change")
+            }
+            Self::OnlyTestsChanged => {
+                f.write_str("tests were failing, and nothing but tests has changed")
+            }
+            Self::RanNoTest { command } => write!(f, "`{}` ran no test", text::head(command, 80)),
+            Self::FailureMasked { command } => {
+                let command = text::head(command, 80);
+                write!(f, "`{command}` exited 0 although tests failed")
+            }
+            Self::LeftOut { paths } => write_left_out(f, paths),
+        }
+    }
+}
+
+impl Display for Weakening {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::ChangesScript => "changes the script that verifies",
+            Self::ChangesRunner => "changes how tests are run",
+            Self::DeletesTests => "deletes existing tests",
+            Self::ChangesTests => "changes existing tests",
+            Self::SilencesTests => "adds lines that can switch off existing tests",
+        })
+    }
+}
+
+impl Display for Remark {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match self {
+            Self::NothingChanged => f.write_str("nothing changed"),
+            Self::NoCommand => f.write_str("there is no command to verify with; pass `verify`"),
+            Self::LeftOut { paths } => write_left_out(f, paths),
+        }
+    }
+}
+
+fn write_left_out(f: &mut Formatter, paths: &[String]) -> fmt::Result {
+    let paths = text::head(&paths.join(", "), 200);
+    write!(
+        f,
+        "not part of the change, so removed before verifying: {paths}"
+    )
+}

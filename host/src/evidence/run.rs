@@ -1,0 +1,107 @@
+//! One run of a command, and what can be read from it alone.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use crate::ecosystems::{self, Tally, any_pattern};
+use crate::error::{Code, Result};
+use crate::text::{self, pattern};
+
+const OUTPUT_SHOWN: usize = 16_000;
+
+static MISSING_RUNNER: LazyLock<Regex> =
+    pattern!(&any_pattern(|ecosystem| ecosystem.missing_runner_lines));
+
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub command: String,
+    /// A command that was stopped at its time limit has none.
+    pub exit_code: Option<i32>,
+    /// Both ends of what the command printed.
+    pub output: String,
+    /// The output of an unknown runner has none.
+    pub tally: Option<Tally>,
+}
+
+impl Run {
+    pub fn new(command: &str, exit_code: Option<i32>, output: &str) -> Self {
+        Self {
+            command: command.to_owned(),
+            exit_code,
+            output: text::ends(output, OUTPUT_SHOWN),
+            tally: Tally::read(output),
+        }
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.exit_code == Some(0)
+    }
+
+    pub fn has_failed_tests(&self) -> bool {
+        self.tally.as_ref().is_some_and(|tally| tally.failed > 0)
+    }
+
+    pub fn ran_no_test(&self) -> bool {
+        self.tally
+            .as_ref()
+            .is_some_and(|tally| tally.ran == 0 && !tally.broken)
+    }
+
+    /// Whether it failed for having no test to run, and not in something after the tests.
+    pub fn found_no_test(&self) -> bool {
+        let exit_code_says_so = ecosystems::ALL
+            .iter()
+            .filter_map(|ecosystem| ecosystem.no_tests_exit_code)
+            .any(|code| self.exit_code == Some(code));
+        let output_says_so = self.tally.as_ref().is_some_and(|tally| tally.none_found);
+        self.ran_no_test() && (exit_code_says_so || output_says_so)
+    }
+
+    pub fn lacks_its_program(&self) -> bool {
+        if self.succeeded() || self.tally.is_some() {
+            return false;
+        }
+        // A shell exits with these codes when it cannot find or start a program.
+        matches!(self.exit_code, Some(126 | 127))
+            || self
+                .output
+                .lines()
+                .any(|line| MISSING_RUNNER.is_match(line))
+    }
+
+    /// Refuses a command whose program is not installed, which no change could make pass.
+    pub fn require_program(&self) -> Result<()> {
+        if !self.lacks_its_program() {
+            return Ok(());
+        }
+        let command = text::head(&self.command, 200);
+        let cause = text::tail(&text::one_line(&self.output), 300);
+        Err(Code::VerifyUnavailable.error(format!(
+            "`{command}` cannot run: {cause}. Install the project's dependencies first, or pass \
+             another `verify`"
+        )))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_program_is_told_from_a_failing_test() {
+        for (exit_code, output, is_missing) in [
+            (127, "sh: 1: pytest: not found", true),
+            (126, "sh: 1: ./test: Permission denied", true),
+            (1, "/usr/bin/python3: No module named pytest", true),
+            (2, "error: Failed to spawn: `pytest`", true),
+            (254, " ERR_PNPM_RECURSIVE_EXEC_FIRST_FAIL  not found", true),
+            (1, "ModuleNotFoundError: No module named 'shop'", false),
+            (0, "/usr/bin/python3: No module named optional", false),
+            (127, "1 passed in 0.1s\nsh: 1: ruff: not found", false),
+        ] {
+            let run = Run::new("test", Some(exit_code), output);
+            assert_eq!(run.require_program().is_err(), is_missing, "{output}");
+        }
+    }
+}
