@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use ignore::WalkBuilder;
 use serde::{Deserialize, Serialize};
 
 pub use crate::ecosystems::is_python_environment;
-use crate::ecosystems::{self, is_listed};
+use crate::ecosystems::{self, FileKind, classify, is_listed};
 
 /// How a folder that is not copied reaches commands.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -78,12 +79,86 @@ pub fn is_native_source(path: &str) -> bool {
     is_listed(path, |ecosystem| ecosystem.native_sources)
 }
 
-/// Whether a change to this file leaves build output as good as it was.
-pub fn is_outside_builds(path: &str) -> bool {
-    let words = ["test", "tests", "spec"];
-    path.ends_with(".md")
-        || path.ends_with(".rst")
-        || path
-            .split(['/', '.', '_'])
-            .any(|word| words.contains(&word))
+/// Whether `changed` paths may have outdated the project's `output` folder, which is taken to be
+/// built from the folder that holds it. Old output can earn a false pass, so a doubt means yes.
+pub fn is_stale(project: &Path, output: &str, changed: &[String]) -> bool {
+    let package = output.rfind('/').map_or("", |slash| &output[..=slash]);
+    let mut tests_changed = false;
+    let mut documents = Vec::new();
+    for path in changed.iter().filter_map(|path| path.strip_prefix(package)) {
+        match classify(path) {
+            FileKind::Test => tests_changed = true,
+            FileKind::Document => documents.push(Path::new(path).file_stem()),
+            _ => return true,
+        }
+    }
+    let output = project.join(output);
+    if (!tests_changed && documents.is_empty()) || !output.exists() {
+        return false;
+    }
+
+    // Some builds take in tests or documents too, which shows in the names that they write.
+    for entry in WalkBuilder::new(&output).standard_filters(false).build() {
+        let Ok(entry) = entry else {
+            return true;
+        };
+        let built = entry.path().strip_prefix(&output).unwrap_or(entry.path());
+        let is_test = tests_changed && classify(&built.to_string_lossy()).may_be_test();
+        if is_test || documents.contains(&built.file_stem()) {
+            return true;
+        }
+    }
+    false
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn output_is_stale_unless_the_change_is_surely_no_part_of_it() {
+        for (built, changed, expected) in [
+            ("a.js", "core/src/a.ts", true),
+            ("a.js", "core/src/spec_parser.py", true),
+            ("a.js", "core/src/spec/parser.ts", true),
+            ("a.js", "core/src/openapi_spec.ts", true),
+            ("a.js", "core/src/prompts/system.md", true),
+            ("a.js", "core/package.json", true),
+            ("a.js", "app/src/a.ts", false),
+            ("a.js", "core/src/a.test.ts", false),
+            ("a.js", "core/tests/helper.ts", false),
+            ("a.js", "core/README.md", false),
+            ("a.test.js", "core/src/new.test.ts", true),
+            ("test_utils.py", "core/src/test_utils.py", true),
+            ("guide/index.html", "core/docs/guide.md", true),
+        ] {
+            let project = tempfile::tempdir().unwrap();
+            let file = project.path().join("core/dist").join(built);
+            fs::create_dir_all(file.parent().unwrap()).unwrap();
+            fs::write(file, "").unwrap();
+            let found = is_stale(project.path(), "core/dist", &[changed.to_owned()]);
+            assert_eq!(found, expected, "{changed} beside {built}");
+        }
+    }
+
+    #[test]
+    fn folders_are_known_by_name_only_where_git_ignores_them() {
+        for (path, is_ignored, expected) in [
+            ("node_modules", false, Some(Lending::Packages)),
+            (".yarn/cache", true, Some(Lending::Packages)),
+            ("vendor", true, Some(Lending::Packages)),
+            ("vendor", false, None),
+            ("target", true, Some(Lending::Incremental)),
+            ("target", false, None),
+            ("lib", true, Some(Lending::Output)),
+            ("lib", false, None),
+        ] {
+            let project = tempfile::tempdir().unwrap();
+            let name = path.rsplit('/').next().unwrap();
+            let found = lending(&project.path().join(path), name, is_ignored);
+            assert_eq!(found, expected, "{path}");
+        }
+    }
 }

@@ -134,14 +134,8 @@ impl Mounts {
         Ok(rules)
     }
 
-    /// Output is taken to be built from the folder that holds it.
     fn is_stale(&self, output: &str) -> bool {
-        let package = output.rfind('/').map_or("", |index| &output[..=index]);
-        self.plan
-            .changed
-            .iter()
-            .filter_map(|path| path.strip_prefix(package))
-            .any(|path| !kinds::is_outside_builds(path))
+        kinds::is_stale(&self.plan.project, output, &self.plan.changed)
     }
 
     pub fn explain_withheld(&self) -> Option<String> {

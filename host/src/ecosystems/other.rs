@@ -41,7 +41,10 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     ],
     caches: &[".DS_Store"],
     native_modules: &["*.so", "*.dylib"],
-    native_sources: &["*.c", "*.cc", "*.cpp", "*.cxx", "*.h", "*.hpp", "*.f90"],
+    native_sources: &[
+        "*.c", "*.cc", "*.cpp", "*.cxx", "*.h", "*.hh", "*.hpp", "*.hxx", "*.m", "*.mm", "*.cu",
+        "*.f", "*.f90", "*.zig",
+    ],
 
     home_toolchains: &[
         ".local/bin",

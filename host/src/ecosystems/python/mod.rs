@@ -73,7 +73,7 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
         ".coverage",
         ".coverage.*",
     ],
-    native_sources: &["*.pyx", "*.pxd"],
+    native_sources: &["*.pyx", "*.pxd", "*.pxi"],
 
     home_toolchains: &[
         ".pyenv",
