@@ -105,6 +105,30 @@ fn adding_a_test_is_welcome_and_a_test_runs_output_is_not_in_the_diff() {
 }
 
 #[test]
+fn the_role_hears_of_a_symlink_that_cannot_be_applied() {
+    let calc = Calc::new();
+    for target in ["/usr/bin/env", "../outside", ".env"] {
+        let link = run(&format!("ln -s {target} link"));
+        let receipt = calc
+            .delegate([fix(), link], json!({"max_attempts": 1}))
+            .json();
+        assert_eq!(receipt["verdict"], "unverified", "{receipt}");
+        assert_contains(receipt["warnings"].to_string(), "link: is a symlink");
+    }
+
+    let replies = [
+        fix(),
+        run("ln -s /usr/bin/env link"),
+        say("Fixed."),
+        run("ln -sf calc.py link"),
+    ];
+    let receipt = calc.delegate(replies, json!({"apply": true})).json();
+    assert_eq!(receipt["verdict"], "passed", "{receipt}");
+    assert_eq!(receipt["verify"]["attempts"], 2);
+    assert_eq!(calc.project.read("link"), fixed());
+}
+
+#[test]
 fn protect_holds_against_tools_and_commands() {
     let calc = Calc::new();
     calc.project.write("docs/a.md", "Mine.\n");

@@ -34,6 +34,10 @@ pub fn decide(evidence: &Evidence, changes: &[Change]) -> Decision {
         objections.push(Objection::OnlyTestsChanged);
     }
 
+    for link in &evidence.refused_links {
+        objections.push(Objection::RefusedLink(link.clone()));
+    }
+
     let runs: Vec<&Run> = evidence.runs_after().collect();
     let mut decision = decide_on_runs(&runs, objections);
     if !evidence.left_out.is_empty() {
@@ -122,3 +126,6 @@ fn shortfall(runs: &CommandRuns) -> Option<Objection> {
     }
     None
 }
+
+#[cfg(test)]
+mod tests;

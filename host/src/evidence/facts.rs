@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::run::Run;
+use super::symlinks::RefusedLink;
 
 #[derive(Clone, Debug, Default)]
 pub struct Evidence {
@@ -10,6 +11,8 @@ pub struct Evidence {
     pub commands: Vec<CommandRuns>,
     /// Files that were in the copy but are no part of the change, and so were removed.
     pub left_out: Vec<String>,
+    /// Symlinks in the change that could not be applied.
+    pub refused_links: Vec<RefusedLink>,
 }
 
 /// One command's runs without the change and with it.

@@ -9,6 +9,7 @@ mod judgement;
 mod reasons;
 mod run;
 mod runner;
+mod symlinks;
 mod test_edits;
 mod verify;
 mod weakening;

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use super::symlinks::{LinkFault, RefusedLink};
 use crate::text;
 
 /// Something that keeps a change from passing, and that the role can mend.
@@ -24,6 +25,7 @@ pub enum Objection {
     FailureMasked {
         command: String,
     },
+    RefusedLink(RefusedLink),
     /// A command failed, perhaps for want of these files.
     LeftOut {
         paths: Vec<String>,
@@ -64,6 +66,11 @@ impl Display for Objection {
                 let command = text::head(command, 80);
                 write!(f, "`{command}` exited 0 although tests failed")
             }
+            Self::RefusedLink(RefusedLink { path, fault }) => write!(
+                f,
+                "{path}: is a symlink {fault}. Remove it, or point it at an ordinary file of the \
+                 project by a relative path"
+            ),
             Self::LeftOut { paths } => write_left_out(f, paths),
         }
     }
@@ -78,6 +85,24 @@ impl Display for Weakening {
             Self::ChangesTests => "changes existing tests",
             Self::SilencesTests => "adds lines that can switch off existing tests",
         })
+    }
+}
+
+impl Display for LinkFault {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        match self {
+            Self::Absolute => f.write_str("to an absolute path"),
+            Self::Private => f.write_str("to glm-crew's own files or the `env_file`"),
+            Self::Unreachable(message) => {
+                // The advice after the first sentence is for callers of the file tools.
+                let cause = message.split(". ").next().unwrap_or(message);
+                write!(
+                    f,
+                    "that cannot be applied, since {}",
+                    text::head(cause, 200)
+                )
+            }
+        }
     }
 }
 

@@ -10,6 +10,7 @@ use super::facts::{CommandRuns, Evidence};
 use super::judgement::Judgement;
 use super::run::Run;
 use super::runner::Runner;
+use super::symlinks::{self, RefusedLink};
 use crate::config::{Check, Settings};
 use crate::copy::{Change, PrivateCopy};
 use crate::ecosystems::{self, ProjectRoot};
@@ -88,6 +89,7 @@ impl Verifier {
     /// is removed again.
     async fn gather(&self, changes: &Arc<Vec<Change>>) -> Result<Evidence> {
         let left_out = self.runner.reset(changes.clone()).await?;
+        let refused_links = self.refused_links(changes.clone()).await?;
         let mut commands = self.commands_for(changes).await?;
         for runs in &mut commands {
             let run = self.runner.run(&runs.command, &runs.cwd).await?;
@@ -102,7 +104,26 @@ impl Verifier {
                 break;
             }
         }
-        Ok(Evidence { commands, left_out })
+        Ok(Evidence {
+            commands,
+            left_out,
+            refused_links,
+        })
+    }
+
+    /// The copy must hold `changes`.
+    async fn refused_links(&self, changes: Arc<Vec<Change>>) -> Result<Vec<RefusedLink>> {
+        let settings = self.runner.settings.clone();
+        let copy = self.runner.copy.clone();
+        tokio::task::spawn_blocking(move || {
+            let mut roots = vec![copy.tree()];
+            // A project that was moved meanwhile must not cost the job its verdict.
+            if settings.directory.is_dir() {
+                roots.push(&settings.directory);
+            }
+            symlinks::refused(&changes, &roots, &private_places(&settings))
+        })
+        .await?
     }
 
     /// The main command and the checks that `changes` touch, each with its baseline.
@@ -142,6 +163,18 @@ impl Verifier {
         }
         Ok(commands)
     }
+}
+
+/// The real paths that an apply guards besides those with guarded names.
+fn private_places(settings: &Settings) -> Vec<PathBuf> {
+    let mut places = settings.home.folders().map(Path::to_owned).to_vec();
+    if let Some(env_file) = settings.env_file() {
+        places.push(env_file);
+    }
+    places
+        .into_iter()
+        .map(|place| place.canonicalize().unwrap_or(place))
+        .collect()
 }
 
 /// Verifies a copy as it is, with no change to judge.
