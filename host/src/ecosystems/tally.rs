@@ -81,6 +81,8 @@ fn total(summaries: &[Summary], part: fn(&Counts) -> i64) -> u64 {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
 
     #[test]
@@ -114,7 +116,8 @@ mod tests {
                 Some((2, 1, false)),
             ),
             (
-                "test result: ok. 4 passed; 0 failed; 1 ignored; 0 measured\ntest result: ok. 0 passed; 0 failed; 0 ignored",
+                "test result: ok. 4 passed; 0 failed; 1 ignored; 0 measured\n\
+                 test result: ok. 0 passed; 0 failed; 0 ignored",
                 Some((4, 1, false)),
             ),
             (
@@ -160,7 +163,10 @@ mod tests {
 
     #[test]
     fn the_gist_names_failures_and_the_total() {
-        let cargo = "test result: ok. 9 passed; 0 failed\ntest adds ... FAILED\ntest result: FAILED. 1 passed; 1 failed\nerror: rerun";
+        let cargo = "test result: ok. 9 passed; 0 failed\n\
+                     test adds ... FAILED\n\
+                     test result: FAILED. 1 passed; 1 failed\n\
+                     error: rerun";
         let tally = Tally::read(cargo).unwrap();
         assert_eq!(
             tally.gist,
@@ -170,5 +176,31 @@ mod tests {
             ]
         );
         assert_eq!(tally.failed, 1);
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn the_suites_of_different_runners_add_up(
+            suites in prop::collection::vec((0..4_usize, 0..999_u64, 0..999_u64), 1..6),
+            noise in "[a-z ]{0,20}",
+        ) {
+            let mut output = String::new();
+            for (runner, passed, failed) in &suites {
+                let ran = passed + failed;
+                let summaries = [
+                    format!("{failed} failed, {passed} passed in 0.1s"),
+                    format!("Ran {ran} tests in 0.1s\n\nFAILED (failures={failed})"),
+                    format!("test result: FAILED. {passed} passed; {failed} failed"),
+                    format!("# pass {passed}\n# fail {failed}"),
+                ];
+                output += &format!("{noise}\n{}\n", summaries[*runner]);
+            }
+            let tally = Tally::read(&output).unwrap();
+            let passed: u64 = suites.iter().map(|suite| suite.1).sum();
+            let failed: u64 = suites.iter().map(|suite| suite.2).sum();
+            prop_assert_eq!((tally.ran, tally.failed), (passed + failed, failed));
+        }
     }
 }
