@@ -190,7 +190,7 @@ async fn run(command: Command, app: Arc<App>, terminal: Terminal) -> Result<bool
         Command::Role(command) => role::run(app, terminal, command).await,
         Command::Trust { revoke } => trust(&app, terminal, !revoke).map(|()| true),
         Command::Import => {
-            let report = antigravity::import(&app)?;
+            let report = antigravity::import(&*app.settings()?, &app.db)?;
             terminal.show(&report, || &report);
             Ok(true)
         }
@@ -214,7 +214,7 @@ async fn scheduler(app: Arc<App>, terminal: Terminal) -> Result<bool> {
     ));
     // The jobs that schedules dispatch need the same care as a server gives them.
     tokio::spawn(recovery::supervise(app.clone()));
-    antigravity::run_schedules(app).await;
+    crate::tools::run_schedules(app).await;
     Ok(false)
 }
 

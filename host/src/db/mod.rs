@@ -2,8 +2,13 @@
 //!
 //! This module owns the connection and the schema. Each table's queries live with the feature that uses it.
 
+pub mod actions;
 mod column;
+pub mod imports;
 mod lock;
+pub mod notes;
+pub mod schedule_runs;
+pub mod schedules;
 mod signal;
 
 use std::path::PathBuf;

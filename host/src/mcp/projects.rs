@@ -8,7 +8,7 @@ use tokio::sync::watch;
 
 use crate::app::App;
 use crate::roles::{FolderWatch, Scope};
-use crate::tools::antigravity::run_schedules;
+use crate::tools::run_schedules;
 use crate::worker;
 use crate::worker::recovery;
 

@@ -92,7 +92,9 @@ impl ServerHandler for Server {
         let arguments = request.arguments.unwrap_or_default();
         let mut output = tokio::select! {
             biased;
-            output = tools::call_within(app.environment.toolsets, call, &request.name, arguments) => output,
+            output = tools::call_within(app.environment.toolsets, call, &request.name, arguments) => {
+                output.unwrap_or_else(|tools::UnknownTool(error)| error.into())
+            }
             never = relay => match never {},
         };
         let takes_tasks = context

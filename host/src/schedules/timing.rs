@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 
+use crate::db::schedules::Schedule;
 use crate::error::{Code, Error, Result};
 use crate::text;
 
@@ -22,30 +23,32 @@ pub struct Timing {
 
 impl Timing {
     pub fn new(cron: Option<&str>, at: Option<&str>, time_zone: Option<&str>) -> Result<Self> {
-        let [cron, at, time_zone] =
-            [cron, at, time_zone].map(|text| text.map(str::trim).filter(|text| !text.is_empty()));
+        let cron = unless_blank(cron);
+        let at = unless_blank(at);
         if cron.is_some() == at.is_some() {
             return Err(Code::InvalidArgument.error("give either `cron` or `at`"));
         }
         let mut timing = Self {
             cron: cron.map(String::from),
             once_at: None,
-            time_zone: time_zone.map(String::from),
+            time_zone: unless_blank(time_zone).map(String::from),
         };
         let zone = timing.zone()?;
         if let Some(at) = at {
-            let local = || {
-                at.parse::<DateTime>()?
-                    .to_zoned_datetime(zone)
-                    .map(|zoned| zoned.timestamp())
+            let Some(time) = parse_time(at, zone) else {
+                return Err(invalid("at", at, "Write it like 2027-01-05T09:00"));
             };
-            let time = at.parse::<Timestamp>().or_else(|_| local());
-            timing.once_at = Some(
-                time.map_err(|_| bad("at", at, "Write it like 2027-01-05T09:00"))?
-                    .as_millisecond(),
-            );
+            timing.once_at = Some(time.as_millisecond());
         }
         Ok(timing)
+    }
+
+    pub fn of(schedule: &Schedule) -> Self {
+        Self {
+            cron: schedule.cron.clone(),
+            once_at: schedule.once_at,
+            time_zone: schedule.time_zone.clone(),
+        }
     }
 
     /// The first time later than `moment`, if there is one.
@@ -55,20 +58,11 @@ impl Timing {
 
     /// Every time later than `moment`, in order.
     pub fn times_after(&self, moment: i64) -> Result<impl Iterator<Item = i64>> {
-        let (cron, zone) = (self.cron.as_deref().map(parse).transpose()?, self.zone()?);
+        let cron = self.cron.as_deref().map(parse_cron).transpose()?;
+        let zone = self.zone()?;
         let once_at = self.once_at;
         let next = move |moment: &i64| match &cron {
-            Some(cron) => {
-                let from = Timestamp::from_second(moment.div_euclid(1000))
-                    .ok()?
-                    .to_zoned_datetime(zone.clone());
-                Some(
-                    cron.find_next_occurrence(&from, false)
-                        .ok()?
-                        .timestamp()
-                        .as_millisecond(),
-                )
-            }
+            Some(cron) => next_occurrence(cron, &zone, *moment),
             None => once_at.filter(|time| time > moment),
         };
         Ok(std::iter::successors(Some(moment), next).skip(1))
@@ -77,8 +71,8 @@ impl Timing {
     /// A time as the schedule's own clock shows it, with the offset.
     pub fn show(&self, time: i64) -> String {
         let time = Timestamp::from_millisecond(time).unwrap_or_default();
-        time.display_with_offset(self.zone().unwrap_or(TimeZone::UTC).to_offset(time))
-            .to_string()
+        let zone = self.zone().unwrap_or(TimeZone::UTC);
+        time.display_with_offset(zone.to_offset(time)).to_string()
     }
 
     fn zone(&self) -> Result<TimeZone> {
@@ -86,17 +80,34 @@ impl Timing {
             return Ok(TimeZone::system());
         };
         TimeZone::get(name)
-            .map_err(|_| bad("timezone", name, "Use an IANA name such as Asia/Seoul"))
+            .map_err(|_| invalid("timezone", name, "Use an IANA name such as Asia/Seoul"))
     }
 }
 
-fn parse(pattern: &str) -> Result<Cron> {
+fn unless_blank(text: Option<&str>) -> Option<&str> {
+    text.map(str::trim).filter(|text| !text.is_empty())
+}
+
+/// An offset in `text` wins over `zone`.
+fn parse_time(text: &str, zone: TimeZone) -> Option<Timestamp> {
+    if let Ok(time) = text.parse() {
+        return Some(time);
+    }
+    let local: DateTime = text.parse().ok()?;
+    Some(local.to_zoned_datetime(zone).ok()?.timestamp())
+}
+
+fn next_occurrence(cron: &Cron, zone: &TimeZone, after: i64) -> Option<i64> {
+    let second = Timestamp::from_second(after.div_euclid(1000)).ok()?;
+    let from = second.to_zoned_datetime(zone.clone());
+    let next = cron.find_next_occurrence(&from, false).ok()?;
+    Some(next.timestamp().as_millisecond())
+}
+
+fn parse_cron(pattern: &str) -> Result<Cron> {
     if pattern.len() > TEXT_LIMIT {
-        return Err(bad(
-            "cron",
-            pattern,
-            &format!("It has at most {TEXT_LIMIT} bytes"),
-        ));
+        let advice = format!("It has at most {TEXT_LIMIT} bytes");
+        return Err(invalid("cron", pattern, &advice));
     }
     // As in Vixie cron, `30 1,2 * * *` runs each of its times once on the days when clocks change.
     let parser = CronParser::builder()
@@ -104,15 +115,12 @@ fn parse(pattern: &str) -> Result<Cron> {
         .sloppy_ranges(true)
         .build();
     parser.parse(pattern).map_err(|error| {
-        bad(
-            "cron",
-            pattern,
-            &format!("{error} Write minute hour day month weekday"),
-        )
+        let advice = format!("{error} Write minute hour day month weekday");
+        invalid("cron", pattern, &advice)
     })
 }
 
-fn bad(name: &str, value: &str, advice: &str) -> Error {
+fn invalid(name: &str, value: &str, advice: &str) -> Error {
     Code::InvalidArgument.error(format!(
         "`{name}`: `{}` is not valid. {advice}",
         text::head(value, TEXT_LIMIT)
@@ -177,10 +185,13 @@ mod tests {
 
         #[test]
         fn a_pattern_is_refused_or_moves_forward(
-            cron in r"((\*|[0-7]|\*/[0-9]|[1-3]-[2-5]|1,6|L|한) ){5}", moment in 1_800_000_000_000..1_900_000_000_000i64,
+            cron in r"((\*|[0-7]|\*/[0-9]|[1-3]-[2-5]|1,6|L|한) ){5}",
+            moment in 1_800_000_000_000..1_900_000_000_000i64,
         ) {
-            match Timing::new(Some(&cron), None, Some("America/New_York")).and_then(|timing| timing.next_after(moment)) {
-                Ok(next) => prop_assert!(next.is_none_or(|next| next > moment && next % 60_000 == 0)),
+            let timing = Timing::new(Some(&cron), None, Some("America/New_York"));
+            match timing.and_then(|timing| timing.next_after(moment)) {
+                Ok(Some(next)) => prop_assert!(next > moment && next % 60_000 == 0),
+                Ok(None) => {}
                 Err(error) => prop_assert_eq!(error.code, Code::InvalidArgument),
             }
         }

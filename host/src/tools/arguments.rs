@@ -1,4 +1,5 @@
-//! A tool's arguments: the flat schema that clients are shown, and parsing that forgives how they send values.
+//! A tool's arguments: the flat schema that clients are shown, and parsing that forgives how they
+//! send values.
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
@@ -11,20 +12,41 @@ use crate::text;
 pub type Arguments = Map<String, Value>;
 pub type Schema = Map<String, Value>;
 
-/// The schema of `T` with only the keywords that every client accepts, and one `type` for each property.
+/// A caller relies on these to hold a tool back or to steer it, so a tool that lacks one says so.
+const NEVER_IGNORED: &[&str] = &[
+    "verify",
+    "protect",
+    "apply",
+    "continue_job",
+    "model",
+    "role",
+    "team",
+    "max_attempts",
+    "review_cycles",
+    "files",
+    "paths",
+    "dry_run",
+];
+
+/// The schema of `T` with only the keywords that every client accepts, and one `type` for each
+/// property.
 pub fn schema<T: JsonSchema>() -> Schema {
     let generator = SchemaSettings::draft2020_12()
         .with(|settings| settings.inline_subschemas = true)
         .into_generator();
-    let generated = generator.into_root_schema_for::<T>().to_value();
-    let properties = generated["properties"].as_object().into_iter().flatten();
-    let properties: Schema = properties
-        .map(|(name, property)| (name.clone(), flatten(property)))
-        .collect();
-    let mut schema = Schema::from_iter([
-        ("type".into(), json!("object")),
-        ("properties".into(), properties.into()),
-    ]);
+    flatten_root(&generator.into_root_schema_for::<T>().to_value())
+}
+
+fn flatten_root(generated: &Value) -> Schema {
+    let mut properties = Schema::new();
+    if let Some(generated) = generated["properties"].as_object() {
+        for (name, property) in generated {
+            properties.insert(name.clone(), flatten(property));
+        }
+    }
+    let mut schema = Schema::new();
+    schema.insert("type".into(), "object".into());
+    schema.insert("properties".into(), properties.into());
     if let Some(required) = generated.get("required") {
         schema.insert("required".into(), required.clone());
     }
@@ -43,18 +65,11 @@ fn flatten(property: &Value) -> Value {
         flat.insert("items".into(), flatten(items));
     }
     if let Some(choices) = property["enum"].as_array() {
-        flat.insert(
-            "enum".into(),
-            choices
-                .iter()
-                .filter(|choice| !choice.is_null())
-                .cloned()
-                .collect(),
-        );
+        let choices = choices.iter().filter(|choice| !choice.is_null());
+        flat.insert("enum".into(), choices.cloned().collect());
     }
-    if let Some(default) = property
-        .get("default")
-        .filter(|value| ![json!(null), json!([]), json!("")].contains(value))
+    if let Some(default) = property.get("default")
+        && ![json!(null), json!([]), json!("")].contains(default)
     {
         flat.insert("default".into(), default.clone());
     }
@@ -64,60 +79,62 @@ fn flatten(property: &Value) -> Value {
     flat.into()
 }
 
-/// Some clients add arguments of their own, so unknown ones pass, with the remark that this returns. A misspelt
-/// `protect` or `read_only` must not pass, nor one that its caller relies on to hold a tool back.
-pub fn screen(schema: &Schema, given: &Arguments) -> Result<Option<String>> {
-    #[rustfmt::skip]
-    const NEVER_IGNORED: &[&str] = &[
-        "verify", "protect", "apply", "continue_job", "model", "role", "team", "max_attempts", "review_cycles", "files",
-        "paths", "dry_run",
-    ];
-    let known = || {
-        schema["properties"]
-            .as_object()
-            .into_iter()
-            .flat_map(|all| all.keys().map(String::as_str))
-    };
-    let unknown = given
-        .iter()
-        .filter(|(name, value)| !value.is_null() && known().all(|known| known != *name));
-    let unknown: Vec<String> = unknown.map(|(name, _)| text::head(name, 40)).collect();
-    for name in &unknown {
-        let is_near = |known: &str| {
-            strsim::damerau_levenshtein(known, &name.to_lowercase()) <= 1 + known.len() / 6
-        };
-        if known().any(is_near) || NEVER_IGNORED.contains(&name.as_str()) {
-            let choices = text::suggest(name, known());
-            return Err(Code::InvalidArgument
-                .error(format!("this tool has no argument `{name}`. {choices}")));
-        }
+/// The names of the arguments that a call must give.
+pub fn required(schema: &Schema) -> Vec<&str> {
+    match schema.get("required") {
+        Some(Value::Array(names)) => names.iter().filter_map(Value::as_str).collect(),
+        _ => Vec::new(),
     }
-    Ok((!unknown.is_empty()).then(|| {
-        format!(
-            "Unknown arguments were ignored: {}",
-            text::head(&unknown.join(", "), 200)
-        )
-    }))
+}
+
+/// Some clients add arguments of their own, so unknown ones pass, with the remark that this
+/// returns. A misspelt `protect` or `read_only` must not pass.
+pub fn screen(schema: &Schema, given: &Arguments) -> Result<Option<String>> {
+    let known: Vec<&str> = match schema.get("properties") {
+        Some(Value::Object(properties)) => properties.keys().map(String::as_str).collect(),
+        _ => Vec::new(),
+    };
+    let mut ignored = Vec::new();
+    for (name, value) in given {
+        if value.is_null() || known.contains(&name.as_str()) {
+            continue;
+        }
+        let name = text::head(name, 40);
+        let is_misspelt = known.iter().any(|known| is_near(known, &name));
+        if is_misspelt || NEVER_IGNORED.contains(&name.as_str()) {
+            let choices = text::suggest(&name, known);
+            let message = format!("this tool has no argument `{name}`. {choices}");
+            return Err(Code::InvalidArgument.error(message));
+        }
+        ignored.push(name);
+    }
+    if ignored.is_empty() {
+        return Ok(None);
+    }
+    let names = text::head(&ignored.join(", "), 200);
+    Ok(Some(format!("Unknown arguments were ignored: {names}")))
+}
+
+fn is_near(known: &str, given: &str) -> bool {
+    strsim::damerau_levenshtein(known, &given.to_lowercase()) <= 1 + known.len() / 6
 }
 
 /// Converts values that a client sent as text to the schema's type, then checks them.
 pub fn parse<T: DeserializeOwned>(schema: &Schema, mut arguments: Arguments) -> Result<T> {
     arguments.retain(|_, value| !value.is_null());
     for (name, value) in &mut arguments {
-        let wanted = schema
-            .get("properties")
-            .and_then(|properties| properties[name]["type"].as_str());
-        if let Some(converted) = wanted.and_then(|wanted| convert(value, wanted)) {
+        if let Some(properties) = schema.get("properties")
+            && let Some(wanted) = properties[name]["type"].as_str()
+            && let Some(converted) = convert(value, wanted)
+        {
             *value = converted;
         }
     }
     serde_path_to_error::deserialize(Value::Object(arguments)).map_err(|error| {
-        let cause = text::head(
-            &text::in_plain_types(&error.inner().to_string())
-                .replace("field", "argument")
-                .replace("variant", "value"),
-            400,
-        );
+        let cause = text::in_plain_types(&error.inner().to_string())
+            .replace("field", "argument")
+            .replace("variant", "value");
+        let cause = text::head(&cause, 400);
         match error.path().iter().next() {
             Some(name) => Code::InvalidArgument.error(format!("`{name}`: {cause}")),
             None => Code::InvalidArgument.error(cause),
@@ -125,25 +142,30 @@ pub fn parse<T: DeserializeOwned>(schema: &Schema, mut arguments: Arguments) -> 
     })
 }
 
+/// `value` as the JSON type `wanted`, or `None` if it is to stay as it is.
 fn convert(value: &Value, wanted: &str) -> Option<Value> {
     match (value, wanted) {
-        (Value::Number(number), "integer") if number.is_f64() => number
-            .as_f64()
-            .filter(|float| float.fract() == 0.0)
-            .map(|whole| json!(whole as i64)),
+        (Value::Number(number), "integer") if number.is_f64() => {
+            let float = number.as_f64()?;
+            if float.fract() != 0.0 {
+                return None;
+            }
+            Some(json!(float as i64))
+        }
         (Value::String(text), "integer" | "number") => {
             let number = Value::Number(text.trim().parse().ok()?);
-            convert(&number, wanted).or(Some(number))
+            Some(convert(&number, wanted).unwrap_or(number))
         }
         (Value::String(text), "boolean") => {
-            text.trim().to_lowercase().parse().ok().map(Value::Bool)
+            let flag = text.trim().to_lowercase().parse().ok()?;
+            Some(Value::Bool(flag))
         }
         (Value::String(text), "object") => serde_json::from_str(text).ok().filter(Value::is_object),
         (Value::String(text), "array") if text.trim().is_empty() => Some(json!([])),
-        (Value::String(text), "array") => serde_json::from_str(text)
-            .ok()
-            .filter(Value::is_array)
-            .or(Some(json!([text]))),
+        (Value::String(text), "array") => match serde_json::from_str(text) {
+            Ok(list @ Value::Array(_)) => Some(list),
+            _ => Some(json!([text])),
+        },
         _ => None,
     }
 }
@@ -171,12 +193,20 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn values_sent_as_text_mean_the_same(text: String, limit: i64, recursive: bool, files: Vec<String>) {
+        fn values_sent_as_text_mean_the_same(
+            text: String,
+            limit: i64,
+            recursive: bool,
+            files: Vec<String>,
+        ) {
             let as_text = json!({
-                "text": text, "limit": limit.to_string(), "recursive": recursive.to_string(),
+                "text": text,
+                "limit": limit.to_string(),
+                "recursive": recursive.to_string(),
                 "files": json!(files).to_string(),
             });
-            prop_assert_eq!(parsed(as_text), Ok(Sample { text, limit: Some(limit), recursive, files }));
+            let expected = Sample { text, limit: Some(limit), recursive, files };
+            prop_assert_eq!(parsed(as_text), Ok(expected));
         }
     }
 

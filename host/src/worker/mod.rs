@@ -10,6 +10,7 @@ mod process;
 mod prompt;
 pub mod prune;
 pub mod recovery;
+pub mod scheduler;
 pub mod text;
 
 pub use direct::{depth, is_inside_a_team, submit_report};

@@ -26,11 +26,12 @@ const SPECIAL_V4: &[([u8; 4], u32)] = &[
 
 /// Every address of the URL's host, if all of them are public or the user has allowed the host.
 pub async fn checked(url: &Url, allowed_hosts: &[String]) -> Result<Vec<SocketAddr>> {
-    let (Some(host), Some(port), "http" | "https") =
-        (url.host(), url.port_or_known_default(), url.scheme())
-    else {
-        return Err(Code::InvalidArgument.error("a URL must start with http:// or https://"));
-    };
+    let not_http = || Code::InvalidArgument.error("a URL must start with http:// or https://");
+    if !matches!(url.scheme(), "http" | "https") {
+        return Err(not_http());
+    }
+    let host = url.host().ok_or_else(not_http)?;
+    let port = url.port_or_known_default().ok_or_else(not_http)?;
     let addresses = match host {
         Host::Ipv4(address) => vec![(address, port).into()],
         Host::Ipv6(address) => vec![(address, port).into()],
@@ -41,23 +42,27 @@ pub async fn checked(url: &Url, allowed_hosts: &[String]) -> Result<Vec<SocketAd
             })?
             .collect(),
     };
-    judge(&host.to_string(), port, &addresses, allowed_hosts).map(|()| addresses)
+    judge(&host.to_string(), port, &addresses, allowed_hosts)?;
+    Ok(addresses)
 }
 
 fn judge(host: &str, port: u16, addresses: &[SocketAddr], allowed_hosts: &[String]) -> Result<()> {
     let with_port = format!("{host}:{port}");
-    let named = |entry: &String| {
-        [host, &with_port]
-            .iter()
-            .any(|name| entry.trim().eq_ignore_ascii_case(name))
-    };
-    match addresses.iter().map(SocketAddr::ip).find(|address| !is_public(*address)) {
-        Some(address) if !allowed_hosts.iter().any(named) => Err(Code::Forbidden.error(format!(
-            "`{host}` is {address}, which is not a public address. The user can add \"{with_port}\" to `allow_hosts` \
-             under [workspace] in their config.toml"
-        ))),
-        _ => Ok(()),
+    for entry in allowed_hosts {
+        let entry = entry.trim();
+        if entry.eq_ignore_ascii_case(host) || entry.eq_ignore_ascii_case(&with_port) {
+            return Ok(());
+        }
     }
+    for address in addresses.iter().map(SocketAddr::ip) {
+        if !is_public(address) {
+            return Err(Code::Forbidden.error(format!(
+                "`{host}` is {address}, which is not a public address. The user can add \
+                 \"{with_port}\" to `allow_hosts` under [workspace] in their config.toml"
+            )));
+        }
+    }
+    Ok(())
 }
 
 fn is_public(address: IpAddr) -> bool {
@@ -68,9 +73,13 @@ fn is_public(address: IpAddr) -> bool {
 }
 
 fn is_public_v4(address: Ipv4Addr) -> bool {
-    SPECIAL_V4
-        .iter()
-        .all(|(start, bits)| (address.to_bits() ^ u32::from_be_bytes(*start)) >> (32 - bits) != 0)
+    for (start, prefix_length) in SPECIAL_V4 {
+        let host_bits = 32 - prefix_length;
+        if address.to_bits() >> host_bits == u32::from_be_bytes(*start) >> host_bits {
+            return false;
+        }
+    }
+    true
 }
 
 fn is_public_v6(address: Ipv6Addr) -> bool {
@@ -80,7 +89,7 @@ fn is_public_v6(address: Ipv6Addr) -> bool {
     match address.segments() {
         // NAT64 and 6to4 lead to the IPv4 address inside them.
         [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => embedded(high, low),
-        // Protocol assignments such as Teredo, and documentation.
+        // These blocks are for protocol assignments such as Teredo, and for documentation.
         [0x2001, ..0x200 | 0xdb8, ..] | [0x3fff, ..0x1000, ..] => false,
         [first, ..] => (0x2000..0x4000).contains(&first),
     }
@@ -102,14 +111,15 @@ mod tests {
 
     #[test]
     fn only_public_addresses_pass() {
-        let refused = "0 127.1 0x7f.1 0177.0.0.1 10.1.2.3 100.127.0.1 169.254.0.1 172.31.255.255 192.168.0.1 224.0.0.1 \
-                       255.255.255.255 [::] [::1] [::127.0.0.1] [fe80::1] [fd00::1] [ff02::1] [2001::1] [2001:db8::1]";
-        refused
-            .split(' ')
-            .for_each(|host| assert!(!passes(host), "{host}"));
-        "11.0.0.1 100.128.0.1 172.32.0.1 223.0.0.1 [2600::1]"
-            .split(' ')
-            .for_each(|host| assert!(passes(host), "{host}"));
+        let refused = "0 127.1 0x7f.1 0177.0.0.1 10.1.2.3 100.127.0.1 169.254.0.1 172.31.255.255 \
+            192.168.0.1 224.0.0.1 255.255.255.255 [::] [::1] [::127.0.0.1] [fe80::1] [fd00::1] \
+            [ff02::1] [2001::1] [2001:db8::1]";
+        for host in refused.split(' ') {
+            assert!(!passes(host), "{host}");
+        }
+        for host in "11.0.0.1 100.128.0.1 172.32.0.1 223.0.0.1 [2600::1]".split(' ') {
+            assert!(passes(host), "{host}");
+        }
     }
 
     #[test]
@@ -128,12 +138,19 @@ mod tests {
 
         #[test]
         fn every_spelling_of_an_address_gets_the_same_answer(bits: u32) {
-            let (address, high, low) = (Ipv4Addr::from_bits(bits), bits >> 16, bits & 0xffff);
+            let address = Ipv4Addr::from_bits(bits);
+            let high = bits >> 16;
+            let low = bits & 0xffff;
             let public = passes(&address.to_string());
-            prop_assert!(!(public && (address.is_private() || address.is_loopback() || address.is_multicast())));
+            let special = address.is_private() || address.is_loopback() || address.is_multicast();
+            prop_assert!(!(public && special));
             for host in [
-                format!("{bits}"), format!("{bits:#x}"), format!("0{bits:o}"), format!("[::ffff:{address}]"),
-                format!("[64:ff9b::{address}]"), format!("[2002:{high:x}:{low:x}::1]"),
+                format!("{bits}"),
+                format!("{bits:#x}"),
+                format!("0{bits:o}"),
+                format!("[::ffff:{address}]"),
+                format!("[64:ff9b::{address}]"),
+                format!("[2002:{high:x}:{low:x}::1]"),
             ] {
                 prop_assert_eq!(passes(&host), public, "{}", host);
             }

@@ -6,22 +6,26 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::default;
+use super::limits::{check_text, time_limit};
 use super::reply::{Reply, Status};
-use super::{Scope, check_text, default, time_limit};
+use super::scope::Scope;
 use crate::config::WorkspaceSection;
 use crate::error::{Code, Result};
 use crate::sandbox::{Area, Command, Finished};
 use crate::text;
+use crate::tools::{Definition, Effect};
 
 const CODE_LIMIT: usize = 1 << 20;
 const COMMAND_LIMIT: usize = 100_000;
 
 /// The sandbox is what confines a command. These lists only catch a careless one.
-const USUAL_PROGRAMS: &str = "awk cargo cat cmake cmp curl cut dart date df diff du echo env fd file find flutter git go \
-    gradle grep head id java javac jq ls make md5sum mvn ninja node npm npx ping pip pip3 pnpm poetry printenv printf pwd \
-    pytest python python3 rg ruby rustc sed sha256sum sort stat tail tr tree type uniq uv wc wget whereis which whoami \
-    yarn yq";
-/// Refused among any program's arguments, as in `find . -exec rm -rf {} +`, unless the first word is allowed.
+const USUAL_PROGRAMS: &str = "awk cargo cat cmake cmp curl cut dart date df diff du echo env fd \
+    file find flutter git go gradle grep head id java javac jq ls make md5sum mvn ninja node npm \
+    npx ping pip pip3 pnpm poetry printenv printf pwd pytest python python3 rg ruby rustc sed \
+    sha256sum sort stat tail tr tree type uniq uv wc wget whereis which whoami yarn yq";
+/// These are refused among any program's arguments, as in `find . -exec rm -rf {} +`, unless their
+/// first word is allowed.
 const RECKLESS: &[&[&str]] = &[
     &["sudo"],
     &["su", "-"],
@@ -40,24 +44,27 @@ pub struct RunCode {
     timeout: u64,
 }
 
-pub async fn run_code(scope: Scope, RunCode { code, timeout }: RunCode) -> Result<Reply> {
-    check_text("code", &code, CODE_LIMIT)?;
-    let root = scope.settings.root()?.to_string_lossy().into_owned();
-    let command = Command {
-        env: vec![
-            ("PYTHONPATH".into(), root),
-            ("PYTHONIOENCODING".into(), "utf-8".into()),
-        ],
-        stdin: code.into_bytes(),
-        timeout: time_limit(timeout)?,
-        // Unbuffered, so that a time-out still shows what was printed.
-        ..Command::new(["python3", "-u", "-"])
-    };
-    Ok(outcome(
-        scope.run(Area::Project, command).await?,
-        Status::InternalError,
-        json!({}),
-    ))
+impl Definition<Scope, Reply> for RunCode {
+    const NAME: &str = "glm_code_run";
+    const DESCRIPTION: &str = "Run Python in the project's root, in a sandbox.";
+    const EFFECT: Effect = Effect::Changes;
+
+    async fn run(self, scope: Scope) -> Result<Reply> {
+        check_text("code", &self.code, CODE_LIMIT)?;
+        let root = scope.settings.root()?.to_string_lossy().into_owned();
+        let command = Command {
+            env: vec![
+                ("PYTHONPATH".into(), root),
+                ("PYTHONIOENCODING".into(), "utf-8".into()),
+            ],
+            stdin: self.code.into_bytes(),
+            timeout: time_limit(self.timeout)?,
+            // Output is unbuffered, so that a time-out still shows what was printed.
+            ..Command::new(["python3", "-u", "-"])
+        };
+        let finished = scope.run(Area::Project, command).await?;
+        Ok(reply_for(finished, Status::InternalError, json!({})))
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -72,69 +79,79 @@ pub struct RunCommand {
     capture_stderr: bool,
 }
 
-pub async fn run_command(scope: Scope, given: RunCommand) -> Result<Reply> {
-    let argv = allowed_words(&given.command, &scope.settings.workspace)?;
-    let expects_shell = expects_shell(&argv);
-    let cwd = scope.folder(given.cwd).await?;
-    let command = Command {
-        cwd,
-        timeout: time_limit(given.timeout)?,
-        ..Command::new(argv)
-    };
-    let mut finished = scope.run(Area::Project, command).await?;
-    if !given.capture_stderr {
-        finished.stderr.clear();
+impl Definition<Scope, Reply> for RunCommand {
+    const NAME: &str = "glm_shell_exec";
+    const DESCRIPTION: &str =
+        "Run one allowed program in a sandbox. There is no shell: no pipes, globs or variables.";
+    const EFFECT: Effect = Effect::Changes;
+
+    async fn run(self, scope: Scope) -> Result<Reply> {
+        let argv = allowed_words(&self.command, &scope.settings.workspace)?;
+        let expects_shell = expects_shell(&argv);
+        let command = Command {
+            cwd: scope.folder(self.cwd).await?,
+            timeout: time_limit(self.timeout)?,
+            ..Command::new(argv)
+        };
+        let mut finished = scope.run(Area::Project, command).await?;
+        if !self.capture_stderr {
+            finished.stderr.clear();
+        }
+        let reply = reply_for(finished, Status::Timeout, json!({"command": self.command}));
+        if expects_shell {
+            return Ok(
+                reply.noting("There is no shell, so operators such as | were plain arguments")
+            );
+        }
+        Ok(reply)
     }
-    let reply = outcome(finished, Status::Timeout, json!({"command": given.command}));
-    Ok(if expects_shell {
-        reply.noting("There is no shell, so operators such as | were plain arguments")
-    } else {
-        reply
-    })
 }
 
 /// The words of a command line, if the settings let it run.
 pub fn allowed_words(command: &str, settings: &WorkspaceSection) -> Result<Vec<String>> {
     check_text("command", command, COMMAND_LIMIT)?;
-    let words = shlex::split(command).filter(|words| !words.is_empty());
-    let words = words.ok_or_else(|| {
-        Code::InvalidArgument.error("`command` has an unclosed quote, or no program")
-    })?;
+    let words = shlex::split(command).unwrap_or_default();
+    let Some(first_word) = words.first() else {
+        return Err(Code::InvalidArgument.error("`command` has an unclosed quote, or no program"));
+    };
     let mut allowed: Vec<&str> = match &settings.commands {
         Some(programs) => programs.iter().map(String::as_str).collect(),
         None => USUAL_PROGRAMS.split(' ').collect(),
     };
     allowed.extend(settings.extra_commands.iter().map(String::as_str));
 
-    let program = Path::new(&words[0])
+    let program = Path::new(first_word)
         .file_name()
         .and_then(|name| name.to_str())
-        .unwrap_or(&words[0]);
-    let occurs = |phrase: &[&str]| words.windows(phrase.len()).any(|run| run == phrase);
-    let embedded = RECKLESS
-        .iter()
-        .filter(|phrase| occurs(phrase))
-        .map(|phrase| phrase[0]);
+        .unwrap_or(first_word);
     if (program == "cd" || program.contains('=')) && !allowed.contains(&program) {
-        return Err(Code::Forbidden
-            .error("there is no shell. Pass the folder as `cwd`, and variables in the project's `env_file`"));
+        return Err(Code::Forbidden.error(
+            "there is no shell. Pass the folder as `cwd`, and variables in the project's \
+             `env_file`",
+        ));
     }
-    let refused = [program]
-        .into_iter()
-        .chain(embedded)
-        .find(|name| !allowed.contains(name));
-    match refused {
-        Some(name) => Err(Code::Forbidden.error(format!(
-            "`{}` is not an allowed program. The user can add it to `extra_commands` under [workspace] in their \
-             config.toml. Allowed now: {}",
-            text::head(name, 100),
-            allowed.join(" ")
-        ))),
-        None => Ok(words),
+    check_allowed(program, &allowed)?;
+    for phrase in RECKLESS {
+        if words.windows(phrase.len()).any(|run| run == *phrase) {
+            check_allowed(phrase[0], &allowed)?;
+        }
     }
+    Ok(words)
 }
 
-fn outcome(finished: Finished, on_timeout: Status, mut data: Value) -> Reply {
+fn check_allowed(program: &str, allowed: &[&str]) -> Result<()> {
+    if allowed.contains(&program) {
+        return Ok(());
+    }
+    Err(Code::Forbidden.error(format!(
+        "`{}` is not an allowed program. The user can add it to `extra_commands` under \
+         [workspace] in their config.toml. Allowed now: {}",
+        text::head(program, 100),
+        allowed.join(" ")
+    )))
+}
+
+fn reply_for(finished: Finished, on_timeout: Status, mut data: Value) -> Reply {
     let (code, message) = match finished.exit_code {
         Some(0) => (Status::Success, "Exit code 0".to_owned()),
         Some(other) => (Status::InternalError, format!("Exit code {other}")),
@@ -156,17 +173,14 @@ fn outcome(finished: Finished, on_timeout: Status, mut data: Value) -> Reply {
         data["exit_code"] = exit_code.into();
     }
     data["timeout"] = finished.exit_code.is_none().into();
-    let reply = finished
-        .hint
-        .iter()
-        .fold(Reply::new(code, message, data), |reply, hint| {
-            reply.noting(hint)
-        });
-    if finished.cut {
-        reply.cut("To see all of the output, have it written to a file and read that")
-    } else {
-        reply
+    let mut reply = Reply::new(code, message, data);
+    if let Some(hint) = &finished.hint {
+        reply = reply.noting(hint);
     }
+    if finished.cut {
+        reply = reply.cut("To see all of the output, have it written to a file and read that");
+    }
+    reply
 }
 
 pub fn expects_shell(argv: &[String]) -> bool {

@@ -1,12 +1,16 @@
 //! Reading and changing single files.
 
+use std::path::PathBuf;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Scope;
-use super::reply::{Reply, text_page};
+use super::reply::Reply;
+use super::scope::Scope;
 use crate::error::{Code, Context, Result};
+use crate::tools::page::json_page;
+use crate::tools::{Definition, Effect};
 use crate::workspace::{Charset, FILE_LIMIT};
 
 #[derive(Deserialize, JsonSchema)]
@@ -20,25 +24,28 @@ pub struct Read {
     offset: usize,
 }
 
-pub fn read(
-    scope: &Scope,
-    Read {
-        path,
-        encoding,
-        offset,
-    }: Read,
-) -> Result<Reply> {
-    let named = Charset::named(&encoding)?;
-    let bytes = scope.workspace()?.read(&path)?;
+impl Definition<Scope, Reply> for Read {
+    const NAME: &str = "glm_file_read";
+    const DESCRIPTION: &str = "Read a text file of the project, up to 10 MiB.";
+    const EFFECT: Effect = Effect::ReadsOnly;
+
+    async fn run(self, scope: Scope) -> Result<Reply> {
+        scope.blocking(|scope| read(scope, self)).await
+    }
+}
+
+fn read(scope: &Scope, given: Read) -> Result<Reply> {
+    let path = &given.path;
+    let mut charset = Charset::named(&given.encoding)?;
+    let bytes = scope.workspace()?.read(path)?;
     // Clients fill in the default, so utf-8 cannot be told from no choice.
-    let charset = if named == Charset::UTF_8 {
-        Charset::of(&bytes).context(&path)?
-    } else {
-        named
-    };
-    let (content, next) = text_page(&scope.settings.redact(&charset.decode(&bytes)), offset);
-    let data = json!({"content": content, "encoding": charset.name(), "size_bytes": bytes.len()});
-    Ok(Reply::ok(format!("Read {path}"), data).continued_at(next))
+    if charset == Charset::UTF_8 {
+        charset = Charset::of(&bytes).context(path)?;
+    }
+    let content = scope.settings.redact(&charset.decode(&bytes));
+    let page = json_page(&content, given.offset);
+    let data = json!({"content": page.text, "encoding": charset.name(), "size_bytes": bytes.len()});
+    Ok(Reply::ok(format!("Read {path}"), data).continued_at(page.next_offset))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -51,24 +58,33 @@ pub struct Create {
     encoding: String,
 }
 
-pub fn create(
-    scope: &Scope,
-    Create {
-        path,
-        content,
-        overwrite,
-        encoding,
-    }: Create,
-) -> Result<Reply> {
-    check_size("content", &content)?;
-    let bytes = Charset::named(&encoding)?.encode(&content)?;
+impl Definition<Scope, Reply> for Create {
+    const NAME: &str = "glm_file_create";
+    const DESCRIPTION: &str =
+        "Create a file and its folders. One that is overwritten is backed up.";
+    const EFFECT: Effect = Effect::Changes;
+
+    async fn run(self, scope: Scope) -> Result<Reply> {
+        scope.blocking(|scope| create(scope, self)).await
+    }
+}
+
+fn create(scope: &Scope, given: Create) -> Result<Reply> {
+    let path = &given.path;
+    check_size("content", &given.content)?;
+    let bytes = Charset::named(&given.encoding)?.encode(&given.content)?;
     scope.workspace()?.exclusively(|workspace| {
-        if workspace.exists(&path)? && !overwrite {
-            return Err(Code::AlreadyExists.error(format!("`{path}` exists. Pass overwrite=true, or edit it")));
+        if workspace.exists(path)? && !given.overwrite {
+            let message = format!("`{path}` exists. Pass overwrite=true, or edit it");
+            return Err(Code::AlreadyExists.error(message));
         }
-        let absolute = workspace.root().join(workspace.resolve(&path)?);
-        let backup = workspace.write(&path, &bytes)?.map(|backup| backup.display().to_string());
-        let data = json!({"path": absolute.to_string_lossy(), "size_bytes": bytes.len(), "backup_path": backup});
+        let absolute = workspace.root().join(workspace.resolve(path)?);
+        let backup = workspace.write(path, &bytes)?;
+        let data = json!({
+            "path": absolute.to_string_lossy(),
+            "size_bytes": bytes.len(),
+            "backup_path": backup_path(backup),
+        });
         Ok(Reply::ok(format!("Wrote {path}"), data))
     })
 }
@@ -80,23 +96,22 @@ pub struct Edit {
     new_string: String,
 }
 
-pub fn edit(
-    scope: &Scope,
-    Edit {
-        path,
-        old_string,
-        new_string,
-    }: Edit,
-) -> Result<Reply> {
-    check_size("new_string", &new_string)?;
-    let backup = scope
-        .workspace()?
-        .edit(&path, &old_string, &new_string)?
-        .map(|backup| backup.display().to_string());
-    Ok(Reply::ok(
-        format!("Edited {path}"),
-        json!({"changes": 1, "backup_path": backup}),
-    ))
+impl Definition<Scope, Reply> for Edit {
+    const NAME: &str = "glm_file_edit";
+    const DESCRIPTION: &str = "Replace text that occurs exactly once in a file, after a backup.";
+    const EFFECT: Effect = Effect::Changes;
+
+    async fn run(self, scope: Scope) -> Result<Reply> {
+        scope.blocking(|scope| edit(scope, self)).await
+    }
+}
+
+fn edit(scope: &Scope, given: Edit) -> Result<Reply> {
+    check_size("new_string", &given.new_string)?;
+    let workspace = scope.workspace()?;
+    let backup = workspace.edit(&given.path, &given.old_string, &given.new_string)?;
+    let data = json!({"changes": 1, "backup_path": backup_path(backup)});
+    Ok(Reply::ok(format!("Edited {}", given.path), data))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -104,15 +119,20 @@ pub struct Delete {
     path: String,
 }
 
-pub fn delete(scope: &Scope, Delete { path }: Delete) -> Result<Reply> {
-    let backup = scope
-        .workspace()?
-        .delete(&path)?
-        .map(|backup| backup.display().to_string());
-    Ok(Reply::ok(
-        format!("Deleted {path}"),
-        json!({"backup_path": backup}),
-    ))
+impl Definition<Scope, Reply> for Delete {
+    const NAME: &str = "glm_file_delete";
+    const DESCRIPTION: &str = "Delete a file, after a backup.";
+    const EFFECT: Effect = Effect::Changes;
+
+    async fn run(self, scope: Scope) -> Result<Reply> {
+        scope.blocking(|scope| delete(scope, self)).await
+    }
+}
+
+fn delete(scope: &Scope, given: Delete) -> Result<Reply> {
+    let backup = scope.workspace()?.delete(&given.path)?;
+    let data = json!({"backup_path": backup_path(backup)});
+    Ok(Reply::ok(format!("Deleted {}", given.path), data))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -123,19 +143,37 @@ pub struct RollBack {
     version: i64,
 }
 
-pub fn roll_back(scope: &Scope, RollBack { path, version }: RollBack) -> Result<Reply> {
-    let restored = scope.workspace()?.roll_back(&path, version)?;
+impl Definition<Scope, Reply> for RollBack {
+    const NAME: &str = "glm_file_rollback";
+    const DESCRIPTION: &str = "Restore a file from one of its last ten backups.";
+    const EFFECT: Effect = Effect::Changes;
+
+    async fn run(self, scope: Scope) -> Result<Reply> {
+        scope.blocking(|scope| roll_back(scope, self)).await
+    }
+}
+
+fn roll_back(scope: &Scope, given: RollBack) -> Result<Reply> {
+    let restored = scope.workspace()?.roll_back(&given.path, given.version)?;
     let ambiguous = !restored.namesakes.is_empty();
-    let data = json!({"restored_from": restored.from.to_string_lossy(), "version": restored.version, "ambiguous": ambiguous});
-    let reply = Reply::ok(format!("Restored {path}"), data);
+    let data = json!({
+        "restored_from": restored.from.to_string_lossy(),
+        "version": restored.version,
+        "ambiguous": ambiguous,
+    });
+    let reply = Reply::ok(format!("Restored {}", given.path), data);
     if !ambiguous {
         return Ok(reply);
     }
     Ok(reply.noting(&format!(
-        "The backup is ambiguous: it records no folder, and may be that of {}. Check the file; another rollback \
-         brings back what this one replaced",
+        "The backup is ambiguous: it records no folder, and may be that of {}. Check the file; \
+         another rollback brings back what this one replaced",
         restored.namesakes.join(" or ")
     )))
+}
+
+fn backup_path(backup: Option<PathBuf>) -> Option<String> {
+    backup.map(|path| path.display().to_string())
 }
 
 fn check_size(name: &str, text: &str) -> Result<()> {

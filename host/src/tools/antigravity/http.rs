@@ -12,11 +12,15 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::reply::{Reply, Status, fits, text_page};
-use super::{Scope, address, check_text, default, time_limit};
+use super::limits::{check_text, time_limit};
+use super::reply::{Reply, Status};
+use super::scope::Scope;
+use super::{address, default};
 use crate::error::{Code, Context, Error, Result};
 use crate::model::http_client_builder;
 use crate::text;
+use crate::tools::page::{fits_a_page, json_page};
+use crate::tools::{Definition, Effect};
 use crate::workspace::Charset;
 
 const URL_LIMIT: usize = 16 << 10;
@@ -40,29 +44,31 @@ pub struct Request {
     offset: usize,
 }
 
-pub async fn request(scope: Scope, given: Request) -> Result<Reply> {
-    let (limit, offset) = (time_limit(given.timeout)?, given.offset);
-    let hop = Hop::first(given)?;
-    let repeatable = hop.method.is_safe();
-    let exchange = async {
-        present(
-            hop.follow(&scope.settings.workspace.allow_hosts).await?,
-            offset,
-            repeatable,
-        )
-        .await
-    };
-    let in_time = scope
-        .unless_cancelled(tokio::time::timeout(limit, exchange))
-        .await?;
-    in_time.map_err(|_| {
-        Code::Timeout.error(format!(
-            "no complete response in {} s. Raise `timeout`",
-            limit.as_secs()
-        ))
-    })?
+impl Definition<Scope, Reply> for Request {
+    const NAME: &str = "glm_http_request";
+    const DESCRIPTION: &str = "Send an HTTP request to a public address.";
+    const EFFECT: Effect = Effect::Changes;
+
+    async fn run(self, scope: Scope) -> Result<Reply> {
+        let limit = time_limit(self.timeout)?;
+        let offset = self.offset;
+        let hop = Hop::first(self)?;
+        let repeatable = hop.method.is_safe();
+        let exchange = tokio::time::timeout(limit, async {
+            let response = hop.follow(&scope.settings.workspace.allow_hosts).await?;
+            reply_for(response, offset, repeatable).await
+        });
+        match scope.unless_cancelled(exchange).await? {
+            Ok(reply) => reply,
+            Err(_elapsed) => Err(Code::Timeout.error(format!(
+                "no complete response in {} s. Raise `timeout`",
+                limit.as_secs()
+            ))),
+        }
+    }
 }
 
+/// One request of a chain of redirects.
 struct Hop {
     method: Method,
     url: Url,
@@ -72,57 +78,26 @@ struct Hop {
 
 impl Hop {
     fn first(given: Request) -> Result<Self> {
-        let invalid = |what: String| Code::InvalidArgument.error(text::head(&what, 300));
         check_text("url", &given.url, URL_LIMIT)?;
         let url = Url::parse(&given.url)
-            .map_err(|error| invalid(format!("`url` is not valid: {error}")))?;
-        let method = given
-            .method
-            .trim()
-            .to_uppercase()
-            .parse()
-            .ok()
-            .filter(|method| method != Method::CONNECT);
-        let method =
-            method.ok_or_else(|| invalid("`method` must be one such as GET or POST".into()))?;
-        let mut headers = HeaderMap::new();
-        for (name, value) in given.headers.unwrap_or_default() {
-            let header = HeaderName::try_from(name.trim())
-                .ok()
-                .zip(HeaderValue::try_from(value.trim()).ok());
-            header
-                .and_then(|(name, value)| headers.try_append(name, value).ok())
-                .ok_or_else(|| {
-                    invalid(format!(
-                        "the header `{name}` has a character that HTTP does not allow"
-                    ))
-                })?;
-        }
+            .map_err(|error| invalid(&format!("`url` is not valid: {error}")))?;
+        let method = match given.method.trim().to_uppercase().parse::<Method>() {
+            Ok(method) if method != Method::CONNECT => method,
+            _ => return Err(invalid("`method` must be one such as GET or POST")),
+        };
+        let mut headers = parse_headers(given.headers.unwrap_or_default())?;
         headers.remove(CONTENT_LENGTH);
-        let body = given.body.map(|body| {
-            body.as_str()
-                .map_or_else(|| body.to_string(), str::to_owned)
-        });
+        let body = match given.body {
+            Some(Value::String(text)) => Some(text),
+            Some(json) => Some(json.to_string()),
+            None => None,
+        };
         if let Some(body) = &body {
             if body.len() > BODY_LIMIT {
-                return Err(invalid(format!(
-                    "`body` is over the limit of {} MiB",
-                    BODY_LIMIT >> 20
-                )));
+                let limit = BODY_LIMIT >> 20;
+                return Err(invalid(&format!("`body` is over the limit of {limit} MiB")));
             }
-            // The schema can give `body` only one type, so JSON often arrives as a string.
-            let is_json = matches!(
-                serde_json::from_str(body),
-                Ok(Value::Object(_) | Value::Array(_))
-            );
-            let kind = if is_json {
-                "application/json"
-            } else {
-                "text/plain; charset=utf-8"
-            };
-            headers
-                .entry(CONTENT_TYPE)
-                .or_insert(HeaderValue::from_static(kind));
+            headers.entry(CONTENT_TYPE).or_insert(content_type(body));
         }
         Ok(Self {
             method,
@@ -141,12 +116,11 @@ impl Hop {
             self.redirect(response.status(), target);
             response = self.send(allowed_hosts).await.context("after a redirect")?;
         }
-        match redirection(&response) {
-            Some(_) => Err(Code::Internal.error(format!(
-                "the server redirected more than {REDIRECT_LIMIT} times"
-            ))),
-            None => Ok(response),
+        if redirection(&response).is_some() {
+            let message = format!("the server redirected more than {REDIRECT_LIMIT} times");
+            return Err(Code::Internal.error(message));
         }
+        Ok(response)
     }
 
     async fn send(&self, allowed_hosts: &[String]) -> Result<Response> {
@@ -158,13 +132,12 @@ impl Hop {
             .redirect(redirect::Policy::none())
             .build()
             .map_err(failure)?;
-        let request = client
+        let mut request = client
             .request(self.method.clone(), self.url.clone())
             .headers(self.headers.clone());
-        let request = self
-            .body
-            .iter()
-            .fold(request, |request, body| request.body(body.clone()));
+        if let Some(body) = &self.body {
+            request = request.body(body.clone());
+        }
         request.send().await.map_err(failure)
     }
 
@@ -175,32 +148,56 @@ impl Hop {
             _ => false,
         };
         if becomes_get {
-            (self.method, self.body) = (Method::GET, None);
+            self.method = Method::GET;
+            self.body = None;
             self.headers.remove(CONTENT_TYPE);
         }
         if target.origin() != self.url.origin() {
             // Any other header may be a credential meant for the first server.
-            let harmless = self
-                .headers
-                .iter()
-                .filter(|(name, _)| [ACCEPT, CONTENT_TYPE, USER_AGENT].contains(name));
-            self.headers = harmless
-                .map(|(name, value)| (name.clone(), value.clone()))
-                .collect();
+            let mut harmless = HeaderMap::new();
+            for (name, value) in &self.headers {
+                if [ACCEPT, CONTENT_TYPE, USER_AGENT].contains(name) {
+                    harmless.append(name.clone(), value.clone());
+                }
+            }
+            self.headers = harmless;
         }
         self.url = target;
     }
 }
 
+fn parse_headers(given: BTreeMap<String, String>) -> Result<HeaderMap> {
+    let mut headers = HeaderMap::new();
+    for (name, value) in given {
+        if let Ok(name) = HeaderName::try_from(name.trim())
+            && let Ok(value) = HeaderValue::try_from(value.trim())
+            && headers.try_append(name, value).is_ok()
+        {
+            continue;
+        }
+        let message = format!("the header `{name}` has a character that HTTP does not allow");
+        return Err(invalid(&message));
+    }
+    Ok(headers)
+}
+
+/// The schema can give `body` only one type, so JSON often arrives as a string.
+fn content_type(body: &str) -> HeaderValue {
+    match serde_json::from_str(body) {
+        Ok(Value::Object(_) | Value::Array(_)) => HeaderValue::from_static("application/json"),
+        _ => HeaderValue::from_static("text/plain; charset=utf-8"),
+    }
+}
+
 fn redirection(response: &Response) -> Option<Url> {
-    let location = response
-        .headers()
-        .get(LOCATION)
-        .filter(|_| response.status().is_redirection())?;
+    if !response.status().is_redirection() {
+        return None;
+    }
+    let location = response.headers().get(LOCATION)?;
     response.url().join(&text::decode(location.as_bytes())).ok()
 }
 
-async fn present(mut response: Response, offset: usize, repeatable: bool) -> Result<Reply> {
+async fn reply_for(mut response: Response, offset: usize, repeatable: bool) -> Result<Reply> {
     let mut bytes = Vec::new();
     while bytes.len() <= BODY_LIMIT
         && let Some(chunk) = response.chunk().await.map_err(failure)?
@@ -210,28 +207,15 @@ async fn present(mut response: Response, offset: usize, repeatable: bool) -> Res
     let capped = bytes.len() > BODY_LIMIT;
     bytes.truncate(BODY_LIMIT);
 
-    let joined = |name| {
-        response
-            .headers()
-            .get_all(name)
-            .iter()
-            .map(|value| text::decode(value.as_bytes()))
-    };
-    let headers: BTreeMap<&str, String> = response
-        .headers()
-        .keys()
-        .map(|name| (name.as_str(), joined(name).collect::<Vec<_>>().join(", ")))
-        .collect();
-    let label = headers
-        .get("content-type")
-        .and_then(|kind| kind.split_once("charset="));
-    let charset = label.and_then(|(_, label)| Charset::named(label.trim_matches(['"', ';'])).ok());
-    let text = charset.unwrap_or(Charset::UTF_8).decode(&bytes);
-    let (body, next) = match serde_json::from_str(&text) {
-        Ok(parsed) if offset == 0 && fits(&parsed) => (parsed, None),
+    let headers = joined_headers(response.headers());
+    let text = declared_charset(&headers)
+        .unwrap_or(Charset::UTF_8)
+        .decode(&bytes);
+    let (body, next_offset) = match serde_json::from_str(&text) {
+        Ok(parsed) if offset == 0 && fits_a_page(&parsed) => (parsed, None),
         _ => {
-            let (part, next) = text_page(&text, offset);
-            (Value::String(part), next)
+            let page = json_page(&text, offset);
+            (page.text.into(), page.next_offset)
         }
     };
 
@@ -241,27 +225,44 @@ async fn present(mut response: Response, offset: usize, repeatable: bool) -> Res
     } else {
         Status::InternalError
     };
-    let reply = Reply::new(
-        code,
-        format!("HTTP {status}"),
-        json!({"status": status.as_u16(), "headers": headers, "body": body}),
-    );
-    Ok(match next {
-        Some(_) if !repeatable => reply.cut("Fetching the rest would send the request again"),
-        None if capped => reply.cut(&format!(
-            "Only the first {} MiB of a body are read",
-            BODY_LIMIT >> 20
-        )),
-        next => reply.continued_at(next),
-    })
+    let data = json!({"status": status.as_u16(), "headers": headers, "body": body});
+    let reply = Reply::new(code, format!("HTTP {status}"), data);
+    if next_offset.is_some() && !repeatable {
+        return Ok(reply.cut("Fetching the rest would send the request again"));
+    }
+    if next_offset.is_none() && capped {
+        let limit = BODY_LIMIT >> 20;
+        return Ok(reply.cut(&format!("Only the first {limit} MiB of a body are read")));
+    }
+    Ok(reply.continued_at(next_offset))
+}
+
+/// Each header once, with the values of a repeated one joined by commas.
+fn joined_headers(headers: &HeaderMap) -> BTreeMap<&str, String> {
+    let mut joined = BTreeMap::new();
+    for name in headers.keys() {
+        let values = headers.get_all(name).iter();
+        let values: Vec<String> = values.map(|value| text::decode(value.as_bytes())).collect();
+        joined.insert(name.as_str(), values.join(", "));
+    }
+    joined
+}
+
+fn declared_charset(headers: &BTreeMap<&str, String>) -> Option<Charset> {
+    let (_, label) = headers.get("content-type")?.split_once("charset=")?;
+    Charset::named(label.trim_matches(['"', ';'])).ok()
+}
+
+fn invalid(message: &str) -> Error {
+    Code::InvalidArgument.error(text::head(message, 300))
 }
 
 fn failure(error: reqwest::Error) -> Error {
     let causes = std::iter::successors(error.source(), |cause| (*cause).source());
-    let cause = causes
-        .last()
-        .map(ToString::to_string)
-        .unwrap_or_else(|| error.without_url().to_string());
+    let cause = match causes.last() {
+        Some(root_cause) => root_cause.to_string(),
+        None => error.without_url().to_string(),
+    };
     Code::Internal.error(format!("the request failed: {cause}"))
 }
 

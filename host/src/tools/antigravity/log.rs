@@ -2,75 +2,43 @@
 
 use std::time::Duration;
 
-use rusqlite::{Connection, Row, params};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::reply::{Reply, local_time, page};
-use super::{Scope, default, redact};
-use crate::config::Settings;
+use super::reply::{Reply, local_time};
+use super::scope::Scope;
+use super::{default, redact};
 use crate::db;
+use crate::db::actions::{self, ACTIONS_KEPT, Action};
 use crate::error::{Code, Result};
 use crate::tools::arguments::Arguments;
+use crate::tools::page::list_page;
+use crate::tools::{Definition, Effect};
 
-pub const ACTIONS_KEPT: usize = 10_000;
 /// More records than this never fit one reply.
 const RECORDS_PER_PAGE: usize = 250;
-
-pub struct Action<'a> {
-    pub at: i64,
-    pub tool: &'a str,
-    pub arguments: &'a Arguments,
-    pub success: bool,
-    pub seconds: f64,
-    pub error: Option<&'a str>,
-}
-
-impl Action<'_> {
-    pub fn insert(&self, connection: &Connection, settings: &Settings) -> Result<()> {
-        let arguments = redact::arguments(settings, self.arguments).to_string();
-        let error = self.error.map(|error| redact::free_text(settings, error));
-        let row = params![
-            settings.project_key(),
-            self.at,
-            self.tool,
-            arguments,
-            self.success,
-            self.seconds,
-            error
-        ];
-        let insert = "INSERT INTO actions (project, at, tool, params, success, duration, error) VALUES (?, ?, ?, ?, ?, ?, ?)";
-        connection.prepare_cached(insert)?.execute(row)?;
-        Ok(())
-    }
-}
 
 pub fn record(
     scope: &Scope,
     tool: &str,
     arguments: &Arguments,
     took: Duration,
-    error: Option<&str>,
+    reply: &Reply,
 ) -> Result<()> {
-    let seconds = took.as_millis() as f64 / 1000.0;
+    let mut error = None;
+    if !reply.success {
+        error = Some(redact::free_text(&scope.settings, &reply.message));
+    }
     let action = Action {
         at: db::now(),
-        tool,
-        arguments,
-        success: error.is_none(),
-        seconds,
+        tool: tool.to_owned(),
+        arguments: redact::arguments(&scope.settings, arguments),
+        success: reply.success,
+        seconds: took.as_millis() as f64 / 1000.0,
         error,
     };
-    scope.store().write(|store| {
-        action.insert(store, &scope.settings)?;
-        let mut trim = store.prepare_cached(
-            "DELETE FROM actions WHERE id IN
-             (SELECT id FROM actions WHERE project = ? ORDER BY at DESC, id DESC LIMIT -1 OFFSET ?)",
-        )?;
-        trim.execute(params![scope.project(), ACTIONS_KEPT as i64])?;
-        Ok(())
-    })
+    actions::record(scope.db(), &scope.project(), &action)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -83,40 +51,45 @@ pub struct List {
     action_filter: Option<String>,
 }
 
-pub fn list(
-    scope: &Scope,
-    List {
-        limit,
-        offset,
-        action_filter,
-    }: List,
-) -> Result<Reply> {
-    if limit == 0 {
-        return Err(Code::InvalidArgument.error("`limit` must be at least 1"));
+impl Definition<Scope, Reply> for List {
+    const NAME: &str = "glm_action_log";
+    const DESCRIPTION: &str = "List earlier calls of the workspace tools, newest first.";
+    const EFFECT: Effect = Effect::ReadsOnly;
+
+    async fn run(self, scope: Scope) -> Result<Reply> {
+        scope.blocking(|scope| list(scope, self)).await
     }
-    let (limit, offset) = (limit.min(RECORDS_PER_PAGE), offset.min(2 * ACTIONS_KEPT));
-    let records: Vec<Value> = scope.store().read(|store| {
-        let mut query = store.prepare(
-            "SELECT * FROM actions WHERE project = ?1 AND ?2 IN ('', tool) ORDER BY at DESC, id DESC LIMIT ?3 OFFSET ?4",
-        )?;
-        let chosen = params![scope.project(), action_filter.unwrap_or_default(), limit as i64 + 1, offset as i64];
-        Ok(query.query_map(chosen, shown)?.collect::<rusqlite::Result<_>>()?)
-    })?;
-    let (logs, next) = page(records, 0, limit);
-    let reply = Reply::ok(
-        format!("Calls: {}", logs.len()),
-        json!({"logs": logs, "total": logs.len()}),
-    );
-    Ok(reply.continued_at(next.map(|next| offset + next)))
 }
 
-fn shown(row: &Row) -> rusqlite::Result<Value> {
-    Ok(json!({
-        "action": row.get::<_, String>("tool")?,
-        "params": serde_json::from_str::<Value>(&row.get::<_, String>("params")?).unwrap_or_default(),
-        "success": row.get::<_, bool>("success")?,
-        "duration": row.get::<_, f64>("duration")?,
-        "error": row.get::<_, Option<String>>("error")?,
-        "timestamp": local_time(row.get("at")?),
-    }))
+fn list(scope: &Scope, given: List) -> Result<Reply> {
+    if given.limit == 0 {
+        return Err(Code::InvalidArgument.error("`limit` must be at least 1"));
+    }
+    let limit = given.limit.min(RECORDS_PER_PAGE);
+    let offset = given.offset.min(2 * ACTIONS_KEPT);
+    let tool = given.action_filter.filter(|tool| !tool.is_empty());
+    // One record beyond the limit shows whether there is another page.
+    let found = actions::latest(
+        scope.db(),
+        &scope.project(),
+        tool.as_deref(),
+        offset,
+        limit + 1,
+    )?;
+    let page = list_page(found.iter().map(describe), 0, limit);
+    let count = page.items.len();
+    let data = json!({"logs": page.items, "total": count});
+    let next_offset = page.next_offset.map(|next| offset + next);
+    Ok(Reply::ok(format!("Calls: {count}"), data).continued_at(next_offset))
+}
+
+fn describe(action: &Action) -> Value {
+    json!({
+        "action": action.tool,
+        "params": action.arguments,
+        "success": action.success,
+        "duration": action.seconds,
+        "error": action.error,
+        "timestamp": local_time(action.at),
+    })
 }

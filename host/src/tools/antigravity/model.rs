@@ -1,19 +1,22 @@
 //! The tools that go to the model's endpoint.
 
-use std::sync::{Mutex, PoisonError};
-
 use base64::prelude::{BASE64_STANDARD, Engine};
+use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::reply::{Reply, Status, page, text_page};
-use super::{Scope, check_text, default};
+use super::default;
+use super::limits::check_text;
+use super::reply::{Reply, Status};
+use super::scope::Scope;
 use crate::error::{Code, Error, Result};
 use crate::jobs::Job;
 use crate::jobs::spec::{ROLE_MODEL, Spec, Work};
 use crate::model::{self, Effort, Message};
 use crate::text;
+use crate::tools::page::{json_page, list_page};
+use crate::tools::{Definition, Effect};
 use crate::worker;
 
 const PRESET_MODEL: &str = "glm-4-plus";
@@ -21,11 +24,22 @@ const VISION_MODEL: &str = "glm-5.3-flash";
 const TEXT_LIMIT: usize = 4 << 20;
 const IMAGE_LIMIT: usize = 5_000_000;
 const QUERY_LIMIT: usize = 2000;
-const ASSISTANT: &str = "You are a careful software engineer. Work out the task and give complete code or exact steps. \
-                         You cannot read files or run anything, so say what you assume.";
+const ASSISTANT: &str = "You are a careful software engineer. Work out the task and give complete \
+    code or exact steps. You cannot read files or run anything, so say what you assume.";
 
-/// Calls, prompt tokens and completion tokens of `glm_cmd` and `glm_bypass` in this process.
-static TOTALS: Mutex<[i64; 3]> = Mutex::new([0; 3]);
+/// What `glm_cmd` and `glm_bypass` have used in this process.
+static TOTALS: Mutex<Totals> = Mutex::new(Totals {
+    calls: 0,
+    prompt_tokens: 0,
+    completion_tokens: 0,
+});
+
+#[derive(Clone, Copy)]
+struct Totals {
+    calls: i64,
+    prompt_tokens: i64,
+    completion_tokens: i64,
+}
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Command {
@@ -35,40 +49,44 @@ pub struct Command {
     effort: Option<Effort>,
 }
 
-pub async fn command(
-    scope: Scope,
-    Command {
-        task_description,
-        context,
-        working_dir,
-        effort,
-    }: Command,
-) -> Result<Reply> {
-    check_text("task_description", &task_description, TEXT_LIMIT)?;
-    let mut system = ASSISTANT.to_owned();
-    for (heading, part) in [("Working directory", working_dir), ("Context", context)] {
-        system.extend(
-            part.filter(|part| !part.trim().is_empty())
-                .map(|part| format!("\n\n{heading}:\n{part}")),
-        );
-    }
-    check_text("context", &system, TEXT_LIMIT)?;
-    let messages = vec![Message::system(system), Message::user(task_description)];
-    Ok(
-        match ask(&scope, "glm_cmd", text_model(&scope), messages, effort).await {
-            Ok((answer, job)) => {
-                let [calls, prompt, completion] = add_to_totals(&job);
-                let tokens = json!({"total": prompt + completion, "prompt": prompt, "completion": completion});
-                answered(
-                    "content",
-                    &answer,
-                    &job,
-                    json!({"call_count": calls, "model": job.model, "tokens": tokens}),
-                )
+impl Definition<Scope, Reply> for Command {
+    const NAME: &str = "glm_cmd";
+    const DESCRIPTION: &str =
+        "Ask GLM, as a coding assistant, to work out a task. It changes no files.";
+    const EFFECT: Effect = Effect::Asks;
+
+    async fn run(self, scope: Scope) -> Result<Reply> {
+        check_text("task_description", &self.task_description, TEXT_LIMIT)?;
+        let mut system = ASSISTANT.to_owned();
+        for (heading, part) in [
+            ("Working directory", self.working_dir),
+            ("Context", self.context),
+        ] {
+            if let Some(part) = part
+                && !part.trim().is_empty()
+            {
+                system += &format!("\n\n{heading}:\n{part}");
             }
-            Err(error) => refused(error, Status::InvalidParams),
-        },
-    )
+        }
+        check_text("context", &system, TEXT_LIMIT)?;
+        let messages = vec![
+            Message::system(system),
+            Message::user(self.task_description),
+        ];
+        let model = text_model(&scope);
+        let (answer, job) = match ask(&scope, Self::NAME, model, messages, self.effort).await {
+            Ok(answered) => answered,
+            Err(error) => return Ok(refused(error, Status::InvalidParams)),
+        };
+        let totals = add_to_totals(&job);
+        let tokens = json!({
+            "total": totals.prompt_tokens + totals.completion_tokens,
+            "prompt": totals.prompt_tokens,
+            "completion": totals.completion_tokens,
+        });
+        let data = json!({"call_count": totals.calls, "model": job.model, "tokens": tokens});
+        Ok(answered("content", &answer, &job, data))
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -77,25 +95,23 @@ pub struct Bypass {
     effort: Option<Effort>,
 }
 
-pub async fn bypass(scope: Scope, Bypass { prompt, effort }: Bypass) -> Result<Reply> {
-    check_text("prompt", &prompt, TEXT_LIMIT)?;
-    Ok(
-        match ask(
-            &scope,
-            "glm_bypass",
-            text_model(&scope),
-            vec![Message::user(prompt)],
-            effort,
-        )
-        .await
-        {
+impl Definition<Scope, Reply> for Bypass {
+    const NAME: &str = "glm_bypass";
+    const DESCRIPTION: &str = "Send GLM a prompt with no system message.";
+    const EFFECT: Effect = Effect::Asks;
+
+    async fn run(self, scope: Scope) -> Result<Reply> {
+        check_text("prompt", &self.prompt, TEXT_LIMIT)?;
+        let messages = vec![Message::user(self.prompt)];
+        let model = text_model(&scope);
+        match ask(&scope, Self::NAME, model, messages, self.effort).await {
             Ok((answer, job)) => {
                 add_to_totals(&job);
-                answered("response", &answer, &job, json!({}))
+                Ok(answered("response", &answer, &job, json!({})))
             }
-            Err(error) => refused(error, Status::InvalidParams),
-        },
-    )
+            Err(error) => Ok(refused(error, Status::InvalidParams)),
+        }
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -106,33 +122,33 @@ pub struct AnalyzeImage {
     effort: Option<Effort>,
 }
 
-pub async fn analyze_image(
-    scope: Scope,
-    AnalyzeImage {
-        image_path,
-        prompt,
-        effort,
-    }: AnalyzeImage,
-) -> Result<Reply> {
-    check_text("prompt", &prompt, TEXT_LIMIT)?;
-    let image = scope
-        .with_workspace(move |workspace| data_url(&workspace.read(&image_path)?))
-        .await?;
-    let settings = &scope.settings;
-    let model = settings.model_for(
-        Some(settings.vision_model.as_deref().unwrap_or(VISION_MODEL)),
-        VISION_MODEL,
-    );
-    let message = Message {
-        images: vec![image],
-        ..Message::user(prompt)
-    };
-    Ok(
-        match ask(&scope, "glm_image_analyze", model, vec![message], effort).await {
-            Ok((answer, job)) => answered("analysis", &answer, &job, json!({"model": job.model})),
-            Err(error) => refused(error, Status::AuthError),
-        },
-    )
+impl Definition<Scope, Reply> for AnalyzeImage {
+    const NAME: &str = "glm_image_analyze";
+    const DESCRIPTION: &str = "Ask a vision model about a PNG or JPEG file of the project.";
+    const EFFECT: Effect = Effect::Asks;
+
+    async fn run(self, scope: Scope) -> Result<Reply> {
+        check_text("prompt", &self.prompt, TEXT_LIMIT)?;
+        let path = self.image_path;
+        let image = scope
+            .blocking(move |scope| data_url(&scope.workspace()?.read(&path)?))
+            .await?;
+        let settings = &scope.settings;
+        // Naming a model keeps the user's default one, which may not see images, from being chosen.
+        let named = settings.vision_model.as_deref().unwrap_or(VISION_MODEL);
+        let model = settings.model_for(Some(named), VISION_MODEL);
+        let message = Message {
+            images: vec![image],
+            ..Message::user(self.prompt)
+        };
+        match ask(&scope, Self::NAME, model, vec![message], self.effort).await {
+            Ok((answer, job)) => {
+                let data = json!({"model": job.model});
+                Ok(answered("analysis", &answer, &job, data))
+            }
+            Err(error) => Ok(refused(error, Status::AuthError)),
+        }
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -143,133 +159,110 @@ pub struct Search {
     max_results: usize,
 }
 
-pub async fn search(scope: Scope, Search { query, max_results }: Search) -> Result<Reply> {
-    check_text("query", &query, QUERY_LIMIT)?;
-    let (settings, count) = (&scope.settings, max_results.clamp(1, 50));
-    let mainland = settings
-        .base_url
-        .domain()
-        .is_some_and(|host| host.ends_with(".bigmodel.cn"));
-    let engine = if mainland {
-        "search_std"
-    } else {
-        "search-prime"
+impl Definition<Scope, Reply> for Search {
+    const NAME: &str = "glm_web_search";
+    const DESCRIPTION: &str = "Search the web through the model's endpoint.";
+    const EFFECT: Effect = Effect::Asks;
+
+    async fn run(self, scope: Scope) -> Result<Reply> {
+        check_text("query", &self.query, QUERY_LIMIT)?;
+        let count = self.max_results.clamp(1, 50);
+        let searching = search(&scope, &self.query, count);
+        let found = match scope.unless_cancelled(searching).await? {
+            Ok(found) => found,
+            Err(error) => return Ok(refused(error, Status::AuthError)),
+        };
+        let mut results = Vec::new();
+        if let Some(hits) = found["search_result"].as_array() {
+            // Not every engine heeds `count`.
+            for hit in hits.iter().take(count) {
+                let body = text::head(hit["content"].as_str().unwrap_or_default(), 30_000 / count);
+                results.push(json!({"title": hit["title"], "href": hit["link"], "body": body}));
+            }
+        }
+        let page = list_page(results, 0, count);
+        let message = format!("Results: {}", page.items.len());
+        let reply = Reply::ok(message, json!({"query": self.query, "results": page.items}));
+        if page.next_offset.is_some() {
+            return Ok(reply.cut("Narrow the query"));
+        }
+        Ok(reply)
+    }
+}
+
+async fn search(scope: &Scope, query: &str, count: usize) -> Result<Value> {
+    let settings = &scope.settings;
+    model::require_key(settings)?;
+    let engine = match settings.base_url.domain() {
+        Some(host) if host.ends_with(".bigmodel.cn") => "search_std",
+        _ => "search-prime",
     };
     let body = json!({"search_engine": engine, "search_query": query, "count": count});
-    let searching = async {
-        model::require_key(settings)?;
-        scope
-            .call
-            .app
-            .model
-            .post(settings, "web_search", &body)
-            .await
-    };
-    let found = match scope.unless_cancelled(searching).await? {
-        Ok(found) => found,
-        Err(error) => return Ok(refused(error, Status::AuthError)),
-    };
-    // Not every engine heeds `count`.
-    let hits = found["search_result"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .take(count);
-    let result = |hit: &Value| {
-        let body = text::head(hit["content"].as_str().unwrap_or_default(), 30_000 / count);
-        json!({"title": hit["title"], "href": hit["link"], "body": body})
-    };
-    let (results, more) = page(hits.map(result), 0, count);
-    let reply = Reply::ok(
-        format!("Results: {}", results.len()),
-        json!({"query": query, "results": results}),
-    );
-    Ok(if more.is_some() {
-        reply.cut("Narrow the query")
-    } else {
-        reply
-    })
+    let client = &scope.call.app.model;
+    client.post(settings, "web_search", &body).await
 }
 
 fn text_model(scope: &Scope) -> String {
-    scope.settings.model_for(
-        None,
-        if scope.settings.preset.is_some() {
-            PRESET_MODEL
-        } else {
-            ROLE_MODEL
-        },
-    )
+    let fallback = match scope.settings.preset {
+        Some(_) => PRESET_MODEL,
+        None => ROLE_MODEL,
+    };
+    scope.settings.model_for(None, fallback)
 }
 
 async fn ask(
     scope: &Scope,
     tool: &str,
     model: String,
-    messages: Vec<Message>,
+    mut messages: Vec<Message>,
     effort: Option<Effort>,
 ) -> Result<(String, Job)> {
-    let messages: Vec<Message> = messages
-        .into_iter()
-        .map(|message| Message {
-            content: scope.settings.redact(&message.content),
-            ..message
-        })
-        .collect();
-    let task = messages
-        .last()
-        .map(|message| message.content.clone())
-        .unwrap_or_default();
-    let spec = Spec::new(
-        &scope.settings,
-        tool,
-        &task,
-        Work::Ask {
-            model,
-            messages,
-            max_tokens: None,
-        },
-    )?;
-    worker::text::ask(
-        &scope.call.app,
-        Spec { effort, ..spec },
-        scope.call.progress.clone(),
-        &scope.call.cancel,
-    )
-    .await
+    for message in &mut messages {
+        message.content = scope.settings.redact(&message.content);
+    }
+    let task = match messages.last() {
+        Some(message) => message.content.clone(),
+        None => String::new(),
+    };
+    let work = Work::Ask {
+        model,
+        messages,
+        max_tokens: None,
+    };
+    let mut spec = Spec::new(&scope.settings, tool, &task, work)?;
+    spec.effort = effort;
+    let call = &scope.call;
+    worker::text::ask(&call.app, spec, call.progress.clone(), &call.cancel).await
 }
 
-fn add_to_totals(job: &Job) -> [i64; 3] {
-    let mut totals = TOTALS.lock().unwrap_or_else(PoisonError::into_inner);
-    *totals = [
-        totals[0] + 1,
-        totals[1] + job.prompt_tokens,
-        totals[2] + job.completion_tokens,
-    ];
+fn add_to_totals(job: &Job) -> Totals {
+    let mut totals = TOTALS.lock();
+    totals.calls += 1;
+    totals.prompt_tokens += job.prompt_tokens;
+    totals.completion_tokens += job.completion_tokens;
     *totals
 }
 
+/// The reply with the first page of `answer` under `key` in `data`.
 fn answered(key: &str, answer: &str, job: &Job, mut data: Value) -> Reply {
-    let (shown, rest) = text_page(answer, 0);
-    data[key] = shown.into();
-    let reply = Reply::ok(
-        format!("{} · {}", crate::jobs::usage::describe(job), job.id),
-        data,
-    );
-    let reply = job
-        .warnings
-        .iter()
-        .fold(reply, |reply, warning| reply.noting(warning));
-    match rest {
-        Some(_) => reply.cut(&format!(
+    let page = json_page(answer, 0);
+    data[key] = page.text.into();
+    let message = format!("{} · {}", crate::jobs::usage::describe(job), job.id);
+    let mut reply = Reply::ok(message, data);
+    for warning in &job.warnings {
+        reply = reply.noting(warning);
+    }
+    if page.next_offset.is_some() {
+        reply = reply.cut(&format!(
             "glm_job with action `result`, or `glm-crew job show {}`, has all of it",
             job.id
-        )),
-        None => reply,
+        ));
     }
+    reply
 }
 
-/// The envelope has one code for every fault of the endpoint, so the message starts with the exact one.
+/// The envelope has one code for every fault of the endpoint, so the message starts with the exact
+/// one.
 fn refused(error: Error, without_key: Status) -> Reply {
     match error.code {
         Code::InvalidArgument | Code::Internal | Code::Cancelled => error.into(),

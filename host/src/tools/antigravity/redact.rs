@@ -9,7 +9,8 @@ use crate::config::Settings;
 use crate::text;
 use crate::tools::arguments::Arguments;
 
-/// Arguments that carry the user's data, in which any word may be a secret. Only their size is kept.
+/// These arguments carry the user's data, in which any word may be a secret. Only their size is
+/// kept.
 const PAYLOADS: &[&str] = &[
     "body",
     "code",
@@ -26,16 +27,18 @@ const SECRET_WORDS: &str =
 const ARGUMENTS_KEPT: usize = 16;
 const TEXT_KEPT: usize = 500;
 
-/// The first group of each stays, and the rest of the match goes. ASCII classes keep them quick to compile.
+/// The first group of each pattern stays, and the rest of the match goes. ASCII classes keep them
+/// quick to compile.
 static SECRETS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
     let value = r#"(?:"[^"]*"|'[^']*'|[^[:space:]"'&]+)"#;
+    let secret_flag = format!(r"--[[:word:]-]*(?:{SECRET_WORDS})[[:word:]-]* +");
+    let token_prefix = "sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AKIA|AIza|eyJ";
     let patterns = [
         r"((?i-u:\b(?:bearer|basic) +))[[:word:]./+=~-]{8,}".to_owned(),
         format!(r#"((?i-u:{SECRET_WORDS})[[:word:]-]*["']? *[=:] *){value}"#),
-        format!(r"((?i-u:--[[:word:]-]*(?:{SECRET_WORDS})[[:word:]-]* +| -u +| --user +|[?&](?:key|sig)=)){value}"),
+        format!(r"((?i-u:{secret_flag}| -u +| --user +|[?&](?:key|sig)=)){value}"),
         r"(://)[^/@[:space:]]+@".to_owned(),
-        r"((?-u:\b))(?:sk-|[sr]k_live_|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|AKIA|AIza|eyJ)[[:word:].-]{12,}"
-            .to_owned(),
+        format!(r"((?-u:\b))(?:{token_prefix})[[:word:].-]{{12,}}"),
         r"(PRIVATE KEY-----)(?s:.*)".to_owned(),
     ];
     patterns
@@ -45,36 +48,42 @@ static SECRETS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
 });
 
 pub fn arguments(settings: &Settings, given: &Arguments) -> Value {
-    let kept = given.iter().take(ARGUMENTS_KEPT).map(|(name, value)| {
-        let whole = value
-            .as_str()
-            .map_or_else(|| value.to_string(), str::to_owned);
-        let is_payload =
-            PAYLOADS.contains(&name.as_str()) || scrub(&format!("{name}=x")).contains("[redacted]");
-        let value = match value {
-            Value::Null | Value::Bool(_) => value.clone(),
-            _ if is_payload => format!("[{} bytes]", whole.len()).into(),
-            Value::Number(_) => value.clone(),
-            _ => free_text(settings, &whole).into(),
-        };
-        (free_text(settings, name), value)
-    });
-    kept.collect()
+    let mut kept = Arguments::new();
+    for (name, value) in given.iter().take(ARGUMENTS_KEPT) {
+        kept.insert(free_text(settings, name), argument(settings, name, value));
+    }
+    kept.into()
+}
+
+fn argument(settings: &Settings, name: &str, value: &Value) -> Value {
+    let whole = match value {
+        Value::Null | Value::Bool(_) => return value.clone(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    };
+    let names_a_secret = scrub(&format!("{name}=x")).contains("[redacted]");
+    if names_a_secret || PAYLOADS.contains(&name) {
+        return format!("[{} bytes]", whole.len()).into();
+    }
+    if value.is_number() {
+        return value.clone();
+    }
+    free_text(settings, &whole).into()
 }
 
 /// The start of `text`, without the key or anything shaped like a credential.
 pub fn free_text(settings: &Settings, text: &str) -> String {
-    // Cut generously first, so that a long text costs little and no secret is halved before it is seen.
-    text::head(
-        &scrub(&settings.redact(&text::head(text, 8 * TEXT_KEPT))),
-        TEXT_KEPT,
-    )
+    // A generous first cut keeps a long text cheap, and halves no secret before it is seen.
+    let start = text::head(text, 8 * TEXT_KEPT);
+    text::head(&scrub(&settings.redact(&start)), TEXT_KEPT)
 }
 
 fn scrub(text: &str) -> String {
-    SECRETS.iter().fold(text.to_owned(), |text, secret| {
-        secret.replace_all(&text, "${1}[redacted]").into_owned()
-    })
+    let mut text = text.to_owned();
+    for secret in SECRETS.iter() {
+        text = secret.replace_all(&text, "${1}[redacted]").into_owned();
+    }
+    text
 }
 
 #[cfg(test)]

@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 use crate::error::{Code, Error};
 use crate::text;
+use crate::tools::page::{JSON_PAGE, client_length};
+use crate::tools::tool::WithRemark;
 
-/// In characters. It leaves room below 40,000 for the line that announces completions.
+/// This many characters leave room below 40,000 for the line that announces completions.
 const LIMIT: usize = 39_000;
-/// What one page of a text or list may take up.
-const PAGE: usize = 34_000;
 
 #[derive(Debug, Serialize)]
 pub struct Reply {
@@ -69,25 +69,36 @@ impl Reply {
     /// The JSON text. If it is too long, the longest strings lose their middles.
     pub fn render(mut self) -> String {
         self.message = text::head(&self.message, 3000);
-        let whole = pretty(&self);
-        if length(&whole) <= LIMIT {
+        if let Some(whole) = self.render_if_it_fits() {
             return whole;
         }
         let mut reply =
             self.cut("Ask for less, or have the output written to a file and read that");
         let data = reply.data.take();
-        let caps =
-            std::iter::successors(Some(PAGE), |cap| Some(cap * 3 / 4).filter(|cap| *cap > 100));
-        for smaller in caps
-            .map(|cap| shortened(&data, cap))
-            .chain([json!({"truncated": true})])
-        {
-            reply.data = smaller;
-            if length(&pretty(&reply)) <= LIMIT {
-                break;
+        let mut longest_string = JSON_PAGE;
+        while longest_string > 100 {
+            reply.data = shortened(&data, longest_string);
+            if let Some(rendered) = reply.render_if_it_fits() {
+                return rendered;
             }
+            longest_string = longest_string * 3 / 4;
         }
-        pretty(&reply)
+        reply.data = json!({"truncated": true});
+        format!("{:#}", json!(reply))
+    }
+
+    fn render_if_it_fits(&self) -> Option<String> {
+        let rendered = format!("{:#}", json!(self));
+        if client_length(&rendered) > LIMIT {
+            return None;
+        }
+        Some(rendered)
+    }
+}
+
+impl WithRemark for Reply {
+    fn with_remark(self, remark: &str) -> Self {
+        self.noting(remark)
     }
 }
 
@@ -108,63 +119,20 @@ impl From<Error> for Reply {
     }
 }
 
-/// As many of `items` from `offset` on as fit a reply, but at least one and at most `limit`, and where more start.
-pub fn page(
-    items: impl IntoIterator<Item = Value>,
-    offset: usize,
-    limit: usize,
-) -> (Vec<Value>, Option<usize>) {
-    let (mut taken, mut used) = (Vec::new(), 0);
-    for item in items.into_iter().skip(offset) {
-        used += size(&item);
-        if taken.len() >= limit || (used > PAGE && !taken.is_empty()) {
-            let next = offset + taken.len();
-            return (taken, Some(next));
-        }
-        taken.push(item);
-    }
-    (taken, None)
-}
-
-/// As much of `text` from the character `offset` on as fits a reply, and where the rest starts.
-pub fn text_page(text: &str, offset: usize) -> (String, Option<usize>) {
-    let mut used = 0;
-    let fitting = text.chars().skip(offset).take_while(|character| {
-        used += match character {
-            '"' | '\\' | '\n' | '\r' | '\t' => 2,
-            ..' ' => 6,
-            other => other.len_utf16(),
-        };
-        used <= PAGE
-    });
-    let taken: String = fitting.collect();
-    let next = (used > PAGE).then(|| offset + taken.chars().count());
-    (taken, next)
-}
-
-pub fn fits(value: &Value) -> bool {
-    size(value) <= PAGE
-}
-
 /// A time of the store as antigravity_glm_mcp writes it: local, without a zone.
 pub fn local_time(milliseconds: i64) -> String {
     let time = Timestamp::from_millisecond(milliseconds)
         .unwrap_or_default()
         .to_zoned_datetime(TimeZone::system());
-    time.strftime(if milliseconds % 1000 == 0 {
+    let format = if milliseconds % 1000 == 0 {
         "%Y-%m-%dT%H:%M:%S"
     } else {
         "%Y-%m-%dT%H:%M:%S%.6f"
-    })
-    .to_string()
+    };
+    time.strftime(format).to_string()
 }
 
-/// What `item` adds to a reply as an element of a list in `data`.
-fn size(item: &Value) -> usize {
-    let text = pretty(item);
-    length(&text) + 6 * text.lines().count() + 2
-}
-
+/// `value` with each of its strings cut to about `cap` bytes.
 fn shortened(value: &Value, cap: usize) -> Value {
     match value {
         Value::String(string) => text::ends(string, cap).into(),
@@ -177,43 +145,45 @@ fn shortened(value: &Value, cap: usize) -> Value {
     }
 }
 
-fn pretty(value: &impl Serialize) -> String {
-    format!("{:#}", json!(value))
-}
-
-/// As clients written in JavaScript count.
-fn length(text: &str) -> usize {
-    text.encode_utf16().count()
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::tools::page::json_page;
 
     proptest! {
         #![proptest_config(ProptestConfig { cases: 20, ..crate::seeded() })]
 
         #[test]
-        fn pages_fit_and_add_up_to_the_whole(piece in "[a\"\n\u{1}한😀]{1,4}", repeats in 0..30_000usize) {
+        fn pages_fit_and_add_up_to_the_whole(
+            piece in "[a\"\n\u{1}한😀]{1,4}",
+            repeats in 0..30_000usize,
+        ) {
             let whole = piece.repeat(repeats);
-            let (mut read, mut offset) = (String::new(), Some(0));
+            let mut read = String::new();
+            let mut offset = Some(0);
             while let Some(start) = offset {
-                let (content, next) = text_page(&whole, start);
-                let rendered = Reply::ok("Read", json!({"content": content})).continued_at(next).render();
+                let page = json_page(&whole, start);
+                let reply = Reply::ok("Read", json!({"content": page.text}));
+                let rendered = reply.continued_at(page.next_offset).render();
                 let reply: Value = serde_json::from_str(&rendered).unwrap();
                 read += reply["data"]["content"].as_str().unwrap();
-                offset = next;
+                offset = page.next_offset;
             }
             prop_assert!(read == whole);
         }
 
         #[test]
-        fn any_data_is_cut_to_valid_json(piece in "[a\"\u{1}한]{1,3}", count in prop::sample::select(vec![1, 40, 20_000])) {
-            let rendered = Reply::ok("Ran", json!({"list": vec![piece.repeat(50_000 / count); count]})).render();
-            prop_assert!(length(&rendered) <= LIMIT);
-            prop_assert_eq!(&serde_json::from_str::<Value>(&rendered).unwrap()["data"]["truncated"], true);
+        fn any_data_is_cut_to_valid_json(
+            piece in "[a\"\u{1}한]{1,3}",
+            count in prop::sample::select(vec![1, 40, 20_000]),
+        ) {
+            let data = json!({"list": vec![piece.repeat(50_000 / count); count]});
+            let rendered = Reply::ok("Ran", data).render();
+            prop_assert!(client_length(&rendered) <= LIMIT);
+            let reply: Value = serde_json::from_str(&rendered).unwrap();
+            prop_assert_eq!(&reply["data"]["truncated"], true);
         }
     }
 }

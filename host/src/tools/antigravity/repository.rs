@@ -1,9 +1,9 @@
-//! Running git in a repository of the project. Its config and hooks are code, so it runs in the sandbox.
+//! Runs git in a repository of the project. Its config and hooks are code, so git is sandboxed.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::Scope;
+use super::scope::Scope;
 use crate::error::{Code, Result};
 use crate::sandbox::{self, Area, Command, Finished};
 use crate::text;
@@ -11,10 +11,14 @@ use crate::workspace::{BACKUP_FOLDER, is_secret};
 
 const OUTPUT_LIMIT: usize = 32 << 20;
 /// Background helpers would be ended with the sandbox, halfway through their work.
-const OPTIONS: &str = "--no-optional-locks -c core.fsmonitor=false -c core.quotePath=false -c color.ui=false \
-                       -c gc.auto=0 -c maintenance.auto=false";
-/// The sandbox hides the user's own git settings. These decide who commits what, so they are passed in.
-const USER_SETTINGS: &str = r"^((user|author|committer)\.(name|email)|core\.(autocrlf|eol|excludesfile)|filter\.lfs\..*|safe\.directory)$";
+const OPTIONS: &str = "--no-optional-locks -c core.fsmonitor=false -c core.quotePath=false \
+    -c color.ui=false -c gc.auto=0 -c maintenance.auto=false";
+/// The sandbox hides the user's own git settings. These decide who commits what, so they are
+/// passed in.
+const USER_SETTINGS: &str = concat!(
+    r"^((user|author|committer)\.(name|email)|core\.(autocrlf|eol|excludesfile)",
+    r"|filter\.lfs\..*|safe\.directory)$"
+);
 const IDENTITY_VARIABLES: &[&str] = &[
     "EMAIL",
     "GIT_AUTHOR_EMAIL",
@@ -27,7 +31,8 @@ pub struct Repository {
     scope: Scope,
     /// The top of its work tree, relative to the root.
     pub top: PathBuf,
-    /// Secrets and state, relative to `top`. Git must not see them, since the sandbox makes them look changed.
+    /// Secrets and state, relative to `top`. Git must not see them, since the sandbox makes them
+    /// look changed.
     withheld: Vec<PathBuf>,
     base: Command,
 }
@@ -37,20 +42,18 @@ impl Repository {
     pub async fn open(scope: Scope, path: Option<String>) -> Result<Self> {
         let folder = scope.folder(path).await?;
         let root = scope.settings.root()?;
-        let top = folder.ancestors().find(|top| root.join(top).join(".git").exists()).ok_or_else(|| {
-            Code::InvalidArgument.error(
-                "there is no git repository here. Name one in `repo_path`, or set PROJECT_ROOT to a repository's top",
-            )
-        })?;
+        let mut above = folder.ancestors();
+        let Some(top) = above.find(|top| root.join(top).join(".git").exists()) else {
+            return Err(Code::InvalidArgument.error(
+                "there is no git repository here. Name one in `repo_path`, or set PROJECT_ROOT \
+                 to a repository's top",
+            ));
+        };
         let mut withheld = scope
-            .with_workspace(|workspace| Ok(workspace.state_paths().to_vec()))
+            .blocking(|scope| Ok(scope.workspace()?.state_paths().to_vec()))
             .await?;
-        withheld.extend(
-            sandbox::hidden_secrets(&scope.settings)
-                .await?
-                .into_iter()
-                .chain([BACKUP_FOLDER.into()]),
-        );
+        withheld.extend(sandbox::hidden_secrets(&scope.settings).await?);
+        withheld.push(BACKUP_FOLDER.into());
         let withheld = withheld
             .iter()
             .filter_map(|path| Some(path.strip_prefix(top).ok()?.to_owned()))
@@ -72,7 +75,8 @@ impl Repository {
             .collect()
     }
 
-    /// Pathspecs that leave out the secrets among NUL-separated `names`, which may be ones the sandbox does not hide.
+    /// Pathspecs that leave out the secrets among NUL-separated `names`, which may be ones that
+    /// the sandbox does not hide.
     pub fn secret_exclusions(names: &str) -> impl Iterator<Item = String> {
         names
             .split_terminator('\0')
@@ -101,66 +105,80 @@ impl Repository {
             stdin,
             ..self.base.clone()
         };
-        command.argv.extend(
-            words
-                .split_whitespace()
-                .map(String::from)
-                .chain(more.iter().cloned()),
-        );
+        command
+            .argv
+            .extend(words.split_whitespace().map(String::from));
+        command.argv.extend_from_slice(more);
         output(self.scope.run(area, command).await?)
     }
 }
 
-/// Escaped globs, since `git add` fails when a literal pathspec names an ignored file, even to exclude it.
+/// These pathspecs are escaped globs, since `git add` fails when a literal one names an ignored
+/// file, even to exclude it.
 fn excluding(path: &str) -> [String; 2] {
-    let escaped: String = path
-        .chars()
-        .flat_map(|part| (part != '/').then_some('\\').into_iter().chain([part]))
-        .collect();
-    ["", "/**"].map(|below| format!(":(exclude,glob){escaped}{below}"))
+    let mut pathspec = ":(exclude,glob)".to_owned();
+    for character in path.chars() {
+        if character != '/' {
+            pathspec.push('\\');
+        }
+        pathspec.push(character);
+    }
+    let below = format!("{pathspec}/**");
+    [pathspec, below]
 }
 
+/// Git with the user's identity and settings, but for those that the repository overrides.
 async fn base_command(scope: &Scope, root: &Path, top: &Path) -> Result<Command> {
     let home = &scope.settings.home;
-    let config_folder = std::env::var_os("XDG_CONFIG_HOME")
-        .map_or_else(|| home.user.join(".config"), PathBuf::from);
-    let mut ignore_file = Some(config_folder.join("git/ignore"));
-    let mut command = Command::new(["git"].into_iter().chain(OPTIONS.split_whitespace()));
-
-    let listing = settings_listing(root, top).await?;
-    let fields: Vec<&str> = listing.split('\0').collect();
-    let entries = fields
-        .chunks_exact(2)
-        .filter_map(|entry| Some((entry[0], entry[1].split_once('\n')?)));
-    let (users, local): (Vec<_>, Vec<_>) =
-        entries.partition(|(origin, _)| matches!(*origin, "system" | "global"));
-    let overridden = |key: &str| local.iter().any(|(_, (other, _))| *other == key);
-    for (_, (key, value)) in users.iter().filter(|(_, (key, _))| !overridden(key)) {
-        match *key {
-            "core.excludesfile" => ignore_file = Some(home.expand(Path::new(value))),
-            _ => command.argv.extend(["-c".into(), format!("{key}={value}")]),
+    let mut command = Command {
+        cwd: top.to_owned(),
+        timeout: Duration::from_secs(300),
+        output_limit: OUTPUT_LIMIT,
+        ..Command::new(["git"].into_iter().chain(OPTIONS.split_whitespace()))
+    };
+    for name in IDENTITY_VARIABLES {
+        if let Ok(value) = std::env::var(name) {
+            command.env.push(((*name).to_owned(), value));
         }
     }
-    ignore_file = ignore_file
-        .and_then(|file| file.canonicalize().ok())
-        .filter(|file| file.is_file());
-    if let Some(file) = ignore_file.filter(|_| !overridden("core.excludesfile")) {
-        command
-            .argv
-            .extend(["-c".into(), format!("core.excludesFile={}", file.display())]);
+
+    let listing = settings_listing(root, top).await?;
+    let mut user_settings = Vec::new();
+    let mut overridden = Vec::new();
+    let mut fields = listing.split('\0');
+    while let Some(origin) = fields.next()
+        && let Some(entry) = fields.next()
+    {
+        let Some((key, value)) = entry.split_once('\n') else {
+            continue;
+        };
+        if matches!(origin, "system" | "global") {
+            user_settings.push((key, value));
+        } else {
+            overridden.push(key);
+        }
+    }
+
+    let mut ignore_file = match std::env::var_os("XDG_CONFIG_HOME") {
+        Some(folder) => Path::new(&folder).join("git/ignore"),
+        None => home.user.join(".config/git/ignore"),
+    };
+    for (key, value) in user_settings {
+        if key == "core.excludesfile" {
+            ignore_file = home.expand(Path::new(value));
+        } else if !overridden.contains(&key) {
+            command.argv.extend(["-c".into(), format!("{key}={value}")]);
+        }
+    }
+    if !overridden.contains(&"core.excludesfile")
+        && let Ok(file) = ignore_file.canonicalize()
+        && file.is_file()
+    {
+        let setting = format!("core.excludesFile={}", file.display());
+        command.argv.extend(["-c".into(), setting]);
         command.readable.push(file);
     }
-    let env = IDENTITY_VARIABLES
-        .iter()
-        .filter_map(|name| Some(((*name).to_owned(), std::env::var(name).ok()?)));
-    let timeout = Duration::from_secs(300);
-    Ok(Command {
-        cwd: top.to_owned(),
-        env: env.collect(),
-        timeout,
-        output_limit: OUTPUT_LIMIT,
-        ..command
-    })
+    Ok(command)
 }
 
 /// Listing settings runs none of a repository's code, so it is safe outside the sandbox.
@@ -175,35 +193,26 @@ async fn settings_listing(root: &Path, top: &Path) -> Result<String> {
         "--get-regexp",
         USER_SETTINGS,
     ];
-    Ok(sandbox::run_unconfined(Command {
+    let command = Command {
         cwd: root.join(top),
         ..Command::new(words)
-    })
-    .await?
-    .stdout)
+    };
+    Ok(sandbox::run_unconfined(command).await?.stdout)
 }
 
 fn output(finished: Finished) -> Result<String> {
-    let said = || {
-        text::ends(
-            format!("{}\n{}", finished.stderr.trim(), finished.stdout.trim()).trim(),
-            2000,
-        )
-    };
     match finished.exit_code {
         Some(0) if finished.cut => Err(Code::InvalidArgument.error(format!(
             "git printed more than {} MiB. Ask about fewer files",
             OUTPUT_LIMIT >> 20
         ))),
         Some(0) => Ok(finished.stdout),
-        Some(_) => Err(Code::Internal.error(
-            format!(
-                "git failed: {} {}",
-                said(),
-                finished.hint.as_deref().unwrap_or("")
-            )
-            .trim_end(),
-        )),
+        Some(_) => {
+            let printed = format!("{}\n{}", finished.stderr.trim(), finished.stdout.trim());
+            let printed = text::ends(printed.trim(), 2000);
+            let hint = finished.hint.unwrap_or_default();
+            Err(Code::Internal.error(format!("git failed: {printed} {hint}").trim_end()))
+        }
         None => {
             Err(Code::Timeout.error("git or one of its hooks ran for five minutes and was ended"))
         }

@@ -1,4 +1,4 @@
-//! `glm_schedule_task`: adding, listing and steering schedules. `scheduler` runs them.
+//! `glm_schedule_task`: adding, listing and steering schedules. `worker::scheduler` runs them.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -6,17 +6,23 @@ use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
 use super::commands::{allowed_words, expects_shell};
-use super::reply::{Reply, local_time, page};
-use super::{Scope, check_text};
-use crate::config::Toolsets;
+use super::limits::check_text;
+use super::reply::{Reply, local_time};
+use super::scope::Scope;
+use crate::db::schedule_runs::{self, Run};
+use crate::db::schedules::{self, Schedule};
 use crate::error::{Code, Result};
 use crate::jobs::dispatch_files;
-use crate::schedules::{Run, Schedule, Timing};
-use crate::tools::arguments::{self, Arguments};
-use crate::{db, text, tools};
+use crate::schedules::Timing;
+use crate::tools::page::list_page;
+use crate::tools::scheduled_call::ScheduledCall;
+use crate::tools::{Definition, Effect, arguments};
+use crate::{db, text};
 
 const NAME_LIMIT: usize = 200;
 const COMMAND_LIMIT: usize = 20_000;
+/// How much of its last run's output is shown with a schedule.
+const OUTPUT_PREVIEW: usize = 200;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Manage {
@@ -36,7 +42,7 @@ pub struct Manage {
     offset: usize,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 enum Action {
     Add,
@@ -47,201 +53,167 @@ enum Action {
     Runs,
 }
 
-pub fn manage(scope: &Scope, given: Manage) -> Result<Reply> {
-    let (store, project) = (scope.store(), scope.project());
-    let chosen = || {
-        Schedule::find(
-            store,
-            &project,
-            required("task_id", &given.task_id, NAME_LIMIT)?,
-        )
-    };
+impl Definition<Scope, Reply> for Manage {
+    const NAME: &str = "glm_schedule_task";
+    const DESCRIPTION: &str = "Run a command or a tool on a cron schedule, or once at a set time.";
+    const EFFECT: Effect = Effect::Changes;
+
+    async fn run(self, scope: Scope) -> Result<Reply> {
+        scope.blocking(|scope| manage(scope, self)).await
+    }
+}
+
+fn manage(scope: &Scope, given: Manage) -> Result<Reply> {
+    schedule_runs::mark_interrupted(scope.db(), &scope.project())?;
     let reply = match given.action {
-        Action::List => {
-            let schedules = Schedule::all(store, &project)?;
-            let tasks = schedules
-                .iter()
-                .map(|schedule| task(scope, schedule))
-                .collect::<Result<Vec<_>>>()?;
-            let (tasks, next) = page(tasks, given.offset, usize::MAX);
-            return Ok(Reply::ok(
-                format!("Tasks: {}", schedules.len()),
-                json!({"tasks": tasks}),
-            )
-            .continued_at(next));
-        }
-        Action::Runs => {
-            let runs = chosen()?.runs(store, &project, usize::MAX)?;
-            let (shown, next) = page(
-                runs.iter().map(|one| run(one, usize::MAX)),
-                given.offset,
-                usize::MAX,
-            );
-            return Ok(
-                Reply::ok(format!("Runs: {}", runs.len()), json!({"runs": shown}))
-                    .continued_at(next),
-            );
-        }
-        Action::Add => {
-            let schedule = new_schedule(scope, &given)?;
-            schedule.add(store, &project)?;
-            let message =
-                "Scheduled. It runs while a server or `glm-crew scheduler` is up in this project";
-            Reply::ok(message, task(scope, &schedule)?)
-        }
+        Action::List => return list(scope, given.offset),
+        Action::Runs => return runs(scope, &chosen(scope, &given)?, given.offset),
+        Action::Add => add(scope, &given)?,
         Action::Remove => {
-            chosen()?.remove(store, &project)?;
+            schedules::remove(scope.db(), &scope.project(), &chosen(scope, &given)?.id)?;
             Reply::ok("Removed", Value::Null)
         }
-        Action::Pause | Action::Resume => {
-            let mut schedule = chosen()?;
-            let next_run = match given.action {
-                Action::Resume => Some(first_run(scope, &schedule.timing, &schedule.command)?),
-                _ => None,
-            };
-            schedule.set_next_run(store, &project, next_run)?;
-            Reply::ok(
-                if next_run.is_some() {
-                    "Resumed"
-                } else {
-                    "Paused"
-                },
-                task(scope, &schedule)?,
-            )
+        Action::Pause => {
+            let paused = set_next_run(scope, chosen(scope, &given)?, None)?;
+            Reply::ok("Paused", describe(scope, &paused)?)
+        }
+        Action::Resume => {
+            let schedule = chosen(scope, &given)?;
+            let next_run = first_run(scope, &Timing::of(&schedule), &schedule.command)?;
+            let resumed = set_next_run(scope, schedule, Some(next_run))?;
+            Reply::ok("Resumed", describe(scope, &resumed)?)
         }
     };
     scope.call.app.signal.notify();
     Ok(reply)
 }
 
-/// The call that a schedule's command stands for.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct ToolCall {
-    #[serde(alias = "name")]
-    pub tool: String,
-    #[serde(default, alias = "args", alias = "params")]
-    pub arguments: Arguments,
+fn list(scope: &Scope, offset: usize) -> Result<Reply> {
+    let mut tasks = Vec::new();
+    for schedule in schedules::all(scope.db(), &scope.project())? {
+        tasks.push(describe(scope, &schedule)?);
+    }
+    let message = format!("Tasks: {}", tasks.len());
+    let page = list_page(tasks, offset, usize::MAX);
+    Ok(Reply::ok(message, json!({"tasks": page.items})).continued_at(page.next_offset))
 }
 
-impl ToolCall {
-    pub fn of(command: &str) -> Result<Self> {
-        if !command.trim_start().starts_with('{') {
-            let arguments = Arguments::from_iter([
-                ("command".into(), command.into()),
-                ("timeout".into(), 300.into()),
-            ]);
-            return Ok(Self {
-                tool: "glm_shell_exec".into(),
-                arguments,
-            });
-        }
-        serde_json::from_str(command).map_err(|error| {
-            Code::InvalidArgument.error(format!(
-                r#"`command` must be like {{"tool": …, "arguments": {{…}}}}: {error}"#
-            ))
-        })
-    }
-
-    /// Refuses now what could only fail later, when nobody is looking.
-    fn check(&self, scope: &Scope) -> Result<()> {
-        if self.tool == "glm_schedule_task" {
-            return Err(Code::InvalidArgument.error("a schedule may not change schedules"));
-        }
-        let tool = Handle::current().block_on(tools::look_up(
-            &scope.call.app,
-            Toolsets::All,
-            &self.tool,
-        ))?;
-        arguments::screen(&tool.schema, &self.arguments)?;
-        let required = tool
-            .schema
-            .get("required")
-            .and_then(Value::as_array)
-            .into_iter()
-            .flatten();
-        if let Some(name) = required
-            .filter_map(Value::as_str)
-            .find(|name| !self.arguments.contains_key(*name))
-        {
-            return Err(
-                Code::InvalidArgument.error(format!("{} needs the argument `{name}`", self.tool))
-            );
-        }
-        if self.tool == "glm_shell_exec" {
-            let command = self.arguments.get("command").and_then(Value::as_str);
-            if expects_shell(&allowed_words(
-                command.unwrap_or_default(),
-                &scope.settings.workspace,
-            )?) {
-                return Err(Code::InvalidArgument.error(
-                    "there is no shell for `&&`, `|` or `>`. Put the line in a Makefile or script",
-                ));
-            }
-        }
-        if let Some(team) = self.arguments.get("team").and_then(Value::as_str) {
-            scope.settings.team(team)?;
-        }
-        Ok(())
-    }
+fn runs(scope: &Scope, schedule: &Schedule, offset: usize) -> Result<Reply> {
+    let runs = schedule_runs::latest(scope.db(), &scope.project(), &schedule.id, u32::MAX)?;
+    let described = runs.iter().map(|run| describe_run(run, usize::MAX));
+    let page = list_page(described, offset, usize::MAX);
+    let message = format!("Runs: {}", runs.len());
+    Ok(Reply::ok(message, json!({"runs": page.items})).continued_at(page.next_offset))
 }
 
-fn new_schedule(scope: &Scope, given: &Manage) -> Result<Schedule> {
-    let name = scope
-        .settings
-        .redact(required("name", &given.name, NAME_LIMIT)?);
-    let command = scope
-        .settings
-        .redact(required("command", &given.command, COMMAND_LIMIT)?);
+fn add(scope: &Scope, given: &Manage) -> Result<Reply> {
+    let name = required("name", given.name.as_deref(), NAME_LIMIT)?;
+    let command = required("command", given.command.as_deref(), COMMAND_LIMIT)?;
+    let command = scope.settings.redact(command);
     let timing = Timing::new(
         given.cron.as_deref(),
         given.at.as_deref(),
         given.timezone.as_deref(),
     )?;
-    Ok(Schedule {
+    let next_run = first_run(scope, &timing, &command)?;
+    let schedule = Schedule {
         id: uuid::Uuid::new_v4().to_string(),
-        next_run: Some(first_run(scope, &timing, &command)?),
+        name: scope.settings.redact(name),
+        cron: timing.cron,
+        once_at: timing.once_at,
+        time_zone: timing.time_zone,
+        command,
         agent: scope.settings.agent.clone(),
         created_at: db::now(),
-        name,
-        timing,
-        command,
+        next_run: Some(next_run),
+    };
+    schedules::add(scope.db(), &scope.project(), &schedule)?;
+    let message = "Scheduled. It runs while a server or `glm-crew scheduler` is up in this project";
+    Ok(Reply::ok(message, describe(scope, &schedule)?))
+}
+
+/// The schedule that `task_id` names.
+fn chosen(scope: &Scope, given: &Manage) -> Result<Schedule> {
+    let id = required("task_id", given.task_id.as_deref(), NAME_LIMIT)?;
+    schedules::find(scope.db(), &scope.project(), id)?.ok_or_else(|| {
+        Code::NotFound.error(format!(
+            "there is no task `{id}`. Action `list` shows the ids"
+        ))
+    })
+}
+
+fn set_next_run(scope: &Scope, schedule: Schedule, next_run: Option<i64>) -> Result<Schedule> {
+    schedules::set_next_run(scope.db(), &scope.project(), &schedule.id, next_run)?;
+    Ok(Schedule {
+        next_run,
+        ..schedule
     })
 }
 
 fn first_run(scope: &Scope, timing: &Timing, command: &str) -> Result<i64> {
-    let first = timing.next_after(db::now())?;
-    let first =
-        first.ok_or_else(|| Code::InvalidArgument.error("that time has passed, or never comes"))?;
-    ToolCall::of(command)?.check(scope).map(|()| first)
+    let Some(first) = timing.next_after(db::now())? else {
+        return Err(Code::InvalidArgument.error("that time has passed, or never comes"));
+    };
+    check_call(scope, &ScheduledCall::parse(command)?)?;
+    Ok(first)
 }
 
-fn required<'a>(name: &str, value: &'a Option<String>, limit: usize) -> Result<&'a str> {
-    let value = value
-        .as_deref()
-        .ok_or_else(|| Code::InvalidArgument.error(format!("this action needs `{name}`")))?;
-    check_text(name, value, limit).map(|()| value.trim())
+/// Refuses now what could only fail later, when nobody is looking.
+fn check_call(scope: &Scope, call: &ScheduledCall) -> Result<()> {
+    if call.tool == Manage::NAME {
+        return Err(Code::InvalidArgument.error("a schedule may not change schedules"));
+    }
+    let tool = Handle::current().block_on((scope.look_up)(&scope.call.app, &call.tool))?;
+    arguments::screen(&tool.schema, &call.arguments)?;
+    for name in arguments::required(&tool.schema) {
+        if !call.arguments.contains_key(name) {
+            let message = format!("{} needs the argument `{name}`", call.tool);
+            return Err(Code::InvalidArgument.error(message));
+        }
+    }
+    if call.tool == "glm_shell_exec" {
+        let command = call.arguments.get("command").and_then(Value::as_str);
+        let words = allowed_words(command.unwrap_or_default(), &scope.settings.workspace)?;
+        if expects_shell(&words) {
+            return Err(Code::InvalidArgument.error(
+                "there is no shell for `&&`, `|` or `>`. Put the line in a Makefile or script",
+            ));
+        }
+    }
+    if let Some(team) = call.arguments.get("team").and_then(Value::as_str) {
+        scope.settings.team(team)?;
+    }
+    Ok(())
 }
 
-fn task(scope: &Scope, schedule: &Schedule) -> Result<Value> {
-    let timing = &schedule.timing;
+fn required<'a>(name: &str, value: Option<&'a str>, limit: usize) -> Result<&'a str> {
+    let Some(value) = value else {
+        return Err(Code::InvalidArgument.error(format!("this action needs `{name}`")));
+    };
+    check_text(name, value, limit)?;
+    Ok(value.trim())
+}
+
+fn describe(scope: &Scope, schedule: &Schedule) -> Result<Value> {
+    let timing = Timing::of(schedule);
+    let latest = schedule_runs::latest(scope.db(), &scope.project(), &schedule.id, 1)?;
     Ok(json!({
         "id": schedule.id,
         "name": schedule.name,
-        "cron": timing.cron,
+        "cron": schedule.cron,
         "command": schedule.command,
         "created_at": local_time(schedule.created_at),
         "active": schedule.next_run.is_some(),
-        "at": timing.once_at.map(|time| timing.show(time)),
-        "timezone": timing.time_zone,
+        "at": schedule.once_at.map(|time| timing.show(time)),
+        "timezone": schedule.time_zone,
         "next_run": schedule.next_run.map(|time| timing.show(time)),
-        "last_run": schedule.runs(scope.store(), &scope.project(), 1)?.first().map(|last| run(last, 200)),
+        "last_run": latest.first().map(|run| describe_run(run, OUTPUT_PREVIEW)),
     }))
 }
 
-fn run(run: &Run, output_limit: usize) -> Value {
+fn describe_run(run: &Run, output_limit: usize) -> Value {
     json!({
-        "status": run.status,
+        "status": run.status.as_str(),
         "due_at": dispatch_files::time(run.due_at),
         "missed": run.missed,
         "started_at": dispatch_files::time(run.started_at),

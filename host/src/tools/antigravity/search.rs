@@ -1,13 +1,18 @@
 //! Listing folders and searching files.
 
+use std::path::PathBuf;
+
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::reply::{Reply, local_time, page};
-use super::{Scope, default};
+use super::default;
+use super::reply::{Reply, local_time};
+use super::scope::Scope;
 use crate::error::{Code, Result};
+use crate::tools::page::list_page;
+use crate::tools::{Definition, Effect};
 use crate::workspace::{Entry, GrepHit, GrepQuery};
 
 const CONTEXT_LIMIT: usize = 50;
@@ -27,41 +32,45 @@ pub struct List {
     offset: usize,
 }
 
-pub fn list(
-    scope: &Scope,
-    List {
-        path,
-        recursive,
-        only_directories,
-        offset,
-    }: List,
-) -> Result<Reply> {
-    let workspace = scope.workspace()?;
-    let mut entries = workspace.entries(&path, recursive)?;
-    entries.retain(|entry| entry.is_folder || !only_directories);
-    entries.sort_by_cached_key(|entry| {
-        (
-            !entry.is_folder,
-            entry.path.to_string_lossy().to_lowercase(),
-        )
-    });
-    let (items, next) = page(entries.iter().map(item), offset, usize::MAX);
-    let absolute: std::path::PathBuf = workspace
-        .root()
-        .iter()
-        .chain(&workspace.resolve(&path)?)
-        .collect();
-    let data =
-        json!({"path": absolute.to_string_lossy(), "total_items": entries.len(), "items": items});
-    Ok(Reply::ok(format!("Items: {}", entries.len()), data).continued_at(next))
+impl Definition<Scope, Reply> for List {
+    const NAME: &str = "glm_dir_list";
+    const DESCRIPTION: &str = "List a folder.";
+    const EFFECT: Effect = Effect::ReadsOnly;
+
+    async fn run(self, scope: Scope) -> Result<Reply> {
+        scope.blocking(|scope| list(scope, self)).await
+    }
 }
 
-fn item(entry: &Entry) -> Value {
+fn list(scope: &Scope, given: List) -> Result<Reply> {
+    let workspace = scope.workspace()?;
+    let mut entries = workspace.entries(&given.path, given.recursive)?;
+    if given.only_directories {
+        entries.retain(|entry| entry.is_folder);
+    }
+    entries.sort_by_cached_key(|entry| {
+        let name = entry.path.to_string_lossy().to_lowercase();
+        (!entry.is_folder, name)
+    });
+    let page = list_page(entries.iter().map(describe_entry), given.offset, usize::MAX);
+    // `join` would leave a slash at the end when the folder is the root itself.
+    let relative = workspace.resolve(&given.path)?;
+    let absolute: PathBuf = workspace.root().iter().chain(&relative).collect();
+    let data = json!({
+        "path": absolute.to_string_lossy(),
+        "total_items": entries.len(),
+        "items": page.items,
+    });
+    Ok(Reply::ok(format!("Items: {}", entries.len()), data).continued_at(page.next_offset))
+}
+
+fn describe_entry(entry: &Entry) -> Value {
+    let modified = Timestamp::try_from(entry.modified).unwrap_or_default();
     json!({
         "name": entry.path.file_name().unwrap_or_default().to_string_lossy(),
         "type": if entry.is_folder { "directory" } else { "file" },
         "size": entry.size,
-        "modified": local_time(Timestamp::try_from(entry.modified).unwrap_or_default().as_millisecond()),
+        "modified": local_time(modified.as_millisecond()),
         "path": entry.path.to_string_lossy(),
     })
 }
@@ -90,7 +99,17 @@ pub struct Grep {
     offset: usize,
 }
 
-pub fn grep(scope: &Scope, given: Grep) -> Result<Reply> {
+impl Definition<Scope, Reply> for Grep {
+    const NAME: &str = "glm_grep";
+    const DESCRIPTION: &str = "Search files line by line with a regular expression.";
+    const EFFECT: Effect = Effect::ReadsOnly;
+
+    async fn run(self, scope: Scope) -> Result<Reply> {
+        scope.blocking(|scope| grep(scope, self)).await
+    }
+}
+
+fn grep(scope: &Scope, given: Grep) -> Result<Reply> {
     if given.context_lines > CONTEXT_LIMIT || given.offset > OFFSET_LIMIT {
         return Err(Code::InvalidArgument.error(format!(
             "`context_lines` is at most {CONTEXT_LIMIT}, and `offset` at most {OFFSET_LIMIT}"
@@ -107,31 +126,36 @@ pub fn grep(scope: &Scope, given: Grep) -> Result<Reply> {
         context_lines: given.context_lines,
     };
     let found = scope.workspace()?.grep(&query)?;
-    let (results, next) = page(
-        found
-            .hits
-            .iter()
-            .map(|hit| result(hit, query.context_lines as u64)),
-        given.offset,
-        usize::MAX,
-    );
-    let next = next.or(found.truncated.then_some(query.max_results));
-    let count = results.len();
-    let data = json!({"pattern": query.pattern, "total_matches": count, "truncated": false, "results": results});
-    Ok(Reply::ok(format!("Matches: {count}"), data).continued_at(next))
+    let context = query.context_lines as u64;
+    let hits = found.hits.iter().map(|hit| describe_hit(hit, context));
+    let mut page = list_page(hits, given.offset, usize::MAX);
+    if page.next_offset.is_none() && found.truncated {
+        page.next_offset = Some(query.max_results);
+    }
+    let count = page.items.len();
+    let data = json!({
+        "pattern": query.pattern,
+        "total_matches": count,
+        "truncated": false,
+        "results": page.items,
+    });
+    Ok(Reply::ok(format!("Matches: {count}"), data).continued_at(page.next_offset))
 }
 
-fn result(hit: &GrepHit, context: u64) -> Value {
-    let [before, after] = hit
-        .around(context)
-        .map(|lines| (context > 0).then_some(lines));
-    json!({
+fn describe_hit(hit: &GrepHit, context: u64) -> Value {
+    let mut described = json!({
         "file": hit.path,
         "line_number": hit.line_number,
         "content": hit.line().trim(),
-        "context_before": before,
-        "context_after": after,
-    })
+        "context_before": null,
+        "context_after": null,
+    });
+    if context > 0 {
+        let [before, after] = hit.around(context);
+        described["context_before"] = json!(before);
+        described["context_after"] = json!(after);
+    }
+    described
 }
 
 fn root() -> String {

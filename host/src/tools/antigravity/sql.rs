@@ -12,14 +12,18 @@ use rusqlite::types::{Value as Sql, ValueRef};
 use rusqlite::{Connection, ErrorCode, OpenFlags, Statement, params_from_iter};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::reply::{Reply, page};
-use super::{Scope, check_text, default, time_limit};
+use super::default;
+use super::limits::{check_text, time_limit};
+use super::reply::Reply;
+use super::scope::Scope;
 use crate::error::{Code, Error, Result};
 use crate::text;
 use crate::text::pattern;
+use crate::tools::page::{ListPage, list_page};
+use crate::tools::{Definition, Effect};
 
 const QUERY_LIMIT: usize = 1 << 20;
 const VALUE_LIMIT: i32 = 16 << 20;
@@ -51,7 +55,17 @@ pub struct Query {
     timeout: u64,
 }
 
-pub fn query(scope: &Scope, given: Query) -> Result<Reply> {
+impl Definition<Scope, Reply> for Query {
+    const NAME: &str = "glm_db_query";
+    const DESCRIPTION: &str = "Run one statement on a SQLite file of the project.";
+    const EFFECT: Effect = Effect::Changes;
+
+    async fn run(self, scope: Scope) -> Result<Reply> {
+        scope.blocking(|scope| query(scope, self)).await
+    }
+}
+
+fn query(scope: &Scope, given: Query) -> Result<Reply> {
     check_text("query", &given.query, QUERY_LIMIT)?;
     let limit = time_limit(given.timeout)?;
     let values = given
@@ -80,22 +94,22 @@ pub fn query(scope: &Scope, given: Query) -> Result<Reply> {
         return Err(Code::InvalidArgument.error("the statement writes, and `read_only` is set"));
     }
     let has_rows = statement.column_count() > 0;
-    let (rows, next) = run(&mut statement, &values, &given).map_err(failure)?;
-    let affected = match (changes_rows(&given.query) && writes, has_rows) {
-        (true, _) => connection.changes() as i64,
-        (false, true) => 0,
-        (false, false) => -1,
+    let page = execute(&mut statement, &values, &given).map_err(failure)?;
+    // These are the counts that antigravity_glm_mcp gives.
+    let affected = if writes && changes_rows(&given.query) {
+        connection.changes() as i64
+    } else if has_rows {
+        0
+    } else {
+        -1
     };
-    let reply = Reply::ok(
-        "Ran the statement",
-        json!({"rows": has_rows.then_some(rows), "affected_rows": affected}),
-    );
-    Ok(match next {
-        Some(_) if writes => {
-            reply.cut("The statement ran in full; use SELECT to see the other rows")
-        }
-        next => reply.continued_at(next),
-    })
+    let rows = if has_rows { Some(page.items) } else { None };
+    let data = json!({"rows": rows, "affected_rows": affected});
+    let reply = Reply::ok("Ran the statement", data);
+    if writes && page.next_offset.is_some() {
+        return Ok(reply.cut("The statement ran in full; use SELECT to see the other rows"));
+    }
+    Ok(reply.continued_at(page.next_offset))
 }
 
 fn connect(
@@ -104,14 +118,17 @@ fn connect(
     limit: Duration,
     cancel: &CancellationToken,
 ) -> rusqlite::Result<Connection> {
-    let access = match read_only {
-        true => OpenFlags::SQLITE_OPEN_READ_ONLY,
-        false => OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE,
+    let access = if read_only {
+        OpenFlags::SQLITE_OPEN_READ_ONLY
+    } else {
+        OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE
     };
-    // SQLite opens by name. The resolved path has no symlink, so it can refuse one that was swapped in since.
+    // SQLite opens by name. The resolved path has no symlink, so SQLite can refuse one that was
+    // swapped in since.
     let mut connection =
         Connection::open_with_flags(path, access | OpenFlags::SQLITE_OPEN_NOFOLLOW)?;
-    let (deadline, cancel) = (Instant::now() + limit, cancel.clone());
+    let deadline = Instant::now() + limit;
+    let cancel = cancel.clone();
     connection.busy_timeout(limit)?;
     connection.progress_handler(
         1000,
@@ -143,32 +160,36 @@ fn authorize(context: AuthContext) -> Authorization {
     }
 }
 
-fn run(
-    statement: &mut Statement,
-    values: &[Sql],
-    given: &Query,
-) -> rusqlite::Result<(Vec<Value>, Option<usize>)> {
+fn execute(statement: &mut Statement, values: &[Sql], given: &Query) -> rusqlite::Result<ListPage> {
     let writes = !statement.readonly();
     let names: Vec<String> = statement.column_names().map(String::from).collect();
-    let rows = statement.query_map(params_from_iter(values), |row| {
-        names
-            .iter()
-            .enumerate()
-            .map(|(index, name)| Ok((name.clone(), cell(row.get_ref(index)?))))
-            .collect()
+    let mut rows = statement.query_map(params_from_iter(values), |row| {
+        let mut object = Map::new();
+        for (index, name) in names.iter().enumerate() {
+            object.insert(name.clone(), cell(row.get_ref(index)?));
+        }
+        Ok(Value::Object(object))
     })?;
-    let mut outcome = Ok(());
-    let mut rows = rows
-        .map_while(|row| row.map_err(|error| outcome = Err(error)).ok())
-        .fuse();
-    let taken = page(&mut rows, given.offset, given.max_rows.max(1));
-    if writes {
-        // The commit, which can still fail, comes after the last row.
-        rows.for_each(drop);
-    } else {
-        drop(rows);
+    // Rows are read only as the page takes them, since a query may have no end.
+    let mut first_error = None;
+    let until_error = rows.by_ref().map_while(|row| match row {
+        Ok(row) => Some(row),
+        Err(error) => {
+            first_error = Some(error);
+            None
+        }
+    });
+    let page = list_page(until_error, given.offset, given.max_rows.max(1));
+    if let Some(error) = first_error {
+        return Err(error);
     }
-    outcome.map(|()| taken)
+    if writes && page.next_offset.is_some() {
+        // The commit, which can still fail, comes after the last row.
+        for row in rows {
+            row?;
+        }
+    }
+    Ok(page)
 }
 
 fn changes_rows(query: &str) -> bool {
@@ -178,18 +199,19 @@ fn changes_rows(query: &str) -> bool {
 }
 
 fn parameter(value: &Value) -> Result<Sql> {
-    Ok(match value {
-        Value::Null => Sql::Null,
-        Value::Bool(flag) => Sql::from(*flag),
-        Value::Number(number) => number
-            .as_i64()
-            .map_or_else(|| number.as_f64().into(), Sql::Integer),
-        Value::String(text) => Sql::Text(text.clone()),
-        _ => {
-            return Err(Code::InvalidArgument
-                .error("`params` holds only strings, numbers, booleans and null"));
+    match value {
+        Value::Null => Ok(Sql::Null),
+        Value::Bool(flag) => Ok(Sql::from(*flag)),
+        Value::Number(number) => match number.as_i64() {
+            Some(integer) => Ok(Sql::Integer(integer)),
+            None => Ok(Sql::from(number.as_f64())),
+        },
+        Value::String(text) => Ok(Sql::Text(text.clone())),
+        Value::Array(_) | Value::Object(_) => {
+            let message = "`params` holds only strings, numbers, booleans and null";
+            Err(Code::InvalidArgument.error(message))
         }
-    })
+    }
 }
 
 fn cell(value: ValueRef) -> Value {
@@ -205,14 +227,19 @@ fn cell(value: ValueRef) -> Value {
 fn failure(error: rusqlite::Error) -> Error {
     let cause = text::head(&error.to_string(), 500);
     match error.sqlite_error_code() {
-        Some(ErrorCode::AuthorizationForStatementDenied) => Code::Forbidden
-            .error("ATTACH, VACUUM INTO and process-wide pragmas are refused. Name the one database in `db_path`"),
-        Some(ErrorCode::OperationInterrupted | ErrorCode::DatabaseBusy) => {
-            Code::Timeout.error(format!("the statement was stopped ({cause}) and changed nothing. Raise `timeout`"))
-        }
-        Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure | ErrorCode::OutOfMemory | ErrorCode::CannotOpen) => {
-            Code::Internal.error(cause)
-        }
+        Some(ErrorCode::AuthorizationForStatementDenied) => Code::Forbidden.error(
+            "ATTACH, VACUUM INTO and process-wide pragmas are refused. Name the one database in \
+             `db_path`",
+        ),
+        Some(ErrorCode::OperationInterrupted | ErrorCode::DatabaseBusy) => Code::Timeout.error(
+            format!("the statement was stopped ({cause}) and changed nothing. Raise `timeout`"),
+        ),
+        Some(
+            ErrorCode::DiskFull
+            | ErrorCode::SystemIoFailure
+            | ErrorCode::OutOfMemory
+            | ErrorCode::CannotOpen,
+        ) => Code::Internal.error(cause),
         _ => Code::InvalidArgument.error(format!("SQLite refused the statement: {cause}")),
     }
 }

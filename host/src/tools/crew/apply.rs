@@ -3,11 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::CrewTool;
 use crate::delegation;
 use crate::error::Result;
 use crate::jobs::{JobId, inbox};
-use crate::tools::{Call, Effect, Output};
+use crate::tools::{Call, Definition, Effect, Output};
 use crate::worker::recovery;
 
 /// More paths than this are counted, not named.
@@ -24,7 +23,7 @@ pub struct Apply {
     pub undo: bool,
 }
 
-impl CrewTool for Apply {
+impl Definition for Apply {
     const NAME: &str = "glm_apply";
     const DESCRIPTION: &str =
         "Merge a job's diff into the project, or undo that. On a conflict nothing is written.";

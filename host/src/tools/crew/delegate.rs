@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{CrewTool, attach, max_wait, result_of, unless_cancelled, within};
+use super::{attach, max_wait, result_of, unless_cancelled, within};
 use crate::app::App;
 use crate::delegation;
 use crate::error::{Code, Result};
@@ -11,7 +11,7 @@ use crate::jobs::spec::{Edit, PinnedRole, Spec, Work};
 use crate::jobs::{Job, JobId, Status, inbox};
 use crate::model::{self, Effort};
 use crate::roles::Kind;
-use crate::tools::{Call, Effect, Output};
+use crate::tools::{Call, Definition, Effect, Output};
 use crate::worker;
 use crate::worker::launch;
 use crate::worker::recovery;
@@ -58,7 +58,7 @@ pub struct Delegate {
     effort: Option<Effort>,
 }
 
-impl CrewTool for Delegate {
+impl Definition for Delegate {
     const NAME: &str = "glm_delegate";
     const DESCRIPTION: &str = "Hand over a coding task. A GLM role edits a private copy of the project, the host runs the \
         tests, and you get a short receipt. Trust its verdict, not its summary; then glm_apply.";

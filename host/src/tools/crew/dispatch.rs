@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::delegate::follow;
-use super::{CrewTool, attach, max_wait};
+use super::{attach, max_wait};
 use crate::config::TeamKind;
 use crate::delegation;
 use crate::error::{Code, Context, Result};
@@ -12,7 +12,7 @@ use crate::jobs::JobId;
 use crate::jobs::spec::{self, Edit, PinnedRole, Spec, Work};
 use crate::model::{self, Effort};
 use crate::roles::Kind;
-use crate::tools::{Call, Effect, Output};
+use crate::tools::{Call, Definition, Effect, Output};
 use crate::worker::launch;
 use crate::{text, worker};
 
@@ -53,7 +53,7 @@ fn built_in_team() -> String {
     "crew".into()
 }
 
-impl CrewTool for Dispatch {
+impl Definition for Dispatch {
     const NAME: &str = "glm_dispatch";
     const DESCRIPTION: &str = "Give a larger task to a team and go on; returns a job id at once. Its completion comes to \
         glm_inbox. `files`, `verify`, `protect` and `apply` are as in glm_delegate.";

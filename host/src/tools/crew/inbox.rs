@@ -4,10 +4,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{CrewTool, max_wait, unless_cancelled};
+use super::{max_wait, unless_cancelled};
 use crate::error::Result;
 use crate::jobs::{JobId, inbox};
-use crate::tools::{Call, Effect, Output};
+use crate::tools::{Call, Definition, Effect, Output};
 
 const LARGEST_REPLY: usize = 36_000;
 
@@ -22,7 +22,7 @@ pub(super) struct Inbox {
     ack: Vec<JobId>,
 }
 
-impl CrewTool for Inbox {
+impl Definition for Inbox {
     const NAME: &str = "glm_inbox";
     const DESCRIPTION: &str =
         "Finished jobs that you have not acknowledged. Each is kept until you do.";

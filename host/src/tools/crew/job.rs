@@ -4,13 +4,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{CrewTool, max_wait, unless_cancelled};
+use super::{max_wait, unless_cancelled};
 use crate::app::App;
 use crate::error::{Code, Result};
 use crate::jobs::receipt::receipt;
 use crate::jobs::{Job, JobId, JobKind, changes, dispatch_files, inbox, usage};
 use crate::tools::page::{Page, page};
-use crate::tools::{Call, Effect, Output};
+use crate::tools::{Call, Definition, Effect, Output};
 use crate::worker;
 use crate::worker::recovery;
 
@@ -38,7 +38,7 @@ enum Action {
     Resume,
 }
 
-impl CrewTool for JobTool {
+impl Definition for JobTool {
     const NAME: &str = "glm_job";
     const DESCRIPTION: &str =
         "Follow up on a job id: wait for it, get its result or diff, cancel or resume it.";

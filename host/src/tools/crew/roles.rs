@@ -4,19 +4,18 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::CrewTool;
 use crate::app::App;
 use crate::error::Result;
-use crate::roles::{Listed, Listing, kind_name};
+use crate::roles::{Listed, Scope, kind_name};
 use crate::text;
-use crate::tools::{Call, Effect, Output};
+use crate::tools::{Call, Definition, Effect, Output};
 
 const LARGEST_REPLY: usize = 36_000;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Roles {}
 
-impl CrewTool for Roles {
+impl Definition for Roles {
     const NAME: &str = "glm_roles";
     const DESCRIPTION: &str = "List the roles and teams, and role files that failed to load.";
     const EFFECT: Effect = Effect::ReadsOnly;
@@ -32,41 +31,40 @@ impl CrewTool for Roles {
 
 pub async fn describe_roles(app: &App) -> Result<Value> {
     let settings = app.settings()?;
-    let Listing {
-        roles,
-        errors,
-        compiling,
-    } = app.roles.list(&(&*settings).into()).await;
-    let roles = roles.into_iter().map(|Listed { role, shadows }| {
-        json!({
-            "name": role.name,
-            "description": role.description,
-            "version": role.version,
-            "source": role.source,
-            "kind": kind_name(role.kind),
-            "shadows": shadows,
-        })
-    });
+    let listing = app.roles.list(&Scope::from(&*settings)).await;
+    let roles: Vec<Value> = listing.roles.iter().map(describe_role).collect();
+    let teams: Vec<&String> = settings.teams.keys().collect();
     Ok(json!({
-        "roles": roles.collect::<Vec<_>>(),
-        "errors": errors,
-        "compiling": compiling,
-        "teams": settings.teams.keys().collect::<Vec<_>>(),
+        "roles": roles,
+        "errors": listing.errors,
+        "compiling": listing.compiling,
+        "teams": teams,
         "notices": settings.notices,
     }))
 }
 
-/// Cuts the descriptions, and then the lists.
+fn describe_role(Listed { role, shadows }: &Listed) -> Value {
+    json!({
+        "name": role.name,
+        "description": role.description,
+        "version": role.version,
+        "source": role.source,
+        "kind": kind_name(role.kind),
+        "shadows": shadows,
+    })
+}
+
+/// Cuts the lists, and the descriptions in what is left.
 fn shorten(listing: &mut Value) {
-    for role in listing["roles"].as_array_mut().into_iter().flatten() {
-        role["description"] =
-            text::head(role["description"].as_str().unwrap_or_default(), 80).into();
+    if let Some(roles) = listing["roles"].as_array_mut() {
+        roles.truncate(110);
+        for role in roles {
+            let description = role["description"].as_str().unwrap_or_default();
+            role["description"] = text::head(description, 80).into();
+        }
     }
-    for (list, most) in [("roles", 110), ("errors", 10)] {
-        listing[list]
-            .as_array_mut()
-            .into_iter()
-            .for_each(|entries| entries.truncate(most));
+    if let Some(errors) = listing["errors"].as_array_mut() {
+        errors.truncate(10);
     }
     listing["cut"] = "there are too many to show whole; `glm-crew role list` shows all".into();
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{CrewTool, attach, result_of, within};
+use super::{attach, result_of, within};
 use crate::app::App;
 use crate::config::Settings;
 use crate::error::{Code, Result};
@@ -13,7 +13,7 @@ use crate::jobs::Job;
 use crate::jobs::spec::{PinnedRole, Spec, Work};
 use crate::model::{Effort, Message, catalog};
 use crate::roles::{Attachment, Kind};
-use crate::tools::{Call, Effect, Output};
+use crate::tools::{Call, Definition, Effect, Output};
 use crate::worker;
 
 #[derive(Deserialize, JsonSchema)]
@@ -31,7 +31,7 @@ pub(super) struct Generate {
     effort: Option<Effort>,
 }
 
-impl CrewTool for Generate {
+impl Definition for Generate {
     const NAME: &str = "glm_generate";
     const DESCRIPTION: &str =
         "Ask a cheap GLM model anything: summarise, explain, draft. Answers in text.";
@@ -86,7 +86,7 @@ pub(super) struct CodeTool {
     effort: Option<Effort>,
 }
 
-impl CrewTool for CodeTool {
+impl Definition for CodeTool {
     const NAME: &str = "glm_code";
     const DESCRIPTION: &str =
         "A role writes code, reviews it and answers in text. To change files, prefer glm_delegate.";

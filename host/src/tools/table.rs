@@ -1,0 +1,182 @@
+//! Listing the tools of both toolsets, and calling one by its name.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::{Arc, LazyLock};
+
+use futures::FutureExt;
+use futures::future::BoxFuture;
+
+use super::arguments::Arguments;
+use super::call::{Call, Output};
+use super::scheduled_call::ScheduledCall;
+use super::tool::Tool;
+use super::{antigravity, crew};
+use crate::app::App;
+use crate::config::Toolsets;
+use crate::error::{Code, Error, Result};
+use crate::roles::{self, Kind, Scope};
+use crate::schedules::RunOutcome;
+use crate::text;
+use crate::worker::scheduler;
+
+static CREW: LazyLock<Vec<Tool>> = LazyLock::new(crew::tools);
+static WORKSPACE: LazyLock<Vec<Tool>> = LazyLock::new(|| antigravity::tools(look_up_in_all));
+
+/// The name is no tool's, and no role could have it. MCP answers that with a protocol error.
+#[derive(Debug)]
+pub struct UnknownTool(pub Error);
+
+enum LookUpError {
+    Unknown(UnknownTool),
+    /// The caller can mend this, as by turning a toolset on or adding the role.
+    Unavailable(Error),
+}
+
+/// The tools of the chosen toolsets, with one for each worker role there is right now.
+pub async fn list(app: &App, toolsets: Toolsets) -> Vec<Tool> {
+    let mut tools: Vec<Tool> = fixed_tools(toolsets).into_iter().cloned().collect();
+    if toolsets == Toolsets::Workspace {
+        return tools;
+    }
+    // With broken settings the tools are still listed, and calling one says what is wrong.
+    let scope = match app.settings() {
+        Ok(settings) => Scope::from(&*settings),
+        Err(_) => Scope::default(),
+    };
+    for listed in app.roles.list(&scope).await.roles {
+        if listed.role.kind == Kind::Worker {
+            tools.push(crew::role_tool(&listed.role.name, &listed.role.description));
+        }
+    }
+    tools
+}
+
+/// Calls a tool of any toolset. An unknown name is an error like any other.
+pub async fn call(call: Call, name: &str, arguments: Arguments) -> Output {
+    match call_within(Toolsets::All, call, name, arguments).await {
+        Ok(output) => output,
+        Err(UnknownTool(error)) => error.into(),
+    }
+}
+
+pub async fn call_within(
+    toolsets: Toolsets,
+    call: Call,
+    name: &str,
+    arguments: Arguments,
+) -> Result<Output, UnknownTool> {
+    let run = async {
+        match look_up(&call.app, toolsets, name).await {
+            Ok(tool) => Ok(tool.call(call, arguments).await),
+            Err(LookUpError::Unavailable(error)) => Ok(error.into()),
+            Err(LookUpError::Unknown(unknown)) => Err(unknown),
+        }
+    };
+    match AssertUnwindSafe(run).catch_unwind().await {
+        Ok(answer) => answer,
+        Err(_panic) => {
+            let message = "glm-crew hit a bug; its log has the details. Please report it";
+            Ok(Code::Internal.error(message).into())
+        }
+    }
+}
+
+/// Runs the project's schedules on these tools. It returns only if schedules cannot run.
+pub async fn run_schedules(app: Arc<App>) {
+    scheduler::run(app, |app, command| run_scheduled(app, command).boxed()).await;
+}
+
+async fn run_scheduled(app: Arc<App>, command: String) -> RunOutcome {
+    let output = match ScheduledCall::parse(&command) {
+        Ok(mut scheduled) => {
+            // Nobody reads the result here, so the completion must go to the inbox.
+            if scheduled.tool == "glm_delegate" {
+                scheduled.arguments.insert("wait_seconds".into(), 0.into());
+            }
+            call(Call::unattended(app), &scheduled.tool, scheduled.arguments).await
+        }
+        Err(error) => Output::from(error),
+    };
+    RunOutcome {
+        succeeded: !output.is_error,
+        output: output.items.join("\n"),
+    }
+}
+
+async fn look_up(app: &App, toolsets: Toolsets, name: &str) -> Result<Tool, LookUpError> {
+    if let Some(tool) = fixed_tool(toolsets, name) {
+        return Ok(tool.clone());
+    }
+    if fixed_tool(Toolsets::All, name).is_some() {
+        let message = format!("{name} is in a toolset that is off. Set GLM_CREW_TOOLSETS=all");
+        return Err(LookUpError::Unavailable(
+            Code::InvalidArgument.error(message),
+        ));
+    }
+    let role = match name.strip_prefix("glm_") {
+        Some(role) if toolsets != Toolsets::Workspace => role,
+        _ => {
+            let error = Code::InvalidArgument.error(no_such_tool(app, toolsets, name).await);
+            return Err(LookUpError::Unknown(UnknownTool(error)));
+        }
+    };
+    let settings = app.settings().map_err(LookUpError::Unavailable)?;
+    let scope = Scope::from(&*settings);
+    if scope.has(role) {
+        return Ok(crew::role_tool(role, ""));
+    }
+    let message = no_such_tool(app, toolsets, name).await + &scope.notices();
+    let error = Code::RoleNotFound.error(message);
+    if roles::name::check(role).is_ok() {
+        Err(LookUpError::Unavailable(error))
+    } else {
+        Err(LookUpError::Unknown(UnknownTool(error)))
+    }
+}
+
+fn look_up_in_all<'a>(app: &'a App, name: &'a str) -> BoxFuture<'a, Result<Tool>> {
+    Box::pin(async move {
+        match look_up(app, Toolsets::All, name).await {
+            Ok(tool) => Ok(tool),
+            Err(LookUpError::Unavailable(error) | LookUpError::Unknown(UnknownTool(error))) => {
+                Err(error)
+            }
+        }
+    })
+}
+
+async fn no_such_tool(app: &App, toolsets: Toolsets, name: &str) -> String {
+    let tools = list(app, toolsets).await;
+    let choices = text::suggest(name, tools.iter().map(|tool| tool.name.as_str()));
+    format!("there is no tool `{}`. {choices}", text::head(name, 60))
+}
+
+fn fixed_tool(toolsets: Toolsets, name: &str) -> Option<&'static Tool> {
+    let tools = fixed_tools(toolsets);
+    tools.into_iter().find(|tool| tool.name == name)
+}
+
+/// The tools that do not depend on the roles. A toolset's schemas are made only once it is needed.
+fn fixed_tools(toolsets: Toolsets) -> Vec<&'static Tool> {
+    let mut tools = Vec::new();
+    if toolsets != Toolsets::Workspace {
+        tools.extend(CREW.iter());
+    }
+    if toolsets != Toolsets::Crew {
+        tools.extend(WORKSPACE.iter());
+    }
+    tools
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_role_can_take_the_name_of_a_fixed_tool() {
+        for tool in fixed_tools(Toolsets::All) {
+            let role = tool.name.strip_prefix("glm_").unwrap();
+            assert!(roles::name::check(role).is_err(), "{role}");
+        }
+    }
+}
