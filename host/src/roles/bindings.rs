@@ -5,7 +5,7 @@ use wasmtime::Result;
 
 use self::glm::crew::{crew, model, progress, types, workspace};
 use super::Import;
-use super::instance::Guest;
+use super::guest::Guest;
 use crate::error::{Code, Error};
 
 wasmtime::component::bindgen!({

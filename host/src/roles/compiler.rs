@@ -1,155 +1,99 @@
 //! Turns a component's bytes into something runnable, compiling each only once.
-//!
-//! The cache holds, by the hash of those bytes, the native code, what `describe` returned, and the bytes themselves, which
-//! let a job finish on its own version of a role after the file has changed.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::OnceCell;
-use wasmtime::component::{Component, HasSelf, Linker};
-use wasmtime::{Config, Engine};
+use tokio::task::spawn_blocking;
+use wasmtime::component::Component;
 
-use super::bindings::{Role as World, RolePre};
-use super::instance::{Conditions, Guest, Linked};
-use super::meter::Ticker;
+use super::cache::Cache;
+use super::guest::Conditions;
+use super::instance::Linked;
+use super::name::LONGEST_DESCRIPTION;
+use super::runtime::{Runtime, import_names};
 use super::{Description, Imports, Outcome, Task};
-use crate::config::{Home, Limits, replace_file};
+use crate::config::{Home, Limits};
 use crate::error::{Code, Error, Result};
 use crate::text;
 
-const WIT_PACKAGE: &str = "glm:crew/";
-const WIT_VERSION: &str = "1.0.0";
+type Bytes = Arc<Cow<'static, [u8]>>;
 
 pub struct Compiler {
-    cache: PathBuf,
-    /// Made on first use: listing tools from a warm cache needs no engine.
+    cache: Cache,
+    /// This is made on first use, since listing tools from a warm cache needs no engine.
     runtime: OnceLock<Result<Runtime>>,
     in_use: Mutex<HashMap<String, Weak<Compiled>>>,
-}
-
-struct Runtime {
-    linker: Linker<Guest>,
-    ticker: Arc<Ticker>,
-    /// Native code is good only for the engine that made it, so its files are named after that.
-    native_extension: String,
 }
 
 /// A component, known by its hash.
 pub struct Compiled {
     pub hash: String,
     compiler: Arc<Compiler>,
-    /// Kept only until the native code is loaded.
-    bytes: Mutex<Option<Arc<dyn AsRef<[u8]> + Send + Sync>>>,
+    /// These are kept only until the native code is loaded.
+    bytes: Mutex<Option<Bytes>>,
     linked: OnceCell<Linked>,
 }
 
 impl Compiler {
     pub fn new(home: &Home) -> Arc<Self> {
         Arc::new(Self {
-            cache: home.cache.join("roles"),
+            cache: Cache::new(home),
             runtime: OnceLock::new(),
             in_use: Mutex::default(),
         })
     }
 
     /// Takes in a component without compiling it yet.
-    pub fn adopt(
-        self: &Arc<Self>,
-        bytes: impl AsRef<[u8]> + Send + Sync + 'static,
-    ) -> Result<Arc<Compiled>> {
-        let refusal = match bytes.as_ref() {
-            [] => "the file is empty. Copy it again",
-            [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => {
-                "it is a core module, not a component. Build it with `cargo component build`, or link it with \
-                 wasm-component-ld as `glm-crew role new` sets up"
-            }
-            [0, b'a', b's', b'm', ..] => {
-                let compiled = self.by_hash(&text::sha256(bytes.as_ref()));
-                if !compiled.linked.initialized() {
-                    *compiled
-                        .bytes
-                        .lock()
-                        .unwrap_or_else(PoisonError::into_inner) = Some(Arc::new(bytes));
-                }
-                return Ok(compiled);
-            }
-            _ => "it is not WebAssembly. Use the .wasm file that the role's build writes",
-        };
-        Err(Code::RoleFailed.error(refusal))
+    pub fn adopt(self: &Arc<Self>, bytes: impl Into<Cow<'static, [u8]>>) -> Result<Arc<Compiled>> {
+        let bytes = bytes.into();
+        check_header(&bytes)?;
+        let compiled = self.by_hash(&text::sha256(&bytes));
+        if !compiled.linked.initialized() {
+            *compiled.bytes.lock() = Some(Arc::new(bytes));
+        }
+        Ok(compiled)
     }
 
     /// A component that was taken in before, perhaps by another process.
     pub fn by_hash(self: &Arc<Self>, hash: &str) -> Arc<Compiled> {
-        let mut in_use = self.in_use.lock().unwrap_or_else(PoisonError::into_inner);
-        in_use.get(hash).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let (hash, compiler) = (hash.to_owned(), self.clone());
-            let compiled = Arc::new(Compiled {
-                hash,
-                compiler,
-                bytes: Mutex::default(),
-                linked: OnceCell::new(),
-            });
-            in_use.retain(|_, known| known.strong_count() > 0);
-            in_use.insert(compiled.hash.clone(), Arc::downgrade(&compiled));
-            compiled
-        })
+        let mut in_use = self.in_use.lock();
+        if let Some(compiled) = in_use.get(hash).and_then(Weak::upgrade) {
+            return compiled;
+        }
+        let compiled = Arc::new(Compiled {
+            hash: hash.to_owned(),
+            compiler: self.clone(),
+            bytes: Mutex::default(),
+            linked: OnceCell::new(),
+        });
+        in_use.retain(|_, known| known.strong_count() > 0);
+        in_use.insert(hash.to_owned(), Arc::downgrade(&compiled));
+        compiled
     }
 
     /// Removes what was cached over `age` ago. A role that is still in use is compiled again.
     pub fn prune(&self, age: Duration) {
-        let is_old = |entry: &fs::DirEntry| {
-            entry
-                .metadata()
-                .and_then(|file| file.modified())
-                .is_ok_and(|at| at.elapsed().is_ok_and(|since| since > age))
-        };
-        for entry in fs::read_dir(&self.cache)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter(is_old)
-        {
-            let _ = fs::remove_file(entry.path());
-        }
+        self.cache.remove_older_than(age);
     }
 
     fn runtime(&self) -> Result<&Runtime> {
-        let start = || -> wasmtime::Result<Runtime> {
-            let engine = Engine::new(
-                Config::new()
-                    .epoch_interruption(true)
-                    .generate_address_map(false),
-            )?;
-            let mut linker = Linker::new(&engine);
-            wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
-            World::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
-            let mut engine_hash = DefaultHasher::new();
-            engine
-                .precompile_compatibility_hash()
-                .hash(&mut engine_hash);
-            let native_extension = format!("{:x}.cwasm", engine_hash.finish());
-            Ok(Runtime {
-                linker,
-                ticker: Arc::new(Ticker::start(engine)?),
-                native_extension,
-            })
-        };
-        let started = self
-            .runtime
-            .get_or_init(|| start().map_err(|error| Code::Internal.error(format!("{error:#}"))));
+        let started = self.runtime.get_or_init(|| {
+            Runtime::start().map_err(|error| Code::Internal.error(format!("{error:#}")))
+        });
         started.as_ref().map_err(Error::clone)
     }
 }
 
 impl Compiled {
     /// What `describe` returned when this component was first seen.
-    pub fn remembered_description(&self) -> Option<Description> {
-        serde_json::from_slice(&fs::read(self.cached("json")).ok()?).ok()
+    pub(super) fn remembered_description(&self) -> Option<Description> {
+        let json = fs::read(self.cache().path(&self.hash, "json")).ok()?;
+        serde_json::from_slice(&json).ok()
     }
 
     pub async fn describe(self: &Arc<Self>, limits: Limits) -> Result<Description> {
@@ -160,11 +104,12 @@ impl Compiled {
         let bounded = |text: &str, bytes| text::head(&text::one_line(text), bytes);
         let description = Description {
             name: bounded(&told.name, 64),
-            description: bounded(&told.description, super::name::LONGEST_DESCRIPTION),
+            description: bounded(&told.description, LONGEST_DESCRIPTION),
             version: bounded(&told.version, 32),
             kind: told.kind,
         };
-        self.remember("json", &serde_json::to_vec(&description)?);
+        let json = serde_json::to_vec(&description)?;
+        self.cache().write(&self.hash, "json", &json);
         Ok(description)
     }
 
@@ -179,102 +124,86 @@ impl Compiled {
 
     /// The interfaces that the component imports.
     pub async fn imports(self: &Arc<Self>) -> Result<Vec<String>> {
-        Ok(import_names(
-            self.linked().await?.pre.instance_pre().component(),
-        ))
+        Ok(import_names(self.component().await?))
     }
 
-    /// Makes sure that another process can load this component by its hash, even if the cache has been emptied.
+    /// Compiles the component, and sees that the cache has its native code, so that a worker need
+    /// not compile it again.
     pub async fn pin(self: &Arc<Self>) -> Result<()> {
-        let component = self.linked().await?.pre.instance_pre().component();
-        let native = &self.compiler.runtime()?.native_extension;
-        if !self.cached(native).exists() {
-            self.remember_native(native, component);
+        let component = self.component().await?;
+        let runtime = self.compiler.runtime()?;
+        let native = self.cache().path(&self.hash, &runtime.native_extension);
+        if !native.exists() {
+            self.cache_native_code(runtime, component);
         }
         Ok(())
+    }
+
+    async fn component(self: &Arc<Self>) -> Result<&Component> {
+        Ok(self.linked().await?.pre.instance_pre().component())
     }
 
     async fn linked(self: &Arc<Self>) -> Result<&Linked> {
         let link = || async {
             let this = self.clone();
-            tokio::task::spawn_blocking(move || this.link()).await?
+            spawn_blocking(move || this.link()).await?
         };
         self.linked.get_or_try_init(link).await
     }
 
     fn link(&self) -> Result<Linked> {
         let runtime = self.compiler.runtime()?;
-        let component = self.load_or_compile(runtime.linker.engine(), &runtime.native_extension)?;
-        let pre = runtime.linker.instantiate_pre(&component).and_then(RolePre::new).map_err(|error| {
-            let other_version = |name: &String| name.starts_with(WIT_PACKAGE) && !name.ends_with(WIT_VERSION);
-            let cause = import_names(&component).into_iter().find(other_version).map_or_else(
-                || format!("it does not fit the role interface: {}", text::head(&format!("{error:#}"), 400)),
-                |name| format!("it was built for another version of the interface: it imports {name}"),
-            );
-            Code::RoleFailed.error(format!("{cause}. Build it against glm:crew@{WIT_VERSION}"))
-        })?;
-        *self.bytes.lock().unwrap_or_else(PoisonError::into_inner) = None;
-        Ok(Linked {
-            pre,
-            ticker: runtime.ticker.clone(),
-        })
+        let linked = runtime.link(&self.load_or_compile(runtime)?)?;
+        *self.bytes.lock() = None;
+        Ok(linked)
     }
 
-    fn load_or_compile(&self, engine: &Engine, native: &str) -> Result<Component> {
-        // SAFETY: only `remember` writes this file, whole or not at all, in a folder that no role, tool or command can
-        // reach.
-        if let Ok(component) = unsafe { Component::deserialize_file(engine, self.cached(native)) } {
+    fn load_or_compile(&self, runtime: &Runtime) -> Result<Component> {
+        let native = self.cache().path(&self.hash, &runtime.native_extension);
+        // SAFETY: only `cache_native_code` writes this file, whole or not at all, in a folder that
+        // no role, tool or command can reach.
+        if let Ok(component) = unsafe { Component::deserialize_file(runtime.engine(), native) } {
             return Ok(component);
         }
-        let held = self
-            .bytes
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone();
-        let bytes = match held {
-            Some(bytes) => bytes,
-            None => Arc::new(fs::read(self.cached("wasm")).map_err(|_| {
-                Code::RoleNotFound
-                    .error("this version of the role is no longer in the cache. Start a new job")
-            })?),
-        };
-        let bytes = (*bytes).as_ref();
-        let component = Component::from_binary(engine, bytes).map_err(|error| {
-            let cause = text::head(&error.root_cause().to_string(), 300);
-            Code::RoleFailed.error(format!(
-                "it is damaged or only half copied ({cause}). Copy it again"
-            ))
-        })?;
-        self.remember("wasm", bytes);
-        self.remember_native(native, &component);
+        let bytes = self.bytes()?;
+        let component = runtime.compile(&bytes)?;
+        self.cache().write(&self.hash, "wasm", &bytes);
+        self.cache_native_code(runtime, &component);
         Ok(component)
     }
 
-    fn remember_native(&self, extension: &str, component: &Component) {
+    fn bytes(&self) -> Result<Bytes> {
+        if let Some(bytes) = &*self.bytes.lock() {
+            return Ok(bytes.clone());
+        }
+        match fs::read(self.cache().path(&self.hash, "wasm")) {
+            Ok(bytes) => Ok(Arc::new(bytes.into())),
+            Err(_) => Err(Code::RoleNotFound
+                .error("this version of the role is no longer in the cache. Start a new job")),
+        }
+    }
+
+    fn cache_native_code(&self, runtime: &Runtime, component: &Component) {
         if let Ok(code) = component.serialize() {
-            self.remember(extension, &code);
+            let extension = &runtime.native_extension;
+            self.cache().write(&self.hash, extension, &code);
         }
     }
 
-    fn cached(&self, extension: &str) -> PathBuf {
-        self.compiler
-            .cache
-            .join(format!("{}.{extension}", self.hash))
-    }
-
-    /// A cache that cannot be written costs time, not the call.
-    fn remember(&self, extension: &str, content: &[u8]) {
-        if let Err(error) = replace_file(&self.cached(extension), content) {
-            tracing::warn!("{error}");
-        }
+    fn cache(&self) -> &Cache {
+        &self.compiler.cache
     }
 }
 
-fn import_names(component: &Component) -> Vec<String> {
-    let kind = component.component_type();
-    kind.imports(component.engine())
-        .map(|(name, _)| name)
-        .filter(|name| name.contains(':'))
-        .map(str::to_owned)
-        .collect()
+fn check_header(bytes: &[u8]) -> Result<()> {
+    let refusal = match bytes {
+        [] => "the file is empty. Copy it again",
+        [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => {
+            "it is a core module, not a component. Build it with `cargo component build`, or link \
+             it with wasm-component-ld as `glm-crew role new` sets up"
+        }
+        [0, b'a', b's', b'm', ..] => return Ok(()),
+        _ => "it is not WebAssembly. Use the .wasm file that the role's build writes",
+    };
+    Err(Code::RoleFailed.error(refusal))
 }

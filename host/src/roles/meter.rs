@@ -1,19 +1,23 @@
-//! Bounds the time that a role spends in its own code, and keeps a busy one from holding up other calls.
+//! Bounds the time that a role spends in its own code, and keeps a busy one from holding up other
+//! calls.
 
 use std::pin::pin;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak, mpsc};
+use std::sync::{Arc, Weak, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use wasmtime::{Engine, UpdateDeadline};
 
 const TICK: Duration = Duration::from_millis(5);
 /// An honest role computes for microseconds between two imports.
 const BUSY_AFTER: Duration = Duration::from_millis(4);
 
-/// Counts all time outside the host's imports, so that sleeping in WASI counts as well as spinning.
+/// It counts all time outside the host's imports, so sleeping in WASI counts as spinning does.
 #[derive(Default)]
-pub(super) struct Meter(Mutex<Reading>);
+pub(super) struct Meter {
+    reading: Mutex<Reading>,
+}
 
 #[derive(Default)]
 struct Reading {
@@ -24,17 +28,17 @@ struct Reading {
 
 impl Meter {
     pub fn resume(&self) {
-        self.reading().running_since = Some(Instant::now());
+        self.reading.lock().running_since = Some(Instant::now());
     }
 
     pub fn pause(&self) {
-        let mut reading = self.reading();
-        let stretch = reading.running_since.take().map(|since| since.elapsed());
-        reading.spent += stretch.unwrap_or_default();
+        let mut reading = self.reading.lock();
+        reading.spent = reading.total();
+        reading.running_since = None;
     }
 
     pub fn on_tick(&self) -> UpdateDeadline {
-        let mut reading = self.reading();
+        let mut reading = self.reading.lock();
         if reading.total() < BUSY_AFTER {
             return UpdateDeadline::Continue(1);
         }
@@ -47,7 +51,7 @@ impl Meter {
         self.resume();
         let mut run = pin!(run);
         let run = std::future::poll_fn(|context| {
-            let busy = self.reading().busy;
+            let busy = self.reading.lock().busy;
             // This hands the thread's other tasks to a fresh one while the role computes.
             if busy {
                 tokio::task::block_in_place(|| run.as_mut().poll(context))
@@ -67,21 +71,16 @@ impl Meter {
     }
 
     fn left_of(&self, limit: Duration) -> Option<Duration> {
-        limit.checked_sub(self.reading().total())
-    }
-
-    fn reading(&self) -> MutexGuard<'_, Reading> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        limit.checked_sub(self.reading.lock().total())
     }
 }
 
 impl Reading {
     fn total(&self) -> Duration {
-        self.spent
-            + self
-                .running_since
-                .map(|since| since.elapsed())
-                .unwrap_or_default()
+        match self.running_since {
+            Some(since) => self.spent + since.elapsed(),
+            None => self.spent,
+        }
     }
 }
 
@@ -112,12 +111,13 @@ impl Ticker {
 
     /// Ticks go on while any lease is held.
     pub fn lease(&self) -> Arc<()> {
-        let mut current = self.lease.lock().unwrap_or_else(PoisonError::into_inner);
-        current.upgrade().unwrap_or_else(|| {
-            let lease = Arc::new(());
-            *current = Arc::downgrade(&lease);
-            let _ = self.wake.send(current.clone());
-            lease
-        })
+        let mut current = self.lease.lock();
+        if let Some(lease) = current.upgrade() {
+            return lease;
+        }
+        let lease = Arc::new(());
+        *current = Arc::downgrade(&lease);
+        let _ = self.wake.send(current.clone());
+        lease
     }
 }

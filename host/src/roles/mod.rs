@@ -1,14 +1,21 @@
 //! Roles: WebAssembly components and prompt files, found in folders and run in a sandbox.
 
 mod bindings;
+mod built_in;
+mod cache;
 pub mod cases;
+mod clocks;
 mod compiler;
+mod guest;
 mod imports;
 mod instance;
+mod loader;
 mod meter;
 pub mod name;
 mod prompt_file;
 mod registry;
+mod runtime;
+mod scope;
 mod watch;
 
 use std::sync::Arc;
@@ -16,9 +23,10 @@ use std::sync::Arc;
 pub use bindings::glm::crew::types::{Attachment, Description, Failure, Kind, Outcome, Task};
 pub use bindings::glm::crew::workspace::{CommandOutput, Entry, Hit, Verification};
 pub use compiler::{Compiled, Compiler};
+pub use guest::Conditions;
 pub use imports::{Answer, Import, Imports};
-pub use instance::Conditions;
-pub use registry::{Listed, Listing, Problem, Registry, Scope, kind_name};
+pub use registry::{Listed, Listing, Problem, Registry, kind_name};
+pub use scope::Scope;
 pub use watch::FolderWatch;
 
 /// One version of a role, ready to run.

@@ -10,9 +10,10 @@ pub const LONGEST_DESCRIPTION: usize = 500;
 const LONGEST_NAME: usize = 36;
 
 /// What follows `glm_` in the names of the fixed tools.
-const TAKEN: &str = "generate code roles delegate dispatch job apply inbox file_read file_create file_edit file_delete \
-    file_rollback dir_list grep memory_save memory_get memory_list memory_delete action_log schedule_task code_run \
-    shell_exec git_status git_commit git_log git_diff db_query http_request web_search cmd bypass image_analyze";
+const TAKEN: &str = "generate code roles delegate dispatch job apply inbox file_read file_create \
+    file_edit file_delete file_rollback dir_list grep memory_save memory_get memory_list \
+    memory_delete action_log schedule_task code_run shell_exec git_status git_commit git_log \
+    git_diff db_query http_request web_search cmd bypass image_analyze";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Format {
@@ -28,25 +29,18 @@ pub fn of_file(path: &Path) -> Option<(String, Format)> {
         _ => return None,
     };
     let name = path.file_stem()?.to_string_lossy().to_lowercase();
-    (!name.starts_with('.') && name != "readme").then_some((name, format))
+    if name.starts_with('.') || name == "readme" {
+        return None;
+    }
+    Some((name, format))
 }
 
 /// Whether two spellings name one role.
 pub fn same(one: &str, other: &str) -> bool {
-    let fold = |byte: u8| {
-        if byte == b'-' {
-            b'_'
-        } else {
-            byte.to_ascii_lowercase()
-        }
-    };
-    one.trim()
-        .bytes()
-        .map(fold)
-        .eq(other.trim().bytes().map(fold))
+    key(one) == key(other)
 }
 
-/// What follows `glm_` in the role's tool.
+/// The form that all spellings of a name share. It follows `glm_` in the role's tool.
 pub fn key(name: &str) -> String {
     name.trim().to_lowercase().replace('-', "_")
 }
@@ -57,7 +51,8 @@ pub fn check(name: &str) -> Result<()> {
         |character: char| character.is_ascii_alphanumeric() || matches!(character, '_' | '-');
     if name.is_empty() || name.len() > LONGEST_NAME || !name.chars().all(allowed) {
         return Err(Code::InvalidArgument.error(format!(
-            "`{name}` cannot name a role. Use up to {LONGEST_NAME} ASCII letters, digits, `-` and `_`"
+            "`{name}` cannot name a role. Use up to {LONGEST_NAME} ASCII letters, digits, `-` \
+             and `_`"
         )));
     }
     if TAKEN.split_whitespace().any(|taken| taken == key) {

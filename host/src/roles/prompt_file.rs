@@ -1,14 +1,17 @@
-//! A role that is only a prompt: front matter, then the system prompt, as in a Claude Code subagent file.
+//! A role that is only a prompt: front matter, then the system prompt, as in a Claude Code
+//! subagent file.
 //!
-//! The front matter is read line by line and not as YAML, because real subagent files hold descriptions with colons and
-//! quotes that no YAML parser accepts.
+//! The front matter is read line by line and not as YAML, because real subagent files hold
+//! descriptions with colons and quotes that no YAML parser accepts.
 
 use super::name::LONGEST_DESCRIPTION;
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::text;
 
 const LARGEST_FILE: usize = 256 << 10;
 const CLAUDE_MODELS: [&str; 5] = ["inherit", "sonnet", "opus", "haiku", "claude"];
+/// In YAML these say that the value follows on the next lines.
+const BLOCK_MARKERS: [&str; 6] = [">", ">-", ">+", "|", "|-", "|+"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct PromptFile {
@@ -19,98 +22,129 @@ pub(super) struct PromptFile {
 }
 
 pub(super) fn parse(bytes: &[u8]) -> Result<PromptFile> {
-    let refuse = |cause: &str| Code::RoleFailed.error(cause);
+    let source = decode(bytes)?;
+    let mut lines = source.trim_start().lines();
+    if lines.next().map(str::trim) != Some("---") {
+        return Err(refusal(
+            "it has no front matter. Start it with a line `---`, then `description: …`, then `---`",
+        ));
+    }
+    let lines: Vec<&str> = lines.collect();
+    let Some(end) = lines.iter().position(|line| line.trim() == "---") else {
+        return Err(refusal(
+            "its front matter never ends. Close it with a line `---`",
+        ));
+    };
+    let front = &lines[..end];
+    let prompt = lines[end + 1..].join("\n").trim().to_owned();
+    if prompt.is_empty() {
+        return Err(refusal(
+            "it has no prompt. Write one below the front matter",
+        ));
+    }
+    check_model_key(front)?;
+    let Some(description) = field(front, "description") else {
+        return Err(refusal("its front matter needs a `description`"));
+    };
+    let version = match first_word(front, "version") {
+        Some(version) => text::head(&version, 32),
+        None => text::sha256(&prompt)[..8].to_owned(),
+    };
+    Ok(PromptFile {
+        description: text::head(&description, LONGEST_DESCRIPTION),
+        version,
+        model: first_word(front, "model").filter(|model| !is_for_claude(model)),
+        prompt,
+    })
+}
+
+/// The file's text, with `\n` at the end of each line.
+fn decode(bytes: &[u8]) -> Result<String> {
     if bytes.len() > LARGEST_FILE {
-        return Err(refuse(
+        return Err(refusal(
             "it is over the limit of 256 KiB for a prompt. Shorten it",
         ));
     }
     let (source, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     if malformed {
-        return Err(refuse("it is not UTF-8 text. Save it as UTF-8"));
+        return Err(refusal("it is not UTF-8 text. Save it as UTF-8"));
     }
-    let source = source.replace("\r\n", "\n").replace('\r', "\n");
-    let mut lines = source.trim_start().lines();
-    if lines.next().map(str::trim) != Some("---") {
-        return Err(refuse(
-            "it has no front matter. Start it with a line `---`, then `description: …`, then `---`",
-        ));
+    Ok(source.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// A misspelt `model` would silently run the role on another model.
+fn check_model_key(front: &[&str]) -> Result<()> {
+    for line in front {
+        let Some((key, _)) = line.split_once(':') else {
+            continue;
+        };
+        let key = key.trim_end().to_lowercase();
+        // An indented key belongs to another one, and `mode` is a key of OpenCode's agent files.
+        if indent(&key) > 0 || key == "mode" {
+            continue;
+        }
+        if strsim::damerau_levenshtein(&key, "model") == 1 {
+            let cause = format!("its front matter has the key `{key}`. Did you mean `model`?");
+            return Err(refusal(&cause));
+        }
     }
-    let lines: Vec<&str> = lines.collect();
-    let end = lines.iter().position(|line| line.trim() == "---");
-    let end =
-        end.ok_or_else(|| refuse("its front matter never ends. Close it with a line `---`"))?;
-    let (front, prompt) = (&lines[..end], lines[end + 1..].join("\n").trim().to_owned());
-    if prompt.is_empty() {
-        return Err(refuse("it has no prompt. Write one below the front matter"));
-    }
-    let mut keys = front
-        .iter()
-        .filter_map(|line| Some(line.split_once(':')?.0.trim_end().to_lowercase()));
-    // `mode` is a key of OpenCode's agent files.
-    if let Some(key) = keys.find(|key| {
-        key != "mode" && key.trim() == key && strsim::damerau_levenshtein(key, "model") == 1
-    }) {
-        return Err(refuse(&format!(
-            "its front matter has the key `{key}`. Did you mean `model`?"
-        )));
-    }
-    let description = field(front, "description")
-        .ok_or_else(|| refuse("its front matter needs a `description`"))?;
-    let word = |name| {
-        Some(
-            field(front, name)?
-                .split_whitespace()
-                .next()?
-                .trim_matches(['"', '\''])
-                .to_owned(),
-        )
-    };
-    let for_claude = |model: &String| {
-        CLAUDE_MODELS
-            .iter()
-            .any(|name| model.to_lowercase().starts_with(name))
-    };
-    Ok(PromptFile {
-        description: text::head(&description, LONGEST_DESCRIPTION),
-        version: word("version").map_or_else(
-            || text::sha256(&prompt)[..8].to_owned(),
-            |version| text::head(&version, 32),
-        ),
-        model: word("model").filter(|model| !for_claude(model)),
-        prompt,
-    })
+    Ok(())
+}
+
+fn is_for_claude(model: &str) -> bool {
+    let model = model.to_lowercase();
+    CLAUDE_MODELS.iter().any(|name| model.starts_with(name))
+}
+
+/// The first word of a key's value, which leaves out a comment after it.
+fn first_word(front: &[&str], name: &str) -> Option<String> {
+    let value = field(front, name)?;
+    let word = value.split_whitespace().next()?;
+    Some(word.trim_matches(['"', '\'']).to_owned())
 }
 
 /// A key's value on one line, with the more deeply indented lines that continue it.
 fn field(front: &[&str], name: &str) -> Option<String> {
-    let indent = |line: &str| line.len() - line.trim_start().len();
-    let margin = front
-        .iter()
-        .filter(|line| !line.trim().is_empty())
-        .map(|line| indent(line))
-        .min()?;
-    let (position, first) = front.iter().enumerate().find_map(|(position, line)| {
-        let (key, value) = line.split_once(':')?;
-        (indent(line) == margin && key.trim().eq_ignore_ascii_case(name))
-            .then_some((position, value.trim()))
-    })?;
-    let first = if matches!(first, ">" | ">-" | ">+" | "|" | "|-" | "|+") {
-        ""
-    } else {
-        first
+    let mut lines = front.iter().filter(|line| !line.trim().is_empty());
+    let margin = lines.clone().map(|line| indent(line)).min()?;
+    let first = loop {
+        let line = lines.next()?;
+        if let Some((key, value)) = line.split_once(':')
+            && indent(line) == margin
+            && key.trim().eq_ignore_ascii_case(name)
+        {
+            break value.trim();
+        }
     };
-    let rest = front[position + 1..]
-        .iter()
-        .take_while(|line| line.trim().is_empty() || indent(line) > margin);
-    let value = text::one_line(&rest.fold(first.to_owned(), |value, line| value + " " + line));
-    let quoted = |quote: char| value.strip_prefix(quote)?.strip_suffix(quote);
-    let unquoted = match (quoted('"'), quoted('\'')) {
-        (Some(inner), _) => serde_json::from_str(&value).unwrap_or_else(|_| inner.to_owned()),
-        (_, Some(inner)) => inner.replace("''", "'"),
-        _ => value.clone(),
-    };
-    Some(text::one_line(&unquoted)).filter(|value| !value.is_empty())
+    let mut parts = Vec::new();
+    if !BLOCK_MARKERS.contains(&first) {
+        parts.push(first);
+    }
+    parts.extend(lines.take_while(|line| indent(line) > margin));
+    let value = text::one_line(&unquote(&text::one_line(&parts.join(" "))));
+    if value.is_empty() {
+        return None;
+    }
+    Some(value)
+}
+
+fn unquote(value: &str) -> String {
+    let between = |quote: char| value.strip_prefix(quote)?.strip_suffix(quote);
+    if let Some(inner) = between('"') {
+        return serde_json::from_str(value).unwrap_or_else(|_| inner.to_owned());
+    }
+    if let Some(inner) = between('\'') {
+        return inner.replace("''", "'");
+    }
+    value.to_owned()
+}
+
+fn indent(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+fn refusal(cause: &str) -> Error {
+    Code::RoleFailed.error(cause)
 }
 
 #[cfg(test)]
@@ -129,12 +163,22 @@ mod tests {
             start in prop::sample::select(vec!["", "\u{feff}", "\n\n"]),
             newline in prop::sample::select(vec!["\n", "\r\n", "\r"]),
             key in prop::sample::select(vec!["description:", "Description :"]),
-            quotes in prop::sample::select(vec![(" ", ""), (" \"", "\""), (" '", "'"), (" >-\n  ", "\n")]),
+            quotes in prop::sample::select(vec![
+                (" ", ""),
+                (" \"", "\""),
+                (" '", "'"),
+                (" >-\n  ", "\n"),
+            ]),
         ) {
             let (open, close) = quotes;
-            let file = format!("{start}--- \ntools:\n  model: no\n{key}{open}{description}{close}\nmodel: glm-5.3 # cheap\n---\n\n{prompt}\n");
+            let file = format!(
+                "{start}--- \ntools:\n  model: no\n{key}{open}{description}{close}\n\
+                 model: glm-5.3 # cheap\n---\n\n{prompt}\n"
+            );
             let role = parse(file.replace('\n', newline).as_bytes()).unwrap();
-            prop_assert_eq!((role.description, role.prompt, role.model), (description, prompt, Some("glm-5.3".into())));
+            prop_assert_eq!(role.description, description);
+            prop_assert_eq!(role.prompt, prompt);
+            prop_assert_eq!(role.model, Some("glm-5.3".into()));
         }
 
         #[test]

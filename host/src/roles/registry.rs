@@ -1,109 +1,27 @@
-//! Which roles there are right now. The folders are looked at on every call, and a file is loaded again when it changes.
+//! Which role serves under each name right now. The folders are looked at on every call.
 
-use std::collections::{HashMap, HashSet};
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
 
-use futures::FutureExt;
-use futures::future::{BoxFuture, Shared, join_all};
+use futures::future::join_all;
 use serde::Serialize;
 use tokio::sync::watch;
 
-use super::name::{self, Format};
-use super::prompt_file::{self, PromptFile};
-use super::{Compiled, Compiler, Description, Kind, Role};
-use crate::config::{self, Limits, PROJECT_FOLDER, Settings, Stamp};
+use super::compiler::Compiler;
+use super::loader::{Loaded, Loader, Slot};
+use super::scope::{Candidate, Scope, Source};
+use super::{Kind, Role, name};
+use crate::config::Settings;
 use crate::error::{Code, Context, Error, Result};
 use crate::text;
 
-macro_rules! built_in {
-    ($($name:literal),*) => { &[$(($name, include_bytes!(concat!("../../builtin/", $name, ".wasm")))),*] };
-}
-const BUILT_IN: &[(&str, &[u8])] =
-    built_in!("backend", "frontend", "uxui", "tester", "lead", "prompt");
-
 /// The role that runs prompt files. It is looked up like any other, so it can be swapped too.
 const TEMPLATE: &str = "prompt";
-/// A listing does not wait for the first compile of a component larger than this.
-const QUICK_TO_COMPILE: usize = 1 << 20;
 
 pub struct Registry {
     pub compiler: Arc<Compiler>,
-    slots: Mutex<HashMap<Source, Slot>>,
-    /// Signals the end of each compile that a listing did not wait for.
-    compiled: watch::Sender<()>,
-}
-
-/// What the settings say about where roles are and what they may use.
-#[derive(Default)]
-pub struct Scope {
-    /// In order of precedence.
-    pub folders: Vec<PathBuf>,
-    limits: Limits,
-    notices: Vec<String>,
-}
-
-impl From<&Settings> for Scope {
-    fn from(settings: &Settings) -> Self {
-        let project = settings
-            .project
-            .trusted
-            .then(|| settings.directory.join(PROJECT_FOLDER).join("roles"));
-        let folders = project.into_iter().chain([settings.home.roles()]).collect();
-        Self {
-            folders,
-            limits: settings.limits,
-            notices: settings.notices.clone(),
-        }
-    }
-}
-
-impl Scope {
-    /// Whether a file or a built-in has that name, be it a good role or not.
-    pub fn has(&self, role: &str) -> bool {
-        candidates(self)
-            .iter()
-            .any(|(name, _)| name::same(name, role))
-    }
-
-    /// The end of a message about a missing role, with what may explain it.
-    pub fn notices(&self) -> String {
-        self.notices
-            .iter()
-            .map(|notice| format!(". Note that {notice}"))
-            .collect()
-    }
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-enum Source {
-    BuiltIn(usize),
-    File(PathBuf),
-}
-
-#[derive(Clone)]
-struct Slot {
-    /// Raising a limit gives a refused file another try.
-    stamp: Option<(Stamp, Limits)>,
-    load: Shared<BoxFuture<'static, Result<Loaded>>>,
-    /// Turns true when `load` sets out on a long compile.
-    slow: watch::Receiver<bool>,
-    last_good: Option<Loaded>,
-}
-
-#[derive(Clone)]
-enum Loaded {
-    Component(Arc<Compiled>, Description),
-    Prompt(Arc<PromptFile>),
-}
-
-struct Found {
-    name: String,
-    source: Source,
-    loaded: Loaded,
-    /// Why a newer or overriding file does not load.
-    passed_over: Option<Error>,
+    loader: Loader,
 }
 
 #[derive(Default)]
@@ -129,24 +47,25 @@ pub struct Problem {
 impl Registry {
     pub fn new(compiler: Arc<Compiler>) -> Self {
         Self {
+            loader: Loader::new(compiler.clone()),
             compiler,
-            slots: Mutex::default(),
-            compiled: watch::Sender::default(),
         }
     }
 
+    /// Signals the end of each compile that a listing did not wait for.
     pub fn compiles(&self) -> watch::Receiver<()> {
-        self.compiled.subscribe()
+        self.loader.slow_loads()
     }
 
     /// The role that serves under a name, which must be of the given kind.
     pub async fn find(&self, settings: &Settings, name: &str, kind: Kind) -> Result<Role> {
         let role = self.find_any(settings, name).await?;
         if role.kind != kind {
-            let [found, wanted] = [role.kind, kind].map(kind_name);
             return Err(Code::RoleNotFound.error(format!(
-                "`{}` is a {found} role; this needs a {wanted}",
-                role.name
+                "`{}` is a {} role; this needs a {}",
+                role.name,
+                kind_name(role.kind),
+                kind_name(kind)
             )));
         }
         Ok(role)
@@ -154,101 +73,67 @@ impl Registry {
 
     pub async fn find_any(&self, settings: &Settings, name: &str) -> Result<Role> {
         let scope = Scope::from(settings);
-        let candidates = candidates(&scope);
-        let Found {
-            name,
-            source,
-            loaded,
-            passed_over,
-        } = self.first_good(&scope, &candidates, name).await?;
-        let warning = passed_over.map(|error| {
-            format!(
-                "another version of {name} served in place of {}",
-                error.message
-            )
-        });
-        Ok(Role {
-            warning,
-            ..self
-                .assemble(&scope, &candidates, name, &source, loaded)
-                .await?
-        })
+        let resolver = Resolver::new(&self.loader, &scope);
+        let found = resolver.first_good(name).await?;
+        let mut role = resolver.assemble(found.candidate, found.loaded).await?;
+        if let Some(error) = found.passed_over {
+            role.warning = Some(format!(
+                "another version of {} served in place of {}",
+                role.name, error.message
+            ));
+        }
+        Ok(role)
     }
 
     /// The role in a file anywhere, for checking it before it is installed.
     pub async fn open(&self, settings: &Settings, path: &Path) -> Result<Role> {
-        let (name, _) = name::of_file(path).ok_or_else(|| {
-            Code::InvalidArgument.error(format!("{} is not a .wasm or .md role", path.display()))
-        })?;
-        let source = Source::File(path.to_owned());
-        let loaded = self
-            .slot(&source, &name, settings.limits)
-            .load
-            .await
-            .context(path.display())?;
+        let Some((name, _)) = name::of_file(path) else {
+            let message = format!("{} is not a .wasm or .md role", path.display());
+            return Err(Code::InvalidArgument.error(message));
+        };
+        let candidate = Candidate::new(name, Source::File(path.to_owned()));
+        let slot = self.loader.slot(&candidate, settings.limits);
+        let loaded = slot.loaded().await.context(path.display())?;
         let scope = Scope::from(settings);
-        self.assemble(&scope, &candidates(&scope), name, &source, loaded)
-            .await
+        let resolver = Resolver::new(&self.loader, &scope);
+        resolver.assemble(&candidate, loaded).await
     }
 
     pub async fn list(&self, scope: &Scope) -> Listing {
-        let candidates = candidates(scope);
-        let present: HashSet<&Source> = candidates.iter().map(|(_, source)| source).collect();
-        self.slots().retain(|source, _| present.contains(source));
-        let states = join_all(candidates.iter().map(|(name, source)| async move {
-            let Slot {
-                load,
-                mut slow,
-                last_good,
-                ..
-            } = self.slot(source, name, scope.limits);
-            tokio::select! {
-                biased;
-                loaded = load => (Some(loaded), last_good),
-                Ok(_) = slow.wait_for(|slow| *slow) => (None, last_good),
-            }
-        }));
+        let resolver = Resolver::new(&self.loader, scope);
+        let candidates = &resolver.candidates;
+        self.loader.retain(candidates);
+        let slots: Vec<Slot> = candidates
+            .iter()
+            .map(|candidate| self.loader.slot(candidate, scope.limits))
+            .collect();
+        let loads = join_all(slots.iter().map(Slot::loaded_unless_slow)).await;
+
         let mut listing = Listing::default();
-        for ((name, source), (loaded, last_good)) in candidates.iter().zip(states.await) {
-            let mut report = |message| {
-                listing.errors.push(Problem {
-                    path: source.to_string(),
-                    message,
-                })
-            };
-            match &loaded {
-                Some(Err(error)) if last_good.is_some() => {
-                    report(format!("{}. The version before it serves", error.message))
-                }
-                Some(Err(error)) => report(error.message.clone()),
-                Some(Ok(_)) => {}
-                None => listing.compiling.push(source.to_string()),
-            }
-            let Some(serving) = loaded.and_then(Result::ok).or(last_good) else {
+        let mut winners: HashMap<&str, usize> = HashMap::new();
+        for ((candidate, slot), load) in candidates.iter().zip(slots).zip(loads) {
+            let source = &candidate.source;
+            let Some(serving) = listing.version_to_serve(source, load, slot.last_good) else {
                 continue;
             };
-            match listing
-                .roles
-                .iter_mut()
-                .find(|listed| name::same(&listed.role.name, name))
-            {
-                Some(winner) => winner.shadows.push(source.to_string()),
-                None => match self
-                    .assemble(scope, &candidates, name.clone(), source, serving)
-                    .await
-                {
-                    Ok(role) => listing.roles.push(Listed {
-                        role,
-                        shadows: Vec::new(),
-                    }),
-                    Err(error) => report(error.message),
-                },
+            if let Some(&winner) = winners.get(candidate.key.as_str()) {
+                listing.roles[winner].shadows.push(source.to_string());
+                continue;
+            }
+            match resolver.assemble(candidate, serving).await {
+                Ok(role) => {
+                    winners.insert(&candidate.key, listing.roles.len());
+                    let shadows = Vec::new();
+                    listing.roles.push(Listed { role, shadows });
+                }
+                Err(error) => listing.report(source, error.message),
             }
         }
         listing
     }
 
-    /// Like [`Self::list`], but waits for slow compiles: a command has no later listing to show them in.
+    /// Like [`Self::list`], but waits for slow compiles, since a command has no later listing to
+    /// show them in.
     pub async fn list_compiled(&self, scope: &Scope) -> Listing {
         let mut compiles = self.compiles();
         let mut listing = self.list(scope).await;
@@ -257,160 +142,139 @@ impl Registry {
         }
         listing
     }
+}
 
-    async fn first_good(
-        &self,
-        scope: &Scope,
-        candidates: &[(String, Source)],
-        wanted: &str,
-    ) -> Result<Found> {
-        let mut broken = None;
-        for (name, source) in candidates
-            .iter()
-            .filter(|(name, _)| name::same(name, wanted))
-        {
-            let slot = self.slot(source, name, scope.limits);
-            let loaded = slot
-                .load
-                .await
-                .context(source)
-                .inspect_err(|error| _ = broken.get_or_insert(error.clone()));
-            if let Some(loaded) = loaded.ok().or(slot.last_good) {
+impl Listing {
+    /// The version of a file that can serve. If that is not its newest, this records why.
+    fn version_to_serve(
+        &mut self,
+        source: &Source,
+        load: Option<Result<Loaded>>,
+        last_good: Option<Loaded>,
+    ) -> Option<Loaded> {
+        match load {
+            Some(Ok(loaded)) => return Some(loaded),
+            Some(Err(error)) if last_good.is_some() => {
+                let message = format!("{}. The version before it serves", error.message);
+                self.report(source, message);
+            }
+            Some(Err(error)) => self.report(source, error.message),
+            None => self.compiling.push(source.to_string()),
+        }
+        last_good
+    }
+
+    fn report(&mut self, source: &Source, message: String) {
+        let path = source.to_string();
+        self.errors.push(Problem { path, message });
+    }
+}
+
+/// Resolves names against one look at the folders.
+struct Resolver<'a> {
+    loader: &'a Loader,
+    scope: &'a Scope,
+    candidates: Vec<Candidate>,
+}
+
+struct Found<'a> {
+    candidate: &'a Candidate,
+    loaded: Loaded,
+    /// Why a newer or overriding file does not load.
+    passed_over: Option<Error>,
+}
+
+impl<'a> Resolver<'a> {
+    fn new(loader: &'a Loader, scope: &'a Scope) -> Self {
+        Self {
+            loader,
+            scope,
+            candidates: scope.candidates(),
+        }
+    }
+
+    /// The first candidate of that name that loads, or that did before its file changed.
+    async fn first_good(&self, wanted: &str) -> Result<Found<'_>> {
+        let key = name::key(wanted);
+        let mut first_error = None;
+        for candidate in &self.candidates {
+            if candidate.key != key {
+                continue;
+            }
+            let slot = self.loader.slot(candidate, self.scope.limits);
+            let serving = match slot.loaded().await {
+                Ok(loaded) => Some(loaded),
+                Err(error) => {
+                    first_error.get_or_insert(error.during(&candidate.source));
+                    slot.last_good
+                }
+            };
+            if let Some(loaded) = serving {
                 return Ok(Found {
-                    name: name.clone(),
-                    source: source.clone(),
+                    candidate,
                     loaded,
-                    passed_over: broken,
+                    passed_over: first_error,
                 });
             }
         }
-        Err(broken.unwrap_or_else(|| {
-            let mut names: Vec<&str> = candidates.iter().map(|(name, _)| name.as_str()).collect();
-            names.sort_unstable();
-            names.dedup();
-            let notices = scope.notices();
-            let choices = text::suggest(wanted, names);
-            Code::RoleNotFound.error(format!(
-                "there is no role `{}`. {choices}{notices}",
-                text::head(wanted, 60)
-            ))
-        }))
+        Err(first_error.unwrap_or_else(|| self.no_such_role(wanted)))
     }
 
-    async fn assemble(
-        &self,
-        scope: &Scope,
-        candidates: &[(String, Source)],
-        name: String,
-        source: &Source,
-        loaded: Loaded,
-    ) -> Result<Role> {
-        let source = source.to_string();
-        match loaded {
-            Loaded::Component(
-                component,
-                Description {
-                    description,
-                    version,
-                    kind,
-                    ..
-                },
-            ) => Ok(Role {
-                name,
-                description,
-                version,
-                kind,
-                source,
-                component,
-                prompt: String::new(),
-                model: None,
-                warning: None,
-            }),
-            Loaded::Prompt(file) => match self.first_good(scope, candidates, TEMPLATE).await? {
-                Found {
-                    loaded:
-                        Loaded::Component(
-                            component,
-                            Description {
-                                kind: Kind::Template,
-                                ..
-                            },
-                        ),
-                    ..
-                } => {
-                    let PromptFile {
-                        description,
-                        version,
-                        model,
-                        prompt,
-                    } = (*file).clone();
-                    Ok(Role {
-                        name,
-                        description,
-                        version,
-                        kind: Kind::Worker,
-                        source,
-                        component,
-                        prompt,
-                        model,
-                        warning: None,
-                    })
-                }
-                Found { source: found, .. } => Err(Code::RoleFailed.error(format!(
-                    "{found} hides the template that runs prompt files, but is not one. Rename it"
-                ))),
-            },
-        }
+    fn no_such_role(&self, wanted: &str) -> Error {
+        let mut names: Vec<&str> = self.candidates.iter().map(|known| &*known.name).collect();
+        names.sort_unstable();
+        names.dedup();
+        Code::RoleNotFound.error(format!(
+            "there is no role `{}`. {}{}",
+            text::head(wanted, 60),
+            text::suggest(wanted, names),
+            self.scope.notices()
+        ))
     }
 
-    /// The slot for the source as it is now, its load started if the file is new or has changed.
-    fn slot(&self, source: &Source, name: &str, limits: Limits) -> Slot {
-        let stamp = match source {
-            Source::File(path) => Stamp::of(path).map(|stamp| (stamp, limits)),
-            Source::BuiltIn(_) => None,
-        };
-        let mut slots = self.slots();
-        let previous = slots.get(source);
-        if let Some(slot) = previous.filter(|slot| slot.stamp == stamp) {
-            return slot.clone();
-        }
-        let last_good = previous.and_then(|slot| {
-            slot.load
-                .peek()
-                .cloned()
-                .and_then(Result::ok)
-                .or(slot.last_good.clone())
-        });
-        let (went_slow, slow) = watch::channel(false);
-        let loading = load(
-            self.compiler.clone(),
-            source.clone(),
-            name.to_owned(),
-            limits,
-            went_slow,
-        );
-        let load = loading.boxed().shared();
-        let (running, was_slow, compiled) = (load.clone(), slow.clone(), self.compiled.clone());
-        tokio::spawn(async move {
-            let _ = running.await;
-            if *was_slow.borrow() {
-                compiled.send_replace(());
+    /// Makes a role of what was loaded. A prompt file gets the template as its component.
+    async fn assemble(&self, candidate: &Candidate, loaded: Loaded) -> Result<Role> {
+        let name = candidate.name.clone();
+        let source = candidate.source.to_string();
+        let file = match loaded {
+            Loaded::Prompt(file) => file,
+            Loaded::Component(component, described) => {
+                return Ok(Role {
+                    name,
+                    description: described.description,
+                    version: described.version,
+                    kind: described.kind,
+                    source,
+                    component,
+                    prompt: String::new(),
+                    model: None,
+                    warning: None,
+                });
             }
-        });
-        slots
-            .entry(source.clone())
-            .insert_entry(Slot {
-                stamp,
-                load,
-                slow,
-                last_good,
-            })
-            .get()
-            .clone()
-    }
-
-    fn slots(&self) -> std::sync::MutexGuard<'_, HashMap<Source, Slot>> {
-        self.slots.lock().unwrap_or_else(PoisonError::into_inner)
+        };
+        let template = self.first_good(TEMPLATE).await?;
+        let component = match template.loaded {
+            Loaded::Component(component, described) if described.kind == Kind::Template => {
+                component
+            }
+            _ => {
+                return Err(Code::RoleFailed.error(format!(
+                    "{} hides the template that runs prompt files, but is not one. Rename it",
+                    template.candidate.source
+                )));
+            }
+        };
+        Ok(Role {
+            name,
+            description: file.description.clone(),
+            version: file.version.clone(),
+            kind: Kind::Worker,
+            source,
+            component,
+            prompt: file.prompt.clone(),
+            model: file.model.clone(),
+            warning: None,
+        })
     }
 }
 
@@ -419,91 +283,5 @@ pub fn kind_name(kind: Kind) -> &'static str {
         Kind::Worker => "worker",
         Kind::Lead => "lead",
         Kind::Template => "template",
-    }
-}
-
-/// Every name with a source for it, the winning ones first.
-fn candidates(scope: &Scope) -> Vec<(String, Source)> {
-    let in_folder = |folder: &PathBuf| {
-        let mut paths: Vec<PathBuf> = fs::read_dir(folder)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .map(|entry| entry.path())
-            .collect();
-        paths.sort();
-        paths
-            .into_iter()
-            .filter_map(|path| Some((name::of_file(&path)?.0, Source::File(path))))
-    };
-    let built_in = BUILT_IN
-        .iter()
-        .enumerate()
-        .map(|(index, (name, _))| (name.to_string(), Source::BuiltIn(index)));
-    scope
-        .folders
-        .iter()
-        .flat_map(in_folder)
-        .chain(built_in)
-        .collect()
-}
-
-async fn load(
-    compiler: Arc<Compiler>,
-    source: Source,
-    name: String,
-    limits: Limits,
-    slow: watch::Sender<bool>,
-) -> Result<Loaded> {
-    let (component, size) = match source {
-        Source::BuiltIn(index) => (compiler.adopt(BUILT_IN[index].1)?, 0),
-        Source::File(path) => {
-            name::check(&name)?;
-            let is_prompt =
-                name::of_file(&path).is_some_and(|(_, format)| format == Format::Prompt);
-            let bytes = tokio::task::spawn_blocking(move || read(&path, limits)).await??;
-            if is_prompt {
-                return Ok(Loaded::Prompt(Arc::new(prompt_file::parse(&bytes)?)));
-            }
-            let size = bytes.len();
-            (
-                tokio::task::spawn_blocking(move || compiler.adopt(bytes)).await??,
-                size,
-            )
-        }
-    };
-    if size > QUICK_TO_COMPILE && component.remembered_description().is_none() {
-        slow.send_replace(true);
-    }
-    let described = component.describe(limits);
-    let mut described = std::pin::pin!(described);
-    // A small file can be slow too, if its `describe` never returns.
-    let description =
-        match tokio::time::timeout(std::time::Duration::from_secs(2), &mut described).await {
-            Ok(description) => description?,
-            Err(_) => {
-                slow.send_replace(size > 0);
-                described.await?
-            }
-        };
-    Ok(Loaded::Component(component.clone(), description))
-}
-
-fn read(path: &Path, limits: Limits) -> Result<Vec<u8>> {
-    config::read_file(path, limits.file_mib).map_err(|error| match error.code {
-        Code::InvalidArgument => Code::RoleFailed.error(format!(
-            "{}. The limit is `[limits] file_mib`",
-            error.message
-        )),
-        _ => error,
-    })
-}
-
-impl std::fmt::Display for Source {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::BuiltIn(_) => formatter.write_str("built-in"),
-            Self::File(path) => path.display().fmt(formatter),
-        }
     }
 }

@@ -7,20 +7,21 @@ use std::time::Duration;
 use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::Notify;
 
-/// Lets a copy that comes in many writes end before it is looked at.
+/// This pause lets a copy that comes in many writes end before it is looked at.
 const SETTLE: Duration = Duration::from_millis(50);
 
 pub struct FolderWatch {
-    /// `None` if the system has no watch to spare. Roles still change by the next call; clients are just not told.
+    /// This is `None` if the system has no watch to spare. Roles still change by the next call,
+    /// but clients are not told.
     watcher: Option<RecommendedWatcher>,
     watched: Vec<PathBuf>,
-    stirred: Arc<Notify>,
+    changed: Arc<Notify>,
 }
 
 impl FolderWatch {
     pub fn start() -> Self {
-        let stirred = Arc::new(Notify::new());
-        let signal = stirred.clone();
+        let changed = Arc::new(Notify::new());
+        let signal = changed.clone();
         let watcher = notify::recommended_watcher(move |event: notify::Result<Event>| {
             if !event.is_ok_and(|event| event.kind.is_access()) {
                 signal.notify_one();
@@ -32,7 +33,7 @@ impl FolderWatch {
         Self {
             watcher,
             watched: Vec::new(),
-            stirred,
+            changed,
         }
     }
 
@@ -41,36 +42,33 @@ impl FolderWatch {
         let Some(watcher) = &mut self.watcher else {
             return;
         };
-        let nearest = |folder: &PathBuf| {
-            folder
-                .ancestors()
-                .find(|above| above.is_dir())
-                .map(Path::to_owned)
-        };
-        let wanted: Vec<PathBuf> = folders.iter().filter_map(nearest).collect();
-        for stale in self
-            .watched
-            .iter()
-            .filter(|folder| !wanted.contains(folder))
-        {
-            let _ = watcher.unwatch(stale);
+        let wanted = nearest_existing(folders);
+        for folder in &self.watched {
+            if !wanted.contains(folder) {
+                let _ = watcher.unwatch(folder);
+            }
         }
-        // Watched again even if it was before: the folder may have been removed and made anew.
+        // Each is watched again even if it was before, since it may have been made anew.
         for folder in &wanted {
             let _ = watcher.watch(folder, RecursiveMode::NonRecursive);
         }
-        if folders
-            .iter()
-            .filter_map(nearest)
-            .ne(wanted.iter().cloned())
-        {
-            self.stirred.notify_one();
+        // A folder that came or went while the watches were being set has caused no event.
+        if nearest_existing(folders) != wanted {
+            self.changed.notify_one();
         }
         self.watched = wanted;
     }
 
     pub async fn stirred(&self) {
-        self.stirred.notified().await;
+        self.changed.notified().await;
         tokio::time::sleep(SETTLE).await;
     }
+}
+
+fn nearest_existing(folders: &[PathBuf]) -> Vec<PathBuf> {
+    folders
+        .iter()
+        .filter_map(|folder| folder.ancestors().find(|above| above.is_dir()))
+        .map(Path::to_owned)
+        .collect()
 }
