@@ -7,10 +7,9 @@ pub fn head(text: &str, bytes: usize) -> String {
     if text.len() <= bytes {
         return text.to_owned();
     }
-    format!(
-        "{}…",
-        &text[..text.floor_char_boundary(bytes.saturating_sub('…'.len_utf8()))]
-    )
+    let room = bytes.saturating_sub('…'.len_utf8());
+    let end = text.floor_char_boundary(room);
+    format!("{}…", &text[..end])
 }
 
 /// The end of `text` in at most `bytes`, starting with `…` if anything was dropped.
@@ -18,10 +17,9 @@ pub fn tail(text: &str, bytes: usize) -> String {
     if text.len() <= bytes {
         return text.to_owned();
     }
-    format!(
-        "…{}",
-        &text[text.ceil_char_boundary(text.len() - bytes.saturating_sub('…'.len_utf8()))..]
-    )
+    let room = bytes.saturating_sub('…'.len_utf8());
+    let start = text.ceil_char_boundary(text.len() - room);
+    format!("…{}", &text[start..])
 }
 
 /// Both ends of `text` in about `bytes`, mostly the last, where tools sum up.

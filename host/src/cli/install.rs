@@ -15,6 +15,7 @@ use crate::config::{self, CODING_PLAN_URL, INTERNATIONAL_URL, MAINLAND_URL, Secr
 use crate::error::{Code, Result};
 use crate::install::{Change, Client, Extras, Launch, Target};
 use crate::model::{self, catalog::FREE_MODEL};
+use crate::roles::Scope;
 use crate::text;
 
 const ENDPOINTS: [(&str, &str); 3] = [
@@ -60,7 +61,8 @@ pub(super) async fn install(app: &App, terminal: Terminal, mut options: Install)
     let settings = app.settings()?;
     let target = options.place.target(app)?;
     let launch = Launch::current(&settings.home)?;
-    // A broken file is reported before any question. It is read again after them, since the client may be writing it.
+    // A broken file is reported before any question. It is read again after them, since the client
+    // may be writing it.
     target.install(&launch, options.extras())?;
     let key = if options.key_stdin {
         Some(checked_key(&or_standard_input("-")?)?)
@@ -69,12 +71,16 @@ pub(super) async fn install(app: &App, terminal: Terminal, mut options: Install)
     } else {
         None
     };
-    let mut report = options
-        .place
-        .carry_out(target.install(&launch, options.extras())?)?;
-    let only = options.free.then(|| FREE_MODEL.to_owned());
-    for (name, value) in [("base_url", &options.endpoint), ("only", &only)] {
-        let Some(value) = value else { continue };
+    let changes = target.install(&launch, options.extras())?;
+    let mut report = options.place.carry_out(changes)?;
+    let mut model_settings = Vec::new();
+    if let Some(url) = &options.endpoint {
+        model_settings.push(("base_url", url.as_str()));
+    }
+    if options.free {
+        model_settings.push(("only", FREE_MODEL));
+    }
+    for (name, value) in model_settings {
         if !report.dry_run {
             config::edit_user_file(&settings.home, |file| {
                 file.entry("model").or_insert_with(toml_edit::table)[name] =
@@ -95,8 +101,9 @@ pub(super) async fn install(app: &App, terminal: Terminal, mut options: Install)
             .push(Edit::new(&settings.home.key_file(), "+[redacted]\n".into()));
     }
     if !report.dry_run {
-        // Compiles the roles now: Codex starts its first turn without a server that is slow to list its tools.
-        app.roles.list(&(&*settings).into()).await;
+        // The roles are compiled now, because Codex starts its first turn without a server that is
+        // slow to list its tools.
+        app.roles.list(&Scope::from(&*settings)).await;
         report.next = next_steps(&*app.settings()?, target);
     }
     terminal.show(&report, || &report);
@@ -121,7 +128,11 @@ impl Install {
 
 impl Place {
     fn target<'a>(&self, app: &'a App) -> Result<Target<'a>> {
-        let project = self.project.then(|| app.environment.root()).transpose()?;
+        let project = if self.project {
+            Some(app.environment.root()?)
+        } else {
+            None
+        };
         Ok(Target {
             client: self.client,
             user: &app.environment.home.user,
@@ -131,7 +142,9 @@ impl Place {
 
     fn carry_out(&self, changes: Vec<Change>) -> Result<Report> {
         if !self.dry_run {
-            changes.iter().try_for_each(Change::apply)?;
+            for change in &changes {
+                change.apply()?;
+            }
         }
         let changes = changes
             .iter()
@@ -169,83 +182,95 @@ impl Edit {
 
 impl Display for Report {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let line = |Edit { path, diff }: &Edit| match self.dry_run {
-            true => format!("Would change {path}\n{diff}"),
-            false => format!("Changed {path}"),
-        };
-        let mut lines: Vec<String> = self.changes.iter().map(line).collect();
+        let mut lines = Vec::new();
+        for Edit { path, diff } in &self.changes {
+            if self.dry_run {
+                lines.push(format!("Would change {path}\n{diff}"));
+            } else {
+                lines.push(format!("Changed {path}"));
+            }
+        }
         lines.dedup();
         if lines.is_empty() {
             lines.push("Nothing to change.".into());
         }
-        formatter.write_str([lines, self.next.clone()].concat().join("\n").trim_end())
+        lines.extend_from_slice(&self.next);
+        formatter.write_str(lines.join("\n").trim_end())
     }
 }
 
 /// Asks for what the flags left open, and gives the key to save.
 fn interview(options: &mut Install, settings: &Settings, target: Target) -> Result<Option<Secret>> {
-    let terminal = Term::stderr();
-    let ask = |question: &str| {
-        terminal
-            .write_str(question)
-            .and_then(|()| terminal.read_line())
-    };
     if options.endpoint.is_none() {
-        let preset = settings.model.base_url.is_none()
-            && config::variable("GLM_BASE_URL").is_none()
-            && target.client == Client::Antigravity;
-        let present = if preset {
-            MAINLAND_URL
-        } else {
-            settings.base_url.as_str()
-        };
-        options.endpoint = loop {
-            let answer = ask(&format!(
-                "Endpoint: international, mainland, coding-plan or a URL [{present}]: "
-            ))?;
-            // The saved endpoint serves every client, so a default is not saved. A client may not see the variable.
-            let Some(answer) = Some(answer)
-                .filter(|typed| !typed.trim().is_empty())
-                .or(config::variable("GLM_BASE_URL"))
-            else {
-                break None;
-            };
-            match endpoint(&answer) {
-                Ok(url) => break Some(url),
-                Err(problem) => terminal.write_line(&problem)?,
-            }
-        };
+        options.endpoint = ask_for_endpoint(settings, target.client)?;
     }
-    let hint = if settings.key.is_some() {
-        "Enter saves the one in use"
-    } else {
-        "Enter for none"
-    };
-    terminal.write_str(&format!("API key (hidden; {hint}): "))?;
-    let typed = terminal.read_secure_line()?;
-    let key = if typed.trim().is_empty() {
-        settings.key.clone()
-    } else {
-        Some(checked_key(&typed)?)
-    };
-    let confirm = |question: &str| {
-        ask(&format!("{question} [Y/n] "))
-            .map(|answer| ["", "y", "yes"].contains(&answer.trim().to_lowercase().as_str()))
-    };
-    if let Some(file) = target.guide_file().filter(|_| !options.guide) {
-        options.guide = confirm(&format!(
-            "Add a section on delegating to {}?",
-            file.display()
-        ))?;
+    let key = ask_for_key(settings)?;
+    if !options.guide
+        && let Some(file) = target.guide_file()
+    {
+        let question = format!("Add a section on delegating to {}?", file.display());
+        options.guide = confirm(&question)?;
     }
-    if target.hook_file().is_some() && !options.hook {
+    if !options.hook && target.hook_file().is_some() {
         options.hook = confirm("Add the hook that wakes Claude Code when a job ends?")?;
     }
     Ok(key)
 }
 
+fn ask_for_endpoint(settings: &Settings, client: Client) -> Result<Option<String>> {
+    let from_variable = config::variable("GLM_BASE_URL");
+    let is_unset = settings.model.base_url.is_none() && from_variable.is_none();
+    let present = if is_unset && client == Client::Antigravity {
+        MAINLAND_URL
+    } else {
+        settings.base_url.as_str()
+    };
+    let question = format!("Endpoint: international, mainland, coding-plan or a URL [{present}]: ");
+    loop {
+        let mut answer = ask(&question)?;
+        if answer.trim().is_empty() {
+            // The saved endpoint serves every client, so a default is not saved. The variable's
+            // value is, since a client may not see it.
+            let Some(url) = &from_variable else {
+                return Ok(None);
+            };
+            answer = url.clone();
+        }
+        match endpoint(&answer) {
+            Ok(url) => return Ok(Some(url)),
+            Err(problem) => Term::stderr().write_line(&problem)?,
+        }
+    }
+}
+
+fn ask_for_key(settings: &Settings) -> Result<Option<Secret>> {
+    let hint = match settings.key {
+        Some(_) => "Enter saves the one in use",
+        None => "Enter for none",
+    };
+    let terminal = Term::stderr();
+    terminal.write_str(&format!("API key (hidden; {hint}): "))?;
+    let typed = terminal.read_secure_line()?;
+    if typed.trim().is_empty() {
+        return Ok(settings.key.clone());
+    }
+    Ok(Some(checked_key(&typed)?))
+}
+
+fn confirm(question: &str) -> Result<bool> {
+    let answer = ask(&format!("{question} [Y/n] "))?.to_lowercase();
+    Ok(matches!(answer.trim(), "" | "y" | "yes"))
+}
+
+fn ask(question: &str) -> io::Result<String> {
+    let terminal = Term::stderr();
+    terminal.write_str(question)?;
+    terminal.read_line()
+}
+
 fn next_steps(settings: &Settings, target: Target) -> Vec<String> {
-    let (client, mut steps) = (target.client, Vec::new());
+    let client = target.client;
+    let mut steps = Vec::new();
     let save = format!(
         "To save one, pipe it to `glm-crew install {} --key-stdin`.",
         target.arguments()
@@ -258,7 +283,9 @@ fn next_steps(settings: &Settings, target: Target) -> Vec<String> {
         ));
     }
     if settings.base_url.as_str() == CODING_PLAN_URL {
-        steps.push("The Coding Plan's terms allow only the tools that z.ai lists; other use can restrict it.".into());
+        let warning = "The Coding Plan's terms allow only the tools that z.ai lists; other use can \
+                       restrict it.";
+        steps.push(warning.into());
     }
     if target.project.is_none() && client == Client::ClaudeDesktop {
         steps.push(format!(
@@ -289,7 +316,7 @@ fn endpoint(given: &str) -> Result<String, String> {
 }
 
 fn checked_key(given: &str) -> Result<Secret> {
-    // As copied from a `.env` file.
+    // The key may have been copied with its name, as a line of a `.env` file.
     let named = config::KEY_VARIABLES
         .iter()
         .find_map(|name| given.split_once(&format!("{name}=")));
@@ -302,7 +329,8 @@ fn checked_key(given: &str) -> Result<Secret> {
         || !key.bytes().all(|byte| byte.is_ascii_graphic())
     {
         return Err(Code::InvalidArgument.error(format!(
-            "a key is one word of 1 to {LONGEST_KEY} ASCII characters. Nothing was changed; give the key alone"
+            "a key is one word of 1 to {LONGEST_KEY} ASCII characters. Nothing was changed; give \
+             the key alone"
         )));
     }
     Ok(Secret(key.to_owned()))

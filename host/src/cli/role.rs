@@ -11,9 +11,9 @@ use super::role_test;
 use super::scaffold::{self, Language};
 use super::terminal::{Terminal, table};
 use crate::app::App;
-use crate::config::{PROJECT_FOLDER, Settings, replace_file};
+use crate::config::{PROJECT_FOLDER, Settings, Stamp, replace_file};
 use crate::error::{Code, Context, Result};
-use crate::roles::{kind_name, name};
+use crate::roles::{Scope, kind_name, name};
 use crate::text;
 use crate::tools::crew::describe_roles;
 
@@ -54,7 +54,8 @@ pub(super) struct Place {
 pub(super) async fn run(app: Arc<App>, terminal: Terminal, command: Command) -> Result<bool> {
     match command {
         Command::List => {
-            app.roles.list_compiled(&(&*app.settings()?).into()).await;
+            let scope = Scope::from(&*app.settings()?);
+            app.roles.list_compiled(&scope).await;
             let listing = describe_roles(&app).await?;
             terminal.show(&listing, || render(&listing));
         }
@@ -69,7 +70,8 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, command: Command) -> 
             let removed = remove_named(&folder, &name, None)?;
             if removed.is_empty() {
                 return Err(Code::RoleNotFound.error(format!(
-                    "{} has no role `{name}`. For one of this project, add --project; built-in ones cannot be removed",
+                    "{} has no role `{name}`. For one of this project, add --project; built-in \
+                     ones cannot be removed",
                     folder.display()
                 )));
             }
@@ -83,11 +85,10 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, command: Command) -> 
 
 impl Place {
     fn folder(&self, settings: &Settings) -> Result<PathBuf> {
-        Ok(if self.project {
-            settings.root()?.join(PROJECT_FOLDER).join("roles")
-        } else {
-            settings.home.roles()
-        })
+        if self.project {
+            return Ok(settings.root()?.join(PROJECT_FOLDER).join("roles"));
+        }
+        Ok(settings.home.roles())
     }
 }
 
@@ -99,7 +100,10 @@ async fn add(app: &App, terminal: Terminal, file: &Path, place: Place) -> Result
     let path = folder
         .join(&role.name)
         .with_extension(file.extension().unwrap_or_default().to_ascii_lowercase());
-    let mut replaced = Vec::from_iter(path.exists().then(|| path.display().to_string()));
+    let mut replaced = Vec::new();
+    if path.exists() {
+        replaced.push(path.display().to_string());
+    }
     replace_file(&path, &fs::read(file).context(file.display())?)?;
     replaced.extend(remove_named(&folder, &role.name, Some(&path))?);
     let installed = json!({
@@ -124,12 +128,12 @@ async fn add(app: &App, terminal: Terminal, file: &Path, place: Place) -> Result
             role.description
         )];
         lines.push(format!("Imports {}", own.join(", ")));
-        lines.extend((!wasi.is_empty()).then(|| {
-            format!(
-                "and {} WASI interfaces, through which nothing is granted",
-                wasi.len()
-            )
-        }));
+        if !wasi.is_empty() {
+            let count = wasi.len();
+            lines.push(format!(
+                "and {count} WASI interfaces, through which nothing is granted"
+            ));
+        }
         lines.push(format!("Installed as {}", path.display()));
         lines.extend(replaced.iter().map(|other| format!("Replaced {other}")));
         lines.join("\n")
@@ -142,51 +146,51 @@ async fn add(app: &App, terminal: Terminal, file: &Path, place: Place) -> Result
 
 /// Removes the files in `folder` that hold the named role, other than `keep`.
 fn remove_named(folder: &Path, role: &str, keep: Option<&Path>) -> Result<Vec<String>> {
-    let paths = fs::read_dir(folder)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path());
-    let named =
-        paths.filter(|path| name::of_file(path).is_some_and(|(found, _)| name::same(&found, role)));
-    let keep = keep.and_then(crate::config::Stamp::of);
-    let others = named.filter(|path| keep.is_none() || crate::config::Stamp::of(path) != keep);
-    others
-        .map(|path| {
-            fs::remove_file(&path)
-                .context(path.display())
-                .map(|()| path.display().to_string())
-        })
-        .collect()
+    let Ok(entries) = fs::read_dir(folder) else {
+        return Ok(Vec::new());
+    };
+    // Paths are not compared, since a file system may ignore case.
+    let keep = keep.and_then(Stamp::of);
+    let mut removed = Vec::new();
+    for entry in entries.flatten() {
+        let path = entry.path();
+        let holds_role = name::of_file(&path).is_some_and(|(found, _)| name::same(&found, role));
+        let is_kept = keep.is_some() && Stamp::of(&path) == keep;
+        if holds_role && !is_kept {
+            fs::remove_file(&path).context(path.display())?;
+            removed.push(path.display().to_string());
+        }
+    }
+    Ok(removed)
 }
 
 fn render(listing: &Value) -> String {
-    let all = |value: &Value| value.as_array().cloned().unwrap_or_default();
-    let word = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let rows = all(&listing["roles"]).into_iter().map(|role| {
-        let shadows: String = all(&role["shadows"])
-            .iter()
-            .map(|other| format!(" (shadows {})", word(other)))
-            .collect();
-        let description = text::head(&word(&role["description"]), 70);
-        [
-            word(&role["name"]),
-            word(&role["kind"]),
-            word(&role["version"]),
-            word(&role["source"]) + &shadows,
-            description,
-        ]
-    });
-    let mut lines = vec![table(
-        ["role", "kind", "version", "source", "description"],
-        rows,
-    )];
-    lines.extend(all(&listing["errors"]).iter().map(|error| {
-        format!(
-            "error: {}: {}",
-            word(&error["path"]),
-            word(&error["message"])
-        )
-    }));
-    lines.join("\n")
+    let mut rows = Vec::new();
+    for role in items(&listing["roles"]) {
+        let mut source = string(&role["source"]);
+        for other in items(&role["shadows"]) {
+            source += &format!(" (shadows {})", string(other));
+        }
+        rows.push([
+            string(&role["name"]),
+            string(&role["kind"]),
+            string(&role["version"]),
+            source,
+            text::head(&string(&role["description"]), 70),
+        ]);
+    }
+    let mut output = table(["role", "kind", "version", "source", "description"], rows);
+    for error in items(&listing["errors"]) {
+        let path = string(&error["path"]);
+        output += &format!("\nerror: {path}: {}", string(&error["message"]));
+    }
+    output
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn string(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
 }

@@ -39,25 +39,31 @@ pub fn create(name: &str, language: Language, parent: &Path) -> Result<String> {
         ("README.md", readme.as_str()),
         ("cases/answers.toml", template!("case.toml")),
     ];
-    let fill = |text: &str| {
-        let text = text
-            .replace("{{name}}", name)
-            .replace("{{version}}", env!("CARGO_PKG_VERSION"));
-        text.replace("{{rust_version}}", env!("CARGO_PKG_RUST_VERSION"))
-    };
-    for (path, content) in shared
-        .iter()
-        .chain(language.files().iter().copied().flatten())
-    {
-        let path = folder.join(fill(path));
-        fs::create_dir_all(path.parent().unwrap_or(&folder))
-            .and_then(|()| fs::write(&path, fill(content)))
-            .context(format!("cannot write {}", path.display()))?;
+    write_files(&folder, name, &shared)?;
+    for files in language.files() {
+        write_files(&folder, name, files)?;
     }
     Ok(format!(
         "Created {name}/. Write its prompt, then:\n\n  cd {name}\n  {}",
         steps.replace('\n', "\n  ")
     ))
+}
+
+fn write_files(folder: &Path, name: &str, files: &[(&str, &str)]) -> Result<()> {
+    for (path, content) in files {
+        let path = folder.join(fill(path, name));
+        let writing = format!("cannot write {}", path.display());
+        fs::create_dir_all(path.parent().unwrap_or(folder)).context(&writing)?;
+        fs::write(&path, fill(content, name)).context(&writing)?;
+    }
+    Ok(())
+}
+
+fn fill(template: &str, name: &str) -> String {
+    template
+        .replace("{{name}}", name)
+        .replace("{{version}}", env!("CARGO_PKG_VERSION"))
+        .replace("{{rust_version}}", env!("CARGO_PKG_RUST_VERSION"))
 }
 
 /// The name becomes a folder, a crate and a tool, and goes into commands as it is.
@@ -69,7 +75,8 @@ fn check_name(name: &str) -> Result<()> {
         || !is_found
     {
         let cause = format!(
-            "`{name}` cannot name a new role. Use lower case, start with a letter, and avoid `readme`"
+            "`{name}` cannot name a new role. Use lower case, start with a letter, and avoid \
+             `readme`"
         );
         return Err(Code::InvalidArgument.error(cause));
     }
@@ -88,7 +95,8 @@ impl Language {
             ),
             Self::Python => (
                 format!(
-                    "pip install 'componentize-py~=0.25.1'\ncomponentize-py -d wit -w role componentize app -o {name}.wasm\n"
+                    "pip install 'componentize-py~=0.25.1'\n\
+                     componentize-py -d wit -w role componentize app -o {name}.wasm\n"
                 ),
                 format!("{name}.wasm"),
             ),

@@ -81,7 +81,8 @@ impl Terminal {
     }
 }
 
-/// Text from a model or a command, made safe for a terminal, which would act on its control characters.
+/// Text from a model or a command, made safe for a terminal, which would act on its control
+/// characters.
 pub(super) fn inert(text: &str) -> String {
     if !io::stdout().is_terminal() {
         return text.to_owned();
@@ -97,23 +98,22 @@ pub(super) fn table<const COLUMNS: usize>(
     header: [&str; COLUMNS],
     rows: impl IntoIterator<Item = [String; COLUMNS]>,
 ) -> String {
-    let rows: Vec<_> = [header.map(|title| style(title).bold().to_string())]
-        .into_iter()
-        .chain(rows)
-        .collect();
-    let widths: [usize; COLUMNS] = std::array::from_fn(|column| {
-        rows.iter()
-            .map(|row| measure_text_width(&row[column]))
-            .max()
-            .unwrap_or(0)
-    });
-    let line = |row: &[String; COLUMNS]| {
+    let mut all = vec![header.map(|title| style(title).bold().to_string())];
+    all.extend(rows);
+    let mut widths = [0; COLUMNS];
+    for row in &all {
+        for (width, cell) in widths.iter_mut().zip(row) {
+            *width = measure_text_width(cell).max(*width);
+        }
+    }
+    let mut lines = Vec::new();
+    for row in &all {
         let cells: Vec<_> = row
             .iter()
             .zip(widths)
             .map(|(cell, width)| pad_str(cell, width, Alignment::Left, None))
             .collect();
-        cells.join("  ").trim_end().to_owned()
-    };
-    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+        lines.push(cells.join("  ").trim_end().to_owned());
+    }
+    lines.join("\n")
 }

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml_edit::{DocumentMut, Item, Table};
 
+use super::disk::{read_settings_file, replace_file};
+use super::home::{Home, PROJECT_FOLDER};
 use super::sections::*;
-use super::{Home, PROJECT_FOLDER, read_settings_file, replace_file};
 use crate::error::{Code, Result};
 use crate::text;
 
@@ -67,72 +67,71 @@ fn read_source(path: &Path) -> Result<String> {
     Ok(text::decode(&read_settings_file(path, LARGEST_FILE_MIB)?))
 }
 
-/// Parses TOML that a person wrote. An error names the line and, for an unknown key or value, the nearest known one.
+/// Parses TOML that a person wrote. An error names the line and, for an unknown key or value, the
+/// nearest known one.
 pub fn parse_toml<T: DeserializeOwned>(path: &Path, source: &str) -> Result<T> {
     toml::from_str(source).map_err(|error| {
-        let before = error
-            .span()
-            .and_then(|span| source.get(..span.start))
-            .unwrap_or_default();
-        let line = before.matches('\n').count() + 1;
-        let (message, written) = (
-            error.message().trim(),
-            source
-                .lines()
-                .nth(line - 1)
-                .unwrap_or_default()
-                .trim_start(),
-        );
-        let mut quoted = message.split('`').skip(1).step_by(2);
-        let cause = match (
-            message.split_once(" `").map(|(start, _)| start),
-            quoted.next(),
-        ) {
-            _ if written.contains('\u{a0}') => {
-                format!("{message}. The line holds a non-breaking space; type it again")
-            }
-            (Some("unknown field"), Some(_))
-                if written.starts_with("[models.") && !written.contains('"') =>
-            {
-                r#"a name with a dot needs quotes, as in [models."glm-5.3"]"#.into()
-            }
-            (Some("unknown field"), Some("api_key" | "key")) => {
-                "the key does not go here. Set ZAI_API_KEY, or run `glm-crew install CLIENT`".into()
-            }
-            (Some("unknown field"), Some(key)) => {
-                format!("unknown key `{key}`. {}", text::suggest(key, quoted))
-            }
-            (Some("unknown variant"), Some(value)) => {
-                format!("unknown value `{value}`. {}", text::suggest(value, quoted))
-            }
-            _ => text::in_plain_types(message),
-        };
-        Code::InvalidConfig.error(format!("{}, line {line}: {cause}", path.display()))
+        let offset = error.span().unwrap_or_default().start;
+        let index = source
+            .get(..offset)
+            .unwrap_or_default()
+            .matches('\n')
+            .count();
+        let written = source.lines().nth(index).unwrap_or_default();
+        let cause = explain(error.message().trim(), written.trim_start());
+        Code::InvalidConfig.error(format!("{}, line {}: {cause}", path.display(), index + 1))
     })
+}
+
+/// Rewords the parser's `message` about the line `written`.
+fn explain(message: &str, written: &str) -> String {
+    if written.contains('\u{a0}') {
+        return format!("{message}. The line holds a non-breaking space; type it again");
+    }
+    // Serde quotes the name that it was given, and then those that it knows.
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let Some(given) = quoted.next() else {
+        return text::in_plain_types(message);
+    };
+    if message.starts_with("unknown variant `") {
+        return format!("unknown value `{given}`. {}", text::suggest(given, quoted));
+    }
+    if !message.starts_with("unknown field `") {
+        return text::in_plain_types(message);
+    }
+    if written.starts_with("[models.") && !written.contains('"') {
+        return r#"a name with a dot needs quotes, as in [models."glm-5.3"]"#.into();
+    }
+    if given == "api_key" || given == "key" {
+        return "the key does not go here. Set ZAI_API_KEY, or run `glm-crew install CLIENT`"
+            .into();
+    }
+    format!("unknown key `{given}`. {}", text::suggest(given, quoted))
+}
+
+fn ignored(table: &str) -> String {
+    format!(
+        "[{table}] in {PROJECT_FOLDER}/config.toml is ignored: only your own config.toml may set it"
+    )
 }
 
 impl ConfigFile {
     pub fn take_project(&mut self, root: &Path, home: &Home) -> ProjectSection {
-        let mut projects = std::mem::take(&mut self.projects).into_iter();
-        projects
-            .find(|(name, _)| names_root(name, root, home))
-            .map(|(_, section)| section)
-            .unwrap_or_default()
+        for (name, section) in std::mem::take(&mut self.projects) {
+            if names_root(&name, root, home) {
+                return section;
+            }
+        }
+        ProjectSection::default()
     }
 
-    /// Takes from a project's file what a cloned repository may set: nothing that runs or writes outside the sandbox.
+    /// Takes from a project's file what a cloned repository may set: nothing that runs or writes
+    /// outside the sandbox.
     pub fn overlay(&mut self, project: Self, notices: &mut Vec<String>) {
-        let mut ignore = |what: String| {
-            notices.push(format!(
-                "{what} in {PROJECT_FOLDER}/config.toml is ignored: only your own config.toml may set it"
-            ));
-        };
-        for name in project
-            .present
-            .iter()
-            .filter(|name| !["roles", "delegate", "teams"].contains(&name.as_str()))
-        {
-            ignore(format!("[{name}]"));
+        for name in &project.present {
+            if !["roles", "delegate", "teams"].contains(&name.as_str()) {
+                notices.push(ignored(name));
+            }
         }
         for (name, team) in project.teams {
             let replaces_direct = self
@@ -140,7 +139,7 @@ impl ConfigFile {
                 .get(&name)
                 .is_some_and(|own| own.kind == TeamKind::Direct);
             if team.kind == TeamKind::Direct || team.done_dir.is_some() || replaces_direct {
-                ignore(format!("[teams.{name}]"));
+                notices.push(ignored(&format!("teams.{name}")));
             } else {
                 self.teams.insert(name, team);
             }
@@ -188,12 +187,15 @@ pub fn set_trust(home: &Home, root: &Path, trusted: bool) -> Result<()> {
             table.set_implicit(true);
             Item::Table(table)
         });
-        let names = projects
-            .as_table_like()
-            .into_iter()
-            .flat_map(|table| table.iter().map(|(name, _)| name));
-        let known = { names }.find(|name| names_root(Path::new(name), root, home));
-        let name = known.map_or_else(|| root.to_string_lossy().into_owned(), str::to_owned);
+        let mut name = root.to_string_lossy().into_owned();
+        // The user may have written the same folder in another way, such as with `~`.
+        if let Some(table) = projects.as_table_like()
+            && let Some((known, _)) = table
+                .iter()
+                .find(|(key, _)| names_root(Path::new(key), root, home))
+        {
+            name = known.to_owned();
+        }
         let empty = if projects.is_table() {
             toml_edit::table()
         } else {
@@ -201,23 +203,4 @@ pub fn set_trust(home: &Home, root: &Path, trusted: bool) -> Result<()> {
         };
         projects[&name].or_insert(empty)["trusted"] = toml_edit::value(trusted);
     })
-}
-
-/// Tells one version of a file from the next without reading it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Stamp {
-    inode: u64,
-    pub size: u64,
-    changed: (i64, i64),
-}
-
-impl Stamp {
-    pub fn of(path: &Path) -> Option<Self> {
-        let found = fs::metadata(path).ok()?;
-        Some(Self {
-            inode: found.ino(),
-            size: found.len(),
-            changed: (found.ctime(), found.ctime_nsec()),
-        })
-    }
 }

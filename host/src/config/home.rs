@@ -1,14 +1,15 @@
 //! Where glm-crew keeps its own files.
 
-use std::fs::{self, DirBuilder, File};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{self, Path, PathBuf};
 
 use etcetera::BaseStrategy;
 
-use super::environment::variable;
-use crate::error::{Code, Context, Result};
+use super::disk::create_private;
+use super::variables::variable;
+use crate::error::{Code, Result};
+
+/// The folder in a project that holds its own settings, roles and records.
+pub const PROJECT_FOLDER: &str = ".glm-crew";
 
 #[derive(Clone, Debug)]
 pub struct Home {
@@ -28,22 +29,14 @@ impl Home {
             .map_err(|_| Code::InvalidConfig.error("there is no home folder. Set HOME"))?;
         let user = platform.home_dir().to_owned();
         if let Some(folder) = variable("GLM_CREW_HOME") {
-            return Ok(Self::within(
-                &path::absolute(expand(&user, Path::new(&folder)))?,
-                user,
-            ));
+            let folder = path::absolute(expand(&user, Path::new(&folder)))?;
+            return Ok(Self::within(&folder, user));
         }
-        let [config, data, cache] = [
-            platform.config_dir(),
-            platform.data_dir(),
-            platform.cache_dir(),
-        ]
-        .map(|base| base.join("glm-crew"));
         Ok(Self {
             user,
-            config,
-            data,
-            cache,
+            config: platform.config_dir().join("glm-crew"),
+            data: platform.data_dir().join("glm-crew"),
+            cache: platform.cache_dir().join("glm-crew"),
         })
     }
 
@@ -73,7 +66,8 @@ impl Home {
         self.config.join("roles")
     }
 
-    /// The folders that no tool or command may read or write, even when they lie inside the project.
+    /// The folders that no tool or command may read or write, even when they lie inside the
+    /// project.
     pub fn folders(&self) -> [&Path; 3] {
         [&self.config, &self.data, &self.cache]
     }
@@ -92,90 +86,8 @@ impl Home {
 }
 
 fn expand(user: &Path, path: &Path) -> PathBuf {
-    path.strip_prefix("~")
-        .map_or_else(|_| path.to_owned(), |rest| user.join(rest))
-}
-
-fn create_private(folder: &Path) -> Result<()> {
-    DirBuilder::new()
-        .recursive(true)
-        .mode(0o700)
-        .create(folder)
-        .context(format!("cannot create {}", folder.display()))
-}
-
-/// Replaces a file outside any project atomically and durably. A new one gets mode 0600; an existing one keeps its mode,
-/// and a symlink, as dotfile managers make them, stays one.
-pub fn replace_file(path: &Path, content: &[u8]) -> Result<()> {
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let folder = path.parent().unwrap_or(Path::new("."));
-    create_private(folder)?;
-    let write = || {
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(content)?;
-        if let Ok(existing) = fs::metadata(&path) {
-            file.as_file().set_permissions(existing.permissions())?;
-        }
-        file.as_file().sync_all()?;
-        file.persist(&path)
-            .map(drop)
-            .map_err(|failure| failure.error)
-    };
-    write().context(format!("cannot write {}", path.display()))
-}
-
-/// A whole file outside any project. `NOT_FOUND` if there is none.
-pub fn read_file(path: &Path, most_mib: u32) -> Result<Vec<u8>> {
-    let limit = u64::from(most_mib) << 20;
-    let too_large =
-        || Code::InvalidArgument.error(format!("it is over the limit of {most_mib} MiB"));
-    match fs::metadata(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotADirectory => {
-            Err(Code::NotFound.error(error.to_string()))
-        }
-        Ok(found) if !found.is_file() => {
-            Err(Code::InvalidArgument.error("it is not a regular file"))
-        }
-        Ok(found) if found.len() > limit => Err(too_large()),
-        _ => {
-            // A file may grow, or understate its size as those in /proc do.
-            let mut bytes = Vec::new();
-            File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
-            if bytes.len() as u64 > limit {
-                Err(too_large())
-            } else {
-                Ok(bytes)
-            }
-        }
-    }
-}
-
-/// A file of settings, ours or a client's. One that is missing is empty.
-pub fn read_settings_file(path: &Path, most_mib: u32) -> Result<Vec<u8>> {
-    match read_file(path, most_mib) {
-        Err(error) if error.code == Code::NotFound => Ok(Vec::new()),
-        outcome => outcome.map_err(|error| {
-            Code::InvalidConfig
-                .error(error.message)
-                .during(path.display())
-        }),
-    }
-}
-
-#[cfg(all(test, target_os = "linux"))]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_limit_holds_for_a_file_that_understates_its_size() {
-        let path = Path::new("/proc/self/status");
-        assert_eq!(fs::metadata(path).unwrap().len(), 0);
-        assert!(
-            read_file(path, 0)
-                .unwrap_err()
-                .message
-                .contains("over the limit")
-        );
-        assert!(read_file(path, 1).unwrap().starts_with(b"Name:"));
+    match path.strip_prefix("~") {
+        Ok(rest) => user.join(rest),
+        Err(_) => path.to_owned(),
     }
 }

@@ -54,7 +54,8 @@ pub struct RoleSection {
 pub struct DelegateSection {
     pub verify: Option<String>,
     pub checks: Vec<Check>,
-    /// Globs of git-ignored files and folders that a private copy needs besides the usual dependency folders.
+    /// Globs of git-ignored files and folders that a private copy needs besides the usual
+    /// dependency folders.
     pub include: Vec<String>,
     /// For one run of a verify command.
     pub timeout: Option<Seconds>,
@@ -127,7 +128,8 @@ impl Default for Limits {
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct JobsSection {
-    /// Delegated and dispatched jobs that run at once, per model or direct team, across all processes.
+    /// Delegated and dispatched jobs that run at once, per model or direct team, across all
+    /// processes.
     pub workers: NonZeroU32,
     pub keep_days: u32,
 }
@@ -230,7 +232,8 @@ pub enum NotifyOn {
 #[serde(default, deny_unknown_fields)]
 pub struct SandboxSection {
     pub backend: Backend,
-    /// Lets Landlock, which cannot hide secret files, serve the user's real tree as well as private copies.
+    /// Lets Landlock, which cannot hide secret files, serve the user's real tree as well as private
+    /// copies.
     pub landlock_in_project: bool,
     /// Further folders that commands may read, such as a toolchain in an unusual place.
     pub readable: Vec<PathBuf>,
@@ -289,7 +292,8 @@ impl From<Seconds> for f64 {
     }
 }
 
-/// A sum of money that is neither negative nor `nan`, either of which would quietly defeat a budget.
+/// A sum of money that is neither negative nor `nan`, either of which would quietly defeat a
+/// budget.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "f64")]
 pub struct Amount(pub f64);

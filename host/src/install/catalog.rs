@@ -1,14 +1,25 @@
 //! What differs between clients: where their files are, and what our entry looks like.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, fmt};
 
 use clap::ValueEnum;
 use serde_json::{Value, json};
 
-use super::Target;
-use crate::config::{KEY_VARIABLES, variable};
+use crate::config::{Home, KEY_VARIABLES, variable};
 use crate::error::{Context, Result};
+
+/// The name of our entry among a client's servers.
+pub(super) const SERVER: &str = "glm-crew";
+
+/// One client's files, for the user or for one project.
+#[derive(Clone, Copy)]
+pub struct Target<'a> {
+    pub client: Client,
+    /// The user's home folder.
+    pub user: &'a Path,
+    pub project: Option<&'a Path>,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
 pub enum Client {
@@ -61,20 +72,23 @@ impl Client {
 
 impl fmt::Display for Client {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.to_possible_value()
-            .map_or(Ok(()), |value| formatter.write_str(value.get_name()))
+        let value = self.to_possible_value().ok_or(fmt::Error)?;
+        formatter.write_str(value.get_name())
     }
 }
 
 /// Whether an entry's time-out would end a call before the server hands back a job id.
 pub fn gives_up_early(entry: &Value) -> bool {
-    let timeout = entry["tool_timeout_sec"]
-        .as_f64()
-        .or(entry["timeout"].as_f64().map(|millis| millis / 1000.0));
-    let wait = entry.get("env").unwrap_or(&entry["environment"])["GLM_CREW_WAIT"].as_str();
-    timeout
-        .zip(wait.and_then(|wait| wait.parse::<f64>().ok()))
-        .is_some_and(|(timeout, wait)| timeout <= wait)
+    let timeout = if let Some(seconds) = entry["tool_timeout_sec"].as_f64() {
+        seconds
+    } else if let Some(milliseconds) = entry["timeout"].as_f64() {
+        milliseconds / 1000.0
+    } else {
+        return false;
+    };
+    let variables = entry.get("env").unwrap_or(&entry["environment"]);
+    let wait = variables["GLM_CREW_WAIT"].as_str().unwrap_or_default();
+    wait.parse().is_ok_and(|wait: f64| timeout <= wait)
 }
 
 /// How a client starts this glm-crew.
@@ -86,22 +100,25 @@ pub struct Launch {
 }
 
 impl Launch {
-    pub fn current(home: &crate::config::Home) -> Result<Self> {
-        let real = env::current_exe()
+    pub fn current(home: &Home) -> Result<Self> {
+        let mut program = env::current_exe()
             .and_then(|path| path.canonicalize())
             .context("cannot find this program")?;
         // A package manager's link outlives the versioned file that it points to.
-        let linked = which::which("glm-crew")
-            .ok()
-            .filter(|link| link.canonicalize().is_ok_and(|path| path == real));
-        Ok(Self {
-            program: linked
-                .filter(|link| link.is_absolute())
-                .unwrap_or(real)
-                .to_string_lossy()
-                .into_owned(),
-            home: variable("GLM_CREW_HOME").map(|_| home.config.to_string_lossy().into_owned()),
-        })
+        if let Ok(link) = which::which("glm-crew")
+            && link.is_absolute()
+            && link.canonicalize().is_ok_and(|real| real == program)
+        {
+            program = link;
+        }
+        let mut launch = Self {
+            program: program.to_string_lossy().into_owned(),
+            home: None,
+        };
+        if variable("GLM_CREW_HOME").is_some() {
+            launch.home = Some(home.config.to_string_lossy().into_owned());
+        }
+        Ok(launch)
     }
 }
 
@@ -136,27 +153,36 @@ impl Target<'_> {
             (Client::Gemini | Client::Antigravity, _) => "GEMINI.md",
             _ => "AGENTS.md",
         };
-        Some(
-            self.project
-                .map_or_else(|| self.own_folder(), PathBuf::from)
-                .join(name),
-        )
+        match self.project {
+            Some(root) => Some(root.join(name)),
+            None => Some(self.own_folder().join(name)),
+        }
     }
 
     pub fn hook_file(self) -> Option<PathBuf> {
-        (self.client == Client::ClaudeCode).then(|| self.own_folder().join("settings.json"))
+        if self.client != Client::ClaudeCode {
+            return None;
+        }
+        Some(self.own_folder().join("settings.json"))
     }
 
     pub(super) fn entry(self, launch: &Launch) -> Value {
-        let (program, milliseconds) = (&launch.program, TIMEOUT * 1000);
+        let program = &launch.program;
+        let milliseconds = TIMEOUT * 1000;
         let forwarded = [&KEY_VARIABLES[..], &FORWARDED].concat();
         let mut entry = match self.client {
-            Client::ClaudeCode => {
-                json!({"type": "stdio", "command": program, "args": ["serve"], "timeout": milliseconds})
-            }
-            Client::Codex => {
-                json!({"command": program, "args": ["serve"], "tool_timeout_sec": TIMEOUT, "env_vars": forwarded})
-            }
+            Client::ClaudeCode => json!({
+                "type": "stdio",
+                "command": program,
+                "args": ["serve"],
+                "timeout": milliseconds,
+            }),
+            Client::Codex => json!({
+                "command": program,
+                "args": ["serve"],
+                "tool_timeout_sec": TIMEOUT,
+                "env_vars": forwarded,
+            }),
             Client::Gemini => {
                 json!({"command": program, "args": ["serve"], "timeout": milliseconds})
             }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use similar::{Algorithm, DiffTag, TextDiff};
 
-use super::Broken;
+use super::broken::Broken;
 use crate::config::{read_settings_file, replace_file};
 use crate::error::{Code, Context, Error, Result};
 
@@ -20,7 +20,8 @@ pub struct Change {
 }
 
 impl Change {
-    /// `edit` gets and gives text with no byte order mark and only `\n` line ends. A missing file is an empty one.
+    /// `edit` gets and gives text with no byte order mark and only `\n` line ends. A missing file
+    /// is an empty one.
     pub(super) fn plan(
         path: PathBuf,
         edit: impl FnOnce(&str) -> Result<String, Broken>,
@@ -69,39 +70,46 @@ fn read(path: &Path) -> Result<String> {
 }
 
 fn refusal(path: &Path, Broken { line, cause }: Broken) -> Error {
-    let line = line
-        .map(|line| format!(", line {line}"))
-        .unwrap_or_default();
-    Code::InvalidConfig.error(format!("{}{line}: {cause}", path.display()))
+    let path = path.display();
+    match line {
+        Some(line) => Code::InvalidConfig.error(format!("{path}, line {line}: {cause}")),
+        None => Code::InvalidConfig.error(format!("{path}: {cause}")),
+    }
 }
 
 fn rewrite(
     saved: &str,
     edit: impl FnOnce(&str) -> Result<String, Broken>,
 ) -> Result<String, Broken> {
-    let (mark, body) = saved
-        .strip_prefix(BOM)
-        .map_or(("", saved), |body| (BOM, body));
+    let (mark, body) = match saved.strip_prefix(BOM) {
+        Some(body) => (BOM, body),
+        None => ("", saved),
+    };
     let plain: String = body.lines().flat_map(|line| [line, "\n"]).collect();
     let edited = edit(&plain)?;
-    let [old, new] = [&plain, &edited].map(|text| text.split_terminator('\n').collect::<Vec<_>>());
+    let old: Vec<&str> = plain.split_terminator('\n').collect();
+    let new: Vec<&str> = edited.split_terminator('\n').collect();
     let endings: Vec<&str> = body
         .split_inclusive('\n')
         .zip(&old)
         .map(|(line, text)| &line[text.len()..])
         .collect();
-    let usual = endings
-        .first()
-        .copied()
-        .filter(|ending| !ending.is_empty())
-        .unwrap_or("\n");
-    let (mut output, mut ending) = (mark.to_owned(), "");
+    let usual = match endings.first() {
+        None | Some(&"") => "\n",
+        Some(first) => first,
+    };
+    let mut output = mark.to_owned();
+    let mut ending = "";
     for step in similar::capture_diff_slices(Algorithm::Myers, &old, &new) {
         for (offset, line) in new[step.new_range()].iter().enumerate() {
-            let kept =
-                (step.tag() == DiffTag::Equal).then(|| endings[step.old_range().start + offset]);
-            ending = kept.filter(|ending| !ending.is_empty()).unwrap_or(usual);
-            output.extend([line, ending]);
+            let old_index = step.old_range().start + offset;
+            ending = if step.tag() == DiffTag::Equal && !endings[old_index].is_empty() {
+                endings[old_index]
+            } else {
+                usual
+            };
+            output.push_str(line);
+            output.push_str(ending);
         }
     }
     if endings.last() == Some(&"") {
@@ -156,8 +164,10 @@ mod tests {
         fn a_table_comes_and_goes_without_a_trace(saved in saved_file()) {
             let entry = json!({"command": "a", "env": {"A": "1"}});
             let added = rewrite(&saved, |text| toml::add(text, "mcp_servers", &entry)).unwrap();
-            prop_assert_eq!(&toml::parse(added.trim_start_matches(BOM)).unwrap()["mcp_servers"]["glm-crew"], &entry);
-            prop_assert_eq!(rewrite(&added, |text| toml::remove(text, "mcp_servers")).unwrap(), saved);
+            let parsed = toml::parse(added.trim_start_matches(BOM)).unwrap();
+            prop_assert_eq!(&parsed["mcp_servers"]["glm-crew"], &entry);
+            let removed = rewrite(&added, |text| toml::remove(text, "mcp_servers")).unwrap();
+            prop_assert_eq!(removed, saved);
         }
 
         #[test]

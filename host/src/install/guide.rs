@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Broken;
+use super::broken::Broken;
 
 /// The server's `instructions`, and the body of the section.
 pub const GUIDE: &str = include_str!("guide.md");
@@ -26,11 +26,11 @@ pub(super) fn remove(source: &str) -> Result<String, Broken> {
     let Some(old) = find(source)? else {
         return Ok(source.to_owned());
     };
-    let before = &source[..old.start];
-    let before = before
-        .strip_suffix('\n')
-        .filter(|rest| rest.ends_with('\n'))
-        .unwrap_or(before);
+    let mut before = &source[..old.start];
+    // The blank line above the section came with it.
+    if before.ends_with("\n\n") {
+        before = &before[..before.len() - 1];
+    }
     Ok(format!("{before}{}", &source[old.end..]))
 }
 

@@ -3,8 +3,9 @@
 use jsonc_parser::cst::{CstArray, CstNode};
 use serde_json::json;
 
+use super::broken::Broken;
+use super::catalog::Launch;
 use super::json::{close, input, merge, object, open, prune};
-use super::{Broken, Launch};
 
 const EVENT: &str = "PostToolUse";
 const MATCHER: &str = "mcp__glm-crew__.*";
@@ -15,15 +16,18 @@ pub fn add(source: &str, launch: &Launch) -> Result<String, Broken> {
     let (document, top) = open(source)?;
     let groups = object(&top, "hooks")?.array_value_or_create(EVENT);
     let groups = groups.ok_or_else(|| Broken::shape(&format!("`{EVENT}`"), "a list"))?;
-    let hook = json!({"type": "command", "command": command(launch), "asyncRewake": true, "timeout": TIMEOUT});
-    match groups
-        .elements()
-        .iter()
-        .find_map(ours)
-        .and_then(|(_, old)| old.as_object())
+    let hook = json!({
+        "type": "command",
+        "command": command(launch),
+        "asyncRewake": true,
+        "timeout": TIMEOUT,
+    });
+    if let Some(installed) = find(&groups)
+        && let Some(old) = installed.hook.as_object()
     {
-        Some(old) => merge(&old, &hook)?,
-        None => drop(groups.append(input(&json!({"matcher": MATCHER, "hooks": [hook]})))),
+        merge(&old, &hook)?;
+    } else {
+        groups.append(input(&json!({"matcher": MATCHER, "hooks": [hook]})));
     }
     Ok(document.to_string())
 }
@@ -33,53 +37,64 @@ pub fn remove(source: &str) -> Result<String, Broken> {
     let Some(events) = top.object_value("hooks") else {
         return Ok(source.to_owned());
     };
-    let groups = events
-        .array_value(EVENT)
-        .map(|groups| groups.elements())
-        .unwrap_or_default();
-    let Some((group, (hooks, hook))) = groups
-        .into_iter()
-        .find_map(|group| Some((group.clone(), ours(&group)?)))
-    else {
+    let Some(installed) = events.array_value(EVENT).as_ref().and_then(find) else {
         return Ok(source.to_owned());
     };
-    if hooks.elements().len() == 1 {
-        group
+    if installed.is_alone {
+        installed.group.remove();
     } else {
-        hook
+        installed.hook.remove();
     }
-    .remove();
     prune(&events, EVENT);
     prune(&top, "hooks");
     Ok(close(&document))
 }
 
-/// A group's list of hooks and ours in it. The user may have hooks of their own on the same tools.
-fn ours(group: &CstNode) -> Option<(CstArray, CstNode)> {
-    let hooks = group
-        .as_object()?
-        .array_value("hooks")
-        .filter(|_| field(group, "matcher") == MATCHER)?;
-    let hook = hooks.elements().into_iter().find(|hook| {
-        let command = field(hook, "command");
-        command.contains("glm-crew") && command.ends_with(" hook")
-    })?;
-    Some((hooks, hook))
+/// Our hook, in the group of hooks for our tools.
+struct Installed {
+    group: CstNode,
+    hook: CstNode,
+    /// The user may have hooks of their own in the same group.
+    is_alone: bool,
+}
+
+fn find(groups: &CstArray) -> Option<Installed> {
+    for group in groups.elements() {
+        if field(&group, "matcher") != MATCHER {
+            continue;
+        }
+        let Some(hooks) = group
+            .as_object()
+            .and_then(|group| group.array_value("hooks"))
+        else {
+            continue;
+        };
+        for hook in hooks.elements() {
+            let command = field(&hook, "command");
+            if command.contains("glm-crew") && command.ends_with(" hook") {
+                let is_alone = hooks.elements().len() == 1;
+                return Some(Installed {
+                    group,
+                    hook,
+                    is_alone,
+                });
+            }
+        }
+    }
+    None
 }
 
 fn field(node: &CstNode, name: &str) -> String {
-    node.to_serde_value()
-        .and_then(|fields| Some(fields[name].as_str()?.to_owned()))
-        .unwrap_or_default()
+    let fields = node.to_serde_value().unwrap_or_default();
+    fields[name].as_str().unwrap_or_default().to_owned()
 }
 
 fn command(launch: &Launch) -> String {
     // Quoting fails only on a NUL, which no path holds.
     let quote = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
-    let home = launch
-        .home
-        .as_deref()
-        .map(|home| format!("GLM_CREW_HOME={} ", quote(home)))
-        .unwrap_or_default();
-    format!("{home}{} hook", quote(&launch.program))
+    let program = quote(&launch.program);
+    match &launch.home {
+        Some(home) => format!("GLM_CREW_HOME={} {program} hook", quote(home)),
+        None => format!("{program} hook"),
+    }
 }

@@ -4,12 +4,14 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 
-use super::{Broken, SERVER};
+use super::broken::Broken;
+use super::catalog::SERVER;
 
 /// Sets the fields of `entry`. Others that the user has added to it stay.
 pub fn add(source: &str, key: &str, entry: &Value) -> Result<String, Broken> {
     let (document, top) = open(source)?;
-    merge(&object(&object(&top, key)?, SERVER)?, entry)?;
+    let servers = object(&top, key)?;
+    merge(&object(&servers, SERVER)?, entry)?;
     Ok(document.to_string())
 }
 
@@ -55,9 +57,12 @@ pub fn open(source: &str) -> Result<(CstRootNode, CstObject), Broken> {
 
 /// The text after a removal: none, if ours was all that the file held.
 pub fn close(document: &CstRootNode) -> String {
-    Some(document.to_string())
-        .filter(|text| !is_hollow(text))
-        .unwrap_or_default()
+    let text = document.to_string();
+    if is_hollow(&text) {
+        String::new()
+    } else {
+        text
+    }
 }
 
 pub fn object(parent: &CstObject, key: &str) -> Result<CstObject, Broken> {
@@ -68,9 +73,9 @@ pub fn object(parent: &CstObject, key: &str) -> Result<CstObject, Broken> {
 
 /// Removes an object or list that holds nothing, not even a comment.
 pub fn prune(parent: &CstObject, key: &str) {
-    if let Some(property) = parent
-        .get(key)
-        .filter(|old| old.value().is_some_and(|old| is_hollow(&old.to_string())))
+    if let Some(property) = parent.get(key)
+        && let Some(value) = property.value()
+        && is_hollow(&value.to_string())
     {
         property.remove();
     }
@@ -78,16 +83,17 @@ pub fn prune(parent: &CstObject, key: &str) {
 
 pub fn merge(target: &CstObject, fields: &Value) -> Result<(), Broken> {
     for (name, value) in fields.as_object().into_iter().flatten() {
-        match target.get(name) {
-            None => drop(target.append(name, input(value))),
-            Some(_) if value.is_object() => merge(&object(target, name)?, value)?,
-            Some(old)
-                if old
-                    .value()
-                    .as_ref()
-                    .and_then(CstNode::to_serde_value)
-                    .is_some_and(|old| covers(&old, value)) => {}
-            Some(old) => old.set_value(input(value)),
+        let Some(property) = target.get(name) else {
+            target.append(name, input(value));
+            continue;
+        };
+        if value.is_object() {
+            merge(&object(target, name)?, value)?;
+            continue;
+        }
+        let old = property.value().as_ref().and_then(CstNode::to_serde_value);
+        if !old.is_some_and(|old| covers(&old, value)) {
+            property.set_value(input(value));
         }
     }
     Ok(())
@@ -95,9 +101,10 @@ pub fn merge(target: &CstObject, fields: &Value) -> Result<(), Broken> {
 
 /// The user may have added arguments after ours.
 fn covers(old: &Value, ours: &Value) -> bool {
-    old.as_array()
-        .zip(ours.as_array())
-        .map_or(old == ours, |(old, ours)| old.starts_with(ours))
+    match (old, ours) {
+        (Value::Array(old), Value::Array(ours)) => old.starts_with(ours),
+        _ => old == ours,
+    }
 }
 
 pub fn input(value: &Value) -> CstInputValue {

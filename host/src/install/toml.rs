@@ -1,9 +1,10 @@
 //! Our entry in a TOML file, whose comments and layout are kept.
 
 use serde_json::Value;
-use toml_edit::{DocumentMut, InlineTable, Item, Table, TableLike};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike};
 
-use super::{Broken, SERVER};
+use super::broken::Broken;
+use super::catalog::SERVER;
 
 /// Sets the fields of `entry`. Others that the user has added to it stay.
 pub fn add(source: &str, key: &str, entry: &Value) -> Result<String, Broken> {
@@ -18,10 +19,8 @@ pub fn add(source: &str, key: &str, entry: &Value) -> Result<String, Broken> {
     } else {
         InlineTable::new().into()
     };
-    merge(
-        table(table(servers, key)?.entry(SERVER).or_insert(empty), SERVER)?,
-        entry,
-    )?;
+    let ours = table(servers, key)?.entry(SERVER).or_insert(empty);
+    merge(table(ours, SERVER)?, entry)?;
     Ok(document.to_string())
 }
 
@@ -41,12 +40,10 @@ pub fn remove(source: &str, key: &str) -> Result<String, Broken> {
         .unwrap_or_default();
     let mut text = document.to_string();
     if above.contains('#') {
-        text.push_str(
-            above
-                .strip_suffix('\n')
-                .filter(|rest| rest.ends_with('\n'))
-                .unwrap_or(above),
-        );
+        text.push_str(above);
+        if above.ends_with("\n\n") {
+            text.pop();
+        }
     }
     Ok(text)
 }
@@ -73,13 +70,8 @@ fn table<'a>(item: &'a mut Item, name: &str) -> Result<&'a mut dyn TableLike, Br
 fn merge(target: &mut dyn TableLike, fields: &Value) -> Result<(), Broken> {
     for (name, value) in fields.as_object().into_iter().flatten() {
         if value.is_object() {
-            merge(
-                table(
-                    target.entry(name).or_insert(InlineTable::new().into()),
-                    name,
-                )?,
-                value,
-            )?;
+            let inner = target.entry(name).or_insert(InlineTable::new().into());
+            merge(table(inner, name)?, value)?;
             continue;
         }
         let slot = target.entry(name).or_insert(Item::None);
@@ -87,26 +79,32 @@ fn merge(target: &mut dyn TableLike, fields: &Value) -> Result<(), Broken> {
         if let Some(old) = slot.as_value() {
             *new.decor_mut() = old.decor().clone();
             // The user may have added variable names, and arguments after ours.
-            if let (Some(list), Some(old)) = (new.as_array_mut(), old.as_array())
-                && (name == "env_vars"
-                    || list
-                        .iter()
-                        .zip(old)
-                        .all(|(ours, theirs)| ours.as_str() == theirs.as_str()))
+            if let (Some(ours), Some(theirs)) = (new.as_array_mut(), old.as_array())
+                && (name == "env_vars" || start_alike(ours, theirs))
             {
-                let missing = list
-                    .iter()
-                    .filter(|ours| !old.iter().any(|theirs| theirs.as_str() == ours.as_str()));
-                let missing: Vec<String> = missing
-                    .filter_map(|name| name.as_str().map(String::from))
-                    .collect();
-                *list = old.clone();
-                list.extend(missing);
+                *ours = union(theirs, ours);
             }
         }
         *slot = new.into();
     }
     Ok(())
+}
+
+fn start_alike(one: &Array, other: &Array) -> bool {
+    one.iter()
+        .zip(other)
+        .all(|(left, right)| left.as_str() == right.as_str())
+}
+
+/// The user's list as it is laid out, and then the words of ours that it lacks.
+fn union(theirs: &Array, ours: &Array) -> Array {
+    let mut all = theirs.clone();
+    for word in ours.iter().filter_map(toml_edit::Value::as_str) {
+        if !theirs.iter().any(|known| known.as_str() == Some(word)) {
+            all.extend([word]);
+        }
+    }
+    all
 }
 
 fn convert(value: &Value) -> toml_edit::Value {

@@ -1,27 +1,30 @@
-//! Answers one client's requests, in either protocol era.
+//! Answers one client's requests, in either protocol version.
 
 #![expect(
     deprecated,
-    reason = "clients of the earlier protocol era use log messages"
+    reason = "clients of the earlier protocol version use log messages"
 )]
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use rmcp::model::*;
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::convert::{listed, result};
 use super::projects::Projects;
 use super::session::Session;
 use super::tasks;
 use crate::install::GUIDE;
-use crate::tools::{self, Call, Effect, Output};
+use crate::tools::{self, Call};
 
-/// Some clients give up on a call that sends no progress, so a quiet one repeats its status this often.
+/// Some clients give up on a call that sends no progress, so a quiet one repeats its status this
+/// often.
 const HEARTBEAT: Duration = Duration::from_secs(2);
 const PROGRESS_PAUSE: Duration = Duration::from_millis(100);
 
@@ -43,7 +46,7 @@ impl Server {
     fn start_pushing(&self, peer: Peer<RoleServer>) {
         let session = self.session.clone();
         let task = AbortOnDropHandle::new(tokio::spawn(async move { session.push(peer).await }));
-        *self.pushing.lock().unwrap_or_else(PoisonError::into_inner) = Some(task);
+        *self.pushing.lock() = Some(task);
     }
 }
 
@@ -77,14 +80,13 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Reply<CallToolResponse> {
         let app = self.session.project(&context.peer).await.app;
-        let max_wait = Some(
-            app.settings()
-                .map(|settings| settings.wait)
-                .unwrap_or_default(),
-        );
+        // With broken settings, the tool itself says what is wrong.
+        let wait = app
+            .settings()
+            .map_or(Duration::ZERO, |settings| settings.wait);
         let call = Call {
             app: app.clone(),
-            max_wait,
+            max_wait: Some(wait),
             cancel: context.ct.clone(),
             progress: watch::Sender::default(),
         };
@@ -100,16 +102,17 @@ impl ServerHandler for Server {
         let takes_tasks = context
             .client_capabilities()
             .is_some_and(|client| client.supports_tasks());
-        if let Some(id) = output.outlasted.filter(|_| takes_tasks) {
-            return tasks::create(&app, id).map(CallToolResponse::Task);
+        if takes_tasks && let Some(id) = output.outlasted {
+            return Ok(CallToolResponse::Task(tasks::create(&app, id)?));
         }
-        // Nobody reads the reply to a cancelled call, and the inbox has just said it all.
-        if !context.ct.is_cancelled() {
-            output.items.extend(
-                self.session
-                    .news(&app)
-                    .filter(|_| request.name != "glm_inbox" || output.is_error),
-            );
+        // Nobody reads the reply to a cancelled call, so it must not use up the news.
+        if !context.ct.is_cancelled()
+            && let Some(news) = self.session.news(&app)
+        {
+            let inbox_said_it = request.name == "glm_inbox" && !output.is_error;
+            if !inbox_said_it {
+                output.items.push(news);
+            }
         }
         Ok(result(output).into())
     }
@@ -144,7 +147,9 @@ impl ServerHandler for Server {
         let project = self.session.project(&context.request_context().peer).await;
         loop {
             tokio::select! {
-                () = self.session.tools_changed(&project) => drop(context.sink().notify_tool_list_changed().await),
+                () = self.session.tools_changed(&project) => {
+                    let _ = context.sink().notify_tool_list_changed().await;
+                }
                 () = context.cancelled() => return Ok(()),
             }
         }
@@ -155,10 +160,8 @@ impl ServerHandler for Server {
         request: GetTaskParams,
         context: RequestContext<RoleServer>,
     ) -> Reply<GetTaskResult> {
-        tasks::get(
-            &self.session.project(&context.peer).await.app,
-            &request.task_id,
-        )
+        let project = self.session.project(&context.peer).await;
+        tasks::get(&project.app, &request.task_id)
     }
 
     /// A job never asks for input, so there is nothing to take from an update.
@@ -167,11 +170,9 @@ impl ServerHandler for Server {
         request: UpdateTaskParams,
         context: RequestContext<RoleServer>,
     ) -> Reply<()> {
-        tasks::find(
-            &self.session.project(&context.peer).await.app,
-            &request.task_id,
-        )
-        .map(drop)
+        let project = self.session.project(&context.peer).await;
+        tasks::find(&project.app, &request.task_id)?;
+        Ok(())
     }
 
     async fn cancel_task(
@@ -179,29 +180,8 @@ impl ServerHandler for Server {
         request: CancelTaskParams,
         context: RequestContext<RoleServer>,
     ) -> Reply<()> {
-        tasks::cancel(
-            &self.session.project(&context.peer).await.app,
-            &request.task_id,
-        )
-    }
-}
-
-fn listed(tool: tools::Tool) -> Tool {
-    let hints = match tool.effect {
-        Effect::ReadsOnly => ToolAnnotations::new().read_only(true).open_world(false),
-        Effect::Asks => ToolAnnotations::new().read_only(true),
-        Effect::Adds => ToolAnnotations::new().destructive(false),
-        Effect::Changes => ToolAnnotations::new().destructive(true),
-    };
-    Tool::new(tool.name, tool.description, tool.schema).with_annotations(hints)
-}
-
-pub(super) fn result(output: Output) -> CallToolResult {
-    let content = output.items.into_iter().map(ContentBlock::text).collect();
-    if output.is_error {
-        CallToolResult::error(content)
-    } else {
-        CallToolResult::success(content)
+        let project = self.session.project(&context.peer).await;
+        tasks::cancel(&project.app, &request.task_id)
     }
 }
 

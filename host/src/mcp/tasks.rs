@@ -3,7 +3,7 @@
 use rmcp::ErrorData;
 use rmcp::model::{CreateTaskResult, DetailedTask, GetTaskResult, Task, TaskPayload, TaskStatus};
 
-use super::server::result;
+use super::convert::result;
 use crate::app::App;
 use crate::error::{Code, Error};
 use crate::jobs::dispatch_files::time;

@@ -1,11 +1,12 @@
 //! Requests to the endpoint: the connection pool, and each attempt from sending to reply.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use futures::{FutureExt, StreamExt, TryStreamExt};
+use parking_lot::Mutex;
 use reqwest::header::{ACCEPT_LANGUAGE, CONTENT_TYPE};
 use serde_json::Value;
 use sse_stream::SseByteStream;
@@ -16,11 +17,12 @@ use url::{Host, Url};
 use super::body::{chunks, silent, stream_fault, whole_body};
 use super::fault::{Fault, Retry};
 use super::gate::Gate;
+use super::message::{Effort, Reply, Request, Usage};
 use super::retries::Retries;
 use super::stream::Assembly;
-use super::{Effort, Reply, Request, Usage, wire};
+use super::wire;
 use crate::config::Settings;
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 
 #[derive(Default)]
 pub struct Client {
@@ -39,7 +41,7 @@ pub struct Exchange {
 
 /// Every HTTP client of the program starts here.
 pub fn http_client_builder() -> reqwest::ClientBuilder {
-    // Fails only when it is installed already.
+    // This fails only when the provider is installed already.
     #[expect(
         deprecated,
         reason = "ring builds in a fraction of the time that aws-lc takes"
@@ -75,57 +77,54 @@ impl Client {
         mut request: Request,
         report: &(dyn Fn(String) + Sync),
     ) -> Exchange {
-        let (mut usage, mut model) = (Usage::default(), request.model.clone());
-        let mut retries = Retries::new(settings, request.patient);
-        let gate = self
-            .gates
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(model.clone())
-            .or_default()
-            .clone();
+        let mut usage = Usage::default();
+        let mut model = request.model.clone();
+        let mut retries = Retries::new(&settings.model, request.patient);
+        let gate = self.gates.lock().entry(model.clone()).or_default().clone();
         let mut out_of_budget: Option<Fault> = None;
         let outcome = loop {
-            let pass = gate.enter(settings.model.concurrency.get()).await;
+            let permit = gate.enter(settings.model.concurrency.get()).await;
             let mut assembly = Assembly::default();
             let attempt =
                 within_deadline(settings, self.stream(settings, &request, &mut assembly)).await;
-            let attempt = attempt.and_then(|reply| refuse_stray_call(&request, reply));
             usage += assembly.usage;
             model = assembly.model.unwrap_or(model);
-            let fault = match attempt {
+            let fault = match attempt.and_then(|reply| refuse_stray_call(&request, reply)) {
                 Ok(reply) => {
-                    pass.succeeded();
+                    permit.succeeded();
                     break Ok(reply);
                 }
                 Err(fault) => fault,
             };
             let self_inflicted = if fault.retry == Retry::Narrower {
-                pass.refused()
+                permit.refused()
             } else {
-                drop(pass);
+                drop(permit);
                 false
             };
             if fault.retry == Retry::WithoutThinking && request.effort != Some(Effort::None) {
                 request.effort = Some(Effort::None);
                 out_of_budget = Some(fault);
-            } else if let Some(pause) = retries.pause_after(&fault, self_inflicted) {
-                report(format!(
-                    "{}; trying again in {} s",
-                    fault.error.code,
-                    pause.as_secs()
-                ));
-                sleep(pause).await;
-            } else {
-                // A model that refuses to stop thinking has not changed what went wrong.
-                break Err(out_of_budget
-                    .filter(|_| fault.error.code == Code::InvalidArgument)
-                    .unwrap_or(fault));
+                continue;
             }
+            if let Some(pause) = retries.pause_after(&fault, self_inflicted) {
+                let code = fault.error.code;
+                report(format!("{code}; trying again in {} s", pause.as_secs()));
+                sleep(pause).await;
+                continue;
+            }
+            // A model that refuses to stop thinking has not changed what went wrong.
+            if fault.error.code == Code::InvalidArgument
+                && let Some(first) = out_of_budget
+            {
+                break Err(first);
+            }
+            break Err(fault);
         };
-        let reply = outcome
-            .map(|reply| redacted(settings, reply))
-            .map_err(|fault| retries.give_up(fault));
+        let reply = match outcome {
+            Ok(reply) => Ok(redacted(settings, reply)),
+            Err(fault) => Err(give_up(settings, &retries, fault)),
+        };
         Exchange {
             reply,
             model: settings.redact(&model),
@@ -135,28 +134,32 @@ impl Client {
 
     /// Posts JSON to another of the endpoint's paths, such as `web_search`.
     pub async fn post(&self, settings: &Settings, path: &str, body: &Value) -> Result<Value> {
-        let mut retries = Retries::new(settings, false);
+        let mut retries = Retries::new(&settings.model, false);
         loop {
-            let attempt = within_deadline(settings, async {
-                let reply = whole_body(settings, self.send(settings, path, body).await?).await?;
-                if reply["error"].is_null() && reply["success"] != false {
-                    Ok(reply)
-                } else {
-                    Err(Fault::of_body(200, &reply))
-                }
-            });
-            match attempt.await {
+            let attempt = within_deadline(settings, self.post_once(settings, path, body));
+            let fault = match attempt.await {
                 Ok(reply) => return Ok(reply),
-                Err(fault) => {
-                    sleep(
-                        retries
-                            .pause_after(&fault, false)
-                            .ok_or_else(|| retries.give_up(fault))?,
-                    )
-                    .await
-                }
-            }
+                Err(fault) => fault,
+            };
+            let Some(pause) = retries.pause_after(&fault, false) else {
+                return Err(give_up(settings, &retries, fault));
+            };
+            sleep(pause).await;
         }
+    }
+
+    async fn post_once(
+        &self,
+        settings: &Settings,
+        path: &str,
+        body: &Value,
+    ) -> Result<Value, Fault> {
+        let response = self.send(settings, path, body).await?;
+        let reply = whole_body(settings, response).await?;
+        if !reply["error"].is_null() || reply["success"] == false {
+            return Err(Fault::of_body(200, &reply));
+        }
+        Ok(reply)
     }
 
     async fn stream(
@@ -170,13 +173,8 @@ impl Client {
         } else {
             "reasoning_content"
         };
-        let response = self
-            .send(
-                settings,
-                "chat/completions",
-                &wire::body(settings, request, reasoning_field)?,
-            )
-            .await?;
+        let body = wire::body(settings, request, reasoning_field)?;
+        let response = self.send(settings, "chat/completions", &body).await?;
         let content_type = response
             .headers()
             .get(CONTENT_TYPE)
@@ -199,10 +197,12 @@ impl Client {
                     }
                     break;
                 }
-                Some(data) => assembly.add(
-                    &serde_json::from_str(data)
-                        .map_err(|_| Fault::broken("a frame of the reply is not JSON"))?,
-                )?,
+                Some(data) => {
+                    let Ok(frame) = serde_json::from_str(data) else {
+                        return Err(Fault::broken("a frame of the reply is not JSON"));
+                    };
+                    assembly.add(&frame)?;
+                }
             }
         }
         self.short_reasoning_name
@@ -256,8 +256,10 @@ impl Client {
     }
 
     fn pool(&self, endpoint: &Url) -> Result<reqwest::Client> {
-        let mut pool = self.pool.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, client)) = pool.as_ref().filter(|(known, _)| known == endpoint) {
+        let mut pool = self.pool.lock();
+        if let Some((known, client)) = &*pool
+            && known == endpoint
+        {
             return Ok(client.clone());
         }
         let mut builder = http_client_builder();
@@ -284,18 +286,18 @@ async fn within_deadline<T>(
     attempt: impl Future<Output = Result<T, Fault>>,
 ) -> Result<T, Fault> {
     let deadline = settings.model.deadline.0;
-    timeout(deadline, attempt).await.unwrap_or_else(|_| {
-        let fix = "Split the task, or raise `[model] deadline`";
-        Err(Code::Timeout
-            .error(format!(
-                "the reply took over {} s. {fix}",
-                deadline.as_secs_f64()
-            ))
-            .into())
-    })
+    if let Ok(outcome) = timeout(deadline, attempt).await {
+        return outcome;
+    }
+    let message = format!(
+        "the reply took over {} s. Split the task, or raise `[model] deadline`",
+        deadline.as_secs_f64()
+    );
+    Err(Fault::new(Code::Timeout, Retry::Never, message))
 }
 
-/// With no tools on offer, a reply that is only a written-out call answers nothing, unless the task is about such calls.
+/// With no tools on offer, a reply that is only a written-out call answers nothing, unless the task
+/// is about such calls.
 fn refuse_stray_call(request: &Request, reply: Reply) -> Result<Reply, Fault> {
     let content = reply.message.content.trim();
     let stray = request.tools.is_empty()
@@ -305,22 +307,28 @@ fn refuse_stray_call(request: &Request, reply: Reply) -> Result<Reply, Fault> {
             .messages
             .iter()
             .any(|message| message.content.contains("tool_call"));
-    let cause = "the model tried to call a tool instead of answering. Pass what it needs in `files`, or use glm_delegate";
-    if stray {
-        Err(Fault::new(Code::EmptyReply, Retry::Soon, cause))
-    } else {
-        Ok(reply)
+    if !stray {
+        return Ok(reply);
     }
+    let message = "the model tried to call a tool instead of answering. Pass what it needs in \
+                   `files`, or use glm_delegate";
+    Err(Fault::new(Code::EmptyReply, Retry::Soon, message))
 }
 
 fn redacted(settings: &Settings, mut reply: Reply) -> Reply {
     let message = &mut reply.message;
-    let arguments = message
-        .tool_calls
-        .iter_mut()
-        .map(|call| &mut call.arguments);
-    for text in arguments.chain([&mut message.content, &mut message.reasoning]) {
-        *text = settings.redact(text);
+    message.content = settings.redact(&message.content);
+    message.reasoning = settings.redact(&message.reasoning);
+    for call in &mut message.tool_calls {
+        call.arguments = settings.redact(&call.arguments);
     }
     reply
+}
+
+fn give_up(settings: &Settings, retries: &Retries, fault: Fault) -> Error {
+    let Error { code, mut message } = fault.error;
+    if retries.attempts() > 1 {
+        message = format!("after {} tries, {message}", retries.attempts());
+    }
+    code.error(settings.redact(&message))
 }

@@ -1,11 +1,11 @@
-//! Bounds the requests in flight to one model, narrowing when the endpoint objects and widening again as they succeed.
+//! Bounds the requests in flight to one model, narrowing when the endpoint objects and widening
+//! again as they succeed.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
+use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 /// Successes, per place in the gate, before one more place is tried.
-const PROOF: u32 = 4;
+const SUCCESSES_TO_WIDEN: u32 = 4;
 
 #[derive(Default)]
 pub(super) struct Gate {
@@ -22,48 +22,51 @@ struct State {
     successes: u32,
 }
 
-pub(super) struct Pass<'a> {
+pub(super) struct Permit<'a> {
     gate: &'a Gate,
     entered_with_others: bool,
 }
 
 impl Gate {
-    pub async fn enter(&self, widest: u32) -> Pass<'_> {
+    pub async fn enter(&self, widest: u32) -> Permit<'_> {
         let _first_in_line = self.queue.lock().await;
         loop {
-            {
-                let mut state = self.state();
-                if state.in_flight < state.narrowed_to.unwrap_or(widest).min(widest) {
-                    state.in_flight += 1;
-                    return Pass {
-                        gate: self,
-                        entered_with_others: state.in_flight > 1,
-                    };
-                }
+            if let Some(permit) = self.try_enter(widest) {
+                return permit;
             }
             self.freed.notified().await;
         }
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    fn try_enter(&self, widest: u32) -> Option<Permit<'_>> {
+        let mut state = self.state.lock();
+        let width = state.narrowed_to.unwrap_or(widest).min(widest);
+        if state.in_flight >= width {
+            return None;
+        }
+        state.in_flight += 1;
+        Some(Permit {
+            gate: self,
+            entered_with_others: state.in_flight > 1,
+        })
     }
 }
 
-impl Pass<'_> {
+impl Permit<'_> {
     pub fn succeeded(self) {
-        let mut state = self.gate.state();
+        let mut state = self.gate.state.lock();
         if let Some(width) = state.narrowed_to {
             state.successes += 1;
-            if state.successes >= width.saturating_mul(PROOF) {
-                (state.narrowed_to, state.successes) = (Some(width + 1), 0);
+            if state.successes >= width.saturating_mul(SUCCESSES_TO_WIDEN) {
+                state.narrowed_to = Some(width + 1);
+                state.successes = 0;
             }
         }
     }
 
     /// Narrows the gate. True if this process's own other requests may have caused the refusal.
     pub fn refused(self) -> bool {
-        let mut state = self.gate.state();
+        let mut state = self.gate.state.lock();
         let others = state.in_flight - 1;
         state.narrowed_to = Some(others.min(state.narrowed_to.unwrap_or(u32::MAX)).max(1));
         state.successes = 0;
@@ -71,9 +74,9 @@ impl Pass<'_> {
     }
 }
 
-impl Drop for Pass<'_> {
+impl Drop for Permit<'_> {
     fn drop(&mut self) {
-        self.gate.state().in_flight -= 1;
+        self.gate.state.lock().in_flight -= 1;
         self.gate.freed.notify_one();
     }
 }
@@ -88,12 +91,15 @@ mod tests {
     fn narrows_on_a_refusal_and_widens_after_successes() {
         let gate = Gate::default();
         let enter = || gate.enter(64).now_or_never();
-        let (first, second) = (enter().unwrap(), enter().unwrap());
+        let first = enter().unwrap();
+        let second = enter().unwrap();
         assert!(second.refused());
         assert!(enter().is_none());
         drop(first);
-        (0..PROOF).for_each(|_| enter().unwrap().succeeded());
-        let passes = [enter(), enter(), enter()];
-        assert_eq!(passes.map(|pass| pass.is_some()), [true, true, false]);
+        for _ in 0..SUCCESSES_TO_WIDEN {
+            enter().unwrap().succeeded();
+        }
+        let permits = [enter(), enter(), enter()];
+        assert_eq!(permits.map(|permit| permit.is_some()), [true, true, false]);
     }
 }

@@ -13,7 +13,8 @@ pub struct Request {
     /// `None` asks for as much as suits the model.
     pub max_tokens: Option<u32>,
     pub effort: Option<Effort>,
-    /// Waits out a concurrency limit instead of spending retries on it, for jobs that nobody is blocked on.
+    /// Waits out a concurrency limit instead of spending retries on it, for jobs that nobody is
+    /// blocked on.
     pub patient: bool,
 }
 

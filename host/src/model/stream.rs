@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use super::fault::{Fault, Retry};
-use super::{Message, Reply, ToolCall, Usage};
+use super::message::{Message, Reply, ToolCall, Usage};
 use crate::error::Code;
+use crate::text;
 
 const MOST_TOOL_CALLS: usize = 1024;
 
@@ -26,15 +27,13 @@ impl Assembly {
         if !frame["error"].is_null() || (frame["choices"].is_null() && !frame["code"].is_null()) {
             return Err(Fault::of_body(200, frame));
         }
-        if let (None, Some(model)) = (&self.model, filled(&frame["model"])) {
-            self.model = Some(crate::text::head(&crate::text::one_line(model), 100));
+        if self.model.is_none()
+            && let Some(model) = filled(&frame["model"])
+        {
+            self.model = Some(text::head(&text::one_line(model), 100));
         }
-        if let usage @ Value::Object(_) = &frame["usage"] {
-            let count = |value: &Value| {
-                value
-                    .as_u64()
-                    .map_or(0, |count| count.try_into().unwrap_or(u32::MAX))
-            };
+        let usage = &frame["usage"];
+        if usage.is_object() {
             self.usage = Usage {
                 prompt_tokens: count(&usage["prompt_tokens"]),
                 cached_tokens: count(&usage["prompt_tokens_details"]["cached_tokens"]),
@@ -70,23 +69,26 @@ impl Assembly {
 
     fn add_call(&mut self, piece: &Value) {
         let index = piece["index"].as_i64().unwrap_or(-1);
-        let (id, name) = (filled(&piece["id"]), filled(&piece["function"]["name"]));
-        // Some servers give every call the same index, so a named piece with another id starts a new one.
+        let id = filled(&piece["id"]);
+        let name = filled(&piece["function"]["name"]);
+        // Some servers give every call the same index, so a named piece with another id starts a
+        // new one.
         let starts_another = |call: &ToolCall| {
             name.is_some() && id.is_some_and(|id| !call.id.is_empty() && id != call.id)
         };
-        let latest = self.calls.iter().rposition(|(known, _)| *known == index);
-        let position = latest
-            .filter(|&at| !starts_another(&self.calls[at].1))
-            .unwrap_or_else(|| {
+        let position = match self.calls.iter().rposition(|(known, _)| *known == index) {
+            Some(latest) if !starts_another(&self.calls[latest].1) => latest,
+            _ => {
                 self.calls.push((index, ToolCall::default()));
                 self.calls.len() - 1
-            });
-        let call = &mut self.calls[position].1;
-        for (field, value) in [(&mut call.id, id), (&mut call.name, name)] {
-            if field.is_empty() {
-                *field = value.unwrap_or_default().to_owned();
             }
+        };
+        let call = &mut self.calls[position].1;
+        if call.id.is_empty() {
+            call.id = id.unwrap_or_default().to_owned();
+        }
+        if call.name.is_empty() {
+            call.name = name.unwrap_or_default().to_owned();
         }
         match &piece["function"]["arguments"] {
             Value::String(part) => call.arguments += part,
@@ -111,36 +113,20 @@ impl Assembly {
             &self.reasoning
         };
         if answer.trim().is_empty() && self.calls.is_empty() {
-            return Err(if cut_off {
-                let fix = "Raise `max_tokens` or lower `effort`";
-                Fault::new(
-                    Code::EmptyReply,
-                    Retry::WithoutThinking,
-                    format!("thinking used all of max_tokens. {fix}"),
-                )
-            } else {
-                Fault::new(
-                    Code::EmptyReply,
-                    Retry::Never,
-                    "the model answered with nothing. Try again, or rephrase",
-                )
-            });
+            return Err(empty_reply(cut_off));
         }
-        let tool_calls = self
-            .calls
-            .drain(..)
-            .enumerate()
-            .map(|(position, (_, mut call))| {
-                if call.id.is_empty() {
-                    call.id = format!("call_{position}");
-                }
-                call
-            });
+        let mut tool_calls = Vec::new();
+        for (position, (_, mut call)) in self.calls.drain(..).enumerate() {
+            if call.id.is_empty() {
+                call.id = format!("call_{position}");
+            }
+            tool_calls.push(call);
+        }
         let message = Message {
             role: "assistant".into(),
             content: answer.to_owned(),
             reasoning: reasoning.to_owned(),
-            tool_calls: tool_calls.collect(),
+            tool_calls,
             ..Message::default()
         };
         Ok(Reply {
@@ -151,41 +137,49 @@ impl Assembly {
     }
 }
 
+fn empty_reply(cut_off: bool) -> Fault {
+    if cut_off {
+        let message = "thinking used all of max_tokens. Raise `max_tokens` or lower `effort`";
+        return Fault::new(Code::EmptyReply, Retry::WithoutThinking, message);
+    }
+    let message = "the model answered with nothing. Try again, or rephrase";
+    Fault::new(Code::EmptyReply, Retry::Never, message)
+}
+
+fn count(tokens: &Value) -> u32 {
+    tokens.as_u64().unwrap_or(0).try_into().unwrap_or(u32::MAX)
+}
+
 fn filled(value: &Value) -> Option<&str> {
     value.as_str().filter(|text| !text.is_empty())
 }
 
-/// Parts thinking that leaked into the content from the answer. A tag that the answer itself holds, in code, in quotes, as a word or
-/// after an opening tag of its own, stays.
+/// Parts thinking that leaked into the content from the answer. A tag that the answer itself holds,
+/// in code, in quotes, as a word or after an opening tag of its own, stays.
 fn split_thinking(content: &str) -> (&str, &str) {
     if let Some(opened) = content.trim_start().strip_prefix("<think>") {
-        return opened
-            .split_once("</think>")
-            .map_or((opened, ""), |(thought, answer)| {
-                (thought, answer.trim_start())
-            });
+        let (thought, answer) = opened.split_once("</think>").unwrap_or((opened, ""));
+        return (thought, answer.trim_start());
     }
-    let Some((before, after)) = content.split_once("</think>") else {
-        return ("", content);
-    };
-    let open = |opening: &str, closing: &str| {
-        before.matches(opening).count() > before.matches(closing).count()
-    };
+    match content.split_once("</think>") {
+        Some((before, after)) if !is_part_of_answer(before, after) => (before, after.trim_start()),
+        _ => ("", content),
+    }
+}
+
+/// Whether the closing tag between `before` and `after` is something that the answer speaks of.
+fn is_part_of_answer(before: &str, after: &str) -> bool {
     let line = before.rsplit('\n').next().unwrap_or_default();
-    let in_answer = before.matches("```").count() % 2 == 1
-        || open("<tool_call>", "</tool_call>")
-        || before.contains("<think>")
-        || ['`', '"']
-            .iter()
-            .any(|&quote| line.matches(quote).count() % 2 == 1 && after.contains(quote))
-        || ['\'', ' ']
-            .iter()
-            .any(|&around| before.ends_with(around) && after.starts_with(around));
-    if in_answer {
-        ("", content)
-    } else {
-        (before, after.trim_start())
-    }
+    let in_code_block = before.matches("```").count() % 2 == 1;
+    let in_tool_call =
+        before.matches("<tool_call>").count() > before.matches("</tool_call>").count();
+    let in_quotes = ['`', '"']
+        .iter()
+        .any(|&quote| line.matches(quote).count() % 2 == 1 && after.contains(quote));
+    let is_a_word = ['\'', ' ']
+        .iter()
+        .any(|&around| before.ends_with(around) && after.starts_with(around));
+    in_code_block || in_tool_call || in_quotes || is_a_word || before.contains("<think>")
 }
 
 #[cfg(test)]
@@ -208,16 +202,25 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn interleaved_pieces_join_by_index(pieces in prop::collection::vec((-1..3i64, "[^<]{0,8}"), 1..30)) {
+        fn interleaved_pieces_join_by_index(
+            pieces in prop::collection::vec((-1..3i64, "[^<]{0,8}"), 1..30),
+        ) {
             let deltas = pieces.iter().map(|(index, part)| json!({
                 "content": part,
-                "tool_calls": [{"index": index, "id": format!("id{index}"), "function": {"name": "f", "arguments": part}}],
+                "tool_calls": [{
+                    "index": index,
+                    "id": format!("id{index}"),
+                    "function": {"name": "f", "arguments": part},
+                }],
             }));
             let message = assemble(deltas).unwrap().message;
-            prop_assert_eq!(message.content, pieces.iter().map(|(_, part)| part.as_str()).collect::<String>());
+            let content: String = pieces.iter().map(|(_, part)| part.as_str()).collect();
+            prop_assert_eq!(message.content, content);
             for (index, _) in &pieces {
-                let own = pieces.iter().filter(|piece| piece.0 == *index).map(|(_, part)| part.as_str());
-                let calls: Vec<_> = message.tool_calls.iter().filter(|call| call.id == format!("id{index}")).collect();
+                let own = pieces.iter().filter(|piece| piece.0 == *index);
+                let own = own.map(|(_, part)| part.as_str());
+                let id = format!("id{index}");
+                let calls: Vec<_> = message.tool_calls.iter().filter(|it| it.id == id).collect();
                 prop_assert_eq!(calls.len(), 1);
                 prop_assert_eq!(&calls[0].arguments, &own.collect::<String>());
             }
@@ -226,7 +229,8 @@ mod tests {
 
     #[test]
     fn calls_that_share_an_index_stay_apart_and_object_arguments_become_text() {
-        let call = |id| json!({"tool_calls": [{"index": -1, "id": id, "function": {"name": "f", "arguments": {"a": 1}}}]});
+        let function = json!({"name": "f", "arguments": {"a": 1}});
+        let call = |id| json!({"tool_calls": [{"index": -1, "id": id, "function": function}]});
         let calls = assemble([call("x"), call("y")]).unwrap().message.tool_calls;
         let seen: Vec<_> = calls
             .iter()
@@ -249,7 +253,8 @@ mod tests {
             "text.split(\"</think>\")",
             "text.split('</think>')",
             "It writes <think>this</think> first.",
-            "<tool_call>write_file<arg_key>content</arg_key><arg_value></think></arg_value></tool_call>",
+            "<tool_call>write_file<arg_key>content</arg_key>\
+             <arg_value></think></arg_value></tool_call>",
         ] {
             assert_eq!(split_thinking(answer), ("", answer));
         }

@@ -3,11 +3,12 @@
 use serde_json::{Value, json};
 
 use super::catalog::{self, Thinking};
-use super::{Effort, Message, Request};
+use super::message::{Effort, Message, Request, Tool};
 use crate::config::Settings;
 use crate::error::{Code, Result};
 
-/// z.ai's endpoints share this path, also behind a proxy. Other servers may reject its extra fields.
+/// z.ai's endpoints share this path, also behind a proxy. Other servers may reject its extra
+/// fields.
 pub fn is_zai(settings: &Settings) -> bool {
     settings.base_url.path().contains("/paas/v4")
 }
@@ -74,9 +75,10 @@ fn message(message: &Message, reasoning_field: &str) -> Value {
         wire[reasoning_field] = message.reasoning.as_str().into();
     }
     if !message.tool_calls.is_empty() {
-        let calls = message.tool_calls.iter().map(
-            |call| json!({"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}),
-        );
+        let calls = message.tool_calls.iter().map(|call| {
+            let function = json!({"name": call.name, "arguments": call.arguments});
+            json!({"id": call.id, "type": "function", "function": function})
+        });
         wire["tool_calls"] = calls.collect();
     }
     if let Some(id) = &message.tool_call_id {
@@ -85,14 +87,14 @@ fn message(message: &Message, reasoning_field: &str) -> Value {
     wire
 }
 
-fn tool(tool: &super::Tool) -> Result<Value> {
+fn tool(tool: &Tool) -> Result<Value> {
     let parameters: Value = serde_json::from_str(&tool.parameters).map_err(|error| {
         Code::InvalidArgument.error(format!(
             "the parameters of the tool `{}` are not JSON: {error}",
             tool.name
         ))
     })?;
-    Ok(
-        json!({"type": "function", "function": {"name": tool.name, "description": tool.description, "parameters": parameters}}),
-    )
+    let function =
+        json!({"name": tool.name, "description": tool.description, "parameters": parameters});
+    Ok(json!({"type": "function", "function": function}))
 }

@@ -11,10 +11,12 @@ use std::path::Path;
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::{FdFlags, fcntl_setfd};
 
-use super::policy::{Access, Policy};
+use super::area::Access;
+use super::command::{Command, Finished};
+use super::environment;
+use super::policy::Policy;
 use super::process::{self, Launch};
-use super::{Command, Finished, environment};
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Result};
 
 pub fn launch(
     program: &Path,
@@ -40,7 +42,8 @@ pub fn launch(
         options.add(&[&"--setenv", &name, &value]);
     }
 
-    // Passed in a file, the variables neither show in the process list nor act on bubblewrap itself, as LD_PRELOAD would.
+    // Passed in a file, the variables neither show in the process list nor act on bubblewrap
+    // itself, as LD_PRELOAD would.
     let file = options
         .into_file()
         .map_err(|error| process::not_started(command, error))?;
@@ -61,15 +64,8 @@ fn mount(options: &mut Options, policy: &Policy, overlays: bool) {
         .partition(|rule| rule.path.parent().is_none());
     let mut sealed = Vec::new();
     match whole_disk.first() {
-        Some(rule) => options.add(&[
-            &if rule.access == Access::Write {
-                "--bind"
-            } else {
-                "--ro-bind"
-            },
-            &"/",
-            &"/",
-        ]),
+        Some(rule) if rule.access == Access::Write => options.add(&[&"--bind", &"/", &"/"]),
+        Some(_) => options.add(&[&"--ro-bind", &"/", &"/"]),
         None => sealed.push(Path::new("/")),
     }
     options.add(&[&"--proc", &"/proc", &"--dev", &"/dev", &"--tmpfs", &"/tmp"]);
@@ -108,27 +104,26 @@ fn mount(options: &mut Options, policy: &Policy, overlays: bool) {
     }
 }
 
-/// The error, if it was bubblewrap that failed and the command never ran.
-pub fn own_failure(finished: &Finished, command: &Command) -> Option<Error> {
-    let message = finished
-        .stderr
-        .strip_prefix("bwrap: ")
-        .filter(|_| finished.exit_code == Some(1))?
-        .trim();
-    Some(if message.starts_with("execvp ") {
+/// Gives an error if it was bubblewrap that failed, so that the command never ran.
+pub fn check_started(finished: &Finished, command: &Command) -> Result<()> {
+    let message = match finished.stderr.strip_prefix("bwrap: ") {
+        Some(message) if finished.exit_code == Some(1) => message.trim(),
+        _ => return Ok(()),
+    };
+    if message.starts_with("execvp ") {
         let kind = if message.ends_with("Permission denied") {
             io::ErrorKind::PermissionDenied
         } else {
             io::ErrorKind::NotFound
         };
-        process::not_started(command, kind.into())
-    } else if message.starts_with("Can't chdir") {
-        process::no_such_folder(&command.cwd)
-    } else {
-        Code::SandboxUnavailable.error(format!(
-            "bubblewrap could not set up the sandbox: {message}"
-        ))
-    })
+        return Err(process::not_started(command, kind.into()));
+    }
+    if message.starts_with("Can't chdir") {
+        return Err(process::no_such_folder(&command.cwd));
+    }
+    Err(Code::SandboxUnavailable.error(format!(
+        "bubblewrap could not set up the sandbox: {message}"
+    )))
 }
 
 #[derive(Default)]
@@ -149,14 +144,12 @@ impl Options {
             ));
         }
         let mut file = File::from(memfd_create("bwrap-options", MemfdFlags::CLOEXEC)?);
-        file.write_all(
-            &self
-                .0
-                .iter()
-                .flat_map(|word| [word.as_bytes(), b"\0"])
-                .collect::<Vec<_>>()
-                .concat(),
-        )?;
+        let mut content = Vec::new();
+        for word in &self.0 {
+            content.extend_from_slice(word.as_bytes());
+            content.push(0);
+        }
+        file.write_all(&content)?;
         file.rewind()?;
         Ok(file)
     }

@@ -5,13 +5,15 @@ use std::path::{Component, Path, PathBuf};
 
 use tokio::sync::OnceCell;
 
+use super::area::Access;
+use super::command::{Command, Finished};
 use super::output::Redactor;
-use super::policy::{Access, Policy};
+use super::policy::Policy;
 use super::process::{self, Launch};
 use super::scratch::{Scratch, remove_tree};
-use super::{Command, Finished, environment, seatbelt};
 #[cfg(target_os = "linux")]
 use super::{bubblewrap, landlock};
+use super::{environment, seatbelt};
 use crate::config::{Backend, Settings};
 use crate::db::Lock;
 use crate::error::{Code, Result};
@@ -36,7 +38,8 @@ pub enum Engine {
     Off,
 }
 
-/// Whether a private copy can be mounted at the project's own path, with layers over its dependency folders.
+/// Whether a private copy can be mounted at the project's own path, with layers over its dependency
+/// folders.
 pub async fn can_overlay(settings: &Settings) -> Result<bool> {
     Ok(Engine::choose(settings, true).await?.has_overlays())
 }
@@ -47,10 +50,11 @@ pub async fn can_overlay(settings: &Settings) -> Result<bool> {
 pub async fn can_keep_layers(settings: &Settings) -> Result<bool> {
     static TRIED: OnceCell<bool> = OnceCell::const_new();
     let engine = Engine::choose(settings, true).await?;
-    Ok(engine.has_overlays()
-        && *TRIED
-            .get_or_init(async || engine.trial(settings, true).await.is_ok())
-            .await)
+    if !engine.has_overlays() {
+        return Ok(false);
+    }
+    let try_it = async || engine.trial(settings, true).await.is_ok();
+    Ok(*TRIED.get_or_init(try_it).await)
 }
 
 impl Engine {
@@ -61,27 +65,28 @@ impl Engine {
             Backend::Auto => &[Backend::Seatbelt],
             chosen => std::slice::from_ref(chosen),
         };
+        let landlock_allowed = for_copy || settings.sandbox.landlock_in_project;
         let mut reasons = Vec::new();
-        for backend in order {
-            match Self::working(*backend, settings).await? {
-                Ok(_) if *backend == Backend::Landlock && !for_copy && !settings.sandbox.landlock_in_project => reasons
-                    .push(
-                        "Landlock cannot hide secret files or protect .git in your real tree; set `[sandbox] \
-                     landlock_in_project = true` to accept that",
-                    ),
+        for &backend in order {
+            match Self::working(backend, settings).await? {
+                Ok(_) if backend == Backend::Landlock && !landlock_allowed => reasons.push(
+                    "Landlock cannot hide secret files or protect .git in your real tree; set \
+                     `[sandbox] landlock_in_project = true` to accept that",
+                ),
                 Ok(engine) => return Ok(engine.clone()),
                 Err(reason) => reasons.push(reason),
             }
         }
         Err(Code::SandboxUnavailable.error(format!(
-            "no sandbox can confine this command. {}. To run commands unconfined, set `[sandbox] backend = \"off\"` in {}",
+            "no sandbox can confine this command. {}. To run commands unconfined, set \
+             `[sandbox] backend = \"off\"` in {}",
             reasons.join(". "),
             settings.home.config_file().display()
         )))
     }
 
-    /// The best form of `backend` that passes its trial, or why none does. A full disk says nothing about that, and is not
-    /// remembered.
+    /// The best form of `backend` that passes its trial, or why none does. A full disk says nothing
+    /// about that, and is not remembered.
     async fn working(
         backend: Backend,
         settings: &Settings,
@@ -95,10 +100,8 @@ impl Engine {
                     Ok(()) => return Ok(Ok(engine)),
                     Err(error) if error.code == Code::DiskFull => return Err(error),
                     Err(error) => {
-                        failure = format!(
-                            "failed ({})",
-                            text::head(&text::one_line(&error.message), 300)
-                        )
+                        let cause = text::head(&text::one_line(&error.message), 300);
+                        failure = format!("failed ({cause})");
                     }
                 }
             }
@@ -111,25 +114,26 @@ impl Engine {
     fn forms(backend: Backend, settings: &Settings) -> (Vec<Self>, &'static str) {
         match backend {
             #[cfg(target_os = "linux")]
-            Backend::Bubblewrap => match super::trusted_program("bwrap", &settings.directory) {
-                Some(program) => (
-                    [true, false]
-                        .map(|overlays| Self::Bubblewrap {
-                            program: program.clone(),
-                            overlays,
-                        })
-                        .into(),
-                    "allow it user namespaces (on Ubuntu, with the AppArmor profile bwrap-userns-restrict)",
-                ),
-                None => (Vec::new(), "install the package `bubblewrap`"),
-            },
+            Backend::Bubblewrap => {
+                let Some(program) = process::trusted_program("bwrap", &settings.directory) else {
+                    return (Vec::new(), "install the package `bubblewrap`");
+                };
+                let forms = [true, false].map(|overlays| Self::Bubblewrap {
+                    program: program.clone(),
+                    overlays,
+                });
+                let fix = "allow it user namespaces (on Ubuntu, with the AppArmor profile \
+                           bwrap-userns-restrict)";
+                (forms.into(), fix)
+            }
             #[cfg(target_os = "linux")]
-            Backend::Landlock => (
-                [true, false]
-                    .map(|own_network| Self::Landlock { own_network })
-                    .into(),
-                "it needs Linux 6.2 or later with Landlock turned on",
-            ),
+            Backend::Landlock => {
+                let forms = [true, false].map(|own_network| Self::Landlock { own_network });
+                (
+                    forms.into(),
+                    "it needs Linux 6.2 or later with Landlock turned on",
+                )
+            }
             Backend::Seatbelt if cfg!(target_os = "macos") => (
                 vec![Self::Seatbelt],
                 "start glm-crew outside any other sandbox",
@@ -138,7 +142,8 @@ impl Engine {
         }
     }
 
-    /// Runs a command that must be able to write in its area, and unable to read or write beside it.
+    /// Runs a command that must be able to write in its area, and unable to read or write beside
+    /// it.
     async fn trial(&self, settings: &Settings, keep_layer: bool) -> Result<()> {
         // The lock tells the folder from one that a killed process left.
         let name = format!("trial-{}", uuid::Uuid::new_v4());
@@ -160,8 +165,12 @@ impl Engine {
         }
         fs::write(place.join("outside"), "kept\n")?;
         let mut policy = Policy::bare(&area, &settings.home.user, &[]);
-        let layered =
-            Access::Layered(keep_layer.then(|| place.join("layer"))).at(area.join("layered"));
+        let layer = if keep_layer {
+            Some(place.join("layer"))
+        } else {
+            None
+        };
+        let layered = Access::Layered(layer).at(area.join("layered"));
         policy
             .rules
             .extend([Access::Hidden.at(place), Access::Write.at(&area), layered]);
@@ -206,17 +215,17 @@ impl Engine {
             let finished = bubblewrap::launch(program, *overlays, policy, &command, &cwd)?
                 .run(&command, redactor)
                 .await?;
-            return bubblewrap::own_failure(&finished, &command).map_or(Ok(finished), Err);
+            bubblewrap::check_started(&finished, &command)?;
+            return Ok(finished);
         }
 
         let scratch = if matches!(self, Self::Off) {
             None
         } else {
-            Some(Scratch::new()?)
+            let scratch = Scratch::new()?;
+            scratch.link_toolchains(policy)?;
+            Some(scratch)
         };
-        scratch
-            .as_ref()
-            .map_or(Ok(()), |scratch| scratch.link_toolchains(policy))?;
         let mut launch = match (self, &scratch) {
             #[cfg(target_os = "linux")]
             (Self::Landlock { own_network }, Some(scratch)) => Launch {
@@ -232,10 +241,10 @@ impl Engine {
             .envs(environment::variables(policy, &command, scratch.as_ref()));
         launch.process.current_dir(process::existing_folder(&cwd)?);
         let finished = launch.run(&command, redactor).await?;
-        let failure = matches!(self, Self::Seatbelt)
-            .then(|| seatbelt::own_failure(&finished, &command))
-            .flatten();
-        failure.map_or(Ok(finished), Err)
+        if matches!(self, Self::Seatbelt) {
+            seatbelt::check_started(&finished, &command)?;
+        }
+        Ok(finished)
     }
 
     pub fn backend(&self) -> Backend {

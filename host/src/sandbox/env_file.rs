@@ -65,7 +65,8 @@ impl EnvFile {
         Ok(Self { variables })
     }
 
-    /// The values to blank out. Blanking `1` or `test` would garble output, so a short one must have a secret's name.
+    /// The values to blank out. Blanking `1` or `test` would garble output, so a short one must
+    /// have a secret's name.
     pub fn secret_values(&self) -> Vec<String> {
         let is_secret = |(name, value): &&(String, String)| {
             let named_so = ["PASS", "PWD", "SECRET", "TOKEN", "KEY"]

@@ -1,16 +1,18 @@
 //! Says when a failure looks like the sandbox's doing, and which setting changes that.
 
-use super::Finished;
+use super::command::Finished;
 use super::engine::Engine;
 use crate::config::{Backend, Settings};
 
 /// How tools report a network that is not there, in lower case.
 #[rustfmt::skip]
 const NO_NETWORK: &[&str] = &[
-    "network is unreachable", "name resolution", "could not resolve", "couldn't resolve", "unable to resolve",
-    "name or service not known", "nodename nor servname", "connection refused", "couldn't connect to server",
-    "failed to connect", "enetunreach", "econnrefused", "eai_again", "enotfound", "enotcached", "unknownhostexception",
-    "--offline", "offline mode", "no_offline", "goproxy=off", "network was disabled", "network connectivity is disabled",
+    "network is unreachable", "name resolution", "could not resolve", "couldn't resolve",
+    "unable to resolve", "name or service not known", "nodename nor servname",
+    "connection refused", "couldn't connect to server", "failed to connect", "enetunreach",
+    "econnrefused", "eai_again", "enotfound", "enotcached", "unknownhostexception", "--offline",
+    "offline mode", "no_offline", "goproxy=off", "network was disabled",
+    "network connectivity is disabled",
 ];
 
 const NO_ACCESS: &[&str] = &[
@@ -34,21 +36,24 @@ pub fn explain(finished: &Finished, engine: &Engine, settings: &Settings) -> Opt
             "here, not even loopback"
         };
         return Some(format!(
-            "Commands have no network {reach}. The user can allow it with `network = true` under [projects.{:?}] in {}",
+            "Commands have no network {reach}. The user can allow it with `network = true` \
+             under [projects.{:?}] in {}",
             settings.directory,
             config.display()
         ));
+    }
+    if !mentions(NO_ACCESS) {
+        return None;
     }
     let packages = if engine.has_overlays() {
         ""
     } else {
         " or a private copy's installed packages"
     };
-    mentions(NO_ACCESS).then(|| {
-        format!(
-            "Commands can write only in the project and $TMPDIR, cannot change .git{packages}, and cannot read secret \
-             files or the home folder. The user can open a folder for reading with `[sandbox] readable` in {}",
-            config.display()
-        )
-    })
+    Some(format!(
+        "Commands can write only in the project and $TMPDIR, cannot change .git{packages}, and \
+         cannot read secret files or the home folder. The user can open a folder for reading with \
+         `[sandbox] readable` in {}",
+        config.display()
+    ))
 }

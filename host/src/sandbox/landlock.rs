@@ -1,5 +1,5 @@
-//! The Landlock back end, for machines without bubblewrap or without namespaces. It can only grant: nothing below a
-//! writable folder can be hidden or made read-only.
+//! The Landlock back end, for machines without bubblewrap or without namespaces. It can only grant:
+//! nothing below a writable folder can be hidden or made read-only.
 
 use std::ffi::CStr;
 use std::fmt::Display;
@@ -13,7 +13,8 @@ use landlock::{
 };
 use rustix::fs::{Mode, OFlags};
 
-use super::policy::{Access, Policy};
+use super::area::Access;
+use super::policy::Policy;
 use super::process::Confine;
 use super::reaper::check;
 use super::scratch::Scratch;
@@ -26,7 +27,8 @@ const OLDEST: i64 = 3;
 const GUARDS_UNIX_SOCKETS: i64 = 9;
 const RIGHTS: ABI = ABI::V9;
 
-/// `/dev/shm` is shared with the user's other programs, but Python's `multiprocessing` cannot make a lock without it.
+/// `/dev/shm` is shared with the user's other programs, but Python's `multiprocessing` cannot make
+/// a lock without it.
 const DEVICES: [&str; 6] = [
     "/dev/null",
     "/dev/zero",
@@ -36,7 +38,8 @@ const DEVICES: [&str; 6] = [
     "/dev/shm",
 ];
 
-/// With `own_network`, a command that may not use the network gets a loopback of its own, and otherwise none.
+/// With `own_network`, a command that may not use the network gets a loopback of its own, and
+/// otherwise none.
 pub fn confine(policy: &Policy, scratch: &Scratch, own_network: bool) -> Result<Confine> {
     // SAFETY: with this flag the call only reports a version.
     let version =
@@ -50,28 +53,27 @@ pub fn confine(policy: &Policy, scratch: &Scratch, own_network: bool) -> Result<
         unix: version >= GUARDS_UNIX_SOCKETS,
     };
     let filters = syscalls::filters(sockets).map_err(unavailable)?;
-    let identity = (own_network && !policy.network).then(|| {
-        [
-            rustix::process::geteuid().as_raw(),
-            rustix::process::getegid().as_raw(),
-        ]
-        .map(|id| format!("{id} {id} 1"))
-    });
+    let needs_own_network = own_network && !policy.network;
+    // The closure may not allocate, so its maps are written out here.
+    let user_map = format!("{0} {0} 1", rustix::process::geteuid().as_raw());
+    let group_map = format!("{0} {0} 1", rustix::process::getegid().as_raw());
     Ok(Box::new(move || {
-        if let Some([user, group]) = &identity {
-            enter_own_network(user, group)?;
+        if needs_own_network {
+            enter_own_network(&user_map, &group_map)?;
         }
-        // The third version of the header, then three empty sets in two halves: root keeps none of its powers.
-        let (header, none) = ([0x2008_0522_u32, 0], [0_u32; 6]);
+        // The header is of version 3, and all its sets are empty, so root keeps none of its powers.
+        let header = [0x2008_0522_u32, 0];
+        let none = [0_u32; 6];
         // SAFETY: plain system calls on memory that outlives them.
         unsafe {
             check(libc::syscall(libc::SYS_capset, header.as_ptr(), none.as_ptr()) as i32)?;
             check(libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))?;
             check(libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) as i32)?;
         }
-        filters.iter().try_for_each(|filter| {
-            seccompiler::apply_filter(filter).map_err(|_| io::Error::last_os_error())
-        })
+        for filter in &filters {
+            seccompiler::apply_filter(filter).map_err(|_| io::Error::last_os_error())?;
+        }
+        Ok(())
     }))
 }
 
@@ -120,10 +122,15 @@ fn grant_reading(ruleset: &mut RulesetCreated, path: &Path, concealed: &[&Path])
         return grant(ruleset, path, AccessFs::from_read(RIGHTS));
     }
     grant(ruleset, path, AccessFs::ReadDir.into())?;
-    let entries = fs::read_dir(path).into_iter().flatten().flatten();
-    entries
-        .filter(|entry| entry.file_type().is_ok_and(|kind| !kind.is_symlink()))
-        .try_for_each(|entry| grant_reading(ruleset, &entry.path(), concealed))
+    let Ok(entries) = fs::read_dir(path) else {
+        return Ok(());
+    };
+    for entry in entries.flatten() {
+        if entry.file_type().is_ok_and(|kind| !kind.is_symlink()) {
+            grant_reading(ruleset, &entry.path(), concealed)?;
+        }
+    }
+    Ok(())
 }
 
 fn grant(ruleset: &mut RulesetCreated, path: &Path, rights: BitFlags<AccessFs>) -> Result<()> {
@@ -133,17 +140,14 @@ fn grant(ruleset: &mut RulesetCreated, path: &Path, rights: BitFlags<AccessFs>) 
     };
     ruleset
         .add_rule(PathBeneath::new(file, rights))
-        .map(drop)
-        .map_err(unavailable)
+        .map_err(unavailable)?;
+    Ok(())
 }
 
 fn enter_own_network(user_map: &str, group_map: &str) -> io::Result<()> {
     let write = |path: &CStr, content: &str| {
-        rustix::io::write(
-            rustix::fs::open(path, OFlags::WRONLY, Mode::empty())?,
-            content.as_bytes(),
-        )
-        .map(drop)
+        let file = rustix::fs::open(path, OFlags::WRONLY, Mode::empty())?;
+        rustix::io::write(file, content.as_bytes())
     };
     // SAFETY: plain system calls on memory that outlives them.
     unsafe {
@@ -161,8 +165,9 @@ fn enter_own_network(user_map: &str, group_map: &str) -> io::Result<()> {
         let mut request: libc::ifreq = mem::zeroed();
         request.ifr_name[..2].copy_from_slice(&[b'l' as libc::c_char, b'o' as libc::c_char]);
         request.ifr_ifru.ifru_flags = libc::IFF_UP as libc::c_short;
-        check(libc::ioctl(socket, libc::SIOCSIFFLAGS as _, &request)).map(drop)
+        check(libc::ioctl(socket, libc::SIOCSIFFLAGS as _, &request))?;
     }
+    Ok(())
 }
 
 fn unavailable(cause: impl Display) -> Error {

@@ -73,41 +73,31 @@ impl Redactor {
     }
 
     fn redact(&self, bytes: &[u8]) -> String {
-        self.0.iter().fold(
-            String::from_utf8_lossy(bytes).into_owned(),
-            |text, value| text.replace(value, "[redacted]"),
-        )
+        let mut text = String::from_utf8_lossy(bytes).into_owned();
+        for value in &self.0 {
+            text = text.replace(value, "[redacted]");
+        }
+        text
     }
 
     /// The two sides of a cut, less any part of a value that the cut went through.
     fn without_halves<'t>(&self, head: &'t str, tail: &'t str) -> (&'t str, &'t str) {
         let head = head.trim_end_matches(char::REPLACEMENT_CHARACTER);
         let tail = tail.trim_start_matches(char::REPLACEMENT_CHARACTER);
-        let halves = || {
-            self.0
-                .iter()
-                .flat_map(|value| value.char_indices().map(|(index, _)| value.split_at(index)))
-        };
-        let shortest = |whole, parts: Vec<&'t str>| {
-            parts
-                .into_iter()
-                .min_by_key(|part| part.len())
-                .unwrap_or(whole)
-        };
-        (
-            shortest(
-                head,
-                halves()
-                    .filter_map(|(start, _)| head.strip_suffix(start))
-                    .collect(),
-            ),
-            shortest(
-                tail,
-                halves()
-                    .filter_map(|(_, end)| tail.strip_prefix(end))
-                    .collect(),
-            ),
-        )
+        let mut off_head = 0;
+        let mut off_tail = 0;
+        for value in &self.0 {
+            for (index, _) in value.char_indices() {
+                let (start, end) = value.split_at(index);
+                if head.ends_with(start) {
+                    off_head = off_head.max(start.len());
+                }
+                if tail.starts_with(end) {
+                    off_tail = off_tail.max(end.len());
+                }
+            }
+        }
+        (&head[..head.len() - off_head], &tail[off_tail..])
     }
 }
 
@@ -119,9 +109,9 @@ mod tests {
 
     fn captured(text: &str, chunk: usize, limit: usize, redactor: &Redactor) -> String {
         let mut capture = Capture::new(limit, redactor);
-        text.as_bytes()
-            .chunks(chunk)
-            .for_each(|bytes| capture.push(bytes));
+        for bytes in text.as_bytes().chunks(chunk) {
+            capture.push(bytes);
+        }
         capture.into_text()
     }
 
@@ -129,19 +119,30 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn output_is_whole_or_keeps_both_ends(text in "[a-z\n]{0,400}", chunk in 1..99_usize, limit in 0..300_usize) {
+        fn output_is_whole_or_keeps_both_ends(
+            text in "[a-z\n]{0,400}",
+            chunk in 1..99_usize,
+            limit in 0..300_usize,
+        ) {
             let expected = match text.len().checked_sub(limit) {
                 None | Some(0) => text.clone(),
                 Some(lost) => {
-                    format!("{}\n[output cut: {lost} bytes left out]\n{}", &text[..limit / 4], &text[limit / 4 + lost..])
+                    let head = &text[..limit / 4];
+                    let tail = &text[limit / 4 + lost..];
+                    format!("{head}\n[output cut: {lost} bytes left out]\n{tail}")
                 }
             };
             prop_assert_eq!(captured(&text, chunk, limit, &Redactor::default()), expected);
         }
 
         #[test]
-        fn no_cut_leaves_part_of_a_secret(gap in "[a-z]{0,9}", chunk in 1..99_usize, limit in 0..300_usize) {
-            let text = captured(&format!("{gap}SÉCRET-VALUE").repeat(20), chunk, limit, &Redactor::new(["SÉCRET-VALUE".into()]));
+        fn no_cut_leaves_part_of_a_secret(
+            gap in "[a-z]{0,9}",
+            chunk in 1..99_usize,
+            limit in 0..300_usize,
+        ) {
+            let redactor = Redactor::new(["SÉCRET-VALUE".into()]);
+            let text = captured(&format!("{gap}SÉCRET-VALUE").repeat(20), chunk, limit, &redactor);
             prop_assert!(!text.contains(char::is_uppercase), "{text}");
         }
     }

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use super::area::{Access, Area, Layout, Rule};
 use super::env_file::EnvFile;
-use super::{Area, repository, survey, toolchains};
+use super::{repository, survey, toolchains};
 use crate::config::{Backend, Home, PROJECT_FOLDER, Settings};
 use crate::error::{Code, Result};
 use crate::workspace::BACKUP_FOLDER;
@@ -19,47 +20,13 @@ pub struct Policy {
     pub network: bool,
     pub env: Vec<(String, String)>,
     pub secret_values: Vec<String>,
-    /// Files that no rule can protect because they do not exist. They are removed if the command makes them.
+    /// Files that no rule can protect because they do not exist. They are removed if the command
+    /// makes them.
     pub must_stay_absent: Vec<PathBuf>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Rule {
-    pub path: PathBuf,
-    pub access: Access,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Access {
-    Read,
-    Write,
-    Hidden,
-    /// Empty and writable with mounts, and hidden without.
-    Scratch,
-    /// A symlink to the given place, which mounts have to recreate.
-    Link(PathBuf),
-    /// Shows the given file or folder, writable. Needs mounts.
-    WriteFrom(PathBuf),
-
-    /// Shows the path's real content, with writes going to a layer that is thrown away, or kept in `upper` and `work`
-    /// below the given folder. Without overlays it is read-only.
-    Layered(Option<PathBuf>),
-}
-
-impl Access {
-    pub fn at(self, path: impl Into<PathBuf>) -> Rule {
-        Rule {
-            path: path.into(),
-            access: self,
-        }
-    }
-
-    pub(super) fn conceals(&self) -> bool {
-        matches!(self, Self::Hidden | Self::Scratch)
-    }
-}
-
-/// The part of the settings that a policy is made from, owned so that the work can leave the async threads.
+/// The part of the settings that a policy is made from, owned so that the work can leave the async
+/// threads.
 pub struct Request {
     area: Area,
     project: PathBuf,
@@ -71,7 +38,8 @@ pub struct Request {
 
 impl Request {
     pub fn new(settings: &Settings, area: &Area, also_readable: &[PathBuf]) -> Result<Self> {
-        let (project, home) = (settings.root()?.to_owned(), settings.home.clone());
+        let project = settings.root()?.to_owned();
+        let home = settings.home.clone();
         let readable = settings.sandbox.readable.iter().chain(also_readable);
         Ok(Self {
             area: area.clone(),
@@ -96,57 +64,40 @@ impl Policy {
             network,
             env_file,
         } = request;
-        // Git only looks there, and its listings are parsed, so redacting a value must not change a file's name.
-        let given = env_file
-            .as_deref()
-            .filter(|_| !matches!(area, Area::ReadOnly));
-        let file = given.map(EnvFile::read).transpose()?.unwrap_or_default();
+        // Git only looks in a read-only area, and its listings are parsed, so redacting a value
+        // must not change a file's name.
+        let file = match &env_file {
+            Some(path) if !matches!(area, Area::ReadOnly) => EnvFile::read(path)?,
+            _ => EnvFile::default(),
+        };
         let mut policy = Self::bare(&project, &home.user, &readable);
         policy.network = network;
         policy.secret_values = file.secret_values();
 
-        let own_folders: Vec<PathBuf> = home
+        let mut private: Vec<PathBuf> = home
             .folders()
             .iter()
             .filter_map(|path| path.canonicalize().ok())
             .collect();
-        let private = own_folders
-            .iter()
-            .cloned()
-            .chain(env_file.and_then(|path| path.canonicalize().ok()));
+        let home_is_in_project = private.iter().any(|folder| folder.starts_with(&project));
+        if let Some(path) = env_file
+            && let Ok(real) = path.canonicalize()
+        {
+            private.push(real);
+        }
         if let Area::Copy(layout) = area {
-            policy
-                .rules
-                .retain(|rule| !rule.path.starts_with(&project) || readable.contains(&rule.path));
-            policy.rules.extend(
-                private
-                    .filter(|path| !path.starts_with(&project))
-                    .map(|path| Access::Hidden.at(path)),
-            );
-            policy.rules.push(Access::Hidden.at(&project));
-            let access = if layout.seen_at == layout.tree {
-                Access::Write
-            } else {
-                Access::WriteFrom(layout.tree)
-            };
-            policy.rules.push(access.at(&layout.seen_at));
-            policy.rules.extend(layout.rules);
-            policy.root = layout.seen_at;
-            policy.env = layout.env;
+            policy.open_copy(layout, &readable, private);
         } else {
-            if backend == Backend::Landlock
-                && own_folders
-                    .iter()
-                    .any(|folder| folder.starts_with(&project))
-            {
+            if backend == Backend::Landlock && home_is_in_project {
                 return Err(Code::SandboxUnavailable.error(
-                    "glm-crew's own folder is inside this project, and Landlock cannot hide it there. Install \
-                     bubblewrap, or set GLM_CREW_HOME to a folder outside the project",
+                    "glm-crew's own folder is inside this project, and Landlock cannot hide it \
+                     there. Install bubblewrap, or set GLM_CREW_HOME to a folder outside the \
+                     project",
                 ));
             }
-            policy
-                .rules
-                .extend(private.map(|path| Access::Hidden.at(path)));
+            for path in private {
+                policy.rules.push(Access::Hidden.at(path));
+            }
             policy.open_project(&area)?;
         }
         policy.env.extend(file.variables);
@@ -167,50 +118,66 @@ impl Policy {
         }
     }
 
-    fn open_project(&mut self, area: &Area) -> Result<()> {
-        let root = self.root.clone();
-        let writable = !matches!(area, Area::ReadOnly);
-        let found = survey::survey(&root)?;
-        self.rules.push(
-            if writable {
-                Access::Write
-            } else {
-                Access::Read
-            }
-            .at(&root),
-        );
-        if writable {
-            // Only what exists can be protected, and a command must not be the one to make the project's settings.
-            let _ = fs::create_dir(root.join(PROJECT_FOLDER));
-        }
-        let inside = |path: &Path| {
-            root.join(path)
-                .canonicalize()
-                .ok()
-                .filter(|real| real.starts_with(&root) && *real != root)
-        };
+    /// Hides the project, which `self.root` names so far, and works in the copy instead.
+    fn open_copy(&mut self, layout: Layout, readable: &[PathBuf], private: Vec<PathBuf>) {
+        let project = self.root.clone();
         self.rules
-            .extend(inside(Path::new(PROJECT_FOLDER)).map(|path| Access::Read.at(path)));
-        let git = repository::protect(&root, &found.repositories, matches!(area, Area::Commit));
+            .retain(|rule| !rule.path.starts_with(&project) || readable.contains(&rule.path));
+        for path in private {
+            if !path.starts_with(&project) {
+                self.rules.push(Access::Hidden.at(path));
+            }
+        }
+        self.rules.push(Access::Hidden.at(project));
+        let access = if layout.seen_at == layout.tree {
+            Access::Write
+        } else {
+            Access::WriteFrom(layout.tree)
+        };
+        self.rules.push(access.at(&layout.seen_at));
+        self.rules.extend(layout.rules);
+        self.root = layout.seen_at;
+        self.env = layout.env;
+    }
+
+    fn open_project(&mut self, area: &Area) -> Result<()> {
+        let writable = !matches!(area, Area::ReadOnly);
+        let found = survey::survey(&self.root)?;
+        if writable {
+            self.rules.push(Access::Write.at(&self.root));
+            // Only what exists can be protected, and a command must not be the one to make the
+            // project's settings.
+            let _ = fs::create_dir(self.root.join(PROJECT_FOLDER));
+        } else {
+            self.rules.push(Access::Read.at(&self.root));
+        }
+        self.restrict(Path::new(PROJECT_FOLDER), Access::Read);
+        let for_commit = matches!(area, Area::Commit);
+        let git = repository::protect(&self.root, &found.repositories, for_commit);
         self.rules.extend(git.rules);
         self.must_stay_absent = git.must_stay_absent;
-        let secrets = found
-            .secrets
-            .iter()
-            .map(PathBuf::as_path)
-            .chain([Path::new(BACKUP_FOLDER)]);
-        self.rules.extend(
-            secrets
-                .filter_map(inside)
-                .map(|path| Access::Hidden.at(path)),
-        );
+        for secret in &found.secrets {
+            self.restrict(secret, Access::Hidden);
+        }
+        self.restrict(Path::new(BACKUP_FOLDER), Access::Hidden);
         if writable {
             self.pin_parents();
         }
         Ok(())
     }
 
-    /// A folder with a rule of its own cannot be renamed, which would carry what it holds away from the next rules.
+    /// Adds a rule for what `relative` leads to, if that exists and lies below the root.
+    fn restrict(&mut self, relative: &Path, access: Access) {
+        if let Ok(real) = self.root.join(relative).canonicalize()
+            && real.starts_with(&self.root)
+            && real != self.root
+        {
+            self.rules.push(access.at(real));
+        }
+    }
+
+    /// A folder with a rule of its own cannot be renamed, which would carry what it holds away from
+    /// the next rules.
     fn pin_parents(&mut self) {
         let protected = self
             .rules
@@ -219,15 +186,15 @@ impl Policy {
         let parents: BTreeSet<&Path> = protected
             .flat_map(|rule| rule.path.ancestors().skip(1))
             .collect();
-        let open = |folder: &&Path| {
-            self.deciding(folder)
-                .is_some_and(|rule| rule.access == Access::Write && rule.path != *folder)
-        };
-        let pins: Vec<Rule> = parents
-            .into_iter()
-            .filter(open)
-            .map(|folder| Access::Write.at(folder))
-            .collect();
+        let mut pins = Vec::new();
+        for folder in parents {
+            if let Some(rule) = self.deciding(folder)
+                && rule.access == Access::Write
+                && rule.path != folder
+            {
+                pins.push(Access::Write.at(folder));
+            }
+        }
         self.rules.extend(pins);
     }
 
@@ -238,7 +205,8 @@ impl Policy {
             .max_by_key(|rule| rule.path.as_os_str().len())
     }
 
-    /// Orders the rules and drops those that change nothing, since each costs a mount. Of two for a path, the later wins.
+    /// Orders the rules and drops those that change nothing, since each costs a mount. Of two for a
+    /// path, the later wins.
     pub fn settle(&mut self) {
         let mut rules = std::mem::take(&mut self.rules);
         rules.reverse();

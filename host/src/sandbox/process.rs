@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::io;
 use std::os::fd::AsRawFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::process::Stdio;
 use std::time::Duration;
@@ -12,13 +12,14 @@ use std::time::Duration;
 use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 
+use super::command::{Command, Finished};
 use super::output::{Capture, Redactor};
 use super::reaper::{self, Leftovers};
-use super::{Command, Finished};
 use crate::error::{Code, Error, Result};
 use crate::text;
 
-/// How long output is still read after the command's end, when something it left behind holds the pipes open.
+/// How long output is still read after the command's end, when something it left behind holds the
+/// pipes open.
 const DRAIN: Duration = Duration::from_millis(100);
 /// How long killed processes get to vanish; one stuck in the kernel must not hang the call.
 const DEATH: Duration = Duration::from_secs(5);
@@ -35,10 +36,10 @@ pub struct Launch {
 
 impl Launch {
     pub fn new(command: &Command) -> Result<Self> {
-        let program = command.argv.first().filter(|program| !program.is_empty());
-        let program = program
-            .ok_or_else(|| Code::InvalidArgument.error("the command is empty. Name a program"))?;
-        Ok(Self::of(program, &command.argv[1..]))
+        match command.argv.split_first() {
+            Some((program, arguments)) if !program.is_empty() => Ok(Self::of(program, arguments)),
+            _ => Err(Code::InvalidArgument.error("the command is empty. Name a program")),
+        }
     }
 
     pub fn of(
@@ -65,7 +66,10 @@ impl Launch {
         unsafe {
             process.pre_exec(move || {
                 reaper::split(watched.as_raw_fd(), leftovers)?;
-                confine.as_mut().map_or(Ok(()), |confine| confine())
+                if let Some(confine) = &mut confine {
+                    confine()?;
+                }
+                Ok(())
             });
         }
         process
@@ -76,9 +80,11 @@ impl Launch {
             .spawn()
             .map_err(|error| not_started(command, error))?;
 
-        let (stdin, stdout, stderr) =
-            (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let [mut out, mut err] = [(); 2].map(|()| Capture::new(command.output_limit, redactor));
+        let stdin = child.stdin.take();
+        let stdout = child.stdout.take();
+        let stderr = child.stderr.take();
+        let mut out = Capture::new(command.output_limit, redactor);
+        let mut err = Capture::new(command.output_limit, redactor);
         let status = {
             let feed = async {
                 if let Some(mut stdin) = stdin {
@@ -135,15 +141,27 @@ pub fn not_started(command: &Command, error: io::Error) -> Error {
     let program = text::head(command.argv.first().map_or("", String::as_str), 200);
     match error.kind() {
         io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => Code::NotFound.error(format!(
-            "the program `{program}` was not found. Install it, or add its folder to PATH in the client's settings"
+            "the program `{program}` was not found. Install it, or add its folder to PATH in the \
+             client's settings"
         )),
         io::ErrorKind::PermissionDenied => Code::Forbidden.error(format!(
-            "`{program}` may not be run. Make it executable, or add its folder to `[sandbox] readable`"
+            "`{program}` may not be run. Make it executable, or add its folder to \
+             `[sandbox] readable`"
         )),
-        io::ErrorKind::ArgumentListTooLong => {
-            Code::InvalidArgument.error("the command is too long for the system. Put the text in a file and run that")
+        io::ErrorKind::ArgumentListTooLong => Code::InvalidArgument
+            .error("the command is too long for the system. Put the text in a file and run that"),
+        io::ErrorKind::InvalidInput => {
+            Code::InvalidArgument.error(format!("cannot start `{program}`: {error}"))
         }
-        io::ErrorKind::InvalidInput => Code::InvalidArgument.error(format!("cannot start `{program}`: {error}")),
         _ => Code::Internal.error(format!("cannot start `{program}`: {error}")),
     }
+}
+
+/// Finds a program to run unconfined, passing over any that a confined command could have put in
+/// the project.
+pub fn trusted_program(name: &str, project: &Path) -> Option<PathBuf> {
+    let outside = |path: &Path| path.is_absolute() && !path.starts_with(project);
+    which::which_all_global(name)
+        .ok()?
+        .find(|path| outside(path) && path.canonicalize().is_ok_and(|real| outside(&real)))
 }

@@ -1,8 +1,10 @@
-//! The reaper: a small process between glm-crew and each command, which ends the command's whole tree.
+//! The reaper: a small process between glm-crew and each command, which ends the command's whole
+//! tree.
 //!
-//! It watches a pipe whose other end only glm-crew holds. A time-out, a cancelled call and glm-crew's death by any
-//! signal all close that end, so they need no code of their own. The reaper is a fork of a threaded program that never
-//! calls `exec`: nothing in this file may allocate or lock.
+//! It watches a pipe whose other end only glm-crew holds. A time-out, a cancelled call and
+//! glm-crew's death by any signal all close that end, so they need no code of their own. The reaper
+//! is a fork of a threaded program that never calls `exec`: nothing in this file may allocate or
+//! lock.
 
 use std::mem::zeroed;
 use std::os::fd::RawFd;
@@ -17,7 +19,8 @@ pub enum Leftovers {
     Stay,
 }
 
-/// Forks. Returns in the child, which goes on to become the command; the parent stays as its reaper.
+/// Forks. Returns in the child, which goes on to become the command; the parent stays as its
+/// reaper.
 ///
 /// # Safety
 /// Call only between `fork` and `exec`.
@@ -28,14 +31,15 @@ pub unsafe fn split(lifeline: RawFd, leftovers: Leftovers) -> io::Result<()> {
         check(libc::setsid())?;
         #[cfg(target_os = "linux")]
         check(libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1))?;
-        let (mut all, mut before) = (zeroed(), zeroed());
+        let mut all = zeroed();
+        let mut before = zeroed();
         libc::sigfillset(&mut all);
         libc::sigprocmask(libc::SIG_SETMASK, &all, &mut before);
         let command = check(libc::fork())?;
         // Both sides set the group, so that it exists whichever runs first.
         libc::setpgid(command, command);
         if command != 0 {
-            libc::_exit(keep(command, lifeline, leftovers));
+            libc::_exit(supervise(command, lifeline, leftovers));
         }
         libc::sigprocmask(libc::SIG_SETMASK, &before, ptr::null_mut());
         #[cfg(target_os = "linux")]
@@ -62,7 +66,7 @@ pub fn check(result: c_int) -> io::Result<c_int> {
 }
 
 /// Waits for the command's end or the lifeline's, and gives the exit code.
-unsafe fn keep(command: pid_t, lifeline: RawFd, leftovers: Leftovers) -> c_int {
+unsafe fn supervise(command: pid_t, lifeline: RawFd, leftovers: Leftovers) -> c_int {
     extern "C" fn wake(_: c_int) {}
     // SAFETY: as in `split`.
     unsafe {
@@ -92,15 +96,15 @@ unsafe fn keep(command: pid_t, lifeline: RawFd, leftovers: Leftovers) -> c_int {
             }
             let mut readable = zeroed();
             libc::FD_SET(0, &mut readable);
-            if libc::pselect(
+            let ready = libc::pselect(
                 1,
                 &mut readable,
                 ptr::null_mut(),
                 ptr::null_mut(),
                 ptr::null(),
                 &all_but_child,
-            ) > 0
-            {
+            );
+            if ready > 0 {
                 libc::kill(command, libc::SIGKILL);
                 end_tree(command);
                 return 128 + libc::SIGKILL;
@@ -109,7 +113,8 @@ unsafe fn keep(command: pid_t, lifeline: RawFd, leftovers: Leftovers) -> c_int {
     }
 }
 
-/// The fork holds copies of glm-crew's locks, sockets and other lifelines, which would keep them all alive.
+/// The fork holds copies of glm-crew's locks, sockets and other lifelines, which would keep them
+/// all alive.
 unsafe fn close_all_but_first() {
     // SAFETY: the reaper uses no other descriptor.
     unsafe {
@@ -127,7 +132,8 @@ unsafe fn end_tree(group: pid_t) {
     // SAFETY: signals go only to the command's group and to the reaper's own children.
     unsafe {
         libc::kill(-group, libc::SIGKILL);
-        // Processes that left the group become the reaper's children as their parents die, one generation at a time.
+        // Processes that left the group become the reaper's children as their parents die, one
+        // generation at a time.
         #[cfg(target_os = "linux")]
         loop {
             let mut list = [0_u8; 4096];
@@ -135,16 +141,18 @@ unsafe fn end_tree(group: pid_t) {
             let length = usize::try_from(libc::read(file, list.as_mut_ptr().cast(), list.len()))
                 .unwrap_or(0);
             libc::close(file);
-            // Every whole number in the list is followed by a space; the buffer may end in half of one.
+            // Every whole number in the list is followed by a space; the buffer may end in half of
+            // one.
             let numbers = list[..length]
                 .split_inclusive(|byte| *byte == b' ')
                 .filter_map(|n| n.strip_suffix(b" "));
             let children =
                 numbers.filter_map(|number| str::from_utf8(number).ok()?.parse::<pid_t>().ok());
-            let killed = children
-                .filter(|child| libc::kill(*child, libc::SIGKILL) == 0)
-                .count();
-            if killed == 0 || libc::waitpid(-1, ptr::null_mut(), 0) < 0 {
+            let mut killed_any = false;
+            for child in children {
+                killed_any |= libc::kill(child, libc::SIGKILL) == 0;
+            }
+            if !killed_any || libc::waitpid(-1, ptr::null_mut(), 0) < 0 {
                 return;
             }
             while libc::waitpid(-1, ptr::null_mut(), libc::WNOHANG) > 0 {}

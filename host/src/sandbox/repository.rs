@@ -1,12 +1,16 @@
-//! Rules for git's own folders. Their config and hooks are code that the user's git runs outside any sandbox.
+//! Rules for git's own folders. Their config and hooks are code that the user's git runs outside
+//! any sandbox.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::policy::{Access, Rule};
+use super::area::{Access, Rule};
 
 /// The entries of a git folder that hold code, or that tell git where to look for it.
 const CONTROL: [&str; 5] = ["config", "config.worktree", "hooks", "commondir", "gitdir"];
+
+/// How far submodules within submodules are followed.
+const DEEPEST: usize = 32;
 
 #[derive(Default)]
 pub struct Protection {
@@ -53,18 +57,18 @@ impl Protection {
                 .map(|entry| entry.path())
                 .collect()
         };
-        for inner in nested
-            .iter()
-            .filter(|inner| depth < 32 && !inner.is_symlink())
-        {
-            self.lock_control(inner, depth + 1);
+        for inner in nested {
+            if depth < DEEPEST && !inner.is_symlink() {
+                self.lock_control(&inner, depth + 1);
+            }
         }
     }
 }
 
 /// The folder that holds the history behind a `.git`.
 ///
-/// A command can write a `.git` file that points anywhere, so a folder outside the project counts only if it points back.
+/// A command can write a `.git` file that points anywhere, so a folder outside the project counts
+/// only if it points back.
 pub fn git_folder(root: &Path, marker: &Path) -> Option<PathBuf> {
     let work_tree = marker.parent()?;
     let named = if marker.is_dir() {
@@ -96,12 +100,17 @@ pub fn git_folder(root: &Path, marker: &Path) -> Option<PathBuf> {
             .filter_map(|line| line.trim().strip_prefix("worktree = "))
             .any(|path| leads_to(path, work_tree))
     };
-    accepted.then(|| shared.to_owned())
+    if !accepted {
+        return None;
+    }
+    Some(shared.to_owned())
 }
 
 fn first_line(path: &Path) -> Option<String> {
-    fs::metadata(path)
-        .ok()
-        .filter(|metadata| metadata.is_file() && metadata.len() < 8192)?;
-    Some(fs::read_to_string(path).ok()?.lines().next()?.to_owned())
+    let metadata = fs::metadata(path).ok()?;
+    if !metadata.is_file() || metadata.len() >= 8192 {
+        return None;
+    }
+    let content = fs::read_to_string(path).ok()?;
+    Some(content.lines().next()?.to_owned())
 }

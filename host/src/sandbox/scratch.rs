@@ -5,7 +5,8 @@ use std::io;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use super::policy::{Access, Policy};
+use super::area::Access;
+use super::policy::Policy;
 
 /// A private home and temp folder, for back ends that cannot mount empty ones in the usual places.
 pub struct Scratch {
@@ -54,7 +55,9 @@ impl Scratch {
                 && !linked.iter().any(|outer| relative.starts_with(outer))
             {
                 let link = self.home().join(relative);
-                link.parent().map_or(Ok(()), fs::create_dir_all)?;
+                if let Some(folder) = link.parent() {
+                    fs::create_dir_all(folder)?;
+                }
                 symlink(&rule.path, link)?;
                 linked.push(relative);
             }
@@ -71,21 +74,19 @@ impl Drop for Scratch {
 
 /// Removes whatever is at `path`, even folders that a command made read-only. Follows no symlink.
 pub fn remove_tree(path: &Path) -> io::Result<()> {
-    match fs::symlink_metadata(path) {
-        Err(error)
-            if matches!(
-                error.kind(),
-                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
-            ) =>
-        {
-            Ok(())
-        }
-        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path).or_else(|_| {
-            unlock(path)?;
-            fs::remove_dir_all(path)
-        }),
-        _ => fs::remove_file(path),
+    use io::ErrorKind::{NotADirectory, NotFound};
+    let metadata = match fs::symlink_metadata(path) {
+        Err(error) if matches!(error.kind(), NotFound | NotADirectory) => return Ok(()),
+        outcome => outcome?,
+    };
+    if !metadata.is_dir() {
+        return fs::remove_file(path);
     }
+    if fs::remove_dir_all(path).is_ok() {
+        return Ok(());
+    }
+    unlock(path)?;
+    fs::remove_dir_all(path)
 }
 
 fn unlock(folder: &Path) -> io::Result<()> {

@@ -1,21 +1,25 @@
-//! The macOS back end: a profile for `sandbox-exec`, in which a later rule overrides an earlier one.
+//! The macOS back end: a profile for `sandbox-exec`, in which a later rule overrides an earlier
+//! one.
 
 use std::ffi::OsString;
 use std::io;
 
-use super::policy::{Access, Policy};
+use super::area::Access;
+use super::command::{Command, Finished};
+use super::policy::Policy;
 use super::process::{self, Launch};
 use super::scratch::Scratch;
-use super::{Command, Finished};
-use crate::error::{Code, Error};
+use crate::error::{Code, Result};
 
 const BASE: &str = r#"(version 1)
 (deny default)
 (allow process-exec process-fork sysctl-read file-read-metadata ipc-posix-sem ipc-posix-shm)
 (allow signal process-info* (target same-sandbox))
-(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo" "com.apple.bsd.dirhelper"))
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"
+  "com.apple.bsd.dirhelper"))
 (allow file-read* (literal "/" "/dev/random" "/dev/urandom" "/dev/autofs_nowait"))
-(allow file-read* file-write-data file-ioctl (literal "/dev/null" "/dev/zero" "/dev/dtracehelper") (subpath "/dev/fd"))
+(allow file-read* file-write-data file-ioctl
+  (literal "/dev/null" "/dev/zero" "/dev/dtracehelper") (subpath "/dev/fd"))
 (allow system-socket (socket-domain AF_UNIX))
 "#;
 
@@ -26,24 +30,18 @@ const LOOPBACK: &str = r#"(allow network-bind network-inbound (local ip "localho
 const NETWORK: &str = r#"(allow network-bind network-inbound (local ip "*:*"))
 (allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
 (allow system-socket)
-(allow mach-lookup (global-name "com.apple.trustd.agent" "com.apple.networkd" "com.apple.SystemConfiguration.configd"
-  "com.apple.SystemConfiguration.DNSConfiguration"))
+(allow mach-lookup (global-name "com.apple.trustd.agent" "com.apple.networkd"
+  "com.apple.SystemConfiguration.configd" "com.apple.SystemConfiguration.DNSConfiguration"))
 "#;
 
 pub fn launch(policy: &Policy, scratch: &Scratch, command: &Command) -> Launch {
     let mut profile = [BASE, if policy.network { NETWORK } else { LOOPBACK }].concat();
     let mut arguments: Vec<OsString> = Vec::new();
-    for (index, rule) in policy
-        .rules
-        .iter()
-        .chain([&Access::Write.at(&scratch.folder)])
-        .enumerate()
-    {
+    let scratch_rule = Access::Write.at(&scratch.folder);
+    for (index, rule) in policy.rules.iter().chain([&scratch_rule]).enumerate() {
         // Paths go in as parameters, so that no file name is ever read as part of the profile.
-        let (itself, below) = (
-            format!("(literal (param \"P{index}\"))"),
-            format!("(subpath (param \"P{index}\"))"),
-        );
+        let itself = format!("(literal (param \"P{index}\"))");
+        let below = format!("(subpath (param \"P{index}\"))");
         profile += &match rule.access {
             Access::Read | Access::Layered(_) => {
                 format!(
@@ -51,7 +49,8 @@ pub fn launch(policy: &Policy, scratch: &Scratch, command: &Command) -> Launch {
                 )
             }
             Access::Write => format!(
-                "(allow file-read* file-map-executable file-write* network-bind network-inbound network-outbound {below})\n\
+                "(allow file-read* file-map-executable file-write* network-bind network-inbound \
+                 network-outbound {below})\n\
                  (deny file-write-unlink {itself})\n"
             ),
             Access::Hidden | Access::Scratch => {
@@ -68,18 +67,19 @@ pub fn launch(policy: &Policy, scratch: &Scratch, command: &Command) -> Launch {
     Launch::of("/usr/bin/sandbox-exec", arguments)
 }
 
-/// The error, if it was `sandbox-exec` that failed and the command never ran.
-pub fn own_failure(finished: &Finished, command: &Command) -> Option<Error> {
-    let message = finished
-        .stderr
-        .strip_prefix("sandbox-exec: ")
-        .filter(|_| !finished.succeeded())?
-        .trim();
-    Some(if message.starts_with("execvp") {
-        process::not_started(command, io::ErrorKind::NotFound.into())
-    } else {
-        Code::SandboxUnavailable.error(format!(
-            "sandbox-exec could not set up the sandbox: {message}"
-        ))
-    })
+/// Gives an error if it was `sandbox-exec` that failed, so that the command never ran.
+pub fn check_started(finished: &Finished, command: &Command) -> Result<()> {
+    let message = match finished.stderr.strip_prefix("sandbox-exec: ") {
+        Some(message) if !finished.succeeded() => message.trim(),
+        _ => return Ok(()),
+    };
+    if message.starts_with("execvp") {
+        return Err(process::not_started(
+            command,
+            io::ErrorKind::NotFound.into(),
+        ));
+    }
+    Err(Code::SandboxUnavailable.error(format!(
+        "sandbox-exec could not set up the sandbox: {message}"
+    )))
 }

@@ -1,15 +1,18 @@
 //! Finds a project's secret files and git repositories before every command.
 //!
-//! Both are known by name, and a folder's names change only with its change time. So each folder's findings are
-//! remembered, and a later survey costs one `stat` a folder, whatever the number of files.
+//! Both are known by name, and a folder's names change only with its change time. So each folder's
+//! findings are remembered, and a later survey costs one `stat` a folder, whatever the number of
+//! files.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::LazyLock;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use parking_lot::Mutex;
 
 use crate::error::{Code, Result};
 use crate::workspace::{BACKUP_FOLDER, is_secret};
@@ -35,7 +38,8 @@ pub struct Survey {
 
 #[derive(Default)]
 struct Folder {
-    /// Inode and change time, unless that was too recent for a further change to be sure of moving it.
+    /// Inode and change time, unless that was too recent for a further change to be sure of moving
+    /// it.
     stamp: Option<(u64, Duration)>,
     secrets: Vec<OsString>,
     has_git: bool,
@@ -44,7 +48,7 @@ struct Folder {
 
 pub fn survey(root: &Path) -> Result<Survey> {
     static KNOWN: LazyLock<Mutex<HashMap<PathBuf, Folder>>> = LazyLock::new(Mutex::default);
-    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut known = KNOWN.lock();
     let mut found = Survey::default();
     known
         .entry(root.to_owned())
@@ -52,8 +56,8 @@ pub fn survey(root: &Path) -> Result<Survey> {
         .visit(root, root, &mut found);
     if found.secrets.len() + found.repositories.len() > MOST_FINDINGS {
         return Err(Code::SandboxUnavailable.error(format!(
-            "this project has over {MOST_FINDINGS} secret files and repositories, more than the sandbox can protect. \
-             Set PROJECT_ROOT to a smaller folder"
+            "this project has over {MOST_FINDINGS} secret files and repositories, more than the \
+             sandbox can protect. Set PROJECT_ROOT to a smaller folder"
         )));
     }
     Ok(found)
@@ -61,34 +65,37 @@ pub fn survey(root: &Path) -> Result<Survey> {
 
 impl Folder {
     fn visit(&mut self, root: &Path, path: &Path, found: &mut Survey) {
-        let Some(metadata) = fs::symlink_metadata(path).ok().filter(fs::Metadata::is_dir) else {
-            return;
+        let metadata = match fs::symlink_metadata(path) {
+            Ok(metadata) if metadata.is_dir() => metadata,
+            _ => return,
         };
-        let relative = || path.strip_prefix(root).unwrap_or(path);
+        let relative = path.strip_prefix(root).unwrap_or(path);
         let changed = Duration::new(
             metadata.ctime().unsigned_abs(),
             metadata.ctime_nsec() as u32,
         );
-        if self.stamp != Some((metadata.ino(), changed)) {
+        let stamp = Some((metadata.ino(), changed));
+        if self.stamp != stamp {
             let tick = if changed.subsec_nanos() == 0 {
                 Duration::from_secs(2)
             } else {
                 Duration::from_millis(20)
             };
             let settled = UNIX_EPOCH + changed + tick < SystemTime::now();
-            // A folder that cannot be listed could still be entered, or be made readable again by the command.
-            if metadata.mode() & 0o500 != 0o500 || self.list(path, relative()).is_err() {
-                found.secrets.push(relative().to_owned());
+            // A folder that cannot be listed could still be entered, or be made readable again by
+            // the command.
+            if metadata.mode() & 0o500 != 0o500 || self.list(path, relative).is_err() {
+                found.secrets.push(relative.to_owned());
                 return;
             }
-            self.stamp = settled.then_some((metadata.ino(), changed));
+            self.stamp = if settled { stamp } else { None };
         }
-        found
-            .secrets
-            .extend(self.secrets.iter().map(|name| relative().join(name)));
-        found
-            .repositories
-            .extend(self.has_git.then(|| relative().join(".git")));
+        for name in &self.secrets {
+            found.secrets.push(relative.join(name));
+        }
+        if self.has_git {
+            found.repositories.push(relative.join(".git"));
+        }
         for (name, folder) in &mut self.folders {
             folder.visit(root, &path.join(name), found);
         }
@@ -98,10 +105,8 @@ impl Folder {
         let mut before = std::mem::take(self).folders;
         for entry in fs::read_dir(path)? {
             let entry = entry?;
-            let (name, is_folder) = (
-                entry.file_name(),
-                entry.file_type().is_ok_and(|kind| kind.is_dir()),
-            );
+            let name = entry.file_name();
+            let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
             // A folder is secret if any file in it would be.
             let file = if is_folder {
                 relative.join(&name).join("any")
@@ -123,4 +128,9 @@ impl Folder {
         }
         Ok(())
     }
+}
+
+/// The secret files and folders below `folder`, relative to it.
+pub fn secrets_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    Ok(survey(folder)?.secrets)
 }

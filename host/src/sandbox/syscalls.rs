@@ -1,4 +1,4 @@
-//! The seccomp filters that close what Landlock leaves open: sockets and the kernel's key signals.
+//! The seccomp filters that close what Landlock leaves open: sockets and the kernel's keyrings.
 
 use std::collections::BTreeMap;
 
@@ -21,18 +21,21 @@ pub fn filters(sockets: Sockets) -> Result<Vec<BpfProgram>, BackendError> {
     let argument = |index, test, value: c_int| {
         SeccompCondition::new(index, SeccompCmpArgLen::Dword, test, value as u64)
     };
-    let internet = [libc::AF_INET, libc::AF_INET6]
-        .into_iter()
-        .filter(|_| sockets.internet);
-    let allowed = internet
-        .chain(sockets.unix.then_some(libc::AF_UNIX))
-        .chain([libc::AF_NETLINK]);
+    let mut allowed = vec![libc::AF_NETLINK];
+    if sockets.internet {
+        allowed.extend([libc::AF_INET, libc::AF_INET6]);
+    }
+    if sockets.unix {
+        allowed.push(libc::AF_UNIX);
+    }
     let other_family = allowed
+        .into_iter()
         .map(|family| argument(0, SeccompCmpOp::Ne, family))
         .collect::<Result<_, _>>()?;
     let mut network = vec![(libc::SYS_socket, vec![SeccompRule::new(other_family)?])];
     if !sockets.unix {
-        // One end of a datagram pair can still send to any named socket. The kernel takes RAW to mean the same.
+        // One end of a datagram pair can still send to any named socket. The kernel takes RAW to
+        // mean the same.
         let is = |kind| SeccompRule::new(vec![argument(1, SeccompCmpOp::MaskedEq(0xf), kind)?]);
         network.push((
             libc::SYS_socketpair,

@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use super::policy::{Access, Rule};
+use super::area::{Access, Rule};
 use crate::ecosystems::{self, entries};
 
 const SYSTEM: &[&str] = &[

@@ -1,0 +1,204 @@
+//! The settings of one project, put together from all their sources.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::environment::{Environment, Preset};
+use super::home::{Home, PROJECT_FOLDER};
+use super::secret::Secret;
+use super::sections::*;
+use super::{file, variables};
+use crate::error::{Code, Error, Result};
+use crate::text;
+
+/// Everything that is configured, for one project.
+#[derive(Debug)]
+pub struct Settings {
+    pub home: Home,
+    /// Where glm-crew was pointed. It names the project in the store; file access goes through
+    /// [`Settings::root`].
+    pub directory: PathBuf,
+    root_refusal: Option<Error>,
+    pub preset: Option<Preset>,
+    pub agent: String,
+    pub base_url: url::Url,
+    pub key: Option<Secret>,
+    /// `GLM_MODEL`.
+    default_model: Option<String>,
+    pub vision_model: Option<String>,
+    /// The longest silence from the model.
+    pub silence: Duration,
+    /// How long an MCP call blocks before it returns a job id.
+    pub wait: Duration,
+    pub model: ModelSection,
+    pub models: BTreeMap<String, ModelFacts>,
+    pub roles: BTreeMap<String, RoleSection>,
+    pub delegate: DelegateSection,
+    pub project: ProjectSection,
+    pub budget: Budget,
+    pub limits: Limits,
+    pub jobs: JobsSection,
+    pub teams: BTreeMap<String, Team>,
+    pub notify: Notify,
+    pub sandbox: SandboxSection,
+    pub workspace: WorkspaceSection,
+    /// What was ignored or adjusted, and why.
+    pub notices: Vec<String>,
+}
+
+impl Settings {
+    pub fn load(environment: &Environment) -> Result<Self> {
+        let home = environment.home.clone();
+        let mut user = file::read(&home.config_file())?;
+        let project = user.take_project(&environment.directory, &home);
+        let mut notices = Vec::new();
+        let project_folder = environment.directory.join(PROJECT_FOLDER);
+        if project.trusted {
+            let own = file::read(&project_folder.join("config.toml"))?;
+            user.overlay(own, &mut notices);
+        } else if has_own_settings(&environment.directory) {
+            notices.push(format!(
+                "this project's {PROJECT_FOLDER}/config.toml and {PROJECT_FOLDER}/roles are \
+                 ignored until you run `glm-crew trust` in it"
+            ));
+        }
+        if let Some(outer) = outer_project(&environment.directory, &home) {
+            notices.push(format!(
+                "the project is {}, so the settings, roles and jobs of {} do not apply. Run \
+                 there, or set PROJECT_ROOT",
+                environment.directory.display(),
+                outer.display()
+            ));
+        }
+        for team in user.teams.values_mut() {
+            expand_words(&mut team.command, &home);
+        }
+        expand_words(&mut user.notify.command, &home);
+        user.teams.entry("crew".into()).or_default();
+        Ok(Self {
+            directory: environment.directory.clone(),
+            root_refusal: environment.root().err(),
+            preset: environment.preset,
+            agent: environment.agent(),
+            base_url: environment.base_url(user.model.base_url.as_deref())?,
+            key: environment.key()?,
+            default_model: variables::variable("GLM_MODEL"),
+            vision_model: variables::variable("GLM_VISION_MODEL"),
+            silence: variables::silence(&mut notices)?,
+            wait: variables::seconds("GLM_CREW_WAIT")?.unwrap_or(Duration::from_secs(50)),
+            model: user.model,
+            models: user.models,
+            roles: user.roles,
+            delegate: user.delegate,
+            project,
+            budget: user.budget,
+            limits: user.limits,
+            jobs: user.jobs,
+            teams: user.teams,
+            notify: user.notify,
+            sandbox: user.sandbox,
+            workspace: user.workspace,
+            notices,
+            home,
+        })
+    }
+
+    /// The files whose change makes these settings stale.
+    pub fn sources(environment: &Environment) -> [PathBuf; 4] {
+        let home = &environment.home;
+        let project = environment.directory.join(PROJECT_FOLDER);
+        [
+            home.config_file(),
+            home.key_file(),
+            project.join("config.toml"),
+            project.join("roles"),
+        ]
+    }
+
+    /// See [`Environment::root`].
+    pub fn root(&self) -> Result<&Path> {
+        match &self.root_refusal {
+            Some(refusal) => Err(refusal.clone()),
+            None => Ok(&self.directory),
+        }
+    }
+
+    /// Where the project's `env_file` is, if it has one.
+    pub fn env_file(&self) -> Option<PathBuf> {
+        let path = self.project.env_file.as_ref()?;
+        Some(self.directory.join(self.home.expand(path)))
+    }
+
+    /// The project's name in the store.
+    pub fn project_key(&self) -> String {
+        self.directory.to_string_lossy().into_owned()
+    }
+
+    /// The model for a call. `chosen` is its argument or else its role's setting; `default` is the
+    /// tool's own.
+    pub fn model_for(&self, chosen: Option<&str>, default: &str) -> String {
+        let chosen = chosen.map(str::trim).filter(|name| !name.is_empty());
+        self.model
+            .only
+            .as_deref()
+            .or(chosen)
+            .or(self.default_model.as_deref())
+            .unwrap_or(default)
+            .to_owned()
+    }
+
+    pub fn team(&self, name: &str) -> Result<&Team> {
+        self.teams.get(name.trim()).ok_or_else(|| {
+            let choices = text::suggest(name, self.teams.keys().map(String::as_str));
+            Code::InvalidArgument.error(format!(
+                "there is no team `{}`. {choices}",
+                text::head(name, 60)
+            ))
+        })
+    }
+
+    /// The endpoint without any credentials in its URL, fit to store and show.
+    pub fn endpoint(&self) -> String {
+        format!(
+            "{}{}",
+            self.base_url.origin().ascii_serialization(),
+            self.base_url.path()
+        )
+    }
+
+    /// `text` without the key, for anything that came from outside and is about to be shown or
+    /// stored.
+    pub fn redact(&self, text: &str) -> String {
+        match &self.key {
+            Some(key) => key.redact(text),
+            None => text.to_owned(),
+        }
+    }
+}
+
+fn has_own_settings(project: &Path) -> bool {
+    ["config.toml", "roles"]
+        .iter()
+        .any(|name| project.join(PROJECT_FOLDER).join(name).exists())
+}
+
+/// The nearest folder above `directory` that has settings, unless `directory` has its own.
+fn outer_project<'a>(directory: &'a Path, home: &Home) -> Option<&'a Path> {
+    let nearest = directory
+        .ancestors()
+        .find(|folder| has_own_settings(folder) && folder.join(PROJECT_FOLDER) != home.config)?;
+    if nearest == directory {
+        return None;
+    }
+    Some(nearest)
+}
+
+/// No shell runs these commands, so nothing else would expand a leading `~/`.
+fn expand_words(command: &mut [String], home: &Home) {
+    for word in command {
+        if word.starts_with("~/") {
+            *word = home.expand(Path::new(word)).to_string_lossy().into_owned();
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Environment variables that hold one setting each.
+
+use std::env;
+use std::time::Duration;
+
+use super::sections::Seconds;
+use crate::error::{Code, Result};
+
+const LONGEST_SILENCE: Duration = Duration::from_secs(300);
+
+/// A variable's value. A blank one counts as unset, since clients' config forms leave those behind.
+pub fn variable(name: &str) -> Option<String> {
+    let value = env::var(name).ok()?;
+    let value = value.trim();
+    if value.is_empty() {
+        return None;
+    }
+    Some(value.to_owned())
+}
+
+pub(super) fn seconds(name: &str) -> Result<Option<Duration>> {
+    let Some(value) = variable(name) else {
+        return Ok(None);
+    };
+    match value.parse().ok().and_then(Seconds::new) {
+        Some(seconds) => Ok(Some(seconds.0)),
+        None => Err(Code::InvalidConfig.error(format!(
+            "{name} is `{value}`. Set it to a number of seconds"
+        ))),
+    }
+}
+
+pub(super) fn silence(notices: &mut Vec<String>) -> Result<Duration> {
+    let silence = seconds("GLM_TIMEOUT")?.unwrap_or(Duration::from_secs(120));
+    if silence.is_zero() {
+        return Err(
+            Code::InvalidConfig.error("GLM_TIMEOUT is 0. Set it to a number of seconds up to 300")
+        );
+    }
+    if silence > LONGEST_SILENCE {
+        notices.push("GLM_TIMEOUT is over its limit, so 300 is used".into());
+    }
+    Ok(silence.min(LONGEST_SILENCE))
+}

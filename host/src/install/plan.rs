@@ -1,0 +1,157 @@
+//! The changes that installing and uninstalling make to one client's files.
+
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use serde_json::{Value, json};
+
+use super::broken::Broken;
+use super::catalog::{Client, Launch, SERVER, Target};
+use super::change::{self, Change};
+use super::{guide, hook, json, toml};
+use crate::error::{Code, Error, Result};
+
+/// What is installed besides the server's entry.
+#[derive(Clone, Copy, Default)]
+pub struct Extras {
+    pub guide: bool,
+    pub hook: bool,
+}
+
+impl Target<'_> {
+    pub fn install(self, launch: &Launch, extras: Extras) -> Result<Vec<Change>> {
+        let mut changes = vec![self.add_entry(self.entry(launch))?];
+        if extras.guide {
+            let file = self.guide_file().ok_or_else(|| {
+                self.lacks(
+                    "instruction file that applies here (most have one with --project)",
+                    "--guide",
+                )
+            })?;
+            changes.push(self.change(file, guide::add)?);
+        }
+        if extras.hook {
+            let file = self
+                .hook_file()
+                .ok_or_else(|| self.lacks("hook that wakes the lead", "--hook"))?;
+            changes.push(self.change(file, |source| hook::add(source, launch))?);
+        }
+        changes.retain(Change::matters);
+        Ok(changes)
+    }
+
+    pub fn uninstall(self) -> Result<Vec<Change>> {
+        let remove = if self.client == Client::Codex {
+            toml::remove
+        } else {
+            json::remove
+        };
+        let mut changes = vec![self.change(self.config_file(), |source| {
+            remove(source, self.client.servers_key())
+        })?];
+        if let Some(file) = self.guide_file()
+            && !self.shares_guide()
+        {
+            changes.push(self.change(file, guide::remove)?);
+        }
+        if let Some(file) = self.hook_file() {
+            changes.push(self.change(file, hook::remove)?);
+        }
+        changes.retain(Change::matters);
+        Ok(changes)
+    }
+
+    /// Our entry as the client's file has it now.
+    pub fn installed(self) -> Result<Option<Value>> {
+        let parse = if self.client == Client::Codex {
+            toml::parse
+        } else {
+            json::parse
+        };
+        let config = change::inspect(&self.config_file(), parse)?;
+        Ok(config[self.client.servers_key()].get(SERVER).cloned())
+    }
+
+    fn add_entry(self, entry: Value) -> Result<Change> {
+        let key = self.client.servers_key();
+        let add = if self.client == Client::Codex {
+            toml::add
+        } else {
+            json::add
+        };
+        let change = match self.change(self.config_file(), |source| add(source, key, &entry)) {
+            Ok(change) => change,
+            Err(error) => {
+                return Err(error.code.error(format!(
+                    "{}. Nothing was changed. Repair the file and try again, or add this to it \
+                     yourself:\n\n{}",
+                    error.message,
+                    self.snippet(&entry)
+                )));
+            }
+        };
+        if let Some(old) = self.installed()?
+            && ["url", "httpUrl", "serverUrl"]
+                .iter()
+                .any(|field| old.get(field).is_some())
+        {
+            return Err(Code::Conflict.error(format!(
+                "{} already reaches {SERVER} over HTTP. To replace that entry, run \
+                 `glm-crew uninstall {}` first",
+                change.path.display(),
+                self.arguments()
+            )));
+        }
+        Ok(change)
+    }
+
+    /// A file that holds only our entry, for the user to copy from.
+    fn snippet(self, entry: &Value) -> String {
+        let key = self.client.servers_key();
+        if self.client == Client::Codex {
+            return toml::add("", key, entry).unwrap_or_default();
+        }
+        format!("{:#}", json!({key: {SERVER: entry}}))
+    }
+
+    /// How `install` and `uninstall` name this target.
+    pub fn arguments(self) -> String {
+        match self.project {
+            Some(_) => format!("{} --project", self.client),
+            None => self.client.to_string(),
+        }
+    }
+
+    fn change(
+        self,
+        path: PathBuf,
+        edit: impl FnOnce(&str) -> Result<String, Broken>,
+    ) -> Result<Change> {
+        // A cloned repository's link must not steer a write to one of the user's other files.
+        if let Some(root) = self.project
+            && path.starts_with(root)
+        {
+            let real = path.ancestors().find_map(|part| part.canonicalize().ok());
+            if !real.is_some_and(|real| real.starts_with(root)) {
+                return Err(
+                    Code::Forbidden.error(format!("{} links out of the project", path.display()))
+                );
+            }
+        }
+        Change::plan(path, edit)
+    }
+
+    /// Several clients read the same `AGENTS.md`.
+    fn shares_guide(self) -> bool {
+        Client::value_variants().iter().any(|&client| {
+            let other = Self { client, ..self };
+            client != self.client
+                && other.guide_file() == self.guide_file()
+                && matches!(other.installed(), Ok(Some(_)))
+        })
+    }
+
+    fn lacks(self, what: &str, flag: &str) -> Error {
+        Code::InvalidArgument.error(format!("{} has no {what}. Leave out {flag}", self.client))
+    }
+}

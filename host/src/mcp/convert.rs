@@ -1,0 +1,24 @@
+//! Tools and their results in the protocol's types.
+
+use rmcp::model::{CallToolResult, ContentBlock, Tool, ToolAnnotations};
+
+use crate::tools::{self, Effect, Output};
+
+pub(super) fn listed(tool: tools::Tool) -> Tool {
+    let hints = match tool.effect {
+        Effect::ReadsOnly => ToolAnnotations::new().read_only(true).open_world(false),
+        Effect::Asks => ToolAnnotations::new().read_only(true),
+        Effect::Adds => ToolAnnotations::new().destructive(false),
+        Effect::Changes => ToolAnnotations::new().destructive(true),
+    };
+    Tool::new(tool.name, tool.description, tool.schema).with_annotations(hints)
+}
+
+pub(super) fn result(output: Output) -> CallToolResult {
+    let content = output.items.into_iter().map(ContentBlock::text).collect();
+    if output.is_error {
+        CallToolResult::error(content)
+    } else {
+        CallToolResult::success(content)
+    }
+}

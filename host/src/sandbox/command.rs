@@ -1,0 +1,63 @@
+//! A command to run, and how it ended.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+#[derive(Clone, Debug)]
+pub struct Command {
+    pub argv: Vec<String>,
+    /// Relative to the area; absolute when unconfined.
+    pub cwd: PathBuf,
+    pub env: Vec<(String, String)>,
+    /// Files outside the area that this one command may read.
+    pub readable: Vec<PathBuf>,
+    pub stdin: Vec<u8>,
+    pub timeout: Duration,
+    /// Bytes kept of each stream. Both ends are kept, and the cut is marked.
+    pub output_limit: usize,
+}
+
+impl Command {
+    pub fn new(argv: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self {
+            argv: argv.into_iter().map(Into::into).collect(),
+            ..Self::default()
+        }
+    }
+
+    pub fn shell(script: impl Into<String>) -> Self {
+        Self::new(["/bin/sh".to_owned(), "-c".to_owned(), script.into()])
+    }
+}
+
+impl Default for Command {
+    fn default() -> Self {
+        Self {
+            argv: Vec::new(),
+            cwd: PathBuf::new(),
+            env: Vec::new(),
+            readable: Vec::new(),
+            stdin: Vec::new(),
+            timeout: Duration::from_secs(60),
+            output_limit: 16_000,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Finished {
+    /// `None` if it timed out. Death by signal n is 128 + n.
+    pub exit_code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+    /// Whether either stream lost its middle.
+    pub cut: bool,
+    /// Why the sandbox may be the cause of a failure, and the setting that changes it.
+    pub hint: Option<String>,
+}
+
+impl Finished {
+    pub fn succeeded(&self) -> bool {
+        self.exit_code == Some(0)
+    }
+}
