@@ -5,11 +5,10 @@ use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 
 use clap::ValueEnum;
-use console::style;
-use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::terminal::{Terminal, inert};
+use super::checklist::Report;
+use super::terminal::Terminal;
 use crate::app::App;
 use crate::config::{Backend, KEY_VARIABLES, Settings, TeamKind, variable};
 use crate::error::{Code, Error, Result};
@@ -44,6 +43,7 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, options: Args) -> Res
             report.models(&app, &settings, options.online).await;
             report.sandbox(&settings).await;
             report.roles(&app, &settings).await;
+            report.teams(&app, &settings).await;
             report.notify(&settings, options.notify).await;
         }
         Err(error) => report.fail("settings", error.message),
@@ -51,49 +51,17 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, options: Args) -> Res
     report.store(&app);
     report.git().await;
     report.clients(&app);
-    let healthy = report.0.iter().all(|check| check.state != State::Fail);
-    terminal.show(&json!({"ok": healthy, "checks": report.0}), || {
-        report.0.iter().map(Check::line).collect::<String>()
-    });
+    let healthy = report.is_healthy();
+    terminal.show(&json!({"ok": healthy, "checks": report}), || &report);
     Ok(healthy)
-}
-
-#[derive(Default)]
-struct Report(Vec<Check>);
-
-#[derive(Serialize)]
-struct Check {
-    name: &'static str,
-    state: State,
-    detail: String,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-enum State {
-    Ok,
-    Warn,
-    Fail,
-}
-
-impl Check {
-    fn line(&self) -> String {
-        let mark = match self.state {
-            State::Ok => style("ok  ").green(),
-            State::Warn => style("warn").yellow(),
-            State::Fail => style("FAIL").red().bold(),
-        };
-        format!("{mark}  {:<9} {}\n", self.name, inert(&self.detail))
-    }
 }
 
 impl Report {
     fn settings(&mut self, settings: &Settings) {
         self.ok("settings", settings.home.config_file().display());
-        settings
-            .notices
-            .iter()
-            .for_each(|notice| self.warn("settings", notice));
+        for notice in &settings.notices {
+            self.warn("settings", notice);
+        }
         match settings.root() {
             Ok(root) => self.ok("project", root.display()),
             Err(error) => self.warn("project", error.message),
@@ -102,28 +70,20 @@ impl Report {
 
     fn key(&mut self, settings: &Settings) {
         let file = settings.home.key_file();
-        match (
-            model::require_key(settings),
-            KEY_VARIABLES
-                .into_iter()
-                .find(|name| variable(name).is_some()),
-        ) {
-            (Err(error), _) => self.fail("key", error.message),
-            (_, Some(name)) => self.ok("key", format!("from {name}")),
-            _ if settings.key.is_some() => self.ok("key", format!("from {}", file.display())),
-            _ => self.ok("key", "none, which a server on loopback does not need"),
+        if let Err(error) = model::require_key(settings) {
+            self.fail("key", error.message);
+        } else if let Some(name) = KEY_VARIABLES.iter().find(|name| variable(name).is_some()) {
+            self.ok("key", format!("from {name}"));
+        } else if settings.key.is_some() {
+            self.ok("key", format!("from {}", file.display()));
+        } else {
+            self.ok("key", "none, which a server on loopback does not need");
         }
-        if file
-            .metadata()
-            .is_ok_and(|found| found.permissions().mode() & 0o077 != 0)
+        if let Ok(metadata) = file.metadata()
+            && metadata.permissions().mode() & 0o077 != 0
         {
-            self.warn(
-                "key",
-                format!(
-                    "other users may be able to read it. Run `chmod 600 {}`",
-                    file.display()
-                ),
-            );
+            let fix = format!("Run `chmod 600 {}`", file.display());
+            self.warn("key", format!("other users may be able to read it. {fix}"));
         }
     }
 
@@ -201,30 +161,25 @@ impl Report {
 
     async fn roles(&mut self, app: &App, settings: &Settings) {
         let listing = app.roles.list_compiled(&settings.into()).await;
-        let names = || listing.roles.iter().map(|listed| &*listed.role.name);
-        self.ok("roles", names().collect::<Vec<_>>().join(", "));
-        for problem in &listing.errors {
-            self.fail(
-                "roles",
-                format!(
-                    "{}: {}. Repair or remove the file",
-                    problem.path, problem.message
-                ),
-            );
-        }
-        for name in settings
+        let names: Vec<&str> = listing
             .roles
-            .keys()
-            .filter(|name| names().all(|known| !name::same(known, name)))
-        {
-            self.warn(
-                "roles",
-                format!(
-                    "[roles.{name}] names no role. {}",
-                    text::suggest(name, names())
-                ),
-            );
+            .iter()
+            .map(|listed| &*listed.role.name)
+            .collect();
+        self.ok("roles", names.join(", "));
+        for problem in &listing.errors {
+            let cause = format!("{}: {}", problem.path, problem.message);
+            self.fail("roles", format!("{cause}. Repair or remove the file"));
         }
+        for name in settings.roles.keys() {
+            if !names.iter().any(|known| name::same(known, name)) {
+                let choices = text::suggest(name, names.iter().copied());
+                self.warn("roles", format!("[roles.{name}] names no role. {choices}"));
+            }
+        }
+    }
+
+    async fn teams(&mut self, app: &App, settings: &Settings) {
         for (name, team) in &settings.teams {
             if team.kind == TeamKind::Direct {
                 self.program(
@@ -310,25 +265,30 @@ impl Report {
     }
 
     fn clients(&mut self, app: &App) {
-        let (before, user) = (self.0.len(), &app.environment.home.user);
+        let user = &app.environment.home.user;
         let mut seen = BTreeSet::new();
+        let mut found_any = false;
         for project in [None, app.environment.root().ok()] {
-            let targets = Client::value_variants().iter().map(|&client| Target {
-                client,
-                user,
-                project,
-            });
-            for target in targets.filter(|target| seen.insert(target.config_file())) {
+            for &client in Client::value_variants() {
+                let target = Target {
+                    client,
+                    user,
+                    project,
+                };
+                if !seen.insert(target.config_file()) {
+                    continue;
+                }
                 match target.installed() {
+                    Ok(None) => continue,
                     Ok(Some(entry)) => self.entry(target, &entry),
-                    Ok(None) => {}
                     Err(error) => {
                         self.fail("clients", format!("{}. Repair the file", error.message))
                     }
                 }
+                found_any = true;
             }
         }
-        if self.0.len() == before {
+        if !found_any {
             self.warn(
                 "clients",
                 "none has glm-crew. Run `glm-crew install CLIENT`",
@@ -362,30 +322,6 @@ impl Report {
             );
         }
     }
-
-    fn ok(&mut self, name: &'static str, detail: impl ToString) {
-        self.0.push(Check {
-            name,
-            state: State::Ok,
-            detail: detail.to_string(),
-        });
-    }
-
-    fn warn(&mut self, name: &'static str, detail: impl ToString) {
-        self.0.push(Check {
-            name,
-            state: State::Warn,
-            detail: detail.to_string(),
-        });
-    }
-
-    fn fail(&mut self, name: &'static str, detail: impl ToString) {
-        self.0.push(Check {
-            name,
-            state: State::Fail,
-            detail: detail.to_string(),
-        });
-    }
 }
 
 /// Runs as a job, so that it counts towards usage and budgets like any other request.
@@ -403,12 +339,12 @@ async fn greet(app: &Arc<App>, settings: &Arc<Settings>, model: &str) -> Result<
     let Call {
         progress, cancel, ..
     } = Call::unattended(app.clone());
-    worker::text::ask(app, spec, progress, &cancel)
-        .await
-        .map(drop)
+    worker::text::ask(app, spec, progress, &cancel).await?;
+    Ok(())
 }
 
-/// What an error suggests about the endpoint that the key is for. It is never tried on another to find out.
+/// What an error suggests about the endpoint that the key is for. It is never tried on another to
+/// find out.
 fn other_endpoint(settings: &Settings, error: &Error) -> String {
     let coding_plan = settings.base_url.path().contains("/coding/");
     let mainland = settings.base_url.host_str() == Some("open.bigmodel.cn");

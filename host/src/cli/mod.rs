@@ -1,5 +1,6 @@
 //! The command-line front: parse, call a tool or a mechanism, print.
 
+mod checklist;
 mod demo;
 mod doctor;
 mod hook;
@@ -67,7 +68,13 @@ enum Command {
         #[arg(long)]
         toolsets: Option<Toolsets>,
         /// Serve Streamable HTTP at /mcp, on a port of loopback or on IP:PORT
-        #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "8765", value_parser = mcp::http::address)]
+        #[arg(
+            long,
+            value_name = "ADDR",
+            num_args = 0..=1,
+            default_missing_value = "8765",
+            value_parser = mcp::http::address
+        )]
         http: Option<SocketAddr>,
         /// A further name that clients reach this machine by
         #[arg(long, value_name = "HOST", requires = "http")]
@@ -128,9 +135,10 @@ pub fn main() -> ExitCode {
     let command = match cli.command {
         Some(command) => command,
         None if io::stdin().is_terminal() => {
-            return definition
-                .print_help()
-                .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+            return match definition.print_help() {
+                Ok(()) => ExitCode::SUCCESS,
+                Err(_) => ExitCode::FAILURE,
+            };
         }
         None => Command::Serve {
             toolsets: None,
@@ -139,21 +147,7 @@ pub fn main() -> ExitCode {
         },
     };
     start_logging();
-    let outcome = tokio::runtime::Runtime::new()
-        .map_err(Into::into)
-        .and_then(|runtime| {
-            let toolsets = if let Command::Serve { toolsets, .. } = &command {
-                *toolsets
-            } else {
-                None
-            };
-            let app = App::new(Environment::read(cli.preset, toolsets)?);
-            let outcome = runtime.block_on(run(command, app, terminal));
-            // A thread that is reading standard input or waiting for a lock must not keep the process alive.
-            runtime.shutdown_timeout(Duration::from_millis(100));
-            outcome
-        });
-    match outcome {
+    match run_on_runtime(command, cli.preset, terminal) {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
         Err(error) => {
@@ -163,47 +157,58 @@ pub fn main() -> ExitCode {
     }
 }
 
+fn run_on_runtime(command: Command, preset: Option<Preset>, terminal: Terminal) -> Result<bool> {
+    let toolsets = match command {
+        Command::Serve { toolsets, .. } => toolsets,
+        _ => None,
+    };
+    let runtime = tokio::runtime::Runtime::new()?;
+    let app = App::new(Environment::read(preset, toolsets)?);
+    let outcome = runtime.block_on(run(command, app, terminal));
+    // A thread that is reading standard input or waiting for a lock must not keep the process
+    // alive.
+    runtime.shutdown_timeout(Duration::from_millis(100));
+    outcome
+}
+
 /// False if the command ran but what it reports on has failed.
 async fn run(command: Command, app: Arc<App>, terminal: Terminal) -> Result<bool> {
     match command {
-        Command::Demo => demo::run(&app, terminal).await,
-        Command::Install(options) => install::install(&app, terminal, options)
-            .await
-            .map(|()| true),
-        Command::Uninstall(place) => install::uninstall(&app, terminal, place).map(|()| true),
-        Command::Doctor(options) => doctor::run(app, terminal, options).await,
+        Command::Demo => return demo::run(&app, terminal).await,
+        Command::Doctor(options) => return doctor::run(app, terminal, options).await,
+        Command::Call { tool, arguments } => {
+            return work::call(app, terminal, &tool, &arguments).await;
+        }
+        Command::Run { role, task } => return work::run(app, terminal, role, task).await,
+        Command::Delegate(arguments) => return work::delegate(app, terminal, arguments).await,
+        Command::Dispatch(arguments) => return work::dispatch(app, terminal, arguments).await,
+        Command::Job(command) => return job::run(app, terminal, command).await,
+        Command::Role(command) => return role::run(app, terminal, command).await,
+        Command::Scheduler => return scheduler(app, terminal).await,
+        Command::Install(options) => install::install(&app, terminal, options).await?,
+        Command::Uninstall(place) => install::uninstall(&app, terminal, place)?,
         Command::Serve {
             http: Some(address),
             allow_host,
             ..
-        } => mcp::http::serve(app, address, allow_host, |line| terminal.note(line))
-            .await
-            .map(|()| true),
-        Command::Serve { .. } => mcp::serve_stdio(app).await.map(|()| true),
-        Command::Call { tool, arguments } => work::call(app, terminal, &tool, &arguments).await,
-        Command::Run { role, task } => work::run(app, terminal, role, task).await,
-        Command::Delegate(arguments) => work::delegate(app, terminal, arguments).await,
-        Command::Dispatch(arguments) => work::dispatch(app, terminal, arguments).await,
-        Command::Job(command) => job::run(app, terminal, command).await,
-        Command::Inbox(arguments) => inbox::run(&app, terminal, arguments).await.map(|()| true),
-        Command::Usage(arguments) => usage::run(&app, terminal, arguments).map(|()| true),
-        Command::Role(command) => role::run(app, terminal, command).await,
-        Command::Trust { revoke } => trust(&app, terminal, !revoke).map(|()| true),
+        } => mcp::http::serve(app, address, allow_host, |line| terminal.note(line)).await?,
+        Command::Serve { .. } => mcp::serve_stdio(app).await?,
+        Command::Inbox(arguments) => inbox::run(&app, terminal, arguments).await?,
+        Command::Usage(arguments) => usage::run(&app, terminal, arguments)?,
+        Command::Trust { revoke } => trust(&app, terminal, !revoke)?,
         Command::Import => {
             let report = antigravity::import(&*app.settings()?, &app.db)?;
             terminal.show(&report, || &report);
-            Ok(true)
         }
-        Command::Scheduler => scheduler(app, terminal).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "glm-crew", &mut script);
             terminal.print(String::from_utf8_lossy(&script));
-            Ok(true)
         }
-        Command::Hook => hook::run(&app, terminal).await.map(|()| true),
-        Command::Worker { id } => worker::work_on(app, id).await.map(|()| true),
+        Command::Hook => hook::run(&app, terminal).await?,
+        Command::Worker { id } => worker::work_on(app, id).await?,
     }
+    Ok(true)
 }
 
 /// Returns only if schedules cannot run.
@@ -235,10 +240,13 @@ fn trust(app: &App, terminal: Terminal, trusted: bool) -> Result<()> {
             )
         },
     );
-    app.settings().map(drop)
+    // A project's file that is broken is reported now, and not at the next call.
+    app.settings()?;
+    Ok(())
 }
 
-/// Flags are named after the tools' arguments, so `--review_cycles` works as well as `--review-cycles`.
+/// Flags are named after the tools' arguments, so `--review_cycles` works as well as
+/// `--review-cycles`.
 fn accept_underscores(command: clap::Command) -> clap::Command {
     command
         .mut_subcommands(accept_underscores)
@@ -255,7 +263,8 @@ fn accept_underscores(command: clap::Command) -> clap::Command {
         })
 }
 
-/// `RUST_LOG` sets the level of glm-crew's own messages. Those of its libraries could hold the key, so they stay off.
+/// `RUST_LOG` sets the level of glm-crew's own messages. Those of its libraries could hold the key,
+/// so they stay off.
 fn start_logging() {
     use tracing_subscriber::prelude::*;
     let level = std::env::var("RUST_LOG")

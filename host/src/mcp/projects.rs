@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use crate::app::App;
@@ -42,7 +43,7 @@ impl Projects {
         if environment.directory == self.default.app.environment.directory {
             return self.default.clone();
         }
-        let mut others = self.others.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut others = self.others.lock();
         let entry = others.entry(environment.directory.clone());
         entry
             .or_insert_with(|| Project::open(self.default.app.sibling(environment)))
@@ -66,7 +67,8 @@ impl Project {
     }
 
     async fn watch_roles(self) {
-        let (mut folders, mut compiles) = (FolderWatch::start(), self.app.roles.compiles());
+        let mut folders = FolderWatch::start();
+        let mut compiles = self.app.roles.compiles();
         loop {
             let mut scope = self
                 .app

@@ -2,14 +2,16 @@
 
 #![expect(
     deprecated,
-    reason = "clients of the earlier protocol era use roots and log messages"
+    reason = "clients of the earlier protocol version use roots and log messages"
 )]
 
 use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use rmcp::model::{LoggingLevel, LoggingMessageNotificationParam, ProtocolVersion};
 use rmcp::{Peer, RoleServer};
 use serde_json::json;
@@ -40,7 +42,7 @@ impl Completions {
     /// Those of `events` that are new to this set, which then holds no others.
     fn new_among(&self, events: Vec<Event>) -> Vec<Event> {
         let key = |event: &Event| (event.job_id, event.finished_at);
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.0.lock();
         let before = std::mem::replace(&mut *known, events.iter().map(key).collect());
         events
             .into_iter()
@@ -66,32 +68,14 @@ impl Session {
         if let Some(project) = &*known {
             return project.clone();
         }
-        let default = self.projects.default();
-        let can_ask = peer.peer_info().is_some_and(|client| {
-            client.capabilities.roots.is_some()
-                && client.protocol_version.as_str() < ProtocolVersion::V_2026_07_28.as_str()
-        });
-        let root = async {
-            let listed = tokio::time::timeout(ROOTS_TIMEOUT, peer.list_roots())
-                .await
-                .ok()?
-                .ok()?;
-            url::Url::parse(&listed.roots.first()?.uri)
-                .ok()?
-                .to_file_path()
-                .ok()
-        };
-        let root = if can_ask && default.app.environment.wants_client_root() {
-            root.await
-        } else {
-            None
-        };
-        known
-            .insert(root.map_or_else(
-                || default.clone(),
-                |root| self.projects.at_client_root(root),
-            ))
-            .clone()
+        let mut project = self.projects.default().clone();
+        if project.app.environment.wants_client_root()
+            && let Some(root) = first_root(peer).await
+        {
+            project = self.projects.at_client_root(root);
+        }
+        *known = Some(project.clone());
+        project
     }
 
     pub async fn forget_project(&self) {
@@ -105,10 +89,7 @@ impl Session {
             .iter()
             .map(|tool| (tool.name.clone(), tool.description.clone()))
             .collect();
-        let mut known = self
-            .known_tools
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.known_tools.lock();
         let changed = known.as_ref().is_some_and(|known| *known != now);
         *known = Some(now);
         (tools, changed)
@@ -128,50 +109,74 @@ impl Session {
             return None;
         }
         let new = self.told.new_among(inbox::unseen(app).ok()?);
+        if new.is_empty() {
+            return None;
+        }
         let named: Vec<String> = new
             .iter()
             .take(NAMED_IN_LAST_LINE)
             .map(Event::to_string)
             .collect();
-        let more = if new.len() > named.len() {
-            format!(" and {} more", new.len() - named.len())
-        } else {
-            String::new()
-        };
-        (!new.is_empty()).then(|| {
-            format!(
-                "Finished meanwhile: {}{more}. See glm_job or glm_inbox.",
-                named.join(", ")
-            )
-        })
+        let mut list = named.join(", ");
+        if new.len() > named.len() {
+            list += &format!(" and {} more", new.len() - named.len());
+        }
+        Some(format!(
+            "Finished meanwhile: {list}. See glm_job or glm_inbox."
+        ))
     }
 
-    /// Pushes tool changes and completions to a client of the earlier era, for as long as it is there.
+    /// Pushes tool changes and completions to a client of the earlier protocol version, for as
+    /// long as it is there.
     pub async fn push(&self, peer: Peer<RoleServer>) {
         let project = self.project(&peer).await;
-        let tools = async {
-            loop {
-                self.tools_changed(&project).await;
-                peer.notify_tool_list_changed().await.ok()?;
+        tokio::join!(
+            self.push_tool_changes(&project, &peer),
+            self.push_completions(&project.app, &peer)
+        );
+    }
+
+    async fn push_tool_changes(&self, project: &Project, peer: &Peer<RoleServer>) {
+        loop {
+            self.tools_changed(project).await;
+            if peer.notify_tool_list_changed().await.is_err() {
+                return;
             }
+        }
+    }
+
+    async fn push_completions(&self, app: &App, peer: &Peer<RoleServer>) {
+        let Ok(mut signals) = app.signal.listen() else {
+            return;
         };
-        let completions = async {
-            let (mut signals, pushed) = (project.app.signal.listen().ok()?, Completions::default());
-            while signals.changed().await.is_ok() {
-                let new = pushed.new_among(inbox::open(&project.app).unwrap_or_default());
-                for event in new
-                    .iter()
-                    .filter(|_| self.wants_log.load(Ordering::Relaxed))
-                {
-                    let message =
-                        LoggingMessageNotificationParam::new(LoggingLevel::Notice, json!(event));
-                    peer.notify_logging_message(message.with_logger("glm-crew"))
-                        .await
-                        .ok()?;
+        let pushed = Completions::default();
+        while signals.changed().await.is_ok() {
+            let new = pushed.new_among(inbox::open(app).unwrap_or_default());
+            if !self.wants_log.load(Ordering::Relaxed) {
+                continue;
+            }
+            for event in new {
+                let message =
+                    LoggingMessageNotificationParam::new(LoggingLevel::Notice, json!(event));
+                let sent = peer.notify_logging_message(message.with_logger("glm-crew"));
+                if sent.await.is_err() {
+                    return;
                 }
             }
-            None::<()>
-        };
-        let _: (Option<()>, _) = tokio::join!(tools, completions);
+        }
     }
+}
+
+async fn first_root(peer: &Peer<RoleServer>) -> Option<PathBuf> {
+    let client = peer.peer_info()?;
+    let can_be_asked = client.capabilities.roots.is_some()
+        && client.protocol_version.as_str() < ProtocolVersion::V_2026_07_28.as_str();
+    if !can_be_asked {
+        return None;
+    }
+    let Ok(Ok(listed)) = tokio::time::timeout(ROOTS_TIMEOUT, peer.list_roots()).await else {
+        return None;
+    };
+    let uri = &listed.roots.first()?.uri;
+    url::Url::parse(uri).ok()?.to_file_path().ok()
 }

@@ -1,4 +1,5 @@
-//! Jobs as MCP tasks. A task is only a view of the store, so it outlives the server and any server can answer for it.
+//! Jobs as MCP tasks. A task is only a view of the store, so it outlives the server and any server
+//! can answer for it.
 
 use rmcp::ErrorData;
 use rmcp::model::{CreateTaskResult, DetailedTask, GetTaskResult, Task, TaskPayload, TaskStatus};
@@ -56,7 +57,9 @@ fn task(job: &Job) -> Task {
         time(job.created_at),
         time(updated),
     );
-    task.status_message = Some(job.progress.clone()).filter(|line| !line.is_empty());
+    if !job.progress.is_empty() {
+        task.status_message = Some(job.progress.clone());
+    }
     task.with_poll_interval_ms(POLL_INTERVAL_MS)
 }
 
