@@ -1,5 +1,7 @@
 //! Small helpers for text that people and models read.
 
+use std::borrow::Cow;
+
 use sha2::{Digest, Sha256};
 
 /// The start of `text` in at most `bytes`, ending in `…` if anything was dropped.
@@ -84,6 +86,53 @@ pub fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }
 
+/// JSON text with U+FFFD for each half of a surrogate pair that stands alone.
+///
+/// JavaScript and Python write such an escape when a string was cut inside an emoji, and Rust's
+/// parsers refuse it. JSON that another program wrote goes through here before it is parsed.
+pub fn mend_json(json: &str) -> Cow<'_, str> {
+    replace_lone_surrogates(json, |_, _| "\\ufffd".to_owned())
+}
+
+/// JSON text with each escape of a lone surrogate replaced. `replacement` is given the escape as
+/// it was written, and its code unit.
+pub fn replace_lone_surrogates(
+    json: &str,
+    replacement: impl Fn(&str, u16) -> String,
+) -> Cow<'_, str> {
+    const ESCAPE: usize = "\\u0000".len();
+    let mut output = String::new();
+    let mut copied = 0;
+    let mut escape_end = 0;
+    for (start, _) in json.match_indices('\\') {
+        if start < escape_end {
+            continue;
+        }
+        escape_end = start + 2;
+        let Some(unit @ 0xd800..=0xdfff) = escaped_unit(&json[start..]) else {
+            continue;
+        };
+        let end = start + ESCAPE;
+        if unit < 0xdc00 && matches!(escaped_unit(&json[end..]), Some(0xdc00..=0xdfff)) {
+            escape_end = end + ESCAPE;
+            continue;
+        }
+        output.push_str(&json[copied..start]);
+        output.push_str(&replacement(&json[start..end], unit));
+        copied = end;
+    }
+    if copied == 0 {
+        return Cow::Borrowed(json);
+    }
+    Cow::Owned(output + &json[copied..])
+}
+
+/// The code unit of the `\uXXXX` escape that `json` starts with.
+fn escaped_unit(json: &str) -> Option<u16> {
+    let digits = json.strip_prefix("\\u")?.get(..4)?;
+    u16::from_str_radix(digits, 16).ok()
+}
+
 /// A `LazyLock<Regex>` for a literal pattern, compiled on first use.
 macro_rules! pattern {
     ($source:expr) => {
@@ -91,3 +140,42 @@ macro_rules! pattern {
     };
 }
 pub(crate) use pattern;
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn only_lone_surrogates_are_mended() {
+        assert_eq!(mend_json(r#""\ud83d \uDE00\\""#), r#""\ufffd \ufffd\\""#);
+        for json in [
+            r#""\ud83d\ude00""#,
+            r#""\\ud83d""#,
+            r#""\ud8"#,
+            r#""\ud8é\"#,
+        ] {
+            assert_eq!(mend_json(json), json);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_code_units_read_as_a_lossy_decoder_reads_them(
+            units in prop::collection::vec(prop_oneof![0xd7fe..0xe002_u16, Just(0x5c)], 0..8),
+        ) {
+            let mut json = String::new();
+            for unit in &units {
+                match unit {
+                    0x5c => json += "\\\\",
+                    _ => json += &format!("\\u{unit:04x}"),
+                }
+            }
+            let parsed: String = serde_json::from_str(&mend_json(&format!("\"{json}\""))).unwrap();
+            prop_assert_eq!(parsed, String::from_utf16_lossy(&units));
+        }
+    }
+}

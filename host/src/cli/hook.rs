@@ -19,7 +19,11 @@ use crate::worker;
 const GRACE: Duration = Duration::from_secs(1);
 
 pub(super) async fn run(app: &App, terminal: Terminal) -> Result<()> {
-    let event = read_text(io::stdin()).and_then(|text| Ok(serde_json::from_str::<Value>(&text)?));
+    let event = read_text(io::stdin()).and_then(|text| {
+        Ok(serde_json::from_str::<Value>(&crate::text::mend_json(
+            &text,
+        ))?)
+    });
     let event = event.context("cannot read Claude Code's hook event from standard input")?;
     let Some(id) = pending_job(&event["tool_response"]) else {
         return Ok(());

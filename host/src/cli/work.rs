@@ -25,7 +25,8 @@ pub(super) async fn call(
     tool: &str,
     arguments: &str,
 ) -> Result<bool> {
-    let arguments = serde_json::from_str(&or_standard_input(arguments)?).map_err(|error| {
+    let arguments = or_standard_input(arguments)?;
+    let arguments = serde_json::from_str(&crate::text::mend_json(&arguments)).map_err(|error| {
         Code::InvalidArgument.error(format!(
             "the arguments are not a JSON object ({error}). Pass, say, '{{\"prompt\": \"hi\"}}'"
         ))

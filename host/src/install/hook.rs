@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::broken::Broken;
 use super::catalog::Launch;
-use super::json::{close, input, merge, object, open, prune};
+use super::json::{close, input, merge, object, open, prune, render};
 
 const EVENT: &str = "PostToolUse";
 const MATCHER: &str = "mcp__glm-crew__.*";
@@ -29,7 +29,7 @@ pub fn add(source: &str, launch: &Launch) -> Result<String, Broken> {
     } else {
         groups.append(input(&json!({"matcher": MATCHER, "hooks": [hook]})));
     }
-    Ok(document.to_string())
+    Ok(render(&document))
 }
 
 pub fn remove(source: &str) -> Result<String, Broken> {

@@ -1,18 +1,25 @@
 //! Our entry in a JSON file, whose comments and layout are kept.
 
+use std::sync::LazyLock;
+
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 
 use super::broken::Broken;
 use super::catalog::SERVER;
+use crate::text;
+
+/// The parser refuses the escape of a lone surrogate, which JavaScript clients do save. While a
+/// file is open this word stands for the escape's backslash, so that the user's text is kept.
+static BACKSLASH: LazyLock<String> = LazyLock::new(|| uuid::Uuid::new_v4().to_string());
 
 /// Sets the fields of `entry`. Others that the user has added to it stay.
 pub fn add(source: &str, key: &str, entry: &Value) -> Result<String, Broken> {
     let (document, top) = open(source)?;
     let servers = object(&top, key)?;
     merge(&object(&servers, SERVER)?, entry)?;
-    Ok(document.to_string())
+    Ok(render(&document))
 }
 
 pub fn remove(source: &str, key: &str) -> Result<String, Broken> {
@@ -29,7 +36,8 @@ pub fn remove(source: &str, key: &str) -> Result<String, Broken> {
 }
 
 pub fn parse(source: &str) -> Result<Value, Broken> {
-    Ok(open(source)?.0.to_serde_value().unwrap_or_default())
+    let (document, _) = open(&text::mend_json(source))?;
+    Ok(document.to_serde_value().unwrap_or_default())
 }
 
 /// The document, which owns its nodes, and its outermost object.
@@ -47,17 +55,23 @@ pub fn open(source: &str) -> Result<(CstRootNode, CstObject), Broken> {
         allow_non_finite_numbers: false,
         allow_extended_string_escapes: false,
     };
-    let document = CstRootNode::parse(source, &options)
-        .map_err(|error| Broken::at(source, error.range().start, error.kind()))?;
+    let source =
+        text::replace_lone_surrogates(source, |escape, _| escape.replace('\\', &BACKSLASH));
+    let document = CstRootNode::parse(&source, &options)
+        .map_err(|error| Broken::at(&source, error.range().start, error.kind()))?;
     let top = document
         .object_value_or_create()
         .ok_or_else(|| Broken::shape("the content", "an object"))?;
     Ok((document, top))
 }
 
+pub fn render(document: &CstRootNode) -> String {
+    document.to_string().replace(&*BACKSLASH, "\\")
+}
+
 /// The text after a removal: none, if ours was all that the file held.
 pub fn close(document: &CstRootNode) -> String {
-    let text = document.to_string();
+    let text = render(document);
     if is_hollow(&text) {
         String::new()
     } else {

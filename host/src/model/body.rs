@@ -10,6 +10,7 @@ use tokio_util::bytes::Bytes;
 use super::fault::{Fault, Retry};
 use crate::config::Settings;
 use crate::error::Code;
+use crate::text;
 
 /// The longest reply, at one token a frame with each frame's envelope, comes to about 30 MiB.
 const LARGEST_RESPONSE: usize = 128 << 20;
@@ -63,6 +64,6 @@ pub fn stream_fault(error: sse_stream::Error) -> Fault {
 
 pub async fn whole_body(settings: &Settings, response: reqwest::Response) -> Result<Value, Fault> {
     let pieces: Vec<Bytes> = chunks(settings.silence, response).try_collect().await?;
-    serde_json::from_slice(&pieces.concat())
+    serde_json::from_str(&text::mend_json(&text::decode(&pieces.concat())))
         .map_err(|_| Fault::broken("the endpoint's answer is not JSON"))
 }

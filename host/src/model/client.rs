@@ -197,12 +197,7 @@ impl Client {
                     }
                     break;
                 }
-                Some(data) => {
-                    let Ok(frame) = serde_json::from_str(data) else {
-                        return Err(Fault::broken("a frame of the reply is not JSON"));
-                    };
-                    assembly.add(&frame)?;
-                }
+                Some(data) => assembly.add_text(data)?,
             }
         }
         self.short_reasoning_name

@@ -1,5 +1,7 @@
 //! Joins the frames of a streamed reply into one message.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 
 use super::fault::{Fault, Retry};
@@ -9,12 +11,17 @@ use crate::text;
 
 const MOST_TOOL_CALLS: usize = 1024;
 
+/// A server may cut an emoji between two frames, and a `String` cannot hold half of one. Until the
+/// reply is whole, each half is kept as the private-use character this far above it.
+const HALF_OFFSET: u32 = 0x10_0000;
+
 #[derive(Default)]
 pub(super) struct Assembly {
     content: String,
     reasoning: String,
     calls: Vec<(i64, ToolCall)>,
     finish_reason: Option<String>,
+    has_halves: bool,
     pub usage: Usage,
     pub model: Option<String>,
     /// The endpoint calls the field `reasoning`, not `reasoning_content`.
@@ -22,6 +29,20 @@ pub(super) struct Assembly {
 }
 
 impl Assembly {
+    /// Takes in one frame as it was sent.
+    pub fn add_text(&mut self, json: &str) -> Result<(), Fault> {
+        let json = text::replace_lone_surrogates(json, |_, unit| {
+            char::from_u32(HALF_OFFSET + u32::from(unit))
+                .into_iter()
+                .collect()
+        });
+        self.has_halves |= matches!(json, Cow::Owned(_));
+        let Ok(frame) = serde_json::from_str(&json) else {
+            return Err(Fault::broken("a frame of the reply is not JSON"));
+        };
+        self.add(&frame)
+    }
+
     /// Takes in one frame, or a whole reply from a server that does not stream.
     pub fn add(&mut self, frame: &Value) -> Result<(), Fault> {
         if !frame["error"].is_null() || (frame["choices"].is_null() && !frame["code"].is_null()) {
@@ -105,6 +126,13 @@ impl Assembly {
         if let Some(fault) = Fault::of_finish(&reason) {
             return Err(fault);
         }
+        if self.has_halves {
+            self.content = join_halves(&self.content);
+            self.reasoning = join_halves(&self.reasoning);
+            for (_, call) in &mut self.calls {
+                call.arguments = join_halves(&call.arguments);
+            }
+        }
         let cut_off = reason == "length";
         let (thought, answer) = split_thinking(&self.content);
         let reasoning = if self.reasoning.is_empty() {
@@ -120,6 +148,7 @@ impl Assembly {
             if call.id.is_empty() {
                 call.id = format!("call_{position}");
             }
+            call.arguments = text::mend_json(&call.arguments).into_owned();
             tool_calls.push(call);
         }
         let message = Message {
@@ -135,6 +164,18 @@ impl Assembly {
             prompt_tokens: self.usage.prompt_tokens,
         })
     }
+}
+
+/// Makes characters of the halves that have found each other, and U+FFFD of the rest.
+fn join_halves(text: &str) -> String {
+    let mut units = Vec::new();
+    for character in text.chars() {
+        match u32::from(character).checked_sub(HALF_OFFSET) {
+            Some(half @ 0xd800..=0xdfff) => units.push(half as u16),
+            _ => units.extend_from_slice(character.encode_utf16(&mut [0; 2])),
+        }
+    }
+    String::from_utf16_lossy(&units)
 }
 
 fn empty_reply(cut_off: bool) -> Fault {
@@ -237,6 +278,25 @@ mod tests {
             .map(|call| (call.id.as_str(), call.arguments.as_str()))
             .collect();
         assert_eq!(seen, [("x", r#"{"a":1}"#), ("y", r#"{"a":1}"#)]);
+    }
+
+    #[test]
+    fn an_emoji_cut_between_frames_is_joined_and_a_lone_half_is_replaced() {
+        let mut assembly = Assembly::default();
+        for delta in [
+            r#"{"content": "a\ud83d"}"#,
+            r#"{"content": "\ude00b\ud83d"}"#,
+            r#"{"tool_calls": [{"function": {"name": "f", "arguments": "[\"\\ud83d"}}]}"#,
+            r#"{"tool_calls": [{"function": {"arguments": "\\ude00\\ud83d \udc00\"]"}}]}"#,
+        ] {
+            let frame =
+                format!(r#"{{"choices": [{{"delta": {delta}, "finish_reason": "stop"}}]}}"#);
+            assembly.add_text(&frame).unwrap();
+        }
+        let message = assembly.finish().unwrap().message;
+        assert_eq!(message.content, "a😀b\u{fffd}");
+        let arguments: Value = message.tool_calls[0].arguments.parse().unwrap();
+        assert_eq!(arguments, json!(["😀\u{fffd} \u{fffd}"]));
     }
 
     #[test]

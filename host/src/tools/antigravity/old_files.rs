@@ -94,7 +94,7 @@ impl OldFile {
 
     pub fn read(&self, workspace: &Workspace, settings: &Settings) -> Result<Contents> {
         let bytes = workspace.read_own(&self.path, FILE_LIMIT)?;
-        let text = settings.redact(&text::decode(&bytes));
+        let text = settings.redact(&text::mend_json(&text::decode(&bytes)));
         let text = text.trim();
         match self.format {
             Format::Notes => {
