@@ -9,8 +9,16 @@ use crate::error::{Code, Context, Result};
 
 /// A whole file outside any project. The error is `NOT_FOUND` if there is none.
 pub fn read_file(path: &Path, most_mib: u32) -> Result<Vec<u8>> {
-    let limit = u64::from(most_mib) << 20;
-    let too_large = Code::InvalidArgument.error(format!("it is over the limit of {most_mib} MiB"));
+    read_file_within(path, u64::from(most_mib) << 20)
+}
+
+/// As [`read_file`], with a `limit` in bytes.
+pub fn read_file_within(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let shown = match limit >> 20 {
+        0 => format!("{} KiB", limit >> 10),
+        mib => format!("{mib} MiB"),
+    };
+    let too_large = Code::InvalidArgument.error(format!("it is over the limit of {shown}"));
     let metadata = match fs::metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotADirectory => {
             return Err(Code::NotFound.error(error.to_string()));

@@ -10,7 +10,7 @@ mod sections;
 mod settings;
 mod variables;
 
-pub use disk::{Stamp, read_file, read_settings_file, replace_file};
+pub use disk::{Stamp, read_file, read_file_within, read_settings_file, replace_file};
 pub use environment::{
     CODING_PLAN_URL, Environment, INTERNATIONAL_URL, KEY_VARIABLES, MAINLAND_URL, Preset, Toolsets,
 };
