@@ -5,6 +5,7 @@
 mod apply;
 mod architecture;
 mod authoring;
+mod bad_requests;
 mod builtin_roles;
 mod containment;
 mod delegation;

@@ -2,25 +2,29 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
+use std::time::Duration;
 
-use axum::Router;
+use axum::body::{Body, Bytes};
 use axum::extract::Request;
 use axum::http::{Method, StatusCode};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
-use axum::serve::ListenerExt;
+use axum::{Extension, Json, Router};
+use http_body_util::BodyExt;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::net::TcpListener;
 
+use super::connections::{self, Answering, Connection};
+use super::incoming::{self, Buffer, LARGEST_MESSAGE, Refusals};
 use super::projects::Projects;
 use super::server::Server;
 use super::token;
 use crate::app::App;
 use crate::error::{Code, Result};
 
-/// Room for the longest task with every character escaped.
-const LARGEST_BODY: usize = 16 << 20;
+/// The time for a request's body, from the end of its headers.
+const BODY_TIMEOUT: Duration = Duration::from_secs(20);
 const LOCAL_HOSTS: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 
 /// Serves at `/mcp` until the process is ended. `announce` is told where, once requests can come.
@@ -42,7 +46,7 @@ pub async fn serve(
     let config = StreamableHttpServerConfig::default()
         .with_allowed_hosts(hosts)
         .with_allowed_origins(LOCAL_HOSTS.map(|host| format!("http://{host}:*")))
-        .with_max_request_body_bytes(LARGEST_BODY);
+        .with_max_request_body_bytes(LARGEST_MESSAGE);
     let projects = Projects::new(app);
     let sessions = Arc::new(LocalSessionManager::default());
     let service =
@@ -50,6 +54,7 @@ pub async fn serve(
     let router = Router::new()
         .route_service("/mcp", service)
         .layer(middleware::from_fn(confirm_deletion))
+        .layer(middleware::from_fn(answer))
         .layer(middleware::from_fn_with_state(token, token::require));
     announce(format!(
         "Serving at http://{address}/mcp. The bearer token is in {source}"
@@ -60,12 +65,8 @@ pub async fn serve(
              in front"
         );
     }
-    // A reply is several small writes, which would otherwise wait for each other's acknowledgement.
-    Ok(axum::serve(
-        listener.tap_io(|stream| drop(stream.set_nodelay(true))),
-        router,
-    )
-    .await?)
+    connections::accept_all(listener, router).await;
+    Ok(())
 }
 
 /// Parses the value of `--http`. Without an IP address, it is on loopback.
@@ -79,6 +80,72 @@ pub fn address(given: &str) -> Result<SocketAddr, &'static str> {
     given
         .parse()
         .map_err(|_| "expected a port, or an IP address and port like 127.0.0.1:8765")
+}
+
+/// Hands rmcp a whole, mended body, and explains one that rmcp refuses.
+async fn answer(
+    Extension(connection): Extension<Arc<Connection>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let (head, body) = request.into_parts();
+    let is_post = head.method == Method::POST;
+    let bytes = match read_body(body).await {
+        Ok(bytes) => bytes,
+        Err((status, refusals)) => return refusal(status, refusals),
+    };
+    let answering = Answering::start(connection);
+    let response = next
+        .run(Request::from_parts(head, bytes.clone().into()))
+        .await;
+    let status = response.status();
+    if is_post
+        && matches!(
+            status,
+            StatusCode::BAD_REQUEST | StatusCode::UNPROCESSABLE_ENTITY
+        )
+        && let Err(refusals) = incoming::parse(&bytes)
+    {
+        return refusal(StatusCode::BAD_REQUEST, refusals);
+    }
+    // The reply may be a stream that lasts for hours, so its body takes over the guard.
+    response.map(|body| {
+        Body::new(body.map_err(move |error| {
+            let _held = &answering;
+            error
+        }))
+    })
+}
+
+async fn read_body(mut body: Body) -> Result<Bytes, (StatusCode, Refusals)> {
+    let deadline = tokio::time::Instant::now() + BODY_TIMEOUT;
+    let mut buffer = Buffer::default();
+    loop {
+        match tokio::time::timeout_at(deadline, body.frame()).await {
+            Ok(None) => break,
+            Ok(Some(Ok(frame))) => buffer.push(&frame.into_data().unwrap_or_default()),
+            Ok(Some(Err(error))) => {
+                let why = format!("the request broke off: {error}");
+                return Err((StatusCode::BAD_REQUEST, buffer.abandon(why)));
+            }
+            Err(_) => {
+                let why = format!("the request was not whole after {BODY_TIMEOUT:?}");
+                return Err((StatusCode::REQUEST_TIMEOUT, buffer.abandon(why)));
+            }
+        }
+    }
+    match buffer.finish() {
+        Ok(bytes) => Ok(bytes.into()),
+        Err(refusals) => Err((StatusCode::PAYLOAD_TOO_LARGE, refusals)),
+    }
+}
+
+fn refusal(status: StatusCode, refusals: Refusals) -> Response {
+    match refusals.as_slice() {
+        [] => status.into_response(),
+        [only] => (status, Json(only)).into_response(),
+        batch => (status, Json(batch)).into_response(),
+    }
 }
 
 /// rmcp answers the end of a session with 202, which the official Python client reports as a

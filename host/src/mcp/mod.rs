@@ -1,7 +1,10 @@
 //! The MCP front: the only part that knows the protocol.
 
+mod connections;
 mod convert;
+mod envelope;
 pub mod http;
+mod incoming;
 mod projects;
 mod server;
 mod session;

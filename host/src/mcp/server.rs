@@ -14,14 +14,15 @@ use rmcp::model::*;
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, Peer, RoleServer, ServerHandler};
 use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::convert::{listed, result};
 use super::projects::Projects;
 use super::session::Session;
-use super::tasks;
+use super::{incoming, tasks};
 use crate::install::GUIDE;
-use crate::tools::{self, Call};
+use crate::tools::{self, Call, UnknownTool};
 
 /// Some clients give up on a call that sends no progress, so a quiet one repeats its status this
 /// often.
@@ -41,6 +42,46 @@ impl Server {
             session: Arc::new(Session::new(projects)),
             pushing: Mutex::default(),
         }
+    }
+
+    async fn run_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: &RequestContext<RoleServer>,
+        progress: watch::Sender<String>,
+    ) -> Reply<CallToolResponse> {
+        let app = self.session.project(&context.peer).await.app;
+        // With broken settings, the tool itself says what is wrong.
+        let wait = app
+            .settings()
+            .map_or(Duration::ZERO, |settings| settings.wait);
+        let call = Call {
+            app: app.clone(),
+            max_wait: Some(wait),
+            cancel: context.ct.clone(),
+            progress,
+        };
+        let toolsets = app.environment.toolsets;
+        let arguments = request.arguments.unwrap_or_default();
+        let mut output = tools::call_within(toolsets, call, &request.name, arguments)
+            .await
+            .map_err(|UnknownTool(error)| ErrorData::invalid_params(error.to_string(), None))?;
+        let takes_tasks = context
+            .client_capabilities()
+            .is_some_and(|client| client.supports_tasks());
+        if takes_tasks && let Some(id) = output.outlasted {
+            return Ok(CallToolResponse::Task(tasks::create(&app, id)?));
+        }
+        // Nobody reads the reply to a cancelled call, so it must not use up the news.
+        if !context.ct.is_cancelled()
+            && let Some(news) = self.session.news(&app)
+        {
+            let inbox_said_it = request.name == "glm_inbox" && !output.is_error;
+            if !inbox_said_it {
+                output.items.push(news);
+            }
+        }
+        Ok(result(output).into())
     }
 
     fn start_pushing(&self, peer: Peer<RoleServer>) {
@@ -79,42 +120,41 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Reply<CallToolResponse> {
-        let app = self.session.project(&context.peer).await.app;
-        // With broken settings, the tool itself says what is wrong.
-        let wait = app
-            .settings()
-            .map_or(Duration::ZERO, |settings| settings.wait);
-        let call = Call {
-            app: app.clone(),
-            max_wait: Some(wait),
-            cancel: context.ct.clone(),
-            progress: watch::Sender::default(),
+        let progress = watch::Sender::default();
+        let Some(token) = context.meta.get_progress_token() else {
+            return self.run_tool(request, &context, progress).await;
         };
-        let relay = relay_progress(&context, call.progress.subscribe());
-        let arguments = request.arguments.unwrap_or_default();
-        let mut output = tokio::select! {
-            biased;
-            output = tools::call_within(app.environment.toolsets, call, &request.name, arguments) => {
-                output.unwrap_or_else(|tools::UnknownTool(error)| error.into())
-            }
-            never = relay => match never {},
+        // The relay is a task of its own, because a tool blocks its task while the store is busy.
+        let relay = relay_progress(
+            context.peer.clone(),
+            token,
+            context.ct.clone(),
+            progress.subscribe(),
+        );
+        let relay = AbortOnDropHandle::new(tokio::spawn(relay));
+        // A new task stays with this thread until it has run once, and would be blocked with it.
+        tokio::task::yield_now().await;
+        let reply = self.run_tool(request, &context, progress.clone()).await;
+        // The protocol allows no progress after the reply.
+        relay.abort();
+        let _ = relay.await;
+        reply
+    }
+
+    async fn on_custom_request(
+        &self,
+        request: CustomRequest,
+        _: RequestContext<RoleServer>,
+    ) -> Reply<CustomResult> {
+        let Some(error) = incoming::wrong_params(&request) else {
+            return Err(ErrorData::new(
+                ErrorCode::METHOD_NOT_FOUND,
+                request.method,
+                None,
+            ));
         };
-        let takes_tasks = context
-            .client_capabilities()
-            .is_some_and(|client| client.supports_tasks());
-        if takes_tasks && let Some(id) = output.outlasted {
-            return Ok(CallToolResponse::Task(tasks::create(&app, id)?));
-        }
-        // Nobody reads the reply to a cancelled call, so it must not use up the news.
-        if !context.ct.is_cancelled()
-            && let Some(news) = self.session.news(&app)
-        {
-            let inbox_said_it = request.name == "glm_inbox" && !output.is_error;
-            if !inbox_said_it {
-                output.items.push(news);
-            }
-        }
-        Ok(result(output).into())
+        incoming::log_refusal(&error);
+        Err(error)
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
@@ -186,23 +226,22 @@ impl ServerHandler for Server {
 }
 
 async fn relay_progress(
-    context: &RequestContext<RoleServer>,
+    peer: Peer<RoleServer>,
+    token: ProgressToken,
+    cancel: CancellationToken,
     mut lines: watch::Receiver<String>,
-) -> std::convert::Infallible {
-    if let Some(token) = context.meta.get_progress_token() {
-        for count in 1u32.. {
-            let _ = tokio::time::timeout(HEARTBEAT, lines.changed()).await;
-            if context.ct.is_cancelled() {
-                break;
-            }
-            let line = Some(lines.borrow_and_update().clone()).filter(|line| !line.is_empty());
-            let progress = ProgressNotificationParam::new(token.clone(), count.into());
-            let _ = context
-                .peer
-                .notify_progress(progress.with_message(line.unwrap_or_else(|| "working".into())))
-                .await;
-            tokio::time::sleep(PROGRESS_PAUSE).await;
+) {
+    for count in 1u32.. {
+        let _ = tokio::time::timeout(HEARTBEAT, lines.changed()).await;
+        if cancel.is_cancelled() {
+            return;
         }
+        let mut line = lines.borrow_and_update().clone();
+        if line.is_empty() {
+            line = "working".into();
+        }
+        let progress = ProgressNotificationParam::new(token.clone(), count.into());
+        let _ = peer.notify_progress(progress.with_message(line)).await;
+        tokio::time::sleep(PROGRESS_PAUSE).await;
     }
-    std::future::pending().await
 }

@@ -178,5 +178,9 @@ async fn first_root(peer: &Peer<RoleServer>) -> Option<PathBuf> {
         return None;
     };
     let uri = &listed.roots.first()?.uri;
+    // The protocol asks for a `file:` URL, but Cursor sends the path itself.
+    if uri.starts_with('/') {
+        return Some(uri.into());
+    }
     url::Url::parse(uri).ok()?.to_file_path().ok()
 }

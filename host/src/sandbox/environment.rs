@@ -5,7 +5,7 @@ use std::env;
 use std::ffi::OsString;
 use std::path::Path;
 
-use super::Command;
+use super::command::Command;
 use super::policy::Policy;
 use super::scratch::Scratch;
 use crate::ecosystems::entries;

@@ -160,9 +160,12 @@ fn convert(value: &Value, wanted: &str) -> Option<Value> {
             let flag = text.trim().to_lowercase().parse().ok()?;
             Some(Value::Bool(flag))
         }
-        (Value::String(text), "object") => serde_json::from_str(text).ok().filter(Value::is_object),
+        (Value::String(text), "object") => serde_json::from_str(&crate::text::mend_json(text))
+            .ok()
+            .filter(Value::is_object),
         (Value::String(text), "array") if text.trim().is_empty() => Some(json!([])),
-        (Value::String(text), "array") => match serde_json::from_str(text) {
+        (Value::String(text), "array") => match serde_json::from_str(&crate::text::mend_json(text))
+        {
             Ok(list @ Value::Array(_)) => Some(list),
             _ => Some(json!([text])),
         },

@@ -20,7 +20,7 @@ impl ScheduledCall {
     /// Reads either a call as JSON or a command line for `glm_shell_exec`.
     pub fn parse(command: &str) -> Result<Self> {
         if command.trim_start().starts_with('{') {
-            return serde_json::from_str(command).map_err(|error| {
+            return serde_json::from_str(&crate::text::mend_json(command)).map_err(|error| {
                 Code::InvalidArgument.error(format!(
                     r#"`command` must be like {{"tool": …, "arguments": {{…}}}}: {error}"#
                 ))
