@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder, gitconfig_excludes_path};
 
+use super::paths::join;
 use crate::text;
 
 const LARGEST_FILE: u64 = 1 << 20;
@@ -13,72 +14,84 @@ const LARGEST_FILE: u64 = 1 << 20;
 /// The rules in force in one folder. Paths are relative to the root.
 #[derive(Clone)]
 pub struct Ignores {
-    /// Outermost first, each with the way from its own folder down to the root, or from the root down to it.
-    levels: Vec<Arc<(Gitignore, Offset)>>,
+    /// Outermost first.
+    levels: Vec<Arc<Level>>,
 }
 
-enum Offset {
+/// The rules of one ignore file.
+struct Level {
+    rules: Gitignore,
+    position: Position,
+}
+
+/// Where an ignore file's folder is, seen from the root.
+enum Position {
+    /// With the way from that folder down to the root.
     Above(PathBuf),
+    /// With the length of the way from the root down into that folder.
     Below(usize),
 }
 
 impl Ignores {
-    /// The rules from outside the tree: the user's, the repository's, and those of folders between `top` and `project`.
+    /// The rules from outside the tree: the user's, the repository's, and those of folders between
+    /// `top` and `project`.
     pub fn outside(project: &Path, top: &Path) -> Self {
-        let mut folders: Vec<&Path> = project
+        let mut files = Vec::new();
+        if let Some(users) = gitconfig_excludes_path() {
+            files.push((users, top));
+        }
+        files.push((top.join(".git/info/exclude"), top));
+        let between: Vec<&Path> = project
             .ancestors()
             .skip(1)
             .take_while(|folder| folder.starts_with(top))
             .collect();
-        folders.reverse();
-        let general = gitconfig_excludes_path()
-            .into_iter()
-            .chain([top.join(".git/info/exclude")]);
-        let files = general.map(|file| (file, top)).chain(
-            folders
-                .into_iter()
-                .map(|folder| (folder.join(".gitignore"), folder)),
-        );
-        let level = |(file, folder): (PathBuf, &Path)| {
-            Some(Arc::new((
-                read(&file.canonicalize().ok()?)?,
-                Offset::Above(project.strip_prefix(folder).ok()?.into()),
-            )))
-        };
-        Self {
-            levels: files.filter_map(level).collect(),
+        for folder in between.into_iter().rev() {
+            files.push((folder.join(".gitignore"), folder));
         }
+
+        let mut levels = Vec::new();
+        for (file, folder) in files {
+            if let Ok(file) = file.canonicalize()
+                && let Some(rules) = read(&file)
+                && let Ok(way) = project.strip_prefix(folder)
+            {
+                let position = Position::Above(way.to_owned());
+                levels.push(Arc::new(Level { rules, position }));
+            }
+        }
+        Self { levels }
     }
 
     /// The rules for the entries of `folder`, which lies below `root`.
     pub fn enter(&self, root: &Path, folder: &str) -> Self {
-        let skipped = if folder.is_empty() {
-            0
-        } else {
-            folder.len() + 1
-        };
-        let own = read(&root.join(folder).join(".gitignore"))
-            .map(|rules| Arc::new((rules, Offset::Below(skipped))));
-        Self {
-            levels: self.levels.iter().cloned().chain(own).collect(),
+        let mut levels = self.levels.clone();
+        if let Some(rules) = read(&root.join(folder).join(".gitignore")) {
+            let position = Position::Below(join(folder, "").len());
+            levels.push(Arc::new(Level { rules, position }));
         }
+        Self { levels }
     }
 
     pub fn matches(&self, path: &str, is_folder: bool) -> bool {
-        let mut verdicts = self.levels.iter().rev().map(|level| match &**level {
-            (rules, Offset::Above(way)) => rules.matched(way.join(path), is_folder),
-            (rules, Offset::Below(skipped)) => rules.matched(&path[*skipped..], is_folder),
-        });
-        verdicts
-            .find(|verdict| !verdict.is_none())
-            .is_some_and(|verdict| verdict.is_ignore())
+        for level in self.levels.iter().rev() {
+            let matched = match &level.position {
+                Position::Above(way) => level.rules.matched(way.join(path), is_folder),
+                Position::Below(length) => level.rules.matched(&path[*length..], is_folder),
+            };
+            if !matched.is_none() {
+                return matched.is_ignore();
+            }
+        }
+        false
     }
 }
 
 fn read(file: &Path) -> Option<Gitignore> {
-    fs::symlink_metadata(file)
-        .ok()
-        .filter(|metadata| metadata.is_file() && metadata.len() <= LARGEST_FILE)?;
+    let metadata = fs::symlink_metadata(file).ok()?;
+    if !metadata.is_file() || metadata.len() > LARGEST_FILE {
+        return None;
+    }
     let mut rules = GitignoreBuilder::new(".");
     for line in text::decode(&fs::read(file).ok()?).lines() {
         // Git passes over a malformed pattern too.

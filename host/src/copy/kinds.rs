@@ -10,7 +10,7 @@ use crate::ecosystems::{self, FileKind, classify, is_listed};
 
 /// How a folder that is not copied reaches commands.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Lending {
+pub enum MountKind {
     /// Installed packages. What a command writes there is thrown away after it.
     Packages,
     /// Like packages, but searched for secrets, since it may hold anything.
@@ -24,20 +24,20 @@ pub enum Lending {
 
 /// How commands get the folder, if it is of a known kind. Names that sources use too count only
 /// where git ignores them.
-pub fn lending(folder: &Path, name: &str, ignored: bool) -> Option<Lending> {
+pub fn mount_kind(folder: &Path, name: &str, ignored: bool) -> Option<MountKind> {
     let holds_packages = ecosystems::ALL
         .iter()
         .any(|ecosystem| (ecosystem.holds_packages)(folder, ignored));
     if holds_packages || (ignored && is_listed(name, |ecosystem| ecosystem.package_folders)) {
-        return Some(Lending::Packages);
+        return Some(MountKind::Packages);
     }
     if is_listed(name, |ecosystem| ecosystem.incremental_folders)
         && (ignored || folder.join("CACHEDIR.TAG").exists())
     {
-        return Some(Lending::Incremental);
+        return Some(MountKind::Incremental);
     }
     if ignored && is_listed(name, |ecosystem| ecosystem.output_folders) {
-        return Some(Lending::Output);
+        return Some(MountKind::Output);
     }
     None
 }
@@ -146,18 +146,18 @@ mod tests {
     #[test]
     fn folders_are_known_by_name_only_where_git_ignores_them() {
         for (path, is_ignored, expected) in [
-            ("node_modules", false, Some(Lending::Packages)),
-            (".yarn/cache", true, Some(Lending::Packages)),
-            ("vendor", true, Some(Lending::Packages)),
+            ("node_modules", false, Some(MountKind::Packages)),
+            (".yarn/cache", true, Some(MountKind::Packages)),
+            ("vendor", true, Some(MountKind::Packages)),
             ("vendor", false, None),
-            ("target", true, Some(Lending::Incremental)),
+            ("target", true, Some(MountKind::Incremental)),
             ("target", false, None),
-            ("lib", true, Some(Lending::Output)),
+            ("lib", true, Some(MountKind::Output)),
             ("lib", false, None),
         ] {
             let project = tempfile::tempdir().unwrap();
             let name = path.rsplit('/').next().unwrap();
-            let found = lending(&project.path().join(path), name, is_ignored);
+            let found = mount_kind(&project.path().join(path), name, is_ignored);
             assert_eq!(found, expected, "{path}");
         }
     }

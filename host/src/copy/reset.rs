@@ -1,4 +1,5 @@
-//! Makes the tree exactly the snapshot plus a list of changes, so that nothing else can take part in a verdict.
+//! Makes the tree exactly the snapshot plus a list of changes, so that nothing else can take part
+//! in a verdict.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
@@ -9,9 +10,11 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
 use std::path::Path;
 use std::time::SystemTime;
 
+use super::change::{Blob, Change};
+use super::kinds;
+use super::paths::parents;
 use super::scan::{self, Found, Origins};
 use super::snapshot::{Entry, Snapshot, git_mode, open_plain};
-use super::{Blob, Change, kinds, parents};
 use crate::error::{Code, Context, Result};
 use crate::sandbox::remove_tree;
 use crate::workspace::{SYMLINK_MODE, is_state};
@@ -30,61 +33,58 @@ pub fn reset(
     changes: &[Change],
 ) -> Result<Vec<String>> {
     let mut missing = wanted_files(snapshot, changes)?;
-    let bare = snapshot.bare_folders.iter().map(String::as_str);
-    let bare: Vec<&str> = bare
-        .filter(|folder| {
-            !parents(folder)
-                .chain([*folder])
-                .any(|path| missing.contains_key(path))
-        })
-        .collect();
-    let folders: HashSet<&str> = missing
-        .keys()
-        .chain(&bare)
-        .flat_map(|path| parents(path))
-        .chain(bare.iter().copied())
-        .collect();
+    let mut bare_folders = Vec::new();
+    for folder in &snapshot.bare_folders {
+        let is_replaced = missing.contains_key(folder.as_str())
+            || parents(folder).any(|above| missing.contains_key(above));
+        if !is_replaced {
+            bare_folders.push(folder.as_str());
+        }
+    }
+    let mut folders: HashSet<&str> = bare_folders.iter().copied().collect();
+    for path in missing.keys().chain(&bare_folders) {
+        folders.extend(parents(path));
+    }
     if let Some(both) = folders.iter().find(|folder| missing.contains_key(*folder)) {
         return Err(Code::Conflict.error(format!("`{both}` would be both a file and a folder")));
     }
 
     let mut leftovers = Vec::new();
-    // Backwards, so that what a folder holds is dealt with before the folder.
+    // The order is reversed so that what a folder holds is dealt with before the folder.
     for found in scan::scan(tree, snapshot, origins)?.into_iter().rev() {
         match found {
-            Found::Pristine(entry) => match missing.get(entry.path.as_str()) {
-                Some(Wanted::Original(_)) => drop(missing.remove(entry.path.as_str())),
-                _ => remove_tree(&tree.join(&entry.path))?,
-            },
-            Found::File(path, metadata) => {
-                if is_right(
-                    tree,
-                    snapshot,
-                    &path,
-                    &metadata,
-                    missing.get(path.as_str()).copied(),
-                )? {
-                    missing.remove(path.as_str());
-                    if !snapshot
-                        .entry(&path)
-                        .is_some_and(|entry| entry.is_untouched(&metadata))
-                    {
-                        freshen(&tree.join(&path), &metadata).context(&path)?;
-                    }
+            Found::Pristine(entry) => {
+                let path = entry.path.as_str();
+                if let Some(Wanted::Original(_)) = missing.get(path) {
+                    missing.remove(path);
                 } else {
+                    remove_tree(&tree.join(path))?;
+                }
+            }
+            Found::File(path, metadata) => {
+                let wanted = missing.get(path.as_str()).copied();
+                if !is_right(tree, snapshot, &path, &metadata, wanted)? {
                     remove_tree(&tree.join(&path))?;
                     leftovers.push(path);
+                    continue;
+                }
+                missing.remove(path.as_str());
+                let entry = snapshot.entry(&path);
+                if !entry.is_some_and(|entry| entry.is_untouched(&metadata)) {
+                    freshen(&tree.join(&path), &metadata).context(&path)?;
                 }
             }
             Found::Folder(path) if folders.contains(path.as_str()) => {}
             Found::Folder(path) => remove_tree(&tree.join(path))?,
             Found::Stray { path, is_cache } => {
                 remove_tree(&tree.join(&path))?;
-                leftovers.extend((!is_cache).then(|| path.to_string_lossy().into_owned()));
+                if !is_cache {
+                    leftovers.push(path.to_string_lossy().into_owned());
+                }
             }
         }
     }
-    for folder in bare {
+    for folder in bare_folders {
         make_folders(tree, &format!("{folder}/")).context(folder)?;
     }
     for (path, wanted) in missing {
@@ -111,12 +111,13 @@ fn wanted_files<'a>(
     let native_changed = changes
         .iter()
         .any(|change| kinds::is_native_source(&change.path));
-    let is_stale =
-        |entry: &Entry| native_changed && entry.support && kinds::is_native_module(&entry.path);
-    let kept = snapshot.entries.iter().filter(|entry| !is_stale(entry));
-    let mut wanted: HashMap<_, _> = kept
-        .map(|entry| (entry.path.as_str(), Wanted::Original(entry)))
-        .collect();
+    let mut wanted = HashMap::with_capacity(snapshot.entries.len());
+    for entry in &snapshot.entries {
+        let is_stale = native_changed && entry.support && kinds::is_native_module(&entry.path);
+        if !is_stale {
+            wanted.insert(entry.path.as_str(), Wanted::Original(entry));
+        }
+    }
     for Change { path, after, .. } in changes {
         if path
             .split('/')
@@ -150,7 +151,8 @@ fn is_right(
     }
 }
 
-/// Build tools trust modification times, so a file that has been touched must look newer than anything built so far.
+/// Build tools trust modification times, so a file that has been touched must look newer than
+/// anything built so far.
 fn freshen(path: &Path, metadata: &Metadata) -> io::Result<()> {
     if metadata.is_symlink() {
         return Ok(());
@@ -160,17 +162,16 @@ fn freshen(path: &Path, metadata: &Metadata) -> io::Result<()> {
     file.set_modified(SystemTime::now())
 }
 
-/// Makes the folders above `path`. Where letter case is ignored, a symlink may stand in the way under another spelling.
+/// Makes the folders above `path`. Where letter case is ignored, a symlink may stand in the way
+/// under another spelling.
 fn make_folders(tree: &Path, path: &str) -> io::Result<()> {
-    parents(path)
-        .map(|folder| tree.join(folder))
-        .try_for_each(|folder| {
-            if fs::symlink_metadata(&folder).is_ok_and(|metadata| metadata.is_dir()) {
-                Ok(())
-            } else {
-                fs::create_dir(folder)
-            }
-        })
+    for folder in parents(path) {
+        let folder = tree.join(folder);
+        if !fs::symlink_metadata(&folder).is_ok_and(|metadata| metadata.is_dir()) {
+            fs::create_dir(folder)?;
+        }
+    }
+    Ok(())
 }
 
 fn write(path: &Path, blob: &Blob) -> io::Result<()> {

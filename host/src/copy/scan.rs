@@ -1,4 +1,5 @@
-//! Looks through the tree as commands have left it, following no symlink, and compares it with the snapshot.
+//! Looks through the tree as commands have left it, following no symlink, and compares it with the
+//! snapshot.
 
 use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, Metadata, Permissions};
@@ -9,10 +10,12 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use super::change::{Blob, Change};
 use super::ignores::Ignores;
+use super::kinds;
+use super::paths::{join, parents};
 use super::selection::DEEPEST;
 use super::snapshot::{Entry, Snapshot, git_mode, open_plain};
-use super::{Blob, Change, join, kinds, parents};
 use crate::error::{Code, Context, Result};
 use crate::workspace::{is_secret, is_state};
 
@@ -50,69 +53,102 @@ enum Admits {
     All,
 }
 
+/// A change whose contents have not been read yet.
+struct Difference<'a> {
+    path: &'a str,
+    before: Option<&'a Entry>,
+    after: Option<&'a Metadata>,
+}
+
+impl Difference<'_> {
+    fn size(&self) -> u64 {
+        let before = self.before.map_or(0, |entry| entry.size);
+        before.saturating_add(self.after.map_or(0, Metadata::len))
+    }
+}
+
 pub fn changes(tree: &Path, snapshot: &Snapshot, origins: &Origins) -> Result<Vec<Change>> {
     let found = scan(tree, snapshot, origins)?;
+    let differences = differences(tree, snapshot, &found)?;
+    check_limits(&differences)?;
+    let mut changes = Vec::new();
+    for Difference {
+        path,
+        before,
+        after,
+    } in differences
+    {
+        let before = before.map(|entry| snapshot.blob(entry)).transpose()?;
+        let after = after.map(|metadata| read(&tree.join(path), metadata));
+        changes.push(Change {
+            path: path.to_owned(),
+            before,
+            after: after.transpose().context(path)?,
+        });
+    }
+    Ok(changes)
+}
+
+fn differences<'a>(
+    tree: &Path,
+    snapshot: &'a Snapshot,
+    found: &'a [Found],
+) -> Result<Vec<Difference<'a>>> {
     let mut present = HashSet::new();
-    let mut differing = Vec::new();
-    for item in &found {
+    let mut differences = Vec::new();
+    for item in found {
         match item {
-            Found::Pristine(entry) => drop(present.insert(entry.path.as_str())),
+            Found::Pristine(entry) => {
+                present.insert(entry.path.as_str());
+            }
             Found::File(path, metadata) => {
                 present.insert(path);
-                let entry = snapshot.entry(path);
-                let same = |entry: &Entry| {
-                    if entry.support {
-                        Ok(true)
-                    } else {
-                        is_as(tree, metadata, snapshot, entry)
-                    }
-                };
-                if !entry.map_or(Ok(false), same)? {
-                    differing.push((path.as_str(), entry, Some(&**metadata)));
+                let before = snapshot.entry(path);
+                if let Some(entry) = before
+                    && (entry.support || is_as(tree, metadata, snapshot, entry)?)
+                {
+                    continue;
                 }
+                differences.push(Difference {
+                    path,
+                    before,
+                    after: Some(metadata),
+                });
             }
             Found::Folder(_) | Found::Stray { .. } => {}
         }
     }
-    let gone = snapshot
-        .entries
-        .iter()
-        .filter(|entry| !entry.support && !present.contains(entry.path.as_str()));
-    differing.extend(gone.map(|entry| (entry.path.as_str(), Some(entry), None)));
-    differing.sort_unstable_by_key(|(path, ..)| *path);
-
-    let size = |(_, before, after): &(&str, Option<&Entry>, Option<&Metadata>)| {
-        before
-            .map_or(0, |entry| entry.size)
-            .saturating_add(after.map_or(0, Metadata::len))
-    };
-    if differing.len() > MOST_CHANGES
-        || differing.iter().map(size).fold(0, u64::saturating_add) > MOST_BYTES
-    {
-        let largest = differing
-            .iter()
-            .max_by_key(|change| size(change))
-            .map_or("", |(path, ..)| path);
-        return Err(Code::InvalidArgument.error(format!(
-            "the change is over the limit of {MOST_CHANGES} files or {} MiB: it has {} files, the largest `{largest}`. \
-             Delete generated files or add them to .gitignore",
-            MOST_BYTES >> 20,
-            differing.len()
-        )));
+    for entry in &snapshot.entries {
+        if !entry.support && !present.contains(entry.path.as_str()) {
+            differences.push(Difference {
+                path: &entry.path,
+                before: Some(entry),
+                after: None,
+            });
+        }
     }
-    let change = |(path, before, after): (&str, Option<&Entry>, Option<&Metadata>)| {
-        let before = before.map(|entry| snapshot.blob(entry)).transpose()?;
-        let after = after
-            .map(|metadata| read(&tree.join(path), metadata))
-            .transpose()
-            .context(path)?;
-        Ok(Change {
-            path: path.to_owned(),
-            before,
-            after,
-        })
-    };
-    differing.into_iter().map(change).collect()
+    differences.sort_unstable_by_key(|difference| difference.path);
+    Ok(differences)
+}
+
+fn check_limits(differences: &[Difference]) -> Result<()> {
+    let bytes = differences
+        .iter()
+        .map(Difference::size)
+        .fold(0, u64::saturating_add);
+    if differences.len() <= MOST_CHANGES && bytes <= MOST_BYTES {
+        return Ok(());
+    }
+    let largest = differences
+        .iter()
+        .max_by_key(|difference| difference.size())
+        .map_or("", |difference| difference.path);
+    Err(Code::InvalidArgument.error(format!(
+        "the change is over the limit of {MOST_CHANGES} files or {} MiB: it has {} files, the \
+         largest `{largest}`. Delete generated files or add them to .gitignore",
+        MOST_BYTES >> 20,
+        differences.len()
+    )))
 }
 
 /// Whether the file in the tree has the content and mode of its entry.
@@ -149,90 +185,110 @@ pub fn grant(path: &Path, metadata: &Metadata, bits: u32) -> io::Result<()> {
 /// Everything in the tree; a folder comes before what it holds.
 pub fn scan<'a>(tree: &Path, snapshot: &'a Snapshot, origins: &Origins) -> Result<Vec<Found<'a>>> {
     let ignores = Ignores::outside(&snapshot.project, &snapshot.top);
-    scan_folder(tree, snapshot, origins, "", &ignores, Admits::All)
+    let scanner = Scanner {
+        tree,
+        snapshot,
+        origins,
+    };
+    scanner
+        .folder("", &ignores, Admits::All)
         .context("cannot read the private copy")
 }
 
-fn scan_folder<'a>(
-    tree: &Path,
+struct Scanner<'a, 'b> {
+    tree: &'b Path,
     snapshot: &'a Snapshot,
-    origins: &Origins,
-    folder: &str,
-    outer: &Ignores,
-    admits: Admits,
-) -> io::Result<Vec<Found<'a>>> {
-    let absolute = tree.join(folder);
-    grant(&absolute, &fs::symlink_metadata(&absolute)?, 0o700)?;
-    let ignores = outer.enter(tree, folder);
-    let (mut found, mut inner) = (Vec::new(), Vec::new());
-    for entry in fs::read_dir(&absolute)? {
-        let entry = entry?;
-        let metadata = entry.metadata()?;
-        let stray = |is_cache| Found::Stray {
-            path: Path::new(folder).join(entry.file_name()),
-            is_cache,
-        };
-        let Ok(name) = entry.file_name().into_string() else {
-            found.push(stray(false));
-            continue;
-        };
-        let path = join(folder, &name);
-        let is_file = metadata.is_file() || metadata.is_symlink();
-        if let Some(known) = snapshot.entry(&path).filter(|_| is_file) {
-            found.push(if snapshot.is_pristine(known, &metadata) {
-                Found::Pristine(known)
+    origins: &'b Origins,
+}
+
+impl<'a> Scanner<'a, '_> {
+    fn folder(&self, folder: &str, outer: &Ignores, admits: Admits) -> io::Result<Vec<Found<'a>>> {
+        let absolute = self.tree.join(folder);
+        grant(&absolute, &fs::symlink_metadata(&absolute)?, 0o700)?;
+        let ignores = outer.enter(self.tree, folder);
+        let mut found = Vec::new();
+        let mut subfolders = Vec::new();
+        for entry in fs::read_dir(&absolute)? {
+            let entry = entry?;
+            let metadata = entry.metadata()?;
+            let Ok(name) = entry.file_name().into_string() else {
+                let path = Path::new(folder).join(entry.file_name());
+                found.push(Found::Stray {
+                    path,
+                    is_cache: false,
+                });
+                continue;
+            };
+            let path = join(folder, &name);
+            let is_file = metadata.is_file() || metadata.is_symlink();
+            if is_file && let Some(known) = self.snapshot.entry(&path) {
+                if self.snapshot.is_pristine(known, &metadata) {
+                    found.push(Found::Pristine(known));
+                } else {
+                    found.push(Found::File(path, metadata.into()));
+                }
+                continue;
+            }
+
+            let mut is_cache = kinds::is_cache(&name) || kinds::is_package_metadata(&name);
+            let is_excluded = admits == Admits::None
+                || is_cache
+                || self.snapshot.mounted.iter().any(|mount| mount.path == path)
+                || is_state(&name)
+                || ignores.matches(&path, metadata.is_dir());
+            let admits = if is_excluded { Admits::None } else { admits };
+            if metadata.is_dir() {
+                if let Some(admits) = self.enters(&path, &name, admits) {
+                    found.push(Found::Folder(path.clone()));
+                    subfolders.push((path, admits));
+                    continue;
+                }
+            } else if is_file && self.takes_new_file(&path, admits) {
+                found.push(Found::File(path, metadata.into()));
+                continue;
             } else {
-                Found::File(path, metadata.into())
+                is_cache |= self.origins.test_artifacts.contains(&path);
+            }
+            found.push(Found::Stray {
+                path: path.into(),
+                is_cache,
             });
-            continue;
         }
-        let is_cache = kinds::is_cache(&name) || kinds::is_package_metadata(&name);
-        let is_lent = snapshot.lent.iter().any(|lent| lent.path == path);
-        let excluded = admits == Admits::None
-            || is_cache
-            || is_lent
-            || is_state(&name)
-            || ignores.matches(&path, metadata.is_dir());
-        if !metadata.is_dir() {
-            let is_litter = origins.test_artifacts.contains(&path);
-            let meant = origins.authored.contains(&path) || (admits == Admits::All && !is_litter);
-            let fit = is_file && meant && !excluded && !is_secret(Path::new(&path));
-            found.push(if fit {
-                Found::File(path, metadata.into())
-            } else {
-                stray(is_cache || is_litter)
-            });
-            continue;
-        }
-        let is_known =
-            snapshot.has_files_in(&path) || snapshot.bare_folders.binary_search(&path).is_ok();
-        let is_off_limits = || {
-            kinds::lending(&entry.path(), &name, false).is_some()
-                || parents(&path).count() >= DEEPEST
-        };
-        let admits = if excluded || (!is_known && is_off_limits()) {
-            Admits::None
-        } else if !is_known && kinds::is_new_output(&entry.path(), &name) {
-            Admits::Authored
-        } else {
-            admits
-        };
-        let holds_authored = || {
-            origins
-                .authored
-                .iter()
-                .any(|file| parents(file).any(|above| above == path))
-        };
-        if is_known || admits == Admits::All || (admits == Admits::Authored && holds_authored()) {
-            found.push(Found::Folder(path.clone()));
-            inner.push((path, admits));
-        } else {
-            found.push(stray(is_cache));
-        }
+        let below: io::Result<Vec<_>> = subfolders
+            .par_iter()
+            .map(|(path, admits)| self.folder(path, &ignores, *admits))
+            .collect();
+        found.extend(below?.into_iter().flatten());
+        Ok(found)
     }
-    let below = inner
-        .par_iter()
-        .map(|(path, admits)| scan_folder(tree, snapshot, origins, path, &ignores, *admits));
-    found.extend(below.collect::<io::Result<Vec<_>>>()?.into_iter().flatten());
-    Ok(found)
+
+    fn takes_new_file(&self, path: &str, admits: Admits) -> bool {
+        if admits == Admits::None || is_secret(Path::new(path)) {
+            return false;
+        }
+        self.origins.authored.contains(path)
+            || (admits == Admits::All && !self.origins.test_artifacts.contains(path))
+    }
+
+    /// Which new files the folder admits, or nothing if it is a stray as a whole.
+    fn enters(&self, path: &str, name: &str, admits: Admits) -> Option<Admits> {
+        if self.snapshot.has_folder(path) {
+            return Some(admits);
+        }
+        let absolute = self.tree.join(path);
+        if admits == Admits::None
+            || kinds::mount_kind(&absolute, name, false).is_some()
+            || parents(path).count() >= DEEPEST
+        {
+            return None;
+        }
+        if admits == Admits::All && !kinds::is_new_output(&absolute, name) {
+            return Some(Admits::All);
+        }
+        let mut authored = self.origins.authored.iter();
+        if authored.any(|file| parents(file).any(|above| above == path)) {
+            return Some(Admits::Authored);
+        }
+        None
+    }
 }

@@ -1,20 +1,20 @@
-//! Walks the user's tree and decides what the copy holds, what it borrows and what it leaves out.
+//! Walks the user's tree and decides what the copy holds, what it mounts and what it leaves out.
 
 use std::fs::{self, DirEntry};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::{io, thread};
 
 use globset::{GlobBuilder, GlobSet};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
+use super::git::tracked_files;
 use super::ignores::Ignores;
-use super::kinds::{self, Lending};
-use super::snapshot::Lent;
-use super::{join, parents};
+use super::kinds::{self, MountKind};
+use super::paths::{join, parents};
 use crate::config::Settings;
 use crate::error::{Code, Context, Error, Result};
-use crate::sandbox::{self, Command};
 use crate::workspace::{is_secret, is_state};
 
 const MOST_ENTRIES: u64 = 500_000;
@@ -29,21 +29,29 @@ pub struct Selection {
 }
 
 pub enum Item {
-    /// A folder with the files to copy from it. A `support` file is needed by builds but is never part of a diff.
+    /// A folder with the files to copy from it.
     Folder {
         path: String,
         files: Vec<Chosen>,
     },
-    Lent(Lent),
+    Mount(Mount),
 }
 
 pub struct Chosen {
     pub path: String,
     pub is_symlink: bool,
+    /// Needed by builds, and never part of a diff.
     pub support: bool,
 }
 
-/// What a file is to the copy. A folder's standing passes to what it holds, unless git tracks that.
+/// A folder of the project that commands see, although it is not copied.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Mount {
+    pub path: String,
+    pub kind: MountKind,
+}
+
+/// What a file is to the copy. A folder's standing passes to what it holds, unless that is tracked.
 #[derive(Clone, Copy, PartialEq)]
 enum Standing {
     Source,
@@ -53,7 +61,7 @@ enum Standing {
 
 enum Treatment {
     Enter(Standing),
-    Lend(Lending),
+    Mount(MountKind),
     LeaveOut,
 }
 
@@ -63,15 +71,14 @@ pub fn select(settings: &Settings) -> Result<Selection> {
     let repository = project
         .ancestors()
         .find(|folder| folder.join(".git").exists());
-    let top = repository
-        .filter(|_| !tracked.is_empty())
-        .unwrap_or(project);
-    let private = settings
-        .home
-        .folders()
-        .map(Path::to_owned)
-        .into_iter()
-        .chain(settings.env_file());
+    let top = match repository {
+        Some(repository) if !tracked.is_empty() => repository,
+        _ => project,
+    };
+    let mut private = settings.home.folders().map(Path::to_owned).to_vec();
+    if let Some(env_file) = settings.env_file() {
+        private.push(env_file);
+    }
     let patterns: Vec<&str> = settings
         .delegate
         .include
@@ -84,6 +91,7 @@ pub fn select(settings: &Settings) -> Result<Selection> {
         include: globs(&patterns)?,
         patterns,
         private: private
+            .iter()
             .filter_map(|path| path.canonicalize().ok())
             .collect(),
         entries: AtomicU64::new(0),
@@ -95,6 +103,22 @@ pub fn select(settings: &Settings) -> Result<Selection> {
         top: top.to_owned(),
         items,
     })
+}
+
+/// The project's files that a diff could change, as they are now.
+pub fn source_files(settings: &Settings) -> Result<Vec<String>> {
+    let mut sources = Vec::new();
+    for item in select(settings)?.items {
+        if let Item::Folder { files, .. } = item {
+            sources.extend(
+                files
+                    .into_iter()
+                    .filter(|file| !file.support)
+                    .map(|file| file.path),
+            );
+        }
+    }
+    Ok(sources)
 }
 
 struct Walk<'a> {
@@ -130,7 +154,9 @@ impl Walk<'_> {
             listed => listed.context(format!("cannot list {}", absolute.display()))?,
         };
         let ignores = outer.enter(self.project, folder);
-        let (mut files, mut inner, mut items) = (Vec::new(), Vec::new(), Vec::new());
+        let mut files = Vec::new();
+        let mut subfolders = Vec::new();
+        let mut items = Vec::new();
         for entry in &entries {
             let (Ok(name), Ok(kind)) = (entry.file_name().into_string(), entry.file_type()) else {
                 continue;
@@ -142,17 +168,17 @@ impl Walk<'_> {
             if is_state(&name) {
                 let asked_for =
                     name == ".git" && kind.is_dir() && self.patterns.contains(&path.as_str());
-                items.extend(asked_for.then_some(Item::Lent(Lent {
-                    path,
-                    kind: Lending::Packages,
-                })));
+                if asked_for {
+                    let kind = MountKind::Packages;
+                    items.push(Item::Mount(Mount { path, kind }));
+                }
                 continue;
             }
             let ignored = standing != Standing::Source || ignores.matches(&path, kind.is_dir());
             if kind.is_dir() {
                 match self.treat_folder(&path, &name, standing, ignored) {
-                    Treatment::Enter(standing) => inner.push((path, standing)),
-                    Treatment::Lend(kind) => items.push(Item::Lent(Lent { path, kind })),
+                    Treatment::Enter(standing) => subfolders.push((path, standing)),
+                    Treatment::Mount(kind) => items.push(Item::Mount(Mount { path, kind })),
                     Treatment::LeaveOut => {}
                 }
             } else if kind.is_file() || kind.is_symlink() {
@@ -171,19 +197,20 @@ impl Walk<'_> {
         let has = |name: &str| entries.iter().any(|entry| entry.file_name() == name);
         let is_cargo = standing == Standing::Source && has("Cargo.toml");
         if is_cargo && !in_cargo && !has("target") {
-            items.push(Item::Lent(Lent {
+            items.push(Item::Mount(Mount {
                 path: join(folder, "target"),
-                kind: Lending::Incremental,
+                kind: MountKind::Incremental,
             }));
         }
         items.push(Item::Folder {
             path: folder.to_owned(),
             files,
         });
-        let below = inner
+        let below: Result<Vec<_>> = subfolders
             .par_iter()
-            .map(|(path, standing)| self.folder(path, &ignores, *standing, in_cargo || is_cargo));
-        items.extend(below.collect::<Result<Vec<_>>>()?.into_iter().flatten());
+            .map(|(path, standing)| self.folder(path, &ignores, *standing, in_cargo || is_cargo))
+            .collect();
+        items.extend(below?.into_iter().flatten());
         Ok(items)
     }
 
@@ -199,25 +226,36 @@ impl Walk<'_> {
         let included = ignored
             && (self.include.is_match(path)
                 || self.patterns.contains(&format!("{path}/**").as_str()));
-        let lending = kinds::lending(&self.project.join(path), name, ignored)
-            .or(included.then_some(Lending::Included));
-        let generated = kinds::is_package_metadata(name) || ignored && kinds::is_generated(name);
-        let may_hold_included = || self.patterns.iter().any(|glob| glob.starts_with(&below));
-        match lending {
-            Some(Lending::Output) if included && !holds_tracked => {
-                Treatment::Lend(Lending::Included)
+        let known_kind = kinds::mount_kind(&self.project.join(path), name, ignored);
+        let mount_kind = match known_kind {
+            None | Some(MountKind::Output) if included => Some(MountKind::Included),
+            kind => kind,
+        };
+        if !holds_tracked {
+            if let Some(kind) = mount_kind {
+                return Treatment::Mount(kind);
             }
-            Some(kind) if !holds_tracked => Treatment::Lend(kind),
-            Some(Lending::Packages | Lending::Included) if ignored => {
-                Treatment::Enter(Standing::Support)
+            if kinds::is_cache(name) {
+                return Treatment::LeaveOut;
             }
-            _ if kinds::is_cache(name) && !holds_tracked => Treatment::LeaveOut,
-            _ if outer == Standing::Support || generated && !holds_tracked => {
-                Treatment::Enter(Standing::Support)
+            if kinds::is_package_metadata(name) || (ignored && kinds::is_generated(name)) {
+                return Treatment::Enter(Standing::Support);
             }
-            _ if !ignored => Treatment::Enter(Standing::Source),
-            _ if holds_tracked || may_hold_included() => Treatment::Enter(Standing::Ignored),
-            _ => Treatment::LeaveOut,
+        }
+        // A folder with tracked files cannot be mounted, so what builds need of it is copied.
+        let is_needed = match known_kind {
+            Some(MountKind::Packages | MountKind::Included) => ignored,
+            Some(_) => false,
+            None => included,
+        };
+        if is_needed || outer == Standing::Support {
+            Treatment::Enter(Standing::Support)
+        } else if !ignored {
+            Treatment::Enter(Standing::Source)
+        } else if holds_tracked || self.patterns.iter().any(|glob| glob.starts_with(&below)) {
+            Treatment::Enter(Standing::Ignored)
+        } else {
+            Treatment::LeaveOut
         }
     }
 
@@ -229,18 +267,13 @@ impl Walk<'_> {
         ignored: bool,
         is_symlink: bool,
     ) -> Standing {
-        let tracked = || {
-            self.tracked
-                .binary_search_by(|file| file.as_str().cmp(path))
-                .is_ok()
-        };
         let needed = if is_secret(Path::new(path)) {
-            // A committed key is a test's fixture more often than not, but only the user can say so.
-            self.include.is_match(path) && tracked()
-        } else if !ignored && !kinds::is_cache(name) || tracked() {
+            // A committed key is most often a test's fixture, but only the user can say so.
+            self.include.is_match(path) && self.is_tracked(path)
+        } else if (!ignored && !kinds::is_cache(name)) || self.is_tracked(path) {
             return Standing::Source;
         } else {
-            outer == Standing::Support && !kinds::is_cache(name)
+            (outer == Standing::Support && !kinds::is_cache(name))
                 || kinds::is_build_input(name, is_symlink)
                 || self.include.is_match(path)
         };
@@ -249,6 +282,12 @@ impl Walk<'_> {
         } else {
             Standing::Ignored
         }
+    }
+
+    fn is_tracked(&self, path: &str) -> bool {
+        self.tracked
+            .binary_search_by(|file| file.as_str().cmp(path))
+            .is_ok()
     }
 
     fn count(&self, path: &str, file: Option<&DirEntry>) -> Result<()> {
@@ -261,12 +300,8 @@ impl Walk<'_> {
                 path,
             ));
         }
-        if self
-            .bytes
-            .fetch_add(size, Ordering::Relaxed)
-            .saturating_add(size)
-            > MOST_BYTES
-        {
+        let bytes_before = self.bytes.fetch_add(size, Ordering::Relaxed);
+        if bytes_before.saturating_add(size) > MOST_BYTES {
             return Err(too_large(
                 format!("has over {} GiB of files", MOST_BYTES >> 30),
                 path,
@@ -276,7 +311,7 @@ impl Walk<'_> {
     }
 }
 
-/// An entry that vanished meanwhile, or that belongs to someone else, as a container's data folder does.
+/// Whether an entry vanished meanwhile or belongs to someone else, like a container's data folder.
 pub fn is_out_of_reach(error: &io::Error) -> bool {
     matches!(
         error.kind(),
@@ -286,8 +321,9 @@ pub fn is_out_of_reach(error: &io::Error) -> bool {
 
 fn too_large(what: String, path: &str) -> Error {
     Code::InvalidArgument.error(format!(
-        "the project {what}, which is too much for a private copy; the limit was passed at `{path}`. Add what tests do \
-         not need to .gitignore, or set PROJECT_ROOT to a smaller folder"
+        "the project {what}, which is too much for a private copy; the limit was passed at \
+         `{path}`. Add what tests do not need to .gitignore, or set PROJECT_ROOT to a smaller \
+         folder"
     ))
 }
 
@@ -299,45 +335,4 @@ fn globs(patterns: &[&str]) -> Result<GlobSet> {
     globs
         .and_then(GlobSet::new)
         .map_err(|error| Code::InvalidConfig.error(format!("`[delegate] include`: {error}")))
-}
-
-/// The files in git's index, sorted. There are none without git.
-fn tracked_files(project: &Path) -> Vec<String> {
-    let Some(git) = sandbox::trusted_program("git", project) else {
-        return Vec::new();
-    };
-    let command = Command {
-        cwd: project.to_owned(),
-        env: vec![("GIT_NO_LAZY_FETCH".into(), "1".into())],
-        output_limit: 256 << 20,
-        ..Command::new([
-            &git.to_string_lossy(),
-            "-c",
-            "core.fsmonitor=false",
-            "ls-files",
-            "-z",
-            "--recurse-submodules",
-        ])
-    };
-    // A thread and runtime of its own let this be called from any thread, inside a runtime or not.
-    let listing = thread::spawn(|| {
-        tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()
-            .ok()?
-            .block_on(sandbox::run_unconfined(command))
-            .ok()
-    });
-    let listing = listing
-        .join()
-        .ok()
-        .flatten()
-        .filter(|finished| finished.succeeded());
-    let mut files: Vec<String> = listing
-        .iter()
-        .flat_map(|git| git.stdout.split_terminator('\0'))
-        .map(Into::into)
-        .collect();
-    files.sort_unstable();
-    files
 }

@@ -1,4 +1,4 @@
-//! The project as it was when the copy was made: every file's bytes in one pack, and an index of it.
+//! The project as it was when the copy was made: every file's bytes in one pack, and an index.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read, Write};
@@ -10,9 +10,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::Blob;
-use super::kinds::Lending;
-use super::selection::{Chosen, Item, Selection, is_out_of_reach};
+use super::change::Blob;
+use super::selection::{Chosen, Item, Mount, Selection, is_out_of_reach};
 use crate::error::{Code, Context, Result};
 use crate::workspace::SYMLINK_MODE;
 
@@ -28,8 +27,10 @@ pub struct Snapshot {
     pub entries: Vec<Entry>,
     /// The folders with no file directly in them, sorted. The others follow from the entries.
     pub bare_folders: Vec<String>,
-    pub lent: Vec<Lent>,
-    /// The file system's clock at the end. A file written in this last tick could change again without its stamp moving.
+    #[serde(rename = "lent")]
+    pub mounted: Vec<Mount>,
+    /// The file system's clock at the end. A file written in this last tick could change again
+    /// without its stamp moving.
     sealed: (i64, i64),
     #[serde(skip)]
     pack: PathBuf,
@@ -47,12 +48,6 @@ pub struct Entry {
     stamp: (u64, i64, i64),
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Lent {
-    pub path: String,
-    pub kind: Lending,
-}
-
 impl Snapshot {
     /// Reads each chosen file once, writing it both to the tree in `folder` and to the pack.
     pub fn take(folder: &Path, selection: Selection) -> Result<Self> {
@@ -61,55 +56,44 @@ impl Snapshot {
             top,
             items,
         } = selection;
-        let (mut folders, mut lent) = (Vec::new(), Vec::new());
+        let mut folders = Vec::new();
+        let mut mounted = Vec::new();
         for item in items {
             match item {
                 Item::Folder { path, files } => folders.push((path, files)),
-                Item::Lent(folder) => lent.push(folder),
+                Item::Mount(mount) => mounted.push(mount),
             }
         }
-        let (tree, pack) = (folder.join("tree"), folder.join(PACK));
+        let pack = folder.join(PACK);
         let writer = Writer {
             project: &project,
-            tree: &tree,
+            tree: &folder.join("tree"),
             pack: File::create_new(&pack)?,
             end: AtomicU64::new(0),
         };
-        let copied = folders.par_iter().map(|(path, files)| {
-            fs::create_dir_all(tree.join(path)).context(path)?;
-            let mut buffer = Vec::new();
-            files
-                .iter()
-                .filter_map(|file| {
-                    writer
-                        .copy(file, &mut buffer)
-                        .context(&file.path)
-                        .transpose()
-                })
-                .collect()
-        });
-        let mut entries: Vec<Entry> = copied
-            .collect::<Result<Vec<Vec<_>>>>()?
-            .into_iter()
-            .flatten()
+        let copied: Result<Vec<_>> = folders
+            .par_iter()
+            .map(|(path, files)| writer.copy_folder(path, files))
             .collect();
+        let mut entries: Vec<Entry> = copied?.into_iter().flatten().collect();
         entries.par_sort_unstable_by(|left, right| left.path.cmp(&right.path));
 
-        let bare = folders
+        let mut bare_folders: Vec<String> = folders
             .into_iter()
-            .filter(|(path, files)| files.is_empty() && !path.is_empty());
+            .filter(|(path, files)| files.is_empty() && !path.is_empty())
+            .map(|(path, _)| path)
+            .collect();
+        bare_folders.sort_unstable();
         let (_, seconds, nanoseconds) = stamp(&writer.pack.metadata()?);
-        let (bare_folders, sealed) = (bare.map(|(path, _)| path).collect(), (seconds, nanoseconds));
-        let mut snapshot = Self {
+        let snapshot = Self {
             project,
             top,
             entries,
             bare_folders,
-            lent,
-            sealed,
+            mounted,
+            sealed: (seconds, nanoseconds),
             pack,
         };
-        snapshot.bare_folders.sort_unstable();
         let mut index = io::BufWriter::new(File::create_new(folder.join(INDEX))?);
         serde_json::to_writer(&mut index, &snapshot)?;
         index.flush()?;
@@ -133,19 +117,25 @@ impl Snapshot {
     }
 
     pub fn entry(&self, path: &str) -> Option<&Entry> {
-        self.entries.get(
-            self.entries
-                .binary_search_by(|entry| entry.path.as_str().cmp(path))
-                .ok()?,
-        )
+        let index = self
+            .entries
+            .binary_search_by(|entry| entry.path.as_str().cmp(path));
+        Some(&self.entries[index.ok()?])
     }
 
-    pub fn has_files_in(&self, folder: &str) -> bool {
+    pub fn has_folder(&self, folder: &str) -> bool {
         let below = format!("{folder}/");
-        let first = self
+        let first = self.entries.partition_point(|entry| entry.path < below);
+        if self
             .entries
-            .get(self.entries.partition_point(|entry| entry.path < below));
-        first.is_some_and(|entry| entry.path.starts_with(&below))
+            .get(first)
+            .is_some_and(|entry| entry.path.starts_with(&below))
+        {
+            return true;
+        }
+        self.bare_folders
+            .binary_search_by(|bare| bare.as_str().cmp(folder))
+            .is_ok()
     }
 
     pub fn blob(&self, entry: &Entry) -> Result<Blob> {
@@ -176,18 +166,30 @@ fn stamp(metadata: &Metadata) -> (u64, i64, i64) {
 }
 
 pub fn git_mode(metadata: &Metadata) -> u32 {
-    match metadata.mode() {
-        _ if metadata.is_symlink() => SYMLINK_MODE,
-        mode if mode & 0o100 != 0 => 0o755,
-        _ => 0o644,
+    if metadata.is_symlink() {
+        SYMLINK_MODE
+    } else if metadata.mode() & 0o100 != 0 {
+        0o755
+    } else {
+        0o644
     }
 }
 
-/// Opens a file without following a symlink or waiting for a pipe, either of which may have taken its place.
+/// Opens a file without following a symlink or waiting for a pipe, either of which may have taken
+/// its place.
 pub fn open_plain(path: &Path) -> io::Result<File> {
     File::options()
         .read(true)
         .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK)
+        .open(path)
+}
+
+/// Creates a file that is executable if `original` is.
+pub fn create_like(path: &Path, original: &Metadata) -> io::Result<File> {
+    File::options()
+        .write(true)
+        .create_new(true)
+        .mode(git_mode(original))
         .open(path)
 }
 
@@ -199,8 +201,21 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
+    fn copy_folder(&self, folder: &str, files: &[Chosen]) -> Result<Vec<Entry>> {
+        fs::create_dir_all(self.tree.join(folder)).context(folder)?;
+        let mut buffer = Vec::new();
+        let mut entries = Vec::new();
+        for file in files {
+            if let Some(entry) = self.copy(file, &mut buffer).context(&file.path)? {
+                entries.push(entry);
+            }
+        }
+        Ok(entries)
+    }
+
     fn copy(&self, file: &Chosen, buffer: &mut Vec<u8>) -> io::Result<Option<Entry>> {
-        let (from, to) = (self.project.join(&file.path), self.tree.join(&file.path));
+        let from = self.project.join(&file.path);
+        let to = self.tree.join(&file.path);
         let copied = if file.is_symlink {
             self.copy_link(&from, &to)
         } else {
@@ -210,12 +225,11 @@ impl Writer<'_> {
             Err(error) if is_out_of_reach(&error) && !to.exists() => return Ok(None),
             copied => copied?,
         };
-        let (path, support) = (file.path.clone(), file.support);
         Ok(Some(Entry {
-            path,
+            path: file.path.clone(),
             mode: git_mode(&metadata),
             size: metadata.len(),
-            support,
+            support: file.support,
             offset,
             stamp: stamp(&metadata),
         }))
@@ -238,11 +252,7 @@ impl Writer<'_> {
     ) -> io::Result<(u64, Metadata)> {
         let mut source = open_plain(from)?;
         let original = source.metadata()?;
-        let mut copy = File::options()
-            .write(true)
-            .create_new(true)
-            .mode(git_mode(&original))
-            .open(to)?;
+        let mut copy = create_like(to, &original)?;
         let offset = self.end.fetch_add(original.len(), Ordering::Relaxed);
         let mut done = 0;
         while done < original.len() {

@@ -1,12 +1,12 @@
-//! Stand-ins for lent folders: a shallow one made of symlinks, and a plain copy.
+//! Stand-ins for mounted folders: a shallow one made of symlinks, and a plain copy.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::{OpenOptionsExt, symlink};
-use std::path::Path;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
 
 use super::kinds;
-use super::snapshot::{git_mode, open_plain};
+use super::snapshot::{create_like, open_plain};
 use crate::sandbox::remove_tree;
 use crate::workspace::is_secret;
 
@@ -24,48 +24,50 @@ const TOOL_CACHES: &[&str] = &[
     "__pycache__",
 ];
 
-/// Fills `place` with symlinks to what `original` holds. The few levels that name the project, by an absolute path in a
-/// file or by a relative symlink, are rebuilt so that they name `tree` instead.
+/// Fills `place` with symlinks to what `original` holds. The few levels that name the project, by
+/// an absolute path in a file or by a relative symlink, are rebuilt to name `tree` instead.
 pub fn link(original: &Path, place: &Path, project: &Path, tree: &Path) -> io::Result<()> {
     fs::create_dir(place)?;
     for entry in fs::read_dir(original)? {
         let entry = entry?;
-        let (name, metadata) = (entry.file_name(), entry.metadata()?);
-        let (from, to, name) = (entry.path(), place.join(&name), name.to_string_lossy());
-        if TOOL_CACHES.contains(&&*name) || !metadata.is_dir() && is_secret(Path::new(&*name)) {
+        let metadata = entry.metadata()?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let is_secret_file = !metadata.is_dir() && is_secret(Path::new(&name));
+        if is_secret_file || TOOL_CACHES.contains(&name.as_str()) {
             continue;
         }
+        let from = entry.path();
+        let to = place.join(entry.file_name());
         if metadata.is_symlink() {
-            let target = fs::read_link(&from)?;
-            let elsewhere = from
-                .canonicalize()
-                .ok()
-                .filter(|real| target.starts_with("..") && !real.starts_with(project));
-            symlink(
-                elsewhere.unwrap_or_else(|| {
-                    target
-                        .strip_prefix(project)
-                        .map_or(target.clone(), |rest| tree.join(rest))
-                }),
-                to,
-            )?;
+            symlink(target_in_copy(&from, project, tree)?, to)?;
         } else if metadata.is_dir() && may_name_project(original, &name) {
             link(&from, &to, project, tree)?;
         } else if metadata.is_file() && metadata.len() <= LARGEST_REWRITTEN {
-            let bytes = fs::read(&from)?;
-            let text = str::from_utf8(&bytes)
-                .map(|text| repoint(text, &project.to_string_lossy(), &tree.to_string_lossy()));
-            let mut file = File::options()
-                .write(true)
-                .create_new(true)
-                .mode(git_mode(&metadata))
-                .open(to)?;
-            file.write_all(text.as_ref().map_or(&bytes, |text| text.as_bytes()))?;
+            let mut bytes = fs::read(&from)?;
+            if let Ok(text) = str::from_utf8(&bytes) {
+                bytes = repoint(text, &project.to_string_lossy(), &tree.to_string_lossy()).into();
+            }
+            create_like(&to, &metadata)?.write_all(&bytes)?;
         } else {
             symlink(from, to)?;
         }
     }
     Ok(())
+}
+
+/// Where the stand-in for a symlink must lead.
+fn target_in_copy(link: &Path, project: &Path, tree: &Path) -> io::Result<PathBuf> {
+    let target = fs::read_link(link)?;
+    if target.starts_with("..")
+        && let Ok(real) = link.canonicalize()
+        && !real.starts_with(project)
+    {
+        return Ok(real);
+    }
+    match target.strip_prefix(project) {
+        Ok(rest) => Ok(tree.join(rest)),
+        Err(_) => Ok(target),
+    }
 }
 
 fn may_name_project(parent: &Path, name: &str) -> bool {
@@ -80,10 +82,11 @@ fn may_name_project(parent: &Path, name: &str) -> bool {
     }
 }
 
-/// `text` with `tree` wherever it has the whole path `project`, and not a path that merely holds it.
+/// `text` with `tree` wherever it has the whole path `project`, and not a longer path.
 fn repoint(text: &str, project: &str, tree: &str) -> String {
     let in_name = |character: char| character.is_alphanumeric() || "._-".contains(character);
-    let (mut result, mut done) = (String::new(), 0);
+    let mut result = String::new();
+    let mut done = 0;
     for (start, _) in text.match_indices(project) {
         let end = start + project.len();
         if !text[..start].ends_with(in_name) && !text[end..].starts_with(in_name) {
@@ -96,7 +99,8 @@ fn repoint(text: &str, project: &str, tree: &str) -> String {
 
 /// Copies build output, less any secret. Output too large to copy for every run is left out whole.
 pub fn copy(original: &Path, place: &Path) -> io::Result<()> {
-    match copy_within(original, place, &mut { LARGEST_COPY }) {
+    let mut room = LARGEST_COPY;
+    match copy_within(original, place, &mut room) {
         // The user's own build may be replacing it just now.
         Err(error)
             if matches!(
@@ -114,11 +118,9 @@ fn copy_within(original: &Path, place: &Path, room: &mut u64) -> io::Result<()> 
     fs::create_dir(place)?;
     for entry in fs::read_dir(original)? {
         let entry = entry?;
-        let (from, to, metadata) = (
-            entry.path(),
-            place.join(entry.file_name()),
-            entry.metadata()?,
-        );
+        let from = entry.path();
+        let to = place.join(entry.file_name());
+        let metadata = entry.metadata()?;
         *room = room
             .checked_sub(metadata.len().max(8192))
             .ok_or(io::ErrorKind::FileTooLarge)?;
@@ -127,11 +129,7 @@ fn copy_within(original: &Path, place: &Path, room: &mut u64) -> io::Result<()> 
         } else if metadata.is_symlink() {
             symlink(fs::read_link(from)?, to)?;
         } else if metadata.is_file() && !is_secret(&from) {
-            let mut file = File::options()
-                .write(true)
-                .create_new(true)
-                .mode(git_mode(&metadata))
-                .open(to)?;
+            let mut file = create_like(&to, &metadata)?;
             io::copy(&mut open_plain(&from)?, &mut file)?;
             file.set_modified(metadata.modified()?)?;
         }

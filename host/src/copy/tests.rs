@@ -1,13 +1,16 @@
 use std::collections::BTreeMap;
-use std::fs::{File, Permissions};
+use std::fs::{self, File, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::Path;
 
 use proptest::prelude::*;
 use tempfile::TempDir;
 
+use super::paths::parents;
 use super::*;
-use crate::config::{Environment, Home};
-use crate::error::Code;
+use crate::config::{Environment, Home, Settings};
+use crate::error::{Code, Result};
+use crate::sandbox;
 
 struct Fixture {
     folder: TempDir,
@@ -20,9 +23,9 @@ impl Fixture {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().join("project");
         write(&root, ".gitignore", gitignore);
-        paths
-            .split_whitespace()
-            .for_each(|path| write(&root, path, path));
+        for path in paths.split_whitespace() {
+            write(&root, path, path);
+        }
         let mut environment = Environment::read(None, None).unwrap().with_root(root);
         environment.home = Home::within(&folder.path().join("home"), folder.path().join("user"));
         Self {
@@ -49,23 +52,22 @@ fn write(root: &Path, path: &str, content: &str) {
 }
 
 fn files(root: &Path) -> BTreeMap<String, Blob> {
-    let entries = ignore::WalkBuilder::new(root)
+    let mut files = BTreeMap::new();
+    for entry in ignore::WalkBuilder::new(root)
         .standard_filters(false)
         .build()
-        .flatten();
-    let files = entries
-        .map(|entry| (entry.metadata().unwrap(), entry.into_path()))
-        .filter(|(metadata, _)| !metadata.is_dir());
-    let relative = |path: &Path| {
-        path.strip_prefix(root)
-            .unwrap()
-            .to_str()
-            .unwrap()
-            .to_owned()
-    };
+        .flatten()
+    {
+        let metadata = entry.metadata().unwrap();
+        if !metadata.is_dir() {
+            let path = entry.path().strip_prefix(root).unwrap().to_str().unwrap();
+            files.insert(
+                path.to_owned(),
+                scan::read(entry.path(), &metadata).unwrap(),
+            );
+        }
+    }
     files
-        .map(|(metadata, path)| (relative(&path), scan::read(&path, &metadata).unwrap()))
-        .collect()
 }
 
 fn listed(root: &Path) -> String {
@@ -82,11 +84,12 @@ fn changed(copy: &PrivateCopy) -> String {
 }
 
 #[test]
-fn the_copy_holds_sources_and_build_inputs_and_borrows_the_rest() {
+fn the_copy_holds_sources_and_build_inputs_and_mounts_the_rest() {
     let mut fixture = Fixture::new(
-        "a.py x.log kept.log logs/kept logs/other .env t/a.key t/b.key .glm-crew/config.toml __pycache__/a.pyc \
-         p/_version.py p.egg-info/PKG-INFO web/node_modules/m/i.js web/dist/i.js py/pyvenv.cfg data/set local/a local/b \
-         t/node_modules/fixture.js rust/Cargo.toml settings.test",
+        "a.py x.log kept.log logs/kept logs/other .env t/a.key t/b.key .glm-crew/config.toml \
+         __pycache__/a.pyc p/_version.py p.egg-info/PKG-INFO web/node_modules/m/i.js web/dist/i.js \
+         py/pyvenv.cfg data/set local/a local/b t/node_modules/fixture.js rust/Cargo.toml \
+         settings.test",
         "\u{feff}*.log\r\nlogs/\r\n_version.py\r\ndist\r\n/data\r\nlocal\r\n",
     );
     fixture.track("kept.log logs/kept t");
@@ -97,18 +100,18 @@ fn the_copy_holds_sources_and_build_inputs_and_borrows_the_rest() {
     let copy = fixture.copy().unwrap();
     assert_eq!(
         listed(copy.tree()),
-        ".gitignore a.py kept.log local/a logs/kept p.egg-info/PKG-INFO p/_version.py rust/Cargo.toml t/a.key \
-         t/node_modules/fixture.js"
+        ".gitignore a.py kept.log local/a logs/kept p.egg-info/PKG-INFO p/_version.py \
+         rust/Cargo.toml t/a.key t/node_modules/fixture.js"
     );
-    let mut lent: Vec<&str> = copy
+    let mut mounted: Vec<&str> = copy
         .snapshot
-        .lent
+        .mounted
         .iter()
-        .map(|lent| lent.path.as_str())
+        .map(|mount| mount.path.as_str())
         .collect();
-    lent.sort_unstable();
+    mounted.sort_unstable();
     assert_eq!(
-        lent,
+        mounted,
         ["data", "py", "rust/target", "web/dist", "web/node_modules"]
     );
     assert_eq!(changed(&copy), "");
@@ -122,10 +125,11 @@ fn only_real_work_is_a_change_and_a_reset_removes_the_rest() {
     );
     fixture.track("kept.log");
     let copy = fixture.copy().unwrap();
-    let written = "kept.log new.log _version.py .env .git/config __pycache__/a.pyc dist/a.js src/build/b.py node_modules/m";
-    written
-        .split(' ')
-        .for_each(|path| write(copy.tree(), path, "new"));
+    let written = "kept.log new.log _version.py .env .git/config __pycache__/a.pyc dist/a.js \
+                   src/build/b.py node_modules/m";
+    for path in written.split(' ') {
+        write(copy.tree(), path, "new");
+    }
     assert_eq!(changed(&copy), "kept.log src/build/b.py");
     let leftovers = copy.reset(&copy.changes().unwrap()).unwrap();
     assert_eq!(
@@ -177,10 +181,8 @@ fn a_compiled_module_goes_once_its_language_is_changed() {
 #[test]
 fn symlinks_are_never_followed() {
     let fixture = Fixture::new("src/a.py", "");
-    let (copy, outside) = (
-        fixture.copy().unwrap(),
-        fixture.folder.path().join("outside"),
-    );
+    let copy = fixture.copy().unwrap();
+    let outside = fixture.folder.path().join("outside");
     write(&outside, "a.py", "mine");
     fs::remove_dir_all(copy.tree().join("src")).unwrap();
     symlink(&outside, copy.tree().join("src")).unwrap();
@@ -222,25 +224,41 @@ fn what_is_over_a_limit_is_refused_by_name() {
     assert_eq!(copy.reset(&[]).unwrap(), ["dump.bin"]);
 }
 
-fn disturb(tree: &Path, (action, path, content): &(u8, String, String)) {
-    for folder in parents(path)
-        .filter(|folder| !fs::symlink_metadata(tree.join(folder)).is_ok_and(|found| found.is_dir()))
-    {
-        sandbox::remove_tree(&tree.join(folder)).unwrap();
-        fs::create_dir(tree.join(folder)).unwrap();
-    }
-    let file = tree.join(path);
-    sandbox::remove_tree(&file).unwrap();
-    match action {
-        0 => {}
-        1 => symlink(content, file).unwrap(),
-        _ => {
-            fs::write(&file, content).unwrap();
-            fs::set_permissions(
-                file,
-                Permissions::from_mode(if *action == 2 { 0o755 } else { 0o644 }),
-            )
-            .unwrap();
+#[test]
+fn the_index_keeps_the_released_names_of_mounted_folders() {
+    let fixture = Fixture::new("node_modules/m", "");
+    let index = fs::read(fixture.copy().unwrap().folder.join("snapshot.json")).unwrap();
+    let index: serde_json::Value = serde_json::from_slice(&index).unwrap();
+    let released = serde_json::json!([{"path": "node_modules", "kind": "Packages"}]);
+    assert_eq!(index["lent"], released);
+}
+
+/// An action, a path and a content.
+type Step = (u8, String, String);
+
+fn steps() -> impl Strategy<Value = Vec<Step>> {
+    prop::collection::vec((0..5_u8, "[ab](/[ab]){0,2}", "[ab]{1,2}"), 0..6)
+}
+
+fn disturb(tree: &Path, steps: &[Step]) {
+    for (action, path, content) in steps {
+        for folder in parents(path) {
+            let folder = tree.join(folder);
+            if !fs::symlink_metadata(&folder).is_ok_and(|found| found.is_dir()) {
+                sandbox::remove_tree(&folder).unwrap();
+                fs::create_dir(folder).unwrap();
+            }
+        }
+        let file = tree.join(path);
+        sandbox::remove_tree(&file).unwrap();
+        match action {
+            0 => {}
+            1 => symlink(content, file).unwrap(),
+            _ => {
+                let mode = if *action == 2 { 0o755 } else { 0o644 };
+                fs::write(&file, content).unwrap();
+                fs::set_permissions(file, Permissions::from_mode(mode)).unwrap();
+            }
         }
     }
 }
@@ -250,18 +268,22 @@ proptest! {
 
     #[test]
     fn a_reopened_copy_is_reset_to_any_earlier_state(
-        steps in [(); 3].map(|()| prop::collection::vec((0..5_u8, "[ab](/[ab]){0,2}", "[ab]{1,2}"), 0..6)),
+        original in steps(),
+        kept in steps(),
+        taken_back in steps(),
     ) {
         let fixture = Fixture::new("", "");
-        steps[0].iter().for_each(|step| disturb(&fixture.settings.directory, step));
+        disturb(&fixture.settings.directory, &original);
         let copy = fixture.copy().unwrap();
-        steps[1].iter().for_each(|step| disturb(copy.tree(), step));
-        let (state, changes) = (files(copy.tree()), copy.changes().unwrap());
-        steps[2].iter().for_each(|step| disturb(copy.tree(), step));
+        disturb(copy.tree(), &kept);
+        let state = files(copy.tree());
+        let changes = copy.changes().unwrap();
+        disturb(copy.tree(), &taken_back);
 
         let copy = PrivateCopy::open(&copy.folder).unwrap();
         copy.reset(&changes).unwrap();
-        prop_assert_eq!((files(copy.tree()), copy.changes().unwrap()), (state, changes));
+        prop_assert_eq!(files(copy.tree()), state);
+        prop_assert_eq!(copy.changes().unwrap(), changes);
         copy.reset(&[]).unwrap();
         prop_assert_eq!(files(copy.tree()), files(&fixture.settings.directory));
     }

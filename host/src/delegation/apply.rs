@@ -118,7 +118,7 @@ pub fn finish_interrupted_applies(app: &App) -> Result<()> {
 /// Runs `work` as the tree's only writer, after finishing what a dead one began. A file that someone has changed since
 /// is left alone.
 fn with_tree<T>(app: &App, work: impl FnOnce(&Workspace) -> Result<T>) -> Result<T> {
-    Workspace::project(&*app.settings()?, &app.db)?
+    Workspace::project(&*app.settings()?)?
         .admitting_generated()
         .exclusively(|tree| {
             for id in under_way(app)? {

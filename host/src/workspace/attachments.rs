@@ -1,4 +1,5 @@
-//! The `files` argument: paths, folders, globs and line ranges, read here so that their text skips the caller.
+//! The `files` argument: paths, folders, globs and line ranges. They are read here so that their
+//! text skips the caller.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -7,9 +8,10 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::disk::open;
 use super::encoding::{SNIFF_BYTES, is_binary};
-use super::grep::glob_matcher;
-use super::{Workspace, open};
+use super::globs::glob_matcher;
+use super::root::Workspace;
 use crate::error::{Code, Context, Error, Result};
 use crate::text;
 
@@ -24,7 +26,8 @@ pub struct Attachment {
 
 /// Reads what `specs` name, each file once, in the order given.
 ///
-/// Folders and globs pass over secret, binary and git-ignored files; naming a secret or binary one is an error.
+/// Folders and globs pass over secret, binary and git-ignored files; naming a secret or binary one
+/// is an error.
 pub fn attachments(
     workspace: &Workspace,
     specs: &[String],
@@ -49,15 +52,15 @@ pub fn attachments(
             return Err(too_long(parts, total, byte_limit));
         }
     }
-    let read = |Part { path, content, .. }| {
-        let content = content.map_or_else(|| workspace.read_text(&path), Ok)?;
-        Ok(Attachment { path, content })
-    };
-    parts
-        .into_iter()
-        .map(read)
-        .collect::<Result<_>>()
-        .map_err(as_argument_error)
+    let mut attachments = Vec::new();
+    for Part { path, content, .. } in parts {
+        let content = match content {
+            Some(content) => content,
+            None => workspace.read_text(&path).map_err(as_argument_error)?,
+        };
+        attachments.push(Attachment { path, content });
+    }
+    Ok(attachments)
 }
 
 /// An attachment whose size is known. Only a range has been read.
@@ -72,45 +75,51 @@ fn expand(workspace: &Workspace, spec: &str) -> Result<Vec<Part>> {
         return Err(Code::InvalidArgument.error("an entry is empty. Use `.` for the whole project"));
     }
     let missing = match locate(workspace, spec) {
-        Ok((_, true)) => return text_files(workspace, spec, spec, |_| true),
-        Ok((file, false)) if looks_binary(workspace, &file) => {
-            return Err(
-                Code::InvalidArgument.error(format!("`{spec}` is a binary file. Attach only text"))
-            );
-        }
-        Ok((file, false)) => {
-            let size = workspace.dir.metadata(&file).context(spec)?.len();
-            return Ok(vec![Part {
-                path: file.to_string_lossy().into_owned(),
-                size,
-                content: None,
-            }]);
-        }
+        Ok(Located::Folder(_)) => return text_files(workspace, spec, spec, |_| true),
+        Ok(Located::File(file)) => return Ok(vec![whole_file(workspace, spec, &file)?]),
         Err(error) => error,
     };
     if let Some((path, range)) = spec.rsplit_once(':')
-        && let Ok((file, false)) = locate(workspace, path)
+        && let Ok(Located::File(file)) = locate(workspace, path)
     {
-        return Ok(vec![
-            lines(workspace, &file.to_string_lossy(), range).context(format!("`{spec}`"))?,
-        ]);
+        let part = lines(workspace, &file.to_string_lossy(), range).context(format!("`{spec}`"))?;
+        return Ok(vec![part]);
     }
     if spec.contains(['*', '?', '[', '{']) {
         return matches(workspace, spec);
     }
     if spec.trim() != spec {
-        expand(workspace, spec.trim())
+        return expand(workspace, spec.trim());
+    }
+    Err(missing)
+}
+
+/// The resolved path of something that exists.
+enum Located {
+    File(PathBuf),
+    Folder(PathBuf),
+}
+
+fn locate(workspace: &Workspace, path: &str) -> Result<Located> {
+    let relative = workspace.resolve(path)?;
+    if workspace.is_folder(&relative)? {
+        Ok(Located::Folder(relative))
     } else {
-        Err(missing)
+        Ok(Located::File(relative))
     }
 }
 
-/// The resolved path of something that exists, and whether it is a folder.
-fn locate(workspace: &Workspace, path: &str) -> Result<(PathBuf, bool)> {
-    let relative = workspace.resolve(path)?;
-    workspace
-        .is_folder(&relative)
-        .map(|is_folder| (relative, is_folder))
+fn whole_file(workspace: &Workspace, spec: &str, file: &Path) -> Result<Part> {
+    if looks_binary(workspace, file) {
+        return Err(
+            Code::InvalidArgument.error(format!("`{spec}` is a binary file. Attach only text"))
+        );
+    }
+    Ok(Part {
+        path: file.to_string_lossy().into_owned(),
+        size: workspace.dir.metadata(file).context(spec)?.len(),
+        content: None,
+    })
 }
 
 fn matches(workspace: &Workspace, glob: &str) -> Result<Vec<Part>> {
@@ -120,7 +129,7 @@ fn matches(workspace: &Workspace, glob: &str) -> Result<Vec<Part>> {
         .map(|(at, _)| (&glob[..=at], &glob[at + 1..]))
         .chain([("", glob)]);
     for (folder, pattern) in splits {
-        if let Ok((base, true)) = locate(workspace, folder) {
+        if let Ok(Located::Folder(base)) = locate(workspace, folder) {
             let matcher = glob_matcher(pattern)?;
             return text_files(workspace, glob, folder, |file| {
                 file.strip_prefix(&base)
@@ -137,31 +146,32 @@ fn text_files(
     folder: &str,
     chosen: impl Fn(&Path) -> bool,
 ) -> Result<Vec<Part>> {
-    let is_text = |path: &str| {
-        workspace
-            .resolve(path)
-            .is_ok_and(|file| !looks_binary(workspace, &file))
-    };
-    let files = workspace.files(folder, usize::MAX)?.into_iter();
-    let files = files.filter(|(path, _)| chosen(Path::new(path)) && is_text(path));
-    let parts: Vec<Part> = files
-        .map(|(path, size)| Part {
-            path,
-            size,
-            content: None,
-        })
-        .collect();
-    if parts.is_empty() {
-        Err(no_match(spec))
-    } else {
-        Ok(parts)
+    let mut parts = Vec::new();
+    for (path, size) in workspace.files(folder, usize::MAX)? {
+        if chosen(Path::new(&path))
+            && let Ok(file) = workspace.resolve(&path)
+            && !looks_binary(workspace, &file)
+        {
+            parts.push(Part {
+                path,
+                size,
+                content: None,
+            });
+        }
     }
+    if parts.is_empty() {
+        return Err(no_match(spec));
+    }
+    Ok(parts)
 }
 
 fn looks_binary(workspace: &Workspace, file: &Path) -> bool {
+    let Ok(file) = open(&workspace.dir, file) else {
+        return false;
+    };
     let mut start = Vec::with_capacity(SNIFF_BYTES);
-    open(&workspace.dir, file)
-        .and_then(|file| file.take(SNIFF_BYTES as u64).read_to_end(&mut start))
+    file.take(SNIFF_BYTES as u64)
+        .read_to_end(&mut start)
         .is_ok()
         && is_binary(&start)
 }
@@ -170,14 +180,10 @@ fn looks_binary(workspace: &Workspace, file: &Path) -> bool {
 fn lines(workspace: &Workspace, path: &str, range: &str) -> Result<Part> {
     let text = workspace.read_text(path)?;
     let count = text.lines().count();
-    let (first, last) = range.split_once('-').unwrap_or((range, range));
-    let (first, last) = match (first.trim().parse::<usize>(), last.trim().parse::<usize>()) {
-        (Ok(first), Ok(last)) if (1..=count.min(last)).contains(&first) => (first, last.min(count)),
-        _ => {
-            return Err(Code::InvalidArgument.error(format!(
-                "bad range. Write first-last, within lines 1-{count}"
-            )));
-        }
+    let Some((first, last)) = parse_range(range, count) else {
+        return Err(Code::InvalidArgument.error(format!(
+            "bad range. Write first-last, within lines 1-{count}"
+        )));
     };
     let content: String = text
         .split_inclusive('\n')
@@ -191,10 +197,21 @@ fn lines(workspace: &Workspace, path: &str, range: &str) -> Result<Part> {
     })
 }
 
+fn parse_range(range: &str, line_count: usize) -> Option<(usize, usize)> {
+    let (first, last) = range.split_once('-').unwrap_or((range, range));
+    let first: usize = first.trim().parse().ok()?;
+    let last = line_count.min(last.trim().parse().ok()?);
+    if first == 0 || first > last {
+        return None;
+    }
+    Some((first, last))
+}
+
 fn no_match(spec: &str) -> Error {
     let spec = text::head(spec, 300);
     Code::InvalidArgument.error(format!(
-        "`{spec}` matches no text file. Secret and git-ignored files are passed over, and only `**` crosses folders"
+        "`{spec}` matches no text file. Secret and git-ignored files are passed over, and only \
+         `**` crosses folders"
     ))
 }
 
@@ -206,8 +223,8 @@ fn too_long(mut parts: Vec<Part>, total: u64, limit: usize) -> Error {
         .map(|part| format!("{} ({} bytes)", part.path, part.size))
         .collect();
     Code::ContextTooLong.error(format!(
-        "`files` comes to at least {total} bytes, and {limit} fit. The largest: {}. Send fewer, or ranges such as \
-         path:10-40",
+        "`files` comes to at least {total} bytes, and {limit} fit. The largest: {}. Send \
+         fewer, or ranges such as path:10-40",
         largest.join(", ")
     ))
 }
@@ -225,7 +242,7 @@ fn as_argument_error(error: Error) -> Error {
 mod tests {
     use proptest::prelude::*;
 
-    use super::super::fixture;
+    use super::super::fixture::fixture;
     use super::*;
 
     const FILES: &[(&str, &[u8])] = &[
@@ -287,14 +304,24 @@ mod tests {
     #[test]
     fn no_entry_yields_a_secret_or_passes_the_limit() {
         let (_outside, workspace) = fixture(FILES);
-        let spec = r"(app/|\./|\.\./|\*\*/){0,2}(\.env|a\.py|app|\*|\.\*|\[id\]|\{a,\.env\}|[\[{한]|\.)(:[0-5](-[0-5])?)?";
-        proptest!(crate::seeded(), |(specs in prop::collection::vec(spec, 1..3), limit in 0..40usize)| {
+        let spec = concat!(
+            r"(app/|\./|\.\./|\*\*/){0,2}",
+            r"(\.env|a\.py|app|\*|\.\*|\[id\]|\{a,\.env\}|[\[{한]|\.)",
+            r"(:[0-5](-[0-5])?)?"
+        );
+        let specs = prop::collection::vec(spec, 1..3);
+        proptest!(crate::seeded(), |(specs in specs, limit in 0..40usize)| {
             match attachments(&workspace, &specs, limit) {
                 Ok(files) => {
-                    prop_assert!(!files.is_empty() && files.iter().all(|file| !file.content.contains("secret")));
-                    prop_assert!(files.iter().map(|file| file.content.len()).sum::<usize>() <= limit);
+                    prop_assert!(!files.is_empty());
+                    prop_assert!(files.iter().all(|file| !file.content.contains("secret")));
+                    let total: usize = files.iter().map(|file| file.content.len()).sum();
+                    prop_assert!(total <= limit);
                 }
-                Err(error) => prop_assert!(matches!(error.code, Code::InvalidArgument | Code::ContextTooLong), "{error}"),
+                Err(error) => {
+                    let expected = [Code::InvalidArgument, Code::ContextTooLong];
+                    prop_assert!(expected.contains(&error.code), "{error}");
+                }
             }
         });
     }

@@ -1,31 +1,17 @@
 //! The one way a file changes: under the lock, after a backup, atomically.
 
 use std::ffi::OsStr;
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use cap_std::fs::{Dir, Metadata, MetadataExt, Permissions, PermissionsExt};
-use cap_tempfile::TempFile;
+use cap_std::fs::{Metadata, MetadataExt};
 
-use super::{FILE_LIMIT, Workspace, dotted, edit, failure, not_a_file, read_file};
+use super::disk::{Content, FILE_LIMIT, failure, not_a_file, put, read_file, sync_folder};
+use super::edit::replace_once;
+use super::read::SYMLINK_MODE;
+use super::root::Workspace;
 use crate::error::{Context, Result};
-
-/// Git's mode for a symlink, whose bytes are its target.
-pub const SYMLINK_MODE: u32 = 0o120000;
-
-/// The largest file that is held in memory to be applied or restored.
-pub(super) const ENTRY_LIMIT: u64 = 256 << 20;
-
-/// What an entry is to become.
-pub(super) enum Content<'a> {
-    /// Without `mode`, the usual permissions of a new file.
-    File {
-        bytes: &'a mut dyn Read,
-        mode: Option<u32>,
-    },
-    Link(&'a Path),
-}
 
 /// Each change returns the absolute path of its backup, if one was made.
 impl Workspace {
@@ -41,9 +27,8 @@ impl Workspace {
     pub fn edit(&self, path: &str, old: &str, new: &str) -> Result<Option<PathBuf>> {
         self.exclusively(|tree| {
             let relative = tree.resolve(path)?;
-            let edited =
-                edit::replace_once(&read_file(&tree.dir, &relative, FILE_LIMIT)?, old, new)
-                    .context(path)?;
+            let bytes = read_file(&tree.dir, &relative, FILE_LIMIT)?;
+            let edited = replace_once(&bytes, old, new).context(path)?;
             tree.set_file(&relative, &edited, None)
         })
     }
@@ -53,34 +38,15 @@ impl Workspace {
         self.exclusively(|tree| {
             tree.resolve(path)?;
             let relative = tree.resolve_entry(path)?;
-            tree.existing(&relative)?
-                .ok_or_else(|| failure(&relative, ErrorKind::NotFound.into()))?;
+            if tree.existing(&relative)?.is_none() {
+                return Err(failure(&relative, ErrorKind::NotFound.into()));
+            }
             tree.set(&relative, None)
         })
     }
 
-    /// The bytes and git mode of an entry, without following a final symlink.
-    pub fn inspect(&self, path: &str) -> Result<Option<(Vec<u8>, u32)>> {
-        let relative = self.resolve_entry(path)?;
-        let Some(metadata) = self.existing(&relative)? else {
-            return Ok(None);
-        };
-        if metadata.is_symlink() {
-            let target = self
-                .dir
-                .read_link_contents(&relative)
-                .map_err(|error| failure(&relative, error))?;
-            return Ok(Some((target.as_os_str().as_bytes().to_vec(), SYMLINK_MODE)));
-        }
-        let mode = if metadata.mode() & 0o100 == 0 {
-            0o644
-        } else {
-            0o755
-        };
-        Ok(Some((read_file(&self.dir, &relative, ENTRY_LIMIT)?, mode)))
-    }
-
-    /// Sets an entry to what [`Self::inspect`] would then return. A file keeps its other permission bits.
+    /// Sets an entry to what [`Self::inspect`] would then return. A file keeps its other
+    /// permission bits.
     pub fn replace(&self, path: &str, entry: Option<(&[u8], u32)>) -> Result<Option<PathBuf>> {
         self.exclusively(|tree| {
             let relative = tree.resolve_entry(path)?;
@@ -99,16 +65,18 @@ impl Workspace {
         let Ok(relative) = self.resolve_entry(path) else {
             return;
         };
-        let mut folders = relative
-            .ancestors()
-            .skip(1)
-            .filter(|folder| !folder.as_os_str().is_empty());
-        let _ = folders.try_for_each(|folder| self.dir.remove_dir(folder));
+        for folder in relative.ancestors().skip(1) {
+            if folder.as_os_str().is_empty() || self.dir.remove_dir(folder).is_err() {
+                return;
+            }
+        }
     }
 
-    /// Whether there is a file or a symlink at `path`. A folder is an error.
-    pub fn exists(&self, path: &str) -> Result<bool> {
-        Ok(self.existing(&self.resolve(path)?)?.is_some())
+    /// Prepares a resolved path for a file that another program will create.
+    pub fn create_folders_above(&self, relative: &Path) -> Result<()> {
+        self.dir
+            .create_dir_all(relative.parent().unwrap_or(relative))
+            .map_err(|error| failure(relative, error))
     }
 
     pub(super) fn set_link(&self, relative: &Path, target: &Path) -> Result<Option<PathBuf>> {
@@ -123,25 +91,9 @@ impl Workspace {
         mut bytes: &[u8],
         executable: Option<bool>,
     ) -> Result<Option<PathBuf>> {
-        let before = self
-            .existing(relative)?
-            .filter(Metadata::is_file)
-            .map(|metadata| metadata.mode() & 0o7777);
-        let mode = match (before, executable) {
-            (None, Some(true)) => Some(0o755),
-            (Some(mode), Some(true)) if mode & 0o100 == 0 => {
-                Some(mode | 0o100 | (mode & 0o044) >> 2)
-            }
-            (Some(mode), Some(false)) if mode & 0o100 != 0 => Some(mode & !0o111),
-            _ => before,
-        };
-        self.set(
-            relative,
-            Some(Content::File {
-                bytes: &mut bytes,
-                mode,
-            }),
-        )
+        let mode = permissions(self.existing(relative)?.as_ref(), executable);
+        let bytes = &mut bytes;
+        self.set(relative, Some(Content::File { bytes, mode }))
     }
 
     pub(super) fn set(&self, relative: &Path, content: Option<Content>) -> Result<Option<PathBuf>> {
@@ -150,95 +102,38 @@ impl Workspace {
             Some(metadata) if self.durable => Some(self.back_up(relative, metadata)?),
             _ => None,
         };
-        match content {
+        let written = match content {
             Some(content) => put(&self.dir, relative, content, before.as_ref(), self.durable),
-            None if before.is_some() => {
-                self.dir
-                    .remove_file(relative)
-                    .and_then(|()| match self.durable {
-                        true => sync_folder(&self.dir, relative.parent().unwrap_or(relative)),
-                        false => Ok(()),
-                    })
-            }
+            None if before.is_some() => self.remove(relative),
             None => Ok(()),
-        }
-        .map_err(|error| failure(relative, error))?;
+        };
+        written.map_err(|error| failure(relative, error))?;
         Ok(backup)
     }
 
-    fn existing(&self, relative: &Path) -> Result<Option<Metadata>> {
-        match self.dir.symlink_metadata(dotted(relative)) {
-            Ok(metadata) if metadata.is_file() || metadata.is_symlink() => Ok(Some(metadata)),
-            Ok(_) => Err(not_a_file(relative)),
-            Err(error)
-                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
-            {
-                Ok(None)
-            }
-            Err(error) => Err(failure(relative, error)),
+    fn remove(&self, relative: &Path) -> io::Result<()> {
+        self.dir.remove_file(relative)?;
+        if self.durable {
+            sync_folder(&self.dir, relative.parent().unwrap_or(relative))?;
         }
+        Ok(())
     }
 }
 
-/// Puts `content` at `path` in one step, owned like the file `before` it.
-pub(super) fn put(
-    dir: &Dir,
-    path: &Path,
-    content: Content,
-    before: Option<&Metadata>,
-    sync: bool,
-) -> io::Result<()> {
-    let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else {
-        return Err(ErrorKind::IsADirectory.into());
+/// The permissions of the file that replaces `before`, or none for those of any new file.
+pub(super) fn permissions(before: Option<&Metadata>, executable: Option<bool>) -> Option<u32> {
+    let mode = match before {
+        Some(metadata) if metadata.is_file() => metadata.mode() & 0o7777,
+        _ if executable == Some(true) => return Some(0o755),
+        _ => return None,
     };
-    let missing = parent
-        .ancestors()
-        .take_while(|folder| !dir.exists(dotted(folder)))
-        .count();
-    if missing > 0 {
-        dir.create_dir_all(parent)?;
+    let was_executable = mode & 0o100 != 0;
+    match executable {
+        // Whoever may read the file may now run it.
+        Some(true) if !was_executable => Some(mode | 0o100 | (mode & 0o044) >> 2),
+        Some(false) if was_executable => Some(mode & !0o111),
+        _ => Some(mode),
     }
-    let folder = dir.open_dir(dotted(parent))?;
-    match content {
-        Content::File { bytes, mode } => {
-            let mut file = TempFile::new(&folder)?;
-            if let Some(before) = before {
-                // Only root may give a file away; for anyone else it stays their own.
-                let _ = std::os::unix::fs::fchown(
-                    file.as_file(),
-                    Some(before.uid()),
-                    Some(before.gid()),
-                );
-            }
-            if let Some(mode) = mode {
-                file.as_file()
-                    .set_permissions(Permissions::from_mode(mode))?;
-            }
-            io::copy(bytes, &mut file)?;
-            if sync {
-                file.as_file().sync_all()?;
-            }
-            file.replace(name)?;
-        }
-        Content::Link(target) => {
-            let temporary = format!(".{}", uuid::Uuid::new_v4());
-            folder.symlink_contents(target, &temporary)?;
-            folder
-                .rename(&temporary, &folder, name)
-                .inspect_err(|_| drop(folder.remove_file(&temporary)))?;
-        }
-    }
-    if sync {
-        parent
-            .ancestors()
-            .take(missing + 1)
-            .try_for_each(|changed| sync_folder(dir, changed))?;
-    }
-    Ok(())
-}
-
-fn sync_folder(dir: &Dir, folder: &Path) -> io::Result<()> {
-    dir.open(dotted(folder))?.sync_all()
 }
 
 #[cfg(test)]
@@ -246,7 +141,7 @@ mod tests {
     use std::fs;
     use std::os::unix::fs::PermissionsExt;
 
-    use super::super::fixture;
+    use super::super::fixture::fixture;
     use super::*;
     use crate::error::Code;
 

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use super::Charset;
+use super::encoding::Charset;
 use crate::error::{Code, Result};
 
 /// `file` with its one occurrence of `old` replaced by `new`.
 ///
-/// Unless `old` spells out a carriage return, `\n` in both stands for the line ending that the file has there.
+/// Unless `old` spells out a carriage return, `\n` in both stands for the line ending that the file
+/// has there.
 pub fn replace_once(file: &[u8], old: &str, new: &str) -> Result<Vec<u8>> {
     if old.is_empty() {
         return Err(Code::InvalidArgument
@@ -21,10 +22,8 @@ pub fn replace_once(file: &[u8], old: &str, new: &str) -> Result<Vec<u8>> {
     } else {
         across_line_endings(&text, old, &new.replace("\r\n", "\n"))?
     };
-    let (start, end) = (
-        charset.offset(file, span.start),
-        charset.offset(file, span.end),
-    );
+    let start = charset.offset(file, span.start);
+    let end = charset.offset(file, span.end);
     let edited = [&file[..start], &charset.encode_part(&new)?, &file[end..]].concat();
     if charset.decode(&edited) != [&text[..span.start], &new, &text[span.end..]].concat() {
         return Err(Code::InvalidArgument.error(format!(
@@ -36,51 +35,64 @@ pub fn replace_once(file: &[u8], old: &str, new: &str) -> Result<Vec<u8>> {
 }
 
 fn find_once(text: &str, old: &str) -> Result<usize> {
-    match (text.find(old), text.rfind(old)) {
-        (Some(first), Some(last)) if first == last => Ok(first),
-        (Some(first), Some(last)) => {
-            let [first, last] = [first, last].map(|at| text[..at].matches('\n').count() + 1);
-            Err(Code::InvalidArgument.error(format!(
-                "the text to replace occurs more than once, from line {first} to line {last}. Quote more around it"
-            )))
-        }
-        _ => Err(Code::InvalidArgument.error(
-            "the text to replace is not in the file. Read the file again and quote it exactly, spaces included",
-        )),
+    let Some(first) = text.find(old) else {
+        return Err(Code::InvalidArgument.error(
+            "the text to replace is not in the file. Read the file again and quote it exactly, \
+             spaces included",
+        ));
+    };
+    let last = text.rfind(old).unwrap_or(first);
+    if first != last {
+        return Err(Code::InvalidArgument.error(format!(
+            "the text to replace occurs more than once, from line {} to line {}. Quote more \
+             around it",
+            line_number(text, first),
+            line_number(text, last)
+        )));
     }
+    Ok(first)
+}
+
+fn line_number(text: &str, offset: usize) -> usize {
+    text[..offset].matches('\n').count() + 1
 }
 
 /// The span of `text` to replace and its replacement, for a file with CRLF endings.
 fn across_line_endings(text: &str, old: &str, new: &str) -> Result<(Range<usize>, String)> {
     let found = find_once(&text.replace("\r\n", "\n"), old)?;
     // What both passages start and end with is left alone, so those lines keep their endings.
-    let before = shared(old.chars(), new.chars());
-    let after = shared(old[before..].chars().rev(), new[before..].chars().rev());
-    let span = with_returns(text, found + before)..with_returns(text, found + old.len() - after);
+    let prefix = shared(old.chars(), new.chars());
+    let suffix = shared(old[prefix..].chars().rev(), new[prefix..].chars().rev());
+    let start = with_returns(text, found + prefix);
+    let end = with_returns(text, found + old.len() - suffix);
 
-    let ending_at = |newline: usize| {
-        if text[..newline].ends_with('\r') {
-            "\r\n"
-        } else {
-            "\n"
-        }
-    };
-    let mut replaced = text[span.clone()]
+    let mut replaced_endings = text[start..end]
         .match_indices('\n')
-        .map(|(at, _)| ending_at(span.start + at));
-    let nearest = text[span.end..]
-        .find('\n')
-        .map(|at| span.end + at)
-        .or_else(|| text.rfind('\n'));
-    let usual = nearest.map_or("\n", ending_at);
-    let lines = new[before..new.len() - after]
-        .split_inclusive('\n')
-        .map(|line| match line.strip_suffix('\n') {
-            Some(content) => [content, replaced.next().unwrap_or(usual)].concat(),
-            None => line.to_owned(),
-        });
-    let new = lines.collect();
-    Ok((span, new))
+        .map(|(at, _)| ending_at(text, start + at));
+    let nearest_newline = match text[end..].find('\n') {
+        Some(at) => Some(end + at),
+        None => text.rfind('\n'),
+    };
+    let usual_ending = nearest_newline.map_or("\n", |at| ending_at(text, at));
+    let mut replacement = String::new();
+    for line in new[prefix..new.len() - suffix].split_inclusive('\n') {
+        match line.strip_suffix('\n') {
+            Some(content) => {
+                replacement += content;
+                replacement += replaced_endings.next().unwrap_or(usual_ending);
+            }
+            None => replacement += line,
+        }
+    }
+    Ok((start..end, replacement))
+}
+
+fn ending_at(text: &str, newline: usize) -> &'static str {
+    if text[..newline].ends_with('\r') {
+        "\r\n"
+    } else {
+        "\n"
+    }
 }
 
 /// The bytes that two runs of characters have in common at their start.
@@ -93,12 +105,14 @@ fn shared(left: impl Iterator<Item = char>, right: impl Iterator<Item = char>) -
 
 /// Turns an offset that counts each CRLF as one byte into an offset of `text`.
 fn with_returns(text: &str, offset: usize) -> usize {
-    offset
-        + text
-            .match_indices("\r\n")
-            .enumerate()
-            .take_while(|(earlier, (at, _))| at - earlier < offset)
-            .count()
+    let mut returns = 0;
+    for (at, _) in text.match_indices("\r\n") {
+        if at - returns >= offset {
+            break;
+        }
+        returns += 1;
+    }
+    offset + returns
 }
 
 #[cfg(test)]
@@ -112,12 +126,16 @@ mod tests {
 
         #[test]
         fn an_edit_means_the_same_however_the_file_was_saved(
-            before in "[ab한\n]{0,9}", old in "[ab\n]{0,3}X[ab\n]{0,3}", after in "[ab한\n]{0,9}\n", new in "[ab글X\n]{0,9}",
+            before in "[ab한\n]{0,9}",
+            old in "[ab\n]{0,3}X[ab\n]{0,3}",
+            after in "[ab한\n]{0,9}\n",
+            new in "[ab글X\n]{0,9}",
             encoding in prop::sample::select(vec!["utf-8", "utf-8-sig", "utf-16"]),
             ending in prop::sample::select(vec!["\n", "\r\n"]),
         ) {
             let saved = |middle: &str| {
-                Charset::named(encoding).unwrap().encode(&format!("{before}{middle}{after}").replace('\n', ending))
+                let text = format!("{before}{middle}{after}").replace('\n', ending);
+                Charset::named(encoding).unwrap().encode(&text)
             };
             prop_assert_eq!(replace_once(&saved(&old).unwrap(), &old, &new), saved(&new));
         }

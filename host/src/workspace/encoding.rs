@@ -42,16 +42,7 @@ impl Charset {
                 marked: true,
             });
         }
-        // A stray byte does not make UTF-8 something else.
-        let wide = || {
-            bytes
-                .utf8_chunks()
-                .flat_map(|chunk| chunk.valid().chars())
-                .filter(|found| !found.is_ascii())
-                .count()
-        };
-        let stray: usize = bytes.utf8_chunks().map(|chunk| chunk.invalid().len()).sum();
-        if stray == 0 || wide() > 2 * stray {
+        if is_mostly_utf_8(bytes) {
             return Ok(Self::UTF_8);
         }
         let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
@@ -70,12 +61,12 @@ impl Charset {
             .iter()
             .find(|(python, _)| *python == name)
             .map_or(name.as_str(), |(_, web)| web);
-        let encoding = Encoding::for_label_no_replacement(name.as_bytes()).ok_or_else(|| {
+        let Some(encoding) = Encoding::for_label_no_replacement(name.as_bytes()) else {
             let label = text::head(label, 50);
-            Code::InvalidArgument.error(format!(
+            return Err(Code::InvalidArgument.error(format!(
                 "unknown encoding `{label}`. Use one such as utf-8, cp949 or gbk"
-            ))
-        })?;
+            )));
+        };
         Ok(Self { encoding, marked })
     }
 
@@ -121,15 +112,30 @@ impl Charset {
             return mark + decoded;
         }
         let mut decoder = self.encoding.new_decoder_without_bom_handling();
-        let (mut taken, mut written) = (mark, 0);
+        let mut taken = mark;
+        let mut written = 0;
         while written < decoded && taken < bytes.len() {
-            written += decoder
-                .decode_to_utf8(&bytes[taken..=taken], &mut [0; 16], false)
-                .2;
+            let (_, _, length, _) =
+                decoder.decode_to_utf8(&bytes[taken..=taken], &mut [0; 16], false);
+            written += length;
             taken += 1;
         }
         taken
     }
+}
+
+/// A stray byte does not make UTF-8 something else.
+fn is_mostly_utf_8(bytes: &[u8]) -> bool {
+    let stray: usize = bytes.utf8_chunks().map(|chunk| chunk.invalid().len()).sum();
+    if stray == 0 {
+        return true;
+    }
+    let non_ascii = bytes
+        .utf8_chunks()
+        .flat_map(|chunk| chunk.valid().chars())
+        .filter(|character| !character.is_ascii())
+        .count();
+    non_ascii > 2 * stray
 }
 
 pub(super) fn is_binary(bytes: &[u8]) -> bool {

@@ -1,25 +1,28 @@
-//! The globs of `protect`, of checks and of chosen files.
+//! The globs of `protect`, of checks, of chosen files and of searches.
 
 use std::path::Path;
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use globset::{GlobBuilder, GlobMatcher, GlobSet, GlobSetBuilder};
 
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 
-/// `pattern` with the project's root taken off its front, as agents like to name files by their absolute path.
+const GLOB_LIMIT: usize = 500;
+
+/// `pattern` without the project's root at its front, as agents like to give absolute paths.
 pub fn below<'a>(root: &Path, pattern: &'a str) -> &'a str {
     let pattern = pattern.trim();
-    root.to_str()
-        .and_then(|root| pattern.strip_prefix(root))
-        .filter(|rest| rest.starts_with('/'))
-        .unwrap_or(pattern)
+    if let Some(root) = root.to_str()
+        && let Some(rest) = pattern.strip_prefix(root)
+        && rest.starts_with('/')
+    {
+        return rest;
+    }
+    pattern
 }
 
-/// Patterns as in `.gitignore`: one without a slash matches at any depth, and a folder's covers what is in it.
+/// Patterns as in `.gitignore`: one without a slash matches at any depth, and a folder's covers
+/// what is in it.
 pub fn globs(patterns: &[impl AsRef<str>]) -> Result<GlobSet> {
-    let invalid = |error| {
-        Code::InvalidArgument.error(format!("{error}. Write a glob such as tests/** or *.lock"))
-    };
     let mut set = GlobSetBuilder::new();
     for pattern in patterns {
         let pattern = pattern.as_ref().trim().trim_end_matches('/');
@@ -30,21 +33,38 @@ pub fn globs(patterns: &[impl AsRef<str>]) -> Result<GlobSet> {
         }
         let depth = if pattern.contains('/') { "" } else { "**/" };
         let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
+        add(&mut set, &format!("{depth}{pattern}"))?;
         // The second spelling is for a plain path such as `app/[id]/page.tsx`.
-        for spelling in [pattern.to_owned(), globset::escape(pattern)] {
-            for whole in [
-                format!("{depth}{spelling}"),
-                format!("{depth}{spelling}/**"),
-            ] {
-                set.add(
-                    GlobBuilder::new(&whole)
-                        .literal_separator(true)
-                        .case_insensitive(true)
-                        .build()
-                        .map_err(invalid)?,
-                );
-            }
-        }
+        add(&mut set, &format!("{depth}{}", globset::escape(pattern)))?;
     }
     set.build().map_err(invalid)
+}
+
+/// Adds what `glob` matches, and everything below that.
+fn add(set: &mut GlobSetBuilder, glob: &str) -> Result<()> {
+    for whole in [glob, &format!("{glob}/**")] {
+        let built = GlobBuilder::new(whole)
+            .literal_separator(true)
+            .case_insensitive(true)
+            .build();
+        set.add(built.map_err(invalid)?);
+    }
+    Ok(())
+}
+
+fn invalid(error: globset::Error) -> Error {
+    Code::InvalidArgument.error(format!("{error}. Write a glob such as tests/** or *.lock"))
+}
+
+/// A glob in which only `**` crosses folders.
+pub(super) fn glob_matcher(glob: &str) -> Result<GlobMatcher> {
+    if glob.len() > GLOB_LIMIT || glob.matches('{').count() > 20 {
+        return Err(Code::InvalidArgument.error(format!(
+            "a glob has at most {GLOB_LIMIT} bytes and 20 pairs of braces"
+        )));
+    }
+    match GlobBuilder::new(glob).literal_separator(true).build() {
+        Ok(glob) => Ok(glob.compile_matcher()),
+        Err(error) => Err(Code::InvalidArgument.error(error.to_string())),
+    }
 }

@@ -2,16 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::GlobMatcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use ignore::WalkState;
+use parking_lot::Mutex;
 
+use super::disk::open;
+use super::globs::glob_matcher;
+use super::root::Workspace;
 use super::walk::Scope;
-use super::{Workspace, open};
 use crate::error::{Code, Result};
 use crate::text;
 
@@ -73,42 +77,40 @@ impl GrepHit {
     /// Up to `context` lines before it and after it, as far as the query asked for them.
     pub fn around(&self, context: u64) -> [Vec<&str>; 2] {
         let number = self.line_number;
-        [
-            number.saturating_sub(context)..number,
-            number + 1..number + 1 + context,
-        ]
-        .map(|range| {
-            self.text
-                .range(range)
-                .map(|(_, line)| line.as_str())
-                .collect()
-        })
+        let before = self.lines(number.saturating_sub(context)..number);
+        let after = self.lines(number + 1..number + 1 + context);
+        [before, after]
+    }
+
+    fn lines(&self, numbers: Range<u64>) -> Vec<&str> {
+        self.text
+            .range(numbers)
+            .map(|(_, line)| line.as_str())
+            .collect()
     }
 }
 
 impl Workspace {
     pub fn grep(&self, query: &GrepQuery) -> Result<GrepResult> {
         let matcher = matcher(query)?;
-        let glob = query.glob.as_deref().filter(|glob| !glob.is_empty());
-        let glob = glob
-            .map(|glob| glob_matcher(&format!("**/{}", glob.trim_start_matches("./"))))
-            .transpose()?;
+        let glob = file_filter(query)?;
         let start = self.resolve(&query.path)?;
         self.is_folder(&start)?;
         // One more than asked for tells whether there are more.
         let wanted = query.max_results.saturating_add(1);
-        let first = Mutex::new(First {
+        let first = Mutex::new(FirstHits {
             wanted,
             hits: BTreeMap::new(),
         });
-        let lock = || first.lock().unwrap_or_else(PoisonError::into_inner);
 
         let scope = Scope {
             recursive: query.recursive,
             gitignore: query.gitignore,
         };
         self.walker(&start, scope).build_parallel().run(|| {
-            let (matcher, glob, lock) = (matcher.clone(), &glob, &lock);
+            let matcher = matcher.clone();
+            let glob = &glob;
+            let first = &first;
             let mut searcher = searcher(query.context_lines, wanted);
             Box::new(move |entry| {
                 let Ok(entry) = entry else {
@@ -117,7 +119,7 @@ impl Workspace {
                 let Ok(path) = entry.path().strip_prefix(&self.root) else {
                     return WalkState::Skip;
                 };
-                if !lock().could_take(path) {
+                if !first.lock().could_take(path) {
                     return WalkState::Skip;
                 }
                 let chosen = entry.file_type().is_some_and(|kind| kind.is_file())
@@ -127,14 +129,14 @@ impl Workspace {
                     // A file that cannot be read to its end still gives what was found in it.
                     let _ = searcher.search_reader(&matcher, file, &mut lines);
                     if !lines.matching.is_empty() {
-                        lock().add(path, lines.into_hits(path));
+                        first.lock().add(path, lines.into_hits(path));
                     }
                 }
                 WalkState::Continue
             })
         });
 
-        let mut hits: Vec<GrepHit> = std::mem::take(&mut lock().hits).into_values().collect();
+        let mut hits: Vec<GrepHit> = first.into_inner().hits.into_values().collect();
         let truncated = hits.len() > query.max_results;
         hits.truncate(query.max_results);
         Ok(GrepResult { hits, truncated })
@@ -142,12 +144,12 @@ impl Workspace {
 }
 
 /// The hits that sort first among those found so far, whichever thread found them.
-struct First {
+struct FirstHits {
     wanted: usize,
     hits: BTreeMap<(PathBuf, u64), GrepHit>,
 }
 
-impl First {
+impl FirstHits {
     fn could_take(&self, path: &Path) -> bool {
         self.hits.len() < self.wanted
             || self
@@ -157,8 +159,9 @@ impl First {
     }
 
     fn add(&mut self, path: &Path, hits: impl Iterator<Item = GrepHit>) {
-        self.hits
-            .extend(hits.map(|hit| ((path.to_owned(), hit.line_number), hit)));
+        for hit in hits {
+            self.hits.insert((path.to_owned(), hit.line_number), hit);
+        }
         while self.hits.len() > self.wanted {
             self.hits.pop_last();
         }
@@ -173,18 +176,14 @@ struct Lines {
 }
 
 impl Lines {
-    fn keep(&mut self, number: Option<u64>, bytes: &[u8]) -> io::Result<bool> {
-        self.text.extend(number.map(|number| {
-            (
-                number,
-                text::head(text::decode(bytes).trim_end(), LINE_SHOWN),
-            )
-        }));
-        Ok(true)
+    fn keep(&mut self, number: u64, bytes: &[u8]) {
+        let line = text::head(text::decode(bytes).trim_end(), LINE_SHOWN);
+        self.text.insert(number, line);
     }
 
     fn into_hits(self, path: &Path) -> impl Iterator<Item = GrepHit> {
-        let (path, text) = (path.to_string_lossy(), Arc::new(self.text));
+        let path = path.to_string_lossy();
+        let text = Arc::new(self.text);
         self.matching.into_iter().map(move |line_number| GrepHit {
             path: path.to_string(),
             line_number,
@@ -197,12 +196,25 @@ impl Sink for Lines {
     type Error = io::Error;
 
     fn matched(&mut self, _: &Searcher, line: &SinkMatch) -> io::Result<bool> {
-        self.matching.extend(line.line_number());
-        self.keep(line.line_number(), line.bytes())
+        if let Some(number) = line.line_number() {
+            self.matching.push(number);
+            self.keep(number, line.bytes());
+        }
+        Ok(true)
     }
 
     fn context(&mut self, _: &Searcher, line: &SinkContext) -> io::Result<bool> {
-        self.keep(line.line_number(), line.bytes())
+        if let Some(number) = line.line_number() {
+            self.keep(number, line.bytes());
+        }
+        Ok(true)
+    }
+}
+
+fn file_filter(query: &GrepQuery) -> Result<Option<GlobMatcher>> {
+    match query.glob.as_deref() {
+        None | Some("") => Ok(None),
+        Some(glob) => glob_matcher(&format!("**/{}", glob.trim_start_matches("./"))).map(Some),
     }
 }
 
@@ -237,18 +249,4 @@ fn searcher(context: usize, wanted: usize) -> Searcher {
         .max_matches(Some(wanted as u64))
         .heap_limit(Some(LINE_LIMIT))
         .build()
-}
-
-/// A glob in which only `**` crosses folders.
-pub(super) fn glob_matcher(glob: &str) -> Result<GlobMatcher> {
-    const GLOB_LIMIT: usize = 500;
-    if glob.len() > GLOB_LIMIT || glob.matches('{').count() > 20 {
-        return Err(Code::InvalidArgument.error(format!(
-            "a glob has at most {GLOB_LIMIT} bytes and 20 pairs of braces"
-        )));
-    }
-    let built = GlobBuilder::new(glob).literal_separator(true).build();
-    Ok(built
-        .map_err(|error| Code::InvalidArgument.error(error.to_string()))?
-        .compile_matcher())
 }

@@ -3,9 +3,10 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use super::{BACKUP_FOLDER, is_secret};
+use super::secret::is_secret;
 use crate::config::PROJECT_FOLDER;
 
+pub const BACKUP_FOLDER: &str = ".glm_backups";
 const GENERATED: &[&str] = &["node_modules", "__pycache__", ".DS_Store"];
 
 /// The folders of git and glm-crew, in any letter case, since some file systems ignore it.
@@ -24,16 +25,16 @@ pub struct Guard {
 
 impl Guard {
     pub fn new(root: &Path, own_places: &[&Path]) -> Self {
-        let inside = |place: &&Path| {
+        let mut state = Vec::new();
+        for place in own_places {
             let real = place.canonicalize().unwrap_or_else(|_| place.to_path_buf());
-            real.strip_prefix(root).ok().map(Path::to_owned)
-        };
-        let mut state: Vec<PathBuf> = own_places.iter().filter_map(inside).collect();
-        // Other projects use these names too, so they count only where that server has left its traces.
-        if ["data/action_logs.jsonl", "data/memory/general.json"]
-            .iter()
-            .any(|trace| root.join(trace).exists())
-        {
+            if let Ok(relative) = real.strip_prefix(root) {
+                state.push(relative.to_owned());
+            }
+        }
+        // Other projects use these names too, so they count only where that server has left traces.
+        let traces = ["data/action_logs.jsonl", "data/memory/general.json"];
+        if traces.iter().any(|trace| root.join(trace).exists()) {
             state.extend(["data/memory", "data/schedule.json"].map(PathBuf::from));
         }
         Self {
@@ -49,29 +50,35 @@ impl Guard {
     /// Why the entry at `relative` is off limits, given that the folders above it are not.
     pub fn objection(&self, relative: &Path) -> Option<&'static str> {
         let name = relative.file_name()?;
-        let is_generated = GENERATED
+        if is_secret(relative) {
+            return Some(
+                "is named like a file of secrets, which no tool reads or changes. Open it yourself",
+            );
+        }
+        let is_own_place = self
+            .state
+            .iter()
+            .any(|place| relative.as_os_str().eq_ignore_ascii_case(place));
+        if is_state(name) || is_own_place {
+            return Some(
+                "holds the settings or state of git, glm-crew or antigravity_glm_mcp, which file \
+                 tools leave alone",
+            );
+        }
+        if is_generated(name) && !self.admits_generated {
+            return Some(
+                "is generated or installed, so file tools leave it alone. Work on its source",
+            );
+        }
+        None
+    }
+}
+
+fn is_generated(name: &OsStr) -> bool {
+    let extension = Path::new(name).extension().unwrap_or_default();
+    let is_bytecode = extension == "pyc" || extension == "pyo";
+    is_bytecode
+        || GENERATED
             .iter()
             .any(|known| name.eq_ignore_ascii_case(known))
-            || relative
-                .extension()
-                .is_some_and(|ending| ending == "pyc" || ending == "pyo");
-        if is_secret(relative) {
-            Some(
-                "is named like a file of secrets, which no tool reads or changes. Open it yourself",
-            )
-        } else if is_state(name)
-            || self
-                .state
-                .iter()
-                .any(|place| relative.as_os_str().eq_ignore_ascii_case(place))
-        {
-            Some(
-                "holds the settings or state of git, glm-crew or antigravity_glm_mcp, which file tools leave alone",
-            )
-        } else if is_generated && !self.admits_generated {
-            Some("is generated or installed, so file tools leave it alone. Work on its source")
-        } else {
-            None
-        }
-    }
 }

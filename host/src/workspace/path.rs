@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Workspace, dotted, failure};
+use super::disk::{dotted, failure};
+use super::root::Workspace;
 use crate::error::{Code, Error, Result};
 use crate::text;
 
@@ -14,9 +15,11 @@ const PATH_LIMIT: usize = 4096;
 const LINK_LIMIT: usize = 40;
 
 impl Workspace {
-    /// Where `path` really leads, relative to the root and free of symlinks. The root itself is the empty path.
+    /// Where `path` really leads, relative to the root and free of symlinks. The root itself is the
+    /// empty path.
     ///
-    /// The file need not exist. A way out of the root, a dangling link and a guarded name are `Forbidden`.
+    /// The file need not exist. A way out of the root, a dangling link and a guarded name are
+    /// `Forbidden`.
     pub fn resolve(&self, path: &str) -> Result<PathBuf> {
         self.follow(checked(path)?, Path::new(""), &mut 0)
     }
@@ -32,7 +35,7 @@ impl Workspace {
         }
     }
 
-    /// Root-relative places, besides the guarded names, that hold state and must stay out of commits.
+    /// Root-relative places, besides the guarded names, that hold state and stay out of commits.
     pub fn state_paths(&self) -> &[PathBuf] {
         self.guard.state()
     }
@@ -40,35 +43,30 @@ impl Workspace {
     /// Follows `path` from the resolved folder `from`, counting the `links` taken.
     pub(super) fn follow(&self, path: &Path, from: &Path, links: &mut usize) -> Result<PathBuf> {
         if path.is_absolute() {
-            return self.follow(
-                &self.enter(path).ok_or_else(|| outside(path))?,
-                Path::new(""),
-                links,
-            );
+            let inside = self.enter(path).ok_or_else(|| outside(path))?;
+            return self.follow(&inside, Path::new(""), links);
         }
         let mut here = from.to_owned();
         let mut parts = path.iter();
         while let Some(part) = parts.next() {
-            if part == ".." {
-                if !here.pop() {
-                    let above = self
-                        .root
-                        .parent()
-                        .unwrap_or(&self.root)
-                        .join(parts.as_path());
-                    return self.follow(
-                        &self.enter(&above).ok_or_else(|| outside(path))?,
-                        Path::new(""),
-                        links,
-                    );
-                }
-            } else if part != "." {
-                let next = self.step(&here, part)?;
-                here = match self.dir.read_link_contents(&next) {
-                    Ok(target) => self.follow_link(&next, &target, &here, links)?,
-                    Err(_) => next,
-                };
+            if part == "." {
+                continue;
             }
+            if part == ".." {
+                if here.pop() {
+                    continue;
+                }
+                // The rest of the path may lead back into the root.
+                let above = self.root.parent().unwrap_or(&self.root);
+                let rest = above.join(parts.as_path());
+                let inside = self.enter(&rest).ok_or_else(|| outside(path))?;
+                return self.follow(&inside, Path::new(""), links);
+            }
+            let next = self.step(&here, part)?;
+            here = match self.dir.read_link_contents(&next) {
+                Ok(target) => self.follow_link(&next, &target, &here, links)?,
+                Err(_) => next,
+            };
         }
         Ok(here)
     }
@@ -80,24 +78,18 @@ impl Workspace {
         folder: &Path,
         links: &mut usize,
     ) -> Result<PathBuf> {
-        let refusal =
-            |why: &str| Code::Forbidden.error(format!("`{}` is a symlink {why}", link.display()));
         *links += 1;
         if *links > LINK_LIMIT {
-            return Err(refusal("in a loop"));
+            return Err(bad_link(link, "in a loop"));
         }
-        let reached = self
-            .follow(target, folder, links)
-            .map_err(|error| match error.code {
-                Code::Forbidden if *links <= LINK_LIMIT => {
-                    refusal(&format!("that cannot be followed: {}", error.message))
-                }
-                _ => error,
-            })?;
-        if self.dir.exists(dotted(&reached)) {
-            Ok(reached)
-        } else {
-            Err(refusal("to nothing. Name its target instead"))
+        match self.follow(target, folder, links) {
+            Ok(reached) if self.dir.exists(dotted(&reached)) => Ok(reached),
+            Ok(_) => Err(bad_link(link, "to nothing. Name its target instead")),
+            Err(error) if error.code == Code::Forbidden && *links <= LINK_LIMIT => {
+                let why = format!("that cannot be followed: {}", error.message);
+                Err(bad_link(link, &why))
+            }
+            Err(error) => Err(error),
         }
     }
 
@@ -108,9 +100,9 @@ impl Workspace {
             match self.dir.symlink_metadata(&entry) {
                 Ok(_) => {}
                 Err(error) if error.kind() == ErrorKind::NotFound => {
-                    entry = self
-                        .other_normal_form(folder, name)
-                        .map_or(entry, |stored| folder.join(stored));
+                    if let Some(stored) = self.other_normal_form(folder, name) {
+                        entry = folder.join(stored);
+                    }
                 }
                 Err(error) => return Err(failure(&entry, error)),
             }
@@ -139,25 +131,32 @@ impl Workspace {
             .min()
     }
 
-    /// The part of an absolute path that lies below the root, which it may reach through symlinks of its own.
+    /// The part of an absolute path that lies below the root, which it may reach through symlinks
+    /// of its own.
     fn enter(&self, absolute: &Path) -> Option<PathBuf> {
-        if let Some(rest) = [&self.root]
-            .into_iter()
-            .chain(&self.alias)
-            .find_map(|top| absolute.strip_prefix(top).ok())
+        if let Ok(rest) = absolute.strip_prefix(&self.root) {
+            return Some(rest.to_owned());
+        }
+        if let Some(alias) = &self.alias
+            && let Ok(rest) = absolute.strip_prefix(alias)
         {
             return Some(rest.to_owned());
         }
         let prefixes: Vec<&Path> = absolute.ancestors().collect();
-        prefixes.into_iter().rev().find_map(|prefix| {
-            let real = prefix.canonicalize().ok()?;
-            Some(
-                real.strip_prefix(&self.root)
-                    .ok()?
-                    .join(absolute.strip_prefix(prefix).ok()?),
-            )
-        })
+        for prefix in prefixes.into_iter().rev() {
+            if let Ok(real) = prefix.canonicalize()
+                && let Ok(inside) = real.strip_prefix(&self.root)
+                && let Ok(rest) = absolute.strip_prefix(prefix)
+            {
+                return Some(inside.join(rest));
+            }
+        }
+        None
     }
+}
+
+fn bad_link(link: &Path, why: &str) -> Error {
+    Code::Forbidden.error(format!("`{}` is a symlink {why}", link.display()))
 }
 
 fn checked(path: &str) -> Result<&Path> {
@@ -182,7 +181,7 @@ mod tests {
 
     use proptest::prelude::*;
 
-    use super::super::fixture;
+    use super::super::fixture::fixture;
     use super::*;
 
     fn maze() -> (tempfile::TempDir, Workspace) {
@@ -201,9 +200,9 @@ mod tests {
             ("gone", "none"),
             ("loop", "loop"),
         ];
-        links
-            .iter()
-            .for_each(|(link, target)| symlink(target, root.join(link)).unwrap());
+        for (link, target) in links {
+            symlink(target, root.join(link)).unwrap();
+        }
         symlink(root.join("a"), root.join("absolute")).unwrap();
         (outside, workspace)
     }
@@ -218,17 +217,24 @@ mod tests {
             any::<bool>(),
             prop::collection::vec(prop::sample::select(parts), 0..6),
         );
-        proptest!(ProptestConfig { cases: 3000, ..crate::seeded() }, |((absolute, parts) in paths)| {
-            let whole = workspace.root().join(parts.join("/"));
-            let path = if absolute { whole.to_str().unwrap().to_owned() } else { parts.join("/") };
-            if let Ok(resolved) = workspace.resolve(&path) {
-                prop_assert!(resolved.is_relative() && resolved.iter().all(|part| part != ".." && part != ".git"));
-                prop_assert_eq!(workspace.resolve(resolved.to_str().unwrap()), Ok(resolved.clone()));
+        let config = ProptestConfig {
+            cases: 3000,
+            ..crate::seeded()
+        };
+        proptest!(config, |((absolute, parts) in paths)| {
+            let relative = parts.join("/");
+            let whole = workspace.root().join(&relative);
+            let path = if absolute { whole.to_str().unwrap() } else { &relative };
+            if let Ok(resolved) = workspace.resolve(path) {
+                prop_assert!(resolved.is_relative());
+                prop_assert!(resolved.iter().all(|part| part != ".." && part != ".git"));
+                let again = workspace.resolve(resolved.to_str().unwrap());
+                prop_assert_eq!(again, Ok(resolved.clone()));
                 if let Ok(real) = whole.canonicalize() {
                     prop_assert_eq!(real, workspace.root().join(&resolved));
                 }
             }
-            prop_assert_ne!(workspace.read(&path), Ok(b"secret".to_vec()));
+            prop_assert_ne!(workspace.read(path), Ok(b"secret".to_vec()));
         });
     }
 

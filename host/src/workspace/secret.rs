@@ -31,43 +31,43 @@ const CERTIFICATE_WORDS: &[&str] = &[
     "roots",
 ];
 
-/// Whether the file at this root-relative path is an environment file, a private key or a credential file.
+/// Whether the file at this root-relative path is an environment file, a private key or a
+/// credential file.
 ///
-/// Ask about files only: a folder named `.env` is usually a Python environment. Letter case does not matter, since
-/// some file systems ignore it.
+/// Ask about files only: a folder named `.env` is usually a Python environment. Letter case does
+/// not matter, since some file systems ignore it.
 pub fn is_secret(relative: &Path) -> bool {
-    let in_secret_folder = relative.iter().any(|part| {
-        FOLDERS
+    for part in relative {
+        if FOLDERS
             .iter()
             .any(|folder| part.eq_ignore_ascii_case(folder))
-    });
-    in_secret_folder
-        || relative
-            .file_name()
-            .is_some_and(|name| is_secret_name(&name.to_string_lossy().to_lowercase()))
+        {
+            return true;
+        }
+    }
+    relative
+        .file_name()
+        .is_some_and(|name| is_secret_name(&name.to_string_lossy().to_lowercase()))
 }
 
 fn is_secret_name(name: &str) -> bool {
-    let has_word = |words: &[&str]| {
-        name.split(['.', '-', '_'])
-            .any(|word| words.contains(&word))
-    };
     let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
     if name.starts_with(".env") || extension == "env" {
-        return !has_word(EXAMPLE_WORDS);
+        return !has_word(name, EXAMPLE_WORDS);
     }
     if extension == "pem" {
-        let public =
-            has_word(&["pub", "public"]) || (has_word(CERTIFICATE_WORDS) && !name.contains("key"));
-        return !public;
+        let is_certificate = has_word(name, CERTIFICATE_WORDS) && !name.contains("key");
+        return !is_certificate && !has_word(name, &["pub", "public"]);
     }
-    NAMES.contains(&name)
-        || KEY_EXTENSIONS.contains(&extension)
-        || (extension != "pub" && SSH_KEYS.iter().any(|key| name.starts_with(key)))
-        || (extension == "json"
-            && ["client_secret", "service-account"]
-                .iter()
-                .any(|start| name.starts_with(start)))
+    let is_ssh_key = extension != "pub" && SSH_KEYS.iter().any(|key| name.starts_with(key));
+    let is_cloud_key = extension == "json"
+        && (name.starts_with("client_secret") || name.starts_with("service-account"));
+    NAMES.contains(&name) || KEY_EXTENSIONS.contains(&extension) || is_ssh_key || is_cloud_key
+}
+
+fn has_word(name: &str, words: &[&str]) -> bool {
+    name.split(['.', '-', '_'])
+        .any(|word| words.contains(&word))
 }
 
 #[cfg(test)]
@@ -76,15 +76,15 @@ mod tests {
 
     #[test]
     fn secrets_are_told_from_their_harmless_neighbours() {
-        let secret = ".env web/.ENV.Staging .envrc prod.env id_rsa.old tls/server.key privkey.pem ca-key.pem .ssh/config \
-                      .netrc client_secret_1.json";
-        let harmless = ".env.example .env.local.sample env.py environment.ts id_rsa.pub certifi/cacert.pem \
-                        public_key.pem keys.rs .env/bin/python credentials.py";
-        secret
-            .split(' ')
-            .for_each(|path| assert!(is_secret(Path::new(path)), "{path}"));
-        harmless
-            .split(' ')
-            .for_each(|path| assert!(!is_secret(Path::new(path)), "{path}"));
+        let secret = ".env web/.ENV.Staging .envrc prod.env id_rsa.old tls/server.key privkey.pem \
+                      ca-key.pem .ssh/config .netrc client_secret_1.json";
+        let harmless = ".env.example .env.local.sample env.py environment.ts id_rsa.pub \
+                        certifi/cacert.pem public_key.pem keys.rs .env/bin/python credentials.py";
+        for path in secret.split(' ') {
+            assert!(is_secret(Path::new(path)), "{path}");
+        }
+        for path in harmless.split(' ') {
+            assert!(!is_secret(Path::new(path)), "{path}");
+        }
     }
 }

@@ -9,7 +9,8 @@ use std::time::SystemTime;
 use ignore::{WalkBuilder, WalkState};
 use rayon::prelude::*;
 
-use super::{Workspace, dotted, failure};
+use super::disk::{dotted, failure};
+use super::root::Workspace;
 use crate::error::{Code, Result};
 
 /// Folders that a walk does not enter unless it starts in them.
@@ -30,43 +31,44 @@ pub(super) struct Scope {
 }
 
 impl Workspace {
-    /// The first `limit` files at or below `path` that git would not ignore, shallow ones first, with their sizes.
+    /// The first `limit` files at or below `path` that git would not ignore, shallow ones first,
+    /// with their sizes.
     pub fn files(&self, path: &str, limit: usize) -> Result<Vec<(String, u64)>> {
         let start = self.resolve(path)?;
         self.is_folder(&start)?;
-        let found = self.unsorted_paths(
-            &start,
-            Scope {
-                recursive: true,
-                gitignore: true,
-            },
-        );
+        let scope = Scope {
+            recursive: true,
+            gitignore: true,
+        };
         // A heap orders only the few that are taken.
-        let mut heap: BinaryHeap<_> = found
+        let mut heap: BinaryHeap<_> = self
+            .unsorted_paths(&start, scope)
             .into_iter()
             .map(|path| Reverse((path.iter().count(), path)))
             .collect();
-        let in_order = std::iter::from_fn(|| heap.pop()).map(|Reverse((_, path))| path);
-        let files = in_order
-            .filter_map(|path| self.describe(path))
-            .filter(|entry| !entry.is_folder);
-        Ok(files
-            .filter_map(|file| Some((file.path.to_str()?.to_owned(), file.size)))
-            .take(limit)
-            .collect())
+        let mut files = Vec::new();
+        while files.len() < limit
+            && let Some(Reverse((_, path))) = heap.pop()
+        {
+            if let Some(entry) = self.describe(path)
+                && !entry.is_folder
+                && let Some(path) = entry.path.to_str()
+            {
+                files.push((path.to_owned(), entry.size));
+            }
+        }
+        Ok(files)
     }
 
     /// What the folder `path` holds, ignored by git or not, in order of path.
     pub fn entries(&self, path: &str, recursive: bool) -> Result<Vec<Entry>> {
         let start = self.folder(path)?;
-        let paths = self.paths(
-            &start,
-            Scope {
-                recursive,
-                gitignore: false,
-            },
-        );
-        Ok(paths
+        let scope = Scope {
+            recursive,
+            gitignore: false,
+        };
+        Ok(self
+            .paths(&start, scope)
             .into_iter()
             .filter(|path| *path != start)
             .filter_map(|path| self.describe(path))
@@ -84,11 +86,10 @@ impl Workspace {
 
     /// Whether a resolved path, which must exist, is a folder.
     pub fn is_folder(&self, relative: &Path) -> Result<bool> {
-        Ok(self
-            .dir
-            .metadata(dotted(relative))
-            .map_err(|error| failure(relative, error))?
-            .is_dir())
+        match self.dir.metadata(dotted(relative)) {
+            Ok(metadata) => Ok(metadata.is_dir()),
+            Err(error) => Err(failure(relative, error)),
+        }
     }
 
     /// `start` and the entries below it, sorted.
@@ -102,20 +103,22 @@ impl Workspace {
         let (sender, found) = mpsc::channel();
         self.walker(start, scope).build_parallel().run(|| {
             Box::new(|entry| {
-                let path = entry
-                    .ok()
-                    .and_then(|entry| Some(entry.path().strip_prefix(&self.root).ok()?.to_owned()));
-                let _ = sender.send(path.filter(|path| path.starts_with(start)));
+                if let Ok(entry) = entry
+                    && let Ok(path) = entry.path().strip_prefix(&self.root)
+                    && path.starts_with(start)
+                {
+                    let _ = sender.send(path.to_owned());
+                }
                 WalkState::Continue
             })
         });
-        found.try_iter().flatten().collect()
+        found.try_iter().collect()
     }
 
     /// A walk over absolute paths that may also yield the folders above `start`.
     pub(super) fn walker(&self, start: &Path, scope: Scope) -> WalkBuilder {
         let start = self.root.join(start);
-        // Coming down from the root picks up the ignore files on the way, and none from outside the project.
+        // A walk from the root picks up the ignore files on the way, and none from outside.
         let from = if scope.gitignore && !self.is_ignored(&start) {
             &self.root
         } else {
@@ -123,21 +126,22 @@ impl Workspace {
         };
         let depth = start.iter().count() - from.iter().count();
         let mut walker = walker_from(from, scope.gitignore);
-        walker.max_depth((!scope.recursive).then_some(depth + 1));
-        let (root, guard) = (self.root.clone(), self.guard.clone());
+        if !scope.recursive {
+            walker.max_depth(Some(depth + 1));
+        }
+        let root = self.root.clone();
+        let guard = self.guard.clone();
         walker.filter_entry(move |entry| {
             if entry.depth() <= depth {
                 return start.starts_with(entry.path());
             }
-            let in_skipped = |path: &Path| {
-                let folder = path.parent().and_then(Path::file_name);
-                entry.depth() > depth + 1
-                    && folder.is_some_and(|name| SKIPPED.iter().any(|skipped| name == *skipped))
+            let Ok(path) = entry.path().strip_prefix(&root) else {
+                return false;
             };
-            entry
-                .path()
-                .strip_prefix(&root)
-                .is_ok_and(|path| !in_skipped(path) && guard.objection(path).is_none())
+            if entry.depth() > depth + 1 && is_in_skipped_folder(path) {
+                return false;
+            }
+            guard.objection(path).is_none()
         });
         walker
     }
@@ -153,20 +157,25 @@ impl Workspace {
     fn describe(&self, path: PathBuf) -> Option<Entry> {
         let mut metadata = self.dir.symlink_metadata(dotted(&path)).ok()?;
         if metadata.is_symlink() {
-            metadata = self
-                .dir
-                .metadata(dotted(&self.resolve(path.to_str()?).ok()?))
-                .ok()?;
+            let target = self.resolve(path.to_str()?).ok()?;
+            metadata = self.dir.metadata(dotted(&target)).ok()?;
         }
-        let (is_folder, modified) = (metadata.is_dir(), metadata.modified().ok()?.into_std());
-        let size = if is_folder { 0 } else { metadata.len() };
-        (is_folder || metadata.is_file()).then_some(Entry {
+        let is_folder = metadata.is_dir();
+        if !is_folder && !metadata.is_file() {
+            return None;
+        }
+        Some(Entry {
             path,
             is_folder,
-            size,
-            modified,
+            size: if is_folder { 0 } else { metadata.len() },
+            modified: metadata.modified().ok()?.into_std(),
         })
     }
+}
+
+fn is_in_skipped_folder(path: &Path) -> bool {
+    let folder = path.parent().and_then(Path::file_name).unwrap_or_default();
+    SKIPPED.iter().any(|skipped| folder == *skipped)
 }
 
 fn walker_from(folder: &Path, gitignore: bool) -> WalkBuilder {
@@ -181,7 +190,7 @@ fn walker_from(folder: &Path, gitignore: bool) -> WalkBuilder {
 
 #[cfg(test)]
 mod tests {
-    use super::super::fixture;
+    use super::super::fixture::fixture;
 
     #[test]
     fn files_are_shallow_first_and_follow_only_the_projects_ignore_rules() {

@@ -16,7 +16,7 @@ use crate::workspace::Workspace;
 /// the next time.
 pub fn import(settings: &Settings, db: &Db) -> Result<Report> {
     let project = settings.project_key();
-    let workspace = Workspace::project(settings, db)?;
+    let workspace = Workspace::project(settings)?;
     let mut report = Report {
         backups: workspace.old_backup_count(),
         ..Report::default()

@@ -35,7 +35,7 @@ impl Scope {
     }
 
     pub fn workspace(&self) -> Result<Workspace> {
-        Workspace::project(&self.settings, self.db())
+        Workspace::project(&self.settings)
     }
 
     /// Does work on files or the store off the async threads.

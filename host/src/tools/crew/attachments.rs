@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use tokio::task::spawn_blocking;
 
-use crate::app::App;
 use crate::config::Settings;
 use crate::error::Result;
 use crate::model::catalog;
@@ -13,7 +12,6 @@ use crate::workspace::{self, Workspace};
 
 /// Reads `files`, if they leave room for `task` in the model's context.
 pub async fn attach(
-    app: &App,
     settings: &Arc<Settings>,
     model: &str,
     task: &str,
@@ -23,7 +21,7 @@ pub async fn attach(
         return Ok(Vec::new());
     }
     let room = catalog::input_bytes(settings, model).saturating_sub(task.len());
-    let workspace = Workspace::project(settings, &app.db)?;
+    let workspace = Workspace::project(settings)?;
     let found = spawn_blocking(move || workspace::attachments(&workspace, &files, room)).await??;
     let attachments = found.into_iter().map(|file| Attachment {
         path: file.path,

@@ -97,7 +97,7 @@ impl Delegate {
             .map(|role| role.model.as_str());
         let role =
             PinnedRole::of(&found, &settings, self.model.as_deref().or(earlier_model)).await?;
-        let files = attach(app, &settings, &role.model, &self.task, self.files).await?;
+        let files = attach(&settings, &role.model, &self.task, self.files).await?;
         let (earlier_verify, earlier_protect) = earlier
             .map(|edit| (edit.verify, edit.protect))
             .unwrap_or_default();

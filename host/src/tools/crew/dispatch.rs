@@ -99,7 +99,6 @@ impl Dispatch {
             .min_by_key(|role| role.input_limit)
             .map(|role| role.model.clone());
         let files = attach(
-            app,
             &settings,
             &tightest.unwrap_or_default(),
             &self.task,

@@ -1,0 +1,185 @@
+//! One job's copy: making it, reading its changes, resetting it and running commands in it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::change::{Blob, Change};
+use super::kinds::MountKind;
+use super::mounts::{Lane, MOST_MOUNTS, Method, Mounts, Plan};
+use super::scan::{self, Origins};
+use super::snapshot::Snapshot;
+use super::{reset, selection};
+use crate::config::Settings;
+use crate::error::{Code, Context, Result};
+use crate::sandbox::{self, Area, Command, Finished};
+use crate::workspace::SYMLINK_MODE;
+
+pub struct PrivateCopy {
+    pub(super) folder: PathBuf,
+    tree: PathBuf,
+    pub(super) snapshot: Snapshot,
+    /// The paths that the last reset left changed, which decide what build output is stale.
+    changed: Mutex<Vec<String>>,
+    origins: Mutex<Origins>,
+    /// Mounted folders are in place for one command at a time.
+    turn: Arc<tokio::sync::Mutex<()>>,
+}
+
+impl PrivateCopy {
+    /// Copies the project as it is now into `folder`, which must be empty or missing. A failure
+    /// leaves nothing there.
+    pub fn create(folder: &Path, settings: &Settings) -> Result<Self> {
+        let selection = selection::select(settings)?;
+        fs::create_dir_all(folder).context(format!("cannot create {}", folder.display()))?;
+        let folder = folder.canonicalize()?;
+        fs::create_dir(folder.join("tree")).context(format!(
+            "cannot make a private copy in {}",
+            folder.display()
+        ))?;
+        match Snapshot::take(&folder, selection) {
+            Ok(snapshot) => Ok(Self::new(folder, snapshot)),
+            Err(error) => {
+                let _ = Self::remove(&folder);
+                Err(error.during("cannot make the private copy"))
+            }
+        }
+    }
+
+    pub fn open(folder: &Path) -> Result<Self> {
+        let opening = format!("cannot open the private copy in {}", folder.display());
+        let folder = folder.canonicalize().context(&opening)?;
+        let snapshot = Snapshot::load(&folder).context(&opening)?;
+        Ok(Self::new(folder, snapshot))
+    }
+
+    fn new(folder: PathBuf, snapshot: Snapshot) -> Self {
+        Self {
+            tree: folder.join("tree"),
+            folder,
+            snapshot,
+            changed: Mutex::default(),
+            origins: Mutex::default(),
+            turn: Arc::default(),
+        }
+    }
+
+    pub fn remove(folder: &Path) -> Result<()> {
+        sandbox::remove_tree(folder).context(format!("cannot remove {}", folder.display()))
+    }
+
+    pub fn tree(&self) -> &Path {
+        &self.tree
+    }
+
+    /// How many files [`selection::source_files`] would have given when the copy was made.
+    pub fn source_count(&self) -> usize {
+        self.snapshot
+            .entries
+            .iter()
+            .filter(|entry| !entry.support)
+            .count()
+    }
+
+    pub fn symlinks(&self) -> impl Iterator<Item = &str> {
+        self.snapshot
+            .entries
+            .iter()
+            .filter(|entry| entry.mode == SYMLINK_MODE)
+            .map(|entry| entry.path.as_str())
+    }
+
+    /// Notes that a file is written on purpose, and is not some command's output.
+    pub fn note_authored(&self, path: &str) {
+        self.origins.lock().authored.insert(path.to_owned());
+    }
+
+    /// Notes files that the project's tests write, which then stay out of the diff.
+    pub fn note_test_artifacts(&self, paths: Vec<String>) {
+        self.origins.lock().test_artifacts.extend(paths);
+    }
+
+    /// The file as it was when the copy was made.
+    pub fn original(&self, path: &str) -> Result<Option<Blob>> {
+        self.snapshot
+            .entry(path)
+            .map(|entry| self.snapshot.blob(entry))
+            .transpose()
+    }
+
+    /// How the tree differs from the snapshot, by path. Ignored files, caches, build output and
+    /// secrets are left out.
+    pub fn changes(&self) -> Result<Vec<Change>> {
+        scan::changes(&self.tree, &self.snapshot, &self.origins.lock())
+    }
+
+    /// Makes the tree exactly the snapshot plus `changes`. Gives the paths it removed or put back,
+    /// caches apart.
+    pub fn reset(&self, changes: &[Change]) -> Result<Vec<String>> {
+        let paths: Vec<String> = changes.iter().map(|change| change.path.clone()).collect();
+        self.origins.lock().authored.extend(paths.clone());
+        *self.changed.lock() = paths;
+        reset::reset(&self.tree, &self.snapshot, &self.origins.lock(), changes)
+            .context("cannot reset the private copy")
+    }
+
+    /// Runs a command in the sandbox, on the tree with the mounted folders in place.
+    pub async fn run(&self, settings: &Settings, lane: Lane, command: Command) -> Result<Finished> {
+        if self.snapshot.mounted.len() <= MOST_MOUNTS && sandbox::can_overlay(settings).await? {
+            let overlaid = self.run_with(Method::Overlays, settings, lane, command.clone());
+            match overlaid.await {
+                // Not every file system that a project may be on can lie under an overlay.
+                Err(error) if error.code == Code::SandboxUnavailable => {
+                    tracing::debug!("going without mounts: {error}")
+                }
+                outcome => return outcome,
+            }
+        }
+        self.run_with(Method::Symlinks, settings, lane, command)
+            .await
+    }
+
+    async fn run_with(
+        &self,
+        method: Method,
+        settings: &Settings,
+        lane: Lane,
+        command: Command,
+    ) -> Result<Finished> {
+        let mounted = self.snapshot.mounted.clone();
+        let changed = self.changed.lock().clone();
+        let has_builds = mounted
+            .iter()
+            .any(|mount| mount.kind == MountKind::Incremental);
+        let turn = self.turn.clone().lock_owned().await;
+        let keeps_layers =
+            method == Method::Overlays && has_builds && sandbox::can_keep_layers(settings).await?;
+        let plan = Plan {
+            turn,
+            lane,
+            lane_folder: self.folder.join(lane.folder_name()),
+            tree: self.tree.clone(),
+            project: self.snapshot.project.clone(),
+            mounted,
+            changed,
+            method,
+            keeps_layers,
+        };
+        let (mounts, layout) = tokio::task::spawn_blocking(|| Mounts::set(plan)).await??;
+        let outcome = sandbox::run(settings, &Area::Copy(layout), command).await;
+        let withheld = mounts.explain_withheld();
+        tokio::task::spawn_blocking(|| drop(mounts)).await?;
+        let mut finished = outcome?;
+        if finished.succeeded() {
+            finished.hint = None;
+        } else if finished.hint.is_none() {
+            finished.hint = withheld;
+        }
+        // Told that this is CI, some runners add colours, which only cost a model tokens.
+        finished.stdout = console::strip_ansi_codes(&finished.stdout).into_owned();
+        finished.stderr = console::strip_ansi_codes(&finished.stderr).into_owned();
+        Ok(finished)
+    }
+}
