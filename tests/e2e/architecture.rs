@@ -1,65 +1,85 @@
-//! The layers of `docs/ARCHITECTURE.md` are true.
+//! The layers and boundaries of `docs/ARCHITECTURE.md` are true.
 
-use std::fs;
+mod boundaries;
+mod examples;
+mod imports;
+mod resolver;
+mod source;
 
-use regex::Regex;
+use std::path::PathBuf;
+use std::{env, fs};
 
-use crate::support::*;
+use source::Source;
 
-/// Each source file of the host, as its module and its text.
-fn sources() -> Vec<(String, String)> {
-    let root = repository().join("host/src");
-    let files = ignore::Walk::new(&root)
-        .flatten()
-        .map(|entry| entry.into_path());
-    let module = |path: &std::path::Path| {
-        path.strip_prefix(&root)
-            .unwrap()
-            .iter()
-            .next()
-            .unwrap()
-            .to_str()
-            .unwrap()
-            .replace(".rs", "")
-    };
-    let sources = files.filter(|path| path.extension().is_some_and(|extension| extension == "rs"));
-    let sources = sources.map(|path| (module(&path), fs::read_to_string(path).unwrap()));
+/// The host's folder. Cargo's value at run time wins, so a built test can check another checkout.
+fn host() -> PathBuf {
+    match env::var_os("CARGO_MANIFEST_DIR") {
+        Some(folder) => folder.into(),
+        None => env!("CARGO_MANIFEST_DIR").into(),
+    }
+}
+
+/// Every file of the host's library.
+fn sources() -> Vec<Source> {
+    let root = host().join("src");
+    let mut sources = Vec::new();
+    for entry in ignore::Walk::new(&root) {
+        let path = entry.unwrap().into_path();
+        let file = path.strip_prefix(&root).unwrap().to_str().unwrap();
+        if file.ends_with(".rs") && file != "main.rs" {
+            sources.push(Source::parse(file, &fs::read_to_string(&path).unwrap()));
+        }
+    }
+    assert!(!sources.is_empty(), "{} has no sources", root.display());
+    sources.sort_by(|left, right| left.file.cmp(&right.file));
     sources
-        .filter(|(module, _)| module != "lib" && module != "main")
-        .collect()
+}
+
+#[track_caller]
+fn assert_none(violations: &[String]) {
+    assert!(violations.is_empty(), "\n{}\n", violations.join("\n"));
 }
 
 #[test]
 fn imports_point_one_way() {
-    let page = fs::read_to_string(repository().join("docs/ARCHITECTURE.md")).unwrap();
-    let table = page
-        .split("| Module | Job |\n")
-        .nth(1)
-        .unwrap()
-        .lines()
-        .take_while(|line| line.starts_with('|'));
-    let layers: Vec<&str> = table
-        .flat_map(|row| row.split('|').nth(1).unwrap().split('`').skip(1).step_by(2))
-        .collect();
-    let depth = |module: &str| layers.iter().position(|layer| *layer == module);
-    let import = Regex::new(r"\bcrate::(\w+|\{[^}]*\})").unwrap();
-    for (module, text) in sources() {
-        assert!(
-            depth(&module).is_some(),
-            "add `{module}` to docs/ARCHITECTURE.md"
-        );
-        for found in import.captures_iter(&text) {
-            for imported in found[1]
-                .split(|character: char| !character.is_alphabetic())
-                .filter(|word| depth(word).is_some())
-            {
-                assert!(
-                    depth(imported) >= depth(&module),
-                    "`{module}` imports `{imported}`, which is above it"
-                );
-            }
-        }
+    let page = fs::read_to_string(host().join("../docs/ARCHITECTURE.md")).unwrap();
+    let (_, table) = page.split_once("| Module | Job |\n").unwrap();
+    let mut layers = Vec::new();
+    for row in table.lines().take_while(|line| line.starts_with('|')) {
+        let first_cell = row.split('|').nth(1).unwrap();
+        layers.extend(first_cell.split('`').skip(1).step_by(2));
     }
+    assert_none(&imports::upward_imports(&sources(), &layers));
+}
+
+#[test]
+#[ignore = "does not hold yet"]
+fn no_files_import_each_other() {
+    assert_none(&imports::cycles(&sources()));
+}
+
+#[test]
+#[ignore = "does not hold yet"]
+fn sql_stays_in_the_store() {
+    assert_none(&boundaries::sql_outside_the_store(&sources()));
+}
+
+#[test]
+#[ignore = "does not hold yet"]
+fn one_file_writes_the_state_of_a_job() {
+    assert_none(&boundaries::other_writers_of_job_state(&sources()));
+}
+
+#[test]
+#[ignore = "does not hold yet"]
+fn the_core_takes_what_it_needs_and_not_the_app() {
+    assert_none(&boundaries::uses_of_app(&sources()));
+}
+
+#[test]
+#[ignore = "does not hold yet"]
+fn the_verdict_is_decided_without_io() {
+    assert_none(&boundaries::io_in_the_verdict(&sources()));
 }
 
 #[test]
@@ -71,18 +91,17 @@ fn each_library_and_the_key_stay_in_their_modules() {
         ("bearer_auth", &["model"]),
         ("chat/completions", &["model", "config"]),
     ];
+    let sources = sources();
     for (word, allowed) in owners {
-        let users: Vec<String> = sources()
-            .into_iter()
-            .filter(|(_, text)| text.contains(word))
-            .map(|(module, _)| module)
-            .collect();
-        assert!(
-            !users.is_empty()
-                && users
-                    .iter()
-                    .all(|module| allowed.contains(&module.as_str())),
-            "{word} is in {users:?}"
-        );
+        let mut is_used = false;
+        for source in &sources {
+            if let Some(layer) = source.layer()
+                && source.text.contains(word)
+            {
+                assert!(allowed.contains(&layer), "{word} is in {}", source.file);
+                is_used = true;
+            }
+        }
+        assert!(is_used, "no module has {word}, so this rule is out of date");
     }
 }
