@@ -33,9 +33,11 @@ pub fn in_turn(project: &Project, measure: &str) -> [f64; 2] {
     answer_after(project, 0.0);
     let mut callers = callers(project);
     // Node compiles a function only after many calls.
-    callers
-        .iter_mut()
-        .for_each(|caller| (0..300).for_each(|_| caller.ask(1)));
+    for caller in &mut callers {
+        for _ in 0..300 {
+            caller.ask(1);
+        }
+    }
     let recorded = || -> i64 {
         project
             .store()
@@ -64,7 +66,9 @@ pub fn at_once(count: usize) {
     project.configure(format!("concurrency = {count}"));
     answer_after(&project, 0.0);
     let mut callers = callers(&project);
-    callers.iter_mut().for_each(|caller| caller.ask(1));
+    for caller in &mut callers {
+        caller.ask(1);
+    }
     answer_after(&project, 1.0);
     let rounds = if count > 64 { 1 } else { 3 };
     let [floor, times @ ..] = interleaved(rounds, &mut callers, |caller| {
@@ -111,7 +115,10 @@ impl Caller {
         match self {
             Self::Through(server) => server.ask(count),
             Self::Direct(runtime, client, url) => {
-                let question = json!({"model": "glm-5", "messages": [{"role": "user", "content": "Say hello"}]});
+                let question = json!({
+                    "model": "glm-5",
+                    "messages": [{"role": "user", "content": "Say hello"}],
+                });
                 let ask = || async {
                     client
                         .post(&*url)
@@ -122,9 +129,9 @@ impl Caller {
                         .await
                 };
                 let answers = runtime.block_on(join_all(std::iter::repeat_with(ask).take(count)));
-                answers
-                    .into_iter()
-                    .for_each(|answer| assert_contains(answer.unwrap(), ANSWER));
+                for answer in answers {
+                    assert_contains(answer.unwrap(), ANSWER);
+                }
             }
         }
     }

@@ -37,7 +37,7 @@ impl Contender {
                     ("DEEPSEEK_API_KEY", KEY),
                     ("DEEPSEEK_BASE_URL", &project.mock.url),
                 ])
-                // Or a library of its own prints a tip into the protocol's stream.
+                // Without this, one of its libraries prints a tip into the protocol's stream.
                 .env("DOTENV_CONFIG_QUIET", "true"),
             // It reads GLM_BASE_URL, as glm-crew does. Its banner would look for updates.
             Self::GlmMcp => command.envs([
@@ -55,7 +55,11 @@ impl Contender {
 
 impl Display for Contender {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(["glm-crew", "deepseek-mcp-server", "glm-mcp"][*self as usize])
+        formatter.write_str(match self {
+            Self::Crew => "glm-crew",
+            Self::Deepseek => "deepseek-mcp-server",
+            Self::GlmMcp => "glm-mcp",
+        })
     }
 }
 
@@ -100,7 +104,8 @@ impl Server {
         serde_json::from_str(&self.call(tool, arguments)).unwrap()
     }
 
-    /// Sends `count` questions to the server's plainest chat tool at once, and waits for every answer.
+    /// Sends `count` questions to the server's plainest chat tool at once, and waits for every
+    /// answer.
     pub fn ask(&mut self, count: usize) {
         let question = match self.contender {
             Contender::Crew => {
@@ -111,8 +116,12 @@ impl Server {
             }
             Contender::GlmMcp => json!({"name": "glm_chat", "arguments": {"message": "Say hello"}}),
         };
-        (0..count).for_each(|_| _ = self.client.post("tools/call", question.clone()));
-        (0..count).for_each(|_| assert_contains(self.next_result(), ANSWER));
+        for _ in 0..count {
+            self.client.post("tools/call", question.clone());
+        }
+        for _ in 0..count {
+            assert_contains(self.next_result(), ANSWER);
+        }
     }
 
     pub fn next_result(&mut self) -> String {
@@ -132,11 +141,11 @@ impl Drop for Server {
 }
 
 pub fn text_of(response: &Value) -> String {
-    let text = response["result"]["content"][0]["text"]
-        .as_str()
-        .filter(|_| response["result"]["isError"] != true);
-    text.unwrap_or_else(|| panic!("the call failed: {response}"))
-        .to_owned()
+    let result = &response["result"];
+    match result["content"][0]["text"].as_str() {
+        Some(text) if result["isError"] != true => text.to_owned(),
+        _ => panic!("the call failed: {response}"),
+    }
 }
 
 /// Makes the mock answer after `seconds`, as a stream or whole as each request asks.

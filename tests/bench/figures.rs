@@ -44,10 +44,10 @@ impl Figure {
             others,
         } = self;
         let best = others.iter().map(|(_, value)| *value).reduce(f64::min);
-        let ratio = best
-            .filter(|best| *best > 0.0)
-            .map(|best| Rounded(own / best).to_string())
-            .unwrap_or_default();
+        let ratio = match best {
+            Some(best) if best > 0.0 => Rounded(own / best).to_string(),
+            _ => String::new(),
+        };
         let (wording, limit) = match target {
             Target::None => (String::new(), None),
             Target::AtMost(limit) => (format!("{limit} {unit}"), Some(limit)),
@@ -61,7 +61,11 @@ impl Figure {
                 Some(margin + best.unwrap()),
             ),
         };
-        let met = limit.map_or("", |limit| if own <= limit { "yes" } else { "NO" });
+        let met = match limit {
+            None => "",
+            Some(limit) if own <= limit => "yes",
+            Some(_) => "NO",
+        };
         let others: Vec<_> = others
             .iter()
             .map(|(name, value)| format!("{name} {} {unit}", Rounded(*value)))
@@ -94,17 +98,13 @@ pub fn print_head() {
 }
 
 pub fn print_load() {
-    println!(
-        "\nLoad average: {}\n",
-        fs::read_to_string("/proc/loadavg")
-            .unwrap()
-            .split(' ')
-            .next()
-            .unwrap()
-    );
+    let averages = fs::read_to_string("/proc/loadavg").unwrap();
+    let (last_minute, _) = averages.split_once(' ').unwrap();
+    println!("\nLoad average: {last_minute}\n");
 }
 
-/// Samples each subject in turn, round after round, so that a busy moment hits them all. Gives each one's median.
+/// Samples each subject in turn, round after round, so that a busy moment hits them all. Gives each
+/// one's median.
 pub fn interleaved<T, const N: usize>(
     rounds: usize,
     subjects: &mut [T; N],
@@ -112,10 +112,9 @@ pub fn interleaved<T, const N: usize>(
 ) -> [f64; N] {
     let mut samples = [const { Vec::new() }; N];
     for _ in 0..rounds {
-        subjects
-            .iter_mut()
-            .zip(&mut samples)
-            .for_each(|(subject, own)| own.push(sample(subject)));
+        for (subject, own) in subjects.iter_mut().zip(&mut samples) {
+            own.push(sample(subject));
+        }
     }
     samples.map(median)
 }

@@ -19,13 +19,11 @@ pub fn fresh() {
     let role = Compiler::new(&Home::within(&project.home, project.user.clone()))
         .adopt(BACKEND)
         .unwrap();
-    let (runtime, task) = (
-        tokio::runtime::Runtime::new().unwrap(),
-        Task::new("Say hello".into()),
-    );
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let task = Task::new("Say hello".into());
     let run = || {
         runtime
-            .block_on(role.run(&task, Arc::new(Instant), Conditions::default()))
+            .block_on(role.run(&task, Arc::new(ImmediateImports), Conditions::default()))
             .unwrap()
     };
     let time = median_of(2001, || {
@@ -35,9 +33,9 @@ pub fn fresh() {
         .print(Target::AtMost(0.2));
 }
 
-struct Instant;
+struct ImmediateImports;
 
-impl Imports for Instant {
+impl Imports for ImmediateImports {
     fn answer(&self, import: Import) -> BoxFuture<'_, Result<Answer>> {
         let answer = match import {
             Import::Chat { .. } => {

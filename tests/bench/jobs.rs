@@ -1,4 +1,5 @@
-//! What delegating costs the lead, how soon it hears of a completion, and a store with a long history.
+//! What delegating costs the lead, how soon it hears of a completion, and a store with a long
+//! history.
 
 use std::thread::sleep;
 use std::time::Duration;
@@ -16,7 +17,8 @@ pub fn bytes_through_the_lead() {
     project.set("GLM_CREW_TOOLSETS", "all");
     let function = |n| {
         format!(
-            "def price_{n}(order, rate):\n    total = sum(item.price for item in order.items)\n    return round(total * rate + {n}, 2)\n\n\n"
+            "def price_{n}(order, rate):\n    total = sum(item.price for item in order.items)\n    \
+             return round(total * rate + {n}, 2)\n\n\n"
         )
     };
     let code: String = (0..100).map(function).collect();
@@ -64,9 +66,11 @@ pub fn inbox() {
     inbox_delay(&Project::new(), "");
 }
 
-/// From the time that the store gives for the job's end to the reply in the hands of another server's client.
+/// From the time that the store gives for the job's end to the reply in the hands of another
+/// server's client.
 fn inbox_delay(project: &Project, circumstance: &str) {
-    let [mut sender, mut waiter] = [(); 2].map(|()| Contender::Crew.start(project));
+    let mut sender = Contender::Crew.start(project);
+    let mut waiter = Contender::Crew.start(project);
     let delay = median_of(11, || {
         let gate = Gate::default();
         project.mock.play([say("Nothing to do.").after(&gate)]);
@@ -133,8 +137,10 @@ fn repeat_first_job(project: &Project) {
             .query_row(others, [table, key], |row| row.get(0))
             .unwrap();
         let copy = format!(
-            "WITH RECURSIVE numbers (n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM numbers WHERE n < {STORED_JOBS})
-             INSERT INTO {table} ({key}, {columns}) SELECT n, {columns} FROM numbers, {table} WHERE {key} = 1"
+            "WITH RECURSIVE numbers (n) AS
+                 (SELECT 2 UNION ALL SELECT n + 1 FROM numbers WHERE n < {STORED_JOBS})
+             INSERT INTO {table} ({key}, {columns})
+             SELECT n, {columns} FROM numbers, {table} WHERE {key} = 1"
         );
         store.execute(&copy, []).unwrap();
     }

@@ -1,7 +1,8 @@
-//! glm-crew beside its peers, with one client and one mock, in a network namespace that has only loopback.
+//! glm-crew beside its peers, with one client and one mock, in a network namespace that has only
+//! loopback.
 //!
-//! `cargo bench` runs every measure, and `cargo bench -- WORD` those whose name starts so. `docs/benchmarks.md` has
-//! the method.
+//! `cargo bench` runs every measure, and `cargo bench -- WORD` those whose name starts so.
+//! `docs/benchmarks.md` has the method.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::print_stdout)]
 
 mod calls;
@@ -92,6 +93,8 @@ fn main() {
     )
     .unwrap();
     figures::print_head();
-    chosen.iter().for_each(|(.., measure)| measure());
+    for (.., measure) in chosen {
+        measure();
+    }
     figures::print_load();
 }

@@ -30,10 +30,10 @@ pub fn cold() {
 
 pub fn time_to_tools(project: &Project, circumstance: &str) {
     let mut contenders = Contender::ALL;
-    // With a store to open, as on every start but the first.
-    contenders
-        .iter()
-        .for_each(|contender| drop(used(*contender, project)));
+    // A first use leaves a store to open, as every start but the first has.
+    for contender in contenders {
+        drop(used(contender, project));
+    }
     let times = interleaved(7, &mut contenders, |contender| start(*contender, project));
     compared(
         format!("Start to `tools/list`, {circumstance}"),
@@ -97,7 +97,9 @@ pub fn many_roles() {
 
 fn idle_memory(project: &Project, circumstance: &str) {
     let mut servers = Contender::ALL.map(|contender| contender.start(project));
-    servers.iter_mut().for_each(|server| drop(server.tools()));
+    for server in &mut servers {
+        server.tools();
+    }
     sleep(Duration::from_secs(1));
     compared(
         format!("Idle memory{circumstance}"),
@@ -108,8 +110,12 @@ fn idle_memory(project: &Project, circumstance: &str) {
 }
 
 fn start(contender: Contender, project: &Project) -> f64 {
+    // The server outlives the measurement, which must not include ending it.
     let mut server = None;
-    milliseconds(|| drop(server.insert(contender.start(project)).tools()))
+    milliseconds(|| {
+        let started = server.insert(contender.start(project));
+        started.tools();
+    })
 }
 
 fn used(contender: Contender, project: &Project) -> Server {

@@ -22,7 +22,8 @@ pub fn measure(files: usize) {
     if files > USUAL_SIZE && USUAL_COPY.get().is_none() {
         measure(USUAL_SIZE);
     }
-    let (project, size) = (project_of(files), format!("{},000 files", files / 1000));
+    let project = project_of(files);
+    let size = format!("{},000 files", files / 1000);
     grep(&project, &size);
     sandbox(&project, &size);
     let [time, memory] = copy(&project);
@@ -54,19 +55,19 @@ fn project_of(files: usize) -> Project {
                 "def handle_{number}_{index}(request):\n    return respond(request, {index})\n\n"
             )
         };
-        let needle = (number % (files / NEEDLES) == 0).then(|| format!("needle_{number}()\n"));
+        let mut code: String = (0..32).map(function).collect();
+        if number % (files / NEEDLES) == 0 {
+            code += &format!("needle_{number}()\n");
+        }
         let folder = number / FILES_PER_FOLDER;
         let path = format!(
             "src/package{}/module{folder}/file{number}.py",
             folder / FILES_PER_FOLDER
         );
-        project.write(
-            path,
-            (0..32).map(function).chain(needle).collect::<String>(),
-        );
+        project.write(path, code);
     }
     project.git(&["init", "-qb", "main"]);
-    // One pack instead of a file for each object, and no repacking in the background.
+    // These make one pack instead of a file for each object, and prevent background repacking.
     for (name, value) in [
         ("core.bigFileThreshold", "1"),
         ("core.compression", "0"),
@@ -121,11 +122,14 @@ fn sandbox(project: &Project, size: &str) {
         .print(Target::Over(20.0));
 }
 
-/// The time from `glm_delegate` to the role's first request, and the most memory that the worker has held by then.
+/// The time from `glm_delegate` to the role's first request, and the most memory that the worker
+/// has held by then.
 fn copy(project: &Project) -> [f64; 2] {
     let mut server = Contender::Crew.start(project);
     server.call("glm_backend", json!({"task": "Compile the role"}));
-    let (times, memories) = std::iter::repeat_with(|| {
+    let mut times = Vec::new();
+    let mut memories = Vec::new();
+    for _ in 0..5 {
         project.mock.play([stall()]);
         let asked = Instant::now();
         let job = server.call_for_json(
@@ -144,9 +148,8 @@ fn copy(project: &Project) -> [f64; 2] {
         let memory = mebibytes(workers()[0], "VmHWM");
         project.cli(&["job", "cancel", job["job_id"].as_str().unwrap()]);
         eventually("the worker removing its copy", || workers().is_empty());
-        (time, memory)
-    })
-    .take(5)
-    .unzip();
+        times.push(time);
+        memories.push(memory);
+    }
     [times, memories].map(median)
 }

@@ -11,28 +11,23 @@ fn a_failure_goes_back_to_the_role_and_the_tree_stays_untouched() {
         say("Fixed."),
         edit("calc.py", " + 38", ""),
     ]);
-    assert_eq!(
-        (&receipt["status"], &receipt["verdict"], &receipt["applied"]),
-        (&json!("done"), &json!("passed"), &json!(false))
-    );
+    assert_eq!(receipt["status"], "done");
+    assert_eq!(receipt["verdict"], "passed");
+    assert_eq!(receipt["applied"], false);
     assert_eq!(
         receipt["files"],
         json!([{"path": "calc.py", "added": 1, "removed": 1}])
     );
     let verify = &receipt["verify"];
-    assert_eq!(
-        [
-            &verify["baseline_exit_code"],
-            &verify["exit_code"],
-            &verify["attempts"]
-        ],
-        [1, 0, 2]
-    );
+    assert_eq!(verify["baseline_exit_code"], 1);
+    assert_eq!(verify["exit_code"], 0);
+    assert_eq!(verify["attempts"], 2);
     let requests = calc.project.mock.requests();
     assert_contains(requests[0].text(), "0 != 4");
     assert_contains(requests[2].text(), "42 != 4");
     assert_contains(requests[4].text(), "+    return a + b");
-    assert_eq!((requests.len(), requests[4].offers_tools()), (5, false));
+    assert_eq!(requests.len(), 5);
+    assert!(!requests[4].offers_tools());
     assert_eq!(
         calc.project.git(&["status", "--porcelain", "--ignored"]),
         ""
@@ -72,14 +67,10 @@ fn attempts_run_out_as_a_failed_verdict() {
     let receipt = calc
         .delegate(wrong, json!({"max_attempts": 2, "apply": true}))
         .json();
-    assert_eq!(
-        (&receipt["status"], &receipt["verdict"]),
-        (&json!("done"), &json!("failed"))
-    );
-    assert_eq!(
-        (&receipt["verify"]["attempts"], &receipt["applied"]),
-        (&json!(2), &json!(false))
-    );
+    assert_eq!(receipt["status"], "done");
+    assert_eq!(receipt["verdict"], "failed");
+    assert_eq!(receipt["verify"]["attempts"], 2);
+    assert_eq!(receipt["applied"], false);
     assert_contains(receipt["verify"]["tail"].to_string(), "2 != 4");
 }
 
@@ -98,18 +89,17 @@ fn the_copy_is_the_tree_as_it_is_now_without_its_secrets() {
         "echo changed > {}/spare.py",
         calc.project.root.display()
     ));
-    let reads = [".env", "notes.txt"].map(|path| call("read_file", json!({"path": path})));
-    let receipt = calc.receipt(reads.into_iter().chain([
+    let receipt = calc.receipt([
+        call("read_file", json!({"path": ".env"})),
+        call("read_file", json!({"path": "notes.txt"})),
         run("cat .env notes.txt; env"),
         overwrite,
         run("rm -f spare.py"),
         write("notes.txt", "My key is [redacted]\n"),
         fix(),
-    ]));
-    assert_eq!(
-        (&receipt["verdict"], changed(&receipt)),
-        (&json!("passed"), vec!["calc.py"])
-    );
+    ]);
+    assert_eq!(receipt["verdict"], "passed");
+    assert_eq!(changed(&receipt), ["calc.py"]);
     let sent: String = calc
         .project
         .mock
@@ -117,7 +107,9 @@ fn the_copy_is_the_tree_as_it_is_now_without_its_secrets() {
         .iter()
         .map(Request::text)
         .collect();
-    assert!(sent.contains("My key is") && !sent.contains("made-up-secret") && !sent.contains(KEY));
+    assert_contains(&sent, "My key is");
+    assert_lacks(&sent, "made-up-secret");
+    assert_lacks(&sent, KEY);
     assert!(!calc.project.exists("spare.py"));
 }
 
@@ -176,14 +168,16 @@ fn the_receipt_stays_small_and_the_diff_pages() {
         [fix(), generate, say("\"긴\" account. ".repeat(2000))],
         json!({}),
     );
-    let (size, receipt) = (result.answer().len(), result.json());
+    let size = result.answer().len();
+    let receipt = result.json();
     assert!(size <= 2048, "{size}");
     assert_eq!(
         changed(&receipt).len() as u64 + receipt["more_files"].as_u64().unwrap(),
         301
     );
 
-    let (mut diff, mut offset) = (String::new(), json!(0));
+    let mut diff = String::new();
+    let mut offset = json!(0);
     while !offset.is_null() {
         let page = calc.client.call(
             "glm_job",
@@ -218,14 +212,9 @@ fn a_budget_stops_the_job_with_its_diff_and_resume_goes_on_from_there() {
                 json!({"apply": true}),
             )
             .json();
-        assert_eq!(
-            (
-                &receipt["status"],
-                changed(&receipt),
-                calc.project.mock.count()
-            ),
-            (&json!("failed"), vec!["a.txt", "calc.py"], 2)
-        );
+        assert_eq!(receipt["status"], "failed");
+        assert_eq!(changed(&receipt), ["a.txt", "calc.py"]);
+        assert_eq!(calc.project.mock.count(), 2);
         let error = receipt["error"].as_str().unwrap();
         assert!(
             error.starts_with("BUDGET_EXCEEDED")
@@ -236,9 +225,10 @@ fn a_budget_stops_the_job_with_its_diff_and_resume_goes_on_from_there() {
         calc.project.configure("");
         calc.client.job("resume", &receipt["job_id"]);
         let receipt = calc.client.job("wait", &receipt["job_id"]).json();
+        assert_eq!(receipt["verdict"], "passed", "{receipt}");
         assert_eq!(
-            (&receipt["verdict"], changed(&receipt)),
-            (&json!("passed"), vec!["a.txt", "b.txt", "calc.py"]),
+            changed(&receipt),
+            ["a.txt", "b.txt", "calc.py"],
             "{receipt}"
         );
         assert_eq!(calc.project.mock.count(), 5);
@@ -273,28 +263,18 @@ fn the_terminal_shows_the_transcript_and_the_demo_needs_no_key() {
     ] {
         assert_contains(&shown, part);
     }
+    let one_attempt = [
+        "delegate",
+        "Fix add",
+        "--verify",
+        VERIFY,
+        "--max-attempts",
+        "1",
+    ];
     calc.project.mock.work([edit("calc.py", "a - b", "0")]);
-    calc.project
-        .cli(&[
-            "delegate",
-            "Fix add",
-            "--verify",
-            VERIFY,
-            "--max-attempts",
-            "1",
-        ])
-        .exits(1);
+    calc.project.cli(&one_attempt).exits(1);
     calc.project.mock.work([]);
-    calc.project
-        .cli(&[
-            "delegate",
-            "Fix add",
-            "--verify",
-            VERIFY,
-            "--max-attempts",
-            "1",
-        ])
-        .exits(1);
+    calc.project.cli(&one_attempt).exits(1);
 
     calc.project.mock.play([]);
     let demo = calc.project.unset("ZAI_API_KEY").cli(&["demo"]).success();
@@ -323,10 +303,8 @@ fn the_diff_holds_what_the_role_wrote_and_not_what_commands_leave() {
             json!({"verify": verify, "role": "", "continue_job": " "}),
         )
         .json();
-    assert_eq!(
-        (&receipt["verdict"], changed(&receipt)),
-        (&json!("passed"), vec!["build/release.sh", "calc.py"])
-    );
+    assert_eq!(receipt["verdict"], "passed");
+    assert_eq!(changed(&receipt), ["build/release.sh", "calc.py"]);
     assert_contains(
         &calc.project.mock.requests()[2].tool_results()[1],
         "ignored by git",
@@ -342,30 +320,24 @@ fn files_keep_their_encoding_through_a_rewrite_and_a_revision_that_is_taken_back
     let files = [
         ("rewritten.py", saved(1), saved(2)),
         ("revised.py", saved(1), saved(1)),
-    ];
-    let files = [
-        &files[..],
-        &[(
+        (
             "marked.py",
             "\u{feff}a = 1\n".into(),
             "\u{feff}a = 2\n".into(),
-        )],
-    ]
-    .concat();
-    files
-        .iter()
-        .for_each(|(path, before, _)| drop(calc.project.write(path, before)));
-    let work = [
+        ),
+    ];
+    for (path, before, _) in &files {
+        calc.project.write(path, before);
+    }
+    calc.project.mock.play([
         fix(),
         write("rewritten.py", &korean(2)),
         write("marked.py", "a = 2\n"),
         say("Done."),
         say("Use 3."),
-    ];
-    calc.project.mock.play(
-        work.into_iter()
-            .chain([edit("revised.py", "= 1", "= 3"), say("Revised.")]),
-    );
+        edit("revised.py", "= 1", "= 3"),
+        say("Revised."),
+    ]);
     let verify = format!("grep -aq '= 1' revised.py && {VERIFY}");
     let receipt = calc
         .client

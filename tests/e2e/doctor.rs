@@ -7,14 +7,13 @@ fn failures(project: &Project, flags: &[&str]) -> String {
     let run = project.cli(&[&["doctor", "--json"], flags].concat());
     assert_lacks(run.text(), KEY);
     let report = run.json();
-    let failed = report["checks"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .filter(|check| check["state"] == "fail");
-    let lines: String = failed
-        .map(|check| format!("{}\n", check["detail"].as_str().unwrap()))
-        .collect();
+    let mut lines = String::new();
+    for check in report["checks"].as_array().unwrap() {
+        if check["state"] == "fail" {
+            lines += check["detail"].as_str().unwrap();
+            lines.push('\n');
+        }
+    }
     run.exits(if lines.is_empty() { 0 } else { 1 });
     lines
 }
@@ -46,9 +45,8 @@ fn a_sound_set_up_passes_and_only_online_makes_requests() {
 fn every_fault_is_named_with_its_fix_in_one_run() {
     let mut project = Project::new();
     let url = format!("{}/v1", project.mock.url);
-    project
-        .set("GLM_BASE_URL", url)
-        .configure("[teams.web]\nmembers = ['frontent']\n[notify]\ncommand = ['/gone/bot']");
+    project.set("GLM_BASE_URL", url);
+    project.configure("[teams.web]\nmembers = ['frontent']\n[notify]\ncommand = ['/gone/bot']");
     project.write(project.home.join("roles/broken.wasm"), "");
     project.write(
         project.home.join("store/crew.db"),
@@ -94,7 +92,8 @@ fn a_key_for_another_endpoint_is_recognised() {
         ("api/coding/paas/v4", fail(429, "1309"), "international"),
     ] {
         let url = format!("{}/{path}", project.mock.origin);
-        project.set("GLM_BASE_URL", url).mock.play([reply]);
+        project.set("GLM_BASE_URL", url);
+        project.mock.play([reply]);
         assert_contains(
             failures(&project, &["--online"]),
             format!("--endpoint {endpoint}"),
@@ -107,17 +106,10 @@ fn a_test_notice_is_sent_only_on_request() {
     let project = Project::new();
     assert_contains(failures(&project, &["--notify"]), "Set `command`");
     project.configure("[notify]\ncommand = ['touch', '{task_id}-{status}']");
-    assert_eq!(
-        (&*failures(&project, &[]), project.exists("test-done")),
-        ("", false)
-    );
-    assert_eq!(
-        (
-            &*failures(&project, &["--notify"]),
-            project.exists("test-done")
-        ),
-        ("", true)
-    );
+    assert_eq!(failures(&project, &[]), "");
+    assert!(!project.exists("test-done"));
+    assert_eq!(failures(&project, &["--notify"]), "");
+    assert!(project.exists("test-done"));
     project.configure("[notify]\ncommand = ['false']");
     assert_contains(failures(&project, &["--notify"]), "exited with 1");
 }

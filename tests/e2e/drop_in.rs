@@ -8,7 +8,8 @@ const TESTER: &[u8] = include_bytes!("../../host/builtin/tester.wasm");
 
 fn prompt_file(prompt: &str) -> String {
     format!(
-        "---\nname: ignored\ndescription: Reviews SQL: joins, indexes\ntools: Read, Grep\nmodel: sonnet\n---\n{prompt}\n"
+        "---\nname: ignored\ndescription: Reviews SQL: joins, indexes\ntools: Read, Grep\n\
+         model: sonnet\n---\n{prompt}\n"
     )
 }
 
@@ -25,7 +26,7 @@ fn prompt_of(project: &Project, client: &Client, role: &str) -> String {
 }
 
 #[test]
-fn clients_of_both_eras_hear_of_a_role_that_comes_and_goes() {
+fn clients_of_both_protocol_versions_hear_of_a_role_that_comes_and_goes() {
     for era in Era::BOTH {
         let project = Project::new();
         let client = project.serve_in(era);
@@ -43,12 +44,8 @@ fn clients_of_both_eras_hear_of_a_role_that_comes_and_goes() {
             prompt_file("You review SQL."),
         );
         eventually("the first notice", || heard() == 1);
-        assert_eq!(
-            client
-                .call("glm_sql_reviewer", json!({"task": "x"}))
-                .answer(),
-            "ok"
-        );
+        let outcome = client.call("glm_sql_reviewer", json!({"task": "x"}));
+        assert_eq!(outcome.answer(), "ok");
         assert_eq!(project.mock.only_request().model(), "glm-5");
         fs::remove_dir_all(project.home.join("roles")).unwrap();
         eventually("the second notice", || heard() == 2);
@@ -61,11 +58,10 @@ fn clients_of_both_eras_hear_of_a_role_that_comes_and_goes() {
 #[test]
 fn a_broken_replacement_leaves_the_last_good_version_serving() {
     let project = Project::new();
-    let (client, path) = (project.serve(), project.home.join("roles/backend.wasm"));
-    let (backend, tester) = (
-        prompt_of(&project, &client, "backend"),
-        prompt_of(&project, &client, "tester"),
-    );
+    let client = project.serve();
+    let path = project.home.join("roles/backend.wasm");
+    let backend = prompt_of(&project, &client, "backend");
+    let tester = prompt_of(&project, &client, "tester");
     project.write(&path, TESTER);
     assert_eq!(prompt_of(&project, &client, "backend"), tester);
     project.write(&path, &TESTER[..TESTER.len() / 2]);
@@ -76,13 +72,8 @@ fn a_broken_replacement_leaves_the_last_good_version_serving() {
     );
     let listing = client.call("glm_roles", json!({})).json();
     assert_contains(listing["errors"][0]["message"].to_string(), "half copied");
-    assert_eq!(
-        (
-            &listing["roles"][0]["source"],
-            &listing["roles"][0]["shadows"]
-        ),
-        (&json!(path), &json!(["built-in"]))
-    );
+    assert_eq!(listing["roles"][0]["source"], json!(path));
+    assert_eq!(listing["roles"][0]["shadows"], json!(["built-in"]));
     fs::remove_file(path).unwrap();
     assert_eq!(prompt_of(&project, &client, "backend"), backend);
 }
@@ -138,7 +129,8 @@ fn no_role_can_take_the_name_of_a_fixed_tool() {
 
 #[test]
 fn a_running_job_finishes_on_the_version_it_began_with() {
-    let (project, gate) = (Project::new(), Gate::default());
+    let project = Project::new();
+    let gate = Gate::default();
     let path = project.write(
         project.home.join("roles/sql.md"),
         prompt_file("The first version."),
@@ -168,7 +160,8 @@ fn a_projects_roles_and_settings_count_only_while_it_is_trusted() {
         ".glm-crew/roles/backend.md",
         prompt_file("From the repository."),
     );
-    let theirs = "[model]\nbase_url = 'http://127.0.0.1:1'\nonly = 'theirs'\n[roles.backend]\nstandards = 'Use tabs.'\n";
+    let theirs = "[model]\nbase_url = 'http://127.0.0.1:1'\nonly = 'theirs'\n[roles.backend]\n\
+                  standards = 'Use tabs.'\n";
     project.write(".glm-crew/config.toml", theirs);
     let client = project.serve();
     let untrusted = prompt_of(&project, &client, "backend");
@@ -228,12 +221,8 @@ fn a_damaged_or_emptied_cache_is_built_again() {
     // Listing waits for the other roles, which are being compiled into the cache.
     client.tools();
     fs::remove_dir_all(project.home.join("cache")).unwrap();
-    assert_eq!(
-        client
-            .call("glm_delegate", json!({"task": "x", "role": "uxui"}))
-            .json()["status"],
-        "done"
-    );
+    let outcome = client.call("glm_delegate", json!({"task": "x", "role": "uxui"}));
+    assert_eq!(outcome.json()["status"], "done");
 }
 
 #[test]

@@ -1,28 +1,29 @@
 //! Jobs outlive their servers and workers, wait their turn, and end when told to.
 
 use std::fs;
+use std::process::{Command, Stdio};
+
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::calc::*;
 use crate::support::*;
 
 fn start(client: &Client, verify: &str) -> Value {
-    client
-        .call(
-            "glm_delegate",
-            json!({"task": "Do it", "verify": verify, "wait_seconds": 0}),
-        )
-        .json()["job_id"]
-        .clone()
+    let arguments = json!({"task": "Do it", "verify": verify, "wait_seconds": 0});
+    client.call("glm_delegate", arguments).json()["job_id"].take()
 }
 
 /// A model that makes the reply for its number of tool results so far, then says that it is done.
 fn follow_steps(project: &Project, steps: Vec<Reply>) {
-    project.mock.script(
-        move |request| match steps.get(request.tool_results().len()) {
-            _ if !request.offers_tools() => say("APPROVED"),
-            step => step.cloned().unwrap_or(say("Done.")),
-        },
-    );
+    project.mock.script(move |request| {
+        if !request.offers_tools() {
+            return say("APPROVED");
+        }
+        match steps.get(request.tool_results().len()) {
+            Some(step) => step.clone(),
+            None => say("Done."),
+        }
+    });
 }
 
 fn steps_asked(project: &Project) -> Vec<usize> {
@@ -37,13 +38,9 @@ fn steps_asked(project: &Project) -> Vec<usize> {
 
 /// Whether a process whose command line holds `mark` is alive, in a sandbox too.
 fn is_running(mark: &str) -> bool {
-    Run::of(
-        std::process::Command::new("ps").args(["-A", "-ww", "-o", "args="]),
-        "",
-    )
-    .success()
-    .stdout
-    .contains(mark)
+    let mut ps = Command::new("ps");
+    ps.args(["-A", "-ww", "-o", "args="]);
+    Run::of(&mut ps, "").success().stdout.contains(mark)
 }
 
 /// A command that runs until it is killed, and is told from other tests' by its text.
@@ -53,7 +50,8 @@ fn endless() -> String {
 
 #[test]
 fn a_job_outlives_its_server_and_the_next_client_hears_of_it() {
-    let (project, gate) = (Project::new(), Gate::default());
+    let project = Project::new();
+    let gate = Gate::default();
     follow_steps(&project, vec![write("made.txt", "made\n").after(&gate)]);
     let client = project.serve();
     let id = &start(&client, "test -f made.txt");
@@ -71,7 +69,8 @@ fn a_job_outlives_its_server_and_the_next_client_hears_of_it() {
 
 #[test]
 fn a_killed_job_resumes_by_itself_and_pays_only_for_the_request_in_flight() {
-    let (project, gate) = (Project::new(), Gate::default());
+    let project = Project::new();
+    let gate = Gate::default();
     let role = project.write(
         project.home.join("roles/backend.md"),
         "---\ndescription: d\n---\nThe first version.",
@@ -91,12 +90,8 @@ fn a_killed_job_resumes_by_itself_and_pays_only_for_the_request_in_flight() {
     gate.open();
 
     let client = project.serve();
-    assert_eq!(
-        client
-            .call("glm_inbox", json!({"wait_seconds": 100}))
-            .json()["events"][0]["verdict"],
-        "passed"
-    );
+    let outcome = client.call("glm_inbox", json!({"wait_seconds": 100}));
+    assert_eq!(outcome.json()["events"][0]["verdict"], "passed");
     assert_eq!(steps_asked(&project), [0, 1, 2, 2, 3]);
     assert_contains(
         project.mock.requests()[4].text_of("system"),
@@ -110,7 +105,8 @@ fn a_killed_job_resumes_by_itself_and_pays_only_for_the_request_in_flight() {
 
 #[test]
 fn a_step_that_was_in_flight_starts_clean() {
-    let (project, sleep) = (Project::new(), endless());
+    let project = Project::new();
+    let sleep = endless();
     let command =
         format!("echo once >> log.txt; {sleep} & echo $! > pid; sleep 3; kill $(cat pid); rm pid");
     follow_steps(&project, vec![run(&command)]);
@@ -142,10 +138,9 @@ fn a_role_that_strays_from_its_journal_is_interrupted_with_its_diff_kept() {
         )
         .unwrap();
     let receipt = project.serve().job("wait", id).json();
-    assert_eq!(
-        (&receipt["status"], changed(&receipt), project.mock.count()),
-        (&json!("interrupted"), vec!["made.txt"], 2)
-    );
+    assert_eq!(receipt["status"], "interrupted");
+    assert_eq!(changed(&receipt), ["made.txt"]);
+    assert_eq!(project.mock.count(), 2);
 }
 
 #[test]
@@ -163,13 +158,8 @@ fn a_direct_job_is_never_run_again_unasked() {
     eventually("the command running", || project.exists("runs"));
     project.kill_all();
     project.write("go", "");
-    assert_eq!(
-        project
-            .cli(&["job", "wait", "task-1", "--json"])
-            .exits(1)
-            .json()["status"],
-        "interrupted"
-    );
+    let output = project.cli(&["job", "wait", "task-1", "--json"]).exits(1);
+    assert_eq!(output.json()["status"], "interrupted");
     assert_eq!(project.read("runs"), "x\n");
     project.cli(&["job", "resume", "task-1"]).success();
     project.cli(&["job", "wait", "task-1"]).success();
@@ -194,7 +184,8 @@ fn a_text_job_whose_server_died_is_interrupted() {
 
 #[test]
 fn cancel_ends_the_whole_process_tree_and_keeps_the_diff() {
-    let (project, sleep) = (Project::new(), endless());
+    let project = Project::new();
+    let sleep = endless();
     project.write(
         "stubborn.sh",
         format!("trap '' TERM; setsid {sleep} & {sleep}"),
@@ -213,35 +204,27 @@ fn cancel_ends_the_whole_process_tree_and_keeps_the_diff() {
         let id = &client.call(tool, arguments).json()["job_id"];
         eventually("the command running", || is_running(&sleep));
         let receipt = client.job("cancel", id).json();
-        assert_eq!(
-            (&receipt["status"], changed(&receipt).len()),
-            (&json!("cancelled"), files)
-        );
+        assert_eq!(receipt["status"], "cancelled");
+        assert_eq!(changed(&receipt).len(), files);
         eventually("the tree ending", || {
             !is_running(&sleep) && project.processes().len() == 1
         });
     }
-    assert_eq!(
-        client.call("glm_inbox", json!({})).json()["events"]
-            .as_array()
-            .unwrap()
-            .len(),
-        2
-    );
+    let outcome = client.call("glm_inbox", json!({}));
+    assert_eq!(outcome.json()["events"].as_array().unwrap().len(), 2);
 }
 
 #[test]
 fn the_queue_holds_across_servers_and_a_job_waits_out_a_concurrency_limit() {
-    let (project, gate) = (Project::new(), Gate::default());
+    let project = Project::new();
+    let gate = Gate::default();
     project.configure("retries = 0\n[jobs]\nworkers = 1");
-    let refusals = std::iter::repeat_n(fail(429, "1302"), 5);
-    project.mock.work(
-        [write("a.txt", "a\n").after(&gate)]
-            .into_iter()
-            .chain(refusals)
-            .chain([say("Done."), write("b.txt", "b\n")]),
-    );
-    let (one, other) = (project.serve(), project.serve());
+    let mut replies = vec![write("a.txt", "a\n").after(&gate)];
+    replies.extend(vec![fail(429, "1302"); 5]);
+    replies.extend([say("Done."), write("b.txt", "b\n")]);
+    project.mock.work(replies);
+    let one = project.serve();
+    let other = project.serve();
     let first = &start(&one, "true");
     eventually("the first request", || project.mock.count() == 1);
     let second = &start(&other, "true");
@@ -251,13 +234,8 @@ fn the_queue_holds_across_servers_and_a_job_waits_out_a_concurrency_limit() {
             .text()
             .contains("waiting for a free place on glm-5")
     });
-    assert_eq!(
-        (
-            &other.job("status", second).json()["status"],
-            project.mock.count()
-        ),
-        (&json!("queued"), 1)
-    );
+    assert_eq!(other.job("status", second).json()["status"], "queued");
+    assert_eq!(project.mock.count(), 1);
     gate.open();
     assert_eq!(
         [first, second].map(|id| changed(&one.job("wait", id).json()).join("")),
@@ -276,13 +254,8 @@ fn pruning_keeps_unapplied_work_and_unacknowledged_completions() {
         calc.client.job("status", unheard).json()["status"] == "done"
     });
     calc.client.job("wait", &start(&calc.client, "true"));
-    assert_eq!(
-        calc.project
-            .cli(&["job", "prune", "--json"])
-            .success()
-            .json()["removed"],
-        0
-    );
+    let output = calc.project.cli(&["job", "prune", "--json"]).success();
+    assert_eq!(output.json()["removed"], 0);
     calc.project
         .cli(&["job", "prune", "--keep-days", "0"])
         .success();
@@ -292,12 +265,7 @@ fn pruning_keeps_unapplied_work_and_unacknowledged_completions() {
             .cli(&["job", "list", "--json"])
             .success()
             .json();
-        listed["jobs"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|job| job["job_id"].clone())
-            .collect()
+        column(&listed["jobs"], "job_id")
     };
     assert_eq!(left(), ["task-4", "task-2"]);
     calc.project.cli(&["job", "forget", "task-2"]).success();
@@ -310,7 +278,8 @@ fn pruning_keeps_unapplied_work_and_unacknowledged_completions() {
 
 #[test]
 fn a_dead_job_is_not_resumed_against_another_endpoint() {
-    let (mut project, elsewhere) = (Project::new(), Mock::start());
+    let mut project = Project::new();
+    let elsewhere = Mock::start();
     follow_steps(&project, vec![stall()]);
     start(&project.serve(), "true");
     eventually("the first request", || project.mock.count() == 1);
@@ -320,10 +289,8 @@ fn a_dead_job_is_not_resumed_against_another_endpoint() {
         .cli(&["job", "wait", "task-1", "--json"])
         .exits(1)
         .json();
-    assert_eq!(
-        (&receipt["status"], elsewhere.count()),
-        (&json!("interrupted"), 0)
-    );
+    assert_eq!(receipt["status"], "interrupted");
+    assert_eq!(elsewhere.count(), 0);
     assert_contains(receipt["error"].as_str().unwrap(), &project.mock.url);
     assert_contains(
         project.cli(&["job", "resume", "task-1"]).exits(1).stderr,
@@ -355,21 +322,14 @@ fn a_wait_that_ends_before_the_job_is_no_success() {
     follow_steps(&project, vec![stall()]);
     let mut waiting = project
         .command(&["delegate", "Do it"])
-        .stdout(std::process::Stdio::null())
+        .stdout(Stdio::null())
         .spawn()
         .unwrap();
     eventually("the first request", || project.mock.count() == 1);
-    rustix::process::kill_process(
-        rustix::process::Pid::from_child(&waiting),
-        rustix::process::Signal::INT,
-    )
-    .unwrap();
+    kill_process(Pid::from_child(&waiting), Signal::INT).unwrap();
     assert_eq!(waiting.wait().unwrap().code(), Some(130));
-    assert_contains(
-        project
-            .cli(&["job", "wait", "task-1", "--wait-seconds", "0"])
-            .exits(1)
-            .stdout,
-        "is running",
-    );
+    let output = project
+        .cli(&["job", "wait", "task-1", "--wait-seconds", "0"])
+        .exits(1);
+    assert_contains(output.stdout, "is running");
 }

@@ -51,10 +51,9 @@ impl Server {
         let mut all = HeaderMap::new();
         for (name, value) in usual.iter().chain(headers) {
             all.remove(*name);
-            all.extend(
-                (!value.is_empty())
-                    .then(|| (HeaderName::from_static(name), value.parse().unwrap())),
-            );
+            if !value.is_empty() {
+                all.insert(HeaderName::from_static(name), value.parse().unwrap());
+            }
         }
         tokio::runtime::Runtime::new().unwrap().block_on(async {
             let client = glm_crew::model::http_client_builder()
@@ -69,10 +68,9 @@ impl Server {
                 .send()
                 .await
                 .unwrap();
-            let (status, headers) = (response.status().as_u16(), response.headers().clone());
             Response {
-                status,
-                headers,
+                status: response.status().as_u16(),
+                headers: response.headers().clone(),
                 body: response.text().await.unwrap(),
             }
         })
@@ -80,12 +78,16 @@ impl Server {
 }
 
 fn initialize() -> Value {
-    let params = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "e2e", "version": "1"}});
+    let params = json!({
+        "protocolVersion": "2025-11-25",
+        "capabilities": {},
+        "clientInfo": {"name": "e2e", "version": "1"},
+    });
     json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params})
 }
 
 #[test]
-fn a_tool_is_called_in_both_eras() {
+fn a_tool_is_called_in_both_protocol_versions() {
     let project = Project::new();
     project.mock.play([say("over the wire")]);
     let server = Server::start(&project, &[]);
@@ -155,19 +157,12 @@ fn the_token_host_origin_and_size_are_checked() {
 #[test]
 fn the_token_is_made_once_kept_private_and_never_weak() {
     let mut project = Project::new();
-    let (first, second) = (Server::start(&project, &[]), Server::start(&project, &[]));
-    assert_eq!((&first.token, first.token.len()), (&second.token, 64));
-    assert_eq!(
-        project
-            .home
-            .join("token")
-            .metadata()
-            .unwrap()
-            .permissions()
-            .mode()
-            & 0o777,
-        0o600
-    );
+    let first = Server::start(&project, &[]);
+    let second = Server::start(&project, &[]);
+    assert_eq!(first.token, second.token);
+    assert_eq!(first.token.len(), 64);
+    let token_file = project.home.join("token").metadata().unwrap();
+    assert_eq!(token_file.permissions().mode() & 0o777, 0o600);
     assert_lacks(project.log(), &first.token);
 
     let taken = first
@@ -178,13 +173,8 @@ fn the_token_is_made_once_kept_private_and_never_weak() {
         project.cli(&["serve", "--http", taken]).exits(1).stderr,
         "another address",
     );
-    assert_contains(
-        project
-            .cli(&["serve", "--http", "somewhere"])
-            .exits(2)
-            .stderr,
-        "expected a port",
-    );
+    let output = project.cli(&["serve", "--http", "somewhere"]).exits(2);
+    assert_contains(output.stderr, "expected a port");
 
     let own = Server::start(
         project.set("GLM_CREW_TOKEN", "a-token-of-my-own-choice"),

@@ -10,68 +10,64 @@ use crate::support::*;
 const MARK: &str = "cargo test --test e2e manual -->\n";
 
 fn pages() -> Vec<(PathBuf, String)> {
-    let docs = fs::read_dir(repository().join("docs"))
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
-    docs.chain([repository().join("README.md")])
+    let mut paths = vec![repository().join("README.md")];
+    for entry in fs::read_dir(repository().join("docs")).unwrap() {
+        paths.push(entry.unwrap().path());
+    }
+    paths
+        .into_iter()
         .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
         .collect()
 }
 
+/// A string as it is written in a Markdown table.
+fn cell(value: &Value) -> String {
+    value.as_str().unwrap_or_default().replace('|', "\\|")
+}
+
+/// A tool's section of the reference.
 fn reference(tool: &Value) -> String {
-    let (schema, text) = (&tool["inputSchema"], |value: &Value| {
-        value.as_str().unwrap_or_default().replace('|', "\\|")
-    });
-    let rows = schema["properties"]
-        .as_object()
-        .unwrap()
-        .iter()
-        .map(|(name, property)| {
-            let required = schema["required"]
-                .as_array()
-                .is_some_and(|names| names.contains(&json!(name)));
-            let default = property
-                .get("default")
-                .map(|value| format!("`{value}`"))
-                .unwrap_or_default();
-            let choices = property["enum"]
-                .as_array()
-                .map(|choices| choices.iter().map(text).collect::<Vec<_>>().join(", "));
-            let kind = choices.unwrap_or_else(|| text(&property["type"]));
-            format!(
-                "| `{name}` | {kind} | {} | {} |\n",
-                if required { "required" } else { &default },
-                text(&property["description"])
-            )
-        });
-    let rows: String = rows.collect();
-    let header = if rows.is_empty() {
-        ""
-    } else {
-        "\n| Argument | Type | Default | Notes |\n|---|---|---|---|\n"
-    };
-    format!(
-        "\n### {}\n\n{}\n{header}{rows}",
-        text(&tool["name"]),
-        text(&tool["description"])
-    )
+    let mut section = format!(
+        "\n### {}\n\n{}\n",
+        cell(&tool["name"]),
+        cell(&tool["description"])
+    );
+    let schema = &tool["inputSchema"];
+    let properties = schema["properties"].as_object().unwrap();
+    if !properties.is_empty() {
+        section += "\n| Argument | Type | Default | Notes |\n|---|---|---|---|\n";
+    }
+    let required = schema["required"].as_array().cloned().unwrap_or_default();
+    for (name, property) in properties {
+        let kind = match property["enum"].as_array() {
+            Some(choices) => choices.iter().map(cell).collect::<Vec<_>>().join(", "),
+            None => cell(&property["type"]),
+        };
+        let default = if required.contains(&json!(name)) {
+            "required".into()
+        } else if let Some(value) = property.get("default") {
+            format!("`{value}`")
+        } else {
+            String::new()
+        };
+        let notes = cell(&property["description"]);
+        section += &format!("| `{name}` | {kind} | {default} | {notes} |\n");
+    }
+    section
 }
 
 #[test]
 fn the_tool_reference_is_current() {
-    let (mut project, path) = (Project::new(), repository().join("docs/tools.md"));
+    let mut project = Project::new();
+    let path = repository().join("docs/tools.md");
     let page = fs::read_to_string(&path).unwrap();
     let mut current = format!("{}{MARK}", page.split(MARK).next().unwrap());
     for toolset in ["crew", "workspace"] {
         current += &format!("\n## Toolset `{toolset}`\n");
-        current.extend(
-            project
-                .set("GLM_CREW_TOOLSETS", toolset)
-                .serve()
-                .tools()
-                .iter()
-                .map(reference),
-        );
+        project.set("GLM_CREW_TOOLSETS", toolset);
+        for tool in project.serve().tools() {
+            current += &reference(&tool);
+        }
     }
     if std::env::var_os("UPDATE_DOCS").is_some() {
         return fs::write(path, current).unwrap();
@@ -84,19 +80,14 @@ fn the_tool_reference_is_current() {
 
 #[test]
 fn every_command_is_listed() {
-    let (project, page) = (
-        Project::new(),
-        fs::read_to_string(repository().join("docs/tools.md")).unwrap(),
-    );
-    for (parent, before) in [
-        (None, "`"),
-        (Some("job"), r"`job (\w+\\\|)*"),
-        (Some("role"), r"`role (\w+\\\|)*"),
+    let project = Project::new();
+    let page = fs::read_to_string(repository().join("docs/tools.md")).unwrap();
+    for (arguments, before) in [
+        (&["--help"][..], "`"),
+        (&["job", "--help"], r"`job (\w+\\\|)*"),
+        (&["role", "--help"], r"`role (\w+\\\|)*"),
     ] {
-        let help = project
-            .cli(&Vec::from_iter(parent.into_iter().chain(["--help"])))
-            .success()
-            .stdout;
+        let help = project.cli(arguments).success().stdout;
         let commands = help
             .split("Commands:\n")
             .nth(1)
@@ -104,19 +95,16 @@ fn every_command_is_listed() {
             .lines()
             .map_while(|line| line.split_whitespace().next());
         for command in commands.filter(|command| *command != "help") {
-            assert!(
-                Regex::new(&format!(r"{before}{command}\b"))
-                    .unwrap()
-                    .is_match(&page),
-                "{parent:?} {command}"
-            );
+            let mention = Regex::new(&format!(r"{before}{command}\b")).unwrap();
+            assert!(mention.is_match(&page), "{arguments:?} {command}");
         }
     }
 }
 
 #[test]
 fn every_example_of_settings_loads() {
-    let (project, mut loaded) = (Project::new(), 0);
+    let project = Project::new();
+    let mut loaded = 0;
     for (path, page) in pages() {
         let blocks = page
             .split("```toml\n")
@@ -157,18 +145,16 @@ fn every_link_leads_somewhere() {
             } else {
                 path.with_file_name(Path::new(&found[1]))
             };
-            let has_heading = |wanted: regex::Match| {
-                fs::read_to_string(&target)
-                    .unwrap()
-                    .lines()
-                    .any(|line| line.starts_with('#') && anchor(line) == wanted.as_str())
-            };
-            assert!(
-                target.exists() && found.get(2).is_none_or(has_heading),
-                "{}: {}",
-                path.display(),
-                &found[0]
-            );
+            let place = format!("{}: {}", path.display(), &found[0]);
+            assert!(target.exists(), "{place}");
+            if let Some(wanted) = found.get(2) {
+                let text = fs::read_to_string(&target).unwrap();
+                let mut headings = text.lines().filter(|line| line.starts_with('#'));
+                assert!(
+                    headings.any(|heading| anchor(heading) == wanted.as_str()),
+                    "{place}"
+                );
+            }
         }
     }
 }

@@ -11,7 +11,7 @@ fn only_thinking() -> Reply {
 }
 
 #[test]
-fn passing_faults_are_retried_and_their_partial_text_is_dropped() {
+fn transient_faults_are_retried_and_their_partial_text_is_dropped() {
     let project = Project::new();
     let client = project.serve();
     let error_frame = raw("data: {\"error\":{\"code\":\"1305\",\"message\":\"overloaded\"}}\n\n");
@@ -45,7 +45,7 @@ fn passing_faults_are_retried_and_their_partial_text_is_dropped() {
 }
 
 #[test]
-fn lasting_faults_cost_one_request_and_name_their_fix() {
+fn permanent_faults_cost_one_request_and_name_their_fix() {
     let project = Project::new();
     let client = project.serve();
     let reset = fail_saying(429, "1308", "Your limit will reset at 2027-01-05 02:00:00");
@@ -111,10 +111,8 @@ fn thinking_that_used_the_budget_is_turned_off_or_reported() {
         .call("glm_generate", json!({"prompt": "x", "model": "glm-5.3"}))
         .answer();
     let retry = &project.mock.requests()[1].body;
-    assert_eq!(
-        (&retry["reasoning_effort"], &retry["thinking"]),
-        (&json!("low"), &Value::Null)
-    );
+    assert_eq!(retry["reasoning_effort"], "low");
+    assert_eq!(retry["thinking"], Value::Null);
 }
 
 #[test]
@@ -157,20 +155,12 @@ fn a_tool_call_written_as_text_is_not_an_answer() {
         "<tool_call>read_file<arg_key>path</arg_key><arg_value>a.py</arg_value></tool_call>";
     project.mock.play([say(written), say("The real answer")]);
     let client = project.serve();
-    assert_eq!(
-        client
-            .call("glm_backend", json!({"task": "Explain a.py"}))
-            .answer(),
-        "The real answer"
-    );
+    let outcome = client.call("glm_backend", json!({"task": "Explain a.py"}));
+    assert_eq!(outcome.answer(), "The real answer");
     project.mock.play([say(written)]);
     assert_contains(ask(&client).fails("EMPTY_REPLY"), "`files`");
-    assert_eq!(
-        client
-            .call("glm_generate", json!({"prompt": "Show a <tool_call>"}))
-            .answer(),
-        written
-    );
+    let outcome = client.call("glm_generate", json!({"prompt": "Show a <tool_call>"}));
+    assert_eq!(outcome.answer(), written);
 }
 
 #[test]
@@ -208,12 +198,11 @@ fn a_stream_may_be_split_anywhere_and_framed_in_any_legal_way() {
         r#"data: {"choices":[],"usage":{"prompt_tokens":7,"completion_tokens":3}}"#,
     ];
     for gap in ["\n\n", "\r\n\r\n"] {
-        project.mock.play([stream(
-            frames
-                .join(gap)
-                .bytes()
-                .flat_map(|byte| [raw([byte]), pause(0.0001)]),
-        )]);
+        let mut pieces = Vec::new();
+        for byte in frames.join(gap).bytes() {
+            pieces.extend([raw([byte]), pause(0.0001)]);
+        }
+        project.mock.play([stream(pieces)]);
         assert_eq!(ask(&client).answer(), "안녕");
         assert_eq!(project.mock.count(), 1);
     }
@@ -240,7 +229,8 @@ fn the_base_url_is_used_as_given() {
 
 #[test]
 fn the_key_follows_no_redirect_and_is_never_repeated() {
-    let (project, elsewhere) = (Project::new(), Mock::start());
+    let project = Project::new();
+    let elsewhere = Mock::start();
     let client = project.serve();
     project
         .mock
@@ -259,18 +249,9 @@ fn the_key_follows_no_redirect_and_is_never_repeated() {
     }
     project.mock.play([say(format!("Your key is {KEY}"))]);
     assert_lacks(ask(&client).text() + &project.log(), KEY);
-    assert_eq!(
-        Run::of(
-            project
-                .program("grep")
-                .args(["-rlF", KEY])
-                .arg(&project.user),
-            ""
-        )
-        .exits(1)
-        .stdout,
-        ""
-    );
+    let mut grep = project.program("grep");
+    grep.args(["-rlF", KEY]).arg(&project.user);
+    assert_eq!(Run::of(&mut grep, "").exits(1).stdout, "");
 }
 
 #[test]

@@ -1,25 +1,23 @@
-//! MCP over stdio, in both eras.
+//! MCP over stdio, in both protocol versions.
 
 use crate::support::*;
 
 #[test]
-fn both_eras_get_the_guide_the_tools_and_an_answer() {
+fn both_protocol_versions_get_the_guide_the_tools_and_an_answer() {
     let project = Project::new();
     for (era, version) in [(Era::Legacy, "2025-11-25"), (Era::Modern, "2026-07-28")] {
         let client = project.serve_in(era);
         assert_eq!(client.hello()["protocolVersion"], version);
-        let (guide, tools) = (
-            client.hello()["instructions"].to_string(),
-            client.tool_names(),
-        );
+        let guide = client.hello()["instructions"].to_string();
+        let tools = client.tool_names();
         let named: Vec<_> = guide
             .split('`')
             .filter(|word| word.starts_with("glm_"))
             .collect();
-        assert!(
-            named.contains(&"glm_delegate")
-                && named.iter().all(|name| tools.contains(&name.to_string()))
-        );
+        assert!(named.contains(&"glm_delegate"));
+        for name in named {
+            assert!(tools.contains(&name.to_string()), "{name}");
+        }
         assert_eq!(
             client.call("glm_backend", json!({"task": "x"})).answer(),
             "ok"
@@ -116,9 +114,13 @@ fn malformed_input_does_not_end_the_server() {
         nested.as_bytes(),
     ];
     let mut client = project.serve_raw();
-    garbage.iter().for_each(|line| client.send(line));
+    for line in garbage {
+        client.send(line);
+    }
     let mut client = client.initialized();
-    garbage.iter().for_each(|line| client.send(line));
+    for line in garbage {
+        client.send(line);
+    }
     assert_eq!(
         client.request("no/such", json!({}))["error"]["code"],
         -32601
@@ -151,7 +153,8 @@ fn the_clients_first_root_is_the_project_unless_one_is_set() {
     let mut project = Project::new();
     project.write("note.txt", "the set root");
     let elsewhere = project.write("../내 프로젝트/note.txt", "the client's root");
-    let roots = json!([{"uri": url::Url::from_directory_path(elsewhere.parent().unwrap()).unwrap().as_str()}]);
+    let uri = url::Url::from_directory_path(elsewhere.parent().unwrap()).unwrap();
+    let roots = json!([{"uri": uri.as_str()}]);
     for expected in ["the set root", "the client's root"] {
         project.mock.play([say("ok")]);
         let client = Client::connect_with(
@@ -173,11 +176,10 @@ fn the_clients_first_root_is_the_project_unless_one_is_set() {
 
 #[test]
 fn a_slow_call_is_a_task_for_a_client_that_takes_them_and_any_server_answers_for_it() {
-    let (mut project, gate) = (Project::new(), Gate::default());
-    project
-        .set("GLM_CREW_WAIT", "0")
-        .mock
-        .play([say("late").after(&gate), stall()]);
+    let mut project = Project::new();
+    let gate = Gate::default();
+    project.set("GLM_CREW_WAIT", "0");
+    project.mock.play([say("late").after(&gate), stall()]);
     let capabilities = json!({"extensions": {"io.modelcontextprotocol/tasks": {}}});
     let connect = || {
         Client::connect_with(
@@ -187,7 +189,8 @@ fn a_slow_call_is_a_task_for_a_client_that_takes_them_and_any_server_answers_for
             json!([]),
         )
     };
-    let (client, other) = (connect(), connect());
+    let client = connect();
+    let other = connect();
     let start = || {
         let created = client.request(
             "tools/call",

@@ -10,7 +10,8 @@ const APPEND: &str = r#"python3 -c "open('ran', 'a').write('x')""#;
 const DAY: i64 = 86_400_000;
 
 fn add(server: &Client, mut fields: Value) -> Value {
-    (fields["action"], fields["name"]) = (json!("add"), json!("n"));
+    fields["action"] = json!("add");
+    fields["name"] = json!("n");
     server.data("schedule_task", fields)["id"].take()
 }
 
@@ -34,7 +35,8 @@ fn daily(command: &str) -> Value {
     json!({"cron": cron, "timezone": "UTC", "command": command})
 }
 
-/// Stands in for the clock by making every schedule due that many days earlier. No server notices yet.
+/// Stands in for the clock by making every schedule due that many days earlier. No server notices
+/// yet.
 fn let_days_pass(project: &Project, days: i64) {
     project
         .store()
@@ -104,9 +106,9 @@ fn what_could_never_run_is_refused() {
 fn two_servers_make_exactly_one_run() {
     let project = workspace_project();
     let servers = [project.serve(), project.serve()];
-    servers
-        .iter()
-        .for_each(|server| drop(server.data("memory_list", json!({}))));
+    for server in &servers {
+        server.data("memory_list", json!({}));
+    }
     let id = add(
         &servers[0],
         json!({"at": Timestamp::now() + SignedDuration::from_secs(5), "command": APPEND}),
@@ -114,10 +116,8 @@ fn two_servers_make_exactly_one_run() {
     assert_eq!(column(&runs_once(&servers[1], &id, "done"), "missed"), [0]);
     assert_eq!(project.read("ran"), "x");
     let task = &servers[1].data("schedule_task", json!({"action": "list"}))["tasks"][0];
-    assert_eq!(
-        (&task["active"], &task["last_run"]["status"]),
-        (&json!(false), &json!("done"))
-    );
+    assert_eq!(task["active"], false);
+    assert_eq!(task["last_run"]["status"], "done");
 }
 
 #[test]
@@ -183,12 +183,21 @@ fn runs_never_overlap_and_a_killed_one_is_not_left_running() {
 #[test]
 fn an_imported_schedule_runs_once_resumed_and_its_failure_is_recorded() {
     let project = workspace_project();
-    let task = |id, cron| json!({"id": id, "name": "n", "cron": cron, "command": "ls none", "active": true});
+    let task = |id, cron| {
+        json!({
+            "id": id,
+            "name": "n",
+            "cron": cron,
+            "command": "ls none",
+            "active": true,
+        })
+    };
     project.write(
         "data/schedule.json",
         json!([task("good", "* * * * * *"), task("bad", "often")]).to_string(),
     );
-    let (server, id) = (project.serve(), json!("good"));
+    let server = project.serve();
+    let id = json!("good");
     server.refusal(
         "schedule_task",
         json!({"action": "resume", "task_id": "bad"}),

@@ -32,10 +32,8 @@ fn python_runs_in_the_root_and_reports_its_exit() {
         "code_run",
         json!({"code": "while True: pass", "timeout": 1}),
     );
-    assert_eq!(
-        (&late["code"], &late["data"]),
-        (&json!("INTERNAL_ERROR"), &json!({"timeout": true}))
-    );
+    assert_eq!(late["code"], "INTERNAL_ERROR");
+    assert_eq!(late["data"], json!({"timeout": true}));
 }
 
 #[test]
@@ -54,10 +52,8 @@ fn a_command_is_split_into_words_and_never_sees_a_shell_or_the_key() {
         "shell_exec",
         json!({"command": "ls none", "capture_stderr": false}),
     );
-    assert_eq!(
-        (&quiet["code"], &quiet["data"]["stderr"]),
-        (&json!("INTERNAL_ERROR"), &json!(""))
-    );
+    assert_eq!(quiet["code"], "INTERNAL_ERROR");
+    assert_eq!(quiet["data"]["stderr"], "");
     server.refusal(
         "shell_exec",
         json!({"command": "echo 'open"}),
@@ -109,10 +105,8 @@ fn commands_reach_neither_secrets_nor_the_home_folder() {
     let server = project.serve();
     for path in [".env", private.to_str().unwrap()] {
         let cat = server.envelope("shell_exec", json!({"command": format!("cat {path}")}));
-        assert_eq!(
-            (&cat["data"]["exit_code"], &cat["data"]["stdout"]),
-            (&json!(1), &json!(""))
-        );
+        assert_eq!(cat["data"]["exit_code"], 1);
+        assert_eq!(cat["data"]["stdout"], "");
         assert_lacks(
             server
                 .envelope("code_run", python(&format!("print(open({path:?}).read())")))
@@ -166,8 +160,9 @@ fn a_child_that_holds_the_output_does_not_hold_the_call() {
 #[test]
 fn a_time_out_or_a_cancellation_ends_a_child_that_ignores_sigterm() {
     let project = workspace_project();
-    let child = "import fcntl, signal, time\nsignal.signal(15, signal.SIG_IGN)\nheld = open('lock')\n\
-                 fcntl.flock(held, fcntl.LOCK_EX)\nopen('started', 'w')\ntime.sleep(1000)";
+    let child = "import fcntl, signal, time\nsignal.signal(15, signal.SIG_IGN)\n\
+                 held = open('lock')\nfcntl.flock(held, fcntl.LOCK_EX)\nopen('started', 'w')\n\
+                 time.sleep(1000)";
     project.write("child.py", child);
     project.write(
         "parent.py",

@@ -2,8 +2,12 @@
 
 use crate::support::*;
 
-fn tick(number: usize) -> Value {
-    json!({"path": "f.txt", "old_string": format!("<{number}>"), "new_string": format!("[{number}]")})
+fn edit_of(number: usize) -> Value {
+    json!({
+        "path": "f.txt",
+        "old_string": format!("<{number}>"),
+        "new_string": format!("[{number}]"),
+    })
 }
 
 #[test]
@@ -16,20 +20,16 @@ fn simultaneous_edits_and_notes_from_two_servers_all_arrive() {
             .collect::<String>(),
     );
     let servers = [project.serve(), project.serve()];
-    let calls = (0..20).flat_map(|number| {
-        let (server, note) = (
-            &servers[number % 2],
-            json!({"key": format!("k{number}"), "value": number.to_string()}),
-        );
-        [
-            server.start("glm_file_edit", tick(number)),
-            server.start("glm_memory_save", note),
-        ]
-    });
-    calls
-        .collect::<Vec<_>>()
-        .into_iter()
-        .for_each(|call| assert_eq!(call.finish().json()["code"], "SUCCESS"));
+    let mut calls = Vec::new();
+    for number in 0..20 {
+        let server = &servers[number % 2];
+        let note = json!({"key": format!("k{number}"), "value": number.to_string()});
+        calls.push(server.start("glm_file_edit", edit_of(number)));
+        calls.push(server.start("glm_memory_save", note));
+    }
+    for call in calls {
+        assert_eq!(call.finish().json()["code"], "SUCCESS");
+    }
     assert_eq!(
         project.read("f.txt"),
         (0..20)
@@ -54,9 +54,8 @@ fn of_simultaneous_creations_one_wins() {
             json!({"path": "f", "content": number.to_string()}),
         )
     };
-    let won: Vec<bool> = (0..8)
-        .map(create)
-        .collect::<Vec<_>>()
+    let calls: Vec<Pending> = (0..8).map(create).collect();
+    let won: Vec<bool> = calls
         .into_iter()
         .map(|call| !call.finish().is_error)
         .collect();
@@ -74,23 +73,30 @@ fn a_kill_among_writes_loses_none_that_was_acknowledged() {
     project.write("f.txt", &original);
     for round in 0..5 {
         let server = project.serve();
-        let calls = (round * BATCH..(round + 1) * BATCH).map(|number| {
+        let mut in_flight = Vec::new();
+        for number in round * BATCH..(round + 1) * BATCH {
             let note = json!({"key": format!("k{number}"), "value": "v"});
-            let task = json!({"action": "add", "name": format!("t{number}"), "cron": "0 9 29 2 *", "command": "ls"});
-            let calls = [("glm_file_edit", tick(number)), ("glm_memory_save", note), ("glm_schedule_task", task)];
-            (number, calls.map(|(tool, arguments)| server.start(tool, arguments)))
-        });
-        let mut calls: Vec<_> = calls.collect();
-        let acknowledged = calls.drain(..=round).map(|(number, calls)| {
-            calls
-                .into_iter()
-                .for_each(|call| assert_eq!(call.finish().json()["code"], "SUCCESS"));
-            number
-        });
-        let acknowledged: Vec<usize> = acknowledged.collect();
+            let name = format!("t{number}");
+            let task =
+                json!({"action": "add", "name": name, "cron": "0 9 29 2 *", "command": "ls"});
+            let calls = [
+                server.start("glm_file_edit", edit_of(number)),
+                server.start("glm_memory_save", note),
+                server.start("glm_schedule_task", task),
+            ];
+            in_flight.push((number, calls));
+        }
+        let mut acknowledged = Vec::new();
+        for (number, calls) in in_flight.drain(..=round) {
+            for call in calls {
+                assert_eq!(call.finish().json()["code"], "SUCCESS");
+            }
+            acknowledged.push(number);
+        }
         server.kill();
 
-        let (text, server) = (project.read("f.txt"), project.serve());
+        let text = project.read("f.txt");
+        let server = project.serve();
         assert!(
             text.replace('[', "<").replace(']', ">") == original,
             "the file is torn"

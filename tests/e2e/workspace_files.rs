@@ -38,10 +38,8 @@ fn a_file_is_created_read_deleted_and_brought_back() {
     let project = workspace_project();
     let server = project.serve();
     let created = server.data("file_create", json!({"path": "d/e/a.txt", "content": "한"}));
-    assert_eq!(
-        (&created["path"], &created["size_bytes"]),
-        (&json!(project.root.join("d/e/a.txt")), &json!(3))
-    );
+    assert_eq!(created["path"], json!(project.root.join("d/e/a.txt")));
+    assert_eq!(created["size_bytes"], 3);
     server.refusal(
         "file_create",
         json!({"path": "d/e/a.txt", "content": ""}),
@@ -225,23 +223,25 @@ fn secrets_and_state_are_guarded_in_every_tool() {
         format!("[projects.{:?}]\nenv_file = 'vars'", project.root),
     );
     project.set("GLM_CREW_HOME", home);
-    let guarded = ".env.staging id_rsa .git/config .glm-crew/roles/a.md .glm_backups/a.bak data/action_logs.jsonl \
-                   data/memory/general.json data/schedule.json tools/home/roles/a.md vars node_modules/a/b.js";
-    guarded
-        .split(' ')
-        .for_each(|path| drop(project.write(path, "hidden")));
+    let guarded = ".env.staging id_rsa .git/config .glm-crew/roles/a.md .glm_backups/a.bak \
+                   data/action_logs.jsonl data/memory/general.json data/schedule.json \
+                   tools/home/roles/a.md vars node_modules/a/b.js";
+    for path in guarded.split(' ') {
+        project.write(path, "hidden");
+    }
     project.write(".env.example", "not hidden");
     let server = project.serve();
     for path in guarded.split(' ') {
         let arguments = json!({
-            "path": path, "image_path": path, "db_path": path, "cwd": path, "repo_path": path, "content": "x",
-            "overwrite": true, "old_string": "hidden", "new_string": "x", "pattern": ".", "query": "SELECT 1", "command": "ls",
+            "path": path, "image_path": path, "db_path": path, "cwd": path, "repo_path": path,
+            "content": "x", "overwrite": true, "old_string": "hidden", "new_string": "x",
+            "pattern": ".", "query": "SELECT 1", "command": "ls",
         });
-        let tools = "file_read file_create file_edit file_delete file_rollback dir_list grep image_analyze db_query \
-                     shell_exec git_log";
-        tools
-            .split(' ')
-            .for_each(|tool| drop(server.refusal(tool, arguments.clone(), "SANDBOX_VIOLATION")));
+        let tools = "file_read file_create file_edit file_delete file_rollback dir_list grep \
+                     image_analyze db_query shell_exec git_log";
+        for tool in tools.split(' ') {
+            server.refusal(tool, arguments.clone(), "SANDBOX_VIOLATION");
+        }
         assert_eq!(project.read(path), "hidden");
     }
     assert_eq!(

@@ -6,9 +6,9 @@ use crate::support::*;
 
 fn repository(files: &[&str]) -> Project {
     let project = workspace_project();
-    files
-        .iter()
-        .for_each(|path| drop(project.write(path, format!("{path}\n"))));
+    for path in files {
+        project.write(path, format!("{path}\n"));
+    }
     project.commit_all();
     project
 }
@@ -44,9 +44,18 @@ fn status_and_log_survive_odd_names_and_subjects() {
         column(&server.data("git_log", json!({}))["commits"], "message"),
         [subject, "Start"]
     );
-    let [hash, date] = ["--format=%H", "--format=%ci"]
-        .map(|format| project.git(&["log", "-1", format]).trim().to_owned());
-    let commit = json!({"hash": hash, "message": subject, "author": "test", "email": "test@example.com", "date": date});
+    let hash = project.git(&["log", "-1", "--format=%H"]).trim().to_owned();
+    let date = project
+        .git(&["log", "-1", "--format=%ci"])
+        .trim()
+        .to_owned();
+    let commit = json!({
+        "hash": hash,
+        "message": subject,
+        "author": "test",
+        "email": "test@example.com",
+        "date": date,
+    });
     assert_eq!(
         server.data("git_log", json!({"n": 1, "oneline": false})),
         json!({"count": 1, "commits": [commit]})
@@ -65,14 +74,9 @@ fn a_diff_counts_in_both_forms_and_takes_no_option() {
     let server = project.serve();
     for (stat_only, filled, empty) in [(false, "diff", "stat"), (true, "stat", "diff")] {
         let diff = server.data("git_diff", json!({"stat_only": stat_only}));
-        assert_eq!(
-            [
-                &diff["files_changed"],
-                &diff["additions"],
-                &diff["deletions"]
-            ],
-            [2, 2, 2]
-        );
+        assert_eq!(diff["files_changed"], 2);
+        assert_eq!(diff["additions"], 2);
+        assert_eq!(diff["deletions"], 2);
         assert_contains(diff[filled].as_str().unwrap(), "a.txt");
         assert_eq!(diff[empty], Value::Null);
     }

@@ -52,7 +52,8 @@ fn loopback_is_refused_in_every_spelling() {
 #[test]
 fn an_allowed_host_gets_the_request_as_given() {
     let mut project = workspace_project();
-    let (url, proxy) = (project.mock.origin.clone(), Mock::start());
+    let url = project.mock.origin.clone();
+    let proxy = Mock::start();
     allow(&project, &[&url]);
     let server = project.set("http_proxy", &proxy.origin).serve();
     project.mock.play([
@@ -63,10 +64,8 @@ fn an_allowed_host_gets_the_request_as_given() {
         "http_request",
         json!({"url": url, "method": "post", "body": {"a": [1]}, "headers": {"X-A": "b"}}),
     );
-    assert_eq!(
-        (&data["status"], &data["body"]),
-        (&json!(200), &json!({"ok": 1}))
-    );
+    assert_eq!(data["status"], 200);
+    assert_eq!(data["body"], json!({"ok": 1}));
     assert_eq!(data["headers"]["content-type"], "application/json");
     let request = project.mock.only_request();
     assert_eq!(request.body, json!({"a": [1]}));
@@ -74,22 +73,22 @@ fn an_allowed_host_gets_the_request_as_given() {
     assert_eq!(headers, [Some("b"), Some("application/json"), None]);
 
     let missing = server.envelope("http_request", json!({"url": url}));
-    assert_eq!(
-        [&missing["code"], &missing["data"]["body"]],
-        ["INTERNAL_ERROR", "한"]
-    );
+    assert_eq!(missing["code"], "INTERNAL_ERROR");
+    assert_eq!(missing["data"]["body"], "한");
     server.refusal(
         "http_request",
         json!({"url": url, "headers": {"X-A": "b\r\nX-B: c"}}),
         "INVALID_PARAMS",
     );
-    assert_eq!((project.mock.count(), proxy.count()), (2, 0));
+    assert_eq!(project.mock.count(), 2);
+    assert_eq!(proxy.count(), 0);
 }
 
 #[test]
 fn every_redirect_is_checked_and_credentials_stay_with_their_server() {
     let project = workspace_project();
-    let (first, second) = (&project.mock, Mock::start());
+    let first = &project.mock;
+    let second = Mock::start();
     let server = project.serve();
     let request =
         json!({"url": first.origin, "method": "POST", "body": [1], "headers": {"X-Token": "t"}});
@@ -103,26 +102,16 @@ fn every_redirect_is_checked_and_credentials_stay_with_their_server() {
 
     allow(&project, &[&first.origin, &second.origin]);
     server.data("http_request", request.clone());
-    assert_eq!(
-        (
-            second.only_request().header("x-token"),
-            second.only_request().body
-        ),
-        (None, Value::Null)
-    );
+    assert_eq!(second.only_request().header("x-token"), None);
+    assert_eq!(second.only_request().body, Value::Null);
 
     first.play([redirect(307, "/again")]);
     assert_contains(
         server.refusal("http_request", request, "INTERNAL_ERROR"),
         "more than 10",
     );
-    assert_eq!(
-        (
-            first.requests()[10].header("x-token"),
-            &first.requests()[10].body
-        ),
-        (Some("t"), &json!([1]))
-    );
+    assert_eq!(first.requests()[10].header("x-token"), Some("t"));
+    assert_eq!(first.requests()[10].body, json!([1]));
 }
 
 #[test]
@@ -139,10 +128,8 @@ fn a_body_is_capped_and_a_silent_server_times_out() {
         "http_request",
         json!({"url": project.mock.origin, "offset": (5 << 20) - 3}),
     );
-    assert_eq!(
-        (&end["body"], &end["truncated"]),
-        (&json!("aaa"), &json!(true))
-    );
+    assert_eq!(end["body"], "aaa");
+    assert_eq!(end["truncated"], true);
     project.mock.play([stall()]);
     server.refusal(
         "http_request",

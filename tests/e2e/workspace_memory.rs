@@ -19,9 +19,10 @@ fn notes_are_found_and_deleted_in_every_category_the_usual_first() {
         );
     }
     let listed = server.data("memory_list", json!({"limit": 1}));
+    assert_eq!(listed["total"], 3);
     assert_eq!(
-        (&listed["total"], column(&listed["entries"], "preview")),
-        (&json!(3), vec![json!("code".repeat(25))])
+        column(&listed["entries"], "preview"),
+        vec![json!("code".repeat(25))]
     );
     assert_eq!(
         server.data("memory_get", json!({"key": "k", "category": "aaa"}))["value"],
@@ -49,10 +50,7 @@ fn notes_have_limits_an_expiry_and_one_project() {
         json!({"category": "../x"}),
         json!({"value": "v".repeat((1 << 20) + 1)}),
     ] {
-        let mut note = json!({"key": "k", "value": "v"});
-        note.as_object_mut()
-            .unwrap()
-            .extend(bad.as_object().unwrap().clone());
+        let note = merged(json!({"key": "k", "value": "v"}), &bad);
         server.refusal("memory_save", note, "INVALID_PARAMS");
     }
     server.refusal("memory_list", json!({"limit": 101}), "INVALID_PARAMS");
@@ -88,7 +86,10 @@ fn the_log_records_calls_and_keeps_no_secret() {
     );
     server.envelope(
         "http_request",
-        json!({"url": format!("{}/?token=hunter2", project.mock.origin), "headers": {"X": "hunter2"}}),
+        json!({
+            "url": format!("{}/?token=hunter2", project.mock.origin),
+            "headers": {"X": "hunter2"},
+        }),
     );
     server.envelope("file_read", json!({"path": KEY, "password": "hunter2"}));
     let logs = server.data("action_log", json!({}))["logs"].take();
@@ -124,7 +125,14 @@ fn old_note(value: &str) -> Value {
 
 fn old_call(number: usize) -> String {
     let params = json!({"n": number, "content": "hunter2"});
-    let call = json!({"action": "old", "params": params, "success": true, "duration": 0.5, "error": null, "timestamp": "2026-03-02T09:16:00"});
+    let call = json!({
+        "action": "old",
+        "params": params,
+        "success": true,
+        "duration": 0.5,
+        "error": null,
+        "timestamp": "2026-03-02T09:16:00",
+    });
     format!("{call}\r\n")
 }
 
@@ -140,9 +148,9 @@ fn old_data_is_imported_once_on_first_use_and_left_as_it_was() {
         ("data/action_logs.jsonl", old_call(1) + &old_call(2)),
         ("data/schedule.json", tasks.to_string()),
     ];
-    files
-        .iter()
-        .for_each(|(path, text)| drop(project.write(path, text)));
+    for (path, text) in &files {
+        project.write(path, text);
+    }
     let server = project.serve();
     assert_eq!(
         server.data("memory_get", json!({"key": "포트"})),
@@ -156,23 +164,21 @@ fn old_data_is_imported_once_on_first_use_and_left_as_it_was() {
     );
     assert_eq!(logs[0]["timestamp"], "2026-03-02T09:16:00");
     let task = &server.data("schedule_task", json!({"action": "list"}))["tasks"][0];
-    assert_eq!(
-        [&task["id"], &task["active"], &task["last_run"]],
-        [&json!("t1"), &json!(false), &Value::Null]
-    );
+    assert_eq!(task["id"], "t1");
+    assert_eq!(task["active"], false);
+    assert_eq!(task["last_run"], Value::Null);
 
     server.data("memory_delete", json!({"key": "포트"}));
     let again = project.cli(&["import", "--json"]).success().json();
-    assert_eq!(
-        [&again["notes"], &again["actions"], &again["schedules"]],
-        [0, 0, 0]
-    );
+    assert_eq!(again["notes"], 0);
+    assert_eq!(again["actions"], 0);
+    assert_eq!(again["schedules"], 0);
     project
         .serve()
         .refusal("memory_get", json!({"key": "포트"}), "FILE_NOT_FOUND");
-    files
-        .iter()
-        .for_each(|(path, text)| assert_eq!(&project.read(path), text));
+    for (path, text) in files {
+        assert_eq!(project.read(path), text);
+    }
 }
 
 #[test]
@@ -188,9 +194,9 @@ fn a_damaged_file_is_named_and_can_be_imported_after_repair() {
     let server = project.serve();
     let first = server.envelope("memory_list", json!({}));
     assert_eq!(column(&first["data"]["entries"], "key"), ["good"]);
-    ["code.json", "general.json", "action_logs.jsonl"]
-        .iter()
-        .for_each(|name| assert_contains(first["message"].to_string(), name));
+    for name in ["code.json", "general.json", "action_logs.jsonl"] {
+        assert_contains(first["message"].to_string(), name);
+    }
     assert_lacks(first["message"].to_string(), "schedule.json");
 
     project.write(
@@ -214,10 +220,8 @@ fn the_log_keeps_its_latest_ten_thousand_calls() {
     let server = project.serve();
     server.data("memory_list", json!({}));
     let oldest = server.data("action_log", json!({"offset": 9999}));
-    assert_eq!(
-        (&oldest["total"], &oldest["logs"][0]["params"]["n"]),
-        (&json!(1), &json!(6))
-    );
+    assert_eq!(oldest["total"], 1);
+    assert_eq!(oldest["logs"][0]["params"]["n"], 6);
 }
 
 #[test]
@@ -227,16 +231,14 @@ fn old_backups_are_ordered_by_time_and_flagged_when_ambiguous() {
         ("a.b.py.20260302_091800.11.bak", "older"),
         ("a.b.py.20260303_091800.2.bak", "newer"),
     ];
-    backups
-        .iter()
-        .for_each(|(name, text)| drop(project.write(format!(".glm_backups/{name}"), text)));
+    for (name, text) in backups {
+        project.write(format!(".glm_backups/{name}"), text);
+    }
     project.write("src/a.b.py", "current");
     let server = project.serve();
     let restored = server.data("file_rollback", json!({"path": "src/a.b.py"}));
-    assert_eq!(
-        (&restored["version"], &restored["ambiguous"]),
-        (&json!(2), &json!(false))
-    );
+    assert_eq!(restored["version"], 2);
+    assert_eq!(restored["ambiguous"], false);
     assert_eq!(project.read("src/a.b.py"), "newer");
 
     project.write("lib/a.b.py", "namesake");
@@ -244,7 +246,7 @@ fn old_backups_are_ordered_by_time_and_flagged_when_ambiguous() {
     assert_eq!(project.read("src/a.b.py"), "older");
     assert_eq!(restored["data"]["ambiguous"], true);
     assert_contains(restored["message"].to_string(), "lib/a.b.py");
-    backups
-        .iter()
-        .for_each(|(name, text)| assert_eq!(project.read(format!(".glm_backups/{name}")), *text));
+    for (name, text) in backups {
+        assert_eq!(project.read(format!(".glm_backups/{name}")), text);
+    }
 }

@@ -29,14 +29,14 @@ fn cmd_and_bypass_answer_and_count_for_the_process() {
         [json!({"role": "user", "content": "raw"})]
     );
     assert_eq!(requests[1].text_of("user"), "task");
-    ["the context", "src/x"]
-        .iter()
-        .for_each(|part| assert_contains(requests[1].text_of("system"), part));
+    for part in ["the context", "src/x"] {
+        assert_contains(requests[1].text_of("system"), part);
+    }
     server.refusal("cmd", json!({"task_description": " "}), "INVALID_PARAMS");
 }
 
 #[test]
-fn only_passing_faults_are_retried() {
+fn only_transient_faults_are_retried() {
     let project = workspace_project();
     let server = project.serve();
     project.mock.play([fail(401, "1000")]);
@@ -72,9 +72,8 @@ fn an_image_goes_to_the_vision_model_from_the_root() {
         "FILE_NOT_FOUND",
     );
     let sent = project.mock.only_request().text();
-    ["data:image/png;base64,iVBORw0K", "Describe this image"]
-        .iter()
-        .for_each(|part| assert_contains(&sent, part));
+    assert_contains(&sent, "data:image/png;base64,iVBORw0K");
+    assert_contains(&sent, "Describe this image");
 }
 
 #[test]
@@ -88,13 +87,14 @@ fn a_web_search_uses_the_endpoint_and_trims_its_results() {
     let found = server.data("web_search", json!({"query": "q", "max_results": 1}));
     assert_eq!(
         found,
-        json!({"query": "q", "results": [{"title": "One", "href": "https://example.com/1", "body": "first"}]})
+        json!({
+            "query": "q",
+            "results": [{"title": "One", "href": "https://example.com/1", "body": "first"}],
+        })
     );
     let request = project.mock.only_request();
-    assert_eq!(
-        (request.path.as_str(), &request.body["search_query"]),
-        ("/api/paas/v4/web_search", &json!("q"))
-    );
+    assert_eq!(request.path.as_str(), "/api/paas/v4/web_search");
+    assert_eq!(request.body["search_query"], "q");
     project.mock.play([fail(429, "1113")]);
     assert_contains(
         server.refusal("web_search", json!({"query": "q"}), "API_ERROR"),

@@ -44,8 +44,20 @@ fn grep_gives_lines_with_their_context_however_the_file_was_saved() {
             json!({"pattern": "^ONE$|TWO$", "case_sensitive": false, "context_lines": 1}),
         );
         let expected = json!([
-            {"file": "d/a.txt", "line_number": 1, "content": "one", "context_before": [], "context_after": ["  two"]},
-            {"file": "d/a.txt", "line_number": 2, "content": "two", "context_before": ["one"], "context_after": ["three"]},
+            {
+                "file": "d/a.txt",
+                "line_number": 1,
+                "content": "one",
+                "context_before": [],
+                "context_after": ["  two"],
+            },
+            {
+                "file": "d/a.txt",
+                "line_number": 2,
+                "content": "two",
+                "context_before": ["one"],
+                "context_after": ["three"],
+            },
         ]);
         assert_eq!(found["results"], expected);
     }
@@ -105,9 +117,9 @@ fn long_results_come_in_order_and_in_pages() {
     let names: Vec<String> = (0..600)
         .map(|number| format!("d{}/{number:03}.txt", number / 100))
         .collect();
-    names
-        .iter()
-        .for_each(|name| drop(project.write(name, "needle\n")));
+    for name in &names {
+        project.write(name, "needle\n");
+    }
     let server = project.serve();
     let joined = |pages: Vec<Value>, field| {
         pages

@@ -9,7 +9,10 @@ fn pets(project: &Project) -> Client {
         json!({"query": "CREATE TABLE pets (name UNIQUE, age)"}),
     );
     assert_eq!(created, json!({"rows": null, "affected_rows": -1}));
-    let insert = json!({"query": "-- two\ninsert INTO pets VALUES (?, ?), (?, ?)", "params": ["x'); --", 3, null, 0.5]});
+    let insert = json!({
+        "query": "-- two\ninsert INTO pets VALUES (?, ?), (?, ?)",
+        "params": ["x'); --", 3, null, 0.5],
+    });
     assert_eq!(
         server.data("db_query", insert),
         json!({"rows": null, "affected_rows": 2})
@@ -112,10 +115,8 @@ fn an_endless_query_meets_the_row_cap_or_the_time_out() {
         "db_query",
         json!({"query": format!("{endless} SELECT n FROM c"), "max_rows": 2, "offset": 5}),
     );
-    assert_eq!(
-        (column(&capped["rows"], "n"), &capped["next_offset"]),
-        (vec![json!(5), json!(6)], &json!(7))
-    );
+    assert_eq!(column(&capped["rows"], "n"), vec![json!(5), json!(6)]);
+    assert_eq!(capped["next_offset"], 7);
     server.refusal(
         "db_query",
         json!({"query": format!("{endless} SELECT count(*) FROM c"), "timeout": 1}),
@@ -142,13 +143,9 @@ fn a_misspelt_argument_is_refused_and_another_unknown_one_is_named() {
         "INVALID_PARAMS",
     );
     assert!(!project.exists("data/app.db"));
-    assert_contains(
-        server
-            .call(
-                "glm_db_query",
-                json!({"query": "CREATE TABLE pets (age)", "why": "x"}),
-            )
-            .text(),
-        "ignored: why",
+    let outcome = server.call(
+        "glm_db_query",
+        json!({"query": "CREATE TABLE pets (age)", "why": "x"}),
     );
+    assert_contains(outcome.text(), "ignored: why");
 }

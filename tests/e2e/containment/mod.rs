@@ -57,12 +57,13 @@ fn each_limit_ends_the_role_and_names_its_setting() {
 }
 
 #[test]
-fn a_crash_names_the_role_and_its_last_words() {
+fn a_crash_names_the_role_and_its_panic_message() {
     let project = Project::new();
     let client = project.serve();
     let fail_as_cancelled = format!(
         "(i64.store (i32.const 200) (i64.const {})) (i32.store (i32.const 208) (i32.const 68))
-         (i32.store (i32.const 64) (i32.const 1)) (i32.store (i32.const 68) (i32.const 200)) (i32.store (i32.const 72) (i32.const 9))",
+         (i32.store (i32.const 64) (i32.const 1)) (i32.store (i32.const 68) (i32.const 200))
+         (i32.store (i32.const 72) (i32.const 9))",
         u64::from_le_bytes(*b"CANCELLE")
     );
     for (body, cause) in [
@@ -92,10 +93,8 @@ fn the_environment_files_sockets_and_the_workspace_are_not_granted() {
     let project = Project::new();
     project.write("fine", "A file that a text call must not reach.");
     let client = project.serve();
-    let (list_is_filled, call_succeeded) = (
-        "(i32.load (i32.const 132))",
-        "(i32.eqz (i32.load8_u (i32.const 128)))",
-    );
+    let list_is_filled = "(i32.load (i32.const 132))";
+    let call_succeeded = "(i32.eqz (i32.load8_u (i32.const 128)))";
     for (attempt, got_something) in [
         ("(call $environment (i32.const 128))", list_is_filled),
         ("(call $directories (i32.const 128))", list_is_filled),
@@ -147,7 +146,9 @@ fn other_calls_go_on_while_more_roles_spin_than_there_are_cores() {
         client.call("glm_backend", json!({"task": "x"})).answer(),
         "ok"
     );
-    spinning.into_iter().for_each(Pending::cancel);
+    for call in spinning {
+        call.cancel();
+    }
     eventually("the roles ending", || running() == 0);
 }
 

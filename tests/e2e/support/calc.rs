@@ -2,11 +2,19 @@
 
 use serde_json::{Value, json};
 
-use super::{Client, Outcome, Project, Reply, call};
+use super::{Client, Outcome, Project, Reply, call, merged};
 
 pub const VERIFY: &str = "python3 -m unittest";
-pub const TEST: &str = "import unittest\n\nimport calc\n\n\nclass Add(unittest.TestCase):\n    def test_add(self):\n        \
-    self.assertEqual(calc.add(2, 2), 4)\n";
+pub const TEST: &str = "\
+import unittest
+
+import calc
+
+
+class Add(unittest.TestCase):
+    def test_add(self):
+        self.assertEqual(calc.add(2, 2), 4)
+";
 
 pub struct Calc {
     pub project: Project,
@@ -26,14 +34,12 @@ impl Calc {
         }
     }
 
-    /// Delegates the fix to a model that makes these replies. `arguments` add to the task and command, or replace them.
+    /// Delegates the fix to a model that makes these replies. `arguments` add to the task and
+    /// command, or replace them.
     pub fn delegate(&self, replies: impl IntoIterator<Item = Reply>, arguments: Value) -> Outcome {
         self.project.mock.work(replies);
-        let mut all = json!({"task": "Fix add", "verify": VERIFY});
-        all.as_object_mut()
-            .unwrap()
-            .extend(arguments.as_object().unwrap().clone());
-        self.client.call("glm_delegate", all)
+        let usual = json!({"task": "Fix add", "verify": VERIFY});
+        self.client.call("glm_delegate", merged(usual, &arguments))
     }
 
     #[track_caller]
@@ -43,10 +49,11 @@ impl Calc {
 }
 
 pub fn buggy() -> String {
-    (0..50).fold(
-        "def add(a, b):\n    return a - b\n".into(),
-        |code: String, n| code + &format!("\n\ndef spare_{n}():\n    return {n}\n"),
-    )
+    let mut code = String::from("def add(a, b):\n    return a - b\n");
+    for n in 0..50 {
+        code += &format!("\n\ndef spare_{n}():\n    return {n}\n");
+    }
+    code
 }
 
 pub fn fixed() -> String {

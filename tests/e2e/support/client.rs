@@ -1,8 +1,9 @@
 //! rmcp's client, talking to the real binary over stdio.
 
 use std::process::{Child, Command, Stdio};
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::{Arc, LazyLock};
 
+use parking_lot::Mutex;
 use rmcp::model::{ClientConfig, ClientResult, ProtocolVersion, ServerNotification, ServerRequest};
 use rmcp::service::{
     ClientLifecycleMode, ClientServiceExt, NotificationContext, PeerRequestOptions, RequestContext,
@@ -15,12 +16,12 @@ use serde_json::{Value, json};
 use tokio::process::{ChildStdin, ChildStdout};
 use tokio::runtime::Runtime;
 
-use super::{PATIENCE, parse};
+use super::{MAX_WAIT, parse};
 
 /// Threads may share one. Dropping it closes the server's input.
 pub struct Client {
     service: RunningService<RoleClient, Listener>,
-    heard: Heard,
+    received: Notifications,
     server: Child,
 }
 
@@ -48,9 +49,9 @@ impl Client {
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        let heard = Heard::default();
+        let received = Notifications::default();
         let listener = Listener {
-            heard: heard.clone(),
+            received: received.clone(),
             capabilities,
             roots,
         };
@@ -70,7 +71,7 @@ impl Client {
         });
         Self {
             service,
-            heard,
+            received,
             server,
         }
     }
@@ -108,25 +109,22 @@ impl Client {
 
     /// The parameters of each notification of one method so far, such as `notifications/progress`.
     pub fn notifications(&self, method: &str) -> Vec<Value> {
-        let heard = self.heard.lock().unwrap();
-        heard
+        let received = self.received.lock();
+        received
             .iter()
             .filter(|one| one["method"] == method)
             .map(|one| one["params"].clone())
             .collect()
     }
 
-    /// Subscribes to changes of the tool list, which the modern era sends only on request.
+    /// Subscribes to changes of the tool list, which the modern protocol sends only on request.
     pub fn listen(&self) {
-        let mut subscription = block_on(
-            self.service
-                .listen(convert(json!({"toolsListChanged": true}))),
-        )
-        .unwrap();
-        let heard = self.heard.clone();
+        let filter = convert(json!({"toolsListChanged": true}));
+        let mut subscription = block_on(self.service.listen(filter)).unwrap();
+        let received = self.received.clone();
         RUNTIME.spawn(async move {
             while let Ok(Some(notification)) = subscription.next().await {
-                heard.lock().unwrap().push(json!(notification));
+                received.lock().push(json!(notification));
             }
         });
     }
@@ -143,13 +141,9 @@ impl Client {
 
     fn send(&self, method: &str, params: Value) -> Pending {
         let request = convert(json!({"method": method, "params": params}));
-        Pending(
-            block_on(
-                self.service
-                    .send_cancellable_request(request, PeerRequestOptions::no_options()),
-            )
-            .unwrap(),
-        )
+        let options = PeerRequestOptions::no_options();
+        let sent = self.service.send_cancellable_request(request, options);
+        Pending(block_on(sent).unwrap())
     }
 }
 
@@ -170,7 +164,8 @@ impl Pending {
         }
     }
 
-    /// Wait first until the call has had some effect: rmcp lets the notice overtake a request it has not yet sent.
+    /// Wait first until the call has had some effect: rmcp lets the notice overtake a request it
+    /// has not yet sent.
     pub fn cancel(self) {
         block_on(self.0.cancel(None)).unwrap();
     }
@@ -221,10 +216,10 @@ impl Outcome {
     }
 }
 
-type Heard = Arc<Mutex<Vec<Value>>>;
+type Notifications = Arc<Mutex<Vec<Value>>>;
 
 struct Listener {
-    heard: Heard,
+    received: Notifications,
     capabilities: Value,
     roots: Value,
 }
@@ -235,11 +230,10 @@ impl Service<RoleClient> for Listener {
         request: ServerRequest,
         _: RequestContext<RoleClient>,
     ) -> Result<ClientResult, ErrorData> {
-        Ok(convert(if json!(request)["method"] == "roots/list" {
-            json!({"roots": self.roots})
-        } else {
-            json!({})
-        }))
+        if json!(request)["method"] == "roots/list" {
+            return Ok(convert(json!({"roots": self.roots})));
+        }
+        Ok(convert(json!({})))
     }
 
     async fn handle_notification(
@@ -247,15 +241,17 @@ impl Service<RoleClient> for Listener {
         notification: ServerNotification,
         _: NotificationContext<RoleClient>,
     ) -> Result<(), ErrorData> {
-        self.heard.lock().unwrap().push(json!(notification));
+        self.received.lock().push(json!(notification));
         Ok(())
     }
 
     fn get_info(&self) -> ClientConfig {
         let client = json!({"name": "e2e", "version": "1"});
-        convert(
-            json!({"protocolVersion": "2025-11-25", "capabilities": self.capabilities, "clientInfo": client}),
-        )
+        convert(json!({
+            "protocolVersion": "2025-11-25",
+            "capabilities": self.capabilities,
+            "clientInfo": client,
+        }))
     }
 }
 
@@ -264,7 +260,7 @@ static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 #[track_caller]
 fn block_on<T>(future: impl Future<Output = T>) -> T {
     RUNTIME
-        .block_on(async { tokio::time::timeout(PATIENCE, future).await })
+        .block_on(async { tokio::time::timeout(MAX_WAIT, future).await })
         .expect("an answer in time")
 }
 

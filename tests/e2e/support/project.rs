@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, Permissions};
-use std::io::{Seek, Write};
+
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
-use serde_json::Value;
+
 use tempfile::TempDir;
 
-use super::{Client, Era, Mock, RawClient, eventually, parse};
+use super::processes::processes_with;
+use super::{Client, Era, MAX_WAIT, Mock, RawClient, Run, eventually};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_glm-crew");
 pub const KEY: &str = "not-a-real-key.51c0ffee42";
@@ -82,9 +83,8 @@ impl Project {
 
     /// Makes `folder` the first that is searched for programs.
     pub fn put_on_path(&mut self, folder: &Path) -> &mut Self {
-        let folders = [folder.to_owned()]
-            .into_iter()
-            .chain(std::env::split_paths(&self.variables["PATH"]));
+        let mut folders = vec![folder.to_owned()];
+        folders.extend(std::env::split_paths(&self.variables["PATH"]));
         self.set("PATH", std::env::join_paths(folders).unwrap())
     }
 
@@ -110,11 +110,8 @@ impl Project {
     }
 
     pub fn write_script(&self, path: impl AsRef<Path>, body: &str) {
-        fs::set_permissions(
-            self.write(path, format!("#!/bin/sh\n{body}\n")),
-            Permissions::from_mode(0o755),
-        )
-        .unwrap();
+        let path = self.write(path, format!("#!/bin/sh\n{body}\n"));
+        fs::set_permissions(path, Permissions::from_mode(0o755)).unwrap();
     }
 
     #[track_caller]
@@ -150,7 +147,7 @@ impl Project {
         Run::of(&mut self.command(arguments), "")
     }
 
-    /// A server and a client of the era that most clients speak.
+    /// A server and a client of the protocol version that most clients speak.
     pub fn serve(&self) -> Client {
         Client::connect(self.command(&["serve"]), Era::Legacy)
     }
@@ -196,7 +193,7 @@ impl Project {
     /// A connection of the test's own to the store, which a process must have made.
     pub fn store(&self) -> rusqlite::Connection {
         let connection = rusqlite::Connection::open(self.home.join("store/crew.db")).unwrap();
-        connection.busy_timeout(super::PATIENCE).unwrap();
+        connection.busy_timeout(MAX_WAIT).unwrap();
         connection
     }
 
@@ -206,7 +203,8 @@ impl Project {
             .into_owned()
     }
 
-    /// The live processes that this project caused, detached workers included: they inherit its `GLM_CREW_HOME`.
+    /// The live processes that this project caused, detached workers included: they inherit its
+    /// `GLM_CREW_HOME`.
     pub fn processes(&self) -> Vec<u32> {
         processes_with(&format!("GLM_CREW_HOME={}", self.home.display()))
     }
@@ -229,102 +227,5 @@ impl Drop for Project {
         if std::thread::panicking() {
             eprintln!("--- standard error of the servers ---\n{}", self.log());
         }
-    }
-}
-
-#[cfg(target_os = "linux")]
-fn processes_with(variable: &str) -> Vec<u32> {
-    let ids = fs::read_dir("/proc")
-        .unwrap()
-        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-    let has_it = |all: Vec<u8>| {
-        all.split(|byte| *byte == 0)
-            .any(|one| one == variable.as_bytes())
-    };
-    ids.filter(|id| fs::read(format!("/proc/{id}/environ")).is_ok_and(has_it))
-        .collect()
-}
-
-#[cfg(not(target_os = "linux"))]
-fn processes_with(variable: &str) -> Vec<u32> {
-    let listing = Run::of(
-        Command::new("ps").args(["-xEww", "-o", "pid=,command="]),
-        "",
-    )
-    .success()
-    .stdout;
-    let lines = listing
-        .lines()
-        .filter(|line| line.split(' ').any(|word| word == variable));
-    lines
-        .filter_map(|line| line.split_whitespace().next()?.parse().ok())
-        .collect()
-}
-
-/// A number from Linux's account of a live process, such as `PPid` or `VmRSS` (in KiB).
-pub fn process_status(id: u32, field: &str) -> Option<i64> {
-    let status = fs::read_to_string(format!("/proc/{id}/status")).ok()?;
-    status.lines().find_map(|line| {
-        line.strip_prefix(field)?
-            .strip_prefix(':')?
-            .split_whitespace()
-            .next()?
-            .parse()
-            .ok()
-    })
-}
-
-/// A command that has ended.
-#[derive(Debug)]
-pub struct Run {
-    /// `None` after a signal.
-    pub code: Option<i32>,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-impl Run {
-    /// Goes through files, since a process that the command leaves behind could hold a pipe open.
-    #[track_caller]
-    pub fn of(command: &mut Command, input: &str) -> Self {
-        let [mut stdin, stdout, stderr] = [(); 3].map(|()| tempfile::NamedTempFile::new().unwrap());
-        stdin.write_all(input.as_bytes()).unwrap();
-        stdin.rewind().unwrap();
-        command
-            .stdin(stdin.into_file())
-            .stdout(stdout.reopen().unwrap())
-            .stderr(stderr.reopen().unwrap());
-        let mut child = command
-            .spawn()
-            .unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()));
-        eventually("the command ending", || child.try_wait().unwrap().is_some());
-        let [stdout, stderr] =
-            [stdout, stderr].map(|file| String::from_utf8_lossy(&fs::read(file).unwrap()).into());
-        Self {
-            code: child.wait().unwrap().code(),
-            stdout,
-            stderr,
-        }
-    }
-
-    #[track_caller]
-    pub fn success(self) -> Self {
-        self.exits(0)
-    }
-
-    #[track_caller]
-    pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, Some(code), "\n{}", self.text());
-        self
-    }
-
-    /// Both outputs.
-    pub fn text(&self) -> String {
-        format!("{}{}", self.stdout, self.stderr)
-    }
-
-    #[track_caller]
-    pub fn json(&self) -> Value {
-        parse(&self.stdout)
     }
 }

@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 
 use serde_json::{Value, json};
 
-use super::{PATIENCE, eventually, parse};
+use super::{MAX_WAIT, eventually, parse};
 
 pub struct RawClient {
     server: Child,
@@ -27,10 +27,11 @@ impl RawClient {
         let output = BufReader::new(server.stdout.take().unwrap());
         let (sender, lines) = mpsc::channel();
         std::thread::spawn(move || {
-            output
-                .lines()
-                .map_while(Result::ok)
-                .try_for_each(|line| sender.send(line))
+            for line in output.lines().map_while(Result::ok) {
+                if sender.send(line).is_err() {
+                    break;
+                }
+            }
         });
         Self {
             server,
@@ -52,24 +53,16 @@ impl RawClient {
 
     /// Sends the bytes and a line end.
     pub fn send(&mut self, line: impl AsRef<[u8]>) {
-        self.server
-            .stdin
-            .as_mut()
-            .unwrap()
-            .write_all(&[line.as_ref(), b"\n"].concat())
-            .unwrap();
+        let input = self.server.stdin.as_mut().unwrap();
+        input.write_all(&[line.as_ref(), b"\n"].concat()).unwrap();
     }
 
     /// The next line, which must be JSON.
     #[track_caller]
     #[allow(dead_code, reason = "for the benchmarks")]
     pub fn receive(&mut self) -> Value {
-        parse(
-            &self
-                .lines
-                .recv_timeout(PATIENCE)
-                .expect("a line from the server"),
-        )
+        let line = self.lines.recv_timeout(MAX_WAIT);
+        parse(&line.expect("a line from the server"))
     }
 
     /// The whole response, with its `result` or `error`.
@@ -84,7 +77,7 @@ impl RawClient {
     pub fn try_request(&mut self, method: &str, params: Value) -> Option<Value> {
         let id = self.post(method, params);
         loop {
-            let message = match self.lines.recv_timeout(PATIENCE) {
+            let message = match self.lines.recv_timeout(MAX_WAIT) {
                 Err(RecvTimeoutError::Disconnected) => return None,
                 line => parse(&line.expect("a line from the server")),
             };
@@ -95,17 +88,14 @@ impl RawClient {
         }
     }
 
-    /// Sends a request without waiting, and gives its id. A dead server shows when the response is awaited.
+    /// Sends a request without waiting, and gives its id. A dead server shows when the response is
+    /// awaited.
     pub fn post(&mut self, method: &str, params: Value) -> u64 {
         self.last_id += 1;
         let request =
             json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params});
-        _ = self
-            .server
-            .stdin
-            .as_mut()
-            .unwrap()
-            .write_all(format!("{request}\n").as_bytes());
+        let input = self.server.stdin.as_mut().unwrap();
+        _ = input.write_all(format!("{request}\n").as_bytes());
         self.last_id
     }
 

@@ -1,13 +1,8 @@
-//! `role new` and `role test`, as a role's author uses them.
+//! `role test`: cases that are written by hand, and cases that are made from jobs.
 
-use std::collections::BTreeSet;
-use std::env;
-use std::path::{Path, PathBuf};
-use std::process::Command;
-
+use super::author;
 use crate::support::*;
 
-const ROLE: &str = "---\ndescription: Reviews SQL\n---\nYou review SQL.\n";
 const CASE: &str = r#"task = """
 Check
 this"""
@@ -17,162 +12,6 @@ expect.system = ["You review SQL."]
 expect.last = ["Check\nthis"]
 text = "Fine."
 "#;
-
-fn author() -> Project {
-    let mut project = Project::new();
-    project.unset("ZAI_API_KEY");
-    project.write("sql.md", ROLE);
-    project
-}
-
-/// Runs the `glm-crew` commands of a scaffold's README, then calls the role that they installed.
-fn test_install_and_call(project: &Project, name: &str) {
-    let readme = project.read(format!("{name}/README.md"));
-    let commands: Vec<_> = readme
-        .lines()
-        .filter_map(|line| line.strip_prefix("glm-crew "))
-        .collect();
-    assert_eq!(commands.len(), 2, "{readme}");
-    for command in commands {
-        let arguments: Vec<_> = command.split(' ').collect();
-        Run::of(
-            project
-                .command(&arguments)
-                .current_dir(project.root.join(name)),
-            "",
-        )
-        .success();
-    }
-    assert_eq!(project.mock.count(), 0);
-    project.mock.play([say("from the new role")]);
-    let result = project.serve().call(
-        &format!("glm_{}", name.replace('-', "_")),
-        json!({"task": "Do it"}),
-    );
-    assert_eq!(result.answer(), "from the new role");
-    assert_contains(
-        project.mock.only_request().text_of("system"),
-        "Replace this text",
-    );
-}
-
-/// Runs a build tool with the real user's environment, and as long as it takes.
-fn build(command: &mut Command) -> String {
-    let output = command
-        .output()
-        .unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()));
-    assert!(
-        output.status.success(),
-        "{command:?} failed:\n{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    String::from_utf8(output.stdout).unwrap()
-}
-
-#[test]
-fn a_new_prompt_role_passes_its_case_and_serves() {
-    let project = author();
-    project
-        .cli(&["role", "new", "sql-reviewer", "--lang", "prompt"])
-        .success();
-    test_install_and_call(&project, "sql-reviewer");
-}
-
-#[test]
-#[ignore = "installs the wasm target and builds for a minute: run with --include-ignored"]
-fn a_new_rust_role_builds_passes_its_case_and_serves() {
-    let project = author();
-    project.cli(&["role", "new", "sql-reviewer"]).success();
-    let toolchain = build(&mut Command::new(
-        repository().join("scripts/wasm-toolchain"),
-    ));
-    let mut cargo = Command::new(Path::new(toolchain.trim()).join("cargo"));
-    cargo
-        .env(
-            "PATH",
-            format!("{}:{}", toolchain.trim(), env::var("PATH").unwrap()),
-        )
-        .env_remove("CARGO_TARGET_DIR");
-    build(
-        cargo
-            .args(["build", "--release"])
-            .current_dir(project.root.join("sql-reviewer")),
-    );
-    test_install_and_call(&project, "sql-reviewer");
-}
-
-#[test]
-#[ignore = "installs componentize-py and compiles 18 MB of wasm: run with --include-ignored"]
-fn a_new_python_role_builds_passes_its_case_and_serves() {
-    let project = author();
-    project
-        .cli(&["role", "new", "poet", "--lang", "python"])
-        .success();
-    let tools = Path::new(env!("CARGO_TARGET_TMPDIR")).join("componentize-py");
-    build(Command::new("python3").args(["-m", "venv"]).arg(&tools));
-    let path = format!("{}/bin:{}", tools.display(), env::var("PATH").unwrap());
-    let readme = project.read("poet/README.md");
-    for step in readme
-        .lines()
-        .filter(|line| line.contains("componentize-py"))
-    {
-        build(
-            Command::new("sh")
-                .args(["-c", step])
-                .env("PATH", &path)
-                .current_dir(project.root.join("poet")),
-        );
-    }
-    test_install_and_call(&project, "poet");
-}
-
-#[test]
-fn a_rust_scaffold_brings_the_whole_sdk() {
-    let project = author();
-    project.cli(&["role", "new", "poet"]).success();
-    let contents = |folder: PathBuf| -> BTreeSet<_> {
-        let files = ignore::Walk::new(&folder)
-            .map(|entry| entry.unwrap().into_path())
-            .filter(|path| path.is_file());
-        files
-            .map(|path| {
-                (
-                    path.strip_prefix(&folder).unwrap().to_owned(),
-                    project.read(&path),
-                )
-            })
-            .collect()
-    };
-    let (brought, original) = (
-        contents(project.root.join("poet/sdk/src")),
-        contents(repository().join("components/sdk/src")),
-    );
-    let differing: Vec<_> = original
-        .symmetric_difference(&brought)
-        .map(|(path, _)| path)
-        .collect();
-    assert!(
-        differing.is_empty(),
-        "list these in host/src/cli/scaffold.rs: {differing:?}"
-    );
-}
-
-#[test]
-fn role_new_refuses_bad_names_and_overwrites_nothing() {
-    let project = author();
-    for name in ["../out", "two words", "job", "9lives", "Poet", "readme", ""] {
-        assert_contains(
-            project.cli(&["role", "new", name]).exits(1).stderr,
-            "INVALID_ARGUMENT",
-        );
-    }
-    project.write("poet/prompt.md", "mine");
-    assert_contains(
-        project.cli(&["role", "new", "poet"]).exits(1).stderr,
-        "already exists",
-    );
-    assert_eq!(project.read("poet/prompt.md"), "mine");
-}
 
 #[test]
 fn a_case_passes_however_it_was_saved() {
@@ -220,7 +59,8 @@ fn each_kind_of_mismatch_fails_with_expected_against_actual() {
         ),
         ("replies = [{ text = 'a', expect.messages = 3 }]", "3", "2"),
         (
-            "review_cycles = 1\nreplies = [{ text = 'a' }, { text = 'APPROVED', expect.extends_previous = true }]",
+            "review_cycles = 1\nreplies = [{ text = 'a' }, { text = 'APPROVED', \
+             expect.extends_previous = true }]",
             "true",
             "false",
         ),
@@ -247,7 +87,8 @@ fn each_kind_of_mismatch_fails_with_expected_against_actual() {
             "yes",
         ),
         (
-            "review_cycles = 1\nreplies = [{ text = 'a' }, { error = 'TIMEOUT' }]\nexpect.warnings = []",
+            "review_cycles = 1\nreplies = [{ text = 'a' }, { error = 'TIMEOUT' }]\n\
+             expect.warnings = []",
             "none",
             "Review",
         ),
@@ -286,13 +127,8 @@ fn no_cases_and_bad_cases_are_failures() {
         project.cli(&["role", "test", "sql.md"]).exits(1).stderr,
         "no cases found",
     );
-    assert_contains(
-        project
-            .cli(&["role", "test", "sql.md", "."])
-            .exits(1)
-            .stderr,
-        "no cases found",
-    );
+    let output = project.cli(&["role", "test", "sql.md", "."]).exits(1);
+    assert_contains(output.stderr, "no cases found");
     project.write("cases/good.toml", CASE);
     project.write("cases/idle.toml", "task = 'Check it'\n");
     project.write(
@@ -333,13 +169,10 @@ fn a_text_job_becomes_a_case() {
         case.replace("It lacks a test.", "APPROVED"),
     );
     project.cli(&["role", "test", "backend"]).exits(1);
-    assert_contains(
-        project
-            .cli(&["role", "test", "backend", "--from-job", "task-1"])
-            .exits(1)
-            .stderr,
-        "already exists",
-    );
+    let output = project
+        .cli(&["role", "test", "backend", "--from-job", "task-1"])
+        .exits(1);
+    assert_contains(output.stderr, "already exists");
     assert_eq!(project.mock.count(), 3);
 }
 
@@ -383,7 +216,12 @@ fn delegated_and_dispatched_jobs_become_cases() {
         "write_file",
         json!({"path": "made.txt", "content": "made\n"}),
     )]);
-    let dispatch = json!({"task": "Make it", "verify": "test -f made.txt", "level": "security", "wait_seconds": 100});
+    let dispatch = json!({
+        "task": "Make it",
+        "verify": "test -f made.txt",
+        "level": "security",
+        "wait_seconds": 100,
+    });
     assert_eq!(
         client.call("glm_dispatch", dispatch).json()["verdict"],
         "passed"

@@ -1,12 +1,8 @@
-//! `install`, `uninstall` and the Claude Code hook.
+//! Adding our entry to each client's files, and taking it out again.
 
-use std::fs::File;
-use std::io::{Read, Write};
-use std::os::fd::FromRawFd;
-use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::PathBuf;
-use std::ptr::null_mut;
+use std::os::unix::fs::symlink;
 
+use super::config::{command_line, read_config, timeout_seconds};
 use crate::support::*;
 
 const DESKTOP: &str = if cfg!(target_os = "macos") {
@@ -15,22 +11,11 @@ const DESKTOP: &str = if cfg!(target_os = "macos") {
     ".config"
 };
 
-fn read_config(project: &Project, path: &PathBuf) -> Value {
-    let text = project.read(path);
-    if path.extension().unwrap() == "toml" {
-        toml::from_str(&text).unwrap()
-    } else {
-        text.parse().unwrap()
-    }
-}
-
 #[test]
 fn every_client_gets_an_entry_that_starts_the_server() {
     let project = Project::new();
-    let (vscode, desktop) = (
-        format!("{DESKTOP}/Code/User/mcp.json"),
-        format!("{DESKTOP}/Claude/claude_desktop_config.json"),
-    );
+    let vscode = format!("{DESKTOP}/Code/User/mcp.json");
+    let desktop = format!("{DESKTOP}/Claude/claude_desktop_config.json");
     for (client, servers, for_user, in_project) in [
         ("claude-code", "mcpServers", ".claude.json", ".mcp.json"),
         (
@@ -78,9 +63,7 @@ fn every_client_gets_an_entry_that_starts_the_server() {
             project.cli(&[&["install"], scope].concat()).success();
             assert_lacks(project.read(&path), KEY);
             let entry = &read_config(&project, &path)[servers]["glm-crew"];
-            let words = [&entry["command"], &entry["args"]]
-                .map(|part| part.as_array().cloned().unwrap_or(vec![part.clone()]));
-            let words: Vec<&str> = words.iter().flatten().filter_map(Value::as_str).collect();
+            let words = command_line(entry);
             let mut command = project.program(words[0]);
             command.args(&words[1..]);
             let tools = Client::connect(command, Era::Legacy).tool_names();
@@ -92,19 +75,9 @@ fn every_client_gets_an_entry_that_starts_the_server() {
 
             let variables = entry.get("env").unwrap_or(&entry["environment"]);
             assert_eq!(variables["GLM_CREW_HOME"], json!(project.home));
-            if let Some(timeout) = entry["tool_timeout_sec"]
-                .as_u64()
-                .or(entry["timeout"].as_u64().map(|ms| ms / 1000))
-            {
-                assert!(
-                    (51..timeout).contains(
-                        &variables["GLM_CREW_WAIT"]
-                            .as_str()
-                            .unwrap()
-                            .parse()
-                            .unwrap()
-                    )
-                );
+            if let Some(timeout) = timeout_seconds(entry) {
+                let wait = variables["GLM_CREW_WAIT"].as_str().unwrap();
+                assert!((51..timeout).contains(&wait.parse().unwrap()), "{client}");
             }
             project.cli(&[&["uninstall"], scope].concat()).success();
             assert!(
@@ -119,8 +92,10 @@ fn every_client_gets_an_entry_that_starts_the_server() {
 #[test]
 fn a_file_comes_back_as_it_was_however_it_was_saved() {
     let project = Project::new();
-    let toml = "# 내 설정\nmystery = 1\n\n[mcp_servers.other]  # keep\ncommand = 'x'\n\n# next\n[tui]\n# the end\n";
-    let json = "{\n\t// note\n\t\"mcpServers\": {\n\t\t\"other\": {\"command\": \"x\"} // mine\n\t},\n\t\"n\": 1.50\n}\n";
+    let toml = "# 내 설정\nmystery = 1\n\n[mcp_servers.other]  # keep\ncommand = 'x'\n\n# next\n\
+                [tui]\n# the end\n";
+    let json = "{\n\t// note\n\t\"mcpServers\": {\n\t\t\"other\": {\"command\": \"x\"} // mine\n\
+                \t},\n\t\"n\": 1.50\n}\n";
     for (client, name, clean) in [
         ("codex", ".codex/config.toml", toml),
         (
@@ -164,8 +139,11 @@ fn a_file_comes_back_as_it_was_however_it_was_saved() {
 #[test]
 fn installing_again_keeps_what_the_user_added_to_our_entry() {
     let project = Project::new();
-    let toml = "[mcp_servers.glm-crew]\ncommand = '/old'\nargs = ['serve', '--toolsets=all']\nenv_vars = ['MINE']\nenv = { GLM_MODEL = 'mine' }";
-    let json = r#"{"mcpServers": {"glm-crew": {"command": "/old", "args": ["serve", "--toolsets=all"], "env": {"GLM_MODEL": "mine"}}}}"#;
+    let toml = "[mcp_servers.glm-crew]\ncommand = '/old'\nargs = ['serve', '--toolsets=all']\n\
+                env_vars = ['MINE']\nenv = { GLM_MODEL = 'mine' }";
+    let json = r#"{"mcpServers": {"glm-crew": {
+        "command": "/old", "args": ["serve", "--toolsets=all"], "env": {"GLM_MODEL": "mine"}
+    }}}"#;
     for (client, name, saved) in [
         ("codex", ".codex/config.toml", toml),
         ("cursor", ".cursor/mcp.json", json),
@@ -242,118 +220,6 @@ fn a_broken_file_is_left_alone_with_its_line_and_the_snippet() {
 }
 
 #[test]
-fn the_saved_key_endpoint_and_free_model_are_used() {
-    let mut project = Project::new();
-    project.unset("ZAI_API_KEY").unset("GLM_BASE_URL");
-    let arguments = [
-        "install",
-        "cursor",
-        "--project",
-        "--key-stdin",
-        "--free",
-        "--endpoint",
-        &project.mock.url,
-    ];
-    for not_a_key in ["", "Bearer x", &"x".repeat(5000)] {
-        assert_contains(
-            Run::of(&mut project.command(&arguments), not_a_key)
-                .exits(1)
-                .stderr,
-            "one word",
-        );
-        assert!(!project.exists(".cursor"));
-    }
-    let run = Run::of(
-        &mut project.command(&arguments),
-        &format!("\u{feff}{KEY}\r\n"),
-    )
-    .success();
-    assert_lacks(run.text() + &project.read(".cursor/mcp.json"), KEY);
-    assert_eq!(
-        project
-            .home
-            .join("key")
-            .metadata()
-            .unwrap()
-            .permissions()
-            .mode()
-            & 0o777,
-        0o600
-    );
-    assert_contains(
-        project.read(project.home.join("config.toml")),
-        &project.mock.url,
-    );
-
-    project.cli(&["run", "backend", "Write it"]).success();
-    let request = project.mock.only_request();
-    assert_eq!(
-        (request.model(), request.header("authorization")),
-        ("glm-4.7-flash", Some(&*format!("Bearer {KEY}")))
-    );
-}
-
-#[test]
-fn on_a_terminal_it_asks_and_does_not_echo_the_key() {
-    let project = Project::new();
-    let (mut ours, mut theirs) = (0, 0);
-    // SAFETY: openpty gives two new descriptors, which nothing else owns.
-    let (mut terminal, device) = unsafe {
-        assert_eq!(
-            libc::openpty(&mut ours, &mut theirs, null_mut(), null_mut(), null_mut()),
-            0
-        );
-        (File::from_raw_fd(ours), File::from_raw_fd(theirs))
-    };
-    let mut command = project.command(&["install", "claude-code"]);
-    command
-        .stdin(device.try_clone().unwrap())
-        .stdout(device.try_clone().unwrap())
-        .stderr(device);
-    let mut install = command.spawn().unwrap();
-    drop(command);
-    let mut screen = Vec::new();
-    let mut read_to = |terminal: &mut File, text: &str| {
-        let start = screen.len();
-        while !String::from_utf8_lossy(&screen[start..]).contains(text) {
-            let mut byte = [0];
-            terminal.read_exact(&mut byte).unwrap();
-            screen.extend(byte);
-        }
-    };
-    let echoes = || {
-        // SAFETY: the struct is plain numbers, and tcgetattr only fills it in.
-        let mut modes: libc::termios = unsafe { std::mem::zeroed() };
-        assert_eq!(unsafe { libc::tcgetattr(ours, &mut modes) }, 0);
-        modes.c_lflag & libc::ECHO != 0
-    };
-    for (question, answer) in [
-        ("Endpoint", "mainlnd"),
-        ("`mainland`?", "mainland"),
-        ("API key", "typed-key"),
-        ("CLAUDE.md?", "n"),
-        ("hook", ""),
-    ] {
-        read_to(&mut terminal, question);
-        eventually("the echo going off for the key", || {
-            question != "API key" || !echoes()
-        });
-        writeln!(terminal, "{answer}").unwrap();
-    }
-    read_to(&mut terminal, "Restart");
-    assert!(install.wait().unwrap().success());
-    assert_lacks(String::from_utf8_lossy(&screen), "typed-key");
-    assert_eq!(project.read(project.home.join("key")), "typed-key");
-    assert_contains(
-        project.read(project.home.join("config.toml")),
-        "open.bigmodel.cn",
-    );
-    let made = ["CLAUDE.md", "settings.json"]
-        .map(|name| project.exists(project.user.join(".claude").join(name)));
-    assert_eq!(made, [false, true]);
-}
-
-#[test]
 fn a_dry_run_shows_the_changes_and_makes_none() {
     let project = Project::new();
     let saved = "{\n  \"token\": \"someone-elses\",\n  \"theme\": 1\n}\n";
@@ -414,13 +280,10 @@ fn links_are_kept_but_a_projects_link_is_not_followed_out_of_it() {
     let dotfile = project.write(project.user.join("dotfiles/claude.json"), "{}");
     symlink(&dotfile, project.user.join(".claude.json")).unwrap();
     symlink(&dotfile, project.root.join(".mcp.json")).unwrap();
-    assert_contains(
-        project
-            .cli(&["install", "claude-code", "--project"])
-            .exits(1)
-            .stderr,
-        "links out of the project",
-    );
+    let output = project
+        .cli(&["install", "claude-code", "--project"])
+        .exits(1);
+    assert_contains(output.stderr, "links out of the project");
     assert_eq!(project.read(&dotfile), "{}");
     project.cli(&["install", "claude-code"]).success();
     assert_contains(project.read(&dotfile), "glm-crew");
@@ -440,70 +303,4 @@ fn a_client_that_was_moved_by_its_own_variable_is_found() {
         project.read(moved.join("config.toml")),
         "[mcp_servers.glm-crew]",
     );
-}
-
-#[test]
-fn the_hook_wakes_the_lead_for_a_job_that_was_still_running() {
-    let mut project = Project::new();
-    let theirs = json!({"hooks": {"PostToolUse": [{"matcher": "Edit", "hooks": [{"type": "command", "command": "fmt"}]}]}});
-    let path = project.write(
-        project.user.join(".claude/settings.json"),
-        format!("{theirs:#}\n"),
-    );
-    for _ in 0..2 {
-        project.cli(&["install", "claude-code", "--hook"]).success();
-    }
-    let groups = read_config(&project, &path)["hooks"]["PostToolUse"].clone();
-    assert_eq!(groups.as_array().unwrap().len(), 2);
-
-    let gate = Gate::default();
-    project.mock.play([say("late").after(&gate)]);
-    let client = project.set("GLM_CREW_WAIT", "0").serve();
-    let pending = client.call("glm_generate", json!({"prompt": "x"}));
-    let hook = |text: &str| {
-        let event = json!({"tool_response": [{"type": "text", "text": text}]});
-        Run::of(
-            project
-                .program("sh")
-                .args(["-c", groups[1]["hooks"][0]["command"].as_str().unwrap()]),
-            &event.to_string(),
-        )
-    };
-    assert_eq!(hook("an answer").success().text(), "");
-    std::thread::scope(|scope| {
-        let waiting = scope.spawn(|| hook(pending.answer()));
-        eventually("the hook starting", || project.processes().len() > 1);
-        gate.open();
-        let told = waiting.join().unwrap().exits(2).stderr;
-        assert_contains(
-            told,
-            format!("{} has ended", pending.json()["job_id"].as_str().unwrap()),
-        );
-    });
-
-    client
-        .call(
-            "glm_job",
-            json!({"action": "result", "job_id": pending.json()["job_id"]}),
-        )
-        .answer();
-    assert_eq!(
-        hook(pending.answer()).success().text(),
-        "",
-        "a lead that has the result is not woken"
-    );
-
-    project.cli(&["uninstall", "claude-code"]).success();
-    assert_eq!(project.read(&path), format!("{theirs:#}\n"));
-}
-
-#[test]
-fn a_key_may_be_pasted_as_a_line_of_an_env_file() {
-    let project = Project::new();
-    Run::of(
-        &mut project.command(&["install", "cursor", "--key-stdin"]),
-        "export ZAI_API_KEY=\"abc.def\"\n",
-    )
-    .success();
-    assert_eq!(project.read(project.home.join("key")), "abc.def");
 }

@@ -1,0 +1,6 @@
+//! `install`, `uninstall` and the Claude Code hook.
+
+mod config;
+mod entries;
+mod hook;
+mod key;

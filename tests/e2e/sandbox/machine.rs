@@ -1,0 +1,73 @@
+//! The kinds of Linux machine that the sandbox has to work on.
+
+use std::path::PathBuf;
+
+use crate::support::*;
+
+/// A kind of machine that users have.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Machine {
+    Bubblewrap,
+    /// A bubblewrap from before overlays, as Debian 12 and Ubuntu 22.04 shipped.
+    OldBubblewrap,
+    Landlock,
+}
+
+/// Makes a test for each machine out of each function that takes one.
+macro_rules! on_each_machine {
+    ($($test:ident),* $(,)?) => {$(
+        mod $test {
+            use crate::sandbox::Machine;
+
+            #[test]
+            fn bubblewrap() { super::$test(Machine::Bubblewrap) }
+            #[test]
+            fn old_bubblewrap() { super::$test(Machine::OldBubblewrap) }
+            #[test]
+            fn landlock() { super::$test(Machine::Landlock) }
+        }
+    )*};
+}
+pub(crate) use on_each_machine;
+
+impl Machine {
+    pub fn project(self) -> Project {
+        let mut project = Project::new();
+        project.set("GLM_CREW_TOOLSETS", "all");
+        self.configure(&project, "");
+        if self == Self::OldBubblewrap {
+            fake_bwrap_refusing(&mut project, "--overlay-src");
+        }
+        project
+    }
+
+    /// `more` continues the `[sandbox]` table.
+    pub fn configure(self, project: &Project, more: &str) {
+        let backend = if self == Self::Landlock {
+            "landlock"
+        } else {
+            "bubblewrap"
+        };
+        project.configure(format!(
+            "[sandbox]\nbackend = '{backend}'\nlandlock_in_project = true\n{more}"
+        ));
+    }
+}
+
+/// A bubblewrap that fails if its options match a Perl pattern.
+pub fn fake_bwrap_refusing(project: &mut Project, pattern: &str) {
+    let refuse = format!(
+        "/bin/grep -qaP -e '{pattern}' /proc/self/fd/$2 && echo 'bwrap: refused' >&2 && exit 1"
+    );
+    fake_bwrap(project, &format!("{refuse}\nexec {:?} \"$@\"", bwrap()));
+}
+
+pub fn bwrap() -> PathBuf {
+    which::which("bwrap").expect("these tests need bubblewrap 0.11 or later")
+}
+
+pub fn fake_bwrap(project: &mut Project, body: &str) {
+    let folder = project.user.join("fakes");
+    project.write_script(folder.join("bwrap"), body);
+    project.put_on_path(&folder);
+}

@@ -1,0 +1,5 @@
+//! The tools that answer in text.
+
+mod answers;
+mod requests;
+mod settings;
