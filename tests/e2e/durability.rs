@@ -90,7 +90,7 @@ fn a_killed_job_resumes_by_itself_and_pays_only_for_the_request_in_flight() {
     gate.open();
 
     let client = project.serve();
-    let outcome = client.call("glm_inbox", json!({"wait_seconds": 100}));
+    let outcome = client.call("glm_inbox", json!({"wait_seconds": WAIT_SECONDS}));
     assert_eq!(outcome.json()["events"][0]["verdict"], "passed");
     assert_eq!(steps_asked(&project), [0, 1, 2, 2, 3]);
     assert_contains(
@@ -107,15 +107,20 @@ fn a_killed_job_resumes_by_itself_and_pays_only_for_the_request_in_flight() {
 fn a_step_that_was_in_flight_starts_clean() {
     let project = Project::new();
     let sleep = endless();
-    let command =
-        format!("echo once >> log.txt; {sleep} & echo $! > pid; sleep 3; kill $(cat pid); rm pid");
+    let command = format!(
+        "echo once >> log.txt; {sleep} & echo $! > pid; \
+         touch held; while [ -e held ]; do sleep 0.05; done; kill $(cat pid); rm pid"
+    );
     follow_steps(&project, vec![run(&command)]);
     let id = &start(&project.serve(), "test -f log.txt");
-    eventually("the command writing", || {
-        project.home.join("copies/task-1/tree/log.txt").exists()
-    });
+    let held = project.home.join("copies/task-1/tree/held");
+    eventually("the command writing", || held.exists());
     project.kill_all();
+    fs::remove_file(&held).unwrap();
+
     let client = project.serve();
+    eventually("the command running again", || held.exists());
+    fs::remove_file(&held).unwrap();
     assert_eq!(
         client.job("wait", id).json()["files"],
         json!([{"path": "log.txt", "added": 1, "removed": 0}])
@@ -300,15 +305,21 @@ fn a_dead_job_is_not_resumed_against_another_endpoint() {
 
 #[test]
 fn a_job_that_runs_too_long_is_stopped_and_once_applied_is_not_resumed() {
-    let project = Project::new();
-    project.configure("[budget]\njob_seconds = 8");
-    follow_steps(&project, vec![write("made.txt", "made\n"), run(&endless())]);
-    let client = project.serve();
-    let id = &start(&client, "true");
-    assert_contains(
-        client.job("wait", id).json()["error"].to_string(),
-        "job_seconds",
-    );
+    let id = &json!("task-1");
+    let (_project, client) = with_enough_time("the job's first edit", |seconds| {
+        let project = Project::new();
+        project.configure(format!("[budget]\njob_seconds = {seconds}"));
+        follow_steps(&project, vec![write("made.txt", "made\n"), run(&endless())]);
+        let client = project.serve();
+        start(&client, "true");
+        let receipt = client.job("wait", id).json();
+        assert_contains(receipt["error"].to_string(), "job_seconds");
+        // The second request shows that the edit was made.
+        if project.mock.count() < 2 {
+            return None;
+        }
+        Some((project, client))
+    });
     client.call("glm_apply", json!({"job_id": id})).answer();
     assert_contains(
         client.job("resume", id).fails("INVALID_ARGUMENT"),

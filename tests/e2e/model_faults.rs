@@ -164,27 +164,62 @@ fn a_tool_call_written_as_text_is_not_an_answer() {
 }
 
 #[test]
-fn silence_times_out_and_a_slow_steady_stream_does_not() {
-    let mut project = Project::new();
-    project.configure("retries = 1");
-    let client = project.set("GLM_TIMEOUT", "1.5").serve();
-    project.mock.play([
-        stall(),
-        stream([chunk("Hel"), Piece::Wait(Gate::default())]),
-    ]);
-    assert_contains(ask(&client).fails("TIMEOUT"), "GLM_TIMEOUT");
-    assert_eq!(project.mock.count(), 2);
+fn silence_times_out_before_a_reply_and_within_one() {
+    with_enough_time("both requests arriving", |seconds| {
+        let mut project = Project::new();
+        project.configure("retries = 1");
+        let client = project.set("GLM_TIMEOUT", seconds.to_string()).serve();
+        project.mock.play([
+            stall(),
+            stream([chunk("Hel"), Piece::Wait(Gate::default())]),
+        ]);
+        assert_contains(ask(&client).fails("TIMEOUT"), "GLM_TIMEOUT");
+        if project.mock.count() < 2 {
+            return None;
+        }
+        assert_eq!(project.mock.count(), 2);
+        Some(())
+    });
+}
 
-    let steady = (0..20)
-        .flat_map(|_| [chunk("a"), pause(0.1)])
-        .chain([finish("stop"), done()]);
-    project.mock.play([stream(steady.clone())]);
-    assert_eq!(ask(&client).answer(), "a".repeat(20));
-    assert_eq!(project.mock.count(), 1);
+/// A stream of `count` letters, ten a second.
+fn steady_stream(count: usize) -> Reply {
+    let mut pieces = Vec::new();
+    for _ in 0..count {
+        pieces.extend([chunk("a"), pause(0.1)]);
+    }
+    pieces.extend([finish("stop"), done()]);
+    stream(pieces)
+}
 
-    project.configure("deadline = 0.5");
-    project.mock.play([stream(steady)]);
-    assert_contains(ask(&client).fails("TIMEOUT"), "deadline");
+#[test]
+fn a_steady_stream_may_outlast_the_limit_on_silence() {
+    with_enough_time("a stream without a long gap", |seconds| {
+        let mut project = Project::new();
+        project.configure("retries = 0");
+        let client = project.set("GLM_TIMEOUT", seconds.to_string()).serve();
+        // The stream is longer than each limit, so a limit on its whole length fails every attempt.
+        let count = 15 * seconds as usize;
+        project.mock.play([steady_stream(count)]);
+        let result = ask(&client);
+        if result.is_error {
+            result.fails("TIMEOUT");
+            return None;
+        }
+        assert_eq!(result.answer(), "a".repeat(count));
+        assert_eq!(project.mock.count(), 1);
+        Some(())
+    });
+}
+
+#[test]
+fn the_deadline_ends_a_steady_stream() {
+    let project = Project::new();
+    project.configure("retries = 1\ndeadline = 0.5");
+    project
+        .mock
+        .play([steady_stream(10 * WAIT_SECONDS as usize)]);
+    assert_contains(ask(&project.serve()).fails("TIMEOUT"), "deadline");
 }
 
 #[test]

@@ -92,10 +92,11 @@ fn cancelling_a_text_call_drops_its_request() {
         eventually("the request being dropped", || {
             project.mock.only_request().dropped()
         });
-        assert_eq!(
-            client.call("glm_job", json!({"action": "list"})).json()["jobs"][0]["status"],
-            "cancelled"
-        );
+        // The request is dropped a moment before the job's end is stored.
+        let status =
+            || client.call("glm_job", json!({"action": "list"})).json()["jobs"][0]["status"].take();
+        eventually("the job ending", || status() != "running");
+        assert_eq!(status(), "cancelled");
     }
 }
 

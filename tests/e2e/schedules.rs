@@ -109,10 +109,16 @@ fn two_servers_make_exactly_one_run() {
     for server in &servers {
         server.data("memory_list", json!({}));
     }
-    let id = add(
-        &servers[0],
-        json!({"at": Timestamp::now() + SignedDuration::from_secs(5), "command": APPEND}),
-    );
+    let id = with_enough_time("adding the schedule", |seconds| {
+        let at = Timestamp::now() + Duration::from_secs(u64::from(seconds) + 1);
+        let fields = json!({"action": "add", "name": "n", "at": at, "command": APPEND});
+        let mut added = servers[0].envelope("schedule_task", fields);
+        if added["code"] == "INVALID_PARAMS" && at <= Timestamp::now() {
+            return None;
+        }
+        assert_eq!(added["code"], "SUCCESS", "{added}");
+        Some(added["data"]["id"].take())
+    });
     assert_eq!(column(&runs_once(&servers[1], &id, "done"), "missed"), [0]);
     assert_eq!(project.read("ran"), "x");
     let task = &servers[1].data("schedule_task", json!({"action": "list"}))["tasks"][0];
@@ -235,19 +241,20 @@ fn a_pending_schedule_does_not_keep_the_server_alive() {
 #[test]
 fn a_scheduled_delegation_reports_to_the_inbox_and_no_teams_server_takes_it() {
     let mut project = workspace_project();
-    let inside_a_team = project.set("GLM_CREW_DEPTH", "1").serve();
+    project.set("GLM_CREW_DEPTH", "1");
     let command = json!({"tool": "glm_delegate", "arguments": {"task": "Nightly"}}).to_string();
-    let id = add(
-        &inside_a_team,
-        json!({"cron": "* * * * * *", "command": command}),
-    );
-    std::thread::sleep(Duration::from_secs(2));
+    let id = add(&project.serve(), daily(&command));
+    let_days_pass(&project, 1);
+    let inside_a_team = project.serve();
+    inside_a_team.data("memory_list", json!({}));
+    // Nothing signals a run that does not start. A slow machine cannot make this pause fail.
+    std::thread::sleep(Duration::from_secs(1));
     assert_eq!(act(&inside_a_team, "runs", &id)["runs"], json!([]));
     let events = project
         .unset("GLM_CREW_DEPTH")
         .unset("GLM_CREW_TOOLSETS")
         .serve()
-        .call("glm_inbox", json!({"wait_seconds": 100}))
+        .call("glm_inbox", json!({"wait_seconds": WAIT_SECONDS}))
         .json();
     assert_eq!(events["events"][0]["status"], "done");
 }

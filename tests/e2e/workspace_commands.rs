@@ -5,7 +5,11 @@ use std::fs::{File, TryLockError};
 use crate::support::*;
 
 fn python(code: &str) -> Value {
-    json!({"code": code, "timeout": 100})
+    json!({"code": code, "timeout": WAIT_SECONDS})
+}
+
+fn command(line: &str) -> Value {
+    json!({"command": line, "timeout": WAIT_SECONDS})
 }
 
 #[test]
@@ -43,22 +47,21 @@ fn a_command_is_split_into_words_and_never_sees_a_shell_or_the_key() {
     let server = project.serve();
     let stdout = |arguments| server.data("shell_exec", arguments)["stdout"].take();
     assert_eq!(
-        stdout(json!({"command": "echo 'a  b' $HOME $(id) > x"})),
+        stdout(command("echo 'a  b' $HOME $(id) > x")),
         "a  b $HOME $(id) > x"
     );
-    assert_eq!(stdout(json!({"command": "ls", "cwd": "sub"})), "only.txt");
-    assert_lacks(stdout(json!({"command": "env"})).to_string(), "API_KEY");
+    assert_eq!(
+        stdout(json!({"command": "ls", "cwd": "sub", "timeout": WAIT_SECONDS})),
+        "only.txt"
+    );
+    assert_lacks(stdout(command("env")).to_string(), "API_KEY");
     let quiet = server.envelope(
         "shell_exec",
-        json!({"command": "ls none", "capture_stderr": false}),
+        json!({"command": "ls none", "capture_stderr": false, "timeout": WAIT_SECONDS}),
     );
     assert_eq!(quiet["code"], "INTERNAL_ERROR");
     assert_eq!(quiet["data"]["stderr"], "");
-    server.refusal(
-        "shell_exec",
-        json!({"command": "echo 'open"}),
-        "INVALID_PARAMS",
-    );
+    server.refusal("shell_exec", command("echo 'open"), "INVALID_PARAMS");
     server.refusal(
         "shell_exec",
         json!({"command": "ls", "cwd": ".."}),
@@ -75,7 +78,7 @@ fn a_command_is_split_into_words_and_never_sees_a_shell_or_the_key() {
 fn the_allow_list_matches_words_and_is_a_setting() {
     let project = workspace_project();
     let server = project.serve();
-    let command = |line: &str| json!({"command": line});
+
     assert_eq!(
         server.data("shell_exec", command("echo pseudocode"))["stdout"],
         "pseudocode"
@@ -104,7 +107,7 @@ fn commands_reach_neither_secrets_nor_the_home_folder() {
     let private = project.write("../user/private.txt", "made-up-secret");
     let server = project.serve();
     for path in [".env", private.to_str().unwrap()] {
-        let cat = server.envelope("shell_exec", json!({"command": format!("cat {path}")}));
+        let cat = server.envelope("shell_exec", command(&format!("cat {path}")));
         assert_eq!(cat["data"]["exit_code"], 1);
         assert_eq!(cat["data"]["stdout"], "");
         assert_lacks(
@@ -143,7 +146,7 @@ fn a_command_that_lacks_the_network_says_so() {
 fn cat_does_not_read_the_clients_requests() {
     let project = workspace_project();
     let server = project.serve();
-    let cat = server.start("glm_shell_exec", json!({"command": "cat"}));
+    let cat = server.start("glm_shell_exec", command("cat"));
     server.data("memory_list", json!({}));
     let expected =
         json!({"command": "cat", "stdout": "", "stderr": "", "exit_code": 0, "timeout": false});
@@ -204,7 +207,7 @@ fn endless_output_is_cut_in_bounded_memory() {
     let server = project.serve();
     let flood = server.data(
         "shell_exec",
-        json!({"command": "head -c 700000000 /dev/zero", "timeout": 110}),
+        json!({"command": "head -c 700000000 /dev/zero", "timeout": WAIT_SECONDS}),
     );
     assert_eq!(flood["truncated"], true);
     if cfg!(target_os = "linux") {
@@ -212,7 +215,7 @@ fn endless_output_is_cut_in_bounded_memory() {
         assert!(peak < 300_000, "{peak} KiB");
     }
     assert_eq!(
-        server.data("shell_exec", json!({"command": "echo next"}))["stdout"],
+        server.data("shell_exec", command("echo next"))["stdout"],
         "next"
     );
 }

@@ -54,14 +54,15 @@ fn notes_have_limits_an_expiry_and_one_project() {
         server.refusal("memory_save", note, "INVALID_PARAMS");
     }
     server.refusal("memory_list", json!({"limit": 101}), "INVALID_PARAMS");
+    let now = || jiff::Timestamp::now().as_second() as f64;
+    let earliest = now() + 7200.0;
     server.data(
         "memory_save",
         json!({"key": "k", "value": "v", "ttl_hours": 2}),
     );
-    let left = server.data("memory_get", json!({"key": "k"}))["expires_at"]
-        .as_f64()
-        .unwrap();
-    assert!((7000.0..7201.0).contains(&(left - jiff::Timestamp::now().as_second() as f64)));
+    let latest = now() + 7201.0;
+    let note = server.data("memory_get", json!({"key": "k"}));
+    assert!((earliest..latest).contains(&note["expires_at"].as_f64().unwrap()));
     let other = project.write("other/f", "").parent().unwrap().to_owned();
     assert_eq!(
         project

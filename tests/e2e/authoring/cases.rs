@@ -220,7 +220,7 @@ fn delegated_and_dispatched_jobs_become_cases() {
         "task": "Make it",
         "verify": "test -f made.txt",
         "level": "security",
-        "wait_seconds": 100,
+        "wait_seconds": WAIT_SECONDS,
     });
     assert_eq!(
         client.call("glm_dispatch", dispatch).json()["verdict"],

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::{env, fs};
 
 use super::author;
@@ -19,7 +19,12 @@ fn test_install_and_call(project: &Project, name: &str) {
     for command in commands {
         let arguments: Vec<_> = command.split(' ').collect();
         let mut command = project.command(&arguments);
-        Run::of(command.current_dir(project.root.join(name)), "").success();
+        // `role test` compiles the role, which for Python takes a debug build minutes of CPU time.
+        build(
+            command
+                .current_dir(project.root.join(name))
+                .stderr(Stdio::piped()),
+        );
     }
     assert_eq!(project.mock.count(), 0);
     project.mock.play([say("from the new role")]);
@@ -34,14 +39,15 @@ fn test_install_and_call(project: &Project, name: &str) {
     );
 }
 
-/// Runs a build tool with the real user's environment, and as long as it takes.
+/// Runs a command that compiles, for as long as it takes.
 fn build(command: &mut Command) -> String {
     let output = command
         .output()
         .unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()));
     assert!(
         output.status.success(),
-        "{command:?} failed:\n{}",
+        "{command:?} failed:\n{}{}",
+        String::from_utf8_lossy(&output.stdout),
         String::from_utf8_lossy(&output.stderr)
     );
     String::from_utf8(output.stdout).unwrap()

@@ -25,7 +25,7 @@ fn run(project: &Project, client: &Client, body: &str) -> Outcome {
 #[test]
 fn each_limit_ends_the_role_and_names_its_setting() {
     let project = Project::new();
-    project.configure("[limits]\ncpu_seconds = 2\nimport_calls = 500\n[budget]\njob_calls = 7");
+    project.configure("[limits]\ncpu_seconds = 0.5\nimport_calls = 500\n[budget]\njob_calls = 7");
     let client = project.serve();
     let chat = format!("(call $chat {}(i32.const 128))", "(i32.const 0) ".repeat(6));
     for (body, setting) in [
@@ -155,7 +155,7 @@ fn other_calls_go_on_while_more_roles_spin_than_there_are_cores() {
 #[test]
 fn describe_and_its_text_are_bounded() {
     let project = Project::new();
-    project.configure("[limits]\ncpu_seconds = 1");
+    project.configure("[limits]\ncpu_seconds = 0.5");
     install(&project, "endless", &source(SPIN, ""));
     install(
         &project,

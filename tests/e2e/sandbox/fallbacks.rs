@@ -30,7 +30,12 @@ fn without_namespaces_landlock_takes_over_where_it_may() {
         "import socket\nsocket.create_connection(('127.0.0.1', {}))",
         listener.local_addr().unwrap().port()
     );
-    let reply = serve().call("glm_code_run", json!({"code": code})).text();
+    let reply = serve()
+        .call(
+            "glm_code_run",
+            json!({"code": code, "timeout": WAIT_SECONDS}),
+        )
+        .text();
     assert_contains(&reply, "not even loopback");
     assert_contains(&reply, "network = true");
 

@@ -13,7 +13,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
 use super::processes::processes_with;
-use super::{Client, Era, MAX_WAIT, Mock, RawClient, Run, eventually};
+use super::{Client, Era, MAX_WAIT, Mock, RawClient, Run, WAIT_SECONDS, eventually};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_glm-crew");
 pub const KEY: &str = "not-a-real-key.51c0ffee42";
@@ -56,8 +56,9 @@ impl Project {
             ("PROJECT_ROOT", root.clone().into()),
             ("GLM_BASE_URL", mock.url.clone().into()),
             ("ZAI_API_KEY", KEY.into()),
-            // So that a loaded machine does not turn an answer into a job id.
-            ("GLM_CREW_WAIT", "110".into()),
+            // A loaded machine must not turn an answer into a job id, or a held reply into a retry.
+            ("GLM_CREW_WAIT", WAIT_SECONDS.to_string().into()),
+            ("GLM_TIMEOUT", WAIT_SECONDS.to_string().into()),
         ];
         let variables = variables
             .map(|(name, value)| (name.to_owned(), value))

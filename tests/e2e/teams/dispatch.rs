@@ -27,7 +27,7 @@ fn a_glm_team_leaves_one_verified_diff_and_its_records() {
         "level": "security",
     });
     let id = &client.call("glm_dispatch", arguments).json()["job_id"];
-    let [event] = &events(&client, json!({"wait_seconds": 100}))[..] else {
+    let [event] = &events(&client, json!({"wait_seconds": WAIT_SECONDS}))[..] else {
         panic!("expected one event")
     };
     assert_eq!(&event["job_id"], id);
@@ -142,7 +142,7 @@ fn a_direct_team_gets_a_verdict_only_from_the_hosts_own_run() {
             "--verify",
             verify,
             "--wait-seconds",
-            "100",
+            &WAIT_SECONDS.to_string(),
             "--json",
         ]);
         assert_eq!(done.json()["verdict"], verdict);
@@ -155,7 +155,8 @@ fn a_direct_team_gets_a_verdict_only_from_the_hosts_own_run() {
 
 #[test]
 fn dispatch_has_a_bounded_depth_and_only_the_top_is_notified() {
-    let command = json!([BINARY, "dispatch", "dev1", "Again", "--wait-seconds", "100"]);
+    let wait = WAIT_SECONDS.to_string();
+    let command = json!([BINARY, "dispatch", "dev1", "Again", "--wait-seconds", wait]);
     let project = with_direct_team(&format!("command = {command}"), "[jobs]\nworkers = 1");
     let client = project.serve();
     let receipt = client.job("wait", &dispatch(&client, "Again")).json();
@@ -196,7 +197,7 @@ fn records_go_where_the_settings_said_at_dispatch_even_if_those_break_meanwhile(
     let waiting = project.serve();
     let call = waiting.start(
         "glm_dispatch",
-        json!({"team": "dev1", "task": "Do it", "wait_seconds": 100}),
+        json!({"team": "dev1", "task": "Do it", "wait_seconds": WAIT_SECONDS}),
     );
     eventually("the command running", || project.exists("begun"));
     project.configure("typo = 1");

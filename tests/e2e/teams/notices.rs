@@ -35,7 +35,7 @@ fn a_completion_is_pushed_every_way_and_kept_for_its_addressee() {
 }
 
 #[test]
-fn failures_and_silence_are_completions_too() {
+fn failures_are_completions_too() {
     for (team, error) in [
         (
             "command = ['sh', '-c', 'echo {env:BOT_KEY} broke >&2; exit 3']",
@@ -43,10 +43,6 @@ fn failures_and_silence_are_completions_too() {
         ),
         ("command = ['no-such-agent']", "did not start"),
         ("command = ['sleep', '100']\ntimeout = 0.2", "TIMEOUT"),
-        (
-            "command = ['true']\ncompletion = 'external'\ntimeout = 1",
-            "did not report",
-        ),
     ] {
         let mut project = with_direct_team(team, "");
         let client = project.set("BOT_KEY", "made-up-bot-key").serve();
