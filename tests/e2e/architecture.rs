@@ -77,7 +77,6 @@ fn the_core_takes_what_it_needs_and_not_the_app() {
 }
 
 #[test]
-#[ignore = "does not hold yet"]
 fn the_verdict_is_decided_without_io() {
     assert_none(&boundaries::io_in_the_verdict(&sources()));
 }
