@@ -1,6 +1,7 @@
 //! Delegations with real test runs in Python, pnpm and Cargo projects, on each Linux back end.
 //!
-//! Each project has the same bug, and each script tries a wrong fix of the same size before the right one.
+//! Each project has the same bug, and each script tries a wrong fix of the same size before the
+//! right one.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -25,7 +26,8 @@ fn an_editable_install_tests_the_copy(machine: Machine) {
     fixes_at_the_second_attempt(&project, "src/shop/__init__.py", "uv run pytest -q");
 }
 
-/// Without a `src` folder, setuptools installs a module that maps names to absolute paths, instead of a `.pth` line.
+/// Without a `src` folder, setuptools installs a module that maps names to absolute paths,
+/// instead of a `.pth` line.
 fn an_editable_finder_tests_the_copy(machine: Machine) {
     let project = python(machine, |project| {
         fs::rename(project.root.join("src/shop"), project.root.join("shop")).unwrap();
@@ -105,7 +107,8 @@ fn what_a_role_does_to_dependencies_earns_no_pass(machine: Machine) {
     project.write(".gitignore", "node_modules/\ntarget/\n");
     project.write("node_modules/answer", "wrong\n");
     project.write("target/answer", "wrong\n");
-    let tamper = "mkdir -p target; echo right | tee node_modules/answer target/answer notes.txt && cat node_modules/answer target/answer";
+    let tamper = "mkdir -p target; echo right | tee node_modules/answer target/answer notes.txt \
+                  && cat node_modules/answer target/answer";
     project.mock.work([run(tamper)]);
     let receipt = delegate(
         &project,
@@ -146,11 +149,8 @@ fn fixes_at_the_second_attempt(project: &Project, path: &str, verify: &str) {
         edit("price * tax", "price + tax"),
     ]);
     let receipt = delegate(project, verify, 2);
-    assert_eq!(
-        (&receipt["verdict"], &receipt["verify"]["attempts"]),
-        (&json!("passed"), &json!(2)),
-        "{receipt}"
-    );
+    assert_eq!(receipt["verdict"], "passed", "{receipt}");
+    assert_eq!(receipt["verify"]["attempts"], 2, "{receipt}");
     assert_ne!(receipt["verify"]["baseline_exit_code"], 0);
     assert_eq!(
         receipt["files"],
@@ -168,13 +168,9 @@ fn fixes_at_the_second_attempt(project: &Project, path: &str, verify: &str) {
         "{failure}"
     );
     let after = files(project);
-    assert_eq!(
-        before
-            .keys()
-            .chain(after.keys())
-            .find(|path| before.get(*path) != after.get(*path)),
-        None
-    );
+    for path in before.keys().chain(after.keys()) {
+        assert_eq!(before.get(path), after.get(path), "{}", path.display());
+    }
 }
 
 fn delegate(project: &Project, verify: &str, max_attempts: u8) -> Value {
@@ -189,16 +185,19 @@ fn delegate(project: &Project, verify: &str, max_attempts: u8) -> Value {
 
 /// The size and modification time of every file in the project, dependencies included.
 fn files(project: &Project) -> BTreeMap<PathBuf, (u64, i64, i64)> {
-    let entries = ignore::WalkBuilder::new(&project.root)
+    let mut files = BTreeMap::new();
+    for entry in ignore::WalkBuilder::new(&project.root)
         .standard_filters(false)
         .build()
-        .map(Result::unwrap);
-    let files = entries
-        .map(|entry| (entry.metadata().unwrap(), entry.into_path()))
-        .filter(|(found, _)| !found.is_dir());
+    {
+        let entry = entry.unwrap();
+        let metadata = entry.metadata().unwrap();
+        if !metadata.is_dir() {
+            let stamp = (metadata.len(), metadata.mtime(), metadata.mtime_nsec());
+            files.insert(entry.into_path(), stamp);
+        }
+    }
     files
-        .map(|(found, path)| (path, (found.len(), found.mtime(), found.mtime_nsec())))
-        .collect()
 }
 
 fn python(machine: Machine, arrange: impl FnOnce(&Project)) -> Project {

@@ -1,9 +1,15 @@
-//! A verdict that cannot be talked into passing, and files that a job may not change or apply unseen.
+//! A verdict that cannot be talked into passing, and files that no job may change or apply unseen.
 
 use std::os::unix::fs::symlink;
 
 use crate::support::calc::*;
 use crate::support::*;
+
+#[track_caller]
+fn assert_outcome(receipt: &Value, verdict: &str, is_applied: bool) {
+    assert_eq!(receipt["verdict"], verdict, "{receipt}");
+    assert_eq!(receipt["applied"], is_applied, "{receipt}");
+}
 
 #[test]
 fn nothing_but_a_real_fix_passes() {
@@ -70,11 +76,7 @@ fn nothing_but_a_real_fix_passes() {
         let receipt = calc
             .delegate(replies, json!({"apply": true, "max_attempts": 1}))
             .json();
-        assert_eq!(
-            (&receipt["verdict"], &receipt["applied"]),
-            (&json!(verdict), &json!(false)),
-            "{receipt}"
-        );
+        assert_outcome(&receipt, verdict, false);
         assert_contains(receipt["warnings"].to_string(), warning);
     }
 }
@@ -92,14 +94,8 @@ fn adding_a_test_is_welcome_and_a_test_runs_output_is_not_in_the_diff() {
             json!({"verify": format!("touch report.xml; {VERIFY}"), "apply": true}),
         )
         .json();
-    assert_eq!(
-        (
-            &receipt["verdict"],
-            &receipt["warnings"],
-            &receipt["applied"]
-        ),
-        (&json!("passed"), &json!([]), &json!(true))
-    );
+    assert_outcome(&receipt, "passed", true);
+    assert_eq!(receipt["warnings"], json!([]));
     assert_eq!(changed(&receipt), ["calc.py", "test_calc.py"]);
     assert_eq!(calc.project.read("calc.py"), fixed());
 }
@@ -140,10 +136,8 @@ fn protect_holds_against_tools_and_commands() {
     let receipt = calc
         .delegate(replies, json!({"protect": ["test_*", "docs/"]}))
         .json();
-    assert_eq!(
-        (&receipt["verdict"], changed(&receipt)),
-        (&json!("passed"), vec!["calc.py", "kept.txt"])
-    );
+    assert_eq!(receipt["verdict"], "passed");
+    assert_eq!(changed(&receipt), ["calc.py", "kept.txt"]);
     assert_contains(
         &calc.project.mock.requests()[2].tool_results()[1],
         "were put back",
@@ -163,15 +157,14 @@ fn the_settings_name_the_command_and_each_touched_check_must_pass() {
         (Some("bad\n"), "failed"),
         (Some("good\n"), "passed"),
     ] {
-        let replies = [fix()]
-            .into_iter()
-            .chain(page.map(|page| write("web/page.txt", page)));
-        assert_eq!(
-            calc.delegate(replies, json!({"verify": null, "max_attempts": 1}))
-                .json()["verdict"],
-            verdict,
-            "{page:?}"
-        );
+        let mut replies = vec![fix()];
+        if let Some(page) = page {
+            replies.push(write("web/page.txt", page));
+        }
+        let receipt = calc
+            .delegate(replies, json!({"verify": null, "max_attempts": 1}))
+            .json();
+        assert_eq!(receipt["verdict"], verdict, "{page:?}");
     }
 }
 
@@ -183,10 +176,8 @@ fn without_git_or_a_command_the_change_is_unverified() {
         .cli(&["delegate", "Write it", "--json"])
         .success()
         .json();
-    assert_eq!(
-        (&receipt["verdict"], changed(&receipt)),
-        (&json!("unverified"), vec!["a.txt"])
-    );
+    assert_eq!(receipt["verdict"], "unverified");
+    assert_eq!(changed(&receipt), ["a.txt"]);
     assert_contains(receipt["warnings"].to_string(), "pass `verify`");
 }
 
@@ -199,10 +190,7 @@ fn instructions_and_workflows_are_flagged_and_never_applied_unseen() {
         write(".github/workflows/ci.yml", "on: push\n"),
     ];
     let receipt = calc.delegate(replies, json!({"apply": true})).json();
-    assert_eq!(
-        (&receipt["verdict"], &receipt["applied"]),
-        (&json!("passed"), &json!(false))
-    );
+    assert_outcome(&receipt, "passed", false);
     assert_contains(
         receipt["warnings"].to_string(),
         ".github/workflows/ci.yml, AGENTS.md",
@@ -231,10 +219,7 @@ fn a_file_is_protected_and_flagged_under_each_of_its_names() {
             json!({"apply": true}),
         )
         .json();
-    assert_eq!(
-        (&receipt["verdict"], &receipt["applied"]),
-        (&json!("passed"), &json!(false))
-    );
+    assert_outcome(&receipt, "passed", false);
     assert_contains(receipt["warnings"].to_string(), "CLAUDE.md");
 }
 
@@ -255,10 +240,8 @@ fn a_check_is_held_to_its_own_run_on_the_snapshot() {
     check("no-such-runner");
     let receipt = calc.delegate([fix()], json!({"verify": null})).json();
     assert_contains(receipt["error"].to_string(), "VERIFY_UNAVAILABLE");
-    assert_eq!(
-        (changed(&receipt), calc.project.mock.count()),
-        (vec!["calc.py"], 2)
-    );
+    assert_eq!(changed(&receipt), ["calc.py"]);
+    assert_eq!(calc.project.mock.count(), 2);
 }
 
 #[test]
