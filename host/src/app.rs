@@ -1,37 +1,46 @@
-//! The long-lived things that jobs and tools work with, for one project.
+//! The long-lived things that the fronts, tools and workers use, for one project.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
-use crate::config::{Environment, Settings, Stamp};
+use crate::config::{Environment, LiveSettings, Settings};
 use crate::db::{ChangeSignal, Db, Lock};
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::jobs::JobStore;
 use crate::model;
 use crate::roles::{Compiler, Registry};
+use crate::session::Services;
 
 pub struct App {
     pub environment: Environment,
     pub db: Db,
+    pub jobs: JobStore,
     pub signal: Arc<ChangeSignal>,
     pub model: Arc<model::Client>,
     pub roles: Registry,
+    settings: Arc<LiveSettings>,
     presence: Arc<OnceLock<Result<(String, Lock)>>>,
-    loaded: Mutex<Option<Loaded>>,
-}
-
-struct Loaded {
-    stamps: [Option<Stamp>; 4],
-    settings: Arc<Settings>,
 }
 
 impl App {
     pub fn new(environment: Environment) -> Arc<Self> {
+        let db = Db::new(&environment.home);
+        Self::with_db(environment, db)
+    }
+
+    /// For a process that must not go on with another store than the one it began with.
+    pub fn with_pinned_store(&self) -> Result<Arc<Self>> {
+        Ok(Self::with_db(self.environment.clone(), self.db.pinned()?))
+    }
+
+    fn with_db(environment: Environment, db: Db) -> Arc<Self> {
         Arc::new(Self {
-            db: Db::new(&environment.home),
+            jobs: JobStore::new(db.clone(), &environment),
+            db,
             signal: Arc::new(ChangeSignal::new(&environment.home)),
             model: Arc::default(),
             roles: Registry::new(Compiler::new(&environment.home)),
+            settings: Arc::new(LiveSettings::new(environment.clone())),
             presence: Arc::default(),
-            loaded: Mutex::default(),
             environment,
         })
     }
@@ -39,47 +48,47 @@ impl App {
     /// For another project in the same process, with the same store, connections and compiled roles.
     pub fn sibling(&self, environment: Environment) -> Arc<Self> {
         Arc::new(Self {
-            environment,
             db: self.db.clone(),
+            jobs: JobStore::new(self.db.clone(), &environment),
             signal: self.signal.clone(),
             model: self.model.clone(),
             roles: Registry::new(self.roles.compiler.clone()),
+            settings: Arc::new(LiveSettings::new(environment.clone())),
             presence: self.presence.clone(),
-            loaded: Mutex::default(),
+            environment,
         })
     }
 
-    /// The settings as they are now: an edited file takes effect with the next call.
+    /// The settings as they are now.
     pub fn settings(&self) -> Result<Arc<Settings>> {
-        let stamps = Settings::sources(&self.environment).map(|path| Stamp::of(&path));
-        let mut loaded = self.loaded.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = loaded.as_ref().filter(|known| known.stamps == stamps) {
-            return Ok(known.settings.clone());
-        }
-        let settings = Arc::new(Settings::load(&self.environment)?);
-        for notice in &settings.notices {
-            tracing::warn!("{notice}");
-        }
-        *loaded = Some(Loaded {
-            stamps,
-            settings: settings.clone(),
-        });
-        Ok(settings)
+        self.settings.current()
     }
 
     /// The project's name in the store, which is known even while the settings are broken.
     pub fn project_key(&self) -> String {
-        self.environment.directory.to_string_lossy().into_owned()
+        self.jobs.project().to_owned()
+    }
+
+    /// What a session needs to run a job's roles.
+    pub fn services(&self) -> Services {
+        Services {
+            jobs: self.jobs.clone(),
+            model: self.model.clone(),
+            compiler: self.roles.compiler.clone(),
+            live_settings: self.settings.clone(),
+        }
     }
 
     /// The name of a lock that this process holds for as long as it lives.
     pub fn presence(&self) -> Result<&str> {
         let held = self.presence.get_or_init(|| {
             let name = format!("process-{}", uuid::Uuid::new_v4());
-            Lock::wait(&self.environment.home, &name).map(|lock| (name, lock))
+            let lock = Lock::wait(&self.environment.home, &name)?;
+            Ok((name, lock))
         });
-        held.as_ref()
-            .map(|(name, _)| name.as_str())
-            .map_err(Error::clone)
+        match held {
+            Ok((name, _)) => Ok(name),
+            Err(error) => Err(error.clone()),
+        }
     }
 }

@@ -3,7 +3,6 @@
 use std::fmt::{self, Display};
 use std::io;
 
-use rusqlite::ffi::{SQLITE_FULL, SQLITE_IOERR_SHMSIZE};
 use serde::{Deserialize, Serialize};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -97,19 +96,6 @@ impl From<io::Error> for Error {
             _ => Code::Internal,
         };
         code.error(error.to_string())
-    }
-}
-
-impl From<rusqlite::Error> for Error {
-    fn from(error: rusqlite::Error) -> Self {
-        if let Some(SQLITE_FULL | SQLITE_IOERR_SHMSIZE) =
-            error.sqlite_error().map(|cause| cause.extended_code)
-        {
-            return Code::DiskFull.error("the store's disk is full. Free some disk space");
-        }
-        Code::Internal.error(format!(
-            "the store failed: {error}. Check the free disk space, then run `glm-crew doctor`"
-        ))
     }
 }
 

@@ -2,27 +2,27 @@
 //!
 //! The library exists for the binary and its tests, and promises no stable Rust API. `docs/ARCHITECTURE.md` has the map.
 
-pub mod app;
+mod app;
 pub mod cli;
 pub mod config;
-pub mod copy;
-pub mod db;
-pub mod delegation;
-pub mod ecosystems;
+mod copy;
+mod db;
+mod delegation;
+mod ecosystems;
 pub mod error;
-pub mod evidence;
-pub mod install;
-pub mod jobs;
-pub mod mcp;
+mod evidence;
+mod install;
+mod jobs;
+mod mcp;
 pub mod model;
 pub mod roles;
-pub mod sandbox;
-pub mod schedules;
-pub mod session;
-pub mod text;
-pub mod tools;
-pub mod worker;
-pub mod workspace;
+mod sandbox;
+mod schedules;
+mod session;
+mod text;
+mod tools;
+mod worker;
+mod workspace;
 
 /// Property tests run the same cases every time.
 #[cfg(test)]

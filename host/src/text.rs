@@ -141,6 +141,18 @@ macro_rules! pattern {
 }
 pub(crate) use pattern;
 
+/// Displays enums without fields under the words that serde has for them.
+macro_rules! display_as_serialized {
+    ($($name:ty),*) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                serde::Serialize::serialize(self, formatter)
+            }
+        }
+    )*};
+}
+pub(crate) use display_as_serialized;
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use glm_crew::config::Home;
 use glm_crew::error::Result;
-use glm_crew::model::{Message, Reply};
-use glm_crew::roles::{Answer, Compiler, Conditions, Import, Imports, Task};
+use glm_crew::model::{self, Message};
+use glm_crew::roles::{Answer, Compiler, Conditions, Import, Imports, ModelCall, Reply, Task};
 
 use crate::contender::ANSWER;
 use crate::figures::{Figure, Target, median_of, milliseconds};
@@ -38,19 +38,19 @@ struct ImmediateImports;
 impl Imports for ImmediateImports {
     fn answer(&self, import: Import) -> BoxFuture<'_, Result<Answer>> {
         let answer = match import {
-            Import::Chat { .. } => {
+            Import::Model(ModelCall::Chat { .. }) => {
                 let message = Message {
                     role: "assistant".into(),
                     content: ANSWER.into(),
                     ..Message::default()
                 };
-                json!(Reply {
+                Reply::Chat(model::Reply {
                     message,
-                    ..Reply::default()
+                    ..model::Reply::default()
                 })
             }
-            Import::InputLimit => json!(100_000),
-            _ => Value::Null,
+            Import::Model(ModelCall::InputLimit) => Reply::Number(100_000),
+            _ => Reply::DONE,
         };
         Box::pin(async { Ok(Ok(answer)) })
     }

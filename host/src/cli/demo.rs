@@ -12,11 +12,10 @@ use super::transcript;
 use crate::app::App;
 use crate::config::{Environment, Home, KEY_VARIABLES, replace_file};
 use crate::error::{Code, Context, Result};
-use crate::jobs::receipt::receipt;
-use crate::jobs::{Job, JobId, Verdict};
+use crate::jobs::{JobId, Receipt, Verdict};
 use crate::sandbox;
 use crate::session::journal;
-use crate::worker::launch;
+use crate::worker::{self, launch};
 
 const TASK: &str = "Make the shipping tests pass: orders of 50 or more ship free.";
 
@@ -77,9 +76,10 @@ pub(super) async fn run(app: &App, terminal: Terminal) -> Result<bool> {
 
     let id = delegate(&sample.environment, &serve_script().await?).await?;
     // The worker is gone, and its copy with it, once its claim can be taken.
-    let _claim = launch::claim(&sample, id).await?;
-    let finished = Job::find(&sample, id)?;
-    let (receipt, steps) = (receipt(&sample, &finished)?, journal::steps(&sample, id)?);
+    let _claim = launch::claim(&sample.jobs, id).await?;
+    let view = worker::view(&sample.jobs, sample.jobs.find(id)?)?;
+    let receipt = Receipt::of(&view);
+    let steps = journal::steps(sample.jobs.journal(id)?)?;
     let closing = format!(
         "The lead agent reads only this receipt, {} bytes:",
         receipt.to_string().len()
@@ -91,7 +91,7 @@ pub(super) async fn run(app: &App, terminal: Terminal) -> Result<bool> {
             style(closing).bold()
         )
     });
-    Ok(finished.verdict == Some(Verdict::Passed))
+    Ok(view.job.verdict == Some(Verdict::Passed))
 }
 
 /// Runs `glm-crew delegate` as a user would, in the sample's own home and without the user's key.

@@ -236,14 +236,9 @@ impl Report {
 
     fn store(&mut self, app: &App) {
         let path = app.db.path();
-        let check =
-            |connection: &rusqlite::Connection| {
-                Ok(connection
-                    .pragma_query_value(None, "quick_check", |row| row.get::<_, String>(0))?)
-            };
-        match app.db.write(|_| Ok(())).and_then(|()| app.db.read(check)) {
-            Ok(verdict) if verdict == "ok" => self.ok("store", path.display()),
-            Ok(cause) | Err(Error { message: cause, .. }) => {
+        match app.db.check() {
+            Ok(()) => self.ok("store", path.display()),
+            Err(Error { message: cause, .. }) => {
                 let fix = "If it is damaged, move its folder aside; glm-crew starts an empty one";
                 self.fail("store", format!("{cause}. {fix}"));
             }

@@ -7,7 +7,9 @@ use serde_json::json;
 use super::terminal::Terminal;
 use crate::app::App;
 use crate::error::Result;
-use crate::jobs::{JobId, inbox};
+use crate::jobs::JobId;
+use crate::jobs::inbox::InboxEntry;
+use crate::worker::inbox;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -19,22 +21,26 @@ pub(super) struct Args {
     ack: Vec<JobId>,
 }
 
-pub(super) async fn run(app: &App, terminal: Terminal, Args { wait, ack }: Args) -> Result<()> {
-    if !ack.is_empty() {
-        inbox::acknowledge(app, &ack)?;
-    }
-    let events = crate::worker::inbox_wait::wait(app, (!wait).then_some(Duration::ZERO)).await?;
-    let line = |event: &inbox::Event| {
-        format!(
-            "{event} {}",
-            event.report_path.as_deref().unwrap_or_default()
-        )
-        .trim_end()
-        .to_owned()
+pub(super) async fn run(app: &App, terminal: Terminal, arguments: Args) -> Result<()> {
+    inbox::acknowledge(app, &arguments.ack)?;
+    let max_wait = if arguments.wait {
+        None
+    } else {
+        Some(Duration::ZERO)
     };
-    terminal.show(&json!({"events": events}), || match events.len() {
-        0 => "The inbox is empty.".into(),
-        _ => events.iter().map(line).collect::<Vec<_>>().join("\n"),
+    let entries = inbox::wait(app, max_wait).await?;
+    terminal.show(&json!({"events": entries}), || {
+        if entries.is_empty() {
+            return "The inbox is empty.".into();
+        }
+        entries.iter().map(line).collect::<Vec<_>>().join("\n")
     });
     Ok(())
+}
+
+fn line(entry: &InboxEntry) -> String {
+    match &entry.report_path {
+        Some(path) => format!("{entry} {path}"),
+        None => entry.to_string(),
+    }
 }

@@ -8,8 +8,8 @@ use clap::Args;
 use console::Term;
 use serde::Serialize;
 
+use super::input::or_standard_input;
 use super::terminal::Terminal;
-use super::work::or_standard_input;
 use crate::app::App;
 use crate::config::{self, CODING_PLAN_URL, INTERNATIONAL_URL, MAINLAND_URL, Secret, Settings};
 use crate::error::{Code, Result};

@@ -1,27 +1,24 @@
 //! `glm-crew job`.
 
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use clap::Subcommand;
 use console::style;
 use serde_json::json;
-use tokio::sync::watch;
 
+use super::input::{or_standard_input, read_text};
 use super::terminal::{Terminal, inert, table};
-use super::{transcript, work};
+use super::{job_result, transcript};
 use crate::app::App;
 use crate::error::{Context, Result};
-use crate::jobs::receipt::receipt;
-use crate::jobs::{Job, JobId, JobKind, Status, Verdict, changes, inbox, usage};
+use crate::jobs::changes::{self, Stage};
+use crate::jobs::{Job, JobId, Receipt, usage};
 use crate::session::journal;
 use crate::tools::Call;
 use crate::tools::crew::{self, Apply};
-use crate::worker;
-use crate::worker::prune;
-use crate::worker::recovery;
+use crate::worker::{self, inbox, prune, recovery};
 
 #[derive(Subcommand)]
 pub(super) enum Command {
@@ -59,6 +56,8 @@ pub(super) enum Command {
         #[arg(long)]
         failed: bool,
     },
+    /// Bring here the jobs of a project whose folder is gone, given one of them
+    Adopt { id: JobId },
     /// Delete a job, with its diff whether applied or not
     Forget { id: JobId },
     /// Delete old jobs now, other than those with unapplied work or an unacknowledged completion
@@ -78,48 +77,45 @@ pub(super) struct Chosen {
 }
 
 pub(super) async fn run(app: Arc<App>, terminal: Terminal, command: Command) -> Result<bool> {
-    let status = |id| -> Result<()> {
-        let job = Job::find(&app, id)?;
-        terminal.show(&receipt(&app, &job)?, || format!("{id} {}", job.status));
-        Ok(())
-    };
     match command {
         Command::List { limit } => list(&app, terminal, limit)?,
         Command::Show { id } => show(&app, terminal, id)?,
-        Command::Diff { id } => {
-            let diff = changes::diff(&app, recovery::recover(&app, id)?.id)?;
-            terminal.show(&json!({"job_id": id, "diff": diff}), || {
-                transcript::coloured_diff(&inert(&diff))
-            });
-        }
+        Command::Diff { id } => diff(&app, terminal, id)?,
         Command::Wait { id, wait_seconds } => {
-            let job = watch(&app, terminal, id, wait_seconds).await?;
+            let job = job_result::wait(&app, terminal, id, wait_seconds).await?;
             inbox::mark_fetched(&app, &job)?;
-            return Ok(print_result(&app, terminal, &job)? && job.is_finished());
+            let view = worker::view(&app.jobs, job)?;
+            job_result::print(terminal, &view);
+            return Ok(view.job.is_finished() && job_result::is_success(&view.job));
         }
-        Command::Cancel { id } => worker::cancel(&app, id).and_then(|()| status(id))?,
-        Command::Resume { id } => worker::resume(&app, id).and_then(|()| status(id))?,
+        Command::Cancel { id } => {
+            worker::cancel(&app, id)?;
+            print_status(&app, terminal, id)?;
+        }
+        Command::Resume { id } => {
+            worker::resume(&app, id)?;
+            print_status(&app, terminal, id)?;
+        }
         Command::Apply(chosen) => apply(app, terminal, chosen, false).await?,
         Command::Undo(chosen) => apply(app, terminal, chosen, true).await?,
         Command::Finish { id, report, failed } => {
-            let report = match report.to_str() {
-                Some("-") => work::or_standard_input("-")?,
-                _ => File::open(&report)
-                    .map_err(Into::into)
-                    .and_then(work::read_text)
-                    .context(report.display())?,
-            };
-            worker::submit_report(&app, id, report, failed)
-                .await
-                .and_then(|()| status(id))?;
+            worker::submit_report(&app, id, read_report(&report)?, failed).await?;
+            print_status(&app, terminal, id)?;
+        }
+        Command::Adopt { id } => {
+            app.environment.root()?;
+            let adopted = app.jobs.adopt(id)?;
+            terminal.show(&json!({"adopted": adopted}), || {
+                format!("Jobs brought here: {adopted}")
+            });
         }
         Command::Forget { id } => {
             prune::forget(&app, id)?;
             terminal.show(&json!({"forgotten": id}), || format!("{id} is deleted"));
         }
         Command::Prune { keep_days } => {
-            let removed =
-                prune::older_than(&app, keep_days.unwrap_or(app.settings()?.jobs.keep_days))?;
+            let days = keep_days.unwrap_or(app.settings()?.jobs.keep_days);
+            let removed = prune::older_than(&app.jobs, days)?;
             terminal.show(&json!({"removed": removed}), || {
                 format!("Jobs deleted: {removed}")
             });
@@ -128,199 +124,93 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, command: Command) -> 
     Ok(true)
 }
 
-/// Waits with the job's progress on show. Ctrl-C ends the wait and leaves the job running.
-pub(super) async fn watch(
-    app: &App,
-    terminal: Terminal,
-    id: JobId,
-    wait_seconds: Option<u32>,
-) -> Result<Job> {
-    let (progress, lines) = watch::channel(String::new());
-    let wait = async {
-        tokio::select! {
-            job = worker::wait(app, id, wait_seconds.map(|seconds| Duration::from_secs(seconds.into())), &progress) => Some(job),
-            _ = tokio::signal::ctrl_c() => None,
-        }
-    };
-    if let Some(job) = terminal.while_showing(lines, wait).await {
-        return job;
-    }
-    print_result(app, terminal, &Job::find(app, id)?)?;
-    std::process::exit(work::INTERRUPTED)
+fn print_status(app: &App, terminal: Terminal, id: JobId) -> Result<()> {
+    let view = worker::view(&app.jobs, app.jobs.find(id)?)?;
+    terminal.show(&Receipt::of(&view), || {
+        format!("{id} {}", view.job.status())
+    });
+    Ok(())
 }
 
-/// False if the job or its verification has failed.
-pub(super) fn print_result(app: &App, terminal: Terminal, job: &Job) -> Result<bool> {
-    if job.kind == JobKind::Text && job.status == Status::Done {
-        let (answer, mut record) = (worker::text::answer_of(app, job)?, receipt(app, job)?);
-        record["text"] = answer.as_str().into();
-        terminal.show(&record, || inert(&answer));
-        job.warnings
-            .iter()
-            .for_each(|warning| terminal.note(format!("warning: {warning}")));
-        terminal.note(format!("{} · {}", usage::describe(job), job.id));
-    } else if terminal.json {
-        terminal.print(receipt(app, job)?);
-    } else {
-        terminal.print(summary(app, job)?);
+fn read_report(path: &Path) -> Result<String> {
+    if path == Path::new("-") {
+        return or_standard_input("-");
     }
-    let still_fails = job
-        .verify
-        .as_ref()
-        .is_some_and(|verify| verify.exit_code.is_some_and(|code| code != 0));
-    Ok(job.error.is_none() && job.verdict != Some(Verdict::Failed) && !still_fails)
-}
-
-fn summary(app: &App, job: &Job) -> Result<String> {
-    let id = job.id;
-    if !job.is_finished() {
-        return Ok(format!(
-            "{id} is {}. Follow it with `glm-crew job wait {id}`.",
-            job.status
-        ));
-    }
-    let verdict = job.verdict.map(|verdict| {
-        format!(
-            ", verdict {}",
-            transcript::coloured_verdict(&verdict.to_string())
-        )
-    });
-    let mut lines = vec![format!(
-        "{} {}{}",
-        style(id).bold(),
-        job.status,
-        verdict.unwrap_or_default()
-    )];
-    let mut add = |label: &str, text: &str| {
-        lines.push(format!(
-            "  {} {}",
-            style(format!("{label:8}")).dim(),
-            inert(text.trim()).replace('\n', "\n           ")
-        ));
-    };
-    job.error
-        .iter()
-        .for_each(|error| add("error", &error.to_string()));
-    id.outcome(app)?
-        .iter()
-        .for_each(|outcome| add("summary", &crate::text::head(&outcome.text, 2000)));
-    let files = changes::totals(app, id)?;
-    files.iter().for_each(|file| {
-        add(
-            "changed",
-            &format!("{} +{} -{}", file.path, file.added, file.removed),
-        )
-    });
-    if let Some((verify, command)) = job
-        .verify
-        .as_ref()
-        .and_then(|verify| Some((verify, verify.command.as_ref()?)))
-    {
-        let exit = |code: Option<i32>| code.map_or("no exit".into(), |code| format!("exit {code}"));
-        let (before, after) = (exit(verify.baseline_exit_code), exit(verify.exit_code));
-        add(
-            "verify",
-            &format!(
-                "{command} · before: {before} · now: {after} · attempts: {}\n{}",
-                verify.attempts, verify.tail
-            ),
-        );
-    }
-    job.warnings
-        .iter()
-        .for_each(|warning| add("warning", warning));
-    add("usage", &usage::describe(job));
-    inbox::report_path(app, id)?
-        .iter()
-        .for_each(|path| add("report", path));
-    if changes::is_applied(app, id)? {
-        add(
-            "applied",
-            &format!("take it back with `glm-crew job undo {id}`"),
-        );
-    } else if job.status != Status::Done && job.kind != JobKind::Text {
-        add(
-            "next",
-            &format!("`glm-crew job resume {id}` goes on from here"),
-        );
-    } else if !files.is_empty() {
-        add(
-            "next",
-            &format!("`glm-crew job diff {id}`, then `glm-crew job apply {id}`"),
-        );
-    }
-    Ok(lines.join("\n"))
+    let file = File::open(path).context(path.display())?;
+    read_text(file).context(path.display())
 }
 
 fn list(app: &App, terminal: Terminal, limit: u32) -> Result<()> {
-    recovery::recover_all(app)?;
-    let jobs = Job::recent(app, limit, 0)?;
-    let row = |job: &Job| {
-        let verdict = job
-            .verdict
-            .map(|verdict| verdict.to_string())
-            .unwrap_or_default();
-        [
-            job.id.to_string(),
-            job.status.to_string(),
-            verdict,
-            job.doer.clone(),
-            usage::dollars(job.cost_usd()),
-            job.subject.clone(),
-        ]
-    };
-    terminal.show(
-        &json!({"jobs": jobs.iter().map(crew::listed).collect::<Vec<_>>()}),
-        || match jobs.len() {
-            0 => "This project has no jobs yet.".into(),
-            _ => table(
-                ["job", "status", "verdict", "by", "cost", "task"],
-                jobs.iter().map(row),
-            ),
-        },
-    );
+    let jobs = worker::list(app, limit, 0)?;
+    let listed: Vec<_> = jobs.iter().map(crew::listed).collect();
+    terminal.show(&json!({"jobs": listed}), || {
+        if jobs.is_empty() {
+            return "This project has no jobs yet.".into();
+        }
+        table(
+            ["job", "status", "verdict", "by", "cost", "task"],
+            jobs.iter().map(list_row),
+        )
+    });
     Ok(())
+}
+
+fn list_row(job: &Job) -> [String; 6] {
+    [
+        job.id.to_string(),
+        job.status().to_string(),
+        job.verdict
+            .map(|verdict| verdict.to_string())
+            .unwrap_or_default(),
+        job.doer.clone(),
+        usage::dollars(job.spending.cost_usd()),
+        job.subject.clone(),
+    ]
 }
 
 fn show(app: &App, terminal: Terminal, id: JobId) -> Result<()> {
-    let job = recovery::recover(app, id)?;
-    let (task, steps, mut record) = (
-        id.spec(app)?.task,
-        journal::steps(app, id)?,
-        receipt(app, &job)?,
-    );
-    let summary = summary(app, &job)?;
-    (record["task"], record["steps"]) = (json!(task), json!(steps));
-    terminal.show(&record, || {
-        format!("{}\n{summary}", transcript::render(&task, &steps))
+    let view = worker::view(&app.jobs, recovery::recover(app, id)?)?;
+    let task = app.jobs.spec(id)?.task;
+    let steps = journal::steps(app.jobs.journal(id)?)?;
+    if terminal.json {
+        let mut record = json!(Receipt::of(&view));
+        record["task"] = json!(task);
+        record["steps"] = json!(steps);
+        terminal.print(record);
+    } else {
+        terminal.print(format!(
+            "{}\n{}",
+            transcript::render(&task, &steps),
+            job_result::summary(&view)
+        ));
+    }
+    Ok(())
+}
+
+fn diff(app: &App, terminal: Terminal, id: JobId) -> Result<()> {
+    recovery::recover(app, id)?;
+    let diff = changes::unified(&app.jobs.changes(id, Stage::Diff)?);
+    terminal.show(&json!({"job_id": id, "diff": diff}), || {
+        transcript::coloured_diff(&inert(&diff))
     });
     Ok(())
 }
 
-async fn apply(
-    app: Arc<App>,
-    terminal: Terminal,
-    Chosen { id, files }: Chosen,
-    undo: bool,
-) -> Result<()> {
-    let applied = Apply {
-        job_id: id,
-        files,
+async fn apply(app: Arc<App>, terminal: Terminal, chosen: Chosen, undo: bool) -> Result<()> {
+    let arguments = Apply {
+        job_id: chosen.id,
+        files: chosen.files,
         undo,
-    }
-    .carry_out(Call::unattended(app))
-    .await?;
+    };
+    let applied = arguments.carry_out(Call::unattended(app)).await?;
     let done = if undo { "undone" } else { "applied" };
-    let files = applied
-        .files
-        .iter()
-        .map(|path| format!("{done} {}", inert(path)));
-    let warnings = applied
-        .warnings
-        .iter()
-        .map(|warning| format!("{} {warning}", style("warning:").yellow()));
-    terminal.show(&applied, || {
-        files.chain(warnings).collect::<Vec<_>>().join("\n")
-    });
+    let mut lines = Vec::new();
+    for path in &applied.files {
+        lines.push(format!("{done} {}", inert(path)));
+    }
+    for warning in &applied.warnings {
+        lines.push(format!("{} {warning}", style("warning:").yellow()));
+    }
+    terminal.show(&applied, || lines.join("\n"));
     Ok(())
 }

@@ -9,11 +9,12 @@ use serde_json::json;
 
 use super::terminal::Terminal;
 use crate::app::App;
+use crate::config::Limits;
 use crate::error::{Code, Context, Error, Result};
-use crate::jobs::spec::{PinnedRole, Work};
-use crate::jobs::{Job, JobId};
+use crate::jobs::spec::Work;
+use crate::jobs::{JobId, JobStore};
 use crate::roles::cases::{self, Case, Mismatch};
-use crate::roles::{Answer, Import, Task, name};
+use crate::roles::{Role, Task, name};
 use crate::session::journal;
 
 #[derive(clap::Args)]
@@ -28,8 +29,9 @@ pub(super) struct Args {
 }
 
 pub(super) async fn run(app: &App, terminal: Terminal, mut arguments: Args) -> Result<bool> {
+    let role_path = Path::new(&arguments.role);
     if arguments.cases.is_empty() {
-        let beside = Path::new(&arguments.role).with_file_name("cases");
+        let beside = role_path.with_file_name("cases");
         arguments.cases.push(if beside.is_dir() {
             beside
         } else {
@@ -37,18 +39,14 @@ pub(super) async fn run(app: &App, terminal: Terminal, mut arguments: Args) -> R
         });
     }
     let settings = app.settings()?;
-    let role = match name::of_file(Path::new(&arguments.role)) {
-        Some(_) => {
-            app.roles
-                .open(&settings, Path::new(&arguments.role))
-                .await?
-        }
+    let role = match name::of_file(role_path) {
+        Some(_) => app.roles.open(&settings, role_path).await?,
         None => app.roles.find_any(&settings, &arguments.role).await?,
     };
     let paths = match (arguments.from_job, arguments.cases.as_slice()) {
         (None, places) => cases::find(places)?,
-        (Some(job), [folder]) => {
-            let path = save(&case_of(app, job)?, folder, job)?;
+        (Some(id), [folder]) => {
+            let path = save(&case_of(&app.jobs, id)?, folder, id)?;
             terminal.note(format!(
                 "Wrote {}. It holds the files that the role read.",
                 path.display()
@@ -61,30 +59,19 @@ pub(super) async fn run(app: &App, terminal: Terminal, mut arguments: Args) -> R
             );
         }
     };
+
     terminal.note(format!("Testing {} ({})", role.name, role.source));
     let mut reports = Vec::new();
     for path in paths {
-        let (mismatches, error) = match Case::read(&path) {
-            Ok(case) => (case.run(&role, settings.limits).await, None),
-            Err(error) => (Vec::new(), Some(error)),
-        };
-        let passed = mismatches.is_empty() && error.is_none();
-        reports.push(Report {
-            path: path.display().to_string(),
-            passed,
-            mismatches,
-            error,
-        });
+        reports.push(Report::of(&path, &role, settings.limits).await);
     }
     let passed = reports.iter().filter(|report| report.passed).count();
     let failed = reports.len() - passed;
-    terminal.show(
-        &json!({"role": role.name, "passed": passed, "failed": failed, "cases": reports}),
-        || {
-            reports.iter().map(Report::render).collect::<String>()
-                + &format!("{passed} passed, {failed} failed")
-        },
-    );
+    let result = json!({"role": role.name, "passed": passed, "failed": failed, "cases": reports});
+    terminal.show(&result, || {
+        let cases: String = reports.iter().map(Report::render).collect();
+        format!("{cases}{passed} passed, {failed} failed")
+    });
     Ok(failed == 0)
 }
 
@@ -98,88 +85,90 @@ struct Report {
 }
 
 impl Report {
+    async fn of(path: &Path, role: &Role, limits: Limits) -> Self {
+        let (mismatches, error) = match Case::read(path) {
+            Ok(case) => (case.run(role, limits).await, None),
+            Err(error) => (Vec::new(), Some(error)),
+        };
+        Self {
+            path: path.display().to_string(),
+            passed: mismatches.is_empty() && error.is_none(),
+            mismatches,
+            error,
+        }
+    }
+
     fn render(&self) -> String {
-        let mismatches: String = self
-            .mismatches
-            .iter()
-            .map(|mismatch| format!("{mismatch}\n"))
-            .collect();
-        let error: String = self
-            .error
-            .iter()
-            .map(|error| format!("  {}\n", error.message))
-            .collect();
-        format!(
-            "{} {}\n{mismatches}{error}",
-            if self.passed { "ok    " } else { "FAILED" },
-            self.path
-        )
+        let mark = if self.passed { "ok    " } else { "FAILED" };
+        let mut text = format!("{mark} {}\n", self.path);
+        for mismatch in &self.mismatches {
+            text += &format!("{mismatch}\n");
+        }
+        if let Some(error) = &self.error {
+            text += &format!("  {}\n", error.message);
+        }
+        text
     }
 }
 
-fn case_of(app: &App, id: JobId) -> Result<Case> {
-    let (job, spec, outcome) = (Job::find(app, id)?, id.spec(app)?, id.outcome(app)?);
-    let (role, members, continues) = match &spec.work {
-        Work::Answer { role, .. } => (role, &[][..], None),
-        Work::Edit(edit) => (&edit.role, &edit.members[..], edit.continues),
+fn case_of(jobs: &JobStore, id: JobId) -> Result<Case> {
+    let job = jobs.find(id)?;
+    let spec = jobs.spec(id)?;
+    let (role, edit) = match &spec.work {
+        Work::Answer { role, .. } => (role, None),
+        Work::Edit(edit) => (&edit.role, Some(edit)),
         Work::Ask { .. } | Work::Direct { .. } => {
             return Err(Code::InvalidArgument.error(format!(
                 "no role worked on {id}. Choose a job of a role or a glm team"
             )));
         }
     };
-    let result = match (&outcome, &job.error) {
+    let outcome = jobs.outcome(id)?;
+    let result = match (&outcome, job.error_code()) {
         (Some(outcome), _) => Ok(outcome.text.as_str()),
-        (None, Some(error)) if !matches!(error.code, Code::Cancelled | Code::Interrupted) => {
-            Err(error.code)
-        }
-        _ => {
+        (None, Some(Code::Cancelled | Code::Interrupted) | None) => {
             return Err(Code::InvalidArgument.error(format!(
                 "{id} has not run to its end. Wait for it, or resume it"
             )));
         }
+        (None, Some(code)) => Err(code),
     };
-    let mut state = None;
-    if let Some(earlier) = continues
-        && name::same(&earlier.spec(app)?.doer, &spec.doer)
-    {
-        state = earlier.outcome(app)?.and_then(|outcome| outcome.state);
-    }
-    let delegated = matches!(spec.work, Work::Edit(_));
-    let task = Task {
-        delegated,
+    let mut task = Task {
+        delegated: edit.is_some(),
         standards: role.standards.clone(),
-        state,
         ..spec.role_task()
     };
-    let members = members.iter().map(|member| member.name.clone()).collect();
-    Case::record(
-        &task,
-        role.input_limit,
-        members,
-        calls_of(app, id, role)?,
-        result,
-    )
-}
-
-/// A lead's own calls, without those of its members.
-fn calls_of(app: &App, id: JobId, role: &PinnedRole) -> Result<Vec<(Import, Answer)>> {
-    let own = journal::steps(app, id)?
-        .into_iter()
-        .filter(|step| step.role == role.name);
-    Ok(own.map(|step| (step.request, step.answer)).collect())
+    let mut members = Vec::new();
+    if let Some(edit) = edit {
+        crate::delegation::follow_up::recall(jobs, &job, &mut task)?;
+        members = edit
+            .members
+            .iter()
+            .map(|member| member.name.clone())
+            .collect();
+    }
+    // A lead's case holds its own calls, and not those of its members.
+    let mut calls = Vec::new();
+    for step in journal::steps(jobs.journal(id)?)? {
+        if step.role == role.name {
+            calls.push((step.request, step.answer));
+        }
+    }
+    Case::record(&task, role.input_limit, members, calls, result)
 }
 
 fn save(case: &Case, folder: &Path, id: JobId) -> Result<PathBuf> {
-    let (path, source) = (folder.join(format!("{id}.toml")), case.to_toml()?);
+    let source = case.to_toml()?;
+    let path = folder.join(format!("{id}.toml"));
     if path.exists() {
         return Err(Code::AlreadyExists.error(format!(
             "{} already exists. Rename or remove it",
             path.display()
         )));
     }
-    fs::create_dir_all(folder)
-        .and_then(|()| File::create_new(&path)?.write_all(source.as_bytes()))
-        .context(format!("cannot write {}", path.display()))?;
+    let writing = format!("cannot write {}", path.display());
+    fs::create_dir_all(folder).context(&writing)?;
+    let mut file = File::create_new(&path).context(&writing)?;
+    file.write_all(source.as_bytes()).context(&writing)?;
     Ok(path)
 }

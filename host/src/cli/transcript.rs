@@ -1,10 +1,9 @@
 //! A job's journal and diff, for people.
 
 use console::style;
-use serde_json::Value;
 
 use super::terminal::inert;
-use crate::roles::Import;
+use crate::roles::{CrewCall, Import, ModelCall, Reply, WorkspaceCall};
 use crate::session::journal::Step;
 use crate::text;
 
@@ -12,107 +11,93 @@ const SHOWN_BYTES: usize = 1500;
 
 pub(super) fn render(task: &str, steps: &[Step]) -> String {
     let mut page = entry("task", task);
-    for (
-        index,
-        Step {
-            role,
-            request,
-            answer,
-            ..
-        },
-    ) in steps.iter().enumerate()
-    {
-        let changes_next = |read: &str| match steps.get(index + 1).map(|next| &next.request) {
-            Some(Import::Edit { path, .. } | Import::Write { path, .. }) => path == read,
-            _ => false,
+    for (index, step) in steps.iter().enumerate() {
+        if is_routine_read(step, steps.get(index + 1)) {
+            continue;
+        }
+        let Some((label, mut detail)) = describe(step) else {
+            continue;
         };
-        let (label, detail) = match (request, answer) {
-            (Import::ListFiles { .. } | Import::Diff | Import::Members | Import::InputLimit, _) => {
-                continue;
-            }
-            (Import::Report { .. } | Import::Warn { .. }, _) => continue,
-            // A role looks for the project's instructions under several names, and at a file before changing it.
-            (Import::Read { .. }, Err(_)) => continue,
-            (Import::Read { path }, _) if changes_next(path) => continue,
-            (Import::Chat { .. }, Ok(reply)) => {
-                (role.as_str(), string(&reply["message"]["content"]))
-            }
-            (Import::Chat { .. }, Err(_)) => (role.as_str(), String::new()),
-            (Import::Read { path }, _) => ("read", path.clone()),
-            (Import::Write { path, content }, _) => (
-                "write",
-                format!("{path} ({} lines)", content.lines().count()),
-            ),
-            (Import::Edit { path, old, new }, _) => (
-                "edit",
-                format!("{path}\n{}{}", marked('-', old), marked('+', new)),
-            ),
-            (Import::Delete { path }, _) => ("delete", path.clone()),
-            (Import::Grep { pattern, .. }, _) => ("grep", pattern.clone()),
-            (Import::Run { command, .. }, result) => (
-                "run",
-                format!(
-                    "{command}\n{}",
-                    result
-                        .as_ref()
-                        .map(|ran| string(&ran["output"]))
-                        .unwrap_or_default()
-                ),
-            ),
-            (Import::Baseline, result) => (
-                "baseline",
-                result.as_ref().map(verification).unwrap_or_default(),
-            ),
-            (Import::Verify, result) => (
-                "verify",
-                result.as_ref().map(verification).unwrap_or_default(),
-            ),
-            (Import::RunMember { member, .. }, _) => {
-                (role.as_str(), format!("{member} has finished"))
-            }
-        };
-        let failure = answer
-            .as_ref()
-            .err()
-            .map(|error| format!("\n{error}"))
-            .unwrap_or_default();
-        page += &entry(label, &(detail + &failure));
+        if let Err(error) = &step.answer {
+            detail += &format!("\n{error}");
+        }
+        page += &entry(label, &detail);
     }
     page
 }
 
+/// A role looks for the project's instructions under several names, and at a file before changing
+/// it. Neither is worth a line.
+fn is_routine_read(step: &Step, next: Option<&Step>) -> bool {
+    let Import::Workspace(WorkspaceCall::Read { path: read }) = &step.request else {
+        return false;
+    };
+    match next.map(|next| &next.request) {
+        _ if step.answer.is_err() => true,
+        Some(Import::Workspace(
+            WorkspaceCall::Edit { path, .. } | WorkspaceCall::Write { path, .. },
+        )) => path == read,
+        _ => false,
+    }
+}
+
+/// A step's label and detail, unless it is one that people need not see.
+fn describe(step: &Step) -> Option<(&str, String)> {
+    let reply = step.answer.as_ref().map(reply_text).unwrap_or_default();
+    let call = match &step.request {
+        Import::Workspace(call) => call,
+        Import::Model(ModelCall::Chat { .. }) => return Some((&step.role, reply)),
+        Import::Crew(CrewCall::RunMember { member, .. }) => {
+            return Some((&step.role, format!("{member} has finished")));
+        }
+        Import::Model(ModelCall::InputLimit)
+        | Import::Crew(CrewCall::Members)
+        | Import::Progress(_) => return None,
+    };
+    Some(match call {
+        WorkspaceCall::ListFiles { .. } | WorkspaceCall::Diff => return None,
+        WorkspaceCall::Read { path } => ("read", path.clone()),
+        WorkspaceCall::Write { path, content } => (
+            "write",
+            format!("{path} ({} lines)", content.lines().count()),
+        ),
+        WorkspaceCall::Edit { path, old, new } => (
+            "edit",
+            format!("{path}\n{}{}", marked('-', old), marked('+', new)),
+        ),
+        WorkspaceCall::Delete { path } => ("delete", path.clone()),
+        WorkspaceCall::Grep { pattern, .. } => ("grep", pattern.clone()),
+        WorkspaceCall::Run { command, .. } => ("run", format!("{command}\n{reply}")),
+        WorkspaceCall::Baseline => ("baseline", reply),
+        WorkspaceCall::Verify => ("verify", reply),
+    })
+}
+
+fn reply_text(reply: &Reply) -> String {
+    match reply {
+        Reply::Chat(reply) => reply.message.content.clone(),
+        Reply::Command(ran) => ran.output.clone(),
+        Reply::Verification(run) => {
+            let mut text = format!("{}\n{}", run.verdict, run.output.trim_end());
+            for objection in &run.objections {
+                text += &format!("\n{objection}");
+            }
+            text
+        }
+        _ => String::new(),
+    }
+}
+
 fn entry(label: &str, detail: &str) -> String {
-    let detail = inert(&text::ends(detail.trim(), SHOWN_BYTES));
+    let mut detail = inert(&text::ends(detail.trim(), SHOWN_BYTES));
     if detail.is_empty() {
         return String::new();
     }
-    let detail = if label == "edit" {
-        coloured_diff(&detail)
-    } else {
-        detail
-    };
-    format!(
-        "{} {}\n",
-        style(format!("{label:8}")).cyan(),
-        detail.replace('\n', "\n         ")
-    )
-}
-
-fn verification(run: &Value) -> String {
-    let objections = run["objections"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .map(|objection| format!("\n{}", string(objection)));
-    format!(
-        "{}\n{}",
-        string(&run["verdict"]),
-        string(&run["output"]).trim_end()
-    ) + &objections.collect::<String>()
-}
-
-fn string(value: &Value) -> String {
-    value.as_str().unwrap_or_default().to_owned()
+    if label == "edit" {
+        detail = coloured_diff(&detail);
+    }
+    let label = style(format!("{label:8}")).cyan();
+    format!("{label} {}\n", detail.replace('\n', "\n         "))
 }
 
 fn marked(sign: char, text: &str) -> String {
@@ -128,17 +113,21 @@ pub(super) fn coloured_verdict(verdict: &str) -> String {
 }
 
 pub(super) fn coloured_diff(diff: &str) -> String {
-    let colour = |line: &str| match line.as_bytes() {
-        _ if ["diff --git ", "--- ", "+++ "]
-            .iter()
-            .any(|header| line.starts_with(header)) =>
-        {
-            style(line).bold().to_string()
-        }
+    diff.split('\n')
+        .map(coloured_diff_line)
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+fn coloured_diff_line(line: &str) -> String {
+    let is_header = ["diff --git ", "--- ", "+++ "]
+        .iter()
+        .any(|start| line.starts_with(start));
+    match line.as_bytes() {
+        _ if is_header => style(line).bold().to_string(),
         [b'@', b'@', ..] => style(line).cyan().to_string(),
         [b'+', ..] => style(line).green().to_string(),
         [b'-', ..] => style(line).red().to_string(),
         _ => line.to_owned(),
-    };
-    diff.split('\n').map(colour).collect::<Vec<_>>().join("\n")
+    }
 }

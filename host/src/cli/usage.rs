@@ -5,7 +5,7 @@ use serde_json::json;
 use super::terminal::{Terminal, table};
 use crate::app::App;
 use crate::error::Result;
-use crate::jobs::usage::{self, Row, dollars};
+use crate::jobs::usage::{DailyUsage, dollars};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -17,65 +17,55 @@ pub(super) struct Args {
     all: bool,
 }
 
-pub(super) fn run(app: &App, terminal: Terminal, Args { days, all }: Args) -> Result<()> {
-    let rows = usage::summary(app, days, all)?;
-    let cells = |Row {
-                     day,
-                     role,
-                     model,
-                     calls,
-                     prompt_tokens,
-                     cached_tokens,
-                     completion_tokens,
-                     cost_usd,
-                 }: &Row| {
-        let [calls, prompt, cached, completion] =
-            [calls, prompt_tokens, cached_tokens, completion_tokens].map(i64::to_string);
-        [
-            day.clone(),
-            role.clone(),
-            model.clone(),
-            calls,
-            prompt,
-            cached,
-            completion,
-            dollars(*cost_usd),
-        ]
-    };
-    terminal.show(&json!({"usage": rows}), || {
-        if rows.is_empty() {
-            let scope = if all {
-                ""
-            } else {
-                " in this project; --all counts every project"
-            };
-            return format!("No requests in the last {days} days{scope}.");
-        }
-        let total = dollars(Some(
-            rows.iter()
-                .filter_map(|row| row.cost_usd)
-                .fold(0.0, |sum, usd| sum + usd),
-        ));
-        let unpriced = rows.iter().any(|row| row.cost_usd.is_none());
-        let caveat = if unpriced {
-            ", plus models without a price; set those under [models.NAME]"
-        } else {
-            ""
-        };
-        let header = [
-            "day",
-            "role",
-            "model",
-            "requests",
-            "tokens in",
-            "cached",
-            "tokens out",
-            "cost",
-        ];
-        format!(
-            "{}\nTotal {total}{caveat}",
-            table(header, rows.iter().map(cells))
-        )
-    });
+pub(super) fn run(app: &App, terminal: Terminal, arguments: Args) -> Result<()> {
+    let rows = app.jobs.daily_usage(arguments.days, arguments.all)?;
+    terminal.show(&json!({"usage": rows}), || render(&rows, &arguments));
     Ok(())
+}
+
+fn render(rows: &[DailyUsage], arguments: &Args) -> String {
+    if rows.is_empty() {
+        let scope = if arguments.all {
+            ""
+        } else {
+            " in this project; --all counts every project"
+        };
+        return format!("No requests in the last {} days{scope}.", arguments.days);
+    }
+    let mut total = 0.0;
+    let mut caveat = "";
+    for row in rows {
+        match row.cost_usd {
+            Some(usd) => total += usd,
+            None => caveat = ", plus models without a price; set those under [models.NAME]",
+        }
+    }
+    let header = [
+        "day",
+        "role",
+        "model",
+        "requests",
+        "tokens in",
+        "cached",
+        "tokens out",
+        "cost",
+    ];
+    format!(
+        "{}\nTotal {}{caveat}",
+        table(header, rows.iter().map(cells)),
+        dollars(Some(total))
+    )
+}
+
+fn cells(row: &DailyUsage) -> [String; 8] {
+    [
+        row.day.clone(),
+        row.role.clone(),
+        row.model.clone(),
+        row.calls.to_string(),
+        row.prompt_tokens.to_string(),
+        row.cached_tokens.to_string(),
+        row.completion_tokens.to_string(),
+        dollars(row.cost_usd),
+    ]
 }

@@ -1,23 +1,20 @@
 //! The commands that hand over work: `call`, `run`, `delegate` and `dispatch`.
 
-use std::io::{self, Read};
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::json;
 
-use super::job;
+use super::input::or_standard_input;
+use super::job_result;
 use super::terminal::{Terminal, inert};
 use crate::app::App;
-use crate::error::{Code, Context, Result};
+use crate::error::{Code, Result};
 use crate::jobs::JobId;
-use crate::text;
+use crate::jobs::spec::Work;
 use crate::tools::crew::{self, Delegate, Dispatch, RoleTask};
 use crate::tools::{self, Call, Output};
 use crate::worker;
-
-/// The exit status that shells give to Ctrl-C.
-pub(super) const INTERRUPTED: i32 = 130;
-const LARGEST_INPUT: u64 = 16 << 20;
 
 pub(super) async fn call(
     app: Arc<App>,
@@ -38,7 +35,9 @@ pub(super) async fn call(
         terminal.print(json!({"items": items, "is_error": is_error}));
     } else if let Some((first, rest)) = items.split_first() {
         terminal.print(inert(first));
-        rest.iter().for_each(|item| terminal.note(inert(item)));
+        for item in rest {
+            terminal.note(inert(item));
+        }
     }
     Ok(!is_error)
 }
@@ -51,8 +50,11 @@ pub(super) async fn run(
 ) -> Result<bool> {
     task.task = or_standard_input(&task.task)?;
     let job = attended(app.clone(), terminal, |call| task.job_as(role, call)).await?;
-    worker::text::answer_of(&app, &job)?;
-    job::print_result(&app, terminal, &job)
+    if let Some(error) = job.error {
+        return Err(error);
+    }
+    job_result::print(terminal, &worker::view(&app.jobs, job)?);
+    Ok(true)
 }
 
 pub(super) async fn delegate(
@@ -83,9 +85,13 @@ async fn follow(
     id: JobId,
     wait_seconds: Option<u32>,
 ) -> Result<bool> {
-    let job = job::watch(app, terminal, id, wait_seconds).await?;
+    let job = job_result::wait(app, terminal, id, wait_seconds).await?;
     crew::collect(app, &job, wait_seconds)?;
-    job::print_result(app, terminal, &job)
+    let view = worker::view(&app.jobs, job)?;
+    job_result::print(terminal, &view);
+    let was_to_apply = matches!(app.jobs.spec(id)?.work, Work::Edit(edit) if edit.apply);
+    let is_withheld = was_to_apply && view.job.is_finished() && !view.applied;
+    Ok(job_result::is_success(&view.job) && !is_withheld)
 }
 
 /// Makes a call with its progress on show, which Ctrl-C cancels.
@@ -95,31 +101,14 @@ async fn attended<T, F: Future<Output = T>>(
     work: impl FnOnce(Call) -> F,
 ) -> T {
     let call = Call::unattended(app);
-    let (cancel, lines) = (call.cancel.clone(), call.progress.subscribe());
+    let cancel = call.cancel.clone();
     tokio::spawn(async move {
         let _ = tokio::signal::ctrl_c().await;
         cancel.cancel();
-        // For a tool that does not heed the cancellation.
-        let _ =
-            tokio::time::timeout(std::time::Duration::from_secs(1), tokio::signal::ctrl_c()).await;
-        std::process::exit(INTERRUPTED);
+        // A tool that does not heed the cancellation is cut short.
+        let _ = tokio::time::timeout(Duration::from_secs(1), tokio::signal::ctrl_c()).await;
+        std::process::exit(job_result::INTERRUPTED);
     });
+    let lines = call.progress.subscribe();
     terminal.while_showing(lines, work(call)).await
-}
-
-/// The text as it is given or, for `-`, from standard input.
-pub(super) fn or_standard_input(given: &str) -> Result<String> {
-    if given == "-" {
-        read_text(io::stdin()).context("cannot read standard input")
-    } else {
-        Ok(given.to_owned())
-    }
-}
-
-pub(super) fn read_text(source: impl Read) -> Result<String> {
-    let mut bytes = Vec::new();
-    if source.take(LARGEST_INPUT + 1).read_to_end(&mut bytes)? as u64 > LARGEST_INPUT {
-        return Err(Code::InvalidArgument.error("it is over the limit of 16 MiB"));
-    }
-    Ok(text::decode(&bytes))
 }

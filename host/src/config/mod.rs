@@ -5,6 +5,7 @@ mod disk;
 mod environment;
 mod file;
 mod home;
+mod live;
 mod secret;
 mod sections;
 mod settings;
@@ -16,6 +17,7 @@ pub use environment::{
 };
 pub use file::{edit_user_file, parse_toml, set_trust};
 pub use home::{Home, PROJECT_FOLDER};
+pub use live::LiveSettings;
 pub use secret::Secret;
 pub use sections::*;
 pub use settings::Settings;

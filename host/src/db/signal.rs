@@ -1,7 +1,8 @@
 //! Tells every process that something in the store has changed, so that none has to poll.
 //!
-//! Each listener keeps a named pipe open in one folder, and ringing writes a byte to them all. Unlike file watches, pipes
-//! have no low per-user limit, and a dead listener's is recognised at once.
+//! Each listener keeps a named pipe open in one folder, and a notification writes a byte to them
+//! all. Unlike file watches, pipes have no low per-user limit, and a dead listener's pipe is
+//! recognised at once.
 
 use std::ffi::CString;
 use std::fs::{self, File};
@@ -17,7 +18,7 @@ use tokio::net::unix::pipe;
 use tokio::sync::watch;
 
 use crate::config::Home;
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Result};
 
 const FOLDER: &str = "listeners";
 
@@ -39,54 +40,46 @@ impl ChangeSignal {
         }
     }
 
-    /// Hears every ring from now on. Listen first and then look at the store, or a change between the two is missed.
+    /// Receives every signal from now on. Listen first and then look at the store, or a change
+    /// between the two is missed.
     pub fn listen(&self) -> Result<watch::Receiver<()>> {
-        let listener = self
-            .listener
-            .get_or_init(|| self.join())
-            .as_ref()
-            .map_err(Error::clone)?;
-        Ok(listener.signals.subscribe())
+        match self.listener.get_or_init(|| self.start_listener()) {
+            Ok(listener) => Ok(listener.signals.subscribe()),
+            Err(error) => Err(error.clone()),
+        }
     }
 
-    /// Wakes all listeners, this process's too.
+    /// Wakes all listeners, those of this process too.
     pub fn notify(&self) {
-        let listeners = fs::read_dir(self.home.data.join(FOLDER))
-            .into_iter()
-            .flatten()
-            .flatten();
-        for listener in listeners.filter(|entry| !entry.file_name().as_bytes().starts_with(b".")) {
+        let Ok(listeners) = fs::read_dir(self.home.data.join(FOLDER)) else {
+            return;
+        };
+        for listener in listeners.flatten() {
+            if listener.file_name().as_bytes().starts_with(b".") {
+                continue;
+            }
             match File::options()
                 .write(true)
                 .custom_flags(libc::O_NONBLOCK)
                 .open(listener.path())
             {
-                // A full pipe has a ring waiting already.
-                Ok(mut pipe) => drop(pipe.write(&[0])),
+                Ok(mut pipe) => {
+                    // If the pipe is full, a signal is waiting in it already.
+                    let _ = pipe.write(&[0]);
+                }
                 Err(error) if error.raw_os_error() == Some(libc::ENXIO) => {
-                    drop(fs::remove_file(listener.path()))
+                    let _ = fs::remove_file(listener.path());
                 }
                 Err(_) => {}
             }
         }
     }
 
-    fn join(&self) -> Result<Listener> {
-        let (folder, name) = (
-            self.home.data_folder(FOLDER)?,
-            uuid::Uuid::new_v4().to_string(),
-        );
-        // Hidden until it is open, or a ringer would take it for a dead listener's.
-        let hidden = folder.join(format!(".{name}"));
-        let open = || {
-            make_pipe(&hidden)?;
-            // Opened for writing too, so that it does not read as closed between signals.
-            let pipe =
-                pipe::Receiver::from_file(File::options().read(true).write(true).open(&hidden)?)?;
-            fs::rename(&hidden, folder.join(&name)).map(|()| pipe)
-        };
-        let mut pipe =
-            open().context(format!("cannot make a named pipe in {}", folder.display()))?;
+    fn start_listener(&self) -> Result<Listener> {
+        let folder = self.home.data_folder(FOLDER)?;
+        let name = uuid::Uuid::new_v4().to_string();
+        let mut pipe = open_pipe(&folder, &name)
+            .context(format!("cannot make a named pipe in {}", folder.display()))?;
         let signals = watch::Sender::default();
         let relay = signals.clone();
         tokio::spawn(async move {
@@ -101,12 +94,16 @@ impl ChangeSignal {
     }
 }
 
-fn make_pipe(path: &Path) -> io::Result<()> {
-    let path = CString::new(path.as_os_str().as_bytes())?;
+fn open_pipe(folder: &Path, name: &str) -> io::Result<pipe::Receiver> {
+    // The pipe is hidden until it is open, or a notifier would take it for a dead listener's.
+    let hidden = folder.join(format!(".{name}"));
+    let path = CString::new(hidden.as_os_str().as_bytes())?;
     // SAFETY: the pointer is to a NUL-terminated string that outlives the call.
-    if unsafe { libc::mkfifo(path.as_ptr(), 0o600) } == 0 {
-        Ok(())
-    } else {
-        Err(io::Error::last_os_error())
+    if unsafe { libc::mkfifo(path.as_ptr(), 0o600) } != 0 {
+        return Err(io::Error::last_os_error());
     }
+    // It is opened for writing too, so that it does not read as closed between signals.
+    let pipe = pipe::Receiver::from_file(File::options().read(true).write(true).open(&hidden)?)?;
+    fs::rename(&hidden, folder.join(name))?;
+    Ok(pipe)
 }

@@ -8,12 +8,11 @@ use std::os::unix::fs::MetadataExt;
 use serde::Serialize;
 
 use super::{follow_up, merge};
-use crate::app::App;
 use crate::config::Settings;
 use crate::copy::{self, Blob, Change};
 use crate::error::{Code, Context, Result};
 use crate::jobs::changes::{self, Stage};
-use crate::jobs::{Job, JobId, Verdict};
+use crate::jobs::{Job, JobId, JobStore, Verdict};
 use crate::text;
 use crate::workspace::Workspace;
 use crate::workspace::globs::{self as patterns, globs};
@@ -30,25 +29,30 @@ pub struct Applied {
 }
 
 /// Applies the chosen files, or all. Those that are applied already stay as they are.
-pub fn apply(app: &App, job: &Job, chosen: &[String]) -> Result<Applied> {
-    let diff = changes::load(app, job.id, Stage::Diff)?;
+pub fn apply(
+    jobs: &JobStore,
+    settings: &Settings,
+    job: &Job,
+    chosen: &[String],
+) -> Result<Applied> {
+    let diff = jobs.changes(job.id, Stage::Diff)?;
     if diff.is_empty() {
         return Err(Code::InvalidArgument.error(format!("{} has no diff to apply", job.id)));
     }
-    with_tree(app, |tree| {
+    with_tree(jobs, settings, |tree| {
         let mut pending = choose(tree, diff.clone(), chosen, "the job's diff")?;
-        let (mut files, dropped) = (paths(&pending), follow_up::dropped(app, job.id, &diff)?);
+        let (mut files, dropped) = (paths(&pending), follow_up::dropped(jobs, job.id, &diff)?);
         pending.extend(dropped.iter().filter(|_| chosen.is_empty()).cloned());
-        let done = changes::load(app, job.id, Stage::Applied)?;
+        let done = jobs.changes(job.id, Stage::Applied)?;
         pending.retain(|change| changes::at(&done, &change.path).is_none());
-        follow_up::start_from_applied(app, job.id, &mut pending)?;
+        follow_up::start_from_applied(jobs, job.id, &mut pending)?;
         files.extend(
             paths(&pending)
                 .into_iter()
                 .filter(|path| changes::at(&dropped, path).is_some()),
         );
         write(
-            app,
+            jobs,
             tree,
             job.id,
             Stage::Applying,
@@ -58,9 +62,7 @@ pub fn apply(app: &App, job: &Job, chosen: &[String]) -> Result<Applied> {
         let mut own = [diff, dropped].concat();
         own.sort_by(|one, other| one.path.cmp(&other.path));
         // The files are written, so nothing may fail the call now.
-        let drifted = app
-            .settings()
-            .and_then(|settings| drift(&settings, tree, job, &own));
+        let drifted = drift(settings, tree, job, &own);
         let unknown = |error| {
             Some(format!(
                 "cannot tell whether the result is what was verified: {error}"
@@ -81,9 +83,9 @@ pub fn apply(app: &App, job: &Job, chosen: &[String]) -> Result<Applied> {
 }
 
 /// Takes the chosen applied files out again, or all, keeping later edits to other lines.
-pub fn undo(app: &App, job: &Job, chosen: &[String]) -> Result<Applied> {
-    with_tree(app, |tree| {
-        let done = changes::load(app, job.id, Stage::Applied)?;
+pub fn undo(jobs: &JobStore, settings: &Settings, job: &Job, chosen: &[String]) -> Result<Applied> {
+    with_tree(jobs, settings, |tree| {
+        let done = jobs.changes(job.id, Stage::Applied)?;
         if done.is_empty() {
             return Err(Code::InvalidArgument.error(format!(
                 "{} is not applied, so there is nothing to undo",
@@ -95,8 +97,8 @@ pub fn undo(app: &App, job: &Job, chosen: &[String]) -> Result<Applied> {
             .map(reverse)
             .collect();
         let writes = merge::carry_over(reversed, |path| current(tree, path))?;
-        write(app, tree, job.id, Stage::Undoing, &writes)?;
-        let applied = changes::is_applied(app, job.id)?;
+        write(jobs, tree, job.id, Stage::Undoing, &writes)?;
+        let applied = jobs.was_applied(job.id)?;
         Ok(Applied {
             job_id: job.id,
             applied,
@@ -107,57 +109,54 @@ pub fn undo(app: &App, job: &Job, chosen: &[String]) -> Result<Applied> {
     })
 }
 
-pub fn finish_interrupted_applies(app: &App) -> Result<()> {
-    if under_way(app)?.is_empty() {
+pub fn finish_interrupted_applies(jobs: &JobStore, settings: &Settings) -> Result<()> {
+    if jobs.jobs_being_written()?.is_empty() {
         Ok(())
     } else {
-        with_tree(app, |_| Ok(()))
+        with_tree(jobs, settings, |_| Ok(()))
     }
 }
 
 /// Runs `work` as the tree's only writer, after finishing what a dead one began. A file that someone has changed since
 /// is left alone.
-fn with_tree<T>(app: &App, work: impl FnOnce(&Workspace) -> Result<T>) -> Result<T> {
-    Workspace::project(&*app.settings()?)?
+fn with_tree<T>(
+    jobs: &JobStore,
+    settings: &Settings,
+    work: impl FnOnce(&Workspace) -> Result<T>,
+) -> Result<T> {
+    Workspace::project(settings)?
         .admitting_generated()
         .exclusively(|tree| {
-            for id in under_way(app)? {
+            for id in jobs.jobs_being_written()? {
                 for stage in [Stage::Applying, Stage::Undoing] {
                     let mut writes = Vec::new();
-                    for change in changes::load(app, id, stage)? {
+                    for change in jobs.changes(id, stage)? {
                         let now = current(tree, &change.path)?;
                         writes.extend(
                             (now == change.before || now == change.after).then_some(change),
                         );
                     }
-                    carry_out(app, tree, id, stage, &writes)?;
+                    carry_out(jobs, tree, id, stage, &writes)?;
                 }
             }
             work(tree)
         })
 }
 
-fn under_way(app: &App) -> Result<Vec<JobId>> {
-    app.db.read(|connection| {
-        let mut query = connection.prepare_cached(
-            "SELECT DISTINCT job FROM changes CROSS JOIN jobs ON id = job WHERE stage IN ('applying', 'undoing') AND project = ?",
-        )?;
-        Ok(query.query_map([app.project_key()], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
-    })
-}
-
-fn write(app: &App, tree: &Workspace, id: JobId, stage: Stage, writes: &[Change]) -> Result<()> {
-    app.db.write_synced(|transaction| {
-        writes
-            .iter()
-            .try_for_each(|change| changes::save(transaction, id, stage, change))
-    })?;
-    carry_out(app, tree, id, stage, writes)
+fn write(
+    jobs: &JobStore,
+    tree: &Workspace,
+    id: JobId,
+    stage: Stage,
+    writes: &[Change],
+) -> Result<()> {
+    jobs.begin_writes(id, stage, writes)?;
+    carry_out(jobs, tree, id, stage, writes)
 }
 
 /// Writes the files, or on a failure puts back those already written, and then closes the stage.
 fn carry_out(
-    app: &App,
+    jobs: &JobStore,
     tree: &Workspace,
     id: JobId,
     stage: Stage,
@@ -169,19 +168,7 @@ fn carry_out(
             "only some files are written; the next glm_apply, or a server's start, writes the rest",
         )?;
     }
-    app.db.write_synced(|transaction| {
-        transaction.execute(
-            "DELETE FROM changes WHERE job = ? AND stage = ?",
-            rusqlite::params![id, stage.word()],
-        )?;
-        writes
-            .iter()
-            .filter(|_| outcome.is_ok())
-            .try_for_each(|change| match stage {
-                Stage::Applying => changes::save(transaction, id, Stage::Applied, change),
-                _ => changes::remove(transaction, id, Stage::Applied, &change.path),
-            })
-    })?;
+    jobs.end_writes(id, stage, if outcome.is_ok() { writes } else { &[] })?;
     outcome.context("nothing was changed, because a write failed")
 }
 

@@ -1,39 +1,38 @@
 //! What a follow-up takes over from the jobs that it continues.
 
 use super::merge;
-use crate::app::App;
 use crate::copy::Change;
 use crate::error::Result;
 use crate::jobs::changes::{self, Stage};
 use crate::jobs::spec::Work;
-use crate::jobs::{Job, JobId};
+use crate::jobs::{Job, JobId, JobStore};
 use crate::roles::Task;
 
 /// The jobs that `id` continues, the latest first, as far as they are still stored.
-fn earlier_jobs(app: &App, id: JobId) -> impl Iterator<Item = Job> {
-    let continued = |id: JobId| match id.spec(app).ok()?.work {
-        Work::Edit(edit) => Job::find(app, edit.continues?).ok(),
+fn earlier_jobs(jobs: &JobStore, id: JobId) -> impl Iterator<Item = Job> {
+    let continued = |id: JobId| match jobs.spec(id).ok()?.work {
+        Work::Edit(edit) => jobs.load(edit.continues?).ok(),
         _ => None,
     };
     std::iter::successors(continued(id), move |job| continued(job.id))
 }
 
 /// What those jobs have changed and the user's tree does not have yet. One that never got its copy took nothing over.
-pub fn unapplied(app: &App, id: JobId) -> Result<Vec<Change>> {
-    let Some(earlier) = earlier_jobs(app, id).find(|job| job.snapshot_at.is_some()) else {
+pub fn unapplied(jobs: &JobStore, id: JobId) -> Result<Vec<Change>> {
+    let Some(earlier) = earlier_jobs(jobs, id).find(|job| job.snapshot_at.is_some()) else {
         return Ok(Vec::new());
     };
-    let applied = changes::load(app, earlier.id, Stage::Applied)?;
-    let mut diff = changes::load(app, earlier.id, Stage::Diff)?;
+    let applied = jobs.changes(earlier.id, Stage::Applied)?;
+    let mut diff = jobs.changes(earlier.id, Stage::Diff)?;
     diff.retain(|change| changes::at(&applied, &change.path).is_none());
     Ok(diff)
 }
 
 /// Gives the task its role's conversation, or else an account of the job before. Returns a warning if some is lost.
-pub fn recall(app: &App, job: &Job, task: &mut Task) -> Result<Option<String>> {
+pub fn recall(jobs: &JobStore, job: &Job, task: &mut Task) -> Result<Option<String>> {
     let mut lost = None;
-    for earlier in earlier_jobs(app, job.id) {
-        let Some(outcome) = earlier.id.outcome(app)? else {
+    for earlier in earlier_jobs(jobs, job.id) {
+        let Some(outcome) = jobs.outcome(earlier.id)? else {
             lost.get_or_insert(earlier.id);
             continue;
         };
@@ -42,22 +41,22 @@ pub fn recall(app: &App, job: &Job, task: &mut Task) -> Result<Option<String>> {
             .filter(|_| earlier.kind == job.kind && earlier.doer == job.doer);
         if task.state.is_none() && lost.is_none() {
             task.extras
-                .push(("earlier-task".into(), earlier.id.spec(app)?.task));
+                .push(("earlier-task".into(), jobs.spec(earlier.id)?.task));
             task.extras.push(("earlier-summary".into(), outcome.text));
         }
         break;
     }
     let Some(lost) = lost else { return Ok(None) };
     task.extras
-        .push(("earlier-task".into(), lost.spec(app)?.task));
+        .push(("earlier-task".into(), jobs.spec(lost)?.task));
     Ok(Some(format!(
         "{lost} stopped early, so its changes were taken over but not its conversation"
     )))
 }
 
 /// The changes that take back what the job inherited and then dropped. They do nothing unless that has been applied.
-pub fn dropped(app: &App, id: JobId, diff: &[Change]) -> Result<Vec<Change>> {
-    let inherited = changes::load(app, id, Stage::Inherited)?.into_iter();
+pub fn dropped(jobs: &JobStore, id: JobId, diff: &[Change]) -> Result<Vec<Change>> {
+    let inherited = jobs.changes(id, Stage::Inherited)?.into_iter();
     let dropped = inherited.filter(|change| changes::at(diff, &change.path).is_none());
     Ok(dropped
         .map(|change| Change {
@@ -69,11 +68,11 @@ pub fn dropped(app: &App, id: JobId, diff: &[Change]) -> Result<Vec<Change>> {
 
 /// A follow-up's diff includes the work of the jobs it continues. Where one of those was applied since, only the step
 /// from there is left to merge.
-pub fn start_from_applied(app: &App, id: JobId, pending: &mut Vec<Change>) -> Result<()> {
+pub fn start_from_applied(jobs: &JobStore, id: JobId, pending: &mut Vec<Change>) -> Result<()> {
     let originals: Vec<_> = pending.iter().map(|change| change.before.clone()).collect();
-    for earlier in earlier_jobs(app, id).collect::<Vec<_>>().into_iter().rev() {
-        let diff = changes::load(app, earlier.id, Stage::Diff)?;
-        let applied = changes::load(app, earlier.id, Stage::Applied)?;
+    for earlier in earlier_jobs(jobs, id).collect::<Vec<_>>().into_iter().rev() {
+        let diff = jobs.changes(earlier.id, Stage::Diff)?;
+        let applied = jobs.changes(earlier.id, Stage::Applied)?;
         for (change, original) in pending.iter_mut().zip(&originals) {
             let theirs = changes::at(&applied, &change.path).and(changes::at(&diff, &change.path));
             if let Some(base) =

@@ -1,15 +1,11 @@
 //! A job's diff and what was applied of it, kept in the store after its copy is gone.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use rusqlite::{Connection, Row, params};
 use serde::Serialize;
 use similar::{ChangeTag, TextDiff};
 
-use super::JobId;
-use crate::app::App;
 use crate::copy::{Blob, Change};
-use crate::error::Result;
 use crate::workspace::{Charset, SYMLINK_MODE};
 
 /// Past this, a diff is still right but no longer the shortest.
@@ -47,61 +43,25 @@ pub struct FileTotal {
     pub removed: u32,
 }
 
-pub fn save(connection: &Connection, job: JobId, stage: Stage, change: &Change) -> Result<()> {
-    let (mut added, mut removed) = (0u32, 0u32);
-    for line in line_diff(change)
-        .iter()
-        .flat_map(TextDiff::iter_all_changes)
-    {
-        added += u32::from(line.tag() == ChangeTag::Insert);
-        removed += u32::from(line.tag() == ChangeTag::Delete);
+/// Counts the lines of each change. All of them together get the time that one diff does.
+pub fn count_lines(changes: &[Change]) -> Vec<FileTotal> {
+    let deadline = Instant::now() + DIFF_TIME;
+    let mut totals = Vec::new();
+    for change in changes {
+        let mut total = FileTotal {
+            path: change.path.clone(),
+            added: 0,
+            removed: 0,
+        };
+        if let Some(diff) = line_diff(change, deadline) {
+            for line in diff.iter_all_changes() {
+                total.added += u32::from(line.tag() == ChangeTag::Insert);
+                total.removed += u32::from(line.tag() == ChangeTag::Delete);
+            }
+        }
+        totals.push(total);
     }
-    let (before, after) = (change.before.as_ref(), change.after.as_ref());
-    connection
-        .prepare_cached(
-            "INSERT OR REPLACE INTO changes (job, stage, path, added, removed, before_mode, after_mode, before, after)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        )?
-        .execute(params![
-            job,
-            stage.word(),
-            change.path,
-            added,
-            removed,
-            before.map(|blob| blob.mode),
-            after.map(|blob| blob.mode),
-            before.map(|blob| &blob.bytes),
-            after.map(|blob| &blob.bytes),
-        ])?;
-    Ok(())
-}
-
-pub fn remove(connection: &Connection, job: JobId, stage: Stage, path: &str) -> Result<()> {
-    let mut delete = connection
-        .prepare_cached("DELETE FROM changes WHERE job = ? AND stage = ? AND path = ?")?;
-    Ok(delete.execute(params![job, stage.word(), path]).map(drop)?)
-}
-
-pub fn load(app: &App, job: JobId, stage: Stage) -> Result<Vec<Change>> {
-    let blob = |row: &Row, mode: &str, bytes: &str| -> rusqlite::Result<_> {
-        Ok(Option::zip(row.get(bytes)?, row.get(mode)?).map(|(bytes, mode)| Blob { bytes, mode }))
-    };
-    app.db.read(|connection| {
-        let mut query = connection
-            .prepare_cached("SELECT * FROM changes WHERE job = ? AND stage = ? ORDER BY path")?;
-        let changes = query.query_map(params![job, stage.word()], |row| {
-            let (before, after) = (
-                blob(row, "before_mode", "before")?,
-                blob(row, "after_mode", "after")?,
-            );
-            Ok(Change {
-                path: row.get("path")?,
-                before,
-                after,
-            })
-        })?;
-        Ok(changes.collect::<rusqlite::Result<_>>()?)
-    })
+    totals
 }
 
 /// The change to `path` among changes that are sorted by path.
@@ -110,27 +70,6 @@ pub fn at<'a>(changes: &'a [Change], path: &str) -> Option<&'a Change> {
         .binary_search_by(|change| change.path.as_str().cmp(path))
         .ok()
         .map(|index| &changes[index])
-}
-
-/// The files of the job's diff, without reading their contents.
-pub fn totals(app: &App, job: JobId) -> Result<Vec<FileTotal>> {
-    app.db.read(|connection| {
-        let query = "SELECT path, added, removed FROM changes WHERE job = ? AND stage = 'diff' ORDER BY path";
-        let total = |row: &Row| Ok(FileTotal { path: row.get(0)?, added: row.get(1)?, removed: row.get(2)? });
-        Ok(connection.prepare_cached(query)?.query_map([job], total)?.collect::<rusqlite::Result<_>>()?)
-    })
-}
-
-/// Whether any of the job's diff is in the user's tree.
-pub fn is_applied(app: &App, job: JobId) -> Result<bool> {
-    let query = "SELECT 1 FROM changes WHERE job = ? AND stage = 'applied'";
-    app.db
-        .read(|connection| Ok(connection.prepare_cached(query)?.exists([job])?))
-}
-
-/// The job's diff as text.
-pub fn diff(app: &App, job: JobId) -> Result<String> {
-    Ok(unified(&load(app, job, Stage::Diff)?))
 }
 
 /// In git's format, so that `git apply` takes it.
@@ -142,6 +81,7 @@ pub fn unified(changes: &[Change]) -> String {
             0o100000 | blob.mode
         }
     };
+    let deadline = Instant::now() + DIFF_TIME;
     let mut text = String::new();
     for change @ Change {
         path,
@@ -161,7 +101,7 @@ pub fn unified(changes: &[Change]) -> String {
                 .map_or("/dev/null".into(), |_| format!("{prefix}/{path}"))
         };
         let (old, new) = (name(before, 'a'), name(after, 'b'));
-        text += &match line_diff(change) {
+        text += &match line_diff(change, deadline) {
             Some(diff) => diff.unified_diff().header(&old, &new).to_string(),
             None => format!("Binary files {old} and {new} differ\n"),
         };
@@ -205,11 +145,11 @@ pub fn bytes(side: &Option<Blob>) -> &[u8] {
     side.as_ref().map_or(&[], |blob| &blob.bytes)
 }
 
-fn line_diff(change: &Change) -> Option<TextDiff<'_, '_, [u8]>> {
+fn line_diff(change: &Change, deadline: Instant) -> Option<TextDiff<'_, '_, [u8]>> {
     let (before, after) = (bytes(&change.before), bytes(&change.after));
     (!is_binary(before) && !is_binary(after)).then(|| {
         TextDiff::configure()
-            .timeout(DIFF_TIME)
+            .deadline(deadline)
             .diff_lines(before, after)
     })
 }

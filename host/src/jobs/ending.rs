@@ -1,6 +1,8 @@
 //! How a job ended.
 
-use super::{Status, Verdict, VerifySummary};
+use serde::{Deserialize, Serialize};
+
+use super::words::{Status, Verdict};
 use crate::error::{Code, Error, Result};
 use crate::roles::Outcome;
 
@@ -13,6 +15,15 @@ pub struct Ending {
     pub warnings: Vec<String>,
 }
 
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct VerifySummary {
+    pub command: Option<String>,
+    pub baseline_exit_code: Option<i32>,
+    pub exit_code: Option<i32>,
+    pub attempts: u32,
+    pub tail: String,
+}
+
 impl Ending {
     pub fn of(result: Result<Outcome>) -> Self {
         match result {
@@ -20,19 +31,29 @@ impl Ending {
                 outcome: Some(outcome),
                 ..Self::default()
             },
-            Err(error) => Self {
-                error: Some(error),
-                ..Self::default()
-            },
+            Err(error) => Self::from(error),
         }
     }
 
+    pub fn error_code(&self) -> Option<Code> {
+        self.error.as_ref().map(|error| error.code)
+    }
+
     pub fn status(&self) -> Status {
-        match self.error.as_ref().map(|error| error.code) {
+        match self.error_code() {
             None => Status::Done,
             Some(Code::Cancelled) => Status::Cancelled,
             Some(Code::Interrupted) => Status::Interrupted,
             Some(_) => Status::Failed,
+        }
+    }
+}
+
+impl From<Error> for Ending {
+    fn from(error: Error) -> Self {
+        Self {
+            error: Some(error),
+            ..Self::default()
         }
     }
 }

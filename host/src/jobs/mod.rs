@@ -1,14 +1,27 @@
-//! Jobs: every piece of work that uses a model or a team, with its record and completion.
+//! What a job is: its spec, its state, what it produced, and how all of that is stored and shown.
 
 pub mod changes;
 pub mod dispatch_files;
 mod ending;
+mod id;
 pub mod inbox;
 mod job;
+pub mod journal;
 pub mod placeholders;
-pub mod receipt;
+mod project_identity;
+mod receipt;
+mod report;
 pub mod spec;
+mod sql;
+pub mod state;
 pub mod usage;
+mod view;
+mod words;
 
-pub use ending::Ending;
-pub use job::{Job, JobId, JobKind, Status, Verdict, VerifySummary};
+pub use ending::{Ending, VerifySummary};
+pub use id::JobId;
+pub use job::Job;
+pub use receipt::Receipt;
+pub use sql::{Checkpoint, JobStore, SnapshotRecord};
+pub use view::JobView;
+pub use words::{JobKind, Status, Verdict};

@@ -1,102 +1,177 @@
-//! What the lead reads about a job: small whatever the size of the change.
+//! What the lead reads about a job. It is small whatever the size of the change.
 
-use serde_json::{Value, json};
+use std::fmt::{self, Display};
 
-use super::changes::{self, FileTotal};
-use super::{Job, JobKind, VerifySummary, inbox};
-use crate::app::App;
-use crate::error::Result;
+use serde::Serialize;
+
+use super::changes::FileTotal;
+use super::ending::VerifySummary;
+use super::id::JobId;
+use super::view::JobView;
+use super::words::{JobKind, Status, Verdict};
 use crate::text;
 
 const LARGEST_RECEIPT: usize = 2000;
+const FULL_SCALE: usize = 20;
 
-pub fn receipt(app: &App, job: &Job) -> Result<Value> {
-    if !job.is_finished() {
-        let mut pending = json!({"job_id": job.id, "status": job.status});
-        if !job.progress.is_empty() {
-            pending["progress"] = job.progress.as_str().into();
-        }
-        return Ok(pending);
-    }
-    let facts = Facts {
-        job,
-        summary: job
-            .id
-            .outcome(app)?
-            .map(|outcome| outcome.text)
-            .unwrap_or_default(),
-        files: changes::totals(app, job.id)?,
-        applied: changes::is_applied(app, job.id)?,
-        report_path: inbox::report_path(app, job.id)?,
-    };
-    let mut sizes = (0..=20).rev().map(|twentieths| facts.at_scale(twentieths));
-    Ok(sizes
-        .find(|receipt| receipt.to_string().len() <= LARGEST_RECEIPT)
-        .unwrap_or_else(|| facts.at_scale(0)))
+/// The fields are in the order in which the lead reads them.
+#[derive(Serialize)]
+pub struct Receipt {
+    job_id: JobId,
+    status: Status,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    progress: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+    #[serde(flatten)]
+    change: Option<Change>,
+    #[serde(flatten)]
+    closing: Option<Closing>,
 }
 
-struct Facts<'a> {
-    job: &'a Job,
+/// A text job has no such part.
+#[derive(Serialize)]
+struct Change {
+    verdict: Option<Verdict>,
     summary: String,
     files: Vec<FileTotal>,
-    applied: bool,
+    #[serde(skip_serializing_if = "is_zero")]
+    more_files: usize,
+    verify: Option<VerifySummary>,
+}
+
+#[derive(Serialize)]
+struct Closing {
+    warnings: Vec<String>,
+    #[serde(skip_serializing_if = "is_zero")]
+    more_warnings: usize,
+    usage: Usage,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    applied: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     report_path: Option<String>,
 }
 
-impl Facts<'_> {
-    /// Everything of unbounded size shrinks together. Warnings and the error shrink least: they matter most.
-    fn at_scale(&self, twentieths: usize) -> Value {
-        let Self { job, files, .. } = self;
-        let share = |whole: usize| whole * twentieths / 20;
-        let mut receipt = json!({"job_id": job.id, "status": job.status});
-        if let Some(error) = &job.error {
-            receipt["error"] = text::head(&error.to_string(), 120 + share(400)).into();
+#[derive(Serialize)]
+struct Usage {
+    model: Option<String>,
+    prompt_tokens: i64,
+    completion_tokens: i64,
+    cost_usd: Option<f64>,
+}
+
+/// Everything of unbounded size shrinks together, from `FULL_SCALE` down to 0. Warnings and the
+/// error shrink least, since they matter most.
+#[derive(Clone, Copy)]
+struct Scale(usize);
+
+impl Scale {
+    fn of(self, whole: usize) -> usize {
+        whole * self.0 / FULL_SCALE
+    }
+}
+
+impl Receipt {
+    pub fn of(view: &JobView) -> Self {
+        if !view.job.is_finished() {
+            return Self {
+                job_id: view.job.id,
+                status: view.job.status(),
+                progress: view.job.progress.clone(),
+                error: None,
+                change: None,
+                closing: None,
+            };
         }
-        if job.kind != JobKind::Text {
-            receipt["verdict"] = json!(job.verdict);
-            let summary = if job.kind == JobKind::Dispatch {
-                self.summary.trim().lines().next()
+        for scale in (1..=FULL_SCALE).rev() {
+            let receipt = Self::at_scale(view, Scale(scale));
+            if receipt.to_string().len() <= LARGEST_RECEIPT {
+                return receipt;
+            }
+        }
+        Self::at_scale(view, Scale(0))
+    }
+
+    fn at_scale(view: &JobView, scale: Scale) -> Self {
+        let job = &view.job;
+        let error = job
+            .error
+            .as_ref()
+            .map(|error| text::head(&error.to_string(), 120 + scale.of(400)));
+        let change = match job.kind {
+            JobKind::Text => None,
+            JobKind::Delegate | JobKind::Dispatch => Some(Change::of(view, scale)),
+        };
+        Self {
+            job_id: job.id,
+            status: job.status(),
+            progress: String::new(),
+            error,
+            change,
+            closing: Some(Closing::of(view, scale)),
+        }
+    }
+}
+
+impl Display for Receipt {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
+    }
+}
+
+impl Change {
+    fn of(view: &JobView, scale: Scale) -> Self {
+        let job = &view.job;
+        let mut summary = view.account.as_deref().unwrap_or_default().trim();
+        if job.kind == JobKind::Dispatch {
+            summary = summary.lines().next().unwrap_or_default();
+        }
+        let files: Vec<FileTotal> = view.files.iter().take(scale.of(40)).cloned().collect();
+        let verify = job.verify.as_ref().map(|verify| VerifySummary {
+            command: verify
+                .command
+                .as_ref()
+                .map(|command| text::head(command, 40 + scale.of(200))),
+            tail: text::tail(&verify.tail, scale.of(500)),
+            ..*verify
+        });
+        Self {
+            verdict: job.verdict,
+            summary: text::head(summary, scale.of(600)),
+            more_files: view.files.len() - files.len(),
+            files,
+            verify,
+        }
+    }
+}
+
+impl Closing {
+    fn of(view: &JobView, scale: Scale) -> Self {
+        let job = &view.job;
+        let mut warnings = Vec::new();
+        for warning in job.warnings.iter().take(2 + scale.of(8)) {
+            warnings.push(text::head(warning, 80 + scale.of(300)));
+        }
+        let spending = &job.spending;
+        Self {
+            more_warnings: job.warnings.len() - warnings.len(),
+            warnings,
+            usage: Usage {
+                model: spending.model.as_ref().map(|model| text::head(model, 60)),
+                prompt_tokens: spending.prompt_tokens,
+                completion_tokens: spending.completion_tokens,
+                cost_usd: spending.cost_usd(),
+            },
+            applied: (job.kind != JobKind::Text).then_some(view.applied),
+            report_path: if scale.0 > 0 {
+                view.report_path().map(String::from)
             } else {
                 None
-            };
-            receipt["summary"] =
-                text::head(summary.unwrap_or(self.summary.trim()), share(600)).into();
-            let shown = files.len().min(share(40));
-            receipt["files"] = json!(files[..shown]);
-            if shown < files.len() {
-                receipt["more_files"] = (files.len() - shown).into();
-            }
-            receipt["verify"] = json!(job.verify.as_ref().map(|verify| {
-                VerifySummary {
-                    command: verify
-                        .command
-                        .as_ref()
-                        .map(|command| text::head(command, 40 + share(200))),
-                    tail: text::tail(&verify.tail, share(500)),
-                    ..verify.clone()
-                }
-            }));
+            },
         }
-        let shown = job.warnings.len().min(2 + share(8));
-        receipt["warnings"] = job.warnings[..shown]
-            .iter()
-            .map(|warning| text::head(warning, 80 + share(300)))
-            .collect();
-        if shown < job.warnings.len() {
-            receipt["more_warnings"] = (job.warnings.len() - shown).into();
-        }
-        receipt["usage"] = json!({
-            "model": job.model.as_ref().map(|model| text::head(model, 60)),
-            "prompt_tokens": job.prompt_tokens,
-            "completion_tokens": job.completion_tokens,
-            "cost_usd": job.cost_usd(),
-        });
-        if job.kind != JobKind::Text {
-            receipt["applied"] = self.applied.into();
-        }
-        if let Some(path) = self.report_path.as_deref().filter(|_| twentieths > 0) {
-            receipt["report_path"] = path.into();
-        }
-        receipt
     }
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }

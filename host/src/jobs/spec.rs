@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{JobId, JobKind};
+use super::id::JobId;
+use super::words::JobKind;
 use crate::config::{Check, Settings, Team};
 use crate::error::{Code, Result};
 use crate::model::{self, Effort, Message, catalog};

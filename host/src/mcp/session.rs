@@ -19,7 +19,7 @@ use serde_json::json;
 use super::projects::{Project, Projects};
 use crate::app::App;
 use crate::jobs::JobId;
-use crate::jobs::inbox::{self, Event};
+use crate::jobs::inbox::InboxEntry;
 use crate::tools::{self, Tool};
 
 /// A client that declares roots and then does not answer is not waited for longer.
@@ -40,8 +40,8 @@ struct Completions(Mutex<HashSet<(JobId, i64)>>);
 
 impl Completions {
     /// Those of `events` that are new to this set, which then holds no others.
-    fn new_among(&self, events: Vec<Event>) -> Vec<Event> {
-        let key = |event: &Event| (event.job_id, event.finished_at);
+    fn new_among(&self, events: Vec<InboxEntry>) -> Vec<InboxEntry> {
+        let key = |event: &InboxEntry| (event.job_id, event.finished_at);
         let mut known = self.0.lock();
         let before = std::mem::replace(&mut *known, events.iter().map(key).collect());
         events
@@ -105,17 +105,17 @@ impl Session {
 
     /// The last line of a result: completions that this client has not been told of.
     pub fn news(&self, app: &App) -> Option<String> {
-        if !app.db.path().exists() {
+        if !app.jobs.exists() {
             return None;
         }
-        let new = self.told.new_among(inbox::unseen(app).ok()?);
+        let new = self.told.new_among(app.jobs.unseen_completions().ok()?);
         if new.is_empty() {
             return None;
         }
         let named: Vec<String> = new
             .iter()
             .take(NAMED_IN_LAST_LINE)
-            .map(Event::to_string)
+            .map(InboxEntry::to_string)
             .collect();
         let mut list = named.join(", ");
         if new.len() > named.len() {
@@ -151,7 +151,7 @@ impl Session {
         };
         let pushed = Completions::default();
         while signals.changed().await.is_ok() {
-            let new = pushed.new_among(inbox::open(app).unwrap_or_default());
+            let new = pushed.new_among(app.jobs.open_completions().unwrap_or_default());
             if !self.wants_log.load(Ordering::Relaxed) {
                 continue;
             }

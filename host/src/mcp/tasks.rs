@@ -6,9 +6,9 @@ use rmcp::model::{CreateTaskResult, DetailedTask, GetTaskResult, Task, TaskPaylo
 
 use super::convert::result;
 use crate::app::App;
+use crate::db::format_time as time;
 use crate::error::{Code, Error};
-use crate::jobs::dispatch_files::time;
-use crate::jobs::{Job, JobId, Status, inbox};
+use crate::jobs::{Job, JobId, Status};
 use crate::tools::{Output, crew};
 use crate::worker;
 use crate::worker::recovery;
@@ -16,18 +16,18 @@ use crate::worker::recovery;
 const POLL_INTERVAL_MS: u64 = 2000;
 
 pub(super) fn create(app: &App, id: JobId) -> Result<CreateTaskResult, ErrorData> {
-    Ok(CreateTaskResult::new(task(&Job::find(app, id)?)))
+    Ok(CreateTaskResult::new(task(&app.jobs.find(id)?)))
 }
 
 pub(super) fn get(app: &App, id: &str) -> Result<GetTaskResult, ErrorData> {
     let job = find(app, id)?;
-    inbox::mark_seen(app, &job)?;
-    let payload = match job.status {
+    app.jobs.mark_seen(&job)?;
+    let payload = match job.status() {
         Status::Queued | Status::Running => TaskPayload::Working,
         Status::Cancelled => TaskPayload::Cancelled,
         // A task fails only with a protocol error; a job's failure is its tool's result.
         Status::Done | Status::Failed | Status::Interrupted => {
-            let output = crew::result_of(app, &job, 0).unwrap_or_else(Output::from);
+            let output = crew::result_of(&app.jobs, &job, 0).unwrap_or_else(Output::from);
             let result = serde_json::to_value(result(output))
                 .and_then(serde_json::from_value)
                 .map_err(Error::from)?;
@@ -38,7 +38,8 @@ pub(super) fn get(app: &App, id: &str) -> Result<GetTaskResult, ErrorData> {
 }
 
 pub(super) fn cancel(app: &App, id: &str) -> Result<(), ErrorData> {
-    Ok(worker::cancel(app, find(app, id)?.id)?)
+    worker::cancel(app, find(app, id)?.id)?;
+    Ok(())
 }
 
 pub(super) fn find(app: &App, id: &str) -> Result<Job, ErrorData> {
@@ -50,7 +51,7 @@ pub(super) fn find(app: &App, id: &str) -> Result<Job, ErrorData> {
 }
 
 fn task(job: &Job) -> Task {
-    let updated = job.finished_at.unwrap_or(job.created_at);
+    let updated = job.state.finished_at().unwrap_or(job.created_at);
     let mut task = Task::new(
         job.id,
         TaskStatus::Working,

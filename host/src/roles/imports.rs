@@ -1,39 +1,53 @@
-//! Everything a role can ask of the world, as data. A job answers from the model and the private copy and journals each
-//! answer; a role test answers from its case.
+//! Everything a role can ask of the world, and what it gets back, as data. A job answers from the
+//! model and the private copy and journals each answer. A role test answers from its case.
 
 use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::value::RawValue;
 
-use super::Task;
-use crate::error::Result;
-use crate::model::{Message, Tool};
+use super::bindings::{CommandOutput, Description, Entry, Hit, Outcome, Task, Verification};
+use crate::error::{Code, Error, Result};
+use crate::model::{self, Message, Tool};
 
 pub trait Imports: Send + Sync {
-    /// The role is given the [`Answer`], a failure too. An error in its place ends the run.
+    /// The role is given the [`Answer`], even if that is a failure. An error in its place ends the
+    /// run.
     fn answer(&self, import: Import) -> BoxFuture<'_, Result<Answer>>;
 }
 
-/// The JSON of the type that each [`Import`] names; `null` where it names none.
-pub type Answer = Result<Value>;
+pub type Answer = Result<Reply>;
+
+/// A call to one of the WIT's interfaces. Stored journals hold the hash of its JSON, so that form
+/// must never change.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Import {
+    Model(ModelCall),
+    Progress(ProgressCall),
+    Workspace(WorkspaceCall),
+    Crew(CrewCall),
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "call", rename_all = "snake_case")]
-pub enum Import {
-    /// A [`crate::model::Reply`].
+pub enum ModelCall {
     Chat {
         messages: Vec<Message>,
         tools: Vec<Tool>,
     },
-    /// A number.
     InputLimit,
-    Report {
-        line: String,
-    },
-    Warn {
-        text: String,
-    },
-    /// A string.
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "call", rename_all = "snake_case")]
+pub enum ProgressCall {
+    Report { line: String },
+    Warn { text: String },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "call", rename_all = "snake_case")]
+pub enum WorkspaceCall {
     Read {
         path: String,
     },
@@ -49,33 +63,142 @@ pub enum Import {
     Delete {
         path: String,
     },
-    /// A list of [`super::Entry`].
     ListFiles {
         path: String,
         limit: u32,
     },
-    /// A list of [`super::Hit`].
     Grep {
         pattern: String,
         path: String,
         limit: u32,
     },
-    /// A [`super::CommandOutput`].
     Run {
         command: String,
         timeout_seconds: Option<u32>,
     },
-    /// A string.
     Diff,
-    /// A [`super::Verification`].
     Baseline,
-    /// A [`super::Verification`].
     Verify,
-    /// A list of [`super::Description`].
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "call", rename_all = "snake_case")]
+pub enum CrewCall {
     Members,
-    /// An [`super::Outcome`].
-    RunMember {
-        member: String,
-        task: Box<Task>,
-    },
+    RunMember { member: String, task: Box<Task> },
+}
+
+/// Defines [`Reply`], with a conversion to the type that each variant holds.
+macro_rules! replies {
+    ($($variant:ident($content:ty),)*) => {
+        /// What a call gives when it works. Its JSON is that of the content alone.
+        #[derive(Clone, Debug, Serialize)]
+        #[serde(untagged)]
+        pub enum Reply {
+            $($variant($content),)*
+        }
+
+        $(impl TryFrom<Reply> for $content {
+            type Error = Error;
+
+            fn try_from(reply: Reply) -> Result<Self> {
+                match reply {
+                    Reply::$variant(content) => Ok(content),
+                    _ => Err(Code::Internal.error("a role's call got a reply of another kind")),
+                }
+            }
+        })*
+    };
+}
+
+replies! {
+    Done(()),
+    Number(u32),
+    Text(String),
+    Chat(model::Reply),
+    Entries(Vec<Entry>),
+    Hits(Vec<Hit>),
+    Command(CommandOutput),
+    Verification(Verification),
+    Members(Vec<Description>),
+    Outcome(Outcome),
+}
+
+impl Reply {
+    pub const DONE: Self = Self::Done(());
+}
+
+impl Import {
+    /// Reads the JSON of an answer to this call.
+    pub fn parse_answer(&self, json: &str) -> Result<Answer> {
+        match serde_json::from_str::<Result<&RawValue>>(json)? {
+            Ok(reply) => Ok(Ok(self.parse_reply(reply.get())?)),
+            Err(error) => Ok(Err(error)),
+        }
+    }
+
+    fn parse_reply(&self, json: &str) -> serde_json::Result<Reply> {
+        use WorkspaceCall::{
+            Baseline, Delete, Diff, Edit, Grep, ListFiles, Read, Run, Verify, Write,
+        };
+        use serde_json::from_str;
+
+        Ok(match self {
+            Self::Model(ModelCall::Chat { .. }) => Reply::Chat(from_str(json)?),
+            Self::Model(ModelCall::InputLimit) => Reply::Number(from_str(json)?),
+            Self::Progress(_) | Self::Workspace(Write { .. } | Edit { .. } | Delete { .. }) => {
+                Reply::DONE
+            }
+            Self::Workspace(Read { .. } | Diff) => Reply::Text(from_str(json)?),
+            Self::Workspace(ListFiles { .. }) => Reply::Entries(from_str(json)?),
+            Self::Workspace(Grep { .. }) => Reply::Hits(from_str(json)?),
+            Self::Workspace(Run { .. }) => Reply::Command(from_str(json)?),
+            Self::Workspace(Baseline | Verify) => Reply::Verification(from_str(json)?),
+            Self::Crew(CrewCall::Members) => Reply::Members(from_str(json)?),
+            Self::Crew(CrewCall::RunMember { .. }) => Reply::Outcome(from_str(json)?),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn calls_and_answers_keep_the_json_of_released_journals() {
+        let steps = [
+            (r#"{"call":"read","path":"a.py"}"#, r#"{"Ok":"text"}"#),
+            (
+                r#"{"call":"read","path":"b.py"}"#,
+                r#"{"Err":{"code":"NOT_FOUND","message":"no"}}"#,
+            ),
+            (
+                r#"{"call":"edit","path":"a.py","old":"1","new":"2"}"#,
+                r#"{"Ok":null}"#,
+            ),
+            (
+                r#"{"call":"list_files","path":".","limit":9}"#,
+                r#"{"Ok":[{"path":"a.py","size":4}]}"#,
+            ),
+            (
+                r#"{"call":"grep","pattern":"x","path":".","limit":9}"#,
+                r#"{"Ok":[]}"#,
+            ),
+            (
+                r#"{"call":"run","command":"ls","timeout_seconds":null}"#,
+                r#"{"Ok":{"exit_code":0,"output":""}}"#,
+            ),
+            (r#"{"call":"diff"}"#, r#"{"Ok":""}"#),
+            (
+                r#"{"call":"chat","messages":[],"tools":[]}"#,
+                r#"{"Err":{"code":"TIMEOUT","message":""}}"#,
+            ),
+        ];
+        for (call, answer) in steps {
+            let import: Import = serde_json::from_str(call).unwrap();
+            assert_eq!(serde_json::to_string(&import).unwrap(), call);
+            let parsed = import.parse_answer(answer).unwrap();
+            assert_eq!(serde_json::to_string(&parsed).unwrap(), answer);
+        }
+    }
 }

@@ -7,6 +7,7 @@ pub mod cases;
 mod clocks;
 mod compiler;
 mod guest;
+mod host_calls;
 mod imports;
 mod instance;
 mod loader;
@@ -20,11 +21,14 @@ mod watch;
 
 use std::sync::Arc;
 
-pub use bindings::glm::crew::types::{Attachment, Description, Failure, Kind, Outcome, Task};
-pub use bindings::glm::crew::workspace::{CommandOutput, Entry, Hit, Verification};
+pub use bindings::{
+    Attachment, CommandOutput, Description, Entry, Hit, Kind, Outcome, Task, Verification,
+};
 pub use compiler::{Compiled, Compiler};
 pub use guest::Conditions;
-pub use imports::{Answer, Import, Imports};
+pub use imports::{
+    Answer, CrewCall, Import, Imports, ModelCall, ProgressCall, Reply, WorkspaceCall,
+};
 pub use registry::{Listed, Listing, Problem, Registry, kind_name};
 pub use scope::Scope;
 pub use watch::FolderWatch;
@@ -45,32 +49,4 @@ pub struct Role {
     pub model: Option<String>,
     /// Of a broken file that would have won over this role.
     pub warning: Option<String>,
-}
-
-impl Outcome {
-    pub fn new(text: String) -> Self {
-        Self {
-            text,
-            state: None,
-            extras: Vec::new(),
-        }
-    }
-}
-
-impl Task {
-    /// A task for a text answer, with no review.
-    pub fn new(text: String) -> Self {
-        Self {
-            text,
-            files: Vec::new(),
-            delegated: false,
-            review_cycles: 0,
-            max_attempts: 0,
-            level: "normal".into(),
-            standards: String::new(),
-            prompt: String::new(),
-            state: None,
-            extras: Vec::new(),
-        }
-    }
 }

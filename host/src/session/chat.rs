@@ -1,14 +1,16 @@
 //! The `model` import: budgets, the request, and accounting.
 
-use super::Session;
-use crate::error::Result;
-use crate::jobs::Job;
-use crate::jobs::usage::{self, Charge};
-use crate::model::{Message, Request, Tool, Usage, catalog};
-use crate::roles::{Answer, Import};
-use crate::session::journal::Next;
+use std::sync::atomic::Ordering;
 
-/// A role hears of a spent budget this often, so that it can hand back what it has. Then its run ends.
+use super::journal::Next;
+use super::state::Session;
+use crate::error::Result;
+use crate::jobs::usage::Charge;
+use crate::model::{Exchange, Message, Request, Tool, Usage, catalog};
+use crate::roles::{Answer, Import, ModelCall, Reply};
+
+/// A role hears of a spent budget this often, so that it can hand back what it has. Then its run
+/// ends.
 const MOST_BUDGET_REFUSALS: u32 = 3;
 
 impl Session {
@@ -20,76 +22,84 @@ impl Session {
         tools: Vec<Tool>,
         max_tokens: Option<u32>,
     ) -> Result<Answer> {
-        let entry = match self.advance(&Import::Chat {
+        let import = Import::Model(ModelCall::Chat {
             messages: messages.clone(),
             tools: tools.clone(),
-        })? {
+        });
+        let step = match self.journal.lock().advance(role, &import)? {
             Next::Replay(answer) => return Ok(answer),
-            Next::Execute(entry) => entry,
+            Next::Execute(step) => step,
         };
-        let (app, settings) = (&self.app, &self.settings);
-        let some = Usage {
-            prompt_tokens: 1,
-            cached_tokens: 0,
-            completion_tokens: 1,
+        let jobs = &self.services.jobs;
+        let spending = jobs.load(self.id)?.spending;
+        // The budget is read anew, so that raising it helps a job that is already running.
+        let budget = match self.services.live_settings.current() {
+            Ok(current) => current.budget,
+            Err(_) => self.settings.budget,
         };
-        let free = catalog::cost(settings, model, some) == Some(0.0);
-        // Read anew, so that a raised budget helps a job that is already running.
-        let budget = app.settings().unwrap_or_else(|_| settings.clone());
-        if let Err(refusal) = usage::check_budget(app, &budget, &Job::find(app, self.id)?, free) {
+        if let Err(refusal) = spending.check(budget, self.is_free(model), || jobs.today_usd()) {
             let answer = Err(refusal.clone());
-            app.db
-                .write(|transaction| entry.write(transaction, role, &answer, false))?;
-            let mut notes = self.notes();
-            notes.budget_refusals += 1;
-            return if notes.budget_refusals > MOST_BUDGET_REFUSALS {
-                Err(refusal)
-            } else {
-                Ok(answer)
-            };
+            let row = self.journal.lock().complete(step, &answer, false)?;
+            jobs.add_step(self.id, &row)?;
+            if self.budget_refusals.fetch_add(1, Ordering::Relaxed) >= MOST_BUDGET_REFUSALS {
+                return Err(refusal);
+            }
+            return Ok(answer);
         }
 
-        let patient = self.workspace.is_some();
         let request = Request {
             model: model.into(),
             messages,
             tools,
             max_tokens,
             effort: self.spec.effort,
-            patient,
+            patient: self.watcher.is_none(),
         };
-        let exchange = app
+        let exchange = self
+            .services
             .model
-            .chat(settings, request, &|line| self.report(&line))
+            .chat(&self.settings, request, &|line| self.report(&line))
             .await;
-        // An endpoint may answer under a dated or prefixed form of the name that was asked for.
-        let usd = [&exchange.model, model]
-            .into_iter()
-            .find_map(|name| catalog::cost(settings, name, exchange.usage));
-        let usd = match exchange.reply {
-            _ if free || exchange.usage != Usage::default() => usd,
-            // The endpoint did not say what it has charged.
-            Ok(_) => None,
-            Err(_) => Some(0.0),
-        };
-        let charge = Charge {
-            model: exchange.model,
-            usage: exchange.usage,
-            usd,
-        };
-        let answer = match exchange.reply {
-            Ok(reply) => {
-                if reply.cut_off && !reply.message.content.trim().is_empty() {
-                    self.notes().cut_off.push(reply.message.content.clone());
-                }
-                Ok(serde_json::to_value(reply)?)
-            }
-            Err(error) => Err(error),
-        };
-        app.db.write(|transaction| {
-            entry.write(transaction, role, &answer, answer.is_ok())?;
-            usage::record(transaction, self.id, &app.project_key(), role, &charge)
-        })?;
+        let charge = self.charge(model, &exchange);
+        if let Ok(reply) = &exchange.reply
+            && reply.cut_off
+        {
+            self.notes.lock().note_cut_off(&reply.message.content);
+        }
+        let answer = exchange.reply.map(Reply::Chat);
+        let row = self
+            .journal
+            .lock()
+            .complete(step, &answer, answer.is_ok())?;
+        jobs.add_paid_step(self.id, &row, &charge)?;
         Ok(answer)
+    }
+
+    fn is_free(&self, model: &str) -> bool {
+        let some_tokens = Usage {
+            prompt_tokens: 1,
+            cached_tokens: 0,
+            completion_tokens: 1,
+        };
+        catalog::cost(&self.settings, model, some_tokens) == Some(0.0)
+    }
+
+    fn charge(&self, asked_for: &str, exchange: &Exchange) -> Charge {
+        let usage = exchange.usage;
+        let usd = if usage != Usage::default() || self.is_free(asked_for) {
+            // An endpoint may answer under a dated or prefixed form of the name that was asked for.
+            catalog::cost(&self.settings, &exchange.model, usage)
+                .or_else(|| catalog::cost(&self.settings, asked_for, usage))
+        } else if exchange.reply.is_ok() {
+            // The endpoint did not say what it has charged.
+            None
+        } else {
+            Some(0.0)
+        };
+        Charge {
+            model: exchange.model.clone(),
+            usage,
+            usd,
+        }
     }
 }

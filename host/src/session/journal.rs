@@ -1,178 +1,306 @@
-//! Each import that a job's roles called, with its answer. It serves as the transcript, as the source of role tests, and
-//! for resuming: a second run is given the recorded answers and executes nothing until they run out.
+//! Each import that a job's roles called, with its answer.
+//!
+//! The journal is the transcript, the source of role tests, and the means to resume: a second run
+//! is given the recorded answers, and executes nothing until they run out.
 
-use std::collections::VecDeque;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::collections::{HashMap, VecDeque};
 
-use rusqlite::{Connection, params};
 use serde::Serialize;
 
-use crate::app::App;
-use crate::db::Json;
 use crate::error::{Code, Result};
-use crate::jobs::JobId;
+use crate::jobs::journal::JournalRow;
 use crate::model::Message;
-use crate::roles::{Answer, Import};
+use crate::roles::{Answer, Import, ModelCall};
 use crate::text;
 
 /// What one run may add to the store.
 const LARGEST_JOURNAL: usize = 256 << 20;
+/// An answer of at least this size is the base for the next one to the same request. Stored
+/// journals rely on that, so this must never grow.
+const LARGE_ANSWER: usize = 4096;
 
 #[derive(Serialize)]
 pub struct Step {
     pub role: String,
     /// A chat lacks its first `shared` messages, which are those of the chat before it.
     pub request: Import,
-    pub shared: usize,
+    pub shared: u32,
     pub answer: Answer,
 }
 
-/// A job's steps in order.
-pub fn steps(app: &App, job: JobId) -> Result<Vec<Step>> {
-    app.db.read(|connection| {
-        let mut query = connection.prepare(
-            "SELECT role, request, shared, answer FROM journal WHERE job = ? ORDER BY step",
-        )?;
-        let steps = query.query_map([job], |row| {
-            let (Json(request), Json(answer)) = (row.get(1)?, row.get(3)?);
-            Ok(Step {
-                role: row.get(0)?,
-                request,
-                shared: row.get::<_, u32>(2)? as usize,
-                answer,
-            })
-        })?;
-        Ok(steps.collect::<rusqlite::Result<_>>()?)
-    })
-}
-
-/// Takes back the failed chats at the end, so that a resumed job asks again instead of replaying the failure.
-pub fn reopen(connection: &Connection, job: JobId) -> Result<()> {
-    let after_last_settled = "DELETE FROM journal WHERE job = ?1
-        AND step > coalesce((SELECT max(step) FROM journal WHERE job = ?1 AND settled), -1)";
-    Ok(connection.execute(after_last_settled, [job]).map(drop)?)
+/// Reads a job's stored steps.
+pub fn steps(rows: Vec<JournalRow>) -> Result<Vec<Step>> {
+    let mut earlier_answers = EarlierAnswers::default();
+    let mut steps = Vec::new();
+    for row in rows {
+        let request: Import = serde_json::from_str(&row.request)?;
+        let answer = request.parse_answer(&earlier_answers.expand(&row)?)?;
+        steps.push(Step {
+            role: row.role,
+            request,
+            shared: row.shared_messages,
+            answer,
+        });
+    }
+    Ok(steps)
 }
 
 /// A running job's place in its journal.
-pub struct Cursor {
-    job: JobId,
-    next_step: u32,
-    recorded: VecDeque<(String, Answer)>,
+#[derive(Default)]
+pub(super) struct Cursor {
+    next_step: i64,
+    recorded: VecDeque<JournalRow>,
     last_chat: Vec<Message>,
-    written: Arc<AtomicUsize>,
+    earlier_answers: EarlierAnswers,
+    bytes_written: usize,
 }
 
-/// A step that is about to be executed.
-pub struct Entry {
-    job: JobId,
-    step: u32,
-    digest: String,
-    shared: u32,
-    request: String,
-    written: Arc<AtomicUsize>,
-}
-
-pub enum Next {
+pub(super) enum Next {
     Replay(Answer),
-    Execute(Entry),
+    Execute(OpenStep),
 }
+
+/// A step that is about to be executed, and so has no answer yet.
+pub(super) struct OpenStep(JournalRow);
 
 impl Cursor {
-    pub fn empty(job: JobId) -> Self {
+    pub fn replaying(rows: Vec<JournalRow>) -> Self {
         Self {
-            job,
-            next_step: 0,
-            recorded: VecDeque::new(),
-            last_chat: Vec::new(),
-            written: Arc::default(),
+            recorded: rows.into(),
+            ..Self::default()
         }
     }
 
-    pub fn load(app: &App, job: JobId) -> Result<Self> {
-        let recorded = app.db.read(|connection| {
-            let mut query = connection
-                .prepare("SELECT digest, answer FROM journal WHERE job = ? ORDER BY step")?;
-            let rows =
-                query.query_map([job], |row| Ok((row.get(0)?, row.get::<_, Json<_>>(1)?.0)))?;
-            Ok(rows.collect::<rusqlite::Result<_>>()?)
-        })?;
-        Ok(Self {
-            recorded,
-            ..Self::empty(job)
+    pub fn advance(&mut self, role: &str, import: &Import) -> Result<Next> {
+        let step = self.next_step;
+        self.next_step += 1;
+        let mut request = serde_json::to_string(import)?;
+        let digest = text::sha256(&request);
+        let mut shared = 0;
+        // Each chat repeats the conversation so far. Stored whole, a journal would grow with the
+        // square of its length.
+        if let Import::Model(ModelCall::Chat { messages, tools }) = import {
+            shared = common_length(self.last_chat.iter(), messages.iter());
+            let new_messages = &messages[shared..];
+            if shared > 0 {
+                let rest = ModelCall::Chat {
+                    messages: new_messages.into(),
+                    tools: tools.clone(),
+                };
+                request = serde_json::to_string(&rest)?;
+            }
+            self.last_chat.truncate(shared);
+            self.last_chat.extend_from_slice(new_messages);
+        }
+
+        if let Some(row) = self.recorded.pop_front() {
+            if row.digest != digest {
+                return Err(Code::Interrupted.error(format!(
+                    "at step {step} the role asked for something else than on its first run, so \
+                     the job cannot be resumed. Its diff is kept: go on with `continue_job`"
+                )));
+            }
+            return Ok(Next::Replay(
+                import.parse_answer(&self.earlier_answers.expand(&row)?)?,
+            ));
+        }
+        if self.bytes_written > LARGEST_JOURNAL {
+            return Err(Code::BudgetExceeded
+                .error("the job has read and written over 256 MiB. Split the task"));
+        }
+        Ok(Next::Execute(OpenStep(JournalRow {
+            step,
+            role: role.into(),
+            digest,
+            request,
+            shared_messages: shared as u32,
+            answer: String::new(),
+            same_start: 0,
+            same_end: 0,
+            settled: false,
+        })))
+    }
+
+    /// The row to store for a step that has been executed.
+    pub fn complete(
+        &mut self,
+        step: OpenStep,
+        answer: &Answer,
+        settled: bool,
+    ) -> Result<JournalRow> {
+        let mut row = JournalRow { settled, ..step.0 };
+        self.earlier_answers
+            .shorten(serde_json::to_string(answer)?, &mut row);
+        self.bytes_written += row.request.len() + row.answer.len();
+        Ok(row)
+    }
+}
+
+/// The last large answer to each request. A role reads a whole file for every page and every edit
+/// of it, so the answers to one request are mostly the same.
+#[derive(Default)]
+struct EarlierAnswers(HashMap<String, String>);
+
+impl EarlierAnswers {
+    /// Puts into `row` the part of `answer` that is new.
+    fn shorten(&mut self, answer: String, row: &mut JournalRow) {
+        let earlier = self.0.get(&row.digest).map_or("", String::as_str);
+        let start = answer.floor_char_boundary(common_length(earlier.bytes(), answer.bytes()));
+        let same_end = common_length(
+            earlier[start..].bytes().rev(),
+            answer[start..].bytes().rev(),
+        );
+        let end = answer.ceil_char_boundary(answer.len() - same_end);
+        row.answer = answer[start..end].to_owned();
+        row.same_start = start as u32;
+        row.same_end = (answer.len() - end) as u32;
+        self.remember(&row.digest, &answer);
+    }
+
+    /// The whole answer of `row`.
+    fn expand(&mut self, row: &JournalRow) -> Result<String> {
+        let earlier = self.0.get(&row.digest).map_or("", String::as_str);
+        let start = earlier.get(..row.same_start as usize);
+        let end = earlier
+            .len()
+            .checked_sub(row.same_end as usize)
+            .and_then(|at| earlier.get(at..));
+        let (Some(start), Some(end)) = (start, end) else {
+            return Err(
+                Code::Internal.error(format!("step {} of the job's journal is damaged", row.step))
+            );
+        };
+        let answer = [start, &row.answer, end].concat();
+        self.remember(&row.digest, &answer);
+        Ok(answer)
+    }
+
+    fn remember(&mut self, digest: &str, answer: &str) {
+        if answer.len() >= LARGE_ANSWER {
+            self.0.insert(digest.to_owned(), answer.to_owned());
+        }
+    }
+}
+
+/// How many items two sequences have in common at their start.
+fn common_length<T: PartialEq>(
+    one: impl Iterator<Item = T>,
+    other: impl Iterator<Item = T>,
+) -> usize {
+    one.zip(other)
+        .take_while(|(left, right)| left == right)
+        .count()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::roles::{Reply, WorkspaceCall};
+
+    fn read(path: &str) -> Import {
+        Import::Workspace(WorkspaceCall::Read { path: path.into() })
+    }
+
+    fn chat(texts: &[&str]) -> Import {
+        let messages = texts.iter().map(|text| Message::user(*text)).collect();
+        Import::Model(ModelCall::Chat {
+            messages,
+            tools: Vec::new(),
         })
     }
 
-    pub fn advance(&mut self, import: &Import) -> Result<Next> {
-        let mut request = serde_json::to_string(import)?;
-        let (digest, step) = (text::sha256(&request), self.next_step);
-        self.next_step += 1;
-        let mut shared = 0;
-        // Each chat repeats the conversation so far; stored whole, a journal would grow with the square of its length.
-        if let Import::Chat { messages, tools } = import {
-            shared = self
-                .last_chat
-                .iter()
-                .zip(messages)
-                .take_while(|(before, now)| before == now)
-                .count();
-            if shared > 0 {
-                request = serde_json::to_string(&Import::Chat {
-                    messages: messages[shared..].into(),
-                    tools: tools.clone(),
-                })?;
-            }
-            self.last_chat.truncate(shared);
-            self.last_chat.extend_from_slice(&messages[shared..]);
-        }
-        match self.recorded.pop_front() {
-            None if self.written.load(Ordering::Relaxed) > LARGEST_JOURNAL => {
-                Err(Code::BudgetExceeded.error("the job has read and written over 256 MiB. Split the task"))
-            }
-            None => Ok(Next::Execute(Entry {
-                job: self.job,
-                step,
-                digest,
-                shared: shared as u32,
-                request,
-                written: self.written.clone(),
-            })),
-            Some((recorded, answer)) if recorded == digest => Ok(Next::Replay(answer)),
-            Some(_) => Err(Code::Interrupted.error(format!(
-                "at step {step} the role asked for something else than on its first run, so the job cannot be resumed. \
-                 Its diff is kept: go on with `continue_job`"
-            ))),
+    fn execute(cursor: &mut Cursor, import: &Import, answer: &Answer) -> JournalRow {
+        let Ok(Next::Execute(step)) = cursor.advance("backend", import) else {
+            panic!("not executed")
+        };
+        cursor.complete(step, answer, true).unwrap()
+    }
+
+    fn record_reads(texts: &[String]) -> Vec<JournalRow> {
+        let mut cursor = Cursor::default();
+        texts
+            .iter()
+            .map(|text| execute(&mut cursor, &read("a"), &Ok(Reply::Text(text.clone()))))
+            .collect()
+    }
+
+    fn replayed_text(cursor: &mut Cursor, import: &Import) -> String {
+        match cursor.advance("backend", import) {
+            Ok(Next::Replay(Ok(Reply::Text(text)))) => text,
+            _ => panic!("not replayed"),
         }
     }
-}
 
-impl Entry {
-    /// `settled` says that the step was paid for or changed the copy, so that it must never be taken back.
-    pub fn write(
-        &self,
-        connection: &Connection,
-        role: &str,
-        answer: &Answer,
-        settled: bool,
-    ) -> Result<()> {
-        let Self {
-            job,
-            step,
-            digest,
-            shared,
-            request,
-            written,
-        } = self;
-        let answer = serde_json::to_string(answer)?;
-        written.fetch_add(request.len() + answer.len(), Ordering::Relaxed);
-        let mut insert = connection.prepare_cached(
-            "INSERT INTO journal (job, step, role, digest, shared, settled, request, answer)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-        )?;
-        Ok(insert
-            .execute(params![
-                job, step, role, digest, shared, settled, request, answer
-            ])
-            .map(drop)?)
+    #[test]
+    fn a_second_run_replays_and_then_goes_on() {
+        let mut cursor = Cursor::replaying(record_reads(&["one".into()]));
+        assert_eq!(replayed_text(&mut cursor, &read("a")), "one");
+        assert_eq!(execute(&mut cursor, &read("b"), &Ok(Reply::DONE)).step, 1);
+    }
+
+    #[test]
+    fn a_role_that_asks_for_something_else_is_stopped() {
+        let mut cursor = Cursor::replaying(record_reads(&["one".into()]));
+        let error = cursor.advance("backend", &read("b")).err().unwrap();
+        assert_eq!(error.code, Code::Interrupted);
+    }
+
+    #[test]
+    fn a_chat_is_stored_without_what_the_one_before_had() {
+        let mut cursor = Cursor::default();
+        let failure = Err(Code::Timeout.error("late"));
+        execute(&mut cursor, &chat(&["first"]), &failure);
+        let row = execute(&mut cursor, &chat(&["first", "second"]), &failure);
+        assert_eq!(row.shared_messages, 1);
+        assert_eq!(
+            row.request,
+            serde_json::to_string(&chat(&["second"])).unwrap()
+        );
+    }
+
+    #[test]
+    fn a_file_that_is_read_again_is_stored_once_even_if_it_was_edited() {
+        let half = "value = 1\n".repeat(5000);
+        let file = format!("{half}old{half}");
+        let rows = record_reads(&[file.clone(), file, format!("{half}new{half}")]);
+        assert_eq!([&rows[1].answer, &rows[2].answer], ["", "new"]);
+    }
+
+    #[test]
+    fn a_full_journal_stops_the_job() {
+        let mut cursor = Cursor {
+            bytes_written: LARGEST_JOURNAL + 1,
+            ..Cursor::default()
+        };
+        let error = cursor.advance("backend", &read("a")).err().unwrap();
+        assert_eq!(error.code, Code::BudgetExceeded);
+    }
+
+    #[test]
+    fn a_step_whose_base_is_missing_is_an_error() {
+        let file = "x".repeat(LARGE_ANSWER);
+        let mut rows = record_reads(&[file.clone(), file]);
+        rows.remove(0);
+        assert!(steps(rows).err().unwrap().message.contains("damaged"));
+    }
+
+    proptest! {
+        #![proptest_config(proptest::test_runner::Config { cases: 48, ..crate::seeded() })]
+
+        #[test]
+        fn every_answer_comes_back_whole(
+            versions in prop::collection::vec(("[가각é\"]{0,3}", 0..3usize, "[가간è]{0,3}"), 1..6),
+        ) {
+            let texts: Vec<String> = versions
+                .iter()
+                .map(|(start, blocks, end)| format!("{start}{}{end}", "가".repeat(blocks * 1000)))
+                .collect();
+            let mut cursor = Cursor::replaying(record_reads(&texts));
+            for text in &texts {
+                prop_assert_eq!(&replayed_text(&mut cursor, &read("a")), text);
+            }
+        }
     }
 }

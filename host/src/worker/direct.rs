@@ -1,25 +1,29 @@
 //! Teams of type `direct`: the user's own agent command, run unconfined in the real tree.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
+use tokio::task::spawn_blocking;
 
-use super::launch;
-use super::lifecycle;
-use super::{prompt, recovery};
+use super::{completion, control, prompt, queue, recovery};
 use crate::app::App;
 use crate::config::{Completion, Settings};
-use crate::error::{Code, Result};
+use crate::delegation::copies;
+use crate::error::{Code, Error, Result};
+use crate::evidence::verify_copy;
 use crate::jobs::dispatch_files::{self, DispatchFiles};
 use crate::jobs::placeholders::Placeholders;
 use crate::jobs::spec::{Dispatch, PinnedRole, Spec};
-use crate::jobs::{Ending, Job, JobId, Status};
+use crate::jobs::state::Event;
+use crate::jobs::{Ending, Job, JobId, Status, Verdict};
 use crate::roles::Outcome;
-use crate::sandbox::{self, Command, Finished};
+use crate::sandbox::{self, Command};
 use crate::{db, text};
 
 const DEPTH_VARIABLE: &str = "GLM_CREW_DEPTH";
-/// Direct teams that may stand one behind the other. Without a bound, a team that dispatches to itself never ends.
+/// So many direct teams may stand one behind the other. Without a bound, a team that dispatches to
+/// itself never ends.
 const DEEPEST: u32 = 3;
 const LONGEST_REPORT: usize = 1 << 20;
 
@@ -41,12 +45,13 @@ pub fn is_inside_a_team() -> bool {
 
 fn own_depth() -> u32 {
     std::env::var(DEPTH_VARIABLE)
-        .ok()
-        .and_then(|depth| depth.parse().ok())
+        .unwrap_or_default()
+        .parse()
         .unwrap_or(0)
 }
 
-/// The team's report. Each stage is stored as it ends, so that a second worker does not run the command again.
+/// Gives the team's report. Each stage is stored as it ends, so that a second worker does not run
+/// the command again.
 pub(super) async fn run(
     app: &App,
     settings: &Settings,
@@ -55,35 +60,32 @@ pub(super) async fn run(
     dispatch: &Dispatch,
     members: &[PinnedRole],
 ) -> Result<Outcome> {
+    let jobs = &app.jobs;
     let mut signals = app.signal.listen()?;
-    let timeout = dispatch.team.timeout();
-    if job.id.outcome(app)?.is_none() && job.dispatched_at.is_none() {
-        // By depth too, or a team that waits for its own dispatch could hold the place that this needs.
-        let _place = launch::take_place(
-            app,
-            settings,
-            job.id,
-            &format!("team {} at depth {}", job.doer, dispatch.depth),
-        )
-        .await?;
-        DispatchFiles::of(app, job, spec).map_or(Ok(()), |records| records.write_task())?;
-        let placeholders = dispatch_files::placeholders(app, job, spec);
+    if jobs.outcome(job.id)?.is_none() && job.state.dispatched_at().is_none() {
+        // Each depth has its own places, or a team that waits for its own dispatch could hold the
+        // place that this needs.
+        let lane = format!("team {} at depth {}", job.doer, dispatch.depth);
+        let _place = queue::take_place(jobs, settings, job.id, &lane).await?;
+        if let Some(files) = DispatchFiles::of(&app.environment, job, spec) {
+            files.write_task()?;
+        }
+        let placeholders = dispatch_files::placeholders(&app.environment, job, spec);
         let prompt =
             prompt::for_team(settings, job, spec, dispatch, members, placeholders.clone())?;
         let output = run_command(settings, job, dispatch, placeholders, prompt).await?;
-        app.db
-            .write_synced(|transaction| match dispatch.team.completion {
-                Completion::Exit => job.id.save_outcome(transaction, &Outcome::new(output)),
-                Completion::External => job.id.mark_dispatched(transaction),
-            })?;
+        match dispatch.team.completion {
+            Completion::Exit => jobs.save_team_report(job.id, &Outcome::new(output))?,
+            Completion::External => jobs.record(job.id, Event::Dispatch { at: db::now() })?,
+        }
     }
-    let dispatched_at = Job::find(app, job.id)?.dispatched_at.unwrap_or_default();
+    let dispatched_at = jobs.load(job.id)?.state.dispatched_at().unwrap_or_default();
+    let timeout = dispatch.team.timeout();
     loop {
-        if let Some(report) = job.id.outcome(app)? {
+        if let Some(report) = jobs.outcome(job.id)? {
             return Ok(report);
         }
-        job.id
-            .report(app, "waiting for the team to run `glm-crew job finish`");
+        jobs.set_progress(job.id, "waiting for the team to run `glm-crew job finish`");
         let waited = Duration::from_millis((db::now() - dispatched_at).max(0).unsigned_abs());
         if tokio::time::timeout(timeout.saturating_sub(waited), signals.changed())
             .await
@@ -94,6 +96,29 @@ pub(super) async fn run(
     }
 }
 
+/// Verifies the project as the team has left it, on a copy, where the sandbox holds. The team's
+/// work stands even if that cannot be done.
+pub(super) async fn verify(settings: &Arc<Settings>, id: JobId, command: &str) -> Ending {
+    let mut ending = match verify_on_copy(settings, id, command).await {
+        Ok(ending) => ending,
+        Err(error) => Ending {
+            warnings: vec![error.to_string()],
+            ..Ending::default()
+        },
+    };
+    if ending.verdict == Some(Verdict::Passed) {
+        let warning = "the team changed the project itself, perhaps its tests too. See `git diff`";
+        ending.warnings.push(warning.into());
+    }
+    ending
+}
+
+async fn verify_on_copy(settings: &Arc<Settings>, id: JobId, command: &str) -> Result<Ending> {
+    let own_settings = settings.clone();
+    let copy = spawn_blocking(move || copies::create(&own_settings, id)).await??;
+    verify_copy(settings, Arc::new(copy), command).await
+}
+
 async fn run_command(
     settings: &Settings,
     job: &Job,
@@ -101,62 +126,45 @@ async fn run_command(
     mut placeholders: Placeholders,
     prompt: String,
 ) -> Result<String> {
-    let (team, root) = (&dispatch.team, settings.root()?);
-    let as_argument = team.command.iter().any(|word| word.contains("{prompt}"));
-    let argv = placeholders
-        .set("prompt", &prompt)
-        .fill_all(&team.command)?;
-    let env = vec![
-        ("GLM_CREW_AGENT".into(), job.doer.clone()),
-        ("GLM_CREW_JOB".into(), job.id.to_string()),
-        (DEPTH_VARIABLE.into(), (dispatch.depth + 1).to_string()),
-    ];
-    let stdin = if as_argument {
-        Vec::new()
-    } else {
-        prompt.into_bytes()
-    };
+    let team = &dispatch.team;
+    let takes_prompt_as_argument = team.command.iter().any(|word| word.contains("{prompt}"));
     let command = Command {
-        argv,
-        cwd: root.into(),
-        env,
-        stdin,
+        cwd: settings.root()?.into(),
+        argv: placeholders
+            .set("prompt", &prompt)
+            .fill_all(&team.command)?,
+        env: vec![
+            ("GLM_CREW_AGENT".into(), job.doer.clone()),
+            ("GLM_CREW_JOB".into(), job.id.to_string()),
+            (DEPTH_VARIABLE.into(), (dispatch.depth + 1).to_string()),
+        ],
+        stdin: if takes_prompt_as_argument {
+            Vec::new()
+        } else {
+            prompt.into_bytes()
+        },
         timeout: team.timeout(),
         output_limit: LONGEST_REPORT,
         ..Command::default()
     };
-    let finished = sandbox::run_unconfined(command).await;
     let redact = |output: &str| placeholders.redact(&settings.redact(output));
-    let failed = |cause: String| {
-        Code::TeamFailed.error(format!(
-            "the command of [teams.{}] {}",
-            job.doer,
-            redact(&cause)
-        ))
+    let cause = match sandbox::run_unconfined(command).await {
+        Err(error) => format!("did not start: {}", redact(&error.message)),
+        Ok(finished) => match finished.exit_code {
+            Some(0) => return Ok(redact(&finished.stdout)),
+            Some(code) => {
+                let output = redact(&format!("{}\n{}", finished.stdout, finished.stderr));
+                format!("exited with {code}: {}", text::tail(output.trim(), 1500))
+            }
+            None => return Err(timed_out(job, team.timeout(), "did not finish")),
+        },
     };
-    match finished.map_err(|error| failed(format!("did not start: {}", error.message)))? {
-        Finished {
-            exit_code: Some(0),
-            stdout,
-            ..
-        } => Ok(redact(&stdout)),
-        Finished {
-            exit_code: Some(code),
-            stdout,
-            stderr,
-            ..
-        } => Err(failed(format!(
-            "exited with {code}: {}",
-            text::tail(redact(&format!("{stdout}\n{stderr}")).trim(), 1500)
-        ))),
-        Finished {
-            exit_code: None, ..
-        } => Err(timed_out(job, team.timeout(), "did not finish")),
-    }
+    Err(Code::TeamFailed.error(format!("the command of [teams.{}] {cause}", job.doer)))
 }
 
-fn timed_out(job: &Job, timeout: Duration, how: &str) -> crate::error::Error {
-    let (team, seconds) = (&job.doer, timeout.as_secs_f64());
+fn timed_out(job: &Job, timeout: Duration, how: &str) -> Error {
+    let team = &job.doer;
+    let seconds = timeout.as_secs_f64();
     Code::Timeout.error(format!(
         "team {team} {how} within {seconds} s. If it needs longer, raise `[teams.{team}] timeout`"
     ))
@@ -165,51 +173,46 @@ fn timed_out(job: &Job, timeout: Duration, how: &str) -> crate::error::Error {
 /// Takes an external team's report. The job's worker then verifies, if it is to, and ends the job.
 pub async fn submit_report(app: &App, id: JobId, report: String, failed: bool) -> Result<()> {
     let job = recovery::recover(app, id)?;
-    let external = id.spec(app)?.dispatch().is_some_and(|dispatch| {
+    let is_external = app.jobs.spec(id)?.dispatch().is_some_and(|dispatch| {
         dispatch.team.completion == Completion::External && !dispatch.team.command.is_empty()
     });
-    if !external {
+    if !is_external {
         return Err(Code::InvalidArgument.error(format!(
             "{id} ends by itself: its team does not have completion = \"external\""
         )));
     }
-    let gave_up_waiting = job.status == Status::Interrupted
-        || job
-            .error
-            .as_ref()
-            .is_some_and(|error| error.code == Code::Timeout);
+    let gave_up_waiting =
+        job.status() == Status::Interrupted || job.error_code() == Some(Code::Timeout);
     if job.is_finished() && (failed || !gave_up_waiting) {
         return Err(
-            Code::InvalidArgument.error(format!("{id} has ended already, as {}", job.status))
+            Code::InvalidArgument.error(format!("{id} has ended already, as {}", job.status()))
         );
     }
     let report = Outcome::new(text::ends(&app.settings()?.redact(&report), LONGEST_REPORT));
     if failed {
         let error = Code::TeamFailed.error(format!("team {} reports that it has failed", job.doer));
-        return lifecycle::finish(
+        return completion::finish(
             app,
             id,
-            Ending {
+            &Ending {
                 outcome: Some(report),
-                ..Ending::of(Err(error))
+                ..error.into()
             },
-        )
-        .map(drop);
+        );
     }
-    app.db
-        .write_synced(|transaction| id.save_outcome(transaction, &report))?;
+    app.jobs.save_team_report(id, &report)?;
     app.signal.notify();
-    // A report that comes late is still the team's work: the job ends again, with it.
+    // A report that comes late is still the team's work, so the job ends again, with it.
     if gave_up_waiting {
-        lifecycle::resume(app, id)?;
+        control::resume(app, id)?;
     }
-    // The command that hands over may be the caller, so the job's end cannot be waited for without limit.
-    lifecycle::wait(
+    // The caller may be the very command that the worker waits for, so this wait has a limit.
+    control::wait(
         app,
         id,
         Some(Duration::from_secs(2)),
         &watch::Sender::default(),
     )
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }

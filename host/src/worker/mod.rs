@@ -1,18 +1,23 @@
 //! Running jobs: the worker process, its queue, recovery after a crash, and direct teams.
 
+mod completion;
+mod control;
 mod direct;
 mod edit;
-pub mod inbox_wait;
+pub mod inbox;
 pub mod launch;
-mod lifecycle;
+mod log;
 pub mod notice;
 mod process;
 mod prompt;
 pub mod prune;
+mod queue;
 pub mod recovery;
 pub mod scheduler;
 pub mod text;
+mod view;
 
+pub use control::{cancel, list, resume, submit, wait};
 pub use direct::{depth, is_inside_a_team, submit_report};
-pub use lifecycle::{cancel, resume, wait};
 pub use process::work_on;
+pub use view::view;

@@ -1,83 +1,86 @@
-//! The life of a worker: claim the job, wait for a place, do the work, record the end, send the notice.
+//! The life of a worker: claim the job, wait for a place, do the work, record the end, send the
+//! notice.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use futures::FutureExt;
+use tokio::task::spawn_blocking;
 
-use super::direct;
-use super::launch;
-use super::lifecycle;
-use super::notice;
-use super::prune;
+use super::{completion, direct, edit, launch, log, notice, prune};
 use crate::app::App;
-use crate::delegation;
+use crate::delegation::copies;
 use crate::error::{Code, Result};
 use crate::jobs::spec::Work;
-use crate::jobs::{Ending, Job, JobId, Verdict};
+use crate::jobs::{Ending, Job, JobId};
 
-/// Safe to run at any point of a job's life, and more than once: it does whatever is still to do.
+/// Does whatever the job still needs, so it is safe to run at any point of a job's life, and more
+/// than once.
 pub async fn work_on(app: Arc<App>, id: JobId) -> Result<()> {
-    let _claim = launch::claim(&app, id).await?;
+    let app = app.with_pinned_store()?;
+    let _claim = launch::claim(&app.jobs, id).await?;
     let signals = app.signal.listen()?;
-    let job = Job::find(&app, id)?;
+    let job = app.jobs.find(id)?;
     if !job.is_finished() {
         let ending = tokio::select! {
-            ending = AssertUnwindSafe(work(&app, &job)).catch_unwind() => Some(ending),
-            () = lifecycle::ended(&app, id, signals) => None,
+            ending = work_without_panic(&app, &job) => Some(ending),
+            () = completion::ended_elsewhere(&app.jobs, id, signals) => None,
         };
         if let Some(ending) = ending {
-            let ending = ending.unwrap_or_else(|_| {
-                Err(Code::Internal.error("the worker hit a bug. Please report it"))
-            });
-            let ending = ending.unwrap_or_else(|error| Ending::of(Err(error)));
-            // On a full disk, the copy is what stands in the way of recording the end.
-            if ending
-                .error
-                .as_ref()
-                .is_some_and(|error| error.code == Code::DiskFull)
-            {
-                delegation::remove_copy(&app, id);
-            }
-            lifecycle::finish_when_there_is_room(&app, id, ending).await?;
+            finish(&app, id, ending).await?;
         }
     }
-    let tidying = app.clone();
-    let tidied = tokio::task::spawn_blocking(move || {
-        delegation::remove_copy(&tidying, id);
-        prune::daily(&tidying)
+    let own_app = app.clone();
+    let cleaning = spawn_blocking(move || {
+        copies::remove(&own_app.environment.home, id);
+        prune::daily(&own_app)
     });
-    notice::deliver(&app, id).await?;
-    tidied.await?
+    let delivered = notice::deliver(&app, id).await;
+    cleaning.await??;
+    delivered
+}
+
+async fn finish(app: &App, id: JobId, mut ending: Ending) -> Result<()> {
+    let home = &app.environment.home;
+    if let Some(error) = &mut ending.error {
+        tracing::error!("{error}");
+        match error.code {
+            // The copy is what stands in the way of recording the end.
+            Code::DiskFull => copies::remove(home, id),
+            Code::Internal => {
+                error.message += &format!(". Its log is {}", log::path(home, id).display())
+            }
+            _ => {}
+        }
+    }
+    completion::finish_when_there_is_room(app, id, &ending).await
+}
+
+async fn work_without_panic(app: &Arc<App>, job: &Job) -> Ending {
+    match AssertUnwindSafe(work(app, job)).catch_unwind().await {
+        Ok(Ok(ending)) => ending,
+        Ok(Err(error)) => error.into(),
+        Err(_) => Code::Internal
+            .error("the worker hit a bug. Please report it")
+            .into(),
+    }
 }
 
 async fn work(app: &Arc<App>, job: &Job) -> Result<Ending> {
-    let (settings, spec) = (app.settings()?, Arc::new(job.id.spec(app)?));
+    let settings = app.settings()?;
+    let spec = Arc::new(app.jobs.spec(job.id)?);
     match &spec.work {
-        Work::Edit(edit) => {
-            let _place = launch::take_place(app, &settings, job.id, &edit.role.model).await?;
-            super::edit::run(app, &settings, job, &spec, edit).await
-        }
+        Work::Edit(edit) => edit::run(app.services(), &settings, job, &spec, edit).await,
         Work::Direct {
             dispatch,
             members,
             verify,
         } => {
             let report = direct::run(app, &settings, job, &spec, dispatch, members).await?;
-            let verified = match verify {
-                Some(command) => delegation::verify_project(app, &settings, job.id, command).await,
-                None => Ok(Ending::default()),
+            let ending = match verify {
+                Some(command) => direct::verify(&settings, job.id, command).await,
+                None => Ending::default(),
             };
-            let mut ending = verified.unwrap_or_else(|error| Ending {
-                warnings: vec![error.to_string()],
-                ..Ending::default()
-            });
-            if ending.verdict == Some(Verdict::Passed) {
-                ending.warnings.push(
-                    "the team changed the project itself, perhaps its tests too. See `git diff`"
-                        .into(),
-                );
-            }
             Ok(Ending {
                 outcome: Some(report),
                 ..ending

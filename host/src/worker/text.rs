@@ -7,21 +7,29 @@ use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use super::lifecycle;
+use super::{completion, control};
 use crate::app::App;
 use crate::config::Settings;
 use crate::error::{Code, Error, Result};
 use crate::jobs::spec::{Spec, Work};
-use crate::jobs::{Ending, Job, JobId};
-use crate::model::{self, Reply};
+use crate::jobs::state::Event;
+use crate::jobs::{Ending, Job, JobId, JobStore};
+use crate::model;
 use crate::roles::Outcome;
-use crate::session::Session;
+use crate::session::{Grants, RoleRun, Services, Session, run_role};
 
 /// A text job on its way. It goes on when this is dropped.
 pub struct Running {
-    pub id: JobId,
-    app: Arc<App>,
+    handle: Handle,
     task: JoinHandle<Result<()>>,
+}
+
+#[derive(Clone)]
+struct Handle {
+    app: Arc<App>,
+    /// The store that gave the job its id.
+    jobs: JobStore,
+    id: JobId,
 }
 
 pub fn start(
@@ -31,61 +39,74 @@ pub fn start(
     progress: watch::Sender<String>,
 ) -> Result<Running> {
     model::require_key(&settings)?;
-    let (signals, holder) = (app.signal.listen()?, app.presence()?);
-    let id = app
-        .db
-        .write(|transaction| Job::insert(transaction, app, &spec, Some(holder)))?;
+    let signals = app.signal.listen()?;
+    let jobs = app.jobs.pinned()?;
+    let id = jobs.create_in_process(&spec, app.presence()?)?;
     let spec = Arc::new(spec);
-    let session = Session::for_text(app.clone(), settings, id, spec.clone(), progress);
-    let owner = app.clone();
+    let services = Services {
+        jobs: jobs.clone(),
+        ..app.services()
+    };
+    let session = Session::for_text(services, settings, id, spec.clone(), progress);
+    let handle = Handle {
+        app: app.clone(),
+        jobs,
+        id,
+    };
+    let own_handle = handle.clone();
     let task = tokio::spawn(async move {
         let outcome = tokio::select! {
             outcome = answer(&session, &spec) => outcome,
-            () = lifecycle::ended(&owner, id, signals) => return Ok(()),
+            () = completion::ended_elsewhere(&own_handle.jobs, id, signals) => return Ok(()),
         };
         let warnings = session.warnings(outcome.as_ref().map_or("", |outcome| &outcome.text));
-        let ending = Ending {
+        own_handle.finish(Ending {
             warnings,
             ..Ending::of(outcome)
-        };
-        lifecycle::finish(&owner, id, ending.clone())
-            .map(drop)
-            .inspect_err(|_| finish_later(owner, id, ending))
+        })
     });
-    Ok(Running {
-        id,
-        app: app.clone(),
-        task,
-    })
+    Ok(Running { handle, task })
 }
 
 impl Running {
-    /// The job once it has ended, or as it stands when `max_wait` runs out; its end is then announced in the inbox.
-    /// Cancelling the wait cancels the job.
+    /// The job once it has ended, or as it stands after `max_wait`, in which case its end goes to
+    /// the inbox. Cancelling the wait cancels the job.
     pub async fn wait(self, max_wait: Option<Duration>, cancel: &CancellationToken) -> Result<Job> {
-        let Self { id, app, task } = self;
-        tokio::select! {
-            ended = tokio::time::timeout(max_wait.unwrap_or(Duration::MAX), task) => match ended {
-                Ok(Ok(ended)) => ended?,
-                Ok(Err(crash)) => {
-                    let error = Error::from(crash);
-                    finish_later(app, id, Ending::of(Err(error.clone())));
-                    return Err(error);
-                }
-                Err(_) => {
-                    app.db.write_synced(|transaction| id.set(transaction, "announce", true))?;
-                    app.signal.notify();
-                }
-            },
-            () = cancel.cancelled() => lifecycle::cancel(&app, id)?,
+        let Handle { app, jobs, id } = &self.handle;
+        let waiting = tokio::time::timeout(max_wait.unwrap_or(Duration::MAX), self.task);
+        match cancel.run_until_cancelled(waiting).await {
+            Some(Ok(Ok(finished))) => finished?,
+            Some(Ok(Err(crash))) => {
+                let error = Error::from(crash);
+                self.handle.finish(error.clone().into())?;
+                return Err(error);
+            }
+            Some(Err(_elapsed)) => {
+                jobs.record(*id, Event::Detach)?;
+                app.signal.notify();
+            }
+            None => {
+                jobs.require_present()?;
+                control::cancel(app, *id)?;
+            }
         }
-        Job::find(&app, id)
+        jobs.load(*id)
     }
 }
 
-/// Without this the job would read as running for as long as this process lives.
-fn finish_later(app: Arc<App>, id: JobId, ending: Ending) {
-    tokio::spawn(async move { lifecycle::finish_when_there_is_room(&app, id, ending).await });
+impl Handle {
+    fn finish(&self, ending: Ending) -> Result<()> {
+        self.jobs.require_present()?;
+        let finished = completion::finish(&self.app, self.id, &ending);
+        if finished.is_err() {
+            // Without another try, the job would read as running for as long as this process lives.
+            let Self { app, id, .. } = self.clone();
+            tokio::spawn(
+                async move { completion::finish_when_there_is_room(&app, id, &ending).await },
+            );
+        }
+        finished
+    }
 }
 
 /// Runs a text job to its end, and gives its answer and record.
@@ -98,23 +119,22 @@ pub async fn ask(
     let job = start(app, app.settings()?, spec, progress)?
         .wait(None, cancel)
         .await?;
-    Ok((answer_of(app, &job)?, job))
+    Ok((answer_of(&app.jobs, &job)?, job))
 }
 
 /// A finished text job's answer, or why it has none.
-pub fn answer_of(app: &App, job: &Job) -> Result<String> {
-    match &job.error {
-        Some(error) => Err(error.clone()),
-        None => Ok(job
-            .id
-            .outcome(app)?
-            .map(|outcome| outcome.text)
-            .unwrap_or_default()),
+pub fn answer_of(jobs: &JobStore, job: &Job) -> Result<String> {
+    if let Some(error) = &job.error {
+        return Err(error.clone());
     }
+    Ok(jobs
+        .outcome(job.id)?
+        .map(|outcome| outcome.text)
+        .unwrap_or_default())
 }
 
 async fn answer(session: &Arc<Session>, spec: &Spec) -> Result<Outcome> {
-    let outcome = match &spec.work {
+    let text = match &spec.work {
         Work::Ask {
             model,
             messages,
@@ -123,22 +143,25 @@ async fn answer(session: &Arc<Session>, spec: &Spec) -> Result<Outcome> {
             let reply = session
                 .chat(&spec.doer, model, messages.clone(), Vec::new(), *max_tokens)
                 .await??;
-            let reply: Reply = serde_json::from_value(reply)?;
-            Outcome::new(reply.message.content)
+            model::Reply::try_from(reply)?.message.content
         }
-        Work::Answer { role, .. } => session.run(role, spec.role_task(), false).await?,
+        Work::Answer { role, .. } => {
+            let run = RoleRun {
+                role: role.clone(),
+                grants: Grants::TEXT,
+                workspace: None,
+            };
+            run_role(session, run, spec.role_task()).await?.text
+        }
         Work::Edit(_) | Work::Direct { .. } => {
             return Err(Code::Internal.error("this is not a text job"));
         }
     };
-    if outcome.text.trim().is_empty() {
+    if text.trim().is_empty() {
         return Err(Code::EmptyReply.error(format!(
             "{} answered with nothing. Try again, or rephrase",
             spec.doer
         )));
     }
-    Ok(Outcome {
-        state: None,
-        ..outcome
-    })
+    Ok(Outcome::new(text))
 }

@@ -157,6 +157,17 @@ impl Checks {
         }
         self.contains("result", &text, &expected.text);
         self.lacks("result", &text, &expected.lacks);
+        if let Ok(outcome) = result {
+            for (name, part) in &expected.extras {
+                let place = format!("extra `{name}`");
+                let actual = outcome.extra(name).unwrap_or_default();
+                if part.is_empty() {
+                    self.equal(&place, Some(""), actual);
+                } else {
+                    self.contains(&place, actual, std::slice::from_ref(part));
+                }
+            }
+        }
         match expected.warnings.as_deref() {
             Some([]) if !warnings.is_empty() => {
                 self.fail("warnings", "none".into(), &warnings.join("\n"))

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::error::Code;
+use crate::text::display_as_serialized;
 
 /// Contents by path.
 pub type Files = BTreeMap<String, String>;
@@ -26,6 +27,8 @@ pub struct Case {
     #[serde(default)]
     pub(super) prompt: String,
     pub(super) state: Option<String>,
+    #[serde(default)]
+    pub(super) extras: BTreeMap<String, String>,
     pub(super) input_limit: Option<u32>,
     #[serde(default)]
     pub(super) members: Vec<String>,
@@ -130,6 +133,8 @@ pub enum Verdict {
     Unverified,
 }
 
+display_as_serialized!(Verdict);
+
 #[derive(Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ExpectedResult {
@@ -139,4 +144,6 @@ pub struct ExpectedResult {
     pub warnings: Option<Vec<String>>,
     pub absent: Vec<String>,
     pub project: Files,
+    /// Text that each of these extras must contain. An empty one must be absent or empty.
+    pub extras: BTreeMap<String, String>,
 }

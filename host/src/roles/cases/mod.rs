@@ -74,12 +74,12 @@ impl Case {
     pub async fn run(self, role: &Role, limits: Limits) -> Vec<Mismatch> {
         let mut task = self.task(role);
         let follow_ups = self.follow_ups.clone();
-        let stage = Arc::new(ScriptedImports::new(self));
+        let imports = Arc::new(ScriptedImports::new(self));
         let conditions = Conditions {
             limits,
             ..Conditions::default()
         };
-        let mut result = role.component.run(&task, stage.clone(), conditions).await;
+        let mut result = role.component.run(&task, imports.clone(), conditions).await;
         for text in follow_ups {
             let Ok(outcome) = result else { break };
             task = Task {
@@ -88,9 +88,9 @@ impl Case {
                 files: Vec::new(),
                 ..task
             };
-            result = role.component.run(&task, stage.clone(), conditions).await;
+            result = role.component.run(&task, imports.clone(), conditions).await;
         }
-        stage.judge(&result)
+        imports.mismatches(&result)
     }
 
     fn task(&self, role: &Role) -> Task {
@@ -115,6 +115,7 @@ impl Case {
             }
             .clone(),
             state: self.state.clone().map(String::into_bytes),
+            extras: self.extras.clone().into_iter().collect(),
             ..defaults
         }
     }

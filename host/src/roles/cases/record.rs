@@ -2,14 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use serde::de::DeserializeOwned;
-use serde_json::Value;
-
-use super::format::{Call, Case, Command, ExpectedRequest, Files, Reply, Turn};
+use super::format::{self, Call, Case, Command, ExpectedRequest, Turn, Verdict};
 use super::project::{Project, normalize};
 use crate::error::{Code, Result};
-use crate::model::{self, Tool};
-use crate::roles::{Answer, CommandOutput, Import, Outcome, Task};
+use crate::model::Tool;
+use crate::roles::{Answer, CrewCall, Import, ModelCall, Reply, Task, Verification, WorkspaceCall};
 use crate::text;
 
 impl Case {
@@ -25,7 +22,8 @@ impl Case {
             task: task.text.clone(),
             review_cycles: task.review_cycles,
             max_attempts: task.delegated.then_some(task.max_attempts),
-            level: Some(task.level.clone()).filter(|level| level != "normal"),
+            level: (task.level != "normal").then(|| task.level.clone()),
+            extras: task.extras.iter().cloned().collect(),
             standards: task.standards.clone(),
             state: task
                 .state
@@ -45,7 +43,7 @@ impl Case {
             ..Recorder::default()
         };
         for (import, answer) in calls {
-            recorder.add(import, answer)?;
+            recorder.add(import, answer);
         }
         let Recorder {
             mut case,
@@ -97,128 +95,140 @@ struct Recorder {
 }
 
 impl Recorder {
-    fn add(&mut self, import: Import, answer: Answer) -> Result<()> {
-        let error = answer.as_ref().err().map(|error| error.code);
-        match (&import, answer.ok()) {
-            (Import::Chat { tools, .. }, value) => {
-                let scripted = value.map(read).transpose()?.map(reply).unwrap_or_default();
-                self.case.replies.push(Reply {
-                    error,
-                    expect: expected_request(tools),
-                    ..scripted
+    fn add(&mut self, import: Import, answer: Answer) {
+        match import {
+            Import::Model(ModelCall::Chat { tools, .. }) => self.add_chat(&tools, answer),
+            Import::Workspace(call) => self.add_workspace_call(call, answer),
+            Import::Crew(CrewCall::RunMember { member, .. }) => self.add_turn(member, answer),
+            Import::Model(ModelCall::InputLimit)
+            | Import::Crew(CrewCall::Members)
+            | Import::Progress(_) => {}
+        }
+    }
+
+    fn add_chat(&mut self, tools: &[Tool], answer: Answer) {
+        let mut scripted = format::Reply {
+            error: error_code(&answer),
+            expect: expected_request(tools),
+            ..format::Reply::default()
+        };
+        if let Ok(Reply::Chat(reply)) = answer {
+            scripted.text = reply.message.content;
+            scripted.reasoning = reply.message.reasoning;
+            scripted.cut_off = reply.cut_off;
+            // Arguments stay text, so that malformed ones replay as they came.
+            for call in reply.message.tool_calls {
+                scripted.calls.push(Call {
+                    name: call.name,
+                    arguments: call.arguments.into(),
                 });
             }
-            (Import::Run { command, .. }, value) => {
-                let mut scripted = Command {
-                    command: command.clone(),
-                    error,
-                    ..Command::default()
-                };
-                if let Some(CommandOutput { exit_code, output }) = value.map(read).transpose()? {
-                    scripted = Command {
-                        exit_code: exit_code.unwrap_or(0),
-                        timed_out: exit_code.is_none(),
-                        output,
-                        ..scripted
-                    };
-                }
-                self.case.commands.push(scripted);
+        }
+        self.case.replies.push(scripted);
+    }
+
+    /// The member's state is left out, since it is large and the lead only hands it back.
+    fn add_turn(&mut self, member: String, answer: Answer) {
+        let mut turn = Turn {
+            member,
+            error: error_code(&answer),
+            ..Turn::default()
+        };
+        if let Ok(Reply::Outcome(outcome)) = answer {
+            turn.text = outcome.text;
+            turn.extras = outcome.extras.into_iter().collect();
+        }
+        self.case.turns.push(turn);
+    }
+
+    fn add_command(&mut self, command: String, answer: Answer) {
+        let mut scripted = Command {
+            command,
+            error: error_code(&answer),
+            ..Command::default()
+        };
+        if let Ok(Reply::Command(ran)) = answer {
+            scripted.exit_code = ran.exit_code.unwrap_or(0);
+            scripted.timed_out = ran.exit_code.is_none();
+            scripted.output = ran.output;
+        }
+        self.case.commands.push(scripted);
+    }
+
+    fn add_workspace_call(&mut self, call: WorkspaceCall, answer: Answer) {
+        match (&call, answer) {
+            (WorkspaceCall::Run { command, .. }, answer) => {
+                self.add_command(command.clone(), answer)
             }
-            (Import::RunMember { member, .. }, value) => {
-                let mut turn = Turn {
-                    member: member.clone(),
-                    error,
-                    ..Turn::default()
-                };
-                // The member's state is left out: it is large, and the lead only hands it back.
-                if let Some(Outcome { text, extras, .. }) = value.map(read).transpose()? {
-                    turn = Turn {
-                        text,
-                        extras: extras.into_iter().collect(),
-                        ..turn
-                    };
-                }
-                self.case.turns.push(turn);
+            (WorkspaceCall::Read { path }, Ok(Reply::Text(content))) => {
+                self.note_read(path, Some(content))
             }
-            (Import::Read { path }, value) => self.saw(path, value.map(read).transpose()?),
-            (
-                Import::Write { path, .. } | Import::Edit { path, .. } | Import::Delete { path },
-                Some(_),
-            ) => {
-                if let Import::Edit { old, .. } = &import {
-                    self.assume(path, old);
-                } else if let Import::Delete { .. } = import {
-                    self.assume(path, "");
-                }
-                self.known.extend(normalize(path));
-                self.diffs_differ |= self.project.answer(&import).is_err();
+            (WorkspaceCall::Read { path }, _) => self.note_read(path, None),
+            (WorkspaceCall::Write { path, .. }, Ok(_)) => self.note_change(path, &call, None),
+            (WorkspaceCall::Edit { path, old, .. }, Ok(_)) => {
+                self.note_change(path, &call, Some(old))
             }
-            (Import::Diff, Some(value)) => {
-                let diff: String = read(value)?;
+            (WorkspaceCall::Delete { path }, Ok(_)) => self.note_change(path, &call, Some("")),
+            (WorkspaceCall::Diff, Ok(Reply::Text(diff))) => {
                 self.diffs_differ |= changed_lines(&diff) != changed_lines(&self.project.diff());
                 self.case.diffs.push(diff);
             }
-            (Import::Baseline, Some(value)) => self.case.baseline = read(value)?,
-            (Import::Verify, Some(value)) => self.case.verifications.push(read(value)?),
+            (WorkspaceCall::Baseline, Ok(Reply::Verification(run))) => {
+                self.case.baseline = Some(verification(run))
+            }
+            (WorkspaceCall::Verify, Ok(Reply::Verification(run))) => {
+                self.case.verifications.push(verification(run))
+            }
             _ => {}
         }
-        Ok(())
     }
 
-    /// A file's first sight puts it in the snapshot. A later surprise is the work of the latest member or command.
-    fn saw(&mut self, path: &str, content: Option<String>) {
+    /// A file that is seen for the first time goes into the snapshot. A later surprise is the work
+    /// of the latest member or command.
+    fn note_read(&mut self, path: &str, content: Option<String>) {
         let Ok(path) = normalize(path) else { return };
         let is_first_sight = self.known.insert(path.clone());
-        let Some(content) =
-            content.filter(|content| self.project.files.get(&path) != Some(content))
-        else {
+        let Some(content) = content else { return };
+        if self.project.files.get(&path) == Some(&content) {
             return;
-        };
+        }
         self.project.files.insert(path.clone(), content.clone());
-        let latest_turn = self.case.turns.last_mut().map(|turn| &mut turn.writes);
-        let latest = latest_turn.or(self
-            .case
-            .commands
-            .last_mut()
-            .map(|command| &mut command.writes));
-        let origin: &mut Files = latest
-            .filter(|_| !is_first_sight)
-            .unwrap_or(&mut self.project.snapshot);
+        let origin = match (self.case.turns.last_mut(), self.case.commands.last_mut()) {
+            (Some(turn), _) if !is_first_sight => &mut turn.writes,
+            (None, Some(command)) if !is_first_sight => &mut command.writes,
+            _ => &mut self.project.snapshot,
+        };
         origin.insert(path, content);
     }
 
-    /// Stands in for a file that the role changed without reading it.
-    fn assume(&mut self, path: &str, content: &str) {
+    /// `assumed` stands in for the content of a file that the role changed without reading it.
+    fn note_change(&mut self, path: &str, call: &WorkspaceCall, assumed: Option<&str>) {
         if normalize(path).is_ok_and(|path| !self.known.contains(&path)) {
-            self.saw(path, Some(content.into()));
+            self.note_read(path, assumed.map(String::from));
         }
+        self.diffs_differ |= self.project.answer(call).is_err();
     }
 }
 
-fn read<T: DeserializeOwned>(value: Value) -> Result<T> {
-    Ok(serde_json::from_value(value)?)
+fn error_code(answer: &Answer) -> Option<Code> {
+    answer.as_ref().err().map(|error| error.code)
 }
 
-fn reply(
-    model::Reply {
-        message, cut_off, ..
-    }: model::Reply,
-) -> Reply {
-    // Arguments stay text, so that malformed ones replay as they came.
-    let calls = message.tool_calls.into_iter().map(|call| Call {
-        name: call.name,
-        arguments: call.arguments.into(),
-    });
-    Reply {
-        text: message.content,
-        reasoning: message.reasoning,
-        cut_off,
-        calls: calls.collect(),
-        ..Reply::default()
+fn verification(run: Verification) -> format::Verification {
+    let verdict = match run.verdict.as_str() {
+        "passed" => Verdict::Passed,
+        "failed" => Verdict::Failed,
+        _ => Verdict::Unverified,
+    };
+    format::Verification {
+        verdict,
+        command: run.command,
+        output: run.output,
+        objections: run.objections,
     }
 }
 
-/// Only what should outlast a reworded prompt; the case's author adds the rest.
+/// Expects only what should outlast a reworded prompt. The case's author adds the rest.
 fn expected_request(tools: &[Tool]) -> ExpectedRequest {
     let tools = Some(tools.iter().take(1).map(|tool| tool.name.clone()).collect());
     ExpectedRequest {
@@ -228,9 +238,10 @@ fn expected_request(tools: &[Tool]) -> ExpectedRequest {
 }
 
 fn opening(text: &str) -> Vec<String> {
-    let line = text.trim_start().lines().take(1);
-    line.map(|line| text::head(line, 120).trim_end_matches('…').to_owned())
-        .collect()
+    match text.trim_start().lines().next() {
+        Some(line) => vec![text::head(line, 120).trim_end_matches('…').to_owned()],
+        None => Vec::new(),
+    }
 }
 
 fn changed_lines(diff: &str) -> BTreeSet<&str> {

@@ -1,28 +1,30 @@
-use std::sync::{Mutex, MutexGuard, PoisonError};
+//! Answers a role's imports from a case, and checks each call as it comes.
 
 use futures::future::BoxFuture;
-use serde_json::{Value, json};
+use parking_lot::Mutex;
 
 use super::check::{Checks, Mismatch};
-use super::format::{Call, Case, Reply, Verdict, Verification};
+use super::format::{self, Case, Verdict};
 use super::project::Project;
 use crate::error::{Code, Error, Result};
 use crate::model::{self, Message, Tool, ToolCall};
-use crate::roles::{Answer, CommandOutput, Description, Import, Imports, Kind, Outcome, Task};
+use crate::roles::{
+    Answer, CommandOutput, CrewCall, Description, Import, Imports, Kind, ModelCall, Outcome,
+    ProgressCall, Reply, Task, Verification, WorkspaceCall,
+};
 
 const INPUT_LIMIT: u32 = 100_000;
 
-/// Plays a case's script to a role, and checks each call as it comes.
-pub struct ScriptedImports(Mutex<Play>);
+pub struct ScriptedImports(Mutex<Script>);
 
-struct Play {
+struct Script {
     case: Case,
     project: Project,
     checks: Checks,
     warnings: Vec<String>,
     previous_request: Vec<Message>,
     used: Used,
-    /// The role asked for more than the script holds, which ended it.
+    /// Whether the role asked for more than the case holds, which ended it.
     overran: bool,
 }
 
@@ -38,7 +40,7 @@ struct Used {
 
 impl ScriptedImports {
     pub fn new(case: Case) -> Self {
-        Self(Mutex::new(Play {
+        Self(Mutex::new(Script {
             project: Project::new(case.project.clone().unwrap_or_default()),
             case,
             checks: Checks::default(),
@@ -49,8 +51,9 @@ impl ScriptedImports {
         }))
     }
 
-    pub fn judge(&self, result: &Result<Outcome>) -> Vec<Mismatch> {
-        let Play {
+    /// Every way in which the role, having ended with `result`, departed from the case.
+    pub fn mismatches(&self, result: &Result<Outcome>) -> Vec<Mismatch> {
+        let Script {
             case,
             project,
             checks,
@@ -58,7 +61,7 @@ impl ScriptedImports {
             used,
             overran,
             ..
-        } = &mut *self.play();
+        } = &mut *self.0.lock();
         if !*overran {
             checks.result(&case.expect, result, warnings, &project.files);
             for (what, scripted, used) in [
@@ -86,100 +89,112 @@ impl ScriptedImports {
         }
         std::mem::take(&mut checks.0)
     }
-
-    fn play(&self) -> MutexGuard<'_, Play> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl Imports for ScriptedImports {
     fn answer(&self, import: Import) -> BoxFuture<'_, Result<Answer>> {
-        Box::pin(std::future::ready(self.play().answer(import)))
+        Box::pin(std::future::ready(self.0.lock().answer(import)))
     }
 }
 
-impl Play {
+impl Script {
     fn answer(&mut self, import: Import) -> Result<Answer> {
-        let forbidden = |cause: &str| Err(Code::Forbidden.error(cause));
-        Ok(match import {
-            Import::Chat { messages, tools } => self.chat(messages, &tools)?,
-            Import::InputLimit => Ok(json!(self.case.input_limit.unwrap_or(INPUT_LIMIT))),
-            Import::Report { .. } => Ok(Value::Null),
-            Import::Warn { text } => {
+        let reply = match import {
+            Import::Model(ModelCall::Chat { messages, tools }) => {
+                return self.chat(messages, &tools);
+            }
+            Import::Model(ModelCall::InputLimit) => {
+                Reply::Number(self.case.input_limit.unwrap_or(INPUT_LIMIT))
+            }
+            Import::Progress(ProgressCall::Report { .. }) => Reply::DONE,
+            Import::Progress(ProgressCall::Warn { text }) => {
                 self.warnings.push(text);
-                Ok(Value::Null)
+                Reply::DONE
             }
-            Import::Members => Ok(self
-                .case
-                .members
-                .iter()
-                .map(|name| json!(member(name)))
-                .collect()),
-            Import::RunMember { .. } if self.case.members.is_empty() => {
-                forbidden("the case has no `members`")
+            Import::Workspace(call) => return self.use_workspace(call),
+            Import::Crew(CrewCall::Members) => Reply::Members(
+                self.case
+                    .members
+                    .iter()
+                    .map(|name| describe_member(name))
+                    .collect(),
+            ),
+            Import::Crew(CrewCall::RunMember { member, task }) => {
+                return self.run_member(&member, &task);
             }
-            Import::RunMember { member, task } => self.take_turn(&member, &task)?,
-            _ if self.case.project.is_none() => {
-                forbidden("the case has no [project], so it is a text call")
-            }
-            Import::Run { command, .. } => self.run(&command)?,
-            Import::Baseline => Ok(verification(self.case.baseline.as_ref())),
-            Import::Verify => Ok(verification(next_or_last(
-                &self.case.verifications,
+        };
+        Ok(Ok(reply))
+    }
+
+    fn use_workspace(&mut self, call: WorkspaceCall) -> Result<Answer> {
+        let case = &self.case;
+        if case.project.is_none() {
+            return Ok(Err(
+                Code::Forbidden.error("the case has no [project], so it is a text call")
+            ));
+        }
+        let reply = match call {
+            WorkspaceCall::Run { command, .. } => return self.run(&command),
+            WorkspaceCall::Baseline => verification(case.baseline.as_ref()),
+            WorkspaceCall::Verify => verification(next_or_last(
+                &case.verifications,
                 &mut self.used.verifications,
-            ))),
-            Import::Diff if !self.case.diffs.is_empty() => {
-                Ok(json!(next_or_last(&self.case.diffs, &mut self.used.diffs)))
-            }
-            about_files => self.project.answer(&about_files),
-        })
+            )),
+            WorkspaceCall::Diff => match next_or_last(&case.diffs, &mut self.used.diffs) {
+                Some(diff) => Reply::Text(diff.clone()),
+                None => Reply::Text(self.project.diff()),
+            },
+            about_files => return Ok(self.project.answer(&about_files)),
+        };
+        Ok(Ok(reply))
     }
 
     fn chat(&mut self, messages: Vec<Message>, tools: &[Tool]) -> Result<Answer> {
         self.used.replies += 1;
-        let (number, mut scripted) = (self.used.replies, 0);
+        let number = self.used.replies;
         let place = format!("request {number}");
-        let Some(reply) = self.case.replies.iter().find(|reply| {
-            scripted += times(reply);
-            scripted >= number
-        }) else {
-            return Err(self.overrun(
-                &place,
-                "replies",
-                messages.last().map_or("", |message| &message.content),
-            ));
+        let mut replies = self
+            .case
+            .replies
+            .iter()
+            .flat_map(|reply| std::iter::repeat_n(reply, times(reply)));
+        let Some(scripted) = replies.nth(number - 1) else {
+            let last = messages.last().map_or("", |message| &message.content);
+            return Err(self.overrun(&place, "replies", last));
         };
         self.checks.request(
             &place,
-            &reply.expect,
+            &scripted.expect,
             &messages,
             tools,
             &self.previous_request,
         );
         self.previous_request = messages;
-        let tool_call = |(index, Call { name, arguments }): (usize, &Call)| ToolCall {
-            id: format!("call_{number}_{index}"),
-            name: name.clone(),
-            arguments: arguments
-                .as_str()
-                .map_or_else(|| arguments.to_string(), String::from),
-        };
+        let mut tool_calls = Vec::new();
+        for (index, call) in scripted.calls.iter().enumerate() {
+            let arguments = match call.arguments.as_str() {
+                Some(text) => text.to_owned(),
+                None => call.arguments.to_string(),
+            };
+            tool_calls.push(ToolCall {
+                id: format!("call_{number}_{index}"),
+                name: call.name.clone(),
+                arguments,
+            });
+        }
         let message = Message {
             role: "assistant".into(),
-            content: reply.text.clone(),
-            reasoning: reply.reasoning.clone(),
-            tool_calls: reply.calls.iter().enumerate().map(tool_call).collect(),
-            tool_call_id: None,
-            images: Vec::new(),
+            content: scripted.text.clone(),
+            reasoning: scripted.reasoning.clone(),
+            tool_calls,
+            ..Message::default()
         };
-        Ok(unless(
-            reply.error,
-            json!(model::Reply {
-                message,
-                cut_off: reply.cut_off,
-                prompt_tokens: 0
-            }),
-        ))
+        let reply = model::Reply {
+            message,
+            cut_off: scripted.cut_off,
+            prompt_tokens: 0,
+        };
+        Ok(unless_failing(scripted.error, Reply::Chat(reply)))
     }
 
     fn run(&mut self, command: &str) -> Result<Answer> {
@@ -191,17 +206,22 @@ impl Play {
         self.checks
             .contains(&place, command, std::slice::from_ref(&scripted.command));
         self.project.files.extend(scripted.writes.clone());
-        let exit_code = (!scripted.timed_out).then_some(scripted.exit_code);
-        Ok(unless(
-            scripted.error,
-            json!(CommandOutput {
-                exit_code,
-                output: scripted.output.clone()
-            }),
-        ))
+        let exit_code = if scripted.timed_out {
+            None
+        } else {
+            Some(scripted.exit_code)
+        };
+        let output = CommandOutput {
+            exit_code,
+            output: scripted.output.clone(),
+        };
+        Ok(unless_failing(scripted.error, Reply::Command(output)))
     }
 
-    fn take_turn(&mut self, member: &str, task: &Task) -> Result<Answer> {
+    fn run_member(&mut self, member: &str, task: &Task) -> Result<Answer> {
+        if self.case.members.is_empty() {
+            return Ok(Err(Code::Forbidden.error("the case has no `members`")));
+        }
         self.used.turns += 1;
         let place = format!("turn {}", self.used.turns);
         let Some(turn) = self.case.turns.get(self.used.turns - 1) else {
@@ -209,18 +229,12 @@ impl Play {
         };
         self.checks.turn(&place, turn, member, task);
         self.project.files.extend(turn.writes.clone());
-        let (state, extras) = (
-            turn.state.clone().map(String::into_bytes),
-            turn.extras.clone().into_iter().collect(),
-        );
-        Ok(unless(
-            turn.error,
-            json!(Outcome {
-                text: turn.text.clone(),
-                state,
-                extras
-            }),
-        ))
+        let outcome = Outcome {
+            text: turn.text.clone(),
+            state: turn.state.clone().map(String::into_bytes),
+            extras: turn.extras.clone().into_iter().collect(),
+        };
+        Ok(unless_failing(turn.error, Reply::Outcome(outcome)))
     }
 
     fn overrun(&mut self, place: &str, table: &str, actual: &str) -> Error {
@@ -234,7 +248,7 @@ impl Play {
     }
 }
 
-fn times(reply: &Reply) -> usize {
+fn times(reply: &format::Reply) -> usize {
     reply.times.map_or(1, |times| times.get().into())
 }
 
@@ -243,11 +257,14 @@ fn next_or_last<'a, T>(script: &'a [T], used: &mut usize) -> Option<&'a T> {
     script.get(*used - 1).or(script.last())
 }
 
-fn unless(error: Option<Code>, value: Value) -> Answer {
-    error.map_or(Ok(value), |code| Err(code.error("a scripted failure")))
+fn unless_failing(error: Option<Code>, reply: Reply) -> Answer {
+    match error {
+        Some(code) => Err(code.error("a scripted failure")),
+        None => Ok(reply),
+    }
 }
 
-fn member(name: &str) -> Description {
+fn describe_member(name: &str) -> Description {
     Description {
         name: name.into(),
         description: format!("The team's {name}."),
@@ -257,16 +274,20 @@ fn member(name: &str) -> Description {
 }
 
 /// With nothing scripted, the project has no command to verify with.
-fn verification(scripted: Option<&Verification>) -> Value {
-    let none = Verification {
+fn verification(scripted: Option<&format::Verification>) -> Reply {
+    let mut scripted = scripted.cloned().unwrap_or(format::Verification {
         verdict: Verdict::Unverified,
         command: None,
         output: String::new(),
         objections: Vec::new(),
-    };
-    let mut verification = scripted.cloned().unwrap_or(none);
-    if verification.verdict != Verdict::Unverified {
-        verification.command.get_or_insert_with(|| "verify".into());
+    });
+    if scripted.verdict != Verdict::Unverified {
+        scripted.command.get_or_insert_with(|| "verify".into());
     }
-    json!(verification)
+    Reply::Verification(Verification {
+        verdict: scripted.verdict.to_string(),
+        command: scripted.command,
+        output: scripted.output,
+        objections: scripted.objections,
+    })
 }

@@ -84,7 +84,8 @@ impl Definition<Scope, Reply> for Command {
             "prompt": totals.prompt_tokens,
             "completion": totals.completion_tokens,
         });
-        let data = json!({"call_count": totals.calls, "model": job.model, "tokens": tokens});
+        let data =
+            json!({"call_count": totals.calls, "model": job.spending.model, "tokens": tokens});
         Ok(answered("content", &answer, &job, data))
     }
 }
@@ -143,7 +144,7 @@ impl Definition<Scope, Reply> for AnalyzeImage {
         };
         match ask(&scope, Self::NAME, model, vec![message], self.effort).await {
             Ok((answer, job)) => {
-                let data = json!({"model": job.model});
+                let data = json!({"model": job.spending.model});
                 Ok(answered("analysis", &answer, &job, data))
             }
             Err(error) => Ok(refused(error, Status::AuthError)),
@@ -238,8 +239,8 @@ async fn ask(
 fn add_to_totals(job: &Job) -> Totals {
     let mut totals = TOTALS.lock();
     totals.calls += 1;
-    totals.prompt_tokens += job.prompt_tokens;
-    totals.completion_tokens += job.completion_tokens;
+    totals.prompt_tokens += job.spending.prompt_tokens;
+    totals.completion_tokens += job.spending.completion_tokens;
     *totals
 }
 
@@ -247,7 +248,7 @@ fn add_to_totals(job: &Job) -> Totals {
 fn answered(key: &str, answer: &str, job: &Job, mut data: Value) -> Reply {
     let page = json_page(answer, 0);
     data[key] = page.text.into();
-    let message = format!("{} · {}", crate::jobs::usage::describe(job), job.id);
+    let message = format!("{} · {}", job.spending, job.id);
     let mut reply = Reply::ok(message, data);
     for warning in &job.warnings {
         reply = reply.noting(warning);

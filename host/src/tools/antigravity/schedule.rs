@@ -12,7 +12,6 @@ use super::scope::Scope;
 use crate::db::schedule_runs::{self, Run};
 use crate::db::schedules::{self, Schedule};
 use crate::error::{Code, Result};
-use crate::jobs::dispatch_files;
 use crate::schedules::Timing;
 use crate::tools::page::list_page;
 use crate::tools::scheduled_call::ScheduledCall;
@@ -214,10 +213,10 @@ fn describe(scope: &Scope, schedule: &Schedule) -> Result<Value> {
 fn describe_run(run: &Run, output_limit: usize) -> Value {
     json!({
         "status": run.status.as_str(),
-        "due_at": dispatch_files::time(run.due_at),
+        "due_at": db::format_time(run.due_at),
         "missed": run.missed,
-        "started_at": dispatch_files::time(run.started_at),
-        "finished_at": run.finished_at.map(dispatch_files::time),
+        "started_at": db::format_time(run.started_at),
+        "finished_at": run.finished_at.map(db::format_time),
         "output": run.output.as_deref().map(|output| text::head(output, output_limit)),
     })
 }

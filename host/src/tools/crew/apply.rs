@@ -5,9 +5,9 @@ use serde::Deserialize;
 
 use crate::delegation;
 use crate::error::Result;
-use crate::jobs::{JobId, inbox};
+use crate::jobs::JobId;
 use crate::tools::{Call, Definition, Effect, Output};
-use crate::worker::recovery;
+use crate::worker::{inbox, recovery};
 
 /// More paths than this are counted, not named.
 const NAMED: usize = 50;
@@ -42,15 +42,17 @@ impl Definition for Apply {
 }
 
 impl Apply {
-    pub async fn carry_out(self, Call { app, .. }: Call) -> Result<delegation::Applied> {
+    pub async fn carry_out(self, call: Call) -> Result<delegation::Applied> {
+        let app = call.app;
         let job = recovery::recover(&app, self.job_id)?;
-        delegation::require_ended(&job)?;
+        job.require_ended()?;
         inbox::mark_fetched(&app, &job)?;
+        let settings = app.settings()?;
         let change = if self.undo {
             delegation::undo
         } else {
             delegation::apply
         };
-        tokio::task::spawn_blocking(move || change(&app, &job, &self.files)).await?
+        tokio::task::spawn_blocking(move || change(&app.jobs, &settings, &job, &self.files)).await?
     }
 }

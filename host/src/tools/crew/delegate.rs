@@ -5,15 +5,16 @@ use serde::Deserialize;
 
 use super::{attach, max_wait, result_of, unless_cancelled, within};
 use crate::app::App;
+use crate::config::Settings;
 use crate::delegation;
 use crate::error::{Code, Result};
 use crate::jobs::spec::{Edit, PinnedRole, Spec, Work};
-use crate::jobs::{Job, JobId, Status, inbox};
+use crate::jobs::{Job, JobId, Status};
 use crate::model::{self, Effort};
 use crate::roles::Kind;
 use crate::tools::{Call, Definition, Effect, Output};
 use crate::worker;
-use crate::worker::launch;
+use crate::worker::inbox;
 use crate::worker::recovery;
 
 #[derive(Deserialize, JsonSchema, clap::Args)]
@@ -74,53 +75,36 @@ impl Definition for Delegate {
 
 impl Delegate {
     pub async fn submit(self, call: &Call) -> Result<JobId> {
-        let (app, settings) = (&call.app, call.app.settings()?);
+        let app = &call.app;
+        let settings = app.settings()?;
         settings.root()?;
         let review_cycles = within("review_cycles", self.review_cycles.unwrap_or(1), 0..=3)?;
         let max_attempts = within("max_attempts", self.max_attempts.unwrap_or(3), 1..=10)?;
-        let earlier = self
-            .continue_job
-            .map(|id| earlier_edit(call, id))
-            .transpose()?;
-        let earlier_worker = earlier
-            .as_ref()
-            .filter(|edit| edit.dispatch.is_none())
-            .map(|edit| &edit.role);
-        let name = self
-            .role
-            .as_deref()
-            .or(earlier_worker.map(|role| role.name.as_str()))
-            .unwrap_or("backend");
-        let found = app.roles.find(&settings, name, Kind::Worker).await?;
-        let earlier_model = earlier_worker
-            .filter(|role| role.name == found.name)
-            .map(|role| role.model.as_str());
-        let role =
-            PinnedRole::of(&found, &settings, self.model.as_deref().or(earlier_model)).await?;
-        let files = attach(&settings, &role.model, &self.task, self.files).await?;
-        let (earlier_verify, earlier_protect) = earlier
-            .map(|edit| (edit.verify, edit.protect))
-            .unwrap_or_default();
-        let protect = if self.protect.is_empty() {
-            earlier_protect
-        } else {
-            self.protect
+        let earlier = match self.continue_job {
+            Some(id) => Some(earlier_edit(app, id)?),
+            None => None,
         };
+        let role = self.choose_role(app, &settings, earlier.as_ref()).await?;
+        let files = attach(&settings, &role.model, &self.task, self.files).await?;
+        let mut verify = self.verify;
+        let mut protect = self.protect;
+        if let Some(earlier) = earlier {
+            verify = verify.or(earlier.verify);
+            if protect.is_empty() {
+                protect = earlier.protect;
+            }
+        }
+        let doer = role.name.clone();
         let edit = Edit {
             review_cycles,
             max_attempts,
             apply: self.apply,
             continues: self.continue_job,
-            ..delegation::plan(&settings, role, self.verify.or(earlier_verify), protect)?
+            ..delegation::plan(&settings, role, verify, protect)?
         };
-        let spec = Spec::new(
-            &settings,
-            &found.name,
-            &self.task,
-            Work::Edit(Box::new(edit)),
-        )?;
+        let spec = Spec::new(&settings, &doer, &self.task, Work::Edit(Box::new(edit)))?;
         model::require_key(&settings)?;
-        launch::submit(
+        worker::submit(
             app,
             &Spec {
                 files,
@@ -129,44 +113,70 @@ impl Delegate {
             },
         )
     }
+
+    /// A follow-up keeps the earlier job's role and model, unless that job was a team's.
+    async fn choose_role(
+        &self,
+        app: &App,
+        settings: &Settings,
+        earlier: Option<&Edit>,
+    ) -> Result<PinnedRole> {
+        let earlier_role = match earlier {
+            Some(edit) if edit.dispatch.is_none() => Some(&edit.role),
+            _ => None,
+        };
+        let name = match (&self.role, earlier_role) {
+            (Some(name), _) => name,
+            (None, Some(role)) => &role.name,
+            (None, None) => "backend",
+        };
+        let found = app.roles.find(settings, name, Kind::Worker).await?;
+        let model = match (&self.model, earlier_role) {
+            (Some(model), _) => Some(model.as_str()),
+            (None, Some(role)) if role.name == found.name => Some(role.model.as_str()),
+            (None, _) => None,
+        };
+        PinnedRole::of(&found, settings, model).await
+    }
 }
 
-fn earlier_edit(call: &Call, id: JobId) -> Result<Box<Edit>> {
-    delegation::require_ended(&recovery::recover(&call.app, id)?)?;
-    match id.spec(&call.app)?.work {
-        Work::Edit(edit) => Ok(edit),
+fn earlier_edit(app: &App, id: JobId) -> Result<Edit> {
+    recovery::recover(app, id)?.require_ended()?;
+    match app.jobs.spec(id)?.work {
+        Work::Edit(edit) => Ok(*edit),
         _ => Err(Code::InvalidArgument.error(format!(
             "{id} did not work on a private copy, so it cannot be continued"
         ))),
     }
 }
 
-/// Takes the result of a job that the caller has started and waited for. One that could not start is an error.
+/// Takes the result of a job that the caller has started and waited for. A job that could not start
+/// is an error.
 pub fn collect(app: &App, job: &Job, wait_seconds: Option<u32>) -> Result<()> {
     if !job.is_finished() || wait_seconds == Some(0) {
         return Ok(());
     }
     inbox::mark_fetched(app, job)?;
-    let did_nothing = job.status == Status::Failed && job.calls == 0 && job.verify.is_none();
-    match &job.error {
-        Some(error) if did_nothing && matches!(job.id.spec(app)?.work, Work::Edit(_)) => {
-            Err(error.clone())
-        }
-        _ => Ok(()),
+    let did_nothing =
+        job.status() == Status::Failed && job.spending.calls == 0 && job.verify.is_none();
+    if let Some(error) = &job.error
+        && did_nothing
+        && matches!(app.jobs.spec(job.id)?.work, Work::Edit(_))
+    {
+        return Err(error.clone());
     }
+    Ok(())
 }
 
 /// Waits for a job that this call has started.
 pub(super) async fn follow(call: &Call, id: JobId, wait_seconds: Option<u32>) -> Result<Output> {
-    let job = unless_cancelled(
-        call,
-        worker::wait(&call.app, id, max_wait(wait_seconds, call)?, &call.progress),
-    )
-    .await?;
-    collect(&call.app, &job, wait_seconds)?;
-    let outlasted = (!job.is_finished() && wait_seconds.is_none()).then_some(id);
-    Ok(Output {
-        outlasted,
-        ..result_of(&call.app, &job, 0)?
-    })
+    let app = &call.app;
+    let waiting = worker::wait(app, id, max_wait(wait_seconds, call)?, &call.progress);
+    let job = unless_cancelled(call, waiting).await?;
+    collect(app, &job, wait_seconds)?;
+    let mut output = result_of(&app.jobs, &job, 0)?;
+    if !job.is_finished() && wait_seconds.is_none() {
+        output.outlasted = Some(id);
+    }
+    Ok(output)
 }

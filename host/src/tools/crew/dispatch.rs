@@ -13,7 +13,6 @@ use crate::jobs::spec::{self, Edit, PinnedRole, Spec, Work};
 use crate::model::{self, Effort};
 use crate::roles::Kind;
 use crate::tools::{Call, Definition, Effect, Output};
-use crate::worker::launch;
 use crate::{text, worker};
 
 const LEVELS: [&str; 3] = ["normal", "critical", "security"];
@@ -69,7 +68,8 @@ impl Definition for Dispatch {
 
 impl Dispatch {
     pub async fn submit(self, call: &Call) -> Result<JobId> {
-        let (app, settings) = (&call.app, call.app.settings()?);
+        let app = &call.app;
+        let settings = app.settings()?;
         settings.root()?;
         let team = settings.team(&self.team)?;
         let level = self
@@ -137,7 +137,7 @@ impl Dispatch {
                 }))
             }
         };
-        launch::submit(
+        worker::submit(
             app,
             &Spec {
                 files,

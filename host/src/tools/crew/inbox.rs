@@ -6,8 +6,9 @@ use serde_json::json;
 
 use super::{max_wait, unless_cancelled};
 use crate::error::Result;
-use crate::jobs::{JobId, inbox};
+use crate::jobs::JobId;
 use crate::tools::{Call, Definition, Effect, Output};
+use crate::worker::inbox;
 
 const LARGEST_REPLY: usize = 36_000;
 
@@ -30,17 +31,18 @@ impl Definition for Inbox {
 
     async fn run(self, call: Call) -> Result<Output> {
         let max_wait = max_wait(Some(self.wait_seconds), &call)?;
-        if !self.ack.is_empty() {
-            inbox::acknowledge(&call.app, &self.ack)?;
-        }
-        let events =
-            unless_cancelled(&call, crate::worker::inbox_wait::wait(&call.app, max_wait)).await?;
+        inbox::acknowledge(&call.app, &self.ack)?;
+        let events = unless_cancelled(&call, inbox::wait(&call.app, max_wait)).await?;
+        let mut shown = Vec::new();
         let mut size = 0;
-        let fitting = events.iter().map(|event| json!(event)).take_while(|event| {
+        for event in &events {
+            let event = json!(event);
             size += event.to_string().len() + 1;
-            size <= LARGEST_REPLY
-        });
-        let shown: Vec<_> = fitting.collect();
+            if size > LARGEST_REPLY {
+                break;
+            }
+            shown.push(event);
+        }
         let mut reply = json!({"events": shown});
         if shown.len() < events.len() {
             reply["more_events"] = (events.len() - shown.len()).into();

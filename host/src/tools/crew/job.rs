@@ -3,15 +3,18 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::task::block_in_place;
 
 use super::{max_wait, unless_cancelled};
 use crate::app::App;
+use crate::db;
 use crate::error::{Code, Result};
-use crate::jobs::receipt::receipt;
-use crate::jobs::{Job, JobId, JobKind, changes, dispatch_files, inbox, usage};
+use crate::jobs::changes::{self, Stage};
+use crate::jobs::{Job, JobId, JobKind, JobStore, Receipt, Status};
 use crate::tools::page::{Page, page};
 use crate::tools::{Call, Definition, Effect, Output};
 use crate::worker;
+use crate::worker::inbox;
 use crate::worker::recovery;
 
 const LISTED: u32 = 20;
@@ -45,126 +48,132 @@ impl Definition for JobTool {
     const EFFECT: Effect = Effect::Adds;
 
     async fn run(self, call: Call) -> Result<Output> {
-        let (app, offset) = (&call.app, self.offset.unwrap_or(0));
-        let id = || {
-            self.job_id.ok_or_else(|| {
-                Code::InvalidArgument.error("this action needs `job_id`, such as task-7")
-            })
-        };
-        let job = match self.action {
-            Action::List => return list(app, offset),
-            Action::Diff => return diff(app, &recovery::recover(app, id()?)?, offset as usize),
-            Action::Status | Action::Result => recovery::recover(app, id()?)?,
+        let app = &call.app;
+        let jobs = &app.jobs;
+        let offset = self.offset.unwrap_or(0);
+        match self.action {
+            Action::List => list(app, offset),
+            Action::Diff => diff(jobs, &recovery::recover(app, self.id()?)?, offset as usize),
+            Action::Status => status(jobs, recovery::recover(app, self.id()?)?),
+            Action::Cancel => status(jobs, worker::cancel(app, self.id()?)?),
+            Action::Result => {
+                let job = recovery::recover(app, self.id()?)?;
+                inbox::mark_fetched(app, &job)?;
+                full_result(jobs, job, offset as usize)
+            }
             Action::Wait => {
-                let wait = worker::wait(
+                let waiting = worker::wait(
                     app,
-                    id()?,
+                    self.id()?,
                     max_wait(self.wait_seconds, &call)?,
                     &call.progress,
                 );
-                unless_cancelled(&call, wait).await?
+                let job = unless_cancelled(&call, waiting).await?;
+                inbox::mark_fetched(app, &job)?;
+                let mut output = receipt(jobs, job.clone())?;
+                if job.kind == JobKind::Text && job.status() == Status::Done {
+                    output.items.extend(result_of(jobs, &job, 0)?.items);
+                }
+                Ok(output)
             }
-            Action::Cancel => worker::cancel(app, id()?).and_then(|()| Job::find(app, id()?))?,
             Action::Resume => {
-                let (id, max_wait) = (id()?, max_wait(self.wait_seconds.or(Some(0)), &call)?);
+                let id = self.id()?;
+                let max_wait = max_wait(Some(self.wait_seconds.unwrap_or(0)), &call)?;
                 worker::resume(app, id)?;
-                unless_cancelled(&call, worker::wait(app, id, max_wait, &call.progress)).await?
+                let waiting = worker::wait(app, id, max_wait, &call.progress);
+                status(jobs, unless_cancelled(&call, waiting).await?)
             }
-        };
-        let note = if matches!(self.action, Action::Wait | Action::Result) {
-            inbox::mark_fetched
-        } else {
-            inbox::mark_seen
-        };
-        note(app, &job)?;
-        let mut output = match self.action {
-            Action::Result => return full_result(app, &job, offset as usize),
-            _ => Output::new([receipt(app, &job)?]),
-        };
-        if matches!(self.action, Action::Wait)
-            && job.kind == JobKind::Text
-            && job.status == crate::jobs::Status::Done
-        {
-            output.items.extend(result_of(app, &job, 0)?.items);
         }
-        Ok(output)
     }
+}
+
+impl JobTool {
+    fn id(&self) -> Result<JobId> {
+        self.job_id.ok_or_else(|| {
+            Code::InvalidArgument.error("this action needs `job_id`, such as task-7")
+        })
+    }
+}
+
+fn receipt(jobs: &JobStore, job: Job) -> Result<Output> {
+    Ok(Output::new([Receipt::of(&worker::view(jobs, job)?)]))
+}
+
+fn status(jobs: &JobStore, job: Job) -> Result<Output> {
+    jobs.mark_seen(&job)?;
+    receipt(jobs, job)
 }
 
 /// What the call that started the job gives back, if it is asked now.
-pub fn result_of(app: &App, job: &Job, offset: usize) -> Result<Output> {
+pub fn result_of(jobs: &JobStore, job: &Job, offset: usize) -> Result<Output> {
     if job.kind != JobKind::Text || !job.is_finished() {
-        return Ok(Output::new([receipt(app, job)?]));
+        return receipt(jobs, job.clone());
     }
-    let answer = worker::text::answer_of(app, job)?;
+    let answer = worker::text::answer_of(jobs, job)?;
     let Page { text, next_offset } = page(&answer, offset)?;
-    let mut line = vec![usage::describe(job), job.id.to_string()];
-    line.extend(
-        job.warnings
-            .iter()
-            .take(5)
-            .map(|warning| format!("warning: {warning}")),
-    );
-    line.extend(next_offset.map(|next| how_to_go_on(job, "result", next)));
-    Ok(Output::new([text, &line.join(" · ")]))
+    let mut line = format!("{} · {}", job.spending, job.id);
+    for warning in job.warnings.iter().take(5) {
+        line += &format!(" · warning: {warning}");
+    }
+    if let Some(next) = next_offset {
+        line += &format!(" · {}", how_to_go_on(job.id, "result", next));
+    }
+    Ok(Output::new([text, &line]))
 }
 
 /// A receipt holds only the start of what the role or team wrote, so this adds all of it.
-fn full_result(app: &App, job: &Job, offset: usize) -> Result<Output> {
-    let mut output = result_of(app, job, offset)?;
-    if job.kind != JobKind::Text && job.is_finished() {
-        let warnings = job
-            .warnings
-            .iter()
-            .map(|warning| format!("\nWarning: {warning}"));
-        let account = job
-            .id
-            .outcome(app)?
-            .map(|outcome| outcome.text)
-            .into_iter()
-            .chain(warnings)
-            .collect::<String>();
-        let Page { text, next_offset } = page(&account, offset)?;
-        output
-            .items
-            .extend((!text.is_empty()).then(|| text.to_owned()));
-        output
-            .items
-            .extend(next_offset.map(|next| how_to_go_on(job, "result", next)));
+fn full_result(jobs: &JobStore, job: Job, offset: usize) -> Result<Output> {
+    if job.kind == JobKind::Text || !job.is_finished() {
+        return result_of(jobs, &job, offset);
     }
-    Ok(output)
+    let view = worker::view(jobs, job)?;
+    let mut account = view.account.clone().unwrap_or_default();
+    for warning in &view.job.warnings {
+        account += &format!("\nWarning: {warning}");
+    }
+    Ok(with_page(
+        Receipt::of(&view),
+        page(&account, offset)?,
+        view.job.id,
+        "result",
+    ))
 }
 
-fn diff(app: &App, job: &Job, offset: usize) -> Result<Output> {
-    let diff = changes::diff(app, job.id)?;
-    let Page { text, next_offset } = page(&diff, offset)?;
-    let files = changes::totals(app, job.id)?.len();
-    let mut output = Output::new([
-        json!({"job_id": job.id, "status": job.status, "file_count": files, "next_offset": next_offset}),
-    ]);
-    output
-        .items
-        .extend((!text.is_empty()).then(|| text.to_owned()));
-    output
-        .items
-        .extend(next_offset.map(|next| how_to_go_on(job, "diff", next)));
-    Ok(output)
+fn diff(jobs: &JobStore, job: &Job, offset: usize) -> Result<Output> {
+    let changes = jobs.changes(job.id, Stage::Diff)?;
+    let diff = block_in_place(|| changes::unified(&changes));
+    let page = page(&diff, offset)?;
+    let outline = json!({
+        "job_id": job.id,
+        "status": job.status(),
+        "file_count": changes.len(),
+        "next_offset": page.next_offset,
+    });
+    Ok(with_page(outline, page, job.id, "diff"))
 }
 
-fn how_to_go_on(job: &Job, action: &str, offset: usize) -> String {
-    format!(
-        "there is more: call glm_job with action={action}, job_id={}, offset={offset}",
-        job.id
-    )
+fn with_page(first_item: impl ToString, page: Page, id: JobId, action: &str) -> Output {
+    let mut output = Output::new([first_item]);
+    if !page.text.is_empty() {
+        output.items.push(page.text.to_owned());
+    }
+    if let Some(next) = page.next_offset {
+        output.items.push(how_to_go_on(id, action, next));
+    }
+    output
+}
+
+fn how_to_go_on(id: JobId, action: &str, offset: usize) -> String {
+    format!("there is more: call glm_job with action={action}, job_id={id}, offset={offset}")
 }
 
 fn list(app: &App, offset: u32) -> Result<Output> {
-    recovery::recover_all(app)?;
-    let mut jobs = Job::recent(app, LISTED + 1, offset)?;
-    let next_offset = (jobs.len() > LISTED as usize).then(|| offset.saturating_add(LISTED));
-    jobs.truncate(LISTED as usize);
+    let jobs = worker::list(app, LISTED + 1, offset)?;
+    let has_more = jobs.len() > LISTED as usize;
+    let shown: Vec<Value> = jobs.iter().take(LISTED as usize).map(listed).collect();
+    let next_offset = has_more.then_some(offset.saturating_add(LISTED));
     Ok(Output::new([
-        json!({"jobs": jobs.iter().map(listed).collect::<Vec<_>>(), "next_offset": next_offset}),
+        json!({"jobs": shown, "next_offset": next_offset}),
     ]))
 }
 
@@ -173,10 +182,10 @@ pub fn listed(job: &Job) -> Value {
         "job_id": job.id,
         "kind": job.kind,
         "doer": job.doer,
-        "status": job.status,
+        "status": job.status(),
         "verdict": job.verdict,
         "task": job.subject,
-        "cost_usd": job.cost_usd(),
-        "created_at": dispatch_files::time(job.created_at),
+        "cost_usd": job.spending.cost_usd(),
+        "created_at": db::format_time(job.created_at),
     })
 }

@@ -172,6 +172,6 @@ async fn run_and_wait(spec: Spec, settings: Arc<Settings>, call: &Call) -> Resul
 fn output(app: &App, job: &Job) -> Result<Output> {
     Ok(Output {
         outlasted: (!job.is_finished()).then_some(job.id),
-        ..result_of(app, job, 0)?
+        ..result_of(&app.jobs, job, 0)?
     })
 }

@@ -1,0 +1,148 @@
+//! Waits for a job in a terminal, and says how it ended.
+
+use std::time::Duration;
+
+use console::style;
+use serde_json::json;
+use tokio::sync::watch;
+
+use super::terminal::{Terminal, inert};
+use super::transcript;
+use crate::app::App;
+use crate::error::Result;
+use crate::jobs::{Job, JobId, JobKind, JobView, Receipt, Status, Verdict};
+use crate::{text, worker};
+
+/// The exit status that shells give to Ctrl-C.
+pub(super) const INTERRUPTED: i32 = 130;
+
+/// Waits with the job's progress on show. Ctrl-C ends the wait and leaves the job running.
+pub(super) async fn wait(
+    app: &App,
+    terminal: Terminal,
+    id: JobId,
+    wait_seconds: Option<u32>,
+) -> Result<Job> {
+    let (progress, lines) = watch::channel(String::new());
+    let max_wait = wait_seconds.map(|seconds| Duration::from_secs(seconds.into()));
+    let unless_interrupted = async {
+        tokio::select! {
+            job = worker::wait(app, id, max_wait, &progress) => Some(job),
+            _ = tokio::signal::ctrl_c() => None,
+        }
+    };
+    if let Some(job) = terminal.while_showing(lines, unless_interrupted).await {
+        return job;
+    }
+    print(terminal, &worker::view(&app.jobs, app.jobs.find(id)?)?);
+    std::process::exit(INTERRUPTED)
+}
+
+/// False if the job or its verification has failed.
+pub(super) fn is_success(job: &Job) -> bool {
+    let exit_code = job.verify.as_ref().and_then(|verify| verify.exit_code);
+    job.error.is_none()
+        && job.verdict != Some(Verdict::Failed)
+        && exit_code.is_none_or(|code| code == 0)
+}
+
+pub(super) fn print(terminal: Terminal, view: &JobView) {
+    let job = &view.job;
+    if job.kind != JobKind::Text || job.status() != Status::Done {
+        terminal.show(&Receipt::of(view), || summary(view));
+        return;
+    }
+    let answer = view.account.as_deref().unwrap_or_default();
+    let mut record = json!(Receipt::of(view));
+    record["text"] = answer.into();
+    terminal.show(&record, || inert(answer));
+    for warning in &job.warnings {
+        terminal.note(format!("warning: {warning}"));
+    }
+    terminal.note(format!("{} · {}", job.spending, job.id));
+}
+
+pub(super) fn summary(view: &JobView) -> String {
+    let job = &view.job;
+    let id = job.id;
+    if !job.is_finished() {
+        return format!(
+            "{id} is {}. Follow it with `glm-crew job wait {id}`.",
+            job.status()
+        );
+    }
+    let mut headline = format!("{} {}", style(id).bold(), job.status());
+    if let Some(verdict) = job.verdict {
+        headline += &format!(
+            ", verdict {}",
+            transcript::coloured_verdict(&verdict.to_string())
+        );
+    }
+    let mut lines = vec![headline];
+    if let Some(error) = &job.error {
+        lines.push(field("error", &error.to_string()));
+    }
+    if let Some(account) = &view.account {
+        lines.push(field("summary", &text::head(account, 2000)));
+    }
+    for file in &view.files {
+        lines.push(field(
+            "changed",
+            &format!("{} +{} -{}", file.path, file.added, file.removed),
+        ));
+    }
+    if let Some((command, verify)) = view.verification() {
+        let outline = format!(
+            "{command} · before: {} · now: {} · attempts: {}",
+            exit(verify.baseline_exit_code),
+            exit(verify.exit_code),
+            verify.attempts
+        );
+        lines.push(field("verify", &format!("{outline}\n{}", verify.tail)));
+    }
+    for warning in &job.warnings {
+        lines.push(field("warning", warning));
+    }
+    lines.push(field("usage", &job.spending.to_string()));
+    if let Some(path) = view.report_path() {
+        lines.push(field("report", path));
+    }
+    if view.applied {
+        lines.push(field(
+            "applied",
+            &format!("take it back with `glm-crew job undo {id}`"),
+        ));
+    } else if let Some(step) = next_step(view) {
+        lines.push(field("next", &step));
+    }
+    lines.join("\n")
+}
+
+fn next_step(view: &JobView) -> Option<String> {
+    let job = &view.job;
+    let id = job.id;
+    if job.status() != Status::Done && job.kind != JobKind::Text {
+        Some(format!("`glm-crew job resume {id}` goes on from here"))
+    } else if view.files.is_empty() {
+        None
+    } else {
+        Some(format!(
+            "`glm-crew job diff {id}`, then `glm-crew job apply {id}`"
+        ))
+    }
+}
+
+fn field(label: &str, text: &str) -> String {
+    let label = style(format!("{label:8}")).dim();
+    format!(
+        "  {label} {}",
+        inert(text.trim()).replace('\n', "\n           ")
+    )
+}
+
+fn exit(code: Option<i32>) -> String {
+    match code {
+        Some(code) => format!("exit {code}"),
+        None => "no exit".into(),
+    }
+}

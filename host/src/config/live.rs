@@ -1,0 +1,46 @@
+//! Settings that follow their files, so that an edit takes effect with the next call.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::{Environment, Settings, Stamp};
+use crate::error::Result;
+
+pub struct LiveSettings {
+    environment: Environment,
+    loaded: Mutex<Option<Loaded>>,
+}
+
+struct Loaded {
+    stamps: [Option<Stamp>; 4],
+    settings: Arc<Settings>,
+}
+
+impl LiveSettings {
+    pub fn new(environment: Environment) -> Self {
+        Self {
+            environment,
+            loaded: Mutex::default(),
+        }
+    }
+
+    pub fn current(&self) -> Result<Arc<Settings>> {
+        let stamps = Settings::sources(&self.environment).map(|path| Stamp::of(&path));
+        let mut loaded = self.loaded.lock();
+        if let Some(known) = &*loaded
+            && known.stamps == stamps
+        {
+            return Ok(known.settings.clone());
+        }
+        let settings = Arc::new(Settings::load(&self.environment)?);
+        for notice in &settings.notices {
+            tracing::warn!("{notice}");
+        }
+        *loaded = Some(Loaded {
+            stamps,
+            settings: settings.clone(),
+        });
+        Ok(settings)
+    }
+}

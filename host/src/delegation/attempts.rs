@@ -1,0 +1,78 @@
+//! The verifications of one job. Asking again about the same change costs nothing.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::copy::Change;
+use crate::error::Result;
+use crate::evidence::{Judgement, Verifier};
+use crate::jobs::VerifySummary;
+
+pub struct Attempts {
+    verifier: Verifier,
+    state: Mutex<State>,
+}
+
+struct State {
+    count: u32,
+    latest: Option<(Arc<Vec<Change>>, Judgement)>,
+}
+
+impl Attempts {
+    /// `count` is how many attempts the job's earlier workers made.
+    pub fn new(verifier: Verifier, count: u32) -> Self {
+        Self {
+            verifier,
+            state: Mutex::new(State {
+                count,
+                latest: None,
+            }),
+        }
+    }
+
+    pub fn baseline(&self) -> Judgement {
+        self.verifier.baseline()
+    }
+
+    /// A verification that the role asks for.
+    pub async fn attempt(&self, changes: Arc<Vec<Change>>) -> Result<Judgement> {
+        self.judge(changes, true).await
+    }
+
+    /// The deciding verification, which counts as an attempt only if there was none before.
+    pub async fn conclude(&self, changes: Arc<Vec<Change>>) -> Result<Judgement> {
+        let is_first = self.state.lock().count == 0;
+        self.judge(changes, is_first).await
+    }
+
+    pub fn summary(&self) -> VerifySummary {
+        let baseline = self.verifier.baseline().summary();
+        let state = self.state.lock();
+        let latest = match &state.latest {
+            Some((_, judgement)) => judgement.summary(),
+            None => VerifySummary {
+                command: baseline.command,
+                ..VerifySummary::default()
+            },
+        };
+        VerifySummary {
+            baseline_exit_code: baseline.exit_code,
+            attempts: state.count,
+            ..latest
+        }
+    }
+
+    async fn judge(&self, changes: Arc<Vec<Change>>, counts: bool) -> Result<Judgement> {
+        if let Some((judged, judgement)) = &self.state.lock().latest
+            && *judged == changes
+        {
+            return Ok(judgement.clone());
+        }
+        let judgement = self.verifier.judge(changes.clone()).await?;
+        let mut state = self.state.lock();
+        state.count += u32::from(counts);
+        state.latest = Some((changes, judgement.clone()));
+        Ok(judgement)
+    }
+}

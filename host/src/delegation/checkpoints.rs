@@ -1,0 +1,57 @@
+//! Works out what the store lacks of a job's changes.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::task::spawn_blocking;
+
+use crate::copy::Change;
+use crate::error::Result;
+use crate::jobs::{Checkpoint, VerifySummary, changes};
+
+pub struct Checkpoints {
+    /// The changes as the store has them.
+    saved: Mutex<Arc<Vec<Change>>>,
+}
+
+impl Checkpoints {
+    pub fn new(saved: Arc<Vec<Change>>) -> Self {
+        Self {
+            saved: Mutex::new(saved),
+        }
+    }
+
+    /// The step from the last checkpoint to `now`. The caller must store it.
+    pub async fn next(&self, now: Arc<Vec<Change>>, verify: VerifySummary) -> Result<Checkpoint> {
+        let before = std::mem::replace(&mut *self.saved.lock(), now.clone());
+        if Arc::ptr_eq(&before, &now) {
+            return Ok(Checkpoint {
+                verify,
+                written: Vec::new(),
+                reverted: Vec::new(),
+            });
+        }
+        Ok(spawn_blocking(move || between(&before, &now, verify)).await?)
+    }
+}
+
+fn between(before: &[Change], now: &[Change], verify: VerifySummary) -> Checkpoint {
+    let mut reverted = Vec::new();
+    for change in before {
+        if changes::at(now, &change.path).is_none() {
+            reverted.push(change.path.clone());
+        }
+    }
+    let mut written = Vec::new();
+    for change in now {
+        if changes::at(before, &change.path) != Some(change) {
+            written.push(change.clone());
+        }
+    }
+    let totals = changes::count_lines(&written);
+    Checkpoint {
+        verify,
+        written: written.into_iter().zip(totals).collect(),
+        reverted,
+    }
+}

@@ -1,0 +1,42 @@
+//! Where jobs keep their private copies.
+
+use std::path::PathBuf;
+
+use crate::config::{Home, Settings};
+use crate::copy::PrivateCopy;
+use crate::error::Result;
+use crate::jobs::JobId;
+
+const FOLDER: &str = "copies";
+
+pub fn folder(home: &Home) -> PathBuf {
+    home.data.join(FOLDER)
+}
+
+/// Takes a new snapshot of the project, in place of any that the job had.
+pub fn create(settings: &Settings, id: JobId) -> Result<PrivateCopy> {
+    settings.home.data_folder(FOLDER)?;
+    remove(&settings.home, id);
+    PrivateCopy::create(&folder_of(&settings.home, id), settings)
+}
+
+/// The copy that a dead worker has left, put back to its snapshot.
+pub fn take_over(home: &Home, id: JobId) -> Result<PrivateCopy> {
+    let copy = PrivateCopy::open(&folder_of(home, id))?;
+    copy.reset(&[])?;
+    Ok(copy)
+}
+
+/// A copy that cannot be removed now is tried again when a server next starts.
+pub fn remove(home: &Home, id: JobId) {
+    let folder = folder_of(home, id);
+    if folder.exists()
+        && let Err(error) = PrivateCopy::remove(&folder)
+    {
+        tracing::warn!("{error}");
+    }
+}
+
+fn folder_of(home: &Home, id: JobId) -> PathBuf {
+    folder(home).join(id.to_string())
+}

@@ -1,0 +1,108 @@
+//! A private copy while a role works in it, with the changes that it holds.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::task::spawn_blocking;
+
+use super::protection::Protection;
+use crate::config::Settings;
+use crate::copy::{Change, Lane, PrivateCopy};
+use crate::error::Result;
+use crate::evidence::transcript;
+use crate::roles::CommandOutput;
+use crate::sandbox::Command;
+use crate::text;
+use crate::workspace::Workspace;
+
+const COMMAND_SECONDS: u32 = 120;
+const LONGEST_COMMAND_SECONDS: u32 = 900;
+
+pub struct WorkingCopy {
+    pub copy: Arc<PrivateCopy>,
+    pub tree: Workspace,
+    pub protection: Protection,
+    pub settings: Arc<Settings>,
+    changes: Mutex<Arc<Vec<Change>>>,
+}
+
+impl WorkingCopy {
+    /// `changes` are those that `copy` holds now.
+    pub fn new(
+        settings: &Arc<Settings>,
+        copy: Arc<PrivateCopy>,
+        protect: &[String],
+        changes: Arc<Vec<Change>>,
+    ) -> Result<Arc<Self>> {
+        let tree = Workspace::scratch(copy.tree())?.known_as(&settings.directory);
+        let mut links = Vec::new();
+        for link in copy.symlinks() {
+            if let Ok(target) = tree.resolve(link) {
+                links.push((link.into(), target));
+            }
+        }
+        Ok(Arc::new(Self {
+            protection: Protection::new(protect, links)?,
+            copy,
+            tree,
+            settings: settings.clone(),
+            changes: Mutex::new(changes),
+        }))
+    }
+
+    /// The list is the same allocation for as long as nothing has changed.
+    pub fn changes(&self) -> Arc<Vec<Change>> {
+        self.changes.lock().clone()
+    }
+
+    pub async fn run(
+        self: &Arc<Self>,
+        script: String,
+        timeout_seconds: Option<u32>,
+    ) -> Result<CommandOutput> {
+        let seconds = timeout_seconds
+            .unwrap_or(COMMAND_SECONDS)
+            .clamp(1, LONGEST_COMMAND_SECONDS);
+        let command = Command {
+            timeout: Duration::from_secs(seconds.into()),
+            ..Command::shell(script)
+        };
+        let finished = self.copy.run(&self.settings, Lane::Work, command).await;
+        let this = self.clone();
+        let taken_back = spawn_blocking(move || this.rescan()).await??;
+        let finished = finished?;
+        let mut output = transcript(&finished);
+        if !taken_back.is_empty() {
+            let names = text::head(&taken_back.join(", "), 500);
+            output += &format!("\nThese files are protected and were put back: {names}");
+        }
+        Ok(CommandOutput {
+            exit_code: finished.exit_code,
+            output,
+        })
+    }
+
+    /// Reads the changes from the copy, and takes back those to protected files, which it returns.
+    /// A command can make such changes, so this is where `protect` really holds.
+    pub fn rescan(&self) -> Result<Vec<String>> {
+        let known = self.changes();
+        let found = match self.copy.changes() {
+            Ok(found) => found,
+            Err(error) => {
+                self.copy.reset(&known)?;
+                return Err(error
+                    .code
+                    .error(format!("{}. This step was taken back", error.message)));
+            }
+        };
+        let screened = self.protection.screen(found, &known);
+        if screened.needs_reset {
+            self.copy.reset(&screened.allowed)?;
+        }
+        if screened.allowed != *known {
+            *self.changes.lock() = Arc::new(screened.allowed);
+        }
+        Ok(screened.taken_back)
+    }
+}

@@ -1,0 +1,42 @@
+//! The Markdown report of a dispatch that has ended.
+
+use super::view::JobView;
+use super::words::Verdict;
+
+pub(super) fn report(view: &JobView) -> String {
+    let job = &view.job;
+    let mut lines = vec![
+        format!("# {}: {}\n", job.id, job.subject),
+        format!("- Team: {}", job.doer),
+        format!("- Status: {}", job.status()),
+        format!("- Verdict: {}", job.verdict.unwrap_or(Verdict::Unverified)),
+        format!("- Cost: {}", job.spending),
+    ];
+    if let Some(error) = &job.error {
+        lines.push(format!("- Error: {error}"));
+    }
+    for warning in &job.warnings {
+        lines.push(format!("- Warning: {warning}"));
+    }
+    if !view.files.is_empty() {
+        let state = if view.applied {
+            "applied"
+        } else {
+            "not yet applied"
+        };
+        lines.push(format!("\n## Files ({state})\n"));
+        for file in &view.files {
+            lines.push(format!("- {} +{} -{}", file.path, file.added, file.removed));
+        }
+    }
+    if let Some((command, verify)) = view.verification() {
+        lines.push("\n## Verification\n".into());
+        for line in format!("$ {command}\n{}", verify.tail).lines() {
+            lines.push(format!("    {line}"));
+        }
+    }
+    if let Some(account) = &view.account {
+        lines.push(format!("\n## The team's account\n\n{}", account.trim()));
+    }
+    lines.join("\n") + "\n"
+}

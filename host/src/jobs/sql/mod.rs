@@ -1,0 +1,15 @@
+//! Every query about jobs, each as a typed method of [`JobStore`]. No connection leaves this module.
+
+mod changes;
+mod columns;
+mod inbox;
+mod journal;
+mod projects;
+mod prune;
+mod rows;
+mod state;
+mod store;
+mod usage;
+
+pub use changes::{Checkpoint, SnapshotRecord};
+pub use store::JobStore;

@@ -1,0 +1,246 @@
+//! The one writer of a job's state. Each change reads the state, asks [`JobState::after`] for the
+//! next one and stores that, all in one transaction.
+
+use rusqlite::{Connection, params};
+
+use super::journal::take_back_unsettled;
+use super::rows::{save_outcome, state_of};
+use super::store::JobStore;
+use crate::db::{self, Json};
+use crate::error::Result;
+use crate::jobs::ending::Ending;
+use crate::jobs::id::JobId;
+use crate::jobs::spec::Spec;
+use crate::jobs::state::{Attention, CompletionEvent, Event, JobState, Launches};
+use crate::jobs::words::Verdict;
+use crate::text;
+
+impl JobStore {
+    /// Stores a job for a worker that is about to be started. It is on the disk when this returns.
+    pub fn create_queued(&self, spec: &Spec) -> Result<JobId> {
+        let launches = Launches {
+            starting_since: Some(db::now()),
+            ..Launches::default()
+        };
+        let json = serde_json::to_string(spec)?;
+        self.db.write_synced(|transaction| {
+            self.insert(transaction, spec, &json, &JobState::Queued(launches))
+        })
+    }
+
+    /// Stores a text job that runs in the process which holds the lock named `holder`.
+    pub fn create_in_process(&self, spec: &Spec, holder: &str) -> Result<JobId> {
+        let state = JobState::InProcess {
+            holder: holder.into(),
+            detached: false,
+        };
+        let json = serde_json::to_string(spec)?;
+        self.db
+            .write(|transaction| self.insert(transaction, spec, &json, &state))
+    }
+
+    /// Records an event that brings nothing else to store.
+    pub fn record(&self, id: JobId, event: Event) -> Result<()> {
+        // After a power cut, a job that had begun must not look as if it had not.
+        if matches!(event, Event::Detach | Event::Start | Event::Dispatch { .. }) {
+            self.db
+                .write_synced(|transaction| transition(transaction, id, event))?;
+        } else {
+            self.db
+                .write(|transaction| transition(transaction, id, event))?;
+        }
+        Ok(())
+    }
+
+    /// Records the same event for the completions of all these jobs, or of none.
+    pub fn record_for_all(&self, ids: &[JobId], event: &CompletionEvent) -> Result<()> {
+        self.db.write(|transaction| {
+            for &id in ids {
+                transition(transaction, id, Event::Completion(event.clone()))?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Records an event together with a warning that it gives rise to.
+    pub fn record_with_warning(
+        &self,
+        id: JobId,
+        event: CompletionEvent,
+        warning: &str,
+    ) -> Result<()> {
+        self.db.write(|transaction| {
+            if transition(transaction, id, Event::Completion(event))? {
+                transaction.execute(
+                    "UPDATE jobs SET warnings = json_insert(warnings, '$[#]', ?) WHERE id = ?",
+                    params![warning, id],
+                )?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Ends a text job whose caller is still waiting, which needs neither a completion nor a sync.
+    /// False if the job is not such a one.
+    pub fn end_attended(&self, id: JobId, ending: &Ending) -> Result<bool> {
+        self.db
+            .write_paid_work(|transaction| match state_of(transaction, id)? {
+                Some(state) if state.is_attended() => end(transaction, id, &state, ending, false),
+                _ => Ok(false),
+            })
+    }
+
+    /// Ends a job and stores its completion in the same transaction. False if it had ended already.
+    pub fn end(&self, id: JobId, ending: &Ending, wants_notice: bool) -> Result<bool> {
+        self.db
+            .write_synced(|transaction| match state_of(transaction, id)? {
+                Some(state) => end(transaction, id, &state, ending, wants_notice),
+                None => Ok(false),
+            })
+    }
+
+    /// Queues a job that stopped early. Without its outcome, a direct team is given the task again.
+    pub fn reopen(&self, id: JobId, drop_outcome: bool) -> Result<()> {
+        self.db.write_synced(|transaction| {
+            if !transition(transaction, id, Event::Resume { at: db::now() })? {
+                return Ok(());
+            }
+            transaction.execute(
+                "UPDATE jobs SET verdict = NULL, error = NULL WHERE id = ?",
+                [id],
+            )?;
+            if drop_outcome {
+                transaction.execute("DELETE FROM outcomes WHERE job = ?", [id])?;
+            }
+            take_back_unsettled(transaction, id)
+        })
+    }
+
+    fn insert(
+        &self,
+        connection: &Connection,
+        spec: &Spec,
+        json: &str,
+        state: &JobState,
+    ) -> Result<JobId> {
+        let subject = text::head(&text::one_line(&text::head(&spec.task, 400)), 120);
+        let id = connection
+            .prepare_cached(
+                "INSERT INTO jobs (project, agent, kind, doer, subject, created_at,
+                 status, holder, launched_at, announce) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            )?
+            .insert(params![
+                self.project,
+                self.agent,
+                spec.kind(),
+                spec.doer,
+                subject,
+                db::now(),
+                state.status(),
+                holder(state),
+                state.launches().starting_since,
+                !state.is_attended(),
+            ])?;
+        connection
+            .prepare_cached("INSERT INTO specs (job, spec) VALUES (?, ?)")?
+            .execute(params![id, json])?;
+        Ok(JobId(id))
+    }
+}
+
+fn end(
+    connection: &Connection,
+    id: JobId,
+    state: &JobState,
+    ending: &Ending,
+    wants_notice: bool,
+) -> Result<bool> {
+    let event = Event::End {
+        status: ending.status(),
+        at: db::now(),
+        wants_notice,
+    };
+    let Some(next) = state.after(event) else {
+        return Ok(false);
+    };
+    write(connection, id, state, &next)?;
+    connection
+        .prepare_cached(
+            "UPDATE jobs SET verdict = iif(kind = 'text', NULL, ?), verify = coalesce(?, verify),
+             error = ?, warnings = ? WHERE id = ?",
+        )?
+        .execute(params![
+            ending.verdict.unwrap_or(Verdict::Unverified),
+            ending.verify.as_ref().map(Json),
+            ending.error.as_ref().map(Json),
+            Json(&ending.warnings),
+            id,
+        ])?;
+    if let Some(outcome) = &ending.outcome {
+        save_outcome(connection, id, outcome)?;
+    }
+    Ok(true)
+}
+
+/// False if the event changes nothing, or the job has been deleted.
+fn transition(connection: &Connection, id: JobId, event: Event) -> Result<bool> {
+    let Some(state) = state_of(connection, id)? else {
+        return Ok(false);
+    };
+    let Some(next) = state.after(event) else {
+        return Ok(false);
+    };
+    write(connection, id, &state, &next)?;
+    Ok(true)
+}
+
+fn write(connection: &Connection, id: JobId, before: &JobState, state: &JobState) -> Result<()> {
+    let launches = state.launches();
+    // A status line is about the status during which it was written.
+    connection
+        .prepare_cached(
+            "UPDATE jobs SET progress = iif(status = ?1, progress, ''), status = ?1,
+             finished_at = ?2, holder = ?3, announce = ?4, handed_over_at = ?5, launched_at = ?6,
+             relaunches = ?7, resumed = ?8 WHERE id = ?9",
+        )?
+        .execute(params![
+            state.status(),
+            state.finished_at(),
+            holder(state),
+            !state.is_attended(),
+            state.dispatched_at(),
+            launches.starting_since,
+            launches.relaunches,
+            launches.resumed,
+            id,
+        ])?;
+    if let Some(completion) = state.completion() {
+        connection
+            .prepare_cached(
+                "INSERT OR REPLACE INTO events (job, published, report_path, acknowledged, seen,
+                 unheard_repeat, notice_due, notice_failures, notices_sent)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            )?
+            .execute(params![
+                id,
+                completion.published,
+                completion.report_path,
+                completion.attention == Attention::Acknowledged,
+                completion.attention >= Attention::Seen,
+                completion.attention == Attention::UnheardRepeat,
+                completion.notice.due,
+                completion.notice.failures,
+                completion.notice.sent,
+            ])?;
+    } else if before.completion().is_some() {
+        connection.execute("DELETE FROM events WHERE job = ?", [id])?;
+    }
+    Ok(())
+}
+
+fn holder(state: &JobState) -> Option<&str> {
+    match state {
+        JobState::InProcess { holder, .. } => Some(holder),
+        _ => None,
+    }
+}

@@ -1,0 +1,94 @@
+//! What was spent, for each job and for each day.
+
+use rusqlite::{Connection, params};
+
+use super::store::JobStore;
+use crate::error::Result;
+use crate::jobs::id::JobId;
+use crate::jobs::usage::{Charge, DailyUsage, rounded};
+use crate::model::Usage;
+
+impl JobStore {
+    /// What all projects have spent today.
+    pub fn today_usd(&self) -> Result<f64> {
+        let sql = "SELECT total(cost_usd) FROM usage WHERE day = date('now', 'localtime')";
+        self.db
+            .read(|connection| Ok(connection.query_row(sql, [], |row| row.get(0))?))
+    }
+
+    /// The last `days` days, newest first, of this project or of all.
+    pub fn daily_usage(&self, days: u32, all_projects: bool) -> Result<Vec<DailyUsage>> {
+        self.db.read(|connection| {
+            let mut query = connection.prepare(
+                "SELECT day, role, model, sum(calls), sum(prompt_tokens), sum(cached_tokens),
+                 sum(completion_tokens), iif(sum(unpriced_calls) = 0, sum(cost_usd), NULL)
+                 FROM usage
+                 WHERE (? OR project = ?) AND julianday('now', 'localtime') - julianday(day) < ?
+                 GROUP BY day, role, model ORDER BY day DESC, role, model",
+            )?;
+            let rows = query.query_map(params![all_projects, self.project, days], |row| {
+                Ok(DailyUsage {
+                    day: row.get(0)?,
+                    role: row.get(1)?,
+                    model: row.get(2)?,
+                    calls: row.get(3)?,
+                    prompt_tokens: row.get(4)?,
+                    cached_tokens: row.get(5)?,
+                    completion_tokens: row.get(6)?,
+                    cost_usd: row.get::<_, Option<f64>>(7)?.map(rounded),
+                })
+            })?;
+            Ok(rows.collect::<rusqlite::Result<_>>()?)
+        })
+    }
+}
+
+pub(super) fn add_charge(
+    connection: &Connection,
+    id: JobId,
+    project: &str,
+    role: &str,
+    charge: &Charge,
+) -> Result<()> {
+    let Usage {
+        prompt_tokens,
+        cached_tokens,
+        completion_tokens,
+    } = charge.usage;
+    let usd = charge.usd.unwrap_or_default();
+    let is_unpriced = charge.usd.is_none();
+    connection
+        .prepare_cached(
+            "UPDATE jobs SET model = ?, calls = calls + 1, prompt_tokens = prompt_tokens + ?,
+             completion_tokens = completion_tokens + ?, cost_usd = cost_usd + ?,
+             unpriced_calls = unpriced_calls + ? WHERE id = ?",
+        )?
+        .execute(params![
+            charge.model,
+            prompt_tokens,
+            completion_tokens,
+            usd,
+            is_unpriced,
+            id
+        ])?;
+    connection
+        .prepare_cached(
+            "INSERT INTO usage (day, project, role, model, calls, prompt_tokens, cached_tokens,
+             completion_tokens, cost_usd, unpriced_calls)
+             VALUES (date('now', 'localtime'), ?1, ?2, ?3, 1, ?4, ?5, ?6, ?7, ?8)
+             ON CONFLICT DO UPDATE SET calls = calls + 1, prompt_tokens = prompt_tokens + ?4,
+             cached_tokens = cached_tokens + ?5, completion_tokens = completion_tokens + ?6,
+             cost_usd = cost_usd + ?7, unpriced_calls = unpriced_calls + ?8",
+        )?
+        .execute(params![
+            project,
+            role,
+            charge.model,
+            prompt_tokens,
+            cached_tokens,
+            completion_tokens,
+            usd,
+            is_unpriced
+        ])?;
+    Ok(())
+}

@@ -1,0 +1,26 @@
+//! All that is shown of a job. The receipt, the terminal and the report are each made from this.
+
+use super::changes::FileTotal;
+use super::ending::VerifySummary;
+use super::job::Job;
+
+pub struct JobView {
+    pub job: Job,
+    /// What the role or team handed back, once it has.
+    pub account: Option<String>,
+    pub files: Vec<FileTotal>,
+    /// Whether any of the diff is in the user's tree.
+    pub applied: bool,
+}
+
+impl JobView {
+    pub fn report_path(&self) -> Option<&str> {
+        self.job.state.completion()?.report_path.as_deref()
+    }
+
+    /// The verify command and how it fared, if the job had one.
+    pub fn verification(&self) -> Option<(&str, &VerifySummary)> {
+        let verify = self.job.verify.as_ref()?;
+        Some((verify.command.as_deref()?, verify))
+    }
+}

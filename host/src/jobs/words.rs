@@ -1,0 +1,35 @@
+//! The words that describe a job. Each is the same in JSON, in the terminal and in the store.
+
+use serde::{Deserialize, Serialize};
+
+use crate::text::display_as_serialized;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum JobKind {
+    Text,
+    Delegate,
+    Dispatch,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Queued,
+    Running,
+    Done,
+    Failed,
+    Cancelled,
+    Interrupted,
+}
+
+/// The host's word on the work.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Passed,
+    Failed,
+    Unverified,
+}
+
+display_as_serialized!(JobKind, Status, Verdict);

@@ -1,0 +1,105 @@
+//! What all roles of one job share while it runs.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+use super::journal::Cursor;
+use super::notes::{Notes, short_line};
+use crate::config::{LiveSettings, Settings};
+use crate::db;
+use crate::error::Result;
+use crate::jobs::spec::Spec;
+use crate::jobs::{Job, JobId, JobStore};
+use crate::model;
+use crate::roles::Compiler;
+
+#[derive(Clone)]
+pub struct Services {
+    pub jobs: JobStore,
+    pub model: Arc<model::Client>,
+    pub compiler: Arc<Compiler>,
+    pub live_settings: Arc<LiveSettings>,
+}
+
+pub struct Session {
+    pub(super) services: Services,
+    /// The settings with which this run began.
+    pub(super) settings: Arc<Settings>,
+    pub(super) id: JobId,
+    pub(super) spec: Arc<Spec>,
+    /// The time on the roles' clock, which is the same on every run of the job.
+    pub(super) clock: Duration,
+    /// Where a text job's caller watches. The status of any other job goes to the store.
+    pub(super) watcher: Option<watch::Sender<String>>,
+    pub(super) journal: Mutex<Cursor>,
+    pub(super) notes: Mutex<Notes>,
+    pub(super) budget_refusals: AtomicU32,
+}
+
+impl Session {
+    pub fn for_text(
+        services: Services,
+        settings: Arc<Settings>,
+        id: JobId,
+        spec: Arc<Spec>,
+        watcher: watch::Sender<String>,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            watcher: Some(watcher),
+            ..Self::new(services, settings, id, spec, db::now())
+        })
+    }
+
+    /// A session that first replays what the job's journal holds.
+    pub fn for_worker(
+        services: Services,
+        settings: Arc<Settings>,
+        job: &Job,
+        spec: Arc<Spec>,
+    ) -> Result<Arc<Self>> {
+        let journal = Mutex::new(Cursor::replaying(services.jobs.journal(job.id)?));
+        Ok(Arc::new(Self {
+            journal,
+            ..Self::new(services, settings, job.id, spec, job.created_at)
+        }))
+    }
+
+    fn new(
+        services: Services,
+        settings: Arc<Settings>,
+        id: JobId,
+        spec: Arc<Spec>,
+        created_at: i64,
+    ) -> Self {
+        Self {
+            services,
+            settings,
+            id,
+            spec,
+            clock: Duration::from_millis(created_at.unsigned_abs()),
+            watcher: None,
+            journal: Mutex::default(),
+            notes: Mutex::default(),
+            budget_refusals: AtomicU32::new(0),
+        }
+    }
+
+    /// What the roles warned of, and whether `answer` holds a reply that was cut off.
+    pub fn warnings(&self, answer: &str) -> Vec<String> {
+        self.notes.lock().warnings(answer)
+    }
+
+    pub(super) fn report(&self, line: &str) {
+        let line = short_line(line);
+        match &self.watcher {
+            Some(watcher) => {
+                watcher.send_replace(line);
+            }
+            None => self.services.jobs.set_progress(self.id, &line),
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! What a caller can do to a job: submit it, list it, wait for it, cancel it and resume it.
+
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::task::block_in_place;
+use tokio::time::Instant;
+
+use super::{completion, launch, recovery};
+use crate::app::App;
+use crate::error::{Code, Result};
+use crate::jobs::dispatch_files::DispatchFiles;
+use crate::jobs::spec::{Spec, Work};
+use crate::jobs::{Ending, Job, JobId, JobKind, Status};
+
+/// How often a waiter looks for a new status line and a dead worker. The end of a job wakes it at
+/// once.
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
+
+/// Stores a job durably, then starts its worker.
+pub fn submit(app: &App, spec: &Spec) -> Result<JobId> {
+    block_in_place(|| {
+        app.jobs.remember_project()?;
+        let id = app.jobs.create_queued(spec)?;
+        if let Err(error) = start(app, id, spec) {
+            completion::finish(app, id, &Ending::from(error.clone()))?;
+            return Err(error);
+        }
+        app.signal.notify();
+        Ok(id)
+    })
+}
+
+fn start(app: &App, id: JobId, spec: &Spec) -> Result<()> {
+    let job = app.jobs.load(id)?;
+    if let Some(files) = DispatchFiles::of(&app.environment, &job, spec) {
+        files.write_dispatch()?;
+    }
+    launch::spawn_worker(&app.environment, id)
+}
+
+/// The job once it has ended, or as it stands after `max_wait`. Its status line is passed on
+/// meanwhile.
+pub async fn wait(
+    app: &App,
+    id: JobId,
+    max_wait: Option<Duration>,
+    progress: &watch::Sender<String>,
+) -> Result<Job> {
+    let mut signals = app.signal.listen()?;
+    let same_store = app.jobs.pinned()?;
+    let started = Instant::now();
+    loop {
+        same_store.require_present()?;
+        let job = recovery::recover(app, id)?;
+        let left = max_wait
+            .unwrap_or(Duration::MAX)
+            .saturating_sub(started.elapsed());
+        if job.is_finished() || left.is_zero() {
+            return Ok(job);
+        }
+        if *progress.borrow() != job.progress {
+            progress.send_replace(job.progress);
+        }
+        let _ = tokio::time::timeout(left.min(POLL_INTERVAL), signals.changed()).await;
+    }
+}
+
+/// The project's jobs as they really stand, newest first.
+pub fn list(app: &App, limit: u32, offset: u32) -> Result<Vec<Job>> {
+    app.jobs.follow_renames()?;
+    recovery::recover_all(app)?;
+    app.jobs.recent(limit, offset)
+}
+
+/// Ends the job. Whoever runs it sees that and drops its work, processes included.
+pub fn cancel(app: &App, id: JobId) -> Result<Job> {
+    app.jobs.find(id)?;
+    completion::finish(
+        app,
+        id,
+        &Code::Cancelled.error("the job was cancelled").into(),
+    )?;
+    app.signal.notify();
+    recovery::recover(app, id)
+}
+
+/// Runs a job that stopped early again, from its journal.
+pub fn resume(app: &App, id: JobId) -> Result<()> {
+    let job = recovery::recover(app, id)?;
+    if !job.is_finished() {
+        return Ok(());
+    }
+    if let Some(reason) = reason_not_to_resume(app, &job)? {
+        return Err(Code::InvalidArgument.error(format!("{id} {reason}")));
+    }
+    let spec = app.jobs.spec(id)?;
+    if let Work::Edit(edit) = &spec.work {
+        edit.require_endpoint(&*app.settings()?)?;
+    }
+    if let Some(files) = DispatchFiles::of(&app.environment, &job, &spec) {
+        files.withdraw_completion();
+    }
+    // A team's report of its own failure would otherwise be taken for the finished work.
+    let drop_outcome = job.error_code() == Some(Code::TeamFailed);
+    app.jobs.reopen(id, drop_outcome)?;
+    app.signal.notify();
+    launch::spawn_worker(&app.environment, id)
+}
+
+fn reason_not_to_resume(app: &App, job: &Job) -> Result<Option<&'static str>> {
+    Ok(if job.status() == Status::Done {
+        Some("ran to its end. To build on it, pass it to glm_delegate as `continue_job`")
+    } else if job.kind == JobKind::Text {
+        Some("is a text call, which is not resumed. Make the call again")
+    } else if app.jobs.was_applied(job.id)? {
+        Some("is applied. Undo it first, or build on it with `continue_job`")
+    } else {
+        None
+    })
+}
