@@ -1,6 +1,6 @@
 //! glm-crew: an MCP server that hands coding work to GLM models and returns changes it has tested itself.
 //!
-//! The library exists for the binary and its tests, and promises no stable Rust API. `docs/ARCHITECTURE.md` has the map.
+//! The library exports only what the binary and the benchmarks use, and promises no stable Rust API.
 
 mod app;
 pub mod cli;

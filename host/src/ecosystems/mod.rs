@@ -24,7 +24,6 @@ pub use all::{ALL, any_pattern, entries, is_listed};
 pub use classify::{FileKind, classify};
 pub use commands::{copy_variables, scripts_in, test_command};
 pub use copy_environment::CopyLayout;
-pub use ecosystem::Ecosystem;
 pub use project_root::ProjectRoot;
 pub use python::is_environment as is_python_environment;
 pub use tally::Tally;

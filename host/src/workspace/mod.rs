@@ -20,7 +20,7 @@ mod root;
 mod secret;
 mod walk;
 
-pub use attachments::{Attachment, attachments};
+pub use attachments::attachments;
 pub use disk::FILE_LIMIT;
 pub use encoding::Charset;
 pub use grep::{GrepHit, GrepQuery};
