@@ -23,6 +23,7 @@ mod protocol;
 mod released;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod schedule_failures;
 mod schedules;
 #[cfg(target_os = "linux")]
 mod soak;

@@ -9,6 +9,7 @@ use crate::app::App;
 use crate::error::Result;
 use crate::jobs::JobId;
 use crate::jobs::inbox::InboxEntry;
+use crate::schedules::FailedSchedules;
 use crate::worker::inbox;
 
 #[derive(clap::Args)]
@@ -29,11 +30,16 @@ pub(super) async fn run(app: &App, terminal: Terminal, arguments: Args) -> Resul
         Some(Duration::ZERO)
     };
     let entries = inbox::wait(app, max_wait).await?;
-    terminal.show(&json!({"events": entries}), || {
-        if entries.is_empty() {
+    let failed = FailedSchedules::of(&app.db, &app.project_key(), &app.environment.agent())?;
+    let mut reply = json!({"events": entries});
+    failed.add_to(&mut reply);
+    terminal.show(&reply, || {
+        let mut lines: Vec<String> = entries.iter().map(line).collect();
+        lines.extend(failed.lines());
+        if lines.is_empty() {
             return "The inbox is empty.".into();
         }
-        entries.iter().map(line).collect::<Vec<_>>().join("\n")
+        lines.join("\n")
     });
     Ok(())
 }

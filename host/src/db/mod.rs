@@ -8,6 +8,8 @@ mod database;
 pub mod imports;
 mod lock;
 pub mod notes;
+pub mod run_status;
+pub mod schedule_failures;
 pub mod schedule_runs;
 pub mod schedules;
 mod signal;

@@ -1,9 +1,9 @@
 //! The runs of schedules. A run is alive while some process holds its lock.
 
-use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, Row, params};
 
-use super::{Db, Lock, now};
+use super::run_status::RunStatus;
+use super::{Db, Lock, now, schedule_failures};
 use crate::config::Home;
 use crate::error::Result;
 
@@ -17,17 +17,6 @@ pub struct Run {
     pub started_at: i64,
     pub finished_at: Option<i64>,
     pub output: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum RunStatus {
-    Running,
-    Done,
-    Failed,
-    /// The run before was still going.
-    Skipped,
-    /// Its process ended first.
-    Interrupted,
 }
 
 /// A time of a schedule that has come.
@@ -68,6 +57,7 @@ pub fn claim(db: &Db, project: &str, due: &DueTime) -> Result<Option<Claim>> {
         let run = insert(transaction, project, due)?;
         if let Err(error) = &due.next_run {
             end(transaction, run, RunStatus::Failed, &error.to_string())?;
+            schedule_failures::add(transaction, run, true)?;
             return Ok(None);
         }
         if overlaps {
@@ -82,7 +72,13 @@ pub fn claim(db: &Db, project: &str, due: &DueTime) -> Result<Option<Claim>> {
 }
 
 pub fn finish(db: &Db, claim: Claim, status: RunStatus, output: &str) -> Result<()> {
-    db.write(|transaction| end(transaction, claim.run, status, output))
+    db.write_synced(|transaction| {
+        end(transaction, claim.run, status, output)?;
+        if status == RunStatus::Failed {
+            schedule_failures::add(transaction, claim.run, false)?;
+        }
+        Ok(())
+    })
 }
 
 /// Marks the runs whose process has died, and returns whether any other is still going.
@@ -114,6 +110,7 @@ fn end_orphans(transaction: &Connection, home: &Home, project: &str) -> Result<b
         if Lock::try_take(home, &lock_name(run))?.is_some() {
             let output = "Its process ended first";
             end(transaction, run, RunStatus::Interrupted, output)?;
+            schedule_failures::add(transaction, run, false)?;
         } else {
             any_alive = true;
         }
@@ -172,29 +169,4 @@ fn from_row(row: &Row) -> rusqlite::Result<Run> {
         finished_at: row.get("finished_at")?,
         output: row.get("output")?,
     })
-}
-
-impl RunStatus {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Running => "running",
-            Self::Done => "done",
-            Self::Failed => "failed",
-            Self::Skipped => "skipped",
-            Self::Interrupted => "interrupted",
-        }
-    }
-}
-
-impl FromSql for RunStatus {
-    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        match value.as_str()? {
-            "running" => Ok(Self::Running),
-            "done" => Ok(Self::Done),
-            "failed" => Ok(Self::Failed),
-            "skipped" => Ok(Self::Skipped),
-            "interrupted" => Ok(Self::Interrupted),
-            _ => Err(FromSqlError::InvalidType),
-        }
-    }
 }

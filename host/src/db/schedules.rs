@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
-use super::Db;
+use super::{Db, schedule_failures};
 use crate::error::{Code, Result};
 
 const SCHEDULE_LIMIT: i64 = 200;
@@ -62,7 +62,7 @@ pub fn remove(db: &Db, project: &str, id: &str) -> Result<()> {
     db.write_synced(|transaction| {
         let delete = "DELETE FROM schedules WHERE project = ? AND id = ?";
         transaction.execute(delete, [project, id])?;
-        Ok(())
+        schedule_failures::dismiss(transaction, project, id)
     })
 }
 

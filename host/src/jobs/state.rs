@@ -2,9 +2,9 @@
 
 use super::words::Status;
 
-const MOST_REMINDERS: u32 = 5;
+pub const MOST_REMINDERS: u32 = 5;
 /// With pauses that double from one second, the last try comes some 17 minutes after the first.
-const MOST_NOTICE_FAILURES: u32 = 11;
+pub const MOST_NOTICE_FAILURES: u32 = 11;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum JobState {

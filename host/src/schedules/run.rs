@@ -3,7 +3,8 @@
 
 use super::timing::Timing;
 use crate::db::Db;
-use crate::db::schedule_runs::{self, Claim, DueTime, RunStatus};
+use crate::db::run_status::RunStatus;
+use crate::db::schedule_runs::{self, Claim, DueTime};
 use crate::db::schedules::Schedule;
 use crate::error::Result;
 use crate::text;

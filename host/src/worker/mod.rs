@@ -13,6 +13,7 @@ mod prompt;
 pub mod prune;
 mod queue;
 pub mod recovery;
+mod schedule_notice;
 pub mod scheduler;
 pub mod text;
 mod view;

@@ -7,16 +7,20 @@ use futures::future::BoxFuture;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
+use super::schedule_notice;
 use crate::app::App;
-use crate::db;
-use crate::db::schedule_runs::Claim;
+use crate::db::schedule_runs::{self, Claim};
 use crate::db::schedules::Schedule;
+use crate::db::{self, Lock, schedule_failures};
 use crate::error::Result;
 use crate::schedules::{self, RunOutcome};
 
 /// Timers stand still while the machine sleeps, so a pending schedule is compared with the wall
 /// clock this often.
 const LONGEST_SLEEP: Duration = Duration::from_secs(60);
+/// A process that dies signals nothing, so one that makes a run or sends a notice is checked on
+/// this often.
+const WHILE_BUSY: Duration = Duration::from_secs(1);
 
 /// Carries out a schedule's command. The tools lie above this module, so they pass it in.
 pub type RunCommand = fn(Arc<App>, String) -> BoxFuture<'static, RunOutcome>;
@@ -50,7 +54,14 @@ async fn look(app: Arc<App>, run_command: RunCommand) -> Result<Duration> {
     if !app.db.path().exists() {
         return Ok(Duration::MAX);
     }
-    spawn_blocking(move || start_due_runs(&app, run_command)).await?
+    spawn_blocking(move || {
+        let mut sleep = start_due_runs(&app, run_command)?;
+        if schedule_runs::mark_interrupted(&app.db, &app.project_key())? {
+            sleep = sleep.min(WHILE_BUSY);
+        }
+        Ok(sleep.min(start_due_notices(app)?))
+    })
+    .await?
 }
 
 fn start_due_runs(app: &App, run_command: RunCommand) -> Result<Duration> {
@@ -68,6 +79,29 @@ fn start_due_runs(app: &App, run_command: RunCommand) -> Result<Duration> {
     Ok(earliest.map_or(Duration::MAX, sleep_until))
 }
 
+fn start_due_notices(app: Arc<App>) -> Result<Duration> {
+    let project = app.project_key();
+    let next = schedule_failures::next_notice(&app.db, &project)?;
+    let Some(due) = next.and_then(|failure| failure.notice_due) else {
+        return Ok(Duration::MAX);
+    };
+    if due > db::now() {
+        return Ok(sleep_until(due));
+    }
+    if let Some(lock) = Lock::try_take(app.db.home(), &schedule_notice::lock_name(&project))? {
+        tokio::spawn(send_notices(app, lock));
+    }
+    Ok(WHILE_BUSY)
+}
+
+async fn send_notices(app: Arc<App>, _only_sender: Lock) {
+    if let Err(error) = schedule_notice::send_due(&app).await {
+        tracing::warn!("cannot keep track of the schedules' notices: {error}");
+        // The notice is still due, and would otherwise be sent again every second.
+        tokio::time::sleep(LONGEST_SLEEP).await;
+    }
+}
+
 fn sleep_until(time: i64) -> Duration {
     let milliseconds = u64::try_from(time - db::now()).unwrap_or(0);
     Duration::from_millis(milliseconds).min(LONGEST_SLEEP)
@@ -82,5 +116,12 @@ async fn make_run(app: Arc<App>, schedule: Schedule, claim: Claim, run_command: 
 }
 
 async fn record_end(app: Arc<App>, claim: Claim, outcome: RunOutcome) -> Result<()> {
-    spawn_blocking(move || schedules::finish(&app.db, claim, &outcome)).await?
+    spawn_blocking(move || {
+        schedules::finish(&app.db, claim, &outcome)?;
+        if !outcome.succeeded {
+            app.signal.notify();
+        }
+        Ok(())
+    })
+    .await?
 }

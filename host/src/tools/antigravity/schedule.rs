@@ -9,6 +9,7 @@ use super::commands::{allowed_words, expects_shell};
 use super::limits::check_text;
 use super::reply::{Reply, local_time};
 use super::scope::Scope;
+use crate::db::schedule_failures;
 use crate::db::schedule_runs::{self, Run};
 use crate::db::schedules::{self, Schedule};
 use crate::error::{Code, Result};
@@ -98,7 +99,18 @@ fn list(scope: &Scope, offset: usize) -> Result<Reply> {
 }
 
 fn runs(scope: &Scope, schedule: &Schedule, offset: usize) -> Result<Reply> {
-    let runs = schedule_runs::latest(scope.db(), &scope.project(), &schedule.id, u32::MAX)?;
+    let project = scope.project();
+    let runs = schedule_runs::latest(scope.db(), &project, &schedule.id, u32::MAX)?;
+    // A run that fails after this reading has not been seen, so it stays in the inbox.
+    if let Some(seen_at) = runs.iter().filter_map(|run| run.finished_at).max() {
+        schedule_failures::acknowledge(
+            scope.db(),
+            &project,
+            &schedule.id,
+            &scope.settings.agent,
+            seen_at,
+        )?;
+    }
     let described = runs.iter().map(|run| describe_run(run, usize::MAX));
     let page = list_page(described, offset, usize::MAX);
     let message = format!("Runs: {}", runs.len());

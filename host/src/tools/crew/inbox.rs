@@ -7,6 +7,7 @@ use serde_json::json;
 use super::{max_wait, unless_cancelled};
 use crate::error::Result;
 use crate::jobs::JobId;
+use crate::schedules::FailedSchedules;
 use crate::tools::{Call, Definition, Effect, Output};
 use crate::worker::inbox;
 
@@ -47,6 +48,9 @@ impl Definition for Inbox {
         if shown.len() < events.len() {
             reply["more_events"] = (events.len() - shown.len()).into();
         }
+        let app = &call.app;
+        FailedSchedules::of(&app.db, &app.project_key(), &app.environment.agent())?
+            .add_to(&mut reply);
         Ok(Output::new([reply]))
     }
 }
