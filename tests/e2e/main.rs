@@ -19,6 +19,7 @@ mod http;
 mod install;
 mod manual;
 mod model_faults;
+mod pinned_roles;
 mod protocol;
 mod released;
 #[cfg(target_os = "linux")]

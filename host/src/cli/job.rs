@@ -115,7 +115,7 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, command: Command) -> 
         }
         Command::Prune { keep_days } => {
             let days = keep_days.unwrap_or(app.settings()?.jobs.keep_days);
-            let removed = prune::older_than(&app.jobs, days)?;
+            let removed = prune::older_than(&app, days)?;
             terminal.show(&json!({"removed": removed}), || {
                 format!("Jobs deleted: {removed}")
             });

@@ -124,6 +124,18 @@ impl Spec {
         }
     }
 
+    /// The hashes of the components that a worker needs to run the job.
+    pub fn role_hashes(&self) -> Vec<String> {
+        let Work::Edit(edit) = &self.work else {
+            return Vec::new();
+        };
+        let mut hashes = vec![edit.role.hash.clone()];
+        for member in &edit.members {
+            hashes.push(member.hash.clone());
+        }
+        hashes
+    }
+
     /// The task as the job's first role gets it, but for what the session fills in.
     pub fn role_task(&self) -> Task {
         let mut task = Task {
@@ -161,7 +173,7 @@ impl Edit {
 impl PinnedRole {
     /// `model` is the call's argument.
     pub async fn of(role: &Role, settings: &Settings, model: Option<&str>) -> Result<Self> {
-        role.component.pin().await?;
+        role.component.prepare().await?;
         let own = settings
             .roles
             .iter()

@@ -15,16 +15,19 @@ use super::cache::Cache;
 use super::guest::Conditions;
 use super::instance::Linked;
 use super::name::LONGEST_DESCRIPTION;
+use super::original::{self, Bytes, Original};
+use super::pinned::PinnedRoles;
 use super::runtime::{Runtime, import_names};
 use super::{Description, Imports, Outcome, Task};
 use crate::config::{Home, Limits};
+use crate::db::Lock;
 use crate::error::{Code, Error, Result};
 use crate::text;
 
-type Bytes = Arc<Cow<'static, [u8]>>;
-
 pub struct Compiler {
+    home: Home,
     cache: Cache,
+    pinned: PinnedRoles,
     /// This is made on first use, since listing tools from a warm cache needs no engine.
     runtime: OnceLock<Result<Runtime>>,
     in_use: Mutex<HashMap<String, Weak<Compiled>>>,
@@ -34,15 +37,17 @@ pub struct Compiler {
 pub struct Compiled {
     pub hash: String,
     compiler: Arc<Compiler>,
-    /// These are kept only until the native code is loaded.
-    bytes: Mutex<Option<Bytes>>,
+    /// This is `None` if the component came by its hash alone.
+    original: Mutex<Option<Original>>,
     linked: OnceCell<Linked>,
 }
 
 impl Compiler {
     pub fn new(home: &Home) -> Arc<Self> {
         Arc::new(Self {
+            home: home.clone(),
             cache: Cache::new(home),
+            pinned: PinnedRoles::new(home),
             runtime: OnceLock::new(),
             in_use: Mutex::default(),
         })
@@ -53,8 +58,9 @@ impl Compiler {
         let bytes = bytes.into();
         check_header(&bytes)?;
         let compiled = self.by_hash(&text::sha256(&bytes));
-        if !compiled.linked.initialized() {
-            *compiled.bytes.lock() = Some(Arc::new(bytes));
+        *compiled.original.lock() = Some(Original::InMemory(Arc::new(bytes)));
+        if compiled.linked.initialized() {
+            compiled.free_bytes();
         }
         Ok(compiled)
     }
@@ -68,12 +74,47 @@ impl Compiler {
         let compiled = Arc::new(Compiled {
             hash: hash.to_owned(),
             compiler: self.clone(),
-            bytes: Mutex::default(),
+            original: Mutex::default(),
             linked: OnceCell::new(),
         });
         in_use.retain(|_, known| known.strong_count() > 0);
         in_use.insert(hash.to_owned(), Arc::downgrade(&compiled));
         compiled
+    }
+
+    /// Puts a durable copy of each component in the data folder. Hold the lock until the job that
+    /// names them is stored.
+    pub fn pin(self: &Arc<Self>, hashes: &[String]) -> Result<Lock> {
+        let lock = self.pinned.lock()?;
+        for hash in hashes {
+            self.pin_one(hash)?;
+        }
+        Ok(lock)
+    }
+
+    /// Makes the copies those that `needed` names. Jobs of earlier releases get theirs here, if the
+    /// bytes can still be found.
+    pub fn update_pinned(
+        self: &Arc<Self>,
+        needed: impl FnOnce() -> Result<Vec<String>>,
+    ) -> Result<()> {
+        let _alone = self.pinned.lock()?;
+        let needed = needed()?;
+        self.pinned.retain(&needed)?;
+        for hash in &needed {
+            match self.pin_one(hash) {
+                Err(error) if error.code != Code::RoleNotFound => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn pin_one(self: &Arc<Self>, hash: &str) -> Result<()> {
+        if self.pinned.path(hash).exists() {
+            return Ok(());
+        }
+        self.pinned.write(hash, &self.by_hash(hash).bytes()?)
     }
 
     /// Removes what was cached over `age` ago. A role that is still in use is compiled again.
@@ -129,7 +170,7 @@ impl Compiled {
 
     /// Compiles the component, and sees that the cache has its native code, so that a worker need
     /// not compile it again.
-    pub async fn pin(self: &Arc<Self>) -> Result<()> {
+    pub async fn prepare(self: &Arc<Self>) -> Result<()> {
         let component = self.component().await?;
         let runtime = self.compiler.runtime()?;
         let native = self.cache().path(&self.hash, &runtime.native_extension);
@@ -154,7 +195,7 @@ impl Compiled {
     fn link(&self) -> Result<Linked> {
         let runtime = self.compiler.runtime()?;
         let linked = runtime.link(&self.load_or_compile(runtime)?)?;
-        *self.bytes.lock() = None;
+        self.free_bytes();
         Ok(linked)
     }
 
@@ -173,13 +214,23 @@ impl Compiled {
     }
 
     fn bytes(&self) -> Result<Bytes> {
-        if let Some(bytes) = &*self.bytes.lock() {
-            return Ok(bytes.clone());
+        let held = self.original.lock().clone();
+        if let Some(bytes) = held.and_then(|original| original.read(&self.hash)) {
+            return Ok(bytes);
         }
-        match fs::read(self.cache().path(&self.hash, "wasm")) {
-            Ok(bytes) => Ok(Arc::new(bytes.into())),
-            Err(_) => Err(Code::RoleNotFound
-                .error("this version of the role is no longer in the cache. Start a new job")),
+        let copies = [
+            self.compiler.pinned.path(&self.hash),
+            self.cache().path(&self.hash, "wasm"),
+        ];
+        original::find(&self.hash, &copies, &self.compiler.home).ok_or_else(|| {
+            Code::RoleNotFound.error("no copy is left of this version of the role. Start a new job")
+        })
+    }
+
+    /// A component can be tens of megabytes, which a server need not hold once it has the code.
+    fn free_bytes(&self) {
+        if let Some(original) = &mut *self.original.lock() {
+            original.move_out_of_memory(&self.cache().path(&self.hash, "wasm"));
         }
     }
 

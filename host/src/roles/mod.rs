@@ -13,6 +13,8 @@ mod instance;
 mod loader;
 mod meter;
 pub mod name;
+mod original;
+mod pinned;
 mod prompt_file;
 mod registry;
 mod runtime;

@@ -21,7 +21,9 @@ const POLL_INTERVAL: Duration = Duration::from_millis(200);
 pub fn submit(app: &App, spec: &Spec) -> Result<JobId> {
     block_in_place(|| {
         app.jobs.remember_project()?;
+        let pinning = app.roles.compiler.pin(&spec.role_hashes())?;
         let id = app.jobs.create_queued(spec)?;
+        drop(pinning);
         if let Err(error) = start(app, id, spec) {
             completion::finish(app, id, &Ending::from(error.clone()))?;
             return Err(error);
@@ -100,6 +102,11 @@ pub fn resume(app: &App, id: JobId) -> Result<()> {
     }
     if let Some(files) = DispatchFiles::of(&app.environment, &job, &spec) {
         files.withdraw_completion();
+    }
+    // A job from an earlier release has no copy of its roles yet. Without one it may still run from
+    // the cache.
+    if let Err(error) = block_in_place(|| app.roles.compiler.pin(&spec.role_hashes())) {
+        tracing::warn!("{error}");
     }
     // A team's report of its own failure would otherwise be taken for the finished work.
     let drop_outcome = job.error_code() == Some(Code::TeamFailed);

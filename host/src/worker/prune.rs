@@ -19,6 +19,7 @@ const KEEP_COMPILED: Duration = Duration::from_secs(90 * 86_400);
 /// Prunes, unless some process has within the last day.
 pub fn daily(app: &App) -> Result<()> {
     remove_leftovers(&app.jobs)?;
+    update_pinned_roles(app);
     let mark = app.environment.home.data.join("store/pruned");
     if let Ok(pruned_at) = fs::metadata(&mark).and_then(|mark| mark.modified())
         && pruned_at.elapsed().is_ok_and(|since| since < DAY)
@@ -30,15 +31,17 @@ pub fn daily(app: &App) -> Result<()> {
     if !app.jobs.has_unfinished()? {
         app.roles.compiler.prune(KEEP_COMPILED);
     }
-    older_than(&app.jobs, app.settings()?.jobs.keep_days)?;
+    older_than(app, app.settings()?.jobs.keep_days)?;
     Ok(())
 }
 
 /// Removes the jobs of all projects that ended over `days` ago and hold nothing that is still
 /// needed, and says how many.
-pub fn older_than(jobs: &JobStore, days: u32) -> Result<usize> {
+pub fn older_than(app: &App, days: u32) -> Result<usize> {
+    let jobs = &app.jobs;
     let removed = jobs.delete_ended_by(db::now() - i64::from(days) * DAY.as_millis() as i64)?;
     remove_logs_of_deleted_jobs(jobs)?;
+    update_pinned_roles(app);
     Ok(removed)
 }
 
@@ -49,7 +52,15 @@ pub fn forget(app: &App, id: JobId) -> Result<()> {
     }
     app.jobs.delete(id)?;
     app.signal.notify();
+    update_pinned_roles(app);
     remove_logs_of_deleted_jobs(&app.jobs)
+}
+
+/// A failure here, as on a full disk, must not stop the pruning that makes room.
+fn update_pinned_roles(app: &App) {
+    if let Err(error) = app.roles.compiler.update_pinned(|| app.jobs.needed_roles()) {
+        tracing::warn!("cannot update the copies of jobs' roles: {error}");
+    }
 }
 
 fn remove_logs_of_deleted_jobs(jobs: &JobStore) -> Result<()> {

@@ -3,8 +3,10 @@
 use rusqlite::{OptionalExtension, params};
 
 use super::store::JobStore;
+use crate::db::Json;
 use crate::error::{Code, Result};
 use crate::jobs::id::JobId;
+use crate::jobs::spec::Spec;
 
 /// So many jobs are deleted in one transaction, so that other processes are not kept waiting.
 const BATCH: u32 = 500;
@@ -15,6 +17,24 @@ const CONTINUATIONS: &str = "SELECT id AS later, spec ->> '$.work.continues' AS 
     WHERE kind != 'text' AND status != 'done' AND earlier IS NOT NULL";
 
 impl JobStore {
+    /// The hashes of the roles of all jobs, in any project, that can still run or be resumed.
+    pub fn needed_roles(&self) -> Result<Vec<String>> {
+        self.db.read(|connection| {
+            let mut query = connection.prepare(
+                "SELECT spec FROM jobs CROSS JOIN specs ON job = id
+                 WHERE kind != 'text' AND status != 'done'",
+            )?;
+            let mut hashes = Vec::new();
+            for spec in query.query_map([], |row| row.get(0))? {
+                let Json::<Spec>(spec) = spec?;
+                hashes.extend(spec.role_hashes());
+            }
+            hashes.sort_unstable();
+            hashes.dedup();
+            Ok(hashes)
+        })
+    }
+
     /// Deletes the jobs of all projects that had ended by `time`, and says how many. A job stays
     /// while its diff has a file that is not applied, its completion is not acknowledged, or a job
     /// that can still run continues it.
