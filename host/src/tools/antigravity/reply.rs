@@ -75,13 +75,17 @@ impl Reply {
         let mut reply =
             self.cut("Ask for less, or have the output written to a file and read that");
         let data = reply.data.take();
-        let mut longest_string = JSON_PAGE;
-        while longest_string > 100 {
-            reply.data = shortened(&data, longest_string);
-            if let Some(rendered) = reply.render_if_it_fits() {
-                return rendered;
+        let longest = longest_string(&data);
+        let mut cap = JSON_PAGE;
+        while cap > 100 {
+            // A cap that shortens nothing is not worth rendering a large reply again.
+            if cap < longest {
+                reply.data = shortened(&data, cap);
+                if let Some(rendered) = reply.render_if_it_fits() {
+                    return rendered;
+                }
             }
-            longest_string = longest_string * 3 / 4;
+            cap = cap * 3 / 4;
         }
         reply.data = json!({"truncated": true});
         format!("{:#}", json!(reply))
@@ -130,6 +134,15 @@ pub fn local_time(milliseconds: i64) -> String {
         "%Y-%m-%dT%H:%M:%S%.6f"
     };
     time.strftime(format).to_string()
+}
+
+fn longest_string(value: &Value) -> usize {
+    match value {
+        Value::String(string) => string.len(),
+        Value::Array(items) => items.iter().map(longest_string).max().unwrap_or(0),
+        Value::Object(fields) => fields.values().map(longest_string).max().unwrap_or(0),
+        _ => 0,
+    }
 }
 
 /// `value` with each of its strings cut to about `cap` bytes.
