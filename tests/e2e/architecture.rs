@@ -53,25 +53,21 @@ fn imports_point_one_way() {
 }
 
 #[test]
-#[ignore = "does not hold yet"]
 fn no_files_import_each_other() {
     assert_none(&imports::cycles(&sources()));
 }
 
 #[test]
-#[ignore = "does not hold yet"]
 fn sql_stays_in_the_store() {
     assert_none(&boundaries::sql_outside_the_store(&sources()));
 }
 
 #[test]
-#[ignore = "does not hold yet"]
 fn one_file_writes_the_state_of_a_job() {
     assert_none(&boundaries::other_writers_of_job_state(&sources()));
 }
 
 #[test]
-#[ignore = "does not hold yet"]
 fn the_core_takes_what_it_needs_and_not_the_app() {
     assert_none(&boundaries::uses_of_app(&sources()));
 }

@@ -19,6 +19,7 @@ mod http;
 mod install;
 mod manual;
 mod model_faults;
+mod moved;
 mod pinned_roles;
 mod protocol;
 mod released;
@@ -28,6 +29,7 @@ mod schedule_failures;
 mod schedules;
 #[cfg(target_os = "linux")]
 mod soak;
+mod store;
 mod support;
 mod teams;
 mod text_tools;

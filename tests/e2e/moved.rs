@@ -1,0 +1,71 @@
+//! Jobs follow a project that is renamed, and outlast the worktree that they were started in.
+
+use std::fs;
+use std::path::PathBuf;
+
+use crate::support::calc::{Calc, VERIFY, fix, fixed};
+use crate::support::*;
+
+/// A project with one job that passed, and no process left in it.
+fn with_a_job() -> Project {
+    let calc = Calc::new();
+    assert_eq!(calc.receipt([fix()])["verdict"], "passed");
+    calc.project.kill_all();
+    calc.project
+}
+
+fn work_in(project: &mut Project, root: PathBuf) {
+    project.set("PROJECT_ROOT", &root);
+    project.root = root;
+}
+
+#[test]
+fn a_renamed_project_lists_and_applies_its_jobs() {
+    let mut project = with_a_job();
+    let renamed = project.root.with_file_name("renamed");
+    fs::rename(&project.root, &renamed).unwrap();
+    work_in(&mut project, renamed);
+    assert_contains(project.cli(&["job", "list"]).success().stdout, "task-1");
+    project.cli(&["job", "apply", "task-1"]).success();
+    assert_eq!(project.read("calc.py"), fixed());
+}
+
+#[test]
+fn a_removed_worktree_leaves_its_jobs_to_the_repository() {
+    let mut project = Calc::new().project;
+    let main = project.root.clone();
+    project.git(&["worktree", "add", "--detach", "../topic"]);
+    work_in(&mut project, main.with_file_name("topic"));
+    project.mock.work([fix()]);
+    project
+        .cli(&["delegate", "Fix add", "--verify", VERIFY])
+        .success();
+
+    work_in(&mut project, main);
+    assert_contains(
+        project.cli(&["job", "apply", "task-1"]).exits(1).text(),
+        "Ask there",
+    );
+    project.git(&["worktree", "remove", "--force", "../topic"]);
+    project.cli(&["job", "apply", "task-1"]).success();
+    assert_eq!(project.read("calc.py"), fixed());
+}
+
+#[test]
+fn another_folder_gets_the_jobs_only_by_adopting_them() {
+    let mut project = with_a_job();
+    let original = project.root.clone();
+    project.git(&["clone", "--quiet", ".", "../clone"]);
+    work_in(&mut project, original.with_file_name("clone"));
+    assert_contains(
+        project.cli(&["job", "adopt", "task-1"]).exits(1).text(),
+        "Ask there",
+    );
+
+    fs::remove_dir_all(original).unwrap();
+    let refusal = project.cli(&["job", "apply", "task-1"]).exits(1);
+    assert_contains(refusal.text(), "glm-crew job adopt task-1");
+    project.cli(&["job", "adopt", "task-1"]).success();
+    project.cli(&["job", "apply", "task-1"]).success();
+    assert_eq!(project.read("calc.py"), fixed());
+}
