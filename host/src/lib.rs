@@ -8,6 +8,7 @@ pub mod config;
 mod copy;
 mod db;
 mod delegation;
+mod diff;
 mod ecosystems;
 pub mod error;
 mod evidence;

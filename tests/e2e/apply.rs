@@ -15,34 +15,17 @@ use crate::support::*;
 fn apply_and_undo_keep_the_users_own_edits() {
     let calc = Calc::new();
     let id = &calc.receipt([fix()])["job_id"];
-    assert_eq!(
-        calc.client.call("glm_apply", json!({"job_id": id})).json()["verified"],
-        true
-    );
-    calc.client
-        .call("glm_apply", json!({"job_id": id}))
-        .answer();
+    assert_eq!(calc.apply(id).json()["verified"], true);
+    calc.apply(id).answer();
     calc.project.write("calc.py", fixed() + "# mine\n");
-    assert_eq!(
-        calc.client
-            .call("glm_apply", json!({"job_id": id, "undo": true}))
-            .json()["applied"],
-        false
-    );
+    assert_eq!(calc.undo(id).json()["applied"], false);
     assert_eq!(calc.project.read("calc.py"), buggy() + "# mine\n");
-    assert_contains(
-        calc.client
-            .call("glm_apply", json!({"job_id": id, "undo": true}))
-            .fails("INVALID_ARGUMENT"),
-        "not applied",
-    );
+    assert_contains(calc.undo(id).fails("INVALID_ARGUMENT"), "not applied");
 
     calc.project.write("other.py", "");
-    let merged = calc.client.call("glm_apply", json!({"job_id": id})).json();
-    assert_eq!(
-        (calc.project.read("calc.py"), &merged["verified"]),
-        (fixed() + "# mine\n", &json!(false))
-    );
+    let merged = calc.apply(id).json();
+    assert_eq!(calc.project.read("calc.py"), fixed() + "# mine\n");
+    assert_eq!(merged["verified"], false);
     assert_contains(merged["warnings"].to_string(), "calc.py, other.py");
     assert_eq!(
         calc.project.git(&["status", "--porcelain"]),
@@ -56,12 +39,7 @@ fn a_conflict_writes_nothing_and_other_files_can_still_be_chosen() {
     let id = &calc.receipt([write("added.py", "x = 1\n"), fix()])["job_id"];
     let mine = buggy().replace("a - b", "sum((a, b))");
     calc.project.write("calc.py", &mine);
-    assert_contains(
-        calc.client
-            .call("glm_apply", json!({"job_id": id}))
-            .fails("CONFLICT"),
-        "calc.py",
-    );
+    assert_contains(calc.apply(id).fails("CONFLICT"), "calc.py");
     calc.delegate([], json!({"continue_job": id}))
         .fails("CONFLICT");
     assert_contains(
@@ -70,42 +48,26 @@ fn a_conflict_writes_nothing_and_other_files_can_still_be_chosen() {
             .fails("INVALID_ARGUMENT"),
         "`added.py`",
     );
-    assert_eq!(
-        (
-            calc.project.read("calc.py"),
-            calc.project.exists("added.py")
-        ),
-        (mine, false)
-    );
+    assert_eq!(calc.project.read("calc.py"), mine);
+    assert!(!calc.project.exists("added.py"));
 
     let partial = calc
         .client
         .call("glm_apply", json!({"job_id": id, "files": ["./added.py"]}))
         .json();
-    assert_eq!(
-        (&partial["files"], &partial["verified"]),
-        (&json!(["added.py"]), &json!(false))
-    );
+    assert_eq!(partial["files"], json!(["added.py"]));
+    assert_eq!(partial["verified"], false);
     calc.project.write("added.py", "x = 2\n");
-    calc.client
-        .call("glm_apply", json!({"job_id": id, "undo": true}))
-        .fails("CONFLICT");
+    calc.undo(id).fails("CONFLICT");
 }
 
 #[test]
 fn a_write_that_is_refused_rolls_the_others_back() {
     let calc = Calc::new();
     let id = &calc.receipt([fix(), run("ln -s ../user zlink")])["job_id"];
-    assert_contains(
-        calc.client
-            .call("glm_apply", json!({"job_id": id}))
-            .fails("FORBIDDEN"),
-        "nothing was changed",
-    );
-    assert_eq!(
-        (calc.project.read("calc.py"), calc.project.exists("zlink")),
-        (buggy(), false)
-    );
+    assert_contains(calc.apply(id).fails("FORBIDDEN"), "nothing was changed");
+    assert_eq!(calc.project.read("calc.py"), buggy());
+    assert!(!calc.project.exists("zlink"));
     assert_eq!(calc.client.job("status", id).json()["applied"], false);
 }
 
@@ -144,10 +106,7 @@ fn a_renamed_or_deleted_file_makes_the_result_unverified() {
         calc.project.write("util.py", "");
         let id = &calc.receipt([fix()])["job_id"];
         Run::of(calc.project.program("sh").args(["-c", command]), "").success();
-        assert_contains(
-            calc.client.call("glm_apply", json!({"job_id": id})).json()["warnings"].to_string(),
-            told,
-        );
+        assert_contains(calc.apply(id).json()["warnings"].to_string(), told);
     }
 }
 
@@ -199,23 +158,16 @@ fn plant(folder: &Path, tree: &Tree) {
 }
 
 fn survey(folder: &Path) -> Tree {
-    let files = ignore::Walk::new(folder)
-        .flatten()
-        .filter(|entry| entry.path().is_file());
-    let describe = |path: &Path| {
-        (
-            fs::read(path).unwrap(),
-            path.metadata().unwrap().permissions().mode() & 0o100 != 0,
-        )
-    };
-    files
-        .map(|file| {
-            (
-                file.path().strip_prefix(folder).unwrap().to_owned(),
-                describe(file.path()),
-            )
-        })
-        .collect()
+    let mut tree = Tree::new();
+    for entry in ignore::Walk::new(folder).flatten() {
+        let path = entry.path();
+        if path.is_file() {
+            let is_executable = path.metadata().unwrap().permissions().mode() & 0o100 != 0;
+            let relative = path.strip_prefix(folder).unwrap().to_owned();
+            tree.insert(relative, (fs::read(path).unwrap(), is_executable));
+        }
+    }
+    tree
 }
 
 #[test]

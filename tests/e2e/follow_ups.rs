@@ -12,31 +12,33 @@ fn a_follow_up_takes_in_newer_changes_and_its_diff_is_cumulative() {
     let second = calc
         .delegate([run("tail -1 calc.py > NOTES.md")], follow_up)
         .json();
-    assert_eq!(
-        (&second["verdict"], changed(&second)),
-        (&json!("passed"), vec!["NOTES.md", "calc.py"])
-    );
+    assert_eq!(second["verdict"], "passed");
+    assert_eq!(changed(&second), ["NOTES.md", "calc.py"]);
     assert_eq!(
         calc.project.mock.requests()[0].tool_results().len(),
         1,
         "the conversation goes on"
     );
 
-    let other_role = json!({"task": "Test it", "role": "tester", "continue_job": second["job_id"], "apply": true});
+    let other_role = json!({
+        "task": "Test it",
+        "role": "tester",
+        "continue_job": second["job_id"],
+        "apply": true,
+    });
     calc.delegate([write("test_more.py", TEST)], other_role);
     let request = &calc.project.mock.requests()[0];
     assert!(request.tool_results().is_empty() && request.text_of("system").contains("pytest"));
     assert_contains(request.text(), "a + b");
-    assert_eq!(
-        (calc.project.read("calc.py"), calc.project.read("NOTES.md")),
-        (fixed() + "# mine\n", "# mine\n".into())
-    );
+    assert_eq!(calc.project.read("calc.py"), fixed() + "# mine\n");
+    assert_eq!(calc.project.read("NOTES.md"), "# mine\n");
 }
 
 #[test]
 fn a_long_conversation_stays_within_the_context_and_says_what_it_dropped() {
     let calc = Calc::new();
-    let (mut previous, mut warnings) = (Value::Null, String::new());
+    let mut previous = Value::Null;
+    let mut warnings = String::new();
     for round in 0..20 {
         let task = format!("Round {round}. {}", "0123456789".repeat(10_000));
         let arguments =
@@ -52,10 +54,8 @@ fn a_long_conversation_stays_within_the_context_and_says_what_it_dropped() {
                 .iter()
                 .all(|request| request.text().len() < 3 * 168_000)
         );
-        (previous, warnings) = (
-            receipt["job_id"].clone(),
-            warnings + &receipt["warnings"].to_string(),
-        );
+        previous = receipt["job_id"].clone();
+        warnings += &receipt["warnings"].to_string();
     }
     assert_contains(warnings, "dropped");
 }
@@ -92,26 +92,20 @@ fn a_follow_up_applied_after_its_first_job_keeps_the_users_edit_and_drops_what_i
     let second = &calc
         .delegate(replies, json!({"continue_job": first}))
         .json()["job_id"];
-    calc.client
-        .call("glm_apply", json!({"job_id": first}))
-        .answer();
-    let applied = calc
-        .client
-        .call("glm_apply", json!({"job_id": second}))
-        .json();
+    calc.apply(first).answer();
+    let applied = calc.apply(second).json();
     assert_eq!(
-        (&applied["files"], &applied["verified"]),
-        (&json!(["calc.py", "spare.py"]), &json!(true)),
+        applied["files"],
+        json!(["calc.py", "spare.py"]),
         "{applied}"
     );
+    assert_eq!(applied["verified"], true, "{applied}");
     assert_eq!(
         calc.project.read("calc.py"),
         buggy().replace("a - b", "b + a") + "# mine\n"
     );
     assert!(!calc.project.exists("spare.py"));
-    calc.client
-        .call("glm_apply", json!({"job_id": second, "undo": true}))
-        .answer();
+    calc.undo(second).answer();
     assert_eq!(calc.project.read("spare.py"), "x = 1\n");
 }
 
@@ -119,7 +113,12 @@ fn a_follow_up_applied_after_its_first_job_keeps_the_users_edit_and_drops_what_i
 fn a_job_that_stopped_early_in_the_middle_of_a_chain_loses_no_work() {
     let calc = Calc::new();
     calc.receipt([fix()]);
-    let stuck = json!({"task": "Never begun", "continue_job": 1, "verify": "sleep 1000", "wait_seconds": 0});
+    let stuck = json!({
+        "task": "Never begun",
+        "continue_job": 1,
+        "verify": "sleep 1000",
+        "wait_seconds": 0,
+    });
     let second = &calc.delegate([], stuck).json()["job_id"];
     calc.client.job("cancel", second).answer();
     let third = calc
@@ -128,10 +127,8 @@ fn a_job_that_stopped_early_in_the_middle_of_a_chain_loses_no_work() {
             json!({"task": "Go on", "continue_job": second}),
         )
         .json();
-    assert_eq!(
-        (&third["verdict"], changed(&third)),
-        (&json!("passed"), vec!["NOTES.md", "calc.py"])
-    );
+    assert_eq!(third["verdict"], "passed");
+    assert_eq!(changed(&third), ["NOTES.md", "calc.py"]);
     assert_contains(third["warnings"].to_string(), "task-2 stopped early");
     for earlier in ["Fix add", "Never begun"] {
         assert_contains(calc.project.mock.requests()[0].text(), earlier);

@@ -3,6 +3,8 @@
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
 mod apply;
+mod apply_afterwards;
+mod apply_edges;
 mod architecture;
 mod authoring;
 mod bad_requests;

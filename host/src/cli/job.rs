@@ -12,8 +12,9 @@ use super::input::{or_standard_input, read_text};
 use super::terminal::{Terminal, inert, table};
 use super::{job_result, transcript};
 use crate::app::App;
+use crate::diff::{Binaries, patch};
 use crate::error::{Context, Result};
-use crate::jobs::changes::{self, Stage};
+use crate::jobs::changes::Stage;
 use crate::jobs::{Job, JobId, Receipt, usage};
 use crate::session::journal;
 use crate::tools::Call;
@@ -189,7 +190,13 @@ fn show(app: &App, terminal: Terminal, id: JobId) -> Result<()> {
 
 fn diff(app: &App, terminal: Terminal, id: JobId) -> Result<()> {
     recovery::recover(app, id)?;
-    let diff = changes::unified(&app.jobs.changes(id, Stage::Diff)?);
+    let changes = app.jobs.changes(id, Stage::Diff)?;
+    if terminal.is_piped() {
+        terminal.print_bytes(&patch(&changes, Binaries::Included));
+        return Ok(());
+    }
+    let diff = patch(&changes, Binaries::Named);
+    let diff = String::from_utf8_lossy(&diff);
     terminal.show(&json!({"job_id": id, "diff": diff}), || {
         transcript::coloured_diff(&inert(&diff))
     });

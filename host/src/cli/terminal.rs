@@ -38,6 +38,15 @@ impl Terminal {
         let _ = write!(io::stdout(), "{text}{end}");
     }
 
+    /// Whether plain output goes to a file or a program, which may want exact bytes.
+    pub fn is_piped(self) -> bool {
+        !self.json && !io::stdout().is_terminal()
+    }
+
+    pub fn print_bytes(self, bytes: &[u8]) {
+        let _ = io::stdout().write_all(bytes);
+    }
+
     /// A remark beside the result, on standard error.
     pub fn note(self, text: impl Display) {
         let _ = writeln!(io::stderr(), "{}", style(text).for_stderr().dim());

@@ -1,9 +1,12 @@
 //! What git's index says of the project. Without git it says nothing.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::thread;
 
+use super::change::Change;
 use crate::sandbox::{self, Command};
+use crate::text;
 
 /// The files in the index, sorted.
 pub fn tracked_files(project: &Path) -> Vec<String> {
@@ -11,6 +14,32 @@ pub fn tracked_files(project: &Path) -> Vec<String> {
     let mut files: Vec<String> = listing.split_terminator('\0').map(String::from).collect();
     files.sort_unstable();
     files
+}
+
+/// A warning if `changes` create files that git tracks but has left out of a sparse checkout.
+pub fn sparse_warning(project: &Path, changes: &[Change]) -> Option<String> {
+    let mut created: Vec<&str> = changes
+        .iter()
+        .filter(|change| change.before.is_none() && change.after.is_some())
+        .map(|change| change.path.as_str())
+        .collect();
+    if created.is_empty() {
+        return None;
+    }
+    let listing = list_files(project, "-t")?;
+    let skipped: HashSet<&str> = listing
+        .split_terminator('\0')
+        .filter_map(|entry| entry.strip_prefix("S "))
+        .collect();
+    created.retain(|path| skipped.contains(path));
+    if created.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "replaces files that git tracks outside this sparse checkout, unseen by the job: {}. \
+         Compare them with `git diff` before you commit",
+        text::head(&created.join(", "), 200)
+    ))
 }
 
 fn list_files(project: &Path, option: &str) -> Option<String> {

@@ -5,9 +5,11 @@
 //! mounted, for the length of one command.
 
 mod change;
+mod disk;
 mod git;
 mod ignores;
 mod kinds;
+mod manifest;
 mod mounts;
 mod paths;
 mod private;
@@ -19,7 +21,10 @@ mod symlink_tree;
 #[cfg(test)]
 mod tests;
 
-pub use change::{Blob, Change};
+pub use crate::workspace::Blob;
+pub use change::Change;
+pub use git::sparse_warning;
+pub use manifest::{Drift, Manifest};
 pub use mounts::Lane;
 pub use private::PrivateCopy;
 pub use selection::source_files;

@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::change::{Blob, Change};
+use super::change::Change;
 use super::kinds::MountKind;
+use super::manifest::Manifest;
 use super::mounts::{Lane, MOST_MOUNTS, Method, Mounts, Plan};
 use super::scan::{self, Origins};
 use super::snapshot::Snapshot;
@@ -15,7 +16,7 @@ use super::{reset, selection};
 use crate::config::Settings;
 use crate::error::{Code, Context, Result};
 use crate::sandbox::{self, Area, Command, Finished};
-use crate::workspace::SYMLINK_MODE;
+use crate::workspace::{Blob, SYMLINK_MODE};
 
 pub struct PrivateCopy {
     pub(super) folder: PathBuf,
@@ -74,13 +75,9 @@ impl PrivateCopy {
         &self.tree
     }
 
-    /// How many files [`selection::source_files`] would have given when the copy was made.
-    pub fn source_count(&self) -> usize {
-        self.snapshot
-            .entries
-            .iter()
-            .filter(|entry| !entry.support)
-            .count()
+    /// What the files that [`selection::source_files`] gives held when the copy was made.
+    pub fn manifest(&self) -> Result<Manifest> {
+        self.snapshot.manifest()
     }
 
     pub fn symlinks(&self) -> impl Iterator<Item = &str> {

@@ -10,14 +10,15 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
 use std::path::Path;
 use std::time::SystemTime;
 
-use super::change::{Blob, Change};
+use super::change::Change;
+use super::disk::{git_mode, open_plain};
 use super::kinds;
 use super::paths::parents;
 use super::scan::{self, Found, Origins};
-use super::snapshot::{Entry, Snapshot, git_mode, open_plain};
+use super::snapshot::{Entry, Snapshot};
 use crate::error::{Code, Context, Result};
 use crate::sandbox::remove_tree;
-use crate::workspace::{SYMLINK_MODE, is_state};
+use crate::workspace::{Blob, SYMLINK_MODE, is_state};
 
 /// Where a file's content comes from.
 #[derive(Clone, Copy)]

@@ -10,14 +10,15 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::change::{Blob, Change};
+use super::change::Change;
+use super::disk::{git_mode, open_plain};
 use super::ignores::Ignores;
 use super::kinds;
 use super::paths::{join, parents};
 use super::selection::DEEPEST;
-use super::snapshot::{Entry, Snapshot, git_mode, open_plain};
+use super::snapshot::{Entry, Snapshot};
 use crate::error::{Code, Context, Result};
-use crate::workspace::{is_secret, is_state};
+use crate::workspace::{Blob, is_secret, is_state};
 
 const MOST_CHANGES: usize = 5000;
 /// Both sides of every change together.

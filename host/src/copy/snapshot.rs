@@ -3,17 +3,18 @@
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt, symlink};
+use std::os::unix::fs::{FileExt, MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::change::Blob;
+use super::disk::{create_like, git_mode, open_plain};
+use super::manifest::{Fingerprint, Hasher, Manifest, fingerprint};
 use super::selection::{Chosen, Item, Mount, Selection, is_out_of_reach};
 use crate::error::{Code, Context, Result};
-use crate::workspace::SYMLINK_MODE;
+use crate::workspace::{Blob, SYMLINK_MODE};
 
 const PACK: &str = "snapshot.pack";
 const INDEX: &str = "snapshot.json";
@@ -44,6 +45,9 @@ pub struct Entry {
     /// Needed by builds, and never part of a diff.
     pub support: bool,
     offset: u64,
+    /// A copy that version 0.1.0 made has none.
+    #[serde(default)]
+    fingerprint: Option<Fingerprint>,
     /// Of the file in the tree. Unlike the modification time, no command can set it back.
     stamp: (u64, i64, i64),
 }
@@ -149,6 +153,18 @@ impl Snapshot {
         })
     }
 
+    pub fn manifest(&self) -> Result<Manifest> {
+        let mut files = Vec::with_capacity(self.entries.len());
+        for entry in self.entries.iter().filter(|entry| !entry.support) {
+            let fingerprint = match entry.fingerprint {
+                Some(known) => known,
+                None => fingerprint(&self.blob(entry)?),
+            };
+            files.push((entry.path.clone(), fingerprint));
+        }
+        Ok(Manifest(files.into_iter().collect()))
+    }
+
     /// Whether the file in the tree is certain to be as the snapshot wrote it.
     pub fn is_pristine(&self, entry: &Entry, metadata: &Metadata) -> bool {
         entry.is_untouched(metadata) && (entry.stamp.1, entry.stamp.2) < self.sealed
@@ -165,39 +181,18 @@ fn stamp(metadata: &Metadata) -> (u64, i64, i64) {
     (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
 }
 
-pub fn git_mode(metadata: &Metadata) -> u32 {
-    if metadata.is_symlink() {
-        SYMLINK_MODE
-    } else if metadata.mode() & 0o100 != 0 {
-        0o755
-    } else {
-        0o644
-    }
-}
-
-/// Opens a file without following a symlink or waiting for a pipe, either of which may have taken
-/// its place.
-pub fn open_plain(path: &Path) -> io::Result<File> {
-    File::options()
-        .read(true)
-        .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK)
-        .open(path)
-}
-
-/// Creates a file that is executable if `original` is.
-pub fn create_like(path: &Path, original: &Metadata) -> io::Result<File> {
-    File::options()
-        .write(true)
-        .create_new(true)
-        .mode(git_mode(original))
-        .open(path)
-}
-
 struct Writer<'a> {
     project: &'a Path,
     tree: &'a Path,
     pack: File,
     end: AtomicU64,
+}
+
+/// A file that is written to both the tree and the pack.
+struct Copied {
+    offset: u64,
+    metadata: Metadata,
+    fingerprint: Fingerprint,
 }
 
 impl Writer<'_> {
@@ -221,7 +216,11 @@ impl Writer<'_> {
         } else {
             self.copy_file(&from, &to, buffer)
         };
-        let (offset, metadata) = match copied {
+        let Copied {
+            offset,
+            metadata,
+            fingerprint,
+        } = match copied {
             Err(error) if is_out_of_reach(&error) && !to.exists() => return Ok(None),
             copied => copied?,
         };
@@ -231,29 +230,33 @@ impl Writer<'_> {
             size: metadata.len(),
             support: file.support,
             offset,
+            fingerprint: Some(fingerprint),
             stamp: stamp(&metadata),
         }))
     }
 
-    fn copy_link(&self, from: &Path, to: &Path) -> io::Result<(u64, Metadata)> {
+    fn copy_link(&self, from: &Path, to: &Path) -> io::Result<Copied> {
         let target = fs::read_link(from)?;
         symlink(&target, to)?;
         let bytes = target.into_os_string().into_vec();
         let offset = self.end.fetch_add(bytes.len() as u64, Ordering::Relaxed);
         self.pack.write_all_at(&bytes, offset)?;
-        Ok((offset, fs::symlink_metadata(to)?))
+        Ok(Copied {
+            offset,
+            metadata: fs::symlink_metadata(to)?,
+            fingerprint: fingerprint(&Blob {
+                bytes,
+                mode: SYMLINK_MODE,
+            }),
+        })
     }
 
-    fn copy_file(
-        &self,
-        from: &Path,
-        to: &Path,
-        buffer: &mut Vec<u8>,
-    ) -> io::Result<(u64, Metadata)> {
+    fn copy_file(&self, from: &Path, to: &Path, buffer: &mut Vec<u8>) -> io::Result<Copied> {
         let mut source = open_plain(from)?;
         let original = source.metadata()?;
         let mut copy = create_like(to, &original)?;
         let offset = self.end.fetch_add(original.len(), Ordering::Relaxed);
+        let mut hasher = Hasher::new(git_mode(&original));
         let mut done = 0;
         while done < original.len() {
             buffer.resize((original.len() - done).min(1 << 18) as usize, 0);
@@ -261,12 +264,17 @@ impl Writer<'_> {
             if length == 0 {
                 break;
             }
+            hasher.update(&buffer[..length]);
             copy.write_all(&buffer[..length])?;
             self.pack.write_all_at(&buffer[..length], offset + done)?;
             done += length as u64;
         }
         // Build tools then find the project's own output up to date.
         copy.set_modified(original.modified()?)?;
-        Ok((offset, copy.metadata()?))
+        Ok(Copied {
+            offset,
+            metadata: copy.metadata()?,
+            fingerprint: hasher.finish(),
+        })
     }
 }

@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
+use super::disk::{create_like, open_plain};
 use super::kinds;
-use super::snapshot::{create_like, open_plain};
 use crate::sandbox::remove_tree;
 use crate::workspace::is_secret;
 

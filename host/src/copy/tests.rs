@@ -233,6 +233,47 @@ fn the_index_keeps_the_released_names_of_mounted_folders() {
     assert_eq!(index["lent"], released);
 }
 
+#[test]
+fn the_manifest_goes_by_content_and_mode() {
+    let fixture = Fixture::new("same edited moved run x.log", "*.log");
+    let root = &fixture.settings.directory;
+    symlink("same", root.join("link")).unwrap();
+    let manifest = fixture.copy().unwrap().manifest().unwrap();
+    let drift = || manifest.drift(root, &source_files(&fixture.settings).unwrap());
+    write(root, "same", "same");
+    write(root, "x.log", "more");
+    assert_eq!(drift(), Drift::default());
+
+    let modified = fs::metadata(root.join("edited"))
+        .unwrap()
+        .modified()
+        .unwrap();
+    write(root, "edited", "EDITED");
+    File::open(root.join("edited"))
+        .unwrap()
+        .set_modified(modified)
+        .unwrap();
+    fs::rename(root.join("moved"), root.join("renamed")).unwrap();
+    fs::set_permissions(root.join("run"), Permissions::from_mode(0o755)).unwrap();
+    assert_eq!(drift().changed, ["edited", "renamed", "run"]);
+    assert_eq!(drift().gone, ["moved"]);
+}
+
+#[test]
+fn a_copy_without_fingerprints_still_has_its_manifest() {
+    let fixture = Fixture::new("a.py d/b.py", "");
+    let copy = fixture.copy().unwrap();
+    let index = copy.folder.join("snapshot.json");
+    let released = fs::read_to_string(&index)
+        .unwrap()
+        .replace("fingerprint", "unknown");
+    fs::write(index, released).unwrap();
+    assert_eq!(
+        PrivateCopy::open(&copy.folder).unwrap().manifest(),
+        copy.manifest()
+    );
+}
+
 /// An action, a path and a content.
 type Step = (u8, String, String);
 

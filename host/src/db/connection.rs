@@ -20,6 +20,7 @@ const MIGRATIONS: &[M] = &[
         include_str!("schema/1_workspace.sql"),
     )),
     M::up(concat!(
+        include_str!("schema/2_applying.sql"),
         include_str!("schema/2_journal.sql"),
         include_str!("schema/2_projects.sql"),
         include_str!("schema/2_schedule_failures.sql"),

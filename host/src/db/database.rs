@@ -138,9 +138,16 @@ impl Db {
                 Ok(freed)
             })?;
             if freed == 0 {
-                return Ok(());
+                break;
             }
         }
+        // The file shrinks only at a checkpoint. If the store is in use, a later one does that.
+        self.with_writer(|connection| {
+            connection.busy_timeout(Duration::from_millis(200))?;
+            let outcome = connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+            connection.busy_timeout(BUSY_TIMEOUT)?;
+            Ok(outcome?)
+        })
     }
 
     /// Checks that the store can be written and is not damaged.

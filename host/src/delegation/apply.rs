@@ -1,21 +1,19 @@
 //! Puts a job's diff into the user's tree and takes it out again, wholly or not at all.
-//!
-//! What is about to be written is stored first, so a process that dies halfway leaves enough for the next to finish.
-
-use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 
 use serde::Serialize;
 
-use super::{follow_up, merge};
+use super::choose::choose;
+use super::in_tree::{InTree, is_applied};
+use super::tree_writer::{TreeWriter, finish_interrupted_applies, open_tree};
+use super::write_plan::{dropped, plan_apply, plan_undo};
+use super::{drift, follow_up};
 use crate::config::Settings;
-use crate::copy::{self, Blob, Change};
-use crate::error::{Code, Context, Result};
-use crate::jobs::changes::{self, Stage};
+use crate::copy::{self, Change};
+use crate::error::{Code, Error, Result};
+use crate::jobs::changes::Stage;
 use crate::jobs::{Job, JobId, JobStore, Verdict};
 use crate::text;
-use crate::workspace::Workspace;
-use crate::workspace::globs::{self as patterns, globs};
+use crate::workspace::{Blob, Workspace};
 
 #[derive(Serialize)]
 pub struct Applied {
@@ -28,266 +26,140 @@ pub struct Applied {
     pub warnings: Vec<String>,
 }
 
-/// Applies the chosen files, or all. Those that are applied already stay as they are.
+/// Applies the chosen files, or all. What is in the tree already stays as it is.
 pub fn apply(
     jobs: &JobStore,
     settings: &Settings,
     job: &Job,
     chosen: &[String],
 ) -> Result<Applied> {
-    let diff = jobs.changes(job.id, Stage::Diff)?;
+    let id = job.id;
+    let diff = jobs.changes(id, Stage::Diff)?;
     if diff.is_empty() {
-        return Err(Code::InvalidArgument.error(format!("{} has no diff to apply", job.id)));
+        return Err(Code::InvalidArgument.error(format!("{id} has no diff to apply")));
     }
-    with_tree(jobs, settings, |tree| {
-        let mut pending = choose(tree, diff.clone(), chosen, "the job's diff")?;
-        let (mut files, dropped) = (paths(&pending), follow_up::dropped(jobs, job.id, &diff)?);
-        pending.extend(dropped.iter().filter(|_| chosen.is_empty()).cloned());
-        let done = jobs.changes(job.id, Stage::Applied)?;
-        pending.retain(|change| changes::at(&done, &change.path).is_none());
-        follow_up::start_from_applied(jobs, job.id, &mut pending)?;
-        files.extend(
-            paths(&pending)
-                .into_iter()
-                .filter(|path| changes::at(&dropped, path).is_some()),
-        );
-        write(
-            jobs,
-            tree,
-            job.id,
-            Stage::Applying,
-            &merge::carry_over(pending, |path| current(tree, path))?,
-        )?;
+    finish_interrupted_applies(jobs, settings)?;
+    let tree = open_tree(settings)?;
+    let mut wanted = choose(tree.root(), &diff, chosen, "the job's diff")?;
+    let mut files = paths(&wanted);
+    let sparse = copy::sparse_warning(tree.root(), &wanted);
+    if chosen.is_empty() {
+        wanted.extend(dropped(jobs.changes(id, Stage::Inherited)?, &diff));
+    }
 
-        let mut own = [diff, dropped].concat();
-        own.sort_by(|one, other| one.path.cmp(&other.path));
-        // The files are written, so nothing may fail the call now.
-        let drifted = drift(settings, tree, job, &own);
-        let unknown = |error| {
-            Some(format!(
-                "cannot tell whether the result is what was verified: {error}"
-            ))
-        };
-        let mut warnings = Vec::from_iter(drifted.unwrap_or_else(unknown));
-        if let Some(verdict) = job.verdict.filter(|verdict| *verdict != Verdict::Passed) {
-            warnings.push(format!("the job's verdict is {verdict}"));
-        }
-        Ok(Applied {
-            job_id: job.id,
-            applied: true,
-            files,
-            verified: warnings.is_empty(),
-            warnings,
+    let writer = TreeWriter {
+        jobs,
+        tree: &tree,
+        id,
+        stage: Stage::Applying,
+    };
+    let plan = writer.write(|written| {
+        let mut in_tree = InTree::new(jobs, tree.root());
+        let standing = in_tree.standing(id)?;
+        let earlier = follow_up::applied_earlier(jobs, id, &mut in_tree)?;
+        let mut pending = wanted.clone();
+        pending.retain(|change| !standing.is_through_follow_up(&change.path));
+        plan_apply(&pending, written, &earlier, |path| {
+            current(&tree, &diff, path)
         })
+    })?;
+    for write in &plan.writes {
+        if Change::find(&diff, &write.path).is_none() {
+            files.push(write.path.clone());
+        }
+    }
+
+    // The files are written, so nothing may fail the call now.
+    let mut warnings = Vec::new();
+    match drift::warning(jobs, settings, &tree, job, &diff) {
+        Ok(None) => {}
+        Ok(Some(warning)) => warnings.push(warning),
+        Err(error) => {
+            warnings.push(format!(
+                "cannot tell whether the result is what was verified: {error}"
+            ));
+        }
+    }
+    if let Some(verdict) = job.verdict
+        && verdict != Verdict::Passed
+    {
+        warnings.push(format!("the job's verdict is {verdict}"));
+    }
+    let verified = warnings.is_empty();
+    if !plan.edited.is_empty() {
+        warnings.push(format!(
+            "not written again, since the job's lines have changed after it was applied: {}",
+            text::head(&plan.edited.join(", "), 200)
+        ));
+    }
+    if let Some(warning) = sparse {
+        warnings.push(warning);
+    }
+    Ok(Applied {
+        job_id: id,
+        applied: true,
+        files,
+        verified,
+        warnings,
     })
 }
 
 /// Takes the chosen applied files out again, or all, keeping later edits to other lines.
 pub fn undo(jobs: &JobStore, settings: &Settings, job: &Job, chosen: &[String]) -> Result<Applied> {
-    with_tree(jobs, settings, |tree| {
-        let done = jobs.changes(job.id, Stage::Applied)?;
-        if done.is_empty() {
-            return Err(Code::InvalidArgument.error(format!(
-                "{} is not applied, so there is nothing to undo",
-                job.id
-            )));
+    let id = job.id;
+    finish_interrupted_applies(jobs, settings)?;
+    let tree = open_tree(settings)?;
+    let diff = jobs.changes(id, Stage::Diff)?;
+    let writer = TreeWriter {
+        jobs,
+        tree: &tree,
+        id,
+        stage: Stage::Undoing,
+    };
+    let plan = writer.write(|written| {
+        let standing = InTree::new(jobs, tree.root()).standing(id)?;
+        let applied = match standing.follow_up() {
+            Some(later) if !standing.has_own_writes() => {
+                return Err(Code::InvalidArgument.error(format!(
+                    "{id} is not applied by itself but as part of {later}. Undo that job"
+                )));
+            }
+            _ if !written.is_empty() => written,
+            _ if standing.is_whole() => &diff,
+            _ => return Err(not_applied(id)),
+        };
+        let chosen = choose(tree.root(), applied, chosen, "what is applied")?;
+        let plan = plan_undo(&diff, chosen, |path| current(&tree, &diff, path))?;
+        if plan.writes.is_empty() {
+            return Err(not_applied(id));
         }
-        let reversed = choose(tree, done, chosen, "what is applied")?
-            .into_iter()
-            .map(reverse)
-            .collect();
-        let writes = merge::carry_over(reversed, |path| current(tree, path))?;
-        write(jobs, tree, job.id, Stage::Undoing, &writes)?;
-        let applied = jobs.was_applied(job.id)?;
-        Ok(Applied {
-            job_id: job.id,
-            applied,
-            files: paths(&writes),
-            verified: false,
-            warnings: Vec::new(),
-        })
+        Ok(plan)
+    })?;
+    Ok(Applied {
+        job_id: id,
+        applied: is_applied(jobs, id)?,
+        files: paths(&plan.writes),
+        verified: false,
+        warnings: Vec::new(),
     })
 }
 
-pub fn finish_interrupted_applies(jobs: &JobStore, settings: &Settings) -> Result<()> {
-    if jobs.jobs_being_written()?.is_empty() {
-        Ok(())
-    } else {
-        with_tree(jobs, settings, |_| Ok(()))
-    }
-}
-
-/// Runs `work` as the tree's only writer, after finishing what a dead one began. A file that someone has changed since
-/// is left alone.
-fn with_tree<T>(
-    jobs: &JobStore,
-    settings: &Settings,
-    work: impl FnOnce(&Workspace) -> Result<T>,
-) -> Result<T> {
-    Workspace::project(settings)?
-        .admitting_generated()
-        .exclusively(|tree| {
-            for id in jobs.jobs_being_written()? {
-                for stage in [Stage::Applying, Stage::Undoing] {
-                    let mut writes = Vec::new();
-                    for change in jobs.changes(id, stage)? {
-                        let now = current(tree, &change.path)?;
-                        writes.extend(
-                            (now == change.before || now == change.after).then_some(change),
-                        );
-                    }
-                    carry_out(jobs, tree, id, stage, &writes)?;
-                }
-            }
-            work(tree)
-        })
-}
-
-fn write(
-    jobs: &JobStore,
-    tree: &Workspace,
-    id: JobId,
-    stage: Stage,
-    writes: &[Change],
-) -> Result<()> {
-    jobs.begin_writes(id, stage, writes)?;
-    carry_out(jobs, tree, id, stage, writes)
-}
-
-/// Writes the files, or on a failure puts back those already written, and then closes the stage.
-fn carry_out(
-    jobs: &JobStore,
-    tree: &Workspace,
-    id: JobId,
-    stage: Stage,
-    writes: &[Change],
-) -> Result<()> {
-    let outcome = set_all(tree, writes.iter().cloned());
-    if outcome.is_err() {
-        set_all(tree, writes.iter().cloned().map(reverse)).context(
-            "only some files are written; the next glm_apply, or a server's start, writes the rest",
-        )?;
-    }
-    jobs.end_writes(id, stage, if outcome.is_ok() { writes } else { &[] })?;
-    outcome.context("nothing was changed, because a write failed")
-}
-
-/// Removals go first, so that a file and a folder can change places.
-fn set_all(tree: &Workspace, writes: impl Iterator<Item = Change>) -> Result<()> {
-    let mut writes: Vec<Change> = writes.collect();
-    writes.sort_by_key(|change| change.after.is_some());
-    for Change { path, after, .. } in writes {
-        if current(tree, &path)? != after {
-            tree.replace(
-                &path,
-                after
-                    .as_ref()
-                    .map(|blob| (blob.bytes.as_slice(), blob.mode)),
-            )?;
-            if after.is_none() {
-                tree.remove_empty_parents(&path);
-            }
+/// The file at `path` now. One that is reached through a symlink which `diff` trades for a folder
+/// is some other file.
+fn current(tree: &Workspace, diff: &[Change], path: &str) -> Result<Option<Blob>> {
+    for (end, _) in path.match_indices('/') {
+        let above = &path[..end];
+        if Change::find(diff, above).is_some() && tree.inspect(above)?.is_some() {
+            return Ok(None);
         }
     }
-    Ok(())
+    tree.inspect(path)
 }
 
-/// A folder reads as no file: it may be about to make way for one, and if not, the write fails and is rolled back.
-fn current(tree: &Workspace, path: &str) -> Result<Option<Blob>> {
-    match tree.inspect(path) {
-        Err(_)
-            if tree
-                .resolve(path)
-                .and_then(|found| tree.is_folder(&found))
-                .unwrap_or(false) =>
-        {
-            Ok(None)
-        }
-        found => Ok(found?.map(|(bytes, mode)| Blob { bytes, mode })),
-    }
-}
-
-fn reverse(
-    Change {
-        path,
-        before,
-        after,
-    }: Change,
-) -> Change {
-    Change {
-        path,
-        before: after,
-        after: before,
-    }
+fn not_applied(id: JobId) -> Error {
+    Code::InvalidArgument.error(format!("{id} is not applied, so there is nothing to undo"))
 }
 
 fn paths(changes: &[Change]) -> Vec<String> {
     changes.iter().map(|change| change.path.clone()).collect()
-}
-
-/// The changes to the chosen files, folders or globs, each of which must have one.
-fn choose(
-    tree: &Workspace,
-    mut changes: Vec<Change>,
-    chosen: &[String],
-    among: &str,
-) -> Result<Vec<Change>> {
-    let anchored = |name: &String| {
-        format!(
-            "/{}",
-            patterns::below(tree.root(), name).trim_start_matches("./")
-        )
-    };
-    let patterns: Vec<String> = chosen.iter().map(anchored).collect();
-    for (name, pattern) in chosen.iter().zip(&patterns) {
-        let glob = globs(&[pattern])?;
-        if !changes.iter().any(|change| glob.is_match(&change.path)) {
-            let choices = text::suggest(name, changes.iter().map(|change| change.path.as_str()));
-            return Err(Code::InvalidArgument.error(format!(
-                "`{}` is not in {among}. {choices}",
-                text::head(name, 200)
-            )));
-        }
-    }
-    let any = globs(&patterns)?;
-    changes.retain(|change| chosen.is_empty() || any.is_match(&change.path));
-    Ok(changes)
-}
-
-/// How the tree differs from the one that was verified, if it does. `own` are the files that the job has a say in.
-fn drift(
-    settings: &Settings,
-    tree: &Workspace,
-    job: &Job,
-    own: &[Change],
-) -> Result<Option<String>> {
-    let mut differing = Vec::new();
-    for change in own {
-        differing
-            .extend((current(tree, &change.path)? != change.after).then(|| change.path.clone()));
-    }
-    let files = copy::source_files(settings)?;
-    // Unlike the modification time, the change time moves when a file is renamed.
-    let is_newer = |path: &&String| {
-        let changed_at = |file: Metadata| file.ctime() * 1000 + file.ctime_nsec() / 1_000_000;
-        changes::at(own, path).is_none()
-            && tree
-                .root()
-                .join(path)
-                .symlink_metadata()
-                .ok()
-                .map(changed_at)
-                > job.snapshot_at
-    };
-    differing.extend(files.iter().filter(is_newer).cloned());
-    let growth: i64 = own
-        .iter()
-        .map(|change| i64::from(change.after.is_some()) - i64::from(change.before.is_some()))
-        .sum();
-    if differing.is_empty() && (files.len() as i64) < job.snapshot_files.unwrap_or(0) + growth {
-        differing.push("some files are gone".into());
-    }
-    let named = text::head(&differing.join(", "), 200);
-    Ok((!differing.is_empty())
-        .then(|| format!("the result is no longer what was verified, so run the tests again. Different now: {named}")))
 }

@@ -38,13 +38,13 @@ impl Checkpoints {
 fn between(before: &[Change], now: &[Change], verify: VerifySummary) -> Checkpoint {
     let mut reverted = Vec::new();
     for change in before {
-        if changes::at(now, &change.path).is_none() {
+        if Change::find(now, &change.path).is_none() {
             reverted.push(change.path.clone());
         }
     }
     let mut written = Vec::new();
     for change in now {
-        if changes::at(before, &change.path) != Some(change) {
+        if Change::find(before, &change.path) != Some(change) {
             written.push(change.clone());
         }
     }

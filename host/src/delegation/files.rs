@@ -1,10 +1,11 @@
 //! A role's access to the files of its copy. What it reads never holds the key.
 
 use super::working_copy::WorkingCopy;
+use crate::copy::Change;
+use crate::diff::role_diff;
 use crate::error::{Code, Result};
-use crate::jobs::changes;
 use crate::roles::{Entry, Hit};
-use crate::workspace::{Charset, GrepQuery};
+use crate::workspace::{Blob, Charset, GrepQuery};
 
 const MOST_LISTED: usize = 20_000;
 const MOST_HITS: usize = 2000;
@@ -68,7 +69,7 @@ impl RoleFiles<'_> {
     }
 
     pub fn diff(&self) -> String {
-        self.redact(&changes::unified(&changes::decoded(&self.0.changes())))
+        self.redact(&role_diff(&self.0.changes()))
     }
 
     /// Lets `write` change one file, unless that file is protected or no diff could hold it.
@@ -84,10 +85,10 @@ impl RoleFiles<'_> {
         working.copy.note_authored(&real);
         working.rescan()?;
         let known = working.changes();
-        if changes::at(&known, &real).is_some() {
+        if Change::find(&known, &real).is_some() {
             return Ok(());
         }
-        let Some((written, _)) = working.tree.inspect(&real)? else {
+        let Some(Blob { bytes: written, .. }) = working.tree.inspect(&real)? else {
             return Ok(());
         };
         if working

@@ -1,34 +1,77 @@
 //! What a follow-up takes over from the jobs that it continues.
 
+use super::in_tree::InTree;
 use super::merge;
 use crate::copy::Change;
+use crate::diff::{self, Presence};
 use crate::error::Result;
-use crate::jobs::changes::{self, Stage};
+use crate::jobs::changes::Stage;
 use crate::jobs::spec::Work;
 use crate::jobs::{Job, JobId, JobStore};
 use crate::roles::Task;
 
 /// The jobs that `id` continues, the latest first, as far as they are still stored.
 fn earlier_jobs(jobs: &JobStore, id: JobId) -> impl Iterator<Item = Job> {
-    let continued = |id: JobId| match jobs.spec(id).ok()?.work {
-        Work::Edit(edit) => jobs.load(edit.continues?).ok(),
-        _ => None,
-    };
-    std::iter::successors(continued(id), move |job| continued(job.id))
+    std::iter::successors(continued_by(jobs, id), |job| continued_by(jobs, job.id))
 }
 
-/// What those jobs have changed and the user's tree does not have yet. One that never got its copy took nothing over.
+fn continued_by(jobs: &JobStore, id: JobId) -> Option<Job> {
+    let Work::Edit(edit) = jobs.spec(id).ok()?.work else {
+        return None;
+    };
+    jobs.find(edit.continues?).ok()
+}
+
+/// What the jobs that `id` continues have changed and the user's tree does not have.
 pub fn unapplied(jobs: &JobStore, id: JobId) -> Result<Vec<Change>> {
-    let Some(earlier) = earlier_jobs(jobs, id).find(|job| job.snapshot_at.is_some()) else {
-        return Ok(Vec::new());
-    };
-    let applied = jobs.changes(earlier.id, Stage::Applied)?;
-    let mut diff = jobs.changes(earlier.id, Stage::Diff)?;
-    diff.retain(|change| changes::at(&applied, &change.path).is_none());
-    Ok(diff)
+    let mut in_tree = InTree::new(jobs, jobs.project_folder());
+    let mut changes = Vec::new();
+    let mut later_jobs = Vec::new();
+    // A job that never got its copy took nothing over.
+    for earlier in earlier_jobs(jobs, id).filter(|job| job.snapshot_at.is_some()) {
+        // The latest diff has the work of the older jobs, except what was applied when it began.
+        // Git may have taken that out since.
+        if later_jobs.is_empty() || jobs.was_applied(earlier.id)? {
+            let standing = in_tree.standing(earlier.id)?;
+            let mut missing = jobs.changes(earlier.id, Stage::Diff)?;
+            missing.retain(|change| !standing.holds(&change.path));
+            for later in &later_jobs {
+                let inherited = jobs.changes(*later, Stage::Inherited)?;
+                missing.retain(|change| !is_among(change, &inherited));
+            }
+            changes = merge::stack(missing, changes);
+            if standing.is_applied() {
+                break;
+            }
+        }
+        later_jobs.push(earlier.id);
+    }
+    Ok(changes)
 }
 
-/// Gives the task its role's conversation, or else an account of the job before. Returns a warning if some is lost.
+/// Whether a job got `change` with what it `inherited`, and not with its snapshot.
+fn is_among(change: &Change, inherited: &[Change]) -> bool {
+    Change::find(inherited, &change.path)
+        .is_some_and(|taken_over| diff::presence(change, &taken_over.before) < Presence::Edited)
+}
+
+/// The changes of the jobs that `id` continues which are in the tree, the oldest job's first.
+pub fn applied_earlier(jobs: &JobStore, id: JobId, in_tree: &mut InTree) -> Result<Vec<Change>> {
+    let mut applied = Vec::new();
+    for earlier in earlier_jobs(jobs, id) {
+        let standing = in_tree.standing(earlier.id)?;
+        if standing.is_applied() {
+            let mut diff = jobs.changes(earlier.id, Stage::Diff)?;
+            diff.retain(|change| standing.presence(&change.path) >= Presence::Edited);
+            applied.extend(diff);
+        }
+    }
+    applied.reverse();
+    Ok(applied)
+}
+
+/// Gives the task its role's conversation, or else an account of the job before. Returns a warning
+/// if some is lost.
 pub fn recall(jobs: &JobStore, job: &Job, task: &mut Task) -> Result<Option<String>> {
     let mut lost = None;
     for earlier in earlier_jobs(jobs, job.id) {
@@ -36,9 +79,9 @@ pub fn recall(jobs: &JobStore, job: &Job, task: &mut Task) -> Result<Option<Stri
             lost.get_or_insert(earlier.id);
             continue;
         };
-        task.state = outcome
-            .state
-            .filter(|_| earlier.kind == job.kind && earlier.doer == job.doer);
+        if earlier.kind == job.kind && earlier.doer == job.doer {
+            task.state = outcome.state;
+        }
         if task.state.is_none() && lost.is_none() {
             task.extras
                 .push(("earlier-task".into(), jobs.spec(earlier.id)?.task));
@@ -46,48 +89,12 @@ pub fn recall(jobs: &JobStore, job: &Job, task: &mut Task) -> Result<Option<Stri
         }
         break;
     }
-    let Some(lost) = lost else { return Ok(None) };
+    let Some(lost) = lost else {
+        return Ok(None);
+    };
     task.extras
         .push(("earlier-task".into(), jobs.spec(lost)?.task));
     Ok(Some(format!(
         "{lost} stopped early, so its changes were taken over but not its conversation"
     )))
-}
-
-/// The changes that take back what the job inherited and then dropped. They do nothing unless that has been applied.
-pub fn dropped(jobs: &JobStore, id: JobId, diff: &[Change]) -> Result<Vec<Change>> {
-    let inherited = jobs.changes(id, Stage::Inherited)?.into_iter();
-    let dropped = inherited.filter(|change| changes::at(diff, &change.path).is_none());
-    Ok(dropped
-        .map(|change| Change {
-            after: change.before.clone(),
-            ..change
-        })
-        .collect())
-}
-
-/// A follow-up's diff includes the work of the jobs it continues. Where one of those was applied since, only the step
-/// from there is left to merge.
-pub fn start_from_applied(jobs: &JobStore, id: JobId, pending: &mut Vec<Change>) -> Result<()> {
-    let originals: Vec<_> = pending.iter().map(|change| change.before.clone()).collect();
-    for earlier in earlier_jobs(jobs, id).collect::<Vec<_>>().into_iter().rev() {
-        let diff = jobs.changes(earlier.id, Stage::Diff)?;
-        let applied = jobs.changes(earlier.id, Stage::Applied)?;
-        for (change, original) in pending.iter_mut().zip(&originals) {
-            let theirs = changes::at(&applied, &change.path).and(changes::at(&diff, &change.path));
-            if let Some(base) =
-                theirs.and_then(|theirs| merge::three_way(&theirs.before, original, &theirs.after))
-            {
-                change.before = base;
-            }
-        }
-    }
-    let mut originals = originals.into_iter();
-    pending.retain(|change| {
-        originals
-            .next()
-            .is_some_and(|original| original != change.after)
-            || change.before != change.after
-    });
-    Ok(())
 }

@@ -10,7 +10,7 @@ use super::files::RoleFiles;
 use super::working_copy::WorkingCopy;
 use super::{copies, follow_up, merge};
 use crate::config::Settings;
-use crate::copy::{Change, PrivateCopy};
+use crate::copy::{Change, PrivateCopy, sparse_warning};
 use crate::db;
 use crate::error::Result;
 use crate::evidence::{Judgement, Verifier};
@@ -67,9 +67,10 @@ impl JobWorkspace {
             attempts: Attempts::new(verifier, earlier_attempts),
             checkpoints: Checkpoints::new(saved),
         };
+        let manifest = spawn_blocking(move || copy.manifest()).await??;
         let record = SnapshotRecord {
             taken_at: snapshot_at,
-            source_files: copy.source_count(),
+            manifest: &manifest,
             inherited: if is_first_run { &changes } else { &[] },
             checkpoint: &workspace.checkpoint().await?,
         };
@@ -142,6 +143,13 @@ impl JobWorkspace {
             .iter()
             .flat_map(|change| self.working.protection.names_of(&change.path))
             .collect()
+    }
+
+    /// A warning if the job creates files that a sparse checkout has left out.
+    pub async fn sparse_warning(&self) -> Result<Option<String>> {
+        let project = self.working.settings.directory.clone();
+        let changes = self.working.changes();
+        Ok(spawn_blocking(move || sparse_warning(&project, &changes)).await?)
     }
 
     async fn with_files<T: Send + 'static>(

@@ -1,18 +1,18 @@
 //! Carries changes over to files that have moved on meanwhile.
 
-use crate::copy::{Blob, Change};
-use crate::error::{Code, Result};
-use crate::jobs::changes::is_binary;
+use crate::copy::Change;
+use crate::diff::three_way;
+use crate::error::{Code, Error, Result};
 use crate::text;
-use crate::workspace::SYMLINK_MODE;
+use crate::workspace::Blob;
 
-/// `changes` as they apply to the files that `current` reads, without those that would change nothing.
+/// `changes` as they apply to the files that `current` reads, less those that would do nothing.
 pub fn rebase(
     changes: Vec<Change>,
     current: impl Fn(&str) -> Result<Option<Blob>>,
 ) -> Result<Vec<Change>> {
     let mut rebased = carry_over(changes, current)?;
-    rebased.retain(|change| change.before != change.after);
+    rebased.retain(|change| !change.is_empty());
     Ok(rebased)
 }
 
@@ -21,62 +21,89 @@ pub fn carry_over(
     changes: Vec<Change>,
     current: impl Fn(&str) -> Result<Option<Blob>>,
 ) -> Result<Vec<Change>> {
-    let (mut merged, mut conflicts) = (Vec::new(), Vec::new());
+    let mut merged = Vec::new();
+    let mut conflicts = Vec::new();
     for Change {
         path,
-        before: base,
-        after: theirs,
+        before,
+        after,
     } in changes
     {
-        let ours = current(&path)?;
-        match three_way(&base, &ours, &theirs) {
+        let now = current(&path)?;
+        match three_way(&before, &now, &after) {
             Some(after) => merged.push(Change {
                 path,
-                before: ours,
+                before: now,
                 after,
             }),
             None => conflicts.push(path),
         }
     }
-    if conflicts.is_empty() {
-        return Ok(merged);
+    if !conflicts.is_empty() {
+        return Err(conflict(&conflicts));
     }
-    Err(Code::Conflict.error(format!(
-        "the project and the job both changed the same or neighbouring lines of {}. Nothing was written. Choose other `files`, take \
-         the later edit or job back first, or delegate the task again",
-        text::head(&conflicts.join(", "), 500)
-    )))
+    Ok(merged)
 }
 
-pub fn three_way(
-    base: &Option<Blob>,
-    ours: &Option<Blob>,
-    theirs: &Option<Blob>,
-) -> Option<Option<Blob>> {
-    if let Some(unopposed) = one_sided(base, ours, theirs) {
-        return Some(unopposed.clone());
-    }
-    let sides = [base.as_ref()?, ours.as_ref()?, theirs.as_ref()?];
-    let [base, ours, theirs] = sides;
-    if sides.iter().any(|blob| blob.mode == SYMLINK_MODE) {
-        return None;
-    }
-    let bytes = match one_sided(&base.bytes, &ours.bytes, &theirs.bytes) {
-        Some(bytes) => bytes.clone(),
-        None if sides.iter().any(|blob| is_binary(&blob.bytes)) => return None,
-        None => diffy::merge_bytes(&base.bytes, &ours.bytes, &theirs.bytes).ok()?,
-    };
-    Some(Some(Blob {
-        bytes,
-        mode: *one_sided(&base.mode, &ours.mode, &theirs.mode)?,
-    }))
+pub fn conflict(paths: &[String]) -> Error {
+    Code::Conflict.error(format!(
+        "the project and the job both changed the same or neighbouring lines of {}. Nothing was \
+         written. Choose other `files`, take the later edit or job back first, or delegate the \
+         task again",
+        text::head(&paths.join(", "), 500)
+    ))
 }
 
-/// The result when at most one side has moved, or both the same way.
-fn one_sided<'a, T: PartialEq>(base: &T, ours: &'a T, theirs: &'a T) -> Option<&'a T> {
-    if ours == base || ours == theirs {
-        Some(theirs)
-    } else {
-        (theirs == base).then_some(ours)
+/// The changes that do `lower` and then `upper`, sorted by path. Where they conflict, `upper` wins.
+pub fn stack(lower: Vec<Change>, mut upper: Vec<Change>) -> Vec<Change> {
+    for below in lower {
+        match upper.binary_search_by(|change| change.path.cmp(&below.path)) {
+            Ok(index) => {
+                let above = &mut upper[index];
+                if let Some(after) = three_way(&above.before, &below.after, &above.after) {
+                    *above = Change { after, ..below };
+                }
+            }
+            Err(index) => upper.insert(index, below),
+        }
+    }
+    upper
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rebase_drops_what_is_there_and_names_every_conflict() {
+        let now = |_: &str| Ok(Blob::lines("a b mine"));
+        let merging = Change::of("merges", "a b c", "A b c");
+        let there = Change::of("there", "a b c", "a b mine");
+        let rebased = rebase(vec![merging.clone(), there], now);
+        assert_eq!(
+            rebased,
+            Ok(vec![Change::of("merges", "a b mine", "A b mine")])
+        );
+        let changes = vec![
+            Change::of("x", "a b c", "-"),
+            merging,
+            Change::of("y", "-", "new"),
+        ];
+        assert_eq!(
+            rebase(changes, now),
+            Err(conflict(&["x".into(), "y".into()]))
+        );
+    }
+
+    #[test]
+    fn stacked_changes_start_where_the_lower_does() {
+        let lower = vec![Change::of("a", "-", "1"), Change::of("b", "0", "1")];
+        let upper = vec![Change::of("b", "1", "2"), Change::of("c", "0", "-")];
+        let expected = [
+            lower[0].clone(),
+            Change::of("b", "0", "2"),
+            upper[1].clone(),
+        ];
+        assert_eq!(stack(lower, upper), expected);
     }
 }

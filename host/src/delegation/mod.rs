@@ -2,17 +2,26 @@
 
 mod apply;
 mod attempts;
+mod batch;
 mod checkpoints;
+mod choose;
 pub mod copies;
+mod drift;
 mod files;
 pub mod follow_up;
+mod in_tree;
 mod job_workspace;
 mod merge;
 mod plan;
 mod protection;
 pub mod sensitive;
+mod standing;
+mod tree_writer;
 mod working_copy;
+mod write_plan;
 
-pub use apply::{Applied, apply, finish_interrupted_applies, undo};
+pub use apply::{Applied, apply, undo};
+pub use in_tree::{InTree, is_applied};
 pub use job_workspace::JobWorkspace;
 pub use plan::plan;
+pub use tree_writer::finish_interrupted_applies;

@@ -4,7 +4,7 @@ use crate::config::Settings;
 use crate::error::Result;
 use crate::evidence::obvious_command;
 use crate::jobs::spec::{Edit, PinnedRole};
-use crate::workspace::globs::{below, globs};
+use crate::workspace::globs::{below, globs, protected_in};
 
 /// The usual way to have `role` edit this project.
 pub fn plan(
@@ -18,7 +18,7 @@ pub fn plan(
         .map(|glob| below(&settings.directory, glob).into())
         .collect();
     // A bad glob is refused now, before anything is spent.
-    globs(&protect)?;
+    protected_in(&settings.directory, &protect)?;
     for check in &settings.delegate.checks {
         globs(&check.paths)?;
     }

@@ -6,7 +6,7 @@ use globset::GlobSet;
 
 use crate::copy::Change;
 use crate::error::Result;
-use crate::workspace::globs::globs;
+use crate::workspace::globs::protected_in;
 
 pub struct Protection {
     globs: GlobSet,
@@ -25,9 +25,9 @@ pub struct Screened {
 }
 
 impl Protection {
-    pub fn new(patterns: &[String], links: Vec<(PathBuf, PathBuf)>) -> Result<Self> {
+    pub fn new(root: &Path, patterns: &[String], links: Vec<(PathBuf, PathBuf)>) -> Result<Self> {
         Ok(Self {
-            globs: globs(patterns)?,
+            globs: protected_in(root, patterns)?,
             links,
         })
     }
@@ -99,15 +99,20 @@ mod tests {
 
     #[test]
     fn what_a_protected_symlink_leads_to_is_protected() {
-        let protection =
-            Protection::new(&["tests".into()], vec![("tests".into(), "checks".into())]).unwrap();
+        let protection = Protection::new(
+            Path::new("/none"),
+            &["tests".into()],
+            vec![("tests".into(), "checks".into())],
+        )
+        .unwrap();
         assert!(protection.covers("checks/test_a.py"));
         assert!(!protection.covers("src/a.py"));
     }
 
     #[test]
     fn a_change_to_a_protected_file_is_taken_back_but_an_inherited_one_stays() {
-        let protection = Protection::new(&["*.lock".into()], Vec::new()).unwrap();
+        let protection =
+            Protection::new(Path::new("/none"), &["*.lock".into()], Vec::new()).unwrap();
         let inherited = change("a.lock", "earlier job");
         let found = vec![change("a.lock", "this job"), change("b.py", "fix")];
         let expected = Screened {

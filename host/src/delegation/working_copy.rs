@@ -43,7 +43,7 @@ impl WorkingCopy {
             }
         }
         Ok(Arc::new(Self {
-            protection: Protection::new(protect, links)?,
+            protection: Protection::new(copy.tree(), protect, links)?,
             copy,
             tree,
             settings: settings.clone(),

@@ -138,8 +138,8 @@ mod tests {
             let folder = project_and_copy();
             if !is_refused(folder.path(), &target) {
                 let project = Workspace::scratch(&folder.path().join("project")).unwrap();
-                let applied = project.replace("src/link", Some((target.as_bytes(), SYMLINK_MODE)));
-                prop_assert!(applied.is_ok());
+                symlink(&target, project.root().join("src/link")).unwrap();
+                prop_assert_eq!(project.check_symlink("src/link"), Ok(()));
             }
         }
     }

@@ -26,7 +26,7 @@ pub struct Job {
     pub verify: Option<VerifySummary>,
     pub spending: Spending,
     pub snapshot_at: Option<i64>,
-    /// How many source files the project had then.
+    /// How many source files the project had then. Only jobs from store format 1 have this.
     pub snapshot_files: Option<i64>,
     pub created_at: i64,
 }

@@ -22,6 +22,6 @@ pub use ending::{Ending, VerifySummary};
 pub use id::JobId;
 pub use job::Job;
 pub use receipt::Receipt;
-pub use sql::{Checkpoint, JobStore, SnapshotRecord};
+pub use sql::{Checkpoint, JobStore, OldJob, SnapshotRecord};
 pub use view::JobView;
 pub use words::{JobKind, Status, Verdict};

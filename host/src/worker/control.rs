@@ -8,6 +8,7 @@ use tokio::time::Instant;
 
 use super::{completion, launch, recovery};
 use crate::app::App;
+use crate::delegation;
 use crate::error::{Code, Result};
 use crate::jobs::dispatch_files::DispatchFiles;
 use crate::jobs::spec::{Spec, Work};
@@ -120,7 +121,7 @@ fn reason_not_to_resume(app: &App, job: &Job) -> Result<Option<&'static str>> {
         Some("ran to its end. To build on it, pass it to glm_delegate as `continue_job`")
     } else if job.kind == JobKind::Text {
         Some("is a text call, which is not resumed. Make the call again")
-    } else if app.jobs.was_applied(job.id)? {
+    } else if delegation::is_applied(&app.jobs, job.id)? {
         Some("is applied. Undo it first, or build on it with `continue_job`")
     } else {
         None

@@ -69,11 +69,17 @@ pub async fn run(
     if let Some(warning) = sensitive {
         ending.warnings.push(warning);
     }
+    if let Some(warning) = workspace.sparse_warning().await? {
+        ending.warnings.push(warning);
+    }
     if edit.apply {
         match reason_to_withhold(&ending, is_sensitive) {
             Some(reason) => ending.warnings.push(reason.into()),
             None => match apply(&services, job.id).await {
-                Ok(warnings) => ending.warnings.extend(warnings),
+                Ok(mut warnings) => {
+                    warnings.retain(|warning| !ending.warnings.contains(warning));
+                    ending.warnings.extend(warnings);
+                }
                 Err(error) => ending.warnings.push(format!("not applied: {error}")),
             },
         }

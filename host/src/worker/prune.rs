@@ -1,5 +1,6 @@
 //! Removes what is old: jobs with their journals and logs, and what dead processes left behind.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 use std::time::Duration;
@@ -8,9 +9,9 @@ use super::{launch, log};
 use crate::app::App;
 use crate::config::replace_file;
 use crate::db::{self, Lock};
-use crate::delegation::copies;
+use crate::delegation::{InTree, copies};
 use crate::error::{Code, Result};
-use crate::jobs::{JobId, JobStore};
+use crate::jobs::{JobId, JobStore, OldJob};
 use crate::sandbox;
 
 const DAY: Duration = Duration::from_secs(86_400);
@@ -39,10 +40,40 @@ pub fn daily(app: &App) -> Result<()> {
 /// needed, and says how many.
 pub fn older_than(app: &App, days: u32) -> Result<usize> {
     let jobs = &app.jobs;
-    let removed = jobs.delete_ended_by(db::now() - i64::from(days) * DAY.as_millis() as i64)?;
+    let time = db::now() - i64::from(days) * DAY.as_millis() as i64;
+    let mut by_project: BTreeMap<String, Vec<OldJob>> = BTreeMap::new();
+    for job in jobs.old_jobs(time)? {
+        by_project.entry(job.project.clone()).or_default().push(job);
+    }
+    let mut removed = 0;
+    for (project, old_jobs) in by_project {
+        let ids = needless(InTree::new(jobs, Path::new(&project)), &old_jobs)?;
+        removed += jobs.delete_old(&ids, time)?;
+    }
     remove_logs_of_deleted_jobs(jobs)?;
     update_pinned_roles(app);
     Ok(removed)
+}
+
+/// Those of a project's old jobs whose whole diff is in its tree, in the order given.
+fn needless(mut in_tree: InTree, old_jobs: &[OldJob]) -> Result<Vec<JobId>> {
+    let mut ids = Vec::new();
+    for job in old_jobs {
+        if job.has_diff && !in_tree.standing(job.id)?.is_whole() {
+            continue;
+        }
+        // An earlier job that stays for now may count as applied only through this one.
+        if let Some(earlier) = job.continues
+            && !ids.contains(&earlier)
+        {
+            let standing = in_tree.standing(earlier)?;
+            if standing.is_whole() && standing.follow_up().is_some() {
+                continue;
+            }
+        }
+        ids.push(job.id);
+    }
+    Ok(ids)
 }
 
 /// Removes one job at the user's word, with its diff, applied or not.

@@ -50,8 +50,9 @@ fn catch_up(app: &App) -> Result<()> {
     if app.jobs.follow_renames()? {
         app.signal.notify();
     }
-    if !app.jobs.jobs_being_written()?.is_empty() {
-        delegation::finish_interrupted_applies(&app.jobs, &*app.settings()?)?;
+    // Each call reports broken settings, and leftovers can be pruned without them.
+    if let Ok(settings) = app.settings() {
+        delegation::finish_interrupted_applies(&app.jobs, &settings)?;
     }
     prune::daily(app)
 }

@@ -1,5 +1,6 @@
 //! Gathers what is shown of a job.
 
+use crate::delegation;
 use crate::error::Result;
 use crate::jobs::{Job, JobKind, JobStore, JobView};
 
@@ -17,7 +18,7 @@ pub fn view(jobs: &JobStore, job: Job) -> Result<JobView> {
     view.account = jobs.outcome(id)?.map(|outcome| outcome.text);
     if view.job.kind != JobKind::Text {
         view.files = jobs.file_totals(id)?;
-        view.applied = jobs.was_applied(id)?;
+        view.applied = delegation::is_applied(jobs, id)?;
     }
     Ok(view)
 }

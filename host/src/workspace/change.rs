@@ -1,15 +1,12 @@
-//! The one way a file changes: under the lock, after a backup, atomically.
+//! How a tool changes one file: under the lock, after a backup, atomically.
 
-use std::ffi::OsStr;
 use std::io::{self, ErrorKind};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Metadata, MetadataExt};
 
 use super::disk::{Content, FILE_LIMIT, failure, not_a_file, put, read_file, sync_folder};
 use super::edit::replace_once;
-use super::read::SYMLINK_MODE;
 use super::root::Workspace;
 use crate::error::{Context, Result};
 
@@ -20,7 +17,7 @@ impl Workspace {
         if path.ends_with('/') {
             return Err(not_a_file(Path::new(path)));
         }
-        self.exclusively(|tree| tree.set_file(&tree.resolve(path)?, bytes, None))
+        self.exclusively(|tree| tree.set_file(&tree.resolve(path)?, bytes))
     }
 
     /// Replaces the one occurrence of `old`, keeping the file's encoding and line endings.
@@ -29,7 +26,7 @@ impl Workspace {
             let relative = tree.resolve(path)?;
             let bytes = read_file(&tree.dir, &relative, FILE_LIMIT)?;
             let edited = replace_once(&bytes, old, new).context(path)?;
-            tree.set_file(&relative, &edited, None)
+            tree.set_file(&relative, &edited)
         })
     }
 
@@ -45,19 +42,13 @@ impl Workspace {
         })
     }
 
-    /// Sets an entry to what [`Self::inspect`] would then return. A file keeps its other
-    /// permission bits.
-    pub fn replace(&self, path: &str, entry: Option<(&[u8], u32)>) -> Result<Option<PathBuf>> {
-        self.exclusively(|tree| {
-            let relative = tree.resolve_entry(path)?;
-            match entry {
-                None => tree.set(&relative, None),
-                Some((target, SYMLINK_MODE)) => {
-                    tree.set_link(&relative, Path::new(OsStr::from_bytes(target)))
-                }
-                Some((bytes, mode)) => tree.set_file(&relative, bytes, Some(mode & 0o100 != 0)),
-            }
-        })
+    /// Refuses the symlink at `path` if it leads where no tool may go.
+    pub fn check_symlink(&self, path: &str) -> Result<()> {
+        let relative = self.resolve_entry(path)?;
+        match self.dir.read_link_contents(&relative) {
+            Ok(target) => self.check_target(&relative, &target),
+            Err(_) => Ok(()),
+        }
     }
 
     /// Removes the folders above a removed file that it has left empty, as git does.
@@ -80,18 +71,18 @@ impl Workspace {
     }
 
     pub(super) fn set_link(&self, relative: &Path, target: &Path) -> Result<Option<PathBuf>> {
-        self.follow(target, relative.parent().unwrap_or(relative), &mut 0)
-            .context(format!("`{}` would be a symlink", relative.display()))?;
+        self.check_target(relative, target)?;
         self.set(relative, Some(Content::Link(target)))
     }
 
-    fn set_file(
-        &self,
-        relative: &Path,
-        mut bytes: &[u8],
-        executable: Option<bool>,
-    ) -> Result<Option<PathBuf>> {
-        let mode = permissions(self.existing(relative)?.as_ref(), executable);
+    fn check_target(&self, link: &Path, target: &Path) -> Result<()> {
+        self.follow(target, link.parent().unwrap_or(link), &mut 0)
+            .context(format!("`{}` would be a symlink", link.display()))?;
+        Ok(())
+    }
+
+    fn set_file(&self, relative: &Path, mut bytes: &[u8]) -> Result<Option<PathBuf>> {
+        let mode = permissions(self.existing(relative)?.as_ref(), None);
         let bytes = &mut bytes;
         self.set(relative, Some(Content::File { bytes, mode }))
     }
@@ -142,31 +133,35 @@ mod tests {
     use std::os::unix::fs::PermissionsExt;
 
     use super::super::fixture::fixture;
+    use super::super::{Blob, SYMLINK_MODE, Slot, Staging};
     use super::*;
     use crate::error::Code;
+
+    fn replace(workspace: &Workspace, path: &str, blob: Option<&Blob>) {
+        let staging = Staging::begin(workspace, vec![path.into()]).unwrap();
+        staging.fill(Slot::Main(0), blob).unwrap();
+        staging.swap(Slot::Main(0)).unwrap();
+        staging.clear().unwrap();
+    }
+
+    fn blob(text: &str, mode: u32) -> Option<Blob> {
+        let bytes = text.into();
+        Some(Blob { bytes, mode })
+    }
 
     #[test]
     fn an_entry_becomes_what_it_is_replaced_with() {
         let (_outside, workspace) = fixture(&[("target", b"kept")]);
-        let entries = [
-            Some(("one", 0o755)),
-            Some(("../target", SYMLINK_MODE)),
-            Some(("two", 0o644)),
-            None,
-            None,
-        ];
-        for entry in entries.map(|entry| entry.map(|(text, mode)| (text.as_bytes(), mode))) {
-            workspace.replace("d/entry", entry).unwrap();
-            assert_eq!(
-                workspace.inspect("d/entry"),
-                Ok(entry.map(|(bytes, mode)| (bytes.to_vec(), mode)))
-            );
+        let link = blob("../target", SYMLINK_MODE);
+        for entry in [blob("one", 0o755), link, blob("two", 0o644), None, None] {
+            replace(&workspace, "d/entry", entry.as_ref());
+            assert_eq!(workspace.check_symlink("d/entry"), Ok(()));
+            assert_eq!(workspace.inspect("d/entry"), Ok(entry));
         }
         assert_eq!(workspace.read("target").unwrap(), b"kept");
         for target in ["../..", "/", "../.env"] {
-            let refusal = workspace
-                .replace("d/entry", Some((target.as_bytes(), SYMLINK_MODE)))
-                .unwrap_err();
+            replace(&workspace, "d/entry", blob(target, SYMLINK_MODE).as_ref());
+            let refusal = workspace.check_symlink("d/entry").unwrap_err();
             assert_eq!(refusal.code, Code::Forbidden, "{target}");
         }
     }
@@ -185,10 +180,7 @@ mod tests {
             Code::Forbidden
         );
         assert_eq!(
-            workspace
-                .set_file(&checked, b"changed", None)
-                .unwrap_err()
-                .code,
+            workspace.set_file(&checked, b"changed").unwrap_err().code,
             Code::Forbidden
         );
         assert_eq!(
@@ -204,7 +196,7 @@ mod tests {
         let file = workspace.root().join("f");
         fs::set_permissions(&file, fs::Permissions::from_mode(0o640)).unwrap();
         for (mode, expected) in [(0o755, 0o750), (0o644, 0o640)] {
-            workspace.replace("f", Some((b"x", mode))).unwrap();
+            replace(&workspace, "f", blob("x", mode).as_ref());
             assert_eq!(
                 fs::metadata(&file).unwrap().permissions().mode() & 0o777,
                 expected

@@ -8,10 +8,29 @@ use cap_std::fs::{Metadata, MetadataExt};
 use super::disk::{ENTRY_LIMIT, FILE_LIMIT, dotted, failure, is_absent, not_a_file, read_file};
 use super::encoding::Charset;
 use super::root::Workspace;
-use crate::error::{Context, Result};
+use crate::error::{Code, Context, Result};
 
 /// Git's mode for a symlink, whose bytes are its target.
 pub const SYMLINK_MODE: u32 = 0o120000;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Blob {
+    pub bytes: Vec<u8>,
+    /// As in git: 0o644, 0o755 or [`SYMLINK_MODE`].
+    pub mode: u32,
+}
+
+#[cfg(test)]
+impl Blob {
+    /// A file with a line for each word, or no file for `-`.
+    pub fn lines(words: &str) -> Option<Self> {
+        if words == "-" {
+            return None;
+        }
+        let bytes = format!("{}\n", words.replace(' ', "\n")).into_bytes();
+        Some(Self { bytes, mode: 0o644 })
+    }
+}
 
 impl Workspace {
     pub fn read(&self, path: &str) -> Result<Vec<u8>> {
@@ -40,22 +59,39 @@ impl Workspace {
         paths
     }
 
-    /// The bytes and git mode of an entry, without following a final symlink.
-    pub fn inspect(&self, path: &str) -> Result<Option<(Vec<u8>, u32)>> {
+    /// The file or symlink at `path`, as git sees it. A folder counts as no file.
+    pub fn inspect(&self, path: &str) -> Result<Option<Blob>> {
         let relative = self.resolve_entry(path)?;
-        let Some(metadata) = self.existing(&relative)? else {
+        let metadata = self.dir.symlink_metadata(dotted(&relative));
+        if metadata.is_ok_and(|metadata| metadata.is_dir()) {
+            return Ok(None);
+        }
+        self.read_entry(&relative)
+    }
+
+    pub(super) fn read_entry(&self, relative: &Path) -> Result<Option<Blob>> {
+        let Some(metadata) = self.existing(relative)? else {
             return Ok(None);
         };
         if metadata.is_symlink() {
             let target = self
                 .dir
-                .read_link_contents(&relative)
-                .map_err(|error| failure(&relative, error))?;
-            return Ok(Some((target.into_os_string().into_vec(), SYMLINK_MODE)));
+                .read_link_contents(relative)
+                .map_err(|error| failure(relative, error))?;
+            let bytes = target.into_os_string().into_vec();
+            return Ok(Some(Blob {
+                bytes,
+                mode: SYMLINK_MODE,
+            }));
         }
         let is_executable = metadata.mode() & 0o100 != 0;
         let mode = if is_executable { 0o755 } else { 0o644 };
-        Ok(Some((read_file(&self.dir, &relative, ENTRY_LIMIT)?, mode)))
+        match read_file(&self.dir, relative, ENTRY_LIMIT) {
+            Ok(bytes) => Ok(Some(Blob { bytes, mode })),
+            // Git and some editors remove a file before they write it anew.
+            Err(error) if error.code == Code::NotFound => Ok(None),
+            Err(error) => Err(error),
+        }
     }
 
     /// Whether there is a file or a symlink at `path`. A folder is an error.

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::lead::Lead;
 use super::plan::{self, Apply, Kind};
-use super::{Havoc, Soak};
+use super::scene::{Havoc, Soak};
 use crate::support::*;
 
 /// Room for SQLite's page cache to fill, which takes 2 MiB, and for the allocator's slack.
@@ -16,7 +16,8 @@ const NONE: [&str; 0] = [];
 /// Makes the store itself note every time that a job is given an end.
 pub fn log_endings(soak: &Soak) {
     let log = "CREATE TABLE endings (job INTEGER);
-        CREATE TRIGGER log_ending AFTER UPDATE OF status, finished_at ON jobs WHEN new.finished_at IS NOT NULL
+        CREATE TRIGGER log_ending AFTER UPDATE OF status, finished_at ON jobs
+        WHEN new.finished_at IS NOT NULL
         BEGIN INSERT INTO endings VALUES (new.id); END";
     soak.project.store().execute_batch(log).unwrap();
 }
@@ -49,23 +50,28 @@ pub fn jobs_ended_once(soak: &Soak, lead: &mut Lead, acknowledged: &[(usize, Str
         Havoc::FullDisk => "error ->> 'code' = 'DISK_FULL'",
     };
     let spoilt = format!(
-        "SELECT format('%s: %s %s %s %s %s', subject, status, verdict, error, warnings, verify) FROM jobs
-         WHERE NOT (status = 'done' AND coalesce(verdict, 'passed') = 'passed') AND NOT coalesce({excused}, 0)"
+        "SELECT format('%s: %s %s %s %s %s', subject, status, verdict, error, warnings, verify)
+         FROM jobs WHERE NOT (status = 'done' AND coalesce(verdict, 'passed') = 'passed')
+         AND NOT coalesce({excused}, 0)"
     );
     assert_eq!(soak.column(&spoilt), NONE);
 }
 
-/// Acknowledges them too. Only a lead that has waited for a job other than a dispatch has taken its completion out.
+/// Acknowledges them too. Only a lead that has waited for a job other than a dispatch has taken
+/// its completion out.
 pub fn completions_are_in_the_inbox(soak: &Soak, lead: &mut Lead, awaited: &[(usize, String)]) {
-    let taken =
-        soak.column("SELECT 'task-' || id FROM jobs JOIN events ON job = id WHERE acknowledged AND kind != 'dispatch'");
+    let taken = soak.column(
+        "SELECT 'task-' || id FROM jobs JOIN events ON job = id
+         WHERE acknowledged AND kind != 'dispatch'",
+    );
     assert!(
         taken
             .iter()
             .all(|id| awaited.iter().any(|(_, known)| known == id)),
         "{taken:?}"
     );
-    let (mut delivered, mut page) = (Vec::new(), Vec::new());
+    let mut delivered = Vec::new();
+    let mut page = Vec::new();
     loop {
         let events = lead.insist("glm_inbox", json!({"ack": page}))["events"].take();
         page = events
@@ -98,7 +104,8 @@ pub fn completions_are_in_the_inbox(soak: &Soak, lead: &mut Lead, awaited: &[(us
     }
 }
 
-/// Each job's files are all as before or all as after, as the store says and the plan wants, and there are no others.
+/// Each job's files are all as before or all as after, as the store says and the plan wants, and
+/// there are no others.
 pub fn files_are_whole(soak: &Soak) {
     let numbers = |query| {
         soak.column(query)
@@ -119,7 +126,10 @@ pub fn files_are_whole(soak: &Soak) {
                 "{} and the store disagree",
                 edit.path
             );
-            expected.extend(if is_applied { edit.after } else { edit.before }.map(|_| edit.path));
+            let content = if is_applied { edit.after } else { edit.before };
+            if content.is_some() {
+                expected.insert(edit.path);
+            }
         }
         match soak.plan.kind(number) {
             Kind::Delegate(Apply::ByWorker) | Kind::Dispatch(Apply::ByWorker)
@@ -149,7 +159,8 @@ pub fn files_are_whole(soak: &Soak) {
     );
 }
 
-/// A server that has lived through the soak holds no more after ten times as many calls again. Gives its growth in KiB.
+/// A server that has lived through the soak holds no more after ten times as many calls again.
+/// Gives its growth in KiB.
 pub fn memory_is_flat(soak: &Soak, lead: &mut Lead) -> i64 {
     let server = lead.process_id();
     let mut after = |calls: usize| {
@@ -163,7 +174,8 @@ pub fn memory_is_flat(soak: &Soak, lead: &mut Lead) -> i64 {
             names(Path::new(&format!("/proc/{server}/fd"))).len(),
         )
     };
-    let ((memory, files), (later_memory, later_files)) = (after(10), after(10 * soak.plan.jobs));
+    let (memory, files) = after(10);
+    let (later_memory, later_files) = after(10 * soak.plan.jobs);
     assert!(
         later_memory - memory <= MEMORY_SLACK_KIB,
         "memory grew from {memory} to {later_memory} KiB"
@@ -177,8 +189,11 @@ pub fn memory_is_flat(soak: &Soak, lead: &mut Lead) -> i64 {
 
 pub fn only_unapplied_work_outlives_pruning(soak: &Soak) {
     let worth_keeping = soak.column(
-        "SELECT 'task-' || id FROM jobs WHERE id IN (SELECT job FROM events WHERE NOT acknowledged) OR id IN
-         (SELECT job FROM changes WHERE stage = 'diff' EXCEPT SELECT job FROM changes WHERE stage = 'applied') ORDER BY id",
+        "SELECT 'task-' || id FROM jobs
+         WHERE id IN (SELECT job FROM events WHERE NOT acknowledged)
+         OR id IN (SELECT job FROM changes WHERE stage = 'diff'
+             EXCEPT SELECT job FROM changes WHERE stage = 'applied')
+         ORDER BY id",
     );
     eventually("the workers ending", || soak.project.processes().is_empty());
     soak.project.configure("[jobs]\nkeep_days = 0");

@@ -10,19 +10,13 @@ use rand::seq::IndexedRandom;
 use rustix::fs::{FallocateFlags, fallocate, fstatvfs};
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::Soak;
+use super::scene::{Havoc, Soak};
 use crate::support::process_status;
 
 pub const SMALL_DISK: u64 = 64 << 20;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Havoc {
-    Kills,
-    FullDisk,
-}
-
 impl Havoc {
-    /// Strikes at random moments until `over`, at most once for each job, and says how often it did.
+    /// Strikes at random moments until `over`, at most once for each job, and says how often.
     pub fn wreak(self, soak: &Soak, spared: u32, over: impl Fn() -> bool) -> usize {
         let mut random = soak.plan.random("havoc");
         let mut blows = 0;
@@ -38,7 +32,8 @@ impl Havoc {
     }
 }
 
-/// Kills one of this project's servers and workers, and none of their children, which must end by themselves.
+/// Kills one of this project's servers and workers, and none of their children, which must end by
+/// themselves.
 fn kill_one(soak: &Soak, spared: u32, random: &mut StdRng) {
     let own = soak.project.processes();
     let is_child =
@@ -64,7 +59,8 @@ fn fill_disk(soak: &Soak, random: &mut StdRng) {
         SMALL_DISK,
         "this is not the test's own disk"
     );
-    let (room, mut taken) = (random.random_range(0..4u64).pow(3), 0);
+    let room = random.random_range(0..4u64).pow(3);
+    let mut taken = 0;
     while let pages @ 1.. = disk().f_bavail.saturating_sub(room) {
         let bytes = pages.div_ceil(2) * disk().f_frsize;
         // Another writer may have been quicker.

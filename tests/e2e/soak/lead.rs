@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use rand::RngExt;
 
 use super::plan::{self, Apply, Kind};
-use super::{Havoc, Soak};
+use super::scene::{Havoc, Soak};
 use crate::support::*;
 
 pub struct Lead<'a> {
@@ -34,12 +34,14 @@ impl<'a> Lead<'a> {
 
     /// Starts a job, waits for its end and applies it as planned.
     pub fn work(&mut self, number: usize) {
-        let (kind, task) = (self.soak.plan.kind(number), plan::task(number));
+        let kind = self.soak.plan.kind(number);
+        let task = plan::task(number);
         let edit = |apply| {
             let verify = format!(
                 "grep -q new parts/{number}-changed.txt && test ! -e parts/{number}-removed.txt"
             );
-            json!({"task": task, "verify": verify, "apply": apply == Apply::ByWorker, "wait_seconds": 0})
+            let apply = apply == Apply::ByWorker;
+            json!({"task": task, "verify": verify, "apply": apply, "wait_seconds": 0})
         };
         let reply = match kind {
             Kind::Generate => self.call("glm_generate", json!({"prompt": task})),
@@ -51,7 +53,8 @@ impl<'a> Lead<'a> {
             // Or one full disk would use up all the jobs that are left.
             return sleep(Duration::from_millis(200));
         };
-        // A text call that was answered names its id in the second item, and any other reply in the first.
+        // A text call that was answered names its id in the second item, and any other reply in
+        // the first.
         let id = items
             .iter()
             .find_map(|item| {
@@ -82,10 +85,8 @@ impl<'a> Lead<'a> {
     }
 
     fn apply(&mut self, number: usize, id: &str, undo: bool) {
-        let (arguments, edits) = (
-            json!({"job_id": id, "undo": undo}),
-            self.soak.plan.edits(number),
-        );
+        let arguments = json!({"job_id": id, "undo": undo});
+        let edits = self.soak.plan.edits(number);
         let project = &self.soak.project;
         let written = || {
             edits
@@ -99,10 +100,8 @@ impl<'a> Lead<'a> {
                 "tools/call",
                 json!({"name": "glm_apply", "arguments": arguments}),
             );
-            let (enough, asked) = (
-                self.soak.plan.random((number, undo)).random_range(1..3),
-                Instant::now(),
-            );
+            let enough = self.soak.plan.random((number, undo)).random_range(1..3);
+            let asked = Instant::now();
             while written() < enough && asked.elapsed() < Duration::from_secs(2) {
                 sleep(Duration::from_micros(200));
             }
@@ -124,7 +123,8 @@ impl<'a> Lead<'a> {
         }
     }
 
-    /// The result's items, or `None` if the server died or the call failed for a reason that the soak has given it.
+    /// The result's items, or `None` if the server died or the call failed for a reason that the
+    /// soak has given it.
     pub fn call(&mut self, tool: &str, arguments: Value) -> Option<Vec<String>> {
         assert!(
             Instant::now() < self.soak.deadline,
@@ -175,7 +175,11 @@ impl Drop for Lead<'_> {
 }
 
 fn start_server(soak: &Soak) -> RawClient {
-    let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "soak", "version": "1"}});
+    let hello = json!({
+        "protocolVersion": "2025-06-18",
+        "capabilities": {},
+        "clientInfo": {"name": "soak", "version": "1"},
+    });
     loop {
         assert!(Instant::now() < soak.deadline, "no server starts");
         let mut server = soak.project.serve_raw();

@@ -1,4 +1,5 @@
-//! The soak's model: it does each job right, fails one request in five, and notices a request whose answer is journalled.
+//! The soak's model: it does each job right, fails one request in five, and notices a request
+//! whose answer is journalled.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -6,8 +7,8 @@ use std::sync::{Arc, Mutex};
 use rand::RngExt;
 use rusqlite::Connection;
 
-use super::Soak;
 use super::plan::{self, Plan};
+use super::scene::Soak;
 use crate::support::*;
 
 pub struct Model(Arc<Mutex<State>>);
@@ -97,14 +98,20 @@ impl State {
         if !request.tool_results().is_empty() {
             return say(format!("Done. {mark}"));
         }
-        let calls = self.plan.edits(number).into_iter().enumerate().map(|(index, edit)| {
-            let name = if edit.after.is_some() { "write_file" } else { "delete_file" };
+        let mut calls = Vec::new();
+        for (index, edit) in self.plan.edits(number).into_iter().enumerate() {
+            let name = if edit.after.is_some() {
+                "write_file"
+            } else {
+                "delete_file"
+            };
             let arguments = json!({"path": edit.path, "content": edit.after}).to_string();
-            json!({"index": index, "id": format!("{mark}-{index}"), "function": {"name": name, "arguments": arguments}})
-        });
-        message(
-            json!({"tool_calls": calls.collect::<Vec<_>>()}),
-            "tool_calls",
-        )
+            calls.push(json!({
+                "index": index,
+                "id": format!("{mark}-{index}"),
+                "function": {"name": name, "arguments": arguments},
+            }));
+        }
+        message(json!({"tool_calls": calls}), "tool_calls")
     }
 }

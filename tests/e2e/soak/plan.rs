@@ -35,7 +35,12 @@ pub struct Edit {
 }
 
 impl Plan {
-    /// A generator of its own for each purpose, so that threads do not disturb each other's numbers.
+    pub fn from_environment(jobs: usize) -> Self {
+        let seed = setting("SOAK_SEED", 1) as u64;
+        Self { seed, jobs }
+    }
+
+    /// Each purpose has its own generator, so that threads do not disturb each other's numbers.
     pub fn random(self, purpose: impl std::hash::Hash) -> StdRng {
         use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
         StdRng::seed_from_u64(
@@ -80,11 +85,20 @@ impl Plan {
 
     pub fn write_files(self, project: &Project) {
         for edit in (0..self.jobs).flat_map(|number| self.edits(number)) {
-            edit.before
-                .iter()
-                .for_each(|content| drop(project.write(&edit.path, content)));
+            if let Some(content) = &edit.before {
+                project.write(&edit.path, content);
+            }
         }
     }
+}
+
+pub fn setting(name: &str, default: usize) -> usize {
+    let Ok(given) = std::env::var(name) else {
+        return default;
+    };
+    given
+        .parse()
+        .unwrap_or_else(|_| panic!("{name} must be a number"))
 }
 
 pub fn task(number: usize) -> String {

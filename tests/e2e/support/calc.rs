@@ -43,6 +43,17 @@ impl Calc {
     }
 
     #[track_caller]
+    pub fn apply(&self, id: &Value) -> Outcome {
+        self.client.call("glm_apply", json!({"job_id": id}))
+    }
+
+    #[track_caller]
+    pub fn undo(&self, id: &Value) -> Outcome {
+        self.client
+            .call("glm_apply", json!({"job_id": id, "undo": true}))
+    }
+
+    #[track_caller]
     pub fn receipt(&self, replies: impl IntoIterator<Item = Reply>) -> Value {
         self.delegate(replies, json!({})).json()
     }

@@ -1,9 +1,9 @@
 //! A job's diff and what was applied of it, kept after its copy is gone.
 
-use rusqlite::{Connection, Row, params};
+use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use super::store::JobStore;
-use crate::copy::{Blob, Change};
+use crate::copy::{Blob, Change, Manifest};
 use crate::db::Json;
 use crate::error::Result;
 use crate::jobs::changes::{FileTotal, Stage};
@@ -21,7 +21,7 @@ pub struct Checkpoint {
 /// What is stored once a job has its copy.
 pub struct SnapshotRecord<'a> {
     pub taken_at: i64,
-    pub source_files: usize,
+    pub manifest: &'a Manifest,
     /// The work of earlier jobs that a follow-up begins with.
     pub inherited: &'a [Change],
     pub checkpoint: &'a Checkpoint,
@@ -35,16 +35,48 @@ impl Checkpoint {
 
 impl JobStore {
     pub fn save_snapshot(&self, id: JobId, snapshot: &SnapshotRecord) -> Result<()> {
+        let manifest = snapshot.manifest.encode();
         self.db.write(|transaction| {
             save_checkpoint(transaction, id, snapshot.checkpoint)?;
             for change in snapshot.inherited {
                 insert(transaction, id, Stage::Inherited, change, None)?;
             }
             transaction.execute(
-                "UPDATE jobs SET snapshot_at = ?, snapshot_files = ? WHERE id = ?",
-                params![snapshot.taken_at, snapshot.source_files as i64, id],
+                "UPDATE jobs SET snapshot_at = ? WHERE id = ?",
+                params![snapshot.taken_at, id],
+            )?;
+            transaction.execute(
+                "INSERT OR REPLACE INTO manifests VALUES (?, ?)",
+                params![id, manifest],
             )?;
             Ok(())
+        })
+    }
+
+    pub fn manifest(&self, id: JobId) -> Result<Option<Manifest>> {
+        let sql = "SELECT files FROM manifests WHERE job = ?";
+        let bytes: Option<Vec<u8>> = self.db.read(|connection| {
+            Ok(connection
+                .query_row(sql, [id], |row| row.get(0))
+                .optional()?)
+        })?;
+        bytes.as_deref().map(Manifest::decode).transpose()
+    }
+
+    /// The jobs that began with the work of `id`. One that never got its copy took nothing over, so
+    /// its own follow-ups stand in for it.
+    pub fn follow_ups(&self, id: JobId) -> Result<Vec<JobId>> {
+        self.db.read(|connection| {
+            let mut query = connection.prepare_cached(
+                "WITH RECURSIVE later (id, has_copy) AS (
+                     VALUES (?, FALSE)
+                     UNION SELECT jobs.id, snapshot_at IS NOT NULL FROM later
+                     CROSS JOIN specs ON spec ->> '$.work.continues' = 'task-' || later.id
+                     CROSS JOIN jobs ON jobs.id = job WHERE NOT has_copy)
+                 SELECT id FROM later WHERE has_copy",
+            )?;
+            let ids = query.query_map([id], |row| row.get(0))?;
+            Ok(ids.collect::<rusqlite::Result<_>>()?)
         })
     }
 
@@ -84,7 +116,8 @@ impl JobStore {
         })
     }
 
-    /// Whether an apply has written any of the job's diff, and no undo has taken it back.
+    /// Whether an apply has written any of the job's diff, and no undo has taken it back. Git may
+    /// have; `delegation::is_applied` looks at the tree.
     pub fn was_applied(&self, id: JobId) -> Result<bool> {
         let sql = "SELECT 1 FROM changes WHERE job = ? AND stage = 'applied'";
         self.db

@@ -12,4 +12,5 @@ mod store;
 mod usage;
 
 pub use changes::{Checkpoint, SnapshotRecord};
+pub use prune::OldJob;
 pub use store::JobStore;

@@ -9,12 +9,32 @@ use crate::jobs::id::JobId;
 use crate::jobs::spec::Spec;
 
 /// So many jobs are deleted in one transaction, so that other processes are not kept waiting.
-const BATCH: u32 = 500;
+const BATCH: usize = 500;
 
 /// The jobs that can still run or be resumed, each with the earlier job whose conversation it needs.
 const CONTINUATIONS: &str = "SELECT id AS later, spec ->> '$.work.continues' AS earlier
     FROM jobs JOIN specs ON job = id
     WHERE kind != 'text' AND status != 'done' AND earlier IS NOT NULL";
+
+/// A job that may be deleted, once its diff is known to be in its project.
+pub struct OldJob {
+    pub id: JobId,
+    pub project: String,
+    pub has_diff: bool,
+    pub continues: Option<JobId>,
+}
+
+/// The condition on a job that had ended by `?1`. It stays while it is being applied, its
+/// completion is not acknowledged, or a job that can still run continues it.
+fn is_old() -> String {
+    format!(
+        "finished_at <= ?1
+         AND NOT EXISTS (SELECT 1 FROM events
+             WHERE job = id AND (NOT acknowledged OR notice_due IS NOT NULL))
+         AND NOT EXISTS (SELECT 1 FROM changes WHERE job = id AND stage IN ('applying', 'undoing'))
+         AND 'task-' || id NOT IN (SELECT earlier FROM ({CONTINUATIONS}))"
+    )
+}
 
 impl JobStore {
     /// The hashes of the roles of all jobs, in any project, that can still run or be resumed.
@@ -35,32 +55,44 @@ impl JobStore {
         })
     }
 
-    /// Deletes the jobs of all projects that had ended by `time`, and says how many. A job stays
-    /// while its diff has a file that is not applied, its completion is not acknowledged, or a job
-    /// that can still run continues it.
-    pub fn delete_ended_by(&self, time: i64) -> Result<usize> {
-        let delete = format!(
-            "DELETE FROM jobs WHERE id IN (SELECT id FROM jobs WHERE finished_at <= ?
-             AND NOT EXISTS (SELECT 1 FROM events
-                 WHERE job = id AND (NOT acknowledged OR notice_due IS NOT NULL))
-             AND NOT EXISTS (SELECT 1 FROM changes AS own
-                 WHERE job = id AND (stage IN ('applying', 'undoing') OR stage = 'diff'
-                 AND NOT EXISTS (SELECT 1 FROM changes
-                     WHERE job = id AND stage = 'applied' AND path = own.path)))
-             AND 'task-' || id NOT IN (SELECT earlier FROM ({CONTINUATIONS})) LIMIT ?)"
+    /// The jobs of all projects that had ended by `time` and that nothing waits for, oldest first.
+    pub fn old_jobs(&self, time: i64) -> Result<Vec<OldJob>> {
+        let sql = format!(
+            "SELECT id, project, EXISTS (SELECT 1 FROM changes WHERE job = id AND stage = 'diff'),
+                 (SELECT spec ->> '$.work.continues' FROM specs WHERE job = id AND kind != 'text')
+             FROM jobs WHERE {} ORDER BY id",
+            is_old()
         );
-        let mut total = 0;
-        loop {
-            let deleted = self
-                .db
-                .write(|transaction| Ok(transaction.execute(&delete, params![time, BATCH])?))?;
-            total += deleted;
-            if deleted < BATCH as usize {
-                break;
-            }
+        self.db.read(|connection| {
+            let mut query = connection.prepare(&sql)?;
+            let jobs = query.query_map([time], |row| {
+                let continues: Option<String> = row.get(3)?;
+                Ok(OldJob {
+                    id: row.get(0)?,
+                    project: row.get(1)?,
+                    has_diff: row.get(2)?,
+                    continues: continues.and_then(|id| id.parse().ok()),
+                })
+            })?;
+            Ok(jobs.collect::<rusqlite::Result<_>>()?)
+        })
+    }
+
+    /// Deletes those of `ids` that are still [old](Self::old_jobs), and says how many.
+    pub fn delete_old(&self, ids: &[JobId], time: i64) -> Result<usize> {
+        let sql = format!(
+            "DELETE FROM jobs WHERE id IN (SELECT value FROM json_each(?2)) AND {}",
+            is_old()
+        );
+        let mut deleted = 0;
+        for batch in ids.chunks(BATCH) {
+            let numbers: Vec<i64> = batch.iter().map(|id| id.0).collect();
+            deleted += self.db.write(|transaction| {
+                Ok(transaction.execute(&sql, params![time, Json(&numbers)])?)
+            })?;
         }
         self.db.shrink()?;
-        Ok(total)
+        Ok(deleted)
     }
 
     /// Deletes one job, unless a job that can be resumed continues it.

@@ -30,12 +30,12 @@ impl Definition for Apply {
     const EFFECT: Effect = Effect::Changes;
 
     async fn run(self, call: Call) -> Result<Output> {
-        let mut reply = serde_json::to_value(self.carry_out(call).await?)?;
-        if let Some(files) = reply["files"]
-            .as_array_mut()
-            .filter(|files| files.len() > NAMED)
-        {
-            reply["more_files"] = files.split_off(NAMED).len().into();
+        let mut applied = self.carry_out(call).await?;
+        let more_files = applied.files.len().saturating_sub(NAMED);
+        applied.files.truncate(NAMED);
+        let mut reply = serde_json::to_value(applied)?;
+        if more_files > 0 {
+            reply["more_files"] = more_files.into();
         }
         Ok(Output::new([reply]))
     }

@@ -8,8 +8,9 @@ use tokio::task::block_in_place;
 use super::{max_wait, unless_cancelled};
 use crate::app::App;
 use crate::db;
+use crate::diff::{Binaries, patch};
 use crate::error::{Code, Result};
-use crate::jobs::changes::{self, Stage};
+use crate::jobs::changes::Stage;
 use crate::jobs::{Job, JobId, JobKind, JobStore, Receipt, Status};
 use crate::tools::page::{Page, page};
 use crate::tools::{Call, Definition, Effect, Output};
@@ -141,7 +142,8 @@ fn full_result(jobs: &JobStore, job: Job, offset: usize) -> Result<Output> {
 
 fn diff(jobs: &JobStore, job: &Job, offset: usize) -> Result<Output> {
     let changes = jobs.changes(job.id, Stage::Diff)?;
-    let diff = block_in_place(|| changes::unified(&changes));
+    let diff = block_in_place(|| patch(&changes, Binaries::Named));
+    let diff = String::from_utf8_lossy(&diff);
     let page = page(&diff, offset)?;
     let outline = json!({
         "job_id": job.id,

@@ -1,0 +1,36 @@
+//! Opening and creating single files of a project or its copy.
+
+use std::fs::{File, Metadata};
+use std::io;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::Path;
+
+use crate::workspace::SYMLINK_MODE;
+
+pub fn git_mode(metadata: &Metadata) -> u32 {
+    if metadata.is_symlink() {
+        SYMLINK_MODE
+    } else if metadata.mode() & 0o100 != 0 {
+        0o755
+    } else {
+        0o644
+    }
+}
+
+/// Opens a file without following a symlink or waiting for a pipe, either of which may have taken
+/// its place.
+pub fn open_plain(path: &Path) -> io::Result<File> {
+    File::options()
+        .read(true)
+        .custom_flags(libc::O_NOFOLLOW | libc::O_NONBLOCK)
+        .open(path)
+}
+
+/// Creates a file that is executable if `original` is.
+pub fn create_like(path: &Path, original: &Metadata) -> io::Result<File> {
+    File::options()
+        .write(true)
+        .create_new(true)
+        .mode(git_mode(original))
+        .open(path)
+}

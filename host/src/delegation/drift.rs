@@ -1,0 +1,79 @@
+//! Whether the user's tree is the one that a job verified.
+
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
+
+use crate::config::Settings;
+use crate::copy::{self, Change, Drift};
+use crate::error::Result;
+use crate::jobs::{Job, JobStore};
+use crate::text;
+use crate::workspace::Workspace;
+
+/// A warning that says how the tree differs from the job's snapshot plus `diff`, if it does.
+pub fn warning(
+    jobs: &JobStore,
+    settings: &Settings,
+    tree: &Workspace,
+    job: &Job,
+    diff: &[Change],
+) -> Result<Option<String>> {
+    let sources = copy::source_files(settings)?;
+    let drift = match jobs.manifest(job.id)? {
+        Some(mut manifest) => {
+            for change in diff {
+                manifest.set(&change.path, change.after.as_ref());
+            }
+            manifest.drift(tree.root(), &sources)
+        }
+        None => by_times(tree, job, diff, &sources)?,
+    };
+    if drift == Drift::default() {
+        return Ok(None);
+    }
+    let mut warning =
+        String::from("the result is no longer what was verified, so run the tests again");
+    if !drift.changed.is_empty() {
+        warning += &format!(
+            ". Different now: {}",
+            text::head(&drift.changed.join(", "), 200)
+        );
+    }
+    if !drift.gone.is_empty() {
+        warning += &format!(
+            ". These files are gone: {}",
+            text::head(&drift.gone.join(", "), 200)
+        );
+    }
+    Ok(Some(warning))
+}
+
+/// A job from a store of format 1 has only the time of its snapshot and a count of its files.
+fn by_times(tree: &Workspace, job: &Job, diff: &[Change], sources: &[String]) -> Result<Drift> {
+    let mut drift = Drift::default();
+    let mut expected_count = job.snapshot_files.unwrap_or(0);
+    for change in diff {
+        if tree.inspect(&change.path)? != change.after {
+            drift.changed.push(change.path.clone());
+        }
+        expected_count += i64::from(change.after.is_some()) - i64::from(change.before.is_some());
+    }
+    for path in sources {
+        if Change::find(diff, path).is_none()
+            && let Ok(metadata) = tree.root().join(path).symlink_metadata()
+            && Some(changed_at(&metadata)) > job.snapshot_at
+        {
+            drift.changed.push(path.clone());
+        }
+    }
+    let missing = expected_count - sources.len() as i64;
+    if missing > 0 {
+        drift.gone.push(format!("at least {missing}"));
+    }
+    Ok(drift)
+}
+
+/// Unlike the modification time, the change time moves when a file is renamed.
+fn changed_at(metadata: &Metadata) -> i64 {
+    metadata.ctime() * 1000 + metadata.ctime_nsec() / 1_000_000
+}

@@ -1,0 +1,73 @@
+//! Reads from the user's tree which jobs are applied, since git can take one out at any time.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use super::standing::Standing;
+use crate::error::Result;
+use crate::jobs::changes::Stage;
+use crate::jobs::{JobId, JobStore};
+use crate::workspace::Workspace;
+
+/// Whether any of the job's diff is in the project's tree now.
+pub fn is_applied(jobs: &JobStore, id: JobId) -> Result<bool> {
+    Ok(InTree::new(jobs, jobs.project_folder())
+        .standing(id)?
+        .is_applied())
+}
+
+/// One look at one project. It reads each job of a chain of follow-ups only once.
+pub struct InTree<'a> {
+    jobs: &'a JobStore,
+    /// A project that cannot be opened holds nothing.
+    tree: Option<Workspace>,
+    known: HashMap<JobId, Standing>,
+}
+
+impl<'a> InTree<'a> {
+    pub fn new(jobs: &'a JobStore, project: &Path) -> Self {
+        let tree = Workspace::scratch(project)
+            .ok()
+            .map(Workspace::admitting_generated);
+        Self {
+            jobs,
+            tree,
+            known: HashMap::new(),
+        }
+    }
+
+    pub fn standing(&mut self, id: JobId) -> Result<Standing> {
+        let mut chain = vec![id];
+        let mut unread = Vec::new();
+        while let Some(next) = chain.pop() {
+            if !self.known.contains_key(&next) {
+                let follow_ups = self.jobs.follow_ups(next)?;
+                chain.extend(&follow_ups);
+                unread.push((next, follow_ups));
+            }
+        }
+        // A job's standing needs those of its follow-ups, which were found after it.
+        for (next, follow_ups) in unread.into_iter().rev() {
+            let standing = self.read(next, &follow_ups)?;
+            self.known.insert(next, standing);
+        }
+        Ok(self.known[&id].clone())
+    }
+
+    fn read(&self, id: JobId, follow_ups: &[JobId]) -> Result<Standing> {
+        let Some(tree) = &self.tree else {
+            return Ok(Standing::default());
+        };
+        let diff = self.jobs.changes(id, Stage::Diff)?;
+        let written = self.jobs.changes(id, Stage::Applied)?;
+        let mut standing = Standing::of(&diff, &written, |path| tree.inspect(path));
+        for later in follow_ups {
+            let its = &self.known[later];
+            if its.is_applied() {
+                let inherited = self.jobs.changes(*later, Stage::Inherited)?;
+                standing.add_follow_up(&diff, *later, &inherited, its);
+            }
+        }
+        Ok(standing)
+    }
+}

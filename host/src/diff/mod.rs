@@ -1,0 +1,13 @@
+//! Pure functions on the contents of files: comparing, merging and printing them.
+
+mod lines;
+mod merge;
+mod patch;
+mod presence;
+mod role_diff;
+
+pub use lines::{deadline, line_totals};
+pub use merge::{combine_saves, three_way};
+pub use patch::{Binaries, patch};
+pub use presence::{Presence, complete, presence, presence_since_apply};
+pub use role_diff::role_diff;
