@@ -20,6 +20,7 @@ pub mod roles;
 mod sandbox;
 mod schedules;
 mod session;
+mod syntax;
 mod text;
 mod tools;
 mod worker;

@@ -11,6 +11,7 @@ mod run;
 mod runner;
 mod symlinks;
 mod test_edits;
+pub mod variants;
 mod verify;
 mod weakening;
 

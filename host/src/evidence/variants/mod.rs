@@ -1,0 +1,23 @@
+//! The versions of a change on which tests are run to question a pass. All here is a pure function
+//! of the change, and may take seconds of processor time on a large one.
+
+mod comparison;
+mod faults;
+mod graft;
+mod grouping;
+mod hunks;
+mod manifest;
+mod purpose;
+mod question;
+mod signatures;
+mod survey;
+mod swap;
+#[cfg(test)]
+mod tests;
+mod variant;
+
+pub use faults::faults;
+pub use question::{blanked_functions, is_inert, variants};
+pub use signatures::signatures;
+pub use swap::{new_tests_on_old_source, old_tests_on_new_source};
+pub use variant::{Variant, VariantKind};

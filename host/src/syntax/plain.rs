@@ -1,0 +1,132 @@
+//! Tokens of a file that has no grammar here, going by the comment marks usual for its name.
+
+use super::tokens::{BYTE_ORDER_MARK, Token, hash};
+
+struct Marks {
+    line: &'static [&'static str],
+    block: Option<(&'static str, &'static str)>,
+    /// How the lines that import start.
+    imports: &'static [&'static str],
+    /// Whether indentation, line ends and the spaces around punctuation are free.
+    is_free_form: bool,
+}
+
+fn marks(path: &str) -> Marks {
+    const BLOCK: Option<(&str, &str)> = Some(("/*", "*/"));
+    let free_form = |line, block, imports| Marks {
+        line,
+        block,
+        imports,
+        is_free_form: true,
+    };
+    let by_line = |line, imports| Marks {
+        line,
+        block: None,
+        imports,
+        is_free_form: false,
+    };
+    match path.rsplit('.').next().unwrap_or_default() {
+        "c" | "h" | "cc" | "cpp" | "cxx" | "hpp" | "m" | "mm" => {
+            free_form(&["//"], BLOCK, &["#include", "#import"])
+        }
+        "kt" | "kts" | "scala" | "swift" | "dart" | "groovy" | "gradle" | "proto" | "java"
+        | "go" | "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" => {
+            free_form(&["//"], BLOCK, &["import "])
+        }
+        "cs" => free_form(&["//"], BLOCK, &["using System", "global using "]),
+        "php" | "rs" => free_form(&["//"], BLOCK, &["use "]),
+        "json" | "jsonc" | "json5" | "scss" | "less" | "zig" => free_form(&["//"], BLOCK, &[]),
+        "css" => free_form(&[], BLOCK, &[]),
+        "sql" => free_form(&["--"], BLOCK, &[]),
+        "lua" => free_form(&["--"], Some(("--[[", "]]")), &[]),
+        "html" | "htm" | "xml" | "svg" => free_form(&[], Some(("<!--", "-->")), &[]),
+        "vue" | "svelte" => free_form(&["//"], Some(("<!--", "-->")), &["import "]),
+        "rb" | "rake" => free_form(&["#"], None, &["require ", "require_relative "]),
+        "toml" | "ex" | "exs" => free_form(&["#"], None, &[]),
+        "hs" | "elm" => by_line(&["--"], &["import "]),
+        "ini" | "cfg" => by_line(&["#", ";"], &[]),
+        "clj" | "el" | "lisp" => by_line(&[";"], &[]),
+        "erl" | "tex" => by_line(&["%"], &[]),
+        "py" => by_line(&["#"], &["import ", "from "]),
+        _ => by_line(&["#"], &[]),
+    }
+}
+
+pub fn tokens(path: &str, source: &[u8]) -> Vec<Token> {
+    let marks = marks(path);
+    let mut tokens = Vec::new();
+    let mut in_block = false;
+    let text = source.strip_prefix(BYTE_ORDER_MARK).unwrap_or(source);
+    let mut offset = source.len() - text.len();
+    for line in text.split_inclusive(|byte| *byte == b'\n') {
+        let code = line.trim_ascii_start();
+        let indent = line.len() - code.len();
+        let is_import = !in_block && starts_with_any(code, marks.imports);
+        let mut position = if is_import { line.len() } else { indent };
+        while position < line.len() {
+            let follows_space = position == 0 || line[position - 1].is_ascii_whitespace();
+            let rest = &line[position..];
+            let is_shebang = offset == 0 && rest.starts_with(b"#!");
+            if let Some(length) = block_comment(rest, &marks, &mut in_block) {
+                position += length;
+            } else if rest[0].is_ascii_whitespace() {
+                position += 1;
+            } else if follows_space && !is_shebang && starts_with_any(rest, marks.line) {
+                break;
+            } else {
+                let length = token_length(rest, marks.is_free_form);
+                tokens.push(Token {
+                    start: offset + position,
+                    text: hash(rest[..length].trim_ascii_end()),
+                    // Where layout matters, a token's place tells whether it starts its line.
+                    depth: if !marks.is_free_form && position == indent {
+                        indent + 1
+                    } else {
+                        0
+                    },
+                });
+                position += length;
+            }
+        }
+        offset += line.len();
+    }
+    tokens
+}
+
+/// How many bytes to skip, if `rest` starts in a block comment or with one.
+fn block_comment(rest: &[u8], marks: &Marks, in_block: &mut bool) -> Option<usize> {
+    let (open, close) = marks.block?;
+    let mark = if *in_block { close } else { open };
+    if rest.starts_with(mark.as_bytes()) {
+        *in_block = !*in_block;
+        return Some(mark.len());
+    }
+    if *in_block { Some(1) } else { None }
+}
+
+fn token_length(rest: &[u8], is_free_form: bool) -> usize {
+    let is_word = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_' || !byte.is_ascii();
+    if is_free_form && !is_word(rest[0]) && !b"\"'`".contains(&rest[0]) {
+        return 1;
+    }
+    let mut quote = None;
+    let mut length = 0;
+    while let Some(&byte) = rest.get(length) {
+        match quote {
+            Some(_) if byte == b'\\' => length += 1,
+            Some(open) if byte == open => quote = None,
+            Some(_) => {}
+            None if b"\"'`".contains(&byte) => quote = Some(byte),
+            None if byte.is_ascii_whitespace() || is_free_form && !is_word(byte) => break,
+            None => {}
+        }
+        length += 1;
+    }
+    length.min(rest.len())
+}
+
+fn starts_with_any(text: &[u8], starts: &[&str]) -> bool {
+    starts
+        .iter()
+        .any(|start| text.starts_with(start.as_bytes()))
+}

@@ -1,0 +1,145 @@
+//! The tokens that decide what code does. Two texts with equal tokens differ only in comments,
+//! layout, imports or type hints.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::ops::Range;
+
+use tree_sitter::Node;
+
+use super::language::{Language, Place, Role};
+use super::mutations::{self, Mutation};
+use super::node::is_comment;
+
+pub const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+#[derive(Clone, Copy, Debug)]
+pub struct Token {
+    pub start: usize,
+    /// The hash of its text.
+    pub text: u64,
+    /// Its depth in the tree, which stands for indentation and parentheses.
+    pub depth: usize,
+}
+
+impl Token {
+    pub fn are_same(left: &[Token], right: &[Token]) -> bool {
+        left.len() == right.len()
+            && left
+                .iter()
+                .zip(right)
+                .all(|(left, right)| left.text == right.text && left.depth == right.depth)
+    }
+}
+
+pub fn hash(bytes: &[u8]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    bytes.hash(&mut hasher);
+    hasher.finish()
+}
+
+/// The tokens of a tree and the mutations that they allow, outside the sorted ranges `tests`.
+pub fn read(
+    language: &dyn Language,
+    root: Node,
+    source: &[u8],
+    tests: &[Range<usize>],
+) -> (Vec<Token>, Vec<Mutation>) {
+    let mut reader = Reader {
+        source,
+        position: root.start_byte(),
+        tokens: Vec::new(),
+    };
+    let mut mutations = Vec::new();
+    let mut ancestors = vec![(root, 0)];
+    let mut cursor = root.walk();
+    cursor.goto_first_child();
+    while let Some(&(parent, depth)) = ancestors.last() {
+        let node = cursor.node();
+        let place = Place {
+            node,
+            parent,
+            field: cursor.field_name(),
+        };
+        let mut role = language.role(&place, source);
+        if node == root || is_within(tests, node) || is_comment(node) && role != Role::Atom {
+            role = Role::Ignored;
+        }
+        if matches!(role, Role::Code | Role::Wrapper) && cursor.goto_first_child() {
+            ancestors.push((node, depth + usize::from(role == Role::Code)));
+            continue;
+        }
+        reader.take(node, role, depth);
+        if role == Role::Code
+            && let Some(mutation) = mutations::of(&place, source)
+        {
+            mutations.push(mutation);
+        }
+        while !cursor.goto_next_sibling() && ancestors.pop().is_some() {
+            cursor.goto_parent();
+        }
+    }
+    (reader.tokens, mutations)
+}
+
+fn is_within(ranges: &[Range<usize>], node: Node) -> bool {
+    let index = ranges.partition_point(|range| range.end <= node.start_byte());
+    ranges
+        .get(index)
+        .is_some_and(|range| range.start <= node.start_byte() && node.end_byte() <= range.end)
+}
+
+struct Reader<'a> {
+    source: &'a [u8],
+    position: usize,
+    tokens: Vec<Token>,
+}
+
+impl Reader<'_> {
+    fn take(&mut self, node: Node, role: Role, depth: usize) {
+        let start = node.start_byte();
+        // Grammars give no node to some text, such as Python's format specifiers.
+        let gap = self.source.get(self.position..start).unwrap_or_default();
+        if !gap.trim_ascii().is_empty() && gap.trim_ascii() != b"\\" {
+            self.push(
+                start - gap.trim_ascii_start().len(),
+                gap.trim_ascii(),
+                depth,
+            );
+        }
+        self.position = node.end_byte();
+
+        let text = &self.source[node.byte_range()];
+        match role {
+            Role::Ignored | Role::Wrapper => {}
+            Role::Spelling(spelling) => self.push(start, spelling.as_bytes(), depth),
+            Role::Code if text.trim_ascii().is_empty() && !node.is_named() => {}
+            Role::Code | Role::Atom => {
+                if matches!(node.kind(), ")" | "]" | "}") {
+                    self.drop_trailing_comma();
+                }
+                // A hunk may hold a single line of a long string.
+                let mut offset = start;
+                for line in text.split_inclusive(|byte| *byte == b'\n') {
+                    match line.strip_suffix(b"\r\n") {
+                        Some(bare) => self.push(offset, &[bare, b"\n"].concat(), depth),
+                        None => self.push(offset, line, depth),
+                    }
+                    offset += line.len();
+                }
+            }
+        }
+    }
+
+    fn drop_trailing_comma(&mut self) {
+        self.tokens
+            .pop_if(|last| self.source.get(last.start) == Some(&b',') && last.text == hash(b","));
+    }
+
+    fn push(&mut self, start: usize, text: &[u8], depth: usize) {
+        self.tokens.push(Token {
+            start,
+            text: hash(text),
+            depth,
+        });
+    }
+}
