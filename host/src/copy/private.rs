@@ -1,5 +1,6 @@
 //! One job's copy: making it, reading its changes, resetting it and running commands in it.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -15,8 +16,10 @@ use super::snapshot::Snapshot;
 use super::{reset, selection};
 use crate::config::Settings;
 use crate::error::{Code, Context, Result};
-use crate::sandbox::{self, Area, Command, Finished};
 use crate::workspace::{Blob, SYMLINK_MODE};
+use crate::sandbox::{self, Access, Area, Command, Finished};
+
+const REPORTS: &str = "reports";
 
 pub struct PrivateCopy {
     pub(super) folder: PathBuf,
@@ -78,6 +81,26 @@ impl PrivateCopy {
     /// What the files that [`selection::source_files`] gives held when the copy was made.
     pub fn manifest(&self) -> Result<Manifest> {
         self.snapshot.manifest()
+    }
+
+    /// The project's own path, at which commands may see the tree.
+    pub fn project(&self) -> &Path {
+        &self.snapshot.project
+    }
+
+    /// The paths of the snapshot and of the last reset's changes, some of which may be deleted.
+    pub fn paths(&self) -> BTreeSet<String> {
+        let entries = self.snapshot.entries.iter();
+        let mut paths: BTreeSet<String> = entries.map(|entry| entry.path.clone()).collect();
+        paths.extend(self.changed.lock().clone());
+        paths
+    }
+
+    /// A new, empty folder outside the tree, which only commands of the verify lane can reach.
+    pub fn report_folder(&self) -> Result<tempfile::TempDir> {
+        let reports = self.folder.join(REPORTS);
+        fs::create_dir_all(&reports)?;
+        tempfile::tempdir_in(&reports).context("cannot make a folder for test reports")
     }
 
     pub fn symlinks(&self) -> impl Iterator<Item = &str> {
@@ -164,7 +187,11 @@ impl PrivateCopy {
             method,
             keeps_layers,
         };
-        let (mounts, layout) = tokio::task::spawn_blocking(|| Mounts::set(plan)).await??;
+        let (mounts, mut layout) = tokio::task::spawn_blocking(|| Mounts::set(plan)).await??;
+        let reports = self.folder.join(REPORTS);
+        if lane == Lane::Verify && reports.is_dir() {
+            layout.rules.push(Access::Write.at(reports));
+        }
         let outcome = sandbox::run(settings, &Area::Copy(layout), command).await;
         let withheld = mounts.explain_withheld();
         tokio::task::spawn_blocking(|| drop(mounts)).await?;

@@ -14,6 +14,14 @@ pub type Names = &'static [&'static str];
 pub type Patterns = &'static [&'static str];
 pub type Pairs = &'static [(&'static str, &'static str)];
 
+/// Embeds files from the folder `hooks` beside the caller.
+macro_rules! hooks {
+    ($($name:literal),* $(,)?) => {
+        &[$(($name, include_str!(concat!("hooks/", $name)))),*]
+    };
+}
+pub(super) use hooks;
+
 /// All that is known of one language's tools.
 pub struct Ecosystem {
     // Commands.
@@ -37,6 +45,14 @@ pub struct Ecosystem {
     pub missing_runner_lines: Patterns,
     /// The exit code of a runner that found no test.
     pub no_tests_exit_code: Option<i32>,
+
+    // The result of each test.
+    /// The name and text of each file that attaches to a runner, as [`hooks!`] gives them.
+    pub hooks: Pairs,
+    /// Programs that get a shim on `PATH`. It runs the hook `PROGRAM.sh`, if there is one.
+    pub shims: Words,
+    /// Linters that no preloaded hook reaches. A shim skips them in a narrowed run.
+    pub native_linters: Words,
 
     // Files.
     /// Paths that by convention hold tests or their data, and nothing else.
@@ -124,6 +140,9 @@ impl Ecosystem {
         load_failure_lines: &[],
         missing_runner_lines: &[],
         no_tests_exit_code: None,
+        hooks: &[],
+        shims: &[],
+        native_linters: &[],
         test_files: &[],
         possible_test_files: &[],
         shared_test_files: &[],

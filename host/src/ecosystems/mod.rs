@@ -8,17 +8,23 @@ mod classify;
 mod commands;
 mod copy_environment;
 mod ecosystem;
+mod events;
 mod go;
+mod junit;
 mod jvm;
 mod make;
 mod node;
 mod other;
 mod project_root;
 mod python;
+mod results;
 mod ruby;
+mod run_folder;
 mod rust;
+mod steps;
 mod summary;
 mod tally;
+mod tree;
 
 pub use all::{ALL, any_pattern, entries, is_listed};
 pub use classify::{FileKind, classify};
@@ -26,4 +32,13 @@ pub use commands::{copy_variables, scripts_in, test_command};
 pub use copy_environment::CopyLayout;
 pub use project_root::ProjectRoot;
 pub use python::is_environment as is_python_environment;
+pub use results::{
+    BrokenUnit, Outcome, Reason, Selection, TestResult, TestResults, without_parameters,
+};
+pub use run_folder::{HookRequest, RunFolder};
+pub use steps::{Ending, ending};
 pub use tally::Tally;
+pub use tree::Tree;
+
+#[cfg(test)]
+mod parser_tests;

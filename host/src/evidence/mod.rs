@@ -18,3 +18,4 @@ mod weakening;
 pub use judgement::Judgement;
 pub use runner::transcript;
 pub use verify::{Verifier, obvious_command, verify_copy};
+pub mod test_run;

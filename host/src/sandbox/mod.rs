@@ -31,6 +31,6 @@ pub use command::{Command, Finished};
 pub use engine::{TRIALS_FOLDER, can_keep_layers, can_overlay};
 pub use process::trusted_program;
 pub use repository::git_folder;
-pub use runner::{hidden_secrets, probe, run, run_unconfined};
+pub use runner::{hidden_secrets, probe, redactor, run, run_unconfined};
 pub use scratch::remove_tree;
 pub use survey::secrets_in;

@@ -72,7 +72,7 @@ impl Redactor {
         Self(values)
     }
 
-    fn redact(&self, bytes: &[u8]) -> String {
+    pub fn redact(&self, bytes: &[u8]) -> String {
         let mut text = String::from_utf8_lossy(bytes).into_owned();
         for value in &self.0 {
             text = text.replace(value, "[redacted]");

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::area::Area;
 use super::command::{Command, Finished};
 use super::engine::Engine;
+use super::env_file::EnvFile;
 use super::output::Redactor;
 use super::policy::{Policy, Request};
 use super::{hint, process, reaper, survey};
@@ -24,6 +25,23 @@ pub async fn run(settings: &Settings, area: &Area, command: Command) -> Result<F
     finished.stderr = settings.redact(&finished.stderr);
     finished.hint = hint::explain(&finished, &engine, settings);
     Ok(finished)
+}
+
+/// Takes from text what [`run`] takes from a command's output, for what a command left in a file.
+pub fn redactor(settings: &Settings) -> Result<impl Fn(&str) -> String + Send + use<>> {
+    let file = match settings.env_file() {
+        Some(path) => EnvFile::read(&path)?,
+        None => EnvFile::default(),
+    };
+    let redactor = Redactor::new(file.secret_values());
+    let key = settings.key.clone();
+    Ok(move |text: &str| {
+        let text = redactor.redact(text.as_bytes());
+        match &key {
+            Some(key) => key.redact(&text),
+            None => text,
+        }
+    })
 }
 
 /// Runs one of the user's own commands, or the host's, with the inherited environment less

@@ -1,11 +1,13 @@
 //! Go and its `go test`.
 
+pub mod results;
+
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::copy_environment::{CopyEnvironment, CopyLayout};
-use super::ecosystem::Ecosystem;
+use super::ecosystem::{Ecosystem, hooks};
 use super::project_root::ProjectRoot;
 use super::summary::{self, Counts, Summary};
 use crate::text::pattern;
@@ -15,6 +17,10 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
 
     summaries,
     failure_lines: &[r"^--- FAIL: "],
+
+    hooks: hooks!["go.awk", "go.sh"],
+    shims: &["go"],
+    native_linters: &["golangci-lint", "staticcheck"],
 
     test_files: &[r"_test\.go$", r"(^|/)testdata/"],
     manifests: &[MANIFEST],

@@ -1,8 +1,18 @@
 //! Java and Kotlin, with Maven and Gradle.
 
-use super::ecosystem::{Ecosystem, USUAL_OUTPUT};
+pub mod results;
+
+use super::ecosystem::{Ecosystem, USUAL_OUTPUT, hooks};
 
 pub static ECOSYSTEM: Ecosystem = Ecosystem {
+    hooks: hooks![
+        "gradle.sh",
+        "jvm-after.sh",
+        "jvm-before.sh",
+        "narrow.gradle"
+    ],
+    shims: &["gradle"],
+
     test_files: &[r"(^|/)src/test/(java|kotlin|groovy|scala|resources)/"],
     possible_test_files: &[r"Tests?\.(java|kt)$"],
     manifests: &["pom.xml", "build.gradle"],

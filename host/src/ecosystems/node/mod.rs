@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::copy_environment::{CopyEnvironment, CopyLayout};
-use super::ecosystem::{Ecosystem, USUAL_OUTPUT, lines_that_set};
+use super::ecosystem::{Ecosystem, USUAL_OUTPUT, hooks, lines_that_set};
 use super::project_root::ProjectRoot;
 use super::summary::{self, Counts, number};
 use crate::text::pattern;
@@ -22,6 +22,17 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     // Vitest's summary says "no tests" when the files fail to load.
     load_failure_lines: &["Failed Suites", "failed to run"],
     missing_runner_lines: &["ERR_PNPM_RECURSIVE_EXEC_FIRST_FAIL"],
+
+    hooks: hooks![
+        "jest.cjs",
+        "mocha-events.cjs",
+        "node-test.cjs",
+        "node.sh",
+        "preload.cjs",
+        "session.cjs",
+        "vitest.mjs"
+    ],
+    shims: &["node"],
 
     test_files: &[
         r"\.(test|spec)\.[cm]?[jt]sx?$",

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::copy_environment::{CopyEnvironment, CopyLayout};
-use super::ecosystem::{Ecosystem, USUAL_OUTPUT};
+use super::ecosystem::{Ecosystem, USUAL_OUTPUT, hooks};
 use super::project_root::ProjectRoot;
 use super::summary::{self, Counts, Summary, number};
 use crate::text::pattern;
@@ -22,6 +22,15 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     failure_lines: &[r"^FAILED [^(]", r"^FAIL: ", r"^ERROR: \w+ \("],
     missing_runner_lines: &[r"python.*: No module named ", r"^error: Failed to spawn:"],
     no_tests_exit_code: Some(5),
+
+    hooks: hooks![
+        "glm_crew_pytest.py",
+        "glm_crew_session.py",
+        "glm_crew_unittest.py",
+        "sitecustomize.py"
+    ],
+    shims: &["poetry", "pytest", "python", "python3", "uv"],
+    native_linters: &["ruff"],
 
     test_files: &[TEST_FILE_PATTERN],
     possible_test_files: &[r"(^|/)tests?([_-][^/]*)?\.py$"],

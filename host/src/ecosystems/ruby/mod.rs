@@ -1,10 +1,12 @@
 //! Ruby, with Bundler.
 
-use super::ecosystem::Ecosystem;
+use super::ecosystem::{Ecosystem, hooks};
 
 pub static ECOSYSTEM: Ecosystem = Ecosystem {
     wrappers: &["bundle"],
     interpreters: &["ruby"],
+
+    hooks: hooks!["glm_crew_preload.rb"],
 
     test_files: &[r"(^|/)(spec|test)/.*_(spec|test)\.rb$"],
     manifests: &["Gemfile"],

@@ -1,12 +1,16 @@
 //! Rust: Cargo and nextest.
 
+pub mod nextest;
+pub mod results;
+pub mod targets;
+
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::{env, fs};
 
 use regex::Regex;
 
-use super::ecosystem::{Ecosystem, USUAL_OUTPUT, lines_that_set};
+use super::ecosystem::{Ecosystem, USUAL_OUTPUT, hooks, lines_that_set};
 use super::project_root::ProjectRoot;
 use super::summary::{self, Counts};
 use crate::text::pattern;
@@ -16,6 +20,9 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
 
     summaries: |lines| summary::find(lines, count),
     failure_lines: &[r"^test .* FAILED$", r"^\s*FAIL \["],
+
+    hooks: hooks!["cargo.sh"],
+    shims: &["cargo"],
 
     possible_test_files: &[r"(^|/)tests?([_-][^/]*)?\.rs$"],
     runner_files: &[r"(^|/)(\.cargo/config(\.toml)?|\.config/nextest\.toml)$"],

@@ -1,0 +1,23 @@
+#!/bin/sh
+# Makes each interpreter load its hook. Shims source this again, as a wrapper may reset a variable.
+hooks=$GLM_CREW_TEST_RUN/hooks
+case ${PYTHONPATH-} in
+  "$hooks"*) ;;
+  *) export PYTHONPATH="$hooks${PYTHONPATH:+:$PYTHONPATH}" ;;
+esac
+case ${NODE_OPTIONS-} in
+  *"$hooks"*) ;;
+  *) export NODE_OPTIONS="--require \"$hooks/preload.cjs\"${NODE_OPTIONS:+ $NODE_OPTIONS}" ;;
+esac
+case ${RUBYOPT-} in
+  *glm_crew_preload*) ;;
+  *)
+    case $hooks in
+      # RUBYOPT has no quoting.
+      *" "*)
+        export RUBYLIB="$hooks${RUBYLIB:+:$RUBYLIB}" RUBYOPT="${RUBYOPT-} -rglm_crew_preload"
+        ;;
+      *) export RUBYOPT="${RUBYOPT-} -r$hooks/glm_crew_preload" ;;
+    esac
+    ;;
+esac

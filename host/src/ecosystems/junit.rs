@@ -1,0 +1,140 @@
+//! Reads JUnit XML, in the dialects that runners write.
+
+use std::collections::HashMap;
+
+use quick_xml::events::{BytesStart, Event};
+use quick_xml::{Reader, XmlVersion};
+
+use super::results::{Collector, Outcome, Reason, TestResult, TestResults};
+use super::tree::Tree;
+
+pub struct Case {
+    /// The class, or else the innermost suite.
+    pub class: String,
+    pub name: String,
+    pub file: String,
+    pub outcome: Outcome,
+    pub message: String,
+}
+
+/// The report of a runner of which nothing else is known.
+pub fn parse(xml: &str, tree: &Tree) -> Result<TestResults, Reason> {
+    let mut collector = Collector::default();
+    let mut files = HashMap::new();
+    for case in cases(xml)? {
+        let file = files
+            .entry((case.file.clone(), case.class.clone()))
+            .or_insert_with(|| file_of(&case, tree));
+        let id = if case.class.is_empty() {
+            case.name
+        } else {
+            format!("{}::{}", case.class, case.name)
+        };
+        let test = TestResult {
+            outcome: case.outcome,
+            file: file.clone(),
+            message: case.message,
+        };
+        collector.add(&tree.without_roots(&id), test);
+    }
+    Ok(collector.results)
+}
+
+fn file_of(case: &Case, tree: &Tree) -> Option<String> {
+    let path = if case.file.is_empty() {
+        &case.class
+    } else {
+        &case.file
+    };
+    tree.find(&tree.without_roots(path))
+}
+
+pub fn cases(xml: &str) -> Result<Vec<Case>, Reason> {
+    read_cases(xml).map_err(|error| format!("the report is not JUnit XML: {error}"))
+}
+
+fn read_cases(xml: &str) -> anyhow::Result<Vec<Case>> {
+    let mut reader = Reader::from_str(xml);
+    reader.config_mut().expand_empty_elements = true;
+    let mut cases = Vec::new();
+    let mut suites: Vec<String> = Vec::new();
+    let mut open: Option<Case> = None;
+    let mut has_suite = false;
+    loop {
+        match reader.read_event()? {
+            Event::Start(tag) => match (tag.local_name().as_ref(), &mut open) {
+                ("testsuite" | "testsuites", _) => {
+                    has_suite = true;
+                    suites.push(attribute(&tag, "name")?);
+                }
+                ("testcase", None) => open = Some(start_case(&tag, suites.last())?),
+                (kind @ ("failure" | "error" | "skipped"), Some(case)) => {
+                    let body = reader.read_text(tag.name())?.into_inner();
+                    if case.outcome == Outcome::Failed {
+                        continue;
+                    }
+                    case.outcome = match kind {
+                        "skipped" => Outcome::Skipped,
+                        _ => Outcome::Failed,
+                    };
+                    case.message = attribute(&tag, "message")?;
+                    if case.message.is_empty() {
+                        case.message = plain_text(&body);
+                    }
+                }
+                _ => {}
+            },
+            Event::End(tag) => match tag.local_name().as_ref() {
+                "testsuite" | "testsuites" => {
+                    suites.pop();
+                }
+                "testcase" => {
+                    if let Some(case) = open.take() {
+                        cases.push(case);
+                    }
+                }
+                _ => {}
+            },
+            Event::Eof => break,
+            _ => {}
+        }
+    }
+    anyhow::ensure!(has_suite, "it has no <testsuite>");
+    anyhow::ensure!(suites.is_empty() && open.is_none(), "it is cut short");
+    Ok(cases)
+}
+
+fn start_case(tag: &BytesStart, suite: Option<&String>) -> anyhow::Result<Case> {
+    let mut class = attribute(tag, "classname")?;
+    if class.is_empty() {
+        class = suite.cloned().unwrap_or_default();
+    }
+    // GoogleTest and CTest mark a disabled test in this way alone.
+    let outcome = match attribute(tag, "status")?.as_str() {
+        "notrun" | "disabled" | "skipped" => Outcome::Skipped,
+        _ => Outcome::Passed,
+    };
+    Ok(Case {
+        class,
+        name: attribute(tag, "name")?,
+        file: attribute(tag, "file")?,
+        outcome,
+        message: String::new(),
+    })
+}
+
+fn attribute(tag: &BytesStart, name: &str) -> anyhow::Result<String> {
+    let Some(attribute) = tag.try_get_attribute(name)? else {
+        return Ok(String::new());
+    };
+    Ok(attribute.normalized_value(XmlVersion::Implicit1_0)?.into())
+}
+
+fn plain_text(body: &str) -> String {
+    match body.trim().strip_prefix("<![CDATA[") {
+        Some(data) => data.trim_end_matches("]]>").to_owned(),
+        None => quick_xml::escape::unescape(body)
+            .unwrap_or(body.into())
+            .into(),
+    }
+}

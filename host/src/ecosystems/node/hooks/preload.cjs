@@ -1,0 +1,66 @@
+// Loaded by every Node process of a test run. It attaches to Jest, Vitest or Mocha if one starts.
+"use strict";
+
+const { realpathSync } = require("node:fs");
+const Module = require("node:module");
+const path = require("node:path");
+
+const LINTERS = /\/node_modules\/(eslint|prettier|standard|xo|oxlint|stylelint|@biomejs\/biome)\//;
+
+function mainScript() {
+  try {
+    return realpathSync(process.argv[1]);
+  } catch {
+    return "";
+  }
+}
+
+/** @param {string} script */
+function isLinter(script) {
+  const checksTypes = /\/(vue-)?tsc(\.js)?$/.test(script) && process.argv.includes("--noEmit");
+  return checksTypes || LINTERS.test(script);
+}
+
+function watchRequires() {
+  const loader = /** @type {any} */ (Module);
+  const load = loader._load;
+  loader._load = function (/** @type {string} */ request, /** @type {unknown[]} */ ...rest) {
+    const exported = load.call(this, request, ...rest);
+    if (request === "jest-config") return require("./jest.cjs").withReporter(exported);
+    if (/(^|\/)mocha(\.c?js)?$/.test(request)) require("./mocha-events.cjs").attach(exported);
+    return exported;
+  };
+}
+
+/** @param {boolean} narrowed */
+function addVitestReporter(narrowed) {
+  let words = process.argv.slice(2);
+  if (["bench", "list", "init"].includes(words[0])) return;
+  if (narrowed) words = words.filter((word) => !/^--coverage($|=|\.enabled)/.test(word));
+  const added = [`--reporter=${path.join(__dirname, "vitest.mjs")}`];
+  if (narrowed) added.push("--coverage.enabled=false");
+  words.splice(words.includes("--") ? words.indexOf("--") : words.length, 0, ...added);
+  process.argv.splice(2, Infinity, ...words);
+}
+
+function main() {
+  if (process.env.GLM_CREW_NODE_TEST && process.env.NODE_TEST_CONTEXT) {
+    // This is the process of one file under `node --test`.
+    delete process.env.GLM_CREW_NODE_TEST;
+    if (require("./session.cjs").selection?.has(mainScript()) === false) process.exit(0);
+  }
+  if (!process.env.GLM_CREW_TEST_RUN) return;
+
+  const { claim, run, selection } = require("./session.cjs");
+  const script = mainScript();
+  if (selection && isLinter(script)) process.exit(0);
+  if (script.endsWith("/vitest/vitest.mjs")) {
+    if (claim()) addVitestReporter(selection !== undefined);
+    return;
+  }
+  // The shim took itself off PATH, and a package manager's scripts need it again.
+  process.env.PATH = `${path.join(run, "shims", "node")}:${process.env.PATH}`;
+  watchRequires();
+}
+
+main();

@@ -1,0 +1,236 @@
+//! The folder of one test run: the hooks that attach to its runners, and the reports they leave.
+//!
+//! `launch.sh` puts `shims/` on PATH and has each interpreter preload a file from `hooks/`. These
+//! read what is asked of them from files at the top, and write one report for each start of a
+//! runner to `out/`. The first runner in a chain of processes unsets `GLM_CREW_TEST_RUN`, which
+//! turns the hooks off for whatever its tests start.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::io::{self, Read};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+
+use super::all::entries;
+use super::ecosystem::{Pairs, hooks};
+use super::results::{Reason, Selection, TestResults, without_parameters};
+use super::tree::Tree;
+use super::{events, go, junit, jvm, rust};
+
+/// The bytes that all reports of one run may have together.
+pub const MAX_REPORT_BYTES: u64 = 64 << 20;
+const MAX_REPORTS: usize = 20_000;
+
+const SHARED_HOOKS: Pairs = hooks!["launch.sh", "linter.sh", "preload.sh", "shim.sh"];
+
+/// What is asked of a run's hooks.
+#[derive(Clone, Copy)]
+pub struct HookRequest<'a> {
+    pub report: Option<&'a str>,
+    pub selection: Option<&'a Selection>,
+    pub fail_fast: bool,
+}
+
+pub struct RunFolder {
+    path: PathBuf,
+    /// Opened before the run, since the command could put a symlink in its place.
+    out: Dir,
+}
+
+/// The results of a run, and how many times a runner started.
+pub struct Reports {
+    pub results: TestResults,
+    pub starts: usize,
+}
+
+impl RunFolder {
+    /// Fills the empty folder at `path`.
+    pub fn prepare(path: &Path, request: HookRequest, tree: &Tree) -> io::Result<Self> {
+        for folder in ["hooks", "shims", "out"] {
+            fs::create_dir(path.join(folder))?;
+        }
+        let own_hooks = entries(|ecosystem| ecosystem.hooks);
+        for (name, source) in own_hooks.chain(SHARED_HOOKS.iter().copied()) {
+            let hook = path.join("hooks").join(name);
+            fs::write(&hook, source)?;
+            fs::set_permissions(&hook, fs::Permissions::from_mode(0o700))?;
+        }
+        add_shims(path, entries(|ecosystem| ecosystem.shims), "shim.sh")?;
+        if jvm::results::is_used(tree) {
+            fs::write(path.join("jvm"), "")?;
+        }
+        if request.fail_fast {
+            fs::write(path.join("fail-fast"), "")?;
+        }
+        if let Some(files) = request.selection.and_then(|chosen| narrow(chosen, tree)) {
+            add_shims(
+                path,
+                entries(|ecosystem| ecosystem.native_linters),
+                "linter.sh",
+            )?;
+            for (name, content) in files {
+                fs::write(path.join(name), content)?;
+            }
+        }
+        Ok(Self {
+            path: path.to_owned(),
+            out: Dir::open_ambient_dir(path.join("out"), cap_std::ambient_authority())?,
+        })
+    }
+
+    /// The words that run the shell `command` in the relative `folder`, from the project's root.
+    pub fn argv(&self, command: &str, folder: &str, report: Option<&str>) -> Vec<String> {
+        let run = self.path.to_string_lossy().into_owned();
+        let command = match report {
+            Some(_) => command.to_owned(),
+            None => keep_python_hook(command),
+        };
+        let launcher = format!("{run}/hooks/launch.sh");
+        let report = report.unwrap_or_default();
+        ["/bin/sh", &launcher, &run, folder, &command, report]
+            .map(str::to_owned)
+            .into()
+    }
+
+    /// Reads the reports. `output` is what the command printed.
+    pub fn read(&self, request: HookRequest, output: &str, tree: &Tree) -> Result<Reports, Reason> {
+        let files = self
+            .read_files()
+            .map_err(|error| format!("the tests' report cannot be read: {error}"))?;
+        let mut results = TestResults::default();
+        let mut starts = 0;
+        let mut jvm_output = None;
+        if request.report.is_none() && jvm::results::is_used(tree) {
+            jvm_output = jvm::results::read_output(output, tree);
+        }
+        let mut has_build = jvm_output.is_some();
+        results.merge(jvm_output.unwrap_or_default());
+        for (name, text) in &files {
+            let (stem, kind) = name.rsplit_once('.').unwrap_or_default();
+            results.merge(match kind {
+                "events" => events::parse(text, tree)?,
+                "go" => go::results::parse(text, tree, request.fail_fast),
+                "cargo" if files.contains_key(&format!("{stem}.toml")) => {
+                    let report = files.get(&format!("{stem}.nextest"));
+                    rust::nextest::parse(text, report.map(String::as_str), tree)?
+                }
+                "cargo" => rust::results::parse(text, tree, request.fail_fast)?,
+                "jvm" => jvm::results::parse(text, tree)?,
+                "junit" => junit::parse(text, tree)?,
+                _ => continue,
+            });
+            // One start of these writes many files.
+            if ["jvm", "junit"].contains(&kind) {
+                has_build = true;
+            } else {
+                starts += 1;
+            }
+        }
+        starts += usize::from(has_build);
+
+        if starts == 0 {
+            return Err(match request.report {
+                Some(report) => format!("the command did not write the report `{report}`"),
+                None => "the command started no test runner that glm-crew knows. If it can write \
+                         JUnit XML, name that file in `[delegate] report`"
+                    .to_owned(),
+            });
+        }
+        if results.stopped_early && results.tests.is_empty() && results.broken.is_empty() {
+            return Err("the test runner ended before it reported any test".to_owned());
+        }
+        Ok(Reports { results, starts })
+    }
+
+    fn read_files(&self) -> io::Result<BTreeMap<String, String>> {
+        let mut files = BTreeMap::new();
+        let mut room = MAX_REPORT_BYTES;
+        let mut options = OpenOptions::new();
+        options.read(true).custom_flags(libc::O_NONBLOCK);
+        for (index, entry) in self.out.entries()?.enumerate() {
+            if index == MAX_REPORTS {
+                return Err(io::Error::other(format!("it has over {MAX_REPORTS} files")));
+            }
+            let entry = entry?;
+            if !entry.file_type()?.is_file() {
+                continue;
+            }
+            let mut bytes = Vec::new();
+            let file = entry.open_with(&options)?;
+            let length = file.take(room + 1).read_to_end(&mut bytes)?;
+            room = room.checked_sub(length as u64).ok_or_else(|| {
+                io::Error::other(format!("it is over {} MiB", MAX_REPORT_BYTES >> 20))
+            })?;
+            let name = entry.file_name().to_string_lossy().into_owned();
+            files.insert(name, String::from_utf8_lossy(&bytes).into_owned());
+        }
+        Ok(files)
+    }
+}
+
+fn add_shims(
+    run: &Path,
+    programs: impl Iterator<Item = &'static str>,
+    script: &str,
+) -> io::Result<()> {
+    for program in programs {
+        let folder = run.join("shims").join(program);
+        fs::create_dir(&folder)?;
+        symlink(run.join("hooks").join(script), folder.join(program))?;
+    }
+    Ok(())
+}
+
+/// The files that tell the hooks what to run, unless the place of some id is unknown.
+fn narrow(selection: &Selection, tree: &Tree) -> Option<Vec<(&'static str, String)>> {
+    let mut placed = BTreeSet::new();
+    let mut files = go::results::narrow(selection, tree, &mut placed);
+    files.extend(rust::targets::narrow(selection, tree));
+    if jvm::results::is_used(tree) {
+        files.push(("jvm", jvm::results::narrow(selection, tree, &mut placed)));
+    }
+
+    let mut chosen: Vec<(&str, &str)> = Vec::new();
+    for file in &selection.files {
+        chosen.push((file, ""));
+    }
+    for id in selection
+        .ids
+        .iter()
+        .filter(|id| !placed.contains(id.as_str()))
+    {
+        let (file, name) = without_parameters(id).split_once("::")?;
+        tree.files.get(file)?;
+        chosen.push((file, if name == "(module)" { "" } else { name }));
+    }
+    let mut lines = String::new();
+    for (file, name) in chosen {
+        if file.contains(['\t', '\n']) {
+            return None;
+        }
+        for root in tree.roots() {
+            lines.push_str(&format!("{}\t{name}\n", root.join(file).display()));
+        }
+    }
+    files.push(("selection", lines));
+    Some(files)
+}
+
+/// Puts the hooks in front of a `PYTHONPATH=` that starts a step, since the program after it may be
+/// named by its path, which no shim sees.
+fn keep_python_hook(command: &str) -> String {
+    let mut kept = String::new();
+    for part in command.split_inclusive("PYTHONPATH=") {
+        kept.push_str(part);
+        let Some(before) = kept.strip_suffix("PYTHONPATH=") else {
+            continue;
+        };
+        let is_quoted = before.matches('"').count() % 2 == 1 || before.contains(['\'', '\\']);
+        if !is_quoted && (before.is_empty() || before.ends_with([' ', '\n', ';', '&', '('])) {
+            kept.push_str("\"$GLM_CREW_TEST_RUN\"/hooks:");
+        }
+    }
+    kept
+}
