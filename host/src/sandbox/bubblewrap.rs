@@ -26,15 +26,18 @@ pub fn launch(
     cwd: &Path,
 ) -> Result<Launch> {
     let mut options = Options::default();
-    // Root would otherwise keep the capability to unmount what hides a secret.
+    // There is no cgroup namespace. It would only rename what /sys shows anyway, and Java fails
+    // when the two disagree.
     options.add(&[
-        &"--unshare-all",
-        &"--die-with-parent",
-        &"--cap-drop",
-        &"ALL",
+        &"--unshare-user-try",
+        &"--unshare-ipc",
+        &"--unshare-pid",
+        &"--unshare-uts",
     ]);
-    if policy.network {
-        options.add(&[&"--share-net"]);
+    // Root would otherwise keep the capability to unmount what hides a secret.
+    options.add(&[&"--die-with-parent", &"--cap-drop", &"ALL"]);
+    if !policy.network {
+        options.add(&[&"--unshare-net"]);
     }
     mount(&mut options, policy, overlays);
     options.add(&[&"--chdir", &cwd]);
