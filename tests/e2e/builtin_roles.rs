@@ -7,7 +7,9 @@ use sha2::{Digest, Sha256};
 
 use crate::support::*;
 
-const ROLES: [&str; 6] = ["backend", "frontend", "uxui", "tester", "lead", "prompt"];
+const ROLES: [&str; 7] = [
+    "backend", "frontend", "uxui", "tester", "lead", "prompt", "examiner",
+];
 
 #[test]
 fn built_in_roles_are_built_from_the_current_sources() {
@@ -57,8 +59,14 @@ fn each_built_in_role_passes_its_cases_and_fails_the_others() {
     for owner in ROLES {
         let cases = repository().join("components").join(owner).join("cases");
         for role in ROLES {
+            let file = repository().join(format!("host/builtin/{role}.wasm"));
             project
-                .cli(&["role", "test", role, cases.to_str().unwrap()])
+                .cli(&[
+                    "role",
+                    "test",
+                    file.to_str().unwrap(),
+                    cases.to_str().unwrap(),
+                ])
                 .exits(i32::from(role != owner));
         }
     }
@@ -72,14 +80,16 @@ fn a_revision_that_breaks_a_passing_change_is_taken_back() {
     project.write("다른 파일.py", "one\r\ntwo");
     project.write("spare.py", "spare\n");
     project.write("local.py", format!("key = '{KEY}'\n\n\n\n\ndebug = 0\n"));
+    let havoc = "rm calc.py spare.py; echo x >> '다른 파일.py'; echo new > new.py; \
+                 touch empty.py; sed -i.bak s/g.=.0/g=1/ local.py";
     project.mock.play([
-        call("edit_file", json!({"path": "calc.py", "old": "-", "new": "+"})),
+        call(
+            "edit_file",
+            json!({"path": "calc.py", "old": "-", "new": "+"}),
+        ),
         say("Fixed."),
         say("Tidy up."),
-        call(
-            "run",
-            json!({"command": "rm calc.py spare.py; echo x >> '다른 파일.py'; echo new > new.py; touch empty.py; sed -i.bak s/g.=.0/g=1/ local.py"}),
-        ),
+        call("run", json!({"command": havoc})),
         say("Tidied."),
     ]);
     let arguments = json!({"task": "Fix it", "verify": "grep -F + calc.py", "max_attempts": 1});
@@ -116,4 +126,30 @@ fn another_role_that_continues_a_job_hears_what_it_was() {
     for part in ["Write add", "Wrote the sum.", "+a + b", "Test it"] {
         assert_contains(project.mock.requests()[0].text_of("user"), part);
     }
+}
+
+#[test]
+fn a_follow_up_hears_the_open_findings_and_has_them_checked() {
+    let project = Project::new();
+    let client = project.serve();
+    project.mock.play([
+        call(
+            "write_file",
+            json!({"path": "calc.py", "content": "a + b\n"}),
+        ),
+        say("Wrote the sum."),
+        say("1. [high] It overflows."),
+        say("I see no need."),
+    ]);
+    client
+        .call("glm_delegate", json!({"task": "Write add"}))
+        .answer();
+    project.mock.work([]);
+    let arguments = json!({"task": "Look again", "continue_job": "task-1", "review_cycles": 0});
+    client.call("glm_delegate", arguments).answer();
+    let requests = project.mock.requests();
+    assert_contains(requests[0].text_of("user"), "review that are still open");
+    let closing_look = requests.last().unwrap();
+    assert_contains(closing_look.text_of("system"), "check the findings");
+    assert_contains(closing_look.text_of("user"), "It overflows.");
 }

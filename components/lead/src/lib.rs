@@ -51,7 +51,16 @@ impl Role for Lead {
             security = Some(delivery.review(security_brief)?);
         }
         let report = report::write(&plan, &delivery, &reviews, security.as_ref());
-        Ok(Outcome::from_text(report))
+        let mut extras = delivery.review_extras();
+        let blockers = delivery.editor.blockers();
+        if !blockers.is_empty() {
+            extras.push(("stopped".into(), blockers.join("\n")));
+        }
+        Ok(Outcome {
+            text: report,
+            state: None,
+            extras,
+        })
     }
 }
 

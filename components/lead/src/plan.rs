@@ -1,6 +1,6 @@
 use glm_crew_sdk::model::{Message, Request};
 use glm_crew_sdk::text::{clip, paragraphs, section};
-use glm_crew_sdk::{Brief, Description, Failure, Task, progress, project};
+use glm_crew_sdk::{Brief, Description, Failure, Task, extras, progress, project};
 use serde_json::Value;
 
 const MAX_STEPS: usize = 8;
@@ -32,6 +32,8 @@ pub fn make(brief: Brief, task: &Task, members: &[Description]) -> Result<Plan, 
     let user = paragraphs(&[
         &project::overview()?,
         &section("The team", &team),
+        &extras::left_open(task),
+        &extras::evidence_needed(task),
         &section("The task", &work),
     ]);
     let system = brief.system_prompt(include_str!("../planning.md"), task);

@@ -24,19 +24,14 @@ pub fn write(
     for (index, review) in reviews.iter().enumerate() {
         cycles += &format!("### Cycle {}\n\n{}\n\n", index + 1, describe(review));
     }
-    let has_open_findings = is_open(reviews.last()) || is_open(security);
     let security = security.map(describe).unwrap_or_default();
     paragraphs(&[
         &summary(turns),
         &section("Members", &paragraphs(&[fallback, &members])),
         &section("Review", &cycles),
         &section("Security review", &security),
-        &section("What is left", &what_is_left(delivery, has_open_findings)),
+        &section("What is left", &what_is_left(delivery)),
     ])
-}
-
-fn is_open(review: Option<&Review>) -> bool {
-    matches!(review, Some(Review::Findings { revised: false, .. }))
 }
 
 fn summary(turns: &[Turn]) -> String {
@@ -102,13 +97,17 @@ fn describe(review: &Review) -> String {
     }
 }
 
-fn what_is_left(delivery: &Delivery<Team>, has_open_findings: bool) -> String {
+fn what_is_left(delivery: &Delivery<Team>) -> String {
     let mut items = Vec::new();
-    for turn in delivery.editor.stopped() {
-        items.push(format!("- {}: {}", turn.member, turn.account()));
+    for blocker in delivery.editor.blockers() {
+        items.push(format!("- {blocker}"));
     }
-    if has_open_findings {
-        items.push("- The findings above that were not acted on.".into());
+    let findings = delivery.open_findings();
+    if !findings.is_empty() {
+        items.push(format!(
+            "- These findings are open:\n\n{}\n",
+            fenced(&findings)
+        ));
     }
     if let Some(verification) = &delivery.verification {
         for objection in &verification.objections {

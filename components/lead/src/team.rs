@@ -2,9 +2,13 @@ use std::cmp::Reverse;
 
 use glm_crew_sdk::delivery::{Editor, Ending};
 use glm_crew_sdk::text::{clip, paragraphs, section};
-use glm_crew_sdk::{Failure, Task, crew, diff, progress, workspace};
+use glm_crew_sdk::{Failure, Task, crew, diff, extras, progress, workspace};
 
 use crate::plan::{Plan, Step};
+
+const ACCOUNT_BYTES: usize = 1_500;
+const FOLLOW_UP_SCOPE: &str =
+    "Every member has had a turn. Make this right for the team, in whichever files it takes.";
 
 /// Failures that belong to one member's turn, so that the next member may still succeed.
 const MEMBER_FAILURES: &[&str] = &[
@@ -13,6 +17,8 @@ const MEMBER_FAILURES: &[&str] = &[
     "CONTENT_FILTERED",
     "CONTEXT_TOO_LONG",
 ];
+
+const LEFT_OPEN: &[&str] = &["earlier-review", "earlier-findings", "earlier-stopped"];
 
 /// The members at work, and what each has done.
 pub struct Team<'a> {
@@ -26,6 +32,9 @@ pub struct Turn {
     pub files: Vec<String>,
     /// The member was asked to fix something after the plan's steps.
     pub is_follow_up: bool,
+    request: String,
+    /// The text of the member's outcome, which tells of finished work even if it then gave up.
+    summary: String,
     state: Option<Vec<u8>>,
 }
 
@@ -89,13 +98,15 @@ impl<'a> Team<'a> {
         let task = self.task_for(member, request);
         let diff_before = workspace::diff()?;
         let mut state = None;
+        let mut summary = String::new();
         let mut survived_failure = None;
         let ending = match crew::run(member, &task) {
             Ok(outcome) => {
                 let ending = match outcome.extra("stopped") {
                     Some(reason) => Ending::Stopped(reason.into()),
-                    None => Ending::Done(outcome.text),
+                    None => Ending::Done(outcome.text.clone()),
                 };
+                summary = outcome.text;
                 state = outcome.state;
                 ending
             }
@@ -112,6 +123,8 @@ impl<'a> Team<'a> {
             ending,
             files: changed_between(&diff_before, &workspace::diff()?),
             is_follow_up,
+            request: request.into(),
+            summary,
             state,
         });
         Ok(survived_failure)
@@ -125,6 +138,9 @@ impl<'a> Team<'a> {
             max_attempts: 0,
             ..self.task.clone()
         };
+        // The lead answers for what an earlier job left open, so a member only hears of it.
+        task.extras
+            .retain(|(name, _)| !LEFT_OPEN.contains(&name.as_str()));
         if let Some(latest) = self.turns.iter_mut().rfind(|turn| turn.member == member) {
             task.state = latest.state.take();
         }
@@ -132,13 +148,37 @@ impl<'a> Team<'a> {
             task.text = request.into();
             task.files.clear();
         } else {
-            task.text = paragraphs(&[&self.task.text, request]);
+            task.text = paragraphs(&[&self.task.text, &extras::left_open(self.task), request]);
         }
         task
     }
 
+    /// Why members gave up, where that was never resolved. Only the member itself resolves it, by
+    /// finishing a later turn in which it changes a file.
+    pub fn blockers(&self) -> Vec<String> {
+        let mut blockers = Vec::new();
+        if let Some(reason) = self.task.extra("earlier-stopped")
+            && self.turns.iter().all(|turn| turn.files.is_empty())
+        {
+            blockers.push(reason.into());
+        }
+        for (index, turn) in self.turns.iter().enumerate() {
+            let Ending::Stopped(reason) = &turn.ending else {
+                continue;
+            };
+            let is_resolved = self.turns[index + 1..]
+                .iter()
+                .any(|later| later.member == turn.member && later.delivered());
+            let blocker = format!("{}: {}", turn.member, clip(reason.trim(), ACCOUNT_BYTES));
+            if !is_resolved && !blockers.contains(&blocker) {
+                blockers.push(blocker);
+            }
+        }
+        blockers
+    }
+
     /// The latest turn of each member who could not finish.
-    pub fn stopped(&self) -> Vec<&Turn> {
+    fn stopped(&self) -> Vec<&Turn> {
         let mut stopped: Vec<&Turn> = Vec::new();
         for turn in &self.turns {
             stopped.retain(|earlier| earlier.member != turn.member);
@@ -191,21 +231,38 @@ impl Editor for Team<'_> {
             return Ok(self.ending());
         };
         progress::report(&format!("Back to {member}"));
-        let scope = "Every member has had a turn. Make this right for the team, in whichever \
-                     files it takes.";
-        self.take_turn(&member, &paragraphs(&[scope, request]), true)?;
+        self.take_turn(&member, &paragraphs(&[FOLLOW_UP_SCOPE, request]), true)?;
         match self.turns.last() {
             Some(turn) => Ok(turn.ending.clone()),
             None => Ok(self.ending()),
         }
     }
+
+    fn has_another_to_ask(&self, request: &str) -> bool {
+        let Some(member) = self.responsible_for(request) else {
+            return false;
+        };
+        !self
+            .turns
+            .iter()
+            .any(|turn| turn.member == member && turn.request.ends_with(request))
+    }
 }
 
 impl Turn {
-    /// What the member said, bounded.
+    /// What the member said, bounded: its summary, and why it gave up if it did.
     pub fn account(&self) -> String {
-        let (Ending::Done(text) | Ending::Stopped(text)) = &self.ending;
-        clip(text.trim(), 1_500)
+        let mut account = self.summary.clone();
+        if let Ending::Stopped(reason) = &self.ending
+            && !account.contains(reason)
+        {
+            account = paragraphs(&[&account, reason]);
+        }
+        clip(account.trim(), ACCOUNT_BYTES)
+    }
+
+    fn delivered(&self) -> bool {
+        matches!(self.ending, Ending::Done(_)) && !self.files.is_empty()
     }
 }
 

@@ -89,8 +89,8 @@ impl Conversation {
         }
     }
 
-    pub fn save(&self) -> Vec<u8> {
-        self.history.save()
+    pub fn save(&self, extras: &[(String, String)]) -> Vec<u8> {
+        self.history.save(extras)
     }
 
     fn request(&self) -> Request {

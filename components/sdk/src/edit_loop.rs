@@ -1,17 +1,17 @@
 //! Delegated jobs: the model edits the private copy, and the change is verified and reviewed.
 
-use crate::conversation::Conversation;
-use crate::delivery::{Delivery, Ending};
-use crate::session::Session;
+use crate::delivery::Delivery;
+use crate::session::{Rules, Session};
 use crate::text::{clip, paragraphs, section};
-use crate::{Brief, Failure, Outcome, Task, progress, project, tools};
+use crate::{Brief, Failure, Outcome, Task, extras, history, progress, project, workspace};
 
 const SUMMARY_BYTES: usize = 1_500;
 
 pub fn run(brief: Brief, task: &Task) -> Result<Outcome, Failure> {
+    let task = &with_saved_extras(task);
     let system = brief.system_prompt(include_str!("prompts/delegated.md"), task);
-    let mut conversation = Conversation::new(system, tools::definitions(), task.state.as_deref());
-    let context = if conversation.is_new() {
+    let mut session = Session::new(system, task.state.as_deref(), Rules::default());
+    let context = if session.is_new() {
         project::overview()?
     } else {
         paragraphs(&[
@@ -19,35 +19,53 @@ pub fn run(brief: Brief, task: &Task) -> Result<Outcome, Failure> {
             &project::change_so_far()?,
         ])
     };
-    conversation.set_task(paragraphs(&[
+    let mut diff_when_stopped = None;
+    if task.extra("earlier-stopped").is_some() {
+        diff_when_stopped = Some(workspace::diff()?);
+    }
+    let ending = session.start(paragraphs(&[
         &context,
         // The host sends these two when a job is continued without its conversation.
         &quote_extra(task, "earlier-task", "The task before this one"),
         &quote_extra(task, "earlier-summary", "How it ended"),
+        &extras::left_open(task),
+        &extras::evidence_needed(task),
         &section("The task", &task.with_attachments()),
-    ]));
-
-    let mut session = Session::new(conversation);
-    let ending = session.work()?;
+    ]))?;
     let mut delivery = Delivery::verify(session, ending, task)?;
     delivery.review_cycles(brief, task.review_cycles)?;
 
-    let state = Some(delivery.editor.save());
-    match delivery.ending {
-        Ending::Done(summary) => Ok(Outcome {
-            text: clip(summary.trim(), SUMMARY_BYTES),
-            state,
-            extras: Vec::new(),
-        }),
-        Ending::Stopped(reason) => {
-            progress::warn(&reason);
-            Ok(Outcome {
-                text: reason.clone(),
-                state,
-                extras: vec![("stopped".into(), reason)],
-            })
-        }
+    let mut blocker = delivery.blocker();
+    // A follow-up that changes nothing has not done what the earlier job gave up on.
+    if blocker.is_none()
+        && let Some(earlier_diff) = diff_when_stopped
+        && earlier_diff == workspace::diff()?
+    {
+        blocker = task.extra("earlier-stopped");
     }
+    let mut extras = delivery.review_extras();
+    if let Some(reason) = blocker {
+        progress::warn(reason);
+        extras.push(("stopped".into(), reason.into()));
+    }
+    let summary = delivery
+        .summary()
+        .unwrap_or(delivery.editor.summary_at_blocker());
+    Ok(Outcome {
+        text: paragraphs(&[&clip(summary.trim(), SUMMARY_BYTES), blocker.unwrap_or("")]),
+        state: Some(delivery.editor.save(&extras)),
+        extras,
+    })
+}
+
+/// Adds the extras of the outcome that the task's state came with, each as `earlier-NAME`.
+fn with_saved_extras(task: &Task) -> Task {
+    let mut task = task.clone();
+    let saved = history::saved_extras(task.state.as_deref().unwrap_or_default());
+    for (name, value) in saved {
+        task.extras.push((format!("earlier-{name}"), value));
+    }
+    task
 }
 
 fn quote_extra(task: &Task, name: &str, heading: &str) -> String {

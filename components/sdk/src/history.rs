@@ -33,9 +33,10 @@ impl History {
         })
     }
 
-    pub fn save(&self) -> Vec<u8> {
+    /// `extras` are those of the outcome that the state goes with.
+    pub fn save(&self, extras: &[(String, String)]) -> Vec<u8> {
         let messages: Vec<_> = self.messages.iter().map(Message::to_json).collect();
-        let state = json!({ "messages": messages, "dropped": self.dropped });
+        let state = json!({ "messages": messages, "dropped": self.dropped, "extras": extras });
         state.to_string().into_bytes()
     }
 
@@ -69,6 +70,20 @@ impl History {
         compaction.finish();
         kept_last_turn
     }
+}
+
+/// The extras that were saved with a history. State from another source has none.
+pub fn saved_extras(state: &[u8]) -> Vec<(String, String)> {
+    let state: Value = serde_json::from_slice(state).unwrap_or_default();
+    let mut extras = Vec::new();
+    for pair in state["extras"].as_array().into_iter().flatten() {
+        if let Some(name) = pair[0].as_str()
+            && let Some(value) = pair[1].as_str()
+        {
+            extras.push((name.into(), value.into()));
+        }
+    }
+    extras
 }
 
 /// A history that is being shrunk. Messages are only marked until the end, so indexes stay valid.
@@ -198,6 +213,7 @@ mod tests {
             br#"{"messages":[1],"dropped":false}"#,
         ] {
             assert!(History::load(state).is_none());
+            assert!(saved_extras(state).is_empty());
         }
     }
 
@@ -218,7 +234,8 @@ mod tests {
             let calls: Vec<_> = calls.map(|call| &call.id).collect();
             let results: Vec<_> = history.messages.iter().flat_map(|m| &m.tool_call_id).collect();
             prop_assert_eq!(calls, results);
-            prop_assert_eq!(History::load(&history.save()).unwrap().save(), history.save());
+            let state = history.save(&[]);
+            prop_assert_eq!(History::load(&state).unwrap().save(&[]), state);
         }
     }
 }

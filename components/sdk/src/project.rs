@@ -10,15 +10,16 @@ const MAPPED_FILES: usize = 150;
 /// A short map, the project's instructions for agents, how its checks stand, and the change so
 /// far.
 pub fn overview() -> Result<String, Failure> {
-    Ok(paragraphs(&[
-        &map()?,
-        &instructions()?,
-        &baseline()?,
-        &change_so_far()?,
-    ]))
+    Ok(paragraphs(&[&layout()?, &baseline()?, &change_so_far()?]))
 }
 
-pub(crate) fn change_so_far() -> Result<String, Failure> {
+/// A short map, and the project's instructions for agents.
+pub fn layout() -> Result<String, Failure> {
+    Ok(paragraphs(&[&map()?, &instructions()?]))
+}
+
+/// The diff under a heading, or nothing if no file has changed.
+pub fn change_so_far() -> Result<String, Failure> {
     Ok(section(
         "The change so far, already in the files",
         &excerpt(&workspace::diff()?, 16_000),
@@ -26,7 +27,7 @@ pub(crate) fn change_so_far() -> Result<String, Failure> {
 }
 
 /// A code block of at most `limit` bytes, and fewer for a model with a small context.
-pub(crate) fn excerpt(text: &str, limit: usize) -> String {
+pub fn excerpt(text: &str, limit: usize) -> String {
     fenced(&clip(text, limit.min(Request::byte_limit() / 12)))
 }
 

@@ -9,17 +9,40 @@ use crate::model::{Message, Reply, ToolCall};
 use crate::tools::{self, Arguments, Effect};
 use crate::{Failure, text, text_calls};
 
-const MAX_TURNS: usize = 150;
 const MAX_IDLE_TURNS: usize = 6;
 const MAX_CALLS_PER_TURN: usize = 32;
 const CUT_OFF: &str = include_str!("prompts/cut_off.md");
 
+/// One conversation with a model that has the editing tools.
 pub struct Session {
+    rules: Rules,
     conversation: Conversation,
     /// Fingerprints of the calls made so far, which tell progress from repetition.
     seen: BTreeSet<u64>,
     /// How many different writes there have been.
     writes: usize,
+    summary_at_blocker: String,
+}
+
+/// The limits of a session. The default is a worker's.
+#[derive(Clone, Copy)]
+pub struct Rules {
+    /// The most turns that one request may take.
+    pub max_turns: usize,
+    /// Whether a reply without a call is asked for again when it is empty, cut off or garbled.
+    pub asks_again: bool,
+    /// Whether the file tools refuse to change files that the snapshot has.
+    pub new_files_only: bool,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self {
+            max_turns: 150,
+            asks_again: true,
+            new_files_only: false,
+        }
+    }
 }
 
 enum Turn {
@@ -37,28 +60,51 @@ impl Editor for Session {
 }
 
 impl Session {
-    pub fn new(conversation: Conversation) -> Self {
+    /// Goes on from `state`, if there is one and it can be read.
+    pub fn new(system: String, state: Option<&[u8]>, rules: Rules) -> Self {
         Self {
-            conversation,
+            rules,
+            conversation: Conversation::new(system, tools::definitions(), state),
             seen: BTreeSet::new(),
             writes: 0,
+            summary_at_blocker: String::new(),
         }
     }
 
-    /// The state from which a later job can go on.
-    pub fn save(&self) -> Vec<u8> {
-        self.conversation.save()
+    /// Whether the model has heard nothing yet.
+    pub fn is_new(&self) -> bool {
+        self.conversation.is_new()
+    }
+
+    /// Gives the model its task, and lets it work.
+    pub fn start(&mut self, task: String) -> Result<Ending, Failure> {
+        self.conversation.set_task(task);
+        self.work()
+    }
+
+    /// What the model said it had finished when it reported a blocker. It may be empty.
+    pub fn summary_at_blocker(&self) -> &str {
+        &self.summary_at_blocker
+    }
+
+    /// The state from which a later job can go on. It also keeps the outcome's `extras`.
+    pub fn save(&self, extras: &[(String, String)]) -> Vec<u8> {
+        self.conversation.save(extras)
     }
 
     /// Takes turns until the model has finished, gives up or gets stuck.
-    pub fn work(&mut self) -> Result<Ending, Failure> {
+    fn work(&mut self) -> Result<Ending, Failure> {
+        let max_turns = self.rules.max_turns;
         let mut idle_turns = 0;
         let mut last_was_empty = false;
-        for _ in 0..MAX_TURNS {
+        for _ in 0..max_turns {
             let turn = match self.conversation.send() {
                 Ok(reply) => {
                     last_was_empty = false;
                     self.take_turn(reply)?
+                }
+                Err(failure) if failure.code == "EMPTY_REPLY" && !self.rules.asks_again => {
+                    Turn::Ended(Ending::Done(String::new()))
                 }
                 Err(failure) if failure.code == "EMPTY_REPLY" && !last_was_empty => {
                     last_was_empty = true;
@@ -81,7 +127,7 @@ impl Session {
             }
         }
         Ok(Ending::Stopped(format!(
-            "Stopped unfinished after {MAX_TURNS} turns. Continue the job, or split the task."
+            "Stopped unfinished after {max_turns} turns. Continue the job, or split the task."
         )))
     }
 
@@ -103,10 +149,10 @@ impl Session {
 
         let summary = message.content.clone();
         self.conversation.push(message);
-        if reply.cut_off {
+        if reply.cut_off && self.rules.asks_again {
             return Ok(self.ask_again(CUT_OFF));
         }
-        if is_unreadable {
+        if is_unreadable && self.rules.asks_again {
             let problem = "That tool call was written as text and not run. Make it a real call.";
             return Ok(self.ask_again(problem));
         }
@@ -146,6 +192,9 @@ impl Session {
             };
             results.push(Message::tool_result(&call.id, result));
         }
+        if matches!(turn, Turn::Ended(_)) && self.summary_at_blocker.is_empty() {
+            self.summary_at_blocker = message.content.clone();
+        }
         self.conversation.push(message);
         for result in results {
             self.conversation.push(result);
@@ -160,7 +209,7 @@ impl Session {
         arguments: &Arguments,
         turn: &mut Turn,
     ) -> Result<String, Failure> {
-        let (effect, output) = match tools::call(&call.name, arguments) {
+        let (effect, output) = match tools::call(&call.name, arguments, self.rules.new_files_only) {
             Ok(done) => done,
             Err(failure) if failure.is_fatal() => return Err(failure),
             Err(failure) => return Ok(format!("Error: {}", failure.message)),
@@ -168,6 +217,7 @@ impl Session {
         if effect == Effect::Stops {
             let reason = format!("Stopped, and needs: {}", text::clip(&output, 500));
             *turn = Turn::Ended(Ending::Stopped(reason));
+            self.summary_at_blocker = arguments.text("summary").unwrap_or("").into();
             return Ok("Passed on to the user.".into());
         }
         let is_new = self.seen.insert(self.fingerprint(call, effect, &output));

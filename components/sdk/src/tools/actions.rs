@@ -4,7 +4,7 @@ use super::arguments::{Arguments, invalid};
 use super::{lazy, replace};
 use crate::model::Request;
 use crate::types::unless_fatal;
-use crate::{Failure, text, workspace};
+use crate::{Failure, diff, text, workspace};
 
 const OUTPUT_BYTES: usize = 30_000;
 /// A page leaves this much room for the line that says where it ends.
@@ -15,6 +15,22 @@ const LISTED_HITS: usize = 100;
 /// The bytes that one result may take, which are fewer for a model with a small context.
 pub fn output_limit() -> usize {
     (Request::byte_limit() / 6).clamp(1_000, OUTPUT_BYTES)
+}
+
+/// Refuses a path that the snapshot has. A file that this job created may be changed again.
+pub fn require_new_file(path: &str) -> Result<(), Failure> {
+    if unless_fatal(workspace::read(path))?.is_none() {
+        return Ok(());
+    }
+    let change = workspace::diff()?;
+    for file in diff::files(&change) {
+        if file.created && file.path == path.trim_start_matches("./") {
+            return Ok(());
+        }
+    }
+    Err(invalid(format!(
+        "{path} is part of the project, and you may only add files. Write a new one."
+    )))
 }
 
 pub fn read_file(arguments: &Arguments) -> Result<String, Failure> {

@@ -70,9 +70,9 @@ const TOOLS: &[Tool] = &[
     Tool {
         name: "report_blocker",
         description: "Stop, because a package, service or fact that you cannot get is missing. \
-                      Say exactly which.",
+                      Say exactly which, and in `summary` what you did finish.",
         required: &["needs"],
-        optional: &[],
+        optional: &[("summary", "string")],
         effect: Effect::Stops,
         run: actions::report_blocker,
     },
@@ -102,7 +102,11 @@ pub fn definitions() -> Vec<model::Tool> {
 }
 
 /// Runs a tool. Its output is bounded.
-pub fn call(name: &str, arguments: &Arguments) -> Result<(Effect, String), Failure> {
+pub fn call(
+    name: &str,
+    arguments: &Arguments,
+    new_files_only: bool,
+) -> Result<(Effect, String), Failure> {
     let tool = find(name)?;
     let subject = match tool.required.first() {
         Some(first) => arguments.text(first).unwrap_or(""),
@@ -110,6 +114,9 @@ pub fn call(name: &str, arguments: &Arguments) -> Result<(Effect, String), Failu
     };
     let status = format!("{} {}", tool.name, text::headline(subject));
     progress::report(status.trim_end());
+    if new_files_only && tool.effect == Effect::Writes {
+        actions::require_new_file(arguments.text("path")?)?;
+    }
     let output = (tool.run)(arguments)?;
     Ok((tool.effect, text::clip(&output, actions::output_limit())))
 }

@@ -158,15 +158,7 @@ impl Checks {
         self.contains("result", &text, &expected.text);
         self.lacks("result", &text, &expected.lacks);
         if let Ok(outcome) = result {
-            for (name, part) in &expected.extras {
-                let place = format!("extra `{name}`");
-                let actual = outcome.extra(name).unwrap_or_default();
-                if part.is_empty() {
-                    self.equal(&place, Some(""), actual);
-                } else {
-                    self.contains(&place, actual, std::slice::from_ref(part));
-                }
-            }
+            self.extras(expected, outcome);
         }
         match expected.warnings.as_deref() {
             Some([]) if !warnings.is_empty() => {
@@ -185,6 +177,18 @@ impl Checks {
             .filter(|(path, _)| expected.absent.contains(path))
         {
             self.fail(path, "no such file".into(), content);
+        }
+    }
+
+    fn extras(&mut self, expected: &ExpectedResult, outcome: &Outcome) {
+        for (name, part) in &expected.extras {
+            let place = format!("extra `{name}`");
+            match outcome.extras.iter().find(|(key, _)| key == name) {
+                Some((_, actual)) if part.is_empty() => self.fail(&place, "none".into(), actual),
+                Some((_, actual)) => self.contains(&place, actual, std::slice::from_ref(part)),
+                None if part.is_empty() => {}
+                None => self.fail(&place, format!("to contain {part:?}"), ""),
+            }
         }
     }
 

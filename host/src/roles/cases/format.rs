@@ -143,7 +143,7 @@ pub struct ExpectedResult {
     pub error: Option<Code>,
     pub warnings: Option<Vec<String>>,
     pub absent: Vec<String>,
-    pub project: Files,
-    /// Text that each of these extras must contain. An empty one must be absent or empty.
+    /// Text that each named extra contains. An empty text means that the extra is absent.
     pub extras: BTreeMap<String, String>,
+    pub project: Files,
 }

@@ -1,0 +1,54 @@
+//! The `extras` of a delegated task, put into words for the model.
+
+use crate::text::{clip, paragraphs, section};
+use crate::{Task, project};
+
+/// What the host will take as evidence of the work. It is empty if the host did not say.
+pub fn evidence_needed(task: &Task) -> String {
+    let intent = match task.extra("intent") {
+        Some("change") => {
+            "Behaviour changes, so a test must fail without the change and pass with it. Each \
+             changed part needs a test whose assertions depend on it."
+        }
+        Some("refactor") => {
+            "This is a refactoring: behaviour stays as it is, and the existing tests hold. Each \
+             changed function needs a test whose assertions depend on it."
+        }
+        Some("tests") => {
+            "Only tests are added. They must pass, and must fail when a fault is put into the \
+             code that they test."
+        }
+        Some("other") => {
+            "No test can show this work, so it needs none. The checks must still pass."
+        }
+        _ => "",
+    };
+    let globs = task.extra("may-change-tests").unwrap_or("").trim();
+    let mut permission = String::new();
+    if !globs.is_empty() {
+        permission = paragraphs(&[
+            "As an exception, existing tests that match these globs may change as the task needs:",
+            &project::excerpt(globs, 2_000),
+        ]);
+    }
+    section("Evidence", &paragraphs(&[intent, &permission]))
+}
+
+/// The findings and the blocker that the job before this one left behind, if it left any.
+pub fn left_open(task: &Task) -> String {
+    let findings = clip(task.extra("earlier-findings").unwrap_or(""), 6_000);
+    let mut blocker = String::new();
+    if let Some(reason) = task.extra("earlier-stopped") {
+        blocker = paragraphs(&[
+            &clip(reason, 2_000),
+            "If something is still missing, report that as a blocker again.",
+        ]);
+    }
+    paragraphs(&[
+        &section(
+            "Findings of an earlier review that are still open",
+            &findings,
+        ),
+        &section("Why the earlier work stopped", &blocker),
+    ])
+}
