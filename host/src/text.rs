@@ -46,6 +46,12 @@ pub fn one_line(text: &str) -> String {
         .join(" ")
 }
 
+/// Whether `text` has `word` other than as a part of a longer name.
+pub fn has_word(text: &str, word: &str) -> bool {
+    text.split(|character: char| !character.is_alphanumeric() && character != '_')
+        .any(|found| found == word)
+}
+
 /// The end of a refusal of the name `given`: the nearest known name, and the others.
 pub fn suggest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();

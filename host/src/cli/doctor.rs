@@ -218,7 +218,8 @@ impl Report {
                     .set("task_id", "test")
                     .set("team", "doctor")
                     .set("status", "done")
-                    .set("verdict", "unverified");
+                    .set("verdict", "unverified")
+                    .set("grade", "weak");
                 sample
                     .set("task_path", "")
                     .set("report_path", "")

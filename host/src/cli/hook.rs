@@ -41,6 +41,9 @@ pub(super) async fn run(app: &App, terminal: Terminal) -> Result<()> {
     if let Some(verdict) = job.verdict {
         ending += &format!(", verdict {verdict}");
     }
+    if let Some(grade) = job.grade() {
+        ending += &format!(", grade {grade}");
+    }
     terminal.note(format!(
         "glm-crew: {id} has ended: {ending}. Call glm_job with action=result."
     ));

@@ -30,6 +30,8 @@ pub(super) enum Command {
     },
     /// A job's transcript, result and cost
     Show { id: JobId },
+    /// Why a job has its grade, with the lines and tests in doubt
+    Doubts { id: JobId },
     /// What a job changed
     Diff { id: JobId },
     /// Wait for a job to end
@@ -81,6 +83,13 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, command: Command) -> 
     match command {
         Command::List { limit } => list(&app, terminal, limit)?,
         Command::Show { id } => show(&app, terminal, id)?,
+        Command::Doubts { id } => {
+            let job = recovery::recover(&app, id)?;
+            let evidence = job.require_evidence()?;
+            terminal.show(&json!({"job_id": id, "evidence": evidence}), || {
+                inert(evidence.explain().trim_end())
+            });
+        }
         Command::Diff { id } => diff(&app, terminal, id)?,
         Command::Wait { id, wait_seconds } => {
             let job = job_result::wait(&app, terminal, id, wait_seconds).await?;
@@ -149,19 +158,22 @@ fn list(app: &App, terminal: Terminal, limit: u32) -> Result<()> {
             return "This project has no jobs yet.".into();
         }
         table(
-            ["job", "status", "verdict", "by", "cost", "task"],
+            ["job", "status", "verdict", "grade", "by", "cost", "task"],
             jobs.iter().map(list_row),
         )
     });
     Ok(())
 }
 
-fn list_row(job: &Job) -> [String; 6] {
+fn list_row(job: &Job) -> [String; 7] {
     [
         job.id.to_string(),
         job.status().to_string(),
         job.verdict
             .map(|verdict| verdict.to_string())
+            .unwrap_or_default(),
+        job.grade()
+            .map(|grade| grade.to_string())
             .unwrap_or_default(),
         job.doer.clone(),
         usage::dollars(job.spending.cost_usd()),

@@ -10,6 +10,7 @@ use super::terminal::{Terminal, inert};
 use super::transcript;
 use crate::app::App;
 use crate::error::Result;
+use crate::jobs::assessment::{Assessment, Grade};
 use crate::jobs::{Job, JobId, JobKind, JobView, Receipt, Status, Verdict};
 use crate::{text, worker};
 
@@ -38,12 +39,17 @@ pub(super) async fn wait(
     std::process::exit(INTERRUPTED)
 }
 
-/// False if the job or its verification has failed.
+/// False if the job or its verification has failed, or its grade is below what was required.
 pub(super) fn is_success(job: &Job) -> bool {
     let exit_code = job.verify.as_ref().and_then(|verify| verify.exit_code);
-    job.error.is_none()
-        && job.verdict != Some(Verdict::Failed)
-        && exit_code.is_none_or(|code| code == 0)
+    let is_verified = match job.verdict {
+        // With known failures, a command passes although it exits with an error.
+        Some(Verdict::Passed) => true,
+        Some(Verdict::Failed) => false,
+        _ => exit_code.is_none_or(|code| code == 0),
+    };
+    let shortfall = job.evidence.as_ref().and_then(Assessment::shortfall);
+    job.error.is_none() && is_verified && shortfall.is_none()
 }
 
 pub(super) fn print(terminal: Terminal, view: &JobView) {
@@ -78,6 +84,9 @@ pub(super) fn summary(view: &JobView) -> String {
             transcript::coloured_verdict(&verdict.to_string())
         );
     }
+    if let Some(grade) = job.grade() {
+        headline += &format!(", grade {}", style(grade).bold());
+    }
     let mut lines = vec![headline];
     if let Some(error) = &job.error {
         lines.push(field("error", &error.to_string()));
@@ -99,6 +108,12 @@ pub(super) fn summary(view: &JobView) -> String {
             verify.attempts
         );
         lines.push(field("verify", &format!("{outline}\n{}", verify.tail)));
+    }
+    if let Some(evidence) = &job.evidence {
+        lines.push(field("evidence", &evidence.outline()));
+        for doubt in &evidence.doubts {
+            lines.push(field("doubt", &doubt.headline()));
+        }
     }
     for warning in &job.warnings {
         lines.push(field("warning", warning));
@@ -125,10 +140,17 @@ fn next_step(view: &JobView) -> Option<String> {
         Some(format!("`glm-crew job resume {id}` goes on from here"))
     } else if view.files.is_empty() {
         None
-    } else {
+    } else if job.verdict == Some(Verdict::Failed) {
         Some(format!(
-            "`glm-crew job diff {id}`, then `glm-crew job apply {id}`"
+            "`glm-crew delegate --continue-job {id} \"What to mend\"`"
         ))
+    } else {
+        let apply = format!("`glm-crew job apply {id}`");
+        Some(match job.grade() {
+            Some(Grade::Strong | Grade::Fair) => apply,
+            Some(Grade::Weak) => format!("`glm-crew job doubts {id}`, then a follow-up or {apply}"),
+            None => format!("`glm-crew job diff {id}`, then {apply}"),
+        })
     }
 }
 

@@ -154,11 +154,22 @@ impl ConfigFile {
             checks,
             include,
             timeout,
+            report,
+            require,
+            exam,
+            evidence_seconds,
+            known_failures,
         } = project.delegate;
-        self.delegate.verify = verify.or(self.delegate.verify.take());
-        self.delegate.timeout = timeout.or(self.delegate.timeout);
-        self.delegate.checks.extend(checks);
-        self.delegate.include.extend(include);
+        let delegate = &mut self.delegate;
+        delegate.verify = verify.or(delegate.verify.take());
+        delegate.timeout = timeout.or(delegate.timeout);
+        delegate.report = report.or(delegate.report.take());
+        delegate.require = require.or(delegate.require);
+        delegate.exam = exam.or(delegate.exam);
+        delegate.evidence_seconds = evidence_seconds.or(delegate.evidence_seconds);
+        delegate.checks.extend(checks);
+        delegate.include.extend(include);
+        delegate.known_failures.extend(known_failures);
     }
 }
 

@@ -4,7 +4,10 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::text::display_as_serialized;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -59,7 +62,23 @@ pub struct DelegateSection {
     pub include: Vec<String>,
     /// For one run of a verify command.
     pub timeout: Option<Seconds>,
+    /// The JUnit XML that the verify command writes.
+    pub report: Option<String>,
+    pub require: Option<Requirement>,
+    pub exam: Option<bool>,
+    /// For all runs that question one version of a change.
+    pub evidence_seconds: Option<Seconds>,
+    pub known_failures: Vec<String>,
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Requirement {
+    Fair,
+    Strong,
+}
+
+display_as_serialized!(Requirement);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -67,6 +86,9 @@ pub struct Check {
     pub paths: Vec<String>,
     pub cwd: Option<PathBuf>,
     pub command: String,
+    /// The JUnit XML that the command writes, relative to the root.
+    #[serde(default)]
+    pub report: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]

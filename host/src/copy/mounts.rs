@@ -17,10 +17,11 @@ use crate::sandbox::{self, Access, Layout, Rule, remove_tree};
 pub const MOST_MOUNTS: usize = 500;
 
 /// Who a command runs for. Nothing that a command leaves in one lane's mounted folders is visible
-/// in the other.
+/// in another.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Lane {
     Work,
+    Exam,
     Verify,
 }
 
@@ -28,6 +29,7 @@ impl Lane {
     pub(super) fn folder_name(self) -> &'static str {
         match self {
             Self::Work => "work",
+            Self::Exam => "exam",
             Self::Verify => "verify",
         }
     }
@@ -51,6 +53,8 @@ pub struct Plan {
     pub project: PathBuf,
     pub mounted: Vec<Mount>,
     pub changed: Vec<String>,
+    /// The hidden tests, of which the user's build folders may hold copies and reports.
+    pub hidden: Vec<String>,
     pub method: Method,
     /// Whether what a command writes to an overlay can be kept for the next.
     pub keeps_layers: bool,
@@ -130,7 +134,7 @@ impl Mounts {
                     rules.push(Access::Hidden.at(original.join(secret)));
                 }
             }
-            MountKind::Incremental if exists && plan.keeps_layers => {
+            MountKind::Incremental if exists && plan.keeps_layers && plan.hidden.is_empty() => {
                 let layer = kept.with_extension("layer");
                 fs::create_dir_all(place)?;
                 fs::create_dir_all(layer.join("upper"))?;
@@ -145,9 +149,10 @@ impl Mounts {
                 }
                 kept_at = Some(kept);
             }
-            MountKind::Output if plan.lane == Lane::Work => {
+            MountKind::Output if plan.lane != Lane::Verify => {
                 if fs::rename(&kept, &place).is_err() && exists {
                     symlink_tree::copy(&original, &place)?;
+                    remove_built_from(&place, &plan.hidden)?;
                 }
                 kept_at = Some(kept);
             }
@@ -203,6 +208,26 @@ impl Drop for Mounts {
             let _ = remove_tree(&place);
         }
     }
+}
+
+/// Removes the files below `folder` whose names hold that of one of `sources`, less its extension.
+fn remove_built_from(folder: &Path, sources: &[String]) -> io::Result<()> {
+    if sources.is_empty() {
+        return Ok(());
+    }
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let mut stems = sources
+            .iter()
+            .filter_map(|path| Path::new(path).file_stem());
+        if entry.file_type()?.is_dir() {
+            remove_built_from(&entry.path(), sources)?;
+        } else if stems.any(|stem| name.contains(&*stem.to_string_lossy())) {
+            fs::remove_file(entry.path())?;
+        }
+    }
+    Ok(())
 }
 
 /// Where `path` is on disk, unless a command has removed a folder above it or put a symlink there.

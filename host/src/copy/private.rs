@@ -16,8 +16,8 @@ use super::snapshot::Snapshot;
 use super::{reset, selection};
 use crate::config::Settings;
 use crate::error::{Code, Context, Result};
-use crate::workspace::{Blob, SYMLINK_MODE};
 use crate::sandbox::{self, Access, Area, Command, Finished};
+use crate::workspace::{Blob, SYMLINK_MODE};
 
 const REPORTS: &str = "reports";
 
@@ -28,6 +28,8 @@ pub struct PrivateCopy {
     /// The paths that the last reset left changed, which decide what build output is stale.
     changed: Mutex<Vec<String>>,
     origins: Mutex<Origins>,
+    /// The files of the snapshot that are in the tree only for the host's own runs.
+    hidden: BTreeSet<String>,
     /// Mounted folders are in place for one command at a time.
     turn: Arc<tokio::sync::Mutex<()>>,
 }
@@ -66,6 +68,7 @@ impl PrivateCopy {
             snapshot,
             changed: Mutex::default(),
             origins: Mutex::default(),
+            hidden: BTreeSet::new(),
             turn: Arc::default(),
         }
     }
@@ -111,6 +114,16 @@ impl PrivateCopy {
             .map(|entry| entry.path.as_str())
     }
 
+    /// Chooses the files that [`Self::reset`] leaves out from now on, and that no change can touch.
+    pub fn hide(&mut self, is_hidden: impl Fn(&str) -> bool) {
+        let paths = self.snapshot.entries.iter().map(|entry| &entry.path);
+        self.hidden = paths.filter(|path| is_hidden(path)).cloned().collect();
+    }
+
+    pub fn hidden(&self) -> &BTreeSet<String> {
+        &self.hidden
+    }
+
     /// Notes that a file is written on purpose, and is not some command's output.
     pub fn note_authored(&self, path: &str) {
         self.origins.lock().authored.insert(path.to_owned());
@@ -132,17 +145,30 @@ impl PrivateCopy {
     /// How the tree differs from the snapshot, by path. Ignored files, caches, build output and
     /// secrets are left out.
     pub fn changes(&self) -> Result<Vec<Change>> {
-        scan::changes(&self.tree, &self.snapshot, &self.origins.lock())
+        let mut changes = scan::changes(&self.tree, &self.snapshot, &self.origins.lock())?;
+        changes.retain(|change| !self.hidden.contains(&change.path));
+        Ok(changes)
     }
 
-    /// Makes the tree exactly the snapshot plus `changes`. Gives the paths it removed or put back,
-    /// caches apart.
+    /// Makes the tree exactly the snapshot, less the hidden files, plus `changes`. Gives the paths
+    /// it removed or put back, caches apart.
     pub fn reset(&self, changes: &[Change]) -> Result<Vec<String>> {
+        self.reset_without(&self.hidden, changes)
+    }
+
+    pub fn reset_with_hidden(&self, changes: &[Change]) -> Result<Vec<String>> {
+        self.reset_without(&BTreeSet::new(), changes)
+    }
+
+    fn reset_without(&self, absent: &BTreeSet<String>, changes: &[Change]) -> Result<Vec<String>> {
         let paths: Vec<String> = changes.iter().map(|change| change.path.clone()).collect();
-        self.origins.lock().authored.extend(paths.clone());
+        let mut origins = self.origins.lock();
+        origins.authored.extend(paths.clone());
         *self.changed.lock() = paths;
-        reset::reset(&self.tree, &self.snapshot, &self.origins.lock(), changes)
-            .context("cannot reset the private copy")
+        let mut leftovers = reset::reset(&self.tree, &self.snapshot, &origins, absent, changes)
+            .context("cannot reset the private copy")?;
+        leftovers.retain(|path| !self.hidden.contains(path));
+        Ok(leftovers)
     }
 
     /// Runs a command in the sandbox, on the tree with the mounted folders in place.
@@ -184,6 +210,10 @@ impl PrivateCopy {
             project: self.snapshot.project.clone(),
             mounted,
             changed,
+            hidden: match lane {
+                Lane::Work | Lane::Exam => self.hidden.iter().cloned().collect(),
+                Lane::Verify => Vec::new(),
+            },
             method,
             keeps_layers,
         };

@@ -1,7 +1,7 @@
 //! Makes the tree exactly the snapshot plus a list of changes, so that nothing else can take part
 //! in a verdict.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsStr;
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, Write};
@@ -31,9 +31,13 @@ pub fn reset(
     tree: &Path,
     snapshot: &Snapshot,
     origins: &Origins,
+    absent: &BTreeSet<String>,
     changes: &[Change],
 ) -> Result<Vec<String>> {
     let mut missing = wanted_files(snapshot, changes)?;
+    for path in absent {
+        missing.remove(path.as_str());
+    }
     let mut bare_folders = Vec::new();
     for folder in &snapshot.bare_folders {
         let is_replaced = missing.contains_key(folder.as_str())

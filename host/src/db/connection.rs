@@ -21,6 +21,7 @@ const MIGRATIONS: &[M] = &[
     )),
     M::up(concat!(
         include_str!("schema/2_applying.sql"),
+        include_str!("schema/2_evidence.sql"),
         include_str!("schema/2_journal.sql"),
         include_str!("schema/2_projects.sql"),
         include_str!("schema/2_schedule_failures.sql"),

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use crate::copy::Change;
 use crate::error::Result;
-use crate::evidence::{Judgement, Verifier};
+use crate::evidence::{Examiner, Judgement, Verifier};
 use crate::jobs::VerifySummary;
 
 pub struct Attempts {
@@ -31,45 +31,58 @@ impl Attempts {
         }
     }
 
-    pub fn baseline(&self) -> Judgement {
-        self.verifier.baseline()
+    pub fn verifier(&self) -> &Verifier {
+        &self.verifier
     }
 
     /// A verification that the role asks for.
-    pub async fn attempt(&self, changes: Arc<Vec<Change>>) -> Result<Judgement> {
-        self.judge(changes, true).await
+    pub async fn attempt(
+        &self,
+        changes: Arc<Vec<Change>>,
+        examiner: Option<&dyn Examiner>,
+    ) -> Result<Judgement> {
+        self.judge(changes, examiner, true).await
     }
 
     /// The deciding verification, which counts as an attempt only if there was none before.
-    pub async fn conclude(&self, changes: Arc<Vec<Change>>) -> Result<Judgement> {
+    pub async fn conclude(
+        &self,
+        changes: Arc<Vec<Change>>,
+        examiner: Option<&dyn Examiner>,
+    ) -> Result<Judgement> {
         let is_first = self.state.lock().count == 0;
-        self.judge(changes, is_first).await
+        self.judge(changes, examiner, is_first).await
     }
 
     pub fn summary(&self) -> VerifySummary {
-        let baseline = self.verifier.baseline().summary();
         let state = self.state.lock();
-        let latest = match &state.latest {
+        let mut summary = match &state.latest {
             Some((_, judgement)) => judgement.summary(),
             None => VerifySummary {
-                command: baseline.command,
+                command: self.verifier.baseline().summary().command,
                 ..VerifySummary::default()
             },
         };
-        VerifySummary {
-            baseline_exit_code: baseline.exit_code,
-            attempts: state.count,
-            ..latest
+        // A check that is shown has a baseline of its own.
+        if summary.command == self.verifier.baseline().summary().command {
+            summary.baseline_exit_code = self.verifier.baseline_exit_code();
         }
+        summary.attempts = state.count;
+        summary
     }
 
-    async fn judge(&self, changes: Arc<Vec<Change>>, counts: bool) -> Result<Judgement> {
+    async fn judge(
+        &self,
+        changes: Arc<Vec<Change>>,
+        examiner: Option<&dyn Examiner>,
+        counts: bool,
+    ) -> Result<Judgement> {
         if let Some((judged, judgement)) = &self.state.lock().latest
             && *judged == changes
         {
             return Ok(judgement.clone());
         }
-        let judgement = self.verifier.judge(changes.clone()).await?;
+        let judgement = self.verifier.judge(changes.clone(), examiner).await?;
         let mut state = self.state.lock();
         state.count += u32::from(counts);
         state.latest = Some((changes, judgement.clone()));

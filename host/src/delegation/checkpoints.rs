@@ -7,35 +7,40 @@ use tokio::task::spawn_blocking;
 
 use crate::copy::Change;
 use crate::error::Result;
-use crate::jobs::{Checkpoint, VerifySummary, changes};
+use crate::jobs::Checkpoint;
+use crate::jobs::changes::{self, Stage};
 
 pub struct Checkpoints {
     /// The changes as the store has them.
     saved: Mutex<Arc<Vec<Change>>>,
+    stage: Stage,
 }
 
 impl Checkpoints {
-    pub fn new(saved: Arc<Vec<Change>>) -> Self {
+    pub fn new(stage: Stage, saved: Arc<Vec<Change>>) -> Self {
         Self {
+            stage,
             saved: Mutex::new(saved),
         }
     }
 
     /// The step from the last checkpoint to `now`. The caller must store it.
-    pub async fn next(&self, now: Arc<Vec<Change>>, verify: VerifySummary) -> Result<Checkpoint> {
+    pub async fn next(&self, now: Arc<Vec<Change>>) -> Result<Checkpoint> {
         let before = std::mem::replace(&mut *self.saved.lock(), now.clone());
+        let stage = self.stage;
         if Arc::ptr_eq(&before, &now) {
             return Ok(Checkpoint {
-                verify,
+                stage,
+                verify: None,
                 written: Vec::new(),
                 reverted: Vec::new(),
             });
         }
-        Ok(spawn_blocking(move || between(&before, &now, verify)).await?)
+        Ok(spawn_blocking(move || between(stage, &before, &now)).await?)
     }
 }
 
-fn between(before: &[Change], now: &[Change], verify: VerifySummary) -> Checkpoint {
+fn between(stage: Stage, before: &[Change], now: &[Change]) -> Checkpoint {
     let mut reverted = Vec::new();
     for change in before {
         if Change::find(now, &change.path).is_none() {
@@ -50,7 +55,8 @@ fn between(before: &[Change], now: &[Change], verify: VerifySummary) -> Checkpoi
     }
     let totals = changes::count_lines(&written);
     Checkpoint {
-        verify,
+        stage,
+        verify: None,
         written: written.into_iter().zip(totals).collect(),
         reverted,
     }

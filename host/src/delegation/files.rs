@@ -76,7 +76,7 @@ impl RoleFiles<'_> {
     fn change<T>(&self, path: &str, write: impl FnOnce() -> Result<T>) -> Result<()> {
         let working = self.0;
         let real = working.tree.resolve(path)?.to_string_lossy().into_owned();
-        if working.protection.covers(&real) {
+        if working.protection.covers(&real) || working.copy.hidden().contains(&real) {
             return Err(Code::Forbidden.error(format!(
                 "`{path}` is protected: the task must be done without changing it"
             )));

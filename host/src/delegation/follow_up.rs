@@ -70,6 +70,24 @@ pub fn applied_earlier(jobs: &JobStore, id: JobId, in_tree: &mut InTree) -> Resu
     Ok(applied)
 }
 
+/// The tasks whose work is in the diff of `id` besides its own, the oldest first.
+pub fn inherited_tasks(jobs: &JobStore, id: JobId) -> Result<Vec<String>> {
+    let mut tasks = Vec::new();
+    let mut later = id;
+    for earlier in earlier_jobs(jobs, id).filter(|job| job.snapshot_at.is_some()) {
+        // A job that changed nothing has left its whole task to the next.
+        let was_applied = jobs.changes(later, Stage::Inherited)?.is_empty()
+            && !jobs.file_totals(earlier.id)?.is_empty();
+        if was_applied {
+            break;
+        }
+        tasks.push(jobs.spec(earlier.id)?.task);
+        later = earlier.id;
+    }
+    tasks.reverse();
+    Ok(tasks)
+}
+
 /// Gives the task its role's conversation, or else an account of the job before. Returns a warning
 /// if some is lost.
 pub fn recall(jobs: &JobStore, job: &Job, task: &mut Task) -> Result<Option<String>> {
@@ -79,6 +97,11 @@ pub fn recall(jobs: &JobStore, job: &Job, task: &mut Task) -> Result<Option<Stri
             lost.get_or_insert(earlier.id);
             continue;
         };
+        for name in ["review", "findings", "stopped"] {
+            if let Some(value) = outcome.extra(name) {
+                task.extras.push((format!("earlier-{name}"), value.into()));
+            }
+        }
         if earlier.kind == job.kind && earlier.doer == job.doer {
             task.state = outcome.state;
         }

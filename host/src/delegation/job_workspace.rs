@@ -1,6 +1,7 @@
 //! Where a job's roles work: the `workspace` import, answered from the job's private copy.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::task::spawn_blocking;
 
@@ -10,18 +11,20 @@ use super::files::RoleFiles;
 use super::working_copy::WorkingCopy;
 use super::{copies, follow_up, merge};
 use crate::config::Settings;
-use crate::copy::{Change, PrivateCopy, sparse_warning};
+use crate::copy::{Change, Lane, PrivateCopy, sparse_warning};
 use crate::db;
-use crate::error::Result;
-use crate::evidence::{Judgement, Verifier};
+use crate::error::{Code, Result};
+use crate::evidence::{Examiner, Judgement, Verifier};
 use crate::jobs::changes::Stage;
 use crate::jobs::spec::Edit;
 use crate::jobs::{Checkpoint, Job, JobId, JobStore, SnapshotRecord, VerifySummary};
 use crate::roles::{Answer, Reply, WorkspaceCall};
+use crate::workspace::globs::protected_in;
 
 pub struct JobWorkspace {
     working: Arc<WorkingCopy>,
-    attempts: Attempts,
+    /// The examiner's workspace has none, since a verification would show it the worker's.
+    attempts: Option<Attempts>,
     checkpoints: Checkpoints,
 }
 
@@ -53,19 +56,30 @@ impl JobWorkspace {
         jobs.set_progress(id, "Copying the project");
         let own_settings = settings.clone();
         let snapshot_at = job.snapshot_at;
+        let hidden = edit.grading.clone().unwrap_or_default().hidden;
         let Prepared {
             copy,
             snapshot_at,
             changes,
-        } = spawn_blocking(move || prepare(&own_settings, id, snapshot_at, so_far)).await??;
+        } = spawn_blocking(move || prepare(&own_settings, id, snapshot_at, so_far, &hidden))
+            .await??;
 
         jobs.set_progress(id, "Running the checks once before the change");
-        let verifier = Verifier::with_baseline(settings, &copy, edit, changes.clone()).await?;
+        let own_jobs = jobs.clone();
+        let report = Box::new(move |line: &str| own_jobs.set_progress(id, line));
+        let verifier =
+            Verifier::with_baseline(settings, &copy, edit, changes.clone(), report).await?;
         let earlier_attempts = job.verify.as_ref().map_or(0, |summary| summary.attempts);
         let workspace = Self {
-            working: WorkingCopy::new(settings, copy.clone(), &edit.protect, changes.clone())?,
-            attempts: Attempts::new(verifier, earlier_attempts),
-            checkpoints: Checkpoints::new(saved),
+            working: WorkingCopy::new(
+                settings,
+                copy.clone(),
+                Lane::Work,
+                &edit.protect,
+                changes.clone(),
+            )?,
+            attempts: Some(Attempts::new(verifier, earlier_attempts)),
+            checkpoints: Checkpoints::new(Stage::Diff, saved),
         };
         let manifest = spawn_blocking(move || copy.manifest()).await??;
         let record = SnapshotRecord {
@@ -78,7 +92,24 @@ impl JobWorkspace {
         Ok(Arc::new(workspace))
     }
 
-    pub async fn answer(&self, call: WorkspaceCall) -> Answer {
+    /// Makes the copy the snapshot plus the `exam` so far, and gives the examiner's way to it. The
+    /// verification during which this is called puts the worker's changes back.
+    pub async fn for_examiner(&self, exam: Vec<Change>) -> Result<Arc<Self>> {
+        let exam = Arc::new(exam);
+        let copy = self.working.copy.clone();
+        let settings = self.working.settings.clone();
+        spawn_blocking(move || {
+            copy.reset(&exam)?;
+            Ok(Arc::new(Self {
+                working: WorkingCopy::new(&settings, copy, Lane::Exam, &[], exam.clone())?,
+                attempts: None,
+                checkpoints: Checkpoints::new(Stage::Exam, exam),
+            }))
+        })
+        .await?
+    }
+
+    pub async fn answer(&self, call: WorkspaceCall, examiner: Option<&dyn Examiner>) -> Answer {
         use WorkspaceCall::{
             Baseline, Delete, Diff, Edit, Grep, ListFiles, Read, Run, Verify, Write,
         };
@@ -113,27 +144,41 @@ impl JobWorkspace {
                 command,
                 timeout_seconds,
             } => Reply::Command(self.working.run(command, timeout_seconds).await?),
-            Baseline => Reply::Verification(self.attempts.baseline().for_role()),
-            Verify => Reply::Verification(
-                self.attempts
-                    .attempt(self.working.changes())
-                    .await?
-                    .for_role(),
-            ),
+            Baseline => Reply::Verification(self.attempts()?.verifier().baseline().for_role()),
+            Verify => {
+                let judgement = self.attempts()?.attempt(self.changes(), examiner).await?;
+                Reply::Verification(judgement.for_role())
+            }
         })
     }
 
     /// The deciding verification.
-    pub async fn conclude(&self) -> Result<(Judgement, VerifySummary)> {
-        let judgement = self.attempts.conclude(self.working.changes()).await?;
-        Ok((judgement, self.attempts.summary()))
+    pub async fn conclude(
+        &self,
+        examiner: Option<&dyn Examiner>,
+    ) -> Result<(Judgement, VerifySummary)> {
+        let attempts = self.attempts()?;
+        let judgement = attempts.conclude(self.changes(), examiner).await?;
+        Ok((judgement, attempts.summary()))
     }
 
     /// What has happened to the copy since the last checkpoint, to be stored with the step.
     pub async fn checkpoint(&self) -> Result<Checkpoint> {
-        self.checkpoints
-            .next(self.working.changes(), self.attempts.summary())
-            .await
+        let mut checkpoint = self.checkpoints.next(self.changes()).await?;
+        checkpoint.verify = self.attempts.as_ref().map(Attempts::summary);
+        Ok(checkpoint)
+    }
+
+    pub fn changes(&self) -> Arc<Vec<Change>> {
+        self.working.changes()
+    }
+
+    /// All the time that has gone into runs beyond the verification, and into the exam.
+    pub fn evidence_time(&self) -> Duration {
+        let attempts = self.attempts.as_ref();
+        attempts.map_or(Duration::ZERO, |attempts| {
+            attempts.verifier().evidence_time()
+        })
     }
 
     /// The paths of the changed files, and those that symlinks give them.
@@ -152,6 +197,11 @@ impl JobWorkspace {
         Ok(spawn_blocking(move || sparse_warning(&project, &changes)).await?)
     }
 
+    fn attempts(&self) -> Result<&Attempts> {
+        let attempts = self.attempts.as_ref();
+        attempts.ok_or_else(|| Code::Forbidden.error("the examiner cannot ask for a verification"))
+    }
+
     async fn with_files<T: Send + 'static>(
         &self,
         work: impl FnOnce(RoleFiles) -> Result<T> + Send + 'static,
@@ -166,8 +216,9 @@ fn prepare(
     id: JobId,
     snapshot_at: Option<i64>,
     so_far: Vec<Change>,
+    hidden: &[String],
 ) -> Result<Prepared> {
-    let (copy, snapshot_at) = if let Some(at) = snapshot_at
+    let (mut copy, snapshot_at) = if let Some(at) = snapshot_at
         && let Ok(copy) = copies::take_over(&settings.home, id)
     {
         (copy, at)
@@ -176,6 +227,9 @@ fn prepare(
         (copies::create(settings, id)?, now)
     };
     let changes = merge::rebase(so_far, |path| copy.original(path))?;
+    let hidden = protected_in(copy.tree(), hidden)?;
+    // A file that an earlier job of the chain has changed is no secret any more.
+    copy.hide(|path| hidden.is_match(path) && Change::find(&changes, path).is_none());
     Ok(Prepared {
         copy: Arc::new(copy),
         snapshot_at,

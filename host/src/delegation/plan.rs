@@ -34,6 +34,8 @@ pub fn plan(
         apply: false,
         continues: None,
         endpoint: settings.endpoint(),
+        grading: None,
+        examiner: None,
     })
 }
 

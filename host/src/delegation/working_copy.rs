@@ -24,6 +24,7 @@ pub struct WorkingCopy {
     pub tree: Workspace,
     pub protection: Protection,
     pub settings: Arc<Settings>,
+    lane: Lane,
     changes: Mutex<Arc<Vec<Change>>>,
 }
 
@@ -32,6 +33,7 @@ impl WorkingCopy {
     pub fn new(
         settings: &Arc<Settings>,
         copy: Arc<PrivateCopy>,
+        lane: Lane,
         protect: &[String],
         changes: Arc<Vec<Change>>,
     ) -> Result<Arc<Self>> {
@@ -45,6 +47,7 @@ impl WorkingCopy {
         Ok(Arc::new(Self {
             protection: Protection::new(copy.tree(), protect, links)?,
             copy,
+            lane,
             tree,
             settings: settings.clone(),
             changes: Mutex::new(changes),
@@ -68,7 +71,7 @@ impl WorkingCopy {
             timeout: Duration::from_secs(seconds.into()),
             ..Command::shell(script)
         };
-        let finished = self.copy.run(&self.settings, Lane::Work, command).await;
+        let finished = self.copy.run(&self.settings, self.lane, command).await;
         let this = self.clone();
         let taken_back = spawn_blocking(move || this.rescan()).await??;
         let finished = finished?;

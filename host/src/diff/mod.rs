@@ -1,11 +1,13 @@
 //! Pure functions on the contents of files: comparing, merging and printing them.
 
+mod excerpt;
 mod lines;
 mod merge;
 mod patch;
 mod presence;
 mod role_diff;
 
+pub use excerpt::excerpt;
 pub use lines::{deadline, line_totals};
 pub use merge::{combine_saves, three_way};
 pub use patch::{Binaries, patch};

@@ -43,6 +43,8 @@ pub struct Ecosystem {
     pub load_failure_lines: Patterns,
     /// Lines that say that the runner is not installed.
     pub missing_runner_lines: Patterns,
+    /// Errors about a name that the code lacks or takes other arguments for. It is their one group.
+    pub missing_name_errors: Patterns,
     /// The exit code of a runner that found no test.
     pub no_tests_exit_code: Option<i32>,
 
@@ -139,6 +141,7 @@ impl Ecosystem {
         failure_lines: &[],
         load_failure_lines: &[],
         missing_runner_lines: &[],
+        missing_name_errors: &[],
         no_tests_exit_code: None,
         hooks: &[],
         shims: &[],

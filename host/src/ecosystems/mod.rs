@@ -13,6 +13,7 @@ mod go;
 mod junit;
 mod jvm;
 mod make;
+mod missing_names;
 mod node;
 mod other;
 mod project_root;
@@ -30,6 +31,7 @@ pub use all::{ALL, any_pattern, entries, is_listed};
 pub use classify::{FileKind, classify};
 pub use commands::{copy_variables, scripts_in, test_command};
 pub use copy_environment::CopyLayout;
+pub use missing_names::missing_names;
 pub use project_root::ProjectRoot;
 pub use python::is_environment as is_python_environment;
 pub use results::{

@@ -57,8 +57,62 @@ pub struct Selection {
 pub type Reason = String;
 
 impl TestResults {
+    pub fn outcome(&self, id: &str) -> Option<Outcome> {
+        Some(self.tests.get(id)?.outcome)
+    }
+
+    pub fn with_outcome(&self, outcome: Outcome) -> impl Iterator<Item = (&String, &TestResult)> {
+        let tests = self.tests.iter();
+        tests.filter(move |(_, test)| test.outcome == outcome)
+    }
+
+    pub fn has_tests_in(&self, file: &str) -> bool {
+        let mut tests = self.tests.values();
+        tests.any(|test| test.file.as_deref() == Some(file))
+    }
+
+    pub fn is_broken(&self, unit: &str) -> bool {
+        self.broken.iter().any(|broken| broken.name == unit)
+    }
+
+    /// Whether a test may be missing because it did not get its turn.
+    pub fn is_cut_short(&self) -> bool {
+        self.stopped_early || !self.broken.is_empty()
+    }
+
+    /// Reads words such as `file::test+`, with `+` for a pass, `-` for a failure and `~` for a skip.
+    /// `!file` does not load, and `!!file` does not compile.
+    #[cfg(test)]
+    pub fn of(words: &str) -> Self {
+        let mut results = Self::default();
+        for word in words.split_whitespace() {
+            let name = word.trim_start_matches('!');
+            if name != word {
+                results.broken.push(BrokenUnit {
+                    name: name.to_owned(),
+                    file: Some(name.to_owned()),
+                    message: String::new(),
+                    does_not_compile: word.starts_with("!!"),
+                });
+                continue;
+            }
+            let (id, sign) = word.split_at(word.len() - 1);
+            let test = TestResult {
+                outcome: match sign {
+                    "+" => Outcome::Passed,
+                    "-" => Outcome::Failed,
+                    _ => Outcome::Skipped,
+                },
+                file: id.split_once("::").map(|(file, _)| file.to_owned()),
+                message: String::new(),
+            };
+            results.tests.insert(id.to_owned(), test);
+        }
+        results
+    }
+
     /// Adds what another runner, or another start of the same one, found in the same command.
-    pub(super) fn merge(&mut self, other: Self) {
+    pub fn merge(&mut self, other: Self) {
         for (id, test) in other.tests {
             match self.tests.entry(id) {
                 Entry::Vacant(entry) => {

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::all::{ALL, any_pattern};
+use super::results::{Outcome, TestResults};
 use super::summary::{Counts, Summary};
 use crate::text::{self, pattern};
 
@@ -60,6 +61,25 @@ impl Tally {
             none_found: main.counts.none_found,
             gist,
         })
+    }
+
+    /// Takes the counts from the result of each test. A failure that only the output shows stays.
+    pub fn recount(&mut self, results: &TestResults) {
+        let count = |outcome| results.with_outcome(outcome).count() as u64;
+        let passed = count(Outcome::Passed);
+        let failed = count(Outcome::Failed);
+        self.ran = passed + failed;
+        self.failed = self.failed.max(failed);
+        self.skipped = count(Outcome::Skipped);
+        self.broken |= !results.broken.is_empty();
+        if self.gist.is_empty() {
+            for (id, _) in results.with_outcome(Outcome::Failed).take(FAILURES_NAMED) {
+                self.gist.push(format!("failed: {}", text::head(id, 120)));
+            }
+            let skipped = self.skipped;
+            let counts = format!("{passed} passed, {failed} failed, {skipped} skipped");
+            self.gist.push(counts);
+        }
     }
 }
 

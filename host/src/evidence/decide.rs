@@ -1,11 +1,13 @@
 //! The rules that turn evidence into a verdict. Nothing here does I/O.
 
-use super::facts::{CommandRuns, Evidence};
-use super::reasons::{Objection, Remark};
+use super::facts::{CommandRuns, Evidence, OldTests};
+use super::known_failures::{Excuse, excuse};
+use super::reasons::{Objection, Remark, Weakening};
 use super::run::Run;
+use super::shift::{Lost, Shift};
 use super::weakening;
 use crate::copy::Change;
-use crate::ecosystems::{self, classify};
+use crate::ecosystems::{self, Outcome, classify};
 use crate::jobs::Verdict;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,22 +26,38 @@ pub fn decide(evidence: &Evidence, changes: &[Change]) -> Decision {
         };
     }
 
-    let mut objections = weakening::find(changes, &scripts(evidence), had_tests(evidence));
-    objections.extend(evidence.commands.iter().filter_map(shortfall));
-    let were_failing = evidence.runs_before().any(Run::has_failed_tests);
-    let only_tests_changed = changes
-        .iter()
-        .all(|change| classify(&change.path).may_be_test());
-    if objections.is_empty() && were_failing && only_tests_changed {
+    let mut objections = edits_to_tests(evidence, changes);
+    if let OldTests::Fail(failures) = &evidence.old_tests {
+        objections.push(Objection::OldTestsFail(failures.clone()));
+    }
+    let mut runs = Vec::new();
+    let mut remarks = Vec::new();
+    for command in &evidence.commands {
+        let Some(run) = &command.after else {
+            continue;
+        };
+        let excuse = excuse(command, &evidence.terms);
+        if run.succeeded() || excuse == Excuse::Granted {
+            objections.extend(shortfall(command, evidence));
+        } else {
+            remarks.extend(earlier_failure(command, excuse, changes));
+        }
+        if excuse != Excuse::Granted {
+            runs.push(run);
+        }
+    }
+    if objections.is_empty() && were_failures_ended_by_tests(evidence, changes) {
         objections.push(Objection::OnlyTestsChanged);
     }
-
     for link in &evidence.refused_links {
         objections.push(Objection::RefusedLink(link.clone()));
     }
 
-    let runs: Vec<&Run> = evidence.runs_after().collect();
     let mut decision = decide_on_runs(&runs, objections);
+    decision.remarks = remarks;
+    if evidence.runs_after().next().is_none() {
+        decision = without_command(decision.objections);
+    }
     if !evidence.left_out.is_empty() {
         let paths = evidence.left_out.clone();
         if decision.verdict == Verdict::Failed {
@@ -49,6 +67,14 @@ pub fn decide(evidence: &Evidence, changes: &[Change]) -> Decision {
         }
     }
     decision
+}
+
+pub fn without_command(objections: Vec<Objection>) -> Decision {
+    Decision {
+        verdict: Verdict::Unverified,
+        objections,
+        remarks: vec![Remark::NoCommand],
+    }
 }
 
 /// Decides on what the runs themselves show, given the `objections` that were found elsewhere.
@@ -65,30 +91,40 @@ pub fn decide_on_runs(runs: &[&Run], mut objections: Vec<Objection>) -> Decision
             objections.push(Objection::FailureMasked { command });
         }
     }
-    let mut remarks = Vec::new();
-    if runs.is_empty() {
-        remarks.push(Remark::NoCommand);
-    }
 
     let has_failed = runs
         .iter()
         .any(|run| !run.succeeded() && !run.found_no_test());
     let verdict = if has_failed {
         Verdict::Failed
-    } else if runs.is_empty() || !objections.is_empty() {
-        Verdict::Unverified
-    } else {
+    } else if objections.is_empty() {
         Verdict::Passed
+    } else {
+        Verdict::Unverified
     };
     Decision {
         verdict,
         objections,
-        remarks,
+        remarks: Vec::new(),
     }
 }
 
+/// The patterns guess whether an edit asks less of the code. Where the old tests have held on the
+/// new source, that is known, and only their removal is still worth an objection.
+fn edits_to_tests(evidence: &Evidence, changes: &[Change]) -> Vec<Objection> {
+    let mut objections = weakening::find(changes, &scripts(evidence), had_tests(evidence));
+    objections.retain(|objection| match objection {
+        Objection::Weakens { path, .. } if evidence.terms.may_change.is_match(path) => false,
+        Objection::Weakens { how, .. } if evidence.old_tests == OldTests::Hold => {
+            *how == Weakening::DeletesTests
+        }
+        _ => true,
+    });
+    objections
+}
+
 /// The files that the commands run as programs.
-fn scripts(evidence: &Evidence) -> Vec<String> {
+pub fn scripts(evidence: &Evidence) -> Vec<String> {
     evidence
         .commands
         .iter()
@@ -97,34 +133,97 @@ fn scripts(evidence: &Evidence) -> Vec<String> {
 }
 
 /// A project is taken to have had tests unless every command's baseline shows that it had none.
-fn had_tests(evidence: &Evidence) -> bool {
+pub fn had_tests(evidence: &Evidence) -> bool {
     if evidence.commands.is_empty() {
         return true;
     }
     evidence.commands.iter().any(|runs| {
         let tally = runs.before.as_ref().and_then(|run| run.tally.as_ref());
-        tally.is_none_or(|tally| tally.ran > 0 || tally.skipped > 0)
+        tally.is_none_or(|tally| tally.ran > 0 || tally.skipped > 0 || tally.broken)
     })
 }
 
-/// A run that exits 0 having done less than its baseline did was cut short somehow.
-fn shortfall(runs: &CommandRuns) -> Option<Objection> {
-    let before = runs.before.as_ref()?.tally.as_ref()?;
+/// A run that is acceptable, but has done less than its baseline did, was cut short somehow.
+fn shortfall(runs: &CommandRuns, evidence: &Evidence) -> Option<Objection> {
+    let baseline = runs.before.as_ref()?;
     let run = runs.after.as_ref()?;
+    let mut expected = baseline.tally.as_ref()?.ran;
     // A run of no test at all has an objection of its own.
-    if !run.succeeded() || before.ran == 0 || run.ran_no_test() {
+    if expected == 0 || run.ran_no_test() {
         return None;
     }
-    let Some(after) = &run.tally else {
+    let Some(tally) = &run.tally else {
         return Some(Objection::NoSummary);
     };
-    if after.ran < before.ran {
+    if let (Ok(before), Ok(after)) = (&baseline.results, &run.results) {
+        if after.stopped_early {
+            return Some(Objection::NoSummary);
+        }
+        let Lost {
+            skipped: mut tests,
+            vanished,
+        } = Lost::between(before, after, &evidence.terms);
+        // A test that held on the new source before it vanished may just have a new name.
+        if evidence.old_tests != OldTests::Hold {
+            tests.extend(vanished);
+        }
+        if !tests.is_empty() {
+            return Some(Objection::TestsNotRun(tests.into_iter().collect()));
+        }
+        for (id, test) in &before.tests {
+            let runs_now = after.outcome(id) > Some(Outcome::Skipped);
+            if test.outcome != Outcome::Skipped && !runs_now && evidence.terms.may_change_test(test)
+            {
+                expected = expected.saturating_sub(1);
+            }
+        }
+    }
+    if tally.ran < expected {
         return Some(Objection::FewerTests {
-            before: before.ran,
-            after: after.ran,
+            before: expected,
+            after: tally.ran,
         });
     }
     None
+}
+
+/// Tells the lead when a command that fails now is not the change's doing.
+fn earlier_failure(runs: &CommandRuns, excuse: Excuse, changes: &[Change]) -> Option<Remark> {
+    let baseline = runs.before.as_ref()?;
+    let run = runs.after.as_ref()?;
+    let command = runs.command.clone();
+    if excuse == Excuse::MayBeCutShort {
+        return Some(Remark::KnownFailuresCutShort { command });
+    }
+    if baseline.succeeded() || run.found_no_test() {
+        return None;
+    }
+    if let (Ok(before), Ok(after)) = (&baseline.results, &run.results) {
+        let shift = Shift::between(before, after, changes);
+        if shift.broken.is_empty() && !shift.still_failing.is_empty() {
+            let tests = shift.still_failing.into_iter().collect();
+            return Some(Remark::StillFailing(tests));
+        }
+    }
+    // A main command that fails before the change is the usual start of a task.
+    if runs.is_check {
+        return Some(Remark::FailedBefore { command });
+    }
+    None
+}
+
+/// Whether failing tests pass now although only tests have changed, and not as the task asked.
+fn were_failures_ended_by_tests(evidence: &Evidence, changes: &[Change]) -> bool {
+    let were_failing = match evidence.results() {
+        Some((before, after)) => before
+            .with_outcome(Outcome::Failed)
+            .any(|(id, _)| after.outcome(id) != Some(Outcome::Failed)),
+        None => evidence.runs_before().any(Run::has_failed_tests),
+    };
+    let mut paths = changes.iter().map(|change| &change.path);
+    were_failing
+        && paths.clone().all(|path| classify(path).may_be_test())
+        && !paths.all(|path| evidence.terms.may_change.is_match(path))
 }
 
 #[cfg(test)]

@@ -1,10 +1,16 @@
 //! A decision as the role, the lead and the store get it.
 
-use super::decide::{Decision, decide_on_runs};
+use super::decide::{Decision, decide_on_runs, without_command};
+use super::facts::CommandRuns;
+use super::findings::Findings;
+use super::grade;
 use super::reasons::{Objection, Remark};
 use super::run::Run;
+use crate::copy::Change;
+use crate::jobs::assessment::{Assessment, Doubt, DoubtCode};
+use crate::jobs::grading::Grading;
 use crate::jobs::{Verdict, VerifySummary};
-use crate::roles::Verification;
+use crate::roles::{Outcome, Verification};
 use crate::text;
 
 const TAIL_LINES: usize = 8;
@@ -12,55 +18,102 @@ const TAIL_BYTES: usize = 2000;
 
 #[derive(Clone)]
 pub struct Judgement {
-    pub verdict: Verdict,
-    objections: Vec<Objection>,
-    remarks: Vec<Remark>,
+    decision: Decision,
+    findings: Findings,
     /// The run to show: the one that failed, or else the first.
-    run: Option<Run>,
+    summary: VerifySummary,
+    /// What a role is told of that run.
+    output: String,
 }
 
 impl Judgement {
-    pub(super) fn new(decision: Decision, shown: Option<&Run>) -> Self {
-        Self {
-            verdict: decision.verdict,
-            objections: decision.objections,
-            remarks: decision.remarks,
-            run: shown.cloned(),
-        }
+    pub(super) fn new(decision: Decision, shown: Option<&CommandRuns>, findings: Findings) -> Self {
+        let mut judgement = Self::of_run(shown.and_then(|runs| runs.after.as_ref()));
+        let baseline = shown.and_then(|runs| runs.before.as_ref());
+        judgement.summary.baseline_exit_code = baseline.and_then(|run| run.exit_code);
+        judgement.findings = findings;
+        judgement.deciding(decision)
     }
 
     /// Judges a run by itself, with no change and no baseline.
     pub(super) fn of_run(run: Option<&Run>) -> Self {
-        Self::new(decide_on_runs(run.as_slice(), Vec::new()), run)
-    }
-
-    pub fn warnings(&self) -> Vec<String> {
-        let objections = self.objections.iter().map(Objection::to_string);
-        let remarks = self.remarks.iter().map(Remark::to_string);
-        objections.chain(remarks).collect()
-    }
-
-    pub fn for_role(&self) -> Verification {
-        let run = self.run.as_ref();
-        Verification {
-            verdict: self.verdict.to_string(),
-            command: run.map(|run| run.command.clone()),
-            output: run.map(|run| run.output.clone()).unwrap_or_default(),
-            objections: self.objections.iter().map(Objection::to_string).collect(),
+        let Some(run) = run else {
+            return Self {
+                decision: without_command(Vec::new()),
+                findings: Findings::default(),
+                summary: VerifySummary::default(),
+                output: String::new(),
+            };
+        };
+        Self {
+            decision: decide_on_runs(&[run], Vec::new()),
+            findings: Findings::default(),
+            summary: VerifySummary {
+                command: Some(run.command.clone()),
+                exit_code: run.exit_code,
+                tail: tail(run),
+                ..VerifySummary::default()
+            },
+            output: run.output.clone(),
         }
+    }
+
+    pub(super) fn deciding(self, decision: Decision) -> Self {
+        Self { decision, ..self }
+    }
+
+    pub(super) fn telling_role(self, output: String) -> Self {
+        Self { output, ..self }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.decision.verdict
     }
 
     pub fn summary(&self) -> VerifySummary {
-        let Some(run) = &self.run else {
-            return VerifySummary::default();
-        };
-        VerifySummary {
-            command: Some(run.command.clone()),
-            exit_code: run.exit_code,
-            tail: tail(run),
-            ..VerifySummary::default()
+        self.summary.clone()
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let objections = self.decision.objections.iter().map(Objection::to_string);
+        let remarks = self.decision.remarks.iter().map(Remark::to_string);
+        objections.chain(remarks).collect()
+    }
+
+    /// A role hears the objections to its change, and of a pass the doubts that it can mend.
+    pub fn for_role(&self) -> Verification {
+        let objections = self.decision.objections.iter();
+        let mut objections: Vec<String> = objections.map(Objection::to_string).collect();
+        if self.verdict() == Verdict::Passed {
+            objections.extend(self.findings.doubts.iter().filter_map(for_worker));
+        }
+        Verification {
+            verdict: self.verdict().to_string(),
+            command: self.summary.command.clone(),
+            output: self.output.clone(),
+            objections,
         }
     }
+
+    /// The grade of `changes`, which are those that were judged.
+    pub fn assess(
+        &self,
+        changes: &[Change],
+        grading: &Grading,
+        outcome: Option<&Outcome>,
+    ) -> Assessment {
+        grade::assess(&self.decision, &self.findings, changes, grading, outcome)
+    }
+}
+
+fn for_worker(doubt: &Doubt) -> Option<String> {
+    if matches!(doubt.code, DoubtCode::NoTestResults | DoubtCode::Incomplete) {
+        return None;
+    }
+    Some(match &doubt.at {
+        Some(at) => format!("{at}: {}", doubt.text),
+        None => doubt.text.clone(),
+    })
 }
 
 /// The few lines of a run's output that a receipt has room for.

@@ -1,21 +1,41 @@
-//! Gathers the runs that judge a change, and decides its verdict. No role takes part in it.
+//! Gathers the runs that judge a change, and decides its verdict and grade. No role has a say in
+//! either, other than to lower the grade.
 //!
-//! The [`Verifier`] runs commands and records what happened as `Evidence`. `decide` applies the
-//! rules to that, with no I/O. A [`Judgement`] presents the decision to the role and the lead.
+//! The [`Verifier`] runs commands and records what happened as `Evidence`. `decide` turns that into
+//! a verdict, with no I/O. An `Inquiry` then puts the `questions` to a pass, by running the tests on
+//! `variants` of it, and `grade` weighs its `Findings`, again with no I/O. A [`Judgement`] presents
+//! all this to the role and the lead.
 
 mod decide;
+mod doubts;
 mod facts;
+mod findings;
+mod grade;
+mod hidden;
+mod inquiry;
 mod judgement;
+mod known_failures;
+mod links;
+mod probe;
+mod project;
+mod questions;
 mod reasons;
 mod run;
 mod runner;
+mod shift;
+mod stopwatch;
 mod symlinks;
+mod terms;
 mod test_edits;
-pub mod variants;
+mod test_run;
+mod trial;
+mod variants;
 mod verify;
 mod weakening;
 
 pub use judgement::Judgement;
+pub use project::{obvious_command, verify_copy};
+pub use questions::exam::{Exam, Examiner};
 pub use runner::transcript;
-pub use verify::{Verifier, obvious_command, verify_copy};
-pub mod test_run;
+pub use terms::KnownFailures;
+pub use verify::Verifier;

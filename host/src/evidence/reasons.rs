@@ -2,7 +2,9 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use super::facts::Failure;
 use super::symlinks::{LinkFault, RefusedLink};
+use crate::ecosystems::without_parameters;
 use crate::text;
 
 /// Something that keeps a change from passing, and that the role can mend.
@@ -12,6 +14,10 @@ pub enum Objection {
         path: String,
         how: Weakening,
     },
+    /// The snapshot's tests fail on the new source, where the change's own pass.
+    OldTestsFail(Vec<Failure>),
+    /// These tests, of which there is at least one, ran before the change and do not now.
+    TestsNotRun(Vec<String>),
     /// The runner summed up its tests before the change, and now does not.
     NoSummary,
     FewerTests {
@@ -47,13 +53,33 @@ pub enum Weakening {
 pub enum Remark {
     NothingChanged,
     NoCommand,
-    LeftOut { paths: Vec<String> },
+    /// Only these tests fail, and they did before the change.
+    StillFailing(Vec<String>),
+    FailedBefore {
+        command: String,
+    },
+    KnownFailuresCutShort {
+        command: String,
+    },
+    LeftOut {
+        paths: Vec<String>,
+    },
 }
 
 impl Display for Objection {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         match self {
             Self::Weakens { path, how } => write!(f, "{path}: {how}"),
+            Self::OldTestsFail(failures) => write!(
+                f,
+                "as they were before the change, these tests fail on the new source: {}",
+                listed(failures.iter().map(|failure| &failure.name))
+            ),
+            Self::TestsNotRun(tests) => write!(
+                f,
+                "these tests ran before the change and do not now: {}",
+                listed(tests)
+            ),
             Self::NoSummary => f.write_str("the test runner exited without its usual summary"),
             Self::FewerTests { before, after } => {
                 write!(f, "{after} tests ran, but {before} did before the change")
@@ -111,9 +137,32 @@ impl Display for Remark {
         match self {
             Self::NothingChanged => f.write_str("nothing changed"),
             Self::NoCommand => f.write_str("there is no command to verify with; pass `verify`"),
+            Self::StillFailing(tests) => write!(
+                f,
+                "what fails now failed before the change too: {}. If that is not the task's to \
+                 mend, list it in `[delegate] known_failures`",
+                listed(tests)
+            ),
+            Self::FailedBefore { command } => {
+                let command = text::head(command, 80);
+                write!(f, "`{command}` failed before the change too")
+            }
+            Self::KnownFailuresCutShort { command } => write!(
+                f,
+                "only known failures fail, but they may have cut `{}` short. Make the tests its \
+                 last step, with no pipe, and move the rest to `[[delegate.checks]]`",
+                text::head(command, 80)
+            ),
             Self::LeftOut { paths } => write_left_out(f, paths),
         }
     }
+}
+
+/// A role may read this, so it has no parameter of a hidden test.
+fn listed<'a>(tests: impl IntoIterator<Item = &'a String>) -> String {
+    let mut names: Vec<&str> = tests.into_iter().map(|id| without_parameters(id)).collect();
+    names.dedup();
+    text::head(&names.join(", "), 200)
 }
 
 fn write_left_out(f: &mut Formatter, paths: &[String]) -> fmt::Result {

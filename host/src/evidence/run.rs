@@ -1,10 +1,11 @@
 //! One run of a command, and what can be read from it alone.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use regex::Regex;
 
-use crate::ecosystems::{self, Tally, any_pattern};
+use crate::ecosystems::{self, Ending, Reason, Tally, TestResults, any_pattern};
 use crate::error::{Code, Result};
 use crate::text::{self, pattern};
 
@@ -22,6 +23,9 @@ pub struct Run {
     pub output: String,
     /// The output of an unknown runner has none.
     pub tally: Option<Tally>,
+    pub results: Result<TestResults, Reason>,
+    pub ending: Ending,
+    pub duration: Duration,
 }
 
 impl Run {
@@ -31,7 +35,22 @@ impl Run {
             exit_code,
             output: text::ends(output, OUTPUT_SHOWN),
             tally: Tally::read(output),
+            results: Err("the runner reported no single test".to_owned()),
+            ending: Ending::Unknown,
+            duration: Duration::ZERO,
         }
+    }
+
+    /// The result of each test counts more exactly than the runner's summary does.
+    pub fn set_results(&mut self, results: Result<TestResults, Reason>) {
+        if let Ok(results) = &results {
+            let has_run_tests = self.tally.as_ref().is_some_and(|tally| tally.ran > 0);
+            if has_run_tests && *results == TestResults::default() {
+                return;
+            }
+            self.tally.get_or_insert_default().recount(results);
+        }
+        self.results = results;
     }
 
     pub fn succeeded(&self) -> bool {

@@ -1,14 +1,17 @@
 //! Runs commands on a private copy, and resets it between them.
 
-use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use tokio::task::spawn_blocking;
+
+use super::facts::CommandRuns;
 use super::run::Run;
+use super::test_run::{TestCommand, run_tests};
 use crate::config::Settings;
-use crate::copy::{Change, Lane, PrivateCopy};
-use crate::error::Result;
-use crate::sandbox::{Command, Finished};
+use crate::copy::{Change, PrivateCopy};
+use crate::error::{Code, Result};
+use crate::sandbox::Finished;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
 /// This is enough to hold every suite's summary line.
@@ -20,40 +23,62 @@ pub struct Runner {
 }
 
 impl Runner {
-    /// Makes the copy the snapshot plus `changes`, and gives the paths that were in the way.
+    /// Makes the copy the snapshot, hidden tests included, plus `changes`. Gives the paths that
+    /// were in the way.
     pub async fn reset(&self, changes: Arc<Vec<Change>>) -> Result<Vec<String>> {
         let copy = self.copy.clone();
-        tokio::task::spawn_blocking(move || copy.reset(&changes)).await?
+        spawn_blocking(move || copy.reset_with_hidden(&changes)).await?
     }
 
-    /// The copy must be as the snapshot, and is so again afterwards.
-    pub async fn run_on_snapshot(&self, command: &str, cwd: &Path) -> Result<Run> {
-        let run = self.run(command, cwd).await?;
-        let written = self.reset(Arc::default()).await?;
+    /// Like [`Self::reset`], but without the hidden tests. No role may go on if this fails, since
+    /// the copy could then hold a variant or an independent test.
+    pub async fn reset_for_role(&self, changes: Arc<Vec<Change>>) -> Result<Vec<String>> {
+        let copy = self.copy.clone();
+        let outcome = spawn_blocking(move || copy.reset(&changes)).await?;
+        outcome.map_err(|error| match error.code {
+            Code::DiskFull => error,
+            _ => Code::Internal.error(error.message),
+        })
+    }
+
+    /// The copy must be as the snapshot. Afterwards it is so again, without the hidden tests.
+    pub async fn run_on_snapshot(&self, runs: &CommandRuns) -> Result<Run> {
+        let run = self.run(&self.test_command(runs)).await?;
+        let written = self.reset_for_role(Arc::default()).await?;
         self.copy.note_test_artifacts(written);
         Ok(run)
     }
 
-    pub async fn run(&self, command: &str, cwd: &Path) -> Result<Run> {
+    /// A run of the whole command.
+    pub fn test_command(&self, runs: &CommandRuns) -> TestCommand {
         let timeout = match self.settings.delegate.timeout {
             Some(seconds) => seconds.0,
             None => DEFAULT_TIMEOUT,
         };
-        let shell = Command {
-            cwd: cwd.to_owned(),
-            timeout,
+        TestCommand {
+            folder: runs.cwd.to_string_lossy().into_owned(),
             output_limit: OUTPUT_READ,
-            ..Command::shell(command)
-        };
-        let finished = self.copy.run(&self.settings, Lane::Verify, shell).await?;
-        let mut output = console::strip_ansi_codes(&transcript(&finished)).into_owned();
-        if finished.exit_code.is_none() {
+            report: runs.report.clone(),
+            ..TestCommand::new(&runs.command, timeout)
+        }
+    }
+
+    pub async fn run(&self, test: &TestCommand) -> Result<Run> {
+        let started = Instant::now();
+        let tested = run_tests(&self.copy, &self.settings, test).await?;
+        let exit_code = tested.finished.exit_code;
+        let mut output = transcript(&tested.finished);
+        if exit_code.is_none() {
             output += &format!(
                 "\nIt was stopped after {} s, the limit that `[delegate] timeout` sets.",
-                timeout.as_secs_f64()
+                test.timeout.as_secs_f64()
             );
         }
-        Ok(Run::new(command, finished.exit_code, &output))
+        let mut run = Run::new(&test.command, exit_code, &output);
+        run.duration = started.elapsed();
+        run.ending = tested.ending;
+        run.set_results(tested.results);
+        Ok(run)
     }
 }
 

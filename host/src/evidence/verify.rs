@@ -1,31 +1,48 @@
 //! Gathers the evidence on a change: which commands to run, on what, and in which order.
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::OnceCell;
 
-use super::decide::decide;
+use super::decide::{self, Decision, decide};
 use super::facts::{CommandRuns, Evidence};
+use super::findings::Findings;
+use super::inquiry::Inquiry;
 use super::judgement::Judgement;
+use super::known_failures::is_acceptable;
+use super::probe::Prober;
+use super::questions::exam::Examiner;
+use super::questions::old_tests;
 use super::run::Run;
 use super::runner::Runner;
-use super::symlinks::{self, RefusedLink};
+use super::shift::Shift;
+use super::stopwatch::Stopwatch;
+use super::terms::{KnownFailures, Terms};
+use super::trial::Trial;
+use super::{doubts, hidden, links};
 use crate::config::{Check, Settings};
 use crate::copy::{Change, PrivateCopy};
-use crate::ecosystems::{self, ProjectRoot};
 use crate::error::Result;
+use crate::jobs::Verdict;
+use crate::jobs::grading::{Grading, Intent};
 use crate::jobs::spec::Edit;
-use crate::jobs::{Ending, VerifySummary};
-use crate::text;
-use crate::workspace::Workspace;
-use crate::workspace::globs::globs;
+use crate::workspace::globs::{globs, protected_in};
+
+/// Takes a line on what is going on.
+pub type Report = Box<dyn Fn(&str) + Send + Sync>;
 
 pub struct Verifier {
     runner: Runner,
-    /// The main command's run on the snapshot alone.
-    baseline: Option<Run>,
+    /// The main command, with its run on the snapshot alone.
+    main: Option<CommandRuns>,
+    baseline: Judgement,
     checks: Vec<CheckWithBaseline>,
+    /// A job from a release that had no grades has none.
+    grading: Option<Grading>,
+    terms: Arc<Terms>,
+    stopwatch: Stopwatch,
+    report: Report,
 }
 
 struct CheckWithBaseline {
@@ -41,22 +58,45 @@ impl Verifier {
         copy: &Arc<PrivateCopy>,
         edit: &Edit,
         changes: Arc<Vec<Change>>,
+        report: Report,
     ) -> Result<Self> {
         let runner = Runner {
             settings: settings.clone(),
             copy: copy.clone(),
         };
-        let mut baseline = None;
+        let grading = edit.grading.clone().unwrap_or_default();
+        let terms = Terms {
+            intent: grading.intent,
+            may_change: protected_in(&settings.directory, &grading.may_change_tests)?,
+            known_failures: KnownFailures::new(&grading.known_failures)?,
+            hidden: copy.hidden().clone(),
+        };
+        let mut main = None;
+        let mut baseline = Judgement::of_run(None);
         if let Some(command) = &edit.verify {
-            let run = runner.run_on_snapshot(command, Path::new("")).await?;
+            let mut runs = CommandRuns {
+                command: command.clone(),
+                report: grading.report,
+                ..CommandRuns::default()
+            };
+            let run = runner.run_on_snapshot(&runs).await?;
             // What a continued job has written so far may be the very program that is missing.
             if changes.is_empty() {
                 run.require_program()?;
             }
-            baseline = Some(run);
+            baseline = Judgement::of_run(Some(&run));
+            runs.before = Some(run);
+            main = Some(runs);
         }
-        if !changes.is_empty() {
-            runner.reset(changes).await?;
+        if let Some(runs) = &main
+            && !terms.hidden.is_empty()
+        {
+            let visible = runner.run_on_snapshot(runs).await?;
+            let output = format!("{}\n{}", visible.output, hidden::NOTICE);
+            baseline = Judgement::of_run(Some(&visible)).telling_role(output);
+        }
+        if !changes.is_empty() || !terms.hidden.is_empty() {
+            runner.reset_for_role(changes).await?;
         }
         let checks = edit.checks.iter().map(|check| CheckWithBaseline {
             check: check.clone(),
@@ -64,43 +104,153 @@ impl Verifier {
         });
         Ok(Self {
             runner,
+            main,
             baseline,
             checks: checks.collect(),
+            grading: edit.grading.clone(),
+            terms: Arc::new(terms),
+            stopwatch: Stopwatch::default(),
+            report,
         })
     }
 
-    pub fn baseline(&self) -> Judgement {
-        Judgement::of_run(self.baseline.as_ref())
+    /// The main command's run on the snapshot as a role sees that, without the hidden tests.
+    pub fn baseline(&self) -> &Judgement {
+        &self.baseline
     }
 
-    pub async fn judge(&self, changes: Arc<Vec<Change>>) -> Result<Judgement> {
+    pub fn baseline_exit_code(&self) -> Option<i32> {
+        self.main.as_ref()?.before.as_ref()?.exit_code
+    }
+
+    /// All the time that has gone into runs beyond the verification, and into the exam.
+    pub fn evidence_time(&self) -> Duration {
+        self.stopwatch.total()
+    }
+
+    /// The copy must hold `changes`, and does so again afterwards.
+    pub async fn judge(
+        &self,
+        changes: Arc<Vec<Change>>,
+        examiner: Option<&dyn Examiner>,
+    ) -> Result<Judgement> {
         if changes.is_empty() {
             let decision = decide(&Evidence::default(), &changes);
-            return Ok(Judgement::new(decision, self.baseline.as_ref()));
+            return Ok(self.baseline.clone().deciding(decision));
         }
-        let evidence = self.gather(&changes).await?;
-        let decision = decide(&evidence, &changes);
-        let failed = evidence.runs_after().find(|run| !run.succeeded());
-        let shown = failed.or(evidence.runs_after().next());
-        Ok(Judgement::new(decision, shown))
+        let judgement = self.gather_and_decide(&changes, examiner).await;
+        self.runner.reset_for_role(changes).await?;
+        judgement
     }
 
-    /// Every command starts from the snapshot plus `changes` and nothing else, and what it writes
-    /// is removed again.
+    async fn gather_and_decide(
+        &self,
+        changes: &Arc<Vec<Change>>,
+        examiner: Option<&dyn Examiner>,
+    ) -> Result<Judgement> {
+        let mut evidence = self.gather(changes).await?;
+        let mut findings = Findings::default();
+        let decision = match &self.grading {
+            Some(grading) => {
+                let work = self.question(grading, &mut evidence, changes, examiner, &mut findings);
+                self.stopwatch.time(work).await
+            }
+            None => decide(&evidence, changes),
+        };
+
+        let mut ran = evidence.commands.iter().filter(|runs| runs.after.is_some());
+        let first = ran.clone().next();
+        let shown = ran.find(|runs| !is_acceptable(runs, &self.terms)).or(first);
+        let mut judgement = Judgement::new(decision, shown, findings);
+        if !self.terms.hidden.is_empty()
+            && let Some(run) = shown.and_then(|runs| runs.after.as_ref())
+        {
+            judgement = judgement.telling_role(hidden::account(run, &self.terms));
+        }
+        Ok(judgement)
+    }
+
+    /// Decides with the help of the old tests, and then questions a pass.
+    async fn question(
+        &self,
+        grading: &Grading,
+        evidence: &mut Evidence,
+        changes: &[Change],
+        examiner: Option<&dyn Examiner>,
+        findings: &mut Findings,
+    ) -> Decision {
+        let mut decision = decide(evidence, changes);
+        let Some((before, after)) = evidence.results() else {
+            let reason = evidence
+                .runs_after()
+                .find_map(|run| run.results.as_ref().err());
+            if let Some(reason) = reason
+                && decision.verdict != Verdict::Failed
+                && grading.intent != Intent::Other
+            {
+                findings.doubts.push(doubts::no_results(reason));
+            }
+            return decision;
+        };
+        let trial = Trial {
+            changes,
+            terms: &self.terms,
+            before,
+            after,
+        };
+        findings.shift = Shift::between(&trial.before, &trial.after, changes);
+        let hidden_failures = hidden::failures(&trial.after, &self.terms);
+        findings.independent.passed = trial.hidden_tests().len();
+        findings.independent.ran = findings.independent.passed + hidden_failures.len();
+        findings.doubts = doubts::independent_failed(&hidden_failures, &[]);
+        if decision.verdict == Verdict::Failed {
+            return decision;
+        }
+
+        let time = grading.seconds.map(|seconds| seconds.0);
+        let mut prober = Prober::new(&self.runner, &evidence.commands, time);
+        if decide::had_tests(evidence) {
+            (self.report)("Running the old tests on the new source");
+            match old_tests::ask(&mut prober, &trial, &decide::scripts(evidence)).await {
+                Ok(answer) => evidence.old_tests = answer,
+                Err(cut) => {
+                    findings.doubts.push(doubts::cut_short(&cut));
+                    return decision;
+                }
+            }
+            decision = decide(evidence, changes);
+        }
+        if decision.verdict == Verdict::Passed {
+            let inquiry = Inquiry {
+                prober,
+                trial: &trial,
+                copy: &self.runner.copy,
+                subjects: &grading.subjects,
+                examiner,
+                report: &self.report,
+                findings,
+            };
+            inquiry.conduct().await;
+        }
+        decision
+    }
+
+    /// Every command starts from the snapshot plus `changes` and nothing else.
     async fn gather(&self, changes: &Arc<Vec<Change>>) -> Result<Evidence> {
         let left_out = self.runner.reset(changes.clone()).await?;
-        let refused_links = self.refused_links(changes.clone()).await?;
+        let refused_links = links::refused(&self.runner, changes.clone()).await?;
         let mut commands = self.commands_for(changes).await?;
-        for runs in &mut commands {
-            let run = self.runner.run(&runs.command, &runs.cwd).await?;
-            self.runner.reset(changes.clone()).await?;
+        for (index, runs) in commands.iter_mut().enumerate() {
+            if index > 0 {
+                self.runner.reset(changes.clone()).await?;
+            }
+            let run = self.runner.run(&self.runner.test_command(runs)).await?;
             // If the program was there before, the change removed it, and that is a plain failure.
             if runs.before.as_ref().is_some_and(Run::lacks_its_program) {
                 run.require_program()?;
             }
-            let succeeded = run.succeeded();
             runs.after = Some(run);
-            if !succeeded {
+            if !is_acceptable(runs, &self.terms) {
                 break;
             }
         }
@@ -108,45 +258,30 @@ impl Verifier {
             commands,
             left_out,
             refused_links,
+            terms: self.terms.clone(),
+            ..Evidence::default()
         })
-    }
-
-    /// The copy must hold `changes`.
-    async fn refused_links(&self, changes: Arc<Vec<Change>>) -> Result<Vec<RefusedLink>> {
-        let settings = self.runner.settings.clone();
-        let copy = self.runner.copy.clone();
-        tokio::task::spawn_blocking(move || {
-            let mut roots = vec![copy.tree()];
-            // A project that was moved meanwhile must not cost the job its verdict.
-            if settings.directory.is_dir() {
-                roots.push(&settings.directory);
-            }
-            symlinks::refused(&changes, &roots, &private_places(&settings))
-        })
-        .await?
     }
 
     /// The main command and the checks that `changes` touch, each with its baseline.
     async fn commands_for(&self, changes: &Arc<Vec<Change>>) -> Result<Vec<CommandRuns>> {
-        let mut commands = Vec::new();
-        if let Some(baseline) = &self.baseline {
-            commands.push(CommandRuns {
-                command: baseline.command.clone(),
-                cwd: PathBuf::new(),
-                before: Some(baseline.clone()),
-                after: None,
-            });
-        }
+        let mut commands: Vec<CommandRuns> = self.main.iter().cloned().collect();
         for CheckWithBaseline { check, baseline } in &self.checks {
             let paths = globs(&check.paths)?;
             if !changes.iter().any(|change| paths.is_match(&change.path)) {
                 continue;
             }
-            let cwd = check.cwd.clone().unwrap_or_default();
+            let mut runs = CommandRuns {
+                command: check.command.clone(),
+                cwd: check.cwd.clone().unwrap_or_default(),
+                report: check.report.clone(),
+                is_check: true,
+                ..CommandRuns::default()
+            };
             if !baseline.initialized() {
                 let first_run = async || {
                     self.runner.reset(Arc::default()).await?;
-                    self.runner.run_on_snapshot(&check.command, &cwd).await
+                    self.runner.run_on_snapshot(&runs).await
                 };
                 // The check's folder may not exist in the snapshot, so it can lack a baseline.
                 if let Err(error) = baseline.get_or_try_init(first_run).await {
@@ -154,72 +289,9 @@ impl Verifier {
                 }
                 self.runner.reset(changes.clone()).await?;
             }
-            commands.push(CommandRuns {
-                command: check.command.clone(),
-                cwd,
-                before: baseline.get().cloned(),
-                after: None,
-            });
+            runs.before = baseline.get().cloned();
+            commands.push(runs);
         }
         Ok(commands)
-    }
-}
-
-/// The real paths that an apply guards besides those with guarded names.
-fn private_places(settings: &Settings) -> Vec<PathBuf> {
-    let mut places = settings.home.folders().map(Path::to_owned).to_vec();
-    if let Some(env_file) = settings.env_file() {
-        places.push(env_file);
-    }
-    places
-        .into_iter()
-        .map(|place| place.canonicalize().unwrap_or(place))
-        .collect()
-}
-
-/// Verifies a copy as it is, with no change to judge.
-pub async fn verify_copy(
-    settings: &Arc<Settings>,
-    copy: Arc<PrivateCopy>,
-    command: &str,
-) -> Result<Ending> {
-    let runner = Runner {
-        settings: settings.clone(),
-        copy,
-    };
-    let run = runner.run(command, Path::new("")).await?;
-    run.require_program()?;
-    let judgement = Judgement::of_run(Some(&run));
-    Ok(Ending {
-        verdict: Some(judgement.verdict),
-        verify: Some(VerifySummary {
-            attempts: 1,
-            ..judgement.summary()
-        }),
-        warnings: judgement.warnings(),
-        ..Ending::default()
-    })
-}
-
-/// The command to verify the project at `root` with, when nobody has named one.
-pub fn obvious_command(root: &Path) -> Option<String> {
-    let workspace = Workspace::scratch(root).ok()?;
-    let reader = |path: &str| Some(text::decode(&workspace.read(path).ok()?));
-    ecosystems::test_command(&ProjectRoot {
-        path: root,
-        reader: &reader,
-    })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_manifest_is_read_past_its_byte_order_mark() {
-        let root = tempfile::tempdir().unwrap();
-        let package = "\u{feff}{\"scripts\": {\"test\": \"vitest run\"}}";
-        std::fs::write(root.path().join("package.json"), package).unwrap();
-        assert_eq!(obvious_command(root.path()).as_deref(), Some("npm test"));
     }
 }

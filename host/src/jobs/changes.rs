@@ -1,9 +1,18 @@
 //! A job's diff and what was applied of it, kept in the store after its copy is gone.
 
+use std::cmp::Reverse;
+
 use serde::Serialize;
 
+use super::assessment::Assessment;
 use crate::copy::Change;
 use crate::diff;
+use crate::ecosystems::{FileKind, classify};
+
+/// Folders whose files are code, but not that of the product.
+const SIDE_FOLDERS: [&str; 9] = [
+    "example", "examples", "samples", "demo", "demos", "doc", "docs", "fixtures", "benches",
+];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stage {
@@ -11,6 +20,8 @@ pub enum Stage {
     Diff,
     /// The work of earlier jobs that a follow-up began with.
     Inherited,
+    /// What the examiner wrote, which is no part of the work.
+    Exam,
     /// Writes to the user's tree that have begun.
     Applying,
     Undoing,
@@ -23,6 +34,7 @@ impl Stage {
         match self {
             Self::Diff => "diff",
             Self::Inherited => "inherited",
+            Self::Exam => "exam",
             Self::Applying => "applying",
             Self::Undoing => "undoing",
             Self::Applied => "applied",
@@ -50,4 +62,32 @@ pub fn count_lines(changes: &[Change]) -> Vec<FileTotal> {
         });
     }
     totals
+}
+
+/// The files in the order in which a lead would ask about them: those in doubt, then the product's
+/// code, and within a kind those that lose the most old lines.
+pub fn by_importance<'a>(
+    files: &'a [FileTotal],
+    evidence: Option<&Assessment>,
+) -> Vec<&'a FileTotal> {
+    let doubts = evidence.map_or(&[][..], |evidence| &evidence.doubts);
+    let mut sorted: Vec<&FileTotal> = files.iter().collect();
+    sorted.sort_by_cached_key(|file| {
+        let mut places = doubts.iter().filter_map(|doubt| doubt.at.as_ref());
+        let is_in_doubt = places.any(|at| at.split(':').next() == Some(&file.path));
+        let is_aside = file
+            .path
+            .split('/')
+            .any(|part| SIDE_FOLDERS.contains(&part));
+        let rank = match classify(&file.path) {
+            _ if is_in_doubt => 0,
+            _ if is_aside => 4,
+            FileKind::Source | FileKind::PossibleTest => 1,
+            FileKind::Manifest | FileKind::TestSettings => 2,
+            FileKind::Test => 3,
+            FileKind::Document => 5,
+        };
+        (rank, Reverse(file.removed), Reverse(file.added))
+    });
+    sorted
 }

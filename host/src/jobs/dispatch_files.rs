@@ -105,6 +105,7 @@ impl<'a> DispatchFiles<'a> {
             "team": job.doer,
             "status": job.status(),
             "verdict": job.verdict,
+            "grade": job.grade(),
             "applied": view.applied,
             "report_path": report_path.to_string_lossy(),
             "finished_at": job.state.finished_at().map(db::format_time),

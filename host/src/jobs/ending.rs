@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::assessment::Assessment;
 use super::words::{Status, Verdict};
 use crate::error::{Code, Error, Result};
 use crate::roles::Outcome;
@@ -12,6 +13,7 @@ pub struct Ending {
     pub error: Option<Error>,
     pub verdict: Option<Verdict>,
     pub verify: Option<VerifySummary>,
+    pub evidence: Option<Assessment>,
     pub warnings: Vec<String>,
 }
 

@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 
 use serde::{Serialize, Serializer};
 
+use super::assessment::Grade;
 use super::id::JobId;
 use super::words::{Status, Verdict};
 use crate::db;
@@ -13,6 +14,8 @@ pub struct InboxEntry {
     pub job_id: JobId,
     pub status: Status,
     pub verdict: Option<Verdict>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grade: Option<Grade>,
     pub report_path: Option<String>,
     /// The time tells a resumed job's second completion from its first.
     #[serde(serialize_with = "as_time")]

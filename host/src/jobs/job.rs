@@ -1,5 +1,6 @@
 //! A job as the store has it, without its large parts.
 
+use super::assessment::{Assessment, Grade};
 use super::ending::VerifySummary;
 use super::id::JobId;
 use super::state::JobState;
@@ -24,6 +25,8 @@ pub struct Job {
     pub error: Option<Error>,
     pub warnings: Vec<String>,
     pub verify: Option<VerifySummary>,
+    /// Text jobs, direct teams and jobs from store format 1 have none.
+    pub evidence: Option<Assessment>,
     pub spending: Spending,
     pub snapshot_at: Option<i64>,
     /// How many source files the project had then. Only jobs from store format 1 have this.
@@ -40,8 +43,23 @@ impl Job {
         self.state.finished_at().is_some()
     }
 
+    pub fn grade(&self) -> Option<Grade> {
+        Some(self.evidence.as_ref()?.grade)
+    }
+
     pub fn error_code(&self) -> Option<Code> {
         self.error.as_ref().map(|error| error.code)
+    }
+
+    pub fn require_evidence(&self) -> Result<&Assessment> {
+        self.require_ended()?;
+        self.evidence.as_ref().ok_or_else(|| {
+            Code::InvalidArgument.error(format!(
+                "{} has no grade. Only a change made in a private copy gets one, once it has been \
+                 verified. See the job's result and diff",
+                self.id
+            ))
+        })
     }
 
     pub fn require_ended(&self) -> Result<()> {

@@ -1,5 +1,9 @@
 //! A step of a job's journal as it is stored. `session::journal` gives these their meaning.
 
+/// A step's number has its track above so many bits. Track 0 has the job's own roles, and each
+/// later one a round of the examiner, which runs inside a step of theirs and is replayed by itself.
+pub const TRACK_SHIFT: u32 = 32;
+
 #[derive(Clone, Debug)]
 pub struct JournalRow {
     pub step: i64,
@@ -15,4 +19,10 @@ pub struct JournalRow {
     pub same_end: u32,
     /// Whether the step was paid for or changed the copy, so that it must never be taken back.
     pub settled: bool,
+}
+
+impl JournalRow {
+    pub fn track(&self) -> u32 {
+        (self.step >> TRACK_SHIFT) as u32
+    }
 }

@@ -1,8 +1,10 @@
 //! What a job is: its spec, its state, what it produced, and how all of that is stored and shown.
 
+pub mod assessment;
 pub mod changes;
 pub mod dispatch_files;
 mod ending;
+pub mod grading;
 mod id;
 pub mod inbox;
 mod job;
@@ -22,6 +24,6 @@ pub use ending::{Ending, VerifySummary};
 pub use id::JobId;
 pub use job::Job;
 pub use receipt::Receipt;
-pub use sql::{Checkpoint, JobStore, OldJob, SnapshotRecord};
+pub use sql::{Checkpoint, ExamRound, JobStore, OldJob, SnapshotRecord};
 pub use view::JobView;
 pub use words::{JobKind, Status, Verdict};

@@ -4,7 +4,8 @@ use std::fmt::{self, Display};
 
 use serde::Serialize;
 
-use super::changes::FileTotal;
+use super::assessment::{Assessment, DoubtCode, Grade, Independent, Mutants, Review};
+use super::changes::{FileTotal, by_importance};
 use super::ending::VerifySummary;
 use super::id::JobId;
 use super::view::JobView;
@@ -33,11 +34,34 @@ pub struct Receipt {
 #[derive(Serialize)]
 struct Change {
     verdict: Option<Verdict>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    evidence: Option<Evidence>,
     summary: String,
     files: Vec<FileTotal>,
     #[serde(skip_serializing_if = "is_zero")]
     more_files: usize,
     verify: Option<VerifySummary>,
+}
+
+#[derive(Serialize)]
+struct Evidence {
+    grade: Grade,
+    fixed: usize,
+    broken: usize,
+    still_failing: usize,
+    mutants: Mutants,
+    independent: Independent,
+    review: Review,
+    doubts: Vec<Doubt>,
+    #[serde(skip_serializing_if = "is_zero")]
+    more_doubts: usize,
+}
+
+#[derive(Serialize)]
+struct Doubt {
+    code: DoubtCode,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    at: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -126,7 +150,13 @@ impl Change {
         if job.kind == JobKind::Dispatch {
             summary = summary.lines().next().unwrap_or_default();
         }
-        let files: Vec<FileTotal> = view.files.iter().take(scale.of(40)).cloned().collect();
+        let room = scale.of(40);
+        let files: Vec<FileTotal> = if view.files.len() <= room {
+            view.files.clone()
+        } else {
+            let files = by_importance(&view.files, job.evidence.as_ref());
+            files.into_iter().take(room).cloned().collect()
+        };
         let verify = job.verify.as_ref().map(|verify| VerifySummary {
             command: verify
                 .command
@@ -137,10 +167,47 @@ impl Change {
         });
         Self {
             verdict: job.verdict,
+            evidence: job
+                .evidence
+                .as_ref()
+                .map(|found| Evidence::of(found, scale)),
             summary: text::head(summary, scale.of(600)),
             more_files: view.files.len() - files.len(),
             files,
             verify,
+        }
+    }
+}
+
+impl Evidence {
+    /// Each kind of doubt is shown once before any is shown twice.
+    fn of(found: &Assessment, scale: Scale) -> Self {
+        let mut doubts: Vec<Doubt> = Vec::new();
+        let mut repeats = Vec::new();
+        for doubt in &found.doubts {
+            let at = doubt.at.as_ref();
+            let shown = Doubt {
+                code: doubt.code,
+                at: at.map(|at| text::tail(at, 40 + scale.of(120))),
+            };
+            if doubts.iter().any(|known| known.code == doubt.code) {
+                repeats.push(shown);
+            } else {
+                doubts.push(shown);
+            }
+        }
+        doubts.extend(repeats);
+        doubts.truncate(3 + scale.of(5));
+        Self {
+            grade: found.grade,
+            fixed: found.fixed.count,
+            broken: found.broken.count,
+            still_failing: found.still_failing.count,
+            mutants: found.mutants,
+            independent: found.independent,
+            review: found.review,
+            more_doubts: found.doubts.len() - doubts.len(),
+            doubts,
         }
     }
 }

@@ -29,6 +29,12 @@ pub(super) fn report(view: &JobView) -> String {
             lines.push(format!("- {} +{} -{}", file.path, file.added, file.removed));
         }
     }
+    if let Some(evidence) = &job.evidence {
+        lines.push(format!(
+            "\n## Evidence\n\n{}",
+            evidence.explain().trim_end()
+        ));
+    }
     if let Some((command, verify)) = view.verification() {
         lines.push("\n## Verification\n".into());
         for line in format!("$ {command}\n{}", verify.tail).lines() {

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::grading::Grading;
 use super::id::JobId;
 use super::words::JobKind;
-use crate::config::{Check, Settings, Team};
+use crate::config::{Check, RoleSection, Settings, Team};
 use crate::error::{Code, Result};
 use crate::model::{self, Effort, Message, catalog};
 use crate::roles::{self, Attachment, Role, Task};
@@ -61,6 +62,11 @@ pub struct Edit {
     pub continues: Option<JobId>,
     /// Where the job began to send the project's code.
     pub endpoint: String,
+    /// Jobs from store format 1 have none, and get no grade.
+    #[serde(default)]
+    pub grading: Option<Grading>,
+    #[serde(default)]
+    pub examiner: Option<PinnedRole>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -130,8 +136,8 @@ impl Spec {
             return Vec::new();
         };
         let mut hashes = vec![edit.role.hash.clone()];
-        for member in &edit.members {
-            hashes.push(member.hash.clone());
+        for role in edit.members.iter().chain(&edit.examiner) {
+            hashes.push(role.hash.clone());
         }
         hashes
     }
@@ -145,7 +151,11 @@ impl Spec {
         match &self.work {
             Work::Answer { review_cycles, .. } => task.review_cycles = *review_cycles,
             Work::Edit(edit) => {
-                (task.review_cycles, task.max_attempts) = (edit.review_cycles, edit.max_attempts)
+                task.review_cycles = edit.review_cycles;
+                task.max_attempts = edit.max_attempts;
+                if let Some(grading) = &edit.grading {
+                    task.extras = grading.extras();
+                }
             }
             Work::Ask { .. } | Work::Direct { .. } => {}
         }
@@ -161,7 +171,8 @@ impl Edit {
     pub fn require_endpoint(&self, settings: &Settings) -> Result<()> {
         if settings.endpoint() != self.endpoint {
             return Err(Code::InvalidConfig.error(format!(
-                "the job began at {}, and the endpoint here is {}. Set GLM_BASE_URL, or go on with `continue_job`",
+                "the job began at {}, and the endpoint here is {}. Set GLM_BASE_URL, or go on \
+                 with `continue_job`",
                 self.endpoint,
                 settings.endpoint()
             )));
@@ -174,15 +185,11 @@ impl PinnedRole {
     /// `model` is the call's argument.
     pub async fn of(role: &Role, settings: &Settings, model: Option<&str>) -> Result<Self> {
         role.component.prepare().await?;
-        let own = settings
-            .roles
-            .iter()
-            .find(|(name, _)| roles::name::same(name, &role.name));
-        let own = own.map(|(_, section)| section.clone()).unwrap_or_default();
-        let chosen = model
-            .filter(|name| !name.trim().is_empty())
-            .or(own.model.as_deref())
-            .or(role.model.as_deref());
+        let own = role_settings(settings, &role.name);
+        let chosen = match model {
+            Some(name) if !name.trim().is_empty() => Some(name),
+            _ => own.model.as_deref().or(role.model.as_deref()),
+        };
         let model = settings.model_for(chosen, ROLE_MODEL);
         Ok(Self {
             name: role.name.clone(),
@@ -196,4 +203,14 @@ impl PinnedRole {
             warning: role.warning.clone(),
         })
     }
+}
+
+/// The role's section of the settings.
+pub fn role_settings(settings: &Settings, role: &str) -> RoleSection {
+    for (name, section) in &settings.roles {
+        if roles::name::same(name, role) {
+            return section.clone();
+        }
+    }
+    RoleSection::default()
 }

@@ -1,6 +1,7 @@
 //! Tokens and money: what was spent, and whether a budget allows more.
 
 use std::fmt::{self, Display};
+use std::time::Duration;
 
 use serde::Serialize;
 
@@ -10,6 +11,8 @@ use crate::model::Usage;
 
 /// What one request cost.
 pub struct Charge {
+    /// A job is known by the model that did its work, and not by the examiner's.
+    pub is_for_exam: bool,
     pub model: String,
     pub usage: Usage,
     pub usd: Option<f64>,
@@ -105,7 +108,12 @@ impl Display for Spending {
     }
 }
 
-pub fn over_budget(spent: String, setting: &str) -> Error {
+pub fn out_of_time(limit: Duration) -> Error {
+    let seconds = limit.as_secs_f64();
+    over_budget(format!("the job has run for {seconds} s"), "job_seconds")
+}
+
+fn over_budget(spent: String, setting: &str) -> Error {
     Code::BudgetExceeded.error(format!("{spent}. To go on, raise `[budget] {setting}`"))
 }
 

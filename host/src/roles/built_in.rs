@@ -21,4 +21,5 @@ pub(super) static BUILT_IN: &[BuiltIn] = &[
     built_in!("tester"),
     built_in!("lead"),
     built_in!("prompt"),
+    built_in!("examiner"),
 ];

@@ -19,6 +19,8 @@ use crate::text;
 /// The role that runs prompt files. It is looked up like any other, so it can be swapped too.
 const TEMPLATE: &str = "prompt";
 
+const EXAMINER: &str = "examiner";
+
 pub struct Registry {
     pub compiler: Arc<Compiler>,
     loader: Loader,
@@ -83,6 +85,25 @@ impl Registry {
             ));
         }
         Ok(role)
+    }
+
+    /// The role that writes independent tests. A component of the kind `template` can take its
+    /// place; a user's worker of the same name is an ordinary role.
+    pub async fn examiner(&self, settings: &Settings) -> Result<Role> {
+        let scope = Scope::from(settings);
+        let resolver = Resolver::new(&self.loader, &scope);
+        for candidate in &resolver.candidates {
+            if candidate.key != EXAMINER {
+                continue;
+            }
+            let slot = self.loader.slot(candidate, scope.limits);
+            if let Ok(loaded) = slot.loaded().await
+                && matches!(&loaded, Loaded::Component(_, role) if role.kind == Kind::Template)
+            {
+                return resolver.assemble(candidate, loaded).await;
+            }
+        }
+        Err(resolver.no_such_role(EXAMINER))
     }
 
     /// The role in a file anywhere, for checking it before it is installed.

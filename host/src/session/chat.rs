@@ -97,6 +97,7 @@ impl Session {
             Some(0.0)
         };
         Charge {
+            is_for_exam: self.track > 0,
             model: exchange.model.clone(),
             usage,
             usd,

@@ -8,7 +8,7 @@ use std::collections::{HashMap, VecDeque};
 use serde::Serialize;
 
 use crate::error::{Code, Result};
-use crate::jobs::journal::JournalRow;
+use crate::jobs::journal::{JournalRow, TRACK_SHIFT};
 use crate::model::Message;
 use crate::roles::{Answer, Import, ModelCall};
 use crate::text;
@@ -30,9 +30,10 @@ pub struct Step {
 
 /// Reads a job's stored steps.
 pub fn steps(rows: Vec<JournalRow>) -> Result<Vec<Step>> {
-    let mut earlier_answers = EarlierAnswers::default();
+    let mut tracks: HashMap<u32, EarlierAnswers> = HashMap::new();
     let mut steps = Vec::new();
     for row in rows {
+        let earlier_answers = tracks.entry(row.track()).or_default();
         let request: Import = serde_json::from_str(&row.request)?;
         let answer = request.parse_answer(&earlier_answers.expand(&row)?)?;
         steps.push(Step {
@@ -64,8 +65,10 @@ pub(super) enum Next {
 pub(super) struct OpenStep(JournalRow);
 
 impl Cursor {
-    pub fn replaying(rows: Vec<JournalRow>) -> Self {
+    pub fn replaying(mut rows: Vec<JournalRow>, track: u32) -> Self {
+        rows.retain(|row| row.track() == track);
         Self {
+            next_step: i64::from(track) << TRACK_SHIFT,
             recorded: rows.into(),
             ..Self::default()
         }
@@ -235,14 +238,14 @@ mod tests {
 
     #[test]
     fn a_second_run_replays_and_then_goes_on() {
-        let mut cursor = Cursor::replaying(record_reads(&["one".into()]));
+        let mut cursor = Cursor::replaying(record_reads(&["one".into()]), 0);
         assert_eq!(replayed_text(&mut cursor, &read("a")), "one");
         assert_eq!(execute(&mut cursor, &read("b"), &Ok(Reply::DONE)).step, 1);
     }
 
     #[test]
     fn a_role_that_asks_for_something_else_is_stopped() {
-        let mut cursor = Cursor::replaying(record_reads(&["one".into()]));
+        let mut cursor = Cursor::replaying(record_reads(&["one".into()]), 0);
         let error = cursor.advance("backend", &read("b")).err().unwrap();
         assert_eq!(error.code, Code::Interrupted);
     }
@@ -297,7 +300,7 @@ mod tests {
                 .iter()
                 .map(|(start, blocks, end)| format!("{start}{}{end}", "가".repeat(blocks * 1000)))
                 .collect();
-            let mut cursor = Cursor::replaying(record_reads(&texts));
+            let mut cursor = Cursor::replaying(record_reads(&texts), 0);
             for text in &texts {
                 prop_assert_eq!(&replayed_text(&mut cursor, &read("a")), text);
             }

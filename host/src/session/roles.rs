@@ -9,6 +9,7 @@ use super::journal::Next;
 use super::state::Session;
 use crate::delegation::JobWorkspace;
 use crate::error::{Code, Context, Result};
+use crate::evidence::Examiner;
 use crate::jobs::spec::{PinnedRole, Work};
 use crate::roles::{
     Answer, Conditions, CrewCall, Description, Import, Imports, Kind, ModelCall, Outcome,
@@ -21,6 +22,8 @@ pub struct RoleRun {
     pub role: PinnedRole,
     pub grants: Grants,
     pub workspace: Option<Arc<JobWorkspace>>,
+    /// Who writes independent tests once a verification has passed.
+    pub examiner: Option<Arc<dyn Examiner>>,
 }
 
 struct RoleImports {
@@ -117,7 +120,10 @@ impl RoleImports {
             Next::Replay(answer) => return Ok(answer),
             Next::Execute(step) => step,
         };
-        let answer = match workspace.answer(call).await {
+        let is_verification = matches!(call, WorkspaceCall::Verify);
+        let answer = match workspace.answer(call, self.run.examiner.as_deref()).await {
+            // The copy may still hold a variant or an independent test.
+            Err(error) if is_verification && error.code.is_own_fault() => return Err(error),
             // A role can do nothing about a full disk but spend tokens. The step stays out of the
             // journal, so that it runs again on `resume`.
             Err(error) if error.code == Code::DiskFull => return Err(error),
@@ -186,6 +192,7 @@ impl RoleImports {
             role: role.clone(),
             grants: Grants::WORKER,
             workspace: self.run.workspace.clone(),
+            examiner: self.run.examiner.clone(),
         };
         let session = &self.session;
         let outcome = match run_role(session, run, task).await {

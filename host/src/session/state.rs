@@ -35,6 +35,8 @@ pub struct Session {
     pub(super) clock: Duration,
     /// Where a text job's caller watches. The status of any other job goes to the store.
     pub(super) watcher: Option<watch::Sender<String>>,
+    /// The part of the journal that this session writes.
+    pub(super) track: u32,
     pub(super) journal: Mutex<Cursor>,
     pub(super) notes: Mutex<Notes>,
     pub(super) budget_refusals: AtomicU32,
@@ -54,15 +56,17 @@ impl Session {
         })
     }
 
-    /// A session that first replays what the job's journal holds.
+    /// A session that first replays what one track of the job's journal holds.
     pub fn for_worker(
         services: Services,
         settings: Arc<Settings>,
         job: &Job,
         spec: Arc<Spec>,
+        track: u32,
     ) -> Result<Arc<Self>> {
-        let journal = Mutex::new(Cursor::replaying(services.jobs.journal(job.id)?));
+        let journal = Mutex::new(Cursor::replaying(services.jobs.journal(job.id)?, track));
         Ok(Arc::new(Self {
+            track,
             journal,
             ..Self::new(services, settings, job.id, spec, job.created_at)
         }))
@@ -82,6 +86,7 @@ impl Session {
             spec,
             clock: Duration::from_millis(created_at.unsigned_abs()),
             watcher: None,
+            track: 0,
             journal: Mutex::default(),
             notes: Mutex::default(),
             budget_refusals: AtomicU32::new(0),

@@ -17,6 +17,7 @@ const NEVER_IGNORED: &[&str] = &[
     "verify",
     "protect",
     "apply",
+    "require",
     "continue_job",
     "model",
     "role",

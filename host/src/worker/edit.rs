@@ -1,15 +1,19 @@
 //! A job in which a role edits a private copy.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use tokio::task::spawn_blocking;
+use tokio::task::{block_in_place, spawn_blocking};
 
+use super::examiner::ExaminerRole;
 use super::queue;
 use crate::config::Settings;
 use crate::delegation::{self, JobWorkspace, follow_up, sensitive};
 use crate::error::{Code, Result};
+use crate::evidence::Examiner;
+use crate::jobs::assessment::{Assessment, DoubtCode, Grade};
 use crate::jobs::spec::{Edit, Spec};
-use crate::jobs::usage::over_budget;
+use crate::jobs::usage::out_of_time;
 use crate::jobs::{Ending, Job, JobId, Verdict};
 use crate::sandbox;
 use crate::session::{Grants, RoleRun, Services, Session, run_role};
@@ -29,7 +33,8 @@ pub async fn run(
     let mut task = spec.role_task();
     let lost_conversation = follow_up::recall(jobs, job, &mut task)?;
 
-    let session = Session::for_worker(services.clone(), settings.clone(), job, spec.clone())?;
+    let examiner = ExaminerRole::of(&services, settings, job, spec, edit, &workspace)?;
+    let session = Session::for_worker(services.clone(), settings.clone(), job, spec.clone(), 0)?;
     let run = RoleRun {
         role: edit.role.clone(),
         grants: if edit.dispatch.is_some() {
@@ -38,15 +43,12 @@ pub async fn run(
             Grants::WORKER
         },
         workspace: Some(workspace.clone()),
+        examiner: examiner.clone(),
     };
     let limit = settings.budget.job_seconds.0;
-    let mut ending = match tokio::time::timeout(limit, run_role(&session, run, task)).await {
-        Ok(outcome) => Ending::of(outcome),
-        Err(_) => over_budget(
-            format!("the job has run for {} s", limit.as_secs_f64()),
-            "job_seconds",
-        )
-        .into(),
+    let mut ending = tokio::select! {
+        outcome = run_role(&session, run, task) => Ending::of(outcome),
+        () = time_is_up(&workspace, limit) => out_of_time(limit).into(),
     };
     if ending.error_code().is_some_and(Code::is_own_fault) {
         // The copy may be ahead of the stored diff, and a verdict is for that diff alone.
@@ -54,15 +56,14 @@ pub async fn run(
     }
 
     jobs.set_progress(job.id, "Verifying");
-    match workspace.conclude().await {
-        Ok((judgement, summary)) => {
-            ending.verdict = Some(judgement.verdict);
-            ending.verify = Some(summary);
-            ending.warnings = judgement.warnings();
-        }
-        Err(error) => {
-            ending.error.get_or_insert(error);
-        }
+    // Unfinished work is weak whatever an exam would say.
+    let examiner = if ending.error.is_some() {
+        None
+    } else {
+        examiner
+    };
+    if let Err(error) = conclude(&workspace, edit, examiner.as_deref(), &mut ending).await {
+        ending.error.get_or_insert(error);
     }
     let sensitive = sensitive::among(workspace.changed_names().into_iter());
     let is_sensitive = sensitive.is_some();
@@ -88,13 +89,76 @@ pub async fn run(
         ending.warnings.push(warning);
     }
     ending.warnings.extend(session.warnings(""));
+    if let Some(warning) = ending.evidence.as_ref().and_then(grade_warning) {
+        ending.warnings.push(warning);
+    }
     Ok(ending)
+}
+
+/// Returns when the role has had `limit` for its own work. Evidence has a limit of its own.
+async fn time_is_up(workspace: &JobWorkspace, limit: Duration) {
+    let started = Instant::now();
+    loop {
+        let used = started.elapsed().saturating_sub(workspace.evidence_time());
+        if used >= limit {
+            return;
+        }
+        tokio::time::sleep((limit - used).max(Duration::from_millis(50))).await;
+    }
+}
+
+/// Adds the verdict and the grade to the role's `ending`.
+async fn conclude(
+    workspace: &JobWorkspace,
+    edit: &Edit,
+    examiner: Option<&dyn Examiner>,
+    ending: &mut Ending,
+) -> Result<()> {
+    let (judgement, summary) = workspace.conclude(examiner).await?;
+    ending.verdict = Some(judgement.verdict());
+    ending.verify = Some(summary);
+    ending.warnings = judgement.warnings();
+    if let Some(grading) = &edit.grading {
+        let changes = workspace.changes();
+        let outcome = ending.outcome.as_ref();
+        ending.evidence = Some(block_in_place(|| {
+            judgement.assess(&changes, grading, outcome)
+        }));
+    }
+    Ok(())
+}
+
+/// Instructions from earlier releases tell a lead to look closer only when there is a warning.
+fn grade_warning(evidence: &Assessment) -> Option<String> {
+    if evidence.grade == Grade::Weak {
+        let warning = match evidence.doubts.is_empty() {
+            true => "the evidence is weak, since the change did not pass",
+            false => "the evidence is weak: read the doubts (glm_job doubts) before you apply",
+        };
+        return Some(warning.to_owned());
+    }
+    let required = evidence.shortfall()?;
+    let mut warning = format!(
+        "the grade is {}, below the required {required}",
+        evidence.grade
+    );
+    if let Some(note) = evidence.notes.last() {
+        warning += &format!(": {note}");
+    }
+    Some(warning)
 }
 
 /// Why a job that was asked to apply its diff does not.
 fn reason_to_withhold(ending: &Ending, is_sensitive: bool) -> Option<&'static str> {
+    let evidence = ending.evidence.clone().unwrap_or_default();
     if ending.error.is_some() || ending.verdict != Some(Verdict::Passed) {
         Some("not applied, since it did not pass")
+    } else if evidence.has(DoubtCode::GaveUp) {
+        Some("not applied, since the worker gave up")
+    } else if evidence.has(DoubtCode::ReviewOpen) {
+        Some("not applied, since the reviewer's findings are open")
+    } else if evidence.shortfall().is_some() {
+        Some("not applied, since the grade is below `require`")
     } else if is_sensitive {
         Some("not applied: that needs a look first, then glm_apply")
     } else {

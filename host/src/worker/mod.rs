@@ -4,6 +4,7 @@ mod completion;
 mod control;
 mod direct;
 mod edit;
+mod examiner;
 pub mod inbox;
 pub mod launch;
 mod log;

@@ -72,6 +72,12 @@ async fn send_for_job(app: &App, id: JobId) -> Result<Option<i64>> {
         )
         .set("status", job.status())
         .set(
+            "grade",
+            job.grade()
+                .map(|grade| grade.to_string())
+                .unwrap_or_default(),
+        )
+        .set(
             "verdict",
             job.verdict
                 .map(|verdict| verdict.to_string())

@@ -92,6 +92,6 @@ fn care_for_level(level: &str) -> &'static str {
             "This task bears on security: use review_cycles=2, review the whole change for \
              security yourself, and report the findings."
         }
-        _ => "Read a diff before you apply it unless its verdict is `passed`.",
+        _ => "Read a job's doubts before you apply it if its grade is `weak`.",
     }
 }

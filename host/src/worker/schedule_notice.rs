@@ -54,6 +54,7 @@ fn placeholders(settings: &Settings, failure: &Failure) -> Placeholders {
         .set("status", failure.status.as_str())
         .set("finished_at", db::format_time(failure.finished_at))
         .set("verdict", "")
+        .set("grade", "")
         .set("task_path", "")
         .set("report_path", "");
     // The default message is about a job's verdict and report, and a run has neither. The first

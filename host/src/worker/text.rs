@@ -150,6 +150,7 @@ async fn answer(session: &Arc<Session>, spec: &Spec) -> Result<Outcome> {
                 role: role.clone(),
                 grants: Grants::TEXT,
                 workspace: None,
+                examiner: None,
             };
             run_role(session, run, spec.role_task()).await?.text
         }

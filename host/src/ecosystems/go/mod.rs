@@ -18,6 +18,11 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     summaries,
     failure_lines: &[r"^--- FAIL: "],
 
+    missing_name_errors: &[
+        r"undefined: (?:\w+\.)?(\w+)",
+        r"has no field or method (\w+)",
+        r"arguments in call to (?:\w+\.)*(\w+)",
+    ],
     hooks: hooks!["go.awk", "go.sh"],
     shims: &["go"],
     native_linters: &["golangci-lint", "staticcheck"],

@@ -5,6 +5,11 @@ pub mod results;
 use super::ecosystem::{Ecosystem, USUAL_OUTPUT, hooks};
 
 pub static ECOSYSTEM: Ecosystem = Ecosystem {
+    missing_name_errors: &[
+        r"symbol: +(?:method|class|variable) (\w+)",
+        r"method (\w+) in class \S+ cannot be applied",
+        r"[Uu]nresolved reference:? '?(\w+)",
+    ],
     hooks: hooks![
         "gradle.sh",
         "jvm-after.sh",

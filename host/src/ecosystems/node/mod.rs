@@ -23,6 +23,11 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     load_failure_lines: &["Failed Suites", "failed to run"],
     missing_runner_lines: &["ERR_PNPM_RECURSIVE_EXEC_FIRST_FAIL"],
 
+    missing_name_errors: &[
+        r"(?:export named|exported member|Named export) '(\w+)'",
+        r"Property '(\w+)' does not exist",
+        r"(?:Cannot find module|Failed to load url|Failed to resolve import) \W?\.[\w./-]*/(\w+)",
+    ],
     hooks: hooks![
         "jest.cjs",
         "mocha-events.cjs",

@@ -21,6 +21,11 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     summaries,
     failure_lines: &[r"^FAILED [^(]", r"^FAIL: ", r"^ERROR: \w+ \("],
     missing_runner_lines: &[r"python.*: No module named ", r"^error: Failed to spawn:"],
+    missing_name_errors: &[
+        r"cannot import name '(\w+)'",
+        r"has no attribute '(\w+)'",
+        r"No module named '(?:\w+\.)*(\w+)'",
+    ],
     no_tests_exit_code: Some(5),
 
     hooks: hooks![

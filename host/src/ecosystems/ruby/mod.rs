@@ -6,6 +6,10 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     wrappers: &["bundle"],
     interpreters: &["ruby"],
 
+    missing_name_errors: &[
+        r"uninitialized constant (?:\w+::)*(\w+)",
+        r"undefined method [`'](\w+)",
+    ],
     hooks: hooks!["glm_crew_preload.rb"],
 
     test_files: &[r"(^|/)(spec|test)/.*_(spec|test)\.rb$"],

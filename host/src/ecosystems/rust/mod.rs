@@ -21,6 +21,11 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     summaries: |lines| summary::find(lines, count),
     failure_lines: &[r"^test .* FAILED$", r"^\s*FAIL \["],
 
+    missing_name_errors: &[
+        r"cannot find [a-z ,]+ `(\w+)`",
+        r"unresolved imports? `(?:\w+::)*(\w+)`",
+        r"no [a-z ]+ named `(\w+)`",
+    ],
     hooks: hooks!["cargo.sh"],
     shims: &["cargo"],
 

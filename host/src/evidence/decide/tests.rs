@@ -19,9 +19,9 @@ fn runs(command: &str, before: Option<Outcome>, after: Option<Outcome>) -> Comma
     let run = |(exit_code, output)| Run::new(command, Some(exit_code), output);
     CommandRuns {
         command: command.to_owned(),
-        cwd: PathBuf::new(),
         before: before.map(run),
         after: after.map(run),
+        ..CommandRuns::default()
     }
 }
 

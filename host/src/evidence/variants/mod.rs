@@ -17,6 +17,7 @@ mod tests;
 mod variant;
 
 pub use faults::faults;
+pub use purpose::{Purpose, defines_tests, purpose};
 pub use question::{blanked_functions, is_inert, variants};
 pub use signatures::signatures;
 pub use swap::{new_tests_on_old_source, old_tests_on_new_source};

@@ -55,7 +55,11 @@ fn holds_tests(change: &Change) -> bool {
     let Some(blob) = change.before.as_ref().or(change.after.as_ref()) else {
         return false;
     };
-    change.path.ends_with(".sh") || TEST_DEFINITION.is_match(&String::from_utf8_lossy(&blob.bytes))
+    change.path.ends_with(".sh") || defines_tests(blob)
+}
+
+pub fn defines_tests(blob: &Blob) -> bool {
+    TEST_DEFINITION.is_match(&String::from_utf8_lossy(&blob.bytes))
 }
 
 pub fn is_text(blob: &Blob) -> bool {

@@ -12,7 +12,9 @@ use crate::jobs::id::JobId;
 
 /// What a step did to the copy. Its lines are counted already, since that can take seconds.
 pub struct Checkpoint {
-    pub verify: VerifySummary,
+    /// `Diff` or `Exam`.
+    pub stage: Stage,
+    pub verify: Option<VerifySummary>,
     pub written: Vec<(Change, FileTotal)>,
     /// The files that are as in the snapshot again.
     pub reverted: Vec<String>,
@@ -170,14 +172,16 @@ pub(super) fn save_checkpoint(
     id: JobId,
     checkpoint: &Checkpoint,
 ) -> Result<()> {
-    connection
-        .prepare_cached("UPDATE jobs SET verify = ? WHERE id = ?")?
-        .execute(params![Json(&checkpoint.verify), id])?;
+    if let Some(verify) = &checkpoint.verify {
+        connection
+            .prepare_cached("UPDATE jobs SET verify = ? WHERE id = ?")?
+            .execute(params![Json(verify), id])?;
+    }
     for path in &checkpoint.reverted {
-        remove(connection, id, Stage::Diff, path)?;
+        remove(connection, id, checkpoint.stage, path)?;
     }
     for (change, total) in &checkpoint.written {
-        insert(connection, id, Stage::Diff, change, Some(total))?;
+        insert(connection, id, checkpoint.stage, change, Some(total))?;
     }
     Ok(())
 }

@@ -3,6 +3,7 @@
 use rusqlite::ToSql;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSqlOutput, ValueRef};
 
+use crate::jobs::assessment::Grade;
 use crate::jobs::id::JobId;
 use crate::jobs::words::{JobKind, Status, Verdict};
 
@@ -33,4 +34,4 @@ macro_rules! store_as_word {
         }
     )*};
 }
-store_as_word!(JobKind, Status, Verdict);
+store_as_word!(Grade, JobKind, Status, Verdict);

@@ -7,15 +7,16 @@ use super::store::JobStore;
 use super::usage::add_charge;
 use crate::error::Result;
 use crate::jobs::id::JobId;
-use crate::jobs::journal::JournalRow;
+use crate::jobs::journal::{JournalRow, TRACK_SHIFT};
 use crate::jobs::usage::Charge;
 
 impl JobStore {
+    /// The steps of all tracks, in the order in which they ended.
     pub fn journal(&self, id: JobId) -> Result<Vec<JournalRow>> {
         self.db.read(|connection| {
             let mut query = connection.prepare(
                 "SELECT step, role, digest, request, shared, answer, same_start, same_end, settled
-                 FROM journal WHERE job = ? ORDER BY step",
+                 FROM journal WHERE job = ? ORDER BY rowid",
             )?;
             let rows = query.query_map([id], |row| {
                 Ok(JournalRow {
@@ -59,13 +60,15 @@ impl JobStore {
     }
 }
 
-/// Takes back the failed chats at the end, so that a resumed job asks again and does not replay the
-/// failure.
+/// Takes back the failed chats at the end of each track, so that a resumed job asks again and does
+/// not replay the failure.
 pub(super) fn take_back_unsettled(connection: &Connection, id: JobId) -> Result<()> {
     connection.execute(
-        "DELETE FROM journal WHERE job = ?1
-         AND step > coalesce((SELECT max(step) FROM journal WHERE job = ?1 AND settled), -1)",
-        [id],
+        "WITH kept (track, last) AS MATERIALIZED (
+             SELECT step >> ?2, max(step) FROM journal WHERE job = ?1 AND settled GROUP BY 1)
+         DELETE FROM journal WHERE job = ?1
+         AND step > coalesce((SELECT last FROM kept WHERE track = step >> ?2), -1)",
+        params![id, TRACK_SHIFT],
     )?;
     Ok(())
 }

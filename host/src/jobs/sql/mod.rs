@@ -2,6 +2,7 @@
 
 mod changes;
 mod columns;
+mod exams;
 mod inbox;
 mod journal;
 mod projects;
@@ -12,5 +13,6 @@ mod store;
 mod usage;
 
 pub use changes::{Checkpoint, SnapshotRecord};
+pub use exams::ExamRound;
 pub use prune::OldJob;
 pub use store::JobStore;

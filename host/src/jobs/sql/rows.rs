@@ -22,8 +22,8 @@ const STATE_COLUMNS: &str = "status, finished_at, holder, announce, handed_over_
     published, report_path, acknowledged, seen, unheard_repeat,
     notice_due, notice_failures, notices_sent";
 const JOB_COLUMNS: &str = "id, project, agent, kind, doer, subject, verdict, progress, error,
-    warnings, verify, model, calls, prompt_tokens, completion_tokens, cost_usd, unpriced_calls,
-    snapshot_at, snapshot_files, created_at";
+    warnings, verify, evidence, model, calls, prompt_tokens, completion_tokens, cost_usd,
+    unpriced_calls, snapshot_at, snapshot_files, created_at";
 const TABLES: &str = "jobs LEFT JOIN events ON job = id";
 
 impl JobStore {
@@ -80,13 +80,13 @@ impl JobStore {
     /// What the role or team handed back, once it has.
     pub fn outcome(&self, id: JobId) -> Result<Option<Outcome>> {
         self.db.read(|connection| {
-            let mut query =
-                connection.prepare_cached("SELECT text, state FROM outcomes WHERE job = ?")?;
+            let mut query = connection
+                .prepare_cached("SELECT text, state, extras FROM outcomes WHERE job = ?")?;
             let outcome = query.query_row([id], |row| {
                 Ok(Outcome {
                     text: row.get(0)?,
                     state: row.get(1)?,
-                    extras: Vec::new(),
+                    extras: row.get::<_, Json<_>>(2)?.0,
                 })
             });
             Ok(outcome.optional()?)
@@ -127,8 +127,15 @@ pub(super) fn state_of(connection: &Connection, id: JobId) -> Result<Option<JobS
 
 pub(super) fn save_outcome(connection: &Connection, id: JobId, outcome: &Outcome) -> Result<()> {
     connection
-        .prepare_cached("INSERT OR REPLACE INTO outcomes (job, text, state) VALUES (?, ?, ?)")?
-        .execute(params![id, outcome.text, outcome.state])?;
+        .prepare_cached(
+            "INSERT OR REPLACE INTO outcomes (job, text, state, extras) VALUES (?, ?, ?, ?)",
+        )?
+        .execute(params![
+            id,
+            outcome.text,
+            outcome.state,
+            Json(&outcome.extras)
+        ])?;
     Ok(())
 }
 
@@ -168,6 +175,7 @@ fn read_job(columns: &mut Columns) -> rusqlite::Result<Job> {
         error: columns.next_json()?,
         warnings: columns.next_json()?.unwrap_or_default(),
         verify: columns.next_json()?,
+        evidence: columns.next_json()?,
         spending: Spending {
             model: columns.next()?,
             calls: columns.next()?,

@@ -3,6 +3,7 @@
 
 use rusqlite::{Connection, params};
 
+use super::exams::reopen_failed_rounds;
 use super::journal::take_back_unsettled;
 use super::rows::{save_outcome, state_of};
 use super::store::JobStore;
@@ -106,12 +107,13 @@ impl JobStore {
                 return Ok(());
             }
             transaction.execute(
-                "UPDATE jobs SET verdict = NULL, error = NULL WHERE id = ?",
+                "UPDATE jobs SET verdict = NULL, evidence = NULL, error = NULL WHERE id = ?",
                 [id],
             )?;
             if drop_outcome {
                 transaction.execute("DELETE FROM outcomes WHERE job = ?", [id])?;
             }
+            reopen_failed_rounds(transaction, id)?;
             take_back_unsettled(transaction, id)
         })
     }
@@ -167,11 +169,12 @@ fn end(
     connection
         .prepare_cached(
             "UPDATE jobs SET verdict = iif(kind = 'text', NULL, ?), verify = coalesce(?, verify),
-             error = ?, warnings = ? WHERE id = ?",
+             evidence = ?, error = ?, warnings = ? WHERE id = ?",
         )?
         .execute(params![
             ending.verdict.unwrap_or(Verdict::Unverified),
             ending.verify.as_ref().map(Json),
+            ending.evidence.as_ref().map(Json),
             ending.error.as_ref().map(Json),
             Json(&ending.warnings),
             id,

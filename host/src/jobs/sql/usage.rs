@@ -59,11 +59,12 @@ pub(super) fn add_charge(
     let is_unpriced = charge.usd.is_none();
     connection
         .prepare_cached(
-            "UPDATE jobs SET model = ?, calls = calls + 1, prompt_tokens = prompt_tokens + ?,
-             completion_tokens = completion_tokens + ?, cost_usd = cost_usd + ?,
-             unpriced_calls = unpriced_calls + ? WHERE id = ?",
+            "UPDATE jobs SET model = iif(?, model, ?), calls = calls + 1,
+             prompt_tokens = prompt_tokens + ?, completion_tokens = completion_tokens + ?,
+             cost_usd = cost_usd + ?, unpriced_calls = unpriced_calls + ? WHERE id = ?",
         )?
         .execute(params![
+            charge.is_for_exam,
             charge.model,
             prompt_tokens,
             completion_tokens,

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::grading::GradingArguments;
 use super::{attach, max_wait, result_of, unless_cancelled, within};
 use crate::app::App;
 use crate::config::Settings;
@@ -38,13 +39,16 @@ pub struct Delegate {
     #[arg(long, num_args = 1..)]
     #[serde(default)]
     protect: Vec<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    grading: GradingArguments,
     /// 1 to 10, default 3
     #[arg(long)]
     max_attempts: Option<i64>,
     /// 0 to 3, default 1
     #[arg(long)]
     review_cycles: Option<i64>,
-    /// Apply at once if the verdict is passed
+    /// Apply at once if it passes. Use with `require`
     #[arg(long)]
     #[serde(default)]
     apply: bool,
@@ -61,8 +65,10 @@ pub struct Delegate {
 
 impl Definition for Delegate {
     const NAME: &str = "glm_delegate";
-    const DESCRIPTION: &str = "Hand over a coding task. A GLM role edits a private copy of the project, the host runs the \
-        tests, and you get a short receipt. Trust its verdict, not its summary; then glm_apply.";
+    const DESCRIPTION: &str = "Hand over a coding task. A GLM role edits a private copy of the \
+        project; the host runs the tests, checks that they prove the change, and gives a short \
+        receipt. Act on evidence.grade, not the summary. strong: glm_apply. fair: the same, \
+        unless stakes are high. weak: read glm_job doubts.";
     const EFFECT: Effect = Effect::Changes;
 
     async fn run(self, call: Call) -> Result<Output> {
@@ -85,23 +91,29 @@ impl Delegate {
             None => None,
         };
         let role = self.choose_role(app, &settings, earlier.as_ref()).await?;
-        let files = attach(&settings, &role.model, &self.task, self.files).await?;
+        let mut files = attach(&settings, &role.model, &self.task, self.files).await?;
         let mut verify = self.verify;
         let mut protect = self.protect;
+        let mut earlier_grading = None;
         if let Some(earlier) = earlier {
+            earlier_grading = earlier.grading;
             verify = verify.or(earlier.verify);
             if protect.is_empty() {
                 protect = earlier.protect;
             }
         }
         let doer = role.name.clone();
-        let edit = Edit {
+        let mut edit = Edit {
             review_cycles,
             max_attempts,
             apply: self.apply,
             continues: self.continue_job,
             ..delegation::plan(&settings, role, verify, protect)?
         };
+        let grading = self.grading;
+        grading
+            .add_to(&mut edit, &mut files, earlier_grading, app, &settings)
+            .await?;
         let spec = Spec::new(&settings, &doer, &self.task, Work::Edit(Box::new(edit)))?;
         model::require_key(&settings)?;
         worker::submit(

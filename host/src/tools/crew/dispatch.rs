@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::delegate::follow;
+use super::grading::GradingArguments;
 use super::{attach, max_wait};
 use crate::config::TeamKind;
 use crate::delegation;
@@ -38,7 +39,10 @@ pub struct Dispatch {
     #[arg(long, num_args = 1.., help = "Globs that may not change")]
     #[serde(default)]
     protect: Vec<String>,
-    #[arg(long, help = "Apply at once if the verdict is passed")]
+    #[command(flatten)]
+    #[serde(flatten)]
+    grading: GradingArguments,
+    #[arg(long, help = "Apply at once if it passes. Use with `require`")]
     #[serde(default)]
     apply: bool,
     #[arg(long, default_value_t, help = "Wait this long for the result")]
@@ -54,8 +58,8 @@ fn built_in_team() -> String {
 
 impl Definition for Dispatch {
     const NAME: &str = "glm_dispatch";
-    const DESCRIPTION: &str = "Give a larger task to a team and go on; returns a job id at once. Its completion comes to \
-        glm_inbox. `files`, `verify`, `protect` and `apply` are as in glm_delegate.";
+    const DESCRIPTION: &str = "Give a larger task to a team and go on; returns a job id at once. \
+        Its completion comes to glm_inbox. Arguments and grade are as in glm_delegate.";
     const EFFECT: Effect = Effect::Changes;
 
     async fn run(self, call: Call) -> Result<Output> {
@@ -72,49 +76,37 @@ impl Dispatch {
         let settings = app.settings()?;
         settings.root()?;
         let team = settings.team(&self.team)?;
-        let level = self
-            .level
-            .map_or("normal".into(), |level| level.trim().to_lowercase());
-        if !LEVELS.contains(&level.as_str()) {
-            let choices = text::suggest(&level, LEVELS);
-            return Err(Code::InvalidArgument.error(format!(
-                "there is no level `{}`. {choices}",
-                text::head(&level, 60)
-            )));
-        }
+        let dispatch = spec::Dispatch {
+            team: team.clone(),
+            level: level(self.level.as_deref())?,
+            depth: worker::depth()?,
+            records_dir: settings.project.records_dir.clone(),
+        };
         let pinned = async |name: &str, kind| {
-            let role = app
-                .roles
-                .find(&settings, name, kind)
-                .await
-                .context(format!("team {}", self.team))?;
+            let role = app.roles.find(&settings, name, kind).await;
+            let role = role.context(format!("team {}", self.team))?;
             PinnedRole::of(&role, &settings, None).await
         };
         let mut members = Vec::new();
         for name in team.members() {
             members.push(pinned(&name, Kind::Worker).await?);
         }
-        let tightest = members
-            .iter()
-            .min_by_key(|role| role.input_limit)
-            .map(|role| role.model.clone());
-        let files = attach(
-            &settings,
-            &tightest.unwrap_or_default(),
-            &self.task,
-            self.files,
-        )
-        .await?;
-        let dispatch = spec::Dispatch {
-            team: team.clone(),
-            level,
-            depth: worker::depth()?,
-            records_dir: settings.project.records_dir.clone(),
-        };
+        let tightest = members.iter().min_by_key(|role| role.input_limit);
+        let model = tightest.map_or("", |role| &role.model);
+        let mut files = attach(&settings, model, &self.task, self.files).await?;
+
         let work = match team.kind {
             TeamKind::Direct if !self.protect.is_empty() => {
-                return Err(Code::InvalidArgument
-                    .error("a direct team works in the real tree, where `protect` cannot hold. Leave it out"));
+                return Err(Code::InvalidArgument.error(
+                    "a direct team works in the real tree, where `protect` cannot hold. Leave it \
+                     out",
+                ));
+            }
+            TeamKind::Direct if self.grading != GradingArguments::default() => {
+                return Err(Code::InvalidArgument.error(
+                    "a direct team works in the real tree and gets no grade. Leave out `intent`, \
+                     `require`, `hidden` and `may_change_tests`",
+                ));
             }
             TeamKind::Direct => Work::Direct {
                 dispatch,
@@ -123,27 +115,35 @@ impl Dispatch {
             },
             TeamKind::Glm => {
                 model::require_key(&settings)?;
-                let plan = delegation::plan(
-                    &settings,
-                    pinned(team.lead(), Kind::Lead).await?,
-                    self.verify,
-                    self.protect,
-                )?;
-                Work::Edit(Box::new(Edit {
+                let lead = pinned(team.lead(), Kind::Lead).await?;
+                let mut edit = Edit {
                     members,
                     dispatch: Some(dispatch),
                     apply: self.apply,
-                    ..plan
-                }))
+                    ..delegation::plan(&settings, lead, self.verify, self.protect)?
+                };
+                let grading = self.grading;
+                grading
+                    .add_to(&mut edit, &mut files, None, app, &settings)
+                    .await?;
+                Work::Edit(Box::new(edit))
             }
         };
-        worker::submit(
-            app,
-            &Spec {
-                files,
-                effort: self.effort,
-                ..Spec::new(&settings, self.team.trim(), &self.task, work)?
-            },
-        )
+        let spec = Spec {
+            files,
+            effort: self.effort,
+            ..Spec::new(&settings, self.team.trim(), &self.task, work)?
+        };
+        worker::submit(app, &spec)
     }
+}
+
+fn level(given: Option<&str>) -> Result<String> {
+    let level = given.unwrap_or("normal").trim().to_lowercase();
+    if LEVELS.contains(&level.as_str()) {
+        return Ok(level);
+    }
+    let choices = text::suggest(&level, LEVELS);
+    let level = text::head(&level, 60);
+    Err(Code::InvalidArgument.error(format!("there is no level `{level}`. {choices}")))
 }

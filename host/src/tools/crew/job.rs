@@ -37,6 +37,7 @@ enum Action {
     Status,
     Wait,
     Result,
+    Doubts,
     Diff,
     Cancel,
     Resume,
@@ -45,7 +46,7 @@ enum Action {
 impl Definition for JobTool {
     const NAME: &str = "glm_job";
     const DESCRIPTION: &str =
-        "Follow up on a job id: wait for it, get its result or diff, cancel or resume it.";
+        "Follow up on a job id: wait for it, get its result, doubts or diff, cancel or resume it.";
     const EFFECT: Effect = Effect::Adds;
 
     async fn run(self, call: Call) -> Result<Output> {
@@ -55,6 +56,7 @@ impl Definition for JobTool {
         match self.action {
             Action::List => list(app, offset),
             Action::Diff => diff(jobs, &recovery::recover(app, self.id()?)?, offset as usize),
+            Action::Doubts => doubts(&recovery::recover(app, self.id()?)?, offset as usize),
             Action::Status => status(jobs, recovery::recover(app, self.id()?)?),
             Action::Cancel => status(jobs, worker::cancel(app, self.id()?)?),
             Action::Result => {
@@ -140,6 +142,20 @@ fn full_result(jobs: &JobStore, job: Job, offset: usize) -> Result<Output> {
     ))
 }
 
+fn doubts(job: &Job, offset: usize) -> Result<Output> {
+    let evidence = job.require_evidence()?;
+    let explanation = evidence.explain();
+    let page = page(&explanation, offset)?;
+    let outline = json!({
+        "job_id": job.id,
+        "verdict": job.verdict,
+        "grade": evidence.grade,
+        "doubt_count": evidence.doubts.len(),
+        "next_offset": page.next_offset,
+    });
+    Ok(with_page(outline, page, job.id, "doubts"))
+}
+
 fn diff(jobs: &JobStore, job: &Job, offset: usize) -> Result<Output> {
     let changes = jobs.changes(job.id, Stage::Diff)?;
     let diff = block_in_place(|| patch(&changes, Binaries::Named));
@@ -186,6 +202,7 @@ pub fn listed(job: &Job) -> Value {
         "doer": job.doer,
         "status": job.status(),
         "verdict": job.verdict,
+        "grade": job.grade(),
         "task": job.subject,
         "cost_usd": job.spending.cost_usd(),
         "created_at": db::format_time(job.created_at),

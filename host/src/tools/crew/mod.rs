@@ -4,6 +4,7 @@ mod apply;
 mod attachments;
 mod delegate;
 mod dispatch;
+mod grading;
 mod inbox;
 mod job;
 mod limits;

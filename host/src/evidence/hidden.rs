@@ -1,0 +1,56 @@
+//! What a role is told about a run that held hidden tests.
+
+use std::collections::BTreeSet;
+
+use super::facts::Failure;
+use super::run::Run;
+use super::terms::Terms;
+use crate::ecosystems::{Outcome, TestResults, without_parameters};
+
+const MOST_NAMED: usize = 30;
+
+pub const NOTICE: &str = "The host also runs tests that are not in your copy.";
+
+/// Stands in for the run's output, any line of which could quote a hidden test.
+pub fn account(run: &Run, terms: &Terms) -> String {
+    if run.succeeded() {
+        return String::new();
+    }
+    let mut lines = vec![format!(
+        "{NOTICE} Its output is withheld; run the command yourself to see that of the others."
+    )];
+    let Ok(results) = &run.results else {
+        return lines.join("\n");
+    };
+    let mut failures = BTreeSet::new();
+    for (id, test) in results.with_outcome(Outcome::Failed) {
+        let name = without_parameters(id);
+        if test.file.is_none() || terms.is_hidden(id, test) {
+            failures.insert(format!("Fails: {name}"));
+        } else {
+            failures.insert(format!("Fails: {id}: {}", test.message));
+        }
+    }
+    for unit in &results.broken {
+        failures.insert(format!("Does not load or build: {}", unit.name));
+    }
+    lines.extend(failures.into_iter().take(MOST_NAMED));
+    lines.join("\n")
+}
+
+/// The hidden tests that fail, and the hidden files that do not load.
+pub fn failures(results: &TestResults, terms: &Terms) -> Vec<Failure> {
+    let mut failures = Vec::new();
+    for (id, test) in results.with_outcome(Outcome::Failed) {
+        if terms.is_hidden(id, test) {
+            failures.push(Failure::of(id, test));
+        }
+    }
+    for unit in &results.broken {
+        let file = unit.file.as_ref();
+        if file.is_some_and(|file| terms.hidden.contains(file)) {
+            failures.push(Failure::of_unit(unit));
+        }
+    }
+    failures
+}

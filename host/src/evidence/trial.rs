@@ -1,0 +1,55 @@
+//! A change that has passed its commands, as the questions about it need it.
+
+use std::collections::BTreeSet;
+
+use super::shift::is_in_changed_file;
+use super::terms::Terms;
+use crate::copy::Change;
+use crate::ecosystems::{Outcome, Selection, TestResults};
+
+pub struct Trial<'a> {
+    pub changes: &'a [Change],
+    pub terms: &'a Terms,
+    /// The results on the snapshot.
+    pub before: TestResults,
+    /// The results with the change.
+    pub after: TestResults,
+}
+
+impl Trial<'_> {
+    /// The passing tests that the snapshot does not have.
+    pub fn new_tests(&self) -> BTreeSet<String> {
+        let mut ids = BTreeSet::new();
+        for (id, test) in self.after.with_outcome(Outcome::Passed) {
+            let may_be_new = test.file.is_none() || is_in_changed_file(test, self.changes);
+            if may_be_new && self.before.outcome(id).is_none() {
+                ids.insert(id.clone());
+            }
+        }
+        ids
+    }
+
+    pub fn hidden_tests(&self) -> BTreeSet<String> {
+        let mut ids = BTreeSet::new();
+        for (id, test) in self.after.with_outcome(Outcome::Passed) {
+            if self.terms.is_hidden(id, test) {
+                ids.insert(id.clone());
+            }
+        }
+        ids
+    }
+}
+
+pub fn select_tests(ids: &BTreeSet<String>) -> Selection {
+    Selection {
+        files: Vec::new(),
+        ids: ids.iter().cloned().collect(),
+    }
+}
+
+pub fn select_files<'a>(paths: impl IntoIterator<Item = &'a String>) -> Selection {
+    Selection {
+        files: paths.into_iter().cloned().collect(),
+        ids: Vec::new(),
+    }
+}

@@ -1,0 +1,189 @@
+//! How far a job's work can be trusted, and what is in doubt.
+
+use std::fmt::Write;
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::Requirement;
+use crate::text::display_as_serialized;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Assessment {
+    pub grade: Grade,
+    pub required: Option<Requirement>,
+    /// Tests that fail without the change and pass with it.
+    pub fixed: TestList,
+    pub broken: TestList,
+    pub still_failing: TestList,
+    pub mutants: Mutants,
+    pub independent: Independent,
+    pub review: Review,
+    /// The gravest first.
+    pub doubts: Vec<Doubt>,
+    /// What does not lower the grade, such as why it is not `strong`.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Grade {
+    #[default]
+    Weak,
+    Fair,
+    Strong,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TestList {
+    pub count: usize,
+    /// The ids of the first few.
+    pub first: Vec<String>,
+}
+
+/// The variants of the change that built, and how many of them a test noticed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Mutants {
+    pub caught: usize,
+    pub tried: usize,
+}
+
+/// The tests that the worker never saw.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Independent {
+    pub passed: usize,
+    pub ran: usize,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Review {
+    Approved,
+    Open,
+    #[default]
+    None,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Doubt {
+    pub code: DoubtCode,
+    /// A path, `path:first-last` or the name of a test.
+    pub at: Option<String>,
+    /// The worker may hear this, so it holds nothing from an independent test but its name.
+    pub text: String,
+    /// For the lead alone: lines of the diff, findings, or a test and how it failed.
+    pub detail: String,
+}
+
+/// These are in order of gravity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DoubtCode {
+    GaveUp,
+    ReviewOpen,
+    IndependentFailed,
+    TestsChanged,
+    NoEffect,
+    Flaky,
+    TestsNotRun,
+    UntestedChange,
+    NoTestResults,
+    Incomplete,
+}
+
+display_as_serialized!(Grade, Review, DoubtCode);
+
+impl TestList {
+    const NAMED: usize = 20;
+
+    pub fn of<'a>(ids: impl IntoIterator<Item = &'a String>) -> Self {
+        let mut list = Self::default();
+        for id in ids {
+            list.count += 1;
+            if list.first.len() < Self::NAMED {
+                list.first.push(crate::text::head(id, 300));
+            }
+        }
+        list
+    }
+}
+
+impl Doubt {
+    /// The code, the place and the text, on one line.
+    pub fn headline(&self) -> String {
+        match &self.at {
+            Some(at) => format!("{} at {at}: {}", self.code, self.text),
+            None => format!("{}: {}", self.code, self.text),
+        }
+    }
+}
+
+impl Assessment {
+    pub fn has(&self, code: DoubtCode) -> bool {
+        self.doubts.iter().any(|doubt| doubt.code == code)
+    }
+
+    /// The requirement that the grade does not meet, if there is one.
+    pub fn shortfall(&self) -> Option<Requirement> {
+        self.required.filter(|required| {
+            self.grade
+                < match required {
+                    Requirement::Fair => Grade::Fair,
+                    Requirement::Strong => Grade::Strong,
+                }
+        })
+    }
+
+    /// The grade and the figures behind it, on one line.
+    pub fn outline(&self) -> String {
+        let mut parts = vec![
+            self.grade.to_string(),
+            format!("fixed {}", self.fixed.count),
+            format!("broken {}", self.broken.count),
+        ];
+        if self.still_failing.count > 0 {
+            parts.push(format!("still failing {}", self.still_failing.count));
+        }
+        let Mutants { caught, tried } = self.mutants;
+        if tried > 0 {
+            parts.push(format!("mutants caught {caught}/{tried}"));
+        }
+        let Independent { passed, ran } = self.independent;
+        if ran > 0 {
+            parts.push(format!("independent tests passed {passed}/{ran}"));
+        }
+        parts.push(format!("review {}", self.review));
+        parts.join(" · ")
+    }
+
+    /// Everything, for a reader who has to decide without the diff. Details are indented, so that
+    /// in Markdown they stay text.
+    pub fn explain(&self) -> String {
+        let mut page = format!("{}\n", self.outline());
+        for (index, doubt) in self.doubts.iter().enumerate() {
+            let _ = writeln!(page, "\n{}. {}", index + 1, doubt.headline());
+            for line in doubt.detail.lines() {
+                let _ = writeln!(page, "    {line}");
+            }
+        }
+        if !self.notes.is_empty() {
+            page.push('\n');
+        }
+        for note in &self.notes {
+            let _ = writeln!(page, "Note: {note}");
+        }
+        for (label, tests) in [
+            ("Broken", &self.broken),
+            ("Still failing", &self.still_failing),
+            ("Fixed", &self.fixed),
+        ] {
+            if tests.count > 0 {
+                let _ = writeln!(page, "\n{label}:\n    {}", tests.first.join("\n    "));
+            }
+            if tests.count > tests.first.len() {
+                let _ = writeln!(page, "    and {} more", tests.count - tests.first.len());
+            }
+        }
+        page
+    }
+}

@@ -1,0 +1,147 @@
+//! The arguments that say what evidence a job's work needs.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use tokio::task::spawn_blocking;
+
+use crate::app::App;
+use crate::config::{Requirement, Settings};
+use crate::ecosystems::{FileKind, classify};
+use crate::error::{Code, Context, Result};
+use crate::evidence::KnownFailures;
+use crate::jobs::grading::{Grading, Intent, Subject};
+use crate::jobs::spec::{Edit, PinnedRole, role_settings};
+use crate::roles::Attachment;
+use crate::workspace::globs::{below, protected_in};
+use crate::{copy, text};
+
+const MOST_GLOBS: usize = 1000;
+
+#[derive(Default, PartialEq, Deserialize, JsonSchema, clap::Args)]
+pub(super) struct GradingArguments {
+    /// Default change (of behaviour). tests: of the code in `files`. other: docs, config, styling
+    #[arg(long, ignore_case = true)]
+    intent: Option<Intent>,
+    /// Lowest grade to apply
+    #[arg(long, ignore_case = true)]
+    require: Option<Requirement>,
+    /// Globs of your test files that must pass, unseen by the worker
+    #[arg(long, num_args = 1..)]
+    #[serde(default)]
+    hidden: Vec<String>,
+    /// Globs of existing tests that the task must change
+    #[arg(long, num_args = 1..)]
+    #[serde(default)]
+    may_change_tests: Vec<String>,
+}
+
+impl GradingArguments {
+    /// Gives `edit` its grading and its examiner, and takes hidden tests out of `files`. What the
+    /// call leaves out carries over from the `earlier` job.
+    pub async fn add_to(
+        self,
+        edit: &mut Edit,
+        files: &mut Vec<Attachment>,
+        earlier: Option<Grading>,
+        app: &App,
+        settings: &Arc<Settings>,
+    ) -> Result<()> {
+        let mut grading = self.grading(earlier, settings)?;
+        require_matches(settings, grading.hidden.clone()).await?;
+        let hidden = protected_in(&settings.directory, &grading.hidden)?;
+        files.retain(|file| !hidden.is_match(Subject::named(&file.path).path));
+        if grading.intent == Intent::Tests {
+            choose_subjects(&mut grading, files)?;
+        }
+
+        let has_exam = settings.delegate.exam.unwrap_or(true)
+            && grading.hidden.is_empty()
+            && matches!(grading.intent, Intent::Change | Intent::Refactor);
+        if has_exam {
+            let role = app.roles.examiner(settings).await?;
+            let own_model = role_settings(settings, &role.name).model;
+            let model = own_model.as_deref().unwrap_or(&edit.role.model);
+            edit.examiner = Some(PinnedRole::of(&role, settings, Some(model)).await?);
+        }
+        edit.grading = Some(grading);
+        Ok(())
+    }
+
+    fn grading(self, earlier: Option<Grading>, settings: &Settings) -> Result<Grading> {
+        let delegate = &settings.delegate;
+        let earlier = earlier.unwrap_or_default();
+        KnownFailures::new(&delegate.known_failures)?;
+        let hidden = checked(settings, self.hidden, earlier.hidden);
+        let may_change = checked(settings, self.may_change_tests, earlier.may_change_tests);
+        Ok(Grading {
+            intent: self.intent.unwrap_or(earlier.intent),
+            require: self.require.or(earlier.require).or(delegate.require),
+            hidden: hidden.context("`hidden`")?,
+            may_change_tests: may_change.context("`may_change_tests`")?,
+            subjects: earlier.subjects,
+            known_failures: delegate.known_failures.clone(),
+            report: delegate.report.clone(),
+            seconds: delegate.evidence_seconds,
+        })
+    }
+}
+
+/// The call's globs relative to the root, or else the earlier job's.
+fn checked(settings: &Settings, given: Vec<String>, earlier: Vec<String>) -> Result<Vec<String>> {
+    if given.len() > MOST_GLOBS {
+        let message = format!("there are over {MOST_GLOBS} globs. Name folders instead");
+        return Err(Code::InvalidArgument.error(message));
+    }
+    let mut globs = Vec::new();
+    for glob in &given {
+        if !glob.trim().is_empty() {
+            globs.push(below(&settings.directory, glob).to_owned());
+        }
+    }
+    protected_in(&settings.directory, &globs)?;
+    Ok(if globs.is_empty() { earlier } else { globs })
+}
+
+/// A glob with a slip in it would leave the tests in plain sight.
+async fn require_matches(settings: &Arc<Settings>, hidden: Vec<String>) -> Result<()> {
+    if hidden.is_empty() {
+        return Ok(());
+    }
+    let settings = settings.clone();
+    spawn_blocking(move || {
+        let paths = copy::source_files(&settings)?;
+        for glob in hidden {
+            let matcher = protected_in(&settings.directory, std::slice::from_ref(&glob))?;
+            if !paths.iter().any(|path| matcher.is_match(path)) {
+                return Err(Code::InvalidArgument.error(format!(
+                    "`{}` in `hidden` matches no file. Save the tests in the project first, where \
+                     git does not ignore them",
+                    text::head(&glob, 200)
+                )));
+            }
+        }
+        Ok(())
+    })
+    .await?
+}
+
+/// Tests and documents may be attached as examples, and are not what the new tests are about.
+fn choose_subjects(grading: &mut Grading, files: &[Attachment]) -> Result<()> {
+    let subjects: Vec<Subject> = files
+        .iter()
+        .map(|file| Subject::named(&file.path))
+        .filter(|file| classify(&file.path) == FileKind::Source)
+        .collect();
+    if !subjects.is_empty() {
+        grading.subjects = subjects;
+    }
+    if grading.subjects.is_empty() {
+        return Err(Code::InvalidArgument.error(
+            "the intent `tests` needs the code to be tested in `files`, such as shop.py or \
+             shop.py:10-40",
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,149 @@
+//! Runs the examiner's role on the job's snapshot, at most twice however often the job is resumed.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+
+use crate::config::Settings;
+use crate::delegation::{JobWorkspace, follow_up};
+use crate::error::Result;
+use crate::evidence::{Exam, Examiner};
+use crate::jobs::changes::Stage;
+use crate::jobs::spec::{Edit, PinnedRole, Spec};
+use crate::jobs::usage::out_of_time;
+use crate::jobs::{ExamRound, Job};
+use crate::roles::{Outcome, Task};
+use crate::session::{Grants, RoleRun, Services, Session, run_role};
+use crate::text;
+
+pub struct ExaminerRole {
+    services: Services,
+    settings: Arc<Settings>,
+    job: Job,
+    spec: Arc<Spec>,
+    role: PinnedRole,
+    workspace: Arc<JobWorkspace>,
+    /// What every round is given.
+    task: Task,
+}
+
+impl ExaminerRole {
+    /// The job's examiner, if it has one.
+    pub fn of(
+        services: &Services,
+        settings: &Arc<Settings>,
+        job: &Job,
+        spec: &Arc<Spec>,
+        edit: &Edit,
+        workspace: &Arc<JobWorkspace>,
+    ) -> Result<Option<Arc<dyn Examiner>>> {
+        let (Some(role), Some(grading)) = (&edit.examiner, &edit.grading) else {
+            return Ok(None);
+        };
+        let mut tasks = follow_up::inherited_tasks(&services.jobs, job.id)?;
+        tasks.push(spec.task.clone());
+        let mut commands: Vec<&str> = edit.verify.as_deref().into_iter().collect();
+        commands.extend(edit.checks.iter().map(|check| check.command.as_str()));
+        let task = Task {
+            files: spec.files.clone(),
+            extras: vec![
+                ("intent".into(), grading.intent.to_string()),
+                ("test-command".into(), commands.join("\n")),
+            ],
+            ..Task::new(tasks.join("\n\nAnd then, as a follow-up:\n\n"))
+        };
+        Ok(Some(Arc::new(Self {
+            services: services.clone(),
+            settings: settings.clone(),
+            job: job.clone(),
+            spec: spec.clone(),
+            role: role.clone(),
+            workspace: workspace.clone(),
+            task,
+        })))
+    }
+
+    /// Brings the round to its end, unless it is there already.
+    async fn finish(&self, mut round: ExamRound) -> Result<Exam> {
+        let jobs = &self.services.jobs;
+        let id = self.job.id;
+        if !round.ended {
+            // A replay needs the same task, whatever the worker has changed since.
+            jobs.save_exam_round(id, &round)?;
+            match self.run(&round).await {
+                Ok(outcome) => round.state = outcome.state,
+                Err(error) if error.code.is_own_fault() => return Err(error),
+                Err(error) => round.failure = Some(text::head(&error.to_string(), 400)),
+            }
+            round.ended = true;
+            jobs.save_exam_round(id, &round)?;
+        }
+        Ok(Exam {
+            changes: jobs.changes(id, Stage::Exam)?,
+            problem: round.problem,
+            failure: round.failure,
+        })
+    }
+
+    async fn run(&self, round: &ExamRound) -> Result<Outcome> {
+        let mut task = self.task.clone();
+        task.state.clone_from(&round.state);
+        let signatures = self.settings.redact(&round.signatures);
+        task.extras.push(("signatures".into(), signatures));
+        if let Some(problem) = &round.problem {
+            task.extras.push(("exam-problem".into(), problem.clone()));
+        }
+        let so_far = self.services.jobs.changes(self.job.id, Stage::Exam)?;
+        let run = RoleRun {
+            role: self.role.clone(),
+            grants: Grants::WORKER,
+            workspace: Some(self.workspace.for_examiner(so_far).await?),
+            examiner: None,
+        };
+        let session = Session::for_worker(
+            self.services.clone(),
+            self.settings.clone(),
+            &self.job,
+            self.spec.clone(),
+            round.number,
+        )?;
+        let limit = self.settings.budget.job_seconds.0;
+        match tokio::time::timeout(limit, run_role(&session, run, task)).await {
+            Ok(outcome) => outcome,
+            Err(_) => Err(out_of_time(limit)),
+        }
+    }
+}
+
+impl Examiner for ExaminerRole {
+    fn task(&self) -> &str {
+        &self.task.text
+    }
+
+    fn write(&self, signatures: String) -> BoxFuture<'_, Result<Exam>> {
+        Box::pin(async move {
+            let latest = self.services.jobs.latest_exam_round(self.job.id)?;
+            let first = ExamRound {
+                number: 1,
+                signatures,
+                ..ExamRound::default()
+            };
+            self.finish(latest.unwrap_or(first)).await
+        })
+    }
+
+    fn mend(&self, problem: String) -> BoxFuture<'_, Result<Exam>> {
+        Box::pin(async move {
+            let latest = self.services.jobs.latest_exam_round(self.job.id)?;
+            let earlier = latest.unwrap_or_default();
+            let round = ExamRound {
+                number: earlier.number + 1,
+                problem: Some(problem),
+                ended: false,
+                failure: None,
+                ..earlier
+            };
+            self.finish(round).await
+        })
+    }
+}
