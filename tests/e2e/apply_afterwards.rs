@@ -91,3 +91,39 @@ fn a_chain_that_was_applied_through_its_last_job_is_pruned_whole() {
     assert_eq!(prune(&calc), 4);
     assert!(store_size() < 1 << 20, "{} bytes are left", store_size());
 }
+
+#[test]
+fn undo_leaves_the_same_fix_alone_if_the_user_made_it() {
+    let calc = Calc::new();
+    let id = &calc.receipt([fix()])["job_id"];
+    calc.project.write("calc.py", fixed());
+    assert_contains(calc.undo(id).fails("INVALID_ARGUMENT"), "git apply -R");
+    calc.apply(id).json();
+    assert_contains(calc.undo(id).fails("INVALID_ARGUMENT"), "git apply -R");
+    assert_eq!(calc.project.read("calc.py"), fixed());
+}
+
+#[test]
+fn a_job_whose_file_was_renamed_since_can_be_continued_and_pruned() {
+    let calc = Calc::new();
+    let id = &calc.receipt([fix()])["job_id"];
+    calc.apply(id).json();
+    calc.project.git(&["mv", "calc.py", "sums.py"]);
+    let alias = write("calc.py", "from sums import add\n");
+    let next = calc.delegate([alias], json!({"continue_job": id})).json();
+    assert_eq!(next["verdict"], "passed");
+    assert_eq!(prune(&calc), 1);
+}
+
+#[test]
+fn files_that_an_unknown_apply_left_staged_become_backups() {
+    let calc = Calc::new();
+    let id = &calc.receipt([fix()])["job_id"];
+    let project = &calc.project;
+    project.write(".glm_backups/staging/swapping.json", r#"["notes.txt"]"#);
+    project.write(".glm_backups/staging/.glm-staged-0", "the only copy");
+    calc.apply(id).json();
+    let mut search = project.program("grep");
+    let found = Run::of(search.args(["-rl", "the only copy", ".glm_backups"]), "").success();
+    assert_contains(&found.stdout, "notes.txt");
+}

@@ -40,7 +40,8 @@ fn the_log_of_a_dead_worker_is_named_and_goes_with_its_job() {
     eventually("the first request", || project.mock.count() == 1);
     project.kill_all();
 
-    project.unset("ZAI_API_KEY");
+    let elsewhere = format!("{}/another", project.mock.origin);
+    project.set("GLM_BASE_URL", elsewhere);
     let receipt = project
         .cli(&["job", "wait", "task-1", "--json"])
         .exits(1)

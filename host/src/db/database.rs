@@ -7,10 +7,10 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
-use rusqlite::{Connection, Transaction, TransactionBehavior};
+use parking_lot::{Mutex, MutexGuard};
+use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
 use tokio::task::block_in_place;
 
 use super::connection::{BUSY_TIMEOUT, open_reader, open_writer};
@@ -117,11 +117,25 @@ impl Db {
 
     /// Like [`Self::write`], but waits out a locked store, because giving up would lose money.
     pub fn write_paid_work<T>(&self, change: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
-        self.with_writer(|connection| {
-            connection.busy_timeout(LONGEST_WAIT_FOR_PAID_WORK)?;
-            let outcome = transact(connection, change);
-            connection.busy_timeout(BUSY_TIMEOUT)?;
-            outcome
+        let started = Instant::now();
+        block_in_place(|| {
+            loop {
+                // The connection is let go between tries, so that other writers here get to fail.
+                let file = self.file()?;
+                let mut connection = file.writer.lock();
+                match connection.transaction_with_behavior(TransactionBehavior::Immediate) {
+                    Ok(transaction) => {
+                        let value = change(&transaction)?;
+                        transaction.commit()?;
+                        return Ok(value);
+                    }
+                    Err(error)
+                        if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+                            && started.elapsed() < LONGEST_WAIT_FOR_PAID_WORK => {}
+                    Err(error) => return Err(error.into()),
+                };
+                MutexGuard::unlock_fair(connection);
+            }
         })
     }
 

@@ -1,4 +1,5 @@
-//! Named locks between processes. The system releases one when its holder dies, which is how liveness is told.
+//! Named locks between processes. The system releases one when its holder dies, which is how
+//! liveness is told.
 
 use std::fs::{self, File, TryLockError};
 use std::os::unix::fs::MetadataExt;
@@ -41,11 +42,28 @@ impl Lock {
             }
         }
     }
+
+    /// Whether the holder of a lock that is never taken twice has died. Unlike with
+    /// [`Self::try_take`], two who ask at once do not take each other for the holder.
+    pub fn is_abandoned(home: &Home, name: &str) -> Result<bool> {
+        let (path, file) = open(home, name)?;
+        match file.try_lock_shared() {
+            Ok(()) => {
+                let _ = fs::remove_file(&path);
+                Ok(true)
+            }
+            Err(TryLockError::WouldBlock) => Ok(false),
+            Err(TryLockError::Error(error)) => {
+                Err(error).context(format!("cannot lock {}", path.display()))
+            }
+        }
+    }
 }
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        // Removed while still held, so that lock files do not pile up. Waiters notice and open the name again.
+        // The file is removed while it is still held, so that lock files do not pile up. Waiters
+        // notice that and open the name again.
         let _ = fs::remove_file(&self.path);
     }
 }
@@ -61,5 +79,8 @@ fn open(home: &Home, name: &str) -> Result<(PathBuf, File)> {
 }
 
 fn still_names(path: &Path, file: &File) -> bool {
-    matches!((fs::metadata(path), file.metadata()), (Ok(named), Ok(held)) if named.ino() == held.ino())
+    match (fs::metadata(path), file.metadata()) {
+        (Ok(named), Ok(held)) => named.ino() == held.ino(),
+        _ => false,
+    }
 }

@@ -125,13 +125,17 @@ pub fn undo(jobs: &JobStore, settings: &Settings, job: &Job, chosen: &[String]) 
                 )));
             }
             _ if !written.is_empty() => written,
-            _ if standing.is_whole() => &diff,
+            _ if standing.is_whole() => return Err(not_written(id)),
             _ => return Err(not_applied(id)),
         };
         let chosen = choose(tree.root(), applied, chosen, "what is applied")?;
-        let plan = plan_undo(&diff, chosen, |path| current(&tree, &diff, path))?;
+        let mut plan = plan_undo(&diff, chosen, |path| current(&tree, &diff, path))?;
         if plan.writes.is_empty() {
             return Err(not_applied(id));
+        }
+        plan.writes.retain(|write| !write.is_empty());
+        if plan.writes.is_empty() {
+            return Err(not_written(id));
         }
         Ok(plan)
     })?;
@@ -158,6 +162,14 @@ fn current(tree: &Workspace, diff: &[Change], path: &str) -> Result<Option<Blob>
 
 fn not_applied(id: JobId) -> Error {
     Code::InvalidArgument.error(format!("{id} is not applied, so there is nothing to undo"))
+}
+
+/// The lines may be the user's own, or another job's.
+fn not_written(id: JobId) -> Error {
+    Code::InvalidArgument.error(format!(
+        "the project has the lines of {id}, but no apply of it wrote them, so there is nothing to \
+         undo. `glm-crew job diff {id} | git apply -R` takes them out"
+    ))
 }
 
 fn paths(changes: &[Change]) -> Vec<String> {

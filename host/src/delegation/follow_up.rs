@@ -34,7 +34,7 @@ pub fn unapplied(jobs: &JobStore, id: JobId) -> Result<Vec<Change>> {
         if later_jobs.is_empty() || jobs.was_applied(earlier.id)? {
             let standing = in_tree.standing(earlier.id)?;
             let mut missing = jobs.changes(earlier.id, Stage::Diff)?;
-            missing.retain(|change| !standing.holds(&change.path));
+            missing.retain(|change| !standing.is_delivered(&change.path));
             for later in &later_jobs {
                 let inherited = jobs.changes(*later, Stage::Inherited)?;
                 missing.retain(|change| !is_among(change, &inherited));

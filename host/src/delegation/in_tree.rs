@@ -48,18 +48,19 @@ impl<'a> InTree<'a> {
         }
         // A job's standing needs those of its follow-ups, which were found after it.
         for (next, follow_ups) in unread.into_iter().rev() {
-            let standing = self.read(next, &follow_ups)?;
+            // Comparing large files can take seconds.
+            let standing = tokio::task::block_in_place(|| self.read(next, &follow_ups))?;
             self.known.insert(next, standing);
         }
         Ok(self.known[&id].clone())
     }
 
     fn read(&self, id: JobId, follow_ups: &[JobId]) -> Result<Standing> {
-        let Some(tree) = &self.tree else {
-            return Ok(Standing::default());
-        };
         let diff = self.jobs.changes(id, Stage::Diff)?;
         let written = self.jobs.changes(id, Stage::Applied)?;
+        let Some(tree) = &self.tree else {
+            return Ok(Standing::without_tree(&diff, &written));
+        };
         let mut standing = Standing::of(&diff, &written, |path| tree.inspect(path));
         for later in follow_ups {
             let its = &self.known[later];

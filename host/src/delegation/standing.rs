@@ -1,6 +1,6 @@
 //! How much of a job's diff a tree holds. Nothing here reads the store or the disk.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::copy::Change;
 use crate::diff::{self, Presence};
@@ -14,6 +14,8 @@ pub struct Standing {
     files: BTreeMap<String, Presence>,
     /// The files that are in the tree only as part of a follow-up, which may have reworked them.
     through: BTreeMap<String, JobId>,
+    /// The files that an apply wrote to, and that have since been moved or deleted.
+    gone: BTreeSet<String>,
     /// Whether any of what the job's own applies wrote is still there.
     has_own_writes: bool,
 }
@@ -28,7 +30,11 @@ impl Standing {
         let mut standing = Self::default();
         for change in diff {
             let written = Change::find(written, &change.path);
-            let presence = match current(&change.path) {
+            let now = current(&change.path);
+            if written.is_some() && change.before.is_some() && now == Ok(None) {
+                standing.gone.insert(change.path.clone());
+            }
+            let presence = match now {
                 Ok(now) => diff::presence_since_apply(change, written, &now),
                 Err(_) => Presence::Absent,
             };
@@ -42,6 +48,21 @@ impl Standing {
             }
         }
         standing
+    }
+
+    /// The standing in a project whose folder is gone.
+    pub fn without_tree(diff: &[Change], written: &[Change]) -> Self {
+        let paths = |changes: &[Change]| -> Vec<String> {
+            changes.iter().map(|change| change.path.clone()).collect()
+        };
+        Self {
+            files: paths(diff)
+                .into_iter()
+                .map(|path| (path, Presence::Absent))
+                .collect(),
+            gone: paths(written).into_iter().collect(),
+            ..Self::default()
+        }
     }
 
     /// Counts what a follow-up, which began with `inherited`, has brought into the tree of `diff`.
@@ -80,6 +101,15 @@ impl Standing {
     /// Whether there is a diff, and all of it is in the tree.
     pub fn is_whole(&self) -> bool {
         !self.files.is_empty() && self.files.keys().all(|path| self.holds(path))
+    }
+
+    /// Whether the change to this file is in the tree, or went wherever the file did.
+    pub fn is_delivered(&self, path: &str) -> bool {
+        self.holds(path) || self.gone.contains(path)
+    }
+
+    pub fn is_all_delivered(&self) -> bool {
+        self.files.keys().all(|path| self.is_delivered(path))
     }
 
     pub fn has_own_writes(&self) -> bool {
@@ -130,6 +160,17 @@ mod tests {
             let found = (standing.is_applied(), standing.is_whole());
             assert_eq!(found, (is_applied, is_whole), "{written} {a} {b}");
         }
+    }
+
+    #[test]
+    fn what_was_applied_to_a_file_or_project_that_is_gone_is_delivered() {
+        let diff = diff();
+        assert!(Standing::of(&diff, &diff, tree("-", "1")).is_all_delivered());
+        // Git takes a new file out by removing it.
+        assert!(!Standing::of(&diff, &diff, tree("1", "-")).is_all_delivered());
+        assert!(!Standing::of(&diff, &[], tree("-", "1")).is_all_delivered());
+        assert!(Standing::without_tree(&diff, &diff).is_all_delivered());
+        assert!(!Standing::without_tree(&diff, &diff[..1]).is_all_delivered());
     }
 
     #[test]

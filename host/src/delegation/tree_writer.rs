@@ -77,6 +77,16 @@ impl TreeWriter<'_> {
         if plan.writes.is_empty() {
             return Ok(());
         }
+        // A batch passes over these, and another apply may have been taken back since the plan.
+        for write in plan.writes.iter().filter(|write| write.is_empty()) {
+            if self
+                .tree
+                .inspect(&write.path)
+                .is_ok_and(|now| now != write.before)
+            {
+                return Err(Stop::Overtaken(write.path.clone()));
+            }
+        }
         let mut batch = Batch::stage(self.tree, &plan.writes).map_err(nothing_changed)?;
         if let Err(error) = self.jobs.begin_writes(self.id, self.stage, &plan.writes) {
             batch.clear();
@@ -197,6 +207,10 @@ fn recover(jobs: &JobStore, tree: &Workspace) -> Result<()> {
         }
     }
     if let Some(staging) = staging {
+        // The store may have been moved aside, and the slots then have the only copy of old files.
+        if staging.phase() == Phase::Swapping && unfinished.is_empty() {
+            staging.keep_all()?;
+        }
         staging.clear()?;
     }
     for (writer, writes, unwritten) in unfinished {

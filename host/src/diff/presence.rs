@@ -140,7 +140,10 @@ fn judge_hunks(before: &[&[u8]], after: &[&[u8]], now: &[&[u8]]) -> Vec<(Hunk, P
         let presence = if is_kept(&since_after, &hunk.new) {
             Presence::Intact
         } else if !hunk.old.is_empty() {
-            if is_kept(&since_before, &hunk.old) {
+            // An edit to one of many old lines does not make them the job's.
+            let old_survivors = survivors(before, &hunk.old, &since_before);
+            let new_survivors = survivors(after, &hunk.new, &since_after);
+            if is_kept(&since_before, &hunk.old) || old_survivors > new_survivors {
                 Presence::Absent
             } else {
                 Presence::Edited
@@ -157,6 +160,15 @@ fn judge_hunks(before: &[&[u8]], after: &[&[u8]], now: &[&[u8]]) -> Vec<(Hunk, P
         judged.push((hunk, presence));
     }
     judged
+}
+
+/// How many of the `lines` of `text` have a word in them and are changed by none of `hunks`.
+fn survivors(text: &[&[u8]], lines: &Range<usize>, hunks: &[Hunk]) -> usize {
+    lines
+        .clone()
+        .filter(|line| text[*line].iter().any(u8::is_ascii_alphanumeric))
+        .filter(|line| is_kept(hunks, &(*line..line + 1)))
+        .count()
 }
 
 /// Whether no hunk changes these lines or, if there are none, comes up to their place.
@@ -218,6 +230,9 @@ mod tests {
             ("a b c", "A b C", "mine b c", Absent),
             ("a b c d", "a c d", "a c D", Intact),
             ("a b c", "a c", "A b c", Absent),
+            ("a b c d e", "a B C D e", "a b mine d e", Absent),
+            ("a b c d e", "a B C D e", "a B mine D e", Edited),
+            ("a b c d e", "a e", "a b mine d e", Absent),
             ("a b c", "a c", "a mine c", Edited),
             ("a", "a added", "a added mine", Intact),
             ("a", "a added", "a added_more", Edited),

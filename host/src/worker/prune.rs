@@ -55,11 +55,11 @@ pub fn older_than(app: &App, days: u32) -> Result<usize> {
     Ok(removed)
 }
 
-/// Those of a project's old jobs whose whole diff is in its tree, in the order given.
+/// Those of a project's old jobs whose whole diff has reached its tree, in the order given.
 fn needless(mut in_tree: InTree, old_jobs: &[OldJob]) -> Result<Vec<JobId>> {
     let mut ids = Vec::new();
     for job in old_jobs {
-        if job.has_diff && !in_tree.standing(job.id)?.is_whole() {
+        if job.has_diff && !in_tree.standing(job.id)?.is_all_delivered() {
             continue;
         }
         // An earlier job that stays for now may count as applied only through this one.
@@ -80,6 +80,11 @@ fn needless(mut in_tree: InTree, old_jobs: &[OldJob]) -> Result<Vec<JobId>> {
 pub fn forget(app: &App, id: JobId) -> Result<()> {
     if !app.jobs.find(id)?.is_finished() {
         return Err(Code::InvalidArgument.error(format!("{id} has not ended. Cancel it first")));
+    }
+    if app.jobs.jobs_being_written()?.contains(&id) {
+        return Err(Code::InvalidArgument.error(format!(
+            "{id} is half applied or undone. Finish that with `job apply` or `job undo` first"
+        )));
     }
     app.jobs.delete(id)?;
     app.signal.notify();

@@ -84,11 +84,15 @@ pub fn recover(app: &App, id: JobId) -> Result<Job> {
     if job.is_finished() && job.state.notice_due().is_none() {
         return Ok(job);
     }
-    let lock_name = match &job.state {
-        JobState::InProcess { holder, .. } => holder.clone(),
-        _ => launch::lock_name(id),
-    };
-    let Some(_no_live_process) = Lock::try_take(&app.environment.home, &lock_name)? else {
+    let home = &app.environment.home;
+    if let JobState::InProcess { holder, .. } = &job.state {
+        if Lock::is_abandoned(home, holder)? {
+            let reason = "the server stopped before the answer came. Make the call again";
+            completion::finish(app, id, &Code::Interrupted.error(reason).into())?;
+        }
+        return app.jobs.load(id);
+    }
+    let Some(_no_live_process) = Lock::try_take(home, &launch::lock_name(id))? else {
         return Ok(job);
     };
 
@@ -115,14 +119,8 @@ fn is_starting(job: &Job) -> bool {
 
 /// Why a job whose process has died is not started again unasked.
 fn reason_to_give_up(app: &App, job: &Job) -> Result<Option<String>> {
-    match job.state {
-        JobState::Ended(_) => return Ok(None),
-        JobState::InProcess { .. } => {
-            return Ok(Some(
-                "the server stopped before the answer came. Make the call again".into(),
-            ));
-        }
-        JobState::Queued(_) | JobState::Running(_) | JobState::Dispatched(..) => {}
+    if job.is_finished() {
+        return Ok(None);
     }
     let reason = match app.jobs.spec(job.id)?.work {
         _ if job.state.launches().relaunches >= MOST_RELAUNCHES => {

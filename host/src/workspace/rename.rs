@@ -11,7 +11,7 @@ use rustix::io::Errno;
 use super::disk::dotted;
 
 /// Gives each of two entries the other's name. Where the file system cannot do that in one step,
-/// `other` is briefly at `aside`.
+/// `other` is briefly at `aside`, and stays there if its name is taken meanwhile.
 pub fn exchange(dir: &Dir, one: &Path, other: &Path, aside: &Path) -> io::Result<()> {
     match rename_with(dir, one, other, RenameFlags::EXCHANGE) {
         Err(error) if is_unsupported(&error) => exchange_in_steps(dir, one, other, aside),
@@ -21,17 +21,13 @@ pub fn exchange(dir: &Dir, one: &Path, other: &Path, aside: &Path) -> io::Result
 
 fn exchange_in_steps(dir: &Dir, one: &Path, other: &Path, aside: &Path) -> io::Result<()> {
     dir.rename(other, dir, aside)?;
-    loop {
-        match rename_new(dir, one, other) {
-            Ok(()) => return dir.rename(aside, dir, one),
-            // The file was saved anew meanwhile, so that is the version which comes out.
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                dir.rename(other, dir, aside)?
-            }
-            Err(error) => {
-                rename_new(dir, aside, other)?;
-                return Err(error);
-            }
+    match rename_new(dir, one, other) {
+        Ok(()) => dir.rename(aside, dir, one),
+        // The file was made anew meanwhile, perhaps by an append, so `aside` has to stay.
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Err(error),
+        Err(error) => {
+            rename_new(dir, aside, other)?;
+            Err(error)
         }
     }
 }

@@ -22,7 +22,7 @@ use super::guard::BACKUP_FOLDER;
 use super::read::{Blob, SYMLINK_MODE};
 use super::rename::{exchange, has_writers, rename_new};
 use super::root::Workspace;
-use crate::error::{Context, Result};
+use crate::error::{Code, Context, Result};
 
 const SLOT_PREFIX: &str = ".glm-staged-";
 /// How long another program gets to finish saving a file.
@@ -154,6 +154,15 @@ impl<'a> Staging<'a> {
                 swap_entries(dir, &place, &target, &aside)
             }
         };
+        if swapped.is_err()
+            && let Some(backup) = self.keep_as_backup(Slot::Aside(slot.index()))?
+        {
+            return Err(Code::Conflict.error(format!(
+                "`{}` was saved just as it was being replaced. What it held before is in {}",
+                target.display(),
+                backup.display()
+            )));
+        }
         swapped.map_err(|error| failure(&target, error))
     }
 
@@ -228,6 +237,16 @@ impl<'a> Staging<'a> {
             }
         });
         Ok(Some(backup?))
+    }
+
+    /// Makes a backup of whatever the slots hold.
+    pub fn keep_all(&self) -> Result<()> {
+        for index in 0..self.paths.len() {
+            for slot in [Slot::Spare(index), Slot::Aside(index), Slot::Main(index)] {
+                self.keep_as_backup(slot)?;
+            }
+        }
+        Ok(())
     }
 
     /// Puts the swaps so far on the disk.

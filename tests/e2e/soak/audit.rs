@@ -18,6 +18,7 @@ pub fn log_endings(soak: &Soak) {
     let log = "CREATE TABLE endings (job INTEGER);
         CREATE TRIGGER log_ending AFTER UPDATE OF status, finished_at ON jobs
         WHEN new.finished_at IS NOT NULL
+            AND (new.finished_at IS NOT old.finished_at OR new.status != old.status)
         BEGIN INSERT INTO endings VALUES (new.id); END";
     soak.project.store().execute_batch(log).unwrap();
 }

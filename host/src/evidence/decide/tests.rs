@@ -1,7 +1,5 @@
 //! Each rule of the verdict, as data: runs and changes in, the verdict and its wording out.
 
-use std::path::PathBuf;
-
 use super::*;
 use crate::copy::Blob;
 use crate::evidence::symlinks::{LinkFault, RefusedLink};

@@ -28,6 +28,14 @@ impl JobStore {
                 job.project
             )));
         }
+        let ours = ProjectIdentity::of(self.project_folder()).map(|identity| identity.folder);
+        if self
+            .identity_of(&job.project)?
+            .map(|identity| identity.folder)
+            != ours
+        {
+            self.forget_applies(&job.project)?;
+        }
         self.take_over(&job.project)?;
         self.load(id)
     }
@@ -103,6 +111,23 @@ impl JobStore {
                 })
             });
             Ok(identity.optional()?)
+        })
+    }
+
+    /// What was applied in a removed worktree, or was to be, says nothing about another.
+    fn forget_applies(&self, path: &str) -> Result<()> {
+        self.db.write(|transaction| {
+            transaction.execute(
+                "DELETE FROM changes WHERE stage IN ('applied', 'applying', 'undoing')
+                 AND job IN (SELECT id FROM jobs WHERE project = ?)",
+                [path],
+            )?;
+            transaction.execute(
+                "UPDATE specs SET spec = json_replace(spec, '$.work.apply', json('false'))
+                 WHERE job IN (SELECT id FROM jobs WHERE project = ? AND status != 'done')",
+                [path],
+            )?;
+            Ok(())
         })
     }
 

@@ -1,7 +1,7 @@
 //! The one writer of a job's state. Each change reads the state, asks [`JobState::after`] for the
 //! next one and stores that, all in one transaction.
 
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, Transaction, params};
 
 use super::exams::reopen_failed_rounds;
 use super::journal::take_back_unsettled;
@@ -84,11 +84,14 @@ impl JobStore {
     /// Ends a text job whose caller is still waiting, which needs neither a completion nor a sync.
     /// False if the job is not such a one.
     pub fn end_attended(&self, id: JobId, ending: &Ending) -> Result<bool> {
-        self.db
-            .write_paid_work(|transaction| match state_of(transaction, id)? {
-                Some(state) if state.is_attended() => end(transaction, id, &state, ending, false),
-                _ => Ok(false),
-            })
+        let change = |transaction: &Transaction| match state_of(transaction, id)? {
+            Some(state) if state.is_attended() => end(transaction, id, &state, ending, false),
+            _ => Ok(false),
+        };
+        match ending.outcome {
+            Some(_) => self.db.write_paid_work(change),
+            None => self.db.write(change),
+        }
     }
 
     /// Ends a job and stores its completion in the same transaction. False if it had ended already.
