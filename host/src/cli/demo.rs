@@ -1,78 +1,47 @@
 //! `glm-crew demo`: the real pipeline on a sample project, with a scripted model on loopback.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use axum::{Json, Router};
 use console::style;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
+use super::demo_script::{SAMPLE, SETTINGS, TASK, replies};
 use super::terminal::Terminal;
 use super::transcript;
 use crate::app::App;
 use crate::config::{Environment, Home, KEY_VARIABLES, replace_file};
 use crate::error::{Code, Context, Result};
-use crate::jobs::{JobId, Receipt, Verdict};
+use crate::jobs::assessment::Grade;
+use crate::jobs::{JobId, Receipt};
 use crate::sandbox;
 use crate::session::journal;
 use crate::worker::{self, launch};
 
-const TASK: &str = "Make the shipping tests pass: orders of 50 or more ship free.";
-
-/// In shell, so that the demo needs nothing installed.
-const SAMPLE: [(&str, &str); 2] = [
-    ("shipping.sh", "shipping() {\n    echo 5\n}\n"),
-    (
-        "test.sh",
-        ". ./shipping.sh\nstatus=0\nexpect() {\n    got=$(shipping \"$1\")\n    \
-         [ \"$got\" = \"$2\" ] || { echo \"shipping $1: expected $2, got $got\"; status=1; }\n}\n\
-         expect 49 5\nexpect 50 0\nexpect 80 0\n[ $status = 0 ] && echo \"3 checks ok\"\n",
-    ),
-];
-
-fn script() -> Vec<Value> {
-    let say = |text: &str| json!({"content": text});
-    let edit = |old: &str, new: &str| {
-        let arguments = json!({"path": "shipping.sh", "old": old, "new": new}).to_string();
-        json!({"tool_calls": [{"id": "call", "function": {"name": "edit_file", "arguments": arguments}}]})
-    };
-    vec![
-        edit(
-            "echo 5",
-            "if [ \"$1\" -gt 50 ]; then echo 0; else echo 5; fi",
-        ),
-        say("Done, and all tests pass."),
-        edit("-gt 50", "-ge 50"),
-        say("Orders of 50 or more now ship free."),
-        say("APPROVED"),
-    ]
-}
-
 pub(super) async fn run(app: &App, terminal: Terminal) -> Result<bool> {
     let folder = tempfile::tempdir().context("cannot make a folder for the sample project")?;
-    let (root, home) = (
-        folder.path().join("shop"),
-        Home::within(
-            &folder.path().join("home"),
-            app.environment.home.user.clone(),
-        ),
-    );
+    let root = folder.path().join("shop");
     for (name, content) in SAMPLE {
         replace_file(&root.join(name), content.as_bytes())?;
     }
     let mut environment: Environment = app.environment.with_root(root);
-    environment.home = home;
+    let user = app.environment.home.user.clone();
+    environment.home = Home::within(&folder.path().join("home"), user);
     let sample = App::new(environment);
-    terminal.note("The model's replies and token counts are scripted. The role, the copy, the test runs and the verdict are real.\n");
+    terminal.note(
+        "The model's replies and token counts are scripted. The roles, the copy, the test runs \
+         and the grade are real.\n",
+    );
+    let mut settings = SETTINGS.to_owned();
     if let Err(error) = sandbox::probe(&*sample.settings()?, true).await {
         terminal.note(format!(
             "The demo's own script runs unconfined here. A real task would be refused: {error}\n"
         ));
-        replace_file(
-            &sample.environment.home.config_file(),
-            b"[sandbox]\nbackend = \"off\"\n",
-        )?;
+        settings += "[sandbox]\nbackend = 'off'\n";
     }
+    replace_file(&sample.environment.home.config_file(), settings.as_bytes())?;
 
     let id = delegate(&sample.environment, &serve_script().await?).await?;
     // The worker is gone, and its copy with it, once its claim can be taken.
@@ -80,24 +49,25 @@ pub(super) async fn run(app: &App, terminal: Terminal) -> Result<bool> {
     let view = worker::view(&sample.jobs, sample.jobs.find(id)?)?;
     let receipt = Receipt::of(&view);
     let steps = journal::steps(sample.jobs.journal(id)?)?;
+    let outline = view.job.require_evidence()?.outline();
     let closing = format!(
-        "The lead agent reads only this receipt, {} bytes:",
+        "evidence {outline}\n\nThe lead agent reads only this receipt, {} bytes:",
         receipt.to_string().len()
     );
     terminal.show(&receipt, || {
         format!(
-            "{}\n{}\n{receipt}",
+            "{}{}\n{receipt}",
             transcript::render(TASK, &steps),
             style(closing).bold()
         )
     });
-    Ok(view.job.verdict == Some(Verdict::Passed))
+    Ok(view.job.grade() == Some(Grade::Strong))
 }
 
 /// Runs `glm-crew delegate` as a user would, in the sample's own home and without the user's key.
 async fn delegate(sample: &Environment, endpoint: &str) -> Result<JobId> {
     let mut command = tokio::process::Command::new(launch::own_program()?);
-    command.args(["delegate", "--json", "--verify", "sh test.sh", TASK]);
+    command.args(["delegate", "--json", "--require", "strong", TASK]);
     command
         .env("GLM_CREW_HOME", &sample.home.data)
         .env("PROJECT_ROOT", &sample.directory)
@@ -116,16 +86,12 @@ async fn delegate(sample: &Environment, endpoint: &str) -> Result<JobId> {
 }
 
 async fn serve_script() -> Result<String> {
-    let replies = Arc::new(Mutex::new(script().into_iter()));
+    let replies = Arc::new(Mutex::new(replies().into_iter()));
     let answer = async move |Json(request): Json<Value>| {
-        let message = replies
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .next();
+        let message = replies.lock().next();
         let usage = json!({"prompt_tokens": 1500, "completion_tokens": 60});
-        Json(
-            json!({"model": request["model"], "choices": [{"message": message, "finish_reason": "stop"}], "usage": usage}),
-        )
+        let choice = json!({"message": message, "finish_reason": "stop"});
+        Json(json!({"model": request["model"], "choices": [choice], "usage": usage}))
     };
     let listener = TcpListener::bind("127.0.0.1:0")
         .await

@@ -2,6 +2,7 @@
 
 mod checklist;
 mod demo;
+mod demo_script;
 mod doctor;
 mod hook;
 mod inbox;

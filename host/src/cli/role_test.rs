@@ -150,7 +150,7 @@ fn case_of(jobs: &JobStore, id: JobId) -> Result<Case> {
     // A lead's case holds its own calls, and not those of its members.
     let mut calls = Vec::new();
     for step in journal::steps(jobs.journal(id)?)? {
-        if step.role == role.name {
+        if step.role == role.name && !step.is_exam {
             calls.push((step.request, step.answer));
         }
     }

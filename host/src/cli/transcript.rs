@@ -21,7 +21,11 @@ pub(super) fn render(task: &str, steps: &[Step]) -> String {
         if let Err(error) = &step.answer {
             detail += &format!("\n{error}");
         }
-        page += &entry(label, &detail);
+        if step.is_exam && label != step.role {
+            page += &entry(&step.role, &format!("{label} {detail}"));
+        } else {
+            page += &entry(label, &detail);
+        }
     }
     page
 }
@@ -80,7 +84,7 @@ fn reply_text(reply: &Reply) -> String {
         Reply::Verification(run) => {
             let mut text = format!("{}\n{}", run.verdict, run.output.trim_end());
             for objection in &run.objections {
-                text += &format!("\n{objection}");
+                text += &format!("\nbut {objection}");
             }
             text
         }

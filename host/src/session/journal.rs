@@ -22,6 +22,8 @@ const LARGE_ANSWER: usize = 4096;
 #[derive(Serialize)]
 pub struct Step {
     pub role: String,
+    /// Whether it is the examiner's.
+    pub is_exam: bool,
     /// A chat lacks its first `shared` messages, which are those of the chat before it.
     pub request: Import,
     pub shared: u32,
@@ -37,6 +39,7 @@ pub fn steps(rows: Vec<JournalRow>) -> Result<Vec<Step>> {
         let request: Import = serde_json::from_str(&row.request)?;
         let answer = request.parse_answer(&earlier_answers.expand(&row)?)?;
         steps.push(Step {
+            is_exam: row.track() > 0,
             role: row.role,
             request,
             shared: row.shared_messages,

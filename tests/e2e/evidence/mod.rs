@@ -1,0 +1,8 @@
+//! The grade and its doubts.
+
+mod exam;
+mod hidden;
+mod receipt;
+mod runs;
+mod shop;
+mod workers;
