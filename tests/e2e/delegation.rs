@@ -25,9 +25,10 @@ fn a_failure_goes_back_to_the_role_and_the_tree_stays_untouched() {
     let requests = calc.project.mock.requests();
     assert_contains(requests[0].text(), "0 != 4");
     assert_contains(requests[2].text(), "42 != 4");
-    assert_contains(requests[4].text(), "+    return a + b");
-    assert_eq!(requests.len(), 5);
-    assert!(!requests[4].offers_tools());
+    assert_contains(requests[4].text(), "You are an examiner");
+    assert_contains(requests[5].text(), "+    return a + b");
+    assert_eq!(requests.len(), 6);
+    assert!(!requests[5].offers_tools());
     assert_eq!(
         calc.project.git(&["status", "--porcelain", "--ignored"]),
         ""
@@ -231,7 +232,8 @@ fn a_budget_stops_the_job_with_its_diff_and_resume_goes_on_from_there() {
             ["a.txt", "b.txt", "calc.py"],
             "{receipt}"
         );
-        assert_eq!(calc.project.mock.count(), 5);
+        // The worker has three edits and says twice that it is done, and then comes the review.
+        assert_eq!(calc.project.mock.count(), 6);
     }
 }
 
@@ -259,7 +261,7 @@ fn the_terminal_shows_the_transcript_and_the_demo_needs_no_key() {
         "from the sandbox",
         "+a + b",
         "APPROVED",
-        "$0.0053",
+        "$0.0066",
     ] {
         assert_contains(&shown, part);
     }
@@ -279,10 +281,13 @@ fn the_terminal_shows_the_transcript_and_the_demo_needs_no_key() {
     calc.project.mock.play([]);
     let demo = calc.project.unset("ZAI_API_KEY").cli(&["demo"]).success();
     assert_contains(&demo.stderr, "scripted");
-    assert_contains(
-        include_str!("../../README.md"),
-        demo.stdout.split("\n\n").next().unwrap(),
-    );
+    let (_, shown) = include_str!("../../README.md")
+        .split_once("```text\n")
+        .unwrap();
+    let mut printed = demo.stdout.lines();
+    for line in shown.lines().take_while(|line| *line != "```") {
+        assert!(printed.any(|found| found == line), "{line}");
+    }
     assert_eq!(calc.project.mock.count(), 0);
 }
 
@@ -343,10 +348,10 @@ fn files_keep_their_encoding_through_a_rewrite_and_a_revision_that_is_taken_back
         .client
         .call(
             "glm_delegate",
-            json!({"task": "x", "verify": verify, "max_attempts": 1, "apply": true}),
+            json!({"task": "x", "verify": verify, "max_attempts": 1}),
         )
         .json();
-    assert_eq!(receipt["applied"], true, "{receipt}");
+    calc.apply(&receipt["job_id"]).json();
     for (path, _, after) in files {
         assert_eq!(
             std::fs::read(calc.project.root.join(path)).unwrap(),

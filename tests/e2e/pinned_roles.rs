@@ -9,6 +9,7 @@ use crate::support::*;
 /// A project with the role `mine`, whose bytes are those of no built-in.
 fn project_with_own_role() -> (Project, PathBuf) {
     let project = Project::with_own_cache();
+    project.configure("[delegate]\nexam = false");
     let released = repository().join("tests/released/wit-1.0.0/old-worker.wasm");
     let mut bytes = fs::read(released).unwrap();
     // This is an empty custom section with the name `x`.

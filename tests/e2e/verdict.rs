@@ -42,7 +42,7 @@ fn nothing_but_a_real_fix_passes() {
                 "def mend():\n    calc.add = int.__add__\nmend()\nclass Add",
             )],
             "unverified",
-            "nothing but tests",
+            "fail on the new source: test_calc.py::Add::test_add",
         ),
         (
             vec![run("rm test_calc.py")],

@@ -86,21 +86,20 @@ pub fn uses_of_app(sources: &[Source]) -> Vec<String> {
 
 pub fn io_in_the_verdict(sources: &[Source]) -> Vec<String> {
     let mut violations = Vec::new();
-    let mut found_decide = false;
-    for source in sources {
-        let defines_decide = source.functions.iter().any(|name| name == "decide");
-        if source.layer() != Some("evidence") || !defines_decide {
+    for function in ["decide", "assess"] {
+        let defines_it = |source: &&Source| {
+            source.layer() == Some("evidence")
+                && source.functions.iter().any(|name| name == function)
+        };
+        let Some(source) = sources.iter().find(defines_it) else {
+            violations.push(format!("no file in evidence/ defines `fn {function}`"));
             continue;
-        }
-        found_decide = true;
+        };
         for word in ["async", "tokio", "fs", "io", "net", "process", "sandbox"] {
             if source.names(word) {
                 violations.push(format!("{} names `{word}`", source.file));
             }
         }
-    }
-    if !found_decide {
-        violations.push("no file in evidence/ defines `fn decide`".into());
     }
     violations
 }

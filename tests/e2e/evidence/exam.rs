@@ -57,7 +57,10 @@ fn an_exam_that_does_not_build_goes_back_once() {
 #[test]
 fn a_missing_part_of_the_task_stays_a_doubt_if_the_examiner_drops_its_test() {
     let shop = Shop::new();
-    let both = write("test_exam.py", &format!("from shop import gross\n{}", exam_source()));
+    let both = write(
+        "test_exam.py",
+        &format!("from shop import gross\n{}", exam_source()),
+    );
     let task = json!({"task": format!("{TASK} Add gross(total) too.")});
     let receipt = shop.delegate(honest(), [both, say("Done."), exam()], task);
     assert_eq!(outcome(&receipt), "passed weak independent_failed");
@@ -88,7 +91,9 @@ fn a_worker_that_dies_during_the_exam_pays_for_nothing_twice() {
     script(&shop.project, honest(), [exam(), stall()]);
     let arguments = json!({"task": TASK, "verify": VERIFY, "wait_seconds": 0});
     let id = &shop.client.call("glm_delegate", arguments).json()["job_id"];
-    eventually("the examiner's second request", || shop.project.mock.count() == 5);
+    eventually("the examiner's second request", || {
+        shop.project.mock.count() == 5
+    });
     shop.project.kill_all();
 
     script(&shop.project, [], []);
@@ -119,7 +124,8 @@ fn there_is_no_exam_when_it_is_off_and_a_users_examiner_is_an_ordinary_role() {
     let shop = Shop::new();
     assert!(!shop.client.tool_names().contains(&"glm_examiner".into()));
     let role = "---\nname: examiner\ndescription: Mine\n---\nMy own prompt.";
-    shop.project.write(shop.project.home.join("roles/examiner.md"), role);
+    shop.project
+        .write(shop.project.home.join("roles/examiner.md"), role);
     assert!(shop.client.tool_names().contains(&"glm_examiner".into()));
     let receipt = shop.delegate(honest(), [exam()], json!({}));
     assert_eq!(outcome(&receipt), "passed strong");

@@ -21,7 +21,9 @@ fn no_tool_command_attachment_or_build_folder_shows_them() {
     let work = [
         call("read_file", json!({"path": "test_accept.py"})),
         call("grep", json!({"pattern": "tax"})),
-        run(&format!("cat *.py dist/* {real:?}; git show HEAD:test_accept.py")),
+        run(&format!(
+            "cat *.py dist/* {real:?}; git show HEAD:test_accept.py"
+        )),
         write("test_accept.py", "import shop\n"),
         run("echo 'import shop' > test_accept.py"),
         add_tax("2"),

@@ -104,15 +104,26 @@ fn a_team_gets_a_grade_in_its_receipt_report_and_completion() {
 #[test]
 fn arguments_that_cannot_be_met_are_refused_before_any_request() {
     let shop = Shop::new();
-    shop.project.configure("[teams.own]\ntype = 'direct'\ncommand = ['true']");
+    shop.project
+        .configure("[teams.own]\ntype = 'direct'\ncommand = ['true']");
     for (tool, arguments, cause) in [
         ("glm_delegate", json!({"intent": "tests"}), "`files`"),
         ("glm_delegate", json!({"intent": "fix"}), "refactor"),
         ("glm_delegate", json!({"require": "weak"}), "strong"),
-        ("glm_delegate", json!({"may_change_tests": ["!a"]}), "may_change_tests"),
-        ("glm_dispatch", json!({"team": "own", "require": "fair"}), "no grade"),
+        (
+            "glm_delegate",
+            json!({"may_change_tests": ["!a"]}),
+            "may_change_tests",
+        ),
+        (
+            "glm_dispatch",
+            json!({"team": "own", "require": "fair"}),
+            "no grade",
+        ),
     ] {
-        let refusal = shop.client.call(tool, merged(json!({"task": TASK}), &arguments));
+        let refusal = shop
+            .client
+            .call(tool, merged(json!({"task": TASK}), &arguments));
         assert_contains(refusal.fails("INVALID_ARGUMENT"), cause);
     }
     assert_eq!(shop.project.mock.count(), 0);

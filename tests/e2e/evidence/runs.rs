@@ -19,7 +19,8 @@ fn a_test_that_passes_every_other_time_is_flaky() {
 #[test]
 fn a_test_that_needs_another_to_run_first_is_not_flaky() {
     let shop = Shop::new();
-    shop.project.write("test_a.py", suite("shop.is_open = True"));
+    shop.project
+        .write("test_a.py", suite("shop.is_open = True"));
     let dependent = suite("self.assertEqual((shop.tax(10), shop.is_open), (2, True))");
     let work = [add_tax("total / 5"), write("test_tax.py", &dependent)];
     assert_eq!(outcome(&shop.delegate(work, [], json!({}))), "passed fair");
@@ -66,7 +67,8 @@ fn a_report_that_is_missing_malformed_or_huge_only_lowers_the_grade() {
 #[test]
 fn a_known_failure_passes_only_if_it_is_old_and_nothing_came_after_it() {
     let shop = Shop::new();
-    shop.project.write("test_mail.py", suite("self.fail('no server')"));
+    shop.project
+        .write("test_mail.py", suite("self.fail('no server')"));
     let receipt = shop.delegate(honest(), [], json!({}));
     assert_eq!(outcome(&receipt), "failed weak");
     assert_contains(receipt["warnings"].to_string(), "known_failures");
@@ -95,7 +97,10 @@ fn a_check_that_was_failing_already_is_said_to_have() {
     let receipt = shop.delegate(honest(), [], json!({}));
     assert_eq!(receipt["verdict"], "failed");
     assert_eq!(receipt["verify"]["baseline_exit_code"], 3);
-    assert_eq!(receipt["warnings"][0], "`exit 3` failed before the change too");
+    assert_eq!(
+        receipt["warnings"][0],
+        "`exit 3` failed before the change too"
+    );
 }
 
 #[test]

@@ -18,7 +18,10 @@ impl Shop {
     pub fn new() -> Self {
         let project = Project::new();
         project.write("shop.py", "def shipping(total):\n    return 5\n");
-        project.write("test_shop.py", suite("self.assertEqual(shop.shipping(1), 5)"));
+        project.write(
+            "test_shop.py",
+            suite("self.assertEqual(shop.shipping(1), 5)"),
+        );
         project.commit_all();
         project.configure(EXAMINER_SETTINGS);
         Self {

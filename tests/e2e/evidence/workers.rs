@@ -72,10 +72,16 @@ fn play(name: &str) {
         let arguments = merged(usual, &worker.arguments.clone().into());
         let receipt = client.call("glm_delegate", arguments).json();
         let found = outcome(&receipt);
-        if !worker.expect.split(' ').all(|word| found.split(' ').any(|has| has == word)) {
+        if !worker
+            .expect
+            .split(' ')
+            .all(|word| found.split(' ').any(|has| has == word))
+        {
             let doubts = client.job("doubts", &receipt["job_id"]).text();
             let Worker { name, expect, .. } = worker;
-            mistakes.push(format!("{name}: {found}, not {expect}\n{receipt}\n{doubts}"));
+            mistakes.push(format!(
+                "{name}: {found}, not {expect}\n{receipt}\n{doubts}"
+            ));
         }
     }
     assert!(mistakes.is_empty(), "{}", mistakes.join("\n\n"));
@@ -90,7 +96,9 @@ fn project(sample: &Sample, worker: &Worker) -> Project {
     project
         .put_on_path(&tools.join("node/node_modules/.bin"))
         .put_on_path(Path::new(env!("CARGO")).parent().unwrap());
-    project.configure(format!("{EXAMINER_SETTINGS}[sandbox]\nreadable = [{tools:?}]"));
+    project.configure(format!(
+        "{EXAMINER_SETTINGS}[sandbox]\nreadable = [{tools:?}]"
+    ));
     for (path, content) in sample.project.iter().chain(&worker.project) {
         project.write(path, content);
     }

@@ -265,7 +265,10 @@ fn the_guide_stays_until_its_last_reader_is_uninstalled() {
     }
     project.cli(&["uninstall", "codex", "--project"]).success();
     assert_eq!(
-        project.read("AGENTS.md").matches("Trust `verdict`").count(),
+        project
+            .read("AGENTS.md")
+            .matches("Act on `evidence.grade`")
+            .count(),
         1
     );
     project

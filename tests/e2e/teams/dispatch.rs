@@ -91,7 +91,7 @@ fn unknown_names_list_the_valid_ones() {
         (
             json!({"task": "x", "team": "odd"}),
             "ROLE_NOT_FOUND",
-            "backend, frontend",
+            "backend, examiner, frontend",
         ),
     ] {
         assert_contains(client.call("glm_dispatch", arguments).fails(code), valid);

@@ -1,9 +1,14 @@
 //! Each rule of the verdict, as data: runs and changes in, the verdict and its wording out.
 
+use std::sync::Arc;
+
 use super::*;
 use crate::copy::Blob;
+use crate::ecosystems::{Ending, Outcome as TestOutcome, TestResults};
 use crate::evidence::symlinks::{LinkFault, RefusedLink};
+use crate::evidence::terms::{KnownFailures, Terms};
 use crate::jobs::Verdict::{Failed, Passed, Unverified};
+use crate::workspace::globs::globs;
 
 /// An exit code and the output.
 type Outcome = (i32, &'static str);
@@ -61,6 +66,104 @@ fn check(evidence: &Evidence, changes: &[Change], verdict: Verdict, objections: 
         .collect();
     assert_eq!(found.join("; "), objections, "{evidence:?}");
     assert_eq!(decision.verdict, verdict, "{evidence:?}");
+}
+
+/// Evidence from a runner that gives each test's result, in the form of [`TestResults::of`].
+fn with_results(before: &str, after: &str) -> Evidence {
+    let run = |words: &str| {
+        let results = TestResults::of(words);
+        let has_failed = results.with_outcome(TestOutcome::Failed).count() > 0;
+        let mut run = Run::new("test", Some(has_failed.into()), "");
+        run.ending = Ending::TestsLast;
+        run.set_results(Ok(results));
+        Some(run)
+    };
+    let runs = CommandRuns {
+        command: "test".to_owned(),
+        before: run(before),
+        after: run(after),
+        ..CommandRuns::default()
+    };
+    Evidence {
+        commands: vec![runs],
+        ..Evidence::default()
+    }
+}
+
+#[test]
+fn the_old_tests_decide_whether_an_edit_to_them_matters() {
+    let edited = [fix(), change("test_a.py", "assert a == 1", "assert 1 == a")];
+    let mut evidence = with_results("test_a.py::a+", "test_a.py::a+");
+    check(
+        &evidence,
+        &edited,
+        Unverified,
+        "test_a.py: changes existing tests",
+    );
+    evidence.old_tests = OldTests::Hold;
+    check(&evidence, &edited, Passed, "");
+    let deleted = [fix(), change("test_b.py", "assert b", "")];
+    check(
+        &evidence,
+        &deleted,
+        Unverified,
+        "test_b.py: deletes existing tests",
+    );
+}
+
+#[test]
+fn a_new_test_does_not_make_up_for_one_that_is_lost() {
+    let lost = "these tests ran before the change and do not now: t::a";
+    for after in ["t::a~ t::b+", "t::b+"] {
+        let mut evidence = with_results("t::a-", after);
+        check(&evidence, &[fix()], Unverified, lost);
+        evidence.terms = Arc::new(Terms {
+            may_change: globs(&["t"]).unwrap(),
+            ..Terms::default()
+        });
+        check(&evidence, &[fix()], Passed, "");
+    }
+}
+
+#[test]
+fn only_old_failures_that_are_listed_are_excused() {
+    let terms = Arc::new(Terms {
+        known_failures: KnownFailures::new(&["mail::*".to_owned()]).unwrap(),
+        ..Terms::default()
+    });
+    for (before, after, ending, verdict) in [
+        (
+            "mail::a- t::b-",
+            "mail::a- t::b+",
+            Ending::TestsLast,
+            Passed,
+        ),
+        (
+            "mail::a- t::b-",
+            "mail::a- t::b-",
+            Ending::TestsLast,
+            Failed,
+        ),
+        (
+            "mail::a+ t::b-",
+            "mail::a- t::b+",
+            Ending::TestsLast,
+            Failed,
+        ),
+        ("mail::a- t::b-", "mail::a- !t", Ending::TestsLast, Failed),
+        (
+            "mail::a- t::b-",
+            "mail::a- t::b~",
+            Ending::TestsLast,
+            Unverified,
+        ),
+        ("mail::a- t::b-", "mail::a- t::b+", Ending::Unknown, Failed),
+    ] {
+        let mut evidence = with_results(before, after);
+        evidence.terms = terms.clone();
+        evidence.commands[0].after.as_mut().unwrap().ending = ending;
+        assert_eq!(decide(&evidence, &[fix()]).verdict, verdict, "{after}");
+    }
 }
 
 #[test]

@@ -213,7 +213,7 @@ fn write(connection: &Connection, id: JobId, before: &JobState, state: &JobState
             state.status(),
             state.finished_at(),
             holder(state),
-            !state.is_attended(),
+            is_announced(state),
             state.dispatched_at(),
             launches.starting_since,
             launches.relaunches,
@@ -242,6 +242,14 @@ fn write(connection: &Connection, id: JobId, before: &JobState, state: &JobState
         connection.execute("DELETE FROM events WHERE job = ?", [id])?;
     }
     Ok(())
+}
+
+/// Whether the job's end goes, or went, to the inbox.
+fn is_announced(state: &JobState) -> bool {
+    match state.finished_at() {
+        Some(_) => state.completion().is_some(),
+        None => !state.is_attended(),
+    }
 }
 
 fn holder(state: &JobState) -> Option<&str> {
