@@ -155,6 +155,10 @@ fn shortfall(runs: &CommandRuns, evidence: &Evidence) -> Option<Objection> {
     let Some(tally) = &run.tally else {
         return Some(Objection::NoSummary);
     };
+    // Go's summary says `ok` for a package whose `TestMain` runs none of its tests.
+    if baseline.results.is_ok() && run.results.is_err() && runs.report.is_none() {
+        return Some(Objection::NoResults);
+    }
     if let (Ok(before), Ok(after)) = (&baseline.results, &run.results) {
         if after.stopped_early {
             return Some(Objection::NoSummary);

@@ -117,9 +117,10 @@ fn of_objection(objection: &Objection, changes: &[Change]) -> Vec<Doubt> {
             return vec![doubt.at(&tests[0])];
         }
         Objection::OnlyTestsChanged => DoubtCode::TestsChanged,
-        Objection::NoSummary | Objection::FewerTests { .. } | Objection::RanNoTest { .. } => {
-            DoubtCode::TestsNotRun
-        }
+        Objection::NoSummary
+        | Objection::NoResults
+        | Objection::FewerTests { .. }
+        | Objection::RanNoTest { .. } => DoubtCode::TestsNotRun,
         Objection::FailureMasked { .. } | Objection::RefusedLink(_) => DoubtCode::Incomplete,
         Objection::LeftOut { .. } => return Vec::new(),
     };

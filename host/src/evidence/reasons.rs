@@ -20,6 +20,7 @@ pub enum Objection {
     TestsNotRun(Vec<String>),
     /// The runner summed up its tests before the change, and now does not.
     NoSummary,
+    NoResults,
     FewerTests {
         before: u64,
         after: u64,
@@ -81,6 +82,7 @@ impl Display for Objection {
                 listed(tests)
             ),
             Self::NoSummary => f.write_str("the test runner exited without its usual summary"),
+            Self::NoResults => f.write_str("no test gives a result, as they did before the change"),
             Self::FewerTests { before, after } => {
                 write!(f, "{after} tests ran, but {before} did before the change")
             }

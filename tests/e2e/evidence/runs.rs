@@ -51,7 +51,7 @@ fn a_report_that_is_missing_malformed_or_huge_only_lowers_the_grade() {
     shop.configure("report = 'junit.xml'");
     for (command, cause) in [
         ("true", "did not write"),
-        ("echo '<testsuite><testcase' > junit.xml", "malformed"),
+        ("echo '<testsuite><testcase' > junit.xml", "not JUnit XML"),
         ("truncate -s 70M junit.xml", "MiB"),
     ] {
         let receipt = shop.delegate(honest(), [], json!({"verify": command}));
