@@ -127,3 +127,16 @@ fn files_that_an_unknown_apply_left_staged_become_backups() {
     let found = Run::of(search.args(["-rl", "the only copy", ".glm_backups"]), "").success();
     assert_contains(&found.stdout, "notes.txt");
 }
+
+#[test]
+fn what_was_stashed_during_an_undo_can_be_undone_afterwards() {
+    let calc = Calc::new();
+    let buggy = calc.project.read("calc.py");
+    let id = &calc.receipt([fix(), write("added.py", "x = 1\n")])["job_id"];
+    calc.apply(id).json();
+    calc.project.git(&["stash"]);
+    assert_eq!(calc.undo(id).json()["files"], json!(["added.py"]));
+    calc.project.git(&["stash", "pop"]);
+    assert_eq!(calc.undo(id).json()["files"], json!(["calc.py"]));
+    assert_eq!(calc.project.read("calc.py"), buggy);
+}

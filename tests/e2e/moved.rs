@@ -52,6 +52,23 @@ fn a_removed_worktree_leaves_its_jobs_to_the_repository() {
 }
 
 #[test]
+fn what_was_applied_only_in_a_removed_worktree_is_not_pruned() {
+    let mut project = Calc::new().project;
+    let main = project.root.clone();
+    project.git(&["worktree", "add", "--detach", "../topic"]);
+    work_in(&mut project, main.with_file_name("topic"));
+    project.mock.work([fix()]);
+    let delegate = ["delegate", "Fix add", "--verify", VERIFY, "--apply"];
+    project.cli(&delegate).success();
+
+    work_in(&mut project, main);
+    project.git(&["worktree", "remove", "--force", "../topic"]);
+    project.cli(&["job", "prune", "--keep-days", "0"]).success();
+    project.cli(&["job", "apply", "task-1"]).success();
+    assert_eq!(project.read("calc.py"), fixed());
+}
+
+#[test]
 fn another_folder_gets_the_jobs_only_by_adopting_them() {
     let mut project = with_a_job();
     let original = project.root.clone();

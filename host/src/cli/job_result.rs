@@ -144,11 +144,23 @@ fn next_step(view: &JobView) -> Option<String> {
         Some(format!(
             "`glm-crew delegate --continue-job {id} \"What to mend\"`"
         ))
+    } else if job
+        .warnings
+        .iter()
+        .any(|warning| warning.starts_with("not applied: CONFLICT"))
+    {
+        Some(format!(
+            "take your edit to those lines back, then `glm-crew job apply {id}`"
+        ))
     } else {
+        let is_enough = job
+            .evidence
+            .as_ref()
+            .is_some_and(|evidence| evidence.shortfall().is_none());
         let apply = format!("`glm-crew job apply {id}`");
         Some(match job.grade() {
-            Some(Grade::Strong | Grade::Fair) => apply,
-            Some(Grade::Weak) => format!("`glm-crew job doubts {id}`, then a follow-up or {apply}"),
+            Some(Grade::Strong | Grade::Fair) if is_enough => apply,
+            Some(_) => format!("`glm-crew job doubts {id}`, then a follow-up or {apply}"),
             None => format!("`glm-crew job diff {id}`, then {apply}"),
         })
     }

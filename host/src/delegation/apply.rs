@@ -10,6 +10,7 @@ use super::{drift, follow_up};
 use crate::config::Settings;
 use crate::copy::{self, Change};
 use crate::error::{Code, Error, Result};
+use crate::jobs::assessment::Assessment;
 use crate::jobs::changes::Stage;
 use crate::jobs::{Job, JobId, JobStore, Verdict};
 use crate::text;
@@ -86,6 +87,10 @@ pub fn apply(
         warnings.push(format!("the job's verdict is {verdict}"));
     }
     let verified = warnings.is_empty();
+    let evidence = job.evidence.as_ref();
+    if let Some(objection) = evidence.and_then(Assessment::objection_to_applying) {
+        warnings.push(format!("applied although {objection}"));
+    }
     if !plan.edited.is_empty() {
         warnings.push(format!(
             "not written again, since the job's lines have changed after it was applied: {}",
@@ -139,12 +144,19 @@ pub fn undo(jobs: &JobStore, settings: &Settings, job: &Job, chosen: &[String]) 
         }
         Ok(plan)
     })?;
+    let mut warnings = Vec::new();
+    if !plan.edited.is_empty() {
+        warnings.push(format!(
+            "left alone, since they have changed and the job's lines seem gone already: {}",
+            text::head(&plan.edited.join(", "), 200)
+        ));
+    }
     Ok(Applied {
         job_id: id,
         applied: is_applied(jobs, id)?,
         files: paths(&plan.writes),
         verified: false,
-        warnings: Vec::new(),
+        warnings,
     })
 }
 
@@ -167,8 +179,8 @@ fn not_applied(id: JobId) -> Error {
 /// The lines may be the user's own, or another job's.
 fn not_written(id: JobId) -> Error {
     Code::InvalidArgument.error(format!(
-        "the project has the lines of {id}, but no apply of it wrote them, so there is nothing to \
-         undo. `glm-crew job diff {id} | git apply -R` takes them out"
+        "the project has the lines of {id}, but no apply of them is on record, so there is nothing \
+         to undo. `glm-crew job diff {id} | git apply -R` takes them out"
     ))
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::standing::Standing;
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::jobs::changes::Stage;
 use crate::jobs::{JobId, JobStore};
 use crate::workspace::Workspace;
@@ -59,7 +59,10 @@ impl<'a> InTree<'a> {
         let diff = self.jobs.changes(id, Stage::Diff)?;
         let written = self.jobs.changes(id, Stage::Applied)?;
         let Some(tree) = &self.tree else {
-            return Ok(Standing::without_tree(&diff, &written));
+            // What was applied to a worktree that is gone may exist nowhere but in the store.
+            return Ok(Standing::of(&diff, &[], |_| {
+                Err(Code::NotFound.error("no project"))
+            }));
         };
         let mut standing = Standing::of(&diff, &written, |path| tree.inspect(path));
         for later in follow_ups {

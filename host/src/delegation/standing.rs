@@ -50,21 +50,6 @@ impl Standing {
         standing
     }
 
-    /// The standing in a project whose folder is gone.
-    pub fn without_tree(diff: &[Change], written: &[Change]) -> Self {
-        let paths = |changes: &[Change]| -> Vec<String> {
-            changes.iter().map(|change| change.path.clone()).collect()
-        };
-        Self {
-            files: paths(diff)
-                .into_iter()
-                .map(|path| (path, Presence::Absent))
-                .collect(),
-            gone: paths(written).into_iter().collect(),
-            ..Self::default()
-        }
-    }
-
     /// Counts what a follow-up, which began with `inherited`, has brought into the tree of `diff`.
     pub fn add_follow_up(&mut self, diff: &[Change], id: JobId, inherited: &[Change], its: &Self) {
         for change in diff {
@@ -163,14 +148,12 @@ mod tests {
     }
 
     #[test]
-    fn what_was_applied_to_a_file_or_project_that_is_gone_is_delivered() {
+    fn what_was_applied_to_a_file_that_is_gone_is_delivered() {
         let diff = diff();
         assert!(Standing::of(&diff, &diff, tree("-", "1")).is_all_delivered());
         // Git takes a new file out by removing it.
         assert!(!Standing::of(&diff, &diff, tree("1", "-")).is_all_delivered());
         assert!(!Standing::of(&diff, &[], tree("-", "1")).is_all_delivered());
-        assert!(Standing::without_tree(&diff, &diff).is_all_delivered());
-        assert!(!Standing::without_tree(&diff, &diff[..1]).is_all_delivered());
     }
 
     #[test]

@@ -120,17 +120,23 @@ pub fn plan_undo(
     current: impl Fn(&str) -> Result<Option<Blob>>,
 ) -> Result<WritePlan> {
     let mut reversed = Vec::new();
+    let mut edited = Vec::new();
+    // A file that lacks the job's lines stays on record, since a stash or a branch may have them.
+    let mut records = Vec::new();
     for write in &written {
         let change = Change::find(diff, &write.path).unwrap_or(write);
         let now = current(&write.path)?;
         if diff::presence_since_apply(change, Some(write), &now) != Presence::Absent {
             reversed.push(write.reversed());
+            records.push(write.clone());
+        } else if now != write.before {
+            edited.push(write.path.clone());
         }
     }
     Ok(WritePlan {
         writes: merge::carry_over(reversed, current)?,
-        records: written,
-        edited: Vec::new(),
+        records,
+        edited,
     })
 }
 
@@ -169,6 +175,15 @@ mod tests {
     }
 
     #[test]
+    fn an_undo_names_the_files_that_it_leaves_changed() {
+        let change = [Change::of("f", "a b c d e", "a e")];
+        for (now, is_named) in [("a c e", true), ("a b c d e", false), ("a e", false)] {
+            let plan = plan_undo(&change, change.to_vec(), |_| Ok(Blob::lines(now))).unwrap();
+            assert_eq!(plan.edited == ["f"], is_named, "{now}");
+        }
+    }
+
+    #[test]
     fn a_follow_up_starts_from_the_latest_job_that_is_in_the_tree() {
         let earlier = [Change::of("f", "0", "1"), Change::of("f", "0", "2")];
         for (applied, now) in ["0", "1", "2"].into_iter().enumerate() {
@@ -196,7 +211,7 @@ mod tests {
         let written = vec![Change::of("a", "old", "new"), Change::of("b", "0", "old")];
         let plan = plan_undo(&written, written.clone(), |_| Ok(Blob::lines("old"))).unwrap();
         assert_eq!(plan.writes, [Change::of("b", "old", "0")]);
-        assert_eq!(plan.records, written);
+        assert_eq!(plan.records, written[1..]);
     }
 
     /// Three lines that are the two jobs' and the user's.

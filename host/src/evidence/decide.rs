@@ -5,6 +5,7 @@ use super::known_failures::{Excuse, excuse};
 use super::reasons::{Objection, Remark, Weakening};
 use super::run::Run;
 use super::shift::{Lost, Shift};
+use super::terms::Terms;
 use super::weakening;
 use crate::copy::Change;
 use crate::ecosystems::{self, Outcome, classify};
@@ -40,7 +41,7 @@ pub fn decide(evidence: &Evidence, changes: &[Change]) -> Decision {
         if run.succeeded() || excuse == Excuse::Granted {
             objections.extend(shortfall(command, evidence));
         } else {
-            remarks.extend(earlier_failure(command, excuse, changes));
+            remarks.extend(earlier_failure(command, excuse, changes, &evidence.terms));
         }
         if excuse != Excuse::Granted {
             runs.push(run);
@@ -110,13 +111,14 @@ pub fn decide_on_runs(runs: &[&Run], mut objections: Vec<Objection>) -> Decision
 }
 
 /// The patterns guess whether an edit asks less of the code. Where the old tests have held on the
-/// new source, that is known, and only their removal is still worth an objection.
+/// new source, that is known, and only the removal of a test or an assertion is still worth an
+/// objection.
 fn edits_to_tests(evidence: &Evidence, changes: &[Change]) -> Vec<Objection> {
     let mut objections = weakening::find(changes, &scripts(evidence), had_tests(evidence));
     objections.retain(|objection| match objection {
         Objection::Weakens { path, .. } if evidence.terms.may_change.is_match(path) => false,
         Objection::Weakens { how, .. } if evidence.old_tests == OldTests::Hold => {
-            *how == Weakening::DeletesTests
+            matches!(how, Weakening::DeletesTests | Weakening::DropsAssertion)
         }
         _ => true,
     });
@@ -192,7 +194,12 @@ fn shortfall(runs: &CommandRuns, evidence: &Evidence) -> Option<Objection> {
 }
 
 /// Tells the lead when a command that fails now is not the change's doing.
-fn earlier_failure(runs: &CommandRuns, excuse: Excuse, changes: &[Change]) -> Option<Remark> {
+fn earlier_failure(
+    runs: &CommandRuns,
+    excuse: Excuse,
+    changes: &[Change],
+    terms: &Terms,
+) -> Option<Remark> {
     let baseline = runs.before.as_ref()?;
     let run = runs.after.as_ref()?;
     let command = runs.command.clone();
@@ -204,10 +211,20 @@ fn earlier_failure(runs: &CommandRuns, excuse: Excuse, changes: &[Change]) -> Op
     }
     if let (Ok(before), Ok(after)) = (&baseline.results, &run.results) {
         let shift = Shift::between(before, after, changes);
-        if shift.broken.is_empty() && !shift.still_failing.is_empty() {
+        // Hidden tests are meant to fail until the task is done.
+        let is_hidden = |id: &String| terms.is_hidden(id, &after.tests[id]);
+        if shift.broken.is_empty()
+            && !shift.still_failing.is_empty()
+            && !shift.still_failing.iter().any(is_hidden)
+        {
             let tests = shift.still_failing.into_iter().collect();
             return Some(Remark::StillFailing(tests));
         }
+    }
+    if let Err(reason) = &run.results
+        && !terms.known_failures.is_empty()
+    {
+        return Some(Remark::NoResultsToExcuse(reason.clone()));
     }
     // A main command that fails before the change is the usual start of a task.
     if runs.is_check {

@@ -65,8 +65,13 @@ pub fn no_effect(changes: &[Change]) -> Doubt {
         None => doubt,
     };
     doubt.detail += "\nA task that is not meant to change behaviour needs another `intent`: \
-                     refactor, tests or other.";
+                     refactor or other, or tests for code that is in the project already.";
     doubt
+}
+
+pub fn no_code(change: &Change) -> Doubt {
+    let text = "the task is a refactoring, and only comments, layout or documents have changed";
+    Doubt::new(DoubtCode::NoEffect, text).at_change(change)
 }
 
 pub fn no_new_test() -> Doubt {
@@ -77,6 +82,9 @@ pub fn untested(variant: &Variant, sources: &[Change]) -> Doubt {
     let function = variant.function.as_deref().unwrap_or("the function");
     let text = match variant.kind {
         VariantKind::UndoneHunk => "no test fails when this part of the change is undone".into(),
+        VariantKind::UndoneStub => {
+            format!("`{function}` does nothing but return a default, so no test can fail on it")
+        }
         VariantKind::BlankedFunction => {
             format!("no test fails when `{function}` does nothing and returns a default")
         }
@@ -126,7 +134,7 @@ pub fn not_collected(path: &str) -> Doubt {
 
 /// The worker can do nothing about this, and is not to hear of the file.
 pub fn hidden_not_run(path: &str) -> Doubt {
-    let text = "the test command ran none of the `hidden` tests, or skipped them all";
+    let text = "the test command ran no test from this `hidden` file, or skipped them all";
     Doubt::new(DoubtCode::Incomplete, text).at(path)
 }
 
@@ -158,8 +166,8 @@ pub fn missing_name(name: &str, problem: &str) -> Doubt {
     Doubt::new(DoubtCode::IndependentFailed, text).showing(text::head(problem, 2000))
 }
 
-pub fn exam_hangs(files: &[Change]) -> Doubt {
-    let text = "tests that were written without seeing the change hang on it";
+pub fn exam_breaks_off(files: &[Change]) -> Doubt {
+    let text = "tests that were written without seeing the change hang or crash on it";
     let sources: String = files.iter().map(exam_source).collect();
     Doubt::new(DoubtCode::IndependentFailed, text).showing(sources.trim_start())
 }

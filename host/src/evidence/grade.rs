@@ -109,7 +109,7 @@ fn of_objection(objection: &Objection, changes: &[Change]) -> Vec<Doubt> {
         }
         Objection::OldTestsFail(failures) => {
             let text = "as it was before the change, this test fails on the new source. If the \
-                        task is meant to change it, pass its file in `may_change_tests`";
+                        task is meant to change it, `may_change_tests` must match its file";
             return doubts::for_each_test(failures, DoubtCode::TestsChanged, text);
         }
         Objection::TestsNotRun(tests) => {

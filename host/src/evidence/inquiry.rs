@@ -14,7 +14,7 @@ use super::questions::{flips, old_tests, reruns, unrun};
 use super::shift::is_in_changed_file;
 use super::trial::{Trial, select_tests};
 use super::variants::{self, Purpose, Variant, is_inert, purpose};
-use crate::copy::{Change, PrivateCopy};
+use crate::copy::{Blob, Change, PrivateCopy};
 use crate::ecosystems::Outcome;
 use crate::jobs::grading::{Intent, Subject};
 use crate::syntax;
@@ -32,7 +32,9 @@ pub struct Inquiry<'a> {
 impl Inquiry<'_> {
     /// Whatever keeps a question from its answer becomes a doubt.
     pub async fn conduct(mut self) {
-        self.findings.doubts.extend(unrun::ask(self.trial));
+        self.findings
+            .doubts
+            .extend(unrun::ask(self.trial, self.copy));
         let outcome = match self.trial.terms.intent {
             Intent::Change => self.question_change().await,
             Intent::Refactor => self.question_refactoring().await,
@@ -62,6 +64,12 @@ impl Inquiry<'_> {
             return Ok(());
         }
         let variants = block_in_place(|| variants::variants(trial.changes));
+        if !variants.is_empty() && variants.iter().all(Variant::undoes_stub) {
+            self.findings
+                .doubts
+                .push(doubts::untested(&variants[0], trial.changes));
+            return Ok(());
+        }
         let judges = Judges {
             likely: select_tests(&flipped),
             only: None,
@@ -72,6 +80,12 @@ impl Inquiry<'_> {
 
     async fn question_refactoring(&mut self) -> Result<(), Cut> {
         let trial = self.trial;
+        if block_in_place(|| trial.changes.iter().all(changes_only_prose)) {
+            self.findings
+                .doubts
+                .push(doubts::no_code(&trial.changes[0]));
+            return Ok(());
+        }
         if !self.is_repeatable(trial.new_tests()).await? {
             return Ok(());
         }
@@ -82,8 +96,8 @@ impl Inquiry<'_> {
             }
         }
         let blanks = block_in_place(|| variants::blanked_functions(trial.changes));
-        if blanks.is_empty() {
-            let note = "no function has changed, so independent tests could show nothing";
+        if blanks.is_empty() && changed_sources(trial.changes).is_empty() {
+            let note = "no code that runs has changed, so independent tests could show nothing";
             self.findings.notes.push(note.to_owned());
             return Ok(());
         }
@@ -195,9 +209,11 @@ impl Inquiry<'_> {
         };
         (self.report)("Setting an exam");
         // In a project that had no tests, the exam needs the runner that the worker has set up.
-        let source = match trial.before.tests.is_empty() {
-            true => trial.changes.to_vec(),
-            false => old_tests::version(trial, &[]),
+        let source = if trial.before.tests.is_empty() {
+            trial.changes.to_vec()
+        } else {
+            let version = old_tests::version(trial, &[]);
+            overlaid(&version, &old_tests::build_files_left_out(trial, &version))
         };
         exam::ask(&mut self.prober, trial, &source, examiner, self.findings).await
     }
@@ -206,4 +222,13 @@ impl Inquiry<'_> {
 fn changed_sources(changes: &[Change]) -> Vec<&Change> {
     let is_code = |change: &&Change| purpose(change) == Purpose::Source && !is_inert(change);
     block_in_place(|| changes.iter().filter(is_code).collect())
+}
+
+/// Whether the change is to a document, or only to the comments and layout of code.
+fn changes_only_prose(change: &Change) -> bool {
+    let (Some(old), Some(new)) = (&change.before, &change.after) else {
+        return purpose(change) == Purpose::Document;
+    };
+    let code = |blob: &Blob| syntax::without_comments(&change.path, &blob.bytes);
+    purpose(change) == Purpose::Document || (is_inert(change) && code(old) == code(new))
 }

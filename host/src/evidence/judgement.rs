@@ -3,9 +3,9 @@
 use super::decide::{Decision, decide_on_runs, without_command};
 use super::facts::CommandRuns;
 use super::findings::Findings;
-use super::grade;
 use super::reasons::{Objection, Remark};
 use super::run::Run;
+use super::{grade, hidden};
 use crate::copy::Change;
 use crate::jobs::assessment::{Assessment, Doubt, DoubtCode};
 use crate::jobs::grading::Grading;
@@ -111,6 +111,12 @@ fn for_worker(doubt: &Doubt) -> Option<String> {
         return None;
     }
     Some(match &doubt.at {
+        Some(at) if doubt.code == DoubtCode::IndependentFailed => {
+            let name = hidden::name_for_worker(at);
+            format!(
+                "{name}: this test fails. It was written from the task, and is not in your copy"
+            )
+        }
         Some(at) => format!("{at}: {}", doubt.text),
         None => doubt.text.clone(),
     })

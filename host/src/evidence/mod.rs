@@ -5,6 +5,9 @@
 //! a verdict, with no I/O. An `Inquiry` then puts the `questions` to a pass, by running the tests on
 //! `variants` of it, and `grade` weighs its `Findings`, again with no I/O. A [`Judgement`] presents
 //! all this to the role and the lead.
+//!
+//! A `Trial` is the change with its results before and after, and a `Shift` is how those differ. A
+//! `Probe` is one run of the tests on some other version of the change.
 
 mod decide;
 mod doubts;
@@ -16,6 +19,7 @@ mod inquiry;
 mod judgement;
 mod known_failures;
 mod links;
+mod named_files;
 mod probe;
 mod project;
 mod questions;

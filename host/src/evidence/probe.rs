@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::facts::CommandRuns;
+use super::named_files;
 use super::run::Run;
 use super::runner::Runner;
 use super::test_run::TestCommand;
@@ -15,6 +16,8 @@ use crate::text;
 const LEAST_TIME: Duration = Duration::from_secs(300);
 /// By default there is time for so many baselines, if that is more than the least.
 const BASELINES: u32 = 4;
+/// With a `report`, no test can be selected, so each question costs a whole run.
+const BASELINES_WITH_REPORT: u32 = 16;
 
 /// Why a question was left without an answer.
 #[derive(Debug)]
@@ -48,12 +51,16 @@ pub struct Prober<'a> {
     pub suite_time: Duration,
     /// Tests that depend on each other fail when they are run alone.
     pub can_select: bool,
+    /// Whether an earlier attempt had a test that passed only some of the time.
+    pub has_seen_flaky: bool,
 }
 
 /// One command, and what it gave with the real change.
 struct Target {
     /// Its time limit is the one beyond which a version counts as hanging.
     test: TestCommand,
+    /// The command as the user gave it.
+    command: String,
     has_results: bool,
     succeeded: bool,
 }
@@ -70,14 +77,17 @@ impl<'a> Prober<'a> {
     pub fn new(runner: &'a Runner, commands: &[CommandRuns], time: Option<Duration>) -> Self {
         let mut targets = Vec::new();
         let mut suite_time = Duration::ZERO;
-        let mut baseline_time = Duration::ZERO;
+        let mut usual_time = Duration::ZERO;
         for runs in commands {
             let Some(after) = &runs.after else {
                 continue;
             };
             let before = runs.before.as_ref().unwrap_or(after).duration;
             suite_time += after.duration;
-            baseline_time += before;
+            usual_time += match runs.report {
+                Some(_) => BASELINES_WITH_REPORT * before,
+                None => BASELINES * before,
+            };
             let mut test = runner.test_command(runs);
             // The baseline stands for what a rebuild can cost, but may have begun from cold.
             let rebuild = before.min(Duration::from_secs(60));
@@ -86,6 +96,7 @@ impl<'a> Prober<'a> {
                 .min(3 * after.duration + rebuild + Duration::from_secs(10));
             targets.push(Target {
                 test,
+                command: runs.command.clone(),
                 has_results: after.results.is_ok(),
                 succeeded: after.succeeded(),
             });
@@ -93,9 +104,10 @@ impl<'a> Prober<'a> {
         Self {
             runner,
             targets,
-            time_left: time.unwrap_or(LEAST_TIME.max(BASELINES * baseline_time)),
+            time_left: time.unwrap_or(LEAST_TIME.max(usual_time)),
             suite_time,
             can_select: true,
+            has_seen_flaky: false,
         }
     }
 
@@ -104,6 +116,14 @@ impl<'a> Prober<'a> {
             return Err(Cut::OutOfTime);
         }
         Ok(())
+    }
+
+    /// From now on, a command that names test files from `results` runs `files` instead.
+    pub fn point_at(&mut self, files: &[Change], results: &TestResults) {
+        let paths: Vec<&str> = files.iter().map(|file| file.path.as_str()).collect();
+        for Target { test, command, .. } in &mut self.targets {
+            test.command = named_files::with_files(command, &test.folder, results, &paths);
+        }
     }
 
     /// Runs the selected tests, or all.
@@ -195,15 +215,21 @@ impl<'a> Prober<'a> {
 }
 
 impl Probe {
+    /// Whether the run hung or crashed, as against failing to load or build.
+    pub fn breaks_off(&self) -> bool {
+        self.has_hung || (self.results.stopped_early && self.results.broken.is_empty())
+    }
+
     fn add(&mut self, run: Run, target: &Target) {
         let has_hung = run.exit_code.is_none();
         let has_failed = !run.succeeded();
+        let was_killed = run.exit_code.is_none_or(|code| (129..160).contains(&code));
         self.has_hung |= has_hung;
         self.has_error |= has_failed && target.succeeded;
         match run.results {
             Ok(results) => self.results.merge(results),
             Err(_) if !target.has_results => {}
-            Err(_) if has_hung || !has_failed => self.results.stopped_early |= has_hung,
+            Err(_) if was_killed || !has_failed => self.results.stopped_early |= was_killed,
             // The command failed before its tests began, which is most often in a build.
             Err(_) => self.results.broken.push(BrokenUnit {
                 name: text::head(&run.command, 80),

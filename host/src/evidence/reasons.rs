@@ -45,6 +45,7 @@ pub enum Weakening {
     ChangesScript,
     ChangesRunner,
     DeletesTests,
+    DropsAssertion,
     ChangesTests,
     SilencesTests,
 }
@@ -59,6 +60,8 @@ pub enum Remark {
     FailedBefore {
         command: String,
     },
+    /// `known_failures` cannot be used, since the run has no results for this reason.
+    NoResultsToExcuse(String),
     KnownFailuresCutShort {
         command: String,
     },
@@ -110,6 +113,7 @@ impl Display for Weakening {
             Self::ChangesScript => "changes the script that verifies",
             Self::ChangesRunner => "changes how tests are run",
             Self::DeletesTests => "deletes existing tests",
+            Self::DropsAssertion => "changes existing tests, and takes an assertion out",
             Self::ChangesTests => "changes existing tests",
             Self::SilencesTests => "adds lines that can switch off existing tests",
         })
@@ -149,6 +153,10 @@ impl Display for Remark {
                 let command = text::head(command, 80);
                 write!(f, "`{command}` failed before the change too")
             }
+            Self::NoResultsToExcuse(reason) => write!(
+                f,
+                "`known_failures` needs the result of each test, but {reason}"
+            ),
             Self::KnownFailuresCutShort { command } => write!(
                 f,
                 "only known failures fail, but they may have cut `{}` short. Make the tests its \

@@ -59,6 +59,10 @@ impl KnownFailures {
         })
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn has_test(&self, id: &str) -> bool {
         self.0.is_match(id) || self.0.is_match(without_parameters(id))
     }

@@ -40,6 +40,9 @@ pub fn weakening(before: &str, after: &str, bears_on_old_tests: bool) -> Option<
     let old = meaningful_lines(before);
     let new = meaningful_lines(after);
     let Some(additions) = additions(&old, &new) else {
+        if drops_assertion(&old, &new) {
+            return Some(Weakening::DropsAssertion);
+        }
         return Some(Weakening::ChangesTests);
     };
     if !bears_on_old_tests {
@@ -54,6 +57,24 @@ pub fn weakening(before: &str, after: &str, bears_on_old_tests: bool) -> Option<
         return Some(Weakening::SilencesTests);
     }
     None
+}
+
+/// Whether an assertion is gone, with nothing in its place that could check as much.
+fn drops_assertion(old: &[&str], new: &[&str]) -> bool {
+    let kept: HashSet<&str> = new.iter().map(|line| line.trim_start()).collect();
+    let deadline = Instant::now() + DIFF_TIME;
+    let steps = capture_diff_slices_deadline(Algorithm::Patience, old, new, Some(deadline));
+    steps.iter().any(|step| {
+        let (_, removed, inserted) = step.as_tag_tuple();
+        let is_lost = |line: &str| ASSERTION.is_match(line) && !kept.contains(line);
+        // What follows a new definition belongs to another test.
+        let mut replacement = new[inserted]
+            .iter()
+            .map(|line| line.trim_start())
+            .take_while(|line| !DEFINITION.is_match(line));
+        old[removed].iter().any(|line| is_lost(line.trim_start()))
+            && !replacement.any(|line| line.contains('(') || ASSERTION.is_match(line))
+    })
 }
 
 fn meaningful_lines(source: &str) -> Vec<&str> {

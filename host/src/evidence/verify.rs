@@ -1,6 +1,7 @@
 //! Gathers the evidence on a change: which commands to run, on what, and in which order.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tokio::sync::OnceCell;
@@ -25,6 +26,7 @@ use crate::config::{Check, Settings};
 use crate::copy::{Change, PrivateCopy};
 use crate::error::Result;
 use crate::jobs::Verdict;
+use crate::jobs::assessment::DoubtCode;
 use crate::jobs::grading::{Grading, Intent};
 use crate::jobs::spec::Edit;
 use crate::workspace::globs::{globs, protected_in};
@@ -42,6 +44,7 @@ pub struct Verifier {
     grading: Option<Grading>,
     terms: Arc<Terms>,
     stopwatch: Stopwatch,
+    has_seen_flaky: AtomicBool,
     report: Report,
 }
 
@@ -110,6 +113,7 @@ impl Verifier {
             grading: edit.grading.clone(),
             terms: Arc::new(terms),
             stopwatch: Stopwatch::default(),
+            has_seen_flaky: AtomicBool::new(false),
             report,
         })
     }
@@ -209,6 +213,7 @@ impl Verifier {
 
         let time = grading.seconds.map(|seconds| seconds.0);
         let mut prober = Prober::new(&self.runner, &evidence.commands, time);
+        prober.has_seen_flaky = self.has_seen_flaky.load(Ordering::Relaxed);
         if decide::had_tests(evidence) {
             (self.report)("Running the old tests on the new source");
             match old_tests::ask(&mut prober, &trial, &decide::scripts(evidence)).await {
@@ -231,6 +236,13 @@ impl Verifier {
                 findings,
             };
             inquiry.conduct().await;
+        }
+        if findings
+            .doubts
+            .iter()
+            .any(|doubt| doubt.code == DoubtCode::Flaky)
+        {
+            self.has_seen_flaky.store(true, Ordering::Relaxed);
         }
         decision
     }

@@ -134,6 +134,19 @@ impl Assessment {
         })
     }
 
+    /// What speaks against applying the change without a look, although it passed.
+    pub fn objection_to_applying(&self) -> Option<&'static str> {
+        if self.has(DoubtCode::GaveUp) {
+            Some("the worker gave up")
+        } else if self.has(DoubtCode::ReviewOpen) {
+            Some("the reviewer's findings are open")
+        } else if self.shortfall().is_some() {
+            Some("the grade is below `require`")
+        } else {
+            None
+        }
+    }
+
     /// The grade and the figures behind it, on one line.
     pub fn outline(&self) -> String {
         let mut parts = vec![

@@ -9,6 +9,9 @@ use crate::config::Budget;
 use crate::error::{Code, Error, Result};
 use crate::model::Usage;
 
+/// So many requests of a budget are not for the examiner.
+const KEPT_FROM_EXAM: u32 = 2;
+
 /// What one request cost.
 pub struct Charge {
     /// A job is known by the model that did its work, and not by the examiner's.
@@ -93,6 +96,29 @@ impl Spending {
             }
         }
         Ok(())
+    }
+
+    /// Like [`Self::check`], for a request of the examiner. The review comes later, and a job fails
+    /// if that is refused, so there must be room for a few more requests of the usual size.
+    pub fn check_for_exam(
+        &self,
+        budget: Budget,
+        today_usd: impl FnOnce() -> Result<f64>,
+    ) -> Result<()> {
+        let share = f64::from(KEPT_FROM_EXAM) / f64::from(self.calls.max(1));
+        let tokens = (self.prompt_tokens + self.completion_tokens) as f64 * share;
+        let usd = self.priced_usd * share;
+        let foreseen = Self {
+            calls: self.calls + KEPT_FROM_EXAM,
+            prompt_tokens: self.prompt_tokens + tokens as i64,
+            priced_usd: self.priced_usd + usd,
+            ..self.clone()
+        };
+        match foreseen.check(budget, self.priced_usd == 0.0, || Ok(today_usd()? + usd)) {
+            Err(error) if error.code == Code::BudgetExceeded => Err(Code::BudgetExceeded
+                .error("too little of the job's `[budget]` is left for an exam")),
+            outcome => outcome,
+        }
     }
 }
 

@@ -37,7 +37,11 @@ impl Session {
             Ok(current) => current.budget,
             Err(_) => self.settings.budget,
         };
-        if let Err(refusal) = spending.check(budget, self.is_free(model), || jobs.today_usd()) {
+        let mut allowed = spending.check(budget, self.is_free(model), || jobs.today_usd());
+        if self.track > 0 {
+            allowed = allowed.and_then(|()| spending.check_for_exam(budget, || jobs.today_usd()));
+        }
+        if let Err(refusal) = allowed {
             let answer = Err(refusal.clone());
             let row = self.journal.lock().complete(step, &answer, false)?;
             jobs.add_step(self.id, &row)?;

@@ -1,6 +1,7 @@
 //! Reads source code with tree-sitter: what a file defines, which of its text is code, and how to
 //! blank or mutate a function. A grammar is touched only when a file of its language is parsed.
 
+mod comments;
 mod definitions;
 mod edit;
 mod go;
@@ -19,6 +20,7 @@ mod rust_defaults;
 mod tokens;
 mod typescript;
 
+pub use comments::without_comments;
 pub use definitions::Definition;
 pub use edit::{Edit, apply};
 pub use go::mend_imports as mend_go_imports;

@@ -78,7 +78,7 @@ pub fn parses(path: &str, source: &[u8]) -> Option<bool> {
     Some(!(is_python && python::has_empty_block(tree.root_node())))
 }
 
-fn language_of(path: &str) -> Option<&'static dyn Language> {
+pub(super) fn language_of(path: &str) -> Option<&'static dyn Language> {
     Some(match path.rsplit_once('.')?.1 {
         "py" | "pyi" => &python::Python,
         "js" | "jsx" | "mjs" | "cjs" => &javascript::JavaScript,

@@ -11,7 +11,7 @@ use crate::config::Settings;
 use crate::delegation::{self, JobWorkspace, follow_up, sensitive};
 use crate::error::{Code, Result};
 use crate::evidence::Examiner;
-use crate::jobs::assessment::{Assessment, DoubtCode, Grade};
+use crate::jobs::assessment::{Assessment, Grade};
 use crate::jobs::spec::{Edit, Spec};
 use crate::jobs::usage::out_of_time;
 use crate::jobs::{Ending, Job, JobId, Verdict};
@@ -75,7 +75,7 @@ pub async fn run(
     }
     if edit.apply {
         match reason_to_withhold(&ending, is_sensitive) {
-            Some(reason) => ending.warnings.push(reason.into()),
+            Some(reason) => ending.warnings.push(reason),
             None => match apply(&services, job.id).await {
                 Ok(mut warnings) => {
                     warnings.retain(|warning| !ending.warnings.contains(warning));
@@ -149,18 +149,14 @@ fn grade_warning(evidence: &Assessment) -> Option<String> {
 }
 
 /// Why a job that was asked to apply its diff does not.
-fn reason_to_withhold(ending: &Ending, is_sensitive: bool) -> Option<&'static str> {
-    let evidence = ending.evidence.clone().unwrap_or_default();
+fn reason_to_withhold(ending: &Ending, is_sensitive: bool) -> Option<String> {
+    let evidence = ending.evidence.as_ref();
     if ending.error.is_some() || ending.verdict != Some(Verdict::Passed) {
-        Some("not applied, since it did not pass")
-    } else if evidence.has(DoubtCode::GaveUp) {
-        Some("not applied, since the worker gave up")
-    } else if evidence.has(DoubtCode::ReviewOpen) {
-        Some("not applied, since the reviewer's findings are open")
-    } else if evidence.shortfall().is_some() {
-        Some("not applied, since the grade is below `require`")
+        Some("not applied, since it did not pass".to_owned())
+    } else if let Some(objection) = evidence.and_then(Assessment::objection_to_applying) {
+        Some(format!("not applied, since {objection}"))
     } else if is_sensitive {
-        Some("not applied: that needs a look first, then glm_apply")
+        Some("not applied: that needs a look first, then glm_apply".to_owned())
     } else {
         None
     }

@@ -149,7 +149,13 @@ fn app_is_found_where_it_is_not_allowed() {
 
 #[test]
 fn io_beside_decide_is_found() {
-    let check = |code| boundaries::io_in_the_verdict(&parse(&[("evidence/rules.rs", code)]));
+    let check = |code| {
+        let files = [
+            ("evidence/rules.rs", code),
+            ("evidence/grade.rs", "fn assess() {}"),
+        ];
+        boundaries::io_in_the_verdict(&parse(&files))
+    };
     for (code, word) in [
         ("async fn decide() {}", "async"),
         ("fn decide() { tokio::spawn(f()); }", "tokio"),

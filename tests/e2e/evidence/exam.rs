@@ -62,7 +62,8 @@ fn a_missing_part_of_the_task_stays_a_doubt_if_the_examiner_drops_its_test() {
         &format!("from shop import gross\n{}", exam_source()),
     );
     let task = json!({"task": format!("{TASK} Add gross(total) too.")});
-    let receipt = shop.delegate(honest(), [both, say("Done."), exam()], task);
+    let work = [add_tax("total / 5  # TODO gross"), tax_test()];
+    let receipt = shop.delegate(work, [both, say("Done."), exam()], task);
     assert_eq!(outcome(&receipt), "passed weak independent_failed");
     assert_contains(shop.doubts(&receipt), "`gross`");
 }
@@ -135,4 +136,28 @@ fn there_is_no_exam_when_it_is_off_and_a_users_examiner_is_an_ordinary_role() {
     let receipt = shop.delegate(honest(), [exam()], json!({}));
     assert_eq!(outcome(&receipt), "passed fair");
     assert_eq!(shop.sent(true), "");
+}
+
+#[test]
+fn an_exam_that_half_loads_or_may_show_a_regression_is_not_enough_for_strong() {
+    let shop = Shop::new();
+    let dearer = suite("self.assertFalse(hasattr(shop, 'tax'))");
+    for (second_file, note) in [("def (", "could not be used"), (&dearer, "regression")] {
+        let files = [exam(), write("test_exam_more.py", second_file)];
+        let receipt = shop.delegate(honest(), files, json!({}));
+        assert_eq!(outcome(&receipt), "passed fair", "{note}");
+        assert_contains(shop.doubts(&receipt), note);
+    }
+}
+
+#[test]
+fn an_examiner_leaves_enough_of_the_budget_for_the_review() {
+    let shop = Shop::new();
+    shop.configure("[budget]\njob_calls = 7");
+    let dawdling = (0..8).map(|turn| run(&format!("echo {turn}")));
+    let receipt = shop.delegate(honest(), dawdling, json!({"apply": true}));
+    assert_eq!(outcome(&receipt), "passed fair");
+    assert_eq!(receipt["evidence"]["review"], "approved");
+    assert_eq!(receipt["applied"], true);
+    assert_contains(shop.doubts(&receipt), "[budget]");
 }

@@ -35,6 +35,7 @@ fn no_tool_command_attachment_or_build_folder_shows_them() {
     assert_eq!(outcome(&receipt), "failed weak independent_failed");
     assert_eq!(changed(&receipt), ["shop.py"]);
     assert_contains(shop.doubts(&receipt), "2 != 7");
+    assert_lacks(receipt["warnings"].to_string(), "known_failures");
 
     let sent = shop.sent(false);
     assert_contains(&sent, "built app");
@@ -68,6 +69,12 @@ fn those_that_the_command_does_not_run_are_a_doubt() {
     let receipt = shop.delegate(honest(), [], arguments);
     assert_eq!(outcome(&receipt), "passed weak incomplete");
     assert_lacks(shop.sent(false), "test_accept");
+
+    shop.project.write("test_sums.py", exam_source());
+    let arguments = json!({"hidden": ["test_accept.py", "test_sums.py"], "verify": verify});
+    let receipt = shop.delegate(honest(), [], arguments);
+    assert_eq!(outcome(&receipt), "passed weak incomplete");
+    assert_eq!(receipt["evidence"]["doubts"][0]["at"], "test_accept.py");
 }
 
 #[test]

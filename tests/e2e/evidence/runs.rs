@@ -88,6 +88,10 @@ fn a_known_failure_passes_only_if_it_is_old_and_nothing_came_after_it() {
     let receipt = shop.delegate([edit("shop.py", "return 5", "return 6")], [], json!({}));
     assert_eq!(outcome(&receipt), "failed weak");
     assert_eq!(receipt["evidence"]["broken"], 1);
+
+    shop.configure("known_failures = ['test_mail.py']\nreport = 'junit.xml'");
+    let receipt = shop.delegate(honest(), [], json!({}));
+    assert_contains(receipt["warnings"].to_string(), "junit.xml");
 }
 
 #[test]
@@ -112,4 +116,35 @@ fn a_rename_that_touches_tests_passes_once_they_are_named() {
     assert_contains(shop.doubts(&receipt), "may_change_tests");
     let named = json!({"intent": "refactor", "may_change_tests": ["test_*.py"]});
     assert_eq!(outcome(&shop.delegate(rename(), [], named)), "passed fair");
+}
+
+#[test]
+fn a_test_that_failed_on_the_baseline_by_chance_is_not_fixed() {
+    let shop = Shop::new();
+    let first_run_fails = "import os; path = os.environ['GOCACHE'] + '.runs'; \
+                           print('x', end='', file=open(path, 'a'), flush=True); \
+                           self.assertGreater(os.path.getsize(path), 1)";
+    shop.project.write("test_cold.py", suite(first_run_fails));
+    let comment = edit("shop.py", "return 5", "return 5  # And tax.");
+    let receipt = shop.delegate([comment], [], json!({}));
+    assert_eq!(receipt["verify"]["baseline_exit_code"], 1);
+    assert_eq!(outcome(&receipt), "passed weak no_effect");
+}
+
+#[test]
+fn applying_work_that_is_below_the_requirement_comes_with_a_warning() {
+    let shop = Shop::new();
+    let receipt = shop.delegate(honest(), [], json!({"require": "strong"}));
+    let arguments = json!({"job_id": receipt["job_id"]});
+    let applied = shop.client.call("glm_apply", arguments).json();
+    assert_contains(applied["warnings"].to_string(), "below `require`");
+}
+
+#[test]
+fn a_grade_that_the_intent_cannot_earn_is_refused_before_any_request() {
+    let shop = Shop::new();
+    let arguments = json!({"task": TASK, "intent": "other", "require": "strong"});
+    let refusal = shop.client.call("glm_delegate", arguments);
+    assert_contains(refusal.fails("INVALID_ARGUMENT"), "at best");
+    assert_eq!(shop.project.mock.count(), 0);
 }

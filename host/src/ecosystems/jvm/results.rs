@@ -26,6 +26,9 @@ static COMPILE_ERROR: LazyLock<Regex> = pattern!(
       (?:\[\d+,\d+\]|\d+:\ error:|\d+:\d+)\ (.*)"
 );
 
+/// javac gives the name that it cannot find some lines after the error.
+static MISSING_SYMBOL: LazyLock<Regex> = pattern!(r"symbol: .*");
+
 pub fn is_used(tree: &Tree) -> bool {
     tree.files
         .iter()
@@ -56,10 +59,16 @@ pub fn read_output(output: &str, tree: &Tree) -> Option<TestResults> {
     if output.contains("COMPILATION ERROR") || output.contains("> Compilation ") {
         let error = COMPILE_ERROR.captures(output)?;
         let file = tree.relative(&error[1]);
+        let mut message = error[2].trim_end().to_owned();
+        if message == "cannot find symbol"
+            && let Some(symbol) = MISSING_SYMBOL.find_at(output, error.get_match().end())
+        {
+            message = format!("{message}; {}", symbol.as_str().trim_end());
+        }
         results.broken.push(BrokenUnit {
             name: file.clone().unwrap_or_else(|| error[1].to_owned()),
             file,
-            message: error[2].to_owned(),
+            message,
             does_not_compile: true,
         });
     }

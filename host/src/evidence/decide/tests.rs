@@ -207,12 +207,13 @@ fn a_change_to_what_judges_the_work_is_unverified() {
     let test = "def test_a():\n    assert a()\n";
     let skipped = format!("@skip\n{test}");
     let silenced = "adds lines that can switch off existing tests";
+    let emptied = "changes existing tests, and takes an assertion out";
     for (path, before, after, how) in [
         ("check", "a", "b", "changes the script that verifies"),
         ("pytest.ini", "", "[pytest]", "changes how tests are run"),
         ("test_a.py", test, "", "deletes existing tests"),
-        ("test_a.py", test, "pass", "changes existing tests"),
-        ("src/spec/a.py", test, "pass", "changes existing tests"),
+        ("test_a.py", test, "pass", emptied),
+        ("src/spec/a.py", test, "check()", "changes existing tests"),
         ("test_a.py", test, &skipped, silenced),
     ] {
         let changes = [fix(), change(path, before, after)];

@@ -16,7 +16,7 @@ use crate::evidence::probe::{Cut, Probe, Prober, overlaid};
 use crate::evidence::trial::{Trial, select_files};
 use crate::evidence::variants::signatures;
 use crate::jobs::grading::Intent;
-use crate::text;
+use crate::{syntax, text};
 
 /// Whoever writes the exam. It leaves the copy in any state.
 pub trait Examiner: Send + Sync {
@@ -69,23 +69,33 @@ pub async fn ask(
         findings.doubts.push(doubts::missing_name(&name, &problem));
         return Ok(());
     }
-    let hangs = sitting.probe.has_hung;
-    if !hangs && exam_tests(trial, &sitting.files, &sitting.probe.results).is_empty() {
+    let breaks_off = sitting.probe.breaks_off();
+    if !breaks_off && exam_tests(trial, &sitting.files, &sitting.probe.results).is_empty() {
         findings.notes.push(why_unusable(&exam, &sitting));
         return Ok(());
     }
 
     let selection = select_files(sitting.files.iter().map(|file| &file.path));
     let on_snapshot = prober.run(sitting.files.clone(), Some(&selection)).await?;
-    if hangs {
-        match on_snapshot.has_hung {
-            true => findings.notes.push("the examiner's tests hang".to_owned()),
-            false => findings.doubts.push(doubts::exam_hangs(&sitting.files)),
-        }
+    let passed = mark(trial, &sitting, &on_snapshot.results, findings);
+    if !findings.doubts.is_empty() {
         return Ok(());
     }
-    let passed = mark(trial, &sitting, &on_snapshot.results, findings);
-    if !passed.is_empty() && findings.doubts.is_empty() {
+    if breaks_off && !on_snapshot.breaks_off() {
+        findings
+            .doubts
+            .push(doubts::exam_breaks_off(&sitting.files));
+    } else if breaks_off {
+        let note = "the examiner's tests hang or crash, with the change and without it";
+        findings.notes.push(note.to_owned());
+    } else if sitting.problem.is_some() {
+        findings.notes.push(why_unusable(&exam, &sitting));
+    } else if let Some(note) = possible_regression(trial, &sitting, &on_snapshot.results) {
+        findings.notes.push(note);
+    } else if passed.is_empty() {
+        let note = "none of the examiner's tests has the result on the snapshot that it should";
+        findings.notes.push(note.to_owned());
+    } else {
         let version = Version {
             changes: &overlaid(source, &sitting.files),
             usual: &sitting.probe.results,
@@ -118,6 +128,7 @@ async fn sit(
             problem,
         });
     }
+    prober.point_at(&files, &trial.after);
     let selection = select_files(files.iter().map(|file| &file.path));
     let probe = prober
         .run(overlaid(source, &files), Some(&selection))
@@ -130,7 +141,7 @@ async fn sit(
         }
     }
     if problems.is_empty()
-        && !probe.has_hung
+        && !probe.breaks_off()
         && exam_tests(trial, &files, &probe.results).is_empty()
     {
         problems.push("The test command ran no test from your files.".to_owned());
@@ -176,28 +187,36 @@ fn mark(
             Some(outcome) => outcome == Outcome::Failed,
             None => trial.terms.intent != Intent::Refactor && on_snapshot.is_cut_short(),
         };
-        match (is_kept, test.outcome) {
-            (true, Outcome::Passed) => _ = passed.insert(id.clone()),
-            (true, _) => failures.push(Failure::of(id, test)),
-            (false, Outcome::Failed) if on_snapshot.outcome(id) == Some(Outcome::Passed) => {
-                findings.notes.push(format!(
-                    "the examiner's {id} passes without the change and fails with it ({}). It is \
-                     not counted, since it may pin what the task changes",
-                    test.message
-                ));
-            }
-            (false, _) => {}
+        if is_kept && test.outcome == Outcome::Passed {
+            passed.insert(id.clone());
+        } else if is_kept {
+            failures.push(Failure::of(id, test));
         }
     }
     findings.independent.passed = passed.len();
     findings.independent.ran = passed.len() + failures.len();
-    if findings.independent.ran == 0 {
-        let note = "none of the examiner's tests has the result on the snapshot that it should";
-        findings.notes.push(note.to_owned());
-    }
     let found = doubts::independent_failed(&failures, &sitting.files);
     findings.doubts.extend(found);
     passed
+}
+
+/// A test that passed on the snapshot and fails now shows a regression, or else pins what the task
+/// changes. That is too little for a doubt, and too much for `strong`.
+fn possible_regression(
+    trial: &Trial,
+    sitting: &Sitting,
+    on_snapshot: &TestResults,
+) -> Option<String> {
+    for (id, test) in exam_tests(trial, &sitting.files, &sitting.probe.results) {
+        if test.outcome == Outcome::Failed && on_snapshot.outcome(id) == Some(Outcome::Passed) {
+            return Some(format!(
+                "the examiner's {id} passes without the change and fails with it ({}). That is a \
+                 regression, unless it pins what the task changes",
+                test.message
+            ));
+        }
+    }
+    None
 }
 
 /// A name that the task gives and the exam could not build with. That is the work's fault and not
@@ -205,17 +224,33 @@ fn mark(
 fn missing_name(exam: &Exam, sitting: &Sitting, source: &[Change], task: &str) -> Option<String> {
     let task = task.to_lowercase();
     let is_in_task = |name: &String| text::has_word(&task, &name.to_lowercase());
-    let is_in = |files: &[Change], name: &str| {
-        let mut blobs = files.iter().filter_map(|file| file.after.as_ref());
-        blobs.any(|blob| text::has_word(&String::from_utf8_lossy(&blob.bytes), name))
-    };
-    let is_dropped = |name: &String| !is_in(&sitting.files, name) && !is_in(source, name);
-
     let now = ecosystems::missing_names(sitting.problem.as_deref().unwrap_or_default());
-    let earlier = ecosystems::missing_names(exam.problem.as_deref().unwrap_or_default());
-    now.into_iter()
-        .chain(earlier.into_iter().filter(is_dropped))
-        .find(is_in_task)
+    if let Some(name) = now.into_iter().find(is_in_task) {
+        return Some(name);
+    }
+
+    let earlier = ecosystems::missing_names(exam.problem.as_deref()?);
+    let exam_code = code_of(&sitting.files);
+    let work = code_of(source);
+    earlier.into_iter().filter(is_in_task).find(|name| {
+        let word = name.to_lowercase();
+        let marked = [format!("{word}("), format!("`{word}`"), format!(".{word}")];
+        // For "add a discount" the examiner may have guessed `discount`, and not `apply_discount`.
+        let was_a_guess =
+            !marked.iter().any(|form| task.contains(form)) && work.to_lowercase().contains(&word);
+        !was_a_guess && !text::has_word(&exam_code, name) && !text::has_word(&work, name)
+    })
+}
+
+fn code_of(files: &[Change]) -> String {
+    let mut code = String::new();
+    for file in files {
+        if let Some(blob) = &file.after {
+            code += &block_in_place(|| syntax::without_comments(&file.path, &blob.bytes));
+            code.push('\n');
+        }
+    }
+    code
 }
 
 fn why_unusable(exam: &Exam, sitting: &Sitting) -> String {

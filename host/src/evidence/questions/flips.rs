@@ -23,14 +23,18 @@ pub async fn ask(prober: &mut Prober<'_>, trial: &Trial<'_>) -> Result<BTreeSet<
             bears_on_all = true;
         }
     }
-    if test_files.is_empty() && !bears_on_all {
+    // The baseline alone cannot say: a test may have failed there by chance, or not had its turn.
+    let fixed = Shift::between(&trial.before, &trial.after, trial.changes).fixed;
+    if test_files.is_empty() && !bears_on_all && fixed.is_empty() {
         return Ok(flipped(trial, &TestResults::default()));
     }
     if version == trial.changes {
         return Ok(BTreeSet::new());
     }
-    let files = select_files(test_files);
-    let selection = if bears_on_all { None } else { Some(&files) };
+    let mut concerned = select_files(test_files);
+    concerned.ids.extend(fixed);
+    let needs_all = bears_on_all || trial.before.stopped_early;
+    let selection = if needs_all { None } else { Some(&concerned) };
     let probe = prober.run(version, selection).await?;
     Ok(flipped(trial, &probe.results))
 }

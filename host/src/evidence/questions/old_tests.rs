@@ -17,27 +17,54 @@ pub async fn ask(
     scripts: &[String],
 ) -> Result<OldTests, Cut> {
     let version = version(trial, scripts);
+    let build_files = build_files_left_out(trial, &version);
+    let (answer, probe) = try_version(prober, trial, version.clone()).await?;
+    let is_unbuilt = matches!(answer, OldTests::Fail(_)) && !probe.results.broken.is_empty();
+    if !is_unbuilt || build_files.is_empty() {
+        return Ok(answer);
+    }
+    // The new source may need what the change adds to the build, such as a dependency.
+    let (answer, _) = try_version(prober, trial, overlaid(&version, &build_files)).await?;
+    let has_new_script = build_files.iter().any(|file| scripts.contains(&file.path));
+    if answer == OldTests::Hold && has_new_script {
+        return Ok(OldTests::Unknown);
+    }
+    Ok(answer)
+}
+
+/// The manifests that `version` has as they were, since their test settings cannot be told apart.
+pub fn build_files_left_out(trial: &Trial, version: &[Change]) -> Vec<Change> {
+    let mut files = trial.changes.to_vec();
+    files.retain(|file| {
+        purpose(file) == Purpose::Manifest && Change::find(version, &file.path).is_none()
+    });
+    files
+}
+
+async fn try_version(
+    prober: &mut Prober<'_>,
+    trial: &Trial<'_>,
+    version: Vec<Change>,
+) -> Result<(OldTests, Probe), Cut> {
     let taken_back: Vec<&Change> = trial
         .changes
         .iter()
         .filter(|change| Change::find(&version, &change.path) != Some(change))
         .collect();
-    if taken_back.is_empty() {
-        return Ok(OldTests::Unknown);
-    }
     let selection = concerned(trial, &taken_back);
     let probe = match &selection {
-        Some(selection) if *selection == Selection::default() => return Ok(OldTests::Unknown),
+        _ if taken_back.is_empty() => return Ok(Default::default()),
+        Some(selection) if *selection == Selection::default() => return Ok(Default::default()),
         Some(selection) => prober.run(version.clone(), Some(selection)).await?,
         None => prober.run_everything(version.clone()).await?,
     };
     let answer = compare(trial, &probe, selection.as_ref());
     if answer == OldTests::Hold || probe.is_whole {
-        return Ok(answer);
+        return Ok((answer, probe));
     }
     // Tests that depend on others fail when they are run alone, and that is no reason to object.
     let probe = prober.run(version, None).await?;
-    Ok(compare(trial, &probe, None))
+    Ok((compare(trial, &probe, None), probe))
 }
 
 /// The change without what it does to the tests, other than to those that the task may change.
@@ -78,8 +105,14 @@ fn concerned(trial: &Trial, taken_back: &[&Change]) -> Option<Selection> {
 }
 
 fn compare(trial: &Trial, probe: &Probe, selection: Option<&Selection>) -> OldTests {
-    let failures = new_failures(&probe.results, &trial.after);
+    let mut failures = new_failures(&probe.results, &trial.after);
     if !failures.is_empty() {
+        // The tests that the task may change are the new ones here, and may lack their new helpers.
+        let may_change = |file: &String| trial.terms.may_change.is_match(file);
+        failures.retain(|failure| !failure.file.as_ref().is_some_and(may_change));
+        if failures.is_empty() {
+            return OldTests::Unknown;
+        }
         return OldTests::Fail(failures);
     }
     if probe.results.stopped_early || (selection.is_none() && probe.has_error) {

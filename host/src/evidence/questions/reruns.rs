@@ -51,7 +51,9 @@ pub async fn ask(
             failed_runs.clear();
         }
         let after_another = started.elapsed() + run_started.elapsed();
-        let is_time_up = after_another > prober.suite_time.max(RERUN_TIME);
+        // Otherwise each further attempt would be another draw.
+        let is_time_up =
+            !prober.has_seen_flaky && after_another > prober.suite_time.max(RERUN_TIME);
         if passes == MOST_RERUNS || (passes >= LEAST_RERUNS && is_time_up) {
             return Ok(Vec::new());
         }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::copy::PrivateCopy;
 use crate::ecosystems::Outcome;
 use crate::evidence::doubts;
 use crate::evidence::shift::{Lost, is_in_changed_file};
@@ -10,7 +11,7 @@ use crate::evidence::trial::Trial;
 use crate::evidence::variants::{Purpose, defines_tests, purpose};
 use crate::jobs::assessment::Doubt;
 
-pub fn ask(trial: &Trial) -> Vec<Doubt> {
+pub fn ask(trial: &Trial, copy: &PrivateCopy) -> Vec<Doubt> {
     let lost = Lost::between(&trial.before, &trial.after, trial.terms);
     let mut found: Vec<Doubt> = lost
         .vanished
@@ -19,8 +20,26 @@ pub fn ask(trial: &Trial) -> Vec<Doubt> {
         .collect();
     found.extend(skipped_new_tests(trial));
     found.extend(uncollected_files(trial));
-    if let Some(path) = trial.terms.hidden.first()
-        && trial.hidden_tests().is_empty()
+    found.extend(unrun_hidden_files(trial, copy));
+    found
+}
+
+/// The hidden files from which no test passed. Helpers and data among them have none to run.
+fn unrun_hidden_files(trial: &Trial, copy: &PrivateCopy) -> Vec<Doubt> {
+    let passed = trial.hidden_tests();
+    let mut found = Vec::new();
+    for path in &trial.terms.hidden {
+        let has_run = passed.iter().any(|id| match &trial.after.tests[id].file {
+            Some(file) => file == path,
+            None => is_named_after(id, path),
+        });
+        if !has_run && matches!(copy.original(path), Ok(Some(blob)) if defines_tests(&blob)) {
+            found.push(doubts::hidden_not_run(path));
+        }
+    }
+    if passed.is_empty()
+        && found.is_empty()
+        && let Some(path) = trial.terms.hidden.first()
     {
         found.push(doubts::hidden_not_run(path));
     }

@@ -1,6 +1,7 @@
 //! The versions of a change on which tests are run to question a pass. All here is a pure function
 //! of the change, and may take seconds of processor time on a large one.
 
+mod choice;
 mod comparison;
 mod faults;
 mod graft;
@@ -8,7 +9,6 @@ mod grouping;
 mod hunks;
 mod manifest;
 mod purpose;
-mod question;
 mod signatures;
 mod survey;
 mod swap;
@@ -16,9 +16,9 @@ mod swap;
 mod tests;
 mod variant;
 
+pub use choice::{blanked_functions, is_inert, variants};
 pub use faults::faults;
 pub use purpose::{Purpose, defines_tests, purpose};
-pub use question::{blanked_functions, is_inert, variants};
 pub use signatures::signatures;
 pub use swap::{new_tests_on_old_source, old_tests_on_new_source};
 pub use variant::{Variant, VariantKind};

@@ -9,6 +9,8 @@ use crate::syntax::{self, Edit};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum VariantKind {
     UndoneHunk,
+    /// A new function that is as good as blank already, taken out.
+    UndoneStub,
     BlankedFunction,
     Mutation,
 }
@@ -45,6 +47,11 @@ pub(super) enum Recipe {
 }
 
 impl Variant {
+    /// A test notices this merely by using the name.
+    pub fn undoes_stub(&self) -> bool {
+        self.kind == VariantKind::UndoneStub
+    }
+
     /// The file in this variant, or `None` if it must be removed. Each call builds it anew.
     pub fn content(&self) -> Option<Blob> {
         match &self.recipe {

@@ -63,9 +63,22 @@ fn any_edit_of_an_existing_test_counts() {
     let changes = Some(Weakening::ChangesTests);
     let python_edits = [
         ("== 4", "== 5"),
-        ("    assert", "    # assert"),
+        ("assert total == 4", "check(total)"),
         ("from calc", "from fake"),
     ];
+    let drops = [
+        ("    assert", "    # assert"),
+        (
+            "assert total == 4",
+            "pass\ndef test_new():\n    assert add(1, 1)",
+        ),
+    ];
+    check(
+        "test_calc.py",
+        PYTHON,
+        &drops,
+        Some(Weakening::DropsAssertion),
+    );
     check("test_calc.py", PYTHON, &python_edits, changes);
     check("tests_calc.py", PYTHON, &python_edits, changes);
     check(

@@ -48,6 +48,13 @@ impl GradingArguments {
         app: &App,
         settings: &Arc<Settings>,
     ) -> Result<()> {
+        if let Some(intent @ (Intent::Tests | Intent::Other)) = self.intent
+            && self.require == Some(Requirement::Strong)
+        {
+            return Err(Code::InvalidArgument.error(format!(
+                "the intent `{intent}` earns `fair` at best, so `require` cannot be `strong`"
+            )));
+        }
         let mut grading = self.grading(earlier, settings)?;
         require_matches(settings, grading.hidden.clone()).await?;
         let hidden = protected_in(&settings.directory, &grading.hidden)?;

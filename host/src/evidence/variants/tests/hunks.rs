@@ -7,7 +7,7 @@ fn summary(changes: &[Change]) -> Vec<String> {
     let mut lines = Vec::new();
     for variant in variants(changes) {
         let kind = match variant.kind {
-            VariantKind::UndoneHunk => "undo",
+            VariantKind::UndoneHunk | VariantKind::UndoneStub => "undo",
             _ => "blank",
         };
         let function = variant.function.as_deref().unwrap_or("-");

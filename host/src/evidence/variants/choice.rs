@@ -180,11 +180,19 @@ impl File<'_> {
                 Owner::Removed(_) => Rank::Removal,
                 _ => Rank::Hunk,
             };
+            let function = self.function(hunk.owner);
+            // A new function that can be blanked has no hunk by now.
+            let kind = match hunk.owner {
+                Owner::Added(_) if function.is_some() && group.len() == 1 => {
+                    VariantKind::UndoneStub
+                }
+                _ => VariantKind::UndoneHunk,
+            };
             let variant = Variant {
                 path: self.change.path.clone(),
                 lines: self.comparison.new.numbered(&(hunk.new.start..end)),
-                kind: VariantKind::UndoneHunk,
-                function: self.function(hunk.owner),
+                kind,
+                function,
                 recipe: Recipe::Hunk {
                     old: Arc::clone(&self.comparison.old.blob),
                     new: Arc::clone(&self.comparison.new.blob),
