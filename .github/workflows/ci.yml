@@ -22,3 +22,16 @@ jobs:
       - run: rustup update stable
       - uses: Swatinem/rust-cache@v2
       - run: .ci/run
+
+  # This job has never been run. The other tests need Linux's sandboxes.
+  macos:
+    runs-on: macos-15
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: rustup update stable
+      - uses: Swatinem/rust-cache@v2
+      - run: cargo test --locked --lib
+      - run: cargo run --locked -- demo

@@ -16,6 +16,7 @@ mod drop_in;
 mod durability;
 #[cfg(target_os = "linux")]
 mod ecosystems;
+mod environment;
 mod evidence;
 mod follow_ups;
 mod http;

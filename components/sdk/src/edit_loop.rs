@@ -30,6 +30,7 @@ pub fn run(brief: Brief, task: &Task) -> Result<Outcome, Failure> {
         &quote_extra(task, "earlier-summary", "How it ended"),
         &extras::left_open(task),
         &extras::evidence_needed(task),
+        &extras::environment(task),
         &section("The task", &task.with_attachments()),
     ]))?;
     let mut delivery = Delivery::verify(session, ending, task)?;

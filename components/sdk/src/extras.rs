@@ -34,6 +34,12 @@ pub fn evidence_needed(task: &Task) -> String {
     section("Evidence", &paragraphs(&[intent, &permission]))
 }
 
+/// What the task's commands have and lack. It is empty if the host did not say.
+pub fn environment(task: &Task) -> String {
+    let facts = task.extra("environment").unwrap_or("");
+    section("Your commands", &project::excerpt(facts, 4_000))
+}
+
 /// The findings and the blocker that the job before this one left behind, if it left any.
 pub fn left_open(task: &Task) -> String {
     let findings = clip(task.extra("earlier-findings").unwrap_or(""), 6_000);

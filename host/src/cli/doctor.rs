@@ -30,6 +30,9 @@ pub(super) struct Args {
     /// Send a test notice through the [notify] command
     #[arg(long)]
     notify: bool,
+    /// Run the project's tests, or COMMAND, in a private copy, and explain a failure
+    #[arg(long, value_name = "COMMAND", num_args = 0..=1, default_missing_value = "")]
+    verify: Option<String>,
 }
 
 /// False if a check failed.
@@ -45,6 +48,9 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, options: Args) -> Res
             report.roles(&app, &settings).await;
             report.teams(&app, &settings).await;
             report.notify(&settings, options.notify).await;
+            if options.verify.is_some() {
+                report.verify(&settings, options.verify).await;
+            }
         }
         Err(error) => report.fail("settings", error.message),
     }

@@ -116,13 +116,10 @@ fn ignored(table: &str) -> String {
 }
 
 impl ConfigFile {
-    pub fn take_project(&mut self, root: &Path, home: &Home) -> ProjectSection {
-        for (name, section) in std::mem::take(&mut self.projects) {
-            if names_root(&name, root, home) {
-                return section;
-            }
-        }
-        ProjectSection::default()
+    pub fn project(&self, root: &Path, home: &Home) -> Option<ProjectSection> {
+        let mut sections = self.projects.iter();
+        let (_, section) = sections.find(|(name, _)| names_root(name, root, home))?;
+        Some(section.clone())
     }
 
     /// Takes from a project's file what a cloned repository may set: nothing that runs or writes
@@ -159,6 +156,10 @@ impl ConfigFile {
             exam,
             evidence_seconds,
             known_failures,
+            exclude,
+            setup,
+            env,
+            services,
         } = project.delegate;
         let delegate = &mut self.delegate;
         delegate.verify = verify.or(delegate.verify.take());
@@ -170,6 +171,10 @@ impl ConfigFile {
         delegate.checks.extend(checks);
         delegate.include.extend(include);
         delegate.known_failures.extend(known_failures);
+        delegate.exclude.extend(exclude);
+        delegate.setup = setup.or(delegate.setup.take());
+        delegate.env.extend(env);
+        delegate.services.extend(services);
     }
 }
 

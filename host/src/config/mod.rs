@@ -10,6 +10,7 @@ mod secret;
 mod sections;
 mod settings;
 mod variables;
+mod worktree;
 
 pub use disk::{Stamp, read_file, read_file_within, read_settings_file, replace_file};
 pub use environment::{

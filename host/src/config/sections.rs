@@ -1,6 +1,7 @@
 //! The tables of `config.toml`, with their defaults.
 
-use std::num::NonZeroU32;
+use std::collections::{BTreeMap, BTreeSet};
+use std::num::{NonZeroU16, NonZeroU32};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -69,6 +70,59 @@ pub struct DelegateSection {
     /// For all runs that question one version of a change.
     pub evidence_seconds: Option<Seconds>,
     pub known_failures: Vec<String>,
+    /// Globs of what a private copy does without, whether or not git tracks it.
+    pub exclude: Vec<String>,
+    pub setup: Option<String>,
+    pub env: BTreeMap<VariableName, String>,
+    pub services: Vec<Service>,
+}
+
+impl DelegateSection {
+    /// An empty one lets a project do without the user's.
+    pub fn setup(&self) -> Option<&str> {
+        self.setup
+            .as_deref()
+            .filter(|script| !script.trim().is_empty())
+    }
+
+    pub fn variables(&self) -> impl Iterator<Item = (String, String)> {
+        self.env
+            .iter()
+            .map(|(name, value)| (name.0.clone(), value.clone()))
+    }
+}
+
+/// A server that runs in the sandbox, beside each command.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Service {
+    pub command: String,
+    /// This succeeds once the service can be used.
+    pub ready: String,
+    #[serde(default = "Service::usual_timeout")]
+    pub timeout: Seconds,
+}
+
+impl Service {
+    fn usual_timeout() -> Seconds {
+        Seconds::whole(60)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub struct VariableName(String);
+
+impl TryFrom<String> for VariableName {
+    type Error = &'static str;
+
+    fn try_from(name: String) -> Result<Self, Self::Error> {
+        let is_odd = |character: char| character == '=' || !character.is_ascii_graphic();
+        if name.is_empty() || name.contains(is_odd) {
+            return Err("expected the name of a variable, with no space or equals sign in it");
+        }
+        Ok(Self(name))
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
@@ -89,6 +143,9 @@ pub struct Check {
     /// The JUnit XML that the command writes, relative to the root.
     #[serde(default)]
     pub report: Option<String>,
+    /// Globs among `paths` that do not call for it.
+    #[serde(default)]
+    pub except: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -96,6 +153,10 @@ pub struct Check {
 pub struct ProjectSection {
     pub trusted: bool,
     pub network: bool,
+    /// Lets `[delegate] setup` alone use the network.
+    pub setup_network: bool,
+    /// Those of the user's loopback that commands can reach without the network.
+    pub ports: BTreeSet<NonZeroU16>,
     pub env_file: Option<PathBuf>,
     pub records_dir: Option<PathBuf>,
 }
@@ -250,7 +311,7 @@ pub enum NotifyOn {
     Text,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SandboxSection {
     pub backend: Backend,
@@ -259,6 +320,26 @@ pub struct SandboxSection {
     pub landlock_in_project: bool,
     /// Further folders that commands may read, such as a toolchain in an unusual place.
     pub readable: Vec<PathBuf>,
+    /// Turns overlays off, for a file system on which they misbehave.
+    pub overlays: bool,
+    /// For all processes of one command. The default is three quarters of the machine's.
+    pub memory_mib: Option<NonZeroU32>,
+    pub processes: NonZeroU32,
+    pub file_mib: NonZeroU32,
+}
+
+impl Default for SandboxSection {
+    fn default() -> Self {
+        Self {
+            backend: Backend::Auto,
+            landlock_in_project: false,
+            readable: Vec::new(),
+            overlays: true,
+            memory_mib: None,
+            processes: const { NonZeroU32::new(2048).unwrap() },
+            file_mib: const { NonZeroU32::new(16_384).unwrap() },
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize)]

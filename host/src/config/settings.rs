@@ -8,6 +8,7 @@ use super::environment::{Environment, Preset};
 use super::home::{Home, PROJECT_FOLDER};
 use super::secret::Secret;
 use super::sections::*;
+use super::worktree::in_main_checkout;
 use super::{file, variables};
 use crate::error::{Code, Error, Result};
 use crate::text;
@@ -51,11 +52,10 @@ impl Settings {
     pub fn load(environment: &Environment) -> Result<Self> {
         let home = environment.home.clone();
         let mut user = file::read(&home.config_file())?;
-        let project = user.take_project(&environment.directory, &home);
+        let project = project_section(&user, &environment.directory, &home);
         let mut notices = Vec::new();
-        let project_folder = environment.directory.join(PROJECT_FOLDER);
         if project.trusted {
-            let own = file::read(&project_folder.join("config.toml"))?;
+            let own = file::read(&project_file(&environment.directory))?;
             user.overlay(own, &mut notices);
         } else if has_own_settings(&environment.directory) {
             notices.push(format!(
@@ -63,7 +63,9 @@ impl Settings {
                  ignored until you run `glm-crew trust` in it"
             ));
         }
-        if let Some(outer) = outer_project(&environment.directory, &home) {
+        if let Some(outer) = outer_project(&environment.directory, &home)
+            && in_main_checkout(&environment.directory).as_deref() != Some(outer)
+        {
             notices.push(format!(
                 "the project is {}, so the settings, roles and jobs of {} do not apply. Run \
                  there, or set PROJECT_ROOT",
@@ -111,7 +113,7 @@ impl Settings {
         [
             home.config_file(),
             home.key_file(),
-            project.join("config.toml"),
+            project_file(&environment.directory),
             project.join("roles"),
         ]
     }
@@ -174,6 +176,33 @@ impl Settings {
             Some(key) => key.redact(text),
             None => text.to_owned(),
         }
+    }
+}
+
+/// A linked worktree that has no section of its own goes by that of its main checkout.
+fn project_section(user: &file::ConfigFile, project: &Path, home: &Home) -> ProjectSection {
+    if let Some(own) = user.project(project, home) {
+        return own;
+    }
+    let Some(main) = in_main_checkout(project) else {
+        return ProjectSection::default();
+    };
+    let mut section = user.project(&main, home).unwrap_or_default();
+    // Git brings no ignored file into a new worktree.
+    if let Some(path) = &mut section.env_file
+        && !project.join(home.expand(path)).exists()
+    {
+        *path = main.join(home.expand(path));
+    }
+    section
+}
+
+/// The project's own settings. If git does not track them, a worktree has its main checkout's.
+fn project_file(project: &Path) -> PathBuf {
+    let in_folder = |folder: &Path| folder.join(PROJECT_FOLDER).join("config.toml");
+    match in_main_checkout(project) {
+        Some(main) if !in_folder(project).exists() => in_folder(&main),
+        _ => in_folder(project),
     }
 }
 

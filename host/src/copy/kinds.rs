@@ -1,12 +1,25 @@
 //! How a copy treats the files and folders that tools install, generate or cache.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use ignore::WalkBuilder;
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 pub use crate::ecosystems::is_python_environment;
-use crate::ecosystems::{self, FileKind, classify, is_listed};
+use crate::ecosystems::{self, FileKind, any_pattern, classify, entries, is_listed};
+use crate::text::pattern;
+
+/// Tools write to these among installed packages, and make them anew if they are missing.
+pub const TOOL_CACHES: &[&str] = &[
+    ".cache",
+    ".vite",
+    ".vite-temp",
+    ".vitest",
+    ".tmp",
+    "__pycache__",
+];
 
 /// How a folder that is not copied reaches commands.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,8 +44,16 @@ pub fn mount_kind(folder: &Path, name: &str, ignored: bool) -> Option<MountKind>
     if holds_packages || (ignored && is_listed(name, |ecosystem| ecosystem.package_folders)) {
         return Some(MountKind::Packages);
     }
-    if is_listed(name, |ecosystem| ecosystem.incremental_folders)
-        && (ignored || folder.join("CACHEDIR.TAG").exists())
+    let is_named = is_listed(name, |ecosystem| ecosystem.incremental_folders);
+    let is_marked =
+        entries(|ecosystem| ecosystem.build_marks).any(|mark| folder.join(mark).exists());
+    let is_beside_manifest =
+        entries(|ecosystem| ecosystem.builds_beside).any(|(manifest, build)| {
+            ignored && name == build && folder.with_file_name(manifest).exists()
+        });
+    if (is_named && (ignored || folder.join("CACHEDIR.TAG").exists()))
+        || is_marked
+        || is_beside_manifest
     {
         return Some(MountKind::Incremental);
     }
@@ -40,6 +61,18 @@ pub fn mount_kind(folder: &Path, name: &str, ignored: bool) -> Option<MountKind>
         return Some(MountKind::Output);
     }
     None
+}
+
+/// A mount point cannot be removed, and some tools' `clean` insists on that.
+pub fn can_be_mount_point(build_folder: &Path) -> bool {
+    let mut manifests = entries(|ecosystem| ecosystem.cleaning_manifests);
+    !manifests.any(|manifest| build_folder.with_file_name(manifest).exists())
+}
+
+/// Whether the file is a manifest or a lock file, and so decides what `setup` installs.
+pub fn names_dependencies(path: &str) -> bool {
+    static FILES: LazyLock<Regex> = pattern!(&any_pattern(|ecosystem| ecosystem.dependency_files));
+    FILES.is_match(path)
 }
 
 pub fn is_cache(name: &str) -> bool {

@@ -2,29 +2,41 @@
 //!
 //! Its folder holds the `tree` that a role edits, the snapshot that the tree is compared with, and
 //! what each [`Lane`] keeps between commands. Dependency and build folders are not copied but
-//! mounted, for the length of one command.
+//! mounted, for the length of one command, as are a throwaway `.git` and the result of `setup`.
 
+mod baselines;
+mod builds;
 mod change;
+mod commands;
 mod disk;
 mod git;
+mod history;
 mod ignores;
+mod installed;
 mod kinds;
 mod manifest;
 mod mounts;
+mod outside;
 mod paths;
+mod plan;
 mod private;
 mod reset;
 mod scan;
 mod selection;
+mod services;
+mod setup;
 mod snapshot;
+mod stamps;
 mod symlink_tree;
 #[cfg(test)]
 mod tests;
+mod warm;
 
 pub use crate::workspace::Blob;
 pub use change::Change;
 pub use git::sparse_warning;
 pub use manifest::{Drift, Manifest};
-pub use mounts::Lane;
+pub use plan::Lane;
 pub use private::PrivateCopy;
-pub use selection::source_files;
+pub use selection::{Why, Withheld, source_files};
+pub use warm::prune as prune_kept;

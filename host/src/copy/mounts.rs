@@ -3,62 +3,22 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use tokio::sync::OwnedMutexGuard;
-
+use super::builds::{self, Placing};
+use super::installed::Installed;
 use super::kinds::{self, MountKind};
 use super::paths::parents;
+use super::plan::{Lane, Method, Plan, Setup};
 use super::selection::Mount;
-use super::{scan, symlink_tree};
+use super::stamps::name_of;
+use super::{history, scan, symlink_tree};
 use crate::ecosystems::{self, CopyLayout};
 use crate::error::{Context, Result};
-use crate::sandbox::{self, Access, Layout, Rule, remove_tree};
+use crate::sandbox::{self, Access, Layers, Layout, Rule, remove_tree};
 
 /// Bubblewrap takes a limited number of arguments, and each mount makes the next slower.
 pub const MOST_MOUNTS: usize = 500;
-
-/// Who a command runs for. Nothing that a command leaves in one lane's mounted folders is visible
-/// in another.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Lane {
-    Work,
-    Exam,
-    Verify,
-}
-
-impl Lane {
-    pub(super) fn folder_name(self) -> &'static str {
-        match self {
-            Self::Work => "work",
-            Self::Exam => "exam",
-            Self::Verify => "verify",
-        }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Method {
-    /// The tree appears at the project's own path, so every absolute path in a mounted folder stays
-    /// right.
-    Overlays,
-    /// The tree stays where it is, and [`symlink_tree`] builds stand-ins that point at it.
-    Symlinks,
-}
-
-pub struct Plan {
-    #[expect(dead_code, reason = "held until the mounts are taken away")]
-    pub turn: OwnedMutexGuard<()>,
-    pub lane: Lane,
-    pub lane_folder: PathBuf,
-    pub tree: PathBuf,
-    pub project: PathBuf,
-    pub mounted: Vec<Mount>,
-    pub changed: Vec<String>,
-    /// The hidden tests, of which the user's build folders may hold copies and reports.
-    pub hidden: Vec<String>,
-    pub method: Method,
-    /// Whether what a command writes to an overlay can be kept for the next.
-    pub keeps_layers: bool,
-}
+/// Larger output is not copied for every run.
+const LARGEST_OUTPUT: u64 = 256 << 20;
 
 pub struct Mounts {
     plan: Plan,
@@ -75,44 +35,84 @@ struct Placed {
 
 impl Mounts {
     pub fn set(plan: Plan) -> Result<(Self, Layout)> {
-        let cache = plan.lane_folder.join("cache");
-        fs::create_dir_all(&cache)?;
+        fs::create_dir_all(&plan.lane_folder)?;
+        let cache = builds::cache(&plan)?;
         let mut mounts = Self {
             plan,
             placed: Vec::new(),
             withheld: Vec::new(),
         };
-        let mut rules = vec![Access::Write.at(&cache)];
-        for (index, mount) in mounts.plan.mounted.clone().iter().enumerate() {
-            let mounting = format!("cannot mount `{}` in the private copy", mount.path);
-            rules.extend(mounts.mount(index, mount).context(mounting)?);
+        let mut rules = vec![cache.clone()];
+        let mut outputs = Vec::new();
+        if let Setup::Uses(installed) = &mounts.plan.setup {
+            let installed = installed.clone();
+            rules.extend(
+                mounts
+                    .place_outputs(&installed)
+                    .context("cannot mount what `setup` made")?,
+            );
+            outputs = installed.outputs;
         }
-        let plan = &mounts.plan;
-        let seen_at = match plan.method {
-            Method::Overlays => &plan.project,
-            Method::Symlinks => &plan.tree,
-        };
-        let env = ecosystems::copy_variables(&CopyLayout {
-            project: &plan.project,
-            tree: &plan.tree,
-            seen_at,
-            cache: &cache,
-            mounted: plan
-                .mounted
-                .iter()
-                .map(|mount| mount.path.as_str())
-                .collect(),
-        });
-        let layout = Layout {
-            tree: plan.tree.clone(),
-            seen_at: seen_at.clone(),
-            rules,
-            env,
-        };
+        for mount in mounts.plan.mounted.clone() {
+            let mounting = format!("cannot mount `{}` in the private copy", mount.path);
+            if !outputs.contains(&mount.path) {
+                rules.extend(mounts.mount(&mount).context(mounting)?);
+            } else if mounts.plan.method == Method::Symlinks && mount.kind == MountKind::Packages {
+                // The setup has added to a stand-in, whose links lead there.
+                rules.push(Access::Read.at(mounts.plan.project.join(&mount.path)));
+            }
+        }
+        rules.extend(
+            mounts
+                .place_history()
+                .context("cannot give the private copy its `.git`")?,
+        );
+        rules.extend(mounts.outside_packages()?);
+        let layout = mounts.layout(rules, &cache.path, &outputs)?;
         Ok((mounts, layout))
     }
 
-    fn mount(&mut self, index: usize, mount: &Mount) -> Result<Vec<Rule>> {
+    fn layout(&self, rules: Vec<Rule>, cache: &Path, outputs: &[String]) -> Result<Layout> {
+        let plan = &self.plan;
+        let mut mounted = Vec::new();
+        if let Setup::Uses(installed) = &plan.setup {
+            mounted.extend(
+                outputs
+                    .iter()
+                    .map(|path| (&**path, installed.tree().join(path))),
+            );
+        }
+        for mount in &plan.mounted {
+            mounted.push((&mount.path, plan.project.join(&mount.path)));
+        }
+        let warm = plan.warm.as_ref().map(|folder| folder.join("cache"));
+        let env = ecosystems::copy_variables(&CopyLayout {
+            project: &plan.project,
+            tree: &plan.tree,
+            seen_at: plan.seen_at(),
+            cache,
+            warm: warm.as_deref(),
+            adds_to_warm: plan.adds_to_warm && plan.is_settled,
+            installs: matches!(plan.setup, Setup::Makes(_)),
+            mounted,
+        });
+        // A deciding run starts with nothing from an earlier one.
+        let temp = (plan.lane != Lane::Verify).then(|| plan.lane_folder.join("tmp"));
+        if let Some(temp) = &temp {
+            fs::create_dir_all(temp)?;
+        }
+        Ok(Layout {
+            tree: plan.tree.clone(),
+            seen_at: plan.seen_at().clone(),
+            rules,
+            env,
+            temp,
+            is_online: false,
+            has_services: false,
+        })
+    }
+
+    fn mount(&mut self, mount: &Mount) -> Result<Vec<Rule>> {
         let plan = &self.plan;
         let Some(place) = place_in(&plan.tree, &mount.path) else {
             return Ok(Vec::new());
@@ -122,7 +122,6 @@ impl Mounts {
         let exists = original
             .canonicalize()
             .is_ok_and(|real| real == original && real.is_dir());
-        let kept = plan.lane_folder.join(index.to_string());
         let mut rules = Vec::new();
         let mut kept_at = None;
         match mount.kind {
@@ -134,24 +133,16 @@ impl Mounts {
                     rules.push(Access::Hidden.at(original.join(secret)));
                 }
             }
-            MountKind::Incremental if exists && plan.keeps_layers && plan.hidden.is_empty() => {
-                let layer = kept.with_extension("layer");
-                fs::create_dir_all(place)?;
-                fs::create_dir_all(layer.join("upper"))?;
-                fs::create_dir_all(layer.join("work"))?;
-                rules.push(Access::Layered(Some(layer)).at(original));
-            }
             MountKind::Incremental => {
-                if let Err(error) = fs::rename(&kept, &place)
-                    && error.kind() != io::ErrorKind::NotFound
-                {
-                    return Err(error.into());
+                match builds::place(plan, &mount.path, exists.then_some(&original), &place)? {
+                    Placing::Overlay(rule) => rules.push(rule),
+                    Placing::KeptAt(folder) => kept_at = Some(folder),
                 }
-                kept_at = Some(kept);
             }
             MountKind::Output if plan.lane != Lane::Verify => {
+                let kept = plan.lane_folder.join(name_of([&mount.path]));
                 if fs::rename(&kept, &place).is_err() && exists {
-                    symlink_tree::copy(&original, &place)?;
+                    symlink_tree::copy(&original, &place, LARGEST_OUTPUT)?;
                     remove_built_from(&place, &plan.hidden)?;
                 }
                 kept_at = Some(kept);
@@ -159,28 +150,105 @@ impl Mounts {
             MountKind::Output if kinds::is_stale(&plan.project, &mount.path, &plan.changed) => {
                 self.withheld.push(mount.path.clone());
             }
-            MountKind::Output if exists => symlink_tree::copy(&original, &place)?,
+            MountKind::Output if exists => symlink_tree::copy(&original, &place, LARGEST_OUTPUT)?,
             MountKind::Output => {}
         }
-        self.placed.push(Placed {
-            path: mount.path.clone(),
-            kept_at,
-        });
+        // Without overlays, the stand-in with what the setup adds to it is the setup's result.
+        let is_result = matches!(plan.setup, Setup::Makes(_))
+            && plan.method == Method::Symlinks
+            && mount.kind == MountKind::Packages;
+        if !is_result {
+            let path = mount.path.clone();
+            self.placed.push(Placed { path, kept_at });
+        }
         Ok(rules)
     }
 
-    /// Shows `original` at `place` so that no write outlasts the command.
+    /// Shows `original` at `place` so that no write reaches it.
     fn mount_unchanging(&self, original: &Path, place: &Path) -> Result<Rule> {
         match self.plan.method {
             Method::Overlays => {
                 fs::create_dir(place)?;
-                Ok(Access::Layered(None).at(original))
+                let layers = self.setup_layers(original)?;
+                Ok(Access::Layered(layers.unwrap_or_else(|| Layers::over(original))).at(original))
             }
             Method::Symlinks => {
                 symlink_tree::link(original, place, &self.plan.project, &self.plan.tree)?;
                 Ok(Access::Read.at(original))
             }
         }
+    }
+
+    /// The layers over a folder of the user's, if the setup has a part in them.
+    fn setup_layers(&self, original: &Path) -> io::Result<Option<Layers>> {
+        Ok(match &self.plan.setup {
+            _ if self.plan.method == Method::Symlinks => None,
+            Setup::None => None,
+            Setup::Makes(installed) => Some(installed.layers_to_write(original)?),
+            Setup::Uses(installed) => installed.layers_to_read(original),
+        })
+    }
+
+    /// The packages above the project, and the caches in the home folder as the setup leaves them.
+    fn outside_packages(&self) -> Result<Vec<Rule>> {
+        let mut rules = Vec::new();
+        for folder in self.plan.outside.iter().filter(|folder| folder.is_dir()) {
+            let layers = self.setup_layers(folder)?;
+            rules.push(Access::Layered(layers.unwrap_or_else(|| Layers::over(folder))).at(folder));
+        }
+        for folder in sandbox::caches_to_fill(&self.plan.user_home, &self.plan.project) {
+            if let Some(layers) = self.setup_layers(&folder)? {
+                rules.push(Access::Layered(layers).at(folder));
+            }
+        }
+        Ok(rules)
+    }
+
+    fn place_outputs(&mut self, installed: &Installed) -> Result<Vec<Rule>> {
+        let plan = &self.plan;
+        let made_in = installed.tree();
+        let mut rules = Vec::new();
+        for path in &installed.outputs {
+            // A file that the role has written there is part of the change, and wins.
+            let Some(place) = place_in(&plan.tree, path).filter(|place| is_free(place)) else {
+                continue;
+            };
+            let source = made_in.join(path);
+            let (path, kept_at) = (path.clone(), None);
+            let seen_at = plan.project.join(&path);
+            self.placed.push(Placed { path, kept_at });
+            let kind = fs::symlink_metadata(&source)?.file_type();
+            if kind.is_symlink() {
+                std::os::unix::fs::symlink(fs::read_link(source)?, place)?;
+            } else if kind.is_file() {
+                fs::copy(source, place)?;
+            } else if kind.is_dir() && plan.method == Method::Overlays {
+                fs::create_dir(place)?;
+                rules.push(Access::Layered(Layers::over(source)).at(seen_at));
+            } else if kind.is_dir() {
+                symlink_tree::link(&source, &place, &made_in, &plan.tree)?;
+                rules.push(Access::Read.at(source));
+            }
+        }
+        Ok(rules)
+    }
+
+    fn place_history(&mut self) -> Result<Option<Rule>> {
+        let plan = &self.plan;
+        let (Some(history), Some(place)) = (&plan.history, place_in(&plan.tree, ".git")) else {
+            return Ok(None);
+        };
+        remove_tree(&place)?;
+        let kept_at = (plan.lane != Lane::Verify).then(|| plan.lane_folder.join("git"));
+        let is_restored = kept_at
+            .as_ref()
+            .is_some_and(|kept| fs::rename(kept, &place).is_ok());
+        let path = ".git".to_owned();
+        self.placed.push(Placed { path, kept_at });
+        if !is_restored {
+            history::check_out(history, &place)?;
+        }
+        Ok(Some(Access::Read.at(history.join("objects"))))
     }
 
     pub fn explain_withheld(&self) -> Option<String> {
@@ -236,6 +304,10 @@ fn place_in(tree: &Path, path: &str) -> Option<PathBuf> {
         return None;
     }
     Some(tree.join(path))
+}
+
+fn is_free(place: &Path) -> bool {
+    fs::symlink_metadata(place).is_err()
 }
 
 fn can_enter(folder: &Path) -> bool {

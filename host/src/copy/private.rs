@@ -1,37 +1,50 @@
-//! One job's copy: making it, reading its changes, resetting it and running commands in it.
+//! One job's copy: making it, reading its changes and resetting it.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
 use super::change::Change;
-use super::kinds::MountKind;
+use super::kinds::{self, MountKind};
 use super::manifest::Manifest;
-use super::mounts::{Lane, MOST_MOUNTS, Method, Mounts, Plan};
 use super::scan::{self, Origins};
+use super::selection::{self, DEEPEST, Withheld};
 use super::snapshot::Snapshot;
-use super::{reset, selection};
+use super::stamps::stamp_of;
+use super::warm::Warm;
+use super::{history, outside, reset, setup};
 use crate::config::Settings;
-use crate::error::{Code, Context, Result};
-use crate::sandbox::{self, Access, Area, Command, Finished};
+use crate::error::{Context, Result};
+use crate::sandbox;
 use crate::workspace::{Blob, SYMLINK_MODE};
-
-const REPORTS: &str = "reports";
 
 pub struct PrivateCopy {
     pub(super) folder: PathBuf,
     tree: PathBuf,
     pub(super) snapshot: Snapshot,
     /// The paths that the last reset left changed, which decide what build output is stale.
-    changed: Mutex<Vec<String>>,
+    pub(super) changed: Mutex<Vec<String>>,
+    /// The changes to manifests and lock files that the tree was last seen to hold.
+    pub(super) manifests: Mutex<Vec<Change>>,
     origins: Mutex<Origins>,
     /// The files of the snapshot that are in the tree only for the host's own runs.
     hidden: BTreeSet<String>,
     /// Mounted folders are in place for one command at a time.
-    turn: Arc<tokio::sync::Mutex<()>>,
+    pub(super) turn: Arc<tokio::sync::Mutex<()>>,
+    /// A copy that is taken over may be older than what is in a warm folder, and so gets none.
+    pub(super) is_new: bool,
+    pub(super) warm: OnceLock<Option<Warm>>,
+    /// Whether the verify lane has run anything but the snapshot.
+    is_tainted: AtomicBool,
+    pub(super) refuses_overlays: AtomicBool,
+    /// By the name of its folder.
+    pub(super) setups: Mutex<HashMap<String, setup::Outcome>>,
+    history: OnceLock<Option<PathBuf>>,
+    packages_stamp: OnceLock<u64>,
 }
 
 impl PrivateCopy {
@@ -46,7 +59,7 @@ impl PrivateCopy {
             folder.display()
         ))?;
         match Snapshot::take(&folder, selection) {
-            Ok(snapshot) => Ok(Self::new(folder, snapshot)),
+            Ok(snapshot) => Ok(Self::new(folder, snapshot, true)),
             Err(error) => {
                 let _ = Self::remove(&folder);
                 Err(error.during("cannot make the private copy"))
@@ -58,10 +71,10 @@ impl PrivateCopy {
         let opening = format!("cannot open the private copy in {}", folder.display());
         let folder = folder.canonicalize().context(&opening)?;
         let snapshot = Snapshot::load(&folder).context(&opening)?;
-        Ok(Self::new(folder, snapshot))
+        Ok(Self::new(folder, snapshot, false))
     }
 
-    fn new(folder: PathBuf, snapshot: Snapshot) -> Self {
+    fn new(folder: PathBuf, snapshot: Snapshot, is_new: bool) -> Self {
         Self {
             tree: folder.join("tree"),
             folder,
@@ -70,6 +83,14 @@ impl PrivateCopy {
             origins: Mutex::default(),
             hidden: BTreeSet::new(),
             turn: Arc::default(),
+            manifests: Mutex::default(),
+            is_new,
+            warm: OnceLock::new(),
+            is_tainted: AtomicBool::new(false),
+            refuses_overlays: AtomicBool::new(false),
+            setups: Mutex::default(),
+            history: OnceLock::new(),
+            packages_stamp: OnceLock::new(),
         }
     }
 
@@ -101,9 +122,23 @@ impl PrivateCopy {
 
     /// A new, empty folder outside the tree, which only commands of the verify lane can reach.
     pub fn report_folder(&self) -> Result<tempfile::TempDir> {
-        let reports = self.folder.join(REPORTS);
+        let reports = self.reports();
         fs::create_dir_all(&reports)?;
         tempfile::tempdir_in(&reports).context("cannot make a folder for test reports")
+    }
+
+    pub(super) fn reports(&self) -> PathBuf {
+        self.folder.join("reports")
+    }
+
+    /// What the project has and the copy lacks.
+    pub fn withheld(&self) -> &[Withheld] {
+        &self.snapshot.withheld
+    }
+
+    /// Where links lead out of the project, other than to packages that commands get anyway.
+    pub fn link_targets(&self) -> Vec<PathBuf> {
+        outside::link_targets(&self.snapshot)
     }
 
     pub fn symlinks(&self) -> impl Iterator<Item = &str> {
@@ -147,6 +182,7 @@ impl PrivateCopy {
     pub fn changes(&self) -> Result<Vec<Change>> {
         let mut changes = scan::changes(&self.tree, &self.snapshot, &self.origins.lock())?;
         changes.retain(|change| !self.hidden.contains(&change.path));
+        self.note_manifests(&changes);
         Ok(changes)
     }
 
@@ -165,75 +201,72 @@ impl PrivateCopy {
         let mut origins = self.origins.lock();
         origins.authored.extend(paths.clone());
         *self.changed.lock() = paths;
+        self.note_manifests(changes);
         let mut leftovers = reset::reset(&self.tree, &self.snapshot, &origins, absent, changes)
             .context("cannot reset the private copy")?;
         leftovers.retain(|path| !self.hidden.contains(path));
         Ok(leftovers)
     }
 
-    /// Runs a command in the sandbox, on the tree with the mounted folders in place.
-    pub async fn run(&self, settings: &Settings, lane: Lane, command: Command) -> Result<Finished> {
-        if self.snapshot.mounted.len() <= MOST_MOUNTS && sandbox::can_overlay(settings).await? {
-            let overlaid = self.run_with(Method::Overlays, settings, lane, command.clone());
-            match overlaid.await {
-                // Not every file system that a project may be on can lie under an overlay.
-                Err(error) if error.code == Code::SandboxUnavailable => {
-                    tracing::debug!("going without mounts: {error}")
-                }
-                outcome => return outcome,
-            }
-        }
-        self.run_with(Method::Symlinks, settings, lane, command)
-            .await
+    fn note_manifests(&self, changes: &[Change]) {
+        let manifests = changes
+            .iter()
+            .filter(|change| kinds::names_dependencies(&change.path));
+        *self.manifests.lock() = manifests.cloned().collect();
     }
 
-    async fn run_with(
-        &self,
-        method: Method,
-        settings: &Settings,
-        lane: Lane,
-        command: Command,
-    ) -> Result<Finished> {
-        let mounted = self.snapshot.mounted.clone();
-        let changed = self.changed.lock().clone();
-        let has_builds = mounted
-            .iter()
-            .any(|mount| mount.kind == MountKind::Incremental);
-        let turn = self.turn.clone().lock_owned().await;
-        let keeps_layers =
-            method == Method::Overlays && has_builds && sandbox::can_keep_layers(settings).await?;
-        let plan = Plan {
-            turn,
-            lane,
-            lane_folder: self.folder.join(lane.folder_name()),
-            tree: self.tree.clone(),
-            project: self.snapshot.project.clone(),
-            mounted,
-            changed,
-            hidden: match lane {
-                Lane::Work | Lane::Exam => self.hidden.iter().cloned().collect(),
-                Lane::Verify => Vec::new(),
-            },
-            method,
-            keeps_layers,
+    pub(super) fn warm(&self) -> Option<&Warm> {
+        self.warm.get()?.as_ref()
+    }
+
+    /// Whether a run in the verify lane would now meet nothing that a role has had a hand in.
+    pub(super) fn is_untainted(&self) -> bool {
+        !self.is_tainted.load(Ordering::Relaxed) && self.changed.lock().is_empty()
+    }
+
+    /// From now on, nothing more is kept for later jobs.
+    pub(super) fn close_warm(&self) -> Result<()> {
+        match self.warm() {
+            Some(warm) if !self.is_tainted.swap(true, Ordering::Relaxed) => warm.close(),
+            _ => Ok(()),
+        }
+    }
+
+    /// The git folder with the snapshot's commit, which is made on first use. A project without git
+    /// has none, nor has one whose real `.git` is included.
+    pub(super) fn history(&self) -> Option<PathBuf> {
+        let make = || {
+            let snapshot = &self.snapshot;
+            let is_included = snapshot.mounted.iter().any(|mount| mount.path == ".git");
+            if is_included || !snapshot.top.join(".git").exists() {
+                return None;
+            }
+            let folder = self.folder.join("history");
+            let made = history::make(&folder, snapshot, &self.hidden);
+            made.inspect_err(|error| tracing::warn!("{error}")).ok()?;
+            Some(folder)
         };
-        let (mounts, mut layout) = tokio::task::spawn_blocking(|| Mounts::set(plan)).await??;
-        let reports = self.folder.join(REPORTS);
-        if lane == Lane::Verify && reports.is_dir() {
-            layout.rules.push(Access::Write.at(reports));
-        }
-        let outcome = sandbox::run(settings, &Area::Copy(layout), command).await;
-        let withheld = mounts.explain_withheld();
-        tokio::task::spawn_blocking(|| drop(mounts)).await?;
-        let mut finished = outcome?;
-        if finished.succeeded() {
-            finished.hint = None;
-        } else if finished.hint.is_none() {
-            finished.hint = withheld;
-        }
-        // Told that this is CI, some runners add colours, which only cost a model tokens.
-        finished.stdout = console::strip_ansi_codes(&finished.stdout).into_owned();
-        finished.stderr = console::strip_ansi_codes(&finished.stderr).into_owned();
-        Ok(finished)
+        self.history.get_or_init(make).clone()
+    }
+
+    /// Moves when the user installs, removes or edits a package.
+    pub(super) fn packages_stamp(&self) -> u64 {
+        *self.packages_stamp.get_or_init(|| {
+            let mut folders = self.snapshot.outside.clone();
+            for mount in &self.snapshot.mounted {
+                if matches!(mount.kind, MountKind::Packages | MountKind::Included) {
+                    folders.push(self.project().join(&mount.path));
+                }
+            }
+            let stamps = folders.iter().map(|folder| stamp_of(folder, DEEPEST));
+            stamps.fold(0, u64::wrapping_add)
+        })
+    }
+}
+
+impl Drop for PrivateCopy {
+    fn drop(&mut self) {
+        // If this fails, the next job only builds more than it had to.
+        let _ = self.close_warm();
     }
 }

@@ -15,17 +15,22 @@ use super::kinds::{self, MountKind};
 use super::paths::{join, parents};
 use crate::config::Settings;
 use crate::error::{Code, Context, Error, Result};
+use crate::workspace::globs::protected_in;
 use crate::workspace::{is_secret, is_state};
+use crate::{db, ecosystems};
 
 const MOST_ENTRIES: u64 = 500_000;
 const MOST_BYTES: u64 = 2 << 30;
 pub const DEEPEST: usize = 64;
+const CLOCK_TICK_MILLISECONDS: i64 = 10;
 
 pub struct Selection {
     pub project: PathBuf,
     /// The top of the repository that tracks the project, or else the project.
     pub top: PathBuf,
     pub items: Vec<Item>,
+    /// When the walk began, in milliseconds and by the file system's coarser clock.
+    pub begun: i64,
 }
 
 pub enum Item {
@@ -35,6 +40,25 @@ pub enum Item {
         files: Vec<Chosen>,
     },
     Mount(Mount),
+    Withheld(Withheld),
+}
+
+/// A file or a whole folder that the copy lacks. Caches are not worth a mention.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Withheld {
+    pub path: String,
+    pub why: Why,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Why {
+    /// It is named like a file of secrets, but git tracks it.
+    TrackedSecret,
+    Secret,
+    Ignored,
+    Excluded,
+    /// It is another checkout of the repository, such as an agent's.
+    Worktree,
 }
 
 pub struct Chosen {
@@ -63,10 +87,12 @@ enum Treatment {
     Enter(Standing),
     Mount(MountKind),
     LeaveOut,
+    Withhold(Why),
 }
 
 pub fn select(settings: &Settings) -> Result<Selection> {
     let project = settings.root()?;
+    let begun = db::now() - CLOCK_TICK_MILLISECONDS;
     let tracked = tracked_files(project);
     let repository = project
         .ancestors()
@@ -89,6 +115,9 @@ pub fn select(settings: &Settings) -> Result<Selection> {
         project,
         tracked,
         include: globs(&patterns)?,
+        exclude: protected_in(project, &settings.delegate.exclude).map_err(|error| {
+            Code::InvalidConfig.error(format!("`[delegate] exclude`: {}", error.message))
+        })?,
         patterns,
         private: private
             .iter()
@@ -102,6 +131,7 @@ pub fn select(settings: &Settings) -> Result<Selection> {
         project: project.to_owned(),
         top: top.to_owned(),
         items,
+        begun,
     })
 }
 
@@ -127,6 +157,7 @@ struct Walk<'a> {
     tracked: Vec<String>,
     patterns: Vec<&'a str>,
     include: GlobSet,
+    exclude: GlobSet,
     private: Vec<PathBuf>,
     entries: AtomicU64,
     bytes: AtomicU64,
@@ -174,11 +205,19 @@ impl Walk<'_> {
                 }
                 continue;
             }
+            if self.exclude.is_match(&path) {
+                items.push(Item::Withheld(Withheld {
+                    path,
+                    why: Why::Excluded,
+                }));
+                continue;
+            }
             let ignored = standing != Standing::Source || ignores.matches(&path, kind.is_dir());
             if kind.is_dir() {
                 match self.treat_folder(&path, &name, standing, ignored) {
                     Treatment::Enter(standing) => subfolders.push((path, standing)),
                     Treatment::Mount(kind) => items.push(Item::Mount(Mount { path, kind })),
+                    Treatment::Withhold(why) => items.push(Item::Withheld(Withheld { path, why })),
                     Treatment::LeaveOut => {}
                 }
             } else if kind.is_file() || kind.is_symlink() {
@@ -190,17 +229,24 @@ impl Walk<'_> {
                         is_symlink: kind.is_symlink(),
                         support: standing == Standing::Support,
                     });
+                } else if !kinds::is_cache(&name) {
+                    let why = self.why_withheld(&path);
+                    items.push(Item::Withheld(Withheld { path, why }));
                 }
             }
         }
         self.count(folder, None)?;
         let has = |name: &str| entries.iter().any(|entry| entry.file_name() == name);
         let is_cargo = standing == Standing::Source && has("Cargo.toml");
-        if is_cargo && !in_cargo && !has("target") {
-            items.push(Item::Mount(Mount {
-                path: join(folder, "target"),
-                kind: MountKind::Incremental,
-            }));
+        for (manifest, build) in ecosystems::entries(|ecosystem| ecosystem.builds_beside) {
+            // The members of a Cargo workspace share its build folder.
+            let is_member = in_cargo && manifest == "Cargo.toml";
+            if standing == Standing::Source && has(manifest) && !has(build) && !is_member {
+                items.push(Item::Mount(Mount {
+                    path: join(folder, build),
+                    kind: MountKind::Incremental,
+                }));
+            }
         }
         items.push(Item::Folder {
             path: folder.to_owned(),
@@ -216,7 +262,7 @@ impl Walk<'_> {
 
     fn treat_folder(&self, path: &str, name: &str, outer: Standing, ignored: bool) -> Treatment {
         if is_secret(&Path::new(path).join("any")) {
-            return Treatment::LeaveOut;
+            return Treatment::Withhold(Why::Secret);
         }
         let below = format!("{path}/");
         let first_below = self
@@ -232,6 +278,9 @@ impl Walk<'_> {
             kind => kind,
         };
         if !holds_tracked {
+            if !included && is_linked_worktree(&self.project.join(path)) {
+                return Treatment::Withhold(Why::Worktree);
+            }
             if let Some(kind) = mount_kind {
                 return Treatment::Mount(kind);
             }
@@ -255,7 +304,15 @@ impl Walk<'_> {
         } else if holds_tracked || self.patterns.iter().any(|glob| glob.starts_with(&below)) {
             Treatment::Enter(Standing::Ignored)
         } else {
-            Treatment::LeaveOut
+            Treatment::Withhold(Why::Ignored)
+        }
+    }
+
+    fn why_withheld(&self, file: &str) -> Why {
+        match (is_secret(Path::new(file)), self.is_tracked(file)) {
+            (true, true) => Why::TrackedSecret,
+            (true, false) => Why::Secret,
+            (false, _) => Why::Ignored,
         }
     }
 
@@ -311,6 +368,11 @@ impl Walk<'_> {
     }
 }
 
+fn is_linked_worktree(folder: &Path) -> bool {
+    let marker = folder.join(".git");
+    marker.is_file() && fs::read_to_string(marker).is_ok_and(|line| line.contains("/worktrees/"))
+}
+
 /// Whether an entry vanished meanwhile or belongs to someone else, like a container's data folder.
 pub fn is_out_of_reach(error: &io::Error) -> bool {
     matches!(
@@ -322,8 +384,8 @@ pub fn is_out_of_reach(error: &io::Error) -> bool {
 fn too_large(what: String, path: &str) -> Error {
     Code::InvalidArgument.error(format!(
         "the project {what}, which is too much for a private copy; the limit was passed at \
-         `{path}`. Add what tests do not need to .gitignore, or set PROJECT_ROOT to a smaller \
-         folder"
+         `{path}`. Add what tests do not need to `[delegate] exclude` or .gitignore, or set \
+         PROJECT_ROOT to a smaller folder"
     ))
 }
 

@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use super::disk::{create_like, git_mode, open_plain};
 use super::manifest::{Fingerprint, Hasher, Manifest, fingerprint};
-use super::selection::{Chosen, Item, Mount, Selection, is_out_of_reach};
+use super::outside;
+use super::selection::{Chosen, Item, Mount, Selection, Withheld, is_out_of_reach};
 use crate::error::{Code, Context, Result};
 use crate::workspace::{Blob, SYMLINK_MODE};
 
@@ -30,6 +31,15 @@ pub struct Snapshot {
     pub bare_folders: Vec<String>,
     #[serde(rename = "lent")]
     pub mounted: Vec<Mount>,
+    /// Folders of packages above the project, or behind its links.
+    #[serde(default)]
+    pub outside: Vec<PathBuf>,
+    /// What the project has and the copy lacks, sorted by path.
+    #[serde(default)]
+    pub withheld: Vec<Withheld>,
+    /// When the first file was looked at, in milliseconds.
+    #[serde(default)]
+    pub begun: i64,
     /// The file system's clock at the end. A file written in this last tick could change again
     /// without its stamp moving.
     sealed: (i64, i64),
@@ -44,6 +54,9 @@ pub struct Entry {
     pub size: u64,
     /// Needed by builds, and never part of a diff.
     pub support: bool,
+    /// When the user's file was last written, in milliseconds.
+    #[serde(default)]
+    pub modified: i64,
     offset: u64,
     /// A copy that version 0.1.0 made has none.
     #[serde(default)]
@@ -59,13 +72,16 @@ impl Snapshot {
             project,
             top,
             items,
+            begun,
         } = selection;
+        let mut withheld = Vec::new();
         let mut folders = Vec::new();
         let mut mounted = Vec::new();
         for item in items {
             match item {
                 Item::Folder { path, files } => folders.push((path, files)),
                 Item::Mount(mount) => mounted.push(mount),
+                Item::Withheld(file) => withheld.push(file),
             }
         }
         let pack = folder.join(PACK);
@@ -89,7 +105,11 @@ impl Snapshot {
             .collect();
         bare_folders.sort_unstable();
         let (_, seconds, nanoseconds) = stamp(&writer.pack.metadata()?);
-        let snapshot = Self {
+        withheld.sort_unstable_by(|left, right| left.path.cmp(&right.path));
+        let mut snapshot = Self {
+            outside: Vec::new(),
+            withheld,
+            begun,
             project,
             top,
             entries,
@@ -98,6 +118,7 @@ impl Snapshot {
             sealed: (seconds, nanoseconds),
             pack,
         };
+        snapshot.outside = outside::packages(&snapshot);
         let mut index = io::BufWriter::new(File::create_new(folder.join(INDEX))?);
         serde_json::to_writer(&mut index, &snapshot)?;
         index.flush()?;
@@ -153,14 +174,17 @@ impl Snapshot {
         })
     }
 
+    pub fn fingerprint(&self, entry: &Entry) -> Result<Fingerprint> {
+        match entry.fingerprint {
+            Some(known) => Ok(known),
+            None => Ok(fingerprint(&self.blob(entry)?)),
+        }
+    }
+
     pub fn manifest(&self) -> Result<Manifest> {
         let mut files = Vec::with_capacity(self.entries.len());
         for entry in self.entries.iter().filter(|entry| !entry.support) {
-            let fingerprint = match entry.fingerprint {
-                Some(known) => known,
-                None => fingerprint(&self.blob(entry)?),
-            };
-            files.push((entry.path.clone(), fingerprint));
+            files.push((entry.path.clone(), self.fingerprint(entry)?));
         }
         Ok(Manifest(files.into_iter().collect()))
     }
@@ -229,6 +253,14 @@ impl Writer<'_> {
             mode: git_mode(&metadata),
             size: metadata.len(),
             support: file.support,
+            // A symlink is made anew, so its time is not the user's.
+            modified: match file.is_symlink {
+                true => 0,
+                false => metadata
+                    .mtime()
+                    .saturating_mul(1000)
+                    .saturating_add(metadata.mtime_nsec() / 1_000_000),
+            },
             offset,
             fingerprint: Some(fingerprint),
             stamp: stamp(&metadata),

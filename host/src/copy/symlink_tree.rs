@@ -12,17 +12,6 @@ use crate::workspace::is_secret;
 
 /// Launchers, `.pth` files and editable finders are far smaller.
 const LARGEST_REWRITTEN: u64 = 256 << 10;
-const LARGEST_COPY: u64 = 256 << 20;
-
-/// Tools write to these, and make them anew if they are missing.
-const TOOL_CACHES: &[&str] = &[
-    ".cache",
-    ".vite",
-    ".vite-temp",
-    ".vitest",
-    ".tmp",
-    "__pycache__",
-];
 
 /// Fills `place` with symlinks to what `original` holds. The few levels that name the project, by
 /// an absolute path in a file or by a relative symlink, are rebuilt to name `tree` instead.
@@ -33,7 +22,7 @@ pub fn link(original: &Path, place: &Path, project: &Path, tree: &Path) -> io::R
         let metadata = entry.metadata()?;
         let name = entry.file_name().to_string_lossy().into_owned();
         let is_secret_file = !metadata.is_dir() && is_secret(Path::new(&name));
-        if is_secret_file || TOOL_CACHES.contains(&name.as_str()) {
+        if is_secret_file || kinds::TOOL_CACHES.contains(&name.as_str()) {
             continue;
         }
         let from = entry.path();
@@ -97,9 +86,8 @@ fn repoint(text: &str, project: &str, tree: &str) -> String {
     result + &text[done..]
 }
 
-/// Copies build output, less any secret. Output too large to copy for every run is left out whole.
-pub fn copy(original: &Path, place: &Path) -> io::Result<()> {
-    let mut room = LARGEST_COPY;
+/// Copies build output, less any secret. Output of more than `room` bytes is left out whole.
+pub fn copy(original: &Path, place: &Path, mut room: u64) -> io::Result<()> {
     match copy_within(original, place, &mut room) {
         // The user's own build may be replacing it just now.
         Err(error)

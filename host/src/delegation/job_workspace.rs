@@ -43,6 +43,7 @@ impl JobWorkspace {
         settings: &Arc<Settings>,
         job: &Job,
         edit: &Edit,
+        attached: &[String],
     ) -> Result<Arc<Self>> {
         let id = job.id;
         let saved = Arc::new(jobs.changes(id, Stage::Diff)?);
@@ -64,11 +65,16 @@ impl JobWorkspace {
         } = spawn_blocking(move || prepare(&own_settings, id, snapshot_at, so_far, &hidden))
             .await??;
 
+        if settings.delegate.setup().is_some() {
+            jobs.set_progress(id, "Setting the project up");
+        }
+        copy.prepare(settings).await?;
         jobs.set_progress(id, "Running the checks once before the change");
         let own_jobs = jobs.clone();
         let report = Box::new(move |line: &str| own_jobs.set_progress(id, line));
         let verifier =
-            Verifier::with_baseline(settings, &copy, edit, changes.clone(), report).await?;
+            Verifier::with_baseline(settings, &copy, edit, attached, changes.clone(), report)
+                .await?;
         let earlier_attempts = job.verify.as_ref().map_or(0, |summary| summary.attempts);
         let workspace = Self {
             working: WorkingCopy::new(

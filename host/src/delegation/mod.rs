@@ -5,6 +5,7 @@ mod attempts;
 mod batch;
 mod checkpoints;
 mod choose;
+mod commands;
 pub mod copies;
 mod drift;
 mod files;
@@ -21,6 +22,7 @@ mod working_copy;
 mod write_plan;
 
 pub use apply::{Applied, apply, undo};
+pub use commands::Commands;
 pub use in_tree::{InTree, is_applied};
 pub use job_workspace::JobWorkspace;
 pub use plan::plan;

@@ -1,9 +1,10 @@
 //! What a delegated job is to do where its call does not say.
 
-use crate::config::Settings;
+use super::commands::Commands;
+use crate::config::{Check, Settings};
 use crate::error::Result;
-use crate::evidence::obvious_command;
 use crate::jobs::spec::{Edit, PinnedRole};
+use crate::sandbox;
 use crate::workspace::globs::{below, globs, protected_in};
 
 /// The usual way to have `role` edit this project.
@@ -21,15 +22,18 @@ pub fn plan(
     protected_in(&settings.directory, &protect)?;
     for check in &settings.delegate.checks {
         globs(&check.paths)?;
+        globs(&check.except)?;
     }
+    let Commands { verify, checks } = Commands::of(settings, verify);
     Ok(Edit {
         role,
         members: Vec::new(),
         dispatch: None,
         review_cycles: 1,
         max_attempts: 3,
-        verify: verify_command(settings, verify),
-        checks: settings.delegate.checks.clone(),
+        surroundings: Some(surroundings(settings, &checks)),
+        verify,
+        checks,
         protect,
         apply: false,
         continues: None,
@@ -39,19 +43,46 @@ pub fn plan(
     })
 }
 
-/// The call's command, or else the settings', or else the obvious one.
-fn verify_command(settings: &Settings, from_call: Option<String>) -> Option<String> {
-    for command in [from_call, settings.delegate.verify.clone()]
-        .into_iter()
-        .flatten()
+/// What a role's commands have and lack, a fact on each line.
+fn surroundings(settings: &Settings, checks: &[Check]) -> String {
+    let (delegate, project) = (&settings.delegate, &settings.project);
+    let mut facts = vec![
+        format!(
+            "Commands run in {}. $TMPDIR lasts from one to the next; processes do not.",
+            sandbox::shell()
+        ),
+        "Secret files such as .env are left out, and so is most of what git ignores.".to_owned(),
+    ];
+    if settings
+        .directory
+        .ancestors()
+        .any(|folder| folder.join(".git").exists())
     {
-        if !command.trim().is_empty() {
-            return Some(command);
-        }
+        facts.push("git has one commit, of the project before your work, and no history.".into());
     }
-    // A monorepo's checks say how it is tested better than a guess at its root does.
-    if !settings.delegate.checks.is_empty() {
-        return None;
+    facts.push(match (delegate.setup(), project.network || project.setup_network) {
+        (Some(_), true) => "To add a dependency, edit the manifest. It is installed before your next command; do not install it yourself.",
+        _ => "What a command installs is thrown away after it, so use the packages that are there.",
+    }.to_owned());
+    if !project.network {
+        facts.push("There is no network but loopback.".to_owned());
     }
-    obvious_command(&settings.directory)
+    for service in &delegate.services {
+        facts.push(format!(
+            "`{}` is started afresh beside each command.",
+            service.command
+        ));
+    }
+    for check in checks {
+        let folder = check
+            .cwd
+            .as_ref()
+            .map_or(".".into(), |folder| folder.to_string_lossy());
+        let paths = check.paths.join(", ");
+        facts.push(format!(
+            "A change in {paths} is checked by `{}` in {folder}.",
+            check.command
+        ));
+    }
+    facts.join("\n")
 }

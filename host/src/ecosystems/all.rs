@@ -1,16 +1,17 @@
 //! The list of ecosystems, and the ways to read one field of them all.
 
 use super::ecosystem::{Ecosystem, Names, Patterns};
-use super::{go, jvm, make, node, other, python, ruby, rust};
+use super::{cmake, go, jvm, make, node, other, python, ruby, rust};
 
 /// Test commands run in this order, and programs are looked for in it.
-pub static ALL: [&Ecosystem; 8] = [
+pub static ALL: [&Ecosystem; 9] = [
     &python::ECOSYSTEM,
     &node::ECOSYSTEM,
     &rust::ECOSYSTEM,
     &go::ECOSYSTEM,
     &jvm::ECOSYSTEM,
     &ruby::ECOSYSTEM,
+    &cmake::ECOSYSTEM,
     &make::ECOSYSTEM,
     &other::ECOSYSTEM,
 ];

@@ -13,6 +13,11 @@ pub fn test_command(root: &ProjectRoot) -> Option<String> {
         .iter()
         .filter_map(|ecosystem| (ecosystem.test_command)(root))
         .collect();
+    let mut last_resorts = ALL.iter().map(|ecosystem| ecosystem.last_resort_command);
+    joined(commands).or_else(|| last_resorts.find_map(|command| command(root)))
+}
+
+pub(super) fn joined(commands: Vec<String>) -> Option<String> {
     if commands.is_empty() {
         return None;
     }
@@ -99,6 +104,7 @@ mod tests {
         test_command(&ProjectRoot {
             path: folder.path(),
             reader: &|name| fs::read_to_string(folder.path().join(name)).ok(),
+            above: None,
         })
     }
 
@@ -106,7 +112,7 @@ mod tests {
     fn each_ecosystem_has_its_command() {
         let package = ("package.json", r#"{"scripts": {"test": "vitest run"}}"#);
         let pyproject = ("pyproject.toml", "[tool.pytest]");
-        let projects: [(&[(&str, &str)], &str); 5] = [
+        let projects: [(&[(&str, &str)], &str); 14] = [
             (&[("tests/test_a.py", "")], "python3 -m pytest -q"),
             (
                 &[pyproject, (".venv/bin/python", "")],
@@ -117,7 +123,35 @@ mod tests {
                 &[package, ("Cargo.toml", "[workspace]")],
                 "npm test && cargo test --workspace",
             ),
-            (&[("go.mod", "")], "go test ./..."),
+            (&[("go.mod", ""), ("Makefile", "test:")], "go test ./..."),
+            (&[("pom.xml", "")], "mvn -B -o test"),
+            (&[("pom.xml", ""), ("mvnw", "")], "./mvnw -B -o test"),
+            (
+                &[("build.gradle.kts", ""), ("gradlew", "")],
+                "./gradlew --offline test",
+            ),
+            (
+                &[("Rakefile", "Rake::TestTask.new"), ("Gemfile", "")],
+                "bundle exec rake test",
+            ),
+            (&[(".rspec", "")], "rspec"),
+            (
+                &[
+                    pyproject,
+                    ("tox.ini", "[testenv]"),
+                    (".tox/py/pyvenv.cfg", ""),
+                ],
+                "tox -e py",
+            ),
+            (&[("tox.ini", "[testenv]")], "tox -e py"),
+            (
+                &[
+                    ("CMakeLists.txt", "enable_testing()"),
+                    ("Makefile", "test:"),
+                ],
+                "cmake -B build && cmake --build build && ctest --test-dir build --output-on-failure",
+            ),
+            (&[("Makefile", "all:\r\ntest : all\r\n")], "make test"),
         ];
         for (files, expected) in projects {
             assert_eq!(command_for(files).as_deref(), Some(expected));

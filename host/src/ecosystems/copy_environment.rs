@@ -12,8 +12,15 @@ pub struct CopyLayout<'a> {
     pub seen_at: &'a Path,
     /// A folder that lasts from one command to the next.
     pub cache: &'a Path,
-    /// The project's folders that commands get although they were not copied.
-    pub mounted: Vec<&'a str>,
+    /// What that folder started from, if it is kept from job to job.
+    pub warm: Option<&'a Path>,
+    /// Whether what the command adds to the cache is kept for later jobs, and made from files that
+    /// have not just been written.
+    pub adds_to_warm: bool,
+    /// Whether the command is the project's `setup`.
+    pub installs: bool,
+    /// The project's folders that commands get although they were not copied, each with its source.
+    pub mounted: Vec<(&'a str, PathBuf)>,
 }
 
 impl CopyLayout<'_> {

@@ -27,6 +27,10 @@ pub struct Ecosystem {
     // Commands.
     /// The obvious command to test the project with.
     pub test_command: fn(&ProjectRoot) -> Option<String>,
+    /// A command to use only if no ecosystem has an obvious one.
+    pub last_resort_command: fn(&ProjectRoot) -> Option<String>,
+    /// Whether its command at the root of a monorepo runs the tests of its parts too.
+    pub tests_its_parts: bool,
     /// Words that come before the program that a command really runs.
     pub wrappers: Words,
     /// Programs whose first argument is the script that they run.
@@ -66,6 +70,8 @@ pub struct Ecosystem {
     /// Paths that do nothing but steer a runner, or that would be loaded in its place.
     pub runner_files: Patterns,
     pub manifests: Names,
+    /// Paths that say what is to be installed.
+    pub dependency_files: Patterns,
     /// The part of a file that steers tests, if a file of that name can have one.
     pub runner_settings: fn(name: &str, content: &str) -> Option<String>,
 
@@ -93,6 +99,12 @@ pub struct Ecosystem {
     pub metadata_folders: Names,
     /// The output of tools that rebuild what is out of date before they test.
     pub incremental_folders: Names,
+    /// Files that show their folder to be such output, whatever its name.
+    pub build_marks: Words,
+    /// A manifest, and a folder of such output that its tool makes beside it.
+    pub builds_beside: Pairs,
+    /// The manifests of tools whose `clean` fails unless it can remove the folder itself.
+    pub cleaning_manifests: Words,
     /// Output that tests may use without rebuilding it.
     pub output_folders: Names,
     /// Output that builds leave beside one of the `manifests`, whether or not git ignores it.
@@ -112,6 +124,10 @@ pub struct Ecosystem {
     pub home_toolchains: Words,
     /// Package caches below the home folder, which their tools lock and add to.
     pub home_caches: Words,
+    /// Files of settings below the home folder, which commands may read if they hold no credential.
+    pub home_settings: Words,
+    /// A variable, and the folder below the home folder that it moves elsewhere.
+    pub moved_folders: Pairs,
     /// More paths to read, which depend on this machine's settings.
     pub located_toolchains: fn(home: &Path) -> Vec<PathBuf>,
     /// More package caches, which depend on this machine's settings.
@@ -122,6 +138,10 @@ pub struct Ecosystem {
     pub location_variables: Words,
     /// Other variables of the user's that are passed on.
     pub passed_variables: Words,
+    /// Variables that name a package index. They are passed on with the network.
+    pub index_variables: Words,
+    /// Variables for tools that do not go by `HOME`, given the command's home folder.
+    pub variables_for_home: fn(home: &Path) -> Vec<(&'static str, String)>,
     /// Variables that lead to a folder of the real home folder while commands get a stand-in.
     pub home_variables: Pairs,
     /// Variables that make a package manager use what it has, or fail at once, when offline.
@@ -134,6 +154,8 @@ impl Ecosystem {
     /// The value of each field that an ecosystem does not fill in.
     pub(super) const EMPTY: Self = Self {
         test_command: |_| None,
+        last_resort_command: |_| None,
+        tests_its_parts: true,
         wrappers: &[],
         interpreters: &[],
         task_files: &[],
@@ -151,6 +173,7 @@ impl Ecosystem {
         shared_test_files: &[],
         runner_files: &[],
         manifests: &[],
+        dependency_files: &[],
         runner_settings: |_, _| None,
         inline_tests: |_, _| None,
         shadowed_tests: |_| 0,
@@ -163,6 +186,9 @@ impl Ecosystem {
         package_links: &[],
         metadata_folders: &[],
         incremental_folders: &[],
+        build_marks: &[],
+        builds_beside: &[],
+        cleaning_manifests: &[],
         output_folders: &[],
         output_beside_manifest: &[],
         generated_folders: &[],
@@ -172,11 +198,15 @@ impl Ecosystem {
         native_sources: &[],
         home_toolchains: &[],
         home_caches: &[],
+        home_settings: &[],
+        moved_folders: &[],
         located_toolchains: |_| Vec::new(),
         located_caches: |_| Vec::new(),
         launcher_folders: &[],
         location_variables: &[],
         passed_variables: &[],
+        index_variables: &[],
+        variables_for_home: |_| Vec::new(),
         home_variables: &[],
         offline_variables: &[],
         copy_environment: |_, _| {},

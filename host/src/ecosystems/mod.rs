@@ -5,6 +5,7 @@
 
 mod all;
 mod classify;
+mod cmake;
 mod commands;
 mod copy_environment;
 mod ecosystem;
@@ -16,6 +17,7 @@ mod make;
 mod missing_names;
 mod node;
 mod other;
+mod parts;
 mod project_root;
 mod python;
 mod results;
@@ -32,6 +34,7 @@ pub use classify::{FileKind, classify};
 pub use commands::{copy_variables, scripts_in, test_command};
 pub use copy_environment::CopyLayout;
 pub use missing_names::missing_names;
+pub use parts::{Part, parts};
 pub use project_root::ProjectRoot;
 pub use python::is_environment as is_python_environment;
 pub use results::{

@@ -29,6 +29,9 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
         r"^\w+(\.\w+)+\s*=[^=]",
     ],
 
+    dependency_files: &[
+        r"(^|/)(composer\.(json|lock)|pubspec\.(yaml|lock)|mix\.(exs|lock)|\.tool-versions)$",
+    ],
     package_folders: &["vendor", "Pods", "deps", ".dart_tool"],
     incremental_folders: &["_build", ".build"],
     output_folders: &["dist", "build", "out", "lib"],
@@ -47,19 +50,23 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     ],
 
     home_toolchains: &[
-        ".local/bin",
-        ".local/lib",
         ".asdf",
         ".tool-versions",
         ".local/share/mise",
         ".nix-profile",
         ".config/git/ignore",
     ],
-    home_caches: &[".pub-cache/hosted"],
+    home_caches: &[".local/bin", ".local/lib", ".pub-cache/hosted"],
+    moved_folders: &[
+        ("XDG_CACHE_HOME", ".cache"),
+        ("XDG_DATA_HOME", ".local/share"),
+    ],
     launcher_folders: &["shims"],
     location_variables: &[
         "ASDF_DATA_DIR",
         "MISE_DATA_DIR",
+        "DOTNET_ROOT",
+        "CURL_CA_BUNDLE",
         "SSL_CERT_FILE",
         "SSL_CERT_DIR",
     ],

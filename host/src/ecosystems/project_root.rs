@@ -7,6 +7,8 @@ pub struct ProjectRoot<'a> {
     pub path: &'a Path,
     /// Reads a file's text. The caller provides this so that every read passes its path check.
     pub reader: &'a dyn Fn(&str) -> Option<String>,
+    /// The root of the monorepo, if this is a part of one.
+    pub above: Option<&'a ProjectRoot<'a>>,
 }
 
 impl ProjectRoot<'_> {

@@ -81,7 +81,13 @@ impl RunFolder {
     }
 
     /// The words that run the shell `command` in the relative `folder`, from the project's root.
-    pub fn argv(&self, command: &str, folder: &str, report: Option<&str>) -> Vec<String> {
+    pub fn argv(
+        &self,
+        command: &str,
+        folder: &str,
+        report: Option<&str>,
+        shell: &str,
+    ) -> Vec<String> {
         let run = self.path.to_string_lossy().into_owned();
         let command = match report {
             Some(_) => command.to_owned(),
@@ -89,7 +95,7 @@ impl RunFolder {
         };
         let launcher = format!("{run}/hooks/launch.sh");
         let report = report.unwrap_or_default();
-        ["/bin/sh", &launcher, &run, folder, &command, report]
+        ["/bin/sh", &launcher, &run, shell, folder, &command, report]
             .map(str::to_owned)
             .into()
     }

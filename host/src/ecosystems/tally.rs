@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 
 use super::all::{ALL, any_pattern};
 use super::results::{Outcome, TestResults};
@@ -14,7 +15,7 @@ static LOAD_FAILURE: LazyLock<Regex> =
     pattern!(&any_pattern(|ecosystem| ecosystem.load_failure_lines));
 const FAILURES_NAMED: usize = 3;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
     /// The tests that passed or failed.
     pub ran: u64,

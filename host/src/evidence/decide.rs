@@ -41,6 +41,7 @@ pub fn decide(evidence: &Evidence, changes: &[Change]) -> Decision {
         if run.succeeded() || excuse == Excuse::Granted {
             objections.extend(shortfall(command, evidence));
         } else {
+            remarks.extend(command.advice.iter().cloned().map(Remark::Advice));
             remarks.extend(earlier_failure(command, excuse, changes, &evidence.terms));
         }
         if excuse != Excuse::Granted {
@@ -131,6 +132,7 @@ pub fn scripts(evidence: &Evidence) -> Vec<String> {
         .commands
         .iter()
         .flat_map(|runs| ecosystems::scripts_in(&runs.command, &runs.cwd))
+        .chain(evidence.terms.helpers.clone())
         .collect()
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::run::Run;
 use super::symlinks::RefusedLink;
 use super::terms::Terms;
+use crate::config::Check;
 use crate::ecosystems::{BrokenUnit, TestResult, TestResults};
 
 #[derive(Clone, Debug, Default)]
@@ -31,6 +32,8 @@ pub struct CommandRuns {
     pub is_check: bool,
     /// A check's folder may not exist in the snapshot, so it can lack a baseline.
     pub before: Option<Run>,
+    /// On what the sandbox may have done to that run.
+    pub advice: Vec<String>,
     /// A command is not run once an earlier one has failed.
     pub after: Option<Run>,
 }
@@ -67,6 +70,18 @@ impl Failure {
             name: unit.name.clone(),
             file: unit.file.clone(),
             message: unit.message.clone(),
+        }
+    }
+}
+
+impl CommandRuns {
+    pub fn of_check(check: &Check) -> Self {
+        Self {
+            command: check.command.clone(),
+            cwd: check.cwd.clone().unwrap_or_default(),
+            report: check.report.clone(),
+            is_check: true,
+            ..Self::default()
         }
     }
 }

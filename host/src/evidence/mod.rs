@@ -9,7 +9,9 @@
 //! A `Trial` is the change with its results before and after, and a `Shift` is how those differ. A
 //! `Probe` is one run of the tests on some other version of the change.
 
+mod baseline;
 mod decide;
+mod diagnosis;
 mod doubts;
 mod facts;
 mod findings;
@@ -38,7 +40,7 @@ mod verify;
 mod weakening;
 
 pub use judgement::Judgement;
-pub use project::{obvious_command, verify_copy};
+pub use project::{Rehearsal, rehearse, verify_copy};
 pub use questions::exam::{Exam, Examiner};
 pub use runner::transcript;
 pub use terms::KnownFailures;

@@ -1,18 +1,15 @@
-//! A project as it is, with no change to judge: its obvious test command, and one run of a command.
+//! Runs a project's commands on a copy as it is, with no change to judge.
 
-use std::path::Path;
 use std::sync::Arc;
 
+use super::baseline::Baseline;
 use super::facts::CommandRuns;
 use super::judgement::Judgement;
 use super::runner::Runner;
-use crate::config::Settings;
+use crate::config::{Check, Settings};
 use crate::copy::PrivateCopy;
-use crate::ecosystems::{self, ProjectRoot};
 use crate::error::Result;
 use crate::jobs::{Ending, VerifySummary};
-use crate::text;
-use crate::workspace::Workspace;
 
 /// Verifies a copy as it is, with no change to judge.
 pub async fn verify_copy(
@@ -20,6 +17,7 @@ pub async fn verify_copy(
     copy: Arc<PrivateCopy>,
     command: &str,
 ) -> Result<Ending> {
+    copy.prepare(settings).await?;
     let runner = Runner {
         settings: settings.clone(),
         copy,
@@ -42,25 +40,66 @@ pub async fn verify_copy(
     })
 }
 
-/// The command to verify the project at `root` with, when nobody has named one.
-pub fn obvious_command(root: &Path) -> Option<String> {
-    let workspace = Workspace::scratch(root).ok()?;
-    let reader = |path: &str| Some(text::decode(&workspace.read(path).ok()?));
-    ecosystems::test_command(&ProjectRoot {
-        path: root,
-        reader: &reader,
-    })
+/// How one of the project's commands fares in a private copy.
+pub struct Rehearsal {
+    pub title: String,
+    pub has_passed: bool,
+    /// The end of its output.
+    pub tail: String,
+    pub problems: Vec<String>,
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_manifest_is_read_past_its_byte_order_mark() {
-        let root = tempfile::tempdir().unwrap();
-        let package = "\u{feff}{\"scripts\": {\"test\": \"vitest run\"}}";
-        std::fs::write(root.path().join("package.json"), package).unwrap();
-        assert_eq!(obvious_command(root.path()).as_deref(), Some("npm test"));
+/// Runs the command and every check on the snapshot, anew.
+pub async fn rehearse(
+    settings: &Arc<Settings>,
+    copy: Arc<PrivateCopy>,
+    command: Option<String>,
+    checks: &[Check],
+) -> Result<Vec<Rehearsal>> {
+    let runner = Runner {
+        settings: settings.clone(),
+        copy,
+    };
+    let main = command.map(|command| CommandRuns {
+        command,
+        report: settings.delegate.report.clone(),
+        ..CommandRuns::default()
+    });
+    let mut rehearsals = Vec::new();
+    for runs in main
+        .into_iter()
+        .chain(checks.iter().map(CommandRuns::of_check))
+    {
+        let Baseline { run, advice, .. } = Baseline::make(&runner, &runs).await?;
+        let mut problems: Vec<String> = advice.into_iter().map(|each| each.text).collect();
+        if let Err(error) = run.require_program() {
+            problems.push(error.message);
+        } else if let Err(reason) = &run.results
+            && run.succeeded()
+            && !runs.is_check
+        {
+            problems.push(format!("no job can be better than `weak`, since {reason}"));
+        } else if problems.is_empty() && run.has_failed_tests() {
+            let advice = "nothing points at the sandbox. If these tests fail for you too, and are \
+                          not what you will delegate, list them in `[delegate] known_failures`";
+            problems.push(advice.to_owned());
+        }
+        let judgement = Judgement::of_run(Some(&run));
+        problems.extend(judgement.warnings());
+        let mut title = format!("`{}`", runs.command);
+        if !runs.cwd.as_os_str().is_empty() {
+            title += &format!(" in {}", runs.cwd.display());
+        }
+        title += &match run.exit_code {
+            Some(code) => format!(" exits {code} after {:.1} s", run.duration.as_secs_f64()),
+            None => " runs out of time".to_owned(),
+        };
+        rehearsals.push(Rehearsal {
+            title,
+            has_passed: run.succeeded(),
+            tail: judgement.summary().tail,
+            problems,
+        });
     }
+    Ok(rehearsals)
 }

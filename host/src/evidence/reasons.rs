@@ -60,6 +60,8 @@ pub enum Remark {
     FailedBefore {
         command: String,
     },
+    /// The sandbox may be why a command failed before the change, and so why it does now.
+    Advice(String),
     /// `known_failures` cannot be used, since the run has no results for this reason.
     NoResultsToExcuse(String),
     KnownFailuresCutShort {
@@ -153,6 +155,7 @@ impl Display for Remark {
                 let command = text::head(command, 80);
                 write!(f, "`{command}` failed before the change too")
             }
+            Self::Advice(advice) => write!(f, "the sandbox may be the cause: {advice}"),
             Self::NoResultsToExcuse(reason) => write!(
                 f,
                 "`known_failures` needs the result of each test, but {reason}"

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 
 use crate::ecosystems::{self, Ending, Reason, Tally, TestResults, any_pattern};
 use crate::error::{Code, Result};
@@ -14,7 +15,7 @@ const OUTPUT_SHOWN: usize = 16_000;
 static MISSING_RUNNER: LazyLock<Regex> =
     pattern!(&any_pattern(|ecosystem| ecosystem.missing_runner_lines));
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
     pub command: String,
     /// A command that was stopped at its time limit has none.
@@ -26,6 +27,8 @@ pub struct Run {
     pub results: Result<TestResults, Reason>,
     pub ending: Ending,
     pub duration: Duration,
+    /// Why the sandbox may be the cause of a failure.
+    pub hint: Option<String>,
 }
 
 impl Run {
@@ -38,6 +41,7 @@ impl Run {
             results: Err("the runner reported no single test".to_owned()),
             ending: Ending::Unknown,
             duration: Duration::ZERO,
+            hint: None,
         }
     }
 
@@ -97,8 +101,8 @@ impl Run {
         let command = text::head(&self.command, 200);
         let cause = text::tail(&text::one_line(&self.output), 300);
         Err(Code::VerifyUnavailable.error(format!(
-            "`{command}` cannot run: {cause}. Install the project's dependencies first, or pass \
-             another `verify`"
+            "`{command}` cannot run: {cause}. Install the project's tools and dependencies first, \
+             set `[delegate] setup`, or pass another `verify`"
         )))
     }
 }

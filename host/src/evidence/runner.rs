@@ -41,14 +41,6 @@ impl Runner {
         })
     }
 
-    /// The copy must be as the snapshot. Afterwards it is so again, without the hidden tests.
-    pub async fn run_on_snapshot(&self, runs: &CommandRuns) -> Result<Run> {
-        let run = self.run(&self.test_command(runs)).await?;
-        let written = self.reset_for_role(Arc::default()).await?;
-        self.copy.note_test_artifacts(written);
-        Ok(run)
-    }
-
     /// A run of the whole command.
     pub fn test_command(&self, runs: &CommandRuns) -> TestCommand {
         let timeout = match self.settings.delegate.timeout {
@@ -77,6 +69,7 @@ impl Runner {
         let mut run = Run::new(&test.command, exit_code, &output);
         run.duration = started.elapsed();
         run.ending = tested.ending;
+        run.hint = tested.finished.hint;
         run.set_results(tested.results);
         Ok(run)
     }

@@ -18,6 +18,8 @@ pub struct Terms {
     pub known_failures: KnownFailures,
     /// The files that no role sees.
     pub hidden: BTreeSet<String>,
+    /// The scripts that run beside every command, and so can bend its result.
+    pub helpers: Vec<String>,
 }
 
 impl Terms {

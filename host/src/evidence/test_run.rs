@@ -81,7 +81,12 @@ pub async fn run_tests(
     let command = Command {
         timeout: test.timeout,
         output_limit: test.output_limit,
-        ..Command::new(folder.argv(&test.command, &test.folder, test.report.as_deref()))
+        ..Command::new(folder.argv(
+            &test.command,
+            &test.folder,
+            test.report.as_deref(),
+            sandbox::shell(),
+        ))
     };
     let finished = copy.run(settings, Lane::Verify, command).await?;
 

@@ -1,11 +1,13 @@
 //! Gathers the evidence on a change: which commands to run, on what, and in which order.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tokio::sync::OnceCell;
 
+use super::baseline::Baseline;
 use super::decide::{self, Decision, decide};
 use super::facts::{CommandRuns, Evidence};
 use super::findings::Findings;
@@ -24,6 +26,7 @@ use super::trial::Trial;
 use super::{doubts, hidden, links};
 use crate::config::{Check, Settings};
 use crate::copy::{Change, PrivateCopy};
+use crate::ecosystems::scripts_in;
 use crate::error::Result;
 use crate::jobs::Verdict;
 use crate::jobs::assessment::DoubtCode;
@@ -51,7 +54,7 @@ pub struct Verifier {
 struct CheckWithBaseline {
     check: Check,
     /// The check's run on the snapshot alone, which is made when a change first touches it.
-    baseline: OnceCell<Run>,
+    baseline: OnceCell<Baseline>,
 }
 
 impl Verifier {
@@ -60,6 +63,7 @@ impl Verifier {
         settings: &Arc<Settings>,
         copy: &Arc<PrivateCopy>,
         edit: &Edit,
+        attached: &[String],
         changes: Arc<Vec<Change>>,
         report: Report,
     ) -> Result<Self> {
@@ -73,6 +77,7 @@ impl Verifier {
             may_change: protected_in(&settings.directory, &grading.may_change_tests)?,
             known_failures: KnownFailures::new(&grading.known_failures)?,
             hidden: copy.hidden().clone(),
+            helpers: helpers(settings),
         };
         let mut main = None;
         let mut baseline = Judgement::of_run(None);
@@ -82,34 +87,43 @@ impl Verifier {
                 report: grading.report,
                 ..CommandRuns::default()
             };
-            let run = runner.run_on_snapshot(&runs).await?;
-            // What a continued job has written so far may be the very program that is missing.
+            let first = Baseline::find_or_make(&runner, &runs).await?;
+            // What a continued job has written so far may be the very thing that is missing.
             if changes.is_empty() {
-                run.require_program()?;
+                require_chance(&first, &terms)?;
             }
-            baseline = Judgement::of_run(Some(&run));
-            runs.before = Some(run);
+            baseline = Judgement::of_run(Some(&first.run));
+            first.add_to(&mut runs);
             main = Some(runs);
         }
         if let Some(runs) = &main
             && !terms.hidden.is_empty()
         {
-            let visible = runner.run_on_snapshot(runs).await?;
+            let visible = Baseline::make(&runner, runs).await?.run;
             let output = format!("{}\n{}", visible.output, hidden::NOTICE);
             baseline = Judgement::of_run(Some(&visible)).telling_role(output);
+        }
+        let mut checks = Vec::new();
+        for check in &edit.checks {
+            let baseline = OnceCell::new();
+            // A check that the task is likely to touch is tried before anything is spent.
+            if changes.is_empty() && is_touched(check, attached.iter().map(String::as_str))? {
+                runner.reset(Arc::default()).await?;
+                let first = Baseline::find_or_make(&runner, &CommandRuns::of_check(check)).await?;
+                require_chance(&first, &terms)?;
+                let _ = baseline.set(first);
+            }
+            let check = check.clone();
+            checks.push(CheckWithBaseline { check, baseline });
         }
         if !changes.is_empty() || !terms.hidden.is_empty() {
             runner.reset_for_role(changes).await?;
         }
-        let checks = edit.checks.iter().map(|check| CheckWithBaseline {
-            check: check.clone(),
-            baseline: OnceCell::new(),
-        });
         Ok(Self {
             runner,
             main,
             baseline,
-            checks: checks.collect(),
+            checks,
             grading: edit.grading.clone(),
             terms: Arc::new(terms),
             stopwatch: Stopwatch::default(),
@@ -279,21 +293,14 @@ impl Verifier {
     async fn commands_for(&self, changes: &Arc<Vec<Change>>) -> Result<Vec<CommandRuns>> {
         let mut commands: Vec<CommandRuns> = self.main.iter().cloned().collect();
         for CheckWithBaseline { check, baseline } in &self.checks {
-            let paths = globs(&check.paths)?;
-            if !changes.iter().any(|change| paths.is_match(&change.path)) {
+            if !is_touched(check, changes.iter().map(|change| change.path.as_str()))? {
                 continue;
             }
-            let mut runs = CommandRuns {
-                command: check.command.clone(),
-                cwd: check.cwd.clone().unwrap_or_default(),
-                report: check.report.clone(),
-                is_check: true,
-                ..CommandRuns::default()
-            };
+            let mut runs = CommandRuns::of_check(check);
             if !baseline.initialized() {
                 let first_run = async || {
                     self.runner.reset(Arc::default()).await?;
-                    self.runner.run_on_snapshot(&runs).await
+                    Baseline::find_or_make(&self.runner, &runs).await
                 };
                 // The check's folder may not exist in the snapshot, so it can lack a baseline.
                 if let Err(error) = baseline.get_or_try_init(first_run).await {
@@ -301,9 +308,33 @@ impl Verifier {
                 }
                 self.runner.reset(changes.clone()).await?;
             }
-            runs.before = baseline.get().cloned();
+            if let Some(baseline) = baseline.get() {
+                baseline.add_to(&mut runs);
+            }
             commands.push(runs);
         }
         Ok(commands)
     }
+}
+
+fn is_touched<'a>(check: &Check, mut paths: impl Iterator<Item = &'a str>) -> Result<bool> {
+    let (covered, excepted) = (globs(&check.paths)?, globs(&check.except)?);
+    Ok(paths.any(|path| covered.is_match(path) && !excepted.is_match(path)))
+}
+
+fn require_chance(baseline: &Baseline, terms: &Terms) -> Result<()> {
+    baseline.run.require_program()?;
+    if terms.may_change.is_empty() {
+        baseline.require_chance()?;
+    }
+    Ok(())
+}
+
+/// The scripts that start the services and tell when they are ready.
+fn helpers(settings: &Settings) -> Vec<String> {
+    let services = settings.delegate.services.iter();
+    let commands = services.flat_map(|service| [&service.command, &service.ready]);
+    commands
+        .flat_map(|command| scripts_in(command, Path::new("")))
+        .collect()
 }

@@ -169,7 +169,12 @@ impl Target<'_> {
     pub(super) fn entry(self, launch: &Launch) -> Value {
         let program = &launch.program;
         let milliseconds = TIMEOUT * 1000;
-        let forwarded = [&KEY_VARIABLES[..], &FORWARDED].concat();
+        let mut forwarded = [&KEY_VARIABLES[..], &FORWARDED].concat();
+        for name in crate::sandbox::passed_names() {
+            if !forwarded.contains(&name) {
+                forwarded.push(name);
+            }
+        }
         let mut entry = match self.client {
             Client::ClaudeCode => json!({
                 "type": "stdio",

@@ -67,6 +67,9 @@ pub struct Edit {
     pub grading: Option<Grading>,
     #[serde(default)]
     pub examiner: Option<PinnedRole>,
+    /// What the role is told that its commands have and lack.
+    #[serde(default)]
+    pub surroundings: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -155,6 +158,9 @@ impl Spec {
                 task.max_attempts = edit.max_attempts;
                 if let Some(grading) = &edit.grading {
                     task.extras = grading.extras();
+                }
+                if let Some(facts) = &edit.surroundings {
+                    task.extras.push(("environment".to_owned(), facts.clone()));
                 }
             }
             Work::Ask { .. } | Work::Direct { .. } => {}

@@ -20,10 +20,34 @@ pub enum Area {
 pub struct Layout {
     /// The copy's folder on disk.
     pub tree: PathBuf,
-    /// Where the command sees it: `tree`, or the project's own path if [`super::can_overlay`].
+    /// Where the command sees it: `tree`, or the project's own path where there are overlays.
     pub seen_at: PathBuf,
     pub rules: Vec<Rule>,
     pub env: Vec<(String, String)>,
+    /// A temp folder that outlasts the command.
+    pub temp: Option<PathBuf>,
+    /// Whether the command has the network although the project's other commands do not.
+    pub is_online: bool,
+    /// PostgreSQL and other servers refuse to run as root, so root goes by another id beside them.
+    pub has_services: bool,
+}
+
+/// The folders that an overlay is made of.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Layers {
+    /// These are only read. A later one covers an earlier one.
+    pub lower: Vec<PathBuf>,
+    /// Writes go to `upper` and `work` below this folder, and without it are thrown away.
+    pub kept: Option<PathBuf>,
+}
+
+impl Layers {
+    pub fn over(folder: impl Into<PathBuf>) -> Self {
+        Self {
+            lower: vec![folder.into()],
+            kept: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,10 +67,8 @@ pub enum Access {
     Link(PathBuf),
     /// Shows the given file or folder, writable. Needs mounts.
     WriteFrom(PathBuf),
-
-    /// Shows the path's real content, with writes going to a layer that is thrown away, or kept in
-    /// `upper` and `work` below the given folder. Without overlays it is read-only.
-    Layered(Option<PathBuf>),
+    /// Shows an overlay. Where there are none, the path itself is shown read-only.
+    Layered(Layers),
 }
 
 impl Access {

@@ -11,20 +11,42 @@ use std::path::Path;
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::io::{FdFlags, fcntl_setfd};
 
-use super::area::Access;
+use super::area::{Access, Layers, Rule};
 use super::command::{Command, Finished};
 use super::environment;
+use super::namespaces::{NOBODY, Namespaces};
 use super::policy::Policy;
+use super::ports::Opener;
 use super::process::{self, Launch};
+use super::scratch::Scratch;
 use crate::error::{Code, Result};
 
-pub fn launch(
-    program: &Path,
-    overlays: bool,
-    policy: &Policy,
-    command: &Command,
-    cwd: &Path,
-) -> Result<Launch> {
+/// Who mounts overlays.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Overlays {
+    /// glm-crew does, before it starts a bubblewrap of any version.
+    Ours,
+    /// Bubblewrap does, from version 0.11 on. AppArmor may allow namespaces to it alone.
+    Bubblewraps,
+    None,
+}
+
+pub struct Request<'a> {
+    pub program: &'a Path,
+    pub overlays: Overlays,
+    pub policy: &'a Policy,
+    pub scratch: &'a Scratch,
+    pub ports: Option<Opener>,
+}
+
+pub fn launch(request: Request, command: &Command, cwd: &Path) -> Result<Launch> {
+    let Request {
+        program,
+        overlays,
+        policy,
+        scratch,
+        ports,
+    } = request;
     let mut options = Options::default();
     // There is no cgroup namespace. It would only rename what /sys shows anyway, and Java fails
     // when the two disagree.
@@ -36,10 +58,24 @@ pub fn launch(
     ]);
     // Root would otherwise keep the capability to unmount what hides a secret.
     options.add(&[&"--die-with-parent", &"--cap-drop", &"ALL"]);
-    if !policy.network {
+    let mut namespaces = None;
+    if overlays == Overlays::Ours {
+        namespaces
+            .insert(Namespaces::new(false))
+            .add_overlays(policy, scratch)?;
+    }
+    if ports.is_some() {
+        namespaces
+            .get_or_insert_with(|| Namespaces::new(false))
+            .add_network(ports);
+    } else if !policy.network {
         options.add(&[&"--unshare-net"]);
     }
-    mount(&mut options, policy, overlays);
+    if policy.as_nobody && namespaces.is_some() {
+        let id = NOBODY.to_string();
+        options.add(&[&"--unshare-user", &"--uid", &id, &"--gid", &id]);
+    }
+    mount(&mut options, policy, overlays, scratch);
     options.add(&[&"--chdir", &cwd]);
     for (name, value) in environment::variables(policy, command, None) {
         options.add(&[&"--setenv", &name, &value]);
@@ -56,40 +92,44 @@ pub fn launch(
         .args(&command.argv)
         .env_clear()
         .current_dir("/");
-    launch.confine = Some(Box::new(move || Ok(fcntl_setfd(&file, FdFlags::empty())?)));
+    launch.confine = Some(Box::new(move || {
+        if let Some(namespaces) = &namespaces {
+            namespaces.enter()?;
+        }
+        Ok(fcntl_setfd(&file, FdFlags::empty())?)
+    }));
     Ok(launch)
 }
 
-fn mount(options: &mut Options, policy: &Policy, overlays: bool) {
-    let (whole_disk, rules): (Vec<_>, Vec<_>) = policy
-        .rules
-        .iter()
-        .partition(|rule| rule.path.parent().is_none());
+fn mount(options: &mut Options, policy: &Policy, overlays: Overlays, scratch: &Scratch) {
     let mut sealed = Vec::new();
-    match whole_disk.first() {
+    let is_whole_disk = |rule: &Rule| rule.path.parent().is_none();
+    match policy.rules.iter().find(|rule| is_whole_disk(rule)) {
         Some(rule) if rule.access == Access::Write => options.add(&[&"--bind", &"/", &"/"]),
         Some(_) => options.add(&[&"--ro-bind", &"/", &"/"]),
         None => sealed.push(Path::new("/")),
     }
-    options.add(&[&"--proc", &"/proc", &"--dev", &"/dev", &"--tmpfs", &"/tmp"]);
-    for rule in rules {
+    options.add(&[&"--proc", &"/proc", &"--dev", &"/dev"]);
+    // Mount points must not be made in a folder that an earlier command could put links in.
+    let has_mounts_in_tmp = policy
+        .rules
+        .iter()
+        .any(|rule| rule.path.starts_with("/tmp"));
+    match &policy.temp {
+        Some(temp) if !has_mounts_in_tmp => options.add(&[&"--bind", temp, &"/tmp"]),
+        _ => options.add(&[&"--tmpfs", &"/tmp"]),
+    }
+    for (index, rule) in policy.rules.iter().enumerate() {
         let path = &rule.path;
         match &rule.access {
+            _ if is_whole_disk(rule) => {}
             Access::Write => options.add(&[&"--bind", path, path]),
             Access::WriteFrom(source) => options.add(&[&"--bind", source, path]),
-
-            Access::Layered(None) if overlays => {
-                options.add(&[&"--overlay-src", path, &"--tmp-overlay", path])
+            Access::Layered(_) if overlays == Overlays::Ours => {
+                options.add(&[&"--bind", &scratch.overlay(index), path]);
             }
-            Access::Layered(Some(layer)) if overlays => {
-                options.add(&[
-                    &"--overlay-src",
-                    path,
-                    &"--overlay",
-                    &layer.join("upper"),
-                    &layer.join("work"),
-                    path,
-                ]);
+            Access::Layered(layers) if overlays == Overlays::Bubblewraps => {
+                options.add_overlay(layers, path);
             }
             Access::Read | Access::Layered(_) => options.add(&[&"--ro-bind", path, path]),
             Access::Link(target) => options.add(&[&"--symlink", target, path]),
@@ -136,6 +176,16 @@ impl Options {
     fn add(&mut self, words: &[&dyn AsRef<OsStr>]) {
         self.0
             .extend(words.iter().map(|word| word.as_ref().to_owned()));
+    }
+
+    fn add_overlay(&mut self, layers: &Layers, path: &Path) {
+        for lower in &layers.lower {
+            self.add(&[&"--overlay-src", lower]);
+        }
+        match &layers.kept {
+            Some(kept) => self.add(&[&"--overlay", &kept.join("upper"), &kept.join("work"), &path]),
+            None => self.add(&[&"--tmp-overlay", &path]),
+        }
     }
 
     fn into_file(self) -> io::Result<File> {

@@ -1,6 +1,6 @@
 //! A command to run, and how it ended.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 #[derive(Clone, Debug)]
@@ -26,7 +26,16 @@ impl Command {
     }
 
     pub fn shell(script: impl Into<String>) -> Self {
-        Self::new(["/bin/sh".to_owned(), "-c".to_owned(), script.into()])
+        Self::new([shell().to_owned(), "-c".to_owned(), script.into()])
+    }
+}
+
+/// People and models write commands for bash, so that runs them wherever the system has it.
+pub fn shell() -> &'static str {
+    if Path::new("/bin/bash").exists() {
+        "/bin/bash"
+    } else {
+        "/bin/sh"
     }
 }
 

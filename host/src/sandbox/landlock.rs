@@ -1,11 +1,11 @@
 //! The Landlock back end, for machines without bubblewrap or without namespaces. It can only grant:
 //! nothing below a writable folder can be hidden or made read-only.
 
-use std::ffi::CStr;
+use std::ffi::CString;
 use std::fmt::Display;
-use std::os::fd::{AsRawFd, OwnedFd};
-use std::path::Path;
-use std::{fs, io, mem, ptr};
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::path::{Path, PathBuf};
+use std::{fs, io, ptr};
 
 use landlock::{
     ABI, Access as _, AccessFs, BitFlags, PathBeneath, PathFd, Ruleset, RulesetAttr,
@@ -14,7 +14,9 @@ use landlock::{
 use rustix::fs::{Mode, OFlags};
 
 use super::area::Access;
+use super::namespaces::{Namespaces, c_text};
 use super::policy::Policy;
+use super::ports::Opener;
 use super::process::Confine;
 use super::reaper::check;
 use super::scratch::Scratch;
@@ -38,28 +40,73 @@ const DEVICES: [&str; 6] = [
     "/dev/shm",
 ];
 
-/// With `own_network`, a command that may not use the network gets a loopback of its own, and
-/// otherwise none.
-pub fn confine(policy: &Policy, scratch: &Scratch, own_network: bool) -> Result<Confine> {
+/// How much of a world of its own a command can be given.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Isolation {
+    /// The machine refuses namespaces, so a command without the network has no loopback either.
+    None,
+    Network,
+    /// A network, and mounts too.
+    Mounts,
+}
+
+/// A place that exists only once the mounts are made, and what may be done below it.
+struct LateGrant {
+    path: CString,
+    rights: u64,
+}
+
+pub struct Request<'a> {
+    pub isolation: Isolation,
+    pub policy: &'a Policy,
+    pub scratch: &'a Scratch,
+    pub ports: Option<Opener>,
+}
+
+pub fn confine(request: Request, cwd: &Path) -> Result<Confine> {
+    let Request {
+        isolation,
+        policy,
+        scratch,
+        ports,
+    } = request;
     // SAFETY: with this flag the call only reports a version.
     let version =
         unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, ptr::null::<u8>(), 0, 1) };
     if version < OLDEST {
         return Err(unavailable("the kernel's Landlock is missing or too old"));
     }
-    let ruleset = ruleset(policy, scratch)?;
+    let has_mounts = isolation == Isolation::Mounts;
+    let own_network = isolation >= Isolation::Network && !policy.network;
+    let ruleset = ruleset(policy, scratch, has_mounts)?;
     let sockets = Sockets {
         internet: policy.network || own_network,
         unix: version >= GUARDS_UNIX_SOCKETS,
     };
     let filters = syscalls::filters(sockets).map_err(unavailable)?;
-    let needs_own_network = own_network && !policy.network;
-    // The closure may not allocate, so its maps are written out here.
-    let user_map = format!("{0} {0} 1", rustix::process::geteuid().as_raw());
-    let group_map = format!("{0} {0} 1", rustix::process::getegid().as_raw());
+    let mut namespaces = Namespaces::new(policy.as_nobody);
+    if own_network {
+        namespaces.add_network(ports);
+    }
+    let mut late_grants = Vec::new();
+    if has_mounts {
+        let known = AccessFs::from_all(RIGHTS) & AccessFs::from_all(ABI::from(version as i32));
+        for (path, rights) in mount(&mut namespaces, policy, scratch)? {
+            late_grants.push(LateGrant {
+                path: c_text(path)?,
+                rights: (rights & known).bits(),
+            });
+        }
+    }
+    let cwd = c_text(cwd)?;
     Ok(Box::new(move || {
-        if needs_own_network {
-            enter_own_network(&user_map, &group_map)?;
+        if own_network || has_mounts {
+            namespaces.enter()?;
+        }
+        // Only now does the path lead into the copy.
+        rustix::process::chdir(cwd.as_c_str())?;
+        for grant in &late_grants {
+            grant.add_to(&ruleset)?;
         }
         // The header is of version 3, and all its sets are empty, so root keeps none of its powers.
         let header = [0x2008_0522_u32, 0];
@@ -77,7 +124,67 @@ pub fn confine(policy: &Policy, scratch: &Scratch, own_network: bool) -> Result<
     }))
 }
 
-fn ruleset(policy: &Policy, scratch: &Scratch) -> Result<OwnedFd> {
+/// Plans the mounts, and gives the rights that they need.
+fn mount(
+    namespaces: &mut Namespaces,
+    policy: &Policy,
+    scratch: &Scratch,
+) -> Result<Vec<(PathBuf, BitFlags<AccessFs>)>> {
+    // The user's own terminals must stay out of reach, so the command gets a set of its own.
+    let terminal = AccessFs::ReadFile | AccessFs::WriteFile | AccessFs::IoctlDev;
+    namespaces.mount_new(c"devpts", Path::new("/dev/pts"), "newinstance,ptmxmode=666")?;
+    namespaces.bind(Path::new("/dev/pts/ptmx"), Path::new("/dev/ptmx"))?;
+    let terminals = ["/dev/pts", "/dev/ptmx", "/dev/tty"];
+    let mut grants = terminals.map(|path| (path.into(), terminal)).to_vec();
+
+    namespaces.add_overlays(policy, scratch)?;
+    let mut covered: Option<&Path> = None;
+    for (index, rule) in policy.rules.iter().enumerate() {
+        let path = &rule.path;
+        let is_covered = covered.is_some_and(|folder| path.starts_with(folder));
+        match &rule.access {
+            Access::WriteFrom(source) => {
+                namespaces.bind(source, path)?;
+                covered = Some(path);
+            }
+            Access::Layered(_) if is_covered || path.exists() => {
+                namespaces.bind(&scratch.overlay(index), path)?;
+                grants.push((path.clone(), AccessFs::from_all(RIGHTS)));
+            }
+            _ if !is_covered => {}
+            Access::Hidden if path.is_dir() => namespaces.mount_new(c"tmpfs", path, "mode=0")?,
+            Access::Hidden => namespaces.bind(Path::new("/dev/null"), path)?,
+            // Whatever is mounted below a writable folder is writable too.
+            _ => {
+                return Err(unavailable(
+                    "Landlock cannot show a part of the project in its copy",
+                ));
+            }
+        }
+    }
+    Ok(grants)
+}
+
+impl LateGrant {
+    /// This runs between `fork` and `exec`, and so cannot use the crate, which allocates.
+    fn add_to(&self, ruleset: &OwnedFd) -> io::Result<()> {
+        #[repr(C, packed)]
+        struct PathBeneath(u64, RawFd);
+        const PATH_BENEATH: libc::c_int = 1;
+
+        let flags = OFlags::PATH | OFlags::CLOEXEC;
+        let Ok(place) = rustix::fs::open(self.path.as_c_str(), flags, Mode::empty()) else {
+            return Ok(());
+        };
+        let rule = PathBeneath(self.rights, place.as_raw_fd());
+        let (call, ruleset) = (libc::SYS_landlock_add_rule, ruleset.as_raw_fd());
+        // SAFETY: `rule` has the kernel's layout, and outlives the call.
+        check(unsafe { libc::syscall(call, ruleset, PATH_BENEATH, &raw const rule, 0) } as i32)?;
+        Ok(())
+    }
+}
+
+fn ruleset(policy: &Policy, scratch: &Scratch, has_mounts: bool) -> Result<OwnedFd> {
     let handled = Ruleset::default().handle_access(AccessFs::from_all(RIGHTS));
     let created = handled.and_then(|ruleset| ruleset.scope(Scope::from_all(RIGHTS))?.create());
     let mut ruleset = created.map_err(unavailable)?;
@@ -88,8 +195,10 @@ fn ruleset(policy: &Policy, scratch: &Scratch) -> Result<OwnedFd> {
         .map(|rule| &*rule.path)
         .collect();
     for rule in &policy.rules {
-        match rule.access {
+        match &rule.access {
             Access::Write => grant(&mut ruleset, &rule.path, AccessFs::from_all(RIGHTS))?,
+            Access::WriteFrom(source) => grant(&mut ruleset, source, AccessFs::from_all(RIGHTS))?,
+            Access::Layered(_) if has_mounts => {}
             Access::Read | Access::Layered(_) => {
                 grant_reading(&mut ruleset, &rule.path, &concealed)?
             }
@@ -141,32 +250,6 @@ fn grant(ruleset: &mut RulesetCreated, path: &Path, rights: BitFlags<AccessFs>) 
     ruleset
         .add_rule(PathBeneath::new(file, rights))
         .map_err(unavailable)?;
-    Ok(())
-}
-
-fn enter_own_network(user_map: &str, group_map: &str) -> io::Result<()> {
-    let write = |path: &CStr, content: &str| {
-        let file = rustix::fs::open(path, OFlags::WRONLY, Mode::empty())?;
-        rustix::io::write(file, content.as_bytes())
-    };
-    // SAFETY: plain system calls on memory that outlives them.
-    unsafe {
-        check(libc::unshare(
-            libc::CLONE_NEWUSER | libc::CLONE_NEWNET | libc::CLONE_NEWIPC,
-        ))?;
-        write(c"/proc/self/setgroups", "deny")?;
-        write(c"/proc/self/uid_map", user_map)?;
-        write(c"/proc/self/gid_map", group_map)?;
-        let socket = check(libc::socket(
-            libc::AF_INET,
-            libc::SOCK_DGRAM | libc::SOCK_CLOEXEC,
-            0,
-        ))?;
-        let mut request: libc::ifreq = mem::zeroed();
-        request.ifr_name[..2].copy_from_slice(&[b'l' as libc::c_char, b'o' as libc::c_char]);
-        request.ifr_ifru.ifru_flags = libc::IFF_UP as libc::c_short;
-        check(libc::ioctl(socket, libc::SIOCSIFFLAGS as _, &request))?;
-    }
     Ok(())
 }
 

@@ -13,9 +13,15 @@ mod environment;
 mod hint;
 #[cfg(target_os = "linux")]
 mod landlock;
+mod limits;
+#[cfg(target_os = "linux")]
+mod namespaces;
 mod output;
 mod policy;
+#[cfg(target_os = "linux")]
+mod ports;
 mod process;
+mod programs;
 mod reaper;
 mod repository;
 mod runner;
@@ -25,12 +31,16 @@ mod survey;
 #[cfg(target_os = "linux")]
 mod syscalls;
 mod toolchains;
+mod trial;
 
-pub use area::{Access, Area, Layout, Rule};
-pub use command::{Command, Finished};
-pub use engine::{TRIALS_FOLDER, can_keep_layers, can_overlay};
+pub use area::{Access, Area, Layers, Layout, Rule};
+pub use command::{Command, Finished, shell};
+pub use environment::{passed_names, user_variables};
 pub use process::trusted_program;
+pub use programs::without_dots;
 pub use repository::git_folder;
-pub use runner::{hidden_secrets, probe, redactor, run, run_unconfined};
+pub use runner::{abilities, hidden_secrets, probe, reach, redactor, run, run_unconfined};
 pub use scratch::remove_tree;
 pub use survey::secrets_in;
+pub use toolchains::caches_to_fill;
+pub use trial::{TRIALS_FOLDER, can_keep_layers};

@@ -18,6 +18,12 @@ pub struct Policy {
     pub root: PathBuf,
     pub user_home: PathBuf,
     pub network: bool,
+    /// Those of the user's loopback that a command without the network can reach.
+    pub ports: Vec<u16>,
+    /// See [`Layout::temp`].
+    pub temp: Option<PathBuf>,
+    /// Whether root goes by the id of `nobody`, where that can be arranged.
+    pub as_nobody: bool,
     pub env: Vec<(String, String)>,
     pub secret_values: Vec<String>,
     /// Files that no rule can protect because they do not exist. They are removed if the command
@@ -33,6 +39,7 @@ pub struct Request {
     home: Home,
     readable: Vec<PathBuf>,
     network: bool,
+    ports: Vec<u16>,
     env_file: Option<PathBuf>,
 }
 
@@ -47,6 +54,12 @@ impl Request {
                 .map(|path| project.join(home.expand(path)))
                 .collect(),
             network: settings.project.network,
+            ports: settings
+                .project
+                .ports
+                .iter()
+                .map(|port| port.get())
+                .collect(),
             env_file: settings.env_file(),
             project,
             home,
@@ -62,16 +75,23 @@ impl Policy {
             home,
             readable,
             network,
+            ports,
             env_file,
         } = request;
         // Git only looks in a read-only area, and its listings are parsed, so redacting a value
         // must not change a file's name.
+        let is_online_alone = !network && matches!(&area, Area::Copy(layout) if layout.is_online);
         let file = match &env_file {
+            // An install script could send the values out.
+            Some(_) if is_online_alone => EnvFile::default(),
             Some(path) if !matches!(area, Area::ReadOnly) => EnvFile::read(path)?,
             _ => EnvFile::default(),
         };
         let mut policy = Self::bare(&project, &home.user, &readable);
-        policy.network = network;
+        policy.network = network || is_online_alone;
+        if !policy.network {
+            policy.ports = ports;
+        }
         policy.secret_values = file.secret_values();
 
         let mut private: Vec<PathBuf> = home
@@ -112,6 +132,9 @@ impl Policy {
             root: root.to_owned(),
             user_home: user_home.to_owned(),
             network: false,
+            ports: Vec::new(),
+            temp: None,
+            as_nobody: false,
             env: Vec::new(),
             secret_values: Vec::new(),
             must_stay_absent: Vec::new(),
@@ -136,6 +159,11 @@ impl Policy {
         };
         self.rules.push(access.at(&layout.seen_at));
         self.rules.extend(layout.rules);
+        if let Some(temp) = &layout.temp {
+            self.rules.push(Access::Write.at(temp));
+        }
+        self.temp = layout.temp;
+        self.as_nobody = layout.has_services && rustix::process::geteuid().is_root();
         self.root = layout.seen_at;
         self.env = layout.env;
     }
@@ -198,6 +226,24 @@ impl Policy {
         self.rules.extend(pins);
     }
 
+    /// Where a path is before any mount is made.
+    pub fn on_disk(&self, path: &Path) -> PathBuf {
+        if let Some(Rule {
+            path: seen_at,
+            access: Access::WriteFrom(source),
+        }) = self.deciding(path)
+            && let Ok(rest) = path.strip_prefix(seen_at)
+        {
+            return source.join(rest);
+        }
+        path.to_owned()
+    }
+
+    pub fn shows(&self, path: &Path) -> bool {
+        self.deciding(path)
+            .is_some_and(|rule| !rule.access.conceals())
+    }
+
     fn deciding(&self, path: &Path) -> Option<&Rule> {
         self.rules
             .iter()
@@ -222,7 +268,7 @@ impl Policy {
             let needed = match rule.access {
                 Access::Hidden => in_sight,
                 Access::Link(_) => !in_sight && !matches!(outer, Some(Access::Link(_))),
-                Access::Read => outer != Some(&Access::Read),
+                Access::Read => !matches!(outer, Some(Access::Read | Access::Layered(_))),
                 _ => true,
             };
             if needed {

@@ -6,13 +6,14 @@ use std::os::fd::AsRawFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::pin::pin;
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 
 use super::command::{Command, Finished};
+use super::limits::Limits;
 use super::output::{Capture, Redactor};
 use super::reaper::{self, Leftovers};
 use crate::error::{Code, Error, Result};
@@ -24,6 +25,10 @@ const DRAIN: Duration = Duration::from_millis(100);
 /// How long killed processes get to vanish; one stuck in the kernel must not hang the call.
 const DEATH: Duration = Duration::from_secs(5);
 
+/// A process that fails before `exec` can report only a number. Those from here on mean that it
+/// failed in its namespaces, with the error that is left when this is subtracted.
+pub const NAMESPACE_ERRORS: i32 = 10_000;
+
 /// Runs in the new process just before `exec`, so it may not allocate or lock.
 pub type Confine = Box<dyn FnMut() -> io::Result<()> + Send + Sync>;
 
@@ -32,6 +37,7 @@ pub struct Launch {
     pub process: std::process::Command,
     pub confine: Option<Confine>,
     pub leftovers: Leftovers,
+    pub limits: Option<Limits>,
 }
 
 impl Launch {
@@ -52,6 +58,7 @@ impl Launch {
             process,
             confine: None,
             leftovers: Leftovers::End,
+            limits: None,
         }
     }
 
@@ -60,12 +67,16 @@ impl Launch {
             mut process,
             mut confine,
             leftovers,
+            limits,
         } = self;
         let (watched, lifeline) = io::pipe()?;
-        // SAFETY: `reaper::split` and every `Confine` make only async-signal-safe calls.
+        // SAFETY: `reaper::split`, `impose` and every `Confine` make only async-signal-safe calls.
         unsafe {
             process.pre_exec(move || {
                 reaper::split(watched.as_raw_fd(), leftovers)?;
+                if let Some(limits) = &limits {
+                    limits.impose()?;
+                }
                 if let Some(confine) = &mut confine {
                     confine()?;
                 }
@@ -85,6 +96,7 @@ impl Launch {
         let stderr = child.stderr.take();
         let mut out = Capture::new(command.output_limit, redactor);
         let mut err = Capture::new(command.output_limit, redactor);
+        let mut excess = None;
         let status = {
             let feed = async {
                 if let Some(mut stdin) = stdin {
@@ -95,7 +107,14 @@ impl Launch {
             let mut streams =
                 pin!(async { tokio::join!(feed, out.read(stdout), err.read(stderr)) });
             let mut end = pin!(async {
-                let status = timeout(command.timeout, child.wait()).await.ok();
+                let watch = until_over_limits(limits, child.id());
+                let status = tokio::select! {
+                    status = timeout(command.timeout, child.wait()) => status.ok(),
+                    reason = watch => {
+                        excess = Some(reason);
+                        Some(Ok(ExitStatus::from_raw(libc::SIGKILL)))
+                    }
+                };
                 drop(lifeline);
                 let _ = timeout(DEATH, child.wait()).await;
                 status
@@ -117,8 +136,15 @@ impl Launch {
             stdout: out.into_text(),
             stderr: err.into_text(),
             cut,
-            hint: None,
+            hint: excess,
         })
+    }
+}
+
+async fn until_over_limits(limits: Option<Limits>, process: Option<u32>) -> String {
+    match (limits, process) {
+        (Some(limits), Some(process)) => limits.watch(process).await,
+        _ => std::future::pending().await,
     }
 }
 
@@ -138,6 +164,11 @@ pub fn no_such_folder(folder: &Path) -> Error {
 }
 
 pub fn not_started(command: &Command, error: io::Error) -> Error {
+    if let Some(number @ NAMESPACE_ERRORS..) = error.raw_os_error() {
+        let cause = io::Error::from_raw_os_error(number - NAMESPACE_ERRORS);
+        let message = format!("cannot set up the sandbox's namespaces: {cause}");
+        return Code::SandboxUnavailable.error(message);
+    }
     let program = text::head(command.argv.first().map_or("", String::as_str), 200);
     match error.kind() {
         io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => Code::NotFound.error(format!(

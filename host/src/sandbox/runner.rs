@@ -1,11 +1,14 @@
 //! The ways to run a command: confined, or as the user's own.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use tokio::task::spawn_blocking;
 
 use super::area::Area;
 use super::command::{Command, Finished};
-use super::engine::Engine;
+use super::engine::{Abilities, Engine};
 use super::env_file::EnvFile;
+use super::limits::Limits;
 use super::output::Redactor;
 use super::policy::{Policy, Request};
 use super::{hint, process, reaper, survey};
@@ -17,14 +20,33 @@ use crate::error::Result;
 pub async fn run(settings: &Settings, area: &Area, command: Command) -> Result<Finished> {
     let engine = Engine::choose(settings, matches!(area, Area::Copy(_))).await?;
     let request = Request::new(settings, area, &command.readable)?;
-    let backend = engine.backend();
-    let policy = tokio::task::spawn_blocking(move || Policy::new(request, backend)).await??;
+    let abilities = engine.abilities();
+    let policy = spawn_blocking(move || Policy::new(request, abilities.backend)).await??;
     let redactor = Redactor::new(policy.secret_values.clone());
-    let mut finished = engine.run(&policy, command, &redactor).await?;
+    let limits = Some(Limits::of(&settings.sandbox));
+    let mut finished = engine.run(&policy, command, &redactor, limits).await?;
     finished.stdout = settings.redact(&finished.stdout);
     finished.stderr = settings.redact(&finished.stderr);
-    finished.hint = hint::explain(&finished, &engine, settings);
+    if finished.hint.is_none() {
+        finished.hint = hint::explain(&finished, abilities, policy.network, settings);
+    }
     Ok(finished)
+}
+
+/// What commands in a private copy have on this machine.
+pub async fn abilities(settings: &Settings) -> Result<Abilities> {
+    Ok(Engine::choose(settings, true).await?.abilities())
+}
+
+/// Tells whether commands can read a path outside the project.
+pub fn reach(settings: &Settings) -> impl Fn(&Path) -> bool + use<> {
+    let project = &settings.directory;
+    let readable = settings.sandbox.readable.iter();
+    let readable: Vec<PathBuf> = readable
+        .map(|path| project.join(settings.home.expand(path)))
+        .collect();
+    let policy = Policy::bare(project, &settings.home.user, &readable);
+    move |path| policy.shows(path)
 }
 
 /// Takes from text what [`run`] takes from a command's output, for what a command left in a file.
@@ -69,7 +91,10 @@ pub async fn run_unconfined(command: Command) -> Result<Finished> {
 /// The back end that will confine commands, once it has been seen to block what it should. Tried
 /// once per process.
 pub async fn probe(settings: &Settings, for_copy: bool) -> Result<Backend> {
-    Ok(Engine::choose(settings, for_copy).await?.backend())
+    Ok(Engine::choose(settings, for_copy)
+        .await?
+        .abilities()
+        .backend)
 }
 
 /// The secret files and folders that commands in the project cannot read, relative to its root.
@@ -77,5 +102,5 @@ pub async fn probe(settings: &Settings, for_copy: bool) -> Result<Backend> {
 /// Git sees them as changed or unreadable, so a caller leaves them out by pathspec.
 pub async fn hidden_secrets(settings: &Settings) -> Result<Vec<PathBuf>> {
     let root = settings.root()?.to_owned();
-    tokio::task::spawn_blocking(move || survey::secrets_in(&root)).await?
+    spawn_blocking(move || survey::secrets_in(&root)).await?
 }

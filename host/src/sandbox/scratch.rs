@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use super::area::Access;
 use super::policy::Policy;
 
-/// A private home and temp folder, for back ends that cannot mount empty ones in the usual places.
+/// A place for overlays, and a private home and temp folder for back ends that cannot mount empty
+/// ones in the usual places.
 pub struct Scratch {
     pub folder: PathBuf,
 }
@@ -24,6 +25,7 @@ impl Scratch {
         };
         fs::create_dir(scratch.home())?;
         fs::create_dir(scratch.temp())?;
+        fs::create_dir(scratch.layers())?;
         Ok(scratch)
     }
 
@@ -35,6 +37,16 @@ impl Scratch {
         self.folder.join("tmp")
     }
 
+    /// Only the command's own mount namespace has anything in this folder.
+    pub fn layers(&self) -> PathBuf {
+        self.folder.join("layers")
+    }
+
+    /// Where the overlay for the policy's rule of this index is mounted.
+    pub fn overlay(&self, index: usize) -> PathBuf {
+        self.layers().join(index.to_string())
+    }
+
     /// Lets tools find the readable parts of the real home folder where they expect them.
     pub fn link_toolchains(&self, policy: &Policy) -> io::Result<()> {
         let real_home = policy
@@ -42,7 +54,7 @@ impl Scratch {
             .canonicalize()
             .unwrap_or_else(|_| policy.user_home.clone());
         let mut linked: Vec<&Path> = Vec::new();
-        for rule in &policy.rules {
+        for (index, rule) in policy.rules.iter().enumerate() {
             let Ok(relative) = rule.path.strip_prefix(&real_home) else {
                 continue;
             };
@@ -58,7 +70,12 @@ impl Scratch {
                 if let Some(folder) = link.parent() {
                     fs::create_dir_all(folder)?;
                 }
-                symlink(&rule.path, link)?;
+                // A cache that only `setup` has filled has no place in the real home folder.
+                if matches!(rule.access, Access::Layered(_)) && !rule.path.exists() {
+                    symlink(self.overlay(index), link)?;
+                } else {
+                    symlink(&rule.path, link)?;
+                }
                 linked.push(relative);
             }
         }

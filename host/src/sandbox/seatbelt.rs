@@ -21,7 +21,15 @@ const BASE: &str = r#"(version 1)
 (allow file-read* file-write-data file-ioctl
   (literal "/dev/null" "/dev/zero" "/dev/dtracehelper") (subpath "/dev/fd"))
 (allow system-socket (socket-domain AF_UNIX))
+(allow pseudo-tty)
+(allow file-read* file-write* file-ioctl (literal "/dev/ptmx")
+  (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))
+(allow file-read* file-write* (regex #"^/private/var/folders/[^/]+/[^/]+/T/"))
 "#;
+
+/// A rule that names an operation beats one with a wildcard, whatever their order. So what is
+/// denied by name above a folder has to be allowed by name.
+const READ: &str = "file-read* file-read-data file-map-executable";
 
 const LOOPBACK: &str = r#"(allow network-bind network-inbound (local ip "localhost:*"))
 (allow network-outbound (remote ip "localhost:*"))
@@ -44,13 +52,10 @@ pub fn launch(policy: &Policy, scratch: &Scratch, command: &Command) -> Launch {
         let below = format!("(subpath (param \"P{index}\"))");
         profile += &match rule.access {
             Access::Read | Access::Layered(_) => {
-                format!(
-                    "(allow file-read* file-map-executable {below})\n(deny file-write* {below})\n"
-                )
+                format!("(allow {READ} {below})\n(deny file-write* {below})\n")
             }
             Access::Write => format!(
-                "(allow file-read* file-map-executable file-write* network-bind network-inbound \
-                 network-outbound {below})\n\
+                "(allow {READ} file-write* network-bind network-inbound network-outbound {below})\n\
                  (deny file-write-unlink {itself})\n"
             ),
             Access::Hidden | Access::Scratch => {

@@ -12,6 +12,7 @@ use crate::delegation::{self, JobWorkspace, follow_up, sensitive};
 use crate::error::{Code, Result};
 use crate::evidence::Examiner;
 use crate::jobs::assessment::{Assessment, Grade};
+use crate::jobs::grading::Subject;
 use crate::jobs::spec::{Edit, Spec};
 use crate::jobs::usage::out_of_time;
 use crate::jobs::{Ending, Job, JobId, Verdict};
@@ -29,7 +30,12 @@ pub async fn run(
     let jobs = &services.jobs;
     let _place = queue::take_place(jobs, settings, job.id, &edit.role.model).await?;
     sandbox::probe(settings, true).await?;
-    let workspace = JobWorkspace::set_up(jobs, settings, job, edit).await?;
+    let attached: Vec<String> = spec
+        .files
+        .iter()
+        .map(|file| Subject::named(&file.path).path)
+        .collect();
+    let workspace = JobWorkspace::set_up(jobs, settings, job, edit, &attached).await?;
     let mut task = spec.role_task();
     let lost_conversation = follow_up::recall(jobs, job, &mut task)?;
 

@@ -12,7 +12,7 @@ use crate::db::{self, Lock};
 use crate::delegation::{InTree, copies};
 use crate::error::{Code, Result};
 use crate::jobs::{JobId, JobStore, OldJob};
-use crate::sandbox;
+use crate::{copy, sandbox};
 
 const DAY: Duration = Duration::from_secs(86_400);
 const KEEP_COMPILED: Duration = Duration::from_secs(90 * 86_400);
@@ -32,6 +32,7 @@ pub fn daily(app: &App) -> Result<()> {
     if !app.jobs.has_unfinished()? {
         app.roles.compiler.prune(KEEP_COMPILED);
     }
+    copy::prune_kept(&app.environment.home)?;
     older_than(app, app.settings()?.jobs.keep_days)?;
     Ok(())
 }

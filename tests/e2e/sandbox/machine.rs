@@ -8,9 +8,11 @@ use crate::support::*;
 #[derive(Clone, Copy, PartialEq)]
 pub enum Machine {
     Bubblewrap,
-    /// A bubblewrap from before overlays, as Debian 12 and Ubuntu 22.04 shipped.
+    /// A bubblewrap from before overlays, as Debian 12 and Ubuntu 24.04 shipped.
     OldBubblewrap,
     Landlock,
+    /// Landlock where nothing can be mounted, so that a copy runs at its own path.
+    WithoutOverlays,
 }
 
 /// Makes a test for each machine out of each function that takes one.
@@ -25,6 +27,8 @@ macro_rules! on_each_machine {
             fn old_bubblewrap() { super::$test(Machine::OldBubblewrap) }
             #[test]
             fn landlock() { super::$test(Machine::Landlock) }
+            #[test]
+            fn without_overlays() { super::$test(Machine::WithoutOverlays) }
         }
     )*};
 }
@@ -43,14 +47,19 @@ impl Machine {
 
     /// `more` continues the `[sandbox]` table.
     pub fn configure(self, project: &Project, more: &str) {
-        let backend = if self == Self::Landlock {
+        let backend = if self.has_landlock() {
             "landlock"
         } else {
             "bubblewrap"
         };
+        let overlays = self != Self::WithoutOverlays;
         project.configure(format!(
-            "[sandbox]\nbackend = '{backend}'\nlandlock_in_project = true\n{more}"
+            "[sandbox]\nbackend = '{backend}'\nlandlock_in_project = true\noverlays = {overlays}\n{more}"
         ));
+    }
+
+    pub fn has_landlock(self) -> bool {
+        matches!(self, Self::Landlock | Self::WithoutOverlays)
     }
 }
 
@@ -63,7 +72,7 @@ pub fn fake_bwrap_refusing(project: &mut Project, pattern: &str) {
 }
 
 pub fn bwrap() -> PathBuf {
-    which::which("bwrap").expect("these tests need bubblewrap 0.11 or later")
+    which::which("bwrap").expect("these tests need bubblewrap")
 }
 
 pub fn fake_bwrap(project: &mut Project, body: &str) {

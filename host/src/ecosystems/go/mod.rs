@@ -2,6 +2,7 @@
 
 pub mod results;
 
+use std::env;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -14,10 +15,12 @@ use crate::text::pattern;
 
 pub static ECOSYSTEM: Ecosystem = Ecosystem {
     test_command,
+    tests_its_parts: false,
 
     summaries,
     failure_lines: &[r"^--- FAIL: "],
 
+    missing_runner_lines: &[r"^go: download go.*toolchain not available"],
     missing_name_errors: &[
         r"undefined: (?:\w+\.)?(\w+)",
         r"has no field or method (\w+)",
@@ -29,6 +32,7 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
 
     test_files: &[r"_test\.go$", r"(^|/)testdata/"],
     manifests: &[MANIFEST],
+    dependency_files: &[r"(^|/)go\.(mod|sum|work)$"],
 
     definition_lines: &[r"^func "],
     far_reaching_lines: &[r"^//go:build", r"^func TestMain"],
@@ -36,9 +40,26 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     build_inputs: &["go.work", "go.work.sum", "*.pb.go"],
 
     home_toolchains: &["go/bin", "sdk"],
-    home_caches: &["go/pkg/mod"],
-    location_variables: &["GOROOT", "GOMODCACHE"],
-    passed_variables: &["GOFLAGS"],
+    home_caches: &["go/pkg/mod", "go/pkg/sumdb"],
+    home_settings: &[".config/go/env", "Library/Application Support/go/env"],
+    moved_folders: &[("GOPATH", "go")],
+    located_caches: |_| {
+        env::var_os("GOMODCACHE")
+            .into_iter()
+            .map(Into::into)
+            .collect()
+    },
+    location_variables: &["GOROOT", "GOBIN"],
+    passed_variables: &[
+        "GOPATH",
+        "GOMODCACHE",
+        "GOFLAGS",
+        "GOTOOLCHAIN",
+        "GOEXPERIMENT",
+        "GOPRIVATE",
+        "CGO_ENABLED",
+    ],
+    index_variables: &["GOPROXY", "GOSUMDB", "GONOSUMDB"],
     offline_variables: &[("GOPROXY", "off")],
     copy_environment,
     ..Ecosystem::EMPTY

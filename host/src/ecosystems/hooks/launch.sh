@@ -1,11 +1,11 @@
 #!/bin/sh
 # Runs a test command with the hooks in place, then saves the reports that it left in the tree. That
 # has to happen here, since build folders are mounted only for as long as the command runs.
-# Use: launch.sh RUN_FOLDER WORKING_FOLDER COMMAND [REPORT_GLOB]
-run=$1 folder=$2 command=$3 report=${4-}
+# Use: launch.sh RUN_FOLDER SHELL WORKING_FOLDER COMMAND [REPORT_GLOB]
+run=$1 shell=$2 folder=$3 command=$4 report=${5-}
 
 run_command() {
-  (cd "./$folder" && exec /bin/sh -c "$command")
+  (cd "./$folder" && exec "$shell" -c "$command")
 }
 
 if [ -n "$report" ]; then
@@ -40,7 +40,7 @@ for shim in "$run"/shims/*; do
 done
 
 if [ ! -e "$run/jvm" ]; then
-  cd "./$folder" && exec /bin/sh -c "$command"
+  cd "./$folder" && exec "$shell" -c "$command"
   exit
 fi
 # shellcheck source=/dev/null

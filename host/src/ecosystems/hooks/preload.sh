@@ -5,6 +5,8 @@ case ${PYTHONPATH-} in
   "$hooks"*) ;;
   *) export PYTHONPATH="$hooks${PYTHONPATH:+:$PYTHONPATH}" ;;
 esac
+# tox passes on only the variables that it is told to.
+export TOX_OVERRIDE="testenv.pass_env+=GLM_CREW_TEST_RUN,PYTHONPATH,PYTHONDONTWRITEBYTECODE,PYTHONPYCACHEPREFIX"
 case ${NODE_OPTIONS-} in
   *"$hooks"*) ;;
   *) export NODE_OPTIONS="--require \"$hooks/preload.cjs\"${NODE_OPTIONS:+ $NODE_OPTIONS}" ;;

@@ -21,7 +21,15 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     failure_lines: &[r"^\s*FAIL +\S", r"^not ok "],
     // Vitest's summary says "no tests" when the files fail to load.
     load_failure_lines: &["Failed Suites", "failed to run"],
-    missing_runner_lines: &["ERR_PNPM_RECURSIVE_EXEC_FIRST_FAIL"],
+    missing_runner_lines: &[
+        "ERR_PNPM_RECURSIVE_EXEC_FIRST_FAIL",
+        // `packageManager` pins a version that is not installed.
+        "ERR_PNPM_(NO_OFFLINE_META|BAD_PM_VERSION|UNSUPPORTED_ENGINE)",
+        "Failed to switch pnpm to",
+        "Network access disabled by the environment",
+        "(?i)error when performing the request to .*(pnpm|yarn)",
+        r"project's package\.json defines .packageManager",
+    ],
 
     missing_name_errors: &[
         r"(?:export named|exported member|Named export) '(\w+)'",
@@ -49,6 +57,10 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
         r"(^|/)(jest|vitest|playwright)\.(config|setup|workspace)\.[a-z]+$",
     ],
     manifests: &["package.json"],
+    dependency_files: &[
+        r"(^|/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml)$",
+        r"(^|/)(yarn\.lock|\.yarnrc\.yml|bun\.lockb?|\.nvmrc)$",
+    ],
     runner_settings,
 
     definition_lines: &[
@@ -97,6 +109,8 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
         ".local/share/fnm",
         ".bun/bin",
         ".deno/bin",
+    ],
+    home_caches: &[
         ".local/share/pnpm",
         "Library/pnpm",
         ".cache/node/corepack",
@@ -104,16 +118,28 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
         ".cache/ms-playwright",
         "Library/Caches/ms-playwright",
     ],
+    home_settings: &[".npmrc"],
+    moved_folders: &[("BUN_INSTALL", ".bun")],
+    index_variables: &[
+        "npm_config_registry",
+        "NPM_CONFIG_REGISTRY",
+        "COREPACK_NPM_REGISTRY",
+    ],
     launcher_folders: &[PROGRAMS],
     location_variables: &[
         "NVM_DIR",
         "VOLTA_HOME",
+        "FNM_DIR",
         "PNPM_HOME",
         "COREPACK_HOME",
         "PLAYWRIGHT_BROWSERS_PATH",
         "NODE_EXTRA_CA_CERTS",
     ],
-    offline_variables: &[("npm_config_offline", "true")],
+    offline_variables: &[
+        ("npm_config_offline", "true"),
+        ("pnpm_config_offline", "true"),
+        ("COREPACK_ENABLE_NETWORK", "0"),
+    ],
     copy_environment,
     ..Ecosystem::EMPTY
 };
@@ -124,6 +150,7 @@ const MANAGERS: &[(&str, &str)] = &[
     ("pnpm-lock.yaml", "pnpm"),
     ("yarn.lock", "yarn"),
     ("bun.lock", "bun run"),
+    ("bun.lockb", "bun run"),
 ];
 /// A script whose name has one of these words may take part in a verdict.
 const CHECKING_SCRIPTS: &[&str] = &["test", "check", "lint", "build"];
@@ -141,7 +168,7 @@ fn test_command(root: &ProjectRoot) -> Option<String> {
         return None;
     }
     for (lock_file, manager) in MANAGERS {
-        if root.has(lock_file) {
+        if root.has(lock_file) || root.above.is_some_and(|above| above.has(lock_file)) {
             return Some(format!("{manager} test"));
         }
     }

@@ -1,9 +1,9 @@
 //! Python: pytest and unittest, with pip, uv, Poetry, PDM and conda.
 
 use std::collections::HashSet;
-use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::{env, fs};
 
 use regex::Regex;
 
@@ -15,12 +15,17 @@ use crate::text::pattern;
 
 pub static ECOSYSTEM: Ecosystem = Ecosystem {
     test_command,
+    tests_its_parts: false,
     wrappers: &["uv", "poetry", "pdm", "pipenv"],
     interpreters: &["python"],
 
     summaries,
     failure_lines: &[r"^FAILED [^(]", r"^FAIL: ", r"^ERROR: \w+ \("],
-    missing_runner_lines: &[r"python.*: No module named ", r"^error: Failed to spawn:"],
+    missing_runner_lines: &[
+        r"python.*: No module named ",
+        r"^error: Failed to spawn:",
+        r"^pyenv: version .* is not installed",
+    ],
     missing_name_errors: &[
         r"cannot import name '(\w+)'",
         r"has no attribute '(\w+)'",
@@ -45,6 +50,11 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
         r"^(pytest|unittest|_pytest)(\.py$|/)",
     ],
     manifests: MANIFESTS,
+    dependency_files: &[
+        r"(^|/)(pyproject\.toml|setup\.(py|cfg)|tox\.ini|Pipfile(\.lock)?|(uv|poetry|pdm)\.lock)$",
+        r"(^|/)((requirements|constraints)[^/]*|requirements/[^/]+)\.(txt|in)$",
+        r"(^|/)(\.python-version|environment\.ya?ml)$",
+    ],
     runner_settings,
 
     shadowed_tests,
@@ -58,7 +68,9 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
         r"\bos\._exit\(",
     ],
 
-    holds_packages: |folder, _| is_environment(folder),
+    holds_packages: |folder, _| {
+        is_environment(folder) || folder.ends_with(".tox") || folder.ends_with(".nox")
+    },
     package_folders: &["__pypackages__"],
     package_links: &[".venv", "venv"],
     metadata_folders: &["*.egg-info"],
@@ -93,11 +105,8 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
         ".pyenv",
         ".local/pipx",
         ".local/share/pipx",
-        ".local/share/uv/python",
         ".local/share/uv/tools",
-        ".local/share/virtualenvs",
         ".local/share/pypoetry",
-        ".cache/pypoetry/virtualenvs",
         ".virtualenvs",
         "miniconda3",
         "miniforge3",
@@ -106,14 +115,42 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
         ".conda/envs",
         "Library/Python",
     ],
+    home_caches: &[
+        ".local/share/uv/python",
+        ".local/share/virtualenvs",
+        ".cache/pypoetry/virtualenvs",
+    ],
+    located_caches,
+    home_settings: &[
+        ".config/pip/pip.conf",
+        ".pip/pip.conf",
+        ".config/uv/uv.toml",
+    ],
+    index_variables: &[
+        "PIP_INDEX_URL",
+        "PIP_EXTRA_INDEX_URL",
+        "PIP_TRUSTED_HOST",
+        "UV_DEFAULT_INDEX",
+        "UV_INDEX_URL",
+        "UV_INDEX",
+    ],
     location_variables: &[
+        "WORKON_HOME",
+        "PIPX_HOME",
+        "UV_TOOL_DIR",
+        "PIP_CERT",
         "PYENV_ROOT",
         "UV_PYTHON_INSTALL_DIR",
         "CONDA_PREFIX",
         "VIRTUAL_ENV",
         "REQUESTS_CA_BUNDLE",
     ],
-    passed_variables: &["PYENV_VERSION"],
+    passed_variables: &[
+        "PYENV_VERSION",
+        "UV_PYTHON",
+        "UV_NATIVE_TLS",
+        "UV_SYSTEM_CERTS",
+    ],
     home_variables: &[("PYENV_ROOT", ".pyenv")],
     offline_variables: &[("PIP_RETRIES", "0"), ("UV_OFFLINE", "1")],
     copy_environment,
@@ -146,14 +183,42 @@ fn test_command(root: &ProjectRoot) -> Option<String> {
         .iter()
         .flat_map(|folder| root.names_in(folder))
         .any(|name| TEST_FILE.is_match(&name));
+    let python = [".venv/bin/python", "venv/bin/python"]
+        .into_iter()
+        .find(|python| root.has(python));
+    let has_tox = root.read("tox.ini").contains("[testenv")
+        || root.has("tox.toml")
+        || root.read("pyproject.toml").contains("[tool.tox");
+    // tox installs what it lacks, so it is chosen only where it is the one way to the tests.
+    if has_tox && python.is_none() && (root.has(".tox") || !(is_configured || has_tests)) {
+        return Some(tox_command(root));
+    }
     if !is_configured && !has_tests {
         return None;
     }
-    let python = [".venv/bin/python", "venv/bin/python"]
-        .into_iter()
-        .find(|python| root.has(python))
-        .unwrap_or("python3");
+    let python = python.unwrap_or("python3");
     Some(format!("{python} -m pytest -q"))
+}
+
+/// Runs an environment for tests that is built already, if there is one.
+fn tox_command(root: &ProjectRoot) -> String {
+    let mut built = root.names_in(".tox");
+    built.retain(|name| {
+        name.starts_with("py")
+            && name
+                .chars()
+                .all(|c| c.is_alphanumeric() || "._-".contains(c))
+    });
+    format!("tox -e {}", built.iter().max().map_or("py", String::as_str))
+}
+
+/// pip writes to the active environment, and under pyenv to its shims.
+fn located_caches(_: &Path) -> Vec<PathBuf> {
+    let mut folders: Vec<PathBuf> =
+        env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+    folders.retain(|folder| folder.ends_with(".pyenv/shims"));
+    folders.extend(env::var_os("VIRTUAL_ENV").map(PathBuf::from));
+    folders
 }
 
 fn summaries(lines: &[&str]) -> Vec<Summary> {
@@ -242,25 +307,76 @@ fn shadowed_tests(source: &str) -> usize {
 }
 
 fn copy_environment(layout: &CopyLayout, environment: &mut CopyEnvironment) {
-    // Python trusts bytecode if its source has the same size and was changed in the same second.
-    environment.set("PYTHONDONTWRITEBYTECODE", "1");
-
-    let mut mounted = layout.mounted.clone();
-    mounted.retain(|folder| is_environment(&layout.project.join(folder)));
+    use_bytecode(layout, environment);
+    let mut mounted = Vec::new();
+    for (folder, source) in &layout.mounted {
+        if is_environment(source) {
+            mounted.push(*folder);
+        }
+    }
     if let Some(active) = environment_to_activate(layout, &mounted) {
         environment.set("VIRTUAL_ENV", &active);
         environment.program_folders.push(active.join("bin"));
     }
 
-    let sources = layout.tree.join("src");
-    let is_package = MANIFESTS.iter().any(|name| layout.tree.join(name).exists());
-    if !mounted.is_empty() {
+    if !mounted.is_empty() && !layout.installs {
         // Otherwise `uv run` reinstalls the project, which takes the network.
         environment.set("UV_NO_SYNC", "1");
-    } else if layout.seen_at != layout.project && is_package && sources.is_dir() {
-        // An environment outside the project may hold an editable install of the original.
-        environment.set("PYTHONPATH", sources);
     }
+    if mounted.is_empty() && layout.seen_at != layout.project {
+        // An environment outside the project may hold an editable install of the original.
+        let mut folders = editable_folders(layout);
+        let is_package = MANIFESTS.iter().any(|name| layout.tree.join(name).exists());
+        if is_package && layout.tree.join("src").is_dir() {
+            folders.push(layout.tree.join("src"));
+        }
+        if let Ok(list) = env::join_paths(&folders)
+            && !folders.is_empty()
+        {
+            environment.set("PYTHONPATH", list);
+        }
+    }
+}
+
+/// Python trusts bytecode if its source has the same size and was changed in the same second, so it
+/// is written only from a snapshot that has been left alone for longer.
+fn use_bytecode(layout: &CopyLayout, environment: &mut CopyEnvironment) {
+    const FOLDER: &str = "python";
+    // The cache goes by a source's path, which only stays the same where that is the project's.
+    let has_fixed_path = layout.seen_at == layout.project;
+    let writes = has_fixed_path && layout.adds_to_warm && layout.warm.is_some();
+    let reads = has_fixed_path && layout.warm.is_some_and(|warm| warm.join(FOLDER).exists());
+    if writes || reads {
+        environment.set("PYTHONPYCACHEPREFIX", layout.cache.join(FOLDER));
+    }
+    if !writes {
+        environment.set("PYTHONDONTWRITEBYTECODE", "1");
+    }
+}
+
+/// The copy's counterparts of the folders that the active environment's `.pth` files name.
+fn editable_folders(layout: &CopyLayout) -> Vec<PathBuf> {
+    let list = |folder: PathBuf| fs::read_dir(folder).into_iter().flatten().flatten();
+    let active = env::var_os("VIRTUAL_ENV").or_else(|| env::var_os("CONDA_PREFIX"));
+    let libraries = active
+        .into_iter()
+        .flat_map(|path| list(Path::new(&path).join("lib")));
+    let mut folders = Vec::new();
+    for file in libraries.flat_map(|library| list(library.path().join("site-packages"))) {
+        if file
+            .path()
+            .extension()
+            .is_some_and(|ending| ending == "pth")
+        {
+            let lines = fs::read_to_string(file.path()).unwrap_or_default();
+            let inside = lines
+                .lines()
+                .map(Path::new)
+                .filter(|path| path.starts_with(layout.project));
+            folders.extend(inside.map(|path| layout.translate(path)));
+        }
+    }
+    folders
 }
 
 /// The user's active environment if it is in the project, or else one of those at the root.

@@ -21,6 +21,7 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     summaries: |lines| summary::find(lines, count),
     failure_lines: &[r"^test .* FAILED$", r"^\s*FAIL \["],
 
+    missing_runner_lines: &[r"^error: toolchain .* is not installed"],
     missing_name_errors: &[
         r"cannot find [a-z ,]+ `(\w+)`",
         r"unresolved imports? `(?:\w+::)*(\w+)`",
@@ -32,6 +33,7 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     possible_test_files: &[r"(^|/)tests?([_-][^/]*)?\.rs$"],
     runner_files: &[r"(^|/)(\.cargo/config(\.toml)?|\.config/nextest\.toml)$"],
     manifests: &[MANIFEST],
+    dependency_files: &[r"(^|/)(Cargo\.(toml|lock)|rust-toolchain(\.toml)?)$"],
     runner_settings,
 
     inline_tests,
@@ -40,6 +42,7 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     far_reaching_lines: &[r"^#!\[cfg", r"\bprocess::exit\("],
 
     incremental_folders: &["target"],
+    builds_beside: &[(MANIFEST, "target")],
     output_beside_manifest: USUAL_OUTPUT,
     build_inputs: &["Cargo.lock"],
     native_sources: &["*.rs"],
@@ -50,7 +53,7 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     located_caches,
     location_variables: &["RUSTUP_HOME"],
     // Cargo's home folder is no location, since it holds credentials too.
-    passed_variables: &["CARGO_HOME", "RUSTUP_TOOLCHAIN"],
+    passed_variables: &["CARGO_HOME", "RUSTUP_TOOLCHAIN", "RUSTFLAGS"],
     // Cargo rebuilds everything if its home folder moves.
     home_variables: &[("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")],
     offline_variables: &[("CARGO_NET_OFFLINE", "true")],

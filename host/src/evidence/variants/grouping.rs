@@ -19,13 +19,14 @@ enum Link {
     RemovedLine(Vec<u64>),
 }
 
-/// A hunk joins an earlier one if it uses a variable that that one introduces, or if a line moved
-/// from one to the other.
+/// A hunk joins an earlier one if it uses a variable that that one introduces, if a line moved
+/// from one to the other, or if a single line parts them, as an `if` does a value and its use.
 pub fn group_related(comparison: &Comparison, hunks: Vec<Hunk>) -> Vec<Vec<Hunk>> {
     let Comparison { old, new, .. } = comparison;
     let mut groups: Vec<Vec<Hunk>> = Vec::new();
     let mut old_names: HashMap<usize, HashSet<u64>> = HashMap::new();
     let mut group_of_link = HashMap::new();
+    let mut previous: Option<(Owner, usize, usize)> = None;
     for hunk in hunks {
         let mut group = groups.len();
         if let Owner::Kept(function) = hunk.owner
@@ -39,11 +40,15 @@ pub fn group_related(comparison: &Comparison, hunks: Vec<Hunk>) -> Vec<Vec<Hunk>
             let earlier = sought_links(comparison, &hunk)
                 .into_iter()
                 .find_map(|link| group_of_link.get(&(function, link)));
-            group = earlier.copied().unwrap_or(group);
+            let neighbour = previous
+                .filter(|(owner, end, _)| *owner == hunk.owner && hunk.new.start == end + 1)
+                .map(|(.., group)| group);
+            group = earlier.copied().or(neighbour).unwrap_or(group);
             for link in offered_links(comparison, &hunk, known) {
                 group_of_link.insert((function, link), group);
             }
         }
+        previous = Some((hunk.owner, hunk.new.end, group));
         match groups.get_mut(group) {
             Some(members) => members.push(hunk),
             None => groups.push(vec![hunk]),

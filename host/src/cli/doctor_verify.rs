@@ -1,0 +1,115 @@
+//! `glm-crew doctor --verify`: the project's commands in a private copy, with no model.
+
+use std::sync::Arc;
+
+use tokio::task::block_in_place;
+
+use super::checklist::Report;
+use crate::config::Settings;
+use crate::copy::{PrivateCopy, Why};
+use crate::db::Lock;
+use crate::delegation::Commands;
+use crate::error::Result;
+use crate::evidence::{Rehearsal, rehearse};
+use crate::{sandbox, text};
+
+const MOST_NAMED: usize = 12;
+
+impl Report {
+    /// `command` stands in for the one that jobs would use.
+    pub(super) async fn verify(&mut self, settings: &Arc<Settings>, command: Option<String>) {
+        if let Err(error) = self.verify_in_copy(settings, command).await {
+            self.fail("verify", error.message);
+        }
+    }
+
+    async fn verify_in_copy(
+        &mut self,
+        settings: &Arc<Settings>,
+        command: Option<String>,
+    ) -> Result<()> {
+        // The lock tells the folder from one that a killed process left.
+        let name = format!("trial-{}", uuid::Uuid::new_v4());
+        let _in_use = Lock::wait(&settings.home, &name)?;
+        let folder = settings
+            .home
+            .data_folder(sandbox::TRIALS_FOLDER)?
+            .join(name);
+        let copy = Arc::new(block_in_place(|| PrivateCopy::create(&folder, settings))?);
+        let outcome = self.run_commands(settings, copy, command).await;
+        block_in_place(|| PrivateCopy::remove(&folder))?;
+        outcome
+    }
+
+    async fn run_commands(
+        &mut self,
+        settings: &Arc<Settings>,
+        copy: Arc<PrivateCopy>,
+        command: Option<String>,
+    ) -> Result<()> {
+        self.withheld(&copy);
+        if !sandbox::abilities(settings).await?.has_overlays {
+            let lack = "there are no overlays here, so installed packages and tool caches are \
+                        read-only, and builds start from cold";
+            self.warn("copy", lack);
+        }
+        let Commands { verify, checks } = Commands::of(settings, command);
+        if verify.is_none() && checks.is_empty() {
+            self.fail(
+                "verify",
+                "no test command was found. Set `[delegate] verify`",
+            );
+            return Ok(());
+        }
+        copy.prepare(settings).await?;
+        if settings.delegate.setup().is_some() {
+            self.ok("setup", "it ran, and its result is kept for jobs");
+        }
+        for service in &settings.delegate.services {
+            self.ok("service", format!("`{}` became ready", service.command));
+        }
+        for rehearsal in rehearse(settings, copy, verify, &checks).await? {
+            self.rehearsal(rehearsal);
+        }
+        Ok(())
+    }
+
+    fn withheld(&mut self, copy: &PrivateCopy) {
+        for (why, reason) in [
+            (Why::TrackedSecret, "tracked, but named like secrets"),
+            (Why::Secret, "named like secrets"),
+            (Why::Ignored, "ignored by git"),
+            (Why::Excluded, "in `[delegate] exclude`"),
+            (Why::Worktree, "other worktrees"),
+        ] {
+            let files = copy.withheld().iter().filter(|file| file.why == why);
+            let paths: Vec<&str> = files.map(|file| file.path.as_str()).collect();
+            let mut list = paths[..paths.len().min(MOST_NAMED)].join(", ");
+            if paths.len() > MOST_NAMED {
+                list += &format!(" and {} more", paths.len() - MOST_NAMED);
+            }
+            if !paths.is_empty() {
+                self.ok("withheld", format!("{reason}: {list}"));
+            }
+        }
+    }
+
+    fn rehearsal(&mut self, rehearsal: Rehearsal) {
+        let Rehearsal {
+            title,
+            has_passed,
+            tail,
+            problems,
+        } = rehearsal;
+        let tail = text::tail(&tail, 1500).replace('\n', "\n                ");
+        let account = format!("{title}\n                {tail}");
+        if has_passed {
+            self.ok("verify", account.trim_end());
+        } else {
+            self.fail("verify", account.trim_end());
+        }
+        for problem in problems {
+            self.warn("advice", problem);
+        }
+    }
+}

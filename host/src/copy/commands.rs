@@ -1,0 +1,217 @@
+//! Runs commands in a private copy, with all that they need around them.
+
+use std::fs;
+use std::sync::atomic::Ordering;
+
+use tokio::task::{block_in_place, spawn_blocking};
+
+use super::kinds::MountKind;
+use super::mounts::{MOST_MOUNTS, Mounts};
+use super::plan::{Lane, Method, Plan, Setup};
+use super::private::PrivateCopy;
+use super::warm::Warm;
+use super::{services, setup};
+use crate::config::Settings;
+use crate::db;
+use crate::error::{Code, Error, Result};
+use crate::sandbox::{self, Access, Area, Command, Finished, Rule, remove_tree};
+use crate::text;
+
+/// Python tells two versions of a file apart only by their size and their time in whole seconds.
+const SETTLING_MILLISECONDS: i64 = 2000;
+
+impl PrivateCopy {
+    /// Runs `setup` and tries the services, so that a job fails on those before it costs anything.
+    pub async fn prepare(&self, settings: &Settings) -> Result<()> {
+        let delegate = &settings.delegate;
+        if self.is_new && self.hidden().is_empty() {
+            let warm = block_in_place(|| Warm::take(&settings.home, &self.snapshot))?;
+            self.warm.get_or_init(|| warm);
+        }
+        if !delegate.services.is_empty() && !sandbox::abilities(settings).await?.has_loopback {
+            return Err(Code::VerifyUnavailable.error(
+                "`[[delegate.services]]` needs a loopback, and commands have none on this machine, \
+                 which refuses user namespaces. Allow those, or install bubblewrap with its \
+                 AppArmor profile",
+            ));
+        }
+        if delegate.setup().is_none() && delegate.services.is_empty() {
+            return Ok(());
+        }
+        let trial = services::trial(&delegate.services);
+        let finished = self.run(settings, Lane::Verify, trial).await?;
+        // The services may have written to the project.
+        let written = block_in_place(|| self.reset(&[]))?;
+        self.note_test_artifacts(written);
+        if finished.succeeded() {
+            return Ok(());
+        }
+        Err(not_ready(&finished))
+    }
+
+    /// Runs a command in the sandbox, on the tree with the mounted folders in place.
+    pub async fn run(&self, settings: &Settings, lane: Lane, command: Command) -> Result<Finished> {
+        let has_setup = settings.delegate.setup().is_some();
+        if self.snapshot.mounted.len() <= MOST_MOUNTS
+            && !self.refuses_overlays.load(Ordering::Relaxed)
+            && sandbox::abilities(settings).await?.has_overlays
+            && (!has_setup || sandbox::can_keep_layers(settings).await?)
+        {
+            let overlaid = self.run_with(Method::Overlays, settings, lane, command.clone());
+            match overlaid.await {
+                // Not every file system that a project may be on can lie under an overlay.
+                Err(error) if error.code == Code::SandboxUnavailable => {
+                    tracing::debug!("going without mounts: {error}");
+                    self.refuses_overlays.store(true, Ordering::Relaxed);
+                }
+                outcome => return outcome,
+            }
+        }
+        self.run_with(Method::Symlinks, settings, lane, command)
+            .await
+    }
+
+    async fn run_with(
+        &self,
+        method: Method,
+        settings: &Settings,
+        lane: Lane,
+        command: Command,
+    ) -> Result<Finished> {
+        let mut setup = Setup::None;
+        let mut notice = None;
+        if let Some(script) = settings.delegate.setup() {
+            let manifests = self.manifests.lock().clone();
+            let mut outcome = setup::outcome(self, settings, method, script, &manifests).await?;
+            // A role needs its commands in order to mend the manifest that it broke.
+            if let Err(failed) = &outcome
+                && lane != Lane::Verify
+            {
+                notice = Some(setup_failure(failed.clone()).stderr);
+                outcome = setup::outcome(self, settings, method, script, &[]).await?;
+            }
+            match outcome {
+                Ok(installed) => setup = Setup::Uses(installed),
+                Err(failed) => return Ok(setup_failure(failed)),
+            }
+        }
+
+        let plan = Plan {
+            setup,
+            ..plan(self, settings, method, lane).await?
+        };
+        if lane == Lane::Verify && !plan.adds_to_warm {
+            self.close_warm()?;
+        }
+        let mut rules = Vec::new();
+        if lane == Lane::Verify && self.reports().is_dir() {
+            rules.push(Access::Write.at(self.reports()));
+        }
+        let service_folder = plan.lane_folder.join("services");
+        if !settings.delegate.services.is_empty() {
+            block_in_place(|| remove_tree(&service_folder))?;
+            fs::create_dir_all(&service_folder)?;
+            rules.push(Access::Write.at(&service_folder));
+        }
+        let command = services::before(command, &settings.delegate.services, &service_folder);
+        let mut finished = execute(settings, plan, rules, command).await?;
+        if let Some(notice) = notice {
+            finished.hint = Some(format!(
+                "{notice}\nThis command had the packages from before."
+            ));
+        }
+        Ok(finished)
+    }
+}
+
+/// The plan for a command in the copy's own tree, without any setup.
+pub(super) async fn plan(
+    copy: &PrivateCopy,
+    settings: &Settings,
+    method: Method,
+    lane: Lane,
+) -> Result<Plan> {
+    let turn = copy.turn.clone().lock_owned().await;
+    let snapshot = &copy.snapshot;
+    let mounted = snapshot.mounted.clone();
+    let warm = copy.warm().map(|warm| warm.folder.clone());
+    let has_builds = mounted
+        .iter()
+        .any(|mount| mount.kind == MountKind::Incremental);
+    let keeps_layers = method == Method::Overlays
+        && (has_builds || warm.is_some())
+        && sandbox::can_keep_layers(settings).await?;
+    let changed = copy.changed.lock().clone();
+    let newest = snapshot.entries.iter().map(|entry| entry.modified).max();
+    Ok(Plan {
+        turn,
+        lane,
+        lane_folder: copy.folder.join(lane.folder_name()),
+        tree: copy.tree().to_owned(),
+        project: snapshot.project.clone(),
+        user_home: settings.home.user.clone(),
+        mounted,
+        outside: snapshot.outside.clone(),
+        changed,
+        hidden: match lane {
+            Lane::Work | Lane::Exam => copy.hidden().iter().cloned().collect(),
+            Lane::Verify => Vec::new(),
+        },
+        method,
+        keeps_layers,
+        history: block_in_place(|| copy.history()),
+        warm,
+        adds_to_warm: lane == Lane::Verify && copy.is_untainted(),
+        is_settled: newest.is_some_and(|time| time + SETTLING_MILLISECONDS < db::now()),
+        setup: Setup::None,
+    })
+}
+
+pub(super) async fn execute(
+    settings: &Settings,
+    plan: Plan,
+    rules: Vec<Rule>,
+    command: Command,
+) -> Result<Finished> {
+    let is_setup = matches!(plan.setup, Setup::Makes(_));
+    let (mounts, mut layout) = spawn_blocking(|| Mounts::set(plan)).await??;
+    layout.rules.extend(rules);
+    layout.env.extend(settings.delegate.variables());
+    layout.is_online = is_setup && settings.project.setup_network;
+    layout.has_services = !is_setup && !settings.delegate.services.is_empty();
+    let outcome = sandbox::run(settings, &Area::Copy(layout), command).await;
+    let withheld = mounts.explain_withheld();
+    spawn_blocking(|| drop(mounts)).await?;
+    let mut finished = outcome?;
+    if finished.succeeded() {
+        finished.hint = None;
+    } else if finished.hint.is_none() {
+        finished.hint = withheld;
+    }
+    // Told that this is CI, some runners add colours, which only cost a model tokens.
+    finished.stdout = console::strip_ansi_codes(&finished.stdout).into_owned();
+    finished.stderr = console::strip_ansi_codes(&finished.stderr).into_owned();
+    Ok(finished)
+}
+
+/// A failed setup, as the failure of the command that needed it.
+fn setup_failure(setup: Finished) -> Finished {
+    let ending = match setup.exit_code {
+        Some(code) => format!("ended with status {code}"),
+        None => "ran out of time".to_owned(),
+    };
+    let output = format!("{}\n{}", setup.stdout.trim(), setup.stderr.trim());
+    let output = text::tail(output.trim(), 2000);
+    Finished {
+        exit_code: Some(1),
+        stdout: String::new(),
+        stderr: format!("glm-crew: `[delegate] setup` {ending}. Its output:\n{output}"),
+        ..setup
+    }
+}
+
+fn not_ready(finished: &Finished) -> Error {
+    let cause = finished.stderr.trim().trim_start_matches("glm-crew: ");
+    let hint = finished.hint.as_deref().unwrap_or_default();
+    Code::VerifyUnavailable.error(format!("{cause}\n{hint}").trim_end())
+}

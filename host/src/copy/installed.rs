@@ -1,0 +1,111 @@
+//! What one run of the project's `setup` has left, in a folder that later jobs share.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use super::kinds;
+use super::paths::join;
+use super::snapshot::Snapshot;
+use super::stamps::name_of;
+use crate::error::Result;
+use crate::sandbox::{Layers, remove_tree};
+use crate::workspace::is_state;
+
+const OUTPUTS: &str = "outputs.json";
+
+#[derive(Clone)]
+pub struct Installed {
+    pub folder: PathBuf,
+    /// The outermost files and folders that the setup added to the project. They are in `tree`.
+    pub outputs: Vec<String>,
+}
+
+impl Installed {
+    /// The result in `folder`, if that is complete. Opening it keeps it from being pruned.
+    pub fn open(folder: &Path) -> Option<Self> {
+        let outputs = serde_json::from_slice(&fs::read(folder.join(OUTPUTS)).ok()?).ok()?;
+        File::open(folder)
+            .ok()?
+            .set_modified(SystemTime::now())
+            .ok()?;
+        let folder = folder.to_owned();
+        Some(Self { folder, outputs })
+    }
+
+    pub fn begin(folder: &Path) -> Result<Self> {
+        remove_tree(folder)?;
+        for part in ["tree", "nothing"] {
+            fs::create_dir_all(folder.join(part))?;
+        }
+        Ok(Self {
+            folder: folder.to_owned(),
+            outputs: Vec::new(),
+        })
+    }
+
+    /// Keeps only what the setup added to the tree. `given` tells the files that it began with.
+    pub fn finish(mut self, snapshot: &Snapshot, given: impl Fn(&str) -> bool) -> Result<Self> {
+        let mut folders = vec![String::new()];
+        while let Some(folder) = folders.pop() {
+            for entry in fs::read_dir(self.tree().join(&folder))? {
+                let entry = entry?;
+                let name = entry.file_name().to_string_lossy().into_owned();
+                let path = join(&folder, &name);
+                let is_folder = entry.file_type()?.is_dir();
+                let is_packages = kinds::mount_kind(&entry.path(), &name, true).is_some();
+                if is_folder && (snapshot.has_folder(&path) || given(&format!("{path}/"))) {
+                    folders.push(path);
+                } else if given(&path)
+                    || is_state(&name)
+                    || (kinds::is_cache(&name) && !is_packages)
+                {
+                    remove_tree(&entry.path())?;
+                } else {
+                    self.outputs.push(path);
+                }
+            }
+        }
+        // After a power cut, the list must not stand for files that never reached the disk.
+        rustix::fs::sync();
+        fs::write(
+            self.folder.join(OUTPUTS),
+            serde_json::to_vec(&self.outputs)?,
+        )?;
+        Ok(self)
+    }
+
+    pub fn tree(&self) -> PathBuf {
+        self.folder.join("tree")
+    }
+
+    /// The user's folder at `original`, with what the setup writes to it being kept.
+    pub fn layers_to_write(&self, original: &Path) -> io::Result<Layers> {
+        let kept = self.layer(original);
+        fs::create_dir_all(kept.join("upper"))?;
+        fs::create_dir_all(kept.join("work"))?;
+        let base = match original.is_dir() {
+            true => original.to_owned(),
+            false => self.folder.join("nothing"),
+        };
+        Ok(Layers {
+            lower: vec![base],
+            kept: Some(kept),
+        })
+    }
+
+    /// The user's folder at `original` as the setup left it, if the setup wrote to it.
+    pub fn layers_to_read(&self, original: &Path) -> Option<Layers> {
+        let written = self.layer(original).join("upper");
+        fs::read_dir(&written).ok()?.next()?.ok()?;
+        let mut lower = vec![original.to_owned(), written];
+        lower.retain(|folder| folder.is_dir());
+        Some(Layers { lower, kept: None })
+    }
+
+    fn layer(&self, original: &Path) -> PathBuf {
+        let name = name_of([original.as_os_str().as_encoded_bytes()]);
+        self.folder.join("layers").join(name)
+    }
+}

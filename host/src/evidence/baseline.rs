@@ -1,0 +1,77 @@
+//! A command's run on the snapshot: made once, kept for later jobs, and explained if it fails.
+
+use serde::{Deserialize, Serialize};
+use tokio::task::block_in_place;
+
+use super::diagnosis::{Advice, diagnose};
+use super::facts::CommandRuns;
+use super::run::Run;
+use super::runner::Runner;
+use crate::error::{Code, Result};
+use crate::text;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Baseline {
+    pub run: Run,
+    /// The files that the run wrote, which stay out of the diff.
+    artifacts: Vec<String>,
+    #[serde(skip)]
+    pub advice: Vec<Advice>,
+}
+
+impl Baseline {
+    /// The copy must be as the snapshot. Afterwards it is so again, without the hidden tests.
+    pub async fn find_or_make(runner: &Runner, runs: &CommandRuns) -> Result<Self> {
+        let name = format!("{:?}", (&runs.command, &runs.cwd, &runs.report));
+        let shelf = block_in_place(|| runner.copy.baseline_shelf(&runner.settings, &name))?;
+        if let Some(kept) = shelf.as_ref().and_then(|shelf| shelf.find::<Self>()) {
+            runner.copy.note_test_artifacts(kept.artifacts.clone());
+            return Ok(kept);
+        }
+        let baseline = Self::make(runner, runs).await?;
+        if let Some(shelf) = shelf
+            && baseline.is_worth_keeping()
+        {
+            block_in_place(|| shelf.keep(&baseline))?;
+        }
+        Ok(baseline)
+    }
+
+    pub async fn make(runner: &Runner, runs: &CommandRuns) -> Result<Self> {
+        let run = runner.run(&runner.test_command(runs)).await?;
+        let artifacts = runner.reset_for_role(Default::default()).await?;
+        runner.copy.note_test_artifacts(artifacts.clone());
+        let advice = block_in_place(|| diagnose(&run, &runner.copy, &runner.settings));
+        Ok(Self {
+            run,
+            artifacts,
+            advice,
+        })
+    }
+
+    /// The user may be about to mend a run that did not get through its tests, in a way that the
+    /// shelf cannot see.
+    fn is_worth_keeping(&self) -> bool {
+        let results = self.run.results.as_ref();
+        let is_whole = results.is_ok_and(|results| !results.is_cut_short());
+        self.advice.is_empty() && (self.run.succeeded() || is_whole)
+    }
+
+    pub fn add_to(&self, runs: &mut CommandRuns) {
+        runs.before = Some(self.run.clone());
+        runs.advice = self.advice.iter().map(|each| each.text.clone()).collect();
+    }
+
+    /// Refuses a job that would be paid for in vain.
+    pub fn require_chance(&self) -> Result<()> {
+        let Some(advice) = self.advice.iter().find(|advice| advice.is_certain) else {
+            return Ok(());
+        };
+        Err(Code::VerifyUnavailable.error(format!(
+            "`{}` cannot pass in a private copy: {}. If the task is to make the tests do without \
+             it, pass them in `may_change_tests`",
+            text::head(&self.run.command, 200),
+            advice.text
+        )))
+    }
+}

@@ -1,0 +1,271 @@
+//! Explains a run on the snapshot that the sandbox broke, and not the code.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::run::Run;
+use crate::config::Settings;
+use crate::copy::{PrivateCopy, Why, Withheld};
+use crate::ecosystems::Outcome;
+use crate::sandbox;
+use crate::text::{self, pattern};
+use crate::workspace::is_secret;
+
+const MOST_ADVICE: usize = 3;
+
+static MISSING: LazyLock<Regex> = pattern!(
+    r"(?i)no such file|not ?found|cannot find|could not (find|open|read)|does not exist|\benoent\b|can.t open|cannot open|failed to (read|load|open)|permission denied|missing"
+);
+static PATH: LazyLock<Regex> = pattern!(r"[\w.@+/-]*[\w]");
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Advice {
+    /// The cause, and the narrowest setting that mends it.
+    pub text: String,
+    /// Whether no change to the code could rightly make the command pass.
+    pub is_certain: bool,
+}
+
+/// What a failed run's output is held against.
+struct Surroundings<'a> {
+    project: &'a Path,
+    /// Where the copy is on disk, which is where commands see it without overlays.
+    tree: &'a Path,
+    withheld: &'a [Withheld],
+    /// Whether a path outside the project is there for the user, and not for commands.
+    is_out_of_reach: &'a dyn Fn(&Path) -> bool,
+    link_targets: Vec<PathBuf>,
+    has_variables: bool,
+}
+
+pub fn diagnose(run: &Run, copy: &PrivateCopy, settings: &Settings) -> Vec<Advice> {
+    if run.succeeded() || run.found_no_test() {
+        return Vec::new();
+    }
+    let is_readable = sandbox::reach(settings);
+    let is_out_of_reach = |path: &Path| {
+        let is_private = settings
+            .home
+            .folders()
+            .iter()
+            .any(|own| path.starts_with(own));
+        let is_system = ["/proc", "/dev", "/run"]
+            .iter()
+            .any(|top| path.starts_with(top));
+        let is_too_wide = settings.home.user.starts_with(path) || copy.project().starts_with(path);
+        let is_secret = is_secret(path) || (path.is_dir() && is_secret(&path.join("any")));
+        path.exists()
+            && !is_readable(path)
+            && !(is_private || is_system || is_too_wide || is_secret)
+    };
+    let surroundings = Surroundings {
+        project: copy.project(),
+        tree: copy.tree(),
+        withheld: copy.withheld(),
+        is_out_of_reach: &is_out_of_reach,
+        link_targets: copy.link_targets(),
+        has_variables: settings.env_file().is_some() || !settings.delegate.env.is_empty(),
+    };
+    surroundings.explain(run)
+}
+
+impl Surroundings<'_> {
+    fn explain(&self, run: &Run) -> Vec<Advice> {
+        let (has_passed, has_failed) = match &run.results {
+            Ok(results) => {
+                let has = |outcome| results.with_outcome(outcome).next().is_some();
+                (has(Outcome::Passed), has(Outcome::Failed))
+            }
+            Err(_) => (false, run.has_failed_tests()),
+        };
+        let mut advice = Vec::new();
+        for line in run.output.lines().filter(|line| MISSING.is_match(line)) {
+            for word in PATH.find_iter(line) {
+                if let Some(found) = self.about(word.as_str())
+                    && !advice.contains(&found)
+                {
+                    advice.push(found);
+                }
+            }
+        }
+        // Where some test passes, the task may well have nothing to do with the one that cannot.
+        for each in &mut advice {
+            each.is_certain &= !has_passed && run.results.is_ok();
+        }
+        advice.extend(run.hint.clone().map(likely));
+        if advice.is_empty() && !has_passed {
+            advice.extend(self.suspects(has_failed));
+        }
+        advice.sort_by_key(|each| !each.is_certain);
+        advice.truncate(MOST_ADVICE);
+        advice
+    }
+
+    /// Advice on a word of an error message, if it names something that the copy lacks.
+    fn about(&self, word: &str) -> Option<Advice> {
+        let path = match Path::new(word).strip_prefix(self.tree) {
+            Ok(relative) => self.project.join(relative),
+            Err(_) => self.project.join(word),
+        };
+        let path = sandbox::without_dots(&path);
+        let Ok(relative) = path.strip_prefix(self.project) else {
+            return (self.is_out_of_reach)(&path).then(|| likely(readable(&path)));
+        };
+        // A bare word such as `data` is too often just a word.
+        if !word.contains(['/', '.']) {
+            return None;
+        }
+        let is_named = |withheld: &&Withheld| {
+            let is_inside = relative.starts_with(&withheld.path) && path.exists();
+            is_inside
+                || (Path::new(word).is_relative() && Path::new(&withheld.path).ends_with(word))
+        };
+        if let Some(withheld) = self.withheld.iter().find(is_named) {
+            return Some(advise(withheld));
+        }
+        let real = path.canonicalize().ok()?;
+        let target = self
+            .link_targets
+            .iter()
+            .find(|target| real.starts_with(target))?;
+        (self.is_out_of_reach)(target).then(|| likely(readable(target)))
+    }
+
+    /// What may be the cause of a failure that names nothing. A test that ran and failed is the
+    /// usual start of a task, so only tests that could not start point here.
+    fn suspects(&self, has_failed_tests: bool) -> Vec<Advice> {
+        let mut advice = Vec::new();
+        if has_failed_tests {
+            return advice;
+        }
+        for target in &self.link_targets {
+            if (self.is_out_of_reach)(target) {
+                advice.push(likely(readable(target)));
+            }
+        }
+        for withheld in self.withheld {
+            let is_dotenv = withheld.path == ".env" || withheld.path.starts_with(".env.test");
+            if is_dotenv && !self.has_variables {
+                advice.push(likely(advise(withheld).text));
+            }
+        }
+        advice
+    }
+}
+
+fn advise(Withheld { path, why }: &Withheld) -> Advice {
+    let path = text::head(path, 200);
+    let include = format!("If it holds nothing private, add {path:?} to `[delegate] include`");
+    match why {
+        Why::TrackedSecret => Advice {
+            text: format!(
+                "the copy lacks `{path}`, which is named like a file of secrets. {include}"
+            ),
+            is_certain: true,
+        },
+        Why::Excluded => Advice {
+            text: format!("the copy lacks `{path}`. Take it out of `[delegate] exclude`"),
+            is_certain: true,
+        },
+        // The tests may be meant to make this file, and the user's may be left from an earlier run.
+        Why::Ignored | Why::Worktree => likely(format!(
+            "the copy lacks `{path}`, which git does not track. {include}"
+        )),
+        Why::Secret => likely(format!(
+            "the copy lacks `{path}`, which may hold secrets. Give tests their variables by \
+             `[delegate] env` or an `env_file`, or have `[delegate] setup` write a stand-in. \
+             `[delegate] include` takes such a file only if git tracks it"
+        )),
+    }
+}
+
+fn readable(path: &Path) -> String {
+    format!(
+        "commands cannot read {path:?}, which is outside the project. Add it to `[sandbox] readable`"
+    )
+}
+
+fn likely(text: String) -> Advice {
+    Advice {
+        text,
+        is_certain: false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ecosystems::TestResults;
+
+    /// The first advice on a failed run, after a `!` if it is certain.
+    fn advice(output: &str, results: &str) -> String {
+        let withheld = [
+            (".env", Why::Secret),
+            ("api/.env.test", Why::TrackedSecret),
+            ("data.db", Why::Ignored),
+            ("data", Why::Ignored),
+        ];
+        let surroundings = Surroundings {
+            project: Path::new("/shop"),
+            tree: Path::new("/copy"),
+            withheld: &withheld.map(|(path, why)| Withheld {
+                path: path.to_owned(),
+                why,
+            }),
+            is_out_of_reach: &|path| path.starts_with("/shared"),
+            link_targets: Vec::new(),
+            has_variables: false,
+        };
+        let mut run = Run::new("test", Some(1), output);
+        run.set_results(Ok(TestResults::of(results)));
+        match surroundings.explain(&run).first() {
+            Some(first) if first.is_certain => format!("!{}", first.text),
+            Some(first) => first.text.clone(),
+            None => String::new(),
+        }
+    }
+
+    #[test]
+    fn what_an_error_names_gets_the_narrowest_setting() {
+        for (output, results, start) in [
+            (
+                "No such file: '.env.test'",
+                "t::a-",
+                "!the copy lacks `api/.env.test`",
+            ),
+            (
+                "No such file: '.env.test'",
+                "t::a- t::b+",
+                "the copy lacks `api/.env.test`",
+            ),
+            (
+                "ENOENT, open './data.db'",
+                "t::a-",
+                "the copy lacks `data.db`",
+            ),
+            (
+                "failed to read ../shared/Cargo.toml",
+                "!t",
+                "commands cannot read \"/shared/",
+            ),
+            ("SECRET_KEY: Field required", "!t", "the copy lacks `.env`"),
+        ] {
+            let found = advice(output, results);
+            assert!(found.starts_with(start), "{output}: {found}");
+        }
+    }
+
+    #[test]
+    fn an_ordinary_failure_gets_none() {
+        for output in [
+            "assert 0 == 4",
+            "data not found",
+            "reads .env.test",
+            "/usr/x not found",
+        ] {
+            assert_eq!(advice(output, "t::a-"), "", "{output}");
+        }
+    }
+}
