@@ -48,6 +48,14 @@ impl Report {
         command: Option<String>,
     ) -> Result<()> {
         self.withheld(&copy);
+        for path in &settings.sandbox.readable {
+            if !settings.directory.join(settings.home.expand(path)).exists() {
+                self.warn(
+                    "copy",
+                    format!("{path:?} in `[sandbox] readable` does not exist"),
+                );
+            }
+        }
         if !sandbox::abilities(settings).await?.has_overlays {
             let lack = "there are no overlays here, so installed packages and tool caches are \
                         read-only, and builds start from cold";

@@ -88,6 +88,15 @@ fn explain(message: &str, written: &str) -> String {
     if written.contains('\u{a0}') {
         return format!("{message}. The line holds a non-breaking space; type it again");
     }
+    if message.contains("map, expected a sequence") && written.starts_with('[') {
+        return format!(
+            "there can be several of these, so write [{}]",
+            written.trim_end()
+        );
+    }
+    if message.contains("nonzero u16") {
+        return "expected the number of a port, from 1 to 65535 and without quotes".into();
+    }
     // Serde quotes the name that it was given, and then those that it knows.
     let mut quoted = message.split('`').skip(1).step_by(2);
     let Some(given) = quoted.next() else {
@@ -101,6 +110,9 @@ fn explain(message: &str, written: &str) -> String {
     }
     if written.starts_with("[models.") && !written.contains('"') {
         return r#"a name with a dot needs quotes, as in [models."glm-5.3"]"#.into();
+    }
+    if ["network", "setup_network", "ports", "env_file", "trusted"].contains(&given) {
+        return format!(r#"`{given}` goes under [projects."PATH"], in your own config.toml"#);
     }
     if given == "api_key" || given == "key" {
         return "the key does not go here. Set ZAI_API_KEY, or run `glm-crew install CLIENT`"
@@ -120,6 +132,16 @@ impl ConfigFile {
         let mut sections = self.projects.iter();
         let (_, section) = sections.find(|(name, _)| names_root(name, root, home))?;
         Some(section.clone())
+    }
+
+    pub fn relative_projects(&self, home: &Home) -> Vec<String> {
+        let names = self
+            .projects
+            .keys()
+            .filter(|name| home.expand(name).is_relative());
+        let notice =
+            |name| format!("[projects.{name:?}] is ignored: write the whole path, from / or ~");
+        names.map(notice).collect()
     }
 
     /// Takes from a project's file what a cloned repository may set: nothing that runs or writes

@@ -53,7 +53,7 @@ impl Settings {
         let home = environment.home.clone();
         let mut user = file::read(&home.config_file())?;
         let project = project_section(&user, &environment.directory, &home);
-        let mut notices = Vec::new();
+        let mut notices = user.relative_projects(&home);
         if project.trusted {
             let own = file::read(&project_file(&environment.directory))?;
             user.overlay(own, &mut notices);

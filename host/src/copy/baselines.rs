@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::kinds::MountKind;
 use super::private::PrivateCopy;
 use super::stamps::{name_of, stamp_of};
-use crate::config::Settings;
+use crate::config::{Backend, Settings};
 use crate::error::Result;
 use crate::{db, sandbox};
 
@@ -36,7 +36,10 @@ impl PrivateCopy {
         settings: &Settings,
         command: &str,
     ) -> Result<Option<BaselineShelf>> {
-        let is_closed = !settings.project.network && settings.project.ports.is_empty();
+        let has_own_loopback =
+            cfg!(target_os = "linux") && settings.sandbox.backend != Backend::Off;
+        let is_closed =
+            has_own_loopback && !settings.project.network && settings.project.ports.is_empty();
         let Some(warm) = self.warm().filter(|_| is_closed && self.is_untainted()) else {
             return Ok(None);
         };

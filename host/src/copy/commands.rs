@@ -1,24 +1,19 @@
 //! Runs commands in a private copy, with all that they need around them.
 
 use std::fs;
-use std::sync::atomic::Ordering;
 
-use tokio::task::{block_in_place, spawn_blocking};
+use tokio::task::block_in_place;
 
-use super::kinds::MountKind;
-use super::mounts::{MOST_MOUNTS, Mounts};
+use super::execution::{execute, plan};
+use super::mounts::MOST_MOUNTS;
 use super::plan::{Lane, Method, Plan, Setup};
 use super::private::PrivateCopy;
 use super::warm::Warm;
 use super::{services, setup};
 use crate::config::Settings;
-use crate::db;
 use crate::error::{Code, Error, Result};
-use crate::sandbox::{self, Access, Area, Command, Finished, Rule, remove_tree};
+use crate::sandbox::{self, Access, Command, Finished, remove_tree};
 use crate::text;
-
-/// Python tells two versions of a file apart only by their size and their time in whole seconds.
-const SETTLING_MILLISECONDS: i64 = 2000;
 
 impl PrivateCopy {
     /// Runs `setup` and tries the services, so that a job fails on those before it costs anything.
@@ -41,7 +36,7 @@ impl PrivateCopy {
         let trial = services::trial(&delegate.services);
         let finished = self.run(settings, Lane::Verify, trial).await?;
         // The services may have written to the project.
-        let written = block_in_place(|| self.reset(&[]))?;
+        let written = block_in_place(|| self.reset_with_hidden(&[]))?;
         self.note_test_artifacts(written);
         if finished.succeeded() {
             return Ok(());
@@ -53,18 +48,23 @@ impl PrivateCopy {
     pub async fn run(&self, settings: &Settings, lane: Lane, command: Command) -> Result<Finished> {
         let has_setup = settings.delegate.setup().is_some();
         if self.snapshot.mounted.len() <= MOST_MOUNTS
-            && !self.refuses_overlays.load(Ordering::Relaxed)
+            && self.method.get() != Some(&Method::Symlinks)
             && sandbox::abilities(settings).await?.has_overlays
             && (!has_setup || sandbox::can_keep_layers(settings).await?)
         {
             let overlaid = self.run_with(Method::Overlays, settings, lane, command.clone());
             match overlaid.await {
                 // Not every file system that a project may be on can lie under an overlay.
-                Err(error) if error.code == Code::SandboxUnavailable => {
+                Err(error)
+                    if error.code == Code::SandboxUnavailable && self.method.get().is_none() =>
+                {
                     tracing::debug!("going without mounts: {error}");
-                    self.refuses_overlays.store(true, Ordering::Relaxed);
+                    self.method.get_or_init(|| Method::Symlinks);
                 }
-                outcome => return outcome,
+                outcome => {
+                    self.method.get_or_init(|| Method::Overlays);
+                    return outcome;
+                }
             }
         }
         self.run_with(Method::Symlinks, settings, lane, command)
@@ -122,76 +122,6 @@ impl PrivateCopy {
         }
         Ok(finished)
     }
-}
-
-/// The plan for a command in the copy's own tree, without any setup.
-pub(super) async fn plan(
-    copy: &PrivateCopy,
-    settings: &Settings,
-    method: Method,
-    lane: Lane,
-) -> Result<Plan> {
-    let turn = copy.turn.clone().lock_owned().await;
-    let snapshot = &copy.snapshot;
-    let mounted = snapshot.mounted.clone();
-    let warm = copy.warm().map(|warm| warm.folder.clone());
-    let has_builds = mounted
-        .iter()
-        .any(|mount| mount.kind == MountKind::Incremental);
-    let keeps_layers = method == Method::Overlays
-        && (has_builds || warm.is_some())
-        && sandbox::can_keep_layers(settings).await?;
-    let changed = copy.changed.lock().clone();
-    let newest = snapshot.entries.iter().map(|entry| entry.modified).max();
-    Ok(Plan {
-        turn,
-        lane,
-        lane_folder: copy.folder.join(lane.folder_name()),
-        tree: copy.tree().to_owned(),
-        project: snapshot.project.clone(),
-        user_home: settings.home.user.clone(),
-        mounted,
-        outside: snapshot.outside.clone(),
-        changed,
-        hidden: match lane {
-            Lane::Work | Lane::Exam => copy.hidden().iter().cloned().collect(),
-            Lane::Verify => Vec::new(),
-        },
-        method,
-        keeps_layers,
-        history: block_in_place(|| copy.history()),
-        warm,
-        adds_to_warm: lane == Lane::Verify && copy.is_untainted(),
-        is_settled: newest.is_some_and(|time| time + SETTLING_MILLISECONDS < db::now()),
-        setup: Setup::None,
-    })
-}
-
-pub(super) async fn execute(
-    settings: &Settings,
-    plan: Plan,
-    rules: Vec<Rule>,
-    command: Command,
-) -> Result<Finished> {
-    let is_setup = matches!(plan.setup, Setup::Makes(_));
-    let (mounts, mut layout) = spawn_blocking(|| Mounts::set(plan)).await??;
-    layout.rules.extend(rules);
-    layout.env.extend(settings.delegate.variables());
-    layout.is_online = is_setup && settings.project.setup_network;
-    layout.has_services = !is_setup && !settings.delegate.services.is_empty();
-    let outcome = sandbox::run(settings, &Area::Copy(layout), command).await;
-    let withheld = mounts.explain_withheld();
-    spawn_blocking(|| drop(mounts)).await?;
-    let mut finished = outcome?;
-    if finished.succeeded() {
-        finished.hint = None;
-    } else if finished.hint.is_none() {
-        finished.hint = withheld;
-    }
-    // Told that this is CI, some runners add colours, which only cost a model tokens.
-    finished.stdout = console::strip_ansi_codes(&finished.stdout).into_owned();
-    finished.stderr = console::strip_ansi_codes(&finished.stderr).into_owned();
-    Ok(finished)
 }
 
 /// A failed setup, as the failure of the command that needed it.

@@ -5,15 +5,19 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::kinds;
+use super::kinds::{self, MountKind};
 use super::paths::join;
 use super::snapshot::Snapshot;
 use super::stamps::name_of;
+use crate::ecosystems::entries;
 use crate::error::Result;
-use crate::sandbox::{Layers, remove_tree};
+use crate::sandbox::{Finished, Layers, remove_tree};
 use crate::workspace::is_state;
 
 const OUTPUTS: &str = "outputs.json";
+
+/// What the setup left, or how it failed.
+pub type Outcome = Result<Installed, Finished>;
 
 #[derive(Clone)]
 pub struct Installed {
@@ -54,13 +58,15 @@ impl Installed {
                 let name = entry.file_name().to_string_lossy().into_owned();
                 let path = join(&folder, &name);
                 let is_folder = entry.file_type()?.is_dir();
-                let is_packages = kinds::mount_kind(&entry.path(), &name, true).is_some();
+                let kind = kinds::mount_kind(&entry.path(), &name, true);
+                let is_cache = kinds::is_cache(&name) && kind != Some(MountKind::Packages);
+                // What an install builds from the project's sources would be stale after an edit.
+                let is_build = matches!(kind, Some(MountKind::Output | MountKind::Incremental))
+                    && entries(|ecosystem| ecosystem.building_installers)
+                        .any(|manifest| given(&join(&folder, manifest)));
                 if is_folder && (snapshot.has_folder(&path) || given(&format!("{path}/"))) {
                     folders.push(path);
-                } else if given(&path)
-                    || is_state(&name)
-                    || (kinds::is_cache(&name) && !is_packages)
-                {
+                } else if given(&path) || is_state(&name) || is_cache || is_build {
                     remove_tree(&entry.path())?;
                 } else {
                     self.outputs.push(path);

@@ -9,6 +9,7 @@ mod builds;
 mod change;
 mod commands;
 mod disk;
+mod execution;
 mod git;
 mod history;
 mod ignores;

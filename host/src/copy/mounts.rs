@@ -92,7 +92,7 @@ impl Mounts {
             seen_at: plan.seen_at(),
             cache,
             warm: warm.as_deref(),
-            adds_to_warm: plan.adds_to_warm && plan.is_settled,
+            may_write_bytecode: plan.adds_to_warm && plan.is_settled,
             installs: matches!(plan.setup, Setup::Makes(_)),
             mounted,
         });

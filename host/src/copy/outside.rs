@@ -35,24 +35,19 @@ pub fn packages(snapshot: &Snapshot) -> Vec<PathBuf> {
 }
 
 /// Where the project's links, and those of `npm link` and workspaces, lead out of it.
-pub fn link_targets(snapshot: &Snapshot) -> Vec<PathBuf> {
+pub fn link_targets(snapshot: &Snapshot, packages: &[PathBuf]) -> Vec<PathBuf> {
     let mut candidates: Vec<PathBuf> = links(snapshot).collect();
     let mounted = snapshot
         .mounted
         .iter()
         .map(|mount| snapshot.project.join(&mount.path));
-    for folder in mounted.chain(snapshot.outside.clone()) {
+    for folder in mounted.chain(packages.to_vec()) {
         if folder.ends_with("node_modules") {
             add_linked_packages(&folder, &mut candidates);
         }
     }
     let mut targets: Vec<PathBuf> = candidates.iter().flat_map(fs::canonicalize).collect();
-    let is_shown = |path: &PathBuf| {
-        snapshot
-            .outside
-            .iter()
-            .any(|folder| path.starts_with(folder))
-    };
+    let is_shown = |path: &PathBuf| packages.iter().any(|folder| path.starts_with(folder));
     targets.retain(|path| !path.starts_with(&snapshot.project) && !is_shown(path));
     targets.sort();
     targets.dedup();

@@ -11,12 +11,13 @@ use parking_lot::Mutex;
 use super::change::Change;
 use super::kinds::{self, MountKind};
 use super::manifest::Manifest;
+use super::plan::Method;
 use super::scan::{self, Origins};
 use super::selection::{self, DEEPEST, Withheld};
 use super::snapshot::Snapshot;
 use super::stamps::stamp_of;
 use super::warm::Warm;
-use super::{history, outside, reset, setup};
+use super::{history, installed, outside, reset};
 use crate::config::Settings;
 use crate::error::{Context, Result};
 use crate::sandbox;
@@ -40,9 +41,12 @@ pub struct PrivateCopy {
     pub(super) warm: OnceLock<Option<Warm>>,
     /// Whether the verify lane has run anything but the snapshot.
     is_tainted: AtomicBool,
-    pub(super) refuses_overlays: AtomicBool,
+    /// The first command settles this, so that all runs of a job are alike.
+    pub(super) method: OnceLock<Method>,
+    /// Folders of packages above the project, or behind its links.
+    pub(super) outside: Vec<PathBuf>,
     /// By the name of its folder.
-    pub(super) setups: Mutex<HashMap<String, setup::Outcome>>,
+    pub(super) setups: Mutex<HashMap<String, installed::Outcome>>,
     history: OnceLock<Option<PathBuf>>,
     packages_stamp: OnceLock<u64>,
 }
@@ -77,6 +81,7 @@ impl PrivateCopy {
     fn new(folder: PathBuf, snapshot: Snapshot, is_new: bool) -> Self {
         Self {
             tree: folder.join("tree"),
+            outside: outside::packages(&snapshot),
             folder,
             snapshot,
             changed: Mutex::default(),
@@ -87,7 +92,7 @@ impl PrivateCopy {
             is_new,
             warm: OnceLock::new(),
             is_tainted: AtomicBool::new(false),
-            refuses_overlays: AtomicBool::new(false),
+            method: OnceLock::new(),
             setups: Mutex::default(),
             history: OnceLock::new(),
             packages_stamp: OnceLock::new(),
@@ -138,7 +143,7 @@ impl PrivateCopy {
 
     /// Where links lead out of the project, other than to packages that commands get anyway.
     pub fn link_targets(&self) -> Vec<PathBuf> {
-        outside::link_targets(&self.snapshot)
+        outside::link_targets(&self.snapshot, &self.outside)
     }
 
     pub fn symlinks(&self) -> impl Iterator<Item = &str> {
@@ -224,6 +229,11 @@ impl PrivateCopy {
         !self.is_tainted.load(Ordering::Relaxed) && self.changed.lock().is_empty()
     }
 
+    /// Whether the tree has held a change, after which its files may be newer than the user's.
+    pub(super) fn has_been_edited(&self) -> bool {
+        !self.origins.lock().authored.is_empty()
+    }
+
     /// From now on, nothing more is kept for later jobs.
     pub(super) fn close_warm(&self) -> Result<()> {
         match self.warm() {
@@ -252,7 +262,7 @@ impl PrivateCopy {
     /// Moves when the user installs, removes or edits a package.
     pub(super) fn packages_stamp(&self) -> u64 {
         *self.packages_stamp.get_or_init(|| {
-            let mut folders = self.snapshot.outside.clone();
+            let mut folders = self.outside.clone();
             for mount in &self.snapshot.mounted {
                 if matches!(mount.kind, MountKind::Packages | MountKind::Included) {
                     folders.push(self.project().join(&mount.path));

@@ -19,7 +19,10 @@ while [ "$count" -gt 0 ]; do
   # The subshells leave nothing behind for the command to wait for.
   ({ TMPDIR=$own/tmp "$shell" -c "$service" || echo $? >"$own/failed"; } &) >"$own/log" 2>&1 </dev/null
   ({
-    until "$shell" -c "$ready" >"$own/ready.log" 2>&1; do sleep 0.05; done
+    until "$shell" -c "$ready" >"$own/trying" 2>&1; do
+      mv "$own/trying" "$own/ready.log"
+      sleep 0.05
+    done
     : >"$own/ready"
   } &) >/dev/null 2>&1 </dev/null
   deadline=$(($(date +%s) + seconds))

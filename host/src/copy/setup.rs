@@ -10,7 +10,7 @@ use std::time::Duration;
 use tokio::task::{block_in_place, spawn_blocking};
 
 use super::change::Change;
-use super::installed::Installed;
+use super::installed::{Installed, Outcome};
 use super::kinds::{self, MountKind};
 use super::plan::{Lane, Method, Plan, Setup};
 use super::private::PrivateCopy;
@@ -18,17 +18,14 @@ use super::reset::reset;
 use super::scan::Origins;
 use super::stamps::name_of;
 use super::warm::KEPT_FOLDER;
-use super::{commands, manifest};
+use super::{execution, manifest};
 use crate::config::Settings;
 use crate::db::Lock;
 use crate::ecosystems;
 use crate::error::Result;
-use crate::sandbox::{Command, Finished, remove_tree};
+use crate::sandbox::{Command, remove_tree};
 
 const TIMEOUT: Duration = Duration::from_secs(1800);
-
-/// What the setup left, or how it failed.
-pub type Outcome = Result<Installed, Finished>;
 
 /// `manifests` are the change's files of that kind.
 pub async fn outcome(
@@ -86,7 +83,7 @@ async fn make(
         warm: None,
         adds_to_warm: false,
         setup: Setup::Makes(installed.clone()),
-        ..commands::plan(copy, settings, method, Lane::Work).await?
+        ..execution::plan(copy, settings, method, Lane::Work).await?
     };
     plan.mounted
         .retain(|mount| matches!(mount.kind, MountKind::Packages | MountKind::Included));
@@ -94,7 +91,7 @@ async fn make(
         timeout: TIMEOUT,
         ..Command::shell(script)
     };
-    let finished = commands::execute(settings, plan, Vec::new(), command).await?;
+    let finished = execution::execute(settings, plan, Vec::new(), command).await?;
     block_in_place(|| {
         if !finished.succeeded() {
             remove_tree(folder)?;

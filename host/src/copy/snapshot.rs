@@ -12,7 +12,6 @@ use serde::{Deserialize, Serialize};
 
 use super::disk::{create_like, git_mode, open_plain};
 use super::manifest::{Fingerprint, Hasher, Manifest, fingerprint};
-use super::outside;
 use super::selection::{Chosen, Item, Mount, Selection, Withheld, is_out_of_reach};
 use crate::error::{Code, Context, Result};
 use crate::workspace::{Blob, SYMLINK_MODE};
@@ -31,9 +30,6 @@ pub struct Snapshot {
     pub bare_folders: Vec<String>,
     #[serde(rename = "lent")]
     pub mounted: Vec<Mount>,
-    /// Folders of packages above the project, or behind its links.
-    #[serde(default)]
-    pub outside: Vec<PathBuf>,
     /// What the project has and the copy lacks, sorted by path.
     #[serde(default)]
     pub withheld: Vec<Withheld>,
@@ -54,15 +50,36 @@ pub struct Entry {
     pub size: u64,
     /// Needed by builds, and never part of a diff.
     pub support: bool,
-    /// When the user's file was last written, in milliseconds.
     #[serde(default)]
-    pub modified: i64,
+    pub times: Times,
     offset: u64,
     /// A copy that version 0.1.0 made has none.
     #[serde(default)]
     fingerprint: Option<Fingerprint>,
     /// Of the file in the tree. Unlike the modification time, no command can set it back.
     stamp: (u64, i64, i64),
+}
+
+/// Of the user's file, in milliseconds.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Times {
+    pub modified: i64,
+    /// This moves too when an older file is put in its place.
+    pub changed: i64,
+}
+
+impl Times {
+    fn of(file: &Metadata) -> Self {
+        let milliseconds = |seconds: i64, nanoseconds: i64| {
+            seconds
+                .saturating_mul(1000)
+                .saturating_add(nanoseconds / 1_000_000)
+        };
+        Self {
+            modified: milliseconds(file.mtime(), file.mtime_nsec()),
+            changed: milliseconds(file.ctime(), file.ctime_nsec()),
+        }
+    }
 }
 
 impl Snapshot {
@@ -106,8 +123,7 @@ impl Snapshot {
         bare_folders.sort_unstable();
         let (_, seconds, nanoseconds) = stamp(&writer.pack.metadata()?);
         withheld.sort_unstable_by(|left, right| left.path.cmp(&right.path));
-        let mut snapshot = Self {
-            outside: Vec::new(),
+        let snapshot = Self {
             withheld,
             begun,
             project,
@@ -118,7 +134,7 @@ impl Snapshot {
             sealed: (seconds, nanoseconds),
             pack,
         };
-        snapshot.outside = outside::packages(&snapshot);
+
         let mut index = io::BufWriter::new(File::create_new(folder.join(INDEX))?);
         serde_json::to_writer(&mut index, &snapshot)?;
         index.flush()?;
@@ -216,6 +232,7 @@ struct Writer<'a> {
 struct Copied {
     offset: u64,
     metadata: Metadata,
+    times: Times,
     fingerprint: Fingerprint,
 }
 
@@ -243,6 +260,7 @@ impl Writer<'_> {
         let Copied {
             offset,
             metadata,
+            times,
             fingerprint,
         } = match copied {
             Err(error) if is_out_of_reach(&error) && !to.exists() => return Ok(None),
@@ -253,14 +271,7 @@ impl Writer<'_> {
             mode: git_mode(&metadata),
             size: metadata.len(),
             support: file.support,
-            // A symlink is made anew, so its time is not the user's.
-            modified: match file.is_symlink {
-                true => 0,
-                false => metadata
-                    .mtime()
-                    .saturating_mul(1000)
-                    .saturating_add(metadata.mtime_nsec() / 1_000_000),
-            },
+            times,
             offset,
             fingerprint: Some(fingerprint),
             stamp: stamp(&metadata),
@@ -276,6 +287,7 @@ impl Writer<'_> {
         Ok(Copied {
             offset,
             metadata: fs::symlink_metadata(to)?,
+            times: Times::of(&fs::symlink_metadata(from)?),
             fingerprint: fingerprint(&Blob {
                 bytes,
                 mode: SYMLINK_MODE,
@@ -306,6 +318,7 @@ impl Writer<'_> {
         Ok(Copied {
             offset,
             metadata: copy.metadata()?,
+            times: Times::of(&original),
             fingerprint: hasher.finish(),
         })
     }

@@ -63,10 +63,11 @@ impl Warm {
             record.begun = db::now();
         }
         let own_builds = own_builds(snapshot);
-        // A file that was saved while an older version was being built looks built already.
+        // A file looks built already if it was saved during the last build, or is an old one put back.
         let (from, until) = record.filled;
-        let mut times = snapshot.entries.iter().map(|entry| entry.modified);
-        if own_builds != record.own_builds || times.any(|time| (from..=until).contains(&time)) {
+        let mut times = snapshot.entries.iter().map(|entry| entry.times);
+        let looks_built = times.any(|times| times.changed >= from && times.modified <= until);
+        if own_builds != record.own_builds || looks_built {
             remove_tree(&folder.join("builds"))?;
             remove_tree(&folder.join("baselines"))?;
         }

@@ -28,7 +28,7 @@ impl Commands {
         Self::obvious(&settings.directory)
     }
 
-    /// In a monorepo each part gets a check, and the root's command is one for all the rest.
+    /// In a monorepo each part gets a check. A root command that cannot cover them is one for the rest.
     fn obvious(path: &Path) -> Self {
         let workspace = Workspace::scratch(path).ok();
         let reader = |file: &str| Some(text::decode(&workspace.as_ref()?.read(file).ok()?));
@@ -39,12 +39,6 @@ impl Commands {
         };
         let verify = ecosystems::test_command(&root);
         let parts = ecosystems::parts(&root, &|folder| subfolders(path, folder));
-        if parts.is_empty() {
-            return Self {
-                verify,
-                checks: Vec::new(),
-            };
-        }
         let mut checks = Vec::new();
         for Part { folder, command } in parts {
             checks.push(Check {
@@ -54,6 +48,9 @@ impl Commands {
                 report: None,
                 except: Vec::new(),
             });
+        }
+        if checks.is_empty() || ecosystems::may_test_other_languages(&root) {
+            return Self { verify, checks };
         }
         if let Some(command) = verify {
             checks.push(Check {
@@ -125,6 +122,12 @@ mod tests {
             (".gitignore", "old/"),
         ];
         assert_eq!(found(&files), ["npm test"]);
+    }
+
+    #[test]
+    fn a_root_that_may_test_its_parts_goes_on_doing_so() {
+        let files = [("tests/test_a.py", ""), ("rust/Cargo.toml", "")];
+        assert_eq!(found(&files), ["python3 -m pytest -q", "/rust: cargo test"]);
     }
 
     #[test]

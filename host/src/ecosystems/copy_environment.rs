@@ -16,7 +16,7 @@ pub struct CopyLayout<'a> {
     pub warm: Option<&'a Path>,
     /// Whether what the command adds to the cache is kept for later jobs, and made from files that
     /// have not just been written.
-    pub adds_to_warm: bool,
+    pub may_write_bytecode: bool,
     /// Whether the command is the project's `setup`.
     pub installs: bool,
     /// The project's folders that commands get although they were not copied, each with its source.

@@ -31,6 +31,8 @@ pub struct Ecosystem {
     pub last_resort_command: fn(&ProjectRoot) -> Option<String>,
     /// Whether its command at the root of a monorepo runs the tests of its parts too.
     pub tests_its_parts: bool,
+    /// Whether its tests at the root of a monorepo can be taken not to cover other languages.
+    pub tests_only_itself: bool,
     /// Words that come before the program that a command really runs.
     pub wrappers: Words,
     /// Programs whose first argument is the script that they run.
@@ -105,6 +107,8 @@ pub struct Ecosystem {
     pub builds_beside: Pairs,
     /// The manifests of tools whose `clean` fails unless it can remove the folder itself.
     pub cleaning_manifests: Words,
+    /// The manifests of package managers that may build the project while they install.
+    pub building_installers: Words,
     /// Output that tests may use without rebuilding it.
     pub output_folders: Names,
     /// Output that builds leave beside one of the `manifests`, whether or not git ignores it.
@@ -156,6 +160,7 @@ impl Ecosystem {
         test_command: |_| None,
         last_resort_command: |_| None,
         tests_its_parts: true,
+        tests_only_itself: false,
         wrappers: &[],
         interpreters: &[],
         task_files: &[],
@@ -189,6 +194,7 @@ impl Ecosystem {
         build_marks: &[],
         builds_beside: &[],
         cleaning_manifests: &[],
+        building_installers: &[],
         output_folders: &[],
         output_beside_manifest: &[],
         generated_folders: &[],

@@ -34,7 +34,7 @@ pub use classify::{FileKind, classify};
 pub use commands::{copy_variables, scripts_in, test_command};
 pub use copy_environment::CopyLayout;
 pub use missing_names::missing_names;
-pub use parts::{Part, parts};
+pub use parts::{Part, may_test_other_languages, parts};
 pub use project_root::ProjectRoot;
 pub use python::is_environment as is_python_environment;
 pub use results::{

@@ -75,7 +75,10 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     ..Ecosystem::EMPTY
 };
 
-fn copy_environment(_: &CopyLayout, environment: &mut CopyEnvironment) {
-    // Test runners then neither watch for changes nor write new snapshots.
-    environment.set("CI", "true");
+fn copy_environment(layout: &CopyLayout, environment: &mut CopyEnvironment) {
+    // Test runners then neither watch for changes nor write new snapshots. Package managers would
+    // refuse a manifest that is newer than its lock file.
+    if !layout.installs {
+        environment.set("CI", "true");
+    }
 }

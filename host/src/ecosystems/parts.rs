@@ -55,6 +55,15 @@ pub fn parts(root: &ProjectRoot, subfolders: &dyn Fn(&str) -> Vec<String>) -> Ve
     found
 }
 
+/// Whether the root's tests may depend on its parts, as Python's do on an extension in Rust.
+pub fn may_test_other_languages(root: &ProjectRoot) -> bool {
+    let mut found = ALL
+        .iter()
+        .filter(|ecosystem| (ecosystem.test_command)(root).is_some())
+        .peekable();
+    found.peek().is_none() || found.any(|ecosystem| !ecosystem.tests_only_itself)
+}
+
 fn command_for_part(root: &ProjectRoot, folder: &str) -> Option<String> {
     let part = ProjectRoot {
         path: &root.path.join(folder),

@@ -1,5 +1,6 @@
 //! Explains a run on the snapshot that the sandbox broke, and not the code.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -14,9 +15,17 @@ use crate::text::{self, pattern};
 use crate::workspace::is_secret;
 
 const MOST_ADVICE: usize = 3;
+const COMPOSE_FILES: [&str; 4] = [
+    "compose.yml",
+    "compose.yaml",
+    "docker-compose.yml",
+    "docker-compose.yaml",
+];
 
+static SERVER_IMAGE: LazyLock<Regex> =
+    pattern!(r"image: *\S*?(postgres|mysql|mariadb|redis|mongo|rabbitmq)");
 static MISSING: LazyLock<Regex> = pattern!(
-    r"(?i)no such file|not ?found|cannot find|could not (find|open|read)|does not exist|\benoent\b|can.t open|cannot open|failed to (read|load|open)|permission denied|missing"
+    r"(?i)no such file|not ?found|cannot find|could not (find|open|read)|does not exist|\benoent\b|can.t open|cannot open|failed to (read|load|open)|cannot load|permission denied|missing"
 );
 static PATH: LazyLock<Regex> = pattern!(r"[\w.@+/-]*[\w]");
 
@@ -38,6 +47,8 @@ struct Surroundings<'a> {
     is_out_of_reach: &'a dyn Fn(&Path) -> bool,
     link_targets: Vec<PathBuf>,
     has_variables: bool,
+    /// The servers that the project starts in containers, unless commands have been given some.
+    missing_servers: Vec<String>,
 }
 
 pub fn diagnose(run: &Run, copy: &PrivateCopy, settings: &Settings) -> Vec<Advice> {
@@ -67,6 +78,7 @@ pub fn diagnose(run: &Run, copy: &PrivateCopy, settings: &Settings) -> Vec<Advic
         is_out_of_reach: &is_out_of_reach,
         link_targets: copy.link_targets(),
         has_variables: settings.env_file().is_some() || !settings.delegate.env.is_empty(),
+        missing_servers: missing_servers(copy, settings),
     };
     surroundings.explain(run)
 }
@@ -80,8 +92,24 @@ impl Surroundings<'_> {
             }
             Err(_) => (false, run.has_failed_tests()),
         };
+        let mut advice = self.about_text(&run.output);
+        // Where some test passes, the task may well have nothing to do with the one that cannot.
+        let causes = self.about_text(&failure_messages(run));
+        for each in &mut advice {
+            each.is_certain &= !has_passed && causes.contains(each);
+        }
+        advice.extend(run.hint.clone().map(likely));
+        if advice.is_empty() && !has_passed && !run.lacks_its_program() {
+            advice.extend(self.suspects(has_failed));
+        }
+        advice.sort_by_key(|each| !each.is_certain);
+        advice.truncate(MOST_ADVICE);
+        advice
+    }
+
+    fn about_text(&self, output: &str) -> Vec<Advice> {
         let mut advice = Vec::new();
-        for line in run.output.lines().filter(|line| MISSING.is_match(line)) {
+        for line in output.lines().filter(|line| MISSING.is_match(line)) {
             for word in PATH.find_iter(line) {
                 if let Some(found) = self.about(word.as_str())
                     && !advice.contains(&found)
@@ -90,16 +118,6 @@ impl Surroundings<'_> {
                 }
             }
         }
-        // Where some test passes, the task may well have nothing to do with the one that cannot.
-        for each in &mut advice {
-            each.is_certain &= !has_passed && run.results.is_ok();
-        }
-        advice.extend(run.hint.clone().map(likely));
-        if advice.is_empty() && !has_passed {
-            advice.extend(self.suspects(has_failed));
-        }
-        advice.sort_by_key(|each| !each.is_certain);
-        advice.truncate(MOST_ADVICE);
         advice
     }
 
@@ -118,7 +136,8 @@ impl Surroundings<'_> {
             return None;
         }
         let is_named = |withheld: &&Withheld| {
-            let is_inside = relative.starts_with(&withheld.path) && path.exists();
+            let is_inside = relative == Path::new(&withheld.path)
+                || (relative.starts_with(&withheld.path) && path.exists());
             is_inside
                 || (Path::new(word).is_relative() && Path::new(&withheld.path).ends_with(word))
         };
@@ -147,12 +166,66 @@ impl Surroundings<'_> {
         }
         for withheld in self.withheld {
             let is_dotenv = withheld.path == ".env" || withheld.path.starts_with(".env.test");
-            if is_dotenv && !self.has_variables {
+            if (is_dotenv && !self.has_variables) || withheld.why == Why::Excluded {
                 advice.push(likely(advise(withheld).text));
             }
         }
+        // Tests that lack their settings do not get far enough to miss their database.
+        if !advice.is_empty() && !self.missing_servers.is_empty() {
+            advice.push(likely(format!(
+                "the project's compose file starts {}, and commands cannot reach your servers. If \
+                 the tests need one, start it by `[[delegate.services]]`, and run any migrations \
+                 first in the test command",
+                self.missing_servers.join(" and ")
+            )));
+        }
+        let is_among_sources =
+            |file: &&Withheld| file.why == Why::Ignored && file.path.contains('/');
+        let ignored: Vec<&str> = self
+            .withheld
+            .iter()
+            .filter(is_among_sources)
+            .map(|file| &*file.path)
+            .collect();
+        if !advice.is_empty() && !ignored.is_empty() {
+            advice.push(likely(format!(
+                "the copy also lacks {}, which git ignores. Add what the code needs to `[delegate] include`",
+                text::head(&ignored.join(", "), 200)
+            )));
+        }
         advice
     }
+}
+
+/// Why the tests failed, without what they merely printed.
+fn failure_messages(run: &Run) -> String {
+    let Ok(results) = &run.results else {
+        return String::new();
+    };
+    let failed = results
+        .with_outcome(Outcome::Failed)
+        .map(|(_, test)| &*test.message);
+    let broken = results.broken.iter().map(|unit| &*unit.message);
+    failed.chain(broken).collect::<Vec<_>>().join("\n")
+}
+
+fn missing_servers(copy: &PrivateCopy, settings: &Settings) -> Vec<String> {
+    let project = &settings.project;
+    if project.network || !project.ports.is_empty() || !settings.delegate.services.is_empty() {
+        return Vec::new();
+    }
+    let mut servers = BTreeSet::new();
+    for name in COMPOSE_FILES {
+        if let Ok(Some(file)) = copy.original(name) {
+            let content = text::decode(&file.bytes);
+            servers.extend(
+                SERVER_IMAGE
+                    .captures_iter(&content)
+                    .map(|found| found[1].to_owned()),
+            );
+        }
+    }
+    servers.into_iter().collect()
 }
 
 fn advise(Withheld { path, why }: &Withheld) -> Advice {
@@ -217,9 +290,14 @@ mod tests {
             is_out_of_reach: &|path| path.starts_with("/shared"),
             link_targets: Vec::new(),
             has_variables: false,
+            missing_servers: vec!["postgres".to_owned()],
         };
         let mut run = Run::new("test", Some(1), output);
-        run.set_results(Ok(TestResults::of(results)));
+        let mut results = TestResults::of(results);
+        for test in results.tests.values_mut() {
+            test.message = output.lines().last().unwrap().to_owned();
+        }
+        run.set_results(Ok(results));
         match surroundings.explain(&run).first() {
             Some(first) if first.is_certain => format!("!{}", first.text),
             Some(first) => first.text.clone(),
@@ -249,6 +327,11 @@ mod tests {
                 "failed to read ../shared/Cargo.toml",
                 "!t",
                 "commands cannot read \"/shared/",
+            ),
+            (
+                "missing .env.test\nassert 0",
+                "t::a-",
+                "the copy lacks `api/.env.test`",
             ),
             ("SECRET_KEY: Field required", "!t", "the copy lacks `.env`"),
         ] {

@@ -8,7 +8,8 @@ use regex::{Captures, Regex};
 use crate::ecosystems::TestResults;
 use crate::text::pattern;
 
-static WORD: LazyLock<Regex> = pattern!(r"[^\s;&|()]+");
+/// An option that leaves tests out is one word with its value, which thus names no file to run.
+static WORD: LazyLock<Regex> = pattern!(r"(--(deselect|ignore|exclude)\s+)?[^\s;&|()]+");
 
 /// `command`, which runs in `folder` and gave `results`, with `files` in place of each test file
 /// that it names. A command that names none finds new files by itself, and stays as it is.
@@ -53,6 +54,11 @@ mod tests {
             ("node --test './b.js'; ls", "web", "node --test exam.js; ls"),
             ("pytest a.py::x -q", "t", "pytest 'exam $(x).py' -q"),
             ("sh -c 'pytest a.py'", "t", "sh -c 'pytest a.py'"),
+            (
+                "pytest --deselect a.py::x",
+                "t",
+                "pytest --deselect a.py::x",
+            ),
             ("pytest a.py", "other", "pytest a.py"),
         ] {
             assert_eq!(with_files(command, folder, &results, &files), expected);

@@ -99,7 +99,11 @@ impl Run {
             return Ok(());
         }
         let command = text::head(&self.command, 200);
-        let cause = text::tail(&text::one_line(&self.output), 300);
+        let line = self
+            .output
+            .lines()
+            .find(|line| MISSING_RUNNER.is_match(line));
+        let cause = text::tail(&text::one_line(line.unwrap_or(&self.output)), 300);
         Err(Code::VerifyUnavailable.error(format!(
             "`{command}` cannot run: {cause}. Install the project's tools and dependencies first, \
              set `[delegate] setup`, or pass another `verify`"

@@ -14,7 +14,7 @@ static NO_NETWORK: LazyLock<Regex> = pattern!(
     | (could\ ?n.t|unable\ to)\ resolve\ (host|proxy|all\ |dependenc|plugin) | nodename\ nor\ servname
     | \b(enetunreach|eai_again|enotfound|enotcached|UnknownHostException)\b | goproxy=off
     | --offline\ was\ specified | offline\ mode | no_offline | network\ (access\ |was\ )disabled
-    | network\ connectivity\ is\ disabled"
+    | network\ connectivity\ is\ disabled | no\ matching\ distribution\ found"
 );
 static REFUSED: LazyLock<Regex> =
     pattern!(r"(?i)connection (to \S+ )?refused|\beconnrefused\b|(couldn't|failed to) connect to");

@@ -60,6 +60,20 @@ fn a_likely_cause_is_a_warning_with_the_narrowest_setting() {
 }
 
 #[test]
+fn the_doctor_foresees_the_database_behind_missing_settings() {
+    let project = Calc::new().project;
+    project.write(
+        "test_calc.py",
+        "raise SystemError('SECRET_KEY is required')",
+    );
+    project.write(".env", "");
+    project.write("compose.yml", "services:\n  db:\n    image: postgres:18\n");
+    let report = doctor(&project).exits(1).stdout;
+    assert_contains(&report, "the copy lacks `.env`");
+    assert_contains(&report, "starts postgres");
+}
+
+#[test]
 fn the_doctor_blames_the_sandbox_for_no_ordinary_failure() {
     let project = needing("import nowhere");
     assert_contains(
@@ -98,4 +112,31 @@ fn a_pinned_pnpm_that_is_not_installed_is_refused_before_any_request() {
     let refusal = delegate(&project, "pnpm test", [write("new", "")]);
     assert_contains(refusal.fails("VERIFY_UNAVAILABLE"), "pnpm");
     assert_eq!(project.mock.count(), 0);
+}
+
+#[test]
+fn slips_in_the_settings_are_named() {
+    let project = needing("pass");
+    for (settings, advice) in [
+        ("[delegate]\nports = [1]", "goes under [projects."),
+        (
+            "[delegate.services]\ncommand = 'a'",
+            "write [[delegate.services]]",
+        ),
+        ("[projects.'/']\nports = ['1']", "the number of a port"),
+        ("[projects.shop]\nports = [1]", "write the whole path"),
+        ("[delegate]\nenv = { 'A B' = '' }", "the name of a variable"),
+        (
+            "[delegate]\nexclude = ['calc.py']",
+            "Take it out of `[delegate] exclude`",
+        ),
+        ("[sandbox]\nreadable = ['../nowhere']", "does not exist"),
+        (
+            "[[delegate.services]]\ncommand = 'true'\nready = 'nowhere'\ntimeout = 5",
+            "nowhere: command not found",
+        ),
+    ] {
+        project.configure(settings);
+        assert_contains(doctor(&project).stdout, advice);
+    }
 }

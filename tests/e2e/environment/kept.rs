@@ -61,3 +61,16 @@ fn a_job_with_hidden_tests_gets_no_cache_that_could_hold_them() {
     project.serve().call("glm_delegate", arguments).json();
     assert_contains(tool_output(&project), "No such file");
 }
+
+#[test]
+fn an_older_file_that_is_put_back_is_built_anew() {
+    let project = Project::new();
+    project.write("Cargo.toml", "");
+    let older = project.write(project.user.join("older"), "older");
+    project.write("source", "newer");
+    let verify = "[ target/built -nt source ] || cp source target/built; cat target/built";
+    let built = || delegate(&project, verify, [write("new", "")]).json()["verify"]["tail"].take();
+    assert_eq!(built(), "newer");
+    std::fs::rename(older, project.root.join("source")).unwrap();
+    assert_eq!(built(), "older");
+}

@@ -175,3 +175,15 @@ fn one_that_fails_stops_the_job_and_has_no_network_unless_allowed() {
     );
     assert_eq!(project.mock.count(), 0);
 }
+
+#[test]
+fn hidden_tests_are_in_the_baseline_and_an_installs_own_build_is_dropped() {
+    let project = Project::new();
+    project.write("package.json", "{}");
+    project.write("accept.sh", "test ! -e dist");
+    project.configure("[delegate]\nsetup = 'test ! -e accept.sh && mkdir dist'");
+    project.mock.work([write("new", "")]);
+    let arguments = json!({"task": "Do it", "verify": "sh accept.sh", "hidden": ["accept.sh"]});
+    let receipt = project.serve().call("glm_delegate", arguments).json();
+    assert_eq!(receipt["verify"]["baseline_exit_code"], 0, "{receipt}");
+}

@@ -1,10 +1,12 @@
 //! CMake and CTest.
 
-use super::ecosystem::Ecosystem;
+use super::ecosystem::{Ecosystem, hooks};
 use super::project_root::ProjectRoot;
 
 pub static ECOSYSTEM: Ecosystem = Ecosystem {
     last_resort_command,
+    hooks: hooks!["ctest.sh"],
+    shims: &["ctest"],
     build_marks: &["CMakeCache.txt"],
     passed_variables: &["CC", "CXX", "CMAKE_PREFIX_PATH", "PKG_CONFIG_PATH"],
     ..Ecosystem::EMPTY

@@ -6,7 +6,11 @@ case ${PYTHONPATH-} in
   *) export PYTHONPATH="$hooks${PYTHONPATH:+:$PYTHONPATH}" ;;
 esac
 # tox passes on only the variables that it is told to.
-export TOX_OVERRIDE="testenv.pass_env+=GLM_CREW_TEST_RUN,PYTHONPATH,PYTHONDONTWRITEBYTECODE,PYTHONPYCACHEPREFIX"
+for_tox=GLM_CREW_TEST_RUN,PYTHONPATH,PYTHONDONTWRITEBYTECODE,PYTHONPYCACHEPREFIX
+case ${TOX_OVERRIDE-} in
+  *"$for_tox"*) ;;
+  *) export TOX_OVERRIDE="${TOX_OVERRIDE:+$TOX_OVERRIDE;}testenv.pass_env+=$for_tox" ;;
+esac
 case ${NODE_OPTIONS-} in
   *"$hooks"*) ;;
   *) export NODE_OPTIONS="--require \"$hooks/preload.cjs\"${NODE_OPTIONS:+ $NODE_OPTIONS}" ;;

@@ -2,7 +2,8 @@
 
 pub mod results;
 
-use std::path::Path;
+use std::env;
+use std::path::{Path, PathBuf};
 
 use super::ecosystem::{Ecosystem, USUAL_OUTPUT, hooks};
 use super::project_root::ProjectRoot;
@@ -38,6 +39,7 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
         ("settings.gradle.kts", ".gradle"),
     ],
     cleaning_manifests: BUILD_FILES,
+    building_installers: BUILD_FILES,
     output_beside_manifest: USUAL_OUTPUT,
     caches: &[".gradle"],
 
@@ -55,17 +57,14 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
         ("MAVEN_USER_HOME", ".m2"),
         ("SDKMAN_DIR", ".sdkman"),
     ],
-    location_variables: &[
-        "JAVA_HOME",
-        "M2_HOME",
-        "MAVEN_HOME",
-        "GRADLE_HOME",
-        "ANDROID_HOME",
-    ],
+    location_variables: &["JAVA_HOME", "ANDROID_HOME"],
+    passed_variables: INSTALLATIONS,
+    located_toolchains,
     variables_for_home,
     ..Ecosystem::EMPTY
 };
 
+const INSTALLATIONS: &[&str] = &["M2_HOME", "MAVEN_HOME", "GRADLE_HOME"];
 const BUILD_FILES: &[&str] = &["pom.xml", "build.gradle", "build.gradle.kts"];
 
 /// Offline, both tools use what they have and do not first wait for a repository.
@@ -98,4 +97,15 @@ fn variables_for_home(home: &Path) -> Vec<(&'static str, String)> {
         variables.push(("MAVEN_OPTS", format!("-Duser.home={home}")));
     }
     variables
+}
+
+/// People also point these at the folders that hold their passwords, so only programs are opened.
+fn located_toolchains(_: &Path) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    for folder in INSTALLATIONS.iter().filter_map(env::var_os) {
+        paths.extend(
+            ["bin", "boot", "lib", "conf/logging"].map(|part| Path::new(&folder).join(part)),
+        );
+    }
+    paths
 }

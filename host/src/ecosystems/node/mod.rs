@@ -14,6 +14,7 @@ use crate::text::pattern;
 
 pub static ECOSYSTEM: Ecosystem = Ecosystem {
     test_command,
+    tests_only_itself: true,
     wrappers: &["npx", "pnpm"],
     interpreters: &["node", "tsx"],
 
@@ -26,6 +27,8 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
         // `packageManager` pins a version that is not installed.
         "ERR_PNPM_(NO_OFFLINE_META|BAD_PM_VERSION|UNSUPPORTED_ENGINE)",
         "Failed to switch pnpm to",
+        "Command failed.*pnpm.* add .*pnpm",
+        "Refusing to run pnpm@",
         "Network access disabled by the environment",
         "(?i)error when performing the request to .*(pnpm|yarn)",
         r"project's package\.json defines .packageManager",
@@ -79,6 +82,7 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     package_folders: &["bower_components"],
     package_links: &["node_modules"],
     output_folders: &["esm", "cjs"],
+    building_installers: &["package.json"],
     output_beside_manifest: USUAL_OUTPUT,
     generated_folders: &[".svelte-kit", ".nuxt", ".astro", ".react-router"],
     build_inputs: &[
@@ -233,6 +237,7 @@ fn holds_packages(folder: &Path, is_ignored: bool) -> bool {
 fn copy_environment(layout: &CopyLayout, environment: &mut CopyEnvironment) {
     environment.set("npm_config_verify_deps_before_run", "false");
     environment.set("pnpm_config_verify_deps_before_run", "false");
+    environment.set("npm_config_confirm_modules_purge", "false");
     environment.set("npm_config_update_notifier", "false");
     let programs = layout.seen_at.join(PROGRAMS);
     environment.program_folders.push(programs);

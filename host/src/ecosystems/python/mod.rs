@@ -15,7 +15,6 @@ use crate::text::pattern;
 
 pub static ECOSYSTEM: Ecosystem = Ecosystem {
     test_command,
-    tests_its_parts: false,
     wrappers: &["uv", "poetry", "pdm", "pipenv"],
     interpreters: &["python"],
 
@@ -308,6 +307,7 @@ fn shadowed_tests(source: &str) -> usize {
 
 fn copy_environment(layout: &CopyLayout, environment: &mut CopyEnvironment) {
     use_bytecode(layout, environment);
+    have_tox_build_wheels(layout, environment);
     let mut mounted = Vec::new();
     for (folder, source) in &layout.mounted {
         if is_environment(source) {
@@ -344,13 +344,27 @@ fn use_bytecode(layout: &CopyLayout, environment: &mut CopyEnvironment) {
     const FOLDER: &str = "python";
     // The cache goes by a source's path, which only stays the same where that is the project's.
     let has_fixed_path = layout.seen_at == layout.project;
-    let writes = has_fixed_path && layout.adds_to_warm && layout.warm.is_some();
+    let writes = has_fixed_path && layout.may_write_bytecode && layout.warm.is_some();
     let reads = has_fixed_path && layout.warm.is_some_and(|warm| warm.join(FOLDER).exists());
     if writes || reads {
         environment.set("PYTHONPYCACHEPREFIX", layout.cache.join(FOLDER));
     }
     if !writes {
         environment.set("PYTHONDONTWRITEBYTECODE", "1");
+    }
+}
+
+/// By default tox installs a source archive, for which pip downloads a build back end each time. A
+/// wheel is built with the one that `.tox` has already.
+fn have_tox_build_wheels(layout: &CopyLayout, environment: &mut CopyEnvironment) {
+    static CHOICE: LazyLock<Regex> =
+        pattern!(r"(?m)^\s*(package|use_?develop|skip_install|skipsdist|no_package)\s*=");
+    if fs::read_to_string(layout.project.join("tox.ini")).is_ok_and(|text| !CHOICE.is_match(&text))
+    {
+        environment.set(
+            "TOX_OVERRIDE",
+            "testenv.package=wheel;testenv.wheel_build_env=.pkg",
+        );
     }
 }
 

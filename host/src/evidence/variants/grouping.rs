@@ -20,7 +20,7 @@ enum Link {
 }
 
 /// A hunk joins an earlier one if it uses a variable that that one introduces, if a line moved
-/// from one to the other, or if a single line parts them, as an `if` does a value and its use.
+/// from one to the other, or if only an `if` parts them, as it does a value and the branch on it.
 pub fn group_related(comparison: &Comparison, hunks: Vec<Hunk>) -> Vec<Vec<Hunk>> {
     let Comparison { old, new, .. } = comparison;
     let mut groups: Vec<Vec<Hunk>> = Vec::new();
@@ -41,7 +41,9 @@ pub fn group_related(comparison: &Comparison, hunks: Vec<Hunk>) -> Vec<Vec<Hunk>
                 .into_iter()
                 .find_map(|link| group_of_link.get(&(function, link)));
             let neighbour = previous
-                .filter(|(owner, end, _)| *owner == hunk.owner && hunk.new.start == end + 1)
+                .filter(|(owner, end, _)| {
+                    *owner == hunk.owner && hunk.new.start == end + 1 && is_condition(new, *end)
+                })
                 .map(|(.., group)| group);
             group = earlier.copied().or(neighbour).unwrap_or(group);
             for link in offered_links(comparison, &hunk, known) {
@@ -55,6 +57,13 @@ pub fn group_related(comparison: &Comparison, hunks: Vec<Hunk>) -> Vec<Vec<Hunk>
         }
     }
     groups
+}
+
+fn is_condition(side: &Side, line: usize) -> bool {
+    let tokens = side.outline.tokens_in(&side.bytes_of(&(line..line + 1)));
+    tokens
+        .first()
+        .is_some_and(|token| token.text == hash(b"if"))
 }
 
 fn offered_links(comparison: &Comparison, hunk: &Hunk, old_names: &HashSet<u64>) -> Vec<Link> {

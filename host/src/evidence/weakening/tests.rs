@@ -89,11 +89,13 @@ fn any_edit_of_an_existing_test_counts() {
     );
     check("test-add.js", VITEST, &[("(4)", "(5)")], changes);
     check("src/__snapshots__/a.snap", "4\n", &[("4", "5")], changes);
+    check("src/lib.rs", RUST, &[(", 4)", ", 5)")], changes);
+    let switched_off = [("cfg(test)", "cfg(any())")];
     check(
         "src/lib.rs",
         RUST,
-        &[(", 4)", ", 5)"), ("cfg(test)", "cfg(any())")],
-        changes,
+        &switched_off,
+        Some(Weakening::DropsAssertion),
     );
     let with_attribute = RUST.replace("mod ", "#[allow(unused)]\nmod ");
     check("src/lib.rs", &with_attribute, &[(", 4)", ", 5)")], changes);

@@ -154,6 +154,13 @@ fn a_new_variable_is_undone_with_its_uses() {
 }
 
 #[test]
+fn a_value_is_undone_with_the_branch_on_it() {
+    let before = "def a():\n    x = b(1)\n    if x:\n        c(1)\n";
+    let after = before.replace('1', "2");
+    assert_eq!(first_content("a.py", before, &after), before);
+}
+
+#[test]
 fn a_moved_line_is_undone_in_one_step() {
     let before = "def a():\n    b(1)\n    c(1)\n    d(1)\n";
     let after = "def a():\n    c(1)\n    d(1)\n    b(1)\n";

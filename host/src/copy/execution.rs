@@ -1,0 +1,90 @@
+//! Plans one command in a copy, and runs it between the placing and the removal of its mounts.
+
+use tokio::task::{block_in_place, spawn_blocking};
+
+use super::kinds::MountKind;
+use super::mounts::Mounts;
+use super::plan::{Lane, Method, Plan, Setup};
+use super::private::PrivateCopy;
+use crate::config::Settings;
+use crate::db;
+use crate::error::Result;
+use crate::sandbox::{self, Area, Command, Finished, Rule};
+
+/// Python tells two versions of a file apart only by their size and their time in whole seconds.
+const SETTLING_MILLISECONDS: i64 = 2000;
+
+/// The plan for a command in the copy's own tree, without any setup.
+pub async fn plan(
+    copy: &PrivateCopy,
+    settings: &Settings,
+    method: Method,
+    lane: Lane,
+) -> Result<Plan> {
+    let turn = copy.turn.clone().lock_owned().await;
+    let snapshot = &copy.snapshot;
+    let mounted = snapshot.mounted.clone();
+    let warm = copy.warm().map(|warm| warm.folder.clone());
+    let has_builds = mounted
+        .iter()
+        .any(|mount| mount.kind == MountKind::Incremental);
+    let keeps_layers = method == Method::Overlays
+        && (has_builds || warm.is_some())
+        && sandbox::can_keep_layers(settings).await?;
+    let changed = copy.changed.lock().clone();
+    let newest = snapshot
+        .entries
+        .iter()
+        .map(|entry| entry.times.modified)
+        .max();
+    Ok(Plan {
+        turn,
+        lane,
+        lane_folder: copy.folder.join(lane.folder_name()),
+        tree: copy.tree().to_owned(),
+        project: snapshot.project.clone(),
+        user_home: settings.home.user.clone(),
+        mounted,
+        outside: copy.outside.clone(),
+        changed,
+        hidden: match lane {
+            Lane::Work | Lane::Exam => copy.hidden().iter().cloned().collect(),
+            Lane::Verify => Vec::new(),
+        },
+        method,
+        keeps_layers,
+        history: block_in_place(|| copy.history()),
+        warm,
+        adds_to_warm: lane == Lane::Verify && copy.is_untainted(),
+        is_settled: newest.is_some_and(|time| time + SETTLING_MILLISECONDS < db::now())
+            && !copy.has_been_edited(),
+        setup: Setup::None,
+    })
+}
+
+pub async fn execute(
+    settings: &Settings,
+    plan: Plan,
+    rules: Vec<Rule>,
+    command: Command,
+) -> Result<Finished> {
+    let is_setup = matches!(plan.setup, Setup::Makes(_));
+    let (mounts, mut layout) = spawn_blocking(|| Mounts::set(plan)).await??;
+    layout.rules.extend(rules);
+    layout.env.extend(settings.delegate.variables());
+    layout.is_online = is_setup && settings.project.setup_network;
+    layout.has_services = !is_setup && !settings.delegate.services.is_empty();
+    let outcome = sandbox::run(settings, &Area::Copy(layout), command).await;
+    let withheld = mounts.explain_withheld();
+    spawn_blocking(|| drop(mounts)).await?;
+    let mut finished = outcome?;
+    if finished.succeeded() {
+        finished.hint = None;
+    } else if finished.hint.is_none() {
+        finished.hint = withheld;
+    }
+    // Told that this is CI, some runners add colours, which only cost a model tokens.
+    finished.stdout = console::strip_ansi_codes(&finished.stdout).into_owned();
+    finished.stderr = console::strip_ansi_codes(&finished.stderr).into_owned();
+    Ok(finished)
+}
