@@ -134,7 +134,7 @@ fn a_command_that_lacks_the_network_says_so() {
     ));
     assert_contains(
         server.refusal("code_run", fetch.clone(), "INTERNAL_ERROR"),
-        "network = true",
+        "ports = [",
     );
     assert_eq!(project.mock.count(), 0);
     project.configure(format!("[projects.{:?}]\nnetwork = true", project.root));

@@ -10,6 +10,7 @@ use crate::config::Settings;
 use crate::db;
 use crate::error::Result;
 use crate::sandbox::{self, Area, Command, Finished, Rule};
+use crate::workspace::SYMLINK_MODE;
 
 /// Python tells two versions of a file apart only by their size and their time in whole seconds.
 const SETTLING_MILLISECONDS: i64 = 2000;
@@ -35,7 +36,8 @@ pub async fn plan(
     let newest = snapshot
         .entries
         .iter()
-        .map(|entry| entry.times.modified)
+        .filter(|entry| entry.mode != SYMLINK_MODE)
+        .map(|entry| entry.modified)
         .max();
     Ok(Plan {
         turn,

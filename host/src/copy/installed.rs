@@ -52,26 +52,24 @@ impl Installed {
     /// Keeps only what the setup added to the tree. `given` tells the files that it began with.
     pub fn finish(mut self, snapshot: &Snapshot, given: impl Fn(&str) -> bool) -> Result<Self> {
         let mut folders = vec![String::new()];
+        let mut needless = Vec::new();
         while let Some(folder) = folders.pop() {
             for entry in fs::read_dir(self.tree().join(&folder))? {
                 let entry = entry?;
                 let name = entry.file_name().to_string_lossy().into_owned();
                 let path = join(&folder, &name);
-                let is_folder = entry.file_type()?.is_dir();
-                let kind = kinds::mount_kind(&entry.path(), &name, true);
-                let is_cache = kinds::is_cache(&name) && kind != Some(MountKind::Packages);
-                // What an install builds from the project's sources would be stale after an edit.
-                let is_build = matches!(kind, Some(MountKind::Output | MountKind::Incremental))
-                    && entries(|ecosystem| ecosystem.building_installers)
-                        .any(|manifest| given(&join(&folder, manifest)));
-                if is_folder && (snapshot.has_folder(&path) || given(&format!("{path}/"))) {
+                let holds_given = snapshot.has_folder(&path) || given(&format!("{path}/"));
+                if given(&path) || is_needless(&entry.path(), &name) {
+                    needless.push(entry.path());
+                } else if holds_given && entry.file_type()?.is_dir() {
                     folders.push(path);
-                } else if given(&path) || is_state(&name) || is_cache || is_build {
-                    remove_tree(&entry.path())?;
                 } else {
                     self.outputs.push(path);
                 }
             }
+        }
+        for path in needless {
+            remove_tree(&path)?;
         }
         // After a power cut, the list must not stand for files that never reached the disk.
         rustix::fs::sync();
@@ -113,5 +111,19 @@ impl Installed {
     fn layer(&self, original: &Path) -> PathBuf {
         let name = name_of([original.as_os_str().as_encoded_bytes()]);
         self.folder.join("layers").join(name)
+    }
+}
+
+/// Caches are of no use to later commands, and what an install builds from the project's sources
+/// would be stale after an edit.
+fn is_needless(path: &Path, name: &str) -> bool {
+    let mut installers = entries(|ecosystem| ecosystem.building_installers);
+    match kinds::mount_kind(path, name, true) {
+        Some(MountKind::Packages | MountKind::Included) => false,
+        Some(MountKind::Output) => {
+            installers.any(|manifest| path.with_file_name(manifest).exists())
+        }
+        Some(MountKind::Incremental) => !kinds::can_be_mount_point(path),
+        None => is_state(name) || kinds::is_cache(name),
     }
 }

@@ -14,23 +14,20 @@ use super::ignores::Ignores;
 use super::kinds::{self, MountKind};
 use super::paths::{join, parents};
 use crate::config::Settings;
+use crate::ecosystems;
 use crate::error::{Code, Context, Error, Result};
 use crate::workspace::globs::protected_in;
 use crate::workspace::{is_secret, is_state};
-use crate::{db, ecosystems};
 
 const MOST_ENTRIES: u64 = 500_000;
 const MOST_BYTES: u64 = 2 << 30;
 pub const DEEPEST: usize = 64;
-const CLOCK_TICK_MILLISECONDS: i64 = 10;
 
 pub struct Selection {
     pub project: PathBuf,
     /// The top of the repository that tracks the project, or else the project.
     pub top: PathBuf,
     pub items: Vec<Item>,
-    /// When the walk began, in milliseconds and by the file system's coarser clock.
-    pub begun: i64,
 }
 
 pub enum Item {
@@ -92,7 +89,6 @@ enum Treatment {
 
 pub fn select(settings: &Settings) -> Result<Selection> {
     let project = settings.root()?;
-    let begun = db::now() - CLOCK_TICK_MILLISECONDS;
     let tracked = tracked_files(project);
     let repository = project
         .ancestors()
@@ -131,7 +127,6 @@ pub fn select(settings: &Settings) -> Result<Selection> {
         project: project.to_owned(),
         top: top.to_owned(),
         items,
-        begun,
     })
 }
 

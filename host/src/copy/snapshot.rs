@@ -33,9 +33,6 @@ pub struct Snapshot {
     /// What the project has and the copy lacks, sorted by path.
     #[serde(default)]
     pub withheld: Vec<Withheld>,
-    /// When the first file was looked at, in milliseconds.
-    #[serde(default)]
-    pub begun: i64,
     /// The file system's clock at the end. A file written in this last tick could change again
     /// without its stamp moving.
     sealed: (i64, i64),
@@ -50,36 +47,15 @@ pub struct Entry {
     pub size: u64,
     /// Needed by builds, and never part of a diff.
     pub support: bool,
+    /// When the user's file was last written, in milliseconds.
     #[serde(default)]
-    pub times: Times,
+    pub modified: i64,
     offset: u64,
     /// A copy that version 0.1.0 made has none.
     #[serde(default)]
     fingerprint: Option<Fingerprint>,
     /// Of the file in the tree. Unlike the modification time, no command can set it back.
     stamp: (u64, i64, i64),
-}
-
-/// Of the user's file, in milliseconds.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Times {
-    pub modified: i64,
-    /// This moves too when an older file is put in its place.
-    pub changed: i64,
-}
-
-impl Times {
-    fn of(file: &Metadata) -> Self {
-        let milliseconds = |seconds: i64, nanoseconds: i64| {
-            seconds
-                .saturating_mul(1000)
-                .saturating_add(nanoseconds / 1_000_000)
-        };
-        Self {
-            modified: milliseconds(file.mtime(), file.mtime_nsec()),
-            changed: milliseconds(file.ctime(), file.ctime_nsec()),
-        }
-    }
 }
 
 impl Snapshot {
@@ -89,7 +65,6 @@ impl Snapshot {
             project,
             top,
             items,
-            begun,
         } = selection;
         let mut withheld = Vec::new();
         let mut folders = Vec::new();
@@ -125,7 +100,6 @@ impl Snapshot {
         withheld.sort_unstable_by(|left, right| left.path.cmp(&right.path));
         let snapshot = Self {
             withheld,
-            begun,
             project,
             top,
             entries,
@@ -232,7 +206,6 @@ struct Writer<'a> {
 struct Copied {
     offset: u64,
     metadata: Metadata,
-    times: Times,
     fingerprint: Fingerprint,
 }
 
@@ -260,7 +233,6 @@ impl Writer<'_> {
         let Copied {
             offset,
             metadata,
-            times,
             fingerprint,
         } = match copied {
             Err(error) if is_out_of_reach(&error) && !to.exists() => return Ok(None),
@@ -271,7 +243,10 @@ impl Writer<'_> {
             mode: git_mode(&metadata),
             size: metadata.len(),
             support: file.support,
-            times,
+            modified: metadata
+                .mtime()
+                .saturating_mul(1000)
+                .saturating_add(metadata.mtime_nsec() / 1_000_000),
             offset,
             fingerprint: Some(fingerprint),
             stamp: stamp(&metadata),
@@ -287,7 +262,7 @@ impl Writer<'_> {
         Ok(Copied {
             offset,
             metadata: fs::symlink_metadata(to)?,
-            times: Times::of(&fs::symlink_metadata(from)?),
+
             fingerprint: fingerprint(&Blob {
                 bytes,
                 mode: SYMLINK_MODE,
@@ -318,7 +293,7 @@ impl Writer<'_> {
         Ok(Copied {
             offset,
             metadata: copy.metadata()?,
-            times: Times::of(&original),
+
             fingerprint: hasher.finish(),
         })
     }

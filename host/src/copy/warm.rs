@@ -10,6 +10,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::kinds::MountKind;
+use super::manifest::Manifest;
 use super::snapshot::Snapshot;
 use super::stamps::{name_of, stamp_of};
 use crate::config::Home;
@@ -25,6 +26,8 @@ const MOST_FOLDERS: usize = 4;
 const LIFE: i64 = 14 * 86_400_000;
 const KEEP_UNUSED: Duration = Duration::from_secs(7 * 86_400);
 const RECORD: &str = "record.json";
+/// Of the snapshot that was last built.
+const MANIFEST: &str = "manifest";
 
 pub struct Warm {
     pub folder: PathBuf,
@@ -36,8 +39,8 @@ pub struct Warm {
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Record {
     begun: i64,
-    /// When the last job began its snapshot, and until when it may have built from that.
-    filled: (i64, i64),
+    /// Until when the last job may have built.
+    filled: i64,
     /// Of the user's own build folders, which those here lie over.
     own_builds: u64,
 }
@@ -63,11 +66,8 @@ impl Warm {
             record.begun = db::now();
         }
         let own_builds = own_builds(snapshot);
-        // A file looks built already if it was saved during the last build, or is an old one put back.
-        let (from, until) = record.filled;
-        let mut times = snapshot.entries.iter().map(|entry| entry.times);
-        let looks_built = times.any(|times| times.changed >= from && times.modified <= until);
-        if own_builds != record.own_builds || looks_built {
+        let is_outdated = has_older_files(&folder, snapshot, record.filled)?;
+        if own_builds != record.own_builds || is_outdated {
             remove_tree(&folder.join("builds"))?;
             remove_tree(&folder.join("baselines"))?;
         }
@@ -75,8 +75,11 @@ impl Warm {
             fs::create_dir_all(folder.join(part))?;
         }
         record.own_builds = own_builds;
-        record.filled = (snapshot.begun, i64::MAX);
+        record.filled = i64::MAX;
         save(&folder, &record)?;
+        if has_builds(snapshot) {
+            fs::write(folder.join(MANIFEST), snapshot.manifest()?.encode())?;
+        }
         Ok(Self {
             folder,
             record,
@@ -86,7 +89,7 @@ impl Warm {
 
     /// Notes that the job adds nothing more.
     pub fn close(&self) -> Result<()> {
-        let filled = (self.record.filled.0, db::now());
+        let filled = db::now();
         save(
             &self.folder,
             &Record {
@@ -100,6 +103,30 @@ impl Warm {
 fn save(folder: &Path, record: &Record) -> Result<()> {
     remove_tree(&folder.join(RECORD))?;
     Ok(fs::write(folder.join(RECORD), serde_json::to_vec(record)?)?)
+}
+
+fn has_builds(snapshot: &Snapshot) -> bool {
+    snapshot
+        .mounted
+        .iter()
+        .any(|mount| mount.kind == MountKind::Incremental)
+}
+
+/// Whether a file has changed and yet looks built, since it was saved during the last build or is an
+/// old one that was put back.
+fn has_older_files(folder: &Path, snapshot: &Snapshot, filled: i64) -> Result<bool> {
+    if !has_builds(snapshot) {
+        return Ok(false);
+    }
+    let saved = fs::read(folder.join(MANIFEST)).unwrap_or_default();
+    let Manifest(built) = Manifest::decode(&saved).unwrap_or_default();
+    for entry in snapshot.entries.iter().filter(|entry| !entry.support) {
+        if entry.modified <= filled && built.get(&entry.path) != Some(&snapshot.fingerprint(entry)?)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn own_builds(snapshot: &Snapshot) -> u64 {

@@ -146,6 +146,8 @@ pub struct Ecosystem {
     pub index_variables: Words,
     /// Variables for tools that do not go by `HOME`, given the command's home folder.
     pub variables_for_home: fn(home: &Path) -> Vec<(&'static str, String)>,
+    /// Variables for tools that do not go by `TMPDIR`, where commands cannot write to `/tmp`.
+    pub variables_for_temp: fn(temp: &Path) -> Vec<(&'static str, String)>,
     /// Variables that lead to a folder of the real home folder while commands get a stand-in.
     pub home_variables: Pairs,
     /// Variables that make a package manager use what it has, or fail at once, when offline.
@@ -213,6 +215,7 @@ impl Ecosystem {
         passed_variables: &[],
         index_variables: &[],
         variables_for_home: |_| Vec::new(),
+        variables_for_temp: |_| Vec::new(),
         home_variables: &[],
         offline_variables: &[],
         copy_environment: |_, _| {},

@@ -18,8 +18,11 @@ use super::namespaces::{NOBODY, Namespaces};
 use super::policy::Policy;
 use super::ports::Opener;
 use super::process::{self, Launch};
-use super::scratch::Scratch;
 use crate::error::{Code, Result};
+
+/// Our overlays are mounted below this folder, in a namespace that only bubblewrap sees. Every system
+/// has it, so nothing is left to clean up, and bubblewrap makes its own.
+const STAGE: &str = "/dev/pts";
 
 /// Who mounts overlays.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,7 +38,6 @@ pub struct Request<'a> {
     pub program: &'a Path,
     pub overlays: Overlays,
     pub policy: &'a Policy,
-    pub scratch: &'a Scratch,
     pub ports: Option<Opener>,
 }
 
@@ -44,7 +46,6 @@ pub fn launch(request: Request, command: &Command, cwd: &Path) -> Result<Launch>
         program,
         overlays,
         policy,
-        scratch,
         ports,
     } = request;
     let mut options = Options::default();
@@ -62,7 +63,7 @@ pub fn launch(request: Request, command: &Command, cwd: &Path) -> Result<Launch>
     if overlays == Overlays::Ours {
         namespaces
             .insert(Namespaces::new(false))
-            .add_overlays(policy, scratch)?;
+            .add_overlays(policy, Path::new(STAGE))?;
     }
     if ports.is_some() {
         namespaces
@@ -75,7 +76,7 @@ pub fn launch(request: Request, command: &Command, cwd: &Path) -> Result<Launch>
         let id = NOBODY.to_string();
         options.add(&[&"--unshare-user", &"--uid", &id, &"--gid", &id]);
     }
-    mount(&mut options, policy, overlays, scratch);
+    mount(&mut options, policy, overlays);
     options.add(&[&"--chdir", &cwd]);
     for (name, value) in environment::variables(policy, command, None) {
         options.add(&[&"--setenv", &name, &value]);
@@ -101,7 +102,7 @@ pub fn launch(request: Request, command: &Command, cwd: &Path) -> Result<Launch>
     Ok(launch)
 }
 
-fn mount(options: &mut Options, policy: &Policy, overlays: Overlays, scratch: &Scratch) {
+fn mount(options: &mut Options, policy: &Policy, overlays: Overlays) {
     let mut sealed = Vec::new();
     let is_whole_disk = |rule: &Rule| rule.path.parent().is_none();
     match policy.rules.iter().find(|rule| is_whole_disk(rule)) {
@@ -126,7 +127,7 @@ fn mount(options: &mut Options, policy: &Policy, overlays: Overlays, scratch: &S
             Access::Write => options.add(&[&"--bind", path, path]),
             Access::WriteFrom(source) => options.add(&[&"--bind", source, path]),
             Access::Layered(_) if overlays == Overlays::Ours => {
-                options.add(&[&"--bind", &scratch.overlay(index), path]);
+                options.add(&[&"--bind", &format!("{STAGE}/{index}"), path]);
             }
             Access::Layered(layers) if overlays == Overlays::Bubblewraps => {
                 options.add_overlay(layers, path);

@@ -60,7 +60,8 @@ impl Engine {
         let cwd: PathBuf = policy.root.join(&command.cwd).components().collect();
         let plain = Launch::new(&command)?;
         let _absent = Absent(&policy.must_stay_absent);
-        let scratch = Scratch::new()?;
+        // It has to outlast the command.
+        let scratch;
         let with_variables = |mut launch: Launch, scratch: Option<&Scratch>| -> Result<Launch> {
             if let Some(scratch) = scratch {
                 scratch.link_toolchains(policy)?;
@@ -80,13 +81,13 @@ impl Engine {
                     program,
                     overlays: *overlays,
                     policy,
-                    scratch: &scratch,
                     ports,
                 };
                 bubblewrap::launch(request, &command, &cwd)?
             }
             #[cfg(target_os = "linux")]
             Self::Landlock(isolation) => {
+                scratch = Scratch::new()?;
                 let request = landlock::Request {
                     isolation: *isolation,
                     policy,
@@ -97,6 +98,7 @@ impl Engine {
                 with_variables(Launch { confine, ..plain }, Some(&scratch))?
             }
             Self::Seatbelt => {
+                scratch = Scratch::new()?;
                 with_variables(seatbelt::launch(policy, &scratch, &command), Some(&scratch))?
             }
             Self::Off => with_variables(plain, None)?,

@@ -81,6 +81,14 @@ pub fn variables(policy: &Policy, command: &Command, scratch: Option<&Scratch>) 
             variables.insert(name.into(), value.into());
         }
     }
+    if let Some(scratch) = scratch {
+        let temp = policy.temp.clone().unwrap_or_else(|| scratch.temp());
+        for ecosystem in ecosystems::ALL {
+            for (name, value) in (ecosystem.variables_for_temp)(&temp) {
+                variables.insert(name.into(), value.into());
+            }
+        }
+    }
     variables.extend(user_variables());
     if policy.network {
         pass_on_addresses(&mut variables);

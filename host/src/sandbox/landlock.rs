@@ -137,7 +137,7 @@ fn mount(
     let terminals = ["/dev/pts", "/dev/ptmx", "/dev/tty"];
     let mut grants = terminals.map(|path| (path.into(), terminal)).to_vec();
 
-    namespaces.add_overlays(policy, scratch)?;
+    namespaces.add_overlays(policy, &scratch.layers())?;
     let mut covered: Option<&Path> = None;
     for (index, rule) in policy.rules.iter().enumerate() {
         let path = &rule.path;

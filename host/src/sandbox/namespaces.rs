@@ -17,7 +17,7 @@ use super::policy::Policy;
 use super::ports::Opener;
 use super::process::NAMESPACE_ERRORS;
 use super::reaper::check;
-use super::scratch::{Scratch, remove_tree};
+use super::scratch::remove_tree;
 
 /// The ids of the user `nobody` and its group.
 pub const NOBODY: u32 = 65_534;
@@ -60,12 +60,13 @@ impl Namespaces {
         self.ports = ports;
     }
 
-    /// Mounts an overlay for each layered rule, at [`Scratch::overlay`] of the rule's index.
-    pub fn add_overlays(&mut self, policy: &Policy, scratch: &Scratch) -> io::Result<()> {
-        self.mount_new(c"tmpfs", &scratch.layers(), "mode=700")?;
+    /// Mounts an overlay for each layered rule, in a folder below `stage` that has the rule's index
+    /// for its name. What `stage` held is out of sight from then on.
+    pub fn add_overlays(&mut self, policy: &Policy, stage: &Path) -> io::Result<()> {
+        self.mount_new(c"tmpfs", stage, "mode=700")?;
         for (index, rule) in policy.rules.iter().enumerate() {
             if let Access::Layered(layers) = &rule.access {
-                self.add_overlay(layers, &scratch.overlay(index))?;
+                self.add_overlay(layers, &stage.join(index.to_string()))?;
             }
         }
         Ok(())

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::area::Access;
 use super::policy::Policy;
 
-/// A place for overlays, and a private home and temp folder for back ends that cannot mount empty
+/// A private home and temp folder, and a place for overlays, for back ends that cannot mount empty
 /// ones in the usual places.
 pub struct Scratch {
     pub folder: PathBuf,

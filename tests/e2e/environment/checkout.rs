@@ -152,3 +152,15 @@ fn a_command_that_takes_too_much_is_stopped() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs the toolchains that scripts/test installs"]
+fn java_has_a_temp_folder_under_landlock() {
+    let project = Machine::Landlock.project();
+    let source = r#"class Temp { public static void main(String[] words) throws Exception {
+        java.io.File.createTempFile("shop", null); } }"#;
+    assert_passes(
+        delegate(&project, "java Temp.java", [write("Temp.java", source)]),
+        &["Temp.java"],
+    );
+}

@@ -74,7 +74,10 @@ fn a_sandbox_that_does_not_block_is_refused_until_the_user_turns_it_off() {
 fn a_project_that_cannot_lie_under_an_overlay_is_still_verified() {
     let mut project = Machine::Bubblewrap.project();
     project.write("node_modules/a/index.js", "");
-    fake_bwrap_refusing(&mut project, "--overlay-src.[^\\0]*node_modules");
+    fake_bwrap_refusing(
+        &mut project,
+        r"(--overlay-src|/dev/pts/\d+).[^\0]*node_modules",
+    );
     project.mock.work([write("new", "")]);
     let verify = format!(
         "cat new node_modules/a/index.js && test $PWD != {:?}",

@@ -7,6 +7,7 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     last_resort_command,
     hooks: hooks!["ctest.sh"],
     shims: &["ctest"],
+    manifests: &["CMakeLists.txt"],
     build_marks: &["CMakeCache.txt"],
     passed_variables: &["CC", "CXX", "CMAKE_PREFIX_PATH", "PKG_CONFIG_PATH"],
     ..Ecosystem::EMPTY

@@ -39,7 +39,6 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
         ("settings.gradle.kts", ".gradle"),
     ],
     cleaning_manifests: BUILD_FILES,
-    building_installers: BUILD_FILES,
     output_beside_manifest: USUAL_OUTPUT,
     caches: &[".gradle"],
 
@@ -61,6 +60,7 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     passed_variables: INSTALLATIONS,
     located_toolchains,
     variables_for_home,
+    variables_for_temp: |temp| vec![("JAVA_TOOL_OPTIONS", format!("-Djava.io.tmpdir={temp:?}"))],
     ..Ecosystem::EMPTY
 };
 

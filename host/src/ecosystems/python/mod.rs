@@ -15,6 +15,7 @@ use crate::text::pattern;
 
 pub static ECOSYSTEM: Ecosystem = Ecosystem {
     test_command,
+    tests_its_parts: false,
     wrappers: &["uv", "poetry", "pdm", "pipenv"],
     interpreters: &["python"],
 
@@ -68,7 +69,7 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     ],
 
     holds_packages: |folder, _| {
-        is_environment(folder) || folder.ends_with(".tox") || folder.ends_with(".nox")
+        is_environment(folder) || [".tox", ".nox"].iter().any(|name| folder.ends_with(name))
     },
     package_folders: &["__pypackages__"],
     package_links: &[".venv", "venv"],

@@ -236,8 +236,9 @@ fn missing_name(exam: &Exam, sitting: &Sitting, source: &[Change], task: &str) -
         let word = name.to_lowercase();
         let marked = [format!("{word}("), format!("`{word}`"), format!(".{word}")];
         // For "add a discount" the examiner may have guessed `discount`, and not `apply_discount`.
-        let was_a_guess =
-            !marked.iter().any(|form| task.contains(form)) && work.to_lowercase().contains(&word);
+        let is_code = marked.iter().any(|form| task.contains(form))
+            || name.chars().skip(1).any(|letter| !letter.is_lowercase());
+        let was_a_guess = !is_code && work.to_lowercase().contains(&word);
         !was_a_guess && !text::has_word(&exam_code, name) && !text::has_word(&work, name)
     })
 }
