@@ -25,7 +25,7 @@ pub fn group_related(comparison: &Comparison, hunks: Vec<Hunk>) -> Vec<Vec<Hunk>
     let Comparison { old, new, .. } = comparison;
     let mut groups: Vec<Vec<Hunk>> = Vec::new();
     let mut old_names: HashMap<usize, HashSet<u64>> = HashMap::new();
-    let mut group_of_link = HashMap::new();
+    let mut group_of_link: HashMap<_, usize> = HashMap::new();
     let mut previous: Option<(Owner, usize, usize)> = None;
     for hunk in hunks {
         let mut group = groups.len();
@@ -46,6 +46,14 @@ pub fn group_related(comparison: &Comparison, hunks: Vec<Hunk>) -> Vec<Vec<Hunk>
                 })
                 .map(|(.., group)| group);
             group = earlier.copied().or(neighbour).unwrap_or(group);
+            if let Some(other) = neighbour.filter(|other| *other != group) {
+                let members = std::mem::take(&mut groups[other]);
+                groups[group].extend(members);
+                groups[group].sort_by_key(|member| member.new.start);
+                for joined in group_of_link.values_mut().filter(|each| **each == other) {
+                    *joined = group;
+                }
+            }
             for link in offered_links(comparison, &hunk, known) {
                 group_of_link.insert((function, link), group);
             }
@@ -56,6 +64,7 @@ pub fn group_related(comparison: &Comparison, hunks: Vec<Hunk>) -> Vec<Vec<Hunk>
             None => groups.push(vec![hunk]),
         }
     }
+    groups.retain(|members| !members.is_empty());
     groups
 }
 

@@ -158,6 +158,10 @@ fn a_value_is_undone_with_the_branch_on_it() {
     let before = "def a():\n    x = b(1)\n    if x:\n        c(1)\n";
     let after = before.replace('1', "2");
     assert_eq!(first_content("a.py", before, &after), before);
+
+    let before = "def a():\n    d()\n    x = b(1)\n    if x:\n        c(1)\n";
+    let after = "def a():\n    y = 2\n    d()\n    x = b(2)\n    if x:\n        c(y)\n";
+    assert_eq!(first_content("a.py", before, after), before);
 }
 
 #[test]
