@@ -13,7 +13,7 @@ use crate::copy::{Blob, Change};
 
 macro_rules! with_installed_runners {
     ($($name:ident),*) => {$(
-        #[tokio::test]
+        #[tokio::test(flavor = "multi_thread")]
         #[ignore = "needs tests/ecosystems/prepare"]
         async fn $name() {
             assert!(tools().is_dir(), "run tests/ecosystems/prepare first");
@@ -27,18 +27,18 @@ with_installed_runners!(
     minitest
 );
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn reports_in_the_default_sandbox() {
     play("report", Backend::Auto).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn reports_without_a_sandbox() {
     play("report", Backend::Off).await;
 }
 
 #[cfg(target_os = "linux")]
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs tests/ecosystems/prepare"]
 async fn reports_and_hooks_under_landlock() {
     play("report", Backend::Landlock).await;
