@@ -90,10 +90,7 @@ pub fn place(
 }
 
 fn layer(beside: &Path) -> io::Result<PathBuf> {
-    let layer = beside.with_extension("layer");
-    fs::create_dir_all(layer.join("upper"))?;
-    fs::create_dir_all(layer.join("work"))?;
-    Ok(layer)
+    Layers::make_kept(beside.with_extension("layer"))
 }
 
 fn copy_once(warm: &Path, own: &Path) -> io::Result<()> {

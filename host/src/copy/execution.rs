@@ -2,7 +2,6 @@
 
 use tokio::task::{block_in_place, spawn_blocking};
 
-use super::kinds::MountKind;
 use super::mounts::Mounts;
 use super::plan::{Lane, Method, Plan, Setup};
 use super::private::PrivateCopy;
@@ -26,11 +25,8 @@ pub async fn plan(
     let snapshot = &copy.snapshot;
     let mounted = snapshot.mounted.clone();
     let warm = copy.warm().map(|warm| warm.folder.clone());
-    let has_builds = mounted
-        .iter()
-        .any(|mount| mount.kind == MountKind::Incremental);
     let keeps_layers = method == Method::Overlays
-        && (has_builds || warm.is_some())
+        && (snapshot.has_builds() || warm.is_some())
         && sandbox::can_keep_layers(settings).await?;
     let changed = copy.changed.lock().clone();
     let newest = snapshot

@@ -86,9 +86,7 @@ impl Installed {
 
     /// The user's folder at `original`, with what the setup writes to it being kept.
     pub fn layers_to_write(&self, original: &Path) -> io::Result<Layers> {
-        let kept = self.layer(original);
-        fs::create_dir_all(kept.join("upper"))?;
-        fs::create_dir_all(kept.join("work"))?;
+        let kept = Layers::make_kept(self.layer(original))?;
         let base = match original.is_dir() {
             true => original.to_owned(),
             false => self.folder.join("nothing"),

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::disk::{create_like, git_mode, open_plain};
+use super::kinds::MountKind;
 use super::manifest::{Fingerprint, Hasher, Manifest, fingerprint};
 use super::selection::{Chosen, Item, Mount, Selection, Withheld, is_out_of_reach};
 use crate::error::{Code, Context, Result};
@@ -136,6 +137,12 @@ impl Snapshot {
             .entries
             .binary_search_by(|entry| entry.path.as_str().cmp(path));
         Some(&self.entries[index.ok()?])
+    }
+
+    pub fn has_builds(&self) -> bool {
+        self.mounted
+            .iter()
+            .any(|mount| mount.kind == MountKind::Incremental)
     }
 
     pub fn has_folder(&self, folder: &str) -> bool {

@@ -77,7 +77,7 @@ impl Warm {
         record.own_builds = own_builds;
         record.filled = i64::MAX;
         save(&folder, &record)?;
-        if has_builds(snapshot) {
+        if snapshot.has_builds() {
             fs::write(folder.join(MANIFEST), snapshot.manifest()?.encode())?;
         }
         Ok(Self {
@@ -105,17 +105,10 @@ fn save(folder: &Path, record: &Record) -> Result<()> {
     Ok(fs::write(folder.join(RECORD), serde_json::to_vec(record)?)?)
 }
 
-fn has_builds(snapshot: &Snapshot) -> bool {
-    snapshot
-        .mounted
-        .iter()
-        .any(|mount| mount.kind == MountKind::Incremental)
-}
-
 /// Whether a file has changed and yet looks built, since it was saved during the last build or is an
 /// old one that was put back.
 fn has_older_files(folder: &Path, snapshot: &Snapshot, filled: i64) -> Result<bool> {
-    if !has_builds(snapshot) {
+    if !snapshot.has_builds() {
         return Ok(false);
     }
     let saved = fs::read(folder.join(MANIFEST)).unwrap_or_default();

@@ -1,6 +1,7 @@
 //! Where a command works, and the rules that say what it may do at each path.
 
 use std::path::PathBuf;
+use std::{fs, io};
 
 /// Where a command works, and what it may change there.
 #[derive(Clone, Debug)]
@@ -42,6 +43,13 @@ pub struct Layers {
 }
 
 impl Layers {
+    /// Makes `folder` fit to keep an overlay's writes.
+    pub fn make_kept(folder: PathBuf) -> io::Result<PathBuf> {
+        fs::create_dir_all(folder.join("upper"))?;
+        fs::create_dir_all(folder.join("work"))?;
+        Ok(folder)
+    }
+
     pub fn over(folder: impl Into<PathBuf>) -> Self {
         Self {
             lower: vec![folder.into()],
