@@ -23,6 +23,7 @@ mod http;
 mod install;
 mod manual;
 mod model_faults;
+mod models;
 mod moved;
 mod pinned_roles;
 mod protocol;

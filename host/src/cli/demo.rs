@@ -12,7 +12,7 @@ use super::demo_script::{SAMPLE, SETTINGS, TASK, replies};
 use super::terminal::Terminal;
 use super::transcript;
 use crate::app::App;
-use crate::config::{Environment, Home, KEY_VARIABLES, replace_file};
+use crate::config::{Environment, Home, key_variables, replace_file};
 use crate::error::{Code, Context, Result};
 use crate::jobs::assessment::Grade;
 use crate::jobs::{JobId, Receipt};
@@ -72,7 +72,8 @@ async fn delegate(sample: &Environment, endpoint: &str) -> Result<JobId> {
         .env("GLM_CREW_HOME", &sample.home.data)
         .env("PROJECT_ROOT", &sample.directory)
         .env("GLM_BASE_URL", endpoint);
-    for name in KEY_VARIABLES.into_iter().chain(["GLM_MODEL"]) {
+    command.env_remove("GLM_MODEL");
+    for name in key_variables() {
         command.env_remove(name);
     }
     let output = command.output().await.context("cannot start the demo")?;

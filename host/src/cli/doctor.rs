@@ -1,7 +1,6 @@
 //! `glm-crew doctor`: each part of the set-up, and the fix for what is wrong.
 
 use std::collections::BTreeSet;
-use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 
 use clap::ValueEnum;
@@ -10,15 +9,11 @@ use serde_json::{Value, json};
 use super::checklist::Report;
 use super::terminal::Terminal;
 use crate::app::App;
-use crate::config::{Backend, KEY_VARIABLES, Settings, TeamKind, variable};
-use crate::error::{Code, Error, Result};
+use crate::config::{Backend, Settings, TeamKind};
+use crate::error::{Error, Result};
 use crate::install::{self, Client, Target};
 use crate::jobs::placeholders::Placeholders;
-use crate::jobs::spec::{ROLE_MODEL, Spec, Work};
-use crate::model::{self, Effort, Message, catalog};
 use crate::roles::{Kind, name};
-use crate::tools::Call;
-use crate::worker;
 use crate::worker::notice;
 use crate::{sandbox, text};
 
@@ -41,9 +36,9 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, options: Args) -> Res
     match app.settings() {
         Ok(settings) => {
             report.settings(&settings);
-            report.key(&settings);
-            report.endpoint(&settings);
-            report.models(&app, &settings, options.online).await;
+            report
+                .endpoints_and_models(&app, &settings, options.online)
+                .await;
             report.sandbox(&settings).await;
             report.roles(&app, &settings).await;
             report.teams(&app, &settings).await;
@@ -71,78 +66,6 @@ impl Report {
         match settings.root() {
             Ok(root) => self.ok("project", root.display()),
             Err(error) => self.warn("project", error.message),
-        }
-    }
-
-    fn key(&mut self, settings: &Settings) {
-        let file = settings.home.key_file();
-        if let Err(error) = model::require_key(settings) {
-            self.fail("key", error.message);
-        } else if let Some(name) = KEY_VARIABLES.iter().find(|name| variable(name).is_some()) {
-            self.ok("key", format!("from {name}"));
-        } else if settings.key.is_some() {
-            self.ok("key", format!("from {}", file.display()));
-        } else {
-            self.ok("key", "none, which a server on loopback does not need");
-        }
-        if let Ok(metadata) = file.metadata()
-            && metadata.permissions().mode() & 0o077 != 0
-        {
-            let fix = format!("Run `chmod 600 {}`", file.display());
-            self.warn("key", format!("other users may be able to read it. {fix}"));
-        }
-    }
-
-    fn endpoint(&mut self, settings: &Settings) {
-        let mut url = settings.base_url.clone();
-        let _ = url.set_password(None);
-        let shown = settings.redact(url.as_str());
-        let at_zai = matches!(url.host_str(), Some("api.z.ai" | "open.bigmodel.cn"));
-        if url.path().contains("/paas/v4/") || (at_zai && !model::is_zai(settings)) {
-            self.fail(
-                "endpoint",
-                format!("{shown} must end in /paas/v4. Correct GLM_BASE_URL or `[model] base_url`"),
-            );
-        } else if url.scheme() == "http" && !model::is_loopback(&url) {
-            self.warn(
-                "endpoint",
-                format!("{shown} gets the key and your code unencrypted. Use https"),
-            );
-        } else {
-            self.ok("endpoint", shown);
-        }
-    }
-
-    async fn models(&mut self, app: &Arc<App>, settings: &Arc<Settings>, online: bool) {
-        let of_roles = settings
-            .roles
-            .values()
-            .map(|role| settings.model_for(role.model.as_deref(), ROLE_MODEL));
-        let defaults =
-            [ROLE_MODEL, catalog::FREE_MODEL].map(|default| settings.model_for(None, default));
-        for name in of_roles.chain(defaults).collect::<BTreeSet<_>>() {
-            if catalog::cost(settings, &name, Default::default()).is_none() {
-                let fix = format!(
-                    "Check the name, or set `input_usd` and `output_usd` under [models.{name:?}]"
-                );
-                self.warn(
-                    "model",
-                    format!("{name} has no known price, so budgets in dollars do not hold. {fix}"),
-                );
-            }
-            if !online {
-                self.ok("model", format!("{name}; --online tries it"));
-                continue;
-            }
-            match greet(app, settings, &name).await {
-                Err(error) if error.code != Code::EmptyReply => {
-                    self.fail(
-                        "model",
-                        format!("{name}: {error}{}", other_endpoint(settings, &error)),
-                    );
-                }
-                _ => self.ok("model", format!("{name} answers")),
-            }
         }
     }
 
@@ -324,43 +247,4 @@ impl Report {
             );
         }
     }
-}
-
-/// Runs as a job, so that it counts towards usage and budgets like any other request.
-async fn greet(app: &Arc<App>, settings: &Arc<Settings>, model: &str) -> Result<()> {
-    const GREETING: &str = "Say ok.";
-    let work = Work::Ask {
-        model: model.into(),
-        messages: vec![Message::user(GREETING)],
-        max_tokens: Some(16),
-    };
-    let spec = Spec {
-        effort: Some(Effort::None),
-        ..Spec::new(settings, "doctor", GREETING, work)?
-    };
-    let Call {
-        progress, cancel, ..
-    } = Call::unattended(app.clone());
-    worker::text::ask(app, spec, progress, &cancel).await?;
-    Ok(())
-}
-
-/// What an error suggests about the endpoint that the key is for. It is never tried on another to
-/// find out.
-fn other_endpoint(settings: &Settings, error: &Error) -> String {
-    let coding_plan = settings.base_url.path().contains("/coding/");
-    let mainland = settings.base_url.host_str() == Some("open.bigmodel.cn");
-    let (key, endpoint) = match error.code {
-        _ if !model::is_zai(settings) => return String::new(),
-        Code::AuthFailed if mainland => ("is from z.ai", "international"),
-        Code::AuthFailed => ("is from bigmodel.cn", "mainland"),
-        Code::InsufficientBalance if !coding_plan => ("belongs to a Coding Plan", "coding-plan"),
-        Code::InsufficientBalance | Code::QuotaExhausted | Code::UnsupportedModel
-            if coding_plan =>
-        {
-            ("is a pay-as-you-go one", "international")
-        }
-        _ => return String::new(),
-    };
-    format!(". If the key {key}, run `glm-crew install CLIENT --endpoint {endpoint}`")
 }

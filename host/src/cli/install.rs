@@ -2,16 +2,19 @@
 
 use std::fmt::{self, Display};
 use std::io::{self, IsTerminal};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use console::Term;
 use serde::Serialize;
 
+use super::doctor_models::WHICH_KEY;
 use super::input::or_standard_input;
 use super::terminal::Terminal;
 use crate::app::App;
-use crate::config::{self, CODING_PLAN_URL, INTERNATIONAL_URL, MAINLAND_URL, Secret, Settings};
+use crate::config::{
+    self, CODING_PLAN_URL, Dialect, INTERNATIONAL_URL, MAINLAND_URL, Secret, Settings,
+};
 use crate::error::{Code, Result};
 use crate::install::{Change, Client, Extras, Launch, Target};
 use crate::model::{self, catalog::FREE_MODEL};
@@ -35,6 +38,14 @@ pub(super) struct Install {
     /// Read the API key from standard input and save it
     #[arg(long)]
     key_stdin: bool,
+    /// Save that key for [providers.NAME] instead of the default endpoint
+    #[arg(
+        long,
+        value_name = "NAME",
+        requires = "key_stdin",
+        conflicts_with = "endpoint"
+    )]
+    provider: Option<String>,
     /// Use only the free model, for a key with no balance
     #[arg(long)]
     free: bool,
@@ -64,6 +75,7 @@ pub(super) async fn install(app: &App, terminal: Terminal, mut options: Install)
     // A broken file is reported before any question. It is read again after them, since the client
     // may be writing it.
     target.install(&launch, options.extras())?;
+    let key_file = key_file(&settings, options.provider.as_deref())?;
     let key = if options.key_stdin {
         Some(checked_key(&or_standard_input("-")?)?)
     } else if io::stdin().is_terminal() && io::stderr().is_terminal() && !options.place.dry_run {
@@ -94,11 +106,11 @@ pub(super) async fn install(app: &App, terminal: Terminal, mut options: Install)
     }
     if let Some(key) = &key {
         if !report.dry_run {
-            config::replace_file(&settings.home.key_file(), key.0.as_bytes())?;
+            config::replace_file(&key_file, key.0.as_bytes())?;
         }
         report
             .changes
-            .push(Edit::new(&settings.home.key_file(), "+[redacted]\n".into()));
+            .push(Edit::new(&key_file, "+[redacted]\n".into()));
     }
     if !report.dry_run {
         // The roles are compiled now, because Codex starts its first turn without a server that is
@@ -199,6 +211,20 @@ impl Display for Report {
     }
 }
 
+fn key_file(settings: &Settings, provider: Option<&str>) -> Result<PathBuf> {
+    let Some(given) = provider else {
+        return Ok(settings.home.key_file());
+    };
+    match settings.provider(given).and_then(|it| it.provider.as_ref()) {
+        Some(name) => Ok(settings.home.provider_key_file(name)),
+        None => Err(Code::InvalidArgument.error(format!(
+            "there is no [providers.{}] in {}. Nothing was changed; add it first",
+            text::head(given, 60),
+            settings.home.config_file().display()
+        ))),
+    }
+}
+
 /// Asks for what the flags left open, and gives the key to save.
 fn interview(options: &mut Install, settings: &Settings, target: Target) -> Result<Option<Secret>> {
     if options.endpoint.is_none() {
@@ -223,7 +249,7 @@ fn ask_for_endpoint(settings: &Settings, client: Client) -> Result<Option<String
     let present = if is_unset && client == Client::Antigravity {
         MAINLAND_URL
     } else {
-        settings.base_url.as_str()
+        settings.default_endpoint.base_url.as_str()
     };
     let question = format!("Endpoint: international, mainland, coding-plan or a URL [{present}]: ");
     loop {
@@ -244,7 +270,7 @@ fn ask_for_endpoint(settings: &Settings, client: Client) -> Result<Option<String
 }
 
 fn ask_for_key(settings: &Settings) -> Result<Option<Secret>> {
-    let hint = match settings.key {
+    let hint = match settings.default_endpoint.key {
         Some(_) => "Enter saves the one in use",
         None => "Enter for none",
     };
@@ -252,7 +278,7 @@ fn ask_for_key(settings: &Settings) -> Result<Option<Secret>> {
     terminal.write_str(&format!("API key (hidden; {hint}): "))?;
     let typed = terminal.read_secure_line()?;
     if typed.trim().is_empty() {
-        return Ok(settings.key.clone());
+        return Ok(settings.default_endpoint.key.clone());
     }
     Ok(Some(checked_key(&typed)?))
 }
@@ -277,14 +303,32 @@ fn next_steps(settings: &Settings, target: Target) -> Vec<String> {
     );
     if model::require_key(settings).is_err() {
         steps.push(format!("There is no API key yet. {save}"));
-    } else if settings.key.is_some() && !client.passes_key() && !settings.home.key_file().exists() {
+    } else if settings.default_endpoint.key.is_some()
+        && !client.passes_key()
+        && !settings.home.key_file().exists()
+    {
         steps.push(format!(
             "{client} may not pass on the key in your environment. {save}"
         ));
     }
-    if settings.base_url.as_str() == CODING_PLAN_URL {
-        let warning = "The Coding Plan's terms allow only the tools that z.ai lists; other use can \
-                       restrict it.";
+    for provider in &settings.providers {
+        let name = provider.provider.as_deref().unwrap_or_default();
+        let is_saved = settings.home.provider_key_file(name).exists();
+        if let Err(error) = model::require_key_of(provider) {
+            steps.push(format!("So far {}.", error.message));
+        } else if provider.key.is_some() && !client.passes_key() && !is_saved {
+            steps.push(format!(
+                "{client} may not pass on {}. To save it, add `--key-stdin --provider {name}`.",
+                provider.key_source
+            ));
+        }
+    }
+    if settings.default_endpoint.dialect == Dialect::Zai {
+        steps.push(format!("{WHICH_KEY}."));
+    }
+    if settings.endpoint().contains("/coding/paas/") {
+        let warning = "This is the Coding Plan's endpoint. Use by a tool that z.ai does not list \
+                       can restrict the plan.";
         steps.push(warning.into());
     }
     if target.project.is_none() && client == Client::ClaudeDesktop {
@@ -317,7 +361,7 @@ fn endpoint(given: &str) -> Result<String, String> {
 
 fn checked_key(given: &str) -> Result<Secret> {
     // The key may have been copied with its name, as a line of a `.env` file.
-    let named = config::KEY_VARIABLES
+    let named = config::key_variables()
         .iter()
         .find_map(|name| given.split_once(&format!("{name}=")));
     let key = named

@@ -4,6 +4,7 @@ mod checklist;
 mod demo;
 mod demo_script;
 mod doctor;
+mod doctor_models;
 mod doctor_verify;
 mod hook;
 mod inbox;

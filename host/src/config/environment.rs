@@ -1,18 +1,14 @@
 //! What the command line and the environment variables say.
 
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{env, fs};
 
 use clap::ValueEnum;
 
+use super::endpoint::parse_base_url;
 use super::home::Home;
-use super::secret::Secret;
 use super::variables::variable;
 use crate::error::{Code, Context, Result};
-use crate::text;
-
-/// The names that the key is read under, in order.
-pub const KEY_VARIABLES: [&str; 3] = ["ZAI_API_KEY", "ZHIPU_API_KEY", "GLM_API_KEY"];
 
 pub const INTERNATIONAL_URL: &str = "https://api.z.ai/api/paas/v4";
 pub const MAINLAND_URL: &str = "https://open.bigmodel.cn/api/paas/v4";
@@ -142,33 +138,12 @@ impl Environment {
         };
         let given = variable("GLM_BASE_URL")
             .unwrap_or_else(|| from_file.unwrap_or(default).trim().to_owned());
-        // People paste the whole URL from the API's documentation as often as its base.
-        let base = given
-            .trim_end_matches('/')
-            .trim_end_matches("/chat/completions");
-        match url::Url::parse(base) {
-            Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
-            _ => Err(Code::InvalidConfig.error(format!(
+        parse_base_url(&given).ok_or_else(|| {
+            Code::InvalidConfig.error(format!(
                 "the endpoint `{given}` is not an http or https URL. Set GLM_BASE_URL or \
                  `[model] base_url` to one like {INTERNATIONAL_URL}"
-            ))),
-        }
-    }
-
-    pub(super) fn key(&self) -> Result<Option<Secret>> {
-        if let Some(key) = KEY_VARIABLES.into_iter().find_map(variable) {
-            return Ok(Some(Secret(key)));
-        }
-        let path = self.home.key_file();
-        let bytes = match fs::read(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            outcome => outcome.context(format!("cannot read {}", path.display()))?,
-        };
-        let key = text::decode(&bytes).trim().to_owned();
-        if key.is_empty() {
-            return Ok(None);
-        }
-        Ok(Some(Secret(key)))
+            ))
+        })
     }
 }
 

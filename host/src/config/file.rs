@@ -10,6 +10,7 @@ use toml_edit::{DocumentMut, Item, Table};
 
 use super::disk::{read_settings_file, replace_file};
 use super::home::{Home, PROJECT_FOLDER};
+use super::providers::{ProviderName, ProviderSection};
 use super::sections::*;
 use crate::error::{Code, Result};
 use crate::text;
@@ -21,6 +22,7 @@ const LARGEST_FILE_MIB: u32 = 1;
 pub(super) struct ConfigFile {
     pub model: ModelSection,
     pub models: BTreeMap<String, ModelFacts>,
+    pub providers: BTreeMap<ProviderName, ProviderSection>,
     pub roles: BTreeMap<String, RoleSection>,
     pub delegate: DelegateSection,
     projects: BTreeMap<PathBuf, ProjectSection>,
@@ -34,15 +36,20 @@ pub(super) struct ConfigFile {
     /// The names of the tables that the file really has.
     #[serde(skip)]
     present: Vec<String>,
+    /// The budgets in dollars that the file itself sets.
+    #[serde(skip)]
+    pub dollar_budgets: Vec<&'static str>,
 }
 
 pub(super) fn read(path: &Path) -> Result<ConfigFile> {
     let source = read_source(path)?;
     let mut file: ConfigFile = parse_toml(path, &source)?;
-    file.present = parse_toml::<toml::Table>(path, &source)?
-        .into_iter()
-        .map(|(name, _)| name)
-        .collect();
+    let tables: toml::Table = parse_toml(path, &source)?;
+    file.present = tables.keys().cloned().collect();
+    if let Some(budget) = tables.get("budget") {
+        let names = ["job_usd", "day_usd"].into_iter();
+        file.dollar_budgets = names.filter(|name| budget.get(name).is_some()).collect();
+    }
     for (name, team) in &file.teams {
         let problem = match (team.kind, team.command.is_empty()) {
             (TeamKind::Direct, true) => {
@@ -94,6 +101,9 @@ fn explain(message: &str, written: &str) -> String {
             written.trim_end()
         );
     }
+    if message.contains("expected a sequence") && written.starts_with("fallback") {
+        return r#"expected a list, as in fallback = ["glm-5.3@router"]"#.into();
+    }
     if message.contains("nonzero u16") {
         return "expected the number of a port, from 1 to 65535 and without quotes".into();
     }
@@ -115,7 +125,8 @@ fn explain(message: &str, written: &str) -> String {
         return format!(r#"`{given}` goes under [projects."PATH"], in your own config.toml"#);
     }
     if given == "api_key" || given == "key" {
-        return "the key does not go here. Set ZAI_API_KEY, or run `glm-crew install CLIENT`"
+        return "the key does not go here. Set ZAI_API_KEY or a provider's `key_env`, or run \
+                `glm-crew install CLIENT`"
             .into();
     }
     format!("unknown key `{given}`. {}", text::suggest(given, quoted))

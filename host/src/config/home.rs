@@ -57,6 +57,15 @@ impl Home {
         self.config.join("key")
     }
 
+    /// Holds the saved key of each provider, under its name.
+    pub fn provider_keys(&self) -> PathBuf {
+        self.config.join("keys")
+    }
+
+    pub fn provider_key_file(&self, provider: &str) -> PathBuf {
+        self.provider_keys().join(provider)
+    }
+
     /// The bearer token of `serve --http`.
     pub fn token_file(&self) -> PathBuf {
         self.config.join("token")

@@ -13,7 +13,7 @@ pub struct LiveSettings {
 }
 
 struct Loaded {
-    stamps: [Option<Stamp>; 4],
+    stamps: Vec<Option<Stamp>>,
     settings: Arc<Settings>,
 }
 
@@ -26,7 +26,8 @@ impl LiveSettings {
     }
 
     pub fn current(&self) -> Result<Arc<Settings>> {
-        let stamps = Settings::sources(&self.environment).map(|path| Stamp::of(&path));
+        let sources = Settings::sources(&self.environment);
+        let stamps: Vec<_> = sources.iter().map(|path| Stamp::of(path)).collect();
         let mut loaded = self.loaded.lock();
         if let Some(known) = &*loaded
             && known.stamps == stamps

@@ -1,23 +1,30 @@
 //! Settings, resolved once from the command line, the environment, the project's file and the
 //! user's.
 
+mod dialect;
 mod disk;
+mod endpoint;
 mod environment;
 mod file;
 mod home;
+mod keys;
 mod live;
+mod providers;
 mod secret;
 mod sections;
 mod settings;
 mod variables;
 mod worktree;
 
+pub use dialect::Dialect;
 pub use disk::{Stamp, read_file, read_file_within, read_settings_file, replace_file};
+pub use endpoint::Endpoint;
 pub use environment::{
-    CODING_PLAN_URL, Environment, INTERNATIONAL_URL, KEY_VARIABLES, MAINLAND_URL, Preset, Toolsets,
+    CODING_PLAN_URL, Environment, INTERNATIONAL_URL, MAINLAND_URL, Preset, Toolsets,
 };
 pub use file::{edit_user_file, parse_toml, set_trust};
 pub use home::{Home, PROJECT_FOLDER};
+pub use keys::key_variables;
 pub use live::LiveSettings;
 pub use secret::Secret;
 pub use sections::*;

@@ -11,11 +11,15 @@ impl Secret {
     /// be blanked out.
     const SHORTEST_REAL: usize = 8;
 
+    pub fn is_real(&self) -> bool {
+        self.0.len() >= Self::SHORTEST_REAL
+    }
+
     pub fn redact(&self, text: &str) -> String {
-        if self.0.len() < Self::SHORTEST_REAL {
-            text.to_owned()
-        } else {
+        if self.is_real() {
             text.replace(&self.0, "[redacted]")
+        } else {
+            text.to_owned()
         }
     }
 }

@@ -8,12 +8,16 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::dialect::Dialect;
 use crate::text::display_as_serialized;
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ModelSection {
     pub base_url: Option<String>,
+    pub dialect: Option<Dialect>,
+    /// Asked in order when an endpoint is down or its account is spent.
+    pub fallback: Vec<String>,
     pub retries: u8,
     pub retry_delay: Seconds,
     pub concurrency: NonZeroU32,
@@ -26,6 +30,8 @@ impl Default for ModelSection {
     fn default() -> Self {
         Self {
             base_url: None,
+            dialect: None,
+            fallback: Vec::new(),
             retries: 2,
             retry_delay: Seconds::whole(5),
             concurrency: const { NonZeroU32::new(64).unwrap() },

@@ -1,15 +1,18 @@
 //! The settings of one project, put together from all their sources.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::endpoint::Endpoint;
 use super::environment::{Environment, Preset};
 use super::home::{Home, PROJECT_FOLDER};
 use super::secret::Secret;
 use super::sections::*;
 use super::worktree::in_main_checkout;
-use super::{file, variables};
+use super::{file, providers, variables};
 use crate::error::{Code, Error, Result};
 use crate::text;
 
@@ -23,13 +26,12 @@ pub struct Settings {
     root_refusal: Option<Error>,
     pub preset: Option<Preset>,
     pub agent: String,
-    pub base_url: url::Url,
-    pub key: Option<Secret>,
+    /// Serves each model whose name ends in no provider.
+    pub default_endpoint: Endpoint,
+    pub providers: Vec<Endpoint>,
     /// `GLM_MODEL`.
     default_model: Option<String>,
     pub vision_model: Option<String>,
-    /// The longest silence from the model.
-    pub silence: Duration,
     /// How long an MCP call blocks before it returns a job id.
     pub wait: Duration,
     pub model: ModelSection,
@@ -38,6 +40,8 @@ pub struct Settings {
     pub delegate: DelegateSection,
     pub project: ProjectSection,
     pub budget: Budget,
+    /// The names of the budgets in dollars that the user has set.
+    pub dollar_budgets: Vec<&'static str>,
     pub limits: Limits,
     pub jobs: JobsSection,
     pub teams: BTreeMap<String, Team>,
@@ -78,16 +82,17 @@ impl Settings {
         }
         expand_words(&mut user.notify.command, &home);
         user.teams.entry("crew".into()).or_default();
+        let (default_endpoint, providers) =
+            providers::endpoints(environment, &user.model, &user.providers, &mut notices)?;
         Ok(Self {
             directory: environment.directory.clone(),
             root_refusal: environment.root().err(),
             preset: environment.preset,
             agent: environment.agent(),
-            base_url: environment.base_url(user.model.base_url.as_deref())?,
-            key: environment.key()?,
+            default_endpoint,
+            providers,
             default_model: variables::variable("GLM_MODEL"),
             vision_model: variables::variable("GLM_VISION_MODEL"),
-            silence: variables::silence(&mut notices)?,
             wait: variables::seconds("GLM_CREW_WAIT")?.unwrap_or(Duration::from_secs(50)),
             model: user.model,
             models: user.models,
@@ -95,6 +100,7 @@ impl Settings {
             delegate: user.delegate,
             project,
             budget: user.budget,
+            dollar_budgets: user.dollar_budgets,
             limits: user.limits,
             jobs: user.jobs,
             teams: user.teams,
@@ -107,15 +113,19 @@ impl Settings {
     }
 
     /// The files whose change makes these settings stale.
-    pub fn sources(environment: &Environment) -> [PathBuf; 4] {
+    pub fn sources(environment: &Environment) -> Vec<PathBuf> {
         let home = &environment.home;
         let project = environment.directory.join(PROJECT_FOLDER);
-        [
+        let mut sources = vec![
             home.config_file(),
             home.key_file(),
             project_file(&environment.directory),
             project.join("roles"),
-        ]
+        ];
+        if let Ok(keys) = fs::read_dir(home.provider_keys()) {
+            sources.extend(keys.flatten().map(|entry| entry.path()));
+        }
+        sources
     }
 
     /// See [`Environment::root`].
@@ -160,22 +170,41 @@ impl Settings {
         })
     }
 
-    /// The endpoint without any credentials in its URL, fit to store and show.
+    /// The default endpoint's address.
     pub fn endpoint(&self) -> String {
-        format!(
-            "{}{}",
-            self.base_url.origin().ascii_serialization(),
-            self.base_url.path()
-        )
+        self.default_endpoint.address()
     }
 
-    /// `text` without the key, for anything that came from outside and is about to be shown or
+    /// By each provider's name in lower case.
+    pub fn provider_addresses(&self) -> BTreeMap<String, String> {
+        let entry = |it: &Endpoint| Some((it.provider.as_ref()?.to_lowercase(), it.address()));
+        self.providers.iter().filter_map(entry).collect()
+    }
+
+    pub fn provider(&self, name: &str) -> Option<&Endpoint> {
+        self.providers.iter().find(|endpoint| {
+            let own = endpoint.provider.as_deref().unwrap_or_default();
+            own.eq_ignore_ascii_case(name.trim())
+        })
+    }
+
+    /// The keys of all endpoints. The longest comes first, since one may hold another.
+    pub fn keys(&self) -> Vec<Secret> {
+        let endpoints = self.providers.iter().chain([&self.default_endpoint]);
+        let mut keys: Vec<Secret> = endpoints.filter_map(|it| it.key.clone()).collect();
+        keys.retain(Secret::is_real);
+        keys.sort_by_key(|key| Reverse(key.0.len()));
+        keys
+    }
+
+    /// `text` without any key, for anything that came from outside and is about to be shown or
     /// stored.
     pub fn redact(&self, text: &str) -> String {
-        match &self.key {
-            Some(key) => key.redact(text),
-            None => text.to_owned(),
+        let mut text = text.to_owned();
+        for key in self.keys() {
+            text = key.redact(&text);
         }
+        text
     }
 }
 

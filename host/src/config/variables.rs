@@ -6,8 +6,6 @@ use std::time::Duration;
 use super::sections::Seconds;
 use crate::error::{Code, Result};
 
-const LONGEST_SILENCE: Duration = Duration::from_secs(300);
-
 /// A variable's value. A blank one counts as unset, since clients' config forms leave those behind.
 pub fn variable(name: &str) -> Option<String> {
     let value = env::var(name).ok()?;
@@ -30,15 +28,12 @@ pub(super) fn seconds(name: &str) -> Result<Option<Duration>> {
     }
 }
 
-pub(super) fn silence(notices: &mut Vec<String>) -> Result<Duration> {
-    let silence = seconds("GLM_TIMEOUT")?.unwrap_or(Duration::from_secs(120));
-    if silence.is_zero() {
+pub(super) fn timeout() -> Result<Option<Duration>> {
+    let timeout = seconds("GLM_TIMEOUT")?;
+    if timeout == Some(Duration::ZERO) {
         return Err(
             Code::InvalidConfig.error("GLM_TIMEOUT is 0. Set it to a number of seconds up to 300")
         );
     }
-    if silence > LONGEST_SILENCE {
-        notices.push("GLM_TIMEOUT is over its limit, so 300 is used".into());
-    }
-    Ok(silence.min(LONGEST_SILENCE))
+    Ok(timeout)
 }

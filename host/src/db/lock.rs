@@ -58,6 +58,19 @@ impl Lock {
             }
         }
     }
+
+    /// How many locks whose names start with `prefix` are held. None of them is ever taken twice.
+    pub fn count_held(home: &Home, prefix: &str) -> Result<u64> {
+        let mut held = 0;
+        for entry in fs::read_dir(home.data_folder("locks")?)? {
+            let name = entry?.file_name();
+            let name = name.to_string_lossy();
+            if name.starts_with(prefix) && !Self::is_abandoned(home, &name)? {
+                held += 1;
+            }
+        }
+        Ok(held)
+    }
 }
 
 impl Drop for Lock {

@@ -38,6 +38,7 @@ pub fn plan(
         apply: false,
         continues: None,
         endpoint: settings.endpoint(),
+        providers: settings.provider_addresses(),
         grading: None,
         examiner: None,
     })

@@ -6,7 +6,7 @@ use std::{env, fmt};
 use clap::ValueEnum;
 use serde_json::{Value, json};
 
-use crate::config::{Home, KEY_VARIABLES, variable};
+use crate::config::{Home, key_variables, variable};
 use crate::error::{Context, Result};
 
 /// The name of our entry among a client's servers.
@@ -38,7 +38,7 @@ const WAIT: u32 = 600;
 const TIMEOUT: u32 = WAIT + 60;
 
 /// Codex passes a server only the variables that its entry names.
-const FORWARDED: [&str; 13] = [
+const FORWARDED: [&str; 15] = [
     "GLM_BASE_URL",
     "GLM_MODEL",
     "GLM_VISION_MODEL",
@@ -52,6 +52,8 @@ const FORWARDED: [&str; 13] = [
     "XDG_CACHE_HOME",
     "HTTPS_PROXY",
     "NO_PROXY",
+    "ALL_PROXY",
+    "all_proxy",
 ];
 
 impl Client {
@@ -169,7 +171,9 @@ impl Target<'_> {
     pub(super) fn entry(self, launch: &Launch) -> Value {
         let program = &launch.program;
         let milliseconds = TIMEOUT * 1000;
-        let mut forwarded = [&KEY_VARIABLES[..], &FORWARDED].concat();
+        let keys = key_variables();
+        let mut forwarded: Vec<&str> = keys.iter().map(String::as_str).collect();
+        forwarded.extend(FORWARDED);
         for name in crate::sandbox::passed_names() {
             if !forwarded.contains(&name) {
                 forwarded.push(name);

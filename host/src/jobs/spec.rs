@@ -1,5 +1,6 @@
 //! What a job was asked to do, with everything pinned that a second run must see unchanged.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -9,7 +10,7 @@ use super::id::JobId;
 use super::words::JobKind;
 use crate::config::{Check, RoleSection, Settings, Team};
 use crate::error::{Code, Result};
-use crate::model::{self, Effort, Message, catalog};
+use crate::model::{self, Effort, Message, Route, catalog};
 use crate::roles::{self, Attachment, Role, Task};
 
 /// The model that roles use unless told otherwise.
@@ -62,6 +63,9 @@ pub struct Edit {
     pub continues: Option<JobId>,
     /// Where the job began to send the project's code.
     pub endpoint: String,
+    /// The same for each provider, by its name in lower case.
+    #[serde(default)]
+    pub providers: BTreeMap<String, String>,
     /// Jobs from store format 1 have none, and get no grade.
     #[serde(default)]
     pub grading: Option<Grading>,
@@ -106,6 +110,9 @@ impl Spec {
             return Err(Code::InvalidArgument.error(
                 "the task is over the limit of 4 MiB. Put the detail in a file and name it",
             ));
+        }
+        for model in work.models() {
+            model::check_model(settings, model)?;
         }
         Ok(Self {
             doer: doer.into(),
@@ -172,18 +179,46 @@ impl Spec {
     }
 }
 
+impl Work {
+    /// Those that the job itself may ask.
+    fn models(&self) -> Vec<&str> {
+        match self {
+            Self::Ask { model, .. } => vec![model],
+            Self::Answer { role, .. } => vec![&role.model],
+            Self::Edit(edit) => edit.models(),
+            Self::Direct { .. } => Vec::new(),
+        }
+    }
+}
+
 impl Edit {
+    fn models(&self) -> Vec<&str> {
+        let roles = [&self.role].into_iter().chain(&self.members);
+        let roles = roles.chain(&self.examiner);
+        roles.map(|role| role.model.as_str()).collect()
+    }
+
     /// A terminal often lacks the variables in a client's config, and would send the code elsewhere.
     pub fn require_endpoint(&self, settings: &Settings) -> Result<()> {
-        if settings.endpoint() != self.endpoint {
-            return Err(Code::InvalidConfig.error(format!(
-                "the job began at {}, and the endpoint here is {}. Set GLM_BASE_URL, or go on \
-                 with `continue_job`",
-                self.endpoint,
-                settings.endpoint()
-            )));
+        for model in self.models() {
+            let suffix = model
+                .rsplit_once('@')
+                .map(|(_, it)| it.trim().to_lowercase());
+            let provider = suffix.and_then(|name| self.providers.get_key_value(&name));
+            let (began_at, setting) = match provider {
+                Some((name, address)) => (address, format!("`[providers.{name}] base_url`")),
+                None => (&self.endpoint, "GLM_BASE_URL".to_owned()),
+            };
+            let here = Route::of(settings, model).endpoint.address();
+            if here != *began_at {
+                return Err(Code::InvalidConfig.error(format!(
+                    "the job began at {began_at}, and the endpoint here is {here}. Set {setting}, \
+                     or go on with `continue_job`"
+                )));
+            }
+            model::check_model(settings, model)?;
         }
-        model::require_key(settings)
+        Ok(())
     }
 }
 

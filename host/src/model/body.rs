@@ -7,8 +7,7 @@ use serde_json::Value;
 use tokio::time::timeout;
 use tokio_util::bytes::Bytes;
 
-use super::fault::{Fault, Retry};
-use crate::config::Settings;
+use super::fault::{Fault, Fix, Retry};
 use crate::error::Code;
 use crate::text;
 
@@ -16,15 +15,8 @@ use crate::text;
 const LARGEST_RESPONSE: usize = 128 << 20;
 
 pub fn silent(silence: Duration) -> Fault {
-    let fix = "Try again, or raise GLM_TIMEOUT (at most 300)";
-    Fault::new(
-        Code::Timeout,
-        Retry::Soon,
-        format!(
-            "the model was silent for {} s. {fix}",
-            silence.as_secs_f64()
-        ),
-    )
+    let cause = format!("the model was silent for {} s", silence.as_secs_f64());
+    Fault::new(Code::Timeout, Retry::Soon, cause, Fix::Silence)
 }
 
 /// The body as it arrives, bounded in size and in the silence between its pieces.
@@ -52,18 +44,19 @@ pub fn chunks(
 pub fn stream_fault(error: sse_stream::Error) -> Fault {
     match error {
         sse_stream::Error::Body(cause) => match cause.downcast() {
-            Ok(error) => Fault {
-                error: *error,
-                retry: Retry::Soon,
-            },
+            Ok(fault) => *fault,
             Err(other) => Fault::broken(other),
         },
         other => Fault::broken(format!("the reply is garbled ({other})")),
     }
 }
 
-pub async fn whole_body(settings: &Settings, response: reqwest::Response) -> Result<Value, Fault> {
-    let pieces: Vec<Bytes> = chunks(settings.silence, response).try_collect().await?;
-    serde_json::from_str(&text::mend_json(&text::decode(&pieces.concat())))
+pub async fn whole_text(silence: Duration, response: reqwest::Response) -> Result<String, Fault> {
+    let pieces: Vec<Bytes> = chunks(silence, response).try_collect().await?;
+    Ok(text::decode(&pieces.concat()))
+}
+
+pub async fn whole_body(silence: Duration, response: reqwest::Response) -> Result<Value, Fault> {
+    serde_json::from_str(&text::mend_json(&whole_text(silence, response).await?))
         .map_err(|_| Fault::broken("the endpoint's answer is not JSON"))
 }

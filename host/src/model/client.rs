@@ -1,72 +1,71 @@
-//! Requests to the endpoint: the connection pool, and each attempt from sending to reply.
+//! A request to a model: its attempts, its fallbacks, and what they all cost.
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use futures::{FutureExt, StreamExt, TryStreamExt};
 use parking_lot::Mutex;
-use reqwest::header::{ACCEPT_LANGUAGE, CONTENT_TYPE};
 use serde_json::Value;
-use sse_stream::SseByteStream;
-use tokio::time::{sleep, timeout};
-use tokio_util::bytes::Bytes;
-use url::{Host, Url};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 
-use super::body::{chunks, silent, stream_fault, whole_body};
-use super::fault::{Fault, Retry};
+use super::fallback::Detours;
+use super::fault::{Fault, Fix, Retry};
 use super::gate::Gate;
+use super::habits::Habits;
 use super::message::{Effort, Reply, Request, Usage};
-use super::retries::Retries;
+use super::places::Places;
+use super::retries::{Next, Retries};
+use super::route::Route;
 use super::stream::Assembly;
-use super::wire;
+use super::transport::Transport;
+use super::{catalog, truncation, wire};
 use crate::config::Settings;
 use crate::error::{Code, Error, Result};
 
+/// Bounds how often one request is reshaped for a server that contradicts itself.
+const MOST_AMENDMENTS: u32 = 5;
+
 #[derive(Default)]
 pub struct Client {
-    pool: Mutex<Option<(Url, reqwest::Client)>>,
+    transport: Transport,
+    /// By [`Route::id`].
     gates: Mutex<HashMap<String, Arc<Gate>>>,
-    short_reasoning_name: AtomicBool,
+    learned: Mutex<HashMap<String, Habits>>,
 }
 
-/// One request with its retries. Tokens are spent on failures too.
+/// One request with its retries and fallbacks.
 pub struct Exchange {
     pub reply: Result<Reply>,
-    /// The model that the endpoint says answered.
+    pub bill: Bill,
+}
+
+/// Tokens are spent on failures too.
+pub struct Bill {
+    /// The model that answered, by what its server says, with its provider.
     pub model: String,
     pub usage: Usage,
+    /// `None` if the cost of any attempt is unknown.
+    pub usd: Option<f64>,
 }
 
-/// Every HTTP client of the program starts here.
-pub fn http_client_builder() -> reqwest::ClientBuilder {
-    // This fails only when the provider is installed already.
-    #[expect(
-        deprecated,
-        reason = "ring builds in a fraction of the time that aws-lc takes"
-    )]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    reqwest::Client::builder()
-        .user_agent(concat!("glm-crew/", env!("CARGO_PKG_VERSION")))
-        .redirect(reqwest::redirect::Policy::none())
+/// One of the models that may answer a request, and how it has fared.
+struct Leg<'a> {
+    route: Route<'a>,
+    id: String,
+    retries: Retries<'a>,
+    effort: Option<Effort>,
+    /// When it is next to be asked, if at all.
+    due: Option<Instant>,
+    fault: Option<Fault>,
 }
 
-pub fn require_key(settings: &Settings) -> Result<()> {
-    if settings.key.is_some() || is_loopback(&settings.base_url) {
-        return Ok(());
-    }
-    Err(Code::NoApiKey
-        .error("no API key is set. Set ZAI_API_KEY, or run `glm-crew install CLIENT` to save one"))
-}
-
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
+/// What all attempts at one request share.
+struct Asking<'a> {
+    client: &'a Client,
+    settings: &'a Settings,
+    request: &'a Request,
+    report: &'a (dyn Fn(String) + Sync),
+    bill: Bill,
 }
 
 impl Client {
@@ -74,205 +73,250 @@ impl Client {
     pub async fn chat(
         &self,
         settings: &Settings,
-        mut request: Request,
+        request: Request,
+        detours: &Detours,
         report: &(dyn Fn(String) + Sync),
     ) -> Exchange {
-        let mut usage = Usage::default();
-        let mut model = request.model.clone();
-        let mut retries = Retries::new(&settings.model, request.patient);
-        let gate = self.gates.lock().entry(model.clone()).or_default().clone();
-        let mut out_of_budget: Option<Fault> = None;
-        let outcome = loop {
-            let permit = gate.enter(settings.model.concurrency.get()).await;
-            let mut assembly = Assembly::default();
-            let attempt =
-                within_deadline(settings, self.stream(settings, &request, &mut assembly)).await;
-            usage += assembly.usage;
-            model = assembly.model.unwrap_or(model);
-            let fault = match attempt.and_then(|reply| refuse_stray_call(&request, reply)) {
-                Ok(reply) => {
-                    permit.succeeded();
-                    break Ok(reply);
-                }
-                Err(fault) => fault,
-            };
-            let self_inflicted = if fault.retry == Retry::Narrower {
-                permit.refused()
-            } else {
-                drop(permit);
-                false
-            };
-            if fault.retry == Retry::WithoutThinking && request.effort != Some(Effort::None) {
-                request.effort = Some(Effort::None);
-                out_of_budget = Some(fault);
-                continue;
-            }
-            if let Some(pause) = retries.pause_after(&fault, self_inflicted) {
-                let code = fault.error.code;
-                report(format!("{code}; trying again in {} s", pause.as_secs()));
-                sleep(pause).await;
-                continue;
-            }
-            // A model that refuses to stop thinking has not changed what went wrong.
-            if fault.error.code == Code::InvalidArgument
-                && let Some(first) = out_of_budget
-            {
-                break Err(first);
-            }
-            break Err(fault);
+        let mut asking = Asking {
+            client: self,
+            settings,
+            request: &request,
+            report,
+            bill: Bill {
+                model: request.model.clone(),
+                usage: Usage::default(),
+                usd: Some(0.0),
+            },
         };
-        let reply = match outcome {
-            Ok(reply) => Ok(redacted(settings, reply)),
-            Err(fault) => Err(give_up(settings, &retries, fault)),
-        };
+        let reply = asking.first_answer(detours).await;
+        let mut bill = asking.bill;
+        bill.model = settings.redact(&bill.model);
         Exchange {
-            reply,
-            model: settings.redact(&model),
-            usage,
+            reply: reply.map(|reply| redacted(settings, reply)),
+            bill,
         }
     }
 
-    /// Posts JSON to another of the endpoint's paths, such as `web_search`.
+    /// Posts JSON to another of the default endpoint's paths, such as `web_search`.
     pub async fn post(&self, settings: &Settings, path: &str, body: &Value) -> Result<Value> {
+        let endpoint = &settings.default_endpoint;
         let mut retries = Retries::new(&settings.model, false);
         loop {
-            let attempt = within_deadline(settings, self.post_once(settings, path, body));
-            let fault = match attempt.await {
+            let attempt = within_deadline(settings, self.transport.post(endpoint, path, body));
+            let mut fault = match attempt.await {
                 Ok(reply) => return Ok(reply),
                 Err(fault) => fault,
             };
-            let Some(pause) = retries.pause_after(&fault, false) else {
-                return Err(give_up(settings, &retries, fault));
+            if let Next::Retry(pause) = retries.after(&fault, false) {
+                sleep(pause).await;
+                continue;
+            }
+            // No model was named, so what the key does not cover is the service.
+            if fault.code == Code::UnsupportedModel {
+                (fault.code, fault.fix) = (Code::AuthFailed, Fix::Key);
+            }
+            let route = Route { endpoint, name: "" };
+            return Err(fault.explain(settings, route, retries.attempts()));
+        }
+    }
+}
+
+impl<'a> Asking<'a> {
+    /// Asks the model and then each fallback. While a job can wait, it goes back to any that was
+    /// busy.
+    async fn first_answer(&mut self, detours: &Detours) -> Result<Reply> {
+        let (settings, request) = (self.settings, self.request);
+        let asked = Route::of(settings, &request.model).id();
+        let now = Instant::now();
+        let mut legs: Vec<Leg> = Vec::new();
+        for route in detours.routes(settings, request) {
+            legs.push(Leg {
+                route,
+                id: route.id(),
+                retries: Retries::new(&settings.model, request.patient),
+                effort: request.effort,
+                due: Some(now),
+                fault: None,
+            });
+        }
+        let mut reason = None;
+        while let Some(leg) = legs
+            .iter_mut()
+            .filter(|leg| leg.due.is_some())
+            .min_by_key(|leg| leg.due)
+        {
+            if let (Some(due), Some(fault)) = (leg.due.take(), &leg.fault) {
+                self.report_pause(fault, due.saturating_duration_since(Instant::now()));
+                sleep_until(due).await;
+            }
+            let fault = match self.ask(leg).await {
+                Ok(reply) if leg.id == asked => {
+                    detours.end(&request.model);
+                    return Ok(reply);
+                }
+                Ok(mut reply) => {
+                    let warning = detours.take(&request.model, leg.route, reason);
+                    reply.warnings.push(warning);
+                    return Ok(reply);
+                }
+                Err(fault) => leg.fault.insert(fault),
             };
-            sleep(pause).await;
+            if leg.id == asked {
+                reason = Some(fault.code);
+                if !fault.calls_for_fallback() {
+                    break;
+                }
+            }
+        }
+        legs.sort_by_key(|leg| leg.id != asked);
+        Err(self.failure(&legs))
+    }
+
+    /// The first leg's error, followed by those of the fallbacks.
+    fn failure(&self, legs: &[Leg]) -> Error {
+        let mut failure: Option<Error> = None;
+        for leg in legs {
+            let Some(fault) = &leg.fault else { continue };
+            let error = fault.explain(self.settings, leg.route, leg.retries.attempts());
+            match &mut failure {
+                Some(first) => {
+                    let name = leg.route.full_name();
+                    first.message += &format!(". The fallback {name} failed too: {error}");
+                }
+                None => failure = Some(error),
+            }
+        }
+        failure.unwrap_or_else(|| Code::Internal.error("no model was asked"))
+    }
+
+    /// Asks one model until it answers, or it is another's turn.
+    async fn ask(&mut self, leg: &mut Leg<'a>) -> Result<Reply, Fault> {
+        let mut out_of_budget: Option<Fault> = None;
+        let mut amendments = 0;
+        let known = self.client.learned.lock().get(&leg.id).copied();
+        let mut habits = known.unwrap_or_else(|| Habits::of(leg.route));
+        loop {
+            let body = wire::body(self.settings, leg.route, habits, self.request, leg.effort)?;
+            let (fault, self_inflicted) = match self.attempt_in_turn(leg, &body).await {
+                Ok(reply) => {
+                    if amendments > 0 {
+                        self.client.learned.lock().insert(leg.id.clone(), habits);
+                    }
+                    return Ok(reply);
+                }
+                Err(failure) => failure,
+            };
+            if amendments < MOST_AMENDMENTS
+                && let Some(amended) = habits.amended(&fault, &body)
+                && wire::body(self.settings, leg.route, amended, self.request, leg.effort)? != body
+            {
+                habits = amended;
+                amendments += 1;
+                continue;
+            }
+            if fault.retry == Retry::WithoutThinking && leg.effort != Some(Effort::None) {
+                leg.effort = Some(Effort::None);
+                out_of_budget = Some(fault);
+                continue;
+            }
+            match leg.retries.after(&fault, self_inflicted) {
+                Next::Retry(pause) => {
+                    self.report_pause(&fault, pause);
+                    sleep(pause).await;
+                }
+                Next::BackOff(pause) => {
+                    leg.due = Some(Instant::now() + pause);
+                    return Err(fault);
+                }
+                // A model that refuses to stop thinking has not changed what went wrong.
+                Next::GiveUp if fault.code == Code::InvalidArgument => {
+                    return Err(out_of_budget.unwrap_or(fault));
+                }
+                Next::GiveUp => return Err(fault),
+            }
         }
     }
 
-    async fn post_once(
-        &self,
-        settings: &Settings,
-        path: &str,
+    /// One attempt, once there is room for it. With a fault comes whether this process's other
+    /// requests may have caused it.
+    async fn attempt_in_turn(
+        &mut self,
+        leg: &Leg<'a>,
         body: &Value,
-    ) -> Result<Value, Fault> {
-        let response = self.send(settings, path, body).await?;
-        let reply = whole_body(settings, response).await?;
-        if !reply["error"].is_null() || reply["success"] == false {
-            return Err(Fault::of_body(200, &reply));
+    ) -> Result<Reply, (Fault, bool)> {
+        let gate = self
+            .client
+            .gates
+            .lock()
+            .entry(leg.id.clone())
+            .or_default()
+            .clone();
+        let permit = gate.enter(self.settings.model.concurrency.get()).await;
+        // A caller who is blocked on the answer does not queue behind background jobs. A job that
+        // cannot take a lock goes without, since the server's refusals still hold it back.
+        let places = Places::of(self.settings, &leg.id);
+        let on_wait = || (self.report)(format!("waiting, since {} is busy", leg.route.full_name()));
+        let place = match self.request.patient {
+            true => places.take(on_wait).await.ok(),
+            false => None,
+        };
+        let outcome = self.attempt(leg, body).await;
+        drop(place);
+        match outcome {
+            Ok(reply) => {
+                permit.succeeded();
+                Ok(reply)
+            }
+            Err(fault) if fault.retry == Retry::Narrower => {
+                if let Err(error) = places.narrow() {
+                    tracing::warn!("cannot tell other jobs that the model is busy: {error}");
+                }
+                Err((fault, permit.refused()))
+            }
+            Err(fault) => Err((fault, false)),
         }
+    }
+
+    async fn attempt(&mut self, leg: &Leg<'a>, body: &Value) -> Result<Reply, Fault> {
+        let mut assembly = Assembly::default();
+        let transport = &self.client.transport;
+        let streaming = transport.chat(leg.route.endpoint, body, &mut assembly);
+        let streamed = within_deadline(self.settings, streaming).await;
+        let outcome = streamed.and_then(|()| assembly.finish(&leg.id));
+        self.charge(leg.route, &assembly, outcome.is_ok());
+        let mut reply = refuse_stray_call(self.request, outcome?)?;
+        let cut_short = truncation::warning(leg.route, &self.request.messages, assembly.usage);
+        reply.warnings.extend(cut_short);
         Ok(reply)
     }
 
-    async fn stream(
-        &self,
-        settings: &Settings,
-        request: &Request,
-        assembly: &mut Assembly,
-    ) -> Result<Reply, Fault> {
-        let reasoning_field = if self.short_reasoning_name.load(Ordering::Relaxed) {
-            "reasoning"
-        } else {
-            "reasoning_content"
+    fn charge(&mut self, route: Route, assembly: &Assembly, has_answered: bool) {
+        let usage = assembly.usage;
+        if usage == Usage::default() && !has_answered {
+            return;
+        }
+        let asked = route.full_name();
+        let answered = match &assembly.model {
+            Some(name) => route.endpoint.full_name(name),
+            None => asked.clone(),
         };
-        let body = wire::body(settings, request, reasoning_field)?;
-        let response = self.send(settings, "chat/completions", &body).await?;
-        let content_type = response
-            .headers()
-            .get(CONTENT_TYPE)
-            .and_then(|value| value.to_str().ok());
-        if !content_type.is_some_and(|name| name.starts_with("text/event-stream")) {
-            assembly.add(&whole_body(settings, response).await?)?;
-            return assembly.finish();
-        }
-        // The blank line ends a last frame that a server left open.
-        let bytes = chunks(settings.silence, response)
-            .chain(futures::stream::iter([Ok(Bytes::from_static(b"\n\n"))]));
-        let mut events = Box::pin(SseByteStream::new(bytes.map_err(|fault| fault.error)));
-        while let Some(event) = events.next().await {
-            match event.map_err(stream_fault)?.data.as_deref().map(str::trim) {
-                None | Some("") => {}
-                Some("[DONE]") => {
-                    // A connection goes back to the pool only once its body is read to the end.
-                    if !matches!(events.next().now_or_never(), Some(None)) {
-                        tokio::spawn(timeout(Duration::from_secs(1), events.count()));
-                    }
-                    break;
-                }
-                Some(data) => assembly.add_text(data)?,
-            }
-        }
-        self.short_reasoning_name
-            .fetch_or(assembly.short_reasoning_name, Ordering::Relaxed);
-        assembly.finish()
+        let usd = if assembly.usd.is_some() {
+            assembly.usd
+        } else if usage != Usage::default() || catalog::is_free(self.settings, &asked) {
+            catalog::cost_of_answer(self.settings, &asked, &answered, usage)
+        } else {
+            // The endpoint did not say what it has charged.
+            None
+        };
+        let bill = &mut self.bill;
+        bill.usd = bill.usd.zip(usd).map(|(before, more)| before + more);
+        bill.usage += usage;
+        bill.model = answered;
     }
 
-    async fn send(
-        &self,
-        settings: &Settings,
-        path: &str,
-        body: &Value,
-    ) -> Result<reqwest::Response, Fault> {
-        require_key(settings)?;
-        let mut url = settings.base_url.clone();
-        url.set_path(&format!(
-            "{}/{path}",
-            settings.base_url.path().trim_end_matches('/')
-        ));
-        let mut request = self
-            .pool(&settings.base_url)?
-            .post(url)
-            .header(ACCEPT_LANGUAGE, "en-US,en")
-            .json(body);
-        if let Some(key) = &settings.key {
-            request = request.bearer_auth(&key.0);
-        }
-        let sent = timeout(settings.silence, request.send())
-            .await
-            .map_err(|_| silent(settings.silence))?;
-        let response = sent.map_err(|error| {
-            if error.is_builder() {
-                return Code::AuthFailed
-                    .error("the API key holds a line break or the like. Paste it again")
-                    .into();
-            }
-            let host = settings.base_url.host_str().unwrap_or_default();
-            Fault::broken(format!(
-                "cannot reach {host}: {}",
-                anyhow::Error::new(error).root_cause()
-            ))
-        })?;
-        let status = response.status();
-        if status.is_success() {
-            return Ok(response);
-        }
-        let body = whole_body(settings, response)
-            .await
-            .unwrap_or_else(|_| status.to_string().into());
-        Err(Fault::of_body(status.as_u16(), &body))
-    }
-
-    fn pool(&self, endpoint: &Url) -> Result<reqwest::Client> {
-        let mut pool = self.pool.lock();
-        if let Some((known, client)) = &*pool
-            && known == endpoint
-        {
-            return Ok(client.clone());
-        }
-        let mut builder = http_client_builder();
-        if is_loopback(endpoint) {
-            builder = builder.no_proxy();
-        }
-        if endpoint.scheme() == "http" {
-            // Reading the system's certificates takes longer than a whole local request.
-            builder = builder.tls_certs_only([]);
-        }
-        let client = builder.build().map_err(|error| {
-            let cause = anyhow::Error::new(error).root_cause().to_string();
-            Code::Internal.error(format!(
-                "cannot set up HTTPS: {cause}. Install the system's CA certificates"
-            ))
-        })?;
-        *pool = Some((endpoint.clone(), client.clone()));
-        Ok(client)
+    fn report_pause(&self, fault: &Fault, pause: Duration) {
+        let seconds = pause.as_secs();
+        (self.report)(format!("{}; trying again in {seconds} s", fault.code));
     }
 }
 
@@ -284,11 +328,9 @@ async fn within_deadline<T>(
     if let Ok(outcome) = timeout(deadline, attempt).await {
         return outcome;
     }
-    let message = format!(
-        "the reply took over {} s. Split the task, or raise `[model] deadline`",
-        deadline.as_secs_f64()
-    );
-    Err(Fault::new(Code::Timeout, Retry::Never, message))
+    let cause = format!("the reply took over {} s", deadline.as_secs_f64());
+    let fix = Fix::Plain("Split the task, or raise `[model] deadline`");
+    Err(Fault::new(Code::Timeout, Retry::Never, cause, fix))
 }
 
 /// With no tools on offer, a reply that is only a written-out call answers nothing, unless the task
@@ -305,9 +347,9 @@ fn refuse_stray_call(request: &Request, reply: Reply) -> Result<Reply, Fault> {
     if !stray {
         return Ok(reply);
     }
-    let message = "the model tried to call a tool instead of answering. Pass what it needs in \
-                   `files`, or use glm_delegate";
-    Err(Fault::new(Code::EmptyReply, Retry::Soon, message))
+    let cause = "the model tried to call a tool instead of answering";
+    let fix = Fix::Plain("Pass what it needs in `files`, or use glm_delegate");
+    Err(Fault::new(Code::EmptyReply, Retry::Soon, cause, fix))
 }
 
 fn redacted(settings: &Settings, mut reply: Reply) -> Reply {
@@ -318,12 +360,4 @@ fn redacted(settings: &Settings, mut reply: Reply) -> Reply {
         call.arguments = settings.redact(&call.arguments);
     }
     reply
-}
-
-fn give_up(settings: &Settings, retries: &Retries, fault: Fault) -> Error {
-    let Error { code, mut message } = fault.error;
-    if retries.attempts() > 1 {
-        message = format!("after {} tries, {message}", retries.attempts());
-    }
-    code.error(settings.redact(&message))
 }

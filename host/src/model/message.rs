@@ -5,6 +5,8 @@ use std::ops::AddAssign;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::echo;
+
 #[derive(Clone, Debug, Default)]
 pub struct Request {
     pub model: String,
@@ -13,9 +15,10 @@ pub struct Request {
     /// `None` asks for as much as suits the model.
     pub max_tokens: Option<u32>,
     pub effort: Option<Effort>,
-    /// Waits out a concurrency limit instead of spending retries on it, for jobs that nobody is
-    /// blocked on.
+    /// Waits out a busy endpoint until the deadline, for jobs that nobody is blocked on.
     pub patient: bool,
+    /// The money is spent, so only a free model may answer in this one's place.
+    pub only_free: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -23,6 +26,7 @@ pub struct Request {
 pub struct Message {
     pub role: String,
     pub content: String,
+    /// It may end in what its server wants back. See [`Message::thought`].
     #[serde(skip_serializing_if = "String::is_empty")]
     pub reasoning: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -35,6 +39,11 @@ pub struct Message {
 }
 
 impl Message {
+    /// The reasoning as the model wrote it.
+    pub fn thought(&self) -> &str {
+        echo::thought_in(&self.reasoning)
+    }
+
     pub fn system(content: impl Into<String>) -> Self {
         Self {
             role: "system".into(),
@@ -72,6 +81,9 @@ pub struct Reply {
     pub message: Message,
     pub cut_off: bool,
     pub prompt_tokens: u32,
+    /// What the user should know of how it came about. Being journalled, it outlasts a crash.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]

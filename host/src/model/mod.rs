@@ -3,13 +3,26 @@
 mod body;
 pub mod catalog;
 mod client;
+mod echo;
+mod fallback;
+mod family;
 mod fault;
 mod gate;
+mod habits;
+mod leaked_thinking;
 mod message;
+mod places;
+mod refusal;
 mod retries;
+mod route;
 mod stream;
+mod transport;
+mod truncation;
+mod turns;
 mod wire;
 
-pub use client::{Client, Exchange, http_client_builder, is_loopback, require_key};
+pub use client::{Bill, Client, Exchange};
+pub use fallback::Detours;
 pub use message::{Effort, Message, Reply, Request, Tool, ToolCall, Usage};
-pub use wire::is_zai;
+pub use route::{Route, check_model, require_key, require_key_of};
+pub use transport::http_client_builder;

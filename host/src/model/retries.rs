@@ -8,12 +8,26 @@ use super::fault::{Fault, Retry};
 use crate::config::ModelSection;
 
 const SHORTEST_CROWDED_PAUSE: Duration = Duration::from_millis(100);
+/// The longest pause of a job that backs off, as a multiple of its first.
+const MOST_BACKOFF: u32 = 12;
+/// A server that wants more than this counts as down, unless a job can wait.
+const LONGEST_SHORT_WAIT: Duration = Duration::from_secs(60);
 
 pub struct Retries<'a> {
     limits: &'a ModelSection,
     spent: u8,
+    backoffs: u32,
     patient: bool,
     started: Instant,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Next {
+    /// Ask the same model again after this pause.
+    Retry(Duration),
+    /// Try any fallback first, and come back after this pause.
+    BackOff(Duration),
+    GiveUp,
 }
 
 impl<'a> Retries<'a> {
@@ -21,32 +35,50 @@ impl<'a> Retries<'a> {
         Self {
             limits,
             spent: 0,
+            backoffs: 0,
             patient,
             started: Instant::now(),
         }
     }
 
-    /// The pause before the next attempt, or `None` if there is to be none. A refusal is
-    /// `self_inflicted` if this process's other requests may have caused it.
-    pub fn pause_after(&mut self, fault: &Fault, self_inflicted: bool) -> Option<Duration> {
+    /// A refusal is `self_inflicted` if this process's other requests may have caused it.
+    pub fn after(&mut self, fault: &Fault, self_inflicted: bool) -> Next {
+        if !matches!(fault.retry, Retry::Soon | Retry::Narrower) {
+            return Next::GiveUp;
+        }
         let delay = self.limits.retry_delay.0;
-        let in_time = self.started.elapsed() < self.limits.deadline.0;
-        if fault.retry == Retry::Narrower && (self.patient || self_inflicted) && in_time {
-            // Jitter keeps workers that were refused together from coming back together.
-            let jitter = rand::random_range(1.0..1.5);
-            return Some(delay.max(SHORTEST_CROWDED_PAUSE).mul_f64(jitter));
+        let asked = fault.wait.unwrap_or_default();
+        let left = self
+            .limits
+            .deadline
+            .0
+            .saturating_sub(self.started.elapsed());
+        let is_busy = fault.retry == Retry::Narrower || fault.wait.is_some();
+        let can_wait = is_busy && asked < left;
+        // Jitter keeps requests that were refused together from coming back together.
+        let crowded = delay
+            .max(SHORTEST_CROWDED_PAUSE)
+            .mul_f64(rand::random_range(1.0..1.5));
+        if asked <= LONGEST_SHORT_WAIT {
+            if self_inflicted && can_wait {
+                return Next::Retry(crowded.max(asked));
+            }
+            if self.spent < self.limits.retries {
+                self.spent += 1;
+                return Next::Retry(delay.max(asked));
+            }
         }
-        let may_pass = matches!(fault.retry, Retry::Soon | Retry::Narrower);
-        if !may_pass || self.spent >= self.limits.retries {
-            return None;
+        if !(self.patient && can_wait) {
+            return Next::GiveUp;
         }
-        self.spent += 1;
-        Some(delay)
+        self.backoffs += 1;
+        let factor = 2u32.saturating_pow(self.backoffs - 1).min(MOST_BACKOFF);
+        Next::BackOff((crowded * factor).min(left).max(asked))
     }
 
-    /// The attempts that counted against `[model] retries`, with the first.
+    /// The attempts so far, less those that this process's own requests crowded out.
     pub fn attempts(&self) -> u32 {
-        u32::from(self.spent) + 1
+        u32::from(self.spent) + self.backoffs + 1
     }
 }
 
@@ -55,44 +87,64 @@ mod tests {
     use super::*;
     use crate::config::Seconds;
     use crate::error::Code;
+    use crate::model::fault::Fix;
 
-    #[test]
-    fn each_kind_of_fault_gets_its_number_of_retries() {
-        const ENDLESS: usize = 50;
-        // The columns are: kind, patient, self-inflicted, deadline in seconds, retries.
-        let cases = [
-            (Retry::Never, true, true, 1800, 0),
-            (Retry::WithoutThinking, true, true, 1800, 0),
-            (Retry::Soon, false, false, 1800, 2),
-            (Retry::Soon, true, true, 1800, 2),
-            (Retry::Narrower, false, false, 1800, 2),
-            (Retry::Narrower, true, false, 1800, ENDLESS),
-            (Retry::Narrower, false, true, 1800, ENDLESS),
-            (Retry::Narrower, true, true, 0, 2),
-        ];
-        for case in cases {
-            let (retry, patient, self_inflicted, deadline, expected) = case;
-            let limits = ModelSection {
-                deadline: Seconds::whole(deadline),
-                ..ModelSection::default()
-            };
-            let fault = Fault::new(Code::RateLimited, retry, "busy");
-            let mut retries = Retries::new(&limits, patient);
-            let pauses = std::iter::from_fn(|| retries.pause_after(&fault, self_inflicted));
-            assert_eq!(pauses.take(ENDLESS).count(), expected, "{case:?}");
+    fn fault(retry: Retry, wait: Option<u64>) -> Fault {
+        Fault {
+            wait: wait.map(Duration::from_secs),
+            ..Fault::new(Code::RateLimited, retry, "busy", Fix::Given)
         }
     }
 
     #[test]
-    fn waiting_out_a_limit_never_spins_and_spends_no_retry() {
+    fn each_kind_of_fault_gets_its_number_of_retries() {
+        const ENDLESS: usize = 50;
+        // The columns are: kind, Retry-After, patient, self-inflicted, deadline in seconds, retries.
+        let cases = [
+            (Retry::Never, Some(1), true, true, 1800, 0),
+            (Retry::WithoutThinking, None, true, true, 1800, 0),
+            (Retry::Soon, None, false, false, 1800, 2),
+            (Retry::Soon, None, true, true, 1800, 2),
+            (Retry::Narrower, None, false, false, 1800, 2),
+            (Retry::Narrower, None, true, false, 1800, ENDLESS),
+            (Retry::Narrower, None, false, true, 1800, ENDLESS),
+            (Retry::Narrower, None, true, true, 0, 2),
+            (Retry::Narrower, Some(600), false, true, 1800, 0),
+            (Retry::Narrower, Some(600), true, false, 1800, ENDLESS),
+            (Retry::Narrower, Some(7200), true, false, 1800, 0),
+        ];
+        for case in cases {
+            let (retry, wait, patient, self_inflicted, deadline, expected) = case;
+            let limits = ModelSection {
+                deadline: Seconds::whole(deadline),
+                ..ModelSection::default()
+            };
+            let fault = fault(retry, wait);
+            let mut retries = Retries::new(&limits, patient);
+            let steps = std::iter::repeat_with(|| retries.after(&fault, self_inflicted));
+            let steps = steps.take(ENDLESS).take_while(|next| *next != Next::GiveUp);
+            assert_eq!(steps.count(), expected, "{case:?}");
+        }
+    }
+
+    #[test]
+    fn pauses_never_spin_grow_to_a_bound_and_are_as_long_as_the_server_asks() {
         let limits = ModelSection {
+            retries: 0,
             retry_delay: Seconds::whole(0),
             ..ModelSection::default()
         };
-        let fault = Fault::new(Code::RateLimited, Retry::Narrower, "busy");
         let mut retries = Retries::new(&limits, true);
-        let pause = retries.pause_after(&fault, false).unwrap();
-        assert!((100..=150).contains(&pause.as_millis()), "{pause:?}");
-        assert_eq!(retries.attempts(), 1);
+        for least in [100, 200, 400, 800, 1200, 1200] {
+            let Next::BackOff(pause) = retries.after(&fault(Retry::Narrower, None), false) else {
+                panic!("no backing off")
+            };
+            assert!(
+                (least..=least * 3 / 2).contains(&pause.as_millis()),
+                "{pause:?}"
+            );
+        }
+        let next = retries.after(&fault(Retry::Narrower, Some(90)), false);
+        assert_eq!(next, Next::BackOff(Duration::from_secs(90)));
     }
 }

@@ -4,8 +4,11 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::fault::{Fault, Retry};
+use super::echo::{Echo, Form};
+use super::fault::{Fault, Fix, Retry};
+use super::leaked_thinking::split_thinking;
 use super::message::{Message, Reply, ToolCall, Usage};
+use super::refusal;
 use crate::error::Code;
 use crate::text;
 
@@ -19,13 +22,21 @@ const HALF_OFFSET: u32 = 0x10_0000;
 pub(super) struct Assembly {
     content: String,
     reasoning: String,
-    calls: Vec<(i64, ToolCall)>,
+    calls: Vec<OpenCall>,
+    echo: Echo,
     finish_reason: Option<String>,
     has_halves: bool,
     pub usage: Usage,
     pub model: Option<String>,
-    /// The endpoint calls the field `reasoning`, not `reasoning_content`.
-    pub short_reasoning_name: bool,
+    /// What the server says that it has charged.
+    pub usd: Option<f64>,
+}
+
+#[derive(Default)]
+struct OpenCall {
+    index: i64,
+    call: ToolCall,
+    extra_content: Value,
 }
 
 impl Assembly {
@@ -45,23 +56,24 @@ impl Assembly {
 
     /// Takes in one frame, or a whole reply from a server that does not stream.
     pub fn add(&mut self, frame: &Value) -> Result<(), Fault> {
+        let frame = frame.get(0).unwrap_or(frame);
         if !frame["error"].is_null() || (frame["choices"].is_null() && !frame["code"].is_null()) {
-            return Err(Fault::of_body(200, frame));
+            return Err(refusal::read(200, frame, None));
         }
         if self.model.is_none()
             && let Some(model) = filled(&frame["model"])
         {
             self.model = Some(text::head(&text::one_line(model), 100));
         }
-        let usage = &frame["usage"];
-        if usage.is_object() {
-            self.usage = Usage {
-                prompt_tokens: count(&usage["prompt_tokens"]),
-                cached_tokens: count(&usage["prompt_tokens_details"]["cached_tokens"]),
-                completion_tokens: count(&usage["completion_tokens"]),
-            };
+        for usage in [&frame["x_groq"]["usage"], &frame["usage"]] {
+            if usage.is_object() {
+                self.add_usage(usage);
+            }
         }
         let choice = &frame["choices"][0];
+        if choice["error"].is_object() {
+            return Err(refusal::read(200, choice, None));
+        }
         if let Some(reason) = filled(&choice["finish_reason"]) {
             self.finish_reason = Some(reason.to_owned());
         }
@@ -70,13 +82,8 @@ impl Assembly {
         } else {
             &choice["message"]
         };
-        self.content += delta["content"].as_str().unwrap_or_default();
-        if let Some(thought) = filled(&delta["reasoning_content"]) {
-            self.reasoning += thought;
-        } else if let Some(thought) = filled(&delta["reasoning"]) {
-            self.reasoning += thought;
-            self.short_reasoning_name = true;
-        }
+        self.add_content(&delta["content"]);
+        self.add_reasoning(delta);
         for piece in delta["tool_calls"].as_array().into_iter().flatten() {
             self.add_call(piece);
         }
@@ -88,6 +95,65 @@ impl Assembly {
         Ok(())
     }
 
+    fn add_usage(&mut self, usage: &Value) {
+        let prompt_tokens = count(&usage["prompt_tokens"]);
+        let cached = [
+            &usage["prompt_tokens_details"]["cached_tokens"],
+            &usage["prompt_cache_hit_tokens"],
+            &usage["cached_tokens"],
+        ];
+        // Gemini bills its thinking as output, but counts it only in the total.
+        let beyond_prompt = count(&usage["total_tokens"]).saturating_sub(prompt_tokens);
+        self.usage = Usage {
+            prompt_tokens,
+            cached_tokens: cached.into_iter().map(count).max().unwrap_or(0),
+            completion_tokens: count(&usage["completion_tokens"]).max(beyond_prompt),
+        };
+        let dollars = |value: &Value| value.as_f64().filter(|usd| *usd >= 0.0);
+        self.usd = dollars(&usage["cost"]);
+        // With the user's own key for the server behind it, a router's cost is only its fee.
+        if let Some(usd) = &mut self.usd
+            && usage["is_byok"] == true
+        {
+            *usd += dollars(&usage["cost_details"]["upstream_inference_cost"]).unwrap_or(0.0);
+        }
+    }
+
+    fn add_content(&mut self, content: &Value) {
+        let Some(parts) = content.as_array() else {
+            return self.content += text_of(content);
+        };
+        for part in parts {
+            if part["type"] != "thinking" {
+                self.content += text_of(part);
+                continue;
+            }
+            self.echo.form = Some(Form::Part);
+            match &part["thinking"] {
+                Value::Array(pieces) => self.reasoning.extend(pieces.iter().map(text_of)),
+                whole => self.reasoning += text_of(whole),
+            }
+        }
+    }
+
+    fn add_reasoning(&mut self, delta: &Value) {
+        if let Some(thought) = filled(&delta["reasoning_content"]) {
+            self.reasoning += thought;
+            self.echo.form = None;
+        } else if let Some(thought) = filled(&delta["reasoning"]) {
+            self.reasoning += thought;
+            self.echo.form = Some(Form::Reasoning);
+        } else if delta["reasoning_content"] == "" && self.reasoning.is_empty() {
+            self.echo.form = Some(Form::ReasoningContent);
+        }
+        for piece in delta["reasoning_details"].as_array().into_iter().flatten() {
+            self.echo.add_detail(piece);
+        }
+        if delta["extra_content"].is_object() {
+            self.echo.extra = delta["extra_content"].clone();
+        }
+    }
+
     fn add_call(&mut self, piece: &Value) {
         let index = piece["index"].as_i64().unwrap_or(-1);
         let id = filled(&piece["id"]);
@@ -97,14 +163,21 @@ impl Assembly {
         let starts_another = |call: &ToolCall| {
             name.is_some() && id.is_some_and(|id| !call.id.is_empty() && id != call.id)
         };
-        let position = match self.calls.iter().rposition(|(known, _)| *known == index) {
-            Some(latest) if !starts_another(&self.calls[latest].1) => latest,
+        let position = match self.calls.iter().rposition(|open| open.index == index) {
+            Some(latest) if !starts_another(&self.calls[latest].call) => latest,
             _ => {
-                self.calls.push((index, ToolCall::default()));
+                self.calls.push(OpenCall {
+                    index,
+                    ..OpenCall::default()
+                });
                 self.calls.len() - 1
             }
         };
-        let call = &mut self.calls[position].1;
+        let open = &mut self.calls[position];
+        if piece["extra_content"].is_object() {
+            open.extra_content = piece["extra_content"].clone();
+        }
+        let call = &mut open.call;
         if call.id.is_empty() {
             call.id = id.unwrap_or_default().to_owned();
         }
@@ -118,7 +191,8 @@ impl Assembly {
         }
     }
 
-    pub fn finish(&mut self) -> Result<Reply, Fault> {
+    /// `origin` names the model and its server.
+    pub fn finish(&mut self, origin: &str) -> Result<Reply, Fault> {
         let reason = self
             .finish_reason
             .take()
@@ -129,11 +203,11 @@ impl Assembly {
         if self.has_halves {
             self.content = join_halves(&self.content);
             self.reasoning = join_halves(&self.reasoning);
-            for (_, call) in &mut self.calls {
+            for OpenCall { call, .. } in &mut self.calls {
                 call.arguments = join_halves(&call.arguments);
             }
         }
-        let cut_off = reason == "length";
+        let cut_off = reason == "length" || reason == "model_length";
         let (thought, answer) = split_thinking(&self.content);
         let reasoning = if self.reasoning.is_empty() {
             thought
@@ -144,17 +218,22 @@ impl Assembly {
             return Err(empty_reply(cut_off));
         }
         let mut tool_calls = Vec::new();
-        for (position, (_, mut call)) in self.calls.drain(..).enumerate() {
+        for (position, open) in self.calls.drain(..).enumerate() {
+            let mut call = open.call;
             if call.id.is_empty() {
                 call.id = format!("call_{position}");
             }
             call.arguments = text::mend_json(&call.arguments).into_owned();
+            if !open.extra_content.is_null() {
+                let extras = &mut self.echo.call_extras;
+                extras.insert(call.id.clone(), open.extra_content);
+            }
             tool_calls.push(call);
         }
         let message = Message {
             role: "assistant".into(),
             content: answer.to_owned(),
-            reasoning: reasoning.to_owned(),
+            reasoning: std::mem::take(&mut self.echo).after(reasoning, origin),
             tool_calls,
             ..Message::default()
         };
@@ -162,6 +241,7 @@ impl Assembly {
             message,
             cut_off,
             prompt_tokens: self.usage.prompt_tokens,
+            warnings: Vec::new(),
         })
     }
 }
@@ -180,11 +260,18 @@ fn join_halves(text: &str) -> String {
 
 fn empty_reply(cut_off: bool) -> Fault {
     if cut_off {
-        let message = "thinking used all of max_tokens. Raise `max_tokens` or lower `effort`";
-        return Fault::new(Code::EmptyReply, Retry::WithoutThinking, message);
+        let cause = "thinking used all of max_tokens";
+        let fix = Fix::Plain("Raise `max_tokens` or lower `effort`");
+        return Fault::new(Code::EmptyReply, Retry::WithoutThinking, cause, fix);
     }
-    let message = "the model answered with nothing. Try again, or rephrase";
-    Fault::new(Code::EmptyReply, Retry::Never, message)
+    let cause = "the model answered with nothing";
+    let fix = Fix::Plain("Try again, or rephrase");
+    Fault::new(Code::EmptyReply, Retry::Never, cause, fix)
+}
+
+/// The text of a string, or of a part that has some.
+fn text_of(part: &Value) -> &str {
+    part.as_str().or(part["text"].as_str()).unwrap_or_default()
 }
 
 fn count(tokens: &Value) -> u32 {
@@ -193,34 +280,6 @@ fn count(tokens: &Value) -> u32 {
 
 fn filled(value: &Value) -> Option<&str> {
     value.as_str().filter(|text| !text.is_empty())
-}
-
-/// Parts thinking that leaked into the content from the answer. A tag that the answer itself holds,
-/// in code, in quotes, as a word or after an opening tag of its own, stays.
-fn split_thinking(content: &str) -> (&str, &str) {
-    if let Some(opened) = content.trim_start().strip_prefix("<think>") {
-        let (thought, answer) = opened.split_once("</think>").unwrap_or((opened, ""));
-        return (thought, answer.trim_start());
-    }
-    match content.split_once("</think>") {
-        Some((before, after)) if !is_part_of_answer(before, after) => (before, after.trim_start()),
-        _ => ("", content),
-    }
-}
-
-/// Whether the closing tag between `before` and `after` is something that the answer speaks of.
-fn is_part_of_answer(before: &str, after: &str) -> bool {
-    let line = before.rsplit('\n').next().unwrap_or_default();
-    let in_code_block = before.matches("```").count() % 2 == 1;
-    let in_tool_call =
-        before.matches("<tool_call>").count() > before.matches("</tool_call>").count();
-    let in_quotes = ['`', '"']
-        .iter()
-        .any(|&quote| line.matches(quote).count() % 2 == 1 && after.contains(quote));
-    let is_a_word = ['\'', ' ']
-        .iter()
-        .any(|&around| before.ends_with(around) && after.starts_with(around));
-    in_code_block || in_tool_call || in_quotes || is_a_word || before.contains("<think>")
 }
 
 #[cfg(test)]
@@ -236,7 +295,7 @@ mod tests {
             assembly.add(&json!({"choices": [{"delta": delta}]}))?;
         }
         assembly.add(&json!({"choices": [{"finish_reason": "stop"}]}))?;
-        assembly.finish()
+        assembly.finish("here")
     }
 
     proptest! {
@@ -293,30 +352,40 @@ mod tests {
                 format!(r#"{{"choices": [{{"delta": {delta}, "finish_reason": "stop"}}]}}"#);
             assembly.add_text(&frame).unwrap();
         }
-        let message = assembly.finish().unwrap().message;
+        let message = assembly.finish("here").unwrap().message;
         assert_eq!(message.content, "a😀b\u{fffd}");
         let arguments: Value = message.tool_calls[0].arguments.parse().unwrap();
         assert_eq!(arguments, json!(["😀\u{fffd} \u{fffd}"]));
     }
 
     #[test]
-    fn only_leaked_thinking_is_taken_out() {
-        assert_eq!(split_thinking("adding up</think>12"), ("adding up", "12"));
-        assert_eq!(
-            split_thinking("<think>try ```x``` </think>\n12"),
-            ("try ```x``` ", "12")
-        );
-        assert_eq!(split_thinking("<think>on and on"), ("on and on", ""));
-        for answer in [
-            "```python\nEND = x</think>\n```",
-            "Strip the `</think>` tag.",
-            "text.split(\"</think>\")",
-            "text.split('</think>')",
-            "It writes <think>this</think> first.",
-            "<tool_call>write_file<arg_key>content</arg_key>\
-             <arg_value></think></arg_value></tool_call>",
-        ] {
-            assert_eq!(split_thinking(answer), ("", answer));
+    fn content_may_come_as_parts_with_the_thinking_among_them() {
+        let thinking = json!({"type": "thinking", "thinking": [{"type": "text", "text": "hm"}]});
+        let parts = json!([thinking, {"type": "text", "text": "def "}, {"type": "reference"}]);
+        let deltas = [json!({"content": parts}), json!({"content": "f()"})];
+        let message = assemble(deltas).unwrap().message;
+        assert_eq!((message.thought(), &*message.content), ("hm", "def f()"));
+    }
+
+    #[test]
+    fn each_servers_usage_is_read() {
+        let read = |frame: Value| {
+            let mut assembly = Assembly::default();
+            assembly.add(&frame).unwrap();
+            let usage = assembly.usage;
+            (usage.cached_tokens, usage.completion_tokens, assembly.usd)
+        };
+        let deepseek = json!({"prompt_tokens": 9, "prompt_cache_hit_tokens": 7});
+        assert_eq!(read(json!({"usage": deepseek})), (7, 0, None));
+        let gemini = json!({"prompt_tokens": 9, "completion_tokens": 1, "total_tokens": 30});
+        assert_eq!(read(json!({"usage": gemini})), (0, 21, None));
+        let groq = json!({"x_groq": {"usage": {"completion_tokens": 4}}});
+        assert_eq!(read(groq), (0, 4, None));
+        let upstream = json!({"upstream_inference_cost": 2.0});
+        for (is_byok, usd) in [(false, 0.5), (true, 2.5)] {
+            let router = json!({"cost": 0.5, "is_byok": is_byok, "cost_details": upstream});
+            assert_eq!(read(json!({"usage": router})), (0, 0, Some(usd)));
         }
+        assert_eq!(read(json!({"usage": {"cost": -1}})), (0, 0, None));
     }
 }

@@ -3,88 +3,84 @@
 use serde_json::{Value, json};
 
 use super::catalog::{self, Thinking};
-use super::message::{Effort, Message, Request, Tool};
-use crate::config::Settings;
+use super::habits::Habits;
+use super::message::{Effort, Request, Tool};
+use super::route::Route;
+use super::turns;
+use crate::config::{Dialect, Settings};
 use crate::error::{Code, Result};
 
-/// z.ai's endpoints share this path, also behind a proxy. Other servers may reject its extra
-/// fields.
-pub fn is_zai(settings: &Settings) -> bool {
-    settings.base_url.path().contains("/paas/v4")
-}
-
-/// `reasoning_field` is the name under which this endpoint sends reasoning, and so expects it back.
-pub(super) fn body(settings: &Settings, request: &Request, reasoning_field: &str) -> Result<Value> {
-    let messages: Vec<Value> = request
-        .messages
-        .iter()
-        .map(|each| message(each, reasoning_field))
-        .collect();
-    let mut body = json!({"model": request.model, "stream": true});
-    body["messages"] = messages.into();
-    if let Some(max_tokens) = catalog::max_tokens(settings, &request.model, request.max_tokens) {
-        body["max_tokens"] = max_tokens.into();
+pub(super) fn body(
+    settings: &Settings,
+    route: Route,
+    habits: Habits,
+    request: &Request,
+    effort: Option<Effort>,
+) -> Result<Value> {
+    let mut body = json!({"model": route.name, "stream": true});
+    body["messages"] = turns::of(&request.messages, route, habits.reasoning).into();
+    if (request.max_tokens.is_some() || habits.takes_usual_limit)
+        && let Some(limit) = catalog::max_tokens(settings, route, request.max_tokens)
+    {
+        body[habits.limit_field] = limit.into();
     }
-    if !request.tools.is_empty() {
+    let has_tools = !request.tools.is_empty();
+    if has_tools {
         body["tools"] = request.tools.iter().map(tool).collect::<Result<_>>()?;
     }
-    if is_zai(settings) {
-        add_zai_fields(&mut body, request);
-    } else {
+    if habits.takes_stream_options {
         body["stream_options"] = json!({"include_usage": true});
-        if let Some(effort) = request.effort {
-            body["reasoning_effort"] = json!(effort);
+    }
+    let effort = if has_tools && habits.tools_bar_thinking {
+        Some(Effort::None)
+    } else {
+        effort.map(|effort| nearest_effort(route, effort))
+    };
+    let effort = effort.filter(|_| habits.takes_effort);
+    match (route.endpoint.dialect, effort) {
+        (Dialect::Zai, _) => add_zai_fields(&mut body, route, has_tools, effort),
+        (_, None) => {}
+        (Dialect::DeepSeek, Some(Effort::None)) => body["thinking"] = json!({"type": "disabled"}),
+        (Dialect::Vllm | Dialect::LlamaCpp, Some(Effort::None)) => {
+            body["chat_template_kwargs"] = json!({"enable_thinking": false});
         }
+        (_, Some(effort)) => body["reasoning_effort"] = json!(effort),
     }
     Ok(body)
 }
 
-fn add_zai_fields(body: &mut Value, request: &Request) {
-    let known = catalog::thinking(&request.model);
-    if known == Some(Thinking::Never) {
+/// The nearest effort that the model takes.
+fn nearest_effort(route: Route, effort: Effort) -> Effort {
+    use Dialect::*;
+    let dialect = route.endpoint.dialect;
+    let always_thinks = catalog::thinking(route.name) == Some(Thinking::Always);
+    let has_three_levels = dialect == Gemini || route.name.to_lowercase().contains("gpt-oss");
+    let lacks_max = has_three_levels || matches!(dialect, OpenAi | Groq | Cerebras | Mistral);
+    match effort {
+        Effort::None if always_thinks || has_three_levels => Effort::Low,
+        Effort::Medium if always_thinks => Effort::High,
+        Effort::Max if lacks_max => Effort::High,
+        other => other,
+    }
+}
+
+fn add_zai_fields(body: &mut Value, route: Route, has_tools: bool, effort: Option<Effort>) {
+    let thinking = catalog::thinking(route.name).unwrap_or(Thinking::OnOrOff);
+    if thinking == Thinking::Never {
         return;
     }
-    if !request.tools.is_empty() {
+    if has_tools {
         // Without `tool_stream` a long call is silent until it is whole, which trips the time-out.
         body["tool_stream"] = true.into();
         body["thinking"] = json!({"type": "enabled", "clear_thinking": false});
     }
-    match (known.unwrap_or(Thinking::OnOrOff), request.effort) {
-        (Thinking::Always, Some(Effort::None)) => body["reasoning_effort"] = json!(Effort::Low),
-        (Thinking::Always, Some(Effort::Medium)) => body["reasoning_effort"] = json!(Effort::High),
+    match (thinking, effort) {
         (_, Some(Effort::None)) => body["thinking"] = json!({"type": "disabled"}),
         (Thinking::Always | Thinking::Graded, Some(effort)) => {
             body["reasoning_effort"] = json!(effort)
         }
         _ => {}
     }
-}
-
-fn message(message: &Message, reasoning_field: &str) -> Value {
-    let mut wire = json!({"role": message.role, "content": message.content});
-    if !message.images.is_empty() {
-        let images = message
-            .images
-            .iter()
-            .map(|url| json!({"type": "image_url", "image_url": {"url": url}}));
-        wire["content"] = images
-            .chain([json!({"type": "text", "text": message.content})])
-            .collect();
-    }
-    if !message.reasoning.is_empty() {
-        wire[reasoning_field] = message.reasoning.as_str().into();
-    }
-    if !message.tool_calls.is_empty() {
-        let calls = message.tool_calls.iter().map(|call| {
-            let function = json!({"name": call.name, "arguments": call.arguments});
-            json!({"id": call.id, "type": "function", "function": function})
-        });
-        wire["tool_calls"] = calls.collect();
-    }
-    if let Some(id) = &message.tool_call_id {
-        wire["tool_call_id"] = id.as_str().into();
-    }
-    wire
 }
 
 fn tool(tool: &Tool) -> Result<Value> {

@@ -100,6 +100,11 @@ pub fn variables(policy: &Policy, command: &Command, scratch: Option<&Scratch>) 
     for (name, value) in policy.env.iter().chain(&command.env) {
         variables.insert(name.into(), value.into());
     }
+    // The project's `env_file` may well be where the user keeps a key.
+    variables.retain(|_, value| {
+        let value = value.to_string_lossy();
+        !policy.keys.iter().any(|key| value.contains(&key.0))
+    });
     variables
 }
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::area::{Access, Area, Layout, Rule};
 use super::env_file::EnvFile;
 use super::{repository, survey, toolchains};
-use crate::config::{Backend, Home, PROJECT_FOLDER, Settings};
+use crate::config::{Backend, Home, PROJECT_FOLDER, Secret, Settings};
 use crate::error::{Code, Result};
 use crate::workspace::BACKUP_FOLDER;
 
@@ -26,6 +26,8 @@ pub struct Policy {
     pub as_nobody: bool,
     pub env: Vec<(String, String)>,
     pub secret_values: Vec<String>,
+    /// No variable that holds one of these is passed on.
+    pub keys: Vec<Secret>,
     /// Files that no rule can protect because they do not exist. They are removed if the command
     /// makes them.
     pub must_stay_absent: Vec<PathBuf>,
@@ -137,6 +139,7 @@ impl Policy {
             as_nobody: false,
             env: Vec::new(),
             secret_values: Vec::new(),
+            keys: Vec::new(),
             must_stay_absent: Vec::new(),
         }
     }

@@ -12,7 +12,7 @@ use super::limits::Limits;
 use super::output::Redactor;
 use super::policy::{Policy, Request};
 use super::{hint, process, reaper, survey};
-use crate::config::{Backend, KEY_VARIABLES, Settings};
+use crate::config::{Backend, Settings, key_variables};
 use crate::error::Result;
 
 /// Runs a command that a model chose, confined to `area`. Dropping the future ends every process it
@@ -21,8 +21,9 @@ pub async fn run(settings: &Settings, area: &Area, command: Command) -> Result<F
     let engine = Engine::choose(settings, matches!(area, Area::Copy(_))).await?;
     let request = Request::new(settings, area, &command.readable)?;
     let abilities = engine.abilities();
-    let policy = spawn_blocking(move || Policy::new(request, abilities.backend)).await??;
-    let redactor = Redactor::new(policy.secret_values.clone());
+    let mut policy = spawn_blocking(move || Policy::new(request, abilities.backend)).await??;
+    policy.keys = settings.keys();
+    let redactor = redactor_with_keys(settings, policy.secret_values.clone());
     let limits = Some(Limits::of(&settings.sandbox));
     let mut finished = engine.run(&policy, command, &redactor, limits).await?;
     finished.stdout = settings.redact(&finished.stdout);
@@ -55,15 +56,13 @@ pub fn redactor(settings: &Settings) -> Result<impl Fn(&str) -> String + Send + 
         Some(path) => EnvFile::read(&path)?,
         None => EnvFile::default(),
     };
-    let redactor = Redactor::new(file.secret_values());
-    let key = settings.key.clone();
-    Ok(move |text: &str| {
-        let text = redactor.redact(text.as_bytes());
-        match &key {
-            Some(key) => key.redact(&text),
-            None => text,
-        }
-    })
+    let redactor = redactor_with_keys(settings, file.secret_values());
+    Ok(move |text: &str| redactor.redact(text.as_bytes()))
+}
+
+fn redactor_with_keys(settings: &Settings, values: Vec<String>) -> Redactor {
+    let keys = settings.keys().into_iter().map(|key| key.0);
+    Redactor::new(keys.chain(values))
 }
 
 /// Runs one of the user's own commands, or the host's, with the inherited environment less
@@ -73,7 +72,8 @@ pub fn redactor(settings: &Settings) -> Result<impl Fn(&str) -> String + Send + 
 /// normal end stays.
 pub async fn run_unconfined(command: Command) -> Result<Finished> {
     let mut launch = process::Launch::new(&command)?;
-    for name in KEY_VARIABLES.into_iter().chain(["GLM_CREW_TOKEN"]) {
+    launch.process.env_remove("GLM_CREW_TOKEN");
+    for name in key_variables() {
         launch.process.env_remove(name);
     }
     launch

@@ -6,7 +6,7 @@ use super::journal::Next;
 use super::state::Session;
 use crate::error::Result;
 use crate::jobs::usage::Charge;
-use crate::model::{Exchange, Message, Request, Tool, Usage, catalog};
+use crate::model::{Bill, Exchange, Message, Request, Tool, catalog};
 use crate::roles::{Answer, Import, ModelCall, Reply};
 
 /// A role hears of a spent budget this often, so that it can hand back what it has. Then its run
@@ -27,7 +27,10 @@ impl Session {
             tools: tools.clone(),
         });
         let step = match self.journal.lock().advance(role, &import)? {
-            Next::Replay(answer) => return Ok(answer),
+            Next::Replay(answer) => {
+                self.notes.lock().note_reply(&answer);
+                return Ok(answer);
+            }
             Next::Execute(step) => step,
         };
         let jobs = &self.services.jobs;
@@ -37,7 +40,8 @@ impl Session {
             Ok(current) => current.budget,
             Err(_) => self.settings.budget,
         };
-        let mut allowed = spending.check(budget, self.is_free(model), || jobs.today_usd());
+        let is_free = catalog::is_free(&self.settings, model);
+        let mut allowed = spending.check(budget, is_free, || jobs.today_usd());
         if self.track > 0 {
             allowed = allowed.and_then(|()| spending.check_for_exam(budget, || jobs.today_usd()));
         }
@@ -58,19 +62,28 @@ impl Session {
             max_tokens,
             effort: self.spec.effort,
             patient: self.watcher.is_none(),
+            only_free: is_free
+                && !self.settings.model.fallback.is_empty()
+                && spending.check(budget, false, || jobs.today_usd()).is_err(),
         };
-        let exchange = self
-            .services
-            .model
-            .chat(&self.settings, request, &|line| self.report(&line))
+        let report = |line: String| self.report(&line);
+        let Exchange { mut reply, bill } = (self.services.model)
+            .chat(&self.settings, request, &self.detours, &report)
             .await;
-        let charge = self.charge(model, &exchange);
-        if let Ok(reply) = &exchange.reply
-            && reply.cut_off
-        {
-            self.notes.lock().note_cut_off(&reply.message.content);
+        if let Ok(reply) = &mut reply {
+            reply.warnings.extend(self.unbound_budget_warning(&bill));
+            if reply.cut_off {
+                self.notes.lock().note_cut_off(&reply.message.content);
+            }
         }
-        let answer = exchange.reply.map(Reply::Chat);
+        let answer = reply.map(Reply::Chat);
+        self.notes.lock().note_reply(&answer);
+        let charge = Charge {
+            is_for_exam: self.track > 0,
+            model: bill.model,
+            usage: bill.usage,
+            usd: bill.usd,
+        };
         let row = self
             .journal
             .lock()
@@ -79,32 +92,20 @@ impl Session {
         Ok(answer)
     }
 
-    fn is_free(&self, model: &str) -> bool {
-        let some_tokens = Usage {
-            prompt_tokens: 1,
-            cached_tokens: 0,
-            completion_tokens: 1,
-        };
-        catalog::cost(&self.settings, model, some_tokens) == Some(0.0)
-    }
-
-    fn charge(&self, asked_for: &str, exchange: &Exchange) -> Charge {
-        let usage = exchange.usage;
-        let usd = if usage != Usage::default() || self.is_free(asked_for) {
-            // An endpoint may answer under a dated or prefixed form of the name that was asked for.
-            catalog::cost(&self.settings, &exchange.model, usage)
-                .or_else(|| catalog::cost(&self.settings, asked_for, usage))
-        } else if exchange.reply.is_ok() {
-            // The endpoint did not say what it has charged.
-            None
-        } else {
-            Some(0.0)
-        };
-        Charge {
-            is_for_exam: self.track > 0,
-            model: exchange.model.clone(),
-            usage,
-            usd,
+    fn unbound_budget_warning(&self, bill: &Bill) -> Option<String> {
+        let budgets = &self.settings.dollar_budgets;
+        if bill.usd.is_some() || budgets.is_empty() {
+            return None;
         }
+        let model = &bill.model;
+        let cause = match catalog::cost(&self.settings, model, bill.usage) {
+            Some(_) => format!("the server of {model} reports no usage. Set `job_calls`"),
+            None => format!(
+                "{model} has no known price. Set `input_usd` and `output_usd` under \
+                 [models.{model:?}]"
+            ),
+        };
+        let budgets = budgets.join(" and ");
+        Some(format!("`[budget] {budgets}` cannot bind: {cause}"))
     }
 }

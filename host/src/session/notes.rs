@@ -1,5 +1,6 @@
 //! What a session has to tell the user when it is over.
 
+use crate::roles::{Answer, Reply};
 use crate::text;
 
 const MOST_WARNINGS: usize = 20;
@@ -17,6 +18,15 @@ impl Notes {
         let warning = short_line(warning);
         if self.warnings.len() < MOST_WARNINGS && !self.warnings.contains(&warning) {
             self.warnings.push(warning);
+        }
+    }
+
+    /// Takes the warnings that came with a model's reply.
+    pub fn note_reply(&mut self, answer: &Answer) {
+        if let Ok(Reply::Chat(reply)) = answer {
+            for warning in &reply.warnings {
+                self.warn(warning);
+            }
         }
     }
 

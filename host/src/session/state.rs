@@ -7,7 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use super::journal::Cursor;
+use super::journal::{Cursor, steps};
 use super::notes::{Notes, short_line};
 use crate::config::{LiveSettings, Settings};
 use crate::db;
@@ -40,6 +40,7 @@ pub struct Session {
     pub(super) journal: Mutex<Cursor>,
     pub(super) notes: Mutex<Notes>,
     pub(super) budget_refusals: AtomicU32,
+    pub(super) detours: model::Detours,
 }
 
 impl Session {
@@ -90,12 +91,28 @@ impl Session {
             journal: Mutex::default(),
             notes: Mutex::default(),
             budget_refusals: AtomicU32::new(0),
+            detours: model::Detours::default(),
         }
     }
 
     /// What the roles warned of, and whether `answer` holds a reply that was cut off.
     pub fn warnings(&self, answer: &str) -> Vec<String> {
+        if self.watcher.is_none()
+            && let Err(error) = self.note_exam_replies()
+        {
+            tracing::warn!("{error}");
+        }
         self.notes.lock().warnings(answer)
+    }
+
+    /// The examiner's sessions are over by now, and may have been in another process.
+    fn note_exam_replies(&self) -> Result<()> {
+        let mut rows = self.services.jobs.journal(self.id)?;
+        rows.retain(|row| row.track() > 0);
+        for step in steps(rows)? {
+            self.notes.lock().note_reply(&step.answer);
+        }
+        Ok(())
     }
 
     pub(super) fn report(&self, line: &str) {

@@ -10,7 +10,7 @@ use super::{completion, launch, log, prune};
 use crate::app::App;
 use crate::db::{self, Lock};
 use crate::delegation;
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::jobs::spec::Work;
 use crate::jobs::state::{Event, JobState};
 use crate::jobs::{Job, JobId};
@@ -135,16 +135,12 @@ fn reason_to_give_up(app: &App, job: &Job) -> Result<Option<String>> {
              run it again"
                 .to_owned()
         }
-        Work::Edit(edit)
-            if !app
-                .settings()
-                .is_ok_and(|settings| edit.require_endpoint(&settings).is_ok()) =>
-        {
-            format!(
-                "its worker died. Use `resume` where the key and GLM_BASE_URL are set for {}",
-                edit.endpoint
-            )
-        }
+        Work::Edit(edit) => match app.settings().and_then(|it| edit.require_endpoint(&it)) {
+            Ok(()) => return Ok(None),
+            Err(Error { message, .. }) => format!(
+                "its worker died. Use `resume` where its keys and endpoints are set. Here, {message}"
+            ),
+        },
         _ => return Ok(None),
     };
     Ok(Some(format!(

@@ -38,7 +38,6 @@ pub fn start(
     spec: Spec,
     progress: watch::Sender<String>,
 ) -> Result<Running> {
-    model::require_key(&settings)?;
     let signals = app.signal.listen()?;
     let jobs = app.jobs.pinned()?;
     let id = jobs.create_in_process(&spec, app.presence()?)?;

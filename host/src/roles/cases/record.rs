@@ -113,8 +113,8 @@ impl Recorder {
             ..format::Reply::default()
         };
         if let Ok(Reply::Chat(reply)) = answer {
+            scripted.reasoning = reply.message.thought().to_owned();
             scripted.text = reply.message.content;
-            scripted.reasoning = reply.message.reasoning;
             scripted.cut_off = reply.cut_off;
             // Arguments stay text, so that malformed ones replay as they came.
             for call in reply.message.tool_calls {

@@ -192,7 +192,7 @@ impl Script {
         let reply = model::Reply {
             message,
             cut_off: scripted.cut_off,
-            prompt_tokens: 0,
+            ..model::Reply::default()
         };
         Ok(unless_failing(scripted.error, Reply::Chat(reply)))
     }

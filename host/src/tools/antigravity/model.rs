@@ -194,7 +194,7 @@ impl Definition<Scope, Reply> for Search {
 async fn search(scope: &Scope, query: &str, count: usize) -> Result<Value> {
     let settings = &scope.settings;
     model::require_key(settings)?;
-    let engine = match settings.base_url.domain() {
+    let engine = match settings.default_endpoint.base_url.domain() {
         Some(host) if host.ends_with(".bigmodel.cn") => "search_std",
         _ => "search-prime",
     };

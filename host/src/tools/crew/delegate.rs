@@ -11,7 +11,7 @@ use crate::delegation;
 use crate::error::{Code, Result};
 use crate::jobs::spec::{Edit, PinnedRole, Spec, Work};
 use crate::jobs::{Job, JobId, Status};
-use crate::model::{self, Effort};
+use crate::model::Effort;
 use crate::roles::Kind;
 use crate::tools::{Call, Definition, Effect, Output};
 use crate::worker;
@@ -115,7 +115,6 @@ impl Delegate {
             .add_to(&mut edit, &mut files, earlier_grading, app, &settings)
             .await?;
         let spec = Spec::new(&settings, &doer, &self.task, Work::Edit(Box::new(edit)))?;
-        model::require_key(&settings)?;
         worker::submit(
             app,
             &Spec {

@@ -11,7 +11,7 @@ use crate::delegation;
 use crate::error::{Code, Context, Result};
 use crate::jobs::JobId;
 use crate::jobs::spec::{self, Edit, PinnedRole, Spec, Work};
-use crate::model::{self, Effort};
+use crate::model::Effort;
 use crate::roles::Kind;
 use crate::tools::{Call, Definition, Effect, Output};
 use crate::{text, worker};
@@ -114,7 +114,6 @@ impl Dispatch {
                 verify: self.verify.filter(|command| !command.trim().is_empty()),
             },
             TeamKind::Glm => {
-                model::require_key(&settings)?;
                 let lead = pinned(team.lead(), Kind::Lead).await?;
                 let mut edit = Edit {
                     members,

@@ -13,7 +13,6 @@ pub struct Request {
     pub headers: HeaderMap,
     /// Null unless it was JSON.
     pub body: Value,
-    #[allow(dead_code, reason = "for the benchmarks")]
     pub at: Instant,
     pub(super) dropped: Arc<AtomicBool>,
 }

@@ -1,0 +1,182 @@
+//! Makes endpoints of `[model]` and `[providers.NAME]`.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::Deserialize;
+use url::Url;
+
+use super::dialect::Dialect;
+use super::endpoint::{Endpoint, is_loopback, parse_base_url};
+use super::environment::Environment;
+use super::keys::{self, KEY_VARIABLES};
+use super::sections::ModelSection;
+use super::variables;
+use crate::error::{Code, Result};
+
+const USUAL_SILENCE: Duration = Duration::from_secs(120);
+const LONGEST_SILENCE: Duration = Duration::from_secs(300);
+const LONGEST_NAME: usize = 40;
+const MOST_FALLBACKS: usize = 8;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ProviderSection {
+    base_url: BaseUrl,
+    key_env: Option<KeyVariable>,
+    dialect: Option<Dialect>,
+}
+
+/// It is also the name of a file, and ends the name of a model.
+#[derive(PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct ProviderName(String);
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct BaseUrl(Url);
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+struct KeyVariable(String);
+
+/// The default endpoint, and then each provider's.
+pub(super) fn endpoints(
+    environment: &Environment,
+    model: &ModelSection,
+    sections: &BTreeMap<ProviderName, ProviderSection>,
+    notices: &mut Vec<String>,
+) -> Result<(Endpoint, Vec<Endpoint>)> {
+    let home = &environment.home;
+    let refuse = |problem: String| {
+        Code::InvalidConfig.error(format!("{}: {problem}", home.config_file().display()))
+    };
+    if model.fallback.len() > MOST_FALLBACKS {
+        return Err(refuse(format!(
+            "`[model] fallback` has over {MOST_FALLBACKS} models. Keep the first few"
+        )));
+    }
+    let url = environment.base_url(model.base_url.as_deref())?;
+    let timeout = variables::timeout()?;
+    let mut providers: Vec<Endpoint> = Vec::new();
+    for (ProviderName(name), section) in sections {
+        let mut earlier = providers.iter().filter_map(|it| it.provider.as_ref());
+        if let Some(twin) = earlier.find(|other| other.eq_ignore_ascii_case(name)) {
+            return Err(refuse(format!(
+                "[providers.{twin}] and [providers.{name}] differ only in case. Rename one"
+            )));
+        }
+        let BaseUrl(url) = &section.base_url;
+        let variable = section.key_env.as_ref().map(|name| name.0.as_str());
+        let (key, key_source) = keys::read(variable.as_slice(), &home.provider_key_file(name))?;
+        providers.push(Endpoint {
+            provider: Some(name.clone()),
+            base_url: url.clone(),
+            dialect: section.dialect.unwrap_or_else(|| Dialect::at(url)),
+            key,
+            key_source,
+            key_variable: variable.map(String::from),
+            silence: silence(timeout, url, model),
+        });
+    }
+
+    let (key, key_source) = keys::read(&default_key_variables(&url, &providers), &home.key_file())?;
+    let default = Endpoint {
+        provider: None,
+        dialect: model.dialect.unwrap_or_else(|| Dialect::at(&url)),
+        key,
+        key_source,
+        key_variable: None,
+        silence: silence(timeout, &url, model),
+        base_url: url,
+    };
+    let is_unused = !default.is_loopback() && !providers.iter().any(Endpoint::is_loopback);
+    if is_unused && timeout > Some(LONGEST_SILENCE) {
+        notices.push("GLM_TIMEOUT is over its limit, so 300 is used".into());
+    }
+    Ok((default, providers))
+}
+
+/// The key's other names do not count while they hold the key of a provider elsewhere.
+fn default_key_variables(url: &Url, providers: &[Endpoint]) -> Vec<&'static str> {
+    let is_claimed = |name: &str| {
+        providers.iter().any(|provider| {
+            provider.key_variable.as_deref() == Some(name)
+                && provider.base_url.origin() != url.origin()
+        })
+    };
+    let [first, others @ ..] = KEY_VARIABLES;
+    let mut names = vec![first];
+    names.extend(others.into_iter().filter(|name| !is_claimed(name)));
+    names
+}
+
+/// A server on this machine may load its model, or write a whole tool call, before it says a word.
+fn silence(timeout: Option<Duration>, url: &Url, model: &ModelSection) -> Duration {
+    if is_loopback(url) {
+        return timeout.unwrap_or(model.deadline.0.saturating_mul(2));
+    }
+    timeout.unwrap_or(USUAL_SILENCE).min(LONGEST_SILENCE)
+}
+
+impl TryFrom<String> for ProviderName {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
+        if name.is_empty() || name.len() > LONGEST_NAME || !name.bytes().all(is_plain) {
+            return Err(format!(
+                "a provider's name is 1 to {LONGEST_NAME} letters, digits, dashes or underscores"
+            ));
+        }
+        Ok(Self(name))
+    }
+}
+
+impl TryFrom<String> for BaseUrl {
+    type Error = &'static str;
+
+    fn try_from(given: String) -> Result<Self, Self::Error> {
+        let url = parse_base_url(&given);
+        url.map(Self)
+            .ok_or("expected an http or https URL, such as https://router.example.com/v1")
+    }
+}
+
+impl TryFrom<String> for KeyVariable {
+    type Error = &'static str;
+
+    /// The error quotes nothing, since people paste the key itself here.
+    fn try_from(given: String) -> Result<Self, Self::Error> {
+        let name = given.trim();
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
+        let looks_like_a_key = name.len() >= 32
+            && name.bytes().any(|byte| byte.is_ascii_lowercase())
+            && name.bytes().any(|byte| byte.is_ascii_digit());
+        if name.is_empty() || looks_like_a_key || !name.bytes().all(is_plain) {
+            return Err("expected the name of the variable that holds the key, such as ROUTER_KEY");
+        }
+        // This is noted at once, so that it holds even if the rest of the file is broken.
+        keys::note_key_variable(name);
+        Ok(Self(name.to_owned()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn silence_has_a_ceiling_everywhere_but_on_loopback() {
+        let model = ModelSection::default();
+        let seconds = |timeout: Option<u64>, url: &str| {
+            let timeout = timeout.map(Duration::from_secs);
+            silence(timeout, &url.parse().unwrap(), &model).as_secs()
+        };
+        assert_eq!(seconds(None, "https://example.com"), 120);
+        assert_eq!(seconds(Some(900), "https://example.com"), 300);
+        assert_eq!(seconds(Some(900), "http://localhost:11434"), 900);
+        assert_eq!(seconds(Some(5), "http://127.0.0.1"), 5);
+        assert!(seconds(None, "http://[::1]") > model.deadline.0.as_secs());
+    }
+}

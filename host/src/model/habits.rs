@@ -1,0 +1,112 @@
+//! What one model at one server takes in a request. It starts from the dialect, and follows what
+//! the server says in refusing a field, since a gateway's address does not tell what is behind it.
+
+use serde_json::Value;
+
+use super::fault::Fault;
+use super::route::Route;
+use crate::config::Dialect;
+use crate::error::Code;
+use crate::text::has_word;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Habits {
+    pub limit_field: &'static str,
+    /// Whether it gets a limit that the caller did not ask for.
+    pub takes_usual_limit: bool,
+    pub takes_stream_options: bool,
+    pub takes_effort: bool,
+    /// It has tools only at the effort `none`.
+    pub tools_bar_thinking: bool,
+    pub reasoning: Reasoning,
+}
+
+/// How the reasoning of earlier turns goes back.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Reasoning {
+    AsItCame,
+    /// As `reasoning_content`, even where it is empty.
+    OnEveryTurn,
+    Never,
+}
+
+impl Habits {
+    pub fn of(route: Route) -> Self {
+        use Dialect::*;
+        let dialect = route.endpoint.dialect;
+        Self {
+            limit_field: match dialect {
+                OpenAi | Groq | Cerebras => "max_completion_tokens",
+                _ => "max_tokens",
+            },
+            takes_usual_limit: true,
+            takes_stream_options: !matches!(dialect, Zai | Mistral),
+            takes_effort: true,
+            tools_bar_thinking: dialect == OpenAi && gpt_version(route.name) >= Some((5, 6)),
+            reasoning: match dialect {
+                OpenAi | Gemini | Groq | Cerebras => Reasoning::Never,
+                DeepSeek => Reasoning::OnEveryTurn,
+                Zai | Compatible if route.name.to_lowercase().starts_with("deepseek-") => {
+                    Reasoning::OnEveryTurn
+                }
+                _ => Reasoning::AsItCame,
+            },
+        }
+    }
+
+    /// The habits with which the request that was `sent` may pass, if `fault` tells of any.
+    pub fn amended(self, fault: &Fault, sent: &Value) -> Option<Self> {
+        let said = fault.said.to_lowercase();
+        let names = |field: &str| has_word(&said, field);
+        let refuses = |field: &str| !sent[field].is_null() && names(field);
+        let mut new = self;
+        match fault.code {
+            // A model may be served with far less context than it was made for.
+            Code::ContextTooLong if names("completion") || refuses(self.limit_field) => {
+                new.takes_usual_limit = false;
+            }
+            Code::InvalidArgument => {
+                if names("reasoning_effort") && names("tools") && sent["reasoning_effort"] != "none"
+                {
+                    new.tools_bar_thinking = true;
+                } else if refuses("reasoning_effort") {
+                    new.takes_effort = false;
+                } else if refuses("max_tokens") && said.contains("use 'max_completion_tokens'") {
+                    new.limit_field = "max_completion_tokens";
+                } else if refuses(self.limit_field) {
+                    new.takes_usual_limit = false;
+                } else if refuses("stream_options") {
+                    new.takes_stream_options = false;
+                } else if names("reasoning_content") || names("reasoning") {
+                    new.reasoning = wanted_reasoning(&said);
+                }
+            }
+            _ => {}
+        }
+        (new != self).then_some(new)
+    }
+}
+
+fn wanted_reasoning(said: &str) -> Reasoning {
+    let is_unknown = [
+        "unsupported",
+        "not supported",
+        "not permitted",
+        "not allowed",
+    ];
+    let is_missed = ["passed back", "missing", "required"];
+    let says = |signs: &[&str]| signs.iter().any(|sign| said.contains(sign));
+    if says(&is_missed) && !says(&is_unknown) {
+        Reasoning::OnEveryTurn
+    } else {
+        Reasoning::Never
+    }
+}
+
+/// As in `gpt-5.6-mini` or `gpt-6`.
+fn gpt_version(name: &str) -> Option<(u8, u8)> {
+    let name = name.to_lowercase();
+    let version = name.strip_prefix("gpt-")?.split('-').next()?;
+    let (major, minor) = version.split_once('.').unwrap_or((version, "0"));
+    Some((major.parse().ok()?, minor.parse().ok()?))
+}
