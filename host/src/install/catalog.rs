@@ -38,7 +38,7 @@ const WAIT: u32 = 600;
 const TIMEOUT: u32 = WAIT + 60;
 
 /// Codex passes a server only the variables that its entry names.
-const FORWARDED: [&str; 15] = [
+const FORWARDED: [&str; 13] = [
     "GLM_BASE_URL",
     "GLM_MODEL",
     "GLM_VISION_MODEL",
@@ -52,8 +52,6 @@ const FORWARDED: [&str; 15] = [
     "XDG_CACHE_HOME",
     "HTTPS_PROXY",
     "NO_PROXY",
-    "ALL_PROXY",
-    "all_proxy",
 ];
 
 impl Client {

@@ -69,7 +69,7 @@ impl Habits {
                 if names("reasoning_effort") && names("tools") && sent["reasoning_effort"] != "none"
                 {
                     new.tools_bar_thinking = true;
-                } else if refuses("reasoning_effort") {
+                } else if refuses("reasoning_effort") || said.contains("not support thinking") {
                     new.takes_effort = false;
                 } else if refuses("max_tokens") && said.contains("use 'max_completion_tokens'") {
                     new.limit_field = "max_completion_tokens";
@@ -109,4 +109,46 @@ fn gpt_version(name: &str) -> Option<(u8, u8)> {
     let version = name.strip_prefix("gpt-")?.split('-').next()?;
     let (major, minor) = version.split_once('.').unwrap_or((version, "0"));
     Some((major.parse().ok()?, minor.parse().ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::refusal;
+
+    const PLAIN: Habits = Habits {
+        limit_field: "max_tokens",
+        takes_usual_limit: true,
+        takes_stream_options: true,
+        takes_effort: true,
+        tools_bar_thinking: false,
+        reasoning: Reasoning::AsItCame,
+    };
+
+    fn after(said: &str) -> Option<Habits> {
+        let sent = json!({"max_tokens": 9, "reasoning_effort": "high", "stream_options": {}});
+        PLAIN.amended(&refusal::read(400, &json!(said), None), &sent)
+    }
+
+    #[test]
+    fn a_refusal_changes_only_what_it_names() {
+        let barred = after("Function tools with reasoning_effort are not supported").unwrap();
+        assert!(barred.tools_bar_thinking && barred.takes_effort);
+        assert!(
+            !after("\"llama3\" does not support thinking")
+                .unwrap()
+                .takes_effort
+        );
+        assert!(
+            !after("stream_options: extra inputs")
+                .unwrap()
+                .takes_stream_options
+        );
+        let overflow = "The maximum context length is 8, and you asked for 9 in the completion";
+        assert!(!after(overflow).unwrap().takes_usual_limit);
+        assert_eq!(after("The messages parameter is illegal"), None);
+        assert_eq!(after("The prompt is too long"), None);
+    }
 }

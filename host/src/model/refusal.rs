@@ -207,6 +207,12 @@ fn by_wording(status: u16, said: &str) -> Option<Kind> {
     } else if said.contains("api key not valid") || said.contains("pass a valid api key") {
         // Gemini gives this the status 400.
         Some(BAD_KEY)
+    } else if status == 403 && said.contains("limit exceeded") {
+        // OpenRouter gives this and the next the status of a bad key.
+        let fix = Fix::Plain("Raise the key's spending limit, or wait for its reset");
+        Some(lasting(Code::QuotaExhausted, fix))
+    } else if status == 403 && said.contains("flagged") {
+        Some(lasting(Code::ContentFiltered, REPHRASE))
     } else {
         None
     }

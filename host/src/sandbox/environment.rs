@@ -20,6 +20,8 @@ const PROXIES: &[&str] = &[
     "HTTP_PROXY",
     "HTTPS_PROXY",
     "NO_PROXY",
+    "ALL_PROXY",
+    "all_proxy",
     "http_proxy",
     "https_proxy",
     "no_proxy",

@@ -143,6 +143,13 @@ fn a_full_context_is_known_in_each_wording_and_a_rate_is_not_taken_for_one() {
 }
 
 #[test]
+fn a_key_is_blamed_by_the_words_and_not_by_the_status_alone() {
+    assert_eq!(saying(400, "API key not valid"), Code::AuthFailed);
+    assert_eq!(saying(403, "Key limit exceeded"), Code::QuotaExhausted);
+    assert_eq!(saying(403, "Your input was flagged"), Code::ContentFiltered);
+}
+
+#[test]
 fn the_cause_is_found_in_a_list_or_behind_a_router() {
     let details = json!([{"retryDelay": "7s"}]);
     let gemini = json!([{"error": {"code": 429, "message": "Slow down", "details": details}}]);
