@@ -76,6 +76,7 @@ impl App {
             model: self.model.clone(),
             compiler: self.roles.compiler.clone(),
             live_settings: self.settings.clone(),
+            open_requests: Arc::default(),
         }
     }
 

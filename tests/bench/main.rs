@@ -6,6 +6,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::print_stdout)]
 
 mod calls;
+mod candidates;
 mod contender;
 mod figures;
 mod instance;
@@ -38,6 +39,7 @@ const MEASURES: &[(&str, bool, fn())] = &[
     ("instance", false, instance::fresh),
     ("bytes", false, jobs::bytes_through_the_lead),
     ("inbox", false, jobs::inbox),
+    ("candidates", false, candidates::four_beside_one),
     ("tree", false, || tree::measure(20_000)),
     ("large-burst", true, || calls::at_once(640)),
     ("large-store", true, jobs::large_store),

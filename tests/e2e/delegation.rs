@@ -200,8 +200,8 @@ fn the_receipt_stays_small_and_the_diff_pages() {
 #[test]
 fn a_budget_stops_the_job_with_its_diff_and_resume_goes_on_from_there() {
     for budget in [
-        "job_usd = 0.002",
-        "day_usd = 0.002",
+        "job_usd = 0.0003",
+        "day_usd = 0.0003",
         "job_calls = 2",
         "job_tokens = 2000",
     ] {
@@ -261,7 +261,7 @@ fn the_terminal_shows_the_transcript_and_the_demo_needs_no_key() {
         "from the sandbox",
         "+a + b",
         "APPROVED",
-        "$0.0066",
+        "$0.0010",
     ] {
         assert_contains(&shown, part);
     }

@@ -113,7 +113,7 @@ fn a_step_that_was_in_flight_starts_clean() {
     );
     follow_steps(&project, vec![run(&command)]);
     let id = &start(&project.serve(), "test -f log.txt");
-    let held = project.home.join("copies/task-1/tree/held");
+    let held = project.home.join("copies/task-1/1/tree/held");
     eventually("the command writing", || held.exists());
     project.kill_all();
     fs::remove_file(&held).unwrap();

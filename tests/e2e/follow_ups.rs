@@ -41,8 +41,13 @@ fn a_long_conversation_stays_within_the_context_and_says_what_it_dropped() {
     let mut warnings = String::new();
     for round in 0..20 {
         let task = format!("Round {round}. {}", "0123456789".repeat(10_000));
-        let arguments =
-            json!({"task": task, "continue_job": previous, "verify": "true", "review_cycles": 0});
+        let arguments = json!({
+            "task": task,
+            "continue_job": previous,
+            "verify": "true",
+            "review_cycles": 0,
+            "model": "glm-5",
+        });
         let receipt = calc
             .delegate([write("round.txt", &round.to_string())], arguments)
             .json();

@@ -6,6 +6,7 @@ mod apply;
 mod apply_afterwards;
 mod apply_edges;
 mod architecture;
+mod attempts;
 mod authoring;
 mod bad_requests;
 mod builtin_roles;

@@ -8,6 +8,7 @@ use clap::Subcommand;
 use console::style;
 use serde_json::json;
 
+use super::attempt_list::AttemptList;
 use super::input::{or_standard_input, read_text};
 use super::terminal::{Terminal, inert, table};
 use super::{job_result, transcript};
@@ -29,7 +30,12 @@ pub(super) enum Command {
         limit: u32,
     },
     /// A job's transcript, result and cost
-    Show { id: JobId },
+    Show {
+        id: JobId,
+        /// The transcript of this attempt, and not of the one that was kept
+        #[arg(long, value_name = "NUMBER")]
+        attempt: Option<u8>,
+    },
     /// Why a job has its grade, with the lines and tests in doubt
     Doubts { id: JobId },
     /// What a job changed
@@ -82,7 +88,7 @@ pub(super) struct Chosen {
 pub(super) async fn run(app: Arc<App>, terminal: Terminal, command: Command) -> Result<bool> {
     match command {
         Command::List { limit } => list(&app, terminal, limit)?,
-        Command::Show { id } => show(&app, terminal, id)?,
+        Command::Show { id, attempt } => show(&app, terminal, id, attempt)?,
         Command::Doubts { id } => {
             let job = recovery::recover(&app, id)?;
             let evidence = job.require_evidence()?;
@@ -181,19 +187,23 @@ fn list_row(job: &Job) -> [String; 7] {
     ]
 }
 
-fn show(app: &App, terminal: Terminal, id: JobId) -> Result<()> {
+fn show(app: &App, terminal: Terminal, id: JobId, attempt: Option<u8>) -> Result<()> {
     let view = worker::view(&app.jobs, recovery::recover(app, id)?)?;
+    let attempts = AttemptList::of(&app.jobs, &view.job)?;
+    let shown = attempts.chosen(attempt)?;
     let task = app.jobs.spec(id)?.task;
-    let steps = journal::steps(app.jobs.journal(id)?)?;
+    let steps = journal::steps(app.jobs.journal(shown)?)?;
     if terminal.json {
         let mut record = json!(Receipt::of(&view));
         record["task"] = json!(task);
         record["steps"] = json!(steps);
+        record["attempts"] = json!(attempts.rows);
         terminal.print(record);
     } else {
         terminal.print(format!(
-            "{}\n{}",
+            "{}\n{}{}",
             transcript::render(&task, &steps),
+            attempts.render(),
             job_result::summary(&view)
         ));
     }

@@ -1,5 +1,6 @@
 //! The command-line front: parse, call a tool or a mechanism, print.
 
+mod attempt_list;
 mod checklist;
 mod demo;
 mod demo_script;

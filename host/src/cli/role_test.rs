@@ -113,7 +113,7 @@ impl Report {
 
 fn case_of(jobs: &JobStore, id: JobId) -> Result<Case> {
     let job = jobs.find(id)?;
-    let spec = jobs.spec(id)?;
+    let spec = jobs.spec(job.kept.unwrap_or(id))?;
     let (role, edit) = match &spec.work {
         Work::Answer { role, .. } => (role, None),
         Work::Edit(edit) => (&edit.role, Some(edit)),

@@ -180,6 +180,7 @@ impl ConfigFile {
             role.standards = theirs.standards.or(role.standards.take());
         }
         let DelegateSection {
+            model,
             verify,
             checks,
             include,
@@ -195,6 +196,7 @@ impl ConfigFile {
             services,
         } = project.delegate;
         let delegate = &mut self.delegate;
+        delegate.model = model.or(delegate.model.take());
         delegate.verify = verify.or(delegate.verify.take());
         delegate.timeout = timeout.or(delegate.timeout);
         delegate.report = report.or(delegate.report.take());

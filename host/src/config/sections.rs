@@ -62,6 +62,8 @@ pub struct RoleSection {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct DelegateSection {
+    /// One model, or a ladder such as `a,b`.
+    pub model: Option<String>,
     pub verify: Option<String>,
     pub checks: Vec<Check>,
     /// Globs of git-ignored files and folders that a private copy needs besides the usual

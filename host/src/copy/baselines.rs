@@ -18,8 +18,8 @@ const LIFE: i64 = 6 * 3_600_000;
 
 /// The place for one command's baseline.
 pub struct BaselineShelf {
-    file: PathBuf,
-    key: String,
+    pub(super) file: PathBuf,
+    pub(super) key: String,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -28,9 +28,13 @@ pub fn open_plain(path: &Path) -> io::Result<File> {
 
 /// Creates a file that is executable if `original` is.
 pub fn create_like(path: &Path, original: &Metadata) -> io::Result<File> {
+    create_with_mode(path, git_mode(original))
+}
+
+pub fn create_with_mode(path: &Path, mode: u32) -> io::Result<File> {
     File::options()
         .write(true)
         .create_new(true)
-        .mode(git_mode(original))
+        .mode(mode)
         .open(path)
 }

@@ -26,6 +26,7 @@ mod scan;
 mod selection;
 mod services;
 mod setup;
+mod siblings;
 mod snapshot;
 mod stamps;
 mod symlink_tree;

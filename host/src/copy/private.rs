@@ -78,7 +78,7 @@ impl PrivateCopy {
         Ok(Self::new(folder, snapshot, false))
     }
 
-    fn new(folder: PathBuf, snapshot: Snapshot, is_new: bool) -> Self {
+    pub(super) fn new(folder: PathBuf, snapshot: Snapshot, is_new: bool) -> Self {
         Self {
             tree: folder.join("tree"),
             outside: outside::packages(&snapshot),

@@ -1,24 +1,29 @@
 //! The project as it was when the copy was made: every file's bytes in one pack, and an index.
 
+use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{FileExt, MetadataExt, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, UNIX_EPOCH};
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::disk::{create_like, git_mode, open_plain};
+use super::disk::{create_like, create_with_mode, git_mode, open_plain};
 use super::kinds::MountKind;
 use super::manifest::{Fingerprint, Hasher, Manifest, fingerprint};
 use super::selection::{Chosen, Item, Mount, Selection, Withheld, is_out_of_reach};
 use crate::error::{Code, Context, Result};
 use crate::workspace::{Blob, SYMLINK_MODE};
 
-const PACK: &str = "snapshot.pack";
-const INDEX: &str = "snapshot.json";
+pub const PACK: &str = "snapshot.pack";
+pub const INDEX: &str = "snapshot.json";
+/// So many bytes of a file are copied at a time.
+const CHUNK: u64 = 1 << 18;
 
 #[derive(Serialize, Deserialize)]
 pub struct Snapshot {
@@ -110,10 +115,41 @@ impl Snapshot {
             pack,
         };
 
-        let mut index = io::BufWriter::new(File::create_new(folder.join(INDEX))?);
-        serde_json::to_writer(&mut index, &snapshot)?;
-        index.flush()?;
+        snapshot.save(File::create_new(folder.join(INDEX))?)?;
         Ok(snapshot)
+    }
+
+    /// Makes the same tree in another `folder`, from the pack alone.
+    pub fn unpack(mut self, folder: &Path) -> Result<Self> {
+        let tree = folder.join("tree");
+        let mut folders = BTreeSet::from([""]);
+        folders.extend(self.bare_folders.iter().map(String::as_str));
+        for entry in &self.entries {
+            folders.extend(entry.path.rsplit_once('/').map(|(above, _)| above));
+        }
+        for path in folders {
+            fs::create_dir_all(tree.join(path)).context(path)?;
+        }
+        let pack = File::open(&self.pack)?;
+        self.entries.par_iter_mut().try_for_each(|entry| {
+            let path = tree.join(&entry.path);
+            entry.unpack(&pack, &path).context(&entry.path)?;
+            entry.stamp = stamp(&fs::symlink_metadata(path)?);
+            Result::<()>::Ok(())
+        })?;
+        fs::hard_link(&self.pack, folder.join(PACK))?;
+        self.pack = folder.join(PACK);
+        let index = File::create_new(folder.join(INDEX))?;
+        let (_, seconds, nanoseconds) = stamp(&index.metadata()?);
+        self.sealed = (seconds, nanoseconds);
+        self.save(index)?;
+        Ok(self)
+    }
+
+    fn save(&self, index: File) -> Result<()> {
+        let mut index = io::BufWriter::new(index);
+        serde_json::to_writer(&mut index, self)?;
+        Ok(index.flush()?)
     }
 
     pub fn load(folder: &Path) -> Result<Self> {
@@ -195,6 +231,22 @@ impl Snapshot {
 impl Entry {
     pub fn is_untouched(&self, metadata: &Metadata) -> bool {
         self.stamp == stamp(metadata) && self.size == metadata.len()
+    }
+
+    fn unpack(&self, pack: &File, to: &Path) -> io::Result<()> {
+        if self.mode == SYMLINK_MODE {
+            let mut target = vec![0; self.size as usize];
+            pack.read_exact_at(&mut target, self.offset)?;
+            return symlink(OsString::from_vec(target), to);
+        }
+        let mut file = create_with_mode(to, self.mode)?;
+        let mut buffer = Vec::new();
+        for start in (0..self.size).step_by(CHUNK as usize) {
+            buffer.resize((self.size - start).min(CHUNK) as usize, 0);
+            pack.read_exact_at(&mut buffer, self.offset + start)?;
+            file.write_all(&buffer)?;
+        }
+        file.set_modified(UNIX_EPOCH + Duration::from_millis(self.modified.max(0).unsigned_abs()))
     }
 }
 
@@ -285,7 +337,7 @@ impl Writer<'_> {
         let mut hasher = Hasher::new(git_mode(&original));
         let mut done = 0;
         while done < original.len() {
-            buffer.resize((original.len() - done).min(1 << 18) as usize, 0);
+            buffer.resize((original.len() - done).min(CHUNK) as usize, 0);
             let length = source.read(buffer)?;
             if length == 0 {
                 break;

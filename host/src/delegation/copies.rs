@@ -13,11 +13,16 @@ pub fn folder(home: &Home) -> PathBuf {
     home.data.join(FOLDER)
 }
 
-/// Takes a new snapshot of the project, in place of any that the job had.
+/// Takes a new snapshot of the project, in place of any that the job had. The attempts of a job
+/// share one.
 pub fn create(settings: &Settings, id: JobId) -> Result<PrivateCopy> {
     settings.home.data_folder(FOLDER)?;
     remove(&settings.home, id);
-    PrivateCopy::create(&folder_of(&settings.home, id), settings)
+    let folder = folder_of(&settings.home, id.owner());
+    match id.attempt_number() {
+        Some(number) => PrivateCopy::create_sibling(&folder, &number.to_string(), settings),
+        None => PrivateCopy::create(&folder, settings),
+    }
 }
 
 /// The copy that a dead worker has left, put back to its snapshot.
@@ -38,5 +43,9 @@ pub fn remove(home: &Home, id: JobId) {
 }
 
 fn folder_of(home: &Home, id: JobId) -> PathBuf {
-    folder(home).join(id.to_string())
+    let of_job = folder(home).join(id.owner().to_string());
+    match id.attempt_number() {
+        Some(number) => of_job.join(number.to_string()),
+        None => of_job,
+    }
 }

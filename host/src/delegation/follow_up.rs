@@ -22,6 +22,17 @@ fn continued_by(jobs: &JobStore, id: JobId) -> Option<Job> {
     jobs.find(edit.continues?).ok()
 }
 
+/// The changes that a job begins with. Attempts share a snapshot, so they all begin as the first did,
+/// whatever has been applied since.
+pub fn starting_point(jobs: &JobStore, id: JobId) -> Result<Vec<Change>> {
+    for attempt in jobs.attempts(id.owner())? {
+        if jobs.load(attempt.id)?.snapshot_at.is_some() {
+            return jobs.changes(attempt.id, Stage::Inherited);
+        }
+    }
+    unapplied(jobs, id)
+}
+
 /// What the jobs that `id` continues have changed and the user's tree does not have.
 pub fn unapplied(jobs: &JobStore, id: JobId) -> Result<Vec<Change>> {
     let mut in_tree = InTree::new(jobs, jobs.project_folder());

@@ -49,7 +49,7 @@ impl JobWorkspace {
         let saved = Arc::new(jobs.changes(id, Stage::Diff)?);
         let is_first_run = job.snapshot_at.is_none();
         let so_far = if is_first_run {
-            follow_up::unapplied(jobs, id)?
+            follow_up::starting_point(jobs, id)?
         } else {
             saved.to_vec()
         };

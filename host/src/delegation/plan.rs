@@ -41,6 +41,8 @@ pub fn plan(
         providers: settings.provider_addresses(),
         grading: None,
         examiner: None,
+        ladder: None,
+        briefing: None,
     })
 }
 

@@ -7,6 +7,9 @@ use regex::Regex;
 
 use crate::text::{self, pattern};
 
+/// How the warning begins.
+pub const WARNING: &str = "changes client config, agent instructions, hooks or CI";
+
 static SENSITIVE: LazyLock<Regex> = pattern!(
     r"(?xi)(^|/)(
         \.(claude|codex|gemini|cursor|vscode|agents?|opencode|windsurf|idea|devcontainer)/
@@ -25,7 +28,5 @@ pub fn among(paths: impl Iterator<Item = String>) -> Option<String> {
         return None;
     }
     let named = text::head(&found.join(", "), 200);
-    Some(format!(
-        "changes client config, agent instructions, hooks or CI: {named}"
-    ))
+    Some(format!("{WARNING}: {named}"))
 }

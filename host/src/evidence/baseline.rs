@@ -20,18 +20,46 @@ pub struct Baseline {
 }
 
 impl Baseline {
-    /// The copy must be as the snapshot. Afterwards it is so again, without the hidden tests.
+    /// The copy must be as the snapshot. Afterwards it is so again, though it may lack the hidden tests.
     pub async fn find_or_make(runner: &Runner, runs: &CommandRuns) -> Result<Self> {
-        let name = format!("{:?}", (&runs.command, &runs.cwd, &runs.report));
-        let shelf = block_in_place(|| runner.copy.baseline_shelf(&runner.settings, &name))?;
-        if let Some(kept) = shelf.as_ref().and_then(|shelf| shelf.find::<Self>()) {
-            runner.copy.note_test_artifacts(kept.artifacts.clone());
-            return Ok(kept);
+        let name = name_of(runs);
+        let siblings = runner.copy.sibling_shelf(&name).await?;
+        if let Some(shared) = siblings.as_ref().and_then(|(shelf, _)| shelf.find()) {
+            return Ok(Self::adopted(shared, runner));
         }
+        let shelf = block_in_place(|| runner.copy.baseline_shelf(&runner.settings, &name))?;
+        let baseline = match shelf.as_ref().and_then(|shelf| shelf.find::<Self>()) {
+            Some(kept) => {
+                runner.copy.note_test_artifacts(kept.artifacts.clone());
+                kept
+            }
+            None => {
+                let baseline = Self::make(runner, runs).await?;
+                if let Some(shelf) = shelf
+                    && baseline.is_worth_keeping()
+                {
+                    block_in_place(|| shelf.keep(&baseline))?;
+                }
+                baseline
+            }
+        };
+        if let Some((shelf, _turn)) = siblings {
+            block_in_place(|| shelf.keep(&baseline))?;
+        }
+        Ok(baseline)
+    }
+
+    /// The run as a role would make it, without the hidden tests.
+    pub async fn find_or_make_visible(runner: &Runner, runs: &CommandRuns) -> Result<Self> {
+        let name = format!("visible {}", name_of(runs));
+        let siblings = runner.copy.sibling_shelf(&name).await?;
+        if let Some(shared) = siblings.as_ref().and_then(|(shelf, _)| shelf.find()) {
+            return Ok(Self::adopted(shared, runner));
+        }
+        // The hidden tests are still there if a sibling made the other baseline.
+        runner.reset_for_role(Default::default()).await?;
         let baseline = Self::make(runner, runs).await?;
-        if let Some(shelf) = shelf
-            && baseline.is_worth_keeping()
-        {
+        if let Some((shelf, _turn)) = siblings {
             block_in_place(|| shelf.keep(&baseline))?;
         }
         Ok(baseline)
@@ -40,13 +68,19 @@ impl Baseline {
     pub async fn make(runner: &Runner, runs: &CommandRuns) -> Result<Self> {
         let run = runner.run(&runner.test_command(runs)).await?;
         let artifacts = runner.reset_for_role(Default::default()).await?;
-        runner.copy.note_test_artifacts(artifacts.clone());
-        let advice = block_in_place(|| diagnose(&run, &runner.copy, &runner.settings));
-        Ok(Self {
+        let baseline = Self {
             run,
             artifacts,
-            advice,
-        })
+            advice: Vec::new(),
+        };
+        Ok(baseline.adopted(runner))
+    }
+
+    /// Makes a run on the same snapshot this copy's own.
+    fn adopted(self, runner: &Runner) -> Self {
+        runner.copy.note_test_artifacts(self.artifacts.clone());
+        let advice = block_in_place(|| diagnose(&self.run, &runner.copy, &runner.settings));
+        Self { advice, ..self }
     }
 
     /// The user may be about to mend a run that did not get through its tests, in a way that the
@@ -74,4 +108,8 @@ impl Baseline {
             advice.text
         )))
     }
+}
+
+fn name_of(runs: &CommandRuns) -> String {
+    format!("{:?}", (&runs.command, &runs.cwd, &runs.report))
 }

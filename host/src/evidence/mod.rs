@@ -10,6 +10,7 @@
 //! `Probe` is one run of the tests on some other version of the change.
 
 mod baseline;
+mod briefing;
 mod decide;
 mod diagnosis;
 mod doubts;
@@ -39,6 +40,7 @@ mod variants;
 mod verify;
 mod weakening;
 
+pub use briefing::briefing;
 pub use judgement::Judgement;
 pub use project::{Rehearsal, rehearse, verify_copy};
 pub use questions::exam::{Exam, Examiner};

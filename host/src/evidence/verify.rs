@@ -99,7 +99,7 @@ impl Verifier {
         if let Some(runs) = &main
             && !terms.hidden.is_empty()
         {
-            let visible = Baseline::make(&runner, runs).await?.run;
+            let visible = Baseline::find_or_make_visible(&runner, runs).await?.run;
             let output = format!("{}\n{}", visible.output, hidden::NOTICE);
             baseline = Judgement::of_run(Some(&visible)).telling_role(output);
         }

@@ -1,7 +1,7 @@
 //! A job as the store has it, without its large parts.
 
 use super::assessment::{Assessment, Grade};
-use super::ending::VerifySummary;
+use super::ending::{Ending, VerifySummary};
 use super::id::JobId;
 use super::state::JobState;
 use super::usage::Spending;
@@ -32,6 +32,8 @@ pub struct Job {
     /// How many source files the project had then. Only jobs from store format 1 have this.
     pub snapshot_files: Option<i64>,
     pub created_at: i64,
+    /// Of a job with several attempts: the one whose work is the job's.
+    pub kept: Option<JobId>,
 }
 
 impl Job {
@@ -49,6 +51,17 @@ impl Job {
 
     pub fn error_code(&self) -> Option<Code> {
         self.error.as_ref().map(|error| error.code)
+    }
+
+    /// An ending with what the host found of the work, and no error.
+    pub fn findings(&self) -> Ending {
+        Ending {
+            verdict: self.verdict,
+            verify: self.verify.clone(),
+            evidence: self.evidence.clone(),
+            warnings: self.warnings.clone(),
+            ..Ending::default()
+        }
     }
 
     pub fn require_evidence(&self) -> Result<&Assessment> {

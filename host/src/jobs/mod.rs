@@ -1,6 +1,7 @@
 //! What a job is: its spec, its state, what it produced, and how all of that is stored and shown.
 
 pub mod assessment;
+pub mod attempt;
 pub mod changes;
 pub mod dispatch_files;
 mod ending;
@@ -9,6 +10,7 @@ mod id;
 pub mod inbox;
 mod job;
 pub mod journal;
+pub mod ladder;
 pub mod placeholders;
 mod project_identity;
 mod receipt;

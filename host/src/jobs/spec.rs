@@ -5,15 +5,17 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::grading::Grading;
+use super::assessment::Grade;
+use super::grading::{Grading, Intent};
 use super::id::JobId;
+use super::ladder::Ladder;
 use super::words::JobKind;
 use crate::config::{Check, RoleSection, Settings, Team};
 use crate::error::{Code, Result};
 use crate::model::{self, Effort, Message, Route, catalog};
 use crate::roles::{self, Attachment, Role, Task};
 
-/// The model that roles use unless told otherwise.
+/// The model that roles use in text tools and teams, unless told otherwise.
 pub const ROLE_MODEL: &str = "glm-5";
 const LONGEST_TASK: usize = 4 << 20;
 
@@ -74,6 +76,12 @@ pub struct Edit {
     /// What the role is told that its commands have and lack.
     #[serde(default)]
     pub surroundings: Option<String>,
+    /// A job with one model and one candidate has none, and is its own attempt.
+    #[serde(default)]
+    pub ladder: Option<Ladder>,
+    /// What an attempt is told of the rung before.
+    #[serde(skip)]
+    pub briefing: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -140,6 +148,28 @@ impl Spec {
         }
     }
 
+    /// The spec of one of the job's attempts, which is a job with one model that applies nothing.
+    pub(super) fn for_attempt(mut self, number: u8, briefing: Option<String>) -> Self {
+        self.seed = self.seed.wrapping_add(number.into());
+        if let Work::Edit(edit) = &mut self.work
+            && let Some(ladder) = edit.ladder.take()
+        {
+            let rung = &ladder.rungs_from(number)[0];
+            edit.role.model.clone_from(&rung.model);
+            edit.role.input_limit = rung.input_limit;
+            edit.apply = false;
+            edit.briefing = briefing;
+        }
+        self
+    }
+
+    /// A delegation makes many requests, and the greatest effort would slow down each of them.
+    pub fn effort_for(&self, settings: &Settings, model: &str) -> Option<Effort> {
+        let is_lowered =
+            self.kind() == JobKind::Delegate && catalog::defaults_to_most_effort(settings, model);
+        self.effort.or(is_lowered.then_some(Effort::High))
+    }
+
     /// The hashes of the components that a worker needs to run the job.
     pub fn role_hashes(&self) -> Vec<String> {
         let Work::Edit(edit) = &self.work else {
@@ -169,6 +199,9 @@ impl Spec {
                 if let Some(facts) = &edit.surroundings {
                     task.extras.push(("environment".to_owned(), facts.clone()));
                 }
+                if let Some(briefing) = &edit.briefing {
+                    task.text += &format!("\n\n{briefing}");
+                }
             }
             Work::Ask { .. } | Work::Direct { .. } => {}
         }
@@ -195,7 +228,33 @@ impl Edit {
     fn models(&self) -> Vec<&str> {
         let roles = [&self.role].into_iter().chain(&self.members);
         let roles = roles.chain(&self.examiner);
-        roles.map(|role| role.model.as_str()).collect()
+        let mut models: Vec<&str> = roles.map(|role| role.model.as_str()).collect();
+        if let Some(ladder) = &self.ladder {
+            models.extend(ladder.rungs.iter().map(|rung| rung.model.as_str()));
+        }
+        models
+    }
+
+    /// `strong` takes tests that the worker never saw.
+    pub fn best_grade(&self) -> Grade {
+        let has_hidden_tests = self.grading.as_ref().is_some_and(|grading| {
+            !grading.hidden.is_empty()
+                && matches!(grading.intent, Intent::Change | Intent::Refactor)
+        });
+        if has_hidden_tests || self.examiner.is_some() {
+            Grade::Strong
+        } else {
+            Grade::Fair
+        }
+    }
+
+    /// The model of the `kept` attempt, and those above it on the ladder.
+    pub fn models_from(&self, kept: Option<JobId>) -> Vec<String> {
+        let Some(ladder) = &self.ladder else {
+            return vec![self.role.model.clone()];
+        };
+        let rungs = ladder.rungs_from(kept.and_then(JobId::attempt_number).unwrap_or(1));
+        rungs.iter().map(|rung| rung.model.clone()).collect()
     }
 
     /// A terminal often lacks the variables in a client's config, and would send the code elsewhere.

@@ -95,6 +95,11 @@ pub enum Event {
         at: i64,
         wants_notice: bool,
     },
+    /// An attempt ends. Only its job's end is news.
+    EndAttempt {
+        status: Status,
+        at: i64,
+    },
     Resume {
         at: i64,
     },
@@ -165,6 +170,12 @@ impl JobState {
                     wants_notice,
                 },
             ) => self.ended(status, at, wants_notice),
+            (_, Event::EndAttempt { status, at }) => Self::Ended(Ended {
+                status,
+                at,
+                launches: self.launches(),
+                completion: None,
+            }),
             _ => return None,
         };
         (next != *self).then_some(next)

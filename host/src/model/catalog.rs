@@ -54,6 +54,16 @@ pub(super) fn thinking(name: &str) -> Option<Thinking> {
     })
 }
 
+/// Whether the model thinks as hard as it can at its server, unless it is given an effort.
+pub fn defaults_to_most_effort(settings: &Settings, model: &str) -> bool {
+    let route = Route::of(settings, model);
+    route.endpoint.dialect == Dialect::Zai
+        && matches!(
+            thinking(route.name),
+            Some(Thinking::Always | Thinking::Graded)
+        )
+}
+
 /// The context and the longest output.
 fn sizes(family: &Family) -> Option<(u32, u32)> {
     match family.version {

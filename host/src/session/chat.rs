@@ -34,7 +34,9 @@ impl Session {
             Next::Execute(step) => step,
         };
         let jobs = &self.services.jobs;
-        let spending = jobs.load(self.id)?.spending;
+        let open_request = self.services.open_requests.open();
+        let mut spending = jobs.load(self.id.owner())?.spending;
+        spending.calls += open_request.others;
         // The budget is read anew, so that raising it helps a job that is already running.
         let budget = match self.services.live_settings.current() {
             Ok(current) => current.budget,
@@ -60,7 +62,7 @@ impl Session {
             messages,
             tools,
             max_tokens,
-            effort: self.spec.effort,
+            effort: self.spec.effort_for(&self.settings, model),
             patient: self.watcher.is_none(),
             only_free: is_free
                 && !self.settings.model.fallback.is_empty()

@@ -4,6 +4,7 @@ mod chat;
 mod grants;
 pub mod journal;
 mod notes;
+mod open_requests;
 mod roles;
 mod state;
 

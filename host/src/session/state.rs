@@ -9,6 +9,7 @@ use tokio::sync::watch;
 
 use super::journal::{Cursor, steps};
 use super::notes::{Notes, short_line};
+use super::open_requests::OpenRequests;
 use crate::config::{LiveSettings, Settings};
 use crate::db;
 use crate::error::Result;
@@ -23,6 +24,7 @@ pub struct Services {
     pub model: Arc<model::Client>,
     pub compiler: Arc<Compiler>,
     pub live_settings: Arc<LiveSettings>,
+    pub open_requests: Arc<OpenRequests>,
 }
 
 pub struct Session {

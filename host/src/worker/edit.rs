@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use tokio::task::{block_in_place, spawn_blocking};
 
 use super::examiner::ExaminerRole;
@@ -19,6 +20,9 @@ use crate::jobs::{Ending, Job, JobId, Verdict};
 use crate::sandbox;
 use crate::session::{Grants, RoleRun, Services, Session, run_role};
 
+/// How much of `[budget] job_seconds` a job's ended attempts have used. Time side by side counts once.
+pub type TimeUsed = Mutex<Duration>;
+
 /// Does the work of a job, or the rest of it. An error means that its role never started.
 pub async fn run(
     services: Services,
@@ -26,6 +30,7 @@ pub async fn run(
     job: &Job,
     spec: &Arc<Spec>,
     edit: &Edit,
+    time_used: &TimeUsed,
 ) -> Result<Ending> {
     let jobs = &services.jobs;
     let _place = queue::take_place(jobs, settings, job.id, &edit.role.model).await?;
@@ -52,10 +57,16 @@ pub async fn run(
         examiner: examiner.clone(),
     };
     let limit = settings.budget.job_seconds.0;
+    let (used_before, started) = (*time_used.lock(), Instant::now());
+    let used = || used_before + started.elapsed().saturating_sub(workspace.evidence_time());
     let mut ending = tokio::select! {
         outcome = run_role(&session, run, task) => Ending::of(outcome),
-        () = time_is_up(&workspace, limit) => out_of_time(limit).into(),
+        () = time_is_up(used, limit) => out_of_time(limit).into(),
     };
+    {
+        let mut longest = time_used.lock();
+        *longest = used().max(*longest);
+    }
     if ending.error_code().is_some_and(Code::is_own_fault) {
         // The copy may be ahead of the stored diff, and a verdict is for that diff alone.
         return Ok(ending);
@@ -71,25 +82,14 @@ pub async fn run(
     if let Err(error) = conclude(&workspace, edit, examiner.as_deref(), &mut ending).await {
         ending.error.get_or_insert(error);
     }
-    let sensitive = sensitive::among(workspace.changed_names().into_iter());
-    let is_sensitive = sensitive.is_some();
-    if let Some(warning) = sensitive {
+    if let Some(warning) = sensitive::among(workspace.changed_names().into_iter()) {
         ending.warnings.push(warning);
     }
     if let Some(warning) = workspace.sparse_warning().await? {
         ending.warnings.push(warning);
     }
     if edit.apply {
-        match reason_to_withhold(&ending, is_sensitive) {
-            Some(reason) => ending.warnings.push(reason),
-            None => match apply(&services, job.id).await {
-                Ok(mut warnings) => {
-                    warnings.retain(|warning| !ending.warnings.contains(warning));
-                    ending.warnings.extend(warnings);
-                }
-                Err(error) => ending.warnings.push(format!("not applied: {error}")),
-            },
-        }
+        apply_unless_withheld(&services, job.id, &mut ending).await;
     }
     if let Some(warning) = lost_conversation {
         ending.warnings.push(warning);
@@ -102,10 +102,9 @@ pub async fn run(
 }
 
 /// Returns when the role has had `limit` for its own work. Evidence has a limit of its own.
-async fn time_is_up(workspace: &JobWorkspace, limit: Duration) {
-    let started = Instant::now();
+async fn time_is_up(used: impl Fn() -> Duration, limit: Duration) {
     loop {
-        let used = started.elapsed().saturating_sub(workspace.evidence_time());
+        let used = used();
         if used >= limit {
             return;
         }
@@ -154,8 +153,24 @@ fn grade_warning(evidence: &Assessment) -> Option<String> {
     Some(warning)
 }
 
+/// For a job that was asked to apply its diff. Whatever comes of that goes into the warnings.
+pub async fn apply_unless_withheld(services: &Services, id: JobId, ending: &mut Ending) {
+    if let Some(reason) = reason_to_withhold(ending) {
+        return ending.warnings.push(reason);
+    }
+    match apply(services, id).await {
+        Ok(mut warnings) => {
+            warnings.retain(|warning| !ending.warnings.contains(warning));
+            ending.warnings.extend(warnings);
+        }
+        Err(error) => ending.warnings.push(format!("not applied: {error}")),
+    }
+}
+
 /// Why a job that was asked to apply its diff does not.
-fn reason_to_withhold(ending: &Ending, is_sensitive: bool) -> Option<String> {
+fn reason_to_withhold(ending: &Ending) -> Option<String> {
+    let mut warnings = ending.warnings.iter();
+    let is_sensitive = warnings.any(|warning| warning.starts_with(sensitive::WARNING));
     let evidence = ending.evidence.as_ref();
     if ending.error.is_some() || ending.verdict != Some(Verdict::Passed) {
         Some("not applied, since it did not pass".to_owned())

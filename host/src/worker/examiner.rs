@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
+use tokio::task::spawn_blocking;
 
 use crate::config::Settings;
+use crate::db::Lock;
 use crate::delegation::{JobWorkspace, follow_up};
 use crate::error::Result;
 use crate::evidence::{Exam, Examiner};
@@ -67,6 +69,11 @@ impl ExaminerRole {
     async fn finish(&self, mut round: ExamRound) -> Result<Exam> {
         let jobs = &self.services.jobs;
         let id = self.job.id;
+        let mut _turn = None;
+        if !round.ended && id.attempt_number().is_some() {
+            _turn = Some(self.wait_for_turn(&round).await?);
+            round = self.shared_or_own(round)?;
+        }
         if !round.ended {
             // A replay needs the same task, whatever the worker has changed since.
             jobs.save_exam_round(id, &round)?;
@@ -83,6 +90,23 @@ impl ExaminerRole {
             problem: round.problem,
             failure: round.failure,
         })
+    }
+
+    /// Of the attempts whose signatures agree, one at a time has its exam written.
+    async fn wait_for_turn(&self, round: &ExamRound) -> Result<Lock> {
+        let home = self.settings.home.clone();
+        let signatures = text::sha256(&round.signatures);
+        let name = format!("exam-{}-{signatures}", self.job.id.owner());
+        spawn_blocking(move || Lock::wait(&home, &name)).await?
+    }
+
+    /// The round as another attempt has ended it, or else as it is.
+    fn shared_or_own(&self, round: ExamRound) -> Result<ExamRound> {
+        let jobs = &self.services.jobs;
+        jobs.share_exam(self.job.id, &round)?;
+        let latest = jobs.latest_exam_round(self.job.id)?;
+        let shared = latest.filter(|latest| latest.ended && latest.number >= round.number);
+        Ok(shared.unwrap_or(round))
     }
 
     async fn run(&self, round: &ExamRound) -> Result<Outcome> {

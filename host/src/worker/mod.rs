@@ -1,5 +1,6 @@
 //! Running jobs: the worker process, its queue, recovery after a crash, and direct teams.
 
+mod attempts;
 mod completion;
 mod control;
 mod direct;

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use futures::FutureExt;
 use tokio::task::spawn_blocking;
 
-use super::{completion, direct, edit, launch, log, notice, prune};
+use super::edit::{self, TimeUsed};
+use super::{attempts, completion, direct, launch, log, notice, prune};
 use crate::app::App;
 use crate::delegation::copies;
 use crate::error::{Code, Result};
@@ -70,7 +71,13 @@ async fn work(app: &Arc<App>, job: &Job) -> Result<Ending> {
     let settings = app.settings()?;
     let spec = Arc::new(app.jobs.spec(job.id)?);
     match &spec.work {
-        Work::Edit(edit) => edit::run(app.services(), &settings, job, &spec, edit).await,
+        Work::Edit(edit) => match &edit.ladder {
+            Some(ladder) => attempts::run(app.services(), &settings, job.id, edit, ladder).await,
+            None => {
+                let time_used = TimeUsed::default();
+                edit::run(app.services(), &settings, job, &spec, edit, &time_used).await
+            }
+        },
         Work::Direct {
             dispatch,
             members,

@@ -30,6 +30,9 @@ pub async fn take_place(
         for place in 0..settings.jobs.workers.get() {
             if let Some(lock) = Lock::try_take(&settings.home, &format!("place-{lane}-{place}"))? {
                 jobs.record(id, Event::Start)?;
+                if id.owner() != id {
+                    jobs.record(id.owner(), Event::Start)?;
+                }
                 jobs.set_progress(id, "");
                 return Ok(lock);
             }

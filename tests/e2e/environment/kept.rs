@@ -57,7 +57,8 @@ fn a_job_with_hidden_tests_gets_no_cache_that_could_hold_them() {
     let verify = "mkdir -p $GOCACHE; cat *.sh >> $GOCACHE/compiled; true";
     assert_passes(delegate(&project, verify, [write("new", "")]), &["new"]);
     project.mock.work([run("cat $GOCACHE/compiled")]);
-    let arguments = json!({"task": "Look", "verify": verify, "hidden": ["test_accept.sh"]});
+    let arguments =
+        json!({"task": "Look", "verify": verify, "model": "glm-5", "hidden": ["test_accept.sh"]});
     project.serve().call("glm_delegate", arguments).json();
     assert_contains(tool_output(&project), "No such file");
 }

@@ -19,7 +19,7 @@ fn the_worker_hears_only_the_name_of_a_failing_test_and_can_mend_its_work() {
     let receipt = shop.delegate(work, [look(), exam()], arguments);
     assert_eq!(outcome(&receipt), "passed strong");
     assert_eq!(changed(&receipt), ["shop.py", "test_tax.py"]);
-    assert_eq!(receipt["usage"]["model"], "glm-5");
+    assert_eq!(receipt["usage"]["model"], "glm-5.3-flash");
     assert_eq!(receipt["applied"], true);
 
     assert_contains(shop.sent(false), "test_exam.py::Shop::test_it");
@@ -104,7 +104,7 @@ fn a_worker_that_dies_during_the_exam_pays_for_nothing_twice() {
     let requests = shop.project.mock.requests();
     let models: Vec<&str> = requests.iter().map(Request::model).collect();
     // These are the request that was in flight, and the review.
-    assert_eq!(models, [EXAMINER, "glm-5"]);
+    assert_eq!(models, [EXAMINER, "glm-5.3-flash"]);
 }
 
 #[test]

@@ -36,7 +36,9 @@ pub fn jobs_ended_once(soak: &Soak, lead: &mut Lead, acknowledged: &[(usize, Str
         NONE
     );
     assert_eq!(
-        soak.column("SELECT subject FROM jobs GROUP BY subject HAVING count(*) > 1"),
+        soak.column(
+            "SELECT subject FROM jobs WHERE parent IS NULL GROUP BY subject HAVING count(*) > 1"
+        ),
         NONE
     );
     let stored = soak.column("SELECT 'task-' || id || ' ' || subject FROM jobs");
@@ -53,9 +55,42 @@ pub fn jobs_ended_once(soak: &Soak, lead: &mut Lead, acknowledged: &[(usize, Str
     let spoilt = format!(
         "SELECT format('%s: %s %s %s %s %s', subject, status, verdict, error, warnings, verify)
          FROM jobs WHERE NOT (status = 'done' AND coalesce(verdict, 'passed') = 'passed')
-         AND NOT coalesce({excused}, 0)"
+         AND parent IS NULL AND NOT coalesce({excused}, 0)"
     );
     assert_eq!(soak.column(&spoilt), NONE);
+}
+
+/// Each job has made the attempts that it was to make, paid for each once, and kept one that passed.
+/// Gives the number of all attempts.
+pub fn attempts_add_up(soak: &Soak) -> usize {
+    let mut all = 0;
+    for subject in soak.column("SELECT subject FROM jobs WHERE parent IS NULL AND status = 'done'")
+    {
+        let planned = soak.plan.attempts(plan::number_in(&subject).unwrap());
+        let expected = match planned.candidates * (1 + usize::from(planned.climbs)) {
+            1 => 0,
+            several => several,
+        };
+        let made = soak.column(&format!(
+            "SELECT status FROM jobs WHERE parent IS NOT NULL AND subject = '{subject}'"
+        ));
+        assert_eq!(made.len(), expected, "{subject}: {made:?}");
+        all += expected;
+    }
+    for fault in [
+        "calls != (SELECT sum(calls) FROM jobs WHERE parent = own.id)",
+        "prompt_tokens != (SELECT sum(prompt_tokens) FROM jobs WHERE parent = own.id)",
+        "status = 'done' AND (SELECT verdict FROM jobs WHERE id = own.kept) != 'passed'",
+        "parent IS NOT NULL AND id IN (SELECT job FROM events)",
+    ] {
+        let query = format!("SELECT subject FROM jobs AS own WHERE {fault}");
+        assert_eq!(soak.column(&query), NONE, "{fault}");
+    }
+    assert_eq!(
+        soak.column("SELECT '' || sum(calls) FROM usage"),
+        soak.column("SELECT '' || sum(calls) FROM jobs WHERE parent IS NULL")
+    );
+    all
 }
 
 /// Acknowledges them too. Only a lead that has waited for a job other than a dispatch has taken
@@ -86,8 +121,10 @@ pub fn completions_are_in_the_inbox(soak: &Soak, lead: &mut Lead, awaited: &[(us
         }
         delivered.extend(page.clone());
     }
-    let mut expected =
-        soak.column("SELECT 'task-' || id FROM jobs WHERE announce OR kind != 'text' ORDER BY id");
+    let mut expected = soak.column(
+        "SELECT 'task-' || id FROM jobs
+         WHERE (announce OR kind != 'text') AND parent IS NULL ORDER BY id",
+    );
     expected.retain(|id| !taken.contains(id));
     assert_eq!(delivered, expected);
     for id in soak.column("SELECT 'task-' || id FROM jobs WHERE kind = 'dispatch'") {
@@ -192,7 +229,7 @@ pub fn only_unapplied_work_outlives_pruning(soak: &Soak) {
     let worth_keeping = soak.column(
         "SELECT 'task-' || id FROM jobs
          WHERE id IN (SELECT job FROM events WHERE NOT acknowledged)
-         OR id IN (SELECT job FROM changes WHERE stage = 'diff'
+         OR parent IS NULL AND id IN (SELECT job FROM changes WHERE stage = 'diff'
              EXCEPT SELECT job FROM changes WHERE stage = 'applied')
          ORDER BY id",
     );
@@ -200,12 +237,16 @@ pub fn only_unapplied_work_outlives_pruning(soak: &Soak) {
     soak.project.configure("[jobs]\nkeep_days = 0");
     _ = fs::remove_file(soak.project.home.join("store/pruned"));
     let server = soak.project.serve_raw().initialized();
-    let left = || soak.column("SELECT 'task-' || id FROM jobs ORDER BY id");
+    let left = || soak.column("SELECT 'task-' || id FROM jobs WHERE parent IS NULL ORDER BY id");
     eventually("old jobs being pruned", || {
         left().len() <= worth_keeping.len()
     });
     assert_eq!(server.close(), Some(0));
     assert_eq!(left(), worth_keeping);
+    assert_eq!(
+        soak.column("SELECT subject FROM jobs WHERE parent NOT IN (SELECT id FROM jobs)"),
+        NONE
+    );
     assert_eq!(
         soak.column("SELECT DISTINCT role FROM journal WHERE job NOT IN (SELECT id FROM jobs)"),
         NONE

@@ -46,7 +46,19 @@ impl<'a> Lead<'a> {
         let reply = match kind {
             Kind::Generate => self.call("glm_generate", json!({"prompt": task})),
             Kind::Answer => self.call("glm_backend", json!({"task": task})),
-            Kind::Delegate(apply) => self.call("glm_delegate", edit(apply)),
+            Kind::Delegate(apply) => {
+                let attempts = self.soak.plan.attempts(number);
+                let mut arguments = edit(apply);
+                arguments["candidates"] = json!(attempts.candidates);
+                arguments["model"] = match attempts.climbs {
+                    true => json!(format!("{},glm-5", plan::BUNGLER)),
+                    false => json!("glm-5"),
+                };
+                if attempts.races {
+                    arguments["intent"] = json!("other");
+                }
+                self.call("glm_delegate", arguments)
+            }
             Kind::Dispatch(apply) => self.call("glm_dispatch", edit(apply)),
         };
         let Some(items) = reply else {

@@ -111,6 +111,11 @@ fn soak(havoc: Havoc, jobs: usize) {
     let mut survivor = leads.swap_remove(0);
     drop(leads);
     audit::jobs_ended_once(&soak, &mut survivor, &acknowledged);
+    let attempts = audit::attempts_add_up(&soak);
+    assert!(
+        attempts > 0 || havoc == Havoc::FullDisk,
+        "no ladder and no candidates took part"
+    );
     audit::completions_are_in_the_inbox(&soak, &mut survivor, &acknowledged);
     assert_eq!(
         model.repeats(),
@@ -123,7 +128,7 @@ fn soak(havoc: Havoc, jobs: usize) {
     audit::only_unapplied_work_outlives_pruning(&soak);
     audit::nothing_is_left(&soak);
     eprintln!(
-        "{havoc:?}, seed {}: {jobs} jobs, {} acknowledged, {blows} blows, \
+        "{havoc:?}, seed {}: {jobs} jobs, {attempts} attempts, {} acknowledged, {blows} blows, \
          {faults} model faults, memory grew {growth} KiB, {:.0?}",
         plan.seed,
         acknowledged.len(),

@@ -1,5 +1,5 @@
-//! The soak's model: it does each job right, fails one request in five, and notices a request
-//! whose answer is journalled.
+//! The soak's model: it does each job right unless it is asked as the bungler, fails one request in
+//! five, and notices a request whose answer is journalled.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -21,8 +21,9 @@ struct State {
     repeats: Vec<String>,
 }
 
-/// A job's number, the system prompt and the length of the conversation.
-type Step = (usize, String, usize);
+/// A job's number, the model, the system prompt, the length of the conversation, and the id of its
+/// first tool call, which tells candidates apart.
+type Step = (usize, String, String, usize, Option<String>);
 
 impl Model {
     pub fn take_over(soak: &Soak) -> Self {
@@ -55,7 +56,20 @@ impl State {
         let Some(number) = plan::number_in(&request.text()) else {
             return say("ok");
         };
-        let step = (number, request.text_of("system"), request.messages().len());
+        let mut messages = request.messages().iter();
+        let first_call = messages.find_map(|message| message["tool_call_id"].as_str());
+        // Until they have made a call, and in their reviews, all candidates ask the same.
+        let askers = match first_call {
+            Some(_) => 1,
+            None => self.plan.attempts(number).candidates,
+        };
+        let step = (
+            number,
+            request.model().to_owned(),
+            request.text_of("system"),
+            request.messages().len(),
+            first_call.map(String::from),
+        );
         let mark = format!("mark-{number}-{}", self.plan.random(&step).random::<u64>());
         let tries = *self
             .tries
@@ -63,15 +77,11 @@ impl State {
             .and_modify(|tries| *tries += 1)
             .or_default();
         if tries > 0 {
-            let journalled =
-                "SELECT 1 FROM journal WHERE request ->> 'call' = 'chat' AND instr(answer, ?)";
-            if self
+            let sql = "SELECT count(*) FROM journal WHERE request ->> 'call' = 'chat' AND instr(answer, ?)";
+            let journalled = self
                 .store
-                .prepare(journalled)
-                .unwrap()
-                .exists([&mark])
-                .unwrap()
-            {
+                .query_row(sql, [&mark], |row| row.get::<_, i64>(0));
+            if journalled.unwrap() >= askers as i64 {
                 self.repeats.push(mark.clone());
             }
         }
@@ -81,7 +91,7 @@ impl State {
             2 => fail(500, "1234"),
             3 => stall(),
             4 => stream([chunk("Half of an ans"), Piece::Cut]),
-            _ => return self.good_reply(request, number, &mark),
+            _ => return self.good_reply(request, number, &format!("{mark}-{tries}")),
         };
         self.faults += 1;
         fault
@@ -98,8 +108,13 @@ impl State {
         if !request.tool_results().is_empty() {
             return say(format!("Done. {mark}"));
         }
+        let mut edits = self.plan.edits(number);
+        if request.model() == plan::BUNGLER {
+            edits.truncate(1);
+            edits[0].path = format!("parts/{number}-bungled.txt");
+        }
         let mut calls = Vec::new();
-        for (index, edit) in self.plan.edits(number).into_iter().enumerate() {
+        for (index, edit) in edits.into_iter().enumerate() {
             let name = if edit.after.is_some() {
                 "write_file"
             } else {

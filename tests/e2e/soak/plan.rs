@@ -27,6 +27,19 @@ pub enum Apply {
     ThenUndo,
 }
 
+/// How a job goes about its work.
+#[derive(Clone, Copy)]
+pub struct Attempts {
+    /// Whether it begins with [`BUNGLER`].
+    pub climbs: bool,
+    pub candidates: usize,
+    /// Whether a pass has the best grade possible, and so stops the other candidates.
+    pub races: bool,
+}
+
+/// A model that gets every job wrong.
+pub const BUNGLER: &str = "glm-4.7-flash";
+
 /// A file of one job: `None` on a side means that it is not there.
 pub struct Edit {
     pub path: String,
@@ -61,6 +74,24 @@ impl Plan {
             3..5 => Kind::Answer,
             5..8 => Kind::Delegate(apply),
             _ => Kind::Dispatch(apply),
+        }
+    }
+
+    /// Delegations take the forms in turn, so that a short run has them all.
+    pub fn attempts(self, number: usize) -> Attempts {
+        let is_delegation = |number: &usize| matches!(self.kind(*number), Kind::Delegate(_));
+        let (climbs, candidates, races) = match (0..number).filter(is_delegation).count() % 5 {
+            _ if !is_delegation(&number) => (false, 1, false),
+            0 => (true, 1, false),
+            1 => (false, 3, true),
+            2 => (true, 2, true),
+            3 => (false, 2, false),
+            _ => (false, 1, false),
+        };
+        Attempts {
+            climbs,
+            candidates,
+            races,
         }
     }
 

@@ -82,12 +82,15 @@ impl JobStore {
         })
     }
 
-    /// The job's changes at one stage, sorted by path.
+    /// The job's changes at one stage, sorted by path. While it has attempts under way, its diff is
+    /// that of the one that it keeps for now.
     pub fn changes(&self, id: JobId, stage: Stage) -> Result<Vec<Change>> {
         self.db.read(|connection| {
             let mut query = connection.prepare_cached(
                 "SELECT path, before_mode, before, after_mode, after FROM changes
-                 WHERE job = ? AND stage = ? ORDER BY path",
+                 WHERE stage = ?2 AND job = coalesce((SELECT kept FROM jobs
+                     WHERE id = ?1 AND ?2 = 'diff' AND finished_at IS NULL), ?1)
+                 ORDER BY path",
             )?;
             let changes = query.query_map(params![id, stage.word()], |row| {
                 Ok(Change {

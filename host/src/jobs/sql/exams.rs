@@ -38,6 +38,37 @@ impl JobStore {
         })
     }
 
+    /// Gives an attempt the exam that another of its job had written for the same signatures, if that
+    /// has got as far as this `round`. An earlier rung's is passed over if none of its tests counted.
+    pub fn share_exam(&self, id: JobId, round: &ExamRound) -> Result<()> {
+        let sql = "SELECT job FROM jobs JOIN exam_rounds ON job = id
+            WHERE parent = ?1 AND id != ?2 AND signatures = ?3 AND number >= ?4
+            AND ended AND failure IS NULL
+            AND number = (SELECT max(number) FROM exam_rounds WHERE job = id)
+            AND (rung = (SELECT rung FROM jobs WHERE id = ?2)
+                OR coalesce(evidence ->> '$.independent.ran', 1) > 0)
+            ORDER BY number DESC LIMIT 1";
+        self.db.write(|transaction| {
+            let values = params![id.owner(), id, round.signatures, round.number];
+            let writer = transaction.query_row(sql, values, |row| row.get::<_, JobId>(0));
+            let Some(writer) = writer.optional()? else {
+                return Ok(());
+            };
+            transaction.execute("DELETE FROM changes WHERE job = ? AND stage = 'exam'", [id])?;
+            transaction.execute(
+                "INSERT INTO changes SELECT ?, stage, path, added, removed, before_mode, after_mode,
+                 before, after FROM changes WHERE job = ? AND stage = 'exam'",
+                [id, writer],
+            )?;
+            transaction.execute(
+                "INSERT OR REPLACE INTO exam_rounds SELECT ?, number, signatures, problem, ended,
+                 failure, state FROM exam_rounds WHERE job = ?",
+                [id, writer],
+            )?;
+            Ok(())
+        })
+    }
+
     pub fn save_exam_round(&self, id: JobId, round: &ExamRound) -> Result<()> {
         self.db.write(|transaction| {
             transaction.execute(

@@ -11,12 +11,14 @@ use crate::jobs::journal::{JournalRow, TRACK_SHIFT};
 use crate::jobs::usage::Charge;
 
 impl JobStore {
-    /// The steps of all tracks, in the order in which they ended.
+    /// The steps of all tracks, in the order in which they ended. A job with several attempts has
+    /// those of the one that it keeps.
     pub fn journal(&self, id: JobId) -> Result<Vec<JournalRow>> {
         self.db.read(|connection| {
             let mut query = connection.prepare(
                 "SELECT step, role, digest, request, shared, answer, same_start, same_end, settled
-                 FROM journal WHERE job = ? ORDER BY rowid",
+                 FROM journal WHERE job = (SELECT coalesce(kept, id) FROM jobs WHERE id = ?)
+                 ORDER BY rowid",
             )?;
             let rows = query.query_map([id], |row| {
                 Ok(JournalRow {

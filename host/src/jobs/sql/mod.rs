@@ -1,5 +1,6 @@
 //! Every query about jobs, each as a typed method of [`JobStore`]. No connection leaves this module.
 
+mod attempts;
 mod changes;
 mod columns;
 mod exams;

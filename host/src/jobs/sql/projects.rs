@@ -135,6 +135,10 @@ impl JobStore {
         self.remember_project()?;
         self.db.write_synced(|transaction| {
             transaction.execute("DELETE FROM projects WHERE path = ?", [path])?;
+            transaction.execute(
+                "UPDATE jobs SET project = ? WHERE project = ? AND parent IS NOT NULL",
+                [&self.project, path],
+            )?;
             Ok(transaction.execute(
                 "UPDATE jobs SET project = ? WHERE project = ?",
                 [&self.project, path],

@@ -23,7 +23,7 @@ const STATE_COLUMNS: &str = "status, finished_at, holder, announce, handed_over_
     notice_due, notice_failures, notices_sent";
 const JOB_COLUMNS: &str = "id, project, agent, kind, doer, subject, verdict, progress, error,
     warnings, verify, evidence, model, calls, prompt_tokens, completion_tokens, cost_usd,
-    unpriced_calls, snapshot_at, snapshot_files, created_at";
+    unpriced_calls, snapshot_at, snapshot_files, created_at, kept";
 const TABLES: &str = "jobs LEFT JOIN events ON job = id";
 
 impl JobStore {
@@ -40,7 +40,7 @@ impl JobStore {
     /// The project's jobs, newest first.
     pub fn recent(&self, limit: u32, offset: u32) -> Result<Vec<Job>> {
         self.select(
-            "project = ? ORDER BY id DESC LIMIT ? OFFSET ?",
+            "project = ? AND parent IS NULL ORDER BY id DESC LIMIT ? OFFSET ?",
             params![self.project, limit, offset],
         )
     }
@@ -50,7 +50,7 @@ impl JobStore {
         self.db.read(|connection| {
             let mut query = connection.prepare_cached(
                 "SELECT id FROM jobs INDEXED BY unfinished_jobs
-                 WHERE project = ?1 AND finished_at IS NULL
+                 WHERE project = ?1 AND finished_at IS NULL AND parent IS NULL
                  UNION SELECT job FROM events CROSS JOIN jobs ON id = job
                  WHERE (NOT published OR notice_due IS NOT NULL) AND project = ?1",
             )?;
@@ -72,8 +72,13 @@ impl JobStore {
     pub fn spec(&self, id: JobId) -> Result<Spec> {
         self.db.read(|connection| {
             let mut query = connection.prepare_cached("SELECT spec FROM specs WHERE job = ?")?;
-            let Json(spec) = query.query_row([id], |row| row.get(0))?;
-            Ok(spec)
+            let Json::<Spec>(spec) = query.query_row([id.owner()], |row| row.get(0))?;
+            let Some(number) = id.attempt_number() else {
+                return Ok(spec);
+            };
+            let sql = "SELECT briefing FROM jobs WHERE id = ?";
+            let briefing = connection.query_row(sql, [id], |row| row.get(0))?;
+            Ok(spec.for_attempt(number, briefing))
         })
     }
 
@@ -99,23 +104,34 @@ impl JobStore {
             .write_synced(|transaction| save_outcome(transaction, id, report))
     }
 
-    /// Replaces the job's status line, which is not worth failing a job for.
+    /// Replaces the job's status line, which is not worth failing a job for. Attempts share their job's.
     pub fn set_progress(&self, id: JobId, line: &str) {
+        let line = match id.attempt_number() {
+            Some(number @ 2..) if !line.is_empty() => format!("attempt {number}: {line}"),
+            _ => line.to_owned(),
+        };
         let _ = self.db.write(|transaction| {
             let mut update =
                 transaction.prepare_cached("UPDATE jobs SET progress = ? WHERE id = ?")?;
-            Ok(update.execute(params![line, id])?)
+            Ok(update.execute(params![line, id.owner()])?)
         });
     }
 
     fn select(&self, clause: &str, values: impl Params) -> Result<Vec<Job>> {
-        let sql = format!("SELECT {STATE_COLUMNS}, {JOB_COLUMNS} FROM {TABLES} WHERE {clause}");
-        self.db.read(|connection| {
-            let mut query = connection.prepare_cached(&sql)?;
-            let jobs = query.query_map(values, |row| read_job(&mut Columns { row, index: 0 }))?;
-            Ok(jobs.collect::<rusqlite::Result<_>>()?)
-        })
+        self.db
+            .read(|connection| select(connection, clause, values))
     }
+}
+
+pub(super) fn select(
+    connection: &Connection,
+    clause: &str,
+    values: impl Params,
+) -> Result<Vec<Job>> {
+    let sql = format!("SELECT {STATE_COLUMNS}, {JOB_COLUMNS} FROM {TABLES} WHERE {clause}");
+    let mut query = connection.prepare_cached(&sql)?;
+    let jobs = query.query_map(values, |row| read_job(&mut Columns { row, index: 0 }))?;
+    Ok(jobs.collect::<rusqlite::Result<_>>()?)
 }
 
 pub(super) fn state_of(connection: &Connection, id: JobId) -> Result<Option<JobState>> {
@@ -187,6 +203,7 @@ fn read_job(columns: &mut Columns) -> rusqlite::Result<Job> {
         snapshot_at: columns.next()?,
         snapshot_files: columns.next()?,
         created_at: columns.next()?,
+        kept: columns.next()?,
     })
 }
 

@@ -1,16 +1,21 @@
 //! The one writer of a job's state. Each change reads the state, asks [`JobState::after`] for the
 //! next one and stores that, all in one transaction.
 
+use std::ops::RangeInclusive;
+
 use rusqlite::{Connection, Transaction, params};
 
+use super::attempts::{attempts_of, keep};
 use super::exams::reopen_failed_rounds;
 use super::journal::take_back_unsettled;
-use super::rows::{save_outcome, state_of};
+use super::rows::{save_outcome, select, state_of};
 use super::store::JobStore;
 use crate::db::{self, Json};
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
+use crate::jobs::attempt::best;
 use crate::jobs::ending::Ending;
 use crate::jobs::id::JobId;
+use crate::jobs::job::Job;
 use crate::jobs::spec::Spec;
 use crate::jobs::state::{Attention, CompletionEvent, Event, JobState, Launches};
 use crate::jobs::words::Verdict;
@@ -38,6 +43,53 @@ impl JobStore {
         let json = serde_json::to_string(spec)?;
         self.db
             .write(|transaction| self.insert(transaction, spec, &json, &state))
+    }
+
+    /// Queues the attempts of one rung.
+    pub fn add_attempts(
+        &self,
+        id: JobId,
+        rung: usize,
+        numbers: RangeInclusive<u8>,
+        briefing: Option<&str>,
+    ) -> Result<()> {
+        let status = JobState::Queued(Launches::default()).status();
+        let first = id.attempt(*numbers.start());
+        self.db.write(|transaction| {
+            let is_under_way = transaction.execute(
+                "UPDATE jobs SET kept = ? WHERE id = ? AND finished_at IS NULL",
+                [first, id],
+            )? > 0;
+            if !is_under_way {
+                return Err(Code::Cancelled.error("the job was cancelled"));
+            }
+            for number in numbers.clone() {
+                transaction.execute(
+                    "INSERT INTO jobs (id, rung, briefing, status, created_at, announce, parent,
+                     project, agent, kind, doer, subject)
+                     SELECT ?, ?, ?, ?, ?, FALSE, id, project, agent, kind, doer, subject
+                     FROM jobs WHERE id = ?",
+                    params![
+                        id.attempt(number),
+                        rung as u8,
+                        briefing,
+                        status,
+                        db::now(),
+                        id
+                    ],
+                )?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Stops the job's unfinished attempts, makes the work of the best the job's own, and gives that one.
+    pub fn keep_best_attempt(&self, id: JobId) -> Result<Job> {
+        let reason = Code::Cancelled.error("another attempt got the best grade possible");
+        let kept = self
+            .db
+            .write(|transaction| close_attempts(transaction, id, &reason))?;
+        kept.ok_or_else(|| Code::Internal.error(format!("{id} has no attempt")))
     }
 
     /// Records an event that brings nothing else to store.
@@ -95,29 +147,46 @@ impl JobStore {
     }
 
     /// Ends a job and stores its completion in the same transaction. False if it had ended already.
+    /// A job that is stopped takes its attempts with it, and keeps the best work so far.
     pub fn end(&self, id: JobId, ending: &Ending, wants_notice: bool) -> Result<bool> {
-        self.db
-            .write_synced(|transaction| match state_of(transaction, id)? {
-                Some(state) => end(transaction, id, &state, ending, wants_notice),
-                None => Ok(false),
-            })
+        self.db.write_synced(|transaction| {
+            let Some(state) = state_of(transaction, id)? else {
+                return Ok(false);
+            };
+            if let Some(reason) = &ending.error
+                && ending.verdict.is_none()
+                && state.finished_at().is_none()
+                && let Some(kept) = close_attempts(transaction, id, reason)?
+            {
+                let ending = Ending {
+                    error: ending.error.clone(),
+                    ..kept.findings()
+                };
+                return end(transaction, id, &state, &ending, wants_notice);
+            }
+            end(transaction, id, &state, ending, wants_notice)
+        })
     }
 
     /// Queues a job that stopped early. Without its outcome, a direct team is given the task again.
     pub fn reopen(&self, id: JobId, drop_outcome: bool) -> Result<()> {
         self.db.write_synced(|transaction| {
-            if !transition(transaction, id, Event::Resume { at: db::now() })? {
+            if !reopen(transaction, id)? {
                 return Ok(());
             }
-            transaction.execute(
-                "UPDATE jobs SET verdict = NULL, evidence = NULL, error = NULL WHERE id = ?",
-                [id],
-            )?;
             if drop_outcome {
                 transaction.execute("DELETE FROM outcomes WHERE job = ?", [id])?;
             }
-            reopen_failed_rounds(transaction, id)?;
-            take_back_unsettled(transaction, id)
+            // The ladder has got past the others.
+            let attempts = attempts_of(transaction, id)?;
+            let latest_rung = attempts.last().map(|attempt| attempt.rung);
+            let kept = best(&attempts).map(|attempt| attempt.id);
+            for attempt in &attempts {
+                if Some(attempt.rung) == latest_rung || Some(attempt.id) == kept {
+                    reopen(transaction, attempt.id)?;
+                }
+            }
+            Ok(())
         })
     }
 
@@ -153,6 +222,34 @@ impl JobStore {
     }
 }
 
+/// False if the job is under way, or ran to its end.
+fn reopen(connection: &Connection, id: JobId) -> Result<bool> {
+    if !transition(connection, id, Event::Resume { at: db::now() })? {
+        return Ok(false);
+    }
+    connection.execute(
+        "UPDATE jobs SET verdict = NULL, evidence = NULL, error = NULL WHERE id = ?",
+        [id],
+    )?;
+    reopen_failed_rounds(connection, id)?;
+    take_back_unsettled(connection, id)?;
+    Ok(true)
+}
+
+/// Ends the job's unfinished attempts for `reason`, and keeps the best of all, if it has any.
+fn close_attempts(connection: &Connection, id: JobId, reason: &Error) -> Result<Option<Job>> {
+    let ending = Ending::from(reason.clone());
+    for attempt in select(connection, "parent = ? AND finished_at IS NULL", [id])? {
+        end(connection, attempt.id, &attempt.state, &ending, false)?;
+    }
+    let attempts = attempts_of(connection, id)?;
+    let Some(best) = best(&attempts) else {
+        return Ok(None);
+    };
+    keep(connection, best.id)?;
+    Ok(select(connection, "id = ?", [best.id])?.pop())
+}
+
 fn end(
     connection: &Connection,
     id: JobId,
@@ -160,10 +257,14 @@ fn end(
     ending: &Ending,
     wants_notice: bool,
 ) -> Result<bool> {
-    let event = Event::End {
-        status: ending.status(),
-        at: db::now(),
-        wants_notice,
+    let (status, at) = (ending.status(), db::now());
+    let event = match id.attempt_number() {
+        Some(_) => Event::EndAttempt { status, at },
+        None => Event::End {
+            status,
+            at,
+            wants_notice,
+        },
     };
     let Some(next) = state.after(event) else {
         return Ok(false);

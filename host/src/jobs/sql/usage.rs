@@ -61,7 +61,7 @@ pub(super) fn add_charge(
         .prepare_cached(
             "UPDATE jobs SET model = iif(?, model, ?), calls = calls + 1,
              prompt_tokens = prompt_tokens + ?, completion_tokens = completion_tokens + ?,
-             cost_usd = cost_usd + ?, unpriced_calls = unpriced_calls + ? WHERE id = ?",
+             cost_usd = cost_usd + ?, unpriced_calls = unpriced_calls + ? WHERE id IN (?, ?)",
         )?
         .execute(params![
             charge.is_for_exam,
@@ -70,7 +70,8 @@ pub(super) fn add_charge(
             completion_tokens,
             usd,
             is_unpriced,
-            id
+            id,
+            id.owner()
         ])?;
     connection
         .prepare_cached(

@@ -76,6 +76,14 @@ fn each_event_leads_to_its_state() {
         (Queued(STARTING), Event::Claim, Queued(IDLE)),
         (Queued(IDLE), Event::Start, Running(IDLE)),
         (
+            Running(IDLE),
+            Event::EndAttempt {
+                status: Status::Done,
+                at: 9,
+            },
+            ended(Status::Done, IDLE, None),
+        ),
+        (
             Queued(IDLE),
             end(Status::Cancelled),
             ended(Status::Cancelled, IDLE, open),

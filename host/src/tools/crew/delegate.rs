@@ -4,11 +4,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::grading::GradingArguments;
+use super::models::{self, Wishes};
 use super::{attach, max_wait, result_of, unless_cancelled, within};
 use crate::app::App;
 use crate::config::Settings;
 use crate::delegation;
 use crate::error::{Code, Result};
+use crate::jobs::ladder::{Ladder, MOST_CANDIDATES, Rung};
 use crate::jobs::spec::{Edit, PinnedRole, Spec, Work};
 use crate::jobs::{Job, JobId, Status};
 use crate::model::Effort;
@@ -25,7 +27,7 @@ pub struct Delegate {
     /// Default backend
     #[arg(long)]
     role: Option<String>,
-    /// Default glm-5
+    /// a,b: b starts afresh if a fails. Default glm-5.3-flash,glm-5.3
     #[arg(long)]
     model: Option<String>,
     /// To read first: paths, globs or path:10-40
@@ -45,6 +47,9 @@ pub struct Delegate {
     /// 1 to 10, default 3
     #[arg(long)]
     max_attempts: Option<i64>,
+    /// 1 to 8 attempts at once; the best is kept
+    #[arg(long)]
+    candidates: Option<i64>,
     /// 0 to 3, default 1
     #[arg(long)]
     review_cycles: Option<i64>,
@@ -86,12 +91,17 @@ impl Delegate {
         settings.root()?;
         let review_cycles = within("review_cycles", self.review_cycles.unwrap_or(1), 0..=3)?;
         let max_attempts = within("max_attempts", self.max_attempts.unwrap_or(3), 1..=10)?;
+        let candidates = self.candidates.unwrap_or(1);
+        let candidates = within("candidates", candidates, 1..=MOST_CANDIDATES)?;
         let earlier = match self.continue_job {
             Some(id) => Some(earlier_edit(app, id)?),
             None => None,
         };
-        let role = self.choose_role(app, &settings, earlier.as_ref()).await?;
-        let mut files = attach(&settings, &role.model, &self.task, self.files).await?;
+        let (role, rungs) = self.choose_role(app, &settings, earlier.as_ref()).await?;
+        let tightest = rungs.iter().min_by_key(|rung| rung.input_limit);
+        let model = tightest.map_or(&role.model, |rung| &rung.model);
+        let mut files = attach(&settings, model, &self.task, self.files).await?;
+        let ladder = (rungs.len() > 1 || candidates > 1).then_some(Ladder { rungs, candidates });
         let mut verify = self.verify;
         let mut protect = self.protect;
         let mut earlier_grading = None;
@@ -108,6 +118,7 @@ impl Delegate {
             max_attempts,
             apply: self.apply,
             continues: self.continue_job,
+            ladder,
             ..delegation::plan(&settings, role, verify, protect)?
         };
         let grading = self.grading;
@@ -125,13 +136,14 @@ impl Delegate {
         )
     }
 
-    /// A follow-up keeps the earlier job's role and model, unless that job was a team's.
+    /// A follow-up keeps the earlier job's role, and its ladder from the model whose work was kept,
+    /// unless that job was a team's.
     async fn choose_role(
         &self,
         app: &App,
         settings: &Settings,
         earlier: Option<&Edit>,
-    ) -> Result<PinnedRole> {
+    ) -> Result<(PinnedRole, Vec<Rung>)> {
         let earlier_role = match earlier {
             Some(edit) if edit.dispatch.is_none() => Some(&edit.role),
             _ => None,
@@ -142,12 +154,20 @@ impl Delegate {
             (None, None) => "backend",
         };
         let found = app.roles.find(settings, name, Kind::Worker).await?;
-        let model = match (&self.model, earlier_role) {
-            (Some(model), _) => Some(model.as_str()),
-            (None, Some(role)) if role.name == found.name => Some(role.model.as_str()),
-            (None, _) => None,
+        let mut earlier_models = None;
+        if let (Some(id), Some(edit), Some(role)) = (self.continue_job, earlier, earlier_role)
+            && role.name == found.name
+        {
+            earlier_models = Some(edit.models_from(app.jobs.load(id)?.kept));
+        }
+        let wishes = Wishes {
+            model: self.model.as_deref(),
+            earlier: earlier_models,
+            counts_attempts: self.max_attempts.is_some(),
         };
-        PinnedRole::of(&found, settings, model).await
+        let rungs = models::rungs(settings, &found, wishes)?;
+        let role = PinnedRole::of(&found, settings, Some(&rungs[0].model)).await?;
+        Ok((role, rungs))
     }
 }
 

@@ -8,6 +8,7 @@ mod grading;
 mod inbox;
 mod job;
 mod limits;
+mod models;
 mod roles;
 mod text;
 mod toolset;

@@ -46,7 +46,6 @@ impl Reply {
         self
     }
 
-    #[allow(dead_code, reason = "for the benchmarks")]
     pub fn delayed(mut self, seconds: f64) -> Self {
         self.silence.push(pause(seconds));
         self

@@ -1,0 +1,75 @@
+//! What a later rung is told of the attempt that fell short. It is no more than that attempt's worker
+//! could hear, so it has nothing of an independent test but its name.
+
+use super::hidden::name_for_worker;
+use crate::ecosystems::without_parameters;
+use crate::jobs::assessment::{Assessment, Doubt, DoubtCode};
+use crate::jobs::changes::FileTotal;
+use crate::jobs::grading::Grading;
+use crate::jobs::{Job, Verdict};
+use crate::text;
+
+const MOST_DOUBTS: usize = 5;
+
+pub fn briefing(attempt: &Job, files: &[FileTotal], grading: &Grading) -> String {
+    let mut facts = Vec::new();
+    if files.is_empty() {
+        facts.push("It changed nothing.".to_owned());
+    } else {
+        let paths = listed(files.iter().map(|file| file.path.clone()));
+        facts.push(format!("It changed {paths}."));
+    }
+    if let Some(evidence) = &attempt.evidence {
+        facts.extend(of_evidence(evidence));
+    }
+    if attempt.verdict == Some(Verdict::Failed) {
+        facts.push(match &attempt.verify {
+            // Any line of the output could quote a hidden test.
+            Some(verify) if grading.hidden.is_empty() => format!(
+                "The verification failed, and its output ended:\n{}",
+                text::tail(&verify.tail, 800)
+            ),
+            _ => "The verification failed.".to_owned(),
+        });
+    }
+    format!(
+        "An earlier attempt at this task fell short. None of its work is in your copy.\n- {}",
+        facts.join("\n- ")
+    )
+}
+
+fn of_evidence(evidence: &Assessment) -> Vec<String> {
+    let mut facts = Vec::new();
+    for (label, tests) in [
+        ("It broke", &evidence.broken),
+        ("It left failing", &evidence.still_failing),
+    ] {
+        if tests.count > 0 {
+            let names = listed(tests.first.iter().map(|id| name_for_worker(id)));
+            facts.push(format!("{label}: {names}"));
+        }
+    }
+    let doubts = evidence.doubts.iter().filter_map(of_doubt);
+    facts.extend(doubts.take(MOST_DOUBTS).map(|line| text::head(&line, 400)));
+    facts
+}
+
+fn of_doubt(doubt: &Doubt) -> Option<String> {
+    Some(match (doubt.code, &doubt.at) {
+        (DoubtCode::NoTestResults | DoubtCode::Incomplete, _) => return None,
+        (DoubtCode::IndependentFailed, Some(at)) => format!(
+            "It failed {}, which was written from the task and is not in your copy.",
+            name_for_worker(at)
+        ),
+        // These two have a model's own words as their detail.
+        (DoubtCode::GaveUp | DoubtCode::ReviewOpen, _) => {
+            format!("{}: {}", doubt.text, text::one_line(&doubt.detail))
+        }
+        (_, Some(at)) => format!("{}: {}", without_parameters(at), doubt.text),
+        (_, None) => doubt.text.clone(),
+    })
+}
+
+fn listed(names: impl Iterator<Item = String>) -> String {
+    text::head(&names.collect::<Vec<_>>().join(", "), 400)
+}

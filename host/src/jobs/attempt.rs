@@ -1,0 +1,112 @@
+//! One model's try at a job, and the rules that weigh it. Nothing here does I/O.
+
+use std::cmp::Reverse;
+
+use super::assessment::{Assessment, DoubtCode, Grade};
+use super::id::JobId;
+use super::usage::Spending;
+use super::words::{Status, Verdict};
+use crate::error::{Code, Error};
+
+#[derive(Clone, Debug)]
+pub struct Attempt {
+    pub id: JobId,
+    /// Its place on the ladder, counted from 0.
+    pub rung: usize,
+    pub status: Status,
+    pub error: Option<Error>,
+    pub verdict: Option<Verdict>,
+    /// It has none until the host has judged its work.
+    pub evidence: Option<Assessment>,
+    pub changed_files: u32,
+    pub changed_lines: u32,
+    pub spending: Spending,
+}
+
+/// The attempt whose work is worth most. Of equals, that is the first.
+pub fn best<'a>(attempts: impl IntoIterator<Item = &'a Attempt>) -> Option<&'a Attempt> {
+    attempts
+        .into_iter()
+        .min_by_key(|attempt| Reverse(attempt.worth()))
+}
+
+impl Attempt {
+    pub fn is_finished(&self) -> bool {
+        !matches!(self.status, Status::Queued | Status::Running)
+    }
+
+    pub fn grade(&self) -> Option<Grade> {
+        Some(self.evidence.as_ref()?.grade)
+    }
+
+    /// Whether another model could do better where it matters. `ceiling` is the best grade that the
+    /// job can get, and `is_elsewhere` says that the other model has another provider.
+    pub fn calls_for_another_model(&self, ceiling: Grade, is_elsewhere: bool) -> bool {
+        if let Some(error) = &self.error
+            && !spares_next_model(error.code, is_elsewhere)
+        {
+            return false;
+        }
+        let Some(evidence) = &self.evidence else {
+            return self.error.is_some();
+        };
+        if self.changed_files == 0 || evidence.has(DoubtCode::IndependentFailed) {
+            return true;
+        }
+        if self.verdict == Some(Verdict::Failed) {
+            let has_only_old_failures = evidence.fixed.count > 0
+                && evidence.broken.count == 0
+                && evidence.still_failing.count > 0;
+            return !has_only_old_failures;
+        }
+        if evidence.has(DoubtCode::GaveUp) {
+            return true;
+        }
+        let mut doubts = evidence.doubts.iter();
+        let is_only_unmeasured =
+            doubts.len() > 0 && doubts.all(|doubt| doubt.code == DoubtCode::Incomplete);
+        evidence.shortfall().is_some()
+            && evidence.grade < ceiling
+            && !evidence.has(DoubtCode::NoTestResults)
+            && !is_only_unmeasured
+    }
+
+    fn worth(&self) -> impl Ord + use<> {
+        let verdict = match self.verdict {
+            _ if self.evidence.is_none() => 0,
+            Some(Verdict::Failed) | None => 1,
+            Some(Verdict::Unverified) => 2,
+            Some(Verdict::Passed) => 3,
+        };
+        let is_known_to_fall_short = self.evidence.as_ref().is_some_and(|evidence| {
+            evidence.has(DoubtCode::GaveUp) || evidence.has(DoubtCode::IndependentFailed)
+        });
+        (
+            // The smallest diff of all is an empty one, and the wrong one is often smaller too.
+            self.changed_files > 0,
+            verdict,
+            self.grade(),
+            self.error.is_none(),
+            !is_known_to_fall_short,
+            Reverse((self.changed_lines, self.changed_files)),
+        )
+    }
+}
+
+/// A spent budget or a fault of the machine would stop any model, and an outage or a spent account all
+/// those of one provider.
+fn spares_next_model(code: Code, is_elsewhere: bool) -> bool {
+    match code {
+        Code::UnsupportedModel
+        | Code::ContextTooLong
+        | Code::ContentFiltered
+        | Code::EmptyReply => true,
+        Code::AuthFailed
+        | Code::InsufficientBalance
+        | Code::QuotaExhausted
+        | Code::RateLimited
+        | Code::ServerError
+        | Code::Timeout => is_elsewhere,
+        _ => false,
+    }
+}

@@ -1,0 +1,74 @@
+//! Which models a delegation tries.
+
+use crate::config::Settings;
+use crate::error::{Code, Result};
+use crate::jobs::ladder::{self, DEFAULT_LADDER, Rung};
+use crate::jobs::spec::role_settings;
+use crate::model::{Route, catalog};
+use crate::roles::Role;
+
+/// What a call says about its models.
+pub(super) struct Wishes<'a> {
+    pub model: Option<&'a str>,
+    /// Those that a follow-up takes over.
+    pub earlier: Option<Vec<String>>,
+    /// A caller who counts the attempts gets no rung that was not asked for.
+    pub counts_attempts: bool,
+}
+
+/// At least one rung.
+pub(super) fn rungs(settings: &Settings, role: &Role, wishes: Wishes) -> Result<Vec<Rung>> {
+    let mut models = match (given(wishes.model), wishes.earlier) {
+        (Some(text), _) => ladder::parse(text)
+            .map_err(|fault| Code::InvalidArgument.error(format!("`model`: {fault}")))?,
+        (None, Some(earlier)) => unasked(earlier, wishes.counts_attempts),
+        (None, None) => match configured(settings, role)? {
+            Some(models) => models,
+            None => {
+                let default = DEFAULT_LADDER.map(String::from).into();
+                unasked(default, wishes.counts_attempts)
+            }
+        },
+    };
+    if let Some(only) = &settings.model.only {
+        models = vec![only.clone()];
+    }
+    let mut rungs = Vec::new();
+    for model in models {
+        rungs.push(Rung {
+            input_limit: catalog::input_tokens(settings, &model),
+            provider: Route::of(settings, &model).endpoint.provider.clone(),
+            model,
+        });
+    }
+    Ok(rungs)
+}
+
+fn configured(settings: &Settings, role: &Role) -> Result<Option<Vec<String>>> {
+    let own = role_settings(settings, &role.name).model;
+    let general = settings.model_for(None, "");
+    for (source, text) in [
+        ("the role's `model` in config.toml", own.as_deref()),
+        ("the role's own `model`", role.model.as_deref()),
+        ("`[delegate] model`", settings.delegate.model.as_deref()),
+        ("GLM_MODEL", Some(general.as_str())),
+    ] {
+        if let Some(text) = given(text) {
+            let models = ladder::parse(text)
+                .map_err(|fault| Code::InvalidConfig.error(format!("{source}: {fault}")))?;
+            return Ok(Some(models));
+        }
+    }
+    Ok(None)
+}
+
+fn unasked(mut models: Vec<String>, counts_attempts: bool) -> Vec<String> {
+    if counts_attempts {
+        models.truncate(1);
+    }
+    models
+}
+
+fn given(text: Option<&str>) -> Option<&str> {
+    text.filter(|text| !text.trim().is_empty())
+}
