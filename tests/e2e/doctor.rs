@@ -37,7 +37,7 @@ fn a_sound_set_up_passes_and_only_online_makes_requests() {
             .iter()
             .map(Request::model)
             .collect::<Vec<_>>(),
-        ["glm-4.7-flash", "glm-5"]
+        ["glm-4.7-flash", "glm-5", "glm-5.3", "glm-5.3-flash"]
     );
 }
 
@@ -72,6 +72,8 @@ fn every_fault_is_named_with_its_fix_in_one_run() {
     ] {
         assert_contains(&failed, part);
     }
+    project.configure("[delegate]\nmodel = 'glm-5,'");
+    assert_contains(failures(&project, &[]), "rung 2 of `glm-5,` is empty");
     project.configure("[roles.bakend]");
     assert_contains(
         project.cli(&["doctor"]).stdout,

@@ -8,6 +8,7 @@ use super::checklist::Report;
 use crate::app::App;
 use crate::config::{Dialect, Endpoint, Settings};
 use crate::error::{Code, Error, Result};
+use crate::jobs::ladder::{self, DEFAULT_LADDER};
 use crate::jobs::spec::{ROLE_MODEL, Spec, Work};
 use crate::model::{self, Effort, Message, Route, catalog};
 use crate::tools::Call;
@@ -25,7 +26,12 @@ impl Report {
         settings: &Settings,
         online: bool,
     ) {
-        let models = models_in_use(settings);
+        let mut models = models_in_use(settings);
+        let chosen = settings.delegate.model.as_deref();
+        match ladder::parse(&settings.model_for(chosen, &DEFAULT_LADDER.join(","))) {
+            Ok(rungs) => models.extend(rungs),
+            Err(fault) => self.fail("model", format!("for delegation, {fault}")),
+        }
         let is_used = |endpoint: &Endpoint| {
             let mut routes = models.iter().map(|model| Route::of(settings, model));
             routes.any(|route| route.endpoint.provider == endpoint.provider)
