@@ -11,6 +11,7 @@ mod delegation;
 mod diff;
 mod ecosystems;
 pub mod error;
+mod eval;
 mod evidence;
 mod install;
 mod jobs;

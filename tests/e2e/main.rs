@@ -18,6 +18,7 @@ mod durability;
 #[cfg(target_os = "linux")]
 mod ecosystems;
 mod environment;
+mod eval;
 mod evidence;
 mod follow_ups;
 mod http;

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::doctor_models::WHICH_KEY;
 use super::input::or_standard_input;
-use super::terminal::Terminal;
+use super::terminal::{Terminal, ask};
 use crate::app::App;
 use crate::config::{
     self, CODING_PLAN_URL, Dialect, INTERNATIONAL_URL, MAINLAND_URL, Secret, Settings,
@@ -286,12 +286,6 @@ fn ask_for_key(settings: &Settings) -> Result<Option<Secret>> {
 fn confirm(question: &str) -> Result<bool> {
     let answer = ask(&format!("{question} [Y/n] "))?.to_lowercase();
     Ok(matches!(answer.trim(), "" | "y" | "yes"))
-}
-
-fn ask(question: &str) -> io::Result<String> {
-    let terminal = Term::stderr();
-    terminal.write_str(question)?;
-    terminal.read_line()
 }
 
 fn next_steps(settings: &Settings, target: Target) -> Vec<String> {

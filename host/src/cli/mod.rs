@@ -7,6 +7,7 @@ mod demo_script;
 mod doctor;
 mod doctor_models;
 mod doctor_verify;
+mod eval;
 mod hook;
 mod inbox;
 mod input;
@@ -110,6 +111,8 @@ enum Command {
     Inbox(inbox::Args),
     /// Show tokens and cost by day, role and model
     Usage(usage::Args),
+    /// Measure models on this project's own commits
+    Eval(eval::Args),
     /// List, write, test and install roles
     #[command(subcommand)]
     Role(role::Command),
@@ -189,6 +192,7 @@ async fn run(command: Command, app: Arc<App>, terminal: Terminal) -> Result<bool
         Command::Delegate(arguments) => return work::delegate(app, terminal, arguments).await,
         Command::Dispatch(arguments) => return work::dispatch(app, terminal, arguments).await,
         Command::Job(command) => return job::run(app, terminal, command).await,
+        Command::Eval(arguments) => return eval::run(&app, terminal, arguments).await,
         Command::Role(command) => return role::run(app, terminal, command).await,
         Command::Scheduler => return scheduler(app, terminal).await,
         Command::Install(options) => install::install(&app, terminal, options).await?,

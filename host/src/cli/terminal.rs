@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
-use console::{Alignment, measure_text_width, pad_str, style};
+use console::{Alignment, Term, measure_text_width, pad_str, style};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use serde_json::json;
@@ -88,6 +88,13 @@ impl Terminal {
             }
         }
     }
+}
+
+/// The line that the user types in answer.
+pub(super) fn ask(question: &str) -> io::Result<String> {
+    let terminal = Term::stderr();
+    terminal.write_str(question)?;
+    terminal.read_line()
 }
 
 /// Text from a model or a command, made safe for a terminal, which would act on its control

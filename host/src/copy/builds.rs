@@ -48,6 +48,7 @@ pub fn place(
     original: Option<&Path>,
     place: &Path,
 ) -> io::Result<Placing> {
+    let original = if plan.is_past { None } else { original };
     let name = name_of([path]);
     let own = plan.lane_folder.join(&name);
     // What was built at another path is of no use, and may name that path.

@@ -19,7 +19,8 @@ impl PrivateCopy {
     /// Runs `setup` and tries the services, so that a job fails on those before it costs anything.
     pub async fn prepare(&self, settings: &Settings) -> Result<()> {
         let delegate = &settings.delegate;
-        if self.is_new && self.hidden().is_empty() {
+        // What other jobs have built may hold hidden tests, or later commits.
+        if self.is_new && self.hidden().is_empty() && self.snapshot.commit.is_none() {
             let warm = block_in_place(|| Warm::take(&settings.home, &self.snapshot))?;
             self.warm.get_or_init(|| warm);
         }

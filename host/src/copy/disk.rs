@@ -1,11 +1,13 @@
 //! Opening and creating single files of a project or its copy.
 
+use std::ffi::OsStr;
 use std::fs::{File, Metadata};
-use std::io;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, symlink};
 use std::path::Path;
 
-use crate::workspace::SYMLINK_MODE;
+use crate::workspace::{Blob, SYMLINK_MODE};
 
 pub fn git_mode(metadata: &Metadata) -> u32 {
     if metadata.is_symlink() {
@@ -37,4 +39,17 @@ pub fn create_with_mode(path: &Path, mode: u32) -> io::Result<File> {
         .create_new(true)
         .mode(mode)
         .open(path)
+}
+
+/// Creates the file or symlink that `blob` holds.
+pub fn create_from(path: &Path, blob: &Blob) -> io::Result<()> {
+    if blob.mode == SYMLINK_MODE {
+        return symlink(OsStr::from_bytes(&blob.bytes), path);
+    }
+    File::options()
+        .write(true)
+        .create_new(true)
+        .mode(blob.mode & 0o755)
+        .open(path)?
+        .write_all(&blob.bytes)
 }

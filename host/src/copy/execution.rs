@@ -49,6 +49,7 @@ pub async fn plan(
             Lane::Work | Lane::Exam => copy.hidden().iter().cloned().collect(),
             Lane::Verify => Vec::new(),
         },
+        is_past: snapshot.commit.is_some(),
         method,
         keeps_layers,
         history: block_in_place(|| copy.history()),

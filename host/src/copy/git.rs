@@ -44,8 +44,8 @@ pub fn sparse_warning(project: &Path, changes: &[Change]) -> Option<String> {
     ))
 }
 
-pub fn nearest_tag(project: &Path) -> Option<String> {
-    let tag = read(project, &["describe", "--tags", "--abbrev=0"])?;
+pub fn nearest_tag(project: &Path, commit: &str) -> Option<String> {
+    let tag = read(project, &["describe", "--tags", "--abbrev=0", commit])?;
     Some(tag.trim().to_owned())
 }
 
@@ -64,11 +64,26 @@ pub fn import(project: &Path, folder: &Path) -> Option<()> {
     output_of(command).map(drop)
 }
 
+/// Writes the `objects`, named one on each line, to a file in the format of `git cat-file --batch`.
+pub fn write_objects(project: &Path, objects: String, file: &Path) -> Option<()> {
+    let git = sandbox::trusted_program("git", project)?;
+    // A command's output is read as text, and these may hold any bytes.
+    let script = r#"exec "$0" -c core.fsmonitor=false cat-file --batch >"$1""#;
+    let command = Command {
+        cwd: project.to_owned(),
+        env: vec![("GIT_NO_LAZY_FETCH".into(), "1".into())],
+        stdin: objects.into_bytes(),
+        timeout: Duration::from_secs(600),
+        ..Command::new(["/bin/sh", "-c", script, git.to_str()?, file.to_str()?])
+    };
+    output_of(command).map(drop)
+}
+
 fn list_files(project: &Path, option: &str) -> Option<String> {
     read(project, &["ls-files", "-z", option])
 }
 
-fn read(project: &Path, arguments: &[&str]) -> Option<String> {
+pub fn read(project: &Path, arguments: &[&str]) -> Option<String> {
     let git = sandbox::trusted_program("git", project)?;
     let git = git.to_string_lossy();
     output_of(Command {

@@ -65,7 +65,8 @@ pub fn make(folder: &Path, snapshot: &Snapshot, hidden: &BTreeSet<String>) -> Re
     for mount in &snapshot.mounted {
         excluded += &format!("/{}\n", globset::escape(&mount.path));
     }
-    if let Some(tag) = git::nearest_tag(&snapshot.project) {
+    let commit = snapshot.commit.as_deref().unwrap_or("HEAD");
+    if let Some(tag) = git::nearest_tag(&snapshot.project, commit) {
         write!(
             stream,
             "\ntag {tag}\nfrom refs/heads/main\ntagger {AUTHOR}\ndata 0\n"

@@ -57,6 +57,8 @@ pub struct Plan {
     pub changed: Vec<String>,
     /// The hidden tests, of which the user's build folders may hold copies and reports.
     pub hidden: Vec<String>,
+    /// Whether the copy is of an earlier commit, which the user's build folders are ahead of.
+    pub is_past: bool,
     pub method: Method,
     /// Whether what a command writes to an overlay can be kept for the next.
     pub keeps_layers: bool,

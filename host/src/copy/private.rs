@@ -17,7 +17,7 @@ use super::selection::{self, DEEPEST, Withheld};
 use super::snapshot::Snapshot;
 use super::stamps::stamp_of;
 use super::warm::Warm;
-use super::{history, installed, outside, reset};
+use super::{history, installed, outside, past, reset};
 use crate::config::Settings;
 use crate::error::{Context, Result};
 use crate::sandbox;
@@ -55,7 +55,15 @@ impl PrivateCopy {
     /// Copies the project as it is now into `folder`, which must be empty or missing. A failure
     /// leaves nothing there.
     pub fn create(folder: &Path, settings: &Settings) -> Result<Self> {
-        let selection = selection::select(settings)?;
+        Self::create_at(folder, settings, None)
+    }
+
+    /// Like [`Self::create`], but with the files of `commit` if there is one.
+    pub fn create_at(folder: &Path, settings: &Settings, commit: Option<&str>) -> Result<Self> {
+        let mut selection = selection::select(settings)?;
+        if let Some(commit) = commit {
+            past::rewind(&mut selection, settings, commit)?;
+        }
         fs::create_dir_all(folder).context(format!("cannot create {}", folder.display()))?;
         let folder = folder.canonicalize()?;
         fs::create_dir(folder.join("tree")).context(format!(

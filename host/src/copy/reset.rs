@@ -2,23 +2,21 @@
 //! in a verdict.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::ffi::OsStr;
-use std::fs::{self, File, Metadata, Permissions};
-use std::io::{self, Write};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, symlink};
+use std::fs::{self, Metadata, Permissions};
+use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::time::SystemTime;
 
 use super::change::Change;
-use super::disk::{git_mode, open_plain};
+use super::disk::{create_from, git_mode, open_plain};
 use super::kinds;
 use super::paths::parents;
 use super::scan::{self, Found, Origins};
 use super::snapshot::{Entry, Snapshot};
 use crate::error::{Code, Context, Result};
 use crate::sandbox::remove_tree;
-use crate::workspace::{Blob, SYMLINK_MODE, is_state};
+use crate::workspace::{Blob, is_state};
 
 /// Where a file's content comes from.
 #[derive(Clone, Copy)]
@@ -95,8 +93,8 @@ pub fn reset(
     for (path, wanted) in missing {
         make_folders(tree, path).context(path)?;
         match wanted {
-            Wanted::Original(entry) => write(&tree.join(path), &snapshot.blob(entry)?),
-            Wanted::Changed(blob) => write(&tree.join(path), blob),
+            Wanted::Original(entry) => create_from(&tree.join(path), &snapshot.blob(entry)?),
+            Wanted::Changed(blob) => create_from(&tree.join(path), blob),
         }
         .context(path)?;
     }
@@ -177,16 +175,4 @@ fn make_folders(tree: &Path, path: &str) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-fn write(path: &Path, blob: &Blob) -> io::Result<()> {
-    if blob.mode == SYMLINK_MODE {
-        return symlink(OsStr::from_bytes(&blob.bytes), path);
-    }
-    File::options()
-        .write(true)
-        .create_new(true)
-        .mode(blob.mode & 0o755)
-        .open(path)?
-        .write_all(&blob.bytes)
 }

@@ -17,7 +17,7 @@ use crate::config::Settings;
 use crate::ecosystems;
 use crate::error::{Code, Context, Error, Result};
 use crate::workspace::globs::protected_in;
-use crate::workspace::{is_secret, is_state};
+use crate::workspace::{Blob, is_secret, is_state};
 
 const MOST_ENTRIES: u64 = 500_000;
 const MOST_BYTES: u64 = 2 << 30;
@@ -28,6 +28,8 @@ pub struct Selection {
     /// The top of the repository that tracks the project, or else the project.
     pub top: PathBuf,
     pub items: Vec<Item>,
+    /// The commit that the files are from, if they are not the working tree's.
+    pub commit: Option<String>,
 }
 
 pub enum Item {
@@ -63,6 +65,8 @@ pub struct Chosen {
     pub is_symlink: bool,
     /// Needed by builds, and never part of a diff.
     pub support: bool,
+    /// What the copy gets in place of the project's file.
+    pub content: Option<Blob>,
 }
 
 /// A folder of the project that commands see, although it is not copied.
@@ -127,6 +131,7 @@ pub fn select(settings: &Settings) -> Result<Selection> {
         project: project.to_owned(),
         top: top.to_owned(),
         items,
+        commit: None,
     })
 }
 
@@ -223,6 +228,7 @@ impl Walk<'_> {
                         path,
                         is_symlink: kind.is_symlink(),
                         support: standing == Standing::Support,
+ content: None,
                     });
                 } else if !kinds::is_cache(&name) {
                     let why = self.why_withheld(&path);

@@ -134,7 +134,9 @@ fn key(
     let rules = (method, &settings.delegate.env, &settings.delegate.exclude);
     let packages = copy.packages_stamp();
     let facts = format!("{project:?} {rules:?} {files:?} {hidden:?} {packages}");
-    Ok(name_of([script, &facts]))
+    // A setup may build the sources, so no other commit's result serves a copy of the past.
+    let commit = copy.snapshot.commit.as_deref();
+    Ok(name_of([script, &facts].into_iter().chain(commit)))
 }
 
 #[cfg(test)]

@@ -14,9 +14,9 @@ use crate::config::Settings;
 use crate::error::{Context, Result};
 
 impl PrivateCopy {
-    /// Makes a copy at `name` in `shared`. The first one there is of the project as it is now, and
-    /// each later one of the same snapshot.
-    pub fn create_sibling(shared: &Path, name: &str, settings: &Settings) -> Result<Self> {
+    /// Makes a copy at `name` in `shared`. The first one there is of the project as it is now or
+    /// of its `commit`, and each later one of the same snapshot.
+    pub fn create_sibling(shared: &Path, name: &str, settings: &Settings, commit: Option<&str>) -> Result<Self> {
         fs::create_dir_all(shared).context(format!("cannot create {}", shared.display()))?;
         let folder = shared.canonicalize()?.join(name);
         let turn = take_turn(&shared.join("snapshot"))?;
@@ -26,7 +26,7 @@ impl PrivateCopy {
             let snapshot = snapshot.context("cannot make the private copy")?;
             return Ok(Self::new(folder, snapshot, true));
         }
-        let copy = Self::create(&folder, settings)?;
+        let copy = Self::create_at(&folder, settings, commit)?;
         for file in [INDEX, PACK] {
             let _ = fs::remove_file(shared.join(file));
         }

@@ -13,7 +13,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::disk::{create_like, create_with_mode, git_mode, open_plain};
+use super::disk::{create_from, create_like, create_with_mode, git_mode, open_plain};
 use super::kinds::MountKind;
 use super::manifest::{Fingerprint, Hasher, Manifest, fingerprint};
 use super::selection::{Chosen, Item, Mount, Selection, Withheld, is_out_of_reach};
@@ -39,6 +39,9 @@ pub struct Snapshot {
     /// What the project has and the copy lacks, sorted by path.
     #[serde(default)]
     pub withheld: Vec<Withheld>,
+    /// The commit that it holds, if it is not of the working tree.
+    #[serde(default)]
+    pub commit: Option<String>,
     /// The file system's clock at the end. A file written in this last tick could change again
     /// without its stamp moving.
     sealed: (i64, i64),
@@ -71,6 +74,7 @@ impl Snapshot {
             project,
             top,
             items,
+            commit,
         } = selection;
         let mut withheld = Vec::new();
         let mut folders = Vec::new();
@@ -106,6 +110,7 @@ impl Snapshot {
         withheld.sort_unstable_by(|left, right| left.path.cmp(&right.path));
         let snapshot = Self {
             withheld,
+            commit,
             project,
             top,
             entries,
@@ -284,7 +289,9 @@ impl Writer<'_> {
     fn copy(&self, file: &Chosen, buffer: &mut Vec<u8>) -> io::Result<Option<Entry>> {
         let from = self.project.join(&file.path);
         let to = self.tree.join(&file.path);
-        let copied = if file.is_symlink {
+        let copied = if let Some(blob) = &file.content {
+ self.write_blob(blob, &to)
+ } else if file.is_symlink {
             self.copy_link(&from, &to)
         } else {
             self.copy_file(&from, &to, buffer)
@@ -313,19 +320,21 @@ impl Writer<'_> {
     }
 
     fn copy_link(&self, from: &Path, to: &Path) -> io::Result<Copied> {
-        let target = fs::read_link(from)?;
-        symlink(&target, to)?;
-        let bytes = target.into_os_string().into_vec();
-        let offset = self.end.fetch_add(bytes.len() as u64, Ordering::Relaxed);
-        self.pack.write_all_at(&bytes, offset)?;
+        let blob = Blob {
+            bytes: fs::read_link(from)?.into_os_string().into_vec(),
+            mode: SYMLINK_MODE,
+        };
+        self.write_blob(&blob, to)
+    }
+
+    fn write_blob(&self, blob: &Blob, to: &Path) -> io::Result<Copied> {
+        create_from(to, blob)?;
+        let offset = self.end.fetch_add(blob.bytes.len() as u64, Ordering::Relaxed);
+        self.pack.write_all_at(&blob.bytes, offset)?;
         Ok(Copied {
             offset,
             metadata: fs::symlink_metadata(to)?,
-
-            fingerprint: fingerprint(&Blob {
-                bytes,
-                mode: SYMLINK_MODE,
-            }),
+            fingerprint: fingerprint(blob),
         })
     }
 

@@ -13,15 +13,15 @@ pub fn folder(home: &Home) -> PathBuf {
     home.data.join(FOLDER)
 }
 
-/// Takes a new snapshot of the project, in place of any that the job had. The attempts of a job
-/// share one.
-pub fn create(settings: &Settings, id: JobId) -> Result<PrivateCopy> {
+/// Takes a new snapshot of the project, or of its `commit`, in place of any that the job had. The
+/// attempts of a job share one.
+pub fn create(settings: &Settings, id: JobId, commit: Option<&str>) -> Result<PrivateCopy> {
     settings.home.data_folder(FOLDER)?;
     remove(&settings.home, id);
     let folder = folder_of(&settings.home, id.owner());
     match id.attempt_number() {
-        Some(number) => PrivateCopy::create_sibling(&folder, &number.to_string(), settings),
-        None => PrivateCopy::create(&folder, settings),
+        Some(number) => PrivateCopy::create_sibling(&folder, &number.to_string(), settings, commit),
+        None => PrivateCopy::create_at(&folder, settings, commit),
     }
 }
 

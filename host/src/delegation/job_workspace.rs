@@ -58,11 +58,12 @@ impl JobWorkspace {
         let own_settings = settings.clone();
         let snapshot_at = job.snapshot_at;
         let hidden = edit.grading.clone().unwrap_or_default().hidden;
+        let commit = edit.replay.as_ref().map(|replay| replay.commit.clone());
         let Prepared {
             copy,
             snapshot_at,
             changes,
-        } = spawn_blocking(move || prepare(&own_settings, id, snapshot_at, so_far, &hidden))
+        } = spawn_blocking(move || prepare(&own_settings, id, snapshot_at, so_far, &hidden, commit.as_deref()))
             .await??;
 
         if settings.delegate.setup().is_some() {
@@ -223,6 +224,7 @@ fn prepare(
     snapshot_at: Option<i64>,
     so_far: Vec<Change>,
     hidden: &[String],
+    commit: Option<&str>,
 ) -> Result<Prepared> {
     let (mut copy, snapshot_at) = if let Some(at) = snapshot_at
         && let Ok(copy) = copies::take_over(&settings.home, id)
@@ -230,7 +232,7 @@ fn prepare(
         (copy, at)
     } else {
         let now = db::now();
-        (copies::create(settings, id)?, now)
+        (copies::create(settings, id, commit)?, now)
     };
     let changes = merge::rebase(so_far, |path| copy.original(path))?;
     let hidden = protected_in(copy.tree(), hidden)?;

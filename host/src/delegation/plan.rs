@@ -43,6 +43,7 @@ pub fn plan(
         examiner: None,
         ladder: None,
         briefing: None,
+        replay: None,
     })
 }
 

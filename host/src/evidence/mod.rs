@@ -11,6 +11,7 @@
 
 mod baseline;
 mod briefing;
+mod commit_tests;
 mod decide;
 mod diagnosis;
 mod doubts;
@@ -41,6 +42,7 @@ mod verify;
 mod weakening;
 
 pub use briefing::briefing;
+pub use commit_tests::{CommitRunner, CommitTests, lack_of_a_task};
 pub use judgement::Judgement;
 pub use project::{Rehearsal, rehearse, verify_copy};
 pub use questions::exam::{Exam, Examiner};

@@ -26,6 +26,6 @@ pub use ending::{Ending, VerifySummary};
 pub use id::JobId;
 pub use job::Job;
 pub use receipt::Receipt;
-pub use sql::{Checkpoint, ExamRound, JobStore, OldJob, SnapshotRecord};
+pub use sql::{Checkpoint, ExamRound, JobStore, OldJob, SnapshotRecord, TrialRow};
 pub use view::JobView;
 pub use words::{JobKind, Status, Verdict};

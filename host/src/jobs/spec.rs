@@ -17,6 +17,8 @@ use crate::roles::{self, Attachment, Role, Task};
 
 /// The model that roles use in text tools and teams, unless told otherwise.
 pub const ROLE_MODEL: &str = "glm-5";
+/// Who starts the jobs of `eval`, which keeps them out of everyone's inbox and job list.
+pub const EVAL_AGENT: &str = "glm-crew eval";
 const LONGEST_TASK: usize = 4 << 20;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -82,6 +84,16 @@ pub struct Edit {
     /// What an attempt is told of the rung before.
     #[serde(skip)]
     pub briefing: Option<String>,
+    #[serde(default)]
+    pub replay: Option<Replay>,
+}
+
+/// Makes a job one of `eval`.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Replay {
+    /// The job's copy holds this, and not the working tree.
+    pub commit: String,
+    pub trial: i64,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -168,6 +180,13 @@ impl Spec {
         let is_lowered =
             self.kind() == JobKind::Delegate && catalog::defaults_to_most_effort(settings, model);
         self.effort.or(is_lowered.then_some(Effort::High))
+    }
+
+    pub fn replay(&self) -> Option<&Replay> {
+        match &self.work {
+            Work::Edit(edit) => edit.replay.as_ref(),
+            _ => None,
+        }
     }
 
     /// The hashes of the components that a worker needs to run the job.

@@ -12,6 +12,10 @@ use crate::model::Usage;
 /// So many requests of a budget are not for the examiner.
 const KEPT_FROM_EXAM: u32 = 2;
 
+/// How a refusal names the budgets that a job shares with others.
+pub const DAY_BUDGET: &str = "day_usd";
+pub const EVAL_BUDGET: &str = "`eval --budget`";
+
 /// What one request cost.
 pub struct Charge {
     /// A job is known by the model that did its work, and not by the examiner's.
@@ -91,9 +95,17 @@ impl Spending {
                 let cost = dollars(Some(today));
                 return Err(over_budget(
                     format!("today's jobs have cost {cost}"),
-                    "day_usd",
+                    DAY_BUDGET,
                 ));
             }
+        }
+        Ok(())
+    }
+
+    /// Refuses the next request of a job of `eval`, once it has cost what was left for it.
+    pub fn check_allowance(&self, allowance_usd: Option<f64>) -> Result<()> {
+        if allowance_usd.is_some_and(|allowance| self.priced_usd >= allowance) {
+            return Err(Code::BudgetExceeded.error(format!("{EVAL_BUDGET} is spent")));
         }
         Ok(())
     }
@@ -143,7 +155,7 @@ fn over_budget(spent: String, setting: &str) -> Error {
     Code::BudgetExceeded.error(format!("{spent}. To go on, raise `[budget] {setting}`"))
 }
 
-pub(super) fn rounded(usd: f64) -> f64 {
+pub fn rounded(usd: f64) -> f64 {
     (usd * 1e6).round() / 1e6
 }
 

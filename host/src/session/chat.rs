@@ -47,6 +47,9 @@ impl Session {
         if self.track > 0 {
             allowed = allowed.and_then(|()| spending.check_for_exam(budget, || jobs.today_usd()));
         }
+        if let Some(replay) = self.spec.replay() {
+            allowed = allowed.and(spending.check_allowance(jobs.trial_allowance(replay.trial)?));
+        }
         if let Err(refusal) = allowed {
             let answer = Err(refusal.clone());
             let row = self.journal.lock().complete(step, &answer, false)?;

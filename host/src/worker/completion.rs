@@ -107,6 +107,9 @@ fn write_files(app: &App, job: &Job, spec: &Spec) -> Result<Option<String>> {
 }
 
 fn wants_notice(app: &App, spec: &Spec) -> bool {
+    if spec.replay().is_some() {
+        return false;
+    }
     let is_nested = spec.dispatch().is_some_and(|dispatch| dispatch.depth > 0);
     let occasion = match spec.kind() {
         JobKind::Text => NotifyOn::Text,

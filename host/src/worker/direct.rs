@@ -115,7 +115,7 @@ pub(super) async fn verify(settings: &Arc<Settings>, id: JobId, command: &str) -
 
 async fn verify_on_copy(settings: &Arc<Settings>, id: JobId, command: &str) -> Result<Ending> {
     let own_settings = settings.clone();
-    let copy = spawn_blocking(move || copies::create(&own_settings, id)).await??;
+    let copy = spawn_blocking(move || copies::create(&own_settings, id, None)).await??;
     verify_copy(settings, Arc::new(copy), command).await
 }
 

@@ -3,6 +3,7 @@
 mod attempts;
 mod changes;
 mod columns;
+mod eval;
 mod exams;
 mod inbox;
 mod journal;
@@ -14,6 +15,7 @@ mod store;
 mod usage;
 
 pub use changes::{Checkpoint, SnapshotRecord};
+pub use eval::TrialRow;
 pub use exams::ExamRound;
 pub use prune::OldJob;
 pub use store::JobStore;

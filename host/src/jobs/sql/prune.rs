@@ -6,7 +6,7 @@ use super::store::JobStore;
 use crate::db::Json;
 use crate::error::{Code, Result};
 use crate::jobs::id::JobId;
-use crate::jobs::spec::Spec;
+use crate::jobs::spec::{EVAL_AGENT, Spec};
 
 /// So many jobs are deleted in one transaction, so that other processes are not kept waiting.
 const BATCH: usize = 500;
@@ -20,6 +20,7 @@ const CONTINUATIONS: &str = "SELECT id AS later, spec ->> '$.work.continues' AS 
 pub struct OldJob {
     pub id: JobId,
     pub project: String,
+    /// The diff of a job of `eval` does not count, since it is not meant for the project.
     pub has_diff: bool,
     pub continues: Option<JobId>,
 }
@@ -58,14 +59,15 @@ impl JobStore {
     /// The jobs of all projects that had ended by `time` and that nothing waits for, oldest first.
     pub fn old_jobs(&self, time: i64) -> Result<Vec<OldJob>> {
         let sql = format!(
-            "SELECT id, project, EXISTS (SELECT 1 FROM changes WHERE job = id AND stage = 'diff'),
+            "SELECT id, project,
+                 agent != ?2 AND EXISTS (SELECT 1 FROM changes WHERE job = id AND stage = 'diff'),
                  (SELECT spec ->> '$.work.continues' FROM specs WHERE job = id AND kind != 'text')
              FROM jobs WHERE {} ORDER BY id",
             is_old()
         );
         self.db.read(|connection| {
             let mut query = connection.prepare(&sql)?;
-            let jobs = query.query_map([time], |row| {
+            let jobs = query.query_map(params![time, EVAL_AGENT], |row| {
                 let continues: Option<String> = row.get(3)?;
                 Ok(OldJob {
                     id: row.get(0)?,

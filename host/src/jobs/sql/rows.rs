@@ -9,7 +9,7 @@ use crate::db::Json;
 use crate::error::{Code, Result};
 use crate::jobs::id::JobId;
 use crate::jobs::job::Job;
-use crate::jobs::spec::Spec;
+use crate::jobs::spec::{EVAL_AGENT, Spec};
 use crate::jobs::state::{Attention, Completion, Ended, JobState, Launches, Notice};
 use crate::jobs::usage::Spending;
 use crate::jobs::words::Status;
@@ -40,8 +40,8 @@ impl JobStore {
     /// The project's jobs, newest first.
     pub fn recent(&self, limit: u32, offset: u32) -> Result<Vec<Job>> {
         self.select(
-            "project = ? AND parent IS NULL ORDER BY id DESC LIMIT ? OFFSET ?",
-            params![self.project, limit, offset],
+            "project = ? AND parent IS NULL AND agent != ? ORDER BY id DESC LIMIT ? OFFSET ?",
+            params![self.project, EVAL_AGENT, limit, offset],
         )
     }
 

@@ -86,6 +86,11 @@ impl Definition for Delegate {
 
 impl Delegate {
     pub async fn submit(self, call: &Call) -> Result<JobId> {
+        worker::submit(&call.app, &self.spec(call).await?)
+    }
+
+    /// The job that the call asks for, not yet stored.
+    pub async fn spec(self, call: &Call) -> Result<Spec> {
         let app = &call.app;
         let settings = app.settings()?;
         settings.root()?;
@@ -126,14 +131,11 @@ impl Delegate {
             .add_to(&mut edit, &mut files, earlier_grading, app, &settings)
             .await?;
         let spec = Spec::new(&settings, &doer, &self.task, Work::Edit(Box::new(edit)))?;
-        worker::submit(
-            app,
-            &Spec {
-                files,
-                effort: self.effort,
-                ..spec
-            },
-        )
+        Ok(Spec {
+            files,
+            effort: self.effort,
+            ..spec
+        })
     }
 
     /// A follow-up keeps the earlier job's role, and its ladder from the model whose work was kept,
