@@ -42,9 +42,17 @@ fn history() -> Project {
     let project = start();
     let source = "def twice(n):\n    return 2 * n  # as committed\n";
     let tests = suite("twice", 21, 42);
-    commit(&project, "Provide twice", &[("twice.py", source), ("test_twice.py", &tests)]);
+    commit(
+        &project,
+        "Provide twice",
+        &[("twice.py", source), ("test_twice.py", &tests)],
+    );
     let tests = suite("half", 84, 42);
-    commit(&project, "Provide half", &[("half.py", HALF), ("test_half.py", &tests)]);
+    commit(
+        &project,
+        "Provide half",
+        &[("half.py", HALF), ("test_half.py", &tests)],
+    );
     project
 }
 
@@ -55,27 +63,40 @@ fn script(project: &Project, replies: impl Fn(&Request) -> Vec<Reply> + Send + '
             return say("APPROVED");
         }
         let step = turn(request);
-        replies(request).into_iter().nth(step).unwrap_or_else(|| say("Done."))
+        replies(request)
+            .into_iter()
+            .nth(step)
+            .unwrap_or_else(|| say("Done."))
     });
 }
 
 fn turn(request: &Request) -> usize {
     let messages = request.messages().iter();
-    messages.filter(|message| message["role"] == "assistant").count()
+    messages
+        .filter(|message| message["role"] == "assistant")
+        .count()
 }
 
 fn solution(request: &Request) -> Vec<Reply> {
     if request.model() == EXAMINER {
         Vec::new()
     } else if request.text_of("user").contains("Provide half") {
-        vec![write("half.py", HALF), write("test_own.py", &suite("half", 4, 2))]
+        vec![
+            write("half.py", HALF),
+            write("test_own.py", &suite("half", 4, 2)),
+        ]
     } else {
-        vec![write("twice.py", TWICE), write("test_own.py", &suite("twice", 2, 4))]
+        vec![
+            write("twice.py", TWICE),
+            write("test_own.py", &suite("twice", 2, 4)),
+        ]
     }
 }
 
 fn arguments<'a>(more: &[&'a str]) -> Vec<&'a str> {
-    let usual = ["eval", "--verify", VERIFY, "--model", "glm-5", "--yes", "--json"];
+    let usual = [
+        "eval", "--verify", VERIFY, "--model", "glm-5", "--yes", "--json",
+    ];
     [&usual[..], more].concat()
 }
 
@@ -162,7 +183,9 @@ fn no_role_sees_the_future_and_the_user_sees_no_trace() {
          git -C {0} log -p; git tag",
         project.root.display()
     );
-    script(&project, move |request| [vec![run(&look)], solution(request)].concat());
+    script(&project, move |request| {
+        [vec![run(&look)], solution(request)].concat()
+    });
     assert_eq!(counts(&eval(&project, &[])["models"][0])[..2], [2, 2]);
 
     let mut requests = project.mock.requests();
@@ -176,8 +199,14 @@ fn no_role_sees_the_future_and_the_user_sees_no_trace() {
         assert_lacks(&sent, secret);
     }
     assert_eq!(state(), before);
-    assert_eq!(project.cli(&["job", "list", "--json"]).json()["jobs"], json!([]));
-    assert_eq!(project.cli(&["inbox", "--json"]).json()["events"], json!([]));
+    assert_eq!(
+        project.cli(&["job", "list", "--json"]).json()["jobs"],
+        json!([])
+    );
+    assert_eq!(
+        project.cli(&["inbox", "--json"]).json()["events"],
+        json!([])
+    );
     let pruned = project.cli(&["job", "prune", "--keep-days", "0", "--json"]);
     assert_eq!(pruned.json()["removed"], 2);
     assert_eq!(counts(&eval(&project, &[])["models"][0])[..2], [2, 2]);
@@ -204,9 +233,11 @@ fn it_stops_at_each_budget_and_goes_on_without_paying_twice() {
 #[test]
 fn it_goes_on_after_a_kill_or_ctrl_c_and_repeats_only_the_request_that_was_cut() {
     let whole = requests_of_a_whole_run();
-    for (signal, kills_worker, repeated) in
-        [(Signal::KILL, false, 0), (Signal::KILL, true, 1), (Signal::INT, false, 1)]
-    {
+    for (signal, kills_worker, repeated) in [
+        (Signal::KILL, false, 0),
+        (Signal::KILL, true, 1),
+        (Signal::INT, false, 1),
+    ] {
         let project = history();
         let gate = Gate::default();
         let held = gate.clone();
@@ -246,17 +277,32 @@ fn an_outage_does_not_count_against_the_model_but_its_own_limits_do() {
     project.mock.play([run("true")]);
     let report = eval(&project, &[]);
     assert_eq!(counts(&report["models"][0]), [2, 0, 0, 0]);
-    assert_eq!(report["tasks"][0]["scores"][0]["error"]["code"], "BUDGET_EXCEEDED");
+    assert_eq!(
+        report["tasks"][0]["scores"][0]["error"]["code"],
+        "BUDGET_EXCEEDED"
+    );
 }
 
 #[test]
 fn each_commit_that_is_passed_over_gets_its_reason() {
     let project = start();
     commit(&project, "Only source", &[("a.py", "a = 1\n")]);
-    commit(&project, "Only a test", &[("test_more.py", &suite("same", 2, 2))]);
+    commit(
+        &project,
+        "Only a test",
+        &[("test_more.py", &suite("same", 2, 2))],
+    );
     let passing = suite("same", 3, 3);
-    commit(&project, "Tidy", &[("a.py", "a = 2\n"), ("test_more.py", &passing)]);
-    commit(&project, "Broken", &[("a.py", "a = 3\n"), ("test_more.py", "import absent\n")]);
+    commit(
+        &project,
+        "Tidy",
+        &[("a.py", "a = 2\n"), ("test_more.py", &passing)],
+    );
+    commit(
+        &project,
+        "Broken",
+        &[("a.py", "a = 3\n"), ("test_more.py", "import absent\n")],
+    );
     let message = project.cli(&arguments(&[])).exits(1).stderr;
     for line in [
         "Start: it has no parent",
@@ -281,13 +327,18 @@ fn bad_input_is_refused_before_any_request() {
     ] {
         assert_contains(project.cli(&arguments(more)).exits(code).stderr, cause);
     }
-    let unasked = project.cli(&["eval", "--verify", VERIFY, "--model", "new", "--budget", "1"]);
+    let unasked = project.cli(&[
+        "eval", "--verify", VERIFY, "--model", "new", "--budget", "1",
+    ]);
     let message = unasked.exits(1).stderr;
     for part in ["Jobs to run: 2", "new has no known price", "--yes"] {
         assert_contains(&message, part);
     }
     project.configure("only = 'glm-4.7-flash'");
-    assert_contains(project.cli(&arguments(&[])).exits(1).stderr, "`[model] only`");
+    assert_contains(
+        project.cli(&arguments(&[])).exits(1).stderr,
+        "`[model] only`",
+    );
     project.configure("");
     let elsewhere = project.write(project.user.join("plain/a.py"), "");
     project.set("PROJECT_ROOT", elsewhere.parent().unwrap());
@@ -300,20 +351,36 @@ fn a_project_in_a_subfolder_with_a_runner_of_its_own_is_judged_by_exit_code() {
     let mut project = Project::new();
     project.write("app/greet.sh", "echo hi\n");
     project.write("app/removed since.bin", [0, 159, 146, 150]);
-    project.write("app/tests/run", "test \"$(cksum < removed*)\" = \"$(printf '\\0\\237\\222\\226' | cksum)\"\n");
+    project.write(
+        "app/tests/run",
+        "test \"$(cat removed* | cksum)\" = \"$(printf '\\0\\237\\222\\226' | cksum)\"\n",
+    );
     project.commit_all();
-    let tests = project.read("app/tests/run").replace('\n', " && test $(sh greet.sh) = hello\n");
-    commit(&project, "Say hello", &[("app/greet.sh", "echo hello\n"), ("app/tests/run", &tests)]);
+    let tests = project
+        .read("app/tests/run")
+        .replace('\n', " && test $(sh greet.sh) = hello\n");
+    commit(
+        &project,
+        "Say hello",
+        &[("app/greet.sh", "echo hello\n"), ("app/tests/run", &tests)],
+    );
     fs::remove_file(project.root.join("app/removed since.bin")).unwrap();
     commit(&project, "Elsewhere", &[("other.py", "")]);
     let root = project.root.join("app");
     project.set("PROJECT_ROOT", root);
     script(&project, |request| match request.model() {
         "glm-5" => vec![write("greet.sh", "printf hello\n")],
-        _ => vec![write("greet.sh", "echo hey\n"), write("tests/run", "true\n")],
+        _ => vec![
+            write("greet.sh", "echo hey\n"),
+            write("tests/run", "true\n"),
+        ],
     });
     let models = ["--model", "glm-5", "--model", "glm-5.3"];
-    let arguments = [&["eval", "--verify", "sh tests/run", "-y", "--json"], &models[..]].concat();
+    let arguments = [
+        &["eval", "--verify", "sh tests/run", "-y", "--json"],
+        &models[..],
+    ]
+    .concat();
     let report = project.cli(&arguments).success().json();
     assert_eq!(counts(&report["models"][0]), [1, 1, 0, 0]);
     assert_eq!(counts(&report["models"][1]), [1, 0, 0, 0]);

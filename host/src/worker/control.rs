@@ -11,7 +11,7 @@ use crate::app::App;
 use crate::delegation;
 use crate::error::{Code, Result};
 use crate::jobs::dispatch_files::DispatchFiles;
-use crate::jobs::spec::{Spec, Work};
+use crate::jobs::spec::{EVAL_AGENT, Spec, Work};
 use crate::jobs::{Ending, Job, JobId, JobKind, Status};
 
 /// How often a waiter looks for a new status line and a dead worker. The end of a job wakes it at
@@ -121,6 +121,9 @@ fn reason_not_to_resume(app: &App, job: &Job) -> Result<Option<&'static str>> {
         Some("ran to its end. To build on it, pass it to glm_delegate as `continue_job`")
     } else if job.kind == JobKind::Text {
         Some("is a text call, which is not resumed. Make the call again")
+    } else if job.agent == EVAL_AGENT {
+        // Its diff is for an earlier commit, and may well be what the project has by now.
+        None
     } else if delegation::is_applied(&app.jobs, job.id)? {
         Some("is applied. Undo it first, or build on it with `continue_job`")
     } else {
