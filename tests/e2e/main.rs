@@ -10,6 +10,7 @@ mod attempts;
 mod authoring;
 mod bad_requests;
 mod builtin_roles;
+mod collections;
 mod containment;
 mod delegation;
 mod doctor;

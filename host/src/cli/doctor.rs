@@ -41,6 +41,7 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, options: Args) -> Res
                 .await;
             report.sandbox(&settings).await;
             report.roles(&app, &settings).await;
+            report.tools(&app, &settings).await;
             report.teams(&app, &settings).await;
             report.notify(&settings, options.notify).await;
             if options.verify.is_some() {
@@ -95,7 +96,7 @@ impl Report {
             .iter()
             .map(|listed| &*listed.role.name)
             .collect();
-        self.ok("roles", names.join(", "));
+        self.ok("roles", text::head(&names.join(", "), 500));
         for problem in &listing.errors {
             let cause = format!("{}: {}", problem.path, problem.message);
             self.fail("roles", format!("{cause}. Repair or remove the file"));

@@ -161,7 +161,10 @@ fn forecast(settings: &Settings, plan: &Plan, arguments: &Args, jobs: usize) -> 
     );
     forecast += &match arguments.budget {
         Some(budget) => format!("this run at ${budget}."),
-        None => format!("so all at ${:.2}; `--budget` sets less.", each * jobs as f64),
+        None => format!(
+            "so all at ${:.2}; `--budget` sets less.",
+            each * jobs as f64
+        ),
     };
     for model in plan.models.iter().flat_map(|ladder| ladder.split(',')) {
         if catalog::cost(settings, model.trim(), Usage::default()).is_none() {
@@ -192,7 +195,15 @@ fn describe(score: &Score) -> String {
 }
 
 fn render(report: &Report, spent_usd: f64) -> String {
-    let header = ["model", "solved", "strong", "strong but wrong", "cost", "per solved", "time"];
+    let header = [
+        "model",
+        "solved",
+        "strong",
+        "strong but wrong",
+        "cost",
+        "per solved",
+        "time",
+    ];
     let rows = report.models.iter().map(|total| {
         [
             total.model.clone(),

@@ -6,6 +6,7 @@ mod demo;
 mod demo_script;
 mod doctor;
 mod doctor_models;
+mod doctor_tools;
 mod doctor_verify;
 mod eval;
 mod hook;

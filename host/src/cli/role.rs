@@ -70,8 +70,8 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, command: Command) -> 
             let removed = remove_named(&folder, &name, None)?;
             if removed.is_empty() {
                 return Err(Code::RoleNotFound.error(format!(
-                    "{} has no role `{name}`. For one of this project, add --project; built-in \
-                     ones cannot be removed",
+                    "{} has no role `{name}`. For one of this project, add --project; for \
+                     one in a subfolder, delete its file. Built-in ones cannot be removed",
                     folder.display()
                 )));
             }
@@ -97,9 +97,8 @@ async fn add(app: &App, terminal: Terminal, file: &Path, place: Place) -> Result
     let role = app.roles.open(&settings, file).await?;
     let imports = role.component.imports().await?;
     let folder = place.folder(&settings)?;
-    let path = folder
-        .join(&role.name)
-        .with_extension(file.extension().unwrap_or_default().to_ascii_lowercase());
+    let extension = file.extension().unwrap_or_default().to_ascii_lowercase();
+    let path = folder.join(&role.name).with_added_extension(extension);
     let mut replaced = Vec::new();
     if path.exists() {
         replaced.push(path.display().to_string());

@@ -33,6 +33,7 @@ pub(super) struct ConfigFile {
     pub notify: Notify,
     pub sandbox: SandboxSection,
     pub workspace: WorkspaceSection,
+    pub tools: ToolsSection,
     /// The names of the tables that the file really has.
     #[serde(skip)]
     present: Vec<String>,
@@ -159,7 +160,7 @@ impl ConfigFile {
     /// outside the sandbox.
     pub fn overlay(&mut self, project: Self, notices: &mut Vec<String>) {
         for name in &project.present {
-            if !["roles", "delegate", "teams"].contains(&name.as_str()) {
+            if !["roles", "delegate", "teams", "tools"].contains(&name.as_str()) {
                 notices.push(ignored(name));
             }
         }
@@ -179,6 +180,7 @@ impl ConfigFile {
             role.model = theirs.model.or(role.model.take());
             role.standards = theirs.standards.or(role.standards.take());
         }
+        self.tools.roles = project.tools.roles.or(self.tools.roles.take());
         let DelegateSection {
             model,
             verify,

@@ -61,6 +61,13 @@ pub struct RoleSection {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+pub struct ToolsSection {
+    /// Names of the roles that get a tool, in which `*` stands for any text. By default all do.
+    pub roles: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct DelegateSection {
     /// One model, or a ladder such as `a,b`.
     pub model: Option<String>,

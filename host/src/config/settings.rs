@@ -48,6 +48,7 @@ pub struct Settings {
     pub notify: Notify,
     pub sandbox: SandboxSection,
     pub workspace: WorkspaceSection,
+    pub tools: ToolsSection,
     /// What was ignored or adjusted, and why.
     pub notices: Vec<String>,
 }
@@ -107,6 +108,7 @@ impl Settings {
             notify: user.notify,
             sandbox: user.sandbox,
             workspace: user.workspace,
+            tools: user.tools,
             notices,
             home,
         })

@@ -70,7 +70,15 @@ impl Side {
 pub fn latest_commits(project: &Path, most: usize) -> Result<Vec<Commit>> {
     let count = format!("--max-count={most}");
     let format = "--format=%x00%P%x00%B%x00";
-    let arguments = ["rev-list", &count, format, "--encoding=UTF-8", "HEAD", "--", "."];
+    let arguments = [
+        "rev-list",
+        &count,
+        format,
+        "--encoding=UTF-8",
+        "HEAD",
+        "--",
+        ".",
+    ];
     match git::read(project, &arguments) {
         Some(listing) => Ok(parse_commits(&listing)),
         None => Err(Code::InvalidArgument.error(format!(
@@ -198,7 +206,9 @@ fn next_blob(reader: &mut BufReader<File>, git_mode: u32) -> Result<Blob> {
     let mut header = String::new();
     reader.read_line(&mut header)?;
     let size = header.split_whitespace().nth(2);
-    let size: usize = size.and_then(|size| size.parse().ok()).ok_or_else(unreadable)?;
+    let size: usize = size
+        .and_then(|size| size.parse().ok())
+        .ok_or_else(unreadable)?;
     let mut bytes = vec![0; size + 1];
     reader.read_exact(&mut bytes)?;
     bytes.pop();
@@ -211,7 +221,8 @@ fn next_blob(reader: &mut BufReader<File>, git_mode: u32) -> Result<Blob> {
 }
 
 fn unreadable() -> Error {
-    Code::NotFound.error("git cannot read the commit's files. A partial clone has to fetch them first")
+    Code::NotFound
+        .error("git cannot read the commit's files. A partial clone has to fetch them first")
 }
 
 #[cfg(test)]

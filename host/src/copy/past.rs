@@ -69,7 +69,10 @@ fn files_at(settings: &Settings, commit: &str, today: Vec<Chosen>) -> Result<Vec
         }
     }
     differences.retain(|difference| is_copied(&difference.path));
-    let blobs = contents(project, differences.iter().map(|difference| &difference.old))?;
+    let blobs = contents(
+        project,
+        differences.iter().map(|difference| &difference.old),
+    )?;
     for (difference, blob) in differences.into_iter().zip(blobs) {
         if let Some(blob) = blob {
             let file = Chosen {
@@ -115,7 +118,11 @@ mod tests {
                 support: false,
                 content: None,
             });
-            assert_eq!(refuse_paths_through_files(&files).is_err(), is_refused, "{link}");
+            assert_eq!(
+                refuse_paths_through_files(&files).is_err(),
+                is_refused,
+                "{link}"
+            );
         }
     }
 }

@@ -228,7 +228,7 @@ impl Walk<'_> {
                         path,
                         is_symlink: kind.is_symlink(),
                         support: standing == Standing::Support,
- content: None,
+                        content: None,
                     });
                 } else if !kinds::is_cache(&name) {
                     let why = self.why_withheld(&path);

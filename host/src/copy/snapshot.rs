@@ -290,8 +290,8 @@ impl Writer<'_> {
         let from = self.project.join(&file.path);
         let to = self.tree.join(&file.path);
         let copied = if let Some(blob) = &file.content {
- self.write_blob(blob, &to)
- } else if file.is_symlink {
+            self.write_blob(blob, &to)
+        } else if file.is_symlink {
             self.copy_link(&from, &to)
         } else {
             self.copy_file(&from, &to, buffer)
@@ -329,7 +329,9 @@ impl Writer<'_> {
 
     fn write_blob(&self, blob: &Blob, to: &Path) -> io::Result<Copied> {
         create_from(to, blob)?;
-        let offset = self.end.fetch_add(blob.bytes.len() as u64, Ordering::Relaxed);
+        let offset = self
+            .end
+            .fetch_add(blob.bytes.len() as u64, Ordering::Relaxed);
         self.pack.write_all_at(&blob.bytes, offset)?;
         Ok(Copied {
             offset,

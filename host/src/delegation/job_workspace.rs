@@ -63,8 +63,17 @@ impl JobWorkspace {
             copy,
             snapshot_at,
             changes,
-        } = spawn_blocking(move || prepare(&own_settings, id, snapshot_at, so_far, &hidden, commit.as_deref()))
-            .await??;
+        } = spawn_blocking(move || {
+            prepare(
+                &own_settings,
+                id,
+                snapshot_at,
+                so_far,
+                &hidden,
+                commit.as_deref(),
+            )
+        })
+        .await??;
 
         if settings.delegate.setup().is_some() {
             jobs.set_progress(id, "Setting the project up");

@@ -34,7 +34,9 @@ impl Plan {
         let settings = app.settings()?;
         let project = text::sha256(settings.root()?.as_os_str().as_encoded_bytes());
         let Some(lock) = Lock::try_take(&settings.home, &format!("eval-{project}"))? else {
-            return Err(Code::Conflict.error("`eval` is running in this project. Wait for it to end"));
+            return Err(
+                Code::Conflict.error("`eval` is running in this project. Wait for it to end")
+            );
         };
         let commands = Commands::of(&settings, verify.clone());
         if commands.verify.is_none() && commands.checks.is_empty() {

@@ -74,7 +74,10 @@ impl Report {
             });
         }
         let scores: Vec<&Score> = tasks.iter().flat_map(|task| &task.scores).collect();
-        let totals = plan.models.iter().map(|model| ModelTotal::of(model, &scores));
+        let totals = plan
+            .models
+            .iter()
+            .map(|model| ModelTotal::of(model, &scores));
         Ok(Self {
             models: totals.collect(),
             tasks,
@@ -88,7 +91,9 @@ impl ModelTotal {
     fn of(model: &str, scores: &[&Score]) -> Self {
         let own = scores.iter().filter(|score| score.model == model);
         let solved = own.clone().filter(|score| score.solved).count();
-        let strong = own.clone().filter(|score| score.grade == Some(Grade::Strong));
+        let strong = own
+            .clone()
+            .filter(|score| score.grade == Some(Grade::Strong));
         let mut cost_usd = Some(0.0);
         let mut seconds = 0.0;
         for score in own.clone() {
@@ -150,6 +155,9 @@ mod tests {
         };
         assert_eq!(ModelTotal::of("a", &scores), expected);
         assert_eq!(ModelTotal::of("unpriced", &scores).cost_usd, None);
-        assert_eq!(ModelTotal::of("hopeless", &scores).cost_per_solved_usd, None);
+        assert_eq!(
+            ModelTotal::of("hopeless", &scores).cost_per_solved_usd,
+            None
+        );
     }
 }

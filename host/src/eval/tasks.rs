@@ -60,7 +60,10 @@ pub async fn find_tasks(
             break;
         }
         let count = found.tasks.len();
-        status.send_replace(format!("{count} of {wanted} found; trying {}", commit.title()));
+        status.send_replace(format!(
+            "{count} of {wanted} found; trying {}",
+            commit.title()
+        ));
         let reason = match examine(plan, &commit).await? {
             Finding::Usable(task) => {
                 failures_in_a_row = 0;
@@ -134,7 +137,10 @@ async fn try_tests(plan: &Plan, commit: &Commit, parent: &str) -> Result<Finding
 /// Any other fault would come again with every commit.
 fn is_about_the_commit(code: Code) -> bool {
     use Code::{Conflict, Forbidden, InvalidArgument, NotFound, VerifyUnavailable};
-    matches!(code, Conflict | Forbidden | InvalidArgument | NotFound | VerifyUnavailable)
+    matches!(
+        code,
+        Conflict | Forbidden | InvalidArgument | NotFound | VerifyUnavailable
+    )
 }
 
 fn explain_lack(passed_over: &[PassedOver]) -> String {
@@ -144,7 +150,12 @@ fn explain_lack(passed_over: &[PassedOver]) -> String {
     let mut message = "no commit can be a task. One must change both source and tests, and those \
                        must fail on its parent. If they should, try `glm-crew doctor --verify`"
         .to_owned();
-    for PassedOver { commit, subject, reason } in passed_over {
+    for PassedOver {
+        commit,
+        subject,
+        reason,
+    } in passed_over
+    {
         message += &format!("\n  {commit:.7} {subject}: {reason}");
     }
     message

@@ -138,8 +138,9 @@ impl CommitRunner {
                 let second = passing(&self.run(&standard.check, &version).await?);
                 missing.retain(|id| !second.contains(*id));
             }
-            let (own, others): (Vec<_>, Vec<_>) =
-                missing.into_iter().partition(|id| standard.fixed.contains(*id));
+            let (own, others): (Vec<_>, Vec<_>) = missing
+                .into_iter()
+                .partition(|id| standard.fixed.contains(*id));
             failures.extend(own.into_iter().chain(others).cloned());
         }
         Ok(failures)
@@ -197,7 +198,10 @@ fn describe_failure(run: &Run) -> String {
     if let Ok(results) = &run.results {
         let failed = results.with_outcome(Outcome::Failed);
         let failed = failed.map(|(id, test)| (id, &test.message));
-        let broken = results.broken.iter().map(|unit| (&unit.name, &unit.message));
+        let broken = results
+            .broken
+            .iter()
+            .map(|unit| (&unit.name, &unit.message));
         let first = broken.chain(failed).next();
         cause = first.map(|(name, message)| format!("{name}: {message}"));
     }
@@ -248,9 +252,15 @@ mod tests {
         for (paths, expected) in [
             ("a.py test_a.py", None),
             ("README.md a.py", Some("it adds or changes no test")),
-            ("README.md test_a.py", Some("it changes no source besides its tests")),
+            (
+                "README.md test_a.py",
+                Some("it changes no source besides its tests"),
+            ),
         ] {
-            let changes: Vec<_> = paths.split(' ').map(|path| Change::of(path, "0", "1")).collect();
+            let changes: Vec<_> = paths
+                .split(' ')
+                .map(|path| Change::of(path, "0", "1"))
+                .collect();
             assert_eq!(lack_of_a_task(&changes), expected, "{paths}");
         }
     }

@@ -317,7 +317,10 @@ impl Verifier {
     }
 }
 
-pub(super) fn is_touched<'a>(check: &Check, mut paths: impl Iterator<Item = &'a str>) -> Result<bool> {
+pub(super) fn is_touched<'a>(
+    check: &Check,
+    mut paths: impl Iterator<Item = &'a str>,
+) -> Result<bool> {
     let (covered, excepted) = (globs(&check.paths)?, globs(&check.except)?);
     Ok(paths.any(|path| covered.is_match(path) && !excepted.is_match(path)))
 }

@@ -14,6 +14,12 @@ pub(super) fn listed(tool: tools::Tool) -> Tool {
     Tool::new(tool.name, tool.description, tool.schema).with_annotations(hints)
 }
 
+/// The bytes that these tools take in an answer to `tools/list`.
+pub fn size_of_list(tools: Vec<tools::Tool>) -> usize {
+    let tools: Vec<Tool> = tools.into_iter().map(listed).collect();
+    serde_json::json!(tools).to_string().len()
+}
+
 pub(super) fn result(output: Output) -> CallToolResult {
     let content = output.items.into_iter().map(ContentBlock::text).collect();
     if output.is_error {

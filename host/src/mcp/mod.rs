@@ -12,4 +12,5 @@ mod stdio;
 mod tasks;
 mod token;
 
+pub use convert::size_of_list;
 pub use stdio::serve_stdio;

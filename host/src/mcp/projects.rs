@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use crate::app::App;
+use crate::config::PROJECT_FOLDER;
 use crate::roles::{FolderWatch, Scope};
 use crate::tools::run_schedules;
 use crate::worker;
@@ -70,14 +71,23 @@ impl Project {
         let mut folders = FolderWatch::start();
         let mut compiles = self.app.roles.compiles();
         loop {
-            let mut scope = self
+            let scope = self
                 .app
                 .settings()
                 .map(|settings| Scope::from(&*settings))
                 .unwrap_or_default();
-            // `trust` is a change to the file in this folder.
-            scope.folders.push(self.app.environment.home.config.clone());
-            folders.aim(&scope.folders);
+            let mut watched = scope.folders_to_watch();
+            // `trust` and `[tools]` are changes to the files in these folders.
+            let environment = &self.app.environment;
+            watched.push(environment.home.config.clone());
+            if self
+                .app
+                .settings()
+                .is_ok_and(|settings| settings.project.trusted)
+            {
+                watched.push(environment.directory.join(PROJECT_FOLDER));
+            }
+            folders.aim(&watched);
             self.roles_stirred.send_replace(());
             tokio::select! {
                 () = folders.stirred() => {}

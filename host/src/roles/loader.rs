@@ -150,7 +150,7 @@ async fn load(
             return Ok(Loaded::Component(component, description));
         }
     };
-    name::check(&name)?;
+    name::check_file(&name)?;
     let is_prompt = matches!(name::of_file(&path), Some((_, Format::Prompt)));
     let bytes = spawn_blocking(move || read(&path, limits)).await??;
     if is_prompt {

@@ -5,6 +5,7 @@ mod built_in;
 mod cache;
 pub mod cases;
 mod clocks;
+mod collection;
 mod compiler;
 mod guest;
 mod host_calls;

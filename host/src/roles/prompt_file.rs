@@ -4,14 +4,29 @@
 //! The front matter is read line by line and not as YAML, because real subagent files hold
 //! descriptions with colons and quotes that no YAML parser accepts.
 
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::name::LONGEST_DESCRIPTION;
+use crate::config;
 use crate::error::{Code, Error, Result};
-use crate::text;
+use crate::text::{self, pattern};
 
 const LARGEST_FILE: usize = 256 << 10;
-const CLAUDE_MODELS: [&str; 5] = ["inherit", "sonnet", "opus", "haiku", "claude"];
 /// In YAML these say that the value follows on the next lines.
 const BLOCK_MARKERS: [&str; 6] = [">", ">-", ">+", "|", "|-", "|+"];
+
+/// An alias, or an id as Anthropic, a cloud or a router writes it.
+static CLAUDE_MODEL: LazyLock<Regex> = pattern!(
+    r"(?i)^(inherit|sonnet|opus|haiku|fable|claude|arn:aws|(default|best)$)|anthropic[./]|\[\d+m\]$"
+);
+/// What shows that a file without front matter is a prompt.
+static PROMPT_SIGN: LazyLock<Regex> =
+    pattern!(r"(?im)\A\s*(#.*\s+)?You\b|^You are (an?|the)\b|^#+ *(system )?prompt *$");
+/// Claude Code shows the examples in a description to its own model. Here they only cost bytes.
+static EXAMPLES: LazyLock<Regex> = pattern!(r"(Examples?:)?(\s|\\n)*<example>|Examples?:\\");
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct PromptFile {
@@ -23,14 +38,10 @@ pub(super) struct PromptFile {
 
 pub(super) fn parse(bytes: &[u8]) -> Result<PromptFile> {
     let source = decode(bytes)?;
-    let mut lines = source.trim_start().lines();
-    if lines.next().map(str::trim) != Some("---") {
-        return Err(refusal(
-            "it has no front matter. Start it with a line `---`, then `description: …`, then `---`",
-        ));
-    }
-    let lines: Vec<&str> = lines.collect();
-    let Some(end) = lines.iter().position(|line| line.trim() == "---") else {
+    let Some(lines) = after_opening(&source) else {
+        return parse_bare(&source);
+    };
+    let Some(end) = lines.iter().position(|line| is_fence(line)) else {
         return Err(refusal(
             "its front matter never ends. Close it with a line `---`",
         ));
@@ -48,14 +59,87 @@ pub(super) fn parse(bytes: &[u8]) -> Result<PromptFile> {
     };
     let version = match first_word(front, "version") {
         Some(version) => text::head(&version, 32),
-        None => text::sha256(&prompt)[..8].to_owned(),
+        None => version_of(&prompt),
     };
+    let is_subagent = field(front, "name").is_some();
     Ok(PromptFile {
-        description: text::head(&description, LONGEST_DESCRIPTION),
+        description: shorten(&description),
         version,
-        model: first_word(front, "model").filter(|model| !is_for_claude(model)),
+        model: first_word(front, "model").filter(|model| !is_for_claude(model, is_subagent)),
         prompt,
     })
+}
+
+/// A file without front matter is all prompt, and its first paragraph describes it.
+fn parse_bare(source: &str) -> Result<PromptFile> {
+    if !PROMPT_SIGN.is_match(source) {
+        return Err(refusal(
+            "it has no front matter. Start it with a line `---`, then `description: …`, then `---`",
+        ));
+    }
+    let lines = source.lines().map(str::trim);
+    let is_prose = |line: &&str| !line.is_empty() && !line.starts_with('#');
+    let paragraph: Vec<&str> = lines
+        .skip_while(|line| !is_prose(line))
+        .take_while(is_prose)
+        .collect();
+    let prompt = source.trim().to_owned();
+    Ok(PromptFile {
+        description: shorten(&paragraph.join(" ")),
+        version: version_of(&prompt),
+        model: None,
+        prompt,
+    })
+}
+
+/// Whether the file looks like a role, be it a good one or not.
+pub(super) fn is_meant_as_one(path: &Path) -> bool {
+    let source = read_loosely(path);
+    let Some(lines) = after_opening(&source) else {
+        return PROMPT_SIGN.is_match(&source);
+    };
+    let front: Vec<&str> = lines
+        .into_iter()
+        .take_while(|line| !is_fence(line))
+        .collect();
+    field(&front, "description").is_some() || field(&front, "name").is_some()
+}
+
+pub(super) fn starts_with_front_matter(path: &Path) -> bool {
+    after_opening(&read_loosely(path)).is_some()
+}
+
+/// A file that cannot be read is empty.
+fn read_loosely(path: &Path) -> String {
+    let bytes = config::read_file(path, 1).unwrap_or_default();
+    text::decode(&bytes)
+        .replace("\r\n", "\n")
+        .replace('\r', "\n")
+}
+
+/// The lines after the one that opens the front matter, if there is any.
+fn after_opening(source: &str) -> Option<Vec<&str>> {
+    let mut lines = source.trim_start().lines();
+    if !is_fence(lines.next()?) {
+        return None;
+    }
+    Some(lines.collect())
+}
+
+fn is_fence(line: &str) -> bool {
+    line.trim() == "---"
+}
+
+fn version_of(prompt: &str) -> String {
+    text::sha256(prompt)[..8].to_owned()
+}
+
+fn shorten(description: &str) -> String {
+    let start = match EXAMPLES.find(description) {
+        Some(examples) if examples.start() > 0 => &description[..examples.start()],
+        _ => description,
+    };
+    text::head(start.trim_end(), LONGEST_DESCRIPTION)
 }
 
 /// The file's text, with `\n` at the end of each line.
@@ -91,9 +175,16 @@ fn check_model_key(front: &[&str]) -> Result<()> {
     Ok(())
 }
 
-fn is_for_claude(model: &str) -> bool {
-    let model = model.to_lowercase();
-    CLAUDE_MODELS.iter().any(|name| model.starts_with(name))
+/// Claude gains aliases, so in a subagent's file any plain word is taken for one. `NAME@provider`
+/// was written for glm-crew, whereas Vertex puts a date there.
+fn is_for_claude(model: &str, is_subagent: bool) -> bool {
+    if let Some((_, provider)) = model.rsplit_once('@')
+        && provider.starts_with(char::is_alphabetic)
+        && !["default", "latest"].contains(&provider)
+    {
+        return false;
+    }
+    CLAUDE_MODEL.is_match(model) || (is_subagent && model.chars().all(char::is_alphabetic))
 }
 
 /// The first word of a key's value, which leaves out a comment after it.
@@ -200,13 +291,40 @@ mod tests {
 
     #[test]
     fn a_model_meant_for_claude_is_ignored() {
-        for model in ["sonnet", "inherit", "Opus", "claude-sonnet-4-5"] {
-            assert_eq!(
-                parse(format!("---\ndescription: d\nmodel: {model}\n---\np").as_bytes())
-                    .unwrap()
-                    .model,
-                None
-            );
+        let model_of = |front: &str| {
+            let file = format!("---\ndescription: d\n{front}\n---\np");
+            parse(file.as_bytes()).unwrap().model
+        };
+        let ignored = "sonnet inherit Opus fable opusplan default sonnet[1m] claude-sonnet-4-5 \
+                       us.anthropic.claude-opus-4-1-v1:0 anthropic/claude-3.5-haiku \
+                       claude-sonnet-4@20250514";
+        for model in ignored.split(' ') {
+            assert_eq!(model_of(&format!("model: {model}")), None, "{model}");
         }
+        assert_eq!(model_of("name: a\nmodel: limerick"), None);
+        assert_eq!(model_of("model: mistral").as_deref(), Some("mistral"));
+        for model in ["glm-5.3", "qwen3", "anthropic/claude-opus-4@router"] {
+            let found = model_of(&format!("name: a\nmodel: {model}"));
+            assert_eq!(found.as_deref(), Some(model));
+        }
+    }
+
+    #[test]
+    fn a_description_is_found_without_front_matter_and_loses_its_examples() {
+        for (file, expected) in [
+            ("You review SQL.\n\nBe brief.", "You review SQL."),
+            (
+                "# Poet\n\n## Description\nWrites\nverse.\n\n## System Prompt\nRhyme.",
+                "Writes verse.",
+            ),
+            (
+                "---\ndescription: Jokes. Examples:\\n\\n<example>\nuser: hi\n---\np",
+                "Jokes.",
+            ),
+            ("---\ndescription: Jokes. Examples:\\\n---\np", "Jokes."),
+        ] {
+            assert_eq!(parse(file.as_bytes()).unwrap().description, expected);
+        }
+        assert!(parse(b"# Notes\n\nRun make.\n\nYou may need a compiler.").is_err());
     }
 }

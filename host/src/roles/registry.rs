@@ -219,7 +219,7 @@ impl<'a> Resolver<'a> {
         let key = name::key(wanted);
         let mut first_error = None;
         for candidate in &self.candidates {
-            if candidate.key != key {
+            if !candidate.answers_to(&key) {
                 continue;
             }
             let slot = self.loader.slot(candidate, self.scope.limits);

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
 use super::built_in::BUILT_IN;
-use super::name;
+use super::collection::{self, MOST_ENTRIES, Namer, Subfolders};
+use super::name::{self, Format};
 use crate::config::{Limits, PROJECT_FOLDER, Settings};
 
 /// What the settings say about where roles are and what they may use.
@@ -13,6 +14,8 @@ pub struct Scope {
     /// These are in order of precedence.
     pub folders: Vec<PathBuf>,
     pub(super) limits: Limits,
+    /// Patterns of the roles that get a tool. Without them all do.
+    with_tools: Option<Vec<String>>,
     notices: Vec<String>,
 }
 
@@ -21,6 +24,8 @@ pub(super) struct Candidate {
     pub name: String,
     /// The name as [`name::key`] folds it.
     pub key: String,
+    /// Another name that it answers to, folded likewise.
+    alias: Option<String>,
     pub source: Source,
 }
 
@@ -41,6 +46,7 @@ impl From<&Settings> for Scope {
         Self {
             folders,
             limits: settings.limits,
+            with_tools: settings.tools.roles.clone(),
             notices: settings.notices.clone(),
         }
     }
@@ -51,7 +57,26 @@ impl Scope {
     pub fn has(&self, role: &str) -> bool {
         let key = name::key(role);
         let candidates = self.candidates();
-        candidates.iter().any(|candidate| candidate.key == key)
+        candidates
+            .iter()
+            .any(|candidate| candidate.answers_to(&key))
+    }
+
+    /// Whether a worker role of that name is listed as a tool.
+    pub fn gives_a_tool(&self, role: &str) -> bool {
+        let Some(patterns) = &self.with_tools else {
+            return true;
+        };
+        patterns.iter().any(|pattern| name::matches(pattern, role))
+    }
+
+    /// The roles folders and those below them, in any of which a role may come or go.
+    pub fn folders_to_watch(&self) -> Vec<PathBuf> {
+        let mut folders = self.folders.clone();
+        for folder in &self.folders {
+            folders.extend(Subfolders::of(folder).folders);
+        }
+        folders
     }
 
     /// The end of a message about a missing role, with what may explain it.
@@ -67,15 +92,42 @@ impl Scope {
         let mut candidates = Vec::new();
         for folder in &self.folders {
             for path in files_in(folder) {
-                if let Some((name, _)) = name::of_file(&path) {
-                    candidates.push(Candidate::new(name, Source::File(path)));
+                match name::of_file(&path) {
+                    Some((_, Format::Prompt)) if collection::is_document(&path) => {}
+                    Some((name, _)) => candidates.push(Candidate::new(name, Source::File(path))),
+                    None => {}
                 }
             }
         }
         for (index, role) in BUILT_IN.iter().enumerate() {
             candidates.push(Candidate::new(role.name.into(), Source::BuiltIn(index)));
         }
+        // Nobody has looked through a whole collection, so nothing in one replaces another role.
+        let mut namer = Namer::beside(candidates.iter().map(|known| known.key.clone()));
+        for folder in &self.folders {
+            add_collections(folder, &mut namer, &mut candidates);
+        }
         candidates
+    }
+}
+
+fn add_collections(folder: &Path, namer: &mut Namer, candidates: &mut Vec<Candidate>) {
+    let found = Subfolders::of(folder);
+    if found.is_cut {
+        tracing::warn!(
+            "{} holds over {MOST_ENTRIES} files and folders, and the rest are not searched for \
+             roles. Move what is no role out of it",
+            folder.display()
+        );
+    }
+    for path in found.markdown {
+        if collection::is_agent(&path) {
+            let names = namer.name(path.strip_prefix(folder).unwrap_or(&path));
+            candidates.push(Candidate {
+                alias: names.alias.as_deref().map(name::key),
+                ..Candidate::new(names.name, Source::File(path))
+            });
+        }
     }
 }
 
@@ -83,9 +135,14 @@ impl Candidate {
     pub fn new(name: String, source: Source) -> Self {
         Self {
             key: name::key(&name),
+            alias: None,
             name,
             source,
         }
+    }
+
+    pub fn answers_to(&self, key: &str) -> bool {
+        self.key == key || self.alias.as_deref() == Some(key)
     }
 }
 

@@ -1,5 +1,6 @@
 //! Wakes a server when its roles folders may have changed, so that it can tell its clients.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,7 +15,7 @@ pub struct FolderWatch {
     /// This is `None` if the system has no watch to spare. Roles still change by the next call,
     /// but clients are not told.
     watcher: Option<RecommendedWatcher>,
-    watched: Vec<PathBuf>,
+    watched: BTreeSet<PathBuf>,
     changed: Arc<Notify>,
 }
 
@@ -32,7 +33,7 @@ impl FolderWatch {
             .ok();
         Self {
             watcher,
-            watched: Vec::new(),
+            watched: BTreeSet::new(),
             changed,
         }
     }
@@ -52,8 +53,8 @@ impl FolderWatch {
         for folder in &wanted {
             let _ = watcher.watch(folder, RecursiveMode::NonRecursive);
         }
-        // A folder that came or went while the watches were being set has caused no event.
-        if nearest_existing(folders) != wanted {
+        // A folder that came or went before its parent was watched has caused no event.
+        if wanted != self.watched || nearest_existing(folders) != wanted {
             self.changed.notify_one();
         }
         self.watched = wanted;
@@ -65,7 +66,7 @@ impl FolderWatch {
     }
 }
 
-fn nearest_existing(folders: &[PathBuf]) -> Vec<PathBuf> {
+fn nearest_existing(folders: &[PathBuf]) -> BTreeSet<PathBuf> {
     folders
         .iter()
         .filter_map(|folder| folder.ancestors().find(|above| above.is_dir()))

@@ -44,7 +44,7 @@ pub async fn list(app: &App, toolsets: Toolsets) -> Vec<Tool> {
         Err(_) => Scope::default(),
     };
     for listed in app.roles.list(&scope).await.roles {
-        if listed.role.kind == Kind::Worker {
+        if listed.role.kind == Kind::Worker && scope.gives_a_tool(&listed.role.name) {
             tools.push(crew::role_tool(&listed.role.name, &listed.role.description));
         }
     }

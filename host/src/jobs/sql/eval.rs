@@ -60,7 +60,12 @@ impl JobStore {
             transaction.execute(
                 "UPDATE eval_trials SET allowance_usd = ?, milliseconds = ?, started_at = ?
                  WHERE id = ?",
-                params![trial.allowance_usd, trial.milliseconds, trial.started_at, trial.id],
+                params![
+                    trial.allowance_usd,
+                    trial.milliseconds,
+                    trial.started_at,
+                    trial.id
+                ],
             )?;
             Ok(())
         })

@@ -11,6 +11,9 @@ use crate::text;
 use crate::tools::{Call, Definition, Effect, Output};
 
 const LARGEST_REPLY: usize = 36_000;
+/// Of the roles in a reply that is too large, so many are described and so many more only named.
+const DESCRIBED: usize = 50;
+const NAMED: usize = 500;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Roles {}
@@ -57,11 +60,13 @@ fn describe_role(Listed { role, shadows }: &Listed) -> Value {
 /// Cuts the lists, and the descriptions in what is left.
 fn shorten(listing: &mut Value) {
     if let Some(roles) = listing["roles"].as_array_mut() {
-        roles.truncate(110);
+        let more = roles.split_off(DESCRIBED.min(roles.len()));
         for role in roles {
             let description = role["description"].as_str().unwrap_or_default();
             role["description"] = text::head(description, 80).into();
         }
+        let names = more.iter().take(NAMED).map(|role| role["name"].clone());
+        listing["more_roles"] = names.collect();
     }
     if let Some(errors) = listing["errors"].as_array_mut() {
         errors.truncate(10);
