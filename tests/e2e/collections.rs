@@ -99,7 +99,7 @@ fn a_setting_chooses_the_tools_and_doctor_warns_of_a_long_list() {
     }
     let doctor = || project.cli(&["doctor"]).stdout;
     let size = json!(project.serve().tools()).to_string().len();
-    assert_contains(doctor(), &format!("in {size} bytes. Your agent"));
+    assert_contains(doctor(), format!("in {size} bytes. Your agent"));
     let listing = project.serve().call("glm_roles", json!({})).text();
     assert!(listing.len() < 40_000);
     assert!((0..300).all(|number| listing.contains(&format!("\"expert-{number}\""))));

@@ -385,3 +385,32 @@ fn a_project_in_a_subfolder_with_a_runner_of_its_own_is_judged_by_exit_code() {
     assert_eq!(counts(&report["models"][0]), [1, 1, 0, 0]);
     assert_eq!(counts(&report["models"][1]), [1, 0, 0, 0]);
 }
+
+#[test]
+fn the_default_ladder_climbs_on_the_earlier_commit_and_keeps_to_the_budget() {
+    let project = history();
+    script(&project, |request| match request.model() {
+        "glm-5.3-flash" => vec![run("cat *.py")],
+        _ => [vec![run("cat *.py")], solution(request)].concat(),
+    });
+    let arguments = ["eval", "--verify", VERIFY, "--yes", "--json", "--budget"];
+    let eval = |budget| {
+        project
+            .cli(&[&arguments[..], &[budget]].concat())
+            .success()
+            .json()
+    };
+    assert_eq!(eval("0.003")["left"], 2);
+    let report = eval("1");
+    assert_eq!(report["models"][0]["model"], "glm-5.3-flash,glm-5.3");
+    assert_eq!(counts(&report["models"][0])[..2], [2, 2]);
+    let sent: String = project.mock.requests().iter().map(Request::text).collect();
+    assert_lacks(sent, "half(84)");
+    assert_eq!(
+        project.cli(&["usage", "--json"]).json()["never_applied"]["jobs"],
+        0
+    );
+
+    let empty_rung = project.cli(&["eval", "--verify", VERIFY, "--model", "glm-5,"]);
+    assert_contains(empty_rung.exits(1).stderr, "rung 2");
+}

@@ -41,6 +41,7 @@ mod store;
 mod support;
 mod teams;
 mod text_tools;
+mod usage;
 mod verdict;
 mod workspace_commands;
 mod workspace_durability;

@@ -158,20 +158,24 @@ fn read_report(path: &Path) -> Result<String> {
 
 fn list(app: &App, terminal: Terminal, limit: u32) -> Result<()> {
     let jobs = worker::list(app, limit, 0)?;
-    let listed: Vec<_> = jobs.iter().map(crew::listed).collect();
+    let listed = crew::listed(&app.jobs, &jobs)?;
     terminal.show(&json!({"jobs": listed}), || {
         if jobs.is_empty() {
             return "This project has no jobs yet.".into();
         }
         table(
-            ["job", "status", "verdict", "grade", "by", "cost", "task"],
-            jobs.iter().map(list_row),
+            [
+                "job", "status", "verdict", "grade", "applied", "by", "cost", "task",
+            ],
+            jobs.iter()
+                .zip(&listed)
+                .map(|(job, entry)| list_row(job, entry["applied"] == true)),
         )
     });
     Ok(())
 }
 
-fn list_row(job: &Job) -> [String; 7] {
+fn list_row(job: &Job, is_applied: bool) -> [String; 8] {
     [
         job.id.to_string(),
         job.status().to_string(),
@@ -181,6 +185,7 @@ fn list_row(job: &Job) -> [String; 7] {
         job.grade()
             .map(|grade| grade.to_string())
             .unwrap_or_default(),
+        if is_applied { "yes" } else { "" }.to_owned(),
         job.doer.clone(),
         usage::dollars(job.spending.cost_usd()),
         job.subject.clone(),

@@ -110,7 +110,7 @@ enum Command {
     Job(job::Command),
     /// Show completions that are not yet acknowledged
     Inbox(inbox::Args),
-    /// Show tokens and cost by day, role and model
+    /// Show tokens and cost by day, role and model, and what became of the jobs
     Usage(usage::Args),
     /// Measure models on this project's own commits
     Eval(eval::Args),

@@ -1,11 +1,14 @@
 //! `glm-crew usage`.
 
+use indicatif::HumanBytes;
 use serde_json::json;
 
 use super::terminal::{Terminal, table};
 use crate::app::App;
 use crate::error::Result;
+use crate::jobs::totals::{Grades, JobTotals};
 use crate::jobs::usage::{DailyUsage, dollars};
+use crate::worker;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -19,8 +22,61 @@ pub(super) struct Args {
 
 pub(super) fn run(app: &App, terminal: Terminal, arguments: Args) -> Result<()> {
     let rows = app.jobs.daily_usage(arguments.days, arguments.all)?;
-    terminal.show(&json!({"usage": rows}), || render(&rows, &arguments));
+    let totals = worker::job_totals(&app.jobs, arguments.days, arguments.all)?;
+    let mut record = json!(totals);
+    record["usage"] = json!(rows);
+    terminal.show(&record, || {
+        render(&rows, &arguments) + &render_jobs(&totals)
+    });
     Ok(())
+}
+
+/// Paragraphs that follow the requests, where there is something to say.
+fn render_jobs(totals: &JobTotals) -> String {
+    let Grades {
+        strong,
+        fair,
+        weak,
+        none,
+    } = &totals.grades;
+    let mut rows = Vec::new();
+    for (grade, share) in [
+        ("strong", strong),
+        ("fair", fair),
+        ("weak", weak),
+        ("none", none),
+    ] {
+        if share.jobs > 0 {
+            rows.push([
+                grade.to_owned(),
+                share.jobs.to_string(),
+                share.applied.to_string(),
+                dollars(Some(share.cost_usd)),
+            ]);
+        }
+    }
+    let mut page = String::new();
+    if !rows.is_empty() {
+        page += &format!(
+            "\n\n{}\nNever applied: {} of these, for {}",
+            table(["grade", "jobs", "applied", "cost"], rows),
+            totals.never_applied.jobs,
+            dollars(Some(totals.never_applied.cost_usd))
+        );
+    }
+    if totals.other_attempts_usd > 0.0 {
+        let cost = dollars(Some(totals.other_attempts_usd));
+        page += &format!(", and the other attempts of applied jobs, for {cost}");
+    }
+    let bytes = &totals.bytes_kept_from_lead;
+    if bytes.read + bytes.written > 0 {
+        page += &format!(
+            "\n\nKept from the lead: {} that roles read, and {} of diffs",
+            HumanBytes(bytes.read.unsigned_abs()),
+            HumanBytes(bytes.written.unsigned_abs())
+        );
+    }
+    page
 }
 
 fn render(rows: &[DailyUsage], arguments: &Args) -> String {

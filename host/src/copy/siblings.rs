@@ -16,7 +16,12 @@ use crate::error::{Context, Result};
 impl PrivateCopy {
     /// Makes a copy at `name` in `shared`. The first one there is of the project as it is now or
     /// of its `commit`, and each later one of the same snapshot.
-    pub fn create_sibling(shared: &Path, name: &str, settings: &Settings, commit: Option<&str>) -> Result<Self> {
+    pub fn create_sibling(
+        shared: &Path,
+        name: &str,
+        settings: &Settings,
+        commit: Option<&str>,
+    ) -> Result<Self> {
         fs::create_dir_all(shared).context(format!("cannot create {}", shared.display()))?;
         let folder = shared.canonicalize()?.join(name);
         let turn = take_turn(&shared.join("snapshot"))?;

@@ -26,7 +26,10 @@ const MIGRATIONS: &[M] = &[
         include_str!("schema/2_projects.sql"),
         include_str!("schema/2_schedule_failures.sql"),
     )),
-    M::up(concat!(include_str!("schema/3_attempts.sql"), include_str!("schema/3_eval.sql"),)),
+    M::up(concat!(
+        include_str!("schema/3_attempts.sql"),
+        include_str!("schema/3_eval.sql"),
+    )),
 ];
 
 pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(30);

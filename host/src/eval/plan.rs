@@ -59,7 +59,8 @@ impl Plan {
         }
         if models.is_empty() {
             let mut usual = plan.spec("Any task", None).await?;
-            plan.models.push(edit_of(&mut usual)?.role.model.clone());
+            plan.models
+                .push(edit_of(&mut usual)?.models_from(None).join(","));
         }
         sandbox::probe(&plan.settings, true).await?;
         Ok(plan)

@@ -18,6 +18,7 @@ mod report;
 pub mod spec;
 mod sql;
 pub mod state;
+pub mod totals;
 pub mod usage;
 mod view;
 mod words;

@@ -7,6 +7,7 @@ mod direct;
 mod edit;
 mod examiner;
 pub mod inbox;
+mod job_totals;
 pub mod launch;
 mod log;
 pub mod notice;
@@ -22,5 +23,6 @@ mod view;
 
 pub use control::{cancel, list, resume, submit, wait};
 pub use direct::{depth, is_inside_a_team, submit_report};
+pub use job_totals::job_totals;
 pub use process::work_on;
 pub use view::view;

@@ -3,8 +3,11 @@
 use rusqlite::{Connection, params};
 
 use super::store::JobStore;
+use crate::db::Json;
 use crate::error::Result;
 use crate::jobs::id::JobId;
+use crate::jobs::spec::EVAL_AGENT;
+use crate::jobs::totals::JobUsage;
 use crate::jobs::usage::{Charge, DailyUsage, rounded};
 use crate::model::Usage;
 
@@ -36,6 +39,39 @@ impl JobStore {
                     cached_tokens: row.get(5)?,
                     completion_tokens: row.get(6)?,
                     cost_usd: row.get::<_, Option<f64>>(7)?.map(rounded),
+                })
+            })?;
+            Ok(rows.collect::<rusqlite::Result<_>>()?)
+        })
+    }
+
+    /// The ended jobs that were made in those days. An attempt is part of its job, and the jobs of
+    /// `eval` are not work for the project.
+    pub fn usage_by_job(&self, days: u32, all_projects: bool) -> Result<Vec<JobUsage>> {
+        let sql = "SELECT id, project, spec ->> '$.work.type' = 'edit', evidence -> 'grade', cost_usd,
+                (SELECT total(cost_usd) FROM jobs AS attempt
+                 WHERE attempt.parent = jobs.id AND attempt.id != jobs.kept),
+                (SELECT coalesce(sum(octet_length(value ->> 'content')), 0)
+                 FROM json_each(spec, '$.files'))
+                + (SELECT coalesce(sum(octet_length(answer) + same_start + same_end), 0) FROM journal
+                   WHERE journal.job = coalesce(jobs.kept, jobs.id)
+                   AND request ->> 'call' IN ('read', 'grep', 'list_files', 'run'))
+            FROM jobs CROSS JOIN specs ON specs.job = jobs.id
+            WHERE (? OR project = ?) AND agent != ? AND parent IS NULL AND finished_at IS NOT NULL
+            AND julianday('now', 'localtime')
+                - julianday(created_at / 1000, 'unixepoch', 'localtime', 'start of day') < ?";
+        self.db.read(|connection| {
+            let mut query = connection.prepare(sql)?;
+            let values = params![all_projects, self.project, EVAL_AGENT, days];
+            let rows = query.query_map(values, |row| {
+                Ok(JobUsage {
+                    id: row.get(0)?,
+                    project: row.get(1)?,
+                    works_in_a_copy: row.get(2)?,
+                    grade: row.get::<_, Option<Json<_>>>(3)?.map(|json| json.0),
+                    cost_usd: row.get(4)?,
+                    other_attempts_usd: row.get(5)?,
+                    bytes_read: row.get(6)?,
                 })
             })?;
             Ok(rows.collect::<rusqlite::Result<_>>()?)

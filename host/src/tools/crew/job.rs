@@ -8,6 +8,7 @@ use tokio::task::block_in_place;
 use super::{max_wait, unless_cancelled};
 use crate::app::App;
 use crate::db;
+use crate::delegation::InTree;
 use crate::diff::{Binaries, patch};
 use crate::error::{Code, Result};
 use crate::jobs::changes::Stage;
@@ -188,14 +189,28 @@ fn how_to_go_on(id: JobId, action: &str, offset: usize) -> String {
 fn list(app: &App, offset: u32) -> Result<Output> {
     let jobs = worker::list(app, LISTED + 1, offset)?;
     let has_more = jobs.len() > LISTED as usize;
-    let shown: Vec<Value> = jobs.iter().take(LISTED as usize).map(listed).collect();
+    let shown = listed(&app.jobs, &jobs[..jobs.len().min(LISTED as usize)])?;
     let next_offset = has_more.then_some(offset.saturating_add(LISTED));
     Ok(Output::new([
         json!({"jobs": shown, "next_offset": next_offset}),
     ]))
 }
 
-pub fn listed(job: &Job) -> Value {
+/// The entries of a job list. Whether a job is applied is read from the tree.
+pub fn listed(store: &JobStore, jobs: &[Job]) -> Result<Vec<Value>> {
+    let mut tree = InTree::new(store, store.project_folder());
+    let mut entries = Vec::new();
+    for job in jobs {
+        let may_be_applied = job.is_finished() && job.kind != JobKind::Text;
+        entries.push(entry(
+            job,
+            may_be_applied && tree.standing(job.id)?.is_applied(),
+        ));
+    }
+    Ok(entries)
+}
+
+fn entry(job: &Job, is_applied: bool) -> Value {
     json!({
         "job_id": job.id,
         "kind": job.kind,
@@ -203,6 +218,7 @@ pub fn listed(job: &Job) -> Value {
         "status": job.status(),
         "verdict": job.verdict,
         "grade": job.grade(),
+        "applied": is_applied,
         "task": job.subject,
         "cost_usd": job.spending.cost_usd(),
         "created_at": db::format_time(job.created_at),
