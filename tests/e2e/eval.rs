@@ -301,10 +301,19 @@ fn each_commit_that_is_passed_over_gets_its_reason() {
     commit(
         &project,
         "Broken",
-        &[("a.py", "a = 3\n"), ("test_more.py", "import absent\n")],
+        &[
+            ("a.py", "a = 3\n"),
+            ("test_more.py", &passing.replace("same.same", "absent")),
+        ],
+    );
+    commit(
+        &project,
+        "Unrelated",
+        &[("a.py", "a = 4\n"), ("test_else.py", &suite("same", 4, 4))],
     );
     let message = project.cli(&arguments(&[])).exits(1).stderr;
     for line in [
+        "Unrelated: no test fails on its parent",
         "Start: it has no parent",
         "Only source: it adds or changes no test",
         "Only a test: it changes no source",

@@ -13,7 +13,7 @@ use crate::jobs::changes::Stage;
 use crate::jobs::spec::Replay;
 use crate::jobs::usage::{DAY_BUDGET, EVAL_BUDGET};
 use crate::jobs::{Job, JobId, TrialRow};
-use crate::worker::{self, inbox};
+use crate::worker::{self, inbox, recovery};
 use crate::{copy, db};
 
 const MOST_FAILURES_NAMED: usize = 5;
@@ -136,6 +136,10 @@ impl<'a> Trials<'a> {
         app.jobs.save_trial(&row)?;
         if must_resume {
             worker::resume(app, id)?;
+        } else if relaunches(&recovery::recover(app, id)?) > relaunches(&job) {
+            // Nobody knows when its worker died, and that may have been days ago.
+            row.started_at = Some(db::now());
+            app.jobs.save_trial(&row)?;
         }
         Ok(UnderWay {
             row,
@@ -190,6 +194,10 @@ fn interruption(job: &Job) -> Option<&Error> {
         _ => false,
     };
     if is_own_failure { None } else { Some(error) }
+}
+
+fn relaunches(job: &Job) -> u32 {
+    job.state.launches().relaunches
 }
 
 /// The time between two runs of `eval` is no part of the job's.

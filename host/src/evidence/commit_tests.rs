@@ -10,6 +10,7 @@ use super::baseline::Baseline;
 use super::facts::CommandRuns;
 use super::run::Run;
 use super::runner::Runner;
+use super::shift::is_in_changed_file;
 use super::variants::{Purpose, new_tests_on_old_source, old_tests_on_new_source, purpose};
 use super::verify::is_touched;
 use crate::config::{Check, Settings};
@@ -92,17 +93,19 @@ impl CommitRunner {
         }
         let only_tests = Arc::new(block_in_place(|| new_tests_on_old_source(&self.changes)));
         let mut standards = Vec::new();
+        let mut unmoved = Vec::new();
         let mut failure = None;
         for check in commands {
             let before = self.run(&check, &only_tests).await?;
             before.require_program()?;
             if before.succeeded() {
-                standards.push(Standard::between(check, &[], &before));
+                unmoved.push(check);
                 continue;
             }
             let after = self.run(&check, &self.changes).await?;
             if !after.succeeded() && passing(&after).is_subset(&passing(&before)) {
-                failure.get_or_insert(describe_failure(&after));
+                failure = failure.or(own_failure(&after, &self.changes));
+                standards.push(Standard::between(check, &[], &after));
                 continue;
             }
             if passing(&before).is_empty() {
@@ -113,6 +116,10 @@ impl CommitRunner {
             standards.push(Standard::between(check, &[before, again], &after));
         }
         if standards.iter().any(Standard::tells_them_apart) {
+            for check in unmoved {
+                let after = self.run(&check, &self.changes).await?;
+                standards.push(Standard::between(check, &[], &after));
+            }
             standards.retain(|standard| standard.goes_by_exit_code || !standard.passing.is_empty());
             return Ok(Some(CommitTests(standards)));
         }
@@ -161,7 +168,7 @@ impl CommitRunner {
 }
 
 impl Standard {
-    /// `before` has the runs of the commit's tests on the parent's source, if they failed there.
+    /// `before` has the runs of the commit's tests on the parent's source, if they did worse there.
     fn between(check: Check, before: &[Run], after: &Run) -> Self {
         let mut standard = Self {
             check,
@@ -193,20 +200,23 @@ fn passing(run: &Run) -> BTreeSet<String> {
     passed.map(|(id, _)| id.clone()).collect()
 }
 
-fn describe_failure(run: &Run) -> String {
-    let mut cause = None;
+/// Why the commit's tests fail on it. There is no such reason if only tests of other files do.
+fn own_failure(run: &Run, changes: &[Change]) -> Option<String> {
+    let mut cause = text::tail(&text::one_line(&run.output), 200);
     if let Ok(results) = &run.results {
-        let failed = results.with_outcome(Outcome::Failed);
-        let failed = failed.map(|(id, test)| (id, &test.message));
-        let broken = results
-            .broken
-            .iter()
-            .map(|unit| (&unit.name, &unit.message));
-        let first = broken.chain(failed).next();
-        cause = first.map(|(name, message)| format!("{name}: {message}"));
+        let mut failed = results.with_outcome(Outcome::Failed);
+        let has_passed = !passing(run).is_empty();
+        if let Some((id, test)) =
+            failed.find(|(_, test)| !has_passed || is_in_changed_file(test, changes))
+        {
+            cause = format!("{id}: {}", test.message);
+        } else if let Some(unit) = results.broken.first() {
+            cause = format!("{}: {}", unit.name, unit.message);
+        } else if has_passed && !results.stopped_early {
+            return None;
+        }
     }
-    let cause = cause.unwrap_or_else(|| text::tail(&text::one_line(&run.output), 200));
-    format!("its tests fail on the commit itself: {cause}")
+    Some(format!("its tests fail on the commit itself: {cause}"))
 }
 
 /// The source that `work` makes of the parent, under the tests of the `commit` and none of its own.
