@@ -174,6 +174,10 @@ fn forecast(settings: &Settings, plan: &Plan, arguments: &Args, jobs: usize) -> 
             );
         }
     }
+    if !settings.model.fallback.is_empty() {
+        forecast += "\nwarning: what `[model] fallback` answers during an outage counts as the \
+                     work of the model that was asked";
+    }
     forecast
 }
 
