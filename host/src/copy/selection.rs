@@ -13,7 +13,7 @@ use super::git::tracked_files;
 use super::ignores::Ignores;
 use super::kinds::{self, MountKind};
 use super::paths::{join, parents};
-use crate::config::Settings;
+use crate::config::{Settings, repository_top};
 use crate::ecosystems;
 use crate::error::{Code, Context, Error, Result};
 use crate::workspace::globs::protected_in;
@@ -94,10 +94,7 @@ enum Treatment {
 pub fn select(settings: &Settings) -> Result<Selection> {
     let project = settings.root()?;
     let tracked = tracked_files(project);
-    let repository = project
-        .ancestors()
-        .find(|folder| folder.join(".git").exists());
-    let top = match repository {
+    let top = match repository_top(project) {
         Some(repository) if !tracked.is_empty() => repository,
         _ => project,
     };

@@ -1,7 +1,7 @@
 //! What a delegated job is to do where its call does not say.
 
 use super::commands::Commands;
-use crate::config::{Check, Settings};
+use crate::config::{Check, Settings, repository_top};
 use crate::error::Result;
 use crate::jobs::spec::{Edit, PinnedRole};
 use crate::sandbox;
@@ -57,11 +57,7 @@ fn surroundings(settings: &Settings, checks: &[Check]) -> String {
         ),
         "Secret files such as .env are left out, and so is most of what git ignores.".to_owned(),
     ];
-    if settings
-        .directory
-        .ancestors()
-        .any(|folder| folder.join(".git").exists())
-    {
+    if repository_top(&settings.directory).is_some() {
         facts.push("git has one commit, of the project before your work, and no history.".into());
     }
     facts.push(match (delegate.setup(), project.network || project.setup_network) {

@@ -5,6 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
+use crate::config::repository_top;
 use crate::sandbox::git_folder;
 
 #[derive(Debug, PartialEq)]
@@ -29,9 +30,7 @@ impl ProjectIdentity {
 }
 
 fn repository(project: &Path) -> Option<String> {
-    let top = project
-        .ancestors()
-        .find(|folder| folder.join(".git").exists())?;
+    let top = repository_top(project)?;
     let history = git_folder(top, &top.join(".git"))?;
     let subfolder = project.strip_prefix(top).ok()?;
     Some(format!(

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::area::{Access, Rule};
+use crate::config::{named_git_folder, points_back};
 
 /// The entries of a git folder that hold code, or that tell git where to look for it.
 const CONTROL: [&str; 5] = ["config", "config.worktree", "hooks", "commondir", "gitdir"];
@@ -71,12 +72,11 @@ impl Protection {
 /// only if it points back.
 pub fn git_folder(root: &Path, marker: &Path) -> Option<PathBuf> {
     let work_tree = marker.parent()?;
-    let named = if marker.is_dir() {
-        marker.to_owned()
+    let folder = if marker.is_dir() {
+        marker.canonicalize().ok()?
     } else {
-        work_tree.join(first_line(marker)?.strip_prefix("gitdir: ")?)
+        named_git_folder(marker)?
     };
-    let folder = named.canonicalize().ok()?;
     let leads_to = |path: &str, expected: &Path| {
         folder
             .join(path)
@@ -92,7 +92,7 @@ pub fn git_folder(root: &Path, marker: &Path) -> Option<PathBuf> {
     let accepted = if shared.starts_with(root) {
         shared != root && (folder == marker || shared.join("HEAD").is_file())
     } else if is_linked_worktree {
-        !folder.starts_with(root) && leads_to(&first_line(&folder.join("gitdir"))?, marker)
+        !folder.starts_with(root) && points_back(&folder, marker)
     } else {
         let config = fs::read_to_string(folder.join("config")).ok()?;
         config
@@ -104,13 +104,4 @@ pub fn git_folder(root: &Path, marker: &Path) -> Option<PathBuf> {
         return None;
     }
     Some(shared.to_owned())
-}
-
-fn first_line(path: &Path) -> Option<String> {
-    let metadata = fs::metadata(path).ok()?;
-    if !metadata.is_file() || metadata.len() >= 8192 {
-        return None;
-    }
-    let content = fs::read_to_string(path).ok()?;
-    Some(content.lines().next()?.to_owned())
 }
