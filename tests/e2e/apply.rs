@@ -40,8 +40,8 @@ fn a_conflict_writes_nothing_and_other_files_can_still_be_chosen() {
     let mine = buggy().replace("a - b", "sum((a, b))");
     calc.project.write("calc.py", &mine);
     assert_contains(calc.apply(id).fails("CONFLICT"), "calc.py");
-    calc.delegate([], json!({"continue_job": id}))
-        .fails("CONFLICT");
+    let unresolved = calc.delegate([], json!({"continue_job": id, "apply": true}));
+    assert_eq!(unresolved.json()["verdict"], "failed");
     assert_contains(
         calc.client
             .call("glm_apply", json!({"job_id": id, "files": ["aded.py"]}))

@@ -24,6 +24,7 @@ mod evidence;
 mod follow_ups;
 mod http;
 mod install;
+mod landing;
 mod manual;
 mod model_faults;
 mod models;

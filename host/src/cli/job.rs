@@ -3,23 +3,24 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use clap::Subcommand;
-use console::style;
-use serde_json::json;
+use serde_json::{Value, json};
+use tokio::sync::watch;
 
 use super::attempt_list::AttemptList;
 use super::input::{or_standard_input, read_text};
+use super::job_apply::{self, ApplyArgs, UndoArgs};
 use super::terminal::{Terminal, inert, table};
 use super::{job_result, transcript};
 use crate::app::App;
 use crate::diff::{Binaries, patch};
 use crate::error::{Context, Result};
 use crate::jobs::changes::Stage;
-use crate::jobs::{Job, JobId, Receipt, usage};
+use crate::jobs::{Job, JobId, Receipt, Verdict, usage};
 use crate::session::journal;
-use crate::tools::Call;
-use crate::tools::crew::{self, Apply};
+use crate::tools::crew;
 use crate::worker::{self, inbox, prune, recovery};
 
 #[derive(Subcommand)]
@@ -40,9 +41,10 @@ pub(super) enum Command {
     Doubts { id: JobId },
     /// What a job changed
     Diff { id: JobId },
-    /// Wait for a job to end
+    /// Wait for jobs to end
     Wait {
-        id: JobId,
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<JobId>,
         /// Stop waiting after this long
         #[arg(long)]
         wait_seconds: Option<u32>,
@@ -51,10 +53,19 @@ pub(super) enum Command {
     Cancel { id: JobId },
     /// Run a job that stopped early again, without paying for finished requests twice
     Resume { id: JobId },
-    /// Merge a job's diff into the project
-    Apply(Chosen),
+    /// Test a job's diff on the project as it is now, with no model
+    Verify {
+        id: JobId,
+        /// Stop waiting after this long
+        #[arg(long)]
+        wait_seconds: Option<u32>,
+    },
+    /// Make a folder that holds the project with a job's diff, to run and look at
+    Checkout { id: JobId, folder: PathBuf },
+    /// Merge the diffs of jobs into the project, in order
+    Apply(ApplyArgs),
     /// Take an applied diff out again
-    Undo(Chosen),
+    Undo(UndoArgs),
     /// End the job of an external team
     Finish {
         id: JobId,
@@ -77,14 +88,6 @@ pub(super) enum Command {
     },
 }
 
-#[derive(clap::Args)]
-pub(super) struct Chosen {
-    id: JobId,
-    /// Only these files
-    #[arg(long, num_args = 1..)]
-    files: Vec<String>,
-}
-
 pub(super) async fn run(app: Arc<App>, terminal: Terminal, command: Command) -> Result<bool> {
     match command {
         Command::List { limit } => list(&app, terminal, limit)?,
@@ -96,14 +99,20 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, command: Command) -> 
                 inert(evidence.explain().trim_end())
             });
         }
-        Command::Diff { id } => diff(&app, terminal, id)?,
-        Command::Wait { id, wait_seconds } => {
-            let job = job_result::wait(&app, terminal, id, wait_seconds).await?;
-            inbox::mark_fetched(&app, &job)?;
-            let view = worker::view(&app.jobs, job)?;
-            job_result::print(terminal, &view);
-            return Ok(view.job.is_finished() && job_result::is_success(&view.job));
+        Command::Diff { id } => diff(&app, terminal, app.jobs.owner_of_diff(id)?)?,
+        Command::Wait { ids, wait_seconds } => {
+            return match ids[..] {
+                [id] => wait(&app, terminal, id, wait_seconds).await,
+                _ => wait_for_all(&app, terminal, &ids, wait_seconds).await,
+            };
         }
+        Command::Verify { id, wait_seconds } => {
+            let verifying = worker::verify::submit(&app, id)?;
+            let has_succeeded = wait(&app, terminal, verifying, wait_seconds).await?;
+            let verdict = app.jobs.load(verifying)?.verdict;
+            return Ok(has_succeeded && verdict == Some(Verdict::Passed));
+        }
+        Command::Checkout { id, folder } => job_apply::checkout(app, terminal, id, folder).await?,
         Command::Cancel { id } => {
             worker::cancel(&app, id)?;
             print_status(&app, terminal, id)?;
@@ -112,8 +121,8 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, command: Command) -> 
             worker::resume(&app, id)?;
             print_status(&app, terminal, id)?;
         }
-        Command::Apply(chosen) => apply(app, terminal, chosen, false).await?,
-        Command::Undo(chosen) => apply(app, terminal, chosen, true).await?,
+        Command::Apply(arguments) => return job_apply::apply(app, terminal, arguments).await,
+        Command::Undo(arguments) => job_apply::undo(app, terminal, arguments).await?,
         Command::Finish { id, report, failed } => {
             worker::submit_report(&app, id, read_report(&report)?, failed).await?;
             print_status(&app, terminal, id)?;
@@ -140,6 +149,30 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, command: Command) -> 
     Ok(true)
 }
 
+async fn wait(app: &App, terminal: Terminal, id: JobId, seconds: Option<u32>) -> Result<bool> {
+    let job = job_result::wait(app, terminal, id, seconds).await?;
+    inbox::mark_fetched(app, &job)?;
+    let view = worker::view(&app.jobs, job)?;
+    job_result::print(terminal, &view);
+    Ok(view.job.is_finished() && job_result::is_success(&view.job))
+}
+
+async fn wait_for_all(
+    app: &App,
+    terminal: Terminal,
+    ids: &[JobId],
+    seconds: Option<u32>,
+) -> Result<bool> {
+    let (progress, lines) = watch::channel(String::new());
+    let max_wait = seconds.map(|seconds| Duration::from_secs(seconds.into()));
+    let waiting = crew::wait_for_all(app, ids, max_wait, &progress);
+    let jobs = terminal.while_showing(lines, waiting).await?;
+    let listed = crew::listed(&app.jobs, &jobs)?;
+    terminal.show(&crew::outlines(&jobs), || job_table(&jobs, &listed));
+    let has_succeeded = |job: &Job| job.is_finished() && job_result::is_success(job);
+    Ok(jobs.iter().all(has_succeeded))
+}
+
 fn print_status(app: &App, terminal: Terminal, id: JobId) -> Result<()> {
     let view = worker::view(&app.jobs, app.jobs.find(id)?)?;
     terminal.show(&Receipt::of(&view), || {
@@ -163,16 +196,20 @@ fn list(app: &App, terminal: Terminal, limit: u32) -> Result<()> {
         if jobs.is_empty() {
             return "This project has no jobs yet.".into();
         }
-        table(
-            [
-                "job", "status", "verdict", "grade", "applied", "by", "cost", "task",
-            ],
-            jobs.iter()
-                .zip(&listed)
-                .map(|(job, entry)| list_row(job, entry["applied"] == true)),
-        )
+        job_table(&jobs, &listed)
     });
     Ok(())
+}
+
+fn job_table(jobs: &[Job], listed: &[Value]) -> String {
+    let heads = [
+        "job", "status", "verdict", "grade", "applied", "by", "cost", "task",
+    ];
+    let rows = jobs.iter().zip(listed);
+    table(
+        heads,
+        rows.map(|(job, entry)| list_row(job, entry["applied"] == true)),
+    )
 }
 
 fn list_row(job: &Job, is_applied: bool) -> [String; 8] {
@@ -227,24 +264,5 @@ fn diff(app: &App, terminal: Terminal, id: JobId) -> Result<()> {
     terminal.show(&json!({"job_id": id, "diff": diff}), || {
         transcript::coloured_diff(&inert(&diff))
     });
-    Ok(())
-}
-
-async fn apply(app: Arc<App>, terminal: Terminal, chosen: Chosen, undo: bool) -> Result<()> {
-    let arguments = Apply {
-        job_id: chosen.id,
-        files: chosen.files,
-        undo,
-    };
-    let applied = arguments.carry_out(Call::unattended(app)).await?;
-    let done = if undo { "undone" } else { "applied" };
-    let mut lines = Vec::new();
-    for path in &applied.files {
-        lines.push(format!("{done} {}", inert(path)));
-    }
-    for warning in &applied.warnings {
-        lines.push(format!("{} {warning}", style("warning:").yellow()));
-    }
-    terminal.show(&applied, || lines.join("\n"));
     Ok(())
 }

@@ -122,7 +122,14 @@ pub(super) fn summary(view: &JobView) -> String {
     if let Some(path) = view.report_path() {
         lines.push(field("report", path));
     }
-    if view.applied {
+    let id = view.verifies.unwrap_or(id);
+    if view.is_partly_applied {
+        let steps = format!(
+            "in the project. `glm-crew job apply {id}` writes the rest, and `glm-crew job undo \
+             {id}` takes it back"
+        );
+        lines.push(field("partly", &steps));
+    } else if view.applied {
         lines.push(field(
             "applied",
             &format!("take it back with `glm-crew job undo {id}`"),
@@ -135,9 +142,12 @@ pub(super) fn summary(view: &JobView) -> String {
 
 fn next_step(view: &JobView) -> Option<String> {
     let job = &view.job;
-    let id = job.id;
+    let id = view.verifies.unwrap_or(job.id);
     if job.status() != Status::Done && job.kind != JobKind::Text {
-        Some(format!("`glm-crew job resume {id}` goes on from here"))
+        Some(format!(
+            "`glm-crew job resume {}` goes on from here",
+            job.id
+        ))
     } else if view.files.is_empty() {
         None
     } else if job.verdict == Some(Verdict::Failed) {
@@ -150,7 +160,7 @@ fn next_step(view: &JobView) -> Option<String> {
         .any(|warning| warning.starts_with("not applied: CONFLICT"))
     {
         Some(format!(
-            "take your edit to those lines back, then `glm-crew job apply {id}`"
+            "`glm-crew delegate --continue-job {id} \"Resolve the conflict\"`"
         ))
     } else {
         let is_enough = job

@@ -14,7 +14,9 @@ mod inbox;
 mod input;
 mod install;
 mod job;
+mod job_apply;
 mod job_result;
+mod project;
 mod role;
 mod role_test;
 mod scaffold;
@@ -183,6 +185,12 @@ fn run_on_runtime(command: Command, preset: Option<Preset>, terminal: Terminal) 
 
 /// False if the command ran but what it reports on has failed.
 async fn run(command: Command, app: Arc<App>, terminal: Terminal) -> Result<bool> {
+    let app = match command {
+        // This one says where jobs are to go.
+        Command::Job(job::Command::Adopt { .. }) => app,
+        Command::Job(_) | Command::Inbox(_) | Command::Usage(_) => project::nearest_with_jobs(app)?,
+        _ => app,
+    };
     match command {
         Command::Demo => return demo::run(&app, terminal).await,
         Command::Doctor(options) => return doctor::run(app, terminal, options).await,

@@ -9,6 +9,7 @@ use std::path::Path;
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
+use super::change::Change;
 use super::disk::{git_mode, open_plain};
 use crate::error::{Code, Result};
 use crate::workspace::{Blob, SYMLINK_MODE};
@@ -91,12 +92,24 @@ impl Manifest {
         Some(Self(files))
     }
 
-    /// Notes what a file holds after a change.
-    pub fn set(&mut self, path: &str, blob: Option<&Blob>) {
-        match blob {
-            Some(blob) => self.0.insert(path.to_owned(), fingerprint(blob)),
-            None => self.0.remove(path),
-        };
+    /// The manifest of the tree after `changes`.
+    pub fn with(mut self, changes: &[Change]) -> Self {
+        for Change { path, after, .. } in changes {
+            match after {
+                Some(blob) => self.0.insert(path.clone(), fingerprint(blob)),
+                None => self.0.remove(path),
+            };
+        }
+        self
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    /// Whether it lists this content at `path`, or for none no file.
+    pub fn has(&self, path: &str, blob: Option<&Blob>) -> bool {
+        self.0.get(path).copied() == blob.map(fingerprint)
     }
 
     /// Reads the files that it lists below `root`, and any other of the project's `sources`.

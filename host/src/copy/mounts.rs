@@ -18,7 +18,7 @@ use crate::sandbox::{self, Access, Layers, Layout, Rule, remove_tree};
 /// Bubblewrap takes a limited number of arguments, and each mount makes the next slower.
 pub const MOST_MOUNTS: usize = 500;
 /// Larger output is not copied for every run.
-const LARGEST_OUTPUT: u64 = 256 << 20;
+pub const LARGEST_OUTPUT: u64 = 256 << 20;
 
 pub struct Mounts {
     plan: Plan,
@@ -299,7 +299,7 @@ fn remove_built_from(folder: &Path, sources: &[String]) -> io::Result<()> {
 }
 
 /// Where `path` is on disk, unless a command has removed a folder above it or put a symlink there.
-fn place_in(tree: &Path, path: &str) -> Option<PathBuf> {
+pub fn place_in(tree: &Path, path: &str) -> Option<PathBuf> {
     if !can_enter(tree) || !parents(path).all(|folder| can_enter(&tree.join(folder))) {
         return None;
     }

@@ -3,18 +3,17 @@
 use serde::Serialize;
 
 use super::choose::choose;
+use super::drift;
 use super::in_tree::{InTree, is_applied};
+use super::today::{self, file_in};
 use super::tree_writer::{TreeWriter, finish_interrupted_applies, open_tree};
-use super::write_plan::{dropped, plan_apply, plan_undo};
-use super::{drift, follow_up};
+use super::write_plan::{dropped, plan_undo};
 use crate::config::Settings;
 use crate::copy::{self, Change};
 use crate::error::{Code, Error, Result};
-use crate::jobs::assessment::Assessment;
 use crate::jobs::changes::Stage;
 use crate::jobs::{Job, JobId, JobStore, Verdict};
 use crate::text;
-use crate::workspace::{Blob, Workspace};
 
 #[derive(Serialize)]
 pub struct Applied {
@@ -25,6 +24,15 @@ pub struct Applied {
     /// Whether the tree now is the one that passed.
     pub verified: bool,
     pub warnings: Vec<String>,
+    #[serde(flatten)]
+    pub branch: Option<Branch>,
+}
+
+/// Where a job went that was committed, and not written to the tree.
+#[derive(Serialize)]
+pub struct Branch {
+    pub branch: String,
+    pub commit: String,
 }
 
 /// Applies the chosen files, or all. What is in the tree already stays as it is.
@@ -35,10 +43,7 @@ pub fn apply(
     chosen: &[String],
 ) -> Result<Applied> {
     let id = job.id;
-    let diff = jobs.changes(id, Stage::Diff)?;
-    if diff.is_empty() {
-        return Err(Code::InvalidArgument.error(format!("{id} has no diff to apply")));
-    }
+    let diff = today::diff_of(jobs, id)?;
     finish_interrupted_applies(jobs, settings)?;
     let tree = open_tree(settings)?;
     let mut wanted = choose(tree.root(), &diff, chosen, "the job's diff")?;
@@ -55,13 +60,8 @@ pub fn apply(
         stage: Stage::Applying,
     };
     let plan = writer.write(|written| {
-        let mut in_tree = InTree::new(jobs, tree.root());
-        let standing = in_tree.standing(id)?;
-        let earlier = follow_up::applied_earlier(jobs, id, &mut in_tree)?;
-        let mut pending = wanted.clone();
-        pending.retain(|change| !standing.is_through_follow_up(&change.path));
-        plan_apply(&pending, written, &earlier, |path| {
-            current(&tree, &diff, path)
+        today::plan(jobs, id, &wanted, written, |path| {
+            file_in(&tree, &diff, path)
         })
     })?;
     for write in &plan.writes {
@@ -81,16 +81,9 @@ pub fn apply(
             ));
         }
     }
-    if let Some(verdict) = job.verdict
-        && verdict != Verdict::Passed
-    {
-        warnings.push(format!("the job's verdict is {verdict}"));
-    }
+    warnings.extend(verdict_warning(job));
     let verified = warnings.is_empty();
-    let evidence = job.evidence.as_ref();
-    if let Some(objection) = evidence.and_then(Assessment::objection_to_applying) {
-        warnings.push(format!("applied although {objection}"));
-    }
+    warnings.extend(objection_warning(job));
     if !plan.edited.is_empty() {
         warnings.push(format!(
             "not written again, since the job's lines have changed after it was applied: {}",
@@ -106,6 +99,7 @@ pub fn apply(
         files,
         verified,
         warnings,
+        branch: None,
     })
 }
 
@@ -134,7 +128,7 @@ pub fn undo(jobs: &JobStore, settings: &Settings, job: &Job, chosen: &[String]) 
             _ => return Err(not_applied(id)),
         };
         let chosen = choose(tree.root(), applied, chosen, "what is applied")?;
-        let mut plan = plan_undo(&diff, chosen, |path| current(&tree, &diff, path))?;
+        let mut plan = plan_undo(&diff, chosen, |path| file_in(&tree, &diff, path))?;
         if plan.writes.is_empty() {
             return Err(not_applied(id));
         }
@@ -157,19 +151,18 @@ pub fn undo(jobs: &JobStore, settings: &Settings, job: &Job, chosen: &[String]) 
         files: paths(&plan.writes),
         verified: false,
         warnings,
+        branch: None,
     })
 }
 
-/// The file at `path` now. One that is reached through a symlink which `diff` trades for a folder
-/// is some other file.
-fn current(tree: &Workspace, diff: &[Change], path: &str) -> Result<Option<Blob>> {
-    for (end, _) in path.match_indices('/') {
-        let above = &path[..end];
-        if Change::find(diff, above).is_some() && tree.inspect(above)?.is_some() {
-            return Ok(None);
-        }
-    }
-    tree.inspect(path)
+pub(super) fn verdict_warning(job: &Job) -> Option<String> {
+    let verdict = job.verdict.filter(|verdict| *verdict != Verdict::Passed)?;
+    Some(format!("the job's verdict is {verdict}"))
+}
+
+pub(super) fn objection_warning(job: &Job) -> Option<String> {
+    let objection = job.evidence.as_ref()?.objection_to_applying()?;
+    Some(format!("applied although {objection}"))
 }
 
 fn not_applied(id: JobId) -> Error {

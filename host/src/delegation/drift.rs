@@ -10,7 +10,7 @@ use crate::jobs::{Job, JobStore};
 use crate::text;
 use crate::workspace::Workspace;
 
-/// A warning that says how the tree differs from the job's snapshot plus `diff`, if it does.
+/// A warning that says how the tree differs from the one that the job was last verified in.
 pub fn warning(
     jobs: &JobStore,
     settings: &Settings,
@@ -19,20 +19,17 @@ pub fn warning(
     diff: &[Change],
 ) -> Result<Option<String>> {
     let sources = copy::source_files(settings)?;
-    let drift = match jobs.manifest(job.id)? {
-        Some(mut manifest) => {
-            for change in diff {
-                manifest.set(&change.path, change.after.as_ref());
-            }
-            manifest.drift(tree.root(), &sources)
-        }
+    let drift = match jobs.verified_tree(job.id, diff)? {
+        Some(manifest) => manifest.drift(tree.root(), &sources),
         None => by_times(tree, job, diff, &sources)?,
     };
     if drift == Drift::default() {
         return Ok(None);
     }
-    let mut warning =
-        String::from("the result is no longer what was verified, so run the tests again");
+    let mut warning = format!(
+        "the result is no longer what was verified, so run the tests again, or verify {}",
+        job.id
+    );
     if !drift.changed.is_empty() {
         warning += &format!(
             ". Different now: {}",

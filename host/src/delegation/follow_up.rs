@@ -1,13 +1,13 @@
 //! What a follow-up takes over from the jobs that it continues.
 
 use super::in_tree::InTree;
-use super::merge;
+use super::{conflicts, merge};
 use crate::copy::Change;
 use crate::diff::{self, Presence};
 use crate::error::Result;
 use crate::jobs::changes::Stage;
 use crate::jobs::spec::Work;
-use crate::jobs::{Job, JobId, JobStore};
+use crate::jobs::{Job, JobId, JobStore, Verdict};
 use crate::roles::Task;
 
 /// The jobs that `id` continues, the latest first, as far as they are still stored.
@@ -81,6 +81,27 @@ pub fn applied_earlier(jobs: &JobStore, id: JobId, in_tree: &mut InTree) -> Resu
     Ok(applied)
 }
 
+/// The conflicts that a job has to resolve, as they were handed to it.
+pub fn conflicts(jobs: &JobStore, id: JobId) -> Result<Vec<Change>> {
+    conflicts_with(jobs, id, &jobs.changes(id, Stage::Inherited)?)
+}
+
+/// Like [`conflicts`], for a job that has `inherited` this. An earlier follow-up may have removed
+/// only some of its markers, so its conflicts count too.
+pub fn conflicts_with(jobs: &JobStore, id: JobId, inherited: &[Change]) -> Result<Vec<Change>> {
+    let mut found = conflicts::among(inherited);
+    let has_failed = |job: &Job| job.verdict != Some(Verdict::Passed);
+    for earlier in earlier_jobs(jobs, id).take_while(has_failed) {
+        for conflict in conflicts::among(&jobs.changes(earlier.id, Stage::Inherited)?) {
+            let is_known = found.iter().any(|known| known.path == conflict.path);
+            if !is_known && Change::find(inherited, &conflict.path).is_some() {
+                found.push(conflict);
+            }
+        }
+    }
+    Ok(found)
+}
+
 /// The tasks whose work is in the diff of `id` besides its own, the oldest first.
 pub fn inherited_tasks(jobs: &JobStore, id: JobId) -> Result<Vec<String>> {
     let mut tasks = Vec::new();
@@ -102,6 +123,10 @@ pub fn inherited_tasks(jobs: &JobStore, id: JobId) -> Result<Vec<String>> {
 /// Gives the task its role's conversation, or else an account of the job before. Returns a warning
 /// if some is lost.
 pub fn recall(jobs: &JobStore, job: &Job, task: &mut Task) -> Result<Option<String>> {
+    let conflicts = conflicts::describe(&jobs.changes(job.id, Stage::Inherited)?);
+    if !conflicts.is_empty() {
+        task.extras.push(("conflicts".into(), conflicts));
+    }
     let mut lost = None;
     for earlier in earlier_jobs(jobs, job.id) {
         let Some(outcome) = jobs.outcome(earlier.id)? else {

@@ -9,7 +9,7 @@ use super::attempts::Attempts;
 use super::checkpoints::Checkpoints;
 use super::files::RoleFiles;
 use super::working_copy::WorkingCopy;
-use super::{copies, follow_up, merge};
+use super::{conflicts, copies, follow_up, merge};
 use crate::config::Settings;
 use crate::copy::{Change, Lane, PrivateCopy, sparse_warning};
 use crate::db;
@@ -82,9 +82,13 @@ impl JobWorkspace {
         jobs.set_progress(id, "Running the checks once before the change");
         let own_jobs = jobs.clone();
         let report = Box::new(move |line: &str| own_jobs.set_progress(id, line));
-        let verifier =
+        let mut verifier =
             Verifier::with_baseline(settings, &copy, edit, attached, changes.clone(), report)
                 .await?;
+        verifier.require_resolved(match is_first_run {
+            true => follow_up::conflicts_with(jobs, id, &changes)?,
+            false => follow_up::conflicts(jobs, id)?,
+        });
         let earlier_attempts = job.verify.as_ref().map_or(0, |summary| summary.attempts);
         let workspace = Self {
             working: WorkingCopy::new(
@@ -235,6 +239,7 @@ fn prepare(
     hidden: &[String],
     commit: Option<&str>,
 ) -> Result<Prepared> {
+    let is_first_run = snapshot_at.is_none();
     let (mut copy, snapshot_at) = if let Some(at) = snapshot_at
         && let Ok(copy) = copies::take_over(&settings.home, id)
     {
@@ -243,7 +248,12 @@ fn prepare(
         let now = db::now();
         (copies::create(settings, id, commit)?, now)
     };
-    let changes = merge::rebase(so_far, |path| copy.original(path))?;
+    // A role that is replayed would not hear of a new conflict.
+    let changes = if is_first_run {
+        conflicts::rebase(so_far, |path| copy.original(path))?
+    } else {
+        merge::rebase(so_far, |path| copy.original(path))?
+    };
     let hidden = protected_in(copy.tree(), hidden)?;
     // A file that an earlier job of the chain has changed is no secret any more.
     copy.hide(|path| hidden.is_match(path) && Change::find(&changes, path).is_none());

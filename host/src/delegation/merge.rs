@@ -48,8 +48,7 @@ pub fn carry_over(
 pub fn conflict(paths: &[String]) -> Error {
     Code::Conflict.error(format!(
         "the project and the job both changed the same or neighbouring lines of {}. Nothing was \
-         written. Choose other `files`, or take the later edit or job back first. To keep both, \
-         delegate the change as a new task",
+         written. Choose other `files`, or take the later edit or job back first",
         text::head(&paths.join(", "), 500)
     ))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::conflicts;
 use crate::copy::Change;
 use crate::diff::{self, Presence};
 use crate::error::Result;
@@ -54,11 +55,10 @@ impl Standing {
     pub fn add_follow_up(&mut self, diff: &[Change], id: JobId, inherited: &[Change], its: &Self) {
         for change in diff {
             let path = &change.path;
-            let Some(taken_over) = Change::find(inherited, path) else {
-                continue;
-            };
             // A job that was resumed after the follow-up began has more than that took over.
-            if diff::presence(change, &taken_over.after) != Presence::Intact {
+            let is_taken_over = Change::find(inherited, path)
+                .is_some_and(|taken| diff::presence(change, &taken.after) == Presence::Intact);
+            if !is_taken_over && !conflicts::is_among(inherited, path) {
                 continue;
             }
             let was_dropped = !its.files.contains_key(path);

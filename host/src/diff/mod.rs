@@ -2,6 +2,7 @@
 
 mod excerpt;
 mod lines;
+mod markers;
 mod merge;
 mod patch;
 mod presence;
@@ -9,6 +10,7 @@ mod role_diff;
 
 pub use excerpt::excerpt;
 pub use lines::{deadline, line_totals};
+pub use markers::{Clash, clash, markers_left, with_markers};
 pub use merge::{combine_saves, three_way};
 pub use patch::{Binaries, patch};
 pub use presence::{Presence, complete, presence, presence_since_apply};

@@ -6,7 +6,7 @@ use super::reasons::{Objection, Remark, Weakening};
 use super::run::Run;
 use super::shift::{Lost, Shift};
 use super::terms::Terms;
-use super::weakening;
+use super::{unresolved, weakening};
 use crate::copy::Change;
 use crate::ecosystems::{self, Outcome, classify};
 use crate::jobs::Verdict;
@@ -24,6 +24,15 @@ pub fn decide(evidence: &Evidence, changes: &[Change]) -> Decision {
             verdict: Verdict::Unverified,
             objections: Vec::new(),
             remarks: vec![Remark::NothingChanged],
+        };
+    }
+
+    let unresolved = unresolved::find(&evidence.conflicts, changes);
+    if !unresolved.is_empty() {
+        return Decision {
+            verdict: Verdict::Failed,
+            objections: unresolved,
+            remarks: Vec::new(),
         };
     }
 

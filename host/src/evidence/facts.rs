@@ -7,6 +7,7 @@ use super::run::Run;
 use super::symlinks::RefusedLink;
 use super::terms::Terms;
 use crate::config::Check;
+use crate::copy::Change;
 use crate::ecosystems::{BrokenUnit, TestResult, TestResults};
 
 #[derive(Clone, Debug, Default)]
@@ -17,6 +18,8 @@ pub struct Evidence {
     pub left_out: Vec<String>,
     /// Symlinks in the change that could not be applied.
     pub refused_links: Vec<RefusedLink>,
+    /// The conflicts that the job began with, as they were then.
+    pub conflicts: Arc<Vec<Change>>,
     pub old_tests: OldTests,
     pub terms: Arc<Terms>,
 }

@@ -116,6 +116,11 @@ fn of_objection(objection: &Objection, changes: &[Change]) -> Vec<Doubt> {
             let doubt = Doubt::new(DoubtCode::TestsNotRun, objection.to_string());
             return vec![doubt.at(&tests[0])];
         }
+        Objection::Markers { path, lines } => {
+            let doubt = Doubt::new(DoubtCode::Incomplete, "conflict markers are left");
+            return vec![doubt.at(&format!("{path}:{}", lines[0]))];
+        }
+        Objection::SpareVersion { .. } => DoubtCode::Incomplete,
         Objection::OnlyTestsChanged => DoubtCode::TestsChanged,
         Objection::NoSummary
         | Objection::NoResults

@@ -46,6 +46,15 @@ impl Inquiry<'_> {
         }
     }
 
+    /// Hidden tests have run with the others, so only an exam is left to sit.
+    pub async fn repeat_exam(mut self) {
+        if self.trial.terms.hidden.is_empty()
+            && let Err(cut) = self.seek_confirmation().await
+        {
+            self.findings.doubts.push(doubts::cut_short(&cut));
+        }
+    }
+
     async fn question_change(&mut self) -> Result<(), Cut> {
         let trial = self.trial;
         (self.report)("Running the new tests on the old source");

@@ -37,6 +37,7 @@ mod terms;
 mod test_edits;
 mod test_run;
 mod trial;
+mod unresolved;
 mod variants;
 mod verify;
 mod weakening;

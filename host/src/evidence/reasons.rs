@@ -33,6 +33,15 @@ pub enum Objection {
         command: String,
     },
     RefusedLink(RefusedLink),
+    /// These lines, of which there is at least one, are left of a conflict.
+    Markers {
+        path: String,
+        lines: Vec<usize>,
+    },
+    /// The earlier job's version of a file in conflict is still beside the project's.
+    SpareVersion {
+        path: String,
+    },
     /// A command failed, perhaps for want of these files.
     LeftOut {
         paths: Vec<String>,
@@ -103,6 +112,21 @@ impl Display for Objection {
                 f,
                 "{path}: is a symlink {fault}. Remove it, or point it at an ordinary file of the \
                  project by a relative path"
+            ),
+            Self::Markers { path, lines } => {
+                let lines: Vec<String> = lines.iter().map(usize::to_string).collect();
+                write!(
+                    f,
+                    "{path}: has conflict markers on lines {}, since the project has changed under \
+                     the earlier job. Read the file, keep what both sides meant and remove the \
+                     markers, or delete a file that should go",
+                    text::head(&lines.join(", "), 100)
+                )
+            }
+            Self::SpareVersion { path } => write!(
+                f,
+                "{path}: is the earlier job's version of a file in conflict. Move it over that \
+                 file, or delete it"
             ),
             Self::LeftOut { paths } => write_left_out(f, paths),
         }

@@ -23,7 +23,7 @@ use super::shift::Shift;
 use super::stopwatch::Stopwatch;
 use super::terms::{KnownFailures, Terms};
 use super::trial::Trial;
-use super::{doubts, hidden, links};
+use super::{doubts, hidden, links, unresolved};
 use crate::config::{Check, Settings};
 use crate::copy::{Change, PrivateCopy};
 use crate::ecosystems::scripts_in;
@@ -46,6 +46,8 @@ pub struct Verifier {
     /// A job from a release that had no grades has none.
     grading: Option<Grading>,
     terms: Arc<Terms>,
+    conflicts: Arc<Vec<Change>>,
+    asks_only_the_exam: bool,
     stopwatch: Stopwatch,
     has_seen_flaky: AtomicBool,
     report: Report,
@@ -126,10 +128,22 @@ impl Verifier {
             checks,
             grading: edit.grading.clone(),
             terms: Arc::new(terms),
+            conflicts: Arc::default(),
+            asks_only_the_exam: false,
             stopwatch: Stopwatch::default(),
             has_seen_flaky: AtomicBool::new(false),
             report,
         })
+    }
+
+    /// No change passes with anything left of the `conflicts` that its job began with.
+    pub fn require_resolved(&mut self, conflicts: Vec<Change>) {
+        self.conflicts = Arc::new(conflicts);
+    }
+
+    /// For a change that has been questioned before, on another snapshot.
+    pub fn ask_only_the_exam(&mut self) {
+        self.asks_only_the_exam = true;
     }
 
     /// The main command's run on the snapshot as a role sees that, without the hidden tests.
@@ -249,7 +263,11 @@ impl Verifier {
                 report: &self.report,
                 findings,
             };
-            inquiry.conduct().await;
+            if self.asks_only_the_exam {
+                inquiry.repeat_exam().await;
+            } else {
+                inquiry.conduct().await;
+            }
         }
         if findings
             .doubts
@@ -263,6 +281,13 @@ impl Verifier {
 
     /// Every command starts from the snapshot plus `changes` and nothing else.
     async fn gather(&self, changes: &Arc<Vec<Change>>) -> Result<Evidence> {
+        // No run could make such a change pass, and its output would only distract.
+        if !unresolved::find(&self.conflicts, changes).is_empty() {
+            return Ok(Evidence {
+                conflicts: self.conflicts.clone(),
+                ..Evidence::default()
+            });
+        }
         let left_out = self.runner.reset(changes.clone()).await?;
         let refused_links = links::refused(&self.runner, changes.clone()).await?;
         let mut commands = self.commands_for(changes).await?;

@@ -33,6 +33,8 @@ pub struct Receipt {
 /// A text job has no such part.
 #[derive(Serialize)]
 struct Change {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    verifies: Option<JobId>,
     verdict: Option<Verdict>,
     #[serde(skip_serializing_if = "Option::is_none")]
     evidence: Option<Evidence>,
@@ -72,6 +74,8 @@ struct Closing {
     usage: Usage,
     #[serde(skip_serializing_if = "Option::is_none")]
     applied: Option<bool>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    partly_applied: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     report_path: Option<String>,
 }
@@ -124,7 +128,9 @@ impl Receipt {
             .map(|error| text::head(&error.to_string(), 120 + scale.of(400)));
         let change = match job.kind {
             JobKind::Text => None,
-            JobKind::Delegate | JobKind::Dispatch => Some(Change::of(view, scale)),
+            JobKind::Delegate | JobKind::Dispatch | JobKind::Verify => {
+                Some(Change::of(view, scale))
+            }
         };
         Self {
             job_id: job.id,
@@ -166,6 +172,7 @@ impl Change {
             ..*verify
         });
         Self {
+            verifies: view.verifies,
             verdict: job.verdict,
             evidence: job
                 .evidence
@@ -230,6 +237,7 @@ impl Closing {
                 cost_usd: spending.cost_usd(),
             },
             applied: (job.kind != JobKind::Text).then_some(view.applied),
+            partly_applied: view.is_partly_applied,
             report_path: if scale.0 > 0 {
                 view.report_path().map(String::from)
             } else {

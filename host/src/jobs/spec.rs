@@ -51,6 +51,8 @@ pub enum Work {
         members: Vec<PinnedRole>,
         verify: Option<String>,
     },
+    /// Another job's diff is verified on the project as it is now.
+    Verify { job: JobId },
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -147,6 +149,7 @@ impl Spec {
     pub fn kind(&self) -> JobKind {
         match &self.work {
             Work::Ask { .. } | Work::Answer { .. } => JobKind::Text,
+            Work::Verify { .. } => JobKind::Verify,
             _ if self.dispatch().is_some() => JobKind::Dispatch,
             _ => JobKind::Delegate,
         }
@@ -156,7 +159,7 @@ impl Spec {
         match &self.work {
             Work::Edit(edit) => edit.dispatch.as_ref(),
             Work::Direct { dispatch, .. } => Some(dispatch),
-            Work::Ask { .. } | Work::Answer { .. } => None,
+            Work::Ask { .. } | Work::Answer { .. } | Work::Verify { .. } => None,
         }
     }
 
@@ -222,7 +225,7 @@ impl Spec {
                     task.text += &format!("\n\n{briefing}");
                 }
             }
-            Work::Ask { .. } | Work::Direct { .. } => {}
+            Work::Ask { .. } | Work::Direct { .. } | Work::Verify { .. } => {}
         }
         if let Some(dispatch) = self.dispatch() {
             task.level.clone_from(&dispatch.level);

@@ -2,6 +2,7 @@
 
 use super::changes::FileTotal;
 use super::ending::VerifySummary;
+use super::id::JobId;
 use super::job::Job;
 
 pub struct JobView {
@@ -11,6 +12,10 @@ pub struct JobView {
     pub files: Vec<FileTotal>,
     /// Whether any of the diff is in the user's tree.
     pub applied: bool,
+    /// Whether some of it is, and some is not.
+    pub is_partly_applied: bool,
+    /// The job whose diff this one has verified, and whose files it shows.
+    pub verifies: Option<JobId>,
 }
 
 impl JobView {

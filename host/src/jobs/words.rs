@@ -10,6 +10,8 @@ pub enum JobKind {
     Text,
     Delegate,
     Dispatch,
+    /// It verifies the diff of another job again.
+    Verify,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

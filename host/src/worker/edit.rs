@@ -134,7 +134,7 @@ async fn conclude(
 }
 
 /// Instructions from earlier releases tell a lead to look closer only when there is a warning.
-fn grade_warning(evidence: &Assessment) -> Option<String> {
+pub(super) fn grade_warning(evidence: &Assessment) -> Option<String> {
     if evidence.grade == Grade::Weak {
         let warning = match evidence.doubts.is_empty() {
             true => "the evidence is weak, since the change did not pass",

@@ -19,6 +19,7 @@ pub mod recovery;
 mod schedule_notice;
 pub mod scheduler;
 pub mod text;
+pub mod verify;
 mod view;
 
 pub use control::{cancel, list, resume, submit, wait};

@@ -8,7 +8,7 @@ use futures::FutureExt;
 use tokio::task::spawn_blocking;
 
 use super::edit::{self, TimeUsed};
-use super::{attempts, completion, direct, launch, log, notice, prune};
+use super::{attempts, completion, direct, launch, log, notice, prune, verify};
 use crate::app::App;
 use crate::delegation::copies;
 use crate::error::{Code, Result};
@@ -93,6 +93,7 @@ async fn work(app: &Arc<App>, job: &Job) -> Result<Ending> {
                 ..ending
             })
         }
+        Work::Verify { job: other } => verify::run(&app.jobs, &settings, job.id, *other).await,
         Work::Ask { .. } | Work::Answer { .. } => {
             Err(Code::Internal.error("a text job has no worker"))
         }

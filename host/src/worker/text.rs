@@ -153,7 +153,7 @@ async fn answer(session: &Arc<Session>, spec: &Spec) -> Result<Outcome> {
             };
             run_role(session, run, spec.role_task()).await?.text
         }
-        Work::Edit(_) | Work::Direct { .. } => {
+        Work::Edit(_) | Work::Direct { .. } | Work::Verify { .. } => {
             return Err(Code::Internal.error("this is not a text job"));
         }
     };

@@ -1,6 +1,6 @@
 //! Gathers what is shown of a job.
 
-use crate::delegation;
+use crate::delegation::InTree;
 use crate::error::Result;
 use crate::jobs::{Job, JobKind, JobStore, JobView};
 
@@ -10,6 +10,8 @@ pub fn view(jobs: &JobStore, job: Job) -> Result<JobView> {
         account: None,
         files: Vec::new(),
         applied: false,
+        is_partly_applied: false,
+        verifies: None,
     };
     if !view.job.is_finished() {
         return Ok(view);
@@ -17,8 +19,12 @@ pub fn view(jobs: &JobStore, job: Job) -> Result<JobView> {
     let id = view.job.id;
     view.account = jobs.outcome(id)?.map(|outcome| outcome.text);
     if view.job.kind != JobKind::Text {
-        view.files = jobs.file_totals(id)?;
-        view.applied = delegation::is_applied(jobs, id)?;
+        let owner = jobs.owner_of_diff(id)?;
+        let standing = InTree::new(jobs, jobs.project_folder()).standing(owner)?;
+        view.verifies = (owner != id).then_some(owner);
+        view.files = jobs.file_totals(owner)?;
+        view.applied = standing.is_applied();
+        view.is_partly_applied = standing.is_applied() && !standing.is_all_delivered();
     }
     Ok(view)
 }

@@ -1,5 +1,6 @@
 //! The grade and its doubts.
 
+mod again;
 mod exam;
 mod hidden;
 mod receipt;

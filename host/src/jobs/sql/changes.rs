@@ -1,6 +1,6 @@
 //! A job's diff and what was applied of it, kept after its copy is gone.
 
-use rusqlite::{Connection, OptionalExtension, Row, params};
+use rusqlite::{Connection, Row, params};
 
 use super::store::JobStore;
 use crate::copy::{Blob, Change, Manifest};
@@ -48,21 +48,11 @@ impl JobStore {
                 params![snapshot.taken_at, id],
             )?;
             transaction.execute(
-                "INSERT OR REPLACE INTO manifests VALUES (?, ?)",
+                "INSERT OR REPLACE INTO manifests (job, files) VALUES (?, ?)",
                 params![id, manifest],
             )?;
             Ok(())
         })
-    }
-
-    pub fn manifest(&self, id: JobId) -> Result<Option<Manifest>> {
-        let sql = "SELECT files FROM manifests WHERE job = ?";
-        let bytes: Option<Vec<u8>> = self.db.read(|connection| {
-            Ok(connection
-                .query_row(sql, [id], |row| row.get(0))
-                .optional()?)
-        })?;
-        bytes.as_deref().map(Manifest::decode).transpose()
     }
 
     /// The jobs that began with the work of `id`. One that never got its copy took nothing over, so

@@ -13,6 +13,7 @@ mod rows;
 mod state;
 mod store;
 mod usage;
+mod verifications;
 
 pub use changes::{Checkpoint, SnapshotRecord};
 pub use eval::TrialRow;

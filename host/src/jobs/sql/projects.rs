@@ -72,6 +72,14 @@ impl JobStore {
         Ok(taken > 0)
     }
 
+    /// Whether this project has jobs, or has paid for some that are deleted.
+    pub fn has_history(&self) -> Result<bool> {
+        let sql = "SELECT 1 FROM jobs WHERE project = ?1
+                   UNION ALL SELECT 1 FROM usage WHERE project = ?1";
+        self.db
+            .read(|connection| Ok(connection.prepare_cached(sql)?.exists([&self.project])?))
+    }
+
     /// Notes what this project can be recognised by if its path should change.
     pub fn remember_project(&self) -> Result<()> {
         let Some(identity) = ProjectIdentity::of(self.project_folder()) else {

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::delegation;
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::jobs::JobId;
 use crate::tools::{Call, Definition, Effect, Output};
 use crate::worker::{inbox, recovery};
@@ -21,6 +21,8 @@ pub struct Apply {
     pub files: Vec<String>,
     #[serde(default)]
     pub undo: bool,
+    /// Commit to this new branch instead
+    pub branch: Option<String>,
 }
 
 impl Definition for Apply {
@@ -44,15 +46,20 @@ impl Definition for Apply {
 impl Apply {
     pub async fn carry_out(self, call: Call) -> Result<delegation::Applied> {
         let app = call.app;
-        let job = recovery::recover(&app, self.job_id)?;
+        if self.undo && self.branch.is_some() {
+            return Err(Code::InvalidArgument
+                .error("`undo` does not go with `branch`. Delete the branch with git instead"));
+        }
+        let job = recovery::recover(&app, app.jobs.owner_of_diff(self.job_id)?)?;
         job.require_ended()?;
         inbox::mark_fetched(&app, &job)?;
         let settings = app.settings()?;
-        let change = if self.undo {
-            delegation::undo
-        } else {
-            delegation::apply
-        };
-        tokio::task::spawn_blocking(move || change(&app.jobs, &settings, &job, &self.files)).await?
+        let (jobs, files) = (app.jobs.clone(), self.files);
+        tokio::task::spawn_blocking(move || match self.branch {
+            Some(name) => delegation::branch(&jobs, &settings, &job, &files, name.trim()),
+            None if self.undo => delegation::undo(&jobs, &settings, &job, &files),
+            None => delegation::apply(&jobs, &settings, &job, &files),
+        })
+        .await?
     }
 }

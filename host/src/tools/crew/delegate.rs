@@ -98,7 +98,9 @@ impl Delegate {
         let max_attempts = within("max_attempts", self.max_attempts.unwrap_or(3), 1..=10)?;
         let candidates = self.candidates.unwrap_or(1);
         let candidates = within("candidates", candidates, 1..=MOST_CANDIDATES)?;
-        let earlier = match self.continue_job {
+        let continues = self.continue_job.map(|id| app.jobs.owner_of_diff(id));
+        let continues = continues.transpose()?;
+        let earlier = match continues {
             Some(id) => Some(earlier_edit(app, id)?),
             None => None,
         };
@@ -122,7 +124,7 @@ impl Delegate {
             review_cycles,
             max_attempts,
             apply: self.apply,
-            continues: self.continue_job,
+            continues,
             ladder,
             ..delegation::plan(&settings, role, verify, protect)?
         };

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
+use super::several::{outlines, wait_for_all};
 use super::{max_wait, unless_cancelled};
 use crate::app::App;
 use crate::db;
@@ -26,6 +27,10 @@ pub(super) struct JobTool {
     action: Action,
     #[schemars(with = "Option<String>")]
     job_id: Option<JobId>,
+    /// wait: for all of these
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    job_ids: Vec<JobId>,
     wait_seconds: Option<u32>,
     /// Where the next page starts
     offset: Option<u32>,
@@ -42,21 +47,28 @@ enum Action {
     Diff,
     Cancel,
     Resume,
+    Verify,
 }
 
 impl Definition for JobTool {
     const NAME: &str = "glm_job";
-    const DESCRIPTION: &str =
-        "Follow up on a job id: wait for it, get its result, doubts or diff, cancel or resume it.";
+    const DESCRIPTION: &str = "Follow up on a job id: wait for it, get its result, doubts or diff, cancel or resume it. verify: test it on the project as it is now, with no model.";
     const EFFECT: Effect = Effect::Adds;
 
     async fn run(self, call: Call) -> Result<Output> {
         let app = &call.app;
         let jobs = &app.jobs;
         let offset = self.offset.unwrap_or(0);
+        if !self.job_ids.is_empty() && !matches!(self.action, Action::Wait) {
+            return Err(Code::InvalidArgument
+                .error("only `wait` takes `job_ids`. Call this once for each `job_id`"));
+        }
         match self.action {
             Action::List => list(app, offset),
-            Action::Diff => diff(jobs, &recovery::recover(app, self.id()?)?, offset as usize),
+            Action::Diff => {
+                let id = jobs.owner_of_diff(self.id()?)?;
+                diff(jobs, &recovery::recover(app, id)?, offset as usize)
+            }
             Action::Doubts => doubts(&recovery::recover(app, self.id()?)?, offset as usize),
             Action::Status => status(jobs, recovery::recover(app, self.id()?)?),
             Action::Cancel => status(jobs, worker::cancel(app, self.id()?)?),
@@ -64,6 +76,26 @@ impl Definition for JobTool {
                 let job = recovery::recover(app, self.id()?)?;
                 inbox::mark_fetched(app, &job)?;
                 full_result(jobs, job, offset as usize)
+            }
+            Action::Verify => {
+                let max_wait = max_wait(self.wait_seconds, &call)?;
+                let id = worker::verify::submit(app, self.id()?)?;
+                let waiting = worker::wait(app, id, max_wait, &call.progress);
+                let job = unless_cancelled(&call, waiting).await?;
+                inbox::mark_fetched(app, &job)?;
+                let mut output = receipt(jobs, job.clone())?;
+                if !job.is_finished() && self.wait_seconds.is_none() {
+                    output.outlasted = Some(id);
+                }
+                Ok(output)
+            }
+            Action::Wait if !self.job_ids.is_empty() => {
+                let ids: Vec<JobId> = self.job_id.into_iter().chain(self.job_ids).collect();
+                let max_wait = max_wait(self.wait_seconds, &call)?;
+                let waiting = wait_for_all(app, &ids, max_wait, &call.progress);
+                Ok(Output::new([outlines(
+                    &unless_cancelled(&call, waiting).await?,
+                )]))
             }
             Action::Wait => {
                 let waiting = worker::wait(

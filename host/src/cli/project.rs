@@ -1,0 +1,30 @@
+//! Which project a command that only looks at jobs is about.
+
+use std::sync::Arc;
+
+use crate::app::App;
+use crate::config::repository_top;
+use crate::error::Result;
+
+/// The nearest folder with jobs, from the working directory up to the top of its repository. A root
+/// that was named, or one with no jobs above it either, stays.
+pub(super) fn nearest_with_jobs(app: Arc<App>) -> Result<Arc<App>> {
+    let environment = &app.environment;
+    if !environment.wants_client_root() || !app.jobs.exists() {
+        return Ok(app);
+    }
+    let top = repository_top(&environment.directory);
+    for folder in environment.directory.ancestors() {
+        let candidate = app.sibling(environment.with_client_root(folder.to_owned()));
+        if candidate.environment.root().is_err() {
+            break;
+        }
+        if candidate.jobs.has_history()? || candidate.jobs.follow_renames()? {
+            return Ok(candidate);
+        }
+        if Some(folder) == top {
+            break;
+        }
+    }
+    Ok(app)
+}

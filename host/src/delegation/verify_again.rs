@@ -1,0 +1,254 @@
+//! Verifies a job's diff on the project as it is now. No model takes part.
+
+use std::sync::Arc;
+
+use futures::future::{self, BoxFuture};
+use tokio::task::{block_in_place, spawn_blocking};
+
+use super::commands::Commands;
+use super::{copies, follow_up, today};
+use crate::config::Settings;
+use crate::copy::{Change, Manifest, PrivateCopy};
+use crate::error::{Code, Result};
+use crate::evidence::{Exam, Examiner, Verifier};
+use crate::jobs::assessment::{Assessment, Doubt, DoubtCode, Grade};
+use crate::jobs::changes::Stage;
+use crate::jobs::spec::{Edit, Work};
+use crate::jobs::{Ending, Job, JobId, JobStore, Verdict, VerifySummary};
+use crate::workspace::globs::protected_in;
+
+/// How `job` fares today, and the tree in which it did. `id` is the job that does this work.
+pub async fn verify_again(
+    jobs: &JobStore,
+    settings: &Arc<Settings>,
+    id: JobId,
+    job: &Job,
+) -> Result<(Ending, Manifest)> {
+    let edit = edit_for_today(jobs, settings, job.id)?;
+    jobs.set_progress(id, "Copying the project");
+    let (own_jobs, own_settings, job_id) = (jobs.clone(), settings.clone(), job.id);
+    let hidden = edit.grading.clone().unwrap_or_default().hidden;
+    let (copy, changes) =
+        spawn_blocking(move || prepare(&own_jobs, &own_settings, id, job_id, &hidden)).await??;
+    let tree = block_in_place(|| copy.manifest())?.with(&changes);
+    copy.prepare(settings).await?;
+
+    jobs.set_progress(id, "Running the checks once before the change");
+    let own_jobs = jobs.clone();
+    let report = Box::new(move |line: &str| own_jobs.set_progress(id, line));
+    let mut verifier =
+        Verifier::with_baseline(settings, &copy, &edit, &[], changes.clone(), report).await?;
+    verifier.require_resolved(follow_up::conflicts(jobs, job.id)?);
+    // A good grade stands unless something now speaks against it. A weak one is earned anew, which
+    // takes a tree without the change to compare with.
+    let is_applied = changes.iter().any(Change::is_empty);
+    let is_graded_anew = job.grade().is_none_or(|grade| grade == Grade::Weak) && !is_applied;
+    if !is_graded_anew {
+        verifier.ask_only_the_exam();
+    }
+    jobs.set_progress(id, "Verifying");
+    let exam = KeptExam::of(jobs, job.id)?;
+    let examiner = exam.as_ref().map(|exam| exam as &dyn Examiner);
+    let judgement = verifier.judge(changes.clone(), examiner).await?;
+
+    let mut ending = Ending {
+        verdict: Some(judgement.verdict()),
+        verify: Some(VerifySummary {
+            attempts: job.verify.as_ref().map_or(0, |verify| verify.attempts),
+            ..judgement.summary()
+        }),
+        warnings: judgement.warnings(),
+        ..Ending::default()
+    };
+    if let Some(grading) = &edit.grading {
+        let outcome = jobs.outcome(job.id)?;
+        let now = block_in_place(|| judgement.assess(&changes, grading, outcome.as_ref()));
+        let earlier = job.evidence.clone().unwrap_or_default();
+        ending.evidence = Some(match is_graded_anew {
+            true => regraded(&earlier, now),
+            false => confirmed(earlier, now, is_applied),
+        });
+    }
+    if is_applied && ending.verdict == Some(Verdict::Passed) && has_bent_tests(job) {
+        ending.verdict = Some(Verdict::Unverified);
+        let warning =
+            "the tests pass, but as the job has changed them. Undo it to try the old ones";
+        ending.warnings.push(warning.to_owned());
+    }
+    Ok((ending, tree))
+}
+
+/// The job's commands and terms, with what the user has put into the settings since.
+fn edit_for_today(jobs: &JobStore, settings: &Settings, id: JobId) -> Result<Edit> {
+    let Work::Edit(mut edit) = jobs.spec(id)?.work else {
+        return Err(Code::InvalidArgument.error(format!("{id} has no diff to verify")));
+    };
+    if edit.verify.is_none() && edit.checks.is_empty() {
+        let Commands { verify, checks } = Commands::of(settings, None);
+        (edit.verify, edit.checks) = (verify, checks);
+    } else if !settings.delegate.checks.is_empty() {
+        edit.checks.clone_from(&settings.delegate.checks);
+    }
+    if let Some(grading) = &mut edit.grading {
+        let delegate = &settings.delegate;
+        grading.known_failures.clone_from(&delegate.known_failures);
+        grading.report.clone_from(&delegate.report);
+        grading.seconds = delegate.evidence_seconds;
+    }
+    Ok(*edit)
+}
+
+fn prepare(
+    jobs: &JobStore,
+    settings: &Settings,
+    id: JobId,
+    job: JobId,
+    hidden: &[String],
+) -> Result<(Arc<PrivateCopy>, Arc<Vec<Change>>)> {
+    let mut copy = copies::create(settings, id)?;
+    let changes = today::merged(jobs, job, |path| copy.original(path))?;
+    let hidden = protected_in(copy.tree(), hidden)?;
+    copy.hide(|path| hidden.is_match(path) && Change::find(&changes, path).is_none());
+    Ok((Arc::new(copy), Arc::new(changes)))
+}
+
+/// Once a job is applied, the tests that it replaced are no longer there to object.
+fn has_bent_tests(job: &Job) -> bool {
+    let is_bent = |found: &Assessment| {
+        found.has(DoubtCode::TestsChanged) || found.has(DoubtCode::TestsNotRun)
+    };
+    job.verdict != Some(Verdict::Passed) && job.evidence.as_ref().is_some_and(is_bent)
+}
+
+/// A test that was seen to pass by luck is not cleared by more luck.
+fn regraded(earlier: &Assessment, mut now: Assessment) -> Assessment {
+    let doubts = earlier.doubts.iter();
+    add_doubts(&mut now, doubts.filter(|old| old.code == DoubtCode::Flaky));
+    now
+}
+
+/// The `earlier` evidence, lowered by what only the commands and the exam have shown `now`.
+fn confirmed(earlier: Assessment, now: Assessment, is_applied: bool) -> Assessment {
+    let mut found = Assessment {
+        broken: now.broken,
+        still_failing: now.still_failing,
+        ..earlier
+    };
+    // The exam tells nothing by passing where the snapshot has the change too.
+    if !is_applied || now.independent.ran > 0 {
+        if found.grade == Grade::Strong && now.independent.passed == 0 {
+            found.grade = Grade::Fair;
+            found.notes = now.notes;
+        }
+        found.independent = now.independent;
+    }
+    if found.grade == Grade::Weak && found.doubts.is_empty() && now.grade != Grade::Weak {
+        found.doubts.push(Doubt {
+            code: DoubtCode::Incomplete,
+            at: None,
+            text: "the change is applied, so nothing shows which tests need it".to_owned(),
+            detail: String::new(),
+        });
+    }
+    if now.grade == Grade::Weak {
+        found.grade = Grade::Weak;
+    }
+    add_doubts(&mut found, now.doubts.iter());
+    found
+}
+
+fn add_doubts<'a>(found: &mut Assessment, doubts: impl Iterator<Item = &'a Doubt>) {
+    for doubt in doubts {
+        let is_same = |known: &Doubt| (known.code, &known.at) == (doubt.code, &doubt.at);
+        if !found.doubts.iter().any(is_same) {
+            found.doubts.push(doubt.clone());
+        }
+        found.grade = Grade::Weak;
+    }
+    found.doubts.sort_by_key(|doubt| doubt.code);
+}
+
+/// The exam that was written for a job, which nobody is there to mend.
+struct KeptExam {
+    task: String,
+    changes: Vec<Change>,
+}
+
+impl KeptExam {
+    fn of(jobs: &JobStore, id: JobId) -> Result<Option<Self>> {
+        let changes = jobs.changes(id, Stage::Exam)?;
+        let task = jobs.spec(id)?.task;
+        Ok((!changes.is_empty()).then_some(Self { task, changes }))
+    }
+
+    fn exam(&self) -> BoxFuture<'_, Result<Exam>> {
+        Box::pin(future::ok(Exam {
+            changes: self.changes.clone(),
+            problem: None,
+            failure: None,
+        }))
+    }
+}
+
+impl Examiner for KeptExam {
+    fn task(&self) -> &str {
+        &self.task
+    }
+
+    fn write(&self, _signatures: String) -> BoxFuture<'_, Result<Exam>> {
+        self.exam()
+    }
+
+    fn mend(&self, _problem: String) -> BoxFuture<'_, Result<Exam>> {
+        self.exam()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::jobs::assessment::Independent;
+
+    fn assessed(grade: Grade, passed: usize, doubts: &[DoubtCode]) -> Assessment {
+        let doubt = |code: &DoubtCode| Doubt {
+            code: *code,
+            at: None,
+            text: String::new(),
+            detail: String::new(),
+        };
+        Assessment {
+            grade,
+            independent: Independent {
+                passed,
+                ran: passed,
+            },
+            doubts: doubts.iter().map(doubt).collect(),
+            ..Assessment::default()
+        }
+    }
+
+    #[test]
+    fn a_grade_stands_unless_something_now_speaks_against_it() {
+        use Grade::{Fair, Strong, Weak};
+        let failed = [DoubtCode::IndependentFailed];
+        for (earlier, now, is_applied, expected, doubts) in [
+            (Strong, assessed(Fair, 2, &[]), false, Strong, 0),
+            (Strong, assessed(Fair, 0, &[]), false, Fair, 0),
+            (Strong, assessed(Fair, 0, &[]), true, Strong, 0),
+            (Strong, assessed(Weak, 1, &failed), false, Weak, 1),
+            (Fair, assessed(Strong, 2, &[]), false, Fair, 0),
+            (Fair, assessed(Weak, 0, &[]), true, Weak, 0),
+            (Weak, assessed(Fair, 0, &[]), true, Weak, 1),
+        ] {
+            let found = confirmed(assessed(earlier, 2, &[]), now, is_applied);
+            assert_eq!((found.grade, found.doubts.len()), (expected, doubts));
+        }
+    }
+
+    #[test]
+    fn of_earlier_doubts_only_luck_outlasts_a_new_grade() {
+        let earlier = assessed(Grade::Weak, 0, &[DoubtCode::NoEffect, DoubtCode::Flaky]);
+        let found = regraded(&earlier, assessed(Grade::Fair, 0, &[]));
+        assert_eq!(found, assessed(Grade::Weak, 0, &[DoubtCode::Flaky]));
+    }
+}

@@ -1,0 +1,74 @@
+//! The tree that a job's verdict is about, and the verdict that a later verification gives it.
+
+use rusqlite::{OptionalExtension, params};
+
+use super::store::JobStore;
+use crate::copy::{Change, Manifest};
+use crate::db::Json;
+use crate::error::{Code, Result};
+use crate::jobs::ending::Ending;
+use crate::jobs::id::JobId;
+use crate::jobs::job::Job;
+use crate::jobs::spec::Work;
+use crate::jobs::words::JobKind;
+
+impl JobStore {
+    /// The job whose diff `id` stands for: the one that it verifies, or else itself.
+    pub fn owner_of_diff(&self, id: JobId) -> Result<JobId> {
+        if self.load(id)?.kind == JobKind::Verify
+            && let Work::Verify { job } = self.spec(id)?.work
+        {
+            return Ok(job);
+        }
+        Ok(id)
+    }
+
+    /// The tree that was last verified with the job's `diff` in it. Jobs from format 1 have none.
+    pub fn verified_tree(&self, id: JobId, diff: &[Change]) -> Result<Option<Manifest>> {
+        let sql = "SELECT files, has_diff FROM manifests WHERE job = ?";
+        let found: Option<(Vec<u8>, bool)> = self.db.read(|connection| {
+            Ok(connection
+                .query_row(sql, [id], |row| Ok((row.get(0)?, row.get(1)?)))
+                .optional()?)
+        })?;
+        let Some((bytes, has_diff)) = found else {
+            return Ok(None);
+        };
+        let manifest = Manifest::decode(&bytes)?;
+        Ok(Some(if has_diff {
+            manifest
+        } else {
+            manifest.with(diff)
+        }))
+    }
+
+    /// Gives an ended job the verdict, evidence and warnings that its diff has earned in `tree`.
+    pub fn save_verification(&self, job: &Job, ending: &Ending, tree: &Manifest) -> Result<()> {
+        let tree = tree.encode();
+        self.db.write_synced(|transaction| {
+            let updated = transaction.execute(
+                "UPDATE jobs SET verdict = ?, verify = ?, evidence = ?, warnings = ?
+                 WHERE id = ? AND finished_at = ?",
+                params![
+                    ending.verdict,
+                    ending.verify.as_ref().map(Json),
+                    ending.evidence.as_ref().map(Json),
+                    Json(&ending.warnings),
+                    job.id,
+                    job.state.finished_at(),
+                ],
+            )?;
+            if updated == 0 {
+                return Err(Code::Interrupted.error(format!(
+                    "{} was resumed or deleted meanwhile, so this says nothing about it",
+                    job.id
+                )));
+            }
+            transaction.execute(
+                "INSERT OR REPLACE INTO manifests (job, files, has_diff) VALUES (?, ?, TRUE)",
+                params![job.id, tree],
+            )?;
+            Ok(())
+        })
+    }
+}
