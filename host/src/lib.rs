@@ -17,6 +17,7 @@ mod install;
 mod jobs;
 mod mcp;
 pub mod model;
+mod reading;
 pub mod roles;
 mod sandbox;
 mod schedules;

@@ -11,6 +11,7 @@ mod contender;
 mod figures;
 mod instance;
 mod jobs;
+mod reading;
 mod start;
 #[allow(
     dead_code,
@@ -38,6 +39,8 @@ const MEASURES: &[(&str, bool, fn())] = &[
     ("burst", true, || calls::at_once(64)),
     ("instance", false, instance::fresh),
     ("bytes", false, jobs::bytes_through_the_lead),
+    ("reading-question", false, reading::question),
+    ("reading-job", false, reading::long_job),
     ("inbox", false, jobs::inbox),
     ("candidates", false, candidates::four_beside_one),
     ("tree", false, || tree::measure(20_000)),

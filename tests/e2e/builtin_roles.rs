@@ -7,8 +7,8 @@ use sha2::{Digest, Sha256};
 
 use crate::support::*;
 
-const ROLES: [&str; 7] = [
-    "backend", "frontend", "uxui", "tester", "lead", "prompt", "examiner",
+const ROLES: [&str; 9] = [
+    "backend", "frontend", "uxui", "tester", "lead", "prompt", "examiner", "ask", "review",
 ];
 
 #[test]

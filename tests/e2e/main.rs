@@ -31,6 +31,7 @@ mod models;
 mod moved;
 mod pinned_roles;
 mod protocol;
+mod reading;
 mod released;
 #[cfg(target_os = "linux")]
 mod sandbox;
@@ -44,6 +45,7 @@ mod teams;
 mod text_tools;
 mod usage;
 mod verdict;
+mod worker_tools;
 mod workspace_commands;
 mod workspace_durability;
 mod workspace_files;

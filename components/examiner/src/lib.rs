@@ -1,7 +1,7 @@
 //! The examiner writes tests of a task without seeing the work that they will judge.
 
 use glm_crew_sdk::delivery::Ending;
-use glm_crew_sdk::session::{Rules, Session};
+use glm_crew_sdk::session::{Kit, Rules, Session};
 use glm_crew_sdk::text::{clip, paragraphs, section};
 use glm_crew_sdk::{Brief, Failure, Kind, Outcome, Role, Task, export_role, project};
 
@@ -9,7 +9,8 @@ use glm_crew_sdk::{Brief, Failure, Kind, Outcome, Role, Task, export_role, proje
 const RULES: Rules = Rules {
     max_turns: 10,
     asks_again: false,
-    new_files_only: true,
+    kit: Kit::NewFiles,
+    ..Rules::WORKER
 };
 const SUMMARY_BYTES: usize = 1_500;
 
@@ -29,14 +30,9 @@ impl Role for Examiner {
                  for you.",
             ));
         }
-        let brief = Brief {
-            prompt: Self::PROMPT,
-            checklist: "",
-            format: "",
-        };
         let budget = format!("You have at most {} turns.", RULES.max_turns);
-        let system = brief.system_prompt(&budget, &task);
-        let mut session = Session::new(system, task.state.as_deref(), RULES);
+        let system = Brief::of(Self::PROMPT).system_prompt(&budget, &task);
+        let mut session = Session::new(system, &task, RULES);
         let mut request = String::new();
         if session.is_new() || task.extra("exam-problem").is_none() {
             request = assignment(&task)?;

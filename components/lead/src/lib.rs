@@ -52,6 +52,7 @@ impl Role for Lead {
         }
         let report = report::write(&plan, &delivery, &reviews, security.as_ref());
         let mut extras = delivery.review_extras();
+        extras.extend(delivery.heard_extra());
         let blockers = delivery.editor.blockers();
         if !blockers.is_empty() {
             extras.push(("stopped".into(), blockers.join("\n")));

@@ -24,6 +24,8 @@ const LEFT_OPEN: &[&str] = &["earlier-review", "earlier-findings", "earlier-stop
 pub struct Team<'a> {
     task: &'a Task,
     pub turns: Vec<Turn>,
+    /// The id of the last of the caller's notes that a member has heard.
+    heard: u64,
 }
 
 pub struct Turn {
@@ -44,6 +46,7 @@ impl<'a> Team<'a> {
         let mut team = Self {
             task,
             turns: Vec::new(),
+            heard: 0,
         };
         let mut failures = Vec::new();
         for (index, step) in plan.steps.iter().enumerate() {
@@ -106,6 +109,8 @@ impl<'a> Team<'a> {
                     Some(reason) => Ending::Stopped(reason.into()),
                     None => Ending::Done(outcome.text.clone()),
                 };
+                let heard = outcome.extra("heard").and_then(|id| id.parse().ok());
+                self.heard = self.heard.max(heard.unwrap_or(0));
                 summary = outcome.text;
                 state = outcome.state;
                 ending
@@ -236,6 +241,10 @@ impl Editor for Team<'_> {
             Some(turn) => Ok(turn.ending.clone()),
             None => Ok(self.ending()),
         }
+    }
+
+    fn heard(&self) -> u64 {
+        self.heard
     }
 
     fn has_another_to_ask(&self, request: &str) -> bool {

@@ -8,7 +8,16 @@ pub struct Brief<'a> {
     pub format: &'a str,
 }
 
-impl Brief<'_> {
+impl<'a> Brief<'a> {
+    /// For a role that has no reviews and no text calls.
+    pub fn of(prompt: &'a str) -> Self {
+        Self {
+            prompt,
+            checklist: "",
+            format: "",
+        }
+    }
+
     /// The role's prompt, then `instructions`, then the user's own standards.
     pub fn system_prompt(self, instructions: &str, task: &Task) -> String {
         let standards = text::section(

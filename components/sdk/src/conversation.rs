@@ -1,40 +1,45 @@
 use crate::history::History;
 use crate::model::{Message, Reply, Request, Tool};
-use crate::{Failure, progress};
+use crate::{Failure, Task, caller, notes, progress, project};
 
 const DROPPED: &str =
     "[Earlier messages were dropped to fit the context. Read files again when you need them.]";
 
-/// A history that only grows at its end, so that the endpoint's cache keeps matching, until it has
-/// to be compacted.
+/// A history that only grows at its end, so that the endpoint's cache keeps matching, until old
+/// output is masked or it has to be compacted.
 pub struct Conversation {
     system: Message,
     tools: Vec<Tool>,
     history: History,
     /// The bytes that the history may take besides the task.
     room: usize,
+    /// The bytes of tool output above which the oldest is masked.
+    kept_output: usize,
     warned_of_compaction: bool,
     compactions: usize,
 }
 
 impl Conversation {
-    /// Goes on from `state`, if there is one and it can be read.
-    pub fn new(system: String, tools: Vec<Tool>, state: Option<&[u8]>) -> Self {
-        let mut history = History::default();
-        if let Some(state) = state {
-            match History::load(state) {
-                Some(earlier) => history = earlier,
-                None => progress::warn(
-                    "The earlier conversation could not be read, so this one starts afresh from \
-                     the files.",
-                ),
-            }
-        }
+    /// Goes on from the conversation that the task brings, if there is one and it can be read.
+    pub fn new(system: String, tools: Vec<Tool>, task: &Task, kept_output: usize) -> Self {
+        let earlier = match (&task.state, task.extra("earlier-conversation")) {
+            (_, Some(conversation)) => History::recover(conversation),
+            (Some(state), None) => History::load(state),
+            (None, None) => Some(History::default()),
+        };
+        let history = earlier.unwrap_or_else(|| {
+            progress::warn(
+                "The earlier conversation could not be read, so this one starts afresh from the \
+                 files.",
+            );
+            History::default()
+        });
         Self {
             system: Message::system(system),
             tools,
             history,
             room: 0,
+            kept_output,
             warned_of_compaction: false,
             compactions: 0,
         }
@@ -66,6 +71,32 @@ impl Conversation {
         self.history.messages.push(message);
     }
 
+    /// Adds what the caller has said since it was last heard. Returns whether there was anything.
+    pub fn hear(&mut self) -> bool {
+        let news = caller::notes(self.history.heard);
+        let Some(last) = news.last() else {
+            return false;
+        };
+        self.history.heard = last.id;
+        self.push(Message::user(notes::for_worker(&news)));
+        true
+    }
+
+    pub fn heard(&self) -> u64 {
+        self.history.heard
+    }
+
+    /// The project's instructions for these files that the model does not have yet.
+    pub fn new_instructions(&self, paths: &[String]) -> Result<String, Failure> {
+        let mut known = Vec::new();
+        for message in &self.history.messages {
+            if message.role == "user" {
+                known.extend(project::instruction_files_in(&message.content));
+            }
+        }
+        project::instructions(paths, &known)
+    }
+
     /// How often the model has lost results that it had seen, and so may need to read again.
     pub fn compactions(&self) -> usize {
         self.compactions
@@ -73,6 +104,10 @@ impl Conversation {
 
     /// Asks for the next reply, without adding it to the history.
     pub fn send(&mut self) -> Result<Reply, Failure> {
+        let most_output = self.kept_output.min(self.room / 3 * 2);
+        if self.history.mask_old_output(most_output) {
+            self.compactions += 1;
+        }
         if self.history.size() > self.room {
             self.compact();
         }

@@ -1,29 +1,33 @@
 //! Reads the unified diff that `workspace::diff` gives.
 
-use std::iter::Peekable;
-use std::str::SplitInclusive;
-
-type Lines<'a> = Peekable<SplitInclusive<'a, char>>;
-
 /// The changes to each file, in the diff's order.
 pub fn files(diff: &str) -> Vec<FileDiff<'_>> {
     let mut files: Vec<FileDiff> = Vec::new();
-    let mut lines = diff.split_inclusive('\n').peekable();
-    while let Some(line) = lines.next() {
+    let mut lines = Lines(diff);
+    // The diff from where the latest file begins.
+    let mut from_file = diff;
+    loop {
+        let from_line = lines.0;
+        let Some(line) = lines.next() else {
+            return files;
+        };
         // Only git's header tells of a file that is empty or binary.
         if let Some(path) = path_in_git_header(line) {
+            from_file = from_line;
             files.push(FileDiff {
                 path,
                 ..FileDiff::default()
             });
         } else if let Some(old) = line.strip_prefix("--- ")
-            && let Some(new) = lines.next_if(|line| line.starts_with("+++ "))
+            && let Some(new) = lines.next_starting_with("+++ ")
         {
             let old_path = path_in_header(old, "a/");
             let new_path = path_in_header(&new["+++ ".len()..], "b/");
             let path = new_path.or(old_path).unwrap_or_default();
             // Git's header may have announced this file already.
-            files.pop_if(|file| file.path == path);
+            if files.pop_if(|file| file.path == path).is_none() {
+                from_file = from_line;
+            }
             files.push(FileDiff {
                 path,
                 created: old_path.is_none(),
@@ -38,8 +42,28 @@ pub fn files(diff: &str) -> Vec<FileDiff<'_>> {
             file.deleted |= line.starts_with("deleted file mode");
             file.binary |= line.starts_with("Binary files");
         }
+        if let Some(file) = files.last_mut() {
+            file.text = &from_file[..from_file.len() - lines.0.len()];
+        }
     }
-    files
+}
+
+/// The lines that are still to be read.
+struct Lines<'a>(&'a str);
+
+impl<'a> Lines<'a> {
+    fn next(&mut self) -> Option<&'a str> {
+        let line = self.0.split_inclusive('\n').next()?;
+        self.0 = &self.0[line.len()..];
+        Some(line)
+    }
+
+    fn next_starting_with(&mut self, start: &str) -> Option<&'a str> {
+        if !self.0.starts_with(start) {
+            return None;
+        }
+        self.next()
+    }
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -48,6 +72,8 @@ pub struct FileDiff<'a> {
     pub created: bool,
     pub deleted: bool,
     pub binary: bool,
+    /// This file's part of the diff.
+    pub text: &'a str,
     hunks: Vec<Hunk<'a>>,
 }
 
@@ -69,6 +95,12 @@ impl FileDiff<'_> {
         }
         lines.concat()
     }
+}
+
+/// The numbers at which the old and the new side begin, if the line is a hunk's header.
+pub fn hunk_starts(line: &str) -> Option<(usize, usize)> {
+    let (old, new) = hunk_ranges(line)?;
+    Some((old.first, new.first))
 }
 
 /// One side of a hunk's header.
@@ -125,7 +157,7 @@ fn read_hunk<'a>(lines: &mut Lines<'a>, old: LineRange, new: LineRange) -> Hunk<
         let Some((sign, mut text)) = lines.next().and_then(|line| line.split_at_checked(1)) else {
             break;
         };
-        let lacks_newline = lines.next_if(|line| line.starts_with('\\')).is_some();
+        let lacks_newline = lines.next_starting_with("\\").is_some();
         if lacks_newline {
             text = text.trim_end_matches('\n');
         }
@@ -171,6 +203,9 @@ mod tests {
             "-- note\nb\r\nc\nd"
         );
         assert_eq!(files[2].revert(""), "g\n");
+        let texts: Vec<_> = files.iter().map(|file| file.text).collect();
+        assert_eq!(texts.concat(), diff);
+        assert!(texts[1].starts_with("--- /dev/null"));
     }
 
     #[test]

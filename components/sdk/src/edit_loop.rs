@@ -6,12 +6,28 @@ use crate::text::{clip, paragraphs, section};
 use crate::{Brief, Failure, Outcome, Task, extras, history, progress, project, workspace};
 
 const SUMMARY_BYTES: usize = 1_500;
+const MAY_NOT_ASK: &str =
+    "Nobody can answer questions, so make the sensible assumption and name it in your summary.";
+const MAY_ASK: &str = "Where the task leaves a choice open that the code cannot settle, and a \
+                       wrong guess would waste the work, call ask_lead before you build on it. \
+                       For anything smaller, make the sensible assumption and name it in your \
+                       summary.";
 
 pub fn run(brief: Brief, task: &Task) -> Result<Outcome, Failure> {
     let task = &with_saved_extras(task);
-    let system = brief.system_prompt(include_str!("prompts/delegated.md"), task);
-    let mut session = Session::new(system, task.state.as_deref(), Rules::default());
+    let questions = match task.extra("may-ask") {
+        Some(_) => MAY_ASK,
+        None => MAY_NOT_ASK,
+    };
+    let instructions = include_str!("prompts/delegated.md").replace("{questions}", questions);
+    let system = brief.system_prompt(&instructions, task);
+    let mut session = Session::new(system, task, Rules::WORKER);
+    let mut account = String::new();
     let context = if session.is_new() {
+        account = paragraphs(&[
+            &quote_extra(task, "earlier-task", "The task before this one"),
+            &quote_extra(task, "earlier-summary", "How it ended"),
+        ]);
         project::overview()?
     } else {
         paragraphs(&[
@@ -25,12 +41,11 @@ pub fn run(brief: Brief, task: &Task) -> Result<Outcome, Failure> {
     }
     let ending = session.start(paragraphs(&[
         &context,
-        // The host sends these two when a job is continued without its conversation.
-        &quote_extra(task, "earlier-task", "The task before this one"),
-        &quote_extra(task, "earlier-summary", "How it ended"),
+        &account,
         &extras::left_open(task),
         &extras::evidence_needed(task),
         &extras::environment(task),
+        &extras::conflicts(task),
         &section("The task", &task.with_attachments()),
     ]))?;
     let mut delivery = Delivery::verify(session, ending, task)?;
@@ -49,12 +64,14 @@ pub fn run(brief: Brief, task: &Task) -> Result<Outcome, Failure> {
         progress::warn(reason);
         extras.push(("stopped".into(), reason.into()));
     }
+    let state = delivery.editor.save(&extras);
+    extras.extend(delivery.heard_extra());
     let summary = delivery
         .summary()
         .unwrap_or(delivery.editor.summary_at_blocker());
     Ok(Outcome {
         text: paragraphs(&[&clip(summary.trim(), SUMMARY_BYTES), blocker.unwrap_or("")]),
-        state: Some(delivery.editor.save(&extras)),
+        state: Some(state),
         extras,
     })
 }

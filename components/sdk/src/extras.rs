@@ -40,6 +40,20 @@ pub fn environment(task: &Task) -> String {
     section("Your commands", &project::excerpt(facts, 4_000))
 }
 
+/// The files in which the continued change clashes with the project, if there are any.
+pub fn conflicts(task: &Task) -> String {
+    let Some(files) = task.extra("conflicts") else {
+        return String::new();
+    };
+    let body = paragraphs(&[
+        "The project has changed since the earlier work, and the two clash in these files. Where \
+         one has conflict markers, write the version that keeps what both sides meant, and leave \
+         no marker.",
+        &project::excerpt(files, 4_000),
+    ]);
+    section("Conflicts to resolve", &body)
+}
+
 /// The findings and the blocker that the job before this one left behind, if it left any.
 pub fn left_open(task: &Task) -> String {
     let findings = clip(task.extra("earlier-findings").unwrap_or(""), 6_000);

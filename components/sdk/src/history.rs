@@ -5,10 +5,11 @@ use std::ops::Range;
 use serde_json::{Value, json};
 
 use crate::model::Message;
-use crate::text;
+use crate::{notes, text};
 
 /// What is left of an old tool result or request once it has been shortened.
 const STUB_BYTES: usize = 400;
+const MASKED: &str = "[The rest of this old output was dropped. Call again if you need it.]";
 
 #[derive(Default)]
 pub struct History {
@@ -17,6 +18,8 @@ pub struct History {
     pub task: usize,
     /// Whether any message has been dropped.
     pub dropped: bool,
+    /// The id of the last of the caller's notes that is among the messages.
+    pub heard: u64,
 }
 
 impl History {
@@ -30,13 +33,45 @@ impl History {
             messages,
             task: 0,
             dropped: state["dropped"].as_bool()?,
+            heard: state["heard"].as_u64().unwrap_or(0),
+        })
+    }
+
+    /// Reads the extra `earlier-conversation`, which ends wherever its job was stopped.
+    pub fn recover(conversation: &str) -> Option<Self> {
+        let conversation: Value = serde_json::from_slice(conversation.as_bytes()).ok()?;
+        let mut messages = Vec::new();
+        for message in conversation.as_array()? {
+            messages.push(Message::from_object(message)?);
+        }
+        messages.retain(|message| message.role != "system");
+        let last = messages.last_mut()?;
+        let mut results = Vec::new();
+        for (index, call) in last.tool_calls.iter_mut().enumerate() {
+            // The reply is as the model wrote it, and endpoints refuse some of what models write.
+            call.id = format!("stopped_{index}");
+            if serde_json::from_slice::<Value>(call.arguments.as_bytes()).is_err() {
+                call.arguments = "{}".into();
+            }
+            let result = "The job was stopped here, so this call may or may not have run.";
+            results.push(Message::tool_result(&call.id, result));
+        }
+        messages.extend(results);
+        Some(Self {
+            messages,
+            ..Self::default()
         })
     }
 
     /// `extras` are those of the outcome that the state goes with.
     pub fn save(&self, extras: &[(String, String)]) -> Vec<u8> {
         let messages: Vec<_> = self.messages.iter().map(Message::to_json).collect();
-        let state = json!({ "messages": messages, "dropped": self.dropped, "extras": extras });
+        let state = json!({
+            "messages": messages,
+            "dropped": self.dropped,
+            "heard": self.heard,
+            "extras": extras,
+        });
         state.to_string().into_bytes()
     }
 
@@ -51,17 +86,50 @@ impl History {
         size
     }
 
+    /// Once the tools' output is over `most` bytes, cuts the oldest down to its first line until a
+    /// third is left. That is rare enough for the endpoint's cache to match in between.
+    ///
+    /// The last turn's results, which the model has yet to see, stay. Returns whether any were cut.
+    pub fn mask_old_output(&mut self, most: usize) -> bool {
+        let is_long =
+            |message: &Message| message.role == "tool" && message.content.len() > STUB_BYTES;
+        let long_ones = self.messages.iter().filter(|message| is_long(message));
+        let before: usize = long_ones.map(|message| message.content.len()).sum();
+        if before <= most {
+            return false;
+        }
+        let last_reply = self.last_reply();
+        let mut left = before;
+        for message in &mut self.messages[..last_reply] {
+            if left > most / 3 && is_long(message) {
+                left -= message.content.len();
+                message.content = format!("{}\n{MASKED}", text::headline(&message.content));
+            }
+        }
+        left < before
+    }
+
+    fn last_reply(&self) -> usize {
+        let mut messages = self.messages.iter();
+        messages
+            .rposition(|message| message.role == "assistant")
+            .unwrap_or(0)
+    }
+
     /// Frees half of `room`, so that the new prefix lasts for many requests.
     ///
-    /// The task and the latest request stay whole. So does the last turn, whose results the model
-    /// has yet to see, if it fits at all. Returns whether it did.
+    /// The task, the caller's notes and the latest request stay whole. So does the last turn, whose
+    /// results the model has yet to see, if it fits at all. Returns whether it did.
     pub fn shrink_to_fit(&mut self, room: usize) -> bool {
         let count = self.messages.len();
-        let last_turn = self
+        let mut last_turn = self.last_reply();
+        if self
             .messages
-            .iter()
-            .rposition(|message| message.role != "tool")
-            .unwrap_or(0);
+            .get(last_turn)
+            .is_some_and(|reply| reply.tool_calls.is_empty())
+        {
+            last_turn += 1;
+        }
         let mut compaction = Compaction::of(self);
         compaction.shrink(0..last_turn, room / 2);
         let size_with_last_turn = compaction.size;
@@ -109,9 +177,7 @@ impl<'a> Compaction<'a> {
 
     /// Shortens the messages in `range`, and then drops them, oldest first, until `target` is met.
     fn shrink(&mut self, range: Range<usize>, target: usize) {
-        let expendable: Vec<usize> = range
-            .filter(|index| *index != self.history.task && Some(*index) != self.latest_request)
-            .collect();
+        let expendable: Vec<usize> = range.filter(|index| !self.must_stay(*index)).collect();
         for &index in &expendable {
             let content = &mut self.history.messages[index].content;
             if self.size > target && content.len() > 2 * STUB_BYTES {
@@ -132,6 +198,12 @@ impl<'a> Compaction<'a> {
                 self.size -= message.size();
             }
         }
+    }
+
+    fn must_stay(&self, index: usize) -> bool {
+        let message = &self.history.messages[index];
+        let is_note = message.role == "user" && message.content.starts_with(notes::OPENING);
+        is_note || index == self.history.task || Some(index) == self.latest_request
     }
 
     fn finish(self) {
@@ -202,6 +274,38 @@ mod tests {
         assert!(!history.shrink_to_fit(5_000));
         assert_eq!(result_sizes(&history), [423, 4_000]);
         assert!(history.dropped);
+    }
+
+    #[test]
+    fn old_output_is_masked_in_one_batch_and_unseen_output_never() {
+        let mut history = history(&[vec![500], vec![50], vec![500], vec![500], vec![500]], 0);
+        assert!(!history.mask_old_output(4_000));
+        assert!(history.mask_old_output(3_900));
+        let stub = 201 + MASKED.len();
+        assert_eq!(result_sizes(&history), [stub, 100, stub, stub, 1_000]);
+        assert!(!history.mask_old_output(10));
+    }
+
+    #[test]
+    fn a_note_outlasts_compaction() {
+        let mut history = history(&[vec![5_000], vec![5_000]], 0);
+        let note = format!("{} {}", notes::OPENING, "Keep the names. ".repeat(100));
+        history.messages.insert(3, Message::user(note.as_str()));
+        history.messages.push(Message::user("The checks failed."));
+        history.shrink_to_fit(100);
+        assert_eq!(history.messages[1].content, note);
+    }
+
+    #[test]
+    fn a_recovered_conversation_answers_its_last_calls() {
+        let json = r#"[{"role":"system","content":"s"},{"role":"user","content":"task"},
+            {"role":"assistant","tool_calls":[{"id":"","name":"run","arguments":"{\"a"}]}]"#;
+        let messages = History::recover(json).unwrap().messages;
+        let roles: Vec<_> = messages.iter().map(|message| &message.role).collect();
+        assert_eq!(roles, ["user", "assistant", "tool"]);
+        let call = &messages[1].tool_calls[0];
+        assert_eq!(messages[2].tool_call_id.as_ref(), Some(&call.id));
+        assert_eq!(call.arguments, "{}");
     }
 
     #[test]

@@ -15,6 +15,7 @@ mod edit_loop;
 pub mod extras;
 mod history;
 mod message;
+mod notes;
 pub mod project;
 pub mod review;
 mod role;
@@ -25,7 +26,7 @@ mod tools;
 mod types;
 
 pub use bindings::glm::crew::types::{Attachment, Description, Failure, Kind, Outcome, Task};
-pub use bindings::glm::crew::{crew, model, progress, workspace};
+pub use bindings::glm::crew::{caller, crew, model, progress, source, workspace};
 pub use brief::Brief;
 pub use role::Role;
 

@@ -72,6 +72,26 @@ impl Message {
             tool_call_id: text_at(value, 4),
         })
     }
+
+    /// Reads a message as the host writes it.
+    pub(crate) fn from_object(value: &Value) -> Option<Self> {
+        let field = |object: &Value, name: &str| object[name].as_str().map(String::from);
+        let mut tool_calls = Vec::new();
+        for call in value["tool_calls"].as_array().into_iter().flatten() {
+            tool_calls.push(ToolCall {
+                id: field(call, "id")?,
+                name: field(call, "name")?,
+                arguments: field(call, "arguments")?,
+            });
+        }
+        Some(Self {
+            role: field(value, "role")?,
+            content: field(value, "content").unwrap_or_default(),
+            reasoning: field(value, "reasoning").unwrap_or_default(),
+            tool_calls,
+            tool_call_id: field(value, "tool_call_id"),
+        })
+    }
 }
 
 fn text_at(list: &Value, index: usize) -> Option<String> {

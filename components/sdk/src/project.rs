@@ -3,9 +3,12 @@
 use crate::model::Request;
 use crate::text::{clip, fenced, paragraphs, section};
 use crate::types::unless_fatal;
-use crate::{Failure, workspace};
+use crate::{Failure, source, workspace};
 
 const MAPPED_FILES: usize = 150;
+/// What the instructions that are given at one time may take together.
+const INSTRUCTION_BYTES: usize = 40_000;
+const INSTRUCTIONS_HEADING: &str = "## The project's instructions in ";
 
 /// A short map, the project's instructions for agents, how its checks stand, and the change so
 /// far.
@@ -15,7 +18,7 @@ pub fn overview() -> Result<String, Failure> {
 
 /// A short map, and the project's instructions for agents.
 pub fn layout() -> Result<String, Failure> {
-    Ok(paragraphs(&[&map()?, &instructions()?]))
+    Ok(paragraphs(&[&map()?, &instructions(&[], &[])?]))
 }
 
 /// The diff under a heading, or nothing if no file has changed.
@@ -47,14 +50,34 @@ fn map() -> Result<String, Failure> {
     Ok(section(heading, &excerpt(&paths.join("\n"), 8_000)))
 }
 
-fn instructions() -> Result<String, Failure> {
-    for name in ["AGENTS.md", "CLAUDE.md"] {
-        if let Some(text) = unless_fatal(workspace::read(name))? {
-            let heading = format!("The project's {name}");
-            return Ok(section(&heading, &excerpt(&text, 12_000)));
+/// The project's instructions for agents that hold at its root and for `paths`, less the files that
+/// are `known`.
+pub fn instructions(paths: &[String], known: &[String]) -> Result<String, Failure> {
+    let files = unless_fatal(source::instructions(paths, known))?.unwrap_or_default();
+    // Short files are given whole, and the long ones share what is left.
+    let mut sizes: Vec<_> = files.iter().map(|file| file.content.len()).collect();
+    sizes.sort();
+    let mut room = INSTRUCTION_BYTES.min(Request::byte_limit() / 8);
+    let mut share = room;
+    for (index, size) in sizes.iter().enumerate() {
+        share = room / (sizes.len() - index);
+        if *size > share {
+            break;
         }
+        room -= size;
     }
-    Ok(String::new())
+    let mut sections = Vec::new();
+    for file in &files {
+        let content = fenced(&clip(&file.content, share));
+        sections.push(format!("{INSTRUCTIONS_HEADING}{}\n\n{content}", file.path));
+    }
+    Ok(sections.join("\n\n"))
+}
+
+/// The files whose instructions a message holds.
+pub(crate) fn instruction_files_in(message: &str) -> impl Iterator<Item = String> {
+    let headings = message.lines();
+    headings.filter_map(|line| line.strip_prefix(INSTRUCTIONS_HEADING).map(String::from))
 }
 
 fn baseline() -> Result<String, Failure> {

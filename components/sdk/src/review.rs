@@ -3,7 +3,7 @@
 
 use crate::model::{Message, Reply, Request};
 use crate::text::{clip, fenced, headline, paragraphs, section};
-use crate::{Brief, Failure, Task, extras, progress};
+use crate::{Brief, Failure, Task, diff, extras, notes, progress, project};
 
 const REVIEW: &str = include_str!("prompts/review.md");
 
@@ -77,7 +77,11 @@ fn ask_about_diff(
             "The diff is too long to review whole: the reviewer saw its start and its end.",
         );
     }
+    let files = diff::files(diff);
+    let paths: Vec<_> = files.iter().map(|file| file.path.into()).collect();
     let work = paragraphs(&[
+        &notes::for_reviewer(),
+        &project::instructions(&paths, &[])?,
         &extras::evidence_needed(task),
         &section("The change to review", &fenced(&clip(diff, limit))),
         open,

@@ -6,16 +6,18 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use crate::conversation::Conversation;
 use crate::delivery::{Editor, Ending};
 use crate::model::{Message, Reply, ToolCall};
-use crate::tools::{self, Arguments, Effect};
-use crate::{Failure, text, text_calls};
+pub use crate::tools::Kit;
+use crate::tools::{Arguments, Effect, Toolbox};
+use crate::{Failure, Task, text, text_calls};
 
 const MAX_IDLE_TURNS: usize = 6;
 const MAX_CALLS_PER_TURN: usize = 32;
 const CUT_OFF: &str = include_str!("prompts/cut_off.md");
 
-/// One conversation with a model that has the editing tools.
+/// One conversation with a model that has tools.
 pub struct Session {
     rules: Rules,
+    toolbox: Toolbox,
     conversation: Conversation,
     /// Fingerprints of the calls made so far, which tell progress from repetition.
     seen: BTreeSet<u64>,
@@ -24,25 +26,25 @@ pub struct Session {
     summary_at_blocker: String,
 }
 
-/// The limits of a session. The default is a worker's.
+/// The tools and limits of a session.
 #[derive(Clone, Copy)]
 pub struct Rules {
     /// The most turns that one request may take.
     pub max_turns: usize,
     /// Whether a reply without a call is asked for again when it is empty, cut off or garbled.
     pub asks_again: bool,
-    /// Whether the file tools refuse to change files that the snapshot has.
-    pub new_files_only: bool,
+    pub kit: Kit,
+    /// The bytes of tool output above which the oldest is masked.
+    pub kept_output: usize,
 }
 
-impl Default for Rules {
-    fn default() -> Self {
-        Self {
-            max_turns: 150,
-            asks_again: true,
-            new_files_only: false,
-        }
-    }
+impl Rules {
+    pub const WORKER: Self = Self {
+        max_turns: 150,
+        asks_again: true,
+        kit: Kit::Edit,
+        kept_output: 144_000,
+    };
 }
 
 enum Turn {
@@ -57,14 +59,24 @@ impl Editor for Session {
         self.seen.clear();
         self.work()
     }
+
+    fn heard(&self) -> u64 {
+        self.conversation.heard()
+    }
 }
 
 impl Session {
-    /// Goes on from `state`, if there is one and it can be read.
-    pub fn new(system: String, state: Option<&[u8]>, rules: Rules) -> Self {
+    /// Goes on from the conversation that the task brings, if there is one and it can be read.
+    pub fn new(system: String, task: &Task, rules: Rules) -> Self {
+        let mut toolbox = Toolbox::new(rules.kit, task.extra("may-ask").is_some());
+        for file in &task.files {
+            toolbox.newly_visited.push(file.place().0.into());
+        }
+        let tools = toolbox.definitions();
         Self {
             rules,
-            conversation: Conversation::new(system, tools::definitions(), state),
+            toolbox,
+            conversation: Conversation::new(system, tools, task, rules.kept_output),
             seen: BTreeSet::new(),
             writes: 0,
             summary_at_blocker: String::new(),
@@ -80,6 +92,23 @@ impl Session {
     pub fn start(&mut self, task: String) -> Result<Ending, Failure> {
         self.conversation.set_task(task);
         self.work()
+    }
+
+    /// Asks for a last reply in words, when the turns have run out. `None` if it makes calls anyway.
+    pub fn conclude(&mut self, request: &str) -> Result<Option<String>, Failure> {
+        self.conversation.push(Message::user(request));
+        let reply = self.conversation.send()?.message;
+        if !reply.tool_calls.is_empty() {
+            return Ok(None);
+        }
+        let answer = reply.content.clone();
+        self.conversation.push(reply);
+        Ok(Some(answer))
+    }
+
+    /// How many findings the host has accepted.
+    pub fn findings(&self) -> usize {
+        self.toolbox.findings
     }
 
     /// What the model said it had finished when it reported a blocker. It may be empty.
@@ -98,6 +127,11 @@ impl Session {
         let mut idle_turns = 0;
         let mut last_was_empty = false;
         for _ in 0..max_turns {
+            self.add_instructions()?;
+            if self.listens() && self.conversation.hear() {
+                idle_turns = 0;
+                self.seen.clear();
+            }
             let turn = match self.conversation.send() {
                 Ok(reply) => {
                     last_was_empty = false;
@@ -129,6 +163,27 @@ impl Session {
         Ok(Ending::Stopped(format!(
             "Stopped unfinished after {max_turns} turns. Continue the job, or split the task."
         )))
+    }
+
+    /// Only a job that edits can be told anything.
+    fn listens(&self) -> bool {
+        matches!(self.rules.kit, Kit::Edit | Kit::NewFiles)
+    }
+
+    /// A folder's instructions come in a message of their own, since tool output is masked in time.
+    fn add_instructions(&mut self) -> Result<(), Failure> {
+        let paths = std::mem::take(&mut self.toolbox.newly_visited);
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let instructions = self.conversation.new_instructions(&paths)?;
+        if !instructions.is_empty() {
+            let opening =
+                "These hold for the files that you have just come to. Go on with the task.";
+            let message = text::paragraphs(&[opening, &instructions]);
+            self.conversation.push(Message::user(message));
+        }
+        Ok(())
     }
 
     fn take_turn(&mut self, reply: Reply) -> Result<Turn, Failure> {
@@ -209,7 +264,7 @@ impl Session {
         arguments: &Arguments,
         turn: &mut Turn,
     ) -> Result<String, Failure> {
-        let (effect, output) = match tools::call(&call.name, arguments, self.rules.new_files_only) {
+        let (effect, output) = match self.toolbox.call(&call.name, arguments) {
             Ok(done) => done,
             Err(failure) if failure.is_fatal() => return Err(failure),
             Err(failure) => return Ok(format!("Error: {}", failure.message)),
@@ -245,7 +300,7 @@ impl Session {
             }
             // Output holds timings, so a command is news only if a file has changed since it ran.
             Effect::Runs => self.writes.hash(&mut hasher),
-            Effect::Writes | Effect::Stops => {}
+            Effect::Writes | Effect::Reports | Effect::Asks | Effect::Stops => {}
         }
         hasher.finish()
     }

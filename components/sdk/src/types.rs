@@ -1,6 +1,6 @@
 //! Conveniences on the records that a role takes and returns.
 
-use crate::{Failure, Outcome, Task, text};
+use crate::{Attachment, Failure, Outcome, Task, text};
 
 impl Task {
     /// The task's text and its attachments, as the model is given them.
@@ -12,9 +12,33 @@ impl Task {
         whole
     }
 
+    /// The same with the number of each attached line, for a model that must cite them.
+    pub fn with_numbered_attachments(&self) -> String {
+        let mut task = self.clone();
+        for file in &mut task.files {
+            let lines = file.content.lines().zip(file.place().1..);
+            file.content = lines
+                .map(|(line, number)| format!("{number}\t{line}\n"))
+                .collect();
+        }
+        task.with_attachments()
+    }
+
     /// The value of one of the task's `extras`.
     pub fn extra(&self, name: &str) -> Option<&str> {
         find_extra(&self.extras, name)
+    }
+}
+
+impl Attachment {
+    /// The file's path, and the number of the first line that is attached.
+    pub fn place(&self) -> (&str, u64) {
+        if let Some((path, range)) = self.path.rsplit_once(':')
+            && let Some(Ok(first)) = range.split('-').next().map(str::parse::<u32>)
+        {
+            return (path, first.into());
+        }
+        (&self.path, 1)
     }
 }
 

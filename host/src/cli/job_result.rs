@@ -62,6 +62,11 @@ pub(super) fn print(terminal: Terminal, view: &JobView) {
     let mut record = json!(Receipt::of(view));
     record["text"] = answer.into();
     terminal.show(&record, || inert(answer));
+    print_cost(terminal, job);
+}
+
+/// What follows a text job's answer: its warnings, cost and id.
+pub(super) fn print_cost(terminal: Terminal, job: &Job) {
     for warning in &job.warnings {
         terminal.note(format!("warning: {warning}"));
     }

@@ -40,7 +40,7 @@ use crate::config::{self, Environment, Preset, Toolsets};
 use crate::error::Result;
 use crate::jobs::JobId;
 use crate::tools::antigravity;
-use crate::tools::crew::{Delegate, Dispatch, RoleTask};
+use crate::tools::crew::{Ask, Delegate, Dispatch, Review, RoleTask};
 use crate::worker::recovery;
 use crate::{mcp, worker};
 
@@ -102,6 +102,16 @@ enum Command {
         role: String,
         #[command(flatten)]
         task: RoleTask,
+    },
+    /// Ask a question about the project's code
+    Ask(Ask),
+    /// Review a diff. Exits 1 on a finding of high severity, or if the review is incomplete
+    Review {
+        /// The same as --diff
+        #[arg(value_name = "DIFF", conflicts_with = "diff")]
+        what: Option<String>,
+        #[command(flatten)]
+        arguments: Review,
     },
     /// Have a role change a private copy of the project, and test the result
     Delegate(Delegate),
@@ -198,6 +208,14 @@ async fn run(command: Command, app: Arc<App>, terminal: Terminal) -> Result<bool
             return work::call(app, terminal, &tool, &arguments).await;
         }
         Command::Run { role, task } => return work::run(app, terminal, role, task).await,
+        Command::Ask(arguments) => return work::ask(app, terminal, arguments).await,
+        Command::Review {
+            what,
+            mut arguments,
+        } => {
+            arguments.diff = arguments.diff.or(what);
+            return work::review(app, terminal, arguments).await;
+        }
         Command::Delegate(arguments) => return work::delegate(app, terminal, arguments).await,
         Command::Dispatch(arguments) => return work::dispatch(app, terminal, arguments).await,
         Command::Job(command) => return job::run(app, terminal, command).await,

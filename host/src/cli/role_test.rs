@@ -11,6 +11,7 @@ use super::terminal::Terminal;
 use crate::app::App;
 use crate::config::Limits;
 use crate::error::{Code, Context, Error, Result};
+use crate::jobs::review::ReviewReport;
 use crate::jobs::spec::Work;
 use crate::jobs::{JobId, JobStore};
 use crate::roles::cases::{self, Case, Mismatch};
@@ -115,7 +116,7 @@ fn case_of(jobs: &JobStore, id: JobId) -> Result<Case> {
     let job = jobs.find(id)?;
     let spec = jobs.spec(job.kept.unwrap_or(id))?;
     let (role, edit) = match &spec.work {
-        Work::Answer { role, .. } => (role, None),
+        Work::Answer { role, .. } | Work::Read { role, .. } => (role, None),
         Work::Edit(edit) => (&edit.role, Some(edit)),
         Work::Ask { .. } | Work::Direct { .. } | Work::Verify { .. } => {
             return Err(Code::InvalidArgument.error(format!(
@@ -125,6 +126,8 @@ fn case_of(jobs: &JobStore, id: JobId) -> Result<Case> {
     };
     let outcome = jobs.outcome(id)?;
     let result = match (&outcome, job.error_code()) {
+        // The text of a review is the host's, and not the role's.
+        (Some(outcome), _) if ReviewReport::of(outcome).is_some() => Ok(""),
         (Some(outcome), _) => Ok(outcome.text.as_str()),
         (None, Some(Code::Cancelled | Code::Interrupted) | None) => {
             return Err(Code::InvalidArgument.error(format!(
@@ -138,6 +141,9 @@ fn case_of(jobs: &JobStore, id: JobId) -> Result<Case> {
         standards: role.standards.clone(),
         ..spec.role_task()
     };
+    if let Work::Read { continues, .. } = &spec.work {
+        task.state = crate::worker::reading::earlier_state(jobs, *continues)?;
+    }
     let mut members = Vec::new();
     if let Some(edit) = edit {
         crate::delegation::follow_up::recall(jobs, &job, &mut task)?;

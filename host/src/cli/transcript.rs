@@ -3,7 +3,7 @@
 use console::style;
 
 use super::terminal::inert;
-use crate::roles::{CrewCall, Import, ModelCall, Reply, WorkspaceCall};
+use crate::roles::{CallerCall, CrewCall, Import, ModelCall, Reply, SourceCall, WorkspaceCall};
 use crate::session::journal::Step;
 use crate::text;
 
@@ -11,7 +11,17 @@ const SHOWN_BYTES: usize = 1500;
 
 pub(super) fn render(task: &str, steps: &[Step]) -> String {
     let mut page = entry("task", task);
+    let mut last_note = 0;
     for (index, step) in steps.iter().enumerate() {
+        // A note is fetched again for each reviewer and member, and shown where it first came.
+        if let Ok(Reply::Notes(notes)) = &step.answer {
+            for note in notes {
+                if note.id > last_note {
+                    last_note = note.id;
+                    page += &entry("told", &note.text);
+                }
+            }
+        }
         if is_routine_read(step, steps.get(index + 1)) {
             continue;
         }
@@ -30,8 +40,7 @@ pub(super) fn render(task: &str, steps: &[Step]) -> String {
     page
 }
 
-/// A role looks for the project's instructions under several names, and at a file before changing
-/// it. Neither is worth a line.
+/// A role looks at a file before changing it, which may not exist yet. That is not worth a line.
 fn is_routine_read(step: &Step, next: Option<&Step>) -> bool {
     let Import::Workspace(WorkspaceCall::Read { path: read }) = &step.request else {
         return false;
@@ -54,7 +63,10 @@ fn describe(step: &Step) -> Option<(&str, String)> {
         Import::Crew(CrewCall::RunMember { member, .. }) => {
             return Some((&step.role, format!("{member} has finished")));
         }
-        Import::Model(ModelCall::InputLimit)
+        Import::Source(call) => return describe_source(call, reply),
+        Import::Caller(CallerCall::Ask { question }) => return Some(("asks", question.clone())),
+        Import::Caller(CallerCall::Notes { .. })
+        | Import::Model(ModelCall::InputLimit)
         | Import::Crew(CrewCall::Members)
         | Import::Progress(_) => return None,
     };
@@ -77,10 +89,32 @@ fn describe(step: &Step) -> Option<(&str, String)> {
     })
 }
 
+fn describe_source(call: &SourceCall, reply: String) -> Option<(&'static str, String)> {
+    Some(match call {
+        SourceCall::Search { query } => ("grep", query.pattern.clone()),
+        SourceCall::Outline { path } => ("outline", path.clone()),
+        SourceCall::Instructions { .. } => ("rules", reply),
+        SourceCall::CheckCitations { .. } => ("miscited", reply),
+        SourceCall::ReportFinding { finding } => (
+            "finding",
+            format!(
+                "{}:{}: {}: {}",
+                finding.path, finding.line, finding.severity, finding.text
+            ),
+        ),
+        SourceCall::FindFiles { .. } | SourceCall::CheckSyntax { .. } => return None,
+    })
+}
+
 fn reply_text(reply: &Reply) -> String {
     match reply {
         Reply::Chat(reply) => reply.message.content.clone(),
         Reply::Command(ran) => ran.output.clone(),
+        Reply::Texts(lines) => lines.join("\n"),
+        Reply::Files(files) => files
+            .iter()
+            .map(|file| format!("{}\n", file.path))
+            .collect(),
         Reply::Verification(run) => {
             let mut text = format!("{}\n{}", run.verdict, run.output.trim_end());
             for objection in &run.objections {

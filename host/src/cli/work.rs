@@ -1,4 +1,4 @@
-//! The commands that hand over work: `call`, `run`, `delegate` and `dispatch`.
+//! The commands that hand over work: `call`, `run`, `ask`, `review`, `delegate` and `dispatch`.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,9 +10,10 @@ use super::job_result;
 use super::terminal::{Terminal, inert};
 use crate::app::App;
 use crate::error::{Code, Result};
-use crate::jobs::JobId;
+use crate::jobs::review::ReviewReport;
 use crate::jobs::spec::Work;
-use crate::tools::crew::{self, Delegate, Dispatch, RoleTask};
+use crate::jobs::{Job, JobId};
+use crate::tools::crew::{self, Ask, Delegate, Dispatch, Review, RoleTask};
 use crate::tools::{self, Call, Output};
 use crate::worker;
 
@@ -50,6 +51,26 @@ pub(super) async fn run(
 ) -> Result<bool> {
     task.task = or_standard_input(&task.task)?;
     let job = attended(app.clone(), terminal, |call| task.job_as(role, call)).await?;
+    print_answer(&app, terminal, job)
+}
+
+pub(super) async fn ask(app: Arc<App>, terminal: Terminal, mut arguments: Ask) -> Result<bool> {
+    arguments.question = or_standard_input(&arguments.question)?;
+    let job = attended(app.clone(), terminal, |call| arguments.job(call)).await?;
+    print_answer(&app, terminal, job)
+}
+
+pub(super) async fn review(app: Arc<App>, terminal: Terminal, arguments: Review) -> Result<bool> {
+    let job = attended(app.clone(), terminal, |call| arguments.job(call)).await?;
+    let outcome = worker::text::outcome_of(&app.jobs, &job)?;
+    let report = ReviewReport::of(&outcome)
+        .ok_or_else(|| Code::Internal.error("the review has left no report"))?;
+    terminal.show(&crew::review_json(&job, &report), || inert(&outcome.text));
+    job_result::print_cost(terminal, &job);
+    Ok(report.is_clear())
+}
+
+fn print_answer(app: &App, terminal: Terminal, job: Job) -> Result<bool> {
     if let Some(error) = job.error {
         return Err(error);
     }

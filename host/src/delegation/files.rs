@@ -4,17 +4,32 @@ use super::working_copy::WorkingCopy;
 use crate::copy::Change;
 use crate::diff::role_diff;
 use crate::error::{Code, Result};
-use crate::roles::{Entry, Hit};
-use crate::workspace::{Blob, Charset, GrepQuery};
-
-const MOST_LISTED: usize = 20_000;
-const MOST_HITS: usize = 2000;
+use crate::roles::{Answer, Reader, SourceCall, WorkspaceCall};
+use crate::workspace::{Blob, Charset, Overlay, View, Workspace};
 
 pub struct RoleFiles<'a>(pub &'a WorkingCopy);
 
 impl RoleFiles<'_> {
-    pub fn read(&self, path: &str) -> Result<String> {
-        Ok(self.redact(&self.0.tree.read_text(path)?))
+    pub fn read(&self, call: &WorkspaceCall) -> Answer {
+        let view = View::new(self.0.tree.clone(), Overlay::new());
+        self.with_reader(&view, |reader| reader.workspace(call))
+    }
+
+    /// Instructions come from the user's tree. The copy lacks those that git ignores, and a worker
+    /// could rewrite the ones that its reviewer goes by.
+    pub fn read_source(&self, call: &SourceCall) -> Answer {
+        let view = if matches!(call, SourceCall::Instructions { .. }) {
+            let hidden = self.0.copy.hidden().iter().map(|path| (path.into(), None));
+            View::new(Workspace::project(&self.0.settings)?, hidden.collect())
+        } else {
+            View::new(self.0.tree.clone(), Overlay::new())
+        };
+        self.with_reader(&view, |reader| reader.source(call))
+    }
+
+    fn with_reader(&self, view: &View, read: impl FnOnce(Reader) -> Answer) -> Answer {
+        let redact = &|text: &str| self.redact(text);
+        read(Reader { view, redact })
     }
 
     /// An existing file keeps its encoding.
@@ -41,31 +56,6 @@ impl RoleFiles<'_> {
 
     pub fn delete(&self, path: &str) -> Result<()> {
         self.change(path, || self.0.tree.delete(path))
-    }
-
-    pub fn list(&self, path: &str, limit: u32) -> Result<Vec<Entry>> {
-        let files = self.0.tree.files(path, MOST_LISTED.min(limit as usize))?;
-        Ok(files
-            .into_iter()
-            .map(|(path, size)| Entry { path, size })
-            .collect())
-    }
-
-    pub fn grep(&self, pattern: String, path: String, limit: u32) -> Result<Vec<Hit>> {
-        let query = GrepQuery {
-            path,
-            max_results: MOST_HITS.min(limit as usize),
-            ..GrepQuery::new(pattern)
-        };
-        let mut hits = Vec::new();
-        for hit in self.0.tree.grep(&query)?.hits {
-            hits.push(Hit {
-                line_number: hit.line_number as u32,
-                line: self.redact(hit.line()),
-                path: hit.path,
-            });
-        }
-        Ok(hits)
     }
 
     pub fn diff(&self) -> String {

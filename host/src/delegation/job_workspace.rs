@@ -18,7 +18,7 @@ use crate::evidence::{Examiner, Judgement, Verifier};
 use crate::jobs::changes::Stage;
 use crate::jobs::spec::Edit;
 use crate::jobs::{Checkpoint, Job, JobId, JobStore, SnapshotRecord, VerifySummary};
-use crate::roles::{Answer, Reply, WorkspaceCall};
+use crate::roles::{Answer, Reply, SourceCall, WorkspaceCall};
 use crate::workspace::globs::protected_in;
 
 pub struct JobWorkspace {
@@ -135,7 +135,9 @@ impl JobWorkspace {
         };
 
         Ok(match call {
-            Read { path } => Reply::Text(self.with_files(move |files| files.read(&path)).await?),
+            Read { .. } | ListFiles { .. } | Grep { .. } => {
+                self.with_files(move |files| files.read(&call)).await?
+            }
             Write { path, content } => Reply::Done(
                 self.with_files(move |files| files.write(&path, &content))
                     .await?,
@@ -147,18 +149,6 @@ impl JobWorkspace {
             Delete { path } => {
                 Reply::Done(self.with_files(move |files| files.delete(&path)).await?)
             }
-            ListFiles { path, limit } => Reply::Entries(
-                self.with_files(move |files| files.list(&path, limit))
-                    .await?,
-            ),
-            Grep {
-                pattern,
-                path,
-                limit,
-            } => Reply::Hits(
-                self.with_files(move |files| files.grep(pattern, path, limit))
-                    .await?,
-            ),
             Diff => Reply::Text(self.with_files(|files| Ok(files.diff())).await?),
             Run {
                 command,
@@ -170,6 +160,10 @@ impl JobWorkspace {
                 Reply::Verification(judgement.for_role())
             }
         })
+    }
+
+    pub async fn answer_source(&self, call: SourceCall) -> Answer {
+        self.with_files(move |files| files.read_source(&call)).await
     }
 
     /// The deciding verification.

@@ -8,6 +8,7 @@ use super::assessment::{Assessment, DoubtCode, Grade, Independent, Mutants, Revi
 use super::changes::{FileTotal, by_importance};
 use super::ending::VerifySummary;
 use super::id::JobId;
+use super::usage::Spending;
 use super::view::JobView;
 use super::words::{JobKind, Status, Verdict};
 use crate::text;
@@ -81,7 +82,7 @@ struct Closing {
 }
 
 #[derive(Serialize)]
-struct Usage {
+pub struct Usage {
     model: Option<String>,
     prompt_tokens: i64,
     completion_tokens: i64,
@@ -226,16 +227,10 @@ impl Closing {
         for warning in job.warnings.iter().take(2 + scale.of(8)) {
             warnings.push(text::head(warning, 80 + scale.of(300)));
         }
-        let spending = &job.spending;
         Self {
             more_warnings: job.warnings.len() - warnings.len(),
             warnings,
-            usage: Usage {
-                model: spending.model.as_ref().map(|model| text::head(model, 60)),
-                prompt_tokens: spending.prompt_tokens,
-                completion_tokens: spending.completion_tokens,
-                cost_usd: spending.cost_usd(),
-            },
+            usage: Usage::of(&job.spending),
             applied: (job.kind != JobKind::Text).then_some(view.applied),
             partly_applied: view.is_partly_applied,
             report_path: if scale.0 > 0 {
@@ -243,6 +238,17 @@ impl Closing {
             } else {
                 None
             },
+        }
+    }
+}
+
+impl Usage {
+    pub fn of(spending: &Spending) -> Self {
+        Self {
+            model: spending.model.as_ref().map(|model| text::head(model, 60)),
+            prompt_tokens: spending.prompt_tokens,
+            completion_tokens: spending.completion_tokens,
+            cost_usd: spending.cost_usd(),
         }
     }
 }

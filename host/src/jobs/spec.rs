@@ -43,6 +43,13 @@ pub enum Work {
     },
     /// A role answers in text.
     Answer { role: PinnedRole, review_cycles: u8 },
+    /// A role reads the user's project, to answer a question or to review a diff.
+    Read {
+        role: PinnedRole,
+        /// The job whose conversation this one goes on with.
+        continues: Option<JobId>,
+        extras: Vec<(String, String)>,
+    },
     /// A role, or a lead with its members, edits a private copy.
     Edit(Box<Edit>),
     /// The user's own agent command works in the real tree.
@@ -148,7 +155,7 @@ impl Spec {
 
     pub fn kind(&self) -> JobKind {
         match &self.work {
-            Work::Ask { .. } | Work::Answer { .. } => JobKind::Text,
+            Work::Ask { .. } | Work::Answer { .. } | Work::Read { .. } => JobKind::Text,
             Work::Verify { .. } => JobKind::Verify,
             _ if self.dispatch().is_some() => JobKind::Dispatch,
             _ => JobKind::Delegate,
@@ -159,7 +166,7 @@ impl Spec {
         match &self.work {
             Work::Edit(edit) => edit.dispatch.as_ref(),
             Work::Direct { dispatch, .. } => Some(dispatch),
-            Work::Ask { .. } | Work::Answer { .. } | Work::Verify { .. } => None,
+            Work::Ask { .. } | Work::Answer { .. } | Work::Read { .. } | Work::Verify { .. } => None,
         }
     }
 
@@ -212,6 +219,7 @@ impl Spec {
         };
         match &self.work {
             Work::Answer { review_cycles, .. } => task.review_cycles = *review_cycles,
+            Work::Read { extras, .. } => task.extras.clone_from(extras),
             Work::Edit(edit) => {
                 task.review_cycles = edit.review_cycles;
                 task.max_attempts = edit.max_attempts;

@@ -7,6 +7,8 @@ wasmtime::component::bindgen!({
     additional_derives: [serde::Serialize, serde::Deserialize],
 });
 
+pub use self::glm::crew::caller::Note;
+pub use self::glm::crew::source::{Definition, Finding, FoundLine, Query, SyntaxError};
 pub use self::glm::crew::types::{Attachment, Kind};
 pub use self::glm::crew::workspace::{CommandOutput, Entry, Hit, Verification};
 

@@ -22,4 +22,6 @@ pub(super) static BUILT_IN: &[BuiltIn] = &[
     built_in!("lead"),
     built_in!("prompt"),
     built_in!("examiner"),
+    built_in!("ask"),
+    built_in!("review"),
 ];

@@ -2,10 +2,12 @@
 
 use wasmtime::Result;
 
-use super::bindings::glm::crew::{crew, model, progress, types, workspace};
+use super::bindings::glm::crew::{caller, crew, model, progress, source, types, workspace};
 use super::bindings::{Description, Failure, Outcome, Task};
 use super::guest::Guest;
-use super::imports::{CrewCall, Import, ModelCall, ProgressCall, Reply, WorkspaceCall};
+use super::imports::{
+    CallerCall, CrewCall, Import, ModelCall, ProgressCall, Reply, SourceCall, WorkspaceCall,
+};
 use crate::error::{Code, Error};
 use crate::model::{Message, Tool, ToolCall};
 use crate::text;
@@ -153,6 +155,61 @@ impl workspace::Host for Guest {
 
     async fn verify(&mut self) -> Fallible<workspace::Verification> {
         self.ask_workspace(WorkspaceCall::Verify).await
+    }
+}
+
+impl source::Host for Guest {
+    async fn search(&mut self, query: source::Query) -> Fallible<Vec<source::FoundLine>> {
+        self.ask(Import::Source(SourceCall::Search { query })).await
+    }
+
+    async fn find_files(
+        &mut self,
+        glob: String,
+        path: String,
+        limit: u32,
+    ) -> Fallible<Vec<workspace::Entry>> {
+        self.ask(Import::Source(SourceCall::FindFiles { glob, path, limit }))
+            .await
+    }
+
+    async fn outline(&mut self, path: String) -> Fallible<Vec<source::Definition>> {
+        self.ask(Import::Source(SourceCall::Outline { path })).await
+    }
+
+    async fn check_syntax(&mut self, path: String) -> Fallible<Option<source::SyntaxError>> {
+        self.ask(Import::Source(SourceCall::CheckSyntax { path }))
+            .await
+    }
+
+    async fn instructions(
+        &mut self,
+        paths: Vec<String>,
+        known: Vec<String>,
+    ) -> Fallible<Vec<types::Attachment>> {
+        self.ask(Import::Source(SourceCall::Instructions { paths, known }))
+            .await
+    }
+
+    async fn check_citations(&mut self, text: String) -> Fallible<Vec<String>> {
+        self.ask(Import::Source(SourceCall::CheckCitations { text }))
+            .await
+    }
+
+    async fn report_finding(&mut self, finding: source::Finding) -> Fallible<()> {
+        self.ask(Import::Source(SourceCall::ReportFinding { finding }))
+            .await
+    }
+}
+
+impl caller::Host for Guest {
+    async fn notes(&mut self, after: u64) -> Result<Vec<caller::Note>> {
+        self.ask_or_trap(Import::Caller(CallerCall::Notes { after }))
+            .await
+    }
+
+    async fn ask(&mut self, question: String) -> Fallible<()> {
+        Guest::ask(self, Import::Caller(CallerCall::Ask { question })).await
     }
 }
 

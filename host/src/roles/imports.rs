@@ -5,7 +5,10 @@ use futures::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::bindings::{CommandOutput, Description, Entry, Hit, Outcome, Task, Verification};
+use super::bindings::{
+    Attachment, CommandOutput, Definition, Description, Entry, Finding, FoundLine, Hit, Note,
+    Outcome, Query, SyntaxError, Task, Verification,
+};
 use crate::error::{Code, Error, Result};
 use crate::model::{self, Message, Tool};
 
@@ -26,6 +29,8 @@ pub enum Import {
     Progress(ProgressCall),
     Workspace(WorkspaceCall),
     Crew(CrewCall),
+    Source(SourceCall),
+    Caller(CallerCall),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -88,6 +93,42 @@ pub enum CrewCall {
     RunMember { member: String, task: Box<Task> },
 }
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "call", rename_all = "snake_case")]
+pub enum SourceCall {
+    Search {
+        query: Query,
+    },
+    FindFiles {
+        glob: String,
+        path: String,
+        limit: u32,
+    },
+    Outline {
+        path: String,
+    },
+    CheckSyntax {
+        path: String,
+    },
+    Instructions {
+        paths: Vec<String>,
+        known: Vec<String>,
+    },
+    CheckCitations {
+        text: String,
+    },
+    ReportFinding {
+        finding: Finding,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "call", rename_all = "snake_case")]
+pub enum CallerCall {
+    Notes { after: u64 },
+    Ask { question: String },
+}
+
 /// Defines [`Reply`], with a conversion to the type that each variant holds.
 macro_rules! replies {
     ($($variant:ident($content:ty),)*) => {
@@ -122,6 +163,21 @@ replies! {
     Verification(Verification),
     Members(Vec<Description>),
     Outcome(Outcome),
+    Lines(Vec<FoundLine>),
+    Definitions(Vec<Definition>),
+    Syntax(Option<SyntaxError>),
+    Files(Vec<Attachment>),
+    Texts(Vec<String>),
+    Notes(Vec<Note>),
+}
+
+impl WorkspaceCall {
+    pub fn only_reads(&self) -> bool {
+        matches!(
+            self,
+            Self::Read { .. } | Self::ListFiles { .. } | Self::Grep { .. } | Self::Diff
+        )
+    }
 }
 
 impl Reply {
@@ -156,6 +212,15 @@ impl Import {
             Self::Workspace(Baseline | Verify) => Reply::Verification(from_str(json)?),
             Self::Crew(CrewCall::Members) => Reply::Members(from_str(json)?),
             Self::Crew(CrewCall::RunMember { .. }) => Reply::Outcome(from_str(json)?),
+            Self::Source(SourceCall::Search { .. }) => Reply::Lines(from_str(json)?),
+            Self::Source(SourceCall::FindFiles { .. }) => Reply::Entries(from_str(json)?),
+            Self::Source(SourceCall::Outline { .. }) => Reply::Definitions(from_str(json)?),
+            Self::Source(SourceCall::CheckSyntax { .. }) => Reply::Syntax(from_str(json)?),
+            Self::Source(SourceCall::Instructions { .. }) => Reply::Files(from_str(json)?),
+            Self::Source(SourceCall::CheckCitations { .. }) => Reply::Texts(from_str(json)?),
+            Self::Source(SourceCall::ReportFinding { .. })
+            | Self::Caller(CallerCall::Ask { .. }) => Reply::DONE,
+            Self::Caller(CallerCall::Notes { .. }) => Reply::Notes(from_str(json)?),
         })
     }
 }

@@ -7,6 +7,7 @@ pub mod cases;
 mod clocks;
 mod collection;
 mod compiler;
+mod findings;
 mod guest;
 mod host_calls;
 mod imports;
@@ -17,6 +18,7 @@ pub mod name;
 mod original;
 mod pinned;
 mod prompt_file;
+mod reader;
 mod registry;
 mod runtime;
 mod scope;
@@ -25,13 +27,17 @@ mod watch;
 use std::sync::Arc;
 
 pub use bindings::{
-    Attachment, CommandOutput, Description, Entry, Hit, Kind, Outcome, Task, Verification,
+    Attachment, CommandOutput, Description, Entry, Finding, Hit, Kind, Note, Outcome, Task,
+    Verification,
 };
 pub use compiler::{Compiled, Compiler};
+pub use findings::{Findings, SEVERITIES};
 pub use guest::Conditions;
 pub use imports::{
-    Answer, CrewCall, Import, Imports, ModelCall, ProgressCall, Reply, WorkspaceCall,
+    Answer, CallerCall, CrewCall, Import, Imports, ModelCall, ProgressCall, Reply, SourceCall,
+    WorkspaceCall,
 };
+pub use reader::Reader;
 pub use registry::{Listed, Listing, Problem, Registry, kind_name};
 pub use scope::Scope;
 pub use watch::FolderWatch;

@@ -19,8 +19,6 @@ use crate::text;
 /// The role that runs prompt files. It is looked up like any other, so it can be swapped too.
 const TEMPLATE: &str = "prompt";
 
-const EXAMINER: &str = "examiner";
-
 pub struct Registry {
     pub compiler: Arc<Compiler>,
     loader: Loader,
@@ -87,13 +85,13 @@ impl Registry {
         Ok(role)
     }
 
-    /// The role that writes independent tests. A component of the kind `template` can take its
-    /// place; a user's worker of the same name is an ordinary role.
-    pub async fn examiner(&self, settings: &Settings) -> Result<Role> {
+    /// A role that the host runs by its name, such as the examiner. A component of the kind
+    /// `template` can take its place; a user's worker of the same name is an ordinary role.
+    pub async fn template(&self, settings: &Settings, name: &str) -> Result<Role> {
         let scope = Scope::from(settings);
         let resolver = Resolver::new(&self.loader, &scope);
         for candidate in &resolver.candidates {
-            if candidate.key != EXAMINER {
+            if candidate.key != name {
                 continue;
             }
             let slot = self.loader.slot(candidate, scope.limits);
@@ -103,7 +101,7 @@ impl Registry {
                 return resolver.assemble(candidate, loaded).await;
             }
         }
-        Err(resolver.no_such_role(EXAMINER))
+        Err(resolver.no_such_role(name))
     }
 
     /// The role in a file anywhere, for checking it before it is installed.

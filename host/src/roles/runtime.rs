@@ -14,7 +14,8 @@ use crate::error::{Code, Error, Result};
 use crate::text;
 
 const WIT_PACKAGE: &str = "glm:crew/";
-const WIT_VERSION: &str = "1.0.0";
+/// The versions that this host serves, the latest last.
+const WIT_VERSIONS: [&str; 2] = ["1.0.0", "1.1.0"];
 
 pub(super) struct Runtime {
     linker: Linker<Guest>,
@@ -67,9 +68,10 @@ impl Runtime {
 
 fn explain_mismatch(component: &Component, error: &wasmtime::Error) -> Error {
     let imports = import_names(component);
+    let is_served = |name: &str| WIT_VERSIONS.iter().any(|version| name.ends_with(version));
     let of_other_version = imports
         .iter()
-        .find(|name| name.starts_with(WIT_PACKAGE) && !name.ends_with(WIT_VERSION));
+        .find(|name| name.starts_with(WIT_PACKAGE) && !is_served(name));
     let cause = match of_other_version {
         Some(name) => {
             format!("it was built for another version of the interface: it imports {name}")
@@ -79,7 +81,8 @@ fn explain_mismatch(component: &Component, error: &wasmtime::Error) -> Error {
             format!("it does not fit the role interface: {detail}")
         }
     };
-    Code::RoleFailed.error(format!("{cause}. Build it against glm:crew@{WIT_VERSION}"))
+    let [.., latest] = WIT_VERSIONS;
+    Code::RoleFailed.error(format!("{cause}. Build it against glm:crew@{latest}"))
 }
 
 /// The interfaces that the component imports.

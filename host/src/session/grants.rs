@@ -1,6 +1,6 @@
 //! What one run of a role may do besides talking to the model.
 
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::roles::WorkspaceCall;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -19,6 +19,10 @@ impl Grants {
         write: false,
         run: false,
         crew: false,
+    };
+    pub const READER: Self = Self {
+        read: true,
+        ..Self::TEXT
     };
     pub const WORKER: Self = Self {
         read: true,
@@ -44,7 +48,11 @@ impl Grants {
         if is_granted {
             return Ok(());
         }
-        Err(Code::Forbidden.error("the workspace is granted only in a delegated job"))
+        Err(Self::refusal())
+    }
+
+    pub fn refusal() -> Error {
+        Code::Forbidden.error("that is granted only in a delegated job")
     }
 }
 

@@ -9,5 +9,5 @@ mod roles;
 mod state;
 
 pub use grants::Grants;
-pub use roles::{RoleRun, run_role};
+pub use roles::{Place, RoleRun, run_role};
 pub use state::{Services, Session};

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
+use tokio::task::spawn_blocking;
 
 use super::grants::Grants;
 use super::journal::Next;
@@ -11,9 +12,10 @@ use crate::delegation::JobWorkspace;
 use crate::error::{Code, Context, Result};
 use crate::evidence::Examiner;
 use crate::jobs::spec::{PinnedRole, Work};
+use crate::reading::Desk;
 use crate::roles::{
-    Answer, Conditions, CrewCall, Description, Import, Imports, Kind, ModelCall, Outcome,
-    ProgressCall, Reply, Task, WorkspaceCall, name,
+    Answer, CallerCall, Conditions, CrewCall, Description, Import, Imports, Kind, ModelCall,
+    Outcome, ProgressCall, Reply, SourceCall, Task, WorkspaceCall, name,
 };
 use crate::text;
 
@@ -21,9 +23,17 @@ use crate::text;
 pub struct RoleRun {
     pub role: PinnedRole,
     pub grants: Grants,
-    pub workspace: Option<Arc<JobWorkspace>>,
+    pub place: Place,
     /// Who writes independent tests once a verification has passed.
     pub examiner: Option<Arc<dyn Examiner>>,
+}
+
+/// The files that a role's calls are about.
+#[derive(Clone)]
+pub enum Place {
+    Nowhere,
+    Project(Arc<Desk>),
+    Copy(Arc<JobWorkspace>),
 }
 
 struct RoleImports {
@@ -81,6 +91,9 @@ impl Imports for RoleImports {
                     Ok(Ok(Reply::DONE))
                 }
                 Import::Workspace(call) => self.use_workspace(call).await,
+                Import::Source(call) => self.use_source(call).await,
+                Import::Caller(CallerCall::Notes { .. }) => Ok(Ok(Reply::Notes(Vec::new()))),
+                Import::Caller(CallerCall::Ask { .. }) => Ok(Err(Grants::refusal())),
                 Import::Crew(CrewCall::Members) => Ok(Ok(Reply::Members(self.describe_members()))),
                 Import::Crew(CrewCall::RunMember { member, task }) => {
                     self.run_member(member, *task).await
@@ -107,11 +120,18 @@ impl RoleImports {
         if let Err(refusal) = self.run.grants.check(&call) {
             return Ok(Err(refusal));
         }
-        let Some(workspace) = &self.run.workspace else {
-            return Err(Code::Internal.error("a role was granted a workspace that its job lacks"));
-        };
         let session = &self.session;
         let import = Import::Workspace(call.clone());
+        let workspace = match self.run.place.clone() {
+            Place::Copy(workspace) => workspace,
+            Place::Project(desk) => {
+                let reading = async { spawn_blocking(move || desk.answer(&call)).await? };
+                return session
+                    .journalled(&self.run.role.name, &import, reading)
+                    .await;
+            }
+            Place::Nowhere => return Ok(Err(Grants::refusal())),
+        };
         let step = match session
             .journal
             .lock()
@@ -139,6 +159,22 @@ impl RoleImports {
             .jobs
             .add_step_with_checkpoint(session.id, &row, &checkpoint)?;
         Ok(answer)
+    }
+
+    async fn use_source(&self, call: SourceCall) -> Result<Answer> {
+        if !self.run.grants.read {
+            return Ok(Err(Grants::refusal()));
+        }
+        let import = Import::Source(call.clone());
+        let reading = async {
+            match self.run.place.clone() {
+                Place::Copy(workspace) => workspace.answer_source(call).await,
+                Place::Project(desk) => spawn_blocking(move || desk.answer_source(&call)).await?,
+                Place::Nowhere => Err(Grants::refusal()),
+            }
+        };
+        let name = &self.run.role.name;
+        self.session.journalled(name, &import, reading).await
     }
 
     fn team(&self) -> &[PinnedRole] {
@@ -191,7 +227,7 @@ impl RoleImports {
         let run = RoleRun {
             role: role.clone(),
             grants: Grants::WORKER,
-            workspace: self.run.workspace.clone(),
+            place: self.run.place.clone(),
             examiner: self.run.examiner.clone(),
         };
         let session = &self.session;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use super::journal::{Cursor, steps};
+use super::journal::{Cursor, Next, steps};
 use super::notes::{Notes, short_line};
 use super::open_requests::OpenRequests;
 use crate::config::{LiveSettings, Settings};
@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::jobs::spec::Spec;
 use crate::jobs::{Job, JobId, JobStore};
 use crate::model;
-use crate::roles::Compiler;
+use crate::roles::{Answer, Compiler, Import};
 
 #[derive(Clone)]
 pub struct Services {
@@ -115,6 +115,23 @@ impl Session {
             self.notes.lock().note_reply(&step.answer);
         }
         Ok(())
+    }
+
+    /// The recorded answer to a call that changes nothing, or else what `answer` gives.
+    pub(super) async fn journalled(
+        &self,
+        role: &str,
+        import: &Import,
+        answer: impl Future<Output = Answer>,
+    ) -> Result<Answer> {
+        let step = match self.journal.lock().advance(role, import)? {
+            Next::Replay(answer) => return Ok(answer),
+            Next::Execute(step) => step,
+        };
+        let answer = answer.await;
+        let row = self.journal.lock().complete(step, &answer, false)?;
+        self.services.jobs.add_step(self.id, &row)?;
+        Ok(answer)
     }
 
     pub(super) fn report(&self, line: &str) {

@@ -2,8 +2,10 @@
 //! blank or mutate a function. A grammar is touched only when a file of its language is parsed.
 
 mod comments;
+mod contents;
 mod definitions;
 mod edit;
+mod errors;
 mod go;
 mod java;
 mod javascript;
@@ -21,8 +23,10 @@ mod tokens;
 mod typescript;
 
 pub use comments::without_comments;
+pub use contents::contents;
 pub use definitions::Definition;
 pub use edit::{Edit, apply};
+pub use errors::first_error;
 pub use go::mend_imports as mend_go_imports;
 pub use language::Kind;
 pub use mutations::Mutation;

@@ -75,7 +75,7 @@ pub fn parses(path: &str, source: &[u8]) -> Option<bool> {
         return Some(false);
     }
     let is_python = path.ends_with(".py");
-    Some(!(is_python && python::has_empty_block(tree.root_node())))
+    Some(!(is_python && python::empty_block(tree.root_node()).is_some()))
 }
 
 pub(super) fn language_of(path: &str) -> Option<&'static dyn Language> {

@@ -57,12 +57,14 @@ impl Language for Python {
     }
 }
 
-/// Whether a block has no statement, which the grammar allows and Python does not.
-pub fn has_empty_block(root: Node) -> bool {
-    let mut found = false;
+/// The first block that has no statement, which the grammar allows and Python does not.
+pub fn empty_block(root: Node) -> Option<Node> {
+    let mut found = None;
     walk(root, |node, _| {
-        found |= node.kind() == "block" && first_child(node).is_none();
-        !found
+        if found.is_none() && node.kind() == "block" && first_child(node).is_none() {
+            found = Some(node);
+        }
+        found.is_none()
     });
     found
 }

@@ -45,7 +45,9 @@ pub async fn list(app: &App, toolsets: Toolsets) -> Vec<Tool> {
     };
     for listed in app.roles.list(&scope).await.roles {
         if listed.role.kind == Kind::Worker && scope.gives_a_tool(&listed.role.name) {
-            tools.push(crew::role_tool(&listed.role.name, &listed.role.description));
+            let tool = crew::role_tool(&listed.role.name, &listed.role.description);
+            tools.retain(|fixed| fixed.name != tool.name);
+            tools.push(tool);
         }
     }
     tools
@@ -105,7 +107,9 @@ async fn run_scheduled(app: Arc<App>, command: String) -> RunOutcome {
 
 async fn look_up(app: &App, toolsets: Toolsets, name: &str) -> Result<Tool, LookUpError> {
     if let Some(tool) = fixed_tool(toolsets, name) {
-        return Ok(tool.clone());
+        return Ok(role_in_its_place(app, tool)
+            .await
+            .unwrap_or_else(|| tool.clone()));
     }
     if fixed_tool(Toolsets::All, name).is_some() {
         let message = format!("{name} is in a toolset that is off. Set GLM_CREW_TOOLSETS=all");
@@ -132,6 +136,15 @@ async fn look_up(app: &App, toolsets: Toolsets, name: &str) -> Result<Tool, Look
     } else {
         Err(LookUpError::Unknown(UnknownTool(error)))
     }
+}
+
+/// Users had roles named `ask` and `review` before there were such tools, and those keep their own.
+async fn role_in_its_place(app: &App, tool: &Tool) -> Option<Tool> {
+    let name = tool.name.strip_prefix("glm_")?;
+    roles::name::check(name).ok()?;
+    let settings = app.settings().ok()?;
+    app.roles.find(&settings, name, Kind::Worker).await.ok()?;
+    Some(crew::role_tool(name, ""))
 }
 
 fn look_up_in_all<'a>(app: &'a App, name: &'a str) -> BoxFuture<'a, Result<Tool>> {
@@ -173,10 +186,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_role_can_take_the_name_of_a_fixed_tool() {
+    fn a_role_can_take_the_name_of_two_fixed_tools_only() {
         for tool in fixed_tools(Toolsets::All) {
             let role = tool.name.strip_prefix("glm_").unwrap();
-            assert!(roles::name::check(role).is_err(), "{role}");
+            let is_free = matches!(role, "ask" | "review");
+            assert_eq!(roles::name::check(role).is_ok(), is_free, "{role}");
         }
     }
 }

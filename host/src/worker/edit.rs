@@ -18,7 +18,7 @@ use crate::jobs::spec::{Edit, Spec};
 use crate::jobs::usage::out_of_time;
 use crate::jobs::{Ending, Job, JobId, Verdict};
 use crate::sandbox;
-use crate::session::{Grants, RoleRun, Services, Session, run_role};
+use crate::session::{Grants, Place, RoleRun, Services, Session, run_role};
 
 /// How much of `[budget] job_seconds` a job's ended attempts have used. Time side by side counts once.
 pub type TimeUsed = Mutex<Duration>;
@@ -53,7 +53,7 @@ pub async fn run(
         } else {
             Grants::WORKER
         },
-        workspace: Some(workspace.clone()),
+        place: Place::Copy(workspace.clone()),
         examiner: examiner.clone(),
     };
     let limit = settings.budget.job_seconds.0;

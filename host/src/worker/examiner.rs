@@ -15,7 +15,7 @@ use crate::jobs::spec::{Edit, PinnedRole, Spec};
 use crate::jobs::usage::out_of_time;
 use crate::jobs::{ExamRound, Job};
 use crate::roles::{Outcome, Task};
-use crate::session::{Grants, RoleRun, Services, Session, run_role};
+use crate::session::{Grants, Place, RoleRun, Services, Session, run_role};
 use crate::text;
 
 pub struct ExaminerRole {
@@ -121,7 +121,7 @@ impl ExaminerRole {
         let run = RoleRun {
             role: self.role.clone(),
             grants: Grants::WORKER,
-            workspace: Some(self.workspace.for_examiner(so_far).await?),
+            place: Place::Copy(self.workspace.for_examiner(so_far).await?),
             examiner: None,
         };
         let session = Session::for_worker(

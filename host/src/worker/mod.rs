@@ -15,6 +15,7 @@ mod process;
 mod prompt;
 pub mod prune;
 mod queue;
+pub mod reading;
 pub mod recovery;
 mod schedule_notice;
 pub mod scheduler;

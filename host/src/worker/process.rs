@@ -94,7 +94,7 @@ async fn work(app: &Arc<App>, job: &Job) -> Result<Ending> {
             })
         }
         Work::Verify { job: other } => verify::run(&app.jobs, &settings, job.id, *other).await,
-        Work::Ask { .. } | Work::Answer { .. } => {
+        Work::Ask { .. } | Work::Answer { .. } | Work::Read { .. } => {
             Err(Code::Internal.error("a text job has no worker"))
         }
     }

@@ -16,7 +16,7 @@ use crate::jobs::state::Event;
 use crate::jobs::{Ending, Job, JobId, JobStore};
 use crate::model;
 use crate::roles::Outcome;
-use crate::session::{Grants, RoleRun, Services, Session, run_role};
+use crate::session::{Grants, Place, RoleRun, Services, Session, run_role};
 
 /// A text job on its way. It goes on when this is dropped.
 pub struct Running {
@@ -38,6 +38,19 @@ pub fn start(
     spec: Spec,
     progress: watch::Sender<String>,
 ) -> Result<Running> {
+    start_doing(app, settings, spec, progress, |session, spec| async move {
+        Ending::of(answer(&session, &spec).await)
+    })
+}
+
+/// Starts a text job whose work is `work`.
+pub(super) fn start_doing<Doing: Future<Output = Ending> + Send + 'static>(
+    app: &Arc<App>,
+    settings: Arc<Settings>,
+    spec: Spec,
+    progress: watch::Sender<String>,
+    work: impl FnOnce(Arc<Session>, Arc<Spec>) -> Doing,
+) -> Result<Running> {
     let signals = app.signal.listen()?;
     let jobs = app.jobs.pinned()?;
     let id = jobs.create_in_process(&spec, app.presence()?)?;
@@ -53,16 +66,15 @@ pub fn start(
         id,
     };
     let own_handle = handle.clone();
+    let doing = work(session.clone(), spec);
     let task = tokio::spawn(async move {
-        let outcome = tokio::select! {
-            outcome = answer(&session, &spec) => outcome,
+        let mut ending = tokio::select! {
+            ending = doing => ending,
             () = completion::ended_elsewhere(&own_handle.jobs, id, signals) => return Ok(()),
         };
-        let warnings = session.warnings(outcome.as_ref().map_or("", |outcome| &outcome.text));
-        own_handle.finish(Ending {
-            warnings,
-            ..Ending::of(outcome)
-        })
+        let answer = ending.outcome.as_ref().map_or("", |outcome| &outcome.text);
+        ending.warnings.extend(session.warnings(answer));
+        own_handle.finish(ending)
     });
     Ok(Running { handle, task })
 }
@@ -118,18 +130,16 @@ pub async fn ask(
     let job = start(app, app.settings()?, spec, progress)?
         .wait(None, cancel)
         .await?;
-    Ok((answer_of(&app.jobs, &job)?, job))
+    Ok((outcome_of(&app.jobs, &job)?.text, job))
 }
 
 /// A finished text job's answer, or why it has none.
-pub fn answer_of(jobs: &JobStore, job: &Job) -> Result<String> {
+pub fn outcome_of(jobs: &JobStore, job: &Job) -> Result<Outcome> {
     if let Some(error) = &job.error {
         return Err(error.clone());
     }
-    Ok(jobs
-        .outcome(job.id)?
-        .map(|outcome| outcome.text)
-        .unwrap_or_default())
+    let outcome = jobs.outcome(job.id)?;
+    Ok(outcome.unwrap_or_else(|| Outcome::new(String::new())))
 }
 
 async fn answer(session: &Arc<Session>, spec: &Spec) -> Result<Outcome> {
@@ -148,13 +158,13 @@ async fn answer(session: &Arc<Session>, spec: &Spec) -> Result<Outcome> {
             let run = RoleRun {
                 role: role.clone(),
                 grants: Grants::TEXT,
-                workspace: None,
+                place: Place::Nowhere,
                 examiner: None,
             };
             run_role(session, run, spec.role_task()).await?.text
         }
-        Work::Edit(_) | Work::Direct { .. } | Work::Verify { .. } => {
-            return Err(Code::Internal.error("this is not a text job"));
+        Work::Read { .. } | Work::Edit(_) | Work::Direct { .. } | Work::Verify { .. } => {
+            return Err(Code::Internal.error("this job needs a project"));
         }
     };
     if text.trim().is_empty() {

@@ -82,6 +82,13 @@ impl GrepHit {
         [before, after]
     }
 
+    /// The lines of its file that were kept, by number, from `context` before it to as many after.
+    pub fn numbered(&self, context: u64) -> impl Iterator<Item = (u64, &str)> {
+        let numbers = self.line_number.saturating_sub(context)..=self.line_number + context;
+        let lines = self.text.range(numbers);
+        lines.map(|(number, line)| (*number, line.as_str()))
+    }
+
     fn lines(&self, numbers: Range<u64>) -> Vec<&str> {
         self.text
             .range(numbers)
@@ -92,54 +99,109 @@ impl GrepHit {
 
 impl Workspace {
     pub fn grep(&self, query: &GrepQuery) -> Result<GrepResult> {
-        let matcher = matcher(query)?;
-        let glob = file_filter(query)?;
+        let search = Search::new(query)?;
         let start = self.resolve(&query.path)?;
         self.is_folder(&start)?;
-        // One more than asked for tells whether there are more.
-        let wanted = query.max_results.saturating_add(1);
-        let first = Mutex::new(FirstHits {
-            wanted,
-            hits: BTreeMap::new(),
-        });
+        search.on_disk(self, &start, |_| true);
+        Ok(search.finish())
+    }
+}
 
+/// A search that is under way.
+pub(super) struct Search<'a> {
+    query: &'a GrepQuery,
+    matcher: RegexMatcher,
+    glob: Option<GlobMatcher>,
+    first: Mutex<FirstHits>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(query: &'a GrepQuery) -> Result<Self> {
+        Ok(Self {
+            query,
+            matcher: matcher(query)?,
+            glob: file_filter(query.glob.as_deref().unwrap_or_default())?,
+            first: Mutex::new(FirstHits {
+                // One more than asked for tells whether there are more.
+                wanted: query.max_results.saturating_add(1),
+                hits: BTreeMap::new(),
+            }),
+        })
+    }
+
+    /// Searches the files at or below `start` that `includes` accepts.
+    pub fn on_disk(&self, tree: &Workspace, start: &Path, includes: impl Fn(&Path) -> bool + Sync) {
         let scope = Scope {
-            recursive: query.recursive,
-            gitignore: query.gitignore,
+            recursive: self.query.recursive,
+            gitignore: self.query.gitignore,
         };
-        self.walker(&start, scope).build_parallel().run(|| {
-            let matcher = matcher.clone();
-            let glob = &glob;
-            let first = &first;
-            let mut searcher = searcher(query.context_lines, wanted);
+        let includes = &includes;
+        tree.walker(start, scope).build_parallel().run(|| {
+            let matcher = self.matcher.clone();
+            let mut searcher = self.searcher();
             Box::new(move |entry| {
                 let Ok(entry) = entry else {
                     return WalkState::Continue;
                 };
-                let Ok(path) = entry.path().strip_prefix(&self.root) else {
+                let Ok(path) = entry.path().strip_prefix(&tree.root) else {
                     return WalkState::Skip;
                 };
-                if !first.lock().could_take(path) {
+                if !self.first.lock().could_take(path) {
                     return WalkState::Skip;
                 }
-                let chosen = entry.file_type().is_some_and(|kind| kind.is_file())
-                    && glob.as_ref().is_none_or(|glob| glob.is_match(path));
-                if chosen && let Ok(file) = open(&self.dir, path) {
-                    let mut lines = Lines::default();
-                    // A file that cannot be read to its end still gives what was found in it.
-                    let _ = searcher.search_reader(&matcher, file, &mut lines);
-                    if !lines.matching.is_empty() {
-                        first.lock().add(path, lines.into_hits(path));
-                    }
+                let is_file = entry.file_type().is_some_and(|kind| kind.is_file());
+                if is_file
+                    && self.chooses(path)
+                    && includes(path)
+                    && let Ok(file) = open(&tree.dir, path)
+                {
+                    self.read(&mut searcher, &matcher, path, file);
                 }
                 WalkState::Continue
             })
         });
+    }
 
-        let mut hits: Vec<GrepHit> = first.into_inner().hits.into_values().collect();
-        let truncated = hits.len() > query.max_results;
-        hits.truncate(query.max_results);
-        Ok(GrepResult { hits, truncated })
+    pub fn in_memory(&self, path: &Path, content: &[u8]) {
+        if self.chooses(path) {
+            self.read(&mut self.searcher(), &self.matcher, path, content);
+        }
+    }
+
+    pub fn finish(self) -> GrepResult {
+        let mut hits: Vec<GrepHit> = self.first.into_inner().hits.into_values().collect();
+        let truncated = hits.len() > self.query.max_results;
+        hits.truncate(self.query.max_results);
+        GrepResult { hits, truncated }
+    }
+
+    fn chooses(&self, path: &Path) -> bool {
+        self.glob.as_ref().is_none_or(|glob| glob.is_match(path))
+    }
+
+    fn read(
+        &self,
+        searcher: &mut Searcher,
+        matcher: &RegexMatcher,
+        path: &Path,
+        file: impl io::Read,
+    ) {
+        let mut lines = Lines::default();
+        // A file that cannot be read to its end still gives what was found in it.
+        let _ = searcher.search_reader(matcher, file, &mut lines);
+        if !lines.matching.is_empty() {
+            self.first.lock().add(path, lines.into_hits(path));
+        }
+    }
+
+    fn searcher(&self) -> Searcher {
+        SearcherBuilder::new()
+            .binary_detection(BinaryDetection::quit(0))
+            .before_context(self.query.context_lines)
+            .after_context(self.query.context_lines)
+            .max_matches(Some(self.first.lock().wanted as u64))
+            .heap_limit(Some(LINE_LIMIT))
+            .build()
     }
 }
 
@@ -211,11 +273,12 @@ impl Sink for Lines {
     }
 }
 
-fn file_filter(query: &GrepQuery) -> Result<Option<GlobMatcher>> {
-    match query.glob.as_deref() {
-        None | Some("") => Ok(None),
-        Some(glob) => glob_matcher(&format!("**/{}", glob.trim_start_matches("./"))).map(Some),
+/// A glob that matches at any depth. An empty one chooses every file.
+pub(super) fn file_filter(glob: &str) -> Result<Option<GlobMatcher>> {
+    if glob.is_empty() {
+        return Ok(None);
     }
+    glob_matcher(&format!("**/{}", glob.trim_start_matches("./"))).map(Some)
 }
 
 fn matcher(query: &GrepQuery) -> Result<RegexMatcher> {
@@ -239,14 +302,4 @@ fn matcher(query: &GrepQuery) -> Result<RegexMatcher> {
         };
         Code::InvalidArgument.error(format!("bad pattern: {cause}. {fix}"))
     })
-}
-
-fn searcher(context: usize, wanted: usize) -> Searcher {
-    SearcherBuilder::new()
-        .binary_detection(BinaryDetection::quit(0))
-        .before_context(context)
-        .after_context(context)
-        .max_matches(Some(wanted as u64))
-        .heap_limit(Some(LINE_LIMIT))
-        .build()
 }

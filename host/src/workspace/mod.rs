@@ -6,6 +6,7 @@
 mod attachments;
 mod backup;
 mod change;
+pub mod citations;
 mod disk;
 mod edit;
 mod encoding;
@@ -14,12 +15,14 @@ mod fixture;
 pub mod globs;
 mod grep;
 mod guard;
+pub mod instructions;
 mod path;
 mod read;
 mod rename;
 mod root;
 mod secret;
 mod staging;
+mod view;
 mod walk;
 
 pub use attachments::attachments;
@@ -31,4 +34,5 @@ pub use read::{Blob, SYMLINK_MODE};
 pub use root::Workspace;
 pub use secret::is_secret;
 pub use staging::{Phase, Slot, Staging};
+pub use view::{Overlay, View, normalize};
 pub use walk::Entry;

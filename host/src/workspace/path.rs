@@ -35,6 +35,11 @@ impl Workspace {
         }
     }
 
+    /// Refuses a path whose entry is off limits, wherever a symlink there may lead.
+    pub fn admit(&self, path: &str) -> Result<()> {
+        self.resolve_entry(path).map(drop)
+    }
+
     /// Root-relative places, besides the guarded names, that hold state and stay out of commits.
     pub fn state_paths(&self) -> &[PathBuf] {
         self.guard.state()

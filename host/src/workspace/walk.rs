@@ -36,14 +36,25 @@ impl Workspace {
     pub fn files(&self, path: &str, limit: usize) -> Result<Vec<(String, u64)>> {
         let start = self.resolve(path)?;
         self.is_folder(&start)?;
+        Ok(self.files_among(&start, limit, |_| true))
+    }
+
+    /// Like [`Self::files`], for a resolved path and those files that `includes` accepts.
+    pub(super) fn files_among(
+        &self,
+        start: &Path,
+        limit: usize,
+        includes: impl Fn(&Path) -> bool,
+    ) -> Vec<(String, u64)> {
         let scope = Scope {
             recursive: true,
             gitignore: true,
         };
         // A heap orders only the few that are taken.
         let mut heap: BinaryHeap<_> = self
-            .unsorted_paths(&start, scope)
+            .unsorted_paths(start, scope)
             .into_iter()
+            .filter(|path| includes(path))
             .map(|path| Reverse((path.iter().count(), path)))
             .collect();
         let mut files = Vec::new();
@@ -57,7 +68,7 @@ impl Workspace {
                 files.push((path.to_owned(), entry.size));
             }
         }
-        Ok(files)
+        files
     }
 
     /// What the folder `path` holds, ignored by git or not, in order of path.

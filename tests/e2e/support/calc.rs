@@ -87,6 +87,18 @@ pub fn run(command: &str) -> Reply {
     call("run", json!({"command": command}))
 }
 
+/// Writes `count` files of about 8 KB, and gives a call that reads each.
+pub fn parts_to_read(project: &Project, count: usize) -> Vec<Reply> {
+    let mut reads = Vec::new();
+    for part in 0..count {
+        let line = |n| format!("part {part}, line {n}: some words to fill it out\n");
+        let path = format!("part{part}.txt");
+        project.write(&path, (0..200).map(line).collect::<String>());
+        reads.push(call("read_file", json!({"path": path})));
+    }
+    reads
+}
+
 /// The paths in a receipt.
 pub fn changed(receipt: &Value) -> Vec<&str> {
     receipt["files"]

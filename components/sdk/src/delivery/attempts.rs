@@ -7,10 +7,12 @@ use crate::checkpoint::Checkpoint;
 use crate::text::{headline, paragraphs};
 use crate::types::unless_fatal;
 use crate::workspace::{self, Verification};
-use crate::{Failure, Task, progress};
+use crate::{Failure, Task, caller, progress};
 
 const TAKEN_BACK: &str = "The latest edits made the change worse or were left unfinished, so they \
                           were taken back. Read files again before you edit them.";
+const NEWS: &str = "Before your work is handed in, there is a message. Do what it asks, and then \
+                    sum up the whole change.";
 
 /// Takes a change from its first version to a verified, reviewed one.
 pub struct Delivery<'a, E> {
@@ -26,6 +28,8 @@ pub struct Delivery<'a, E> {
     handed_back: Vec<String>,
     /// The editor has yet to hear that its latest edits were taken back.
     was_taken_back: bool,
+    /// The id of the last note for which the editor was called back, whether or not it can hear.
+    announced: u64,
     summary: Option<String>,
     blocker: Option<String>,
 }
@@ -42,6 +46,8 @@ struct Fallback {
     checkpoint: Checkpoint,
     standing: Standing,
     ending: Ending,
+    /// Going back would also undo what was done for any later note.
+    heard: u64,
 }
 
 impl<'a, E: Editor> Delivery<'a, E> {
@@ -55,6 +61,7 @@ impl<'a, E: Editor> Delivery<'a, E> {
             retries_left: task.max_attempts.saturating_sub(1),
             handed_back: Vec::new(),
             was_taken_back: false,
+            announced: 0,
             summary: None,
             blocker: None,
             reviews: ReviewRecord::continuing(task),
@@ -74,6 +81,34 @@ impl<'a, E: Editor> Delivery<'a, E> {
         self.blocker.as_deref()
     }
 
+    /// Hands over the notes that came after the editor's last request, and verifies what it does
+    /// about them. Returns whether there were any.
+    pub fn catch_up(&mut self) -> Result<bool, Failure> {
+        if !self.pass_on_notes()? {
+            return Ok(false);
+        }
+        self.settle()?;
+        Ok(true)
+    }
+
+    /// The extra `heard`, for the role's outcome.
+    pub fn heard_extra(&self) -> Option<(String, String)> {
+        let heard = self.editor.heard();
+        (heard > 0).then(|| ("heard".into(), heard.to_string()))
+    }
+
+    fn pass_on_notes(&mut self) -> Result<bool, Failure> {
+        let notes = caller::notes(self.editor.heard().max(self.announced));
+        let Some(last) = notes.last() else {
+            return Ok(false);
+        };
+        self.announced = last.id;
+        // The note may bring what was missing. If not, the editor stops again.
+        self.blocker = None;
+        self.edit(NEWS)?;
+        Ok(true)
+    }
+
     /// Verifies and retries. Retries that make a passing change worse for good are taken back.
     fn settle(&mut self) -> Result<(), Failure> {
         if self.task.max_attempts == 0 {
@@ -81,7 +116,7 @@ impl<'a, E: Editor> Delivery<'a, E> {
         }
         let mut last_pass = None;
         let result = self.retry_until_settled(&mut last_pass);
-        let Some(fallback) = last_pass else {
+        let Some(fallback) = last_pass.filter(|pass| pass.heard == self.editor.heard()) else {
             return result;
         };
         let Some(setback) = self.setback(&fallback, &result) else {
@@ -97,6 +132,7 @@ impl<'a, E: Editor> Delivery<'a, E> {
 
     fn retry_until_settled(&mut self, last_pass: &mut Option<Fallback>) -> Result<(), Failure> {
         loop {
+            while self.pass_on_notes()? {}
             progress::report("Verifying");
             let verification = self.verification.insert(workspace::verify()?);
             let diff = workspace::diff()?;
@@ -135,6 +171,9 @@ impl<'a, E: Editor> Delivery<'a, E> {
         let fallback = self.fallback(diff)?;
         let request = paragraphs(&[include_str!("../prompts/revise_change.md"), findings]);
         let result = self.edit_and_settle(&request);
+        if fallback.heard != self.editor.heard() {
+            return result.map(|()| true);
+        }
         let Some(setback) = self.setback(&fallback, &result) else {
             return Ok(!fallback.checkpoint.is_current()?);
         };
@@ -175,6 +214,7 @@ impl<'a, E: Editor> Delivery<'a, E> {
             checkpoint: Checkpoint::of(diff)?,
             standing: self.standing(),
             ending: self.ending.clone(),
+            heard: self.editor.heard(),
         })
     }
 

@@ -29,7 +29,19 @@ struct Thread {
 impl<E: Editor> Delivery<'_, E> {
     /// Runs up to `cycles` reviews, each with its revision, and then the closing look if one is
     /// due. A change that fails or is unfinished is not worth a review.
+    ///
+    /// A note that comes meanwhile changes the task, so the work and its reviews then go on.
     pub fn review_cycles(&mut self, brief: Brief, cycles: u8) -> Result<Vec<Review>, Failure> {
+        self.catch_up()?;
+        let mut reviews = self.review_as_it_stands(brief, cycles)?;
+        while self.catch_up()? {
+            self.reviews.inherited = std::mem::take(&mut self.reviews.open);
+            reviews.extend(self.review_as_it_stands(brief, cycles)?);
+        }
+        Ok(reviews)
+    }
+
+    fn review_as_it_stands(&mut self, brief: Brief, cycles: u8) -> Result<Vec<Review>, Failure> {
         // The follow-up's task or its edits may have settled what the earlier job left open.
         let mut thread = Thread {
             findings: std::mem::take(&mut self.reviews.inherited),

@@ -1,13 +1,18 @@
-//! The tools that the model edits with.
+//! The tools that the model reads and edits with.
 
-mod actions;
 mod arguments;
 mod edit;
 mod indentation;
 mod lazy;
+mod nearest;
+mod reading;
 mod replace;
+mod spaces;
 mod table;
+mod toolbox;
+mod working;
 
 pub use self::arguments::Arguments;
 pub use self::edit::Edit;
-pub use self::table::{Effect, call, definitions};
+pub use self::table::{Effect, Kit};
+pub use self::toolbox::Toolbox;

@@ -5,13 +5,19 @@ use std::ops::Range;
 
 use super::edit::{Edit, MAX_OCCURRENCES, occurrences};
 use super::indentation::reindent;
-use crate::text;
+use super::{nearest, spaces};
 
 /// The exact edit that `old` and `new` stand for, or what to tell the model.
 pub fn resolve(file: &str, old: &str, new: &str) -> Result<Edit, String> {
     let lf_file = file.replace("\r\n", "\n");
-    let old = old.replace("\r\n", "\n");
-    let new = new.replace("\r\n", "\n");
+    let mut old = old.replace("\r\n", "\n");
+    let mut new = new.replace("\r\n", "\n");
+    if !lf_file.contains(&old)
+        && let Some(bare) = without_line_numbers(&old)
+    {
+        old = bare;
+        new = without_line_numbers(&new).unwrap_or(new);
+    }
     if old.is_empty() {
         return Err(
             "`old` is empty. Quote the text to replace, or use write_file for a whole file.".into(),
@@ -20,21 +26,79 @@ pub fn resolve(file: &str, old: &str, new: &str) -> Result<Edit, String> {
     if old == new {
         return Err("`old` and `new` are the same, so nothing would change.".into());
     }
-    let starts = occurrences(&lf_file, &old);
-    if starts.len() > 1 {
-        let line_indexes: Vec<_> = starts
-            .iter()
-            .map(|start| lf_file[..*start].matches('\n').count())
-            .collect();
-        return Err(ambiguous(&line_indexes));
-    }
-    let (lf_span, new) = match starts.first() {
-        Some(&start) => (start..start + old.len(), new),
-        None => match_lines(&lf_file, &old, &new)?,
-    };
+    let (lf_span, new) = locate(&lf_file, &old, new)?;
     let span = offset_with_returns(file, lf_span.start)..offset_with_returns(file, lf_span.end);
     let new = with_line_endings(file, span.clone(), &new);
     Ok(Edit::replacing(file, span, &new))
+}
+
+/// The edit that replaces each exact occurrence of `old`, and their number. It is `None` unless
+/// there are several.
+pub fn everywhere(file: &str, old: &str, new: &str) -> Option<(Edit, usize)> {
+    let old = old.replace("\r\n", "\n");
+    let new = new.replace("\r\n", "\n");
+    if old.is_empty() || old == new {
+        return None;
+    }
+    let mut returns = file.match_indices("\r\n").peekable();
+    let mut returns_passed = 0;
+    // The offsets only grow, so each return is counted once.
+    let mut offset_in_file = |lf_offset: usize| {
+        while returns
+            .next_if(|(position, _)| *position < lf_offset + returns_passed)
+            .is_some()
+        {
+            returns_passed += 1;
+        }
+        lf_offset + returns_passed
+    };
+    let mut wanted = String::new();
+    let mut done = 0;
+    let mut count = 0;
+    for (start, _) in file.replace("\r\n", "\n").match_indices(&old) {
+        let span = offset_in_file(start)..offset_in_file(start + old.len());
+        wanted += &file[done..span.start];
+        done = span.end;
+        if new.contains('\n') {
+            wanted += &with_line_endings(file, span, &new);
+        } else {
+            wanted += &new;
+        }
+        count += 1;
+    }
+    wanted += &file[done..];
+    (count > 1).then(|| (Edit::between(file, &wanted), count))
+}
+
+/// The text without the numbers that `read_file` puts before lines, if each of its lines has one.
+fn without_line_numbers(text: &str) -> Option<String> {
+    let mut bare = String::new();
+    for line in text.split_inclusive('\n') {
+        let (number, rest) = line.split_once('\t')?;
+        number.trim_start().parse::<u32>().ok()?;
+        bare += rest;
+    }
+    Some(bare)
+}
+
+/// The one span that `old` means, and `new` as it must be to fit there.
+fn locate(file: &str, old: &str, new: String) -> Result<(Range<usize>, String), String> {
+    let starts = occurrences(file, old);
+    if let [start] = starts[..] {
+        return Ok((start..start + old.len(), new));
+    }
+    let line_index = |offset: usize| file[..offset].matches('\n').count();
+    if !starts.is_empty() {
+        let line_indexes: Vec<_> = starts.into_iter().map(line_index).collect();
+        return Err(ambiguous(&line_indexes));
+    }
+    let (span, new) = match &spaces::find(file, old)[..] {
+        [] => match_lines(file, old, &new)?,
+        [span] => (span.clone(), new),
+        [one, other, ..] => return Err(ambiguous(&[one.start, other.start].map(line_index))),
+    };
+    let new = spaces::carry_over(&file[span.clone()], &new);
+    Ok((span, new))
 }
 
 fn ambiguous(line_indexes: &[usize]) -> String {
@@ -44,7 +108,8 @@ fn ambiguous(line_indexes: &[usize]) -> String {
         .map(|index| (index + 1).to_string())
         .collect();
     format!(
-        "`old` occurs more than once (lines {}). Add the lines around the one you mean.",
+        "`old` occurs more than once (lines {}). Add the lines around the one you mean, or set \
+         `replace_all`.",
         numbers.join(", ")
     )
 }
@@ -67,15 +132,15 @@ fn match_lines(file: &str, old: &str, new: &str) -> Result<(Range<usize>, String
         return Err(ambiguous(&starts));
     }
     if starts.is_empty() || old.trim().is_empty() {
-        return Err(not_found(&lines, old));
+        return Err(nearest::explain_miss(&lines, old));
     }
 
     let start = starts[0];
     let actual = &lines[start..start + quoted.len()];
     let Some(new) = reindent(new, &quoted, actual) else {
-        let excerpt = excerpt(&lines, start, quoted.len());
+        let excerpt = nearest::excerpt(&lines, start, quoted.len());
         return Err(format!(
-            "`old` is indented differently from the file. {excerpt}"
+            "`old` is indented differently from the file, which has:\n{excerpt}"
         ));
     };
     let offset = lines[..start].concat().len();
@@ -88,24 +153,6 @@ fn match_lines(file: &str, old: &str, new: &str) -> Result<(Range<usize>, String
 
 fn same_words(one: &str, other: &str) -> bool {
     one.split_whitespace().eq(other.split_whitespace())
-}
-
-/// Shows the place where the first line of `old` is, if it is anywhere.
-fn not_found(lines: &[&str], old: &str) -> String {
-    let first_line = text::headline(old);
-    if !first_line.is_empty()
-        && let Some(start) = lines.iter().position(|line| same_words(line, first_line))
-    {
-        let excerpt = excerpt(lines, start, old.lines().count());
-        return format!("`old` is not in the file. {excerpt}");
-    }
-    "`old` is not in the file. Read the file again.".into()
-}
-
-fn excerpt(lines: &[&str], start: usize, count: usize) -> String {
-    let shown: String = lines[start..].iter().take(count).copied().collect();
-    let block = text::fenced(&text::clip(&shown, 2_000));
-    format!("From line {} it reads:\n{block}", start + 1)
 }
 
 /// Turns an offset in the file with LF line endings into one in the file as it is.
@@ -194,6 +241,16 @@ mod tests {
                 "\tif z {\n\t\tb()\n",
             ),
             ("max = 1\nx = 1\n", "x  =  1", "x = 2", "max = 1\nx = 2\n"),
+            ("a\n  b\n", "1\ta\n2\t  b", "1\ta\n2\t  c", "a\n  c\n"),
+            ("1\ta\n", "1\ta", "2\tb", "2\tb\n"),
+            ("(Prix\u{a0}: 5)", "Prix : 5", "Prix : 6", "(Prix\u{a0}: 6)"),
+            (
+                "x = 5\u{202f}km\n",
+                "x  = 5 km",
+                "x = 6 km",
+                "x = 6\u{202f}km\n",
+            ),
+            ("5\u{a0}km", "5\u{a0}km", "5 km", "5 km"),
         ] {
             assert_eq!(edited(file, old, new).as_deref(), Ok(expected));
         }
@@ -213,7 +270,13 @@ mod tests {
                 "indented differently",
             ),
             ("\ta\n", "  a", "  a\n    b", "indented differently"),
-            ("a\nb\n", "a\nc", "z", "From line 1 it reads"),
+            (
+                "alpha\nb\n",
+                "alpha\nc",
+                "z",
+                "nearest lines are:\n1\talpha\n2\tb",
+            ),
+            ("5\u{a0}m, 5\u{a0}m", "5 m", "z", "more than once"),
             ("a", "", "z", "empty"),
         ] {
             assert!(
@@ -224,30 +287,47 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+            #![proptest_config(crate::seeded())]
 
-        #[test]
-        fn every_byte_outside_the_edit_survives(
-            before in "([aé ]{0,4}\r?\n){0,5}",
-            after in "([aé ]{0,4}\r?\n){0,5}",
-            ending in "\r?\n",
-            old in " {0,3}x {1,2}y {0,2}\n",
-        ) {
-            let file = format!("{before}x y{ending}{after}");
-            let indent = &old[..old.len() - old.trim_start().len()];
-            let result = edited(&file, &old, &format!("{indent}z\n"));
-            prop_assert_eq!(result, Ok(format!("{before}z{ending}{after}")));
-        }
+            #[test]
+            fn every_byte_outside_the_edit_survives(
+                before in "([aé ]{0,4}\r?\n){0,5}",
+                after in "([aé ]{0,4}\r?\n){0,5}",
+                ending in "\r?\n",
+                old in " {0,3}x {1,2}y {0,2}\n",
+            ) {
+                let file = format!("{before}x y{ending}{after}");
+                let indent = &old[..old.len() - old.trim_start().len()];
+                let result = edited(&file, &old, &format!("{indent}z\n"));
+                prop_assert_eq!(result, Ok(format!("{before}z{ending}{after}")));
+            }
 
-        #[test]
-        fn any_edit_is_unique_or_refused(
-            file in "[aé \t\r\n]{0,16}",
-            old in "[aé \t\r\n]{0,5}",
-            new in "[b \n]{0,5}",
-        ) {
-            if let Ok(edit) = resolve(&file, &old, &new) {
-                prop_assert_eq!(occurrences(&file, &edit.old).len(), 1);
+    #[test]
+            fn replacing_everywhere_keeps_the_line_endings(
+                lines in prop::collection::vec("[aé]{0,3}", 0..6),
+                ending in "\r?\n",
+                old in "[aé]\n?[aé]?",
+                new in "b\n?b?",
+            ) {
+                let lf_file: String = lines.iter().map(|line| format!("{line}\n")).collect();
+                let file = lf_file.replace('\n', &ending);
+                let replaced = everywhere(&file, &old, &new);
+                prop_assert_eq!(replaced.is_some(), lf_file.matches(&old).count() > 1);
+                if let Some((edit, _)) = replaced {
+                    let expected = lf_file.replace(&old, &new).replace('\n', &ending);
+                    prop_assert_eq!(file.replacen(&edit.old, &edit.new, 1), expected);
+                }
+            }
+
+            #[test]
+            fn any_edit_is_unique_or_refused(
+                file in "[aé \u{a0}\t\r\n]{0,16}",
+                old in "[aé \t\r\n]{0,5}",
+                new in "[b \n]{0,5}",
+            ) {
+                if let Ok(edit) = resolve(&file, &old, &new) {
+                    prop_assert_eq!(occurrences(&file, &edit.old).len(), 1);
+                }
             }
         }
-    }
 }

@@ -1,92 +1,19 @@
-//! The table of tools: what the model is told of each, and how a call finds its tool.
+//! The table of tools: what the model is told of each, and which kits have it.
 
 use serde_json::{Map, json};
 
-use super::actions;
-use super::arguments::{Arguments, invalid};
-use crate::{Failure, model, progress, text};
+use super::arguments::Arguments;
+use super::{reading, working};
+use crate::{Failure, model};
 
-const TOOLS: &[Tool] = &[
-    Tool {
-        name: "read_file",
-        description: "Read a text file, or a range of its lines counted from 1.",
-        required: &["path"],
-        optional: &[("start_line", "integer"), ("end_line", "integer")],
-        effect: Effect::Reads,
-        run: actions::read_file,
-    },
-    Tool {
-        name: "write_file",
-        description: "Create a file, or replace one, with its complete content. \
-                      Prefer edit_file for existing files.",
-        required: &["path", "content"],
-        optional: &[],
-        effect: Effect::Writes,
-        run: actions::write_file,
-    },
-    Tool {
-        name: "edit_file",
-        description: "Replace `old` with `new`. Copy `old` from the file, \
-                      with enough lines to occur only once.",
-        required: &["path", "old", "new"],
-        optional: &[],
-        effect: Effect::Writes,
-        run: actions::edit_file,
-    },
-    Tool {
-        name: "delete_file",
-        description: "Delete a file.",
-        required: &["path"],
-        optional: &[],
-        effect: Effect::Writes,
-        run: actions::delete_file,
-    },
-    Tool {
-        name: "list_files",
-        description: "List the files below a folder, by default the whole project.",
-        required: &[],
-        optional: &[("path", "string")],
-        effect: Effect::Reads,
-        run: actions::list_files,
-    },
-    Tool {
-        name: "grep",
-        description: "Find lines that match a regular expression, \
-                      in the project or below `path`.",
-        required: &["pattern"],
-        optional: &[("path", "string")],
-        effect: Effect::Reads,
-        run: actions::grep,
-    },
-    Tool {
-        name: "run",
-        description: "Run a shell command at the project's root, \
-                      in a sandbox that usually has no network.",
-        required: &["command"],
-        optional: &[("timeout_seconds", "integer")],
-        effect: Effect::Runs,
-        run: actions::run,
-    },
-    Tool {
-        name: "report_blocker",
-        description: "Stop, because a package, service or fact that you cannot get is missing. \
-                      Say exactly which, and in `summary` what you did finish.",
-        required: &["needs"],
-        optional: &[("summary", "string")],
-        effect: Effect::Stops,
-        run: actions::report_blocker,
-    },
-];
-
-struct Tool {
-    name: &'static str,
-    description: &'static str,
-    /// These are all strings. The first says, in the status line, what a call is about.
-    required: &'static [&'static str],
-    /// Names with their JSON types.
-    optional: &'static [(&'static str, &'static str)],
-    effect: Effect,
-    run: fn(&Arguments) -> Result<String, Failure>,
+/// The tools of one kind of work.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kit {
+    Edit,
+    /// As for editing, but files that the snapshot has cannot be changed.
+    NewFiles,
+    Read,
+    Review,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -94,60 +21,220 @@ pub enum Effect {
     Reads,
     Writes,
     Runs,
+    Reports,
+    Asks,
     Stops,
 }
 
-pub fn definitions() -> Vec<model::Tool> {
-    TOOLS.iter().map(Tool::definition).collect()
+pub struct Tool {
+    pub name: &'static str,
+    /// What other agents call it.
+    pub other_names: &'static [&'static str],
+    description: &'static str,
+    pub kits: &'static [Kit],
+    /// Names with their JSON types. The first says, in the status line, what a call is about.
+    pub required: &'static [(&'static str, &'static str)],
+    optional: &'static [(&'static str, &'static str)],
+    /// Arguments of other agents' tools that work here too, and are not worth their place in a
+    /// request.
+    unlisted: &'static [&'static str],
+    pub effect: Effect,
+    pub run: fn(&Arguments) -> Result<String, Failure>,
 }
 
-/// Runs a tool. Its output is bounded.
-pub fn call(
-    name: &str,
-    arguments: &Arguments,
-    new_files_only: bool,
-) -> Result<(Effect, String), Failure> {
-    let tool = find(name)?;
-    let subject = match tool.required.first() {
-        Some(first) => arguments.text(first).unwrap_or(""),
-        None => "",
-    };
-    let status = format!("{} {}", tool.name, text::headline(subject));
-    progress::report(status.trim_end());
-    if new_files_only && tool.effect == Effect::Writes {
-        actions::require_new_file(arguments.text("path")?)?;
-    }
-    let output = (tool.run)(arguments)?;
-    Ok((tool.effect, text::clip(&output, actions::output_limit())))
-}
+const ALL: &[Kit] = &[Kit::Edit, Kit::NewFiles, Kit::Read, Kit::Review];
+const WORKING: &[Kit] = &[Kit::Edit, Kit::NewFiles];
+const PATH: (&str, &str) = ("path", "string");
 
-fn find(name: &str) -> Result<&'static Tool, Failure> {
-    for tool in TOOLS {
-        if tool.name.eq_ignore_ascii_case(name.trim()) {
-            return Ok(tool);
-        }
-    }
-    let names: Vec<_> = TOOLS.iter().map(|tool| tool.name).collect();
-    Err(invalid(format!(
-        "There is no tool `{}`. Use: {}.",
-        text::headline(name),
-        names.join(", ")
-    )))
-}
+pub const TOOLS: &[Tool] = &[
+    Tool {
+        name: "read_file",
+        other_names: &["read", "view", "view_file", "cat"],
+        description: "Read a text file, up to 400 lines at a time, or a range of its lines. Each \
+                      line comes after its number and a tab, which are not in the file.",
+        kits: ALL,
+        required: &[PATH],
+        optional: &[("start_line", "integer"), ("end_line", "integer")],
+        unlisted: &["limit", "view_range"],
+        effect: Effect::Reads,
+        run: reading::read_file,
+    },
+    Tool {
+        name: "outline",
+        other_names: &[],
+        description: "List the classes and functions of a file with their lines, so that you \
+                      need to read only those that matter.",
+        kits: ALL,
+        required: &[PATH],
+        optional: &[],
+        unlisted: &[],
+        effect: Effect::Reads,
+        run: reading::outline,
+    },
+    Tool {
+        name: "grep",
+        other_names: &["search", "search_files", "grep_files", "rg"],
+        description: "Find lines that match a regular expression, in the project or below \
+                      `path`. `glob`, such as *.py, chooses files. `context` adds so many lines \
+                      around each match.",
+        kits: ALL,
+        required: &[("pattern", "string")],
+        optional: &[
+            PATH,
+            ("glob", "string"),
+            ("context", "integer"),
+            ("ignore_case", "boolean"),
+            ("files_only", "boolean"),
+        ],
+        unlisted: &[
+            "before",
+            "after",
+            "limit",
+            "case_sensitive",
+            "literal",
+            "output_mode",
+            "line_numbers",
+        ],
+        effect: Effect::Reads,
+        run: reading::grep,
+    },
+    Tool {
+        name: "list_files",
+        other_names: &["glob", "ls", "list", "list_dir", "list_directory"],
+        description: "List the files below a folder, by default the whole project, or those that \
+                      match a `glob` such as *_test.go.",
+        kits: ALL,
+        required: &[],
+        optional: &[PATH, ("glob", "string")],
+        unlisted: &["limit"],
+        effect: Effect::Reads,
+        run: reading::list_files,
+    },
+    Tool {
+        name: "write_file",
+        other_names: &["write", "create_file"],
+        description: "Create a file, or replace one, with its complete content. \
+                      Prefer edit_file for existing files.",
+        kits: WORKING,
+        required: &[PATH, ("content", "string")],
+        optional: &[],
+        unlisted: &[],
+        effect: Effect::Writes,
+        run: working::write_file,
+    },
+    Tool {
+        name: "edit_file",
+        other_names: &["edit", "str_replace", "replace"],
+        description: "Replace `old` with `new`. Copy `old` from the file, without line numbers, \
+                      and with enough lines to occur only once unless you set `replace_all`.",
+        kits: WORKING,
+        required: &[PATH, ("old", "string"), ("new", "string")],
+        optional: &[("replace_all", "boolean")],
+        unlisted: &[],
+        effect: Effect::Writes,
+        run: working::edit_file,
+    },
+    Tool {
+        name: "delete_file",
+        other_names: &["delete", "remove_file"],
+        description: "Delete a file.",
+        kits: WORKING,
+        required: &[PATH],
+        optional: &[],
+        unlisted: &[],
+        effect: Effect::Writes,
+        run: working::delete_file,
+    },
+    Tool {
+        name: "diff",
+        other_names: &["git_diff"],
+        description: "Show the change so far, of all files or of those below `path`.",
+        kits: &[Kit::Edit],
+        required: &[],
+        optional: &[PATH],
+        unlisted: &[],
+        effect: Effect::Reads,
+        run: reading::diff,
+    },
+    Tool {
+        name: "run",
+        other_names: &["bash", "shell", "run_command", "exec_command"],
+        description: "Run a shell command at the project's root, \
+                      in a sandbox that usually has no network.",
+        kits: WORKING,
+        required: &[("command", "string")],
+        optional: &[("timeout_seconds", "integer")],
+        unlisted: &["timeout", "timeout_ms", "workdir"],
+        effect: Effect::Runs,
+        run: working::run,
+    },
+    Tool {
+        name: "report_finding",
+        other_names: &[],
+        description: "Report one fault of the change. `line` is its number in the changed file, \
+                      `severity` is high, medium or low, and `text` says what goes wrong, when, \
+                      and how to mend it.",
+        kits: &[Kit::Review],
+        required: &[
+            PATH,
+            ("line", "integer"),
+            ("severity", "string"),
+            ("text", "string"),
+        ],
+        optional: &[],
+        unlisted: &[],
+        effect: Effect::Reports,
+        run: working::report_finding,
+    },
+    Tool {
+        name: "ask_lead",
+        other_names: &[],
+        description: "Ask the lead who gave you the task, and wait for the answer. The lead sees \
+                      only this question, so give the choices and the one that you would take.",
+        kits: &[Kit::Edit],
+        required: &[("question", "string")],
+        optional: &[],
+        unlisted: &[],
+        effect: Effect::Asks,
+        run: working::ask_lead,
+    },
+    Tool {
+        name: "report_blocker",
+        other_names: &[],
+        description: "Stop, because a package, service or fact that you cannot get is missing. \
+                      Say exactly which, and in `summary` what you did finish.",
+        kits: WORKING,
+        required: &[("needs", "string")],
+        optional: &[("summary", "string")],
+        unlisted: &[],
+        effect: Effect::Stops,
+        run: working::report_blocker,
+    },
+];
 
 impl Tool {
-    fn definition(&self) -> model::Tool {
+    /// The names of all its arguments.
+    pub fn parameters(&self) -> Vec<&'static str> {
+        let mut names = self.listed_parameters();
+        names.extend(self.unlisted);
+        names
+    }
+
+    pub fn listed_parameters(&self) -> Vec<&'static str> {
+        let listed = self.required.iter().chain(self.optional);
+        listed.map(|(name, _)| *name).collect()
+    }
+
+    pub fn definition(&self) -> model::Tool {
         let mut properties = Map::new();
-        for name in self.required {
-            properties.insert(name.to_string(), json!({ "type": "string" }));
-        }
-        for (name, kind) in self.optional {
+        for (name, kind) in self.required.iter().chain(self.optional) {
             properties.insert(name.to_string(), json!({ "type": kind }));
         }
+        let required: Vec<_> = self.required.iter().map(|(name, _)| name).collect();
         let schema = json!({
             "type": "object",
             "properties": properties,
-            "required": self.required,
+            "required": required,
         });
         model::Tool {
             name: self.name.into(),

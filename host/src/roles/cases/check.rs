@@ -8,7 +8,7 @@ use serde_json::json;
 use super::format::{ExpectedRequest, ExpectedResult, Files, Turn};
 use crate::error::Result;
 use crate::model::{Message, Tool};
-use crate::roles::{Outcome, Task};
+use crate::roles::{Finding, Outcome, Task};
 use crate::text;
 
 const SHOWN_BYTES: usize = 1500;
@@ -178,6 +178,12 @@ impl Checks {
         {
             self.fail(path, "no such file".into(), content);
         }
+    }
+
+    pub fn findings(&mut self, expected: &ExpectedResult, findings: &[Finding]) {
+        let show = |found: &Finding| format!("{}:{} {}", found.path, found.line, found.severity);
+        let actual: Vec<String> = findings.iter().map(show).collect();
+        self.equal("findings", expected.findings.as_ref(), &actual);
     }
 
     fn extras(&mut self, expected: &ExpectedResult, outcome: &Outcome) {

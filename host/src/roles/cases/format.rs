@@ -37,6 +37,8 @@ pub struct Case {
     #[serde(default)]
     pub(super) files: Files,
     pub(super) project: Option<Files>,
+    #[serde(default)]
+    pub(super) read_only: bool,
     pub(super) baseline: Option<Verification>,
     #[serde(default)]
     pub(super) replies: Vec<Reply>,
@@ -47,7 +49,20 @@ pub struct Case {
     #[serde(default)]
     pub(super) verifications: Vec<Verification>,
     #[serde(default)]
+    pub(super) notes: Vec<Note>,
+    #[serde(default)]
     pub(super) expect: ExpectedResult,
+}
+
+/// Something that the caller tells the job.
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Note {
+    pub text: String,
+    /// How many requests the role has made when it comes.
+    pub after_requests: usize,
+    /// With this, it comes only once the role has asked a question that contains this text.
+    pub question: Option<String>,
 }
 
 #[derive(Clone, Default, Deserialize, Serialize)]
@@ -143,6 +158,8 @@ pub struct ExpectedResult {
     pub error: Option<Code>,
     pub warnings: Option<Vec<String>>,
     pub absent: Vec<String>,
+    /// All of a review's findings, each as `path:line severity`.
+    pub findings: Option<Vec<String>>,
     /// Text that each named extra contains. An empty text means that the extra is absent.
     pub extras: BTreeMap<String, String>,
     pub project: Files,

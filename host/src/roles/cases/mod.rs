@@ -93,6 +93,10 @@ impl Case {
         imports.mismatches(&result)
     }
 
+    fn is_delegated(&self) -> bool {
+        self.project.is_some() && !self.read_only
+    }
+
     fn task(&self, role: &Role) -> Task {
         let attach = |(path, content): (&String, &String)| Attachment {
             path: path.clone(),
@@ -101,11 +105,11 @@ impl Case {
         let defaults = Task::new(self.task.clone());
         Task {
             files: self.files.iter().map(attach).collect(),
-            delegated: self.project.is_some(),
+            delegated: self.is_delegated(),
             review_cycles: self.review_cycles,
             max_attempts: self
                 .max_attempts
-                .unwrap_or(if self.project.is_some() { 3 } else { 0 }),
+                .unwrap_or(if self.is_delegated() { 3 } else { 0 }),
             level: self.level.clone().unwrap_or(defaults.level.clone()),
             standards: self.standards.clone(),
             prompt: if role.prompt.is_empty() {

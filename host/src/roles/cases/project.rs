@@ -1,14 +1,13 @@
 //! A case's private copy, held in memory.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
-use regex::Regex;
 use similar::TextDiff;
 
 use super::format::Files;
 use crate::error::{Code, Result};
-use crate::roles::{Answer, Entry, Hit, Reply, WorkspaceCall};
+use crate::roles::{Answer, Findings, Reader, Reply, SourceCall, WorkspaceCall};
+use crate::workspace::{View, normalize};
 
 #[derive(Default)]
 pub struct Project {
@@ -27,7 +26,6 @@ impl Project {
     /// Answers a call that is about files.
     pub fn answer(&mut self, call: &WorkspaceCall) -> Answer {
         match call {
-            WorkspaceCall::Read { path } => Ok(Reply::Text(self.read(path)?.clone())),
             WorkspaceCall::Write { path, content } => self.write(path, content.clone()),
             WorkspaceCall::Edit { path, old, new } => {
                 let content = self.read(path)?;
@@ -43,16 +41,17 @@ impl Project {
                 self.files.remove(&normalize(path)?);
                 Ok(Reply::DONE)
             }
-            WorkspaceCall::ListFiles { path, limit } => self.list(path, *limit as usize),
-            WorkspaceCall::Grep {
-                pattern,
-                path,
-                limit,
-            } => self.grep(pattern, path, *limit as usize),
             WorkspaceCall::Diff => Ok(Reply::Text(self.diff())),
-            WorkspaceCall::Run { .. } | WorkspaceCall::Baseline | WorkspaceCall::Verify => {
-                Err(Code::Internal.error("this call is not about files"))
+            reading => reader(&self.view()).workspace(reading),
+        }
+    }
+
+    pub fn answer_source(&self, call: &SourceCall, findings: &mut Findings) -> Answer {
+        match call {
+            SourceCall::ReportFinding { finding } => {
+                findings.add(&self.view(), finding).map(Reply::Done)
             }
+            reading => reader(&self.view()).source(reading),
         }
     }
 
@@ -83,44 +82,16 @@ impl Project {
         Ok(Reply::DONE)
     }
 
-    fn list(&self, folder: &str, limit: usize) -> Answer {
-        let mut entries = Vec::new();
-        for (path, content) in self.below(folder)? {
-            entries.push(Entry {
-                path: path.clone(),
-                size: content.len() as u64,
-            });
-        }
-        entries.sort_by_key(|entry| entry.path.matches('/').count());
-        entries.truncate(limit);
-        Ok(Reply::Entries(entries))
+    fn view(&self) -> View {
+        let files = self.files.iter();
+        View::in_memory(files.map(|(path, content)| (path.as_str(), content.as_str())))
     }
+}
 
-    fn grep(&self, pattern: &str, folder: &str, limit: usize) -> Answer {
-        let pattern =
-            Regex::new(pattern).map_err(|error| Code::InvalidArgument.error(error.to_string()))?;
-        let mut hits = Vec::new();
-        for (path, content) in self.below(folder)? {
-            for (line, line_number) in content.lines().zip(1..) {
-                if hits.len() < limit && pattern.is_match(line) {
-                    hits.push(Hit {
-                        path: path.clone(),
-                        line_number,
-                        line: line.into(),
-                    });
-                }
-            }
-        }
-        Ok(Reply::Hits(hits))
-    }
-
-    fn below(&self, folder: &str) -> Result<Vec<(&String, &String)>> {
-        let folder = normalize(folder)?;
-        Ok(self
-            .files
-            .iter()
-            .filter(|(path, _)| Path::new(path).starts_with(&folder))
-            .collect())
+fn reader(view: &View) -> Reader<'_> {
+    Reader {
+        view,
+        redact: &str::to_owned,
     }
 }
 
@@ -130,16 +101,4 @@ fn side<'a>(files: &'a Files, prefix: &str, path: &str) -> (String, &'a str) {
         Some(content) => (format!("{prefix}/{path}"), content),
         None => ("/dev/null".into(), ""),
     }
-}
-
-/// The form of a path that is the key of [`Files`].
-pub fn normalize(path: &str) -> Result<String> {
-    let parts: Vec<_> = path
-        .split('/')
-        .filter(|part| !matches!(*part, "" | "."))
-        .collect();
-    if path.starts_with('/') || parts.contains(&"..") {
-        return Err(Code::Forbidden.error(format!("{path} is outside the project")));
-    }
-    Ok(parts.join("/"))
 }

@@ -3,11 +3,14 @@
 use std::collections::BTreeSet;
 
 use super::format::{self, Call, Case, Command, ExpectedRequest, Turn, Verdict};
-use super::project::{Project, normalize};
+use super::project::Project;
 use crate::error::{Code, Result};
 use crate::model::Tool;
-use crate::roles::{Answer, CrewCall, Import, ModelCall, Reply, Task, Verification, WorkspaceCall};
+use crate::roles::{
+    Answer, CrewCall, Import, ModelCall, Note, Reply, Task, Verification, WorkspaceCall,
+};
 use crate::text;
+use crate::workspace::normalize;
 
 impl Case {
     /// The case in which a role is given `task` and these answers, and must end with `result`.
@@ -49,6 +52,7 @@ impl Case {
             mut case,
             project,
             diffs_differ,
+            has_read,
             ..
         } = recorder;
         match result {
@@ -69,7 +73,8 @@ impl Case {
             .collect();
         files.retain(|path, content| snapshot.get(path) != Some(content));
         case.expect.project = files;
-        case.project = task.delegated.then_some(snapshot);
+        case.read_only = has_read && !task.delegated;
+        case.project = (task.delegated || has_read).then_some(snapshot);
         Ok(case)
     }
 
@@ -92,6 +97,9 @@ struct Recorder {
     known: BTreeSet<String>,
     /// The job's diff had changes that the case's files do not give, such as those of a command.
     diffs_differ: bool,
+    has_read: bool,
+    /// The id of the last note that the case has.
+    last_note: u64,
 }
 
 impl Recorder {
@@ -100,9 +108,38 @@ impl Recorder {
             Import::Model(ModelCall::Chat { tools, .. }) => self.add_chat(&tools, answer),
             Import::Workspace(call) => self.add_workspace_call(call, answer),
             Import::Crew(CrewCall::RunMember { member, .. }) => self.add_turn(member, answer),
+            Import::Source(_) | Import::Caller(_) => match answer {
+                Ok(Reply::Files(instructions)) => {
+                    for file in instructions {
+                        // The host has trimmed these, so a read of the file itself knows better.
+                        let path = file.path;
+                        if !self.known.contains(&path) {
+                            self.project
+                                .files
+                                .insert(path.clone(), file.content.clone());
+                            self.project.snapshot.insert(path, file.content);
+                        }
+                    }
+                }
+                Ok(Reply::Notes(notes)) => self.add_notes(notes),
+                _ => {}
+            },
             Import::Model(ModelCall::InputLimit)
             | Import::Crew(CrewCall::Members)
             | Import::Progress(_) => {}
+        }
+    }
+
+    fn add_notes(&mut self, notes: Vec<Note>) {
+        for note in notes {
+            if note.id > self.last_note {
+                self.last_note = note.id;
+                self.case.notes.push(format::Note {
+                    text: note.text,
+                    after_requests: self.case.replies.len(),
+                    question: note.question,
+                });
+            }
         }
     }
 
@@ -156,6 +193,7 @@ impl Recorder {
     }
 
     fn add_workspace_call(&mut self, call: WorkspaceCall, answer: Answer) {
+        self.has_read = true;
         match (&call, answer) {
             (WorkspaceCall::Run { command, .. }, answer) => {
                 self.add_command(command.clone(), answer)

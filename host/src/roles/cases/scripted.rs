@@ -9,8 +9,8 @@ use super::project::Project;
 use crate::error::{Code, Error, Result};
 use crate::model::{self, Message, Tool, ToolCall};
 use crate::roles::{
-    Answer, CommandOutput, CrewCall, Description, Import, Imports, Kind, ModelCall, Outcome,
-    ProgressCall, Reply, Task, Verification, WorkspaceCall,
+    Answer, CallerCall, CommandOutput, CrewCall, Description, Findings, Import, Imports, Kind,
+    ModelCall, Note, Outcome, ProgressCall, Reply, Task, Verification, WorkspaceCall,
 };
 
 const INPUT_LIMIT: u32 = 100_000;
@@ -22,6 +22,9 @@ struct Script {
     project: Project,
     checks: Checks,
     warnings: Vec<String>,
+    findings: Findings,
+    /// The questions that the role has asked.
+    questions: Vec<String>,
     previous_request: Vec<Message>,
     used: Used,
     /// Whether the role asked for more than the case holds, which ended it.
@@ -45,6 +48,8 @@ impl ScriptedImports {
             case,
             checks: Checks::default(),
             warnings: Vec::new(),
+            findings: Findings::default(),
+            questions: Vec::new(),
             previous_request: Vec::new(),
             used: Used::default(),
             overran: false,
@@ -58,12 +63,14 @@ impl ScriptedImports {
             project,
             checks,
             warnings,
+            findings,
             used,
             overran,
             ..
         } = &mut *self.0.lock();
         if !*overran {
             checks.result(&case.expect, result, warnings, &project.files);
+            checks.findings(&case.expect, &findings.sorted());
             for (what, scripted, used) in [
                 (
                     "requests",
@@ -122,16 +129,59 @@ impl Script {
             Import::Crew(CrewCall::RunMember { member, task }) => {
                 return self.run_member(&member, &task);
             }
+            Import::Source(_) if self.case.project.is_none() => return Ok(Err(no_project())),
+            Import::Source(call) => {
+                return Ok(self.project.answer_source(&call, &mut self.findings));
+            }
+            Import::Caller(CallerCall::Notes { after }) => {
+                Reply::Notes(self.notes().into_iter().skip(after as usize).collect())
+            }
+            Import::Caller(CallerCall::Ask { question }) => return self.ask(question),
         };
         Ok(Ok(reply))
+    }
+
+    /// The notes that have come so far.
+    fn notes(&self) -> Vec<Note> {
+        let mut notes = Vec::new();
+        for (note, id) in self.case.notes.iter().zip(1..) {
+            let asked = note.question.as_ref().map(|part| {
+                let mut questions = self.questions.iter();
+                questions.find(|question| question.contains(part))
+            });
+            if note.after_requests > self.used.replies || asked == Some(None) {
+                break;
+            }
+            notes.push(Note {
+                id,
+                text: note.text.clone(),
+                question: asked.flatten().cloned(),
+            });
+        }
+        notes
+    }
+
+    fn ask(&mut self, question: String) -> Result<Answer> {
+        if !self.case.extras.contains_key("may-ask") {
+            return Ok(Err(
+                Code::Forbidden.error("the case lacks the extra `may-ask`")
+            ));
+        }
+        let count_before = self.notes().len();
+        self.questions.push(question.clone());
+        if self.notes().len() == count_before {
+            return Err(self.overrun("question", "notes", &question));
+        }
+        Ok(Ok(Reply::DONE))
     }
 
     fn use_workspace(&mut self, call: WorkspaceCall) -> Result<Answer> {
         let case = &self.case;
         if case.project.is_none() {
-            return Ok(Err(
-                Code::Forbidden.error("the case has no [project], so it is a text call")
-            ));
+            return Ok(Err(no_project()));
+        }
+        if case.read_only && !call.only_reads() {
+            return Ok(Err(Code::Forbidden.error("the case is `read_only`")));
         }
         let reply = match call {
             WorkspaceCall::Run { command, .. } => return self.run(&command),
@@ -246,6 +296,10 @@ impl Script {
         );
         Code::RoleFailed.error("the script has run out")
     }
+}
+
+fn no_project() -> Error {
+    Code::Forbidden.error("the case has no [project], so it is a text call")
 }
 
 fn times(reply: &format::Reply) -> usize {

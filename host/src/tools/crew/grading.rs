@@ -67,7 +67,7 @@ impl GradingArguments {
             && grading.hidden.is_empty()
             && matches!(grading.intent, Intent::Change | Intent::Refactor);
         if has_exam {
-            let role = app.roles.examiner(settings).await?;
+            let role = app.roles.template(settings, "examiner").await?;
             let own_model = role_settings(settings, &role.name).model;
             let model = own_model.as_deref().unwrap_or(&edit.role.model);
             edit.examiner = Some(PinnedRole::of(&role, settings, Some(model)).await?);

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
+use super::findings::review_page;
 use super::several::{outlines, wait_for_all};
 use super::{max_wait, unless_cancelled};
 use crate::app::App;
@@ -13,6 +14,7 @@ use crate::delegation::InTree;
 use crate::diff::{Binaries, patch};
 use crate::error::{Code, Result};
 use crate::jobs::changes::Stage;
+use crate::jobs::review::ReviewReport;
 use crate::jobs::{Job, JobId, JobKind, JobStore, Receipt, Status};
 use crate::tools::page::{Page, page};
 use crate::tools::{Call, Definition, Effect, Output};
@@ -145,8 +147,11 @@ pub fn result_of(jobs: &JobStore, job: &Job, offset: usize) -> Result<Output> {
     if job.kind != JobKind::Text || !job.is_finished() {
         return receipt(jobs, job.clone());
     }
-    let answer = worker::text::answer_of(jobs, job)?;
-    let Page { text, next_offset } = page(&answer, offset)?;
+    let outcome = worker::text::outcome_of(jobs, job)?;
+    if let Some(report) = ReviewReport::of(&outcome) {
+        return Ok(Output::new([review_page(job, &report, offset)]));
+    }
+    let Page { text, next_offset } = page(&outcome.text, offset)?;
     let mut line = format!("{} · {}", job.spending, job.id);
     for warning in job.warnings.iter().take(5) {
         line += &format!(" · warning: {warning}");

@@ -169,7 +169,7 @@ async fn run_and_wait(spec: Spec, settings: Arc<Settings>, call: &Call) -> Resul
         .await
 }
 
-fn output(app: &App, job: &Job) -> Result<Output> {
+pub(super) fn output(app: &App, job: &Job) -> Result<Output> {
     Ok(Output {
         outlasted: (!job.is_finished()).then_some(job.id),
         ..result_of(&app.jobs, job, 0)?

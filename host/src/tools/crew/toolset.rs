@@ -9,6 +9,7 @@ use super::delegate::Delegate;
 use super::dispatch::Dispatch;
 use super::inbox::Inbox;
 use super::job::JobTool;
+use super::reading::{Ask, Review};
 use super::roles::Roles;
 use super::text::{CodeTool, Generate, RoleTask};
 use crate::error::Result;
@@ -25,6 +26,8 @@ pub fn tools() -> Vec<Tool> {
         row::<Apply>(),
         row::<Inbox>(),
         row::<Roles>(),
+        row::<Ask>(),
+        row::<Review>(),
         row::<Generate>(),
         row::<CodeTool>(),
     ]

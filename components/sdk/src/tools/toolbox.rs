@@ -1,0 +1,133 @@
+//! One session's tools: finds the tool that a call means, runs it, and adds what the model should
+//! know beside its output.
+
+use std::collections::BTreeSet;
+
+use super::arguments::{Arguments, folded, invalid};
+use super::table::{Effect, Kit, TOOLS, Tool};
+use super::{reading, working};
+use crate::source::{self, SyntaxError};
+use crate::types::unless_fatal;
+use crate::{Failure, model, progress, text};
+
+pub struct Toolbox {
+    kit: Kit,
+    tools: Vec<&'static Tool>,
+    /// The files that the model's own writes have left with a syntax error.
+    broken: BTreeSet<String>,
+    visited: BTreeSet<String>,
+    /// The files that were read or written for the first time since this was last taken.
+    pub newly_visited: Vec<String>,
+    /// How many findings the host has accepted.
+    pub findings: usize,
+}
+
+impl Toolbox {
+    pub fn new(kit: Kit, may_ask: bool) -> Self {
+        let is_offered =
+            |tool: &&Tool| tool.kits.contains(&kit) && (may_ask || tool.effect != Effect::Asks);
+        Self {
+            kit,
+            tools: TOOLS.iter().filter(is_offered).collect(),
+            broken: BTreeSet::new(),
+            visited: BTreeSet::new(),
+            newly_visited: Vec::new(),
+            findings: 0,
+        }
+    }
+
+    pub fn definitions(&self) -> Vec<model::Tool> {
+        self.tools.iter().map(|tool| tool.definition()).collect()
+    }
+
+    /// Runs a tool. Its output is bounded.
+    pub fn call(&mut self, name: &str, given: &Arguments) -> Result<(Effect, String), Failure> {
+        let tool = self.find(name)?;
+        let (arguments, ignored) = given.bind(&tool.parameters());
+        let subject = match tool.required.first() {
+            Some((first, _)) => arguments.text(first).unwrap_or(""),
+            None => "",
+        };
+        let status = format!("{} {}", tool.name, text::headline(subject));
+        progress::report(status.trim_end());
+
+        let mut remark = String::new();
+        if !ignored.is_empty() && tool.effect != Effect::Stops {
+            remark = format!(
+                "[Ignored: {}. {} takes {}.]",
+                text::headline(&ignored.join(", ")),
+                tool.name,
+                tool.listed_parameters().join(", ")
+            );
+        }
+        match self.run(tool, &arguments) {
+            Ok(output) => {
+                let output = text::clip(&output, reading::output_limit());
+                Ok((tool.effect, text::paragraphs(&[&output, &remark])))
+            }
+            Err(failure) => Err(Failure {
+                message: text::paragraphs(&[&failure.message, &remark]),
+                ..failure
+            }),
+        }
+    }
+
+    fn run(&mut self, tool: &Tool, arguments: &Arguments) -> Result<String, Failure> {
+        let output = match tool.effect {
+            Effect::Writes => self.write(tool, arguments)?,
+            _ => (tool.run)(arguments)?,
+        };
+        if tool.effect == Effect::Reports {
+            self.findings += 1;
+        } else if matches!(tool.required.first(), Some(("path", _))) {
+            let path = arguments.text("path")?;
+            if self.visited.insert(path.into()) {
+                self.newly_visited.push(path.into());
+            }
+        }
+        Ok(output)
+    }
+
+    /// A file that did not parse before the model touched it may only be newer than the grammar, so
+    /// nothing is said of that one.
+    fn write(&mut self, tool: &Tool, arguments: &Arguments) -> Result<String, Failure> {
+        let path = arguments.text("path")?;
+        if self.kit == Kit::NewFiles {
+            working::require_new_file(path)?;
+        }
+        let is_checked = self.broken.contains(path) || syntax_error(path)?.is_none();
+        let output = (tool.run)(arguments)?;
+        if !is_checked {
+            return Ok(output);
+        }
+        let Some(error) = syntax_error(path)? else {
+            self.broken.remove(path);
+            return Ok(output);
+        };
+        self.broken.insert(path.into());
+        Ok(format!(
+            "{output} It now has a syntax error at line {}: {}",
+            error.line_number, error.message
+        ))
+    }
+
+    fn find(&self, name: &str) -> Result<&'static Tool, Failure> {
+        let wanted = folded(name);
+        for tool in &self.tools {
+            let mut names = tool.other_names.iter().chain([&tool.name]);
+            if names.any(|name| folded(name) == wanted) {
+                return Ok(tool);
+            }
+        }
+        let names: Vec<_> = self.tools.iter().map(|tool| tool.name).collect();
+        Err(invalid(format!(
+            "There is no tool `{}`. Use: {}.",
+            text::headline(name),
+            names.join(", ")
+        )))
+    }
+}
+
+fn syntax_error(path: &str) -> Result<Option<SyntaxError>, Failure> {
+    Ok(unless_fatal(source::check_syntax(path))?.flatten())
+}

@@ -1,0 +1,107 @@
+//! What a role that only reads has before it: the project, and for a review the diff.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::subject::Subject;
+use crate::config::Settings;
+use crate::error::Result;
+use crate::jobs::review::ReviewReport;
+use crate::roles::{Answer, Findings, Outcome, Reader, Reply, SourceCall, WorkspaceCall};
+use crate::workspace::{Overlay, View, Workspace, citations};
+
+pub struct Desk {
+    settings: Arc<Settings>,
+    view: View,
+    review: Option<Review>,
+}
+
+struct Review {
+    name: String,
+    diff: String,
+    skipped: Vec<String>,
+    findings: Mutex<Findings>,
+}
+
+impl Desk {
+    pub fn for_question(settings: &Arc<Settings>) -> Result<Self> {
+        Ok(Self {
+            view: View::new(Workspace::project(settings)?, Overlay::new()),
+            settings: settings.clone(),
+            review: None,
+        })
+    }
+
+    pub fn for_review(settings: &Arc<Settings>, subject: Subject) -> Result<Self> {
+        Ok(Self {
+            view: View::new(Workspace::project(settings)?, subject.overlay),
+            settings: settings.clone(),
+            review: Some(Review {
+                name: subject.name,
+                diff: subject.diff,
+                skipped: subject.skipped,
+                findings: Mutex::new(Findings::new(subject.deleted)),
+            }),
+        })
+    }
+
+    pub fn answer(&self, call: &WorkspaceCall) -> Answer {
+        match (call, &self.review) {
+            (WorkspaceCall::Diff, Some(review)) => Ok(Reply::Text(review.diff.clone())),
+            (WorkspaceCall::Diff, None) => Ok(Reply::Text(String::new())),
+            _ => self.with_reader(|reader| reader.workspace(call)),
+        }
+    }
+
+    pub fn answer_source(&self, call: &SourceCall) -> Answer {
+        match (call, &self.review) {
+            (SourceCall::ReportFinding { finding }, Some(review)) => {
+                let added = review.findings.lock().add(&self.view, finding);
+                added.map(Reply::Done)
+            }
+            _ => self.with_reader(|reader| reader.source(call)),
+        }
+    }
+
+    /// The job's outcome, from the role's, and what the caller must be warned of. The host checks
+    /// for itself, whatever the role has done.
+    pub fn conclude(&self, result: Result<Outcome>) -> Result<(Outcome, Vec<String>)> {
+        let Some(review) = &self.review else {
+            let outcome = result?;
+            let problems = citations::check(&self.view, &outcome.text);
+            let mut warnings = Vec::new();
+            if !problems.is_empty() {
+                let list = crate::text::head(&problems.join(", "), 1500);
+                warnings.push(format!("these citations do not hold: {list}"));
+            }
+            return Ok((outcome, warnings));
+        };
+
+        let mut report = ReviewReport {
+            reviewed: review.name.clone(),
+            findings: review.findings.lock().sorted(),
+            skipped: review.skipped.clone(),
+            ..ReviewReport::default()
+        };
+        match result {
+            Ok(outcome) => {
+                let lines = |name| outcome.extra(name).unwrap_or("").lines().map(String::from);
+                report.skipped.extend(lines("skipped"));
+                report.unfinished.extend(lines("unfinished"));
+                report.remarks = crate::text::head(outcome.text.trim(), 3000);
+            }
+            Err(error) if report.findings.is_empty() => return Err(error),
+            // The findings so far are paid for.
+            Err(error) => report.unfinished.push(format!("the rest: {error}")),
+        }
+        Ok((report.to_outcome()?, Vec::new()))
+    }
+
+    fn with_reader(&self, read: impl FnOnce(Reader) -> Answer) -> Answer {
+        read(Reader {
+            view: &self.view,
+            redact: &|text| self.settings.redact(text),
+        })
+    }
+}

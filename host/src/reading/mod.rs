@@ -1,0 +1,9 @@
+//! Jobs that read the user's project and change nothing: a question, or the review of a diff.
+
+mod comparison;
+mod desk;
+mod git;
+mod subject;
+
+pub use desk::Desk;
+pub use subject::Subject;

@@ -1,0 +1,4 @@
+//! `glm_ask` and `glm_review`.
+
+mod ask;
+mod review;
