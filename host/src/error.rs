@@ -43,6 +43,8 @@ pub enum Code {
     TeamFailed,
     Cancelled,
     Interrupted,
+    /// No fault: it ends the run of a role that has asked, and its message is the question.
+    Waiting,
     DiskFull,
     /// Any other fault of the machine, or one of glm-crew itself.
     Internal,

@@ -39,6 +39,7 @@ mod schedule_failures;
 mod schedules;
 #[cfg(target_os = "linux")]
 mod soak;
+mod steering;
 mod store;
 mod support;
 mod teams;

@@ -22,12 +22,7 @@ pub fn run(brief: Brief, task: &Task) -> Result<Outcome, Failure> {
     let instructions = include_str!("prompts/delegated.md").replace("{questions}", questions);
     let system = brief.system_prompt(&instructions, task);
     let mut session = Session::new(system, task, Rules::WORKER);
-    let mut account = String::new();
     let context = if session.is_new() {
-        account = paragraphs(&[
-            &quote_extra(task, "earlier-task", "The task before this one"),
-            &quote_extra(task, "earlier-summary", "How it ended"),
-        ]);
         project::overview()?
     } else {
         paragraphs(&[
@@ -41,7 +36,9 @@ pub fn run(brief: Brief, task: &Task) -> Result<Outcome, Failure> {
     }
     let ending = session.start(paragraphs(&[
         &context,
-        &account,
+        // The host sends these two when a job is continued without its conversation.
+        &quote_extra(task, "earlier-task", "The task before this one"),
+        &quote_extra(task, "earlier-summary", "How it ended"),
         &extras::left_open(task),
         &extras::evidence_needed(task),
         &extras::environment(task),

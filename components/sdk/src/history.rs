@@ -46,10 +46,13 @@ impl History {
         }
         messages.retain(|message| message.role != "system");
         let last = messages.last_mut()?;
-        let mut results = Vec::new();
+        let mut results: Vec<Message> = Vec::new();
         for (index, call) in last.tool_calls.iter_mut().enumerate() {
             // The reply is as the model wrote it, and endpoints refuse some of what models write.
-            call.id = format!("stopped_{index}");
+            let mut earlier_ids = results.iter().flat_map(|result| &result.tool_call_id);
+            if call.id.is_empty() || earlier_ids.any(|id| *id == call.id) {
+                call.id = format!("stopped_{index}");
+            }
             if serde_json::from_slice::<Value>(call.arguments.as_bytes()).is_err() {
                 call.arguments = "{}".into();
             }

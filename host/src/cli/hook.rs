@@ -44,9 +44,12 @@ pub(super) async fn run(app: &App, terminal: Terminal) -> Result<()> {
     if let Some(grade) = job.grade() {
         ending += &format!(", grade {grade}");
     }
-    terminal.note(format!(
-        "glm-crew: {id} has ended: {ending}. Call glm_job with action=result."
-    ));
+    terminal.note(match &job.question {
+        Some(question) => format!(
+            "glm-crew: the worker of {id} asks {question:?}. Answer by glm_job with action=tell."
+        ),
+        None => format!("glm-crew: {id} has ended: {ending}. Call glm_job with action=result."),
+    });
     drop(watching);
     std::process::exit(2)
 }

@@ -1,7 +1,10 @@
 //! Text that a command reads from standard input or a file.
 
-use std::io::{self, Read};
+use std::io::{self, IsTerminal, Read, Write};
 
+use tokio::task::spawn_blocking;
+
+use super::terminal::{Terminal, without_controls};
 use crate::error::{Code, Context, Result};
 use crate::text;
 
@@ -13,6 +16,23 @@ pub(super) fn or_standard_input(given: &str) -> Result<String> {
         return Ok(given.to_owned());
     }
     read_text(io::stdin()).context("cannot read standard input")
+}
+
+/// The line that a person at the terminal answers with. `None` if nobody is there, or they give none.
+pub(super) async fn ask_person(terminal: Terminal, question: &str) -> Result<Option<String>> {
+    if terminal.json || !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+        return Ok(None);
+    }
+    let question = without_controls(question);
+    write!(
+        io::stderr(),
+        "{question}\nYour answer, or just Enter to answer later: "
+    )?;
+    let reading = spawn_blocking(|| io::stdin().lines().next().transpose());
+    tokio::select! {
+        line = reading => Ok(line??.filter(|line| !line.trim().is_empty())),
+        _ = tokio::signal::ctrl_c() => Ok(None),
+    }
 }
 
 pub(super) fn read_text(source: impl Read) -> Result<String> {

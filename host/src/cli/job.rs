@@ -13,7 +13,7 @@ use super::attempt_list::AttemptList;
 use super::input::{or_standard_input, read_text};
 use super::job_apply::{self, ApplyArgs, UndoArgs};
 use super::terminal::{Terminal, inert, table};
-use super::{job_result, transcript};
+use super::{job_result, transcript, work};
 use crate::app::App;
 use crate::diff::{Binaries, patch};
 use crate::error::{Context, Result};
@@ -45,6 +45,19 @@ pub(super) enum Command {
     Wait {
         #[arg(required = true, value_name = "ID")]
         ids: Vec<JobId>,
+        /// Stop waiting after this long
+        #[arg(long)]
+        wait_seconds: Option<u32>,
+    },
+    /// Tell a running job's worker something, or answer its question. Then wait
+    Tell {
+        id: JobId,
+        /// `-` reads it from standard input
+        #[arg(value_name = "MESSAGE", required_unless_present = "message")]
+        text: Option<String>,
+        /// The same as MESSAGE
+        #[arg(long, conflicts_with = "text")]
+        message: Option<String>,
         /// Stop waiting after this long
         #[arg(long)]
         wait_seconds: Option<u32>,
@@ -113,6 +126,17 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, command: Command) -> 
             return Ok(has_succeeded && verdict == Some(Verdict::Passed));
         }
         Command::Checkout { id, folder } => job_apply::checkout(app, terminal, id, folder).await?,
+        Command::Tell {
+            id,
+            text,
+            message,
+            wait_seconds,
+        } => {
+            let message = or_standard_input(&text.or(message).unwrap_or_default())?;
+            worker::tell(&app, id, &message)?;
+            terminal.note(format!("{id} will hear that before its next request."));
+            return work::follow(&app, terminal, id, wait_seconds).await;
+        }
         Command::Cancel { id } => {
             worker::cancel(&app, id)?;
             print_status(&app, terminal, id)?;

@@ -7,7 +7,7 @@ use serde_json::json;
 use tokio::sync::watch;
 
 use super::terminal::{Terminal, inert};
-use super::transcript;
+use super::{input, transcript};
 use crate::app::App;
 use crate::error::Result;
 use crate::jobs::assessment::{Assessment, Grade};
@@ -17,8 +17,28 @@ use crate::{text, worker};
 /// The exit status that shells give to Ctrl-C.
 pub(super) const INTERRUPTED: i32 = 130;
 
-/// Waits with the job's progress on show. Ctrl-C ends the wait and leaves the job running.
+/// Waits with the job's progress on show, and puts its questions to a person who is there. Ctrl-C
+/// ends the wait and leaves the job as it is.
 pub(super) async fn wait(
+    app: &App,
+    terminal: Terminal,
+    id: JobId,
+    wait_seconds: Option<u32>,
+) -> Result<Job> {
+    loop {
+        let job = wait_until_idle(app, terminal, id, wait_seconds).await?;
+        let Some(question) = &job.question else {
+            return Ok(job);
+        };
+        let Some(answer) = input::ask_person(terminal, &format!("{id} asks: {question}")).await?
+        else {
+            return Ok(job);
+        };
+        worker::tell(app, id, &answer)?;
+    }
+}
+
+async fn wait_until_idle(
     app: &App,
     terminal: Terminal,
     id: JobId,
@@ -39,7 +59,8 @@ pub(super) async fn wait(
     std::process::exit(INTERRUPTED)
 }
 
-/// False if the job or its verification has failed, or its grade is below what was required.
+/// False if the job or its verification has failed, its grade is below what was required, or it
+/// waits for an answer.
 pub(super) fn is_success(job: &Job) -> bool {
     let exit_code = job.verify.as_ref().and_then(|verify| verify.exit_code);
     let is_verified = match job.verdict {
@@ -49,7 +70,7 @@ pub(super) fn is_success(job: &Job) -> bool {
         _ => exit_code.is_none_or(|code| code == 0),
     };
     let shortfall = job.evidence.as_ref().and_then(Assessment::shortfall);
-    job.error.is_none() && is_verified && shortfall.is_none()
+    job.error.is_none() && job.question.is_none() && is_verified && shortfall.is_none()
 }
 
 pub(super) fn print(terminal: Terminal, view: &JobView) {
@@ -76,6 +97,11 @@ pub(super) fn print_cost(terminal: Terminal, job: &Job) {
 pub(super) fn summary(view: &JobView) -> String {
     let job = &view.job;
     let id = job.id;
+    if let Some(question) = &job.question {
+        let next = format!("`glm-crew job tell {id} \"Your answer\"`");
+        let headline = format!("{} is waiting", style(id).bold());
+        return [headline, field("question", question), field("next", &next)].join("\n");
+    }
     if !job.is_finished() {
         return format!(
             "{id} is {}. Follow it with `glm-crew job wait {id}`.",

@@ -146,7 +146,7 @@ fn case_of(jobs: &JobStore, id: JobId) -> Result<Case> {
     }
     let mut members = Vec::new();
     if let Some(edit) = edit {
-        crate::delegation::follow_up::recall(jobs, &job, &mut task)?;
+        crate::worker::recall::recall(jobs, &job, edit, &mut task)?;
         members = edit
             .members
             .iter()

@@ -103,6 +103,10 @@ pub(super) fn inert(text: &str) -> String {
     if !io::stdout().is_terminal() {
         return text.to_owned();
     }
+    without_controls(text)
+}
+
+pub(super) fn without_controls(text: &str) -> String {
     text.replace("\r\n", "\n").replace(
         |character: char| character.is_control() && !matches!(character, '\n' | '\t'),
         "�",

@@ -100,7 +100,7 @@ pub(super) async fn dispatch(
     follow(&app, terminal, id, wait_seconds).await
 }
 
-async fn follow(
+pub(super) async fn follow(
     app: &App,
     terminal: Terminal,
     id: JobId,

@@ -29,6 +29,7 @@ const MIGRATIONS: &[M] = &[
     M::up(concat!(
         include_str!("schema/3_attempts.sql"),
         include_str!("schema/3_eval.sql"),
+        include_str!("schema/3_steering.sql"),
         include_str!("schema/3_verifying.sql"),
     )),
 ];

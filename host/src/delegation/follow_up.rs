@@ -113,16 +113,25 @@ pub fn inherited_tasks(jobs: &JobStore, id: JobId) -> Result<Vec<String>> {
         if was_applied {
             break;
         }
-        tasks.push(jobs.spec(earlier.id)?.task);
+        let mut task = jobs.spec(earlier.id)?.task;
+        for note in jobs.notes(earlier.id, 0)? {
+            let question = note.question.map(|asked| format!("Asked: {asked}\n"));
+            task += &format!(
+                "\n\n{}Added later: {}",
+                question.unwrap_or_default(),
+                note.text
+            );
+        }
+        tasks.push(task);
         later = earlier.id;
     }
     tasks.reverse();
     Ok(tasks)
 }
 
-/// Gives the task its role's conversation, or else an account of the job before. Returns a warning
-/// if some is lost.
-pub fn recall(jobs: &JobStore, job: &Job, task: &mut Task) -> Result<Option<String>> {
+/// Gives the task its role's conversation, or else an account of the job before. Returns the
+/// latest job that stopped too early to hand back either.
+pub fn recall(jobs: &JobStore, job: &Job, task: &mut Task) -> Result<Option<JobId>> {
     let conflicts = conflicts::describe(&jobs.changes(job.id, Stage::Inherited)?);
     if !conflicts.is_empty() {
         task.extras.push(("conflicts".into(), conflicts));
@@ -148,12 +157,5 @@ pub fn recall(jobs: &JobStore, job: &Job, task: &mut Task) -> Result<Option<Stri
         }
         break;
     }
-    let Some(lost) = lost else {
-        return Ok(None);
-    };
-    task.extras
-        .push(("earlier-task".into(), jobs.spec(lost)?.task));
-    Ok(Some(format!(
-        "{lost} stopped early, so its changes were taken over but not its conversation"
-    )))
+    Ok(lost)
 }

@@ -42,6 +42,7 @@ pub fn plan(
         grading: None,
         examiner: None,
         ladder: None,
+        may_ask: false,
         briefing: None,
         replay: None,
     })

@@ -20,6 +20,8 @@ pub struct Attempt {
     pub evidence: Option<Assessment>,
     pub changed_files: u32,
     pub changed_lines: u32,
+    /// How many of the caller's notes its work does not take into account.
+    pub unheard_notes: usize,
     pub spending: Spending,
 }
 
@@ -84,6 +86,8 @@ impl Attempt {
         (
             // The smallest diff of all is an empty one, and the wrong one is often smaller too.
             self.changed_files > 0,
+            // Work that passes is worth little if the task has changed since.
+            Reverse(self.unheard_notes),
             verdict,
             self.grade(),
             self.error.is_none(),

@@ -38,6 +38,7 @@ pub fn placeholders(environment: &Environment, job: &Job, spec: &Spec) -> Placeh
     placeholders
         .set("task_id", job.id)
         .set("team", &job.doer)
+        .set("question", job.question.as_deref().unwrap_or_default())
         .set("task_path", task_path.display())
         .set("report_path", report_path.display());
     placeholders
@@ -100,7 +101,7 @@ impl<'a> DispatchFiles<'a> {
         }
         let report_path = self.report_path();
         self.replace(&report_path, &report(view))?;
-        let done = json!({
+        let mut done = json!({
             "task_id": job.id,
             "team": job.doer,
             "status": job.status(),
@@ -110,6 +111,9 @@ impl<'a> DispatchFiles<'a> {
             "report_path": report_path.to_string_lossy(),
             "finished_at": job.state.finished_at().map(db::format_time),
         });
+        if let Some(question) = &job.question {
+            done["question"] = question.as_str().into();
+        }
         self.replace(&self.done_path(), &format!("{done:#}\n"))?;
         let verdict = job.verdict.unwrap_or(Verdict::Unverified);
         self.log(&format!(

@@ -11,6 +11,8 @@ use crate::roles::Outcome;
 pub struct Ending {
     pub outcome: Option<Outcome>,
     pub error: Option<Error>,
+    /// With this the job only pauses, until it is answered.
+    pub question: Option<String>,
     pub verdict: Option<Verdict>,
     pub verify: Option<VerifySummary>,
     pub evidence: Option<Assessment>,
@@ -43,6 +45,7 @@ impl Ending {
 
     pub fn status(&self) -> Status {
         match self.error_code() {
+            None if self.question.is_some() => Status::Waiting,
             None => Status::Done,
             Some(Code::Cancelled) => Status::Cancelled,
             Some(Code::Interrupted) => Status::Interrupted,
@@ -53,6 +56,12 @@ impl Ending {
 
 impl From<Error> for Ending {
     fn from(error: Error) -> Self {
+        if error.code == Code::Waiting {
+            return Self {
+                question: Some(error.message),
+                ..Self::default()
+            };
+        }
         Self {
             error: Some(error),
             ..Self::default()

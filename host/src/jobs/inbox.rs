@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use super::assessment::Grade;
 use super::id::JobId;
 use super::words::{Status, Verdict};
-use crate::db;
+use crate::{db, text};
 
 #[derive(Clone, Serialize)]
 pub struct InboxEntry {
@@ -16,6 +16,8 @@ pub struct InboxEntry {
     pub verdict: Option<Verdict>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub grade: Option<Grade>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub question: Option<String>,
     pub report_path: Option<String>,
     /// The time tells a resumed job's second completion from its first.
     #[serde(serialize_with = "as_time")]
@@ -31,6 +33,10 @@ impl Display for InboxEntry {
         write!(formatter, "{} {}", self.job_id, self.status)?;
         if let Some(verdict) = self.verdict {
             write!(formatter, " ({verdict})")?;
+        }
+        if let Some(question) = &self.question {
+            let question = text::head(&text::one_line(question), 300);
+            write!(formatter, " for an answer: {question:?}")?;
         }
         Ok(())
     }

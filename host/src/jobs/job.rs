@@ -23,6 +23,8 @@ pub struct Job {
     pub verdict: Option<Verdict>,
     pub progress: String,
     pub error: Option<Error>,
+    /// What it waits for an answer to.
+    pub question: Option<String>,
     pub warnings: Vec<String>,
     pub verify: Option<VerifySummary>,
     /// Text jobs, direct teams and jobs from store format 1 have none.
@@ -41,6 +43,7 @@ impl Job {
         self.state.status()
     }
 
+    /// Whether no process has work left on it. That holds also while it waits for an answer.
     pub fn is_finished(&self) -> bool {
         self.state.finished_at().is_some()
     }
@@ -76,8 +79,14 @@ impl Job {
     }
 
     pub fn require_ended(&self) -> Result<()> {
-        if self.is_finished() {
+        if self.state.is_over() {
             return Ok(());
+        }
+        if self.question.is_some() {
+            return Err(Code::InvalidArgument.error(format!(
+                "{} is waiting for an answer. Give it with glm_job `tell`, or cancel the job",
+                self.id
+            )));
         }
         Err(Code::InvalidArgument.error(format!(
             "{} is still {}. Wait for it with glm_job, or cancel it",

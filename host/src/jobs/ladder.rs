@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::assessment::Grade;
 use super::attempt::{Attempt, best};
 use super::id::JobId;
+use super::words::Status;
 use crate::error::Error;
 use crate::text;
 
@@ -36,6 +37,8 @@ pub enum Step {
     Climb { rung: usize, after: Option<JobId> },
     /// Bring the unfinished attempts to their end.
     Work,
+    /// Pause until the caller has answered an attempt's question.
+    Wait,
     /// Stop the unfinished attempts, and keep the best.
     Conclude,
 }
@@ -80,13 +83,22 @@ impl Ladder {
                 after: None,
             };
         };
-        let is_unbeatable =
-            |attempt: &Attempt| attempt.error.is_none() && attempt.grade() >= Some(ceiling);
+        let is_unbeatable = |attempt: &Attempt| {
+            attempt.error.is_none()
+                && attempt.unheard_notes == 0
+                && attempt.grade() >= Some(ceiling)
+        };
         if attempts.iter().any(is_unbeatable) {
             return Step::Conclude;
         }
         if !attempts.iter().all(Attempt::is_finished) {
             return Step::Work;
+        }
+        if attempts
+            .iter()
+            .any(|attempt| attempt.status == Status::Waiting)
+        {
+            return Step::Wait;
         }
         if let [this, next, ..] = &self.rungs[latest.rung..]
             && latest.calls_for_another_model(ceiling, next.provider != this.provider)

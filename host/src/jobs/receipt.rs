@@ -25,6 +25,10 @@ pub struct Receipt {
     progress: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    question: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next: Option<&'static str>,
     #[serde(flatten)]
     change: Option<Change>,
     #[serde(flatten)]
@@ -102,8 +106,11 @@ impl Scale {
 
 impl Receipt {
     pub fn of(view: &JobView) -> Self {
-        if !view.job.is_finished() {
+        if !view.job.state.is_over() {
+            let question = view.job.question.clone();
             return Self {
+                next: question.as_ref().map(|_| "answer with glm_job tell"),
+                question,
                 job_id: view.job.id,
                 status: view.job.status(),
                 progress: view.job.progress.clone(),
@@ -138,6 +145,8 @@ impl Receipt {
             status: job.status(),
             progress: String::new(),
             error,
+            question: None,
+            next: None,
             change,
             closing: Some(Closing::of(view, scale)),
         }

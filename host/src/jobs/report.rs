@@ -15,6 +15,9 @@ pub(super) fn report(view: &JobView) -> String {
     if let Some(error) = &job.error {
         lines.push(format!("- Error: {error}"));
     }
+    if let Some(question) = &job.question {
+        lines.push(format!("- Question: {question}"));
+    }
     for warning in &job.warnings {
         lines.push(format!("- Warning: {warning}"));
     }

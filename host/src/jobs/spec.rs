@@ -90,6 +90,8 @@ pub struct Edit {
     /// A job with one model and one candidate has none, and is its own attempt.
     #[serde(default)]
     pub ladder: Option<Ladder>,
+    #[serde(default)]
+    pub may_ask: bool,
     /// What an attempt is told of the rung before.
     #[serde(skip)]
     pub briefing: Option<String>,
@@ -128,6 +130,9 @@ pub struct PinnedRole {
     pub input_limit: u32,
     /// Of a broken file that would have won over this role.
     pub warning: Option<String>,
+    /// Whether it can be told things, and ask. A role built for WIT 1.0.0 cannot.
+    #[serde(default)]
+    pub hears: bool,
 }
 
 impl Spec {
@@ -185,10 +190,10 @@ impl Spec {
         self
     }
 
-    /// A delegation makes many requests, and the greatest effort would slow down each of them.
+    /// Delegating and reading take many requests, and the greatest effort would slow down each.
     pub fn effort_for(&self, settings: &Settings, model: &str) -> Option<Effort> {
-        let is_lowered =
-            self.kind() == JobKind::Delegate && catalog::defaults_to_most_effort(settings, model);
+        let has_many = self.kind() == JobKind::Delegate || matches!(self.work, Work::Read { .. });
+        let is_lowered = has_many && catalog::defaults_to_most_effort(settings, model);
         self.effort.or(is_lowered.then_some(Effort::High))
     }
 
@@ -229,6 +234,9 @@ impl Spec {
                 if let Some(facts) = &edit.surroundings {
                     task.extras.push(("environment".to_owned(), facts.clone()));
                 }
+                if edit.may_ask {
+                    task.extras.push(("may-ask".to_owned(), "true".to_owned()));
+                }
                 if let Some(briefing) = &edit.briefing {
                     task.text += &format!("\n\n{briefing}");
                 }
@@ -247,9 +255,9 @@ impl Work {
     fn models(&self) -> Vec<&str> {
         match self {
             Self::Ask { model, .. } => vec![model],
-            Self::Answer { role, .. } => vec![&role.model],
+            Self::Answer { role, .. } | Self::Read { role, .. } => vec![&role.model],
             Self::Edit(edit) => edit.models(),
-            Self::Direct { .. } => Vec::new(),
+            Self::Direct { .. } | Self::Verify { .. } => Vec::new(),
         }
     }
 }
@@ -263,6 +271,23 @@ impl Edit {
             models.extend(ladder.rungs.iter().map(|rung| rung.model.as_str()));
         }
         models
+    }
+
+    /// Refuses unless a role that edits can hear the caller. The error goes on with `advice`.
+    pub fn require_hearing(&self, advice: &str) -> Result<()> {
+        let workers = match &self.members[..] {
+            [] => std::slice::from_ref(&self.role),
+            members => members,
+        };
+        if workers.iter().any(|role| role.hears) {
+            return Ok(());
+        }
+        let names: Vec<&str> = workers.iter().map(|role| role.name.as_str()).collect();
+        Err(Code::InvalidArgument.error(format!(
+            "the role {} cannot hear messages or ask: it does not import `caller`, which came with \
+             WIT 1.1.0. {advice}",
+            names.join(", ")
+        )))
     }
 
     /// `strong` takes tests that the worker never saw.
@@ -314,13 +339,23 @@ impl Edit {
 impl PinnedRole {
     /// `model` is the call's argument.
     pub async fn of(role: &Role, settings: &Settings, model: Option<&str>) -> Result<Self> {
+        Self::with_default(role, settings, model, ROLE_MODEL).await
+    }
+
+    /// `default` is the model to use if neither the call nor a setting names one.
+    pub async fn with_default(
+        role: &Role,
+        settings: &Settings,
+        model: Option<&str>,
+        default: &str,
+    ) -> Result<Self> {
         role.component.prepare().await?;
         let own = role_settings(settings, &role.name);
         let chosen = match model {
             Some(name) if !name.trim().is_empty() => Some(name),
             _ => own.model.as_deref().or(role.model.as_deref()),
         };
-        let model = settings.model_for(chosen, ROLE_MODEL);
+        let model = settings.model_for(chosen, default);
         Ok(Self {
             name: role.name.clone(),
             description: role.description.clone(),
@@ -331,6 +366,7 @@ impl PinnedRole {
             input_limit: catalog::input_tokens(settings, &model),
             model,
             warning: role.warning.clone(),
+            hears: role.component.hears().await?,
         })
     }
 }

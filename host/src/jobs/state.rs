@@ -19,6 +19,7 @@ pub enum JobState {
     Running(Launches),
     /// An external team was given the task at this time, and its report is due.
     Dispatched(Launches, i64),
+    /// A job that waits for an answer is here too, so that its question travels as a completion does.
     Ended(Ended),
 }
 
@@ -160,8 +161,8 @@ impl JobState {
                     ..ended.clone()
                 })
             }
-            // A job ends once.
-            (Self::Ended(_), _) => return None,
+            // A job ends once, but one that waits can still be cancelled.
+            (Self::Ended(ended), event) if !ended.gives_way_to(&event) => return None,
             (
                 _,
                 Event::End {
@@ -265,6 +266,11 @@ impl JobState {
         }
     }
 
+    /// Whether the job has ended, and not only paused for an answer.
+    pub fn is_over(&self) -> bool {
+        self.finished_at().is_some() && self.status() != Status::Waiting
+    }
+
     pub fn completion(&self) -> Option<&Completion> {
         match self {
             Self::Ended(ended) => ended.completion.as_ref(),
@@ -279,6 +285,15 @@ impl JobState {
 
     pub fn notice_due(&self) -> Option<i64> {
         self.completion()?.notice.due
+    }
+}
+
+impl Ended {
+    fn gives_way_to(&self, event: &Event) -> bool {
+        let (Event::End { status, .. } | Event::EndAttempt { status, .. }) = event else {
+            return false;
+        };
+        self.status == Status::Waiting && *status == Status::Cancelled
     }
 }
 

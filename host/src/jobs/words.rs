@@ -19,6 +19,8 @@ pub enum JobKind {
 pub enum Status {
     Queued,
     Running,
+    /// The worker has asked a question, and has no process until it is answered.
+    Waiting,
     Done,
     Failed,
     Cancelled,

@@ -25,8 +25,8 @@ pub(super) fn get(app: &App, id: &str) -> Result<GetTaskResult, ErrorData> {
     let payload = match job.status() {
         Status::Queued | Status::Running => TaskPayload::Working,
         Status::Cancelled => TaskPayload::Cancelled,
-        // A task fails only with a protocol error; a job's failure is its tool's result.
-        Status::Done | Status::Failed | Status::Interrupted => {
+        // A task fails only with a protocol error; a job's failure or question is its tool's result.
+        Status::Done | Status::Failed | Status::Interrupted | Status::Waiting => {
             let output = crew::result_of(&app.jobs, &job, 0).unwrap_or_else(Output::from);
             let result = serde_json::to_value(result(output))
                 .and_then(serde_json::from_value)

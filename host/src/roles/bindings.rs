@@ -18,6 +18,13 @@ impl Outcome {
         Some(value)
     }
 
+    /// The id of the last of the caller's notes that the work takes into account.
+    pub fn heard(&self) -> u64 {
+        self.extra("heard")
+            .and_then(|id| id.parse().ok())
+            .unwrap_or(0)
+    }
+
     pub fn new(text: String) -> Self {
         Self {
             text,

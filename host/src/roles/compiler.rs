@@ -168,6 +168,14 @@ impl Compiled {
         Ok(import_names(self.component().await?))
     }
 
+    /// Whether the component can take notes from its caller.
+    pub async fn hears(self: &Arc<Self>) -> Result<bool> {
+        let imports = self.imports().await?;
+        Ok(imports
+            .iter()
+            .any(|name| name.starts_with("glm:crew/caller@")))
+    }
+
     /// Compiles the component, and sees that the cache has its native code, so that a worker need
     /// not compile it again.
     pub async fn prepare(self: &Arc<Self>) -> Result<()> {

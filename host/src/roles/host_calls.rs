@@ -47,7 +47,8 @@ impl Guest {
     pub(super) fn error_of(&self, failure: Failure) -> Error {
         let message = text::head(&failure.message, 2000);
         if let Ok(code) = serde_json::from_value::<Code>(failure.code.as_str().into()) {
-            let steers = code.is_own_fault() || matches!(code, Code::Cancelled | Code::Interrupted);
+            let steers = code.is_own_fault()
+                || matches!(code, Code::Cancelled | Code::Interrupted | Code::Waiting);
             if !steers || self.last_failure == Some(code) {
                 return code.error(message);
             }

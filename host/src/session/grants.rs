@@ -11,6 +11,8 @@ pub struct Grants {
     pub run: bool,
     /// The members of the job's team.
     pub crew: bool,
+    /// Stopping the job until the caller answers.
+    pub ask: bool,
 }
 
 impl Grants {
@@ -19,6 +21,7 @@ impl Grants {
         write: false,
         run: false,
         crew: false,
+        ask: false,
     };
     pub const READER: Self = Self {
         read: true,
@@ -29,10 +32,7 @@ impl Grants {
         write: true,
         run: true,
         crew: false,
-    };
-    pub const LEAD: Self = Self {
-        crew: true,
-        ..Self::WORKER
+        ask: false,
     };
 
     pub fn check(self, call: &WorkspaceCall) -> Result<()> {

@@ -1,5 +1,6 @@
 //! One run of a job's roles: answers their imports, within their grants, and journals each answer.
 
+mod caller;
 mod chat;
 mod grants;
 pub mod journal;

@@ -14,8 +14,8 @@ use crate::evidence::Examiner;
 use crate::jobs::spec::{PinnedRole, Work};
 use crate::reading::Desk;
 use crate::roles::{
-    Answer, CallerCall, Conditions, CrewCall, Description, Import, Imports, Kind, ModelCall,
-    Outcome, ProgressCall, Reply, SourceCall, Task, WorkspaceCall, name,
+    Answer, Conditions, CrewCall, Description, Import, Imports, Kind, ModelCall, Outcome,
+    ProgressCall, Reply, SourceCall, Task, WorkspaceCall, name,
 };
 use crate::text;
 
@@ -92,8 +92,7 @@ impl Imports for RoleImports {
                 }
                 Import::Workspace(call) => self.use_workspace(call).await,
                 Import::Source(call) => self.use_source(call).await,
-                Import::Caller(CallerCall::Notes { .. }) => Ok(Ok(Reply::Notes(Vec::new()))),
-                Import::Caller(CallerCall::Ask { .. }) => Ok(Err(Grants::refusal())),
+                Import::Caller(call) => self.session.use_caller(&role.name, self.run.grants, call),
                 Import::Crew(CrewCall::Members) => Ok(Ok(Reply::Members(self.describe_members()))),
                 Import::Crew(CrewCall::RunMember { member, task }) => {
                     self.run_member(member, *task).await
@@ -226,13 +225,19 @@ impl RoleImports {
         });
         let run = RoleRun {
             role: role.clone(),
-            grants: Grants::WORKER,
+            grants: Grants {
+                crew: false,
+                ..self.run.grants
+            },
             place: self.run.place.clone(),
             examiner: self.run.examiner.clone(),
         };
         let session = &self.session;
         let outcome = match run_role(session, run, task).await {
-            Err(error) if error.code == Code::Interrupted || error.code.is_own_fault() => {
+            Err(error)
+                if matches!(error.code, Code::Interrupted | Code::Waiting)
+                    || error.code.is_own_fault() =>
+            {
                 return Err(error);
             }
             outcome => outcome,

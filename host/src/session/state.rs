@@ -1,7 +1,7 @@
 //! What all roles of one job share while it runs.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -43,6 +43,8 @@ pub struct Session {
     pub(super) notes: Mutex<Notes>,
     pub(super) budget_refusals: AtomicU32,
     pub(super) detours: model::Detours,
+    /// The id of the last of the caller's notes that a role has been given.
+    pub(super) last_note: AtomicU64,
 }
 
 impl Session {
@@ -94,6 +96,7 @@ impl Session {
             notes: Mutex::default(),
             budget_refusals: AtomicU32::new(0),
             detours: model::Detours::default(),
+            last_note: AtomicU64::new(0),
         }
     }
 

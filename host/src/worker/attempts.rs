@@ -15,7 +15,7 @@ use crate::jobs::assessment::Grade;
 use crate::jobs::attempt::Attempt;
 use crate::jobs::ladder::{self, Ladder, Step};
 use crate::jobs::spec::{Edit, Work};
-use crate::jobs::{Ending, JobId, JobStore};
+use crate::jobs::{Ending, JobId, JobStore, Status};
 use crate::session::Services;
 
 /// Does whatever the job still needs. Each step follows from the store alone, so a new worker goes on
@@ -50,12 +50,20 @@ pub async fn run(
                         ));
                     }
                 }
-                let ended = attempts.iter().map(|attempt| attempt.id);
-                let ended: Vec<JobId> = ended.filter(|id| !running.contains(id)).collect();
+                let ended = attempts.iter().filter(|attempt| {
+                    !running.contains(&attempt.id) && attempt.status != Status::Waiting
+                });
+                let ended = ended.map(|attempt| attempt.id).collect();
                 remove_copies(settings, ended).await?;
                 if let Some(joined) = tasks.join_next().await {
                     running.remove(&joined??);
                 }
+            }
+            Step::Wait => {
+                return Ok(Ending {
+                    question: jobs.open_question(id)?,
+                    ..Ending::default()
+                });
             }
             Step::Conclude => break,
         }

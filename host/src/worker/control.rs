@@ -1,4 +1,5 @@
-//! What a caller can do to a job: submit it, list it, wait for it, cancel it and resume it.
+//! What a caller can do to a job: submit it, list it, wait for it, tell it things, cancel it and
+//! resume it.
 
 use std::time::Duration;
 
@@ -6,7 +7,7 @@ use tokio::sync::watch;
 use tokio::task::block_in_place;
 use tokio::time::Instant;
 
-use super::{completion, launch, recovery};
+use super::{completion, launch, prune, recovery};
 use crate::app::App;
 use crate::delegation;
 use crate::error::{Code, Result};
@@ -17,6 +18,7 @@ use crate::jobs::{Ending, Job, JobId, JobKind, Status};
 /// How often a waiter looks for a new status line and a dead worker. The end of a job wakes it at
 /// once.
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
+const LONGEST_MESSAGE: usize = 32_000;
 
 /// Stores a job durably, then starts its worker.
 pub fn submit(app: &App, spec: &Spec) -> Result<JobId> {
@@ -78,14 +80,61 @@ pub fn list(app: &App, limit: u32, offset: u32) -> Result<Vec<Job>> {
 
 /// Ends the job. Whoever runs it sees that and drops its work, processes included.
 pub fn cancel(app: &App, id: JobId) -> Result<Job> {
-    app.jobs.find(id)?;
+    let was_waiting = app.jobs.find(id)?.status() == Status::Waiting;
     completion::finish(
         app,
         id,
         &Code::Cancelled.error("the job was cancelled").into(),
     )?;
     app.signal.notify();
+    if was_waiting {
+        // It has no worker to clear its copy away.
+        block_in_place(|| prune::remove_leftovers(&app.jobs))?;
+    }
     recovery::recover(app, id)
+}
+
+/// Keeps a message for the job's worker to hear. A job that was waiting for one goes on.
+pub fn tell(app: &App, id: JobId, message: &str) -> Result<()> {
+    let refuse = |why: String| Err(Code::InvalidArgument.error(why));
+    let message = message.trim();
+    if message.is_empty() {
+        return refuse("`message` is blank. Say what the worker should know".into());
+    }
+    if message.len() > LONGEST_MESSAGE {
+        return refuse(format!(
+            "`message` is over the limit of {LONGEST_MESSAGE} bytes. Shorten it"
+        ));
+    }
+    let job = recovery::recover(app, id)?;
+    let spec = app.jobs.spec(id)?;
+    let Work::Edit(edit) = &spec.work else {
+        return refuse(format!(
+            "{id} has no role at work in a private copy, so nobody would hear it. Start a new job"
+        ));
+    };
+    let settings = app.settings()?;
+    if !job.state.is_over() {
+        edit.require_hearing(
+            "Cancel the job, and give the message to a follow-up with `continue_job`",
+        )?;
+    }
+    if job.status() == Status::Waiting {
+        edit.require_endpoint(&settings)?;
+    }
+    match app.jobs.tell(id, &settings.redact(message))? {
+        None => refuse(format!(
+            "{id} has ended. Give the message as the task of a follow-up, with `continue_job`"
+        )),
+        Some(Status::Waiting) => {
+            if let Some(files) = DispatchFiles::of(&app.environment, &job, &spec) {
+                files.withdraw_completion();
+            }
+            app.signal.notify();
+            launch::spawn_worker(&app.environment, id)
+        }
+        Some(_) => Ok(()),
+    }
 }
 
 /// Runs a job that stopped early again, from its journal.
@@ -94,6 +143,7 @@ pub fn resume(app: &App, id: JobId) -> Result<()> {
     if !job.is_finished() {
         return Ok(());
     }
+    job.require_ended()?;
     if let Some(reason) = reason_not_to_resume(app, &job)? {
         return Err(Code::InvalidArgument.error(format!("{id} {reason}")));
     }

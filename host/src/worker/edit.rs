@@ -7,9 +7,9 @@ use parking_lot::Mutex;
 use tokio::task::{block_in_place, spawn_blocking};
 
 use super::examiner::ExaminerRole;
-use super::queue;
+use super::{queue, recall};
 use crate::config::Settings;
-use crate::delegation::{self, JobWorkspace, follow_up, sensitive};
+use crate::delegation::{self, JobWorkspace, sensitive};
 use crate::error::{Code, Result};
 use crate::evidence::Examiner;
 use crate::jobs::assessment::{Assessment, Grade};
@@ -17,6 +17,7 @@ use crate::jobs::grading::Subject;
 use crate::jobs::spec::{Edit, Spec};
 use crate::jobs::usage::out_of_time;
 use crate::jobs::{Ending, Job, JobId, Verdict};
+use crate::roles::Outcome;
 use crate::sandbox;
 use crate::session::{Grants, Place, RoleRun, Services, Session, run_role};
 
@@ -42,16 +43,16 @@ pub async fn run(
         .collect();
     let workspace = JobWorkspace::set_up(jobs, settings, job, edit, &attached).await?;
     let mut task = spec.role_task();
-    let lost_conversation = follow_up::recall(jobs, job, &mut task)?;
+    let lost_conversation = recall::recall(jobs, job, edit, &mut task)?;
 
     let examiner = ExaminerRole::of(&services, settings, job, spec, edit, &workspace)?;
     let session = Session::for_worker(services.clone(), settings.clone(), job, spec.clone(), 0)?;
     let run = RoleRun {
         role: edit.role.clone(),
-        grants: if edit.dispatch.is_some() {
-            Grants::LEAD
-        } else {
-            Grants::WORKER
+        grants: Grants {
+            crew: edit.dispatch.is_some(),
+            ask: edit.may_ask,
+            ..Grants::WORKER
         },
         place: Place::Copy(workspace.clone()),
         examiner: examiner.clone(),
@@ -66,6 +67,9 @@ pub async fn run(
     {
         let mut longest = time_used.lock();
         *longest = used().max(*longest);
+    }
+    if ending.question.is_some() {
+        return Ok(ending);
     }
     if ending.error_code().is_some_and(Code::is_own_fault) {
         // The copy may be ahead of the stored diff, and a verdict is for that diff alone.
@@ -158,7 +162,7 @@ pub async fn apply_unless_withheld(services: &Services, id: JobId, ending: &mut 
     if let Some(reason) = reason_to_withhold(ending) {
         return ending.warnings.push(reason);
     }
-    match apply(services, id).await {
+    match apply(services, id, ending.outcome.as_ref().map(Outcome::heard)).await {
         Ok(mut warnings) => {
             warnings.retain(|warning| !ending.warnings.contains(warning));
             ending.warnings.extend(warnings);
@@ -183,14 +187,18 @@ fn reason_to_withhold(ending: &Ending) -> Option<String> {
     }
 }
 
-/// Gives the warnings that come of applying.
-async fn apply(services: &Services, id: JobId) -> Result<Vec<String>> {
+/// Gives the warnings that come of applying. `heard` is that of an outcome that is not stored yet.
+async fn apply(services: &Services, id: JobId, heard: Option<u64>) -> Result<Vec<String>> {
     let jobs = services.jobs.clone();
     let settings = services.live_settings.current()?;
     let applying = spawn_blocking(move || {
         let job = jobs.find(id)?;
         if job.is_finished() {
             return Err(Code::Cancelled.error("the job was cancelled"));
+        }
+        let stored = jobs.outcome(id)?.map_or(0, |outcome| outcome.heard());
+        if !jobs.notes(id, heard.unwrap_or(stored))?.is_empty() {
+            return Err(Code::Conflict.error("your message came too late for the worker"));
         }
         delegation::apply(&jobs, &settings, &job, &[])
     });

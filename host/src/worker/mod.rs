@@ -16,6 +16,7 @@ mod prompt;
 pub mod prune;
 mod queue;
 pub mod reading;
+pub mod recall;
 pub mod recovery;
 mod schedule_notice;
 pub mod scheduler;
@@ -23,7 +24,7 @@ pub mod text;
 pub mod verify;
 mod view;
 
-pub use control::{cancel, list, resume, submit, wait};
+pub use control::{cancel, list, resume, submit, tell, wait};
 pub use direct::{depth, is_inside_a_team, submit_report};
 pub use job_totals::job_totals;
 pub use process::work_on;

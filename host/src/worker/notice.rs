@@ -83,7 +83,12 @@ async fn send_for_job(app: &App, id: JobId) -> Result<Option<i64>> {
                 .map(|verdict| verdict.to_string())
                 .unwrap_or_default(),
         );
-    send(&settings, placeholders).await?;
+    let mut message = settings.notify.message.as_str();
+    // A message that was written for completions alone would not pass the question on.
+    if job.question.is_some() && !message.contains("{question}") {
+        message = "{task_id} is waiting for an answer: {question}";
+    }
+    send_as(&settings, message, placeholders).await?;
     Ok(settings
         .notify
         .remind_after
@@ -92,11 +97,16 @@ async fn send_for_job(app: &App, id: JobId) -> Result<Option<i64>> {
 
 /// Runs the command once, with `{message}` filled in from the same placeholders.
 pub async fn send(settings: &Settings, mut placeholders: Placeholders) -> Result<()> {
+    placeholders.set("question", "");
+    send_as(settings, &settings.notify.message, placeholders).await
+}
+
+async fn send_as(settings: &Settings, message: &str, mut placeholders: Placeholders) -> Result<()> {
     let notify = &settings.notify;
     if notify.command.is_empty() {
         return Ok(());
     }
-    let message = placeholders.fill(&notify.message)?;
+    let message = placeholders.fill(message)?;
     let argv = placeholders
         .set("message", message)
         .fill_all(&notify.command)?;

@@ -33,7 +33,10 @@ pub async fn work_on(app: Arc<App>, id: JobId) -> Result<()> {
     }
     let own_app = app.clone();
     let cleaning = spawn_blocking(move || {
-        copies::remove(&own_app.environment.home, id);
+        // A job that waits for an answer goes on in the same copy.
+        if own_app.jobs.state(id)?.is_none_or(|state| state.is_over()) {
+            copies::remove(&own_app.environment.home, id);
+        }
         prune::daily(&own_app)
     });
     let delivered = notice::deliver(&app, id).await;

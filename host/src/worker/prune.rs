@@ -112,17 +112,14 @@ fn remove_logs_of_deleted_jobs(jobs: &JobStore) -> Result<()> {
 }
 
 /// Removes the copies of ended jobs, the sandbox trials and the lock files of killed processes.
-fn remove_leftovers(jobs: &JobStore) -> Result<()> {
+pub(super) fn remove_leftovers(jobs: &JobStore) -> Result<()> {
     let home = jobs.home();
     for name in names_in(&copies::folder(home)) {
         let Ok(id) = name.parse() else { continue };
         let Some(_no_worker) = Lock::try_take(home, &launch::lock_name(id))? else {
             continue;
         };
-        if jobs
-            .state(id)?
-            .is_none_or(|state| state.finished_at().is_some())
-        {
+        if jobs.state(id)?.is_none_or(|state| state.is_over()) {
             copies::remove(home, id);
         }
     }

@@ -1,6 +1,7 @@
 //! What must hold after a soak.
 
 use std::collections::BTreeSet;
+use std::collections::HashMap;
 use std::fs;
 use std::path::Path;
 
@@ -17,7 +18,7 @@ const NONE: [&str; 0] = [];
 pub fn log_endings(soak: &Soak) {
     let log = "CREATE TABLE endings (job INTEGER);
         CREATE TRIGGER log_ending AFTER UPDATE OF status, finished_at ON jobs
-        WHEN new.finished_at IS NOT NULL
+        WHEN new.finished_at IS NOT NULL AND new.status != 'waiting'
             AND (new.finished_at IS NOT old.finished_at OR new.status != old.status)
         BEGIN INSERT INTO endings VALUES (new.id); END";
     soak.project.store().execute_batch(log).unwrap();
@@ -91,6 +92,26 @@ pub fn attempts_add_up(soak: &Soak) -> usize {
         soak.column("SELECT '' || sum(calls) FROM jobs WHERE parent IS NULL")
     );
     all
+}
+
+/// Each message that a server accepted is stored, and each that is stored for a job that got done
+/// was in a worker's request, once. Gives the number of questions that were answered.
+pub fn messages_were_heard_once(
+    soak: &Soak,
+    told: &[String],
+    heard: &HashMap<String, usize>,
+) -> usize {
+    let stored = soak.column("SELECT text FROM job_notes");
+    for message in told {
+        assert!(stored.contains(message), "{message} is lost");
+    }
+    let of_done_jobs =
+        "SELECT text FROM job_notes JOIN jobs ON jobs.id = job WHERE status = 'done'";
+    for message in soak.column(of_done_jobs) {
+        assert_eq!(heard.get(&message), Some(&1), "{message}");
+    }
+    soak.column("SELECT text FROM job_notes WHERE question IS NOT NULL")
+        .len()
 }
 
 /// Acknowledges them too. Only a lead that has waited for a job other than a dispatch has taken

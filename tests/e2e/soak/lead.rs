@@ -16,6 +16,8 @@ pub struct Lead<'a> {
     spared: bool,
     /// The number and id of each job for which a server gave this lead an id.
     pub acknowledged: Vec<(usize, String)>,
+    /// The messages that a server has accepted.
+    pub told: Vec<String>,
 }
 
 impl<'a> Lead<'a> {
@@ -25,6 +27,7 @@ impl<'a> Lead<'a> {
             server: start_server(soak),
             spared,
             acknowledged: Vec::new(),
+            told: Vec::new(),
         }
     }
 
@@ -36,12 +39,13 @@ impl<'a> Lead<'a> {
     pub fn work(&mut self, number: usize) {
         let kind = self.soak.plan.kind(number);
         let task = plan::task(number);
+        let is_steered = self.soak.plan.is_steered(number);
         let edit = |apply| {
             let verify = format!(
                 "grep -q new parts/{number}-changed.txt && test ! -e parts/{number}-removed.txt"
             );
             let apply = apply == Apply::ByWorker;
-            json!({"task": task, "verify": verify, "apply": apply, "wait_seconds": 0})
+            json!({"task": task, "verify": verify, "apply": apply, "may_ask": is_steered, "wait_seconds": 0})
         };
         let reply = match kind {
             Kind::Generate => self.call("glm_generate", json!({"prompt": task})),
@@ -75,12 +79,17 @@ impl<'a> Lead<'a> {
             })
             .unwrap();
         self.acknowledged.push((number, id.to_owned()));
+        if is_steered {
+            self.tell(id, plan::ADVICE);
+        }
         let receipt = loop {
             let receipt = self.insist(
                 "glm_job",
                 json!({"action": "wait", "job_id": id, "wait_seconds": 5}),
             );
-            if receipt["status"] != "queued" && receipt["status"] != "running" {
+            if receipt["status"] == "waiting" {
+                self.tell(id, plan::ANSWER);
+            } else if receipt["status"] != "queued" && receipt["status"] != "running" {
                 break receipt;
             }
         };
@@ -93,6 +102,16 @@ impl<'a> Lead<'a> {
             if apply == Apply::ThenUndo {
                 self.apply(number, id, true);
             }
+        }
+    }
+
+    /// A server may die before or after it has kept the message, so each try has its own wording.
+    fn tell(&mut self, id: &str, text: &str) {
+        let message = format!("{text} <{}>", uuid::Uuid::new_v4());
+        let arguments =
+            json!({"action": "tell", "job_id": id, "message": message, "wait_seconds": 0});
+        if self.call("glm_job", arguments).is_some() {
+            self.told.push(message);
         }
     }
 
@@ -164,7 +183,8 @@ impl<'a> Lead<'a> {
         if response["result"]["isError"] != true {
             return Some(items);
         }
-        let finished_by_another = items[0].contains("nothing to undo");
+        let finished_by_another = items[0].contains("nothing to undo")
+            || items[0].contains("has ended. Give the message");
         let explained = self.soak.havoc == Havoc::FullDisk && items[0].starts_with("DISK_FULL");
         assert!(
             finished_by_another || explained,

@@ -102,6 +102,7 @@ fn soak(havoc: Havoc, jobs: usize) {
         .iter_mut()
         .flat_map(|lead| std::mem::take(&mut lead.acknowledged))
         .collect();
+    let told: Vec<String> = leads.iter().flat_map(|lead| lead.told.clone()).collect();
     let faults = model.faults();
     assert!(
         blows > 0 && faults > 0 && !acknowledged.is_empty(),
@@ -116,6 +117,11 @@ fn soak(havoc: Havoc, jobs: usize) {
         attempts > 0 || havoc == Havoc::FullDisk,
         "no ladder and no candidates took part"
     );
+    let questions = audit::messages_were_heard_once(&soak, &told, &model.heard());
+    assert!(
+        questions > 0 || havoc == Havoc::FullDisk,
+        "no job has asked"
+    );
     audit::completions_are_in_the_inbox(&soak, &mut survivor, &acknowledged);
     assert_eq!(
         model.repeats(),
@@ -128,7 +134,7 @@ fn soak(havoc: Havoc, jobs: usize) {
     audit::only_unapplied_work_outlives_pruning(&soak);
     audit::nothing_is_left(&soak);
     eprintln!(
-        "{havoc:?}, seed {}: {jobs} jobs, {attempts} attempts, {} acknowledged, {blows} blows, \
+        "{havoc:?}, seed {}: {jobs} jobs, {attempts} attempts, {questions} questions, {} acknowledged, {blows} blows, \
          {faults} model faults, memory grew {growth} KiB, {:.0?}",
         plan.seed,
         acknowledged.len(),

@@ -2,14 +2,18 @@
 //! five, and notices a request whose answer is journalled.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use rand::RngExt;
+use regex::Regex;
 use rusqlite::Connection;
 
 use super::plan::{self, Plan};
 use super::scene::Soak;
 use crate::support::*;
+
+static NOTE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!("({}|{}) <.*?>", plan::ADVICE, plan::ANSWER)).unwrap());
 
 pub struct Model(Arc<Mutex<State>>);
 
@@ -19,6 +23,8 @@ struct State {
     tries: HashMap<Step, usize>,
     faults: usize,
     repeats: Vec<String>,
+    /// For each of the lead's messages, how often one request of a worker has held it at most.
+    heard: HashMap<String, usize>,
 }
 
 /// A job's number, the model, the system prompt, the length of the conversation, and the id of its
@@ -33,6 +39,7 @@ impl Model {
             tries: HashMap::new(),
             faults: 0,
             repeats: Vec::new(),
+            heard: HashMap::new(),
         };
         let state = Arc::new(Mutex::new(state));
         let shared = state.clone();
@@ -46,6 +53,10 @@ impl Model {
         self.0.lock().unwrap().faults
     }
 
+    pub fn heard(&self) -> HashMap<String, usize> {
+        self.0.lock().unwrap().heard.clone()
+    }
+
     pub fn repeats(&self) -> Vec<String> {
         self.0.lock().unwrap().repeats.clone()
     }
@@ -56,6 +67,14 @@ impl State {
         let Some(number) = plan::number_in(&request.text()) else {
             return say("ok");
         };
+        let text = request.text();
+        let notes: Vec<&str> = NOTE.find_iter(&text).map(|found| found.as_str()).collect();
+        for note in &notes {
+            let most = self.heard.entry(note.to_string()).or_default();
+            if request.offers_tools() {
+                *most = text.matches(note).count().max(*most);
+            }
+        }
         let mut messages = request.messages().iter();
         let first_call = messages.find_map(|message| message["tool_call_id"].as_str());
         // Until they have made a call, and in their reviews, all candidates ask the same.
@@ -66,7 +85,7 @@ impl State {
         let step = (
             number,
             request.model().to_owned(),
-            request.text_of("system"),
+            request.text_of("system") + &notes.concat(),
             request.messages().len(),
             first_call.map(String::from),
         );
@@ -105,8 +124,16 @@ impl State {
                 json!([{"member": "backend", "task": plan::task(number)}])
             ));
         }
-        if !request.tool_results().is_empty() {
+        let mut messages = request.messages().iter();
+        if messages.any(|message| message["tool_calls"].to_string().contains("write_file")) {
             return say(format!("Done. {mark}"));
+        }
+        let may_ask = request.body["tools"].to_string().contains("ask_lead");
+        if may_ask && !request.text().contains(plan::ANSWER) {
+            let arguments = json!({"question": format!("May I? {mark}")}).to_string();
+            let function = json!({"name": "ask_lead", "arguments": arguments});
+            let call = json!({"index": 0, "id": mark, "function": function});
+            return message(json!({"tool_calls": [call]}), "tool_calls");
         }
         let mut edits = self.plan.edits(number);
         if request.model() == plan::BUNGLER {

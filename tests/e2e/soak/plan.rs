@@ -40,6 +40,10 @@ pub struct Attempts {
 /// A model that gets every job wrong.
 pub const BUNGLER: &str = "glm-4.7-flash";
 
+/// What the lead says to a steered job.
+pub const ADVICE: &str = "Mind the gap";
+pub const ANSWER: &str = "Yes, go ahead";
+
 /// A file of one job: `None` on a side means that it is not there.
 pub struct Edit {
     pub path: String,
@@ -93,6 +97,12 @@ impl Plan {
             candidates,
             races,
         }
+    }
+
+    /// Whether the job's worker first asks a question, and the lead also tells it something unasked.
+    pub fn is_steered(self, number: usize) -> bool {
+        let edits = |number: &usize| !self.edits(*number).is_empty();
+        edits(&number) && (0..number).filter(edits).count() % 3 == 0
     }
 
     pub fn edits(self, number: usize) -> Vec<Edit> {

@@ -6,7 +6,6 @@ use crate::config::Requirement;
 use crate::error::Code;
 use crate::jobs::assessment::{Assessment, Doubt};
 use crate::jobs::usage::Spending;
-use crate::jobs::words::Status;
 
 const JOB: JobId = JobId(7);
 
@@ -22,11 +21,14 @@ fn attempt(number: u8, words: &str) -> Attempt {
         evidence: None,
         changed_files: 1,
         changed_lines: 10,
+        unheard_notes: 0,
         spending: Spending::default(),
     };
     for word in words.split_whitespace() {
         match word.split_once('=').unwrap_or((word, "")) {
             ("running", _) => attempt.status = Status::Running,
+            ("waiting", _) => attempt.status = Status::Waiting,
+            ("deaf", _) => attempt.unheard_notes = 1,
             ("unchanged", _) => (attempt.changed_files, attempt.changed_lines) = (0, 0),
             ("rung", rung) => attempt.rung = rung.parse().unwrap(),
             ("lines", lines) => attempt.changed_lines = lines.parse().unwrap(),
@@ -229,4 +231,36 @@ proptest! {
             prop_assert!(id.0.to_string().parse::<JobId>().is_err());
         }
     }
+}
+
+#[test]
+fn a_question_pauses_the_job_unless_an_attempt_has_done_without_the_answer() {
+    let rung = Rung {
+        model: "a".into(),
+        input_limit: 1,
+    };
+    let ladder = Ladder {
+        rungs: vec![rung.clone(), rung],
+        candidates: 2,
+    };
+    for (other, expected) in [
+        ("running", Step::Work),
+        ("waiting", Step::Wait),
+        ("failed weak", Step::Wait),
+        ("passed strong deaf", Step::Wait),
+        ("passed strong", Step::Conclude),
+    ] {
+        let attempts = [attempt(1, "waiting"), attempt(2, other)];
+        assert_eq!(
+            ladder.next_step(&attempts, Grade::Strong),
+            expected,
+            "{other}"
+        );
+    }
+}
+
+#[test]
+fn work_that_has_heard_the_caller_wins() {
+    let attempts = [attempt(1, "passed strong deaf"), attempt(2, "passed fair")];
+    assert_eq!(best(&attempts).unwrap().id, JOB.attempt(2));
 }

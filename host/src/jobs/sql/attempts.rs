@@ -2,6 +2,7 @@
 
 use rusqlite::{Connection, params};
 
+use super::notes;
 use super::rows::select;
 use super::store::JobStore;
 use crate::error::Result;
@@ -42,6 +43,7 @@ pub(super) fn attempts_of(connection: &Connection, id: JobId) -> Result<Vec<Atte
             id: job.id,
             rung: rung.into(),
             status: job.status(),
+            unheard_notes: notes::unheard(connection, job.id)?.len(),
             error: job.error,
             verdict: job.verdict,
             evidence: job.evidence,

@@ -79,7 +79,7 @@ impl JobStore {
             let mut query = connection.prepare_cached(
                 "SELECT path, before_mode, before, after_mode, after FROM changes
                  WHERE stage = ?2 AND job = coalesce((SELECT kept FROM jobs
-                     WHERE id = ?1 AND ?2 = 'diff' AND finished_at IS NULL), ?1)
+                     WHERE id = ?1 AND ?2 = 'diff' AND (finished_at IS NULL OR status = 'waiting')), ?1)
                  ORDER BY path",
             )?;
             let changes = query.query_map(params![id, stage.word()], |row| {

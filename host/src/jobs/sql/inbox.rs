@@ -75,7 +75,8 @@ impl JobStore {
     fn completions(&self, seen_too: bool) -> Result<Vec<InboxEntry>> {
         self.db.read(|connection| {
             let mut query = connection.prepare_cached(
-                "SELECT job, status, verdict, report_path, finished_at, evidence ->> 'grade'
+                "SELECT job, status, verdict, report_path, finished_at, evidence ->> 'grade',
+                 question
                  FROM events CROSS JOIN jobs ON id = job
                  WHERE NOT acknowledged AND published AND (? OR NOT seen)
                  AND project = ? AND agent = ? ORDER BY job",
@@ -86,6 +87,7 @@ impl JobStore {
                     status: row.get(1)?,
                     verdict: row.get(2)?,
                     grade: row.get(5)?,
+                    question: row.get(6)?,
                     report_path: row.get(3)?,
                     finished_at: row.get(4)?,
                 })

@@ -7,6 +7,7 @@ mod eval;
 mod exams;
 mod inbox;
 mod journal;
+mod notes;
 mod projects;
 mod prune;
 mod rows;

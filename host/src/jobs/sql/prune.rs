@@ -29,7 +29,7 @@ pub struct OldJob {
 /// completion is not acknowledged, or a job that can still run continues it.
 fn is_old() -> String {
     format!(
-        "finished_at <= ?1 AND parent IS NULL
+        "finished_at <= ?1 AND parent IS NULL AND status != 'waiting'
          AND NOT EXISTS (SELECT 1 FROM events
              WHERE job = id AND (NOT acknowledged OR notice_due IS NOT NULL))
          AND NOT EXISTS (SELECT 1 FROM changes WHERE job = id AND stage IN ('applying', 'undoing'))

@@ -23,7 +23,7 @@ const STATE_COLUMNS: &str = "status, finished_at, holder, announce, handed_over_
     notice_due, notice_failures, notices_sent";
 const JOB_COLUMNS: &str = "id, project, agent, kind, doer, subject, verdict, progress, error,
     warnings, verify, evidence, model, calls, prompt_tokens, completion_tokens, cost_usd,
-    unpriced_calls, snapshot_at, snapshot_files, created_at, kept";
+    unpriced_calls, snapshot_at, snapshot_files, created_at, kept, question";
 const TABLES: &str = "jobs LEFT JOIN events ON job = id";
 
 impl JobStore {
@@ -84,18 +84,7 @@ impl JobStore {
 
     /// What the role or team handed back, once it has.
     pub fn outcome(&self, id: JobId) -> Result<Option<Outcome>> {
-        self.db.read(|connection| {
-            let mut query = connection
-                .prepare_cached("SELECT text, state, extras FROM outcomes WHERE job = ?")?;
-            let outcome = query.query_row([id], |row| {
-                Ok(Outcome {
-                    text: row.get(0)?,
-                    state: row.get(1)?,
-                    extras: row.get::<_, Json<_>>(2)?.0,
-                })
-            });
-            Ok(outcome.optional()?)
-        })
+        self.db.read(|connection| outcome_of(connection, id))
     }
 
     /// Keeps a direct team's report until the job's worker ends the job with it.
@@ -139,6 +128,19 @@ pub(super) fn state_of(connection: &Connection, id: JobId) -> Result<Option<JobS
     let mut query = connection.prepare_cached(&sql)?;
     let state = query.query_row([id], |row| read_state(&mut Columns { row, index: 0 }));
     Ok(state.optional()?)
+}
+
+pub(super) fn outcome_of(connection: &Connection, id: JobId) -> Result<Option<Outcome>> {
+    let mut query =
+        connection.prepare_cached("SELECT text, state, extras FROM outcomes WHERE job = ?")?;
+    let outcome = query.query_row([id], |row| {
+        Ok(Outcome {
+            text: row.get(0)?,
+            state: row.get(1)?,
+            extras: row.get::<_, Json<_>>(2)?.0,
+        })
+    });
+    Ok(outcome.optional()?)
 }
 
 pub(super) fn save_outcome(connection: &Connection, id: JobId, outcome: &Outcome) -> Result<()> {
@@ -204,6 +206,7 @@ fn read_job(columns: &mut Columns) -> rusqlite::Result<Job> {
         snapshot_files: columns.next()?,
         created_at: columns.next()?,
         kept: columns.next()?,
+        question: columns.next()?,
     })
 }
 

@@ -8,6 +8,7 @@ use rusqlite::{Connection, Transaction, params};
 use super::attempts::{attempts_of, keep};
 use super::exams::reopen_failed_rounds;
 use super::journal::take_back_unsettled;
+use super::notes;
 use super::rows::{save_outcome, select, state_of};
 use super::store::JobStore;
 use crate::db::{self, Json};
@@ -18,7 +19,7 @@ use crate::jobs::id::JobId;
 use crate::jobs::job::Job;
 use crate::jobs::spec::Spec;
 use crate::jobs::state::{Attention, CompletionEvent, Event, JobState, Launches};
-use crate::jobs::words::Verdict;
+use crate::jobs::words::{Status, Verdict};
 use crate::text;
 
 impl JobStore {
@@ -155,7 +156,7 @@ impl JobStore {
             };
             if let Some(reason) = &ending.error
                 && ending.verdict.is_none()
-                && state.finished_at().is_none()
+                && !state.is_over()
                 && let Some(kept) = close_attempts(transaction, id, reason)?
             {
                 let ending = Ending {
@@ -171,22 +172,23 @@ impl JobStore {
     /// Queues a job that stopped early. Without its outcome, a direct team is given the task again.
     pub fn reopen(&self, id: JobId, drop_outcome: bool) -> Result<()> {
         self.db.write_synced(|transaction| {
-            if !reopen(transaction, id)? {
-                return Ok(());
-            }
-            if drop_outcome {
+            if reopen_with_attempts(transaction, id)? && drop_outcome {
                 transaction.execute("DELETE FROM outcomes WHERE job = ?", [id])?;
             }
-            // The ladder has got past the others.
-            let attempts = attempts_of(transaction, id)?;
-            let latest_rung = attempts.last().map(|attempt| attempt.rung);
-            let kept = best(&attempts).map(|attempt| attempt.id);
-            for attempt in &attempts {
-                if Some(attempt.rung) == latest_rung || Some(attempt.id) == kept {
-                    reopen(transaction, attempt.id)?;
-                }
-            }
             Ok(())
+        })
+    }
+
+    /// Keeps a note for a job, and queues the job if it was waiting for one. Gives the status that
+    /// it had. A job that is over gets no note.
+    pub fn tell(&self, id: JobId, text: &str) -> Result<Option<Status>> {
+        self.db.write_synced(|transaction| {
+            let Some(state) = state_of(transaction, id)?.filter(|state| !state.is_over()) else {
+                return Ok(None);
+            };
+            notes::add(transaction, id, text)?;
+            reopen_with_attempts(transaction, id)?;
+            Ok(Some(state.status()))
         })
     }
 
@@ -223,12 +225,28 @@ impl JobStore {
 }
 
 /// False if the job is under way, or ran to its end.
+fn reopen_with_attempts(connection: &Connection, id: JobId) -> Result<bool> {
+    if !reopen(connection, id)? {
+        return Ok(false);
+    }
+    // The ladder has got past the others.
+    let attempts = attempts_of(connection, id)?;
+    let latest_rung = attempts.last().map(|attempt| attempt.rung);
+    let kept = best(&attempts).map(|attempt| attempt.id);
+    for attempt in &attempts {
+        if Some(attempt.rung) == latest_rung || Some(attempt.id) == kept {
+            reopen(connection, attempt.id)?;
+        }
+    }
+    Ok(true)
+}
+
 fn reopen(connection: &Connection, id: JobId) -> Result<bool> {
     if !transition(connection, id, Event::Resume { at: db::now() })? {
         return Ok(false);
     }
     connection.execute(
-        "UPDATE jobs SET verdict = NULL, evidence = NULL, error = NULL WHERE id = ?",
+        "UPDATE jobs SET verdict = NULL, evidence = NULL, error = NULL, question = NULL WHERE id = ?",
         [id],
     )?;
     reopen_failed_rounds(connection, id)?;
@@ -239,7 +257,7 @@ fn reopen(connection: &Connection, id: JobId) -> Result<bool> {
 /// Ends the job's unfinished attempts for `reason`, and keeps the best of all, if it has any.
 fn close_attempts(connection: &Connection, id: JobId, reason: &Error) -> Result<Option<Job>> {
     let ending = Ending::from(reason.clone());
-    for attempt in select(connection, "parent = ? AND finished_at IS NULL", [id])? {
+    for attempt in select(connection, "parent = ?", [id])? {
         end(connection, attempt.id, &attempt.state, &ending, false)?;
     }
     let attempts = attempts_of(connection, id)?;
@@ -270,23 +288,44 @@ fn end(
         return Ok(false);
     };
     write(connection, id, state, &next)?;
+    if let Some(outcome) = &ending.outcome {
+        save_outcome(connection, id, outcome)?;
+    }
+    let mut warnings = Vec::new();
+    if status == Status::Done && ending.verdict.is_some() && id.attempt_number().is_none() {
+        warnings.extend(warning_of_unheard_notes(connection, id)?);
+    }
+    warnings.extend_from_slice(&ending.warnings);
     connection
         .prepare_cached(
-            "UPDATE jobs SET verdict = iif(kind = 'text', NULL, ?), verify = coalesce(?, verify),
-             evidence = ?, error = ?, warnings = ? WHERE id = ?",
+            "UPDATE jobs SET verdict = iif(kind = 'text' OR status = 'waiting', NULL, ?),
+             verify = coalesce(?, verify), evidence = ?, error = ?, warnings = ?, question = ?
+             WHERE id = ?",
         )?
         .execute(params![
             ending.verdict.unwrap_or(Verdict::Unverified),
             ending.verify.as_ref().map(Json),
             ending.evidence.as_ref().map(Json),
             ending.error.as_ref().map(Json),
-            Json(&ending.warnings),
+            Json(&warnings),
+            ending.question,
             id,
         ])?;
-    if let Some(outcome) = &ending.outcome {
-        save_outcome(connection, id, outcome)?;
-    }
     Ok(true)
+}
+
+/// A note can come at any moment before the transaction that ends its job.
+fn warning_of_unheard_notes(connection: &Connection, id: JobId) -> Result<Option<String>> {
+    let texts: Vec<String> = notes::unheard(connection, id)?
+        .into_iter()
+        .map(|note| text::head(&text::one_line(&note.text), 60))
+        .collect();
+    Ok((!texts.is_empty()).then(|| {
+        format!(
+            "the work was done without hearing your message. Give it to a follow-up: {}",
+            texts.join("; ")
+        )
+    }))
 }
 
 /// False if the event changes nothing, or the job has been deleted.

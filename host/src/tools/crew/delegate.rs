@@ -57,6 +57,10 @@ pub struct Delegate {
     #[arg(long)]
     #[serde(default)]
     apply: bool,
+    /// The worker may stop to ask you
+    #[arg(long)]
+    #[serde(default)]
+    may_ask: bool,
     /// Job id to follow up on
     #[arg(long)]
     #[schemars(with = "Option<String>")]
@@ -126,8 +130,12 @@ impl Delegate {
             apply: self.apply,
             continues,
             ladder,
+            may_ask: self.may_ask,
             ..delegation::plan(&settings, role, verify, protect)?
         };
+        if edit.may_ask {
+            edit.require_hearing("Leave `may_ask` out")?;
+        }
         let grading = self.grading;
         grading
             .add_to(&mut edit, &mut files, earlier_grading, app, &settings)

@@ -45,6 +45,9 @@ pub struct Dispatch {
     #[arg(long, help = "Apply at once if it passes. Use with `require`")]
     #[serde(default)]
     apply: bool,
+    #[arg(long, help = "A member may stop to ask you")]
+    #[serde(default)]
+    may_ask: bool,
     #[arg(long, default_value_t, help = "Wait this long for the result")]
     #[serde(default)]
     pub wait_seconds: u32,
@@ -108,6 +111,12 @@ impl Dispatch {
                      `require`, `hidden` and `may_change_tests`",
                 ));
             }
+            TeamKind::Direct if self.may_ask => {
+                return Err(Code::InvalidArgument.error(
+                    "a direct team is an agent of your own, which cannot ask through glm-crew. \
+                     Leave `may_ask` out",
+                ));
+            }
             TeamKind::Direct => Work::Direct {
                 dispatch,
                 members,
@@ -119,8 +128,12 @@ impl Dispatch {
                     members,
                     dispatch: Some(dispatch),
                     apply: self.apply,
+                    may_ask: self.may_ask,
                     ..delegation::plan(&settings, lead, self.verify, self.protect)?
                 };
+                if edit.may_ask {
+                    edit.require_hearing("Leave `may_ask` out")?;
+                }
                 let grading = self.grading;
                 grading
                     .add_to(&mut edit, &mut files, None, app, &settings)

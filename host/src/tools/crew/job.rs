@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
+use super::delegate::follow;
 use super::findings::review_page;
 use super::several::{outlines, wait_for_all};
 use super::{max_wait, unless_cancelled};
@@ -33,6 +34,8 @@ pub(super) struct JobTool {
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
     job_ids: Vec<JobId>,
+    /// tell: a correction for its worker, or the answer to its question
+    message: Option<String>,
     wait_seconds: Option<u32>,
     /// Where the next page starts
     offset: Option<u32>,
@@ -47,6 +50,7 @@ enum Action {
     Result,
     Doubts,
     Diff,
+    Tell,
     Cancel,
     Resume,
     Verify,
@@ -113,6 +117,12 @@ impl Definition for JobTool {
                     output.items.extend(result_of(jobs, &job, 0)?.items);
                 }
                 Ok(output)
+            }
+            Action::Tell => {
+                let id = self.id()?;
+                max_wait(self.wait_seconds, &call)?;
+                worker::tell(app, id, self.message.as_deref().unwrap_or_default())?;
+                follow(&call, id, self.wait_seconds).await
             }
             Action::Resume => {
                 let id = self.id()?;

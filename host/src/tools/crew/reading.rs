@@ -10,6 +10,7 @@ use super::text::output;
 use crate::app::App;
 use crate::config::Settings;
 use crate::error::{Code, Result};
+use crate::jobs::ladder::DEFAULT_LADDER;
 use crate::jobs::spec::{PinnedRole, Spec, Work};
 use crate::jobs::{Job, JobId, Status};
 use crate::reading::{Desk, Subject};
@@ -137,7 +138,7 @@ async fn pin(
     model: Option<&str>,
 ) -> Result<PinnedRole> {
     let role = app.roles.template(settings, name).await?;
-    PinnedRole::of(&role, settings, model).await
+    PinnedRole::with_default(&role, settings, model, DEFAULT_LADDER[0]).await
 }
 
 async fn run_and_wait(call: &Call, settings: Arc<Settings>, spec: Spec, desk: Desk) -> Result<Job> {
