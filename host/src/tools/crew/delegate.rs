@@ -4,20 +4,20 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::grading::GradingArguments;
+use super::job::follow;
 use super::models::{self, Wishes};
-use super::{attach, max_wait, result_of, unless_cancelled, within};
+use super::{attach, max_wait, within};
 use crate::app::App;
 use crate::config::Settings;
 use crate::delegation;
 use crate::error::{Code, Result};
+use crate::jobs::JobId;
 use crate::jobs::ladder::{Ladder, MOST_CANDIDATES, Rung};
 use crate::jobs::spec::{Edit, PinnedRole, Spec, Work};
-use crate::jobs::{Job, JobId, Status};
 use crate::model::Effort;
 use crate::roles::Kind;
 use crate::tools::{Call, Definition, Effect, Output};
 use crate::worker;
-use crate::worker::inbox;
 use crate::worker::recovery;
 
 #[derive(Deserialize, JsonSchema, clap::Args)]
@@ -191,35 +191,4 @@ fn earlier_edit(app: &App, id: JobId) -> Result<Edit> {
             "{id} did not work on a private copy, so it cannot be continued"
         ))),
     }
-}
-
-/// Takes the result of a job that the caller has started and waited for. A job that could not start
-/// is an error.
-pub fn collect(app: &App, job: &Job, wait_seconds: Option<u32>) -> Result<()> {
-    if !job.is_finished() || wait_seconds == Some(0) {
-        return Ok(());
-    }
-    inbox::mark_fetched(app, job)?;
-    let did_nothing =
-        job.status() == Status::Failed && job.spending.calls == 0 && job.verify.is_none();
-    if let Some(error) = &job.error
-        && did_nothing
-        && matches!(app.jobs.spec(job.id)?.work, Work::Edit(_))
-    {
-        return Err(error.clone());
-    }
-    Ok(())
-}
-
-/// Waits for a job that this call has started.
-pub(super) async fn follow(call: &Call, id: JobId, wait_seconds: Option<u32>) -> Result<Output> {
-    let app = &call.app;
-    let waiting = worker::wait(app, id, max_wait(wait_seconds, call)?, &call.progress);
-    let job = unless_cancelled(call, waiting).await?;
-    collect(app, &job, wait_seconds)?;
-    let mut output = result_of(&app.jobs, &job, 0)?;
-    if !job.is_finished() && wait_seconds.is_none() {
-        output.outlasted = Some(id);
-    }
-    Ok(output)
 }

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::delegate::follow;
 use super::grading::GradingArguments;
+use super::job::follow;
 use super::{attach, max_wait};
 use crate::config::TeamKind;
 use crate::delegation;

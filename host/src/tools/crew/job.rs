@@ -5,7 +5,6 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
-use super::delegate::follow;
 use super::findings::review_page;
 use super::several::{outlines, wait_for_all};
 use super::{max_wait, unless_cancelled};
@@ -16,6 +15,7 @@ use crate::diff::{Binaries, patch};
 use crate::error::{Code, Result};
 use crate::jobs::changes::Stage;
 use crate::jobs::review::ReviewReport;
+use crate::jobs::spec::Work;
 use crate::jobs::{Job, JobId, JobKind, JobStore, Receipt, Status};
 use crate::tools::page::{Page, page};
 use crate::tools::{Call, Definition, Effect, Output};
@@ -141,6 +141,37 @@ impl JobTool {
             Code::InvalidArgument.error("this action needs `job_id`, such as task-7")
         })
     }
+}
+
+/// Takes the result of a job that the caller has started and waited for. A job that could not start
+/// is an error.
+pub fn collect(app: &App, job: &Job, wait_seconds: Option<u32>) -> Result<()> {
+    if !job.is_finished() || wait_seconds == Some(0) {
+        return Ok(());
+    }
+    inbox::mark_fetched(app, job)?;
+    let did_nothing =
+        job.status() == Status::Failed && job.spending.calls == 0 && job.verify.is_none();
+    if let Some(error) = &job.error
+        && did_nothing
+        && matches!(app.jobs.spec(job.id)?.work, Work::Edit(_))
+    {
+        return Err(error.clone());
+    }
+    Ok(())
+}
+
+/// Waits for a job that this call has started.
+pub(super) async fn follow(call: &Call, id: JobId, wait_seconds: Option<u32>) -> Result<Output> {
+    let app = &call.app;
+    let waiting = worker::wait(app, id, max_wait(wait_seconds, call)?, &call.progress);
+    let job = unless_cancelled(call, waiting).await?;
+    collect(app, &job, wait_seconds)?;
+    let mut output = result_of(&app.jobs, &job, 0)?;
+    if !job.is_finished() && wait_seconds.is_none() {
+        output.outlasted = Some(id);
+    }
+    Ok(output)
 }
 
 fn receipt(jobs: &JobStore, job: Job) -> Result<Output> {

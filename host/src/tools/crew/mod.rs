@@ -19,10 +19,10 @@ mod toolset;
 
 pub use apply::Apply;
 use attachments::attach;
-pub use delegate::{Delegate, collect};
+pub use delegate::Delegate;
 pub use dispatch::Dispatch;
 pub use findings::review_json;
-pub use job::{listed, result_of};
+pub use job::{collect, listed, result_of};
 pub use landing::{Landing, Stop, land};
 use limits::{max_wait, unless_cancelled, within};
 pub use reading::{Ask, Review};

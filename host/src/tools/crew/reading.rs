@@ -89,6 +89,7 @@ fn earlier_model(app: &App, id: JobId) -> Result<String> {
 }
 
 #[derive(Deserialize, JsonSchema, clap::Args)]
+#[group(skip)]
 pub struct Review {
     /// staged, main..topic or a job id. Default: what is uncommitted
     #[arg(long)]
