@@ -15,6 +15,7 @@ mod eval;
 mod evidence;
 mod install;
 mod jobs;
+mod listener;
 mod mcp;
 pub mod model;
 mod reading;
@@ -25,6 +26,7 @@ mod session;
 mod syntax;
 mod text;
 mod tools;
+mod web;
 mod worker;
 mod workspace;
 

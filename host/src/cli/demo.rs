@@ -1,16 +1,16 @@
 //! `glm-crew demo`: the real pipeline on a sample project, with a scripted model on loopback.
 
+use std::path::Path;
 use std::sync::Arc;
 
-use axum::{Json, Router};
 use console::style;
-use parking_lot::Mutex;
-use serde_json::{Value, json};
-use tokio::net::TcpListener;
+use serde_json::Value;
+use tokio::process::Command;
+use tokio::signal::unix::{SignalKind, signal};
 
-use super::demo_script::{SAMPLE, SETTINGS, TASK, replies};
+use super::demo_script::{EXAMINER, SAMPLE, SETTINGS, Scene, scenes};
 use super::terminal::Terminal;
-use super::transcript;
+use super::{demo_model, transcript, ui};
 use crate::app::App;
 use crate::config::{Environment, Home, key_variables, replace_file};
 use crate::error::{Code, Context, Result};
@@ -20,84 +20,138 @@ use crate::sandbox;
 use crate::session::journal;
 use crate::worker::{self, launch};
 
-pub(super) async fn run(app: &App, terminal: Terminal) -> Result<bool> {
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct Args {
+    /// Show several jobs on the page of `glm-crew ui`
+    #[arg(long)]
+    ui: bool,
+    #[command(flatten)]
+    page: ui::Args,
+}
+
+/// A project and a home of its own, and the model that serves them.
+struct Sample {
+    app: Arc<App>,
+    endpoint: String,
+}
+
+pub(super) async fn run(app: &App, terminal: Terminal, arguments: Args) -> Result<bool> {
     let folder = tempfile::tempdir().context("cannot make a folder for the sample project")?;
-    let root = folder.path().join("shop");
-    for (name, content) in SAMPLE {
-        replace_file(&root.join(name), content.as_bytes())?;
-    }
-    let mut environment: Environment = app.environment.with_root(root);
-    let user = app.environment.home.user.clone();
-    environment.home = Home::within(&folder.path().join("home"), user);
-    let sample = App::new(environment);
     terminal.note(
         "The model's replies and token counts are scripted. The roles, the copy, the test runs \
          and the grade are real.\n",
     );
-    let mut settings = SETTINGS.to_owned();
-    if let Err(error) = sandbox::probe(&*sample.settings()?, true).await {
-        terminal.note(format!(
-            "The demo's own script runs unconfined here. A real task would be refused: {error}\n"
-        ));
-        settings += "[sandbox]\nbackend = 'off'\n";
-    }
-    replace_file(&sample.environment.home.config_file(), settings.as_bytes())?;
-
-    let id = delegate(&sample.environment, &serve_script().await?).await?;
-    // The worker is gone, and its copy with it, once its claim can be taken.
-    let _claim = launch::claim(&sample.jobs, id).await?;
-    let view = worker::view(&sample.jobs, sample.jobs.find(id)?)?;
-    let receipt = Receipt::of(&view);
-    let steps = journal::steps(sample.jobs.journal(id)?)?;
-    let outline = view.job.require_evidence()?.outline();
-    let closing = format!(
-        "evidence {outline}\n\nThe lead agent reads only this receipt, {} bytes:",
-        receipt.to_string().len()
-    );
-    terminal.show(&receipt, || {
-        format!(
-            "{}{}\n{receipt}",
-            transcript::render(TASK, &steps),
-            style(closing).bold()
-        )
-    });
-    Ok(view.job.grade() == Some(Grade::Strong))
-}
-
-/// Runs `glm-crew delegate` as a user would, in the sample's own home and without the user's key.
-async fn delegate(sample: &Environment, endpoint: &str) -> Result<JobId> {
-    let mut command = tokio::process::Command::new(launch::own_program()?);
-    command.args(["delegate", "--json", "--require", "strong", TASK]);
-    command
-        .env("GLM_CREW_HOME", &sample.home.data)
-        .env("PROJECT_ROOT", &sample.directory)
-        .env("GLM_BASE_URL", endpoint);
-    command.env_remove("GLM_MODEL");
-    for name in key_variables() {
-        command.env_remove(name);
-    }
-    let output = command.output().await.context("cannot start the demo")?;
-    let reply: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
-    serde_json::from_value(reply["job_id"].clone()).map_err(|_| {
-        Code::Internal.error(format!(
-            "the demo did not start: {}",
-            String::from_utf8_lossy(&output.stderr).trim()
-        ))
-    })
-}
-
-async fn serve_script() -> Result<String> {
-    let replies = Arc::new(Mutex::new(replies().into_iter()));
-    let answer = async move |Json(request): Json<Value>| {
-        let message = replies.lock().next();
-        let usage = json!({"prompt_tokens": 1500, "completion_tokens": 60});
-        let choice = json!({"message": message, "finish_reason": "stop"});
-        Json(json!({"model": request["model"], "choices": [choice], "usage": usage}))
+    let sample = Sample::create(app, terminal, folder.path()).await?;
+    let mut interrupts = signal(SignalKind::interrupt())?;
+    let mut terminations = signal(SignalKind::terminate())?;
+    let outcome = tokio::select! {
+        outcome = sample.show_page(terminal, &arguments.page), if arguments.ui => outcome,
+        outcome = sample.show_one_job(terminal), if !arguments.ui => outcome,
+        _ = interrupts.recv() => Ok(arguments.ui),
+        _ = terminations.recv() => Ok(arguments.ui),
     };
-    let listener = TcpListener::bind("127.0.0.1:0")
-        .await
-        .context("cannot listen on loopback")?;
-    let endpoint = format!("http://{}", listener.local_addr()?);
-    tokio::spawn(axum::serve(listener, Router::new().fallback(answer)).into_future());
-    Ok(endpoint)
+    sample.end_jobs().await?;
+    outcome
+}
+
+impl Sample {
+    async fn create(app: &App, terminal: Terminal, folder: &Path) -> Result<Self> {
+        let root = folder.join("shop");
+        for (name, content) in SAMPLE {
+            replace_file(&root.join(name), content.as_bytes())?;
+        }
+        let mut environment: Environment = app.environment.with_root(root);
+        environment.home = Home::within(&folder.join("home"), app.environment.home.user.clone());
+        let app = App::new(environment);
+        let mut settings = format!("{SETTINGS}[roles.examiner]\nmodel = '{EXAMINER}'\n");
+        if let Err(error) = sandbox::probe(&*app.settings()?, true).await {
+            terminal.note(format!(
+                "The demo's own script runs unconfined here. A real task would be refused: \
+                 {error}\n"
+            ));
+            settings += "[sandbox]\nbackend = 'off'\n";
+        }
+        replace_file(&app.environment.home.config_file(), settings.as_bytes())?;
+        let endpoint = demo_model::serve().await?;
+        Ok(Self { app, endpoint })
+    }
+
+    async fn show_one_job(&self, terminal: Terminal) -> Result<bool> {
+        let jobs = &self.app.jobs;
+        let scene = &scenes()[0];
+        let id = self.delegate(scene, &[]).await?;
+        let view = worker::view(jobs, jobs.find(id)?)?;
+        let receipt = Receipt::of(&view);
+        let steps = journal::steps(jobs.journal(id)?)?;
+        let outline = view.job.require_evidence()?.outline();
+        let closing = format!(
+            "evidence {outline}\n\nThe lead agent reads only this receipt, {} bytes:",
+            receipt.to_string().len()
+        );
+        terminal.show(&receipt, || {
+            format!(
+                "{}{}\n{receipt}",
+                transcript::render(scene.task, &steps),
+                style(closing).bold()
+            )
+        });
+        Ok(view.job.grade() == Some(Grade::Strong))
+    }
+
+    /// Returns only if the page's process ends.
+    async fn show_page(&self, terminal: Terminal, options: &ui::Args) -> Result<bool> {
+        let mut command = self.command("ui")?;
+        command.args(options.port.map(|port| format!("--port={port}")));
+        command.args(options.no_open.then_some("--no-open"));
+        command.args(terminal.json.then_some("--json"));
+        let mut page = command.spawn().context("cannot start the page")?;
+        for scene in scenes() {
+            self.delegate(&scene, &["--wait-seconds", "0"]).await?;
+        }
+        Ok(page.wait().await?.success())
+    }
+
+    async fn delegate(&self, scene: &Scene, flags: &[&str]) -> Result<JobId> {
+        let mut command = self.command("delegate")?;
+        command.args(["--json", scene.task]);
+        command.args(scene.flags).args(flags);
+        let output = command.output().await.context("cannot start the demo")?;
+        let reply: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
+        serde_json::from_value(reply["job_id"].clone()).map_err(|_| {
+            Code::Internal.error(format!(
+                "the demo did not start: {}",
+                String::from_utf8_lossy(&output.stderr).trim()
+            ))
+        })
+    }
+
+    /// Runs glm-crew as a user would, in the sample's own home and without the user's key.
+    fn command(&self, name: &str) -> Result<Command> {
+        let environment = &self.app.environment;
+        let mut command = Command::new(launch::own_program()?);
+        command
+            .arg(name)
+            .kill_on_drop(true)
+            .env("GLM_CREW_HOME", &environment.home.data)
+            .env("PROJECT_ROOT", &environment.directory)
+            .env("GLM_BASE_URL", &self.endpoint)
+            .env_remove("GLM_MODEL");
+        for name in key_variables() {
+            command.env_remove(name);
+        }
+        Ok(command)
+    }
+
+    /// Workers are detached, and would outlive their folder.
+    async fn end_jobs(&self) -> Result<()> {
+        for job in self.app.jobs.recent(u32::MAX, 0)? {
+            if !job.state.is_over() {
+                worker::cancel(&self.app, job.id)?;
+            }
+            // The worker is gone, and its copy with it, once its claim can be taken.
+            launch::claim(&self.app.jobs, job.id).await?;
+        }
+        Ok(())
+    }
 }

@@ -183,7 +183,7 @@ async fn greet(app: &Arc<App>, model: &str) -> Result<()> {
         progress, cancel, ..
     } = Call::unattended(app.clone());
     let running = worker::text::start(app, Arc::new(settings), spec, progress)?;
-    worker::text::answer_of(&app.jobs, &running.wait(None, &cancel).await?)?;
+    worker::text::outcome_of(&app.jobs, &running.wait(None, &cancel).await?)?;
     Ok(())
 }
 

@@ -9,14 +9,14 @@ use clap::Subcommand;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use super::attempt_list::AttemptList;
 use super::input::{or_standard_input, read_text};
 use super::job_apply::{self, ApplyArgs, UndoArgs};
 use super::terminal::{Terminal, inert, table};
-use super::{job_result, transcript, work};
+use super::{attempt_list, job_result, transcript, work};
 use crate::app::App;
 use crate::diff::{Binaries, patch};
 use crate::error::{Context, Result};
+use crate::jobs::attempt_list::AttemptList;
 use crate::jobs::changes::Stage;
 use crate::jobs::{Job, JobId, Receipt, Verdict, usage};
 use crate::session::journal;
@@ -269,7 +269,7 @@ fn show(app: &App, terminal: Terminal, id: JobId, attempt: Option<u8>) -> Result
         terminal.print(format!(
             "{}\n{}{}",
             transcript::render(&task, &steps),
-            attempts.render(),
+            attempt_list::render(&attempts),
             job_result::summary(&view)
         ));
     }

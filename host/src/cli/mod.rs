@@ -3,6 +3,7 @@
 mod attempt_list;
 mod checklist;
 mod demo;
+mod demo_model;
 mod demo_script;
 mod doctor;
 mod doctor_models;
@@ -22,6 +23,7 @@ mod role_test;
 mod scaffold;
 mod terminal;
 mod transcript;
+mod ui;
 mod usage;
 mod work;
 
@@ -65,7 +67,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Show a delegated task from start to finish, with scripted model replies
-    Demo,
+    Demo(demo::Args),
     /// Add glm-crew to an MCP client
     Install(install::Install),
     /// Take glm-crew out of an MCP client
@@ -120,6 +122,8 @@ enum Command {
     /// Look at this project's jobs and steer them
     #[command(subcommand)]
     Job(job::Command),
+    /// Open a page on which to watch jobs and review their work
+    Ui(ui::Args),
     /// Show completions that are not yet acknowledged
     Inbox(inbox::Args),
     /// Show tokens and cost by day, role and model, and what became of the jobs
@@ -198,11 +202,13 @@ async fn run(command: Command, app: Arc<App>, terminal: Terminal) -> Result<bool
     let app = match command {
         // This one says where jobs are to go.
         Command::Job(job::Command::Adopt { .. }) => app,
-        Command::Job(_) | Command::Inbox(_) | Command::Usage(_) => project::nearest_with_jobs(app)?,
+        Command::Job(_) | Command::Inbox(_) | Command::Usage(_) | Command::Ui(_) => {
+            project::nearest_with_jobs(app)?
+        }
         _ => app,
     };
     match command {
-        Command::Demo => return demo::run(&app, terminal).await,
+        Command::Demo(arguments) => return demo::run(&app, terminal, arguments).await,
         Command::Doctor(options) => return doctor::run(app, terminal, options).await,
         Command::Call { tool, arguments } => {
             return work::call(app, terminal, &tool, &arguments).await;
@@ -231,6 +237,7 @@ async fn run(command: Command, app: Arc<App>, terminal: Terminal) -> Result<bool
         } => mcp::http::serve(app, address, allow_host, |line| terminal.note(line)).await?,
         Command::Serve { .. } => mcp::serve_stdio(app).await?,
         Command::Inbox(arguments) => inbox::run(&app, terminal, arguments).await?,
+        Command::Ui(arguments) => ui::run(&app, terminal, arguments).await?,
         Command::Usage(arguments) => usage::run(&app, terminal, arguments)?,
         Command::Trust { revoke } => trust(&app, terminal, !revoke)?,
         Command::Import => {

@@ -30,6 +30,7 @@ const MIGRATIONS: &[M] = &[
         include_str!("schema/3_attempts.sql"),
         include_str!("schema/3_eval.sql"),
         include_str!("schema/3_steering.sql"),
+        include_str!("schema/3_page.sql"),
         include_str!("schema/3_verifying.sql"),
     )),
 ];

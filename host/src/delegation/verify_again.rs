@@ -105,7 +105,7 @@ fn prepare(
     job: JobId,
     hidden: &[String],
 ) -> Result<(Arc<PrivateCopy>, Arc<Vec<Change>>)> {
-    let mut copy = copies::create(settings, id)?;
+    let mut copy = copies::create(settings, id, None)?;
     let changes = today::merged(jobs, job, |path| copy.original(path))?;
     let hidden = protected_in(copy.tree(), hidden)?;
     copy.hide(|path| hidden.is_match(path) && Change::find(&changes, path).is_none());

@@ -2,6 +2,7 @@
 
 pub mod assessment;
 pub mod attempt;
+pub mod attempt_list;
 pub mod changes;
 pub mod dispatch_files;
 mod ending;
@@ -28,6 +29,6 @@ pub use ending::{Ending, VerifySummary};
 pub use id::JobId;
 pub use job::Job;
 pub use receipt::{Receipt, Usage};
-pub use sql::{Checkpoint, ExamRound, JobStore, OldJob, SnapshotRecord, TrialRow};
+pub use sql::{Checkpoint, ExamRound, Filter, JobStore, OldJob, Search, SnapshotRecord, TrialRow};
 pub use view::JobView;
 pub use words::{JobKind, Status, Verdict};

@@ -171,7 +171,9 @@ impl Spec {
         match &self.work {
             Work::Edit(edit) => edit.dispatch.as_ref(),
             Work::Direct { dispatch, .. } => Some(dispatch),
-            Work::Ask { .. } | Work::Answer { .. } | Work::Read { .. } | Work::Verify { .. } => None,
+            Work::Ask { .. } | Work::Answer { .. } | Work::Read { .. } | Work::Verify { .. } => {
+                None
+            }
         }
     }
 

@@ -15,17 +15,16 @@ use rmcp::transport::streamable_http_server::session::local::LocalSessionManager
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::net::TcpListener;
 
-use super::connections::{self, Answering, Connection};
 use super::incoming::{self, Buffer, LARGEST_MESSAGE, Refusals};
 use super::projects::Projects;
 use super::server::Server;
-use super::token;
 use crate::app::App;
 use crate::error::{Code, Result};
+use crate::listener::connections::{self, Answering, Connection};
+use crate::listener::{LOCAL_HOSTS, token};
 
 /// The time for a request's body, from the end of its headers.
 const BODY_TIMEOUT: Duration = Duration::from_secs(20);
-const LOCAL_HOSTS: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 
 /// Serves at `/mcp` until the process is ended. `announce` is told where, once requests can come.
 pub async fn serve(

@@ -1,6 +1,5 @@
 //! The MCP front: the only part that knows the protocol.
 
-mod connections;
 mod convert;
 mod envelope;
 pub mod http;
@@ -10,7 +9,6 @@ mod server;
 mod session;
 mod stdio;
 mod tasks;
-mod token;
 
 pub use convert::size_of_list;
 pub use stdio::serve_stdio;

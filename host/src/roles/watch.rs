@@ -1,4 +1,5 @@
-//! Wakes a server when its roles folders may have changed, so that it can tell its clients.
+//! Wakes a server when a folder, such as one with roles, may have changed, so that it can tell its
+//! clients.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -29,7 +30,7 @@ impl FolderWatch {
             }
         });
         let watcher = watcher
-            .inspect_err(|error| tracing::warn!("cannot watch the roles folders: {error}"))
+            .inspect_err(|error| tracing::warn!("cannot watch folders for changes: {error}"))
             .ok();
         Self {
             watcher,

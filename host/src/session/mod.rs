@@ -8,6 +8,7 @@ mod notes;
 mod open_requests;
 mod roles;
 mod state;
+pub mod transcript;
 
 pub use grants::Grants;
 pub use roles::{Place, RoleRun, run_role};

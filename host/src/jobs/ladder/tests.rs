@@ -238,6 +238,7 @@ fn a_question_pauses_the_job_unless_an_attempt_has_done_without_the_answer() {
     let rung = Rung {
         model: "a".into(),
         input_limit: 1,
+        provider: None,
     };
     let ladder = Ladder {
         rungs: vec![rung.clone(), rung],

@@ -1,6 +1,6 @@
 //! A job's diff and what was applied of it, kept after its copy is gone.
 
-use rusqlite::{Connection, Row, params};
+use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use super::store::JobStore;
 use crate::copy::{Blob, Change, Manifest};
@@ -9,6 +9,8 @@ use crate::error::Result;
 use crate::jobs::changes::{FileTotal, Stage};
 use crate::jobs::ending::VerifySummary;
 use crate::jobs::id::JobId;
+
+const CHANGES: &str = "SELECT path, before_mode, before, after_mode, after FROM changes";
 
 /// What a step did to the copy. Its lines are counted already, since that can take seconds.
 pub struct Checkpoint {
@@ -72,24 +74,37 @@ impl JobStore {
         })
     }
 
-    /// The job's changes at one stage, sorted by path. While it has attempts under way, its diff is
-    /// that of the one that it keeps for now.
+    /// The job's changes at one stage, sorted by path.
     pub fn changes(&self, id: JobId, stage: Stage) -> Result<Vec<Change>> {
+        let id = match stage {
+            Stage::Diff => self.shown_diff(id)?,
+            _ => id,
+        };
         self.db.read(|connection| {
-            let mut query = connection.prepare_cached(
-                "SELECT path, before_mode, before, after_mode, after FROM changes
-                 WHERE stage = ?2 AND job = coalesce((SELECT kept FROM jobs
-                     WHERE id = ?1 AND ?2 = 'diff' AND (finished_at IS NULL OR status = 'waiting')), ?1)
-                 ORDER BY path",
-            )?;
-            let changes = query.query_map(params![id, stage.word()], |row| {
-                Ok(Change {
-                    path: row.get(0)?,
-                    before: read_blob(row, 1)?,
-                    after: read_blob(row, 3)?,
-                })
-            })?;
+            let sql = format!("{CHANGES} WHERE job = ? AND stage = ? ORDER BY path");
+            let mut query = connection.prepare_cached(&sql)?;
+            let changes = query.query_map(params![id, stage.word()], read_change)?;
             Ok(changes.collect::<rusqlite::Result<_>>()?)
+        })
+    }
+
+    /// One file of the job's diff.
+    pub fn changed_file(&self, id: JobId, path: &str) -> Result<Option<Change>> {
+        self.db.read(|connection| {
+            let sql = format!("{CHANGES} WHERE job = ? AND stage = 'diff' AND path = ?");
+            let mut query = connection.prepare_cached(&sql)?;
+            Ok(query.query_row(params![id, path], read_change).optional()?)
+        })
+    }
+
+    /// Whose diff is the job's. While it has attempts under way, that is the one that it keeps for
+    /// now.
+    pub fn shown_diff(&self, id: JobId) -> Result<JobId> {
+        let sql = "SELECT coalesce((SELECT kept FROM jobs
+                   WHERE id = ?1 AND (finished_at IS NULL OR status = 'waiting')), ?1)";
+        self.db.read(|connection| {
+            let mut query = connection.prepare_cached(sql)?;
+            Ok(query.query_row([id], |row| row.get(0))?)
         })
     }
 
@@ -213,6 +228,14 @@ fn remove(connection: &Connection, id: JobId, stage: Stage, path: &str) -> Resul
         .prepare_cached("DELETE FROM changes WHERE job = ? AND stage = ? AND path = ?")?
         .execute(params![id, stage.word(), path])?;
     Ok(())
+}
+
+fn read_change(row: &Row) -> rusqlite::Result<Change> {
+    Ok(Change {
+        path: row.get(0)?,
+        before: read_blob(row, 1)?,
+        after: read_blob(row, 3)?,
+    })
 }
 
 /// Reads a mode and the bytes in the column after it.

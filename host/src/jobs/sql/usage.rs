@@ -55,7 +55,8 @@ impl JobStore {
                  FROM json_each(spec, '$.files'))
                 + (SELECT coalesce(sum(octet_length(answer) + same_start + same_end), 0) FROM journal
                    WHERE journal.job = coalesce(jobs.kept, jobs.id)
-                   AND request ->> 'call' IN ('read', 'grep', 'list_files', 'run'))
+                   AND request ->> 'call' IN ('read', 'grep', 'list_files', 'run', 'search', 'outline',
+                       'find_files'))
             FROM jobs CROSS JOIN specs ON specs.job = jobs.id
             WHERE (? OR project = ?) AND agent != ? AND parent IS NULL AND finished_at IS NOT NULL
             AND julianday('now', 'localtime')

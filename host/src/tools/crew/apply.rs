@@ -56,7 +56,14 @@ impl Apply {
         let settings = app.settings()?;
         let (jobs, files) = (app.jobs.clone(), self.files);
         tokio::task::spawn_blocking(move || match self.branch {
-            Some(name) => delegation::branch(&jobs, &settings, &job, &files, name.trim()),
+            Some(name) => {
+                let committed = delegation::branch(&jobs, &settings, &job, &files, name.trim())?;
+                // The branch is made, so nothing may fail the call now.
+                if let Err(error) = jobs.set_aside(job.id) {
+                    tracing::warn!("{error}");
+                }
+                Ok(committed)
+            }
             None if self.undo => delegation::undo(&jobs, &settings, &job, &files),
             None => delegation::apply(&jobs, &settings, &job, &files),
         })

@@ -1,0 +1,186 @@
+// The buttons and forms that act on a job. What was typed is kept until it has been accepted.
+
+import { html, problem, redraw } from "./dom.js";
+import { post } from "./server.js";
+import { counted, jobLink } from "./words.js";
+
+/**
+ * An action with `asks` opens a form first.
+ * @type {Record<ActionName, { label: string, asks?: string, submit?: string }>}
+ */
+const ACTIONS = {
+  answer: { label: "Answer", asks: "Your answer", submit: "Send the answer" },
+  tell: { label: "Tell…", asks: "A message for the worker", submit: "Send the message" },
+  apply: { label: "Apply" },
+  undo: { label: "Undo" },
+  branch: { label: "Make a branch…", asks: "The branch's name", submit: "Commit to the branch" },
+  verify: { label: "Verify again" },
+  follow_up: { label: "Follow up…", asks: "What to do next", submit: "Start the follow-up" },
+  resume: { label: "Resume" },
+  set_aside: { label: "Set aside" },
+  cancel: { label: "Cancel the job" },
+};
+/** These are about the chosen files alone, if there are any. */
+const ON_FILES = ["apply", "undo", "branch"];
+
+/**
+ * @param {string} id
+ * @param {Set<string>} chosen
+ * @param {() => void} askForRefresh
+ */
+export function actionBar(id, chosen, askForRefresh) {
+  const buttons = html("div", { class: "buttons" });
+  const formPlace = html("div");
+  const outcome = html("div", { role: "status", tabindex: -1 });
+  const element = html("div", { class: "actions" }, formPlace, buttons, outcome);
+  /** @type {Job | undefined} */
+  let job;
+  /** @type {ActionName | undefined} */
+  let openForm;
+  /** The question that was on the page when the form opened. @type {string | null} */
+  let question = null;
+  let isBusy = false;
+
+  /** @param {ActionName} name */
+  const draftKey = (name) => `${id} ${name}`;
+
+  function draw() {
+    const offered = job?.details.actions ?? [];
+    const isAsked = offered.includes("answer");
+    // A form stays while it holds text, even if its action is no longer on offer.
+    if (openForm && !offered.includes(openForm) && !sessionStorage.getItem(draftKey(openForm))) {
+      openForm = undefined;
+    }
+    if (isAsked && !openForm) openForm = "answer";
+    redraw(formPlace, openForm ?? null, () => {
+      question = job?.question ?? null;
+      return [openForm && form(openForm)];
+    });
+    const shown = offered.filter((name) => name !== "answer" || openForm !== "answer");
+    const isTrusted = job?.grade === "strong" || job?.grade === "fair";
+    redraw(buttons, [shown, chosen.size, isTrusted], () =>
+      shown.map((name) => button(name, name === "apply" && isTrusted)),
+    );
+  }
+
+  /**
+   * @param {ActionName} name
+   * @param {boolean} isPrimary
+   */
+  function button(name, isPrimary) {
+    let { label } = ACTIONS[name];
+    if (chosen.size && ON_FILES.includes(name)) {
+      label = name === "branch" ? "Make a branch of" : label;
+      label += ` ${counted(chosen.size, "file")}${name === "branch" ? "…" : ""}`;
+    }
+    const click = () => (ACTIONS[name].asks ? open(name) : act(name, ""));
+    return html("button", { class: isPrimary && "primary", "data-key": name, click }, label);
+  }
+
+  /** @param {ActionName | undefined} name */
+  function open(name) {
+    const opener = openForm;
+    openForm = name;
+    draw();
+    const next = name ? formPlace.querySelector(".field") : buttons.querySelector(`[data-key=${opener}]`);
+    if (next instanceof HTMLElement) next.focus();
+  }
+
+  /** @param {ActionName} name */
+  function form(name) {
+    const attributes = { class: "field", id: "field", required: true };
+    const field =
+      name === "branch" ? html("input", attributes) : html("textarea", { ...attributes, rows: 3 });
+    field.value = sessionStorage.getItem(draftKey(name)) ?? "";
+    field.addEventListener("input", () => sessionStorage.setItem(draftKey(name), field.value));
+    const close = html("button", { type: "button", click: () => open(undefined) }, "Close");
+    const made = html(
+      "form",
+      { class: "card padded" },
+      html("label", { for: "field" }, ACTIONS[name].asks),
+      field,
+      html(
+        "div",
+        { class: "buttons" },
+        html("button", { class: "primary" }, ACTIONS[name].submit),
+        (name !== "answer" || !job?.question) && close,
+      ),
+    );
+    made.addEventListener("submit", (event) => {
+      event.preventDefault();
+      act(name, field.value);
+    });
+    made.addEventListener("keydown", (event) => {
+      if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) made.requestSubmit();
+      if (event.key === "Escape") open(undefined);
+    });
+    return made;
+  }
+
+  /**
+   * @param {ActionName} action
+   * @param {string} text
+   */
+  async function act(action, text) {
+    if (isBusy) return;
+    isBusy = true;
+    element.ariaBusy = "true";
+    outcome.replaceChildren(html("p", { class: "notice plain" }, "Working…"));
+    const files = ON_FILES.includes(action) ? [...chosen] : [];
+    try {
+      const reply = await post(`jobs/${id}`, { action, text, files, question });
+      sessionStorage.removeItem(draftKey(action));
+      if (openForm === action) openForm = undefined;
+      outcome.replaceChildren(...report(action, reply));
+      // The button that had the keyboard may be about to go.
+      outcome.focus({ preventScroll: true });
+      if (action === "follow_up") location.hash = `#/jobs/${reply.job_id}`;
+      if (action === "answer" && job) job.details.actions = [];
+    } catch (error) {
+      outcome.replaceChildren(problem(error));
+      // The person has been told that the question is another, and may now answer that.
+      question = job?.question ?? null;
+    }
+    isBusy = false;
+    element.ariaBusy = null;
+    draw();
+    askForRefresh();
+  }
+
+  return {
+    element,
+    showChoice: draw,
+    /** @param {Job} current */
+    update(current) {
+      job = current;
+      draw();
+    },
+  };
+}
+
+/**
+ * @param {ActionName} action
+ * @param {ActionReply} reply
+ */
+function report(action, reply) {
+  const files = counted((reply.files?.length ?? 0) + (reply.more_files ?? 0), "file");
+  const proof = reply.verified ? "The project is now as it was tested." : "This mix is untested.";
+  /** @type {Record<ActionName, Child[]>} */
+  const words = {
+    answer: ["The worker has your answer, and goes on."],
+    tell: ["The worker hears that before its next request."],
+    apply: [`Applied ${files}. ${proof}`],
+    undo: [`Took the change out of ${files}.`],
+    branch: [`Committed ${files} to ${reply.branch}, as ${reply.commit?.slice(0, 8)}.`],
+    verify: [jobLink(reply.job_id ?? ""), " tests it on the project as it is now. Its verdict shows here."],
+    follow_up: ["The follow-up has started."],
+    resume: ["The job goes on where it stopped."],
+    set_aside: ["It no longer waits for a review. Its diff is kept."],
+    cancel: ["The job is cancelled. Its diff is kept."],
+  };
+  const warnings = ON_FILES.includes(action) ? (reply.warnings ?? []) : [];
+  return [
+    html("p", { class: "notice good" }, ...words[action]),
+    ...warnings.map((warning) => html("p", { class: "notice warn" }, warning)),
+  ];
+}

@@ -1,0 +1,104 @@
+// How states, numbers and codes are put to a person.
+
+import { html } from "./dom.js";
+
+/** @type {Record<string, string>} */
+const TONES = {
+  strong: "good",
+  passed: "good",
+  applied: "plain",
+  fair: "info",
+  running: "info",
+  weak: "warn",
+  waiting: "warn",
+  unverified: "warn",
+  failed: "bad",
+  interrupted: "bad",
+};
+
+/** @type {Record<string, string>} */
+const MARKS = {
+  gave_up: "The worker gave up",
+  review_open: "Open finding",
+  independent_failed: "An independent test fails",
+  tests_changed: "A test was changed",
+  no_effect: "No test shows the change",
+  flaky: "Flaky test",
+  tests_not_run: "Test not run",
+  untested_change: "Untested change",
+  no_test_results: "No results for each test",
+  incomplete: "Not measured",
+  high: "High severity",
+  medium: "Medium severity",
+  low: "Low severity",
+};
+
+/** @param {string} kind The code of a doubt, or the severity of a finding. */
+export function nameOfMark(kind) {
+  return MARKS[kind] ?? kind;
+}
+
+/**
+ * @param {string} word
+ * @param {string} words
+ */
+export function badge(word, words = word) {
+  return html("span", { class: `badge ${TONES[word] ?? "plain"}` }, words);
+}
+
+/**
+ * The words that sum up a job or an attempt. A grade implies `done`, so that is left out.
+ * @param {{ status: string, verdict: string | null, grade: string | null }} job
+ */
+export function badges({ status, verdict, grade }) {
+  const shown = [];
+  if (status !== "done" || !(verdict || grade)) shown.push(badge(status));
+  if (verdict === "failed") {
+    shown.push(badge(verdict, "tests fail"));
+  } else if (grade) {
+    shown.push(badge(grade));
+  } else if (verdict) {
+    shown.push(badge(verdict));
+  }
+  return shown;
+}
+
+/** @param {number | null} usd */
+export function dollars(usd) {
+  if (usd === null) return "no price";
+  return `$${usd.toFixed(usd === 0 || usd >= 1 ? 2 : 4)}`;
+}
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export function counted(count, noun) {
+  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+const HOUR = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
+const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
+
+/**
+ * A time of day or a date, since "5 minutes ago" would need a clock that ticks.
+ * @param {number} milliseconds
+ */
+export function moment(milliseconds) {
+  const date = new Date(milliseconds);
+  const format = date.toDateString() === new Date().toDateString() ? HOUR : DAY;
+  const attributes = { datetime: date.toISOString(), title: date.toLocaleString() };
+  return html("time", attributes, format.format(date));
+}
+
+/** @param {string} path */
+export function folderName(path) {
+  return path.slice(path.lastIndexOf("/") + 1);
+}
+
+/** @param {string} id */
+export function jobLink(id) {
+  return html("a", { href: `#/jobs/${id}`, "data-key": id }, id);
+}
+
+export const PROJECTS = { "": "This project", all: "All projects" };

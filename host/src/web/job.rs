@@ -1,0 +1,119 @@
+//! The view of one job.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::{Path, State};
+use axum::http::Uri;
+use serde_json::{Value, json};
+use tokio::task::block_in_place;
+
+use super::request::{Answer, Query, open_job};
+use super::{actions, changes, list, marks};
+use crate::app::App;
+use crate::delegation::InTree;
+use crate::error::Result;
+use crate::jobs::attempt_list::AttemptList;
+use crate::jobs::review::ReviewReport;
+use crate::jobs::spec::Work;
+use crate::jobs::state::Attention;
+use crate::jobs::{JobId, JobStore};
+use crate::session::{journal, transcript};
+use crate::text;
+use crate::worker::{self, inbox};
+
+/// Of a task, an answer or one entry of a transcript.
+const SHOWN_BYTES: usize = 200_000;
+
+pub(super) async fn show(State(app): State<Arc<App>>, Path(id): Path<String>) -> Answer {
+    let (app, job) = open_job(&app, &id)?;
+    let jobs = &app.jobs;
+    let spec = jobs.spec(job.id)?;
+    let view = worker::view(jobs, job)?;
+    let job = &view.job;
+    let review = jobs.outcome(job.id)?.as_ref().and_then(ReviewReport::of);
+    let owner = view.verifies.unwrap_or(job.id);
+    let files = match &review {
+        Some(_) => changes::reviewed_files(jobs, job.id)?,
+        None => jobs.file_totals(jobs.shown_diff(owner)?)?,
+    };
+    let mut applied_files = Vec::new();
+    if view.applied {
+        let standing = InTree::new(jobs, jobs.project_folder()).standing(owner)?;
+        let paths = files.iter().map(|file| &file.path);
+        applied_files.extend(paths.filter(|path| standing.holds(path)));
+    }
+    let mut marks = marks::of_evidence(job.evidence.as_ref(), &files);
+    if let Some(review) = &review {
+        marks.extend(marks::of_findings(&review.findings));
+    }
+    let continues = match &spec.work {
+        Work::Edit(edit) => edit.continues,
+        Work::Read { continues, .. } => *continues,
+        _ => None,
+    };
+    let details = json!({
+        "task": text::ends(&spec.task, SHOWN_BYTES),
+        "account": view.account.as_ref().map(|account| text::ends(account, SHOWN_BYTES)),
+        "warnings": job.warnings,
+        "verify": job.verify,
+        "evidence": job.evidence,
+        "partly_applied": view.is_partly_applied,
+        "files": files,
+        "applied_files": applied_files,
+        "marks": marks,
+        "attempts": attempts(jobs, &AttemptList::of(jobs, job)?, job.id)?,
+        "actions": actions::available(&view, &spec),
+        "continues": continues,
+        "verifies": view.verifies,
+        "follow_ups": jobs.follow_ups(job.id)?,
+        "tokens": job.spending.prompt_tokens + job.spending.completion_tokens,
+    });
+    // This is only for jobs that the page began. A lead still hears of its own.
+    let completion = job.state.completion();
+    if completion.is_some_and(|it| it.attention < Attention::Acknowledged) {
+        inbox::mark_fetched(&app, job)?;
+    }
+    let mut shown = list::row(job, view.applied);
+    shown["details"] = details;
+    Ok(Json(shown))
+}
+
+fn attempts(jobs: &JobStore, list: &AttemptList, id: JobId) -> Result<Vec<Value>> {
+    let mut shown = Vec::new();
+    for (row, attempt) in list.rows.iter().zip(jobs.attempts(id)?) {
+        let files = jobs.file_totals(attempt.id)?;
+        let mut entry = json!(row);
+        entry["marks"] = json!(marks::of_evidence(attempt.evidence.as_ref(), &files));
+        entry["evidence"] = json!(attempt.evidence);
+        entry["files"] = json!(files);
+        shown.push(entry);
+    }
+    Ok(shown)
+}
+
+pub(super) async fn diff(State(app): State<Arc<App>>, Path(id): Path<String>, uri: Uri) -> Answer {
+    let query = Query::of(&uri);
+    let (app, id) = chosen_attempt(&app, &id, &query)?;
+    let patch = changes::patch_of(&app.jobs, id, query.text("path"))?;
+    Ok(Json(json!({"patch": patch})))
+}
+
+pub(super) async fn steps(State(app): State<Arc<App>>, Path(id): Path<String>, uri: Uri) -> Answer {
+    let (app, id) = chosen_attempt(&app, &id, &Query::of(&uri))?;
+    let rows = app.jobs.journal(id)?;
+    let mut entries = block_in_place(|| journal::steps(rows).map(|it| transcript::entries(&it)))?;
+    for entry in &mut entries {
+        entry.detail = text::ends(&entry.detail, SHOWN_BYTES);
+    }
+    Ok(Json(json!({"entries": entries})))
+}
+
+fn chosen_attempt(app: &Arc<App>, id: &str, query: &Query) -> Result<(Arc<App>, JobId)> {
+    let (app, job) = open_job(app, id)?;
+    let id = match query.number("attempt", u8::MAX.into())? {
+        Some(number) => AttemptList::of(&app.jobs, &job)?.chosen(Some(number as u8))?,
+        None => job.id,
+    };
+    Ok((app, id))
+}
