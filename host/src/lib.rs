@@ -13,6 +13,7 @@ mod ecosystems;
 pub mod error;
 mod eval;
 mod evidence;
+mod git;
 mod install;
 mod jobs;
 mod listener;

@@ -116,7 +116,9 @@ fn no_role_can_take_the_name_of_a_fixed_tool() {
     let mut project = Project::new();
     let names = project.set("GLM_CREW_TOOLSETS", "all").serve().tool_names();
     let fixed = &names[..names.len() - 4];
-    for name in fixed {
+    // Users had roles of these names before there were such tools.
+    let is_free = |name: &str| ["glm_ask", "glm_review"].contains(&name);
+    for name in fixed.iter().filter(|name| !is_free(name)) {
         project.write(
             project
                 .home
@@ -199,7 +201,7 @@ fn add_checks_a_role_and_remove_takes_it_away() {
     project.write("qa.wasm", TESTER);
     assert_contains(
         project.cli(&["role", "add", "qa.wasm"]).success().stdout,
-        "glm:crew/model@1.0.0",
+        "glm:crew/model@1.1.0",
     );
     assert_contains(prompt_of(&project, &project.serve(), "qa"), "pytest");
     project.cli(&["role", "remove", "qa"]).success();

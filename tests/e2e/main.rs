@@ -29,6 +29,7 @@ mod manual;
 mod model_faults;
 mod models;
 mod moved;
+mod page;
 mod pinned_roles;
 mod protocol;
 mod reading;

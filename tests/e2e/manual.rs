@@ -14,6 +14,7 @@ fn pages() -> Vec<(PathBuf, String)> {
     for entry in fs::read_dir(repository().join("docs")).unwrap() {
         paths.push(entry.unwrap().path());
     }
+    paths.retain(|path| path.extension().is_some_and(|ending| ending == "md"));
     paths
         .into_iter()
         .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))

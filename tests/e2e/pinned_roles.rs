@@ -38,7 +38,10 @@ fn pinned_count(project: &Project) -> usize {
 }
 
 fn clear_cache(project: &Project) {
-    fs::remove_dir_all(project.home.join("cache")).unwrap();
+    // The server may still be compiling another role into it.
+    eventually("the cache being removed", || {
+        fs::remove_dir_all(project.home.join("cache")).is_ok()
+    });
 }
 
 #[test]

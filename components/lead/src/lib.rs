@@ -49,6 +49,9 @@ impl Role for Lead {
                 ..brief
             };
             security = Some(delivery.review(security_brief)?);
+            while delivery.catch_up()? {
+                security = Some(delivery.review(security_brief)?);
+            }
         }
         let report = report::write(&plan, &delivery, &reviews, security.as_ref());
         let mut extras = delivery.review_extras();

@@ -2,7 +2,7 @@ use std::cmp::Reverse;
 
 use glm_crew_sdk::delivery::{Editor, Ending};
 use glm_crew_sdk::text::{clip, paragraphs, section};
-use glm_crew_sdk::{Failure, Task, crew, diff, extras, progress, workspace};
+use glm_crew_sdk::{Failure, Task, caller, crew, diff, extras, progress, workspace};
 
 use crate::plan::{Plan, Step};
 
@@ -232,7 +232,12 @@ impl<'a> Team<'a> {
 
 impl Editor for Team<'_> {
     fn edit(&mut self, request: &str) -> Result<Ending, Failure> {
-        let Some(member) = self.responsible_for(request) else {
+        let mut member = self.responsible_for(request);
+        // A note may bring what a member who has stopped was missing.
+        if member.is_none() && !caller::notes(self.heard).is_empty() {
+            member = self.turns.last().map(|turn| turn.member.clone());
+        }
+        let Some(member) = member else {
             return Ok(self.ending());
         };
         progress::report(&format!("Back to {member}"));

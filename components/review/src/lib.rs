@@ -17,6 +17,7 @@ const RULES: Rules = Rules {
     kit: Kit::Review,
     ..Rules::WORKER
 };
+const LAST_TURNS: usize = 3;
 /// A model that is given more than this at once reads it less closely.
 const PART_BYTES: usize = 60_000;
 /// A closing reply that is longer says more than that the review is done.
@@ -91,7 +92,7 @@ impl Role for Review {
     }
 }
 
-/// Reviews one part in a fresh context. It ends with what the model said in place of a finding.
+/// Reviews one part in a fresh context. It ends with what the model said beside its findings.
 fn review(task: &Task, part: &Part, scope: &str) -> Result<Ending, Failure> {
     let system = Brief::of(Review::PROMPT).system_prompt("", task);
     let mut session = Session::new(system, task, RULES);
@@ -103,13 +104,18 @@ fn review(task: &Task, part: &Part, scope: &str) -> Result<Ending, Failure> {
         scope,
         &section("The change", &fenced(&part.text)),
     ]))?;
-    if says_more(&ending, &session) {
+    if matches!(ending, Ending::Stopped(_)) {
+        let request = "Your turns are used up. Read no more. Call report_finding for each fault \
+                       that you have found, all in one turn, and then reply DONE.";
+        ending = session.wind_up(request, LAST_TURNS)?;
+    }
+    if says_more(&ending) && session.findings() == 0 {
         ending = session.edit(
             "Your reply does not reach the engineer. Call report_finding for each fault that you \
              have found. If there is none, reply DONE.",
         )?;
     }
-    let says_more = says_more(&ending, &session);
+    let says_more = says_more(&ending);
     Ok(match ending {
         Ending::Done(reply) if says_more => Ending::Done(clip(reply.trim(), 1_500)),
         Ending::Done(_) => Ending::Done(String::new()),
@@ -118,12 +124,12 @@ fn review(task: &Task, part: &Part, scope: &str) -> Result<Ending, Failure> {
 }
 
 /// Whether the model may have written its findings into its reply.
-fn says_more(ending: &Ending, session: &Session) -> bool {
+fn says_more(ending: &Ending) -> bool {
     let Ending::Done(reply) = ending else {
         return false;
     };
     let names_a_line = reply.contains(|character: char| character.is_ascii_digit());
-    session.findings() == 0 && (names_a_line || reply.trim().len() > CLOSING_BYTES)
+    names_a_line || reply.trim().len() > CLOSING_BYTES
 }
 
 export_role!(Review);

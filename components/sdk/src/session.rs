@@ -106,6 +106,12 @@ impl Session {
         Ok(Some(answer))
     }
 
+    /// Gives a model that has run out of turns a few more, for what `request` asks.
+    pub fn wind_up(&mut self, request: &str, turns: usize) -> Result<Ending, Failure> {
+        self.rules.max_turns = turns;
+        self.edit(request)
+    }
+
     /// How many findings the host has accepted.
     pub fn findings(&self) -> usize {
         self.toolbox.findings

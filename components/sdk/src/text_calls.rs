@@ -18,10 +18,10 @@ pub fn extract(content: &str) -> Result<(String, Vec<ToolCall>), Unreadable> {
         .trim()
         .trim_start_matches("```json")
         .trim_matches('`');
-    if let Some((call, rest)) = json_call(unfenced)
+    if let Some((calls, rest)) = json_calls(unfenced)
         && rest.trim().is_empty()
     {
-        return Ok((String::new(), vec![call]));
+        return Ok((String::new(), calls));
     }
     let mut prose = String::new();
     let mut calls = Vec::new();
@@ -34,22 +34,28 @@ pub fn extract(content: &str) -> Result<(String, Vec<ToolCall>), Unreadable> {
             rest = after;
             continue;
         }
-        let (call, after) = json_call(after)
-            .or_else(|| tagged_call(after))
+        let (found, after) = json_calls(after)
+            .or_else(|| tagged_call(after).map(|(call, rest)| (vec![call], rest)))
             .ok_or(Unreadable)?;
         rest = after.trim_start().strip_prefix(CLOSE).ok_or(Unreadable)?;
-        calls.push(call);
+        calls.extend(found);
     }
     prose += rest;
     Ok((prose.trim().into(), calls))
 }
 
-/// `{"name": …, "arguments": …}`, and what follows it.
-fn json_call(text: &str) -> Option<(ToolCall, &str)> {
+/// `{"name": …, "arguments": …}` or a list of such, and what follows it.
+fn json_calls(text: &str) -> Option<(Vec<ToolCall>, &str)> {
     let mut values = serde_json::Deserializer::from_slice(text.as_bytes()).into_iter::<Value>();
-    let value = values.next()?.ok()?;
-    let call = call(value["name"].as_str()?, value.get("arguments")?);
-    Some((call, &text[values.byte_offset()..]))
+    let items = match values.next()?.ok()? {
+        Value::Array(items) if !items.is_empty() => items,
+        other => vec![other],
+    };
+    let mut calls = Vec::new();
+    for item in items {
+        calls.push(call(item["name"].as_str()?, item.get("arguments")?));
+    }
+    Some((calls, &text[values.byte_offset()..]))
 }
 
 /// GLM's own form, `name<arg_key>…</arg_key><arg_value>…</arg_value>`, and what follows it.
@@ -95,6 +101,7 @@ mod tests {
              <arg_value>a.py</arg_value>\n</tool_call>",
             "<tool_call>\n{\"name\": \"read_file\", \
              \"arguments\": {\"path\": \"a.py\"}}\n</tool_call>",
+            r#"<tool_call>[{"name": "read_file", "arguments": {"path": "a.py"}}]</tool_call>"#,
             "```json\n{\"name\": \"read_file\", \"arguments\": {\"path\": \"a.py\"}}\n```",
         ] {
             let (prose, calls) = extract(content).unwrap();

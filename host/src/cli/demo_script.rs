@@ -138,10 +138,10 @@ fn two_candidates() -> Scene {
         task: "Round tax to the nearest dollar.",
         flags: &["--candidates", "2", "--model", "glm-5.3"],
         workers: vec![
-            attempt("$((($1 + 9) / 10))", "Tax is now rounded."),
+            attempt("$(($1 / 10 + ($1 % 10 == 5)))", "Tax is now rounded."),
             attempt("$((($1 + 5) / 10))", "Half a dollar now rounds up."),
         ],
-        examiner: exam("check up_from_half 13 tax 125\ncheck down_below_half 1 tax 14\n"),
+        examiner: exam("check up_above_half 13 tax 127\n"),
         ..Scene::default()
     }
 }

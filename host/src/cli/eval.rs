@@ -16,6 +16,8 @@ use crate::jobs::usage::{dollars, rounded};
 use crate::model::{Usage, catalog};
 use crate::text;
 
+const HOW_TO_GO_ON: &str = "Run it again to go on, without `--fresh`.";
+
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// How many of the latest usable commits become tasks
@@ -57,7 +59,7 @@ pub(super) async fn run(app: &App, terminal: Terminal, arguments: Args) -> Resul
         return outcome;
     }
     trials.stop()?;
-    terminal.note("Stopped. The same command goes on from here.");
+    terminal.note(format!("Stopped. {HOW_TO_GO_ON}"));
     std::process::exit(INTERRUPTED)
 }
 
@@ -118,17 +120,30 @@ async fn run_trials(
     trials: &mut Trials<'_>,
     open: &[(&Task, &str)],
 ) -> Result<()> {
+    let mut passed_over = None;
+    let mut has_just_failed = false;
     for (index, (task, model)) in open.iter().enumerate() {
         let title = task.commit.title();
         terminal.note(format!("[{}/{}] {model} on {title}", index + 1, open.len()));
         let (status, lines) = watch::channel(String::new());
         let running = trials.run(task, model, &status);
-        match terminal.while_showing(lines, running).await? {
-            Some(score) => terminal.note(format!("      {}", describe(&score))),
-            None => break,
+        match terminal.while_showing(lines, running).await {
+            Ok(Some(score)) => {
+                has_just_failed = false;
+                terminal.note(format!("      {}", describe(&score)));
+            }
+            Ok(None) => break,
+            // A server may fail on one task every time, which must not block the others. Twice in a
+            // row is an outage.
+            Err(error) if error.code == Code::ServerError && !has_just_failed => {
+                has_just_failed = true;
+                terminal.note(format!("      left for a later run: {error}"));
+                passed_over = Some(error);
+            }
+            Err(error) => return Err(error),
         }
     }
-    Ok(())
+    passed_over.map_or(Ok(()), Err)
 }
 
 async fn is_allowed() -> Result<bool> {
@@ -227,7 +242,7 @@ fn render(report: &Report, spent_usd: f64) -> String {
         page += &format!("\nThis run spent {}.", dollars(Some(spent_usd)));
     }
     if report.left > 0 {
-        page += &format!("\nJobs left: {}. Run it again to go on.", report.left);
+        page += &format!("\nJobs left: {}. {HOW_TO_GO_ON}", report.left);
     }
     page
 }

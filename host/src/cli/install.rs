@@ -16,7 +16,7 @@ use crate::config::{
     self, CODING_PLAN_URL, Dialect, INTERNATIONAL_URL, MAINLAND_URL, Secret, Settings,
 };
 use crate::error::{Code, Result};
-use crate::install::{Change, Client, Extras, Launch, Target};
+use crate::install::{Change, Client, Extras, Target};
 use crate::model::{self, catalog::FREE_MODEL};
 use crate::roles::Scope;
 use crate::text;
@@ -71,7 +71,7 @@ pub(super) struct Place {
 pub(super) async fn install(app: &App, terminal: Terminal, mut options: Install) -> Result<()> {
     let settings = app.settings()?;
     let target = options.place.target(app)?;
-    let launch = Launch::current(&settings.home)?;
+    let launch = target.launch(&settings.home)?;
     // A broken file is reported before any question. It is read again after them, since the client
     // may be writing it.
     target.install(&launch, options.extras())?;
@@ -84,6 +84,9 @@ pub(super) async fn install(app: &App, terminal: Terminal, mut options: Install)
         None
     };
     let changes = target.install(&launch, options.extras())?;
+    if !options.place.dry_run {
+        launch.put_in_place(&settings.home)?;
+    }
     let mut report = options.place.carry_out(changes)?;
     let mut model_settings = Vec::new();
     if let Some(url) = &options.endpoint {
@@ -116,7 +119,8 @@ pub(super) async fn install(app: &App, terminal: Terminal, mut options: Install)
         // The roles are compiled now, because Codex starts its first turn without a server that is
         // slow to list its tools.
         app.roles.list(&Scope::from(&*settings)).await;
-        report.next = next_steps(&*app.settings()?, target);
+        report.next = launch.advice();
+        report.next.extend(next_steps(&*app.settings()?, target));
     }
     terminal.show(&report, || &report);
     Ok(())

@@ -192,7 +192,17 @@ async fn wait_for_all(
     let waiting = crew::wait_for_all(app, ids, max_wait, &progress);
     let jobs = terminal.while_showing(lines, waiting).await?;
     let listed = crew::listed(&app.jobs, &jobs)?;
-    terminal.show(&crew::outlines(&jobs), || job_table(&jobs, &listed));
+    terminal.show(&crew::outlines(&jobs), || {
+        let mut page = job_table(&jobs, &listed);
+        for job in &jobs {
+            if let Some(question) = &job.question {
+                let id = job.id;
+                page += &format!("\n\n{id} asks: {}", inert(question));
+                page += &format!("\nAnswer it with: glm-crew job tell {id} ANSWER");
+            }
+        }
+        page
+    });
     let has_succeeded = |job: &Job| job.is_finished() && job_result::is_success(job);
     Ok(jobs.iter().all(has_succeeded))
 }

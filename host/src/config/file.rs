@@ -37,9 +37,9 @@ pub(super) struct ConfigFile {
     /// The names of the tables that the file really has.
     #[serde(skip)]
     present: Vec<String>,
-    /// The budgets in dollars that the file itself sets.
+    /// The budgets that the file itself sets.
     #[serde(skip)]
-    pub dollar_budgets: Vec<&'static str>,
+    pub own_budgets: Vec<String>,
 }
 
 pub(super) fn read(path: &Path) -> Result<ConfigFile> {
@@ -47,9 +47,8 @@ pub(super) fn read(path: &Path) -> Result<ConfigFile> {
     let mut file: ConfigFile = parse_toml(path, &source)?;
     let tables: toml::Table = parse_toml(path, &source)?;
     file.present = tables.keys().cloned().collect();
-    if let Some(budget) = tables.get("budget") {
-        let names = ["job_usd", "day_usd"].into_iter();
-        file.dollar_budgets = names.filter(|name| budget.get(name).is_some()).collect();
+    if let Some(toml::Value::Table(budget)) = tables.get("budget") {
+        file.own_budgets = budget.keys().cloned().collect();
     }
     for (name, team) in &file.teams {
         let problem = match (team.kind, team.command.is_empty()) {
@@ -157,11 +156,21 @@ impl ConfigFile {
     }
 
     /// Takes from a project's file what a cloned repository may set: nothing that runs or writes
-    /// outside the sandbox.
+    /// outside the sandbox, or spends more.
     pub fn overlay(&mut self, project: Self, notices: &mut Vec<String>) {
         for name in &project.present {
-            if !["roles", "delegate", "teams", "tools"].contains(&name.as_str()) {
+            if !["roles", "delegate", "teams", "tools", "budget"].contains(&name.as_str()) {
                 notices.push(ignored(name));
+            }
+        }
+        for name in project.own_budgets {
+            if !self.budget.lower(&name, project.budget) {
+                notices.push(format!(
+                    "`[budget] {name}` in {PROJECT_FOLDER}/config.toml is ignored: a project may \
+                     lower a budget, and only your own config.toml may raise it"
+                ));
+            } else if !self.own_budgets.contains(&name) {
+                self.own_budgets.push(name);
             }
         }
         for (name, team) in project.teams {

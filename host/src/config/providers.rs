@@ -97,7 +97,7 @@ pub(super) fn endpoints(
     Ok((default, providers))
 }
 
-/// The key's other names do not count while they hold the key of a provider elsewhere.
+/// A name of the key does not count while it holds the key of a provider elsewhere.
 fn default_key_variables(url: &Url, providers: &[Endpoint]) -> Vec<&'static str> {
     let is_claimed = |name: &str| {
         providers.iter().any(|provider| {
@@ -105,10 +105,12 @@ fn default_key_variables(url: &Url, providers: &[Endpoint]) -> Vec<&'static str>
                 && provider.base_url.origin() != url.origin()
         })
     };
-    let [first, others @ ..] = KEY_VARIABLES;
-    let mut names = vec![first];
-    names.extend(others.into_iter().filter(|name| !is_claimed(name)));
+    // The same key of z.ai may serve two of its addresses.
+    let is_shared = |name: &str| name == KEY_VARIABLES[0] && Dialect::at(url) == Dialect::Zai;
+    let names = KEY_VARIABLES.into_iter();
     names
+        .filter(|name| is_shared(name) || !is_claimed(name))
+        .collect()
 }
 
 /// A server on this machine may load its model, or write a whole tool call, before it says a word.

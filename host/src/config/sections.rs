@@ -199,6 +199,26 @@ impl Default for Budget {
     }
 }
 
+impl Budget {
+    /// Takes the budget of this name from `other`, unless that is higher.
+    pub(super) fn lower(&mut self, name: &str, other: Self) -> bool {
+        let is_within_day = |cap: Amount| other.day_usd.is_some_and(|wanted| wanted.0 <= cap.0);
+        match name {
+            "job_usd" if other.job_usd.0 <= self.job_usd.0 => self.job_usd = other.job_usd,
+            "day_usd" if self.day_usd.is_none_or(is_within_day) => self.day_usd = other.day_usd,
+            "job_calls" if other.job_calls <= self.job_calls => self.job_calls = other.job_calls,
+            "job_tokens" if other.job_tokens <= self.job_tokens => {
+                self.job_tokens = other.job_tokens;
+            }
+            "job_seconds" if other.job_seconds.0 <= self.job_seconds.0 => {
+                self.job_seconds = other.job_seconds;
+            }
+            _ => return false,
+        }
+        true
+    }
+}
+
 /// What one run of a role may use.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -30,7 +30,8 @@ pub struct Settings {
     pub default_endpoint: Endpoint,
     pub providers: Vec<Endpoint>,
     /// `GLM_MODEL`.
-    default_model: Option<String>,
+    /// `GLM_MODEL`.
+    pub default_model: Option<String>,
     pub vision_model: Option<String>,
     /// How long an MCP call blocks before it returns a job id.
     pub wait: Duration,
@@ -40,8 +41,8 @@ pub struct Settings {
     pub delegate: DelegateSection,
     pub project: ProjectSection,
     pub budget: Budget,
-    /// The names of the budgets in dollars that the user has set.
-    pub dollar_budgets: Vec<&'static str>,
+    /// The names of the budgets that a file sets, and that are no defaults.
+    own_budgets: Vec<String>,
     pub limits: Limits,
     pub jobs: JobsSection,
     pub teams: BTreeMap<String, Team>,
@@ -101,7 +102,7 @@ impl Settings {
             delegate: user.delegate,
             project,
             budget: user.budget,
-            dollar_budgets: user.dollar_budgets,
+            own_budgets: user.own_budgets,
             limits: user.limits,
             jobs: user.jobs,
             teams: user.teams,
@@ -144,22 +145,41 @@ impl Settings {
         Some(self.directory.join(self.home.expand(path)))
     }
 
+    /// Whether a job's commands share no port with anything outside their sandbox.
+    pub fn has_closed_network(&self) -> bool {
+        let has_own_loopback = cfg!(target_os = "linux") && self.sandbox.backend != Backend::Off;
+        has_own_loopback && !self.project.network && self.project.ports.is_empty()
+    }
+
     /// The project's name in the store.
     pub fn project_key(&self) -> String {
         self.directory.to_string_lossy().into_owned()
     }
 
+    /// The names of the budgets in dollars that the user has set.
+    pub fn dollar_budgets(&self) -> Vec<&str> {
+        let names = self.own_budgets.iter().map(String::as_str);
+        names.filter(|name| name.ends_with("_usd")).collect()
+    }
+
+    /// The budget of a job with so many attempts. The default of `job_calls` only stops a role that
+    /// runs away, so each attempt has it.
+    pub fn budget_for(&self, attempts: u32) -> Budget {
+        let mut budget = self.budget;
+        if !self.own_budgets.iter().any(|name| name == "job_calls") {
+            budget.job_calls *= attempts.max(1);
+        }
+        budget
+    }
+
     /// The model for a call. `chosen` is its argument or else its role's setting; `default` is the
-    /// tool's own.
+    /// tool's own. Of a ladder, which only a delegation climbs, it is the first rung.
     pub fn model_for(&self, chosen: Option<&str>, default: &str) -> String {
         let chosen = chosen.map(str::trim).filter(|name| !name.is_empty());
-        self.model
-            .only
-            .as_deref()
-            .or(chosen)
-            .or(self.default_model.as_deref())
-            .unwrap_or(default)
-            .to_owned()
+        let given = self.model.only.as_deref().or(chosen);
+        let given = given.or(self.default_model.as_deref()).unwrap_or(default);
+        let first = given.split(',').map(str::trim).find(|it| !it.is_empty());
+        first.unwrap_or(default).to_owned()
     }
 
     pub fn team(&self, name: &str) -> Result<&Team> {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::kinds::MountKind;
 use super::private::PrivateCopy;
 use super::stamps::{name_of, stamp_of};
-use crate::config::{Backend, Settings};
+use crate::config::Settings;
 use crate::error::Result;
 use crate::{db, sandbox};
 
@@ -36,10 +36,7 @@ impl PrivateCopy {
         settings: &Settings,
         command: &str,
     ) -> Result<Option<BaselineShelf>> {
-        let has_own_loopback =
-            cfg!(target_os = "linux") && settings.sandbox.backend != Backend::Off;
-        let is_closed =
-            has_own_loopback && !settings.project.network && settings.project.ports.is_empty();
+        let is_closed = settings.has_closed_network();
         let Some(warm) = self.warm().filter(|_| is_closed && self.is_untainted()) else {
             return Ok(None);
         };

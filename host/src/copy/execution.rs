@@ -14,6 +14,9 @@ use crate::workspace::SYMLINK_MODE;
 /// Python tells two versions of a file apart only by their size and their time in whole seconds.
 const SETTLING_MILLISECONDS: i64 = 2000;
 
+/// A job's candidates run in one process. Their tests would meet on a port or in a database.
+static SHARED_PORTS: tokio::sync::Mutex<()> = tokio::sync::Mutex::const_new(());
+
 /// The plan for a command in the copy's own tree, without any setup.
 pub async fn plan(
     copy: &PrivateCopy,
@@ -49,7 +52,7 @@ pub async fn plan(
             Lane::Work | Lane::Exam => copy.hidden().iter().cloned().collect(),
             Lane::Verify => Vec::new(),
         },
-        is_past: snapshot.commit.is_some(),
+        is_past: copy.is_past(),
         method,
         keeps_layers,
         history: block_in_place(|| copy.history()),
@@ -73,7 +76,12 @@ pub async fn execute(
     layout.env.extend(settings.delegate.variables());
     layout.is_online = is_setup && settings.project.setup_network;
     layout.has_services = !is_setup && !settings.delegate.services.is_empty();
+    let turn = match settings.has_closed_network() {
+        true => None,
+        false => Some(SHARED_PORTS.lock().await),
+    };
     let outcome = sandbox::run(settings, &Area::Copy(layout), command).await;
+    drop(turn);
     let withheld = mounts.explain_withheld();
     spawn_blocking(|| drop(mounts)).await?;
     let mut finished = outcome?;

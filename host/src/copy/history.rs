@@ -11,9 +11,9 @@ use std::io::{self, BufWriter, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use super::git;
 use super::snapshot::Snapshot;
-use crate::error::{Code, Result};
+use crate::error::Result;
+use crate::git::Git;
 use crate::sandbox::remove_tree;
 use crate::workspace::SYMLINK_MODE;
 
@@ -66,7 +66,8 @@ pub fn make(folder: &Path, snapshot: &Snapshot, hidden: &BTreeSet<String>) -> Re
         excluded += &format!("/{}\n", globset::escape(&mount.path));
     }
     let commit = snapshot.commit.as_deref().unwrap_or("HEAD");
-    if let Some(tag) = git::nearest_tag(&snapshot.project, commit) {
+    let git = Git::of(&snapshot.project)?;
+    if let Ok(tag) = git.line(&["describe", "--tags", "--abbrev=0", commit]) {
         write!(
             stream,
             "\ntag {tag}\nfrom refs/heads/main\ntagger {AUTHOR}\ndata 0\n"
@@ -74,9 +75,9 @@ pub fn make(folder: &Path, snapshot: &Snapshot, hidden: &BTreeSet<String>) -> Re
     }
     stream.flush()?;
     fs::write(folder.join("info/exclude"), excluded)?;
-    let imported = git::import(&snapshot.project, folder);
+    let imported = git.import(folder);
     fs::remove_file(stream_path)?;
-    imported.ok_or_else(|| Code::Internal.error("git could not make the copy's commit"))
+    imported
 }
 
 /// Makes a git folder at `place` that borrows the objects in `history`.

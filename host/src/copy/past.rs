@@ -5,13 +5,14 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::commits::{contents, copied_paths, differences_since};
+use super::commits::{contents, copied_paths};
 use super::git::tracked_files;
 use super::kinds::{self, MountKind};
 use super::paths::parents;
 use super::selection::{Chosen, Item, Mount, Selection};
 use crate::config::Settings;
 use crate::error::{Code, Result};
+use crate::git::Git;
 use crate::workspace::SYMLINK_MODE;
 
 pub fn rewind(selection: &mut Selection, settings: &Settings, commit: &str) -> Result<()> {
@@ -49,7 +50,8 @@ pub fn rewind(selection: &mut Selection, settings: &Settings, commit: &str) -> R
 /// already been applied to it.
 fn files_at(settings: &Settings, commit: &str, today: Vec<Chosen>) -> Result<Vec<Chosen>> {
     let project = settings.root()?;
-    let mut differences = differences_since(project, commit)?;
+    let git = Git::of(project)?.without_filters();
+    let mut differences = git.differences(&[commit])?;
     differences.retain(|difference| !difference.old.is_submodule());
     let replaced: HashSet<&str> = differences.iter().map(|each| each.path.as_str()).collect();
     let has_other_native_source = replaced.iter().any(|path| kinds::is_native_source(path));
@@ -69,10 +71,7 @@ fn files_at(settings: &Settings, commit: &str, today: Vec<Chosen>) -> Result<Vec
         }
     }
     differences.retain(|difference| is_copied(&difference.path));
-    let blobs = contents(
-        project,
-        differences.iter().map(|difference| &difference.old),
-    )?;
+    let blobs = contents(&git, differences.iter().map(|difference| &difference.old))?;
     for (difference, blob) in differences.into_iter().zip(blobs) {
         if let Some(blob) = blob {
             let file = Chosen {

@@ -111,6 +111,10 @@ impl PrivateCopy {
         sandbox::remove_tree(folder).context(format!("cannot remove {}", folder.display()))
     }
 
+    pub fn is_past(&self) -> bool {
+        self.snapshot.commit.is_some()
+    }
+
     pub fn tree(&self) -> &Path {
         &self.tree
     }

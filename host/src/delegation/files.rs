@@ -16,9 +16,20 @@ impl RoleFiles<'_> {
     }
 
     /// Instructions come from the user's tree. The copy lacks those that git ignores, and a worker
-    /// could rewrite the ones that its reviewer goes by.
+    /// could rewrite the ones that its reviewer goes by. A copy of an earlier commit has those of
+    /// its time, since today's could give the answer away.
     pub fn read_source(&self, call: &SourceCall) -> Answer {
-        let view = if matches!(call, SourceCall::Instructions { .. }) {
+        let is_for_instructions = matches!(call, SourceCall::Instructions { .. });
+        let view = if is_for_instructions && self.0.copy.is_past() {
+            let original = |change: &Change| {
+                let before = change.before.as_ref().map(|blob| blob.bytes.clone());
+                (change.path.clone().into(), before)
+            };
+            View::new(
+                self.0.tree.clone(),
+                self.0.changes().iter().map(original).collect(),
+            )
+        } else if is_for_instructions {
             let hidden = self.0.copy.hidden().iter().map(|path| (path.into(), None));
             View::new(Workspace::project(&self.0.settings)?, hidden.collect())
         } else {

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::jobs::changes::Stage;
 use crate::jobs::spec::Work;
 use crate::jobs::{Job, JobId, JobStore, Verdict};
-use crate::roles::Task;
+use crate::roles::{Note, Task};
 
 /// The jobs that `id` continues, the latest first, as far as they are still stored.
 fn earlier_jobs(jobs: &JobStore, id: JobId) -> impl Iterator<Item = Job> {
@@ -113,33 +113,42 @@ pub fn inherited_tasks(jobs: &JobStore, id: JobId) -> Result<Vec<String>> {
         if was_applied {
             break;
         }
-        let mut task = jobs.spec(earlier.id)?.task;
-        for note in jobs.notes(earlier.id, 0)? {
-            let question = note.question.map(|asked| format!("Asked: {asked}\n"));
-            task += &format!(
-                "\n\n{}Added later: {}",
-                question.unwrap_or_default(),
-                note.text
-            );
-        }
-        tasks.push(task);
+        tasks.push(task_with_notes(jobs, earlier.id)?);
         later = earlier.id;
     }
     tasks.reverse();
     Ok(tasks)
 }
 
-/// Gives the task its role's conversation, or else an account of the job before. Returns the
-/// latest job that stopped too early to hand back either.
-pub fn recall(jobs: &JobStore, job: &Job, task: &mut Task) -> Result<Option<JobId>> {
+/// A job's task, as its messages and answers have changed it.
+pub fn task_with_notes(jobs: &JobStore, id: JobId) -> Result<String> {
+    Ok(jobs.spec(id)?.task + &added_later(&jobs.notes(id, 0)?))
+}
+
+/// Notes, as paragraphs that follow a task.
+pub fn added_later(notes: &[Note]) -> String {
+    let mut text = String::new();
+    for note in notes {
+        text += "\n\n";
+        if let Some(question) = &note.question {
+            text += &format!("Asked: {question}\n");
+        }
+        text += &format!("Added later: {}", note.text);
+    }
+    text
+}
+
+/// Gives the task its role's conversation, or else an account of the job before. Returns the jobs
+/// since then, which stopped too early to hand back either, the latest first.
+pub fn recall(jobs: &JobStore, job: &Job, task: &mut Task) -> Result<Vec<JobId>> {
     let conflicts = conflicts::describe(&jobs.changes(job.id, Stage::Inherited)?);
     if !conflicts.is_empty() {
         task.extras.push(("conflicts".into(), conflicts));
     }
-    let mut lost = None;
+    let mut lost = Vec::new();
     for earlier in earlier_jobs(jobs, job.id) {
         let Some(outcome) = jobs.outcome(earlier.id)? else {
-            lost.get_or_insert(earlier.id);
+            lost.push(earlier.id);
             continue;
         };
         for name in ["review", "findings", "stopped"] {
@@ -150,9 +159,9 @@ pub fn recall(jobs: &JobStore, job: &Job, task: &mut Task) -> Result<Option<JobI
         if earlier.kind == job.kind && earlier.doer == job.doer {
             task.state = outcome.state;
         }
-        if task.state.is_none() && lost.is_none() {
+        if task.state.is_none() && lost.is_empty() {
             task.extras
-                .push(("earlier-task".into(), jobs.spec(earlier.id)?.task));
+                .push(("earlier-task".into(), task_with_notes(jobs, earlier.id)?));
             task.extras.push(("earlier-summary".into(), outcome.text));
         }
         break;

@@ -6,6 +6,7 @@ use futures::future::{self, BoxFuture};
 use tokio::task::{block_in_place, spawn_blocking};
 
 use super::commands::Commands;
+use super::in_tree::is_applied;
 use super::{copies, follow_up, today};
 use crate::config::Settings;
 use crate::copy::{Change, Manifest, PrivateCopy};
@@ -41,7 +42,7 @@ pub async fn verify_again(
     verifier.require_resolved(follow_up::conflicts(jobs, job.id)?);
     // A good grade stands unless something now speaks against it. A weak one is earned anew, which
     // takes a tree without the change to compare with.
-    let is_applied = changes.iter().any(Change::is_empty);
+    let is_applied = is_applied(jobs, job.id)?;
     let is_graded_anew = job.grade().is_none_or(|grade| grade == Grade::Weak) && !is_applied;
     if !is_graded_anew {
         verifier.ask_only_the_exam();
@@ -177,7 +178,7 @@ struct KeptExam {
 impl KeptExam {
     fn of(jobs: &JobStore, id: JobId) -> Result<Option<Self>> {
         let changes = jobs.changes(id, Stage::Exam)?;
-        let task = jobs.spec(id)?.task;
+        let task = follow_up::task_with_notes(jobs, id)?;
         Ok((!changes.is_empty()).then_some(Self { task, changes }))
     }
 
@@ -191,8 +192,8 @@ impl KeptExam {
 }
 
 impl Examiner for KeptExam {
-    fn task(&self) -> &str {
-        &self.task
+    fn task(&self) -> Result<String> {
+        Ok(self.task.clone())
     }
 
     fn write(&self, _signatures: String) -> BoxFuture<'_, Result<Exam>> {

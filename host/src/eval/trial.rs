@@ -185,6 +185,7 @@ impl<'a> Trials<'a> {
 fn interruption(job: &Job) -> Option<&Error> {
     let error = job.error.as_ref()?;
     let is_own_failure = match error.code {
+        _ if crate::model::is_endless_reply(error) => true,
         Code::RoleFailed | Code::ContextTooLong | Code::ContentFiltered | Code::EmptyReply => true,
         Code::BudgetExceeded => {
             !error.message.contains(EVAL_BUDGET) && !error.message.contains(DAY_BUDGET)

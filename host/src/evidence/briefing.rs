@@ -4,19 +4,18 @@
 use super::hidden::name_for_worker;
 use crate::ecosystems::without_parameters;
 use crate::jobs::assessment::{Assessment, Doubt, DoubtCode};
-use crate::jobs::changes::FileTotal;
 use crate::jobs::grading::Grading;
 use crate::jobs::{Job, Verdict};
 use crate::text;
 
 const MOST_DOUBTS: usize = 5;
 
-pub fn briefing(attempt: &Job, files: &[FileTotal], grading: &Grading) -> String {
+pub fn briefing(attempt: &Job, files: &[String], grading: &Grading) -> String {
     let mut facts = Vec::new();
     if files.is_empty() {
         facts.push("It changed nothing.".to_owned());
     } else {
-        let paths = listed(files.iter().map(|file| file.path.clone()));
+        let paths = listed(files.iter().cloned());
         facts.push(format!("It changed {paths}."));
     }
     if let Some(evidence) = &attempt.evidence {

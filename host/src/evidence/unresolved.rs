@@ -1,7 +1,7 @@
 //! Finds what a change has left of the conflicts that its job began with.
 
 use super::reasons::Objection;
-use crate::copy::Change;
+use crate::copy::{Blob, Change};
 use crate::diff;
 
 /// `conflicts` are the files with markers, and the versions beside those that could hold none.
@@ -22,5 +22,37 @@ pub fn find(conflicts: &[Change], changes: &[Change]) -> Vec<Objection> {
             objections.push(Objection::Markers { path, lines });
         }
     }
+    // A file with markers may have been moved or copied.
+    let has_markers = |blob: &Blob| diff::clash(&blob.bytes).is_some();
+    for change in changes {
+        if let Some(now) = &change.after
+            && !conflicts.is_empty()
+            && conflicts.iter().all(|known| known.path != change.path)
+            && has_markers(now)
+            && !change.before.as_ref().is_some_and(has_markers)
+        {
+            let path = change.path.clone();
+            let lines = diff::markers_left(&now.bytes, &now.bytes);
+            objections.push(Objection::Markers { path, lines });
+        }
+    }
     objections
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markers_are_found_under_another_name_too() {
+        let [base, project, job] = ["0", "1", "2"].map(Blob::lines);
+        let marked = |path: &str| Change {
+            path: path.into(),
+            before: None,
+            after: diff::with_markers(&base, &project, &job),
+        };
+        let found = find(&[marked("notes")], &[marked("docs/notes")]);
+        assert!(matches!(&found[..], [Objection::Markers { path, .. }] if path == "docs/notes"));
+        assert!(find(&[], &[marked("docs/notes")]).is_empty());
+    }
 }

@@ -1,13 +1,14 @@
 //! What differs between clients: where their files are, and what our entry looks like.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
-use std::{env, fmt};
 
 use clap::ValueEnum;
 use serde_json::{Value, json};
 
+use super::launch::Launch;
 use crate::config::{Home, key_variables, variable};
-use crate::error::{Context, Result};
+use crate::error::Result;
 
 /// The name of our entry among a client's servers.
 pub(super) const SERVER: &str = "glm-crew";
@@ -38,7 +39,8 @@ const WAIT: u32 = 600;
 const TIMEOUT: u32 = WAIT + 60;
 
 /// Codex passes a server only the variables that its entry names.
-const FORWARDED: [&str; 13] = [
+const FORWARDED: [&str; 14] = [
+    "GLM_CREW_HOME",
     "GLM_BASE_URL",
     "GLM_MODEL",
     "GLM_VISION_MODEL",
@@ -91,38 +93,16 @@ pub fn gives_up_early(entry: &Value) -> bool {
     wait.parse().is_ok_and(|wait: f64| timeout <= wait)
 }
 
-/// How a client starts this glm-crew.
-pub struct Launch {
-    /// Absolute, since a client started from the desktop lacks the shell's `PATH`.
-    pub program: String,
-    /// `GLM_CREW_HOME`, if it is in use.
-    pub home: Option<String>,
-}
-
-impl Launch {
-    pub fn current(home: &Home) -> Result<Self> {
-        let mut program = env::current_exe()
-            .and_then(|path| path.canonicalize())
-            .context("cannot find this program")?;
-        // A package manager's link outlives the versioned file that it points to.
-        if let Ok(link) = which::which("glm-crew")
-            && link.is_absolute()
-            && link.canonicalize().is_ok_and(|real| real == program)
-        {
-            program = link;
-        }
-        let mut launch = Self {
-            program: program.to_string_lossy().into_owned(),
-            home: None,
-        };
-        if variable("GLM_CREW_HOME").is_some() {
-            launch.home = Some(home.config.to_string_lossy().into_owned());
-        }
-        Ok(launch)
-    }
-}
-
 impl Target<'_> {
+    /// A project's entry is for everyone who works on it, unless it must name the project's folder.
+    pub fn launch(self, home: &Home) -> Result<Launch> {
+        let names_folder = matches!(self.client, Client::Antigravity | Client::ClaudeDesktop);
+        match self.project {
+            Some(_) if !names_folder => Ok(Launch::by_name()),
+            _ => Launch::current(home),
+        }
+    }
+
     pub fn config_file(self) -> PathBuf {
         match (self.client, self.project) {
             (Client::ClaudeCode, Some(root)) => root.join(".mcp.json"),

@@ -4,8 +4,8 @@ use jsonc_parser::cst::{CstArray, CstNode};
 use serde_json::json;
 
 use super::broken::Broken;
-use super::catalog::Launch;
 use super::json::{close, input, merge, object, open, prune, render};
+use super::launch::Launch;
 
 const EVENT: &str = "PostToolUse";
 const MATCHER: &str = "mcp__glm-crew__.*";

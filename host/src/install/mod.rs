@@ -9,10 +9,11 @@ mod change;
 mod guide;
 mod hook;
 mod json;
+mod launch;
 mod plan;
 mod toml;
 
-pub use catalog::{Client, Launch, Target, gives_up_early};
+pub use catalog::{Client, Target, gives_up_early};
 pub use change::Change;
 pub use guide::GUIDE;
 pub use plan::Extras;

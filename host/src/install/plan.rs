@@ -6,8 +6,9 @@ use clap::ValueEnum;
 use serde_json::{Value, json};
 
 use super::broken::Broken;
-use super::catalog::{Client, Launch, SERVER, Target};
+use super::catalog::{Client, SERVER, Target};
 use super::change::{self, Change};
+use super::launch::Launch;
 use super::{guide, hook, json, toml};
 use crate::error::{Code, Error, Result};
 

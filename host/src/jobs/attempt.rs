@@ -7,6 +7,7 @@ use super::id::JobId;
 use super::usage::Spending;
 use super::words::{Status, Verdict};
 use crate::error::{Code, Error};
+use crate::model;
 
 #[derive(Clone, Debug)]
 pub struct Attempt {
@@ -18,6 +19,7 @@ pub struct Attempt {
     pub verdict: Option<Verdict>,
     /// It has none until the host has judged its work.
     pub evidence: Option<Assessment>,
+    /// In a follow-up, those that it left as it got them do not count.
     pub changed_files: u32,
     pub changed_lines: u32,
     /// How many of the caller's notes its work does not take into account.
@@ -45,7 +47,7 @@ impl Attempt {
     /// job can get, and `is_elsewhere` says that the other model has another provider.
     pub fn calls_for_another_model(&self, ceiling: Grade, is_elsewhere: bool) -> bool {
         if let Some(error) = &self.error
-            && !spares_next_model(error.code, is_elsewhere)
+            && !spares_next_model(error, is_elsewhere)
         {
             return false;
         }
@@ -74,11 +76,17 @@ impl Attempt {
     }
 
     fn worth(&self) -> impl Ord + use<> {
+        let was_cancelled = self
+            .error
+            .as_ref()
+            .is_some_and(|it| it.code == Code::Cancelled);
         let verdict = match self.verdict {
+            // Who cancels a job to correct it wants the work that was under way, not one that failed.
+            _ if self.evidence.is_none() && was_cancelled => 2,
             _ if self.evidence.is_none() => 0,
             Some(Verdict::Failed) | None => 1,
-            Some(Verdict::Unverified) => 2,
-            Some(Verdict::Passed) => 3,
+            Some(Verdict::Unverified) => 3,
+            Some(Verdict::Passed) => 4,
         };
         let is_known_to_fall_short = self.evidence.as_ref().is_some_and(|evidence| {
             evidence.has(DoubtCode::GaveUp) || evidence.has(DoubtCode::IndependentFailed)
@@ -99,13 +107,15 @@ impl Attempt {
 
 /// A spent budget or a fault of the machine would stop any model, and an outage or a spent account all
 /// those of one provider.
-fn spares_next_model(code: Code, is_elsewhere: bool) -> bool {
-    match code {
+fn spares_next_model(error: &Error, is_elsewhere: bool) -> bool {
+    match error.code {
+        _ if model::is_endless_reply(error) => true,
         Code::UnsupportedModel
         | Code::ContextTooLong
         | Code::ContentFiltered
         | Code::EmptyReply => true,
         Code::AuthFailed
+        | Code::InvalidArgument
         | Code::InsufficientBalance
         | Code::QuotaExhausted
         | Code::RateLimited

@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::assessment::Assessment;
+use super::assessment::{Assessment, Doubt, DoubtCode, Grade};
 use super::words::{Status, Verdict};
 use crate::error::{Code, Error, Result};
-use crate::roles::Outcome;
+use crate::roles::{Note, Outcome};
+use crate::text;
 
 #[derive(Clone, Default)]
 pub struct Ending {
@@ -36,6 +37,29 @@ impl Ending {
                 ..Self::default()
             },
             Err(error) => Self::from(error),
+        }
+    }
+
+    /// Work that was done without these notes may pass its tests, and still not be what is wanted.
+    pub fn add_unheard(&mut self, notes: &[Note]) {
+        if notes.is_empty() {
+            return;
+        }
+        let start = |note: &Note| text::head(&text::one_line(&note.text), 60);
+        let starts: Vec<String> = notes.iter().map(start).collect();
+        let text = "the work was done without hearing your message";
+        let warning = format!("{text}. Give it to a follow-up: {}", starts.join("; "));
+        self.warnings.insert(0, warning);
+        if let Some(evidence) = &mut self.evidence
+            && !evidence.doubts.iter().any(|doubt| doubt.text == text)
+        {
+            evidence.grade = Grade::Weak;
+            evidence.doubts.push(Doubt {
+                code: DoubtCode::Incomplete,
+                at: None,
+                text: text.to_owned(),
+                detail: starts.join("\n"),
+            });
         }
     }
 

@@ -320,6 +320,13 @@ impl<'a> Asking<'a> {
     }
 }
 
+const DEADLINE_ADVICE: &str = "Split the task, or raise `[model] deadline`";
+
+/// Whether the model was still writing at the deadline, which is its own fault and no outage.
+pub fn is_endless_reply(error: &Error) -> bool {
+    error.code == Code::Timeout && error.message.contains(DEADLINE_ADVICE)
+}
+
 async fn within_deadline<T>(
     settings: &Settings,
     attempt: impl Future<Output = Result<T, Fault>>,
@@ -329,7 +336,7 @@ async fn within_deadline<T>(
         return outcome;
     }
     let cause = format!("the reply took over {} s", deadline.as_secs_f64());
-    let fix = Fix::Plain("Split the task, or raise `[model] deadline`");
+    let fix = Fix::Plain(DEADLINE_ADVICE);
     Err(Fault::new(Code::Timeout, Retry::Never, cause, fix))
 }
 

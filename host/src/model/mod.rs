@@ -21,7 +21,7 @@ mod truncation;
 mod turns;
 mod wire;
 
-pub use client::{Bill, Client, Exchange};
+pub use client::{Bill, Client, Exchange, is_endless_reply};
 pub use fallback::Detours;
 pub use message::{Effort, Message, Reply, Request, Tool, ToolCall, Usage};
 pub use route::{Route, check_model, require_key, require_key_of};

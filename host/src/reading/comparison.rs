@@ -1,7 +1,7 @@
 //! What the argument `diff` asks git to compare.
 
-use super::git::Git;
 use crate::error::{Code, Result};
+use crate::git::Git;
 use crate::text;
 
 const LONGEST_ARGUMENT: usize = 500;
@@ -22,43 +22,43 @@ pub enum Target {
 
 impl Comparison {
     /// Only the ids of commits are kept, so no later command sees what the user typed.
-    pub async fn parse(git: &Git, given: &str) -> Result<Self> {
+    pub fn parse(git: &Git, given: &str) -> Result<Self> {
         if given.len() > LONGEST_ARGUMENT {
             let message = format!("`diff` has over {LONGEST_ARGUMENT} bytes. {FORMS}");
             return Err(Code::InvalidArgument.error(message));
         }
         let (base, target, name) = match given.to_lowercase().as_str() {
             "" | "uncommitted" => {
-                let base = commit_or_nothing(git, "HEAD").await?;
+                let base = commit_or_nothing(git, "HEAD")?;
                 (base, Target::WorkingTree, "what is uncommitted".into())
             }
             "staged" | "cached" => {
-                let base = commit_or_nothing(git, "HEAD").await?;
+                let base = commit_or_nothing(git, "HEAD")?;
                 (base, Target::Index, "what is staged".into())
             }
-            _ => return Self::of_refs(git, given).await,
+            _ => return Self::of_refs(git, given),
         };
         Ok(Self { base, target, name })
     }
 
-    async fn of_refs(git: &Git, given: &str) -> Result<Self> {
+    fn of_refs(git: &Git, given: &str) -> Result<Self> {
         if let Some(name) = given.strip_suffix("^!") {
-            let id = commit(git, name).await?;
+            let id = commit(git, name)?;
             return Ok(Self {
-                base: parent(git, &id, name).await?,
+                base: parent(git, &id, name)?,
                 target: Target::Commit(id),
                 name: format!("the commit {name}"),
             });
         }
         if let Some((from, to)) = given.split_once("...").or(given.split_once("..")) {
-            return Self::of_range(git, from, to).await;
+            return Self::of_range(git, from, to);
         }
         // A branch that is simply ahead of this one can only be meant itself.
-        let id = commit(git, given).await?;
-        let head = commit(git, "HEAD").await?;
-        let base = fork_point(git, &id, &head).await?;
+        let id = commit(git, given)?;
+        let head = commit(git, "HEAD")?;
+        let base = fork_point(git, &id, &head)?;
         if base == head && id != head {
-            return Self::of_range(git, "HEAD", given).await;
+            return Self::of_range(git, "HEAD", given);
         }
         Ok(Self {
             base,
@@ -68,15 +68,15 @@ impl Comparison {
     }
 
     /// As in a pull request, what `from` has gained since the two parted is no part of the change.
-    async fn of_range(git: &Git, from: &str, to: &str) -> Result<Self> {
+    fn of_range(git: &Git, from: &str, to: &str) -> Result<Self> {
         let [from, to] = [from, to].map(|name| match name.trim() {
             "" => "HEAD",
             name => name,
         });
-        let from_id = commit(git, from).await?;
-        let to_id = commit(git, to).await?;
+        let from_id = commit(git, from)?;
+        let to_id = commit(git, to)?;
         Ok(Self {
-            base: fork_point(git, &from_id, &to_id).await?,
+            base: fork_point(git, &from_id, &to_id)?,
             target: Target::Commit(to_id),
             name: format!("what {to} adds to {from}"),
         })
@@ -92,7 +92,7 @@ impl Comparison {
     }
 
     /// The subjects of the latest commits that the change is made of.
-    pub async fn commit_subjects(&self, git: &Git) -> String {
+    pub fn commit_subjects(&self, git: &Git) -> String {
         let tip = match &self.target {
             Target::Commit(id) => id,
             Target::WorkingTree | Target::Index => "HEAD",
@@ -106,7 +106,7 @@ impl Comparison {
             &range,
             "--",
         ];
-        git.read(&log).await.unwrap_or_default()
+        git.text(&log).unwrap_or_default()
     }
 }
 
@@ -114,21 +114,21 @@ const FORMS: &str = "Pass `staged`, a range such as main..topic, one commit as H
                      or nothing for what is uncommitted";
 const SHALLOW_ADVICE: &str = "If the clone is shallow, as in CI, fetch the history first";
 
-async fn find_commit(git: &Git, name: &str) -> Result<Option<String>> {
+fn find_commit(git: &Git, name: &str) -> Option<String> {
     if name.starts_with(['-', '^']) || name.contains(char::is_control) {
-        return Ok(None);
+        return None;
     }
     let wanted = format!("{name}^{{commit}}");
-    git.ask(&["rev-parse", "--verify", "--quiet", &wanted])
-        .await
+    git.line(&["rev-parse", "--verify", "--quiet", &wanted])
+        .ok()
 }
 
-async fn commit(git: &Git, name: &str) -> Result<String> {
-    if let Some(id) = find_commit(git, name).await? {
+fn commit(git: &Git, name: &str) -> Result<String> {
+    if let Some(id) = find_commit(git, name) {
         return Ok(id);
     }
     let remote = format!("origin/{name}");
-    let advice = match find_commit(git, &remote).await? {
+    let advice = match find_commit(git, &remote) {
         Some(_) => format!("There is {remote}"),
         None => FORMS.to_owned(),
     };
@@ -137,29 +137,29 @@ async fn commit(git: &Git, name: &str) -> Result<String> {
 }
 
 /// Before its first commit, a repository's state is the empty tree.
-async fn commit_or_nothing(git: &Git, name: &str) -> Result<String> {
-    match find_commit(git, name).await? {
+fn commit_or_nothing(git: &Git, name: &str) -> Result<String> {
+    match find_commit(git, name) {
         Some(id) => Ok(id),
         None => {
-            let empty = git.read(&["hash-object", "-t", "tree", "--stdin"]).await?;
+            let empty = git.text(&["hash-object", "-t", "tree", "--stdin"])?;
             Ok(empty.trim().into())
         }
     }
 }
 
 /// In a shallow clone the oldest commit seems to add every file.
-async fn parent(git: &Git, id: &str, name: &str) -> Result<String> {
+fn parent(git: &Git, id: &str, name: &str) -> Result<String> {
     let parent = format!("{id}^");
-    let is_shallow = git.ask(&["rev-parse", "--is-shallow-repository"]).await?;
-    if is_shallow.as_deref() == Some("true") && find_commit(git, &parent).await?.is_none() {
+    let is_shallow = git.line(&["rev-parse", "--is-shallow-repository"])?;
+    if is_shallow == "true" && find_commit(git, &parent).is_none() {
         let message = format!("the commit before {name} is missing. {SHALLOW_ADVICE}");
         return Err(Code::InvalidArgument.error(message));
     }
-    commit_or_nothing(git, &parent).await
+    commit_or_nothing(git, &parent)
 }
 
-async fn fork_point(git: &Git, one: &str, other: &str) -> Result<String> {
-    git.ask(&["merge-base", one, other]).await?.ok_or_else(|| {
+fn fork_point(git: &Git, one: &str, other: &str) -> Result<String> {
+    git.line(&["merge-base", one, other]).map_err(|_| {
         Code::InvalidArgument.error(format!(
             "the two have no commit in common. {SHALLOW_ADVICE}"
         ))

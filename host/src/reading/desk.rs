@@ -22,6 +22,8 @@ struct Review {
     diff: String,
     skipped: Vec<String>,
     findings: Mutex<Findings>,
+    /// A change must not write the instructions that its reviewer goes by.
+    before: View,
 }
 
 impl Desk {
@@ -34,6 +36,8 @@ impl Desk {
     }
 
     pub fn for_review(settings: &Arc<Settings>, subject: Subject) -> Result<Self> {
+        let mut before = subject.overlay.clone();
+        before.extend(subject.originals);
         Ok(Self {
             view: View::new(Workspace::project(settings)?, subject.overlay),
             settings: settings.clone(),
@@ -42,6 +46,7 @@ impl Desk {
                 diff: subject.diff,
                 skipped: subject.skipped,
                 findings: Mutex::new(Findings::new(subject.deleted)),
+                before: View::new(Workspace::project(settings)?, before),
             }),
         })
     }
@@ -50,7 +55,7 @@ impl Desk {
         match (call, &self.review) {
             (WorkspaceCall::Diff, Some(review)) => Ok(Reply::Text(review.diff.clone())),
             (WorkspaceCall::Diff, None) => Ok(Reply::Text(String::new())),
-            _ => self.with_reader(|reader| reader.workspace(call)),
+            _ => self.with_reader(&self.view, |reader| reader.workspace(call)),
         }
     }
 
@@ -60,7 +65,10 @@ impl Desk {
                 let added = review.findings.lock().add(&self.view, finding);
                 added.map(Reply::Done)
             }
-            _ => self.with_reader(|reader| reader.source(call)),
+            (SourceCall::Instructions { .. }, Some(review)) => {
+                self.with_reader(&review.before, |reader| reader.source(call))
+            }
+            _ => self.with_reader(&self.view, |reader| reader.source(call)),
         }
     }
 
@@ -89,18 +97,18 @@ impl Desk {
                 let lines = |name| outcome.extra(name).unwrap_or("").lines().map(String::from);
                 report.skipped.extend(lines("skipped"));
                 report.unfinished.extend(lines("unfinished"));
-                report.remarks = crate::text::head(outcome.text.trim(), 3000);
+                report.take_remarks(&outcome.text);
             }
             Err(error) if report.findings.is_empty() => return Err(error),
             // The findings so far are paid for.
             Err(error) => report.unfinished.push(format!("the rest: {error}")),
         }
-        Ok((report.to_outcome()?, Vec::new()))
+        Ok((report.to_outcome()?, review.findings.lock().warnings()))
     }
 
-    fn with_reader(&self, read: impl FnOnce(Reader) -> Answer) -> Answer {
+    fn with_reader(&self, view: &View, read: impl FnOnce(Reader) -> Answer) -> Answer {
         read(Reader {
-            view: &self.view,
+            view,
             redact: &|text| self.settings.redact(text),
         })
     }

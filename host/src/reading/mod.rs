@@ -2,8 +2,8 @@
 
 mod comparison;
 mod desk;
-mod git;
+mod git_changes;
 mod subject;
 
 pub use desk::Desk;
-pub use subject::Subject;
+pub use subject::{Source, Subject};

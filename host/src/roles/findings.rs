@@ -17,18 +17,38 @@ pub struct Findings {
     /// The number of lines of each file that the change deletes.
     deleted: HashMap<String, usize>,
     accepted: Vec<Finding>,
+    /// The last finding of high severity that was refused, until another is accepted.
+    dropped: Option<Finding>,
 }
 
 impl Findings {
     pub fn new(deleted: HashMap<String, usize>) -> Self {
         Self {
             deleted,
-            accepted: Vec::new(),
+            ..Self::default()
         }
     }
 
     /// Keeps a finding, or says what the model must correct.
     pub fn add(&mut self, view: &View, finding: &Finding) -> Result<()> {
+        let kept = self.keep(view, finding);
+        if finding.severity.trim().eq_ignore_ascii_case(SEVERITIES[0]) {
+            self.dropped = kept.is_err().then(|| finding.clone());
+        }
+        kept
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let warning = |finding: &Finding| {
+            let text = text::head(&text::one_line(&finding.text), 200);
+            format!(
+                "a finding of high severity was dropped, since its place does not exist: {text}"
+            )
+        };
+        self.dropped.iter().map(warning).collect()
+    }
+
+    fn keep(&mut self, view: &View, finding: &Finding) -> Result<()> {
         let refuse = |why: String| Code::InvalidArgument.error(format!("Not recorded: {why}."));
         let severity = match finding.severity.trim().to_lowercase().as_str() {
             "high" | "critical" | "blocker" => SEVERITIES[0],
@@ -121,5 +141,6 @@ mod tests {
         let show = |found: Finding| format!("{}:{} {}", found.path, found.line, found.severity);
         let kept: Vec<_> = findings.sorted().into_iter().map(show).collect();
         assert_eq!(kept, ["gone.py:3 high", "a.py:2 medium", "empty.py:1 low"]);
+        assert_eq!(findings.warnings().len(), 1);
     }
 }

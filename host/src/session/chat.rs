@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 use super::journal::Next;
 use super::state::Session;
 use crate::error::Result;
+use crate::jobs::spec::Work;
 use crate::jobs::usage::Charge;
 use crate::model::{Bill, Exchange, Message, Request, Tool, catalog};
 use crate::roles::{Answer, Import, ModelCall, Reply};
@@ -38,10 +39,15 @@ impl Session {
         let mut spending = jobs.load(self.id.owner())?.spending;
         spending.calls += open_request.others;
         // The budget is read anew, so that raising it helps a job that is already running.
-        let budget = match self.services.live_settings.current() {
-            Ok(current) => current.budget,
-            Err(_) => self.settings.budget,
+        let current = self.services.live_settings.current();
+        let attempts = match self.id.attempt_number() {
+            Some(_) => jobs.attempt_count(self.id.owner())?,
+            None => 1,
         };
+        let budget = current
+            .as_ref()
+            .unwrap_or(&self.settings)
+            .budget_for(attempts);
         let is_free = catalog::is_free(&self.settings, model);
         let mut allowed = spending.check(budget, is_free, || jobs.today_usd());
         if self.track > 0 {
@@ -60,13 +66,16 @@ impl Session {
             return Ok(answer);
         }
 
+        // A question or a review cannot be resumed, so what it has read is worth waiting for.
+        let has_paid_reading =
+            matches!(self.spec.work, Work::Read { .. }) && spending.prompt_tokens > 0;
         let request = Request {
             model: model.into(),
             messages,
             tools,
             max_tokens,
             effort: self.spec.effort_for(&self.settings, model),
-            patient: self.watcher.is_none(),
+            patient: self.watcher.is_none() || has_paid_reading,
             only_free: is_free
                 && !self.settings.model.fallback.is_empty()
                 && spending.check(budget, false, || jobs.today_usd()).is_err(),
@@ -98,7 +107,7 @@ impl Session {
     }
 
     fn unbound_budget_warning(&self, bill: &Bill) -> Option<String> {
-        let budgets = &self.settings.dollar_budgets;
+        let budgets = self.settings.dollar_budgets();
         if bill.usd.is_some() || budgets.is_empty() {
             return None;
         }

@@ -7,6 +7,7 @@ use std::collections::{HashMap, VecDeque};
 
 use serde::Serialize;
 
+use super::notes::Notes;
 use crate::error::{Code, Result};
 use crate::jobs::journal::{JournalRow, TRACK_SHIFT};
 use crate::model::Message;
@@ -47,6 +48,15 @@ pub fn steps(rows: Vec<JournalRow>) -> Result<Vec<Step>> {
         });
     }
     Ok(steps)
+}
+
+/// The warnings that came with the model's replies among these steps.
+pub fn reply_warnings(rows: Vec<JournalRow>) -> Result<Vec<String>> {
+    let mut notes = Notes::default();
+    for step in steps(rows)? {
+        notes.note_reply(&step.answer);
+    }
+    Ok(notes.warnings(""))
 }
 
 /// A running job's place in its journal.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use super::journal::{Cursor, Next, steps};
+use super::journal::{Cursor, Next, reply_warnings};
 use super::notes::{Notes, short_line};
 use super::open_requests::OpenRequests;
 use crate::config::{LiveSettings, Settings};
@@ -114,8 +114,8 @@ impl Session {
     fn note_exam_replies(&self) -> Result<()> {
         let mut rows = self.services.jobs.journal(self.id)?;
         rows.retain(|row| row.track() > 0);
-        for step in steps(rows)? {
-            self.notes.lock().note_reply(&step.answer);
+        for warning in reply_warnings(rows)? {
+            self.notes.lock().warn(&warning);
         }
         Ok(())
     }

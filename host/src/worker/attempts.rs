@@ -16,7 +16,7 @@ use crate::jobs::attempt::Attempt;
 use crate::jobs::ladder::{self, Ladder, Step};
 use crate::jobs::spec::{Edit, Work};
 use crate::jobs::{Ending, JobId, JobStore, Status};
-use crate::session::Services;
+use crate::session::{Services, journal};
 
 /// Does whatever the job still needs. Each step follows from the store alone, so a new worker goes on
 /// where a dead one stopped.
@@ -97,7 +97,7 @@ async fn run_attempt(
 fn brief(jobs: &JobStore, earlier: JobId, edit: &Edit) -> Result<String> {
     Ok(evidence::briefing(
         &jobs.load(earlier)?,
-        &jobs.file_totals(earlier)?,
+        &jobs.own_paths(earlier)?,
         &edit.grading.clone().unwrap_or_default(),
     ))
 }
@@ -122,6 +122,14 @@ fn conclude(jobs: &JobStore, id: JobId) -> Result<Ending> {
     };
     if ending.error.is_none() && kept.grade() == Some(Grade::Weak) {
         ending.warnings.extend(attempts.iter().find_map(why_lost));
+    }
+    // The code has gone to a fallback, say, whichever attempt sent it there.
+    for attempt in attempts.iter().filter(|attempt| attempt.id != kept.id) {
+        for warning in journal::reply_warnings(jobs.journal(attempt.id)?)? {
+            if !ending.warnings.contains(&warning) {
+                ending.warnings.push(warning);
+            }
+        }
     }
     Ok(ending)
 }

@@ -1,4 +1,5 @@
-//! Runs the examiner's role on the job's snapshot, at most twice however often the job is resumed.
+//! Runs the examiner's role on the job's snapshot: at most twice for one task, however often the job
+//! is resumed. A message to the job changes its task.
 
 use std::sync::Arc;
 
@@ -10,10 +11,11 @@ use crate::db::Lock;
 use crate::delegation::{JobWorkspace, follow_up};
 use crate::error::Result;
 use crate::evidence::{Exam, Examiner};
+use crate::jobs::attempt::Attempt;
 use crate::jobs::changes::Stage;
-use crate::jobs::spec::{Edit, PinnedRole, Spec};
+use crate::jobs::spec::{Edit, PinnedRole, Spec, Work};
 use crate::jobs::usage::out_of_time;
-use crate::jobs::{ExamRound, Job};
+use crate::jobs::{ExamRound, Job, JobStore};
 use crate::roles::{Outcome, Task};
 use crate::session::{Grants, Place, RoleRun, Services, Session, run_role};
 use crate::text;
@@ -59,7 +61,7 @@ impl ExaminerRole {
             settings: settings.clone(),
             job: job.clone(),
             spec: spec.clone(),
-            role: role.clone(),
+            role: with_working_model(&services.jobs, job, edit, role)?,
             workspace: workspace.clone(),
             task,
         })))
@@ -139,20 +141,51 @@ impl ExaminerRole {
     }
 }
 
+/// By default the examiner has the job's first model. If every request to that failed, it moves up
+/// the ladder with the worker.
+fn with_working_model(
+    jobs: &JobStore,
+    job: &Job,
+    edit: &Edit,
+    role: &PinnedRole,
+) -> Result<PinnedRole> {
+    let mut role = role.clone();
+    let attempts = jobs.attempts(job.id.owner())?;
+    let is_unusable = |it: &Attempt| it.error.is_some() && it.spending.prompt_tokens == 0;
+    if let Some(first) = attempts.first()
+        && attempts.iter().filter(|it| it.rung == 0).all(is_unusable)
+        && let Work::Edit(lowest) = jobs.spec(first.id)?.work
+        && lowest.role.model == role.model
+    {
+        role.model.clone_from(&edit.role.model);
+        role.input_limit = edit.role.input_limit;
+    }
+    Ok(role)
+}
+
 impl Examiner for ExaminerRole {
-    fn task(&self) -> &str {
-        &self.task.text
+    fn task(&self) -> Result<String> {
+        let notes = follow_up::added_later(&self.services.jobs.notes(self.job.id, 0)?);
+        Ok(format!("{}{notes}", self.task.text))
     }
 
     fn write(&self, signatures: String) -> BoxFuture<'_, Result<Exam>> {
         Box::pin(async move {
-            let latest = self.services.jobs.latest_exam_round(self.job.id)?;
-            let first = ExamRound {
-                number: 1,
-                signatures,
-                ..ExamRound::default()
+            let (jobs, id) = (&self.services.jobs, self.job.id);
+            let last_note = jobs.notes(id, 0)?.last().map_or(0, |note| note.id as i64);
+            let round = match jobs.latest_exam_round(id)? {
+                Some(round) if round.last_note >= last_note => round,
+                outdated => {
+                    jobs.discard_exam(id)?;
+                    ExamRound {
+                        number: outdated.map_or(1, |round| round.number + 1),
+                        signatures,
+                        last_note,
+                        ..ExamRound::default()
+                    }
+                }
             };
-            self.finish(latest.unwrap_or(first)).await
+            self.finish(round).await
         })
     }
 

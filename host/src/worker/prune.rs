@@ -79,7 +79,7 @@ fn needless(mut in_tree: InTree, old_jobs: &[OldJob]) -> Result<Vec<JobId>> {
 
 /// Removes one job at the user's word, with its diff, applied or not.
 pub fn forget(app: &App, id: JobId) -> Result<()> {
-    if !app.jobs.find(id)?.is_finished() {
+    if !app.jobs.find(id)?.state.is_over() {
         return Err(Code::InvalidArgument.error(format!("{id} has not ended. Cancel it first")));
     }
     if app.jobs.jobs_being_written()?.contains(&id) {

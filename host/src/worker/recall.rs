@@ -11,22 +11,29 @@ use crate::session::journal;
 /// Gives the task the earlier conversation, or else an account of it. Returns a warning if some is
 /// lost.
 pub fn recall(jobs: &JobStore, job: &Job, edit: &Edit, task: &mut Task) -> Result<Option<String>> {
-    let Some(stopped) = follow_up::recall(jobs, job, task)? else {
+    let stopped = follow_up::recall(jobs, job, task)?;
+    let mut unheard = Vec::new();
+    for &id in &stopped {
+        unheard.splice(..0, jobs.unheard_notes(id)?);
+        // Roles learnt to read this extra in the same version of the WIT as to hear.
+        if edit.role.hears
+            && let Some(messages) = last_conversation(jobs, id, &edit.role.name)?
+        {
+            unheard.retain(|note| !messages.iter().any(|it| it.content.contains(&note.text)));
+            task.text += &follow_up::added_later(&unheard);
+            let conversation = serde_json::to_string(&messages)?;
+            task.extras
+                .push(("earlier-conversation".into(), conversation));
+            return Ok(None);
+        }
+    }
+    let Some(&latest) = stopped.first() else {
         return Ok(None);
     };
-    // Roles learnt to read this extra in the same version of the WIT as to hear.
-    if edit.role.hears
-        && let Some(messages) = last_conversation(jobs, stopped, &edit.role.name)?
-    {
-        let conversation = serde_json::to_string(&messages)?;
-        task.extras
-            .push(("earlier-conversation".into(), conversation));
-        return Ok(None);
-    }
-    task.extras
-        .push(("earlier-task".into(), jobs.spec(stopped)?.task));
+    let earlier_task = follow_up::task_with_notes(jobs, latest)?;
+    task.extras.push(("earlier-task".into(), earlier_task));
     Ok(Some(format!(
-        "{stopped} stopped early, so its changes were taken over but not its conversation"
+        "{latest} stopped early, so its changes were taken over but not its conversation"
     )))
 }
 

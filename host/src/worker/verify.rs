@@ -48,6 +48,7 @@ pub(super) async fn run(
         .into_iter()
         .map(|file| file.path);
     ending.warnings.extend(sensitive::among(paths));
+    ending.add_unheard(&jobs.unheard_notes(verified)?);
     let about_grade = ending.evidence.as_ref().and_then(grade_warning);
     ending.warnings.extend(about_grade);
 

@@ -7,6 +7,7 @@ use regex::Regex;
 
 use super::view::View;
 use crate::error::{Code, Result};
+use crate::text::pattern;
 
 const MOST_CHECKED: usize = 500;
 /// How far back from its colon a path is looked for.
@@ -31,8 +32,7 @@ const HOST_ENDINGS: &[&str] = &[
 ];
 
 /// A colon and lines, as in `:12`, `:12-20`, `:L12` or `:12,40-42`.
-static LINES: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"(?::L?|#L)([0-9]+(?:[-–,]L?[0-9]+)*)").ok());
+static LINES: LazyLock<Regex> = pattern!(r"(?::L?|#L)([0-9]+(?:[-–,]L?[0-9]+)*)");
 
 /// Each citation that does not hold, with why.
 pub fn check(view: &View, text: &str) -> Vec<String> {
@@ -41,7 +41,7 @@ pub fn check(view: &View, text: &str) -> Vec<String> {
         files: HashMap::new(),
     };
     let mut problems = Vec::new();
-    let mut citations = LINES.iter().flat_map(|lines| lines.captures_iter(text));
+    let mut citations = LINES.captures_iter(text);
     for found in citations.by_ref().take(MOST_CHECKED) {
         let before = &text[..found.get_match().start()];
         let lines = &found[1];
@@ -87,7 +87,7 @@ impl<'a> Checker<'a> {
 
         let is_in_name = |character: char| character.is_alphanumeric() || is_plain(character);
         let name = phrase.rsplit(|character| !is_in_name(character)).next()?;
-        if !looks_like_a_file(name) {
+        if !looks_like_a_file(name) && !self.starts_with_a_folder(name) {
             return None;
         }
         let why = match self.blank_lines(name).as_ref().err()?.code {
@@ -95,6 +95,16 @@ impl<'a> Checker<'a> {
             _ => "not a file that can be read",
         };
         Some((name, why.into()))
+    }
+
+    /// As `bin/deploy` does, and the image `library/node` does not.
+    fn starts_with_a_folder(&self, name: &str) -> bool {
+        let folder = name.split_once('/').map_or("", |(folder, _)| folder);
+        !folder.is_empty()
+            && self
+                .view
+                .files(folder, "", 1)
+                .is_ok_and(|it| !it.is_empty())
     }
 
     fn blank_lines(&mut self, path: &'a str) -> &Result<Vec<bool>> {

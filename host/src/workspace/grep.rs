@@ -111,7 +111,7 @@ impl Workspace {
 pub(super) struct Search<'a> {
     query: &'a GrepQuery,
     matcher: RegexMatcher,
-    glob: Option<GlobMatcher>,
+    glob: FileFilter,
     first: Mutex<FirstHits>,
 }
 
@@ -120,7 +120,7 @@ impl<'a> Search<'a> {
         Ok(Self {
             query,
             matcher: matcher(query)?,
-            glob: file_filter(query.glob.as_deref().unwrap_or_default())?,
+            glob: FileFilter::parse(query.glob.as_deref().unwrap_or_default())?,
             first: Mutex::new(FirstHits {
                 // One more than asked for tells whether there are more.
                 wanted: query.max_results.saturating_add(1),
@@ -176,7 +176,7 @@ impl<'a> Search<'a> {
     }
 
     fn chooses(&self, path: &Path) -> bool {
-        self.glob.as_ref().is_none_or(|glob| glob.is_match(path))
+        self.glob.chooses(path)
     }
 
     fn read(
@@ -273,12 +273,42 @@ impl Sink for Lines {
     }
 }
 
-/// A glob that matches at any depth. An empty one chooses every file.
-pub(super) fn file_filter(glob: &str) -> Result<Option<GlobMatcher>> {
-    if glob.is_empty() {
-        return Ok(None);
+/// Globs that match at any depth, with commas between them. One that starts with `!` leaves files
+/// out. Without any other, every file is chosen.
+#[derive(Default)]
+pub(super) struct FileFilter {
+    wanted: Vec<GlobMatcher>,
+    unwanted: Vec<GlobMatcher>,
+}
+
+impl FileFilter {
+    pub fn parse(globs: &str) -> Result<Self> {
+        let mut filter = Self::default();
+        let mut depth = 0;
+        let is_separator = |character| {
+            depth += i32::from(character == '{') - i32::from(character == '}');
+            character == ',' && depth == 0
+        };
+        for glob in globs.split(is_separator).map(str::trim) {
+            let (list, glob) = match glob.strip_prefix('!') {
+                Some(rest) => (&mut filter.unwanted, rest),
+                None => (&mut filter.wanted, glob),
+            };
+            if !glob.is_empty() {
+                list.push(glob_matcher(&format!(
+                    "**/{}",
+                    glob.trim_start_matches("./")
+                ))?);
+            }
+        }
+        Ok(filter)
     }
-    glob_matcher(&format!("**/{}", glob.trim_start_matches("./"))).map(Some)
+
+    pub fn chooses(&self, path: &Path) -> bool {
+        let matches = |glob: &GlobMatcher| glob.is_match(path);
+        (self.wanted.is_empty() || self.wanted.iter().any(matches))
+            && !self.unwanted.iter().any(matches)
+    }
 }
 
 fn matcher(query: &GrepQuery) -> Result<RegexMatcher> {

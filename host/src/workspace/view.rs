@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::encoding::Charset;
-use super::grep::{GrepHit, GrepQuery, Search, file_filter};
+use super::grep::{FileFilter, GrepHit, GrepQuery, Search};
 use super::root::Workspace;
 use crate::error::{Code, Context, Error, Result};
 
@@ -53,8 +53,8 @@ impl View {
     /// The first `limit` files at or below `path` that match `glob`, shallow ones first, with their
     /// sizes.
     pub fn files(&self, path: &str, glob: &str, limit: usize) -> Result<Vec<(String, u64)>> {
-        let glob = file_filter(glob)?;
-        let matches = |path: &Path| glob.as_ref().is_none_or(|glob| glob.is_match(path));
+        let glob = FileFilter::parse(glob)?;
+        let matches = |path: &Path| glob.chooses(path);
         let start = self.start(path)?;
         let mut files = Vec::new();
         if let Some(disk) = &self.disk {
@@ -148,6 +148,8 @@ mod tests {
         };
         assert_eq!(listed(".", ""), ["a.py", "c.py", "d/e.rs"]);
         assert_eq!(listed(".", "*.rs"), ["d/e.rs"]);
+        assert_eq!(listed(".", "!*.rs"), ["a.py", "c.py"]);
+        assert_eq!(listed(".", "*.rs, {a,c}.py,!c*"), ["a.py", "d/e.rs"]);
         assert_eq!(listed("d", ""), ["d/e.rs"]);
         let found = |pattern| {
             let hits = view.grep(&GrepQuery::new(pattern)).unwrap();

@@ -13,7 +13,8 @@ const DESKTOP: &str = if cfg!(target_os = "macos") {
 
 #[test]
 fn every_client_gets_an_entry_that_starts_the_server() {
-    let project = Project::new();
+    let mut project = Project::new();
+    project.put_on_path(Path::new(BINARY).parent().unwrap());
     let vscode = format!("{DESKTOP}/Code/User/mcp.json");
     let desktop = format!("{DESKTOP}/Claude/claude_desktop_config.json");
     for (client, servers, for_user, in_project) in [
@@ -74,7 +75,9 @@ fn every_client_gets_an_entry_that_starts_the_server() {
             );
 
             let variables = entry.get("env").unwrap_or(&entry["environment"]);
-            assert_eq!(variables["GLM_CREW_HOME"], json!(project.home));
+            if words[0] != "glm-crew" {
+                assert_eq!(variables["GLM_CREW_HOME"], json!(project.home));
+            }
             if let Some(timeout) = timeout_seconds(entry) {
                 let wait = variables["GLM_CREW_WAIT"].as_str().unwrap();
                 assert!((51..timeout).contains(&wait.parse().unwrap()), "{client}");

@@ -4,3 +4,4 @@ mod config;
 mod entries;
 mod hook;
 mod key;
+mod packages;

@@ -10,14 +10,7 @@ use super::{nearest, spaces};
 /// The exact edit that `old` and `new` stand for, or what to tell the model.
 pub fn resolve(file: &str, old: &str, new: &str) -> Result<Edit, String> {
     let lf_file = file.replace("\r\n", "\n");
-    let mut old = old.replace("\r\n", "\n");
-    let mut new = new.replace("\r\n", "\n");
-    if !lf_file.contains(&old)
-        && let Some(bare) = without_line_numbers(&old)
-    {
-        old = bare;
-        new = without_line_numbers(&new).unwrap_or(new);
-    }
+    let (old, new) = as_meant(&lf_file, old, new);
     if old.is_empty() {
         return Err(
             "`old` is empty. Quote the text to replace, or use write_file for a whole file.".into(),
@@ -32,11 +25,21 @@ pub fn resolve(file: &str, old: &str, new: &str) -> Result<Edit, String> {
     Ok(Edit::replacing(file, span, &new))
 }
 
+/// Both texts with LF, and without the line numbers that the model may have copied.
+fn as_meant(lf_file: &str, old: &str, new: &str) -> (String, String) {
+    let old = old.replace("\r\n", "\n");
+    let new = new.replace("\r\n", "\n");
+    match without_line_numbers(&old) {
+        Some(bare) if !lf_file.contains(&old) => (bare, without_line_numbers(&new).unwrap_or(new)),
+        _ => (old, new),
+    }
+}
+
 /// The edit that replaces each exact occurrence of `old`, and their number. It is `None` unless
 /// there are several.
 pub fn everywhere(file: &str, old: &str, new: &str) -> Option<(Edit, usize)> {
-    let old = old.replace("\r\n", "\n");
-    let new = new.replace("\r\n", "\n");
+    let lf_file = file.replace("\r\n", "\n");
+    let (old, new) = as_meant(&lf_file, old, new);
     if old.is_empty() || old == new {
         return None;
     }
@@ -55,7 +58,7 @@ pub fn everywhere(file: &str, old: &str, new: &str) -> Option<(Edit, usize)> {
     let mut wanted = String::new();
     let mut done = 0;
     let mut count = 0;
-    for (start, _) in file.replace("\r\n", "\n").match_indices(&old) {
+    for (start, _) in lf_file.match_indices(&old) {
         let span = offset_in_file(start)..offset_in_file(start + old.len());
         wanted += &file[done..span.start];
         done = span.end;
@@ -109,7 +112,7 @@ fn ambiguous(line_indexes: &[usize]) -> String {
         .collect();
     format!(
         "`old` occurs more than once (lines {}). Add the lines around the one you mean, or set \
-         `replace_all`.",
+         `replace_all` with the exact text.",
         numbers.join(", ")
     )
 }

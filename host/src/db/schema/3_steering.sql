@@ -11,3 +11,6 @@ CREATE TABLE job_notes (
     question TEXT
 );
 CREATE INDEX notes_by_job ON job_notes (job, id);
+
+-- The last note that there was when the exam was begun. A later one changes the task, and the exam is written anew.
+ALTER TABLE exam_rounds ADD COLUMN last_note INTEGER NOT NULL DEFAULT 0;

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::git::{Entry, Git, SUBMODULE_MODE};
 use crate::copy::{Blob, Change, Manifest};
 use crate::error::{Code, Result};
+use crate::git::{Git, Side};
 use crate::workspace::{SYMLINK_MODE, Workspace};
 
 /// So many files of a commit are in memory at a time.
@@ -13,7 +13,7 @@ const AT_ONCE: usize = 500;
 pub struct Head<'a> {
     git: &'a Git,
     pub id: String,
-    entries: BTreeMap<String, Entry>,
+    entries: BTreeMap<String, Side>,
 }
 
 /// The files in which a commit is not the tree that was verified.
@@ -42,14 +42,14 @@ impl<'a> Head<'a> {
     pub fn files(&self, paths: &[&str]) -> Result<HashMap<String, Blob>> {
         let (mut names, mut entries) = (Vec::new(), Vec::new());
         for path in paths {
-            if let Some(entry) = self.entries.get(*path)
-                && entry.mode != SUBMODULE_MODE
-            {
+            if let Some(entry) = self.entries.get(*path) {
                 names.push((*path).to_owned());
                 entries.push(entry);
             }
         }
-        let files = names.into_iter().zip(self.git.blobs(&entries)?);
+        let files = names
+            .into_iter()
+            .zip(self.git.contents(&entries, u64::MAX)?);
         Ok(files
             .filter_map(|(path, blob)| Some((path, blob?)))
             .collect())
@@ -79,7 +79,7 @@ impl<'a> Head<'a> {
 
     pub fn is_in_submodule(&self, path: &str) -> bool {
         let above = self.above(path);
-        above.is_some_and(|above| self.entries[above].mode == SUBMODULE_MODE)
+        above.is_some_and(|above| self.entries[above].is_submodule())
     }
 
     /// The file or submodule that is where `path` needs a folder.

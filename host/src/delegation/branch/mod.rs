@@ -1,10 +1,8 @@
 //! Makes a job's diff one commit on a new branch from `HEAD`, and touches nothing else.
 
-mod git;
 mod head;
 mod message;
 
-use git::{Commit, Conversion, Git};
 use head::Head;
 use message::message;
 
@@ -16,9 +14,10 @@ use super::{follow_up, today};
 use crate::config::Settings;
 use crate::copy::{self, Blob, Change};
 use crate::error::{Code, Result};
+use crate::git::{Git, NewCommit};
 use crate::jobs::changes::Stage;
 use crate::jobs::{Job, JobId, JobStore};
-use crate::workspace::{SYMLINK_MODE, Workspace};
+use crate::workspace::Workspace;
 use crate::{db, diff, text};
 
 /// A job's changes as they apply to `HEAD`.
@@ -67,7 +66,7 @@ pub fn branch(
     warnings.extend(differences);
 
     let mut tasks = follow_up::inherited_tasks(jobs, id)?;
-    tasks.push(jobs.spec(id)?.task);
+    tasks.push(follow_up::task_with_notes(jobs, id)?);
     let message = message(job, &tasks, &warnings);
     let identities = ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"].map(|who| git.identity(who));
     if identities.contains(&None) {
@@ -77,12 +76,13 @@ pub fn branch(
         let seconds = db::now() / 1000;
         identity.unwrap_or(format!("glm-crew <glm-crew@localhost> {seconds} +0000"))
     });
-    let commit = git.commit(&Commit {
+    let files = rebased.changes.iter();
+    let commit = git.commit(&NewCommit {
         parent: &head.id,
         author: &author,
         committer: &committer,
         message: &message,
-        changes: &rebased.changes,
+        files: files.map(|it| (&*it.path, it.after.as_ref())).collect(),
     })?;
     let applied = is_applied(jobs, id)?;
     git.create_branch(&full_name, &commit)?;
@@ -164,7 +164,7 @@ fn rebase(
         let path = change.path.clone();
         let before = files.remove(&path);
         let conversion = conversions.remove(&path).unwrap_or_default();
-        let stored = |file: &Option<Blob>| as_stored(file, &conversion, &before);
+        let stored = |file: &Option<Blob>| conversion.as_stored(file, &before);
         let merged = diff::three_way(&stored(&change.before), &before, &stored(&change.after));
         let after = match merged {
             Some(after) => after,
@@ -199,29 +199,4 @@ fn rebase(
         });
     }
     Ok(rebased)
-}
-
-/// A file with the line endings that git would store. One that is `committed` with CRLF keeps it.
-fn as_stored(
-    file: &Option<Blob>,
-    conversion: &Conversion,
-    committed: &Option<Blob>,
-) -> Option<Blob> {
-    let mut blob = file.clone()?;
-    let has_crlf = |blob: &Blob| blob.bytes.windows(2).any(|pair| pair == b"\r\n");
-    if conversion.drops_carriage_returns
-        && blob.mode != SYMLINK_MODE
-        && !blob.bytes.contains(&0)
-        && !committed.as_ref().is_some_and(has_crlf)
-    {
-        let mut bytes = Vec::new();
-        for line in blob.bytes.split_inclusive(|byte| *byte == b'\n') {
-            match line.strip_suffix(b"\r\n") {
-                Some(text) => bytes.extend([text, b"\n"].concat()),
-                None => bytes.extend(line),
-            }
-        }
-        blob.bytes = bytes;
-    }
-    Some(blob)
 }

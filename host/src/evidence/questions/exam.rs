@@ -21,7 +21,7 @@ use crate::{syntax, text};
 /// Whoever writes the exam. It leaves the copy in any state.
 pub trait Examiner: Send + Sync {
     /// The task as the examiner gets it.
-    fn task(&self) -> &str;
+    fn task(&self) -> Result<String>;
     /// The job's exam, which is written when it is first asked for.
     fn write(&self, signatures: String) -> BoxFuture<'_, Result<Exam>>;
     /// The exam after a second round.
@@ -64,7 +64,7 @@ pub async fn ask(
         exam = examiner.mend(problem.clone()).await?;
         sitting = sit(prober, trial, source, &exam).await?;
     }
-    if let Some(name) = missing_name(&exam, &sitting, source, examiner.task()) {
+    if let Some(name) = missing_name(&exam, &sitting, source, &examiner.task()?) {
         let problem = sitting.problem.or(exam.problem).unwrap_or_default();
         findings.doubts.push(doubts::missing_name(&name, &problem));
         return Ok(());

@@ -19,7 +19,7 @@ const WORK: [(&str, &str); 4] = [
     ("manifests", "files"),
     (
         "exam_rounds",
-        "number, signatures, problem, ended, failure, state",
+        "number, signatures, problem, ended, failure, state, last_note",
     ),
 ];
 
@@ -28,17 +28,41 @@ impl JobStore {
     pub fn attempts(&self, id: JobId) -> Result<Vec<Attempt>> {
         self.db.read(|connection| attempts_of(connection, id))
     }
+
+    /// The paths that a job or an attempt has changed itself, beyond what it took over.
+    pub fn own_paths(&self, id: JobId) -> Result<Vec<String>> {
+        self.db.read(|connection| own_paths(connection, id))
+    }
+
+    pub fn attempt_count(&self, id: JobId) -> Result<u32> {
+        self.db.read(|connection| {
+            let mut query =
+                connection.prepare_cached("SELECT count(*) FROM jobs WHERE parent = ?")?;
+            Ok(query.query_row([id], |row| row.get(0))?)
+        })
+    }
+}
+
+fn own_paths(connection: &Connection, id: JobId) -> Result<Vec<String>> {
+    let mut query = connection.prepare_cached(
+        "SELECT DISTINCT path FROM changes AS one WHERE job = ?1 AND stage IN ('diff', 'inherited')
+         AND NOT EXISTS (SELECT 1 FROM changes WHERE job = ?1 AND path = one.path
+             AND stage = iif(one.stage = 'diff', 'inherited', 'diff')
+             AND after IS one.after AND after_mode IS one.after_mode)
+         ORDER BY path",
+    )?;
+    let paths = query.query_map([id], |row| row.get(0))?;
+    Ok(paths.collect::<rusqlite::Result<_>>()?)
 }
 
 pub(super) fn attempts_of(connection: &Connection, id: JobId) -> Result<Vec<Attempt>> {
     let mut query = connection.prepare_cached(
-        "SELECT rung, count(path), coalesce(sum(added + removed), 0)
+        "SELECT rung, coalesce(sum(added + removed), 0)
          FROM jobs LEFT JOIN changes ON job = id AND stage = 'diff' WHERE id = ?",
     )?;
     let mut attempts = Vec::new();
     for job in select(connection, "parent = ? ORDER BY id DESC", [id])? {
-        let (rung, changed_files, changed_lines): (u8, _, _) =
-            query.query_row([job.id], |row| row.try_into())?;
+        let (rung, changed_lines): (u8, _) = query.query_row([job.id], |row| row.try_into())?;
         attempts.push(Attempt {
             id: job.id,
             rung: rung.into(),
@@ -47,7 +71,7 @@ pub(super) fn attempts_of(connection: &Connection, id: JobId) -> Result<Vec<Atte
             error: job.error,
             verdict: job.verdict,
             evidence: job.evidence,
-            changed_files,
+            changed_files: own_paths(connection, job.id)?.len() as u32,
             changed_lines,
             spending: job.spending,
         });

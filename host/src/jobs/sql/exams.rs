@@ -17,12 +17,14 @@ pub struct ExamRound {
     pub failure: Option<String>,
     /// The examiner's conversation: from before this round while it runs, and then from after it.
     pub state: Option<Vec<u8>>,
+    /// The id of the last note that the job had when the exam was begun.
+    pub last_note: i64,
 }
 
 impl JobStore {
     pub fn latest_exam_round(&self, id: JobId) -> Result<Option<ExamRound>> {
-        let sql = "SELECT number, signatures, problem, ended, failure, state FROM exam_rounds
-                   WHERE job = ? ORDER BY number DESC LIMIT 1";
+        let sql = "SELECT number, signatures, problem, ended, failure, state, last_note
+                   FROM exam_rounds WHERE job = ? ORDER BY number DESC LIMIT 1";
         self.db.read(|connection| {
             let round = connection.query_row(sql, [id], |row| {
                 Ok(ExamRound {
@@ -32,6 +34,7 @@ impl JobStore {
                     ended: row.get(3)?,
                     failure: row.get(4)?,
                     state: row.get(5)?,
+                    last_note: row.get(6)?,
                 })
             });
             Ok(round.optional()?)
@@ -43,18 +46,24 @@ impl JobStore {
     pub fn share_exam(&self, id: JobId, round: &ExamRound) -> Result<()> {
         let sql = "SELECT job FROM jobs JOIN exam_rounds ON job = id
             WHERE parent = ?1 AND id != ?2 AND signatures = ?3 AND number >= ?4
-            AND ended AND failure IS NULL
+            AND ended AND failure IS NULL AND last_note >= ?5
             AND number = (SELECT max(number) FROM exam_rounds WHERE job = id)
             AND (rung = (SELECT rung FROM jobs WHERE id = ?2)
                 OR coalesce(evidence ->> '$.independent.ran', 1) > 0)
             ORDER BY number DESC LIMIT 1";
         self.db.write(|transaction| {
-            let values = params![id.owner(), id, round.signatures, round.number];
+            let values = params![
+                id.owner(),
+                id,
+                round.signatures,
+                round.number,
+                round.last_note
+            ];
             let writer = transaction.query_row(sql, values, |row| row.get::<_, JobId>(0));
             let Some(writer) = writer.optional()? else {
                 return Ok(());
             };
-            transaction.execute("DELETE FROM changes WHERE job = ? AND stage = 'exam'", [id])?;
+            delete_files(transaction, id)?;
             transaction.execute(
                 "INSERT INTO changes SELECT ?, stage, path, added, removed, before_mode, after_mode,
                  before, after FROM changes WHERE job = ? AND stage = 'exam'",
@@ -62,17 +71,21 @@ impl JobStore {
             )?;
             transaction.execute(
                 "INSERT OR REPLACE INTO exam_rounds SELECT ?, number, signatures, problem, ended,
-                 failure, state FROM exam_rounds WHERE job = ?",
+                 failure, state, last_note FROM exam_rounds WHERE job = ?",
                 [id, writer],
             )?;
             Ok(())
         })
     }
 
+    pub fn discard_exam(&self, id: JobId) -> Result<()> {
+        self.db.write(|transaction| delete_files(transaction, id))
+    }
+
     pub fn save_exam_round(&self, id: JobId, round: &ExamRound) -> Result<()> {
         self.db.write(|transaction| {
             transaction.execute(
-                "INSERT OR REPLACE INTO exam_rounds VALUES (?, ?, ?, ?, ?, ?, ?)",
+                "INSERT OR REPLACE INTO exam_rounds VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 params![
                     id,
                     round.number,
@@ -81,11 +94,17 @@ impl JobStore {
                     round.ended,
                     round.failure,
                     round.state,
+                    round.last_note,
                 ],
             )?;
             Ok(())
         })
     }
+}
+
+fn delete_files(connection: &Connection, id: JobId) -> Result<()> {
+    connection.execute("DELETE FROM changes WHERE job = ? AND stage = 'exam'", [id])?;
+    Ok(())
 }
 
 /// Lets an examiner that failed, as on a spent budget, go on when its job is resumed.

@@ -6,6 +6,7 @@ use super::rows::outcome_of;
 use super::store::JobStore;
 use crate::error::{Code, Result};
 use crate::jobs::id::JobId;
+use crate::jobs::journal::TRACK_SHIFT;
 use crate::roles::Note;
 
 const MOST_NOTES: usize = 200;
@@ -14,6 +15,10 @@ impl JobStore {
     /// The notes whose id is greater than `after`, in order.
     pub fn notes(&self, id: JobId, after: u64) -> Result<Vec<Note>> {
         self.db.read(|connection| notes_of(connection, id, after))
+    }
+
+    pub fn unheard_notes(&self, id: JobId) -> Result<Vec<Note>> {
+        self.db.read(|connection| unheard(connection, id))
     }
 
     /// The question of an attempt of the job that waits for an answer, if one does.
@@ -41,15 +46,28 @@ fn notes_of(connection: &Connection, id: JobId, after: u64) -> Result<Vec<Note>>
     Ok(notes.collect::<rusqlite::Result<_>>()?)
 }
 
-/// The notes that the stored outcome of a job or an attempt does not take into account.
+/// The notes that the work of a job or an attempt does not take into account.
 pub(super) fn unheard(connection: &Connection, id: JobId) -> Result<Vec<Note>> {
     // An outcome can be large, and few jobs are told anything.
     let mut notes = notes_of(connection, id, 0)?;
     if !notes.is_empty() {
-        let heard = outcome_of(connection, id)?.map_or(0, |outcome| outcome.heard());
+        let heard = match outcome_of(connection, id)? {
+            Some(outcome) => outcome.heard(),
+            None => last_heard(connection, id)?,
+        };
         notes.retain(|note| note.id > heard);
     }
     Ok(notes)
+}
+
+/// A role that stops early says nothing, but it has always asked for the notes after the last that
+/// it had passed on.
+fn last_heard(connection: &Connection, id: JobId) -> Result<u64> {
+    let sql = "SELECT coalesce(max(request ->> 'after'), 0) FROM journal
+               WHERE job = (SELECT coalesce(kept, id) FROM jobs WHERE id = ?)
+               AND step >> ? = 0 AND request ->> 'call' = 'notes'";
+    let heard: i64 = connection.query_row(sql, params![id, TRACK_SHIFT], |row| row.get(0))?;
+    Ok(heard.unsigned_abs())
 }
 
 pub(super) fn add(connection: &Connection, id: JobId, text: &str) -> Result<()> {

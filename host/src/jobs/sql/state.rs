@@ -1,6 +1,7 @@
 //! The one writer of a job's state. Each change reads the state, asks [`JobState::after`] for the
 //! next one and stores that, all in one transaction.
 
+use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
 use rusqlite::{Connection, Transaction, params};
@@ -187,7 +188,11 @@ impl JobStore {
                 return Ok(None);
             };
             notes::add(transaction, id, text)?;
-            reopen_with_attempts(transaction, id)?;
+            if reopen(transaction, id)? {
+                for attempt in select(transaction, "parent = ? AND status = 'waiting'", [id])? {
+                    reopen(transaction, attempt.id)?;
+                }
+            }
             Ok(Some(state.status()))
         })
     }
@@ -291,11 +296,12 @@ fn end(
     if let Some(outcome) = &ending.outcome {
         save_outcome(connection, id, outcome)?;
     }
-    let mut warnings = Vec::new();
-    if status == Status::Done && ending.verdict.is_some() && id.attempt_number().is_none() {
-        warnings.extend(warning_of_unheard_notes(connection, id)?);
+    // A note can come at any moment before the transaction that ends its job.
+    let mut ending = Cow::Borrowed(ending);
+    if (ending.verdict.is_some() || ending.error.is_some()) && id.attempt_number().is_none() {
+        let unheard = notes::unheard(connection, id)?;
+        ending.to_mut().add_unheard(&unheard);
     }
-    warnings.extend_from_slice(&ending.warnings);
     connection
         .prepare_cached(
             "UPDATE jobs SET verdict = iif(kind = 'text' OR status = 'waiting', NULL, ?),
@@ -307,25 +313,11 @@ fn end(
             ending.verify.as_ref().map(Json),
             ending.evidence.as_ref().map(Json),
             ending.error.as_ref().map(Json),
-            Json(&warnings),
+            Json(&ending.warnings),
             ending.question,
             id,
         ])?;
     Ok(true)
-}
-
-/// A note can come at any moment before the transaction that ends its job.
-fn warning_of_unheard_notes(connection: &Connection, id: JobId) -> Result<Option<String>> {
-    let texts: Vec<String> = notes::unheard(connection, id)?
-        .into_iter()
-        .map(|note| text::head(&text::one_line(&note.text), 60))
-        .collect();
-    Ok((!texts.is_empty()).then(|| {
-        format!(
-            "the work was done without hearing your message. Give it to a follow-up: {}",
-            texts.join("; ")
-        )
-    }))
 }
 
 /// False if the event changes nothing, or the job has been deleted.

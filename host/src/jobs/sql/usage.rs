@@ -59,6 +59,7 @@ impl JobStore {
                        'find_files'))
             FROM jobs CROSS JOIN specs ON specs.job = jobs.id
             WHERE (? OR project = ?) AND agent != ? AND parent IS NULL AND finished_at IS NOT NULL
+            AND status != 'waiting'
             AND julianday('now', 'localtime')
                 - julianday(created_at / 1000, 'unixepoch', 'localtime', 'start of day') < ?";
         self.db.read(|connection| {

@@ -170,7 +170,8 @@ impl Delegate {
         if let (Some(id), Some(edit), Some(role)) = (self.continue_job, earlier, earlier_role)
             && role.name == found.name
         {
-            earlier_models = Some(edit.models_from(app.jobs.load(id)?.kept));
+            earlier_models =
+                Some(edit.models_from(app.jobs.load(app.jobs.owner_of_diff(id)?)?.kept));
         }
         let wishes = Wishes {
             model: self.model.as_deref(),

@@ -58,7 +58,8 @@ enum Action {
 
 impl Definition for JobTool {
     const NAME: &str = "glm_job";
-    const DESCRIPTION: &str = "Follow up on a job id: wait for it, get its result, doubts or diff, cancel or resume it. verify: test it on the project as it is now, with no model.";
+    const DESCRIPTION: &str =
+        "Follow up on a job id. verify: test it on the project as it is now, with no model.";
     const EFFECT: Effect = Effect::Adds;
 
     async fn run(self, call: Call) -> Result<Output> {

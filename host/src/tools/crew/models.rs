@@ -46,12 +46,11 @@ pub(super) fn rungs(settings: &Settings, role: &Role, wishes: Wishes) -> Result<
 
 fn configured(settings: &Settings, role: &Role) -> Result<Option<Vec<String>>> {
     let own = role_settings(settings, &role.name).model;
-    let general = settings.model_for(None, "");
     for (source, text) in [
         ("the role's `model` in config.toml", own.as_deref()),
         ("the role's own `model`", role.model.as_deref()),
         ("`[delegate] model`", settings.delegate.model.as_deref()),
-        ("GLM_MODEL", Some(general.as_str())),
+        ("GLM_MODEL", settings.default_model.as_deref()),
     ] {
         if let Some(text) = given(text) {
             let models = ladder::parse(text)

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
+use tokio::task::block_in_place;
 
 use super::attach;
 use super::text::output;
@@ -13,7 +14,7 @@ use crate::error::{Code, Result};
 use crate::jobs::ladder::DEFAULT_LADDER;
 use crate::jobs::spec::{PinnedRole, Spec, Work};
 use crate::jobs::{Job, JobId, Status};
-use crate::reading::{Desk, Subject};
+use crate::reading::{Desk, Source, Subject};
 use crate::tools::{Call, Definition, Effect, Output};
 use crate::worker::{self, recovery};
 
@@ -94,6 +95,9 @@ pub struct Review {
     /// staged, main..topic or a job id. Default: what is uncommitted
     #[arg(long)]
     pub diff: Option<String>,
+    #[arg(long, num_args = 1.., help = "Only these files, folders or globs")]
+    #[serde(default)]
+    files: Vec<String>,
     #[arg(long, help = "What to look at most closely")]
     focus: Option<String>,
     #[arg(long, help = "Default glm-5.3-flash")]
@@ -116,7 +120,12 @@ impl Review {
         let app = &call.app;
         let settings = app.settings()?;
         let diff = self.diff.unwrap_or_default();
-        let subject = Subject::of(&settings, &app.jobs, &diff).await?;
+        let mut source = Source::parse(&diff);
+        if let Source::Job(id) = &mut source {
+            *id = app.jobs.owner_of_diff(*id)?;
+            recovery::recover(app, *id)?.require_ended()?;
+        }
+        let subject = block_in_place(|| Subject::of(&settings, &app.jobs, source, &self.files))?;
         let mut task = format!("Review {}.", subject.name);
         if let Some(focus) = self.focus.filter(|focus| !focus.trim().is_empty()) {
             task += &format!(" Look most closely at this: {focus}");

@@ -1,7 +1,9 @@
 //! Waiting for several jobs at once.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use futures::TryStreamExt;
+use futures::stream::FuturesUnordered;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
@@ -12,7 +14,7 @@ use crate::worker::{self, inbox, recovery};
 
 const MOST_AWAITED: usize = 200;
 
-/// The jobs once all have ended, or as they stand after `max_wait`.
+/// The jobs once all have ended or one has a question, or as they stand after `max_wait`.
 pub async fn wait_for_all(
     app: &App,
     ids: &[JobId],
@@ -27,10 +29,14 @@ pub async fn wait_for_all(
     for &id in ids {
         recovery::recover(app, id)?;
     }
-    let started = Instant::now();
+    let mut waits = FuturesUnordered::new();
     for &id in ids {
-        let left = max_wait.map(|limit| limit.saturating_sub(started.elapsed()));
-        worker::wait(app, id, left, progress).await?;
+        waits.push(worker::wait(app, id, max_wait, progress));
+    }
+    while let Some(job) = waits.try_next().await? {
+        if job.question.is_some() {
+            break;
+        }
     }
     let mut jobs = Vec::new();
     for &id in ids {
@@ -44,12 +50,17 @@ pub async fn wait_for_all(
 /// What a wait for several jobs gives.
 pub fn outlines(jobs: &[Job]) -> Value {
     let outline = |job: &Job| {
-        json!({
+        let mut outline = json!({
             "job_id": job.id,
             "status": job.status(),
             "verdict": job.verdict,
             "grade": job.grade(),
-        })
+        });
+        if let Some(question) = &job.question {
+            outline["question"] = question.as_str().into();
+            outline["next"] = "answer with glm_job tell".into();
+        }
+        outline
     };
     json!({"jobs": jobs.iter().map(outline).collect::<Vec<_>>()})
 }

@@ -82,7 +82,9 @@ export function actionBar(id, chosen, askForRefresh) {
     const opener = openForm;
     openForm = name;
     draw();
-    const next = name ? formPlace.querySelector(".field") : buttons.querySelector(`[data-key=${opener}]`);
+    const next = name
+      ? formPlace.querySelector(".field")
+      : buttons.querySelector(`[data-key=${opener}]`);
     if (next instanceof HTMLElement) next.focus();
   }
 
@@ -172,7 +174,10 @@ function report(action, reply) {
     apply: [`Applied ${files}. ${proof}`],
     undo: [`Took the change out of ${files}.`],
     branch: [`Committed ${files} to ${reply.branch}, as ${reply.commit?.slice(0, 8)}.`],
-    verify: [jobLink(reply.job_id ?? ""), " tests it on the project as it is now. Its verdict shows here."],
+    verify: [
+      jobLink(reply.job_id ?? ""),
+      " tests it on the project as it is now. Its verdict shows here.",
+    ],
     follow_up: ["The follow-up has started."],
     resume: ["The job goes on where it stopped."],
     set_aside: ["It no longer waits for a review. Its diff is kept."],

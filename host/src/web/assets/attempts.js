@@ -3,7 +3,7 @@
 import { markedFirst, totalsOf } from "./changes.js";
 import { fileDiff } from "./diff.js";
 import { html, quiet, redraw, section } from "./dom.js";
-import { figures } from "./evidence.js";
+import { figures, sentence } from "./evidence.js";
 import { badge, badges, counted, dollars, nameOfMark } from "./words.js";
 
 const FILES_SHOWN = 20;
@@ -20,7 +20,8 @@ export function attemptsPart(id) {
       element.hidden = attempts.length < 2;
       if (element.hidden) return;
       for (const [index, attempt] of attempts.entries()) {
-        const column = columns.children[index] ?? columns.appendChild(html("article", { class: "card padded" }));
+        const column =
+          columns.children[index] ?? columns.appendChild(html("article", { class: "card padded" }));
         redraw(column, attempt, () => draw(id, attempt));
       }
     },
@@ -34,7 +35,13 @@ export function attemptsPart(id) {
 function draw(id, attempt) {
   const { evidence, files, marks } = attempt;
   const doubts = (evidence?.doubts ?? []).map((doubt) => {
-    return html("li", {}, html("strong", {}, nameOfMark(doubt.code)), " ", doubt.at && html("code", {}, doubt.at));
+    return html(
+      "li",
+      {},
+      html("strong", {}, nameOfMark(doubt.code)),
+      " ",
+      doubt.at && html("code", {}, doubt.at),
+    );
   });
   const diffs = markedFirst(files, marks)
     .slice(0, FILES_SHOWN)
@@ -54,6 +61,7 @@ function draw(id, attempt) {
     attempt.error && quiet(attempt.error),
     evidence && figures(evidence),
     doubts.length > 0 && html("ul", { class: "doubts" }, ...doubts),
+    ...(evidence?.notes ?? []).map((note) => quiet(sentence(note))),
     quiet(files.length ? totalsOf(files) : "No changes"),
     ...diffs,
     files.length > FILES_SHOWN && quiet(`and ${counted(files.length - FILES_SHOWN, "more file")}`),

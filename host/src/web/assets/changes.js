@@ -24,7 +24,12 @@ export function changesPart(id, choiceChanged) {
   const totals = quiet();
   const list = html("div");
   const foot = html("div");
-  const element = section("Changes", html("div", { class: "controls" }, totals, filter), list, foot);
+  const element = section(
+    "Changes",
+    html("div", { class: "controls" }, totals, filter),
+    list,
+    foot,
+  );
   /** Each file keeps its place in the page, and so stays open or closed. @type {Map<string, Element>} */
   const places = new Map();
   /** @type {Job | undefined} */
@@ -47,7 +52,11 @@ export function changesPart(id, choiceChanged) {
       return file.path.toLowerCase().includes(filter.value.trim().toLowerCase());
     });
     const shown = matching.slice(0, shownCount);
-    redraw(list, shown.map((file) => file.path), () => shown.map((file) => placeOf(file.path)));
+    redraw(
+      list,
+      shown.map((file) => file.path),
+      () => shown.map((file) => placeOf(file.path)),
+    );
     for (const file of shown) {
       const own = marks.filter((mark) => mark.path === file.path);
       const isApplied = applied.has(file.path);
@@ -61,7 +70,12 @@ export function changesPart(id, choiceChanged) {
     const left = matching.length - shown.length;
     redraw(foot, [left, shown.length], () => [
       shown.length === 0 && quiet("No file matches."),
-      left > 0 && html("button", { click: showMore, "data-key": "more" }, `Show more of the other ${counted(left, "file")}`),
+      left > 0 &&
+        html(
+          "button",
+          { click: showMore, "data-key": "more" },
+          `Show more of the other ${counted(left, "file")}`,
+        ),
     ]);
   }
 
@@ -105,7 +119,9 @@ export function changesPart(id, choiceChanged) {
     reveal(mark) {
       filter.value = "";
       draw();
-      placeOf(mark.path).querySelector("details")?.dispatchEvent(new CustomEvent("reveal", { detail: mark }));
+      placeOf(mark.path)
+        .querySelector("details")
+        ?.dispatchEvent(new CustomEvent("reveal", { detail: mark }));
     },
   };
 }

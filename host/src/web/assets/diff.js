@@ -108,7 +108,12 @@ function draw(lines, marks) {
     let end = -1;
     for (const [at, line] of lines.entries()) {
       const number = line[side];
-      if (mark.lines && number !== undefined && number >= mark.lines[0] && number <= mark.lines[1]) {
+      if (
+        mark.lines &&
+        number !== undefined &&
+        number >= mark.lines[0] &&
+        number <= mark.lines[1]
+      ) {
         covered.add(line);
         end = at;
       }
@@ -117,7 +122,10 @@ function draw(lines, marks) {
   }
 
   const code = html("div", { class: "code" }, ...(notes.get(-1) ?? []));
-  const more = html("button", { class: "link padded", click: () => drawUpTo(drawn + LINES_AT_ONCE) });
+  const more = html("button", {
+    class: "link padded",
+    click: () => drawUpTo(drawn + LINES_AT_ONCE),
+  });
   let drawn = 0;
   /** @param {number} end */
   function drawUpTo(end) {
@@ -128,7 +136,8 @@ function draw(lines, marks) {
     more.textContent = `Show more of the other ${counted(lines.length - drawn, "line")}`;
   }
   drawUpTo(Math.max(LINES_AT_ONCE, ...[...notes.keys()].map((at) => at + 4)));
-  if (lines.length === 0) code.append(html("div", { class: "padded" }, quiet("The file is empty.")));
+  if (lines.length === 0)
+    code.append(html("div", { class: "padded" }, quiet("The file is empty.")));
   return [code, more];
 }
 
@@ -138,7 +147,8 @@ function draw(lines, marks) {
  */
 function row({ kind, before, after, text }, isMarked) {
   const cut = text.length - LONGEST_LINE;
-  const shown = cut > 0 ? `${text.slice(0, LONGEST_LINE)} … and ${counted(cut, "more character")}` : text;
+  const shown =
+    cut > 0 ? `${text.slice(0, LONGEST_LINE)} … and ${counted(cut, "more character")}` : text;
   return html(
     "div",
     { class: `line ${kind}${isMarked ? " marked" : ""}` },

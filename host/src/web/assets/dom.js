@@ -99,7 +99,10 @@ export function problem(error) {
  */
 export function folded(text, className, lineCount = 8) {
   const lines = text.split("\n");
-  const start = lines.slice(0, lineCount).join("\n").slice(0, lineCount * 160);
+  const start = lines
+    .slice(0, lineCount)
+    .join("\n")
+    .slice(0, lineCount * 160);
   const whole = html("div", { class: className }, text);
   if (text.length <= start.length + 160 && lines.length <= lineCount + 2) return whole;
   const short = html("div", { class: className }, `${start} …`);

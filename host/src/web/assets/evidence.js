@@ -26,7 +26,9 @@ export function evidenceOf({ evidence, verify, marks }, reveal) {
       {},
       html("strong", {}, nameOfMark(doubt.code)),
       " ",
-      ...own.map((mark) => html("button", { class: "link place", click: () => reveal(mark) }, placeOf(mark))),
+      ...own.map((mark) =>
+        html("button", { class: "link place", click: () => reveal(mark) }, placeOf(mark)),
+      ),
       own.length === 0 && doubt.at && html("code", {}, doubt.at),
       html("div", {}, sentence(doubt.text)),
       !isInDiff && doubt.detail && folded(doubt.detail.trim(), "output", 5),
@@ -55,10 +57,15 @@ export function figures({ fixed, broken, mutants, independent, review }) {
     ["Tests fixed", String(fixed.count)],
     ["Tests broken", String(broken.count)],
     ["Faults caught", mutants.tried ? `${mutants.caught} of ${mutants.tried}` : "none tried"],
-    ["Unseen tests passed", independent.ran ? `${independent.passed} of ${independent.ran}` : "none run"],
+    [
+      "Unseen tests passed",
+      independent.ran ? `${independent.passed} of ${independent.ran}` : "none run",
+    ],
     ["Review", review],
   ];
-  const items = pairs.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value)));
+  const items = pairs.map(([name, value]) =>
+    html("div", {}, html("dt", {}, name), html("dd", {}, value)),
+  );
   return html("dl", { class: "tiles" }, ...items);
 }
 

@@ -84,7 +84,7 @@ function stateOf(job) {
     job.error && html("p", { class: `notice ${tone}` }, job.error),
     ...job.details.warnings
       // The evidence, just below, says this in full.
-      .filter((warning) => !warning.startsWith("the grade is weak"))
+      .filter((warning) => !warning.startsWith("the evidence is weak"))
       .map((warning) => html("p", { class: "notice warn" }, warning)),
   ];
 }

@@ -27,7 +27,9 @@ export function spendingView(options, choose) {
       "div",
       { class: "controls" },
       choice("Period", PERIODS, options.get("days") ?? "30", (value) => choose("days", value)),
-      choice("Projects", PROJECTS, options.get("projects") ?? "", (value) => choose("projects", value)),
+      choice("Projects", PROJECTS, options.get("projects") ?? "", (value) =>
+        choose("projects", value),
+      ),
     ),
     body,
   );
@@ -53,16 +55,29 @@ function draw({ days, spent }) {
   const models = totals(spent, "model").sort((a, b) => b.usd - a.usd);
   /** @param {string} model */
   const colour = (model) => {
-    return `series-${Math.min(models.findIndex(({ name }) => name === model), COLOURS - 1)}`;
+    return `series-${Math.min(
+      models.findIndex(({ name }) => name === model),
+      COLOURS - 1,
+    )}`;
   };
-  const key = (/** @type {string} */ model) => [html("span", { class: `swatch ${colour(model)}` }), model];
-  const legend = html("ul", { class: "legend" }, ...models.map(({ name }) => html("li", {}, ...key(name))));
+  const key = (/** @type {string} */ model) => [
+    html("span", { class: `swatch ${colour(model)}` }),
+    model,
+  ];
+  const legend = html(
+    "ul",
+    { class: "legend" },
+    ...models.map(({ name }) => html("li", {}, ...key(name))),
+  );
   return [
     html("div", { class: "card padded" }, plot(days, spent, colour), legend),
     models.some((model) => model.isUnpriced) &&
       quiet("Some requests have no price, and count as nothing. Set one under [models.NAME]."),
     section("By model", table("Model", models, key)),
-    section("By day", table("Day", totals(spent, "day"), (day) => [DAY.format(new Date(day))])),
+    section(
+      "By day",
+      table("Day", totals(spent, "day"), (day) => [DAY.format(new Date(day))]),
+    ),
   ];
 }
 
@@ -108,9 +123,14 @@ function plot(days, spent, colour) {
   const width = 100 / days.length;
   for (const [index, day] of days.entries()) {
     const date = DAY.format(new Date(day));
-    const models = totals(spent.filter((row) => row.day === day), "model");
+    const models = totals(
+      spent.filter((row) => row.day === day),
+      "model",
+    );
     let top = 100;
-    for (const { name, usd } of models.sort((a, b) => colour(a.name).localeCompare(colour(b.name)))) {
+    for (const { name, usd } of models.sort((a, b) =>
+      colour(a.name).localeCompare(colour(b.name)),
+    )) {
       top -= height(usd);
       const place = { x: `${(index + 0.15) * width}%`, y: `${top}%` };
       const size = { width: `${0.7 * width}%`, height: `${height(usd)}%` };
@@ -132,11 +152,22 @@ function plot(days, spent, colour) {
  * @param {(name: string) => Child[]} head
  */
 function table(title, rows, head) {
-  const titles = [title, "Requests", "Tokens", "Cost"].map((text) => html("th", { scope: "col" }, text));
+  const titles = [title, "Requests", "Tokens", "Cost"].map((text) =>
+    html("th", { scope: "col" }, text),
+  );
   const lines = rows.map(({ name, calls, tokens, usd, isUnpriced }) => {
     const cost = dollars(isUnpriced && usd === 0 ? null : usd);
     const cells = [calls.toLocaleString("en"), tokens.toLocaleString("en"), cost];
-    return html("tr", {}, html("th", { scope: "row" }, ...head(name)), ...cells.map((text) => html("td", {}, text)));
+    return html(
+      "tr",
+      {},
+      html("th", { scope: "row" }, ...head(name)),
+      ...cells.map((text) => html("td", {}, text)),
+    );
   });
-  return html("div", { class: "card" }, html("table", {}, html("thead", {}, html("tr", {}, ...titles)), html("tbody", {}, ...lines)));
+  return html(
+    "div",
+    { class: "card" },
+    html("table", {}, html("thead", {}, html("tr", {}, ...titles)), html("tbody", {}, ...lines)),
+  );
 }

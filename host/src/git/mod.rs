@@ -1,0 +1,10 @@
+//! Asks the project's git, in ways that run none of the repository's code and leave its index and
+//! its tree alone.
+
+mod command;
+mod commit;
+mod objects;
+
+pub use command::Git;
+pub use commit::NewCommit;
+pub use objects::{Conversion, Difference, Side};

@@ -1,0 +1,5 @@
+//! The page of `glm-crew ui`.
+
+mod access;
+mod browser;
+mod jobs;
