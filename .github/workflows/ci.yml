@@ -18,7 +18,6 @@ jobs:
           persist-credentials: false
       - name: Allow the user namespaces that the sandbox tests need
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: sudo apt-get update && sudo apt-get install --yes bubblewrap
       - run: rustup update stable
       - uses: Swatinem/rust-cache@v2
       - run: .ci/run

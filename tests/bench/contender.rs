@@ -81,6 +81,15 @@ pub struct Server {
 }
 
 impl Server {
+    /// `command` is some build of glm-crew.
+    pub fn of_crew(mut command: Command) -> Self {
+        command.arg("serve");
+        Self {
+            contender: Contender::Crew,
+            client: RawClient::connect(command).initialized(),
+        }
+    }
+
     pub fn tools(&mut self) -> Value {
         let listed = self.client.request("tools/list", json!({}))["result"].take();
         assert!(

@@ -139,6 +139,15 @@ pub fn mebibytes(process: u32, field: &str) -> f64 {
     crate::support::process_status(process, field).unwrap() as f64 / 1024.0
 }
 
+pub fn processor_milliseconds(process: u32) -> f64 {
+    let threads = fs::read_dir(format!("/proc/{process}/task")).unwrap();
+    let accounts =
+        threads.map(|thread| fs::read_to_string(thread.unwrap().path().join("schedstat")).unwrap());
+    accounts
+        .map(|account| account.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e6)
+        .sum()
+}
+
 /// Three significant digits, or the whole number.
 struct Rounded(f64);
 

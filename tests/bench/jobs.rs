@@ -106,7 +106,7 @@ pub fn large_store() {
     answer_after(&project, 0.0);
     let mut server = Contender::Crew.start(&project);
     server.ask(1);
-    repeat_first_job(&project);
+    repeat_first_job(&project, &["journal"]);
     let listing = median_of(101, || {
         milliseconds(|| {
             assert_contains(
@@ -123,18 +123,14 @@ pub fn large_store() {
 }
 
 /// Copies the rows of a real job, and gives each copy an acknowledged completion.
-fn repeat_first_job(project: &Project) {
+pub fn repeat_first_job(project: &Project, more_tables: &[&str]) {
     let mut store = project.store();
     let store = store.transaction().unwrap();
-    for (table, key) in [
-        ("jobs", "id"),
-        ("specs", "job"),
-        ("outcomes", "job"),
-        ("journal", "job"),
-    ] {
+    for table in ["jobs", "specs", "outcomes"].iter().chain(more_tables) {
+        let key = if *table == "jobs" { "id" } else { "job" };
         let others = "SELECT group_concat(name) FROM pragma_table_info(?) WHERE name != ?";
         let columns: String = store
-            .query_row(others, [table, key], |row| row.get(0))
+            .query_row(others, [*table, key], |row| row.get(0))
             .unwrap();
         let copy = format!(
             "WITH RECURSIVE numbers (n) AS
@@ -146,7 +142,7 @@ fn repeat_first_job(project: &Project) {
     }
     store
         .execute(
-            "INSERT INTO events (job, published, seen, acknowledged) SELECT id, 1, 1, 1 FROM jobs",
+            "INSERT OR REPLACE INTO events (job, published, seen, acknowledged) SELECT id, 1, 1, 1 FROM jobs",
             [],
         )
         .unwrap();

@@ -8,9 +8,11 @@
 mod calls;
 mod candidates;
 mod contender;
+mod earlier;
 mod figures;
 mod instance;
 mod jobs;
+mod page;
 mod reading;
 mod start;
 #[allow(
@@ -43,6 +45,10 @@ const MEASURES: &[(&str, bool, fn())] = &[
     ("reading-job", false, reading::long_job),
     ("inbox", false, jobs::inbox),
     ("candidates", false, candidates::four_beside_one),
+    ("page-list", false, page::list),
+    ("page-diff", false, page::large_diff),
+    ("page-idle", false, page::idle),
+    ("earlier", false, earlier::compare),
     ("tree", false, || tree::measure(20_000)),
     ("large-burst", true, || calls::at_once(640)),
     ("large-store", true, jobs::large_store),

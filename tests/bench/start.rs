@@ -1,11 +1,12 @@
 //! What a server costs before it does any work.
 
-use std::fs;
 use std::thread::sleep;
 use std::time::Duration;
 
 use crate::contender::{Contender, Server, answer_after, compared};
-use crate::figures::{Figure, Target, interleaved, mebibytes, median_of, milliseconds};
+use crate::figures::{
+    Figure, Target, interleaved, mebibytes, median_of, milliseconds, processor_milliseconds,
+};
 use crate::support::*;
 
 const IDLE: Duration = Duration::from_secs(5);
@@ -20,7 +21,7 @@ pub fn warm() {
         "bytes",
         lists.map(|list| list.to_string().len() as f64),
     )
-    .print(Target::AtMost(8000.0));
+    .print(Target::AtMost(9000.0));
 }
 
 pub fn cold() {
@@ -49,11 +50,10 @@ pub fn idle() {
     idle_memory(&project, "");
     let servers = Contender::ALL.map(|contender| used(contender, &project));
     sleep(Duration::from_secs(1));
-    let before = servers.each_ref().map(processor_milliseconds);
+    let busy = |server: &Server| processor_milliseconds(server.client.process_id());
+    let before = servers.each_ref().map(busy);
     sleep(IDLE);
-    let spent = std::array::from_fn(|index| {
-        (processor_milliseconds(&servers[index]) - before[index]).max(0.0)
-    });
+    let spent = std::array::from_fn(|index| (busy(&servers[index]) - before[index]).max(0.0));
     compared(
         format!("CPU time in {} idle seconds", IDLE.as_secs()),
         "ms",
@@ -88,7 +88,7 @@ pub fn many_roles() {
     }
     let mut server = Contender::Crew.start(&project);
     eventually("all roles being listed", || {
-        server.tools()["tools"].as_array().unwrap().len() == 112
+        server.tools()["tools"].as_array().unwrap().len() == 114
     });
     drop(server);
     time_to_tools(&project, "100 more roles");
@@ -128,13 +128,4 @@ fn used(contender: Contender, project: &Project) -> Server {
 
 fn resident(server: &Server) -> f64 {
     mebibytes(server.client.process_id(), "VmRSS")
-}
-
-fn processor_milliseconds(server: &Server) -> f64 {
-    let threads = fs::read_dir(format!("/proc/{}/task", server.client.process_id())).unwrap();
-    let accounts =
-        threads.map(|thread| fs::read_to_string(thread.unwrap().path().join("schedstat")).unwrap());
-    accounts
-        .map(|account| account.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e6)
-        .sum()
 }

@@ -23,6 +23,8 @@ const browser = await chromium.launch({
 });
 const page = await browser.newPage({ viewport: WIDE });
 page.setDefaultTimeout(120_000);
+const devtools = await page.context().newCDPSession(page);
+await devtools.send("Performance.enable");
 
 /** What no page of ours may cause. */
 const faults = [];
@@ -52,7 +54,16 @@ const commands = {
   sees: (text) => withText(text).waitFor(),
   loses: (text) => withText(text).waitFor({ state: "hidden" }),
   evaluate: (script) => page.evaluate(script),
+  draws: (selector) => page.locator(selector).first().waitFor(),
   faults: () => faults,
+
+  /** The time that the tab has spent on scripts, styles and layout. */
+  async busyMilliseconds() {
+    const { metrics } = await devtools.send("Performance.getMetrics");
+    const kinds = ["ScriptDuration", "LayoutDuration", "RecalcStyleDuration"];
+    const spent = metrics.filter(({ name }) => kinds.includes(name));
+    return spent.reduce((sum, { value }) => sum + value * 1000, 0);
+  },
 
   /** What axe finds serious in both themes and both widths, and whatever sticks out sideways. */
   async audit() {

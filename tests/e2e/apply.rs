@@ -34,6 +34,7 @@ fn apply_and_undo_keep_the_users_own_edits() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_conflict_writes_nothing_and_other_files_can_still_be_chosen() {
     let calc = Calc::new();
     let id = &calc.receipt([write("added.py", "x = 1\n"), fix()])["job_id"];
@@ -72,6 +73,7 @@ fn a_write_that_is_refused_rolls_the_others_back() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn an_apply_that_was_killed_is_finished_by_the_next_server() {
     let calc = Calc::new();
     let id = &calc.receipt([
@@ -97,6 +99,7 @@ fn an_apply_that_was_killed_is_finished_by_the_next_server() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_renamed_or_deleted_file_makes_the_result_unverified() {
     for (command, told) in [
         ("mv util.py helpers.py", "helpers.py"),
@@ -111,6 +114,7 @@ fn a_renamed_or_deleted_file_makes_the_result_unverified() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_generated_file_that_git_tracks_can_be_removed() {
     let calc = Calc::new();
     calc.project.write("old/.DS_Store", "");
@@ -171,6 +175,7 @@ fn survey(folder: &Path) -> Tree {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn apply_gives_the_jobs_tree_and_undo_gives_back_the_users() {
     let config = Config {
         cases: 12,

@@ -51,6 +51,7 @@ fn a_job_whose_lines_were_edited_further_stays_applied() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_follow_up_takes_over_every_job_that_git_took_out() {
     let calc = Calc::new();
     let first = &calc.delegate([fix()], json!({"apply": true})).json()["job_id"];
@@ -104,6 +105,7 @@ fn undo_leaves_the_same_fix_alone_if_the_user_made_it() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_job_whose_file_was_renamed_since_can_be_continued_and_pruned() {
     let calc = Calc::new();
     let id = &calc.receipt([fix()])["job_id"];

@@ -8,6 +8,7 @@ use crate::support::*;
 
 #[cfg(target_os = "linux")]
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_save_through_an_open_descriptor_is_never_lost() {
     let calc = Calc::new();
     let id = &calc.receipt([write("added.py", "x = 1\n"), fix()])["job_id"];

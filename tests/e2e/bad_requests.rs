@@ -236,6 +236,7 @@ fn a_broken_body_gets_an_error_with_its_id() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn unfinished_requests_are_dropped_and_block_no_call() {
     let mut project = Project::new();
     let gate = Gate::default();

@@ -53,6 +53,7 @@ fn built_in_roles_hold_no_path_of_the_machine_that_built_them() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn each_built_in_role_passes_its_cases_and_fails_the_others() {
     let mut project = Project::new();
     project.unset("ZAI_API_KEY");

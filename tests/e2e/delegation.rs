@@ -160,6 +160,7 @@ fn what_cannot_work_is_refused_before_any_request() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn the_receipt_stays_small_and_the_diff_pages() {
     let calc = Calc::new();
     let generate = run(
@@ -198,6 +199,7 @@ fn the_receipt_stays_small_and_the_diff_pages() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_budget_stops_the_job_with_its_diff_and_resume_goes_on_from_there() {
     for budget in [
         "job_usd = 0.0003",
@@ -238,6 +240,7 @@ fn a_budget_stops_the_job_with_its_diff_and_resume_goes_on_from_there() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn the_terminal_shows_the_transcript_and_the_demo_needs_no_key() {
     let mut calc = Calc::new();
     calc.project
@@ -317,6 +320,7 @@ fn the_diff_holds_what_the_role_wrote_and_not_what_commands_leave() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn files_keep_their_encoding_through_a_rewrite_and_a_revision_that_is_taken_back() {
     let calc = Calc::new();
     let korean =

@@ -212,6 +212,7 @@ fn add_checks_a_role_and_remove_takes_it_away() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_damaged_or_emptied_cache_is_built_again() {
     let project = Project::with_own_cache();
     project.cli(&["run", "uxui", "x"]).success();

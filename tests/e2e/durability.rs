@@ -249,6 +249,7 @@ fn the_queue_holds_across_servers_and_a_job_waits_out_a_concurrency_limit() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn pruning_keeps_unapplied_work_and_unacknowledged_completions() {
     let calc = Calc::new();
     calc.client.call("glm_generate", json!({"prompt": "x"}));

@@ -13,11 +13,17 @@ use crate::support::calc::{edit, run, write};
 use crate::support::*;
 
 on_each_machine!(
+    #[ignore = "needs the toolchains that scripts/test installs"]
     an_editable_install_tests_the_copy,
+    #[ignore = "needs the toolchains that scripts/test installs"]
     an_editable_finder_tests_the_copy,
+    #[ignore = "needs the toolchains that scripts/test installs"]
     a_pnpm_workspace_tests_the_copy,
+    #[ignore = "needs the toolchains that scripts/test installs"]
     a_cargo_project_tests_the_copy_and_stays_warm,
+    #[ignore = "needs the toolchains that scripts/test installs"]
     what_a_role_does_to_dependencies_earns_no_pass,
+    #[ignore = "needs the toolchains that scripts/test installs"]
     output_built_from_older_sources_earns_no_pass,
 );
 

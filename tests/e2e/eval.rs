@@ -117,6 +117,7 @@ fn requests_of_a_whole_run() -> usize {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn the_commits_tests_judge_each_model_and_show_a_wrong_strong() {
     let project = history();
     script(&project, |request| {
@@ -157,6 +158,7 @@ fn the_commits_tests_judge_each_model_and_show_a_wrong_strong() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn no_role_sees_the_future_and_the_user_sees_no_trace() {
     let project = history();
     project.git(&["tag", "v-later"]);
@@ -165,6 +167,7 @@ fn no_role_sees_the_future_and_the_user_sees_no_trace() {
     project.write("target/CACHEDIR.TAG", "as committed");
     project.write("node_modules/lib/index.js", "an installed package");
     project.write("untracked.py", "# as committed");
+    project.write("CLAUDE.md", "@twice.py");
     project.write("same.py", "raise SystemExit('as committed')");
     project.write("staged.py", "# as committed");
     project.git(&["add", "staged.py"]);
@@ -213,6 +216,7 @@ fn no_role_sees_the_future_and_the_user_sees_no_trace() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn it_stops_at_each_budget_and_goes_on_without_paying_twice() {
     let project = history();
     script(&project, solution);
@@ -231,6 +235,7 @@ fn it_stops_at_each_budget_and_goes_on_without_paying_twice() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn it_goes_on_after_a_kill_or_ctrl_c_and_repeats_only_the_request_that_was_cut() {
     let whole = requests_of_a_whole_run();
     for (signal, kills_worker, repeated) in [
@@ -396,6 +401,7 @@ fn a_project_in_a_subfolder_with_a_runner_of_its_own_is_judged_by_exit_code() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn the_default_ladder_climbs_on_the_earlier_commit_and_keeps_to_the_budget() {
     let project = history();
     script(&project, |request| match request.model() {
@@ -422,4 +428,19 @@ fn the_default_ladder_climbs_on_the_earlier_commit_and_keeps_to_the_budget() {
 
     let empty_rung = project.cli(&["eval", "--verify", VERIFY, "--model", "glm-5,"]);
     assert_contains(empty_rung.exits(1).stderr, "rung 2");
+}
+
+#[test]
+#[ignore = "slow: scripts/test runs it"]
+fn a_task_on_which_the_server_always_fails_does_not_block_the_others() {
+    let project = history();
+    script(&project, |request| {
+        match request.text().contains("Provide half") {
+            true => vec![fail(500, "1234")],
+            false => solution(request),
+        }
+    });
+    let report = project.cli(&arguments(&[])).exits(1).json();
+    assert_eq!(counts(&report["models"][0])[..2], [1, 1]);
+    assert_eq!(report["left"], 1);
 }

@@ -4,6 +4,7 @@ use crate::support::calc::*;
 use crate::support::*;
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_follow_up_takes_in_newer_changes_and_its_diff_is_cumulative() {
     let calc = Calc::new();
     let first = calc.receipt([fix()])["job_id"].clone();
@@ -35,6 +36,7 @@ fn a_follow_up_takes_in_newer_changes_and_its_diff_is_cumulative() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_long_conversation_stays_within_the_context_and_says_what_it_dropped() {
     let calc = Calc::new();
     let mut previous = Value::Null;
@@ -66,6 +68,7 @@ fn a_long_conversation_stays_within_the_context_and_says_what_it_dropped() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_follow_up_applies_on_top_of_the_job_it_continues() {
     let calc = Calc::new();
     let first = &calc.receipt([fix()])["job_id"];
@@ -89,6 +92,7 @@ fn a_follow_up_applies_on_top_of_the_job_it_continues() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_follow_up_applied_after_its_first_job_keeps_the_users_edit_and_drops_what_it_dropped() {
     let calc = Calc::new();
     let first = &calc.receipt([fix(), write("spare.py", "x = 1\n")])["job_id"];
@@ -115,6 +119,7 @@ fn a_follow_up_applied_after_its_first_job_keeps_the_users_edit_and_drops_what_i
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_job_that_stopped_early_in_the_middle_of_a_chain_loses_no_work() {
     let calc = Calc::new();
     calc.receipt([fix()]);

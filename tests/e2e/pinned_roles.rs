@@ -45,6 +45,7 @@ fn clear_cache(project: &Project) {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_job_resumes_without_the_cache_and_its_role_goes_with_the_last_job_that_names_it() {
     let (project, file) = project_with_own_role();
     let client = project.serve();
@@ -71,6 +72,7 @@ fn a_job_resumes_without_the_cache_and_its_role_goes_with_the_last_job_that_name
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_role_that_an_earlier_release_left_only_in_the_cache_is_carried_over() {
     let (project, file) = project_with_own_role();
     project.mock.script(|_| stall());

@@ -53,6 +53,7 @@ fn the_tool_list_is_small_and_its_schemas_are_flat_and_typed() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn progress_keeps_coming_while_the_model_is_silent() {
     let project = Project::new();
     for era in Era::BOTH {

@@ -83,6 +83,7 @@ fn a_notice_survives_a_failing_command_and_a_crash() {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn a_run_whose_process_is_killed_is_reported_by_a_server_that_was_already_up() {
     let project = workspace_project();
     let message = "message = '{task_id} {team} {status}{verdict}{report_path}'";

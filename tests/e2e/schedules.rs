@@ -103,6 +103,7 @@ fn what_could_never_run_is_refused() {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn two_servers_make_exactly_one_run() {
     let project = workspace_project();
     let servers = [project.serve(), project.serve()];
@@ -127,6 +128,7 @@ fn two_servers_make_exactly_one_run() {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn missed_days_are_recorded_and_caught_up_by_one_run() {
     let project = workspace_project();
     let server = project.serve();
@@ -165,6 +167,7 @@ fn the_scheduler_command_runs_a_dispatch_for_whoever_scheduled_it() {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn runs_never_overlap_and_a_killed_one_is_not_left_running() {
     let project = workspace_project();
     let server = project.serve();
@@ -187,6 +190,7 @@ fn runs_never_overlap_and_a_killed_one_is_not_left_running() {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn an_imported_schedule_runs_once_resumed_and_its_failure_is_recorded() {
     let project = workspace_project();
     let task = |id, cron| {

@@ -69,6 +69,7 @@ fn a_message_is_heard_once_even_across_a_kill_and_by_the_reviewer_and_examiner_t
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_message_during_the_review_still_changes_the_work() {
     let calc = Calc::new();
     let project = &calc.project;
@@ -94,6 +95,7 @@ fn a_message_during_the_review_still_changes_the_work() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_waiting_job_holds_nothing_and_goes_on_in_its_own_snapshot() {
     let mut calc = Calc::new();
     let log = calc.project.user.join("notices");
@@ -262,7 +264,9 @@ fn a_job_that_was_stopped_hands_on_its_conversation() {
     let replies = [read, write("notes.txt", "A plan.\n"), stall()];
     calc.delegate(replies, json!({"wait_seconds": 0})).answer();
     eventually("the third request", || project.mock.count() == 3);
-    calc.client.job("cancel", &json!("task-1")).answer();
+    tell(&calc, NOTE, json!({"wait_seconds": 0})).answer();
+    let cancelled = calc.client.job("cancel", &json!("task-1"));
+    assert_contains(cancelled.answer(), "without hearing your message");
 
     let options = json!({"task": "Go on", "continue_job": "task-1"});
     let receipt = calc.delegate([fix()], options).json();
@@ -271,4 +275,55 @@ fn a_job_that_was_stopped_hands_on_its_conversation() {
     let first = &worker_requests(project)[0];
     assert_contains(&first.tool_results()[0], "def test_add");
     assert_contains(first.text_of("user"), "Fix add");
+    assert_eq!(first.text().matches(NOTE).count(), 1);
+}
+
+#[test]
+fn an_exam_from_before_a_message_is_written_anew() {
+    let calc = Calc::new();
+    let project = &calc.project;
+    project.configure("[roles.examiner]\nmodel = 'glm-5.2'");
+    let gate = Gate::default();
+    let held = gate.clone();
+    let corrected = "a + b + 10 * (a > 30)";
+    let mut work = vec![edit("calc.py", "a + b", corrected), say("Done."), fix()];
+    project.mock.script(move |request| {
+        let sum = if request.text().contains("Add 10") {
+            52
+        } else {
+            42
+        };
+        let exam = TEST.replace("(2, 2), 4", &format!("(31, 11), {sum}"));
+        match request.model() {
+            _ if !request.offers_tools() => say("APPROVED").after(&held),
+            "glm-5.2" if request.tool_results().is_empty() => write("test_exam.py", &exam),
+            "glm-5.2" => say("Done."),
+            _ => work.pop().unwrap_or_else(|| say("Done.")),
+        }
+    });
+    let arguments = json!({"task": "Fix add", "verify": VERIFY, "wait_seconds": 0});
+    calc.client.call("glm_delegate", arguments).answer();
+    eventually("the review", || project.mock.count() == 5);
+    tell(&calc, "Add 10 above 30.", json!({"wait_seconds": 0})).answer();
+    gate.open();
+    let receipt = wait(&calc);
+    assert_eq!(receipt["evidence"]["grade"], "strong", "{receipt}");
+    project
+        .cli(&["job", "apply", "task-1", "--branch", "sum"])
+        .success();
+    assert_contains(project.git(&["log", "-1", "sum"]), "Add 10 above 30.");
+}
+
+#[test]
+fn a_wait_for_several_jobs_ends_with_the_first_question() {
+    let calc = Calc::new();
+    calc.delegate([ask_lead()], json!({"may_ask": true}))
+        .answer();
+    calc.delegate([stall()], json!({"wait_seconds": 0}))
+        .answer();
+    let arguments = json!({"action": "wait", "job_ids": ["task-2", "task-1"]});
+    let jobs = calc.client.call("glm_job", arguments).json()["jobs"].take();
+    assert_eq!(jobs[1]["question"], QUESTION);
+    let kept = calc.project.cli(&["job", "forget", "task-1"]).exits(1);
+    assert_contains(kept.stderr, "Cancel it first");
 }

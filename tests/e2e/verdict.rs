@@ -12,6 +12,7 @@ fn assert_outcome(receipt: &Value, verdict: &str, is_applied: bool) {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn nothing_but_a_real_fix_passes() {
     let calc = Calc::new();
     let helper = run("echo 'plus = lambda a, b: a + b' > local_math.py");
@@ -145,6 +146,7 @@ fn protect_holds_against_tools_and_commands() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn the_settings_name_the_command_and_each_touched_check_must_pass() {
     let calc = Calc::new();
     calc.project.write("web/page.txt", "old\n");
@@ -199,6 +201,7 @@ fn instructions_and_workflows_are_flagged_and_never_applied_unseen() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_file_is_protected_and_flagged_under_each_of_its_names() {
     let calc = Calc::new();
     calc.project.write("docs/ai.md", "Mine.\n");

@@ -13,6 +13,7 @@ fn command(line: &str) -> Value {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn python_runs_in_the_root_and_reports_its_exit() {
     let project = workspace_project();
     project.write("answer.py", "VALUE = '사십이'");
@@ -41,6 +42,7 @@ fn python_runs_in_the_root_and_reports_its_exit() {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn a_command_is_split_into_words_and_never_sees_a_shell_or_the_key() {
     let project = workspace_project();
     project.write("sub/only.txt", "");
@@ -75,6 +77,7 @@ fn a_command_is_split_into_words_and_never_sees_a_shell_or_the_key() {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn the_allow_list_matches_words_and_is_a_setting() {
     let project = workspace_project();
     let server = project.serve();
@@ -101,6 +104,7 @@ fn the_allow_list_matches_words_and_is_a_setting() {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn commands_reach_neither_secrets_nor_the_home_folder() {
     let project = workspace_project();
     project.write(".env", "made-up-secret");
@@ -125,6 +129,7 @@ fn commands_reach_neither_secrets_nor_the_home_folder() {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn a_command_that_lacks_the_network_says_so() {
     let project = workspace_project();
     let server = project.serve();
@@ -143,6 +148,7 @@ fn a_command_that_lacks_the_network_says_so() {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn cat_does_not_read_the_clients_requests() {
     let project = workspace_project();
     let server = project.serve();
@@ -154,6 +160,7 @@ fn cat_does_not_read_the_clients_requests() {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn a_child_that_holds_the_output_does_not_hold_the_call() {
     let project = workspace_project();
     let script = python("import subprocess; subprocess.Popen(['sleep', '1000']); print('left')");
@@ -161,6 +168,7 @@ fn a_child_that_holds_the_output_does_not_hold_the_call() {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn a_time_out_or_a_cancellation_ends_a_child_that_ignores_sigterm() {
     let project = workspace_project();
     let child = "import fcntl, signal, time\nsignal.signal(15, signal.SIG_IGN)\n\
@@ -202,6 +210,7 @@ fn a_time_out_or_a_cancellation_ends_a_child_that_ignores_sigterm() {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn endless_output_is_cut_in_bounded_memory() {
     let project = workspace_project();
     let server = project.serve();

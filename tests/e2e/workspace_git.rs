@@ -14,6 +14,7 @@ fn repository(files: &[&str]) -> Project {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn status_and_log_survive_odd_names_and_subjects() {
     let project = repository(&["a.txt", "old.txt"]);
     project.write("a.txt", "changed\n");
@@ -67,6 +68,7 @@ fn status_and_log_survive_odd_names_and_subjects() {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn a_diff_counts_in_both_forms_and_takes_no_option() {
     let project = repository(&["a.txt", "d/b.txt"]);
     project.write("a.txt", "++ one\n-- two\n");
@@ -104,6 +106,7 @@ fn a_diff_counts_in_both_forms_and_takes_no_option() {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn secrets_and_state_stay_out_of_commits_and_diffs() {
     let project = repository(&["gone.txt", ".env.tracked", ".env.removed"]);
     project.git(&["rm", "-q", ".env.removed"]);
@@ -147,6 +150,7 @@ fn secrets_and_state_stay_out_of_commits_and_diffs() {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn the_env_file_is_not_committed_but_a_file_named_like_one_of_its_values_is() {
     let project = repository(&[]);
     project.configure(format!("[projects.{:?}]\nenv_file = 'vars'", project.root));
@@ -159,6 +163,7 @@ fn the_env_file_is_not_committed_but_a_file_named_like_one_of_its_values_is() {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn a_commit_takes_every_kind_of_change() {
     let project = repository(&["was-file", "was-folder/a", "run.sh"]);
     fs::remove_file(project.root.join("was-file")).unwrap();
@@ -174,6 +179,7 @@ fn a_commit_takes_every_kind_of_change() {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn hooks_and_config_run_confined_or_not_at_all() {
     let project = repository(&["a.txt"]);
     let escape = format!("touch {}", project.user.join("escaped").display());
@@ -205,6 +211,7 @@ fn hooks_and_config_run_confined_or_not_at_all() {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn a_commit_follows_the_users_own_identity_and_ignore_file() {
     let project = workspace_project();
     project.write(

@@ -42,6 +42,11 @@ impl Report {
         self.0.iter().all(|check| check.state != State::Fail)
     }
 
+    pub fn has_failed(&self, name: &str) -> bool {
+        let mut checks = self.0.iter();
+        checks.any(|check| check.name == name && check.state == State::Fail)
+    }
+
     fn add(&mut self, name: &'static str, state: State, detail: String) {
         self.0.push(Check {
             name,

@@ -28,7 +28,7 @@ impl Report {
     ) {
         let mut models = models_in_use(settings);
         let chosen = settings.delegate.model.as_deref();
-        match ladder::parse(&settings.model_for(chosen, &DEFAULT_LADDER.join(","))) {
+        match ladder::parse(settings.ladder_for(chosen, &DEFAULT_LADDER.join(","))) {
             Ok(rungs) => models.extend(rungs),
             Err(fault) => self.fail("model", format!("for delegation, {fault}")),
         }
@@ -71,7 +71,7 @@ impl Report {
         if endpoint.dialect == Dialect::Zai && endpoint.base_url.path().contains("/coding/") {
             let detail = format!("this is the Coding Plan's endpoint. {WHICH_KEY}");
             self.warn("key", about(endpoint, detail));
-        } else if endpoint.dialect == Dialect::Zai {
+        } else if endpoint.dialect == Dialect::Zai && endpoint.key.is_some() {
             self.ok("key", about(endpoint, WHICH_KEY.into()));
         }
         let file = match &endpoint.provider {

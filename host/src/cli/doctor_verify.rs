@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tokio::task::block_in_place;
 
 use super::checklist::Report;
-use crate::config::Settings;
+use crate::config::{PROJECT_FOLDER, Settings};
 use crate::copy::{PrivateCopy, Why};
 use crate::db::Lock;
 use crate::delegation::Commands;
@@ -20,6 +20,14 @@ impl Report {
     pub(super) async fn verify(&mut self, settings: &Arc<Settings>, command: Option<String>) {
         if let Err(error) = self.verify_in_copy(settings, command).await {
             self.fail("verify", error.message);
+        }
+        if self.has_failed("verify") {
+            let places = format!(
+                "settings go in {}. Those under [delegate] may be in {PROJECT_FOLDER}/config.toml \
+                 instead, after `glm-crew trust`",
+                settings.home.config_file().display()
+            );
+            self.warn("advice", places);
         }
     }
 

@@ -147,9 +147,20 @@ pub(super) fn summary(view: &JobView) -> String {
         }
     }
     for warning in &job.warnings {
-        lines.push(field("warning", warning));
+        let command = format!("`glm-crew job doubts {id}`");
+        lines.push(field(
+            "warning",
+            &warning.replace("glm_job doubts", &command),
+        ));
     }
-    lines.push(field("usage", &job.spending.to_string()));
+    let mut usage = job.spending.to_string();
+    if view.attempt_count > 1 {
+        usage += &format!(
+            ", for the {} attempts that `glm-crew job show {id}` lists",
+            view.attempt_count
+        );
+    }
+    lines.push(field("usage", &usage));
     if let Some(path) = view.report_path() {
         lines.push(field("report", path));
     }

@@ -40,6 +40,9 @@ pub(super) struct ConfigFile {
     /// The budgets that the file itself sets.
     #[serde(skip)]
     pub own_budgets: Vec<String>,
+    /// Those that a project has lowered.
+    #[serde(skip)]
+    pub project_budgets: Vec<String>,
 }
 
 pub(super) fn read(path: &Path) -> Result<ConfigFile> {
@@ -169,8 +172,8 @@ impl ConfigFile {
                     "`[budget] {name}` in {PROJECT_FOLDER}/config.toml is ignored: a project may \
                      lower a budget, and only your own config.toml may raise it"
                 ));
-            } else if !self.own_budgets.contains(&name) {
-                self.own_budgets.push(name);
+            } else {
+                self.project_budgets.push(name);
             }
         }
         for (name, team) in project.teams {

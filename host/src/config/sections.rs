@@ -181,6 +181,9 @@ pub struct ProjectSection {
 pub struct Budget {
     pub job_usd: Amount,
     pub day_usd: Option<Amount>,
+    /// A project's own `day_usd`, which is for its jobs alone.
+    #[serde(skip)]
+    pub project_day_usd: Option<Amount>,
     pub job_calls: u32,
     pub job_tokens: u64,
     /// For one run of a delegated job's role, with its requests and commands.
@@ -192,6 +195,7 @@ impl Default for Budget {
         Self {
             job_usd: Amount(2.0),
             day_usd: None,
+            project_day_usd: None,
             job_calls: 200,
             job_tokens: 20_000_000,
             job_seconds: Seconds::whole(14_400),
@@ -202,10 +206,9 @@ impl Default for Budget {
 impl Budget {
     /// Takes the budget of this name from `other`, unless that is higher.
     pub(super) fn lower(&mut self, name: &str, other: Self) -> bool {
-        let is_within_day = |cap: Amount| other.day_usd.is_some_and(|wanted| wanted.0 <= cap.0);
         match name {
             "job_usd" if other.job_usd.0 <= self.job_usd.0 => self.job_usd = other.job_usd,
-            "day_usd" if self.day_usd.is_none_or(is_within_day) => self.day_usd = other.day_usd,
+            "day_usd" => self.project_day_usd = other.day_usd,
             "job_calls" if other.job_calls <= self.job_calls => self.job_calls = other.job_calls,
             "job_tokens" if other.job_tokens <= self.job_tokens => {
                 self.job_tokens = other.job_tokens;

@@ -43,6 +43,7 @@ pub struct Settings {
     pub budget: Budget,
     /// The names of the budgets that a file sets, and that are no defaults.
     own_budgets: Vec<String>,
+    project_budgets: Vec<String>,
     pub limits: Limits,
     pub jobs: JobsSection,
     pub teams: BTreeMap<String, Team>,
@@ -103,6 +104,7 @@ impl Settings {
             project,
             budget: user.budget,
             own_budgets: user.own_budgets,
+            project_budgets: user.project_budgets,
             limits: user.limits,
             jobs: user.jobs,
             teams: user.teams,
@@ -158,28 +160,50 @@ impl Settings {
 
     /// The names of the budgets in dollars that the user has set.
     pub fn dollar_budgets(&self) -> Vec<&str> {
-        let names = self.own_budgets.iter().map(String::as_str);
-        names.filter(|name| name.ends_with("_usd")).collect()
+        let names = ["job_usd", "day_usd"].into_iter();
+        names.filter(|name| self.sets_budget(name)).collect()
+    }
+
+    fn sets_budget(&self, name: &str) -> bool {
+        let mut names = self.own_budgets.iter().chain(&self.project_budgets);
+        names.any(|known| known == name)
+    }
+
+    /// Adds to a budget's refusal that the project's file has it, where the user would not look.
+    pub fn explain_budget(&self, mut refusal: Error) -> Error {
+        let is_named = |name: &String| refusal.message.contains(name);
+        if self.project_budgets.iter().any(is_named) {
+            refusal.message +=
+                &format!(", which {PROJECT_FOLDER}/config.toml sets for this project");
+        }
+        refusal
     }
 
     /// The budget of a job with so many attempts. The default of `job_calls` only stops a role that
     /// runs away, so each attempt has it.
     pub fn budget_for(&self, attempts: u32) -> Budget {
         let mut budget = self.budget;
-        if !self.own_budgets.iter().any(|name| name == "job_calls") {
+        if !self.sets_budget("job_calls") {
             budget.job_calls *= attempts.max(1);
         }
         budget
     }
 
-    /// The model for a call. `chosen` is its argument or else its role's setting; `default` is the
-    /// tool's own. Of a ladder, which only a delegation climbs, it is the first rung.
-    pub fn model_for(&self, chosen: Option<&str>, default: &str) -> String {
+    /// The models for a call, with commas between them. `chosen` is its argument or else its role's
+    /// setting; `default` is the tool's own.
+    pub fn ladder_for<'a>(&'a self, chosen: Option<&'a str>, default: &'a str) -> &'a str {
         let chosen = chosen.map(str::trim).filter(|name| !name.is_empty());
         let given = self.model.only.as_deref().or(chosen);
-        let given = given.or(self.default_model.as_deref()).unwrap_or(default);
-        let first = given.split(',').map(str::trim).find(|it| !it.is_empty());
-        first.unwrap_or(default).to_owned()
+        given.or(self.default_model.as_deref()).unwrap_or(default)
+    }
+
+    /// The first of those. Only a delegation climbs a ladder.
+    pub fn model_for(&self, chosen: Option<&str>, default: &str) -> String {
+        let mut rungs = self.ladder_for(chosen, default).split(',').map(str::trim);
+        rungs
+            .find(|it| !it.is_empty())
+            .unwrap_or(default)
+            .to_owned()
     }
 
     pub fn team(&self, name: &str) -> Result<&Team> {

@@ -1,5 +1,7 @@
 //! Plans one command in a copy, and runs it between the placing and the removal of its mounts.
 
+use std::time::Instant;
+
 use tokio::task::{block_in_place, spawn_blocking};
 
 use super::mounts::Mounts;
@@ -76,15 +78,17 @@ pub async fn execute(
     layout.env.extend(settings.delegate.variables());
     layout.is_online = is_setup && settings.project.setup_network;
     layout.has_services = !is_setup && !settings.delegate.services.is_empty();
+    let queued = Instant::now();
     let turn = match settings.has_closed_network() {
         true => None,
         false => Some(SHARED_PORTS.lock().await),
     };
+    let waited = queued.elapsed();
     let outcome = sandbox::run(settings, &Area::Copy(layout), command).await;
     drop(turn);
     let withheld = mounts.explain_withheld();
     spawn_blocking(|| drop(mounts)).await?;
-    let mut finished = outcome?;
+    let mut finished = Finished { waited, ..outcome? };
     if finished.succeeded() {
         finished.hint = None;
     } else if finished.hint.is_none() {

@@ -17,6 +17,8 @@ pub struct Attempts {
 struct State {
     count: u32,
     latest: Option<(Arc<Vec<Change>>, Judgement)>,
+    /// The examiner's task at the latest judgement. A message changes it, and with it the exam.
+    task: Option<String>,
 }
 
 impl Attempts {
@@ -27,6 +29,7 @@ impl Attempts {
             state: Mutex::new(State {
                 count,
                 latest: None,
+                task: None,
             }),
         }
     }
@@ -77,14 +80,20 @@ impl Attempts {
         examiner: Option<&dyn Examiner>,
         counts: bool,
     ) -> Result<Judgement> {
-        if let Some((judged, judgement)) = &self.state.lock().latest
-            && *judged == changes
+        let task = examiner.map(Examiner::task).transpose()?;
         {
-            return Ok(judgement.clone());
+            let state = self.state.lock();
+            if let Some((judged, judgement)) = &state.latest
+                && *judged == changes
+                && (task.is_none() || task == state.task)
+            {
+                return Ok(judgement.clone());
+            }
         }
         let judgement = self.verifier.judge(changes.clone(), examiner).await?;
         let mut state = self.state.lock();
         state.count += u32::from(counts);
+        state.task = task;
         state.latest = Some((changes, judgement.clone()));
         Ok(judgement)
     }

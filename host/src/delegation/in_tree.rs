@@ -11,9 +11,7 @@ use crate::workspace::Workspace;
 
 /// Whether any of the job's diff is in the project's tree now.
 pub fn is_applied(jobs: &JobStore, id: JobId) -> Result<bool> {
-    Ok(InTree::new(jobs, jobs.project_folder())
-        .standing(id)?
-        .is_applied())
+    InTree::new(jobs, jobs.project_folder()).is_applied(id)
 }
 
 /// One look at one project. It reads each job of a chain of follow-ups only once.
@@ -34,6 +32,27 @@ impl<'a> InTree<'a> {
             tree,
             known: HashMap::new(),
         }
+    }
+
+    /// The same as the job's standing says. Its first file mostly tells, so a list of large diffs
+    /// need not read them all.
+    pub fn is_applied(&mut self, id: JobId) -> Result<bool> {
+        if let Some(tree) = &self.tree
+            && let Some(first) = self.jobs.first_change(id)?
+        {
+            let written = Vec::from_iter(self.jobs.change(id, Stage::Applied, &first.path)?);
+            let look = || Standing::of(&[first], &written, |path| tree.inspect(path));
+            let standing = tokio::task::block_in_place(look);
+            if standing.has_own_writes() {
+                return Ok(true);
+            }
+            // Without an apply or a follow-up, only a whole diff counts.
+            let is_alone = !self.jobs.was_applied(id)? && self.jobs.follow_ups(id)?.is_empty();
+            if is_alone && !standing.is_applied() {
+                return Ok(false);
+            }
+        }
+        Ok(self.standing(id)?.is_applied())
     }
 
     pub fn standing(&mut self, id: JobId) -> Result<Standing> {

@@ -6,6 +6,8 @@ use super::project_root::ProjectRoot;
 
 /// Parts are at most this many folders down, as in `services/api`.
 const DEEPEST: usize = 2;
+/// A Python project may have no more than one of these.
+const OTHER_SIGNS: [&str; 3] = ["requirements.txt", "pytest.ini", "tox.ini"];
 /// What these folders hold is not the product.
 const NOT_PARTS: &[&str] = &[
     "docs",
@@ -72,7 +74,7 @@ fn command_for_part(root: &ProjectRoot, folder: &str) -> Option<String> {
     };
     let names = part.names_in(".");
     let is_manifest = |name: &String| {
-        is_listed(name, |ecosystem| ecosystem.manifests) || name == "requirements.txt"
+        is_listed(name, |ecosystem| ecosystem.manifests) || OTHER_SIGNS.contains(&name.as_str())
     };
     if !names.iter().any(is_manifest) {
         return None;

@@ -202,8 +202,9 @@ impl<'a> Prober<'a> {
             };
             let started = Instant::now();
             self.runner.reset(changes.clone()).await?;
+            let resetting = started.elapsed();
             let run = self.runner.run(&test).await?;
-            self.time_left = self.time_left.saturating_sub(started.elapsed());
+            self.time_left = self.time_left.saturating_sub(resetting + run.duration);
             if run.exit_code.is_none() && test.timeout < target.test.timeout {
                 return Err(Cut::OutOfTime);
             }

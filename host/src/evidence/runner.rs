@@ -67,7 +67,7 @@ impl Runner {
             );
         }
         let mut run = Run::new(&test.command, exit_code, &output);
-        run.duration = started.elapsed();
+        run.duration = started.elapsed().saturating_sub(tested.finished.waited);
         run.ending = tested.ending;
         run.hint = tested.finished.hint;
         run.set_results(tested.results);

@@ -210,6 +210,10 @@ impl Target<'_> {
                 entry[variables][name] = value.into();
             }
         }
+        if launch.is_by_name() {
+            // An earlier release may have written it.
+            entry[variables]["GLM_CREW_HOME"] = Value::Null;
+        }
         entry
     }
 

@@ -8,8 +8,16 @@ use crate::config::{Home, variable};
 use crate::error::{Context, Result};
 
 const NAME: &str = "glm-crew";
-/// `npx`, `uvx` and `pipx run` unpack a package below one of these folders, and clear it away later.
-const CACHES: [&str; 4] = ["/_npx/", "/archive-v", "/environments-v", "cache/pipx/"];
+/// `npx`, `uvx` and their like unpack a package below one of these folders, and clear it away later.
+const CACHES: [&str; 7] = [
+    "/_npx/",
+    "/archive-v",
+    "/environments-v",
+    "cache/pipx/",
+    "pipx/.cache/",
+    "/dlx/",
+    "/bunx-",
+];
 
 pub struct Launch {
     /// Absolute, since a client started from the desktop lacks the shell's `PATH`.
@@ -52,6 +60,10 @@ impl Launch {
         }
     }
 
+    pub fn is_by_name(&self) -> bool {
+        self.program == NAME
+    }
+
     /// Makes sure that `program` is there. A server that runs from an earlier copy goes on.
     pub fn put_in_place(&self, home: &Home) -> Result<()> {
         let Some(cached) = &self.cached else {
@@ -77,7 +89,7 @@ impl Launch {
                 self.program
             ));
         }
-        if self.program != NAME {
+        if !self.is_by_name() {
             return advice;
         }
         if on_path().is_none() {
@@ -96,7 +108,9 @@ impl Launch {
 
 fn on_path() -> Option<PathBuf> {
     let mut found = which::which_all(NAME).ok()?;
-    found.find(|path| path.is_absolute() && !is_in_a_cache(path))
+    // `npx` adds a project's own programs to the PATH, where a client will not find them.
+    let is_local = |path: &Path| path.ends_with(format!("node_modules/.bin/{NAME}"));
+    found.find(|path| path.is_absolute() && !is_in_a_cache(path) && !is_local(path))
 }
 
 fn is_in_a_cache(path: &Path) -> bool {

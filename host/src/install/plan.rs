@@ -112,7 +112,7 @@ impl Target<'_> {
         if self.client == Client::Codex {
             return toml::add("", key, entry).unwrap_or_default();
         }
-        format!("{:#}", json!({key: {SERVER: entry}}))
+        format!("{:#}", json!({key: {SERVER: json::without_nulls(entry)}}))
     }
 
     /// How `install` and `uninstall` name this target.

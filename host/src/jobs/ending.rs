@@ -92,3 +92,30 @@ impl From<Error> for Ending {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_that_missed_a_message_is_weak() {
+        let strong = Assessment {
+            grade: Grade::Strong,
+            ..Assessment::default()
+        };
+        let note = Note {
+            id: 1,
+            text: "Keep a.py".into(),
+            question: None,
+        };
+        for (notes, grade) in [(vec![], Grade::Strong), (vec![note], Grade::Weak)] {
+            let mut ending = Ending {
+                evidence: Some(strong.clone()),
+                ..Ending::default()
+            };
+            ending.add_unheard(&notes);
+            assert_eq!(ending.warnings.len(), notes.len());
+            assert_eq!(ending.evidence.unwrap().grade, grade);
+        }
+    }
+}

@@ -38,6 +38,22 @@ pub struct Spending {
     pub unpriced_calls: u32,
 }
 
+/// What has been spent today: by all projects, and by this one.
+#[derive(Clone, Copy, Default)]
+pub struct Today {
+    pub usd: f64,
+    pub project_usd: f64,
+}
+
+impl Today {
+    fn plus(self, usd: f64) -> Self {
+        Self {
+            usd: self.usd + usd,
+            project_usd: self.project_usd + usd,
+        }
+    }
+}
+
 /// What one role spent on one model in one day.
 #[derive(Serialize)]
 pub struct DailyUsage {
@@ -62,12 +78,12 @@ impl Spending {
     }
 
     /// Refuses the job's next request if a budget is spent. A request to a free model is never
-    /// refused for money. `today_usd` is asked only if there is a budget for the day.
+    /// refused for money. `today` is asked only if there is a budget for the day.
     pub fn check(
         &self,
         budget: Budget,
         is_free: bool,
-        today_usd: impl FnOnce() -> Result<f64>,
+        today: impl FnOnce() -> Result<Today>,
     ) -> Result<()> {
         if self.calls >= budget.job_calls {
             return Err(over_budget(
@@ -89,14 +105,17 @@ impl Spending {
             let cost = dollars(Some(self.priced_usd));
             return Err(over_budget(format!("the job has cost {cost}"), "job_usd"));
         }
-        if let Some(cap) = budget.day_usd {
-            let today = today_usd()?;
-            if today >= cap.0 {
-                let cost = dollars(Some(today));
-                return Err(over_budget(
-                    format!("today's jobs have cost {cost}"),
-                    DAY_BUDGET,
-                ));
+        if budget.day_usd.is_none() && budget.project_day_usd.is_none() {
+            return Ok(());
+        }
+        let today = today()?;
+        for (cap, usd) in [
+            (budget.day_usd, today.usd),
+            (budget.project_day_usd, today.project_usd),
+        ] {
+            if cap.is_some_and(|cap| usd >= cap.0) {
+                let spent = format!("today's jobs have cost {}", dollars(Some(usd)));
+                return Err(over_budget(spent, DAY_BUDGET));
             }
         }
         Ok(())
@@ -115,7 +134,7 @@ impl Spending {
     pub fn check_for_exam(
         &self,
         budget: Budget,
-        today_usd: impl FnOnce() -> Result<f64>,
+        today: impl FnOnce() -> Result<Today>,
     ) -> Result<()> {
         let share = f64::from(KEPT_FROM_EXAM) / f64::from(self.calls.max(1));
         let tokens = (self.prompt_tokens + self.completion_tokens) as f64 * share;
@@ -126,7 +145,7 @@ impl Spending {
             priced_usd: self.priced_usd + usd,
             ..self.clone()
         };
-        match foreseen.check(budget, self.priced_usd == 0.0, || Ok(today_usd()? + usd)) {
+        match foreseen.check(budget, self.priced_usd == 0.0, || Ok(today()?.plus(usd))) {
             Err(error) if error.code == Code::BudgetExceeded => Err(Code::BudgetExceeded
                 .error("too little of the job's `[budget]` is left for an exam")),
             outcome => outcome,

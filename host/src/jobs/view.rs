@@ -16,6 +16,8 @@ pub struct JobView {
     pub is_partly_applied: bool,
     /// The job whose diff this one has verified, and whose files it shows.
     pub verifies: Option<JobId>,
+    /// Of a job with a ladder or candidates.
+    pub attempt_count: u32,
 }
 
 impl JobView {

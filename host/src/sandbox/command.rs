@@ -63,6 +63,8 @@ pub struct Finished {
     pub cut: bool,
     /// Why the sandbox may be the cause of a failure, and the setting that changes it.
     pub hint: Option<String>,
+    /// How long it had to wait for the commands of other candidates.
+    pub waited: Duration,
 }
 
 impl Finished {

@@ -137,6 +137,7 @@ impl Launch {
             stderr: err.into_text(),
             cut,
             hint: excess,
+            waited: Duration::ZERO,
         })
     }
 }

@@ -44,19 +44,17 @@ impl Session {
             Some(_) => jobs.attempt_count(self.id.owner())?,
             None => 1,
         };
-        let budget = current
-            .as_ref()
-            .unwrap_or(&self.settings)
-            .budget_for(attempts);
+        let current = current.as_ref().unwrap_or(&self.settings);
+        let budget = current.budget_for(attempts);
         let is_free = catalog::is_free(&self.settings, model);
-        let mut allowed = spending.check(budget, is_free, || jobs.today_usd());
+        let mut allowed = spending.check(budget, is_free, || jobs.today());
         if self.track > 0 {
-            allowed = allowed.and_then(|()| spending.check_for_exam(budget, || jobs.today_usd()));
+            allowed = allowed.and_then(|()| spending.check_for_exam(budget, || jobs.today()));
         }
         if let Some(replay) = self.spec.replay() {
             allowed = allowed.and(spending.check_allowance(jobs.trial_allowance(replay.trial)?));
         }
-        if let Err(refusal) = allowed {
+        if let Err(refusal) = allowed.map_err(|refusal| current.explain_budget(refusal)) {
             let answer = Err(refusal.clone());
             let row = self.journal.lock().complete(step, &answer, false)?;
             jobs.add_step(self.id, &row)?;
@@ -78,7 +76,7 @@ impl Session {
             patient: self.watcher.is_none() || has_paid_reading,
             only_free: is_free
                 && !self.settings.model.fallback.is_empty()
-                && spending.check(budget, false, || jobs.today_usd()).is_err(),
+                && spending.check(budget, false, || jobs.today()).is_err(),
         };
         let report = |line: String| self.report(&line);
         let Exchange { mut reply, bill } = (self.services.model)

@@ -18,7 +18,6 @@ use crate::config::Secret;
 use crate::listener::LOCAL_HOSTS;
 use crate::text;
 
-const COOKIE_NAME: &str = "glm-crew";
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'; trusted-types 'none'";
@@ -33,9 +32,10 @@ const HEADERS: [(&str, &str); 6] = [
 ];
 
 pub(super) struct Access {
-    /// The page's path, without a slash at its end.
+    /// The page's path, without a slash at its end. It follows from the user's token, so that links
+    /// to jobs outlast this process.
     pub base: String,
-    /// It follows from the user's token, so that links to jobs outlast this process.
+    /// `name=value`. It is new for each run, since an open tab sends it to whoever has the port next.
     cookie: String,
     /// The token of the link that is printed.
     pub link_token: String,
@@ -44,11 +44,11 @@ pub(super) struct Access {
 }
 
 impl Access {
-    pub fn new(token: &Secret) -> Self {
-        let derive = |purpose: &str| text::sha256(format!("{purpose} of the page: {}", token.0));
+    pub fn new(token: &Secret, port: u16) -> Self {
+        let path = text::sha256(format!("the path of the page: {}", token.0));
         Self {
-            base: format!("/{}", &derive("path")[..20]),
-            cookie: derive("cookie"),
+            base: format!("/{}", &path[..20]),
+            cookie: format!("glm-crew-{port}={}", random_token()),
             link_token: random_token(),
             launch_token: Mutex::default(),
         }
@@ -67,10 +67,10 @@ impl Access {
     fn has_cookie(&self, headers: &HeaderMap) -> bool {
         // Another program's cookie need not be ASCII.
         let lines = headers.get_all(COOKIE).iter();
-        lines.map(|line| text::decode(line.as_bytes())).any(|line| {
+        let mut lines = lines.map(|line| text::decode(line.as_bytes()));
+        lines.any(|line| {
             line.split(';')
-                .filter_map(|pair| pair.trim().split_once('='))
-                .any(|(name, value)| name == COOKIE_NAME && is_same(value, &self.cookie))
+                .any(|pair| is_same(pair.trim(), &self.cookie))
         })
     }
 
@@ -86,10 +86,7 @@ impl Access {
         if let Some(token) = query.strip_prefix("token=")
             && self.redeem(token)
         {
-            let cookie = format!(
-                "{COOKIE_NAME}={}; Path={home}; HttpOnly; SameSite=Lax",
-                self.cookie
-            );
+            let cookie = format!("{}; Path={home}; HttpOnly; SameSite=Lax", self.cookie);
             return Some(([(SET_COOKIE, cookie)], Redirect::to(&home)).into_response());
         }
         if !self.has_cookie(headers) {
@@ -178,7 +175,7 @@ mod tests {
 
     #[test]
     fn the_link_that_starts_a_browser_works_once_and_the_printed_one_always() {
-        let access = Access::new(&Secret("sixteen-letters!".into()));
+        let access = Access::new(&Secret("sixteen-letters!".into()), 1);
         let once = access.token_for_one_visit();
         let tokens = ["", &access.link_token, &once, &once, &access.link_token];
         let opened = tokens.map(|token| access.redeem(token));

@@ -40,7 +40,7 @@ pub(super) struct Order {
     text: String,
     #[serde(default)]
     files: Vec<String>,
-    /// What an answer is to. The lead may have answered it meanwhile, and the worker asked again.
+    /// What a message answers, if anything. The lead may have answered it meanwhile, and the worker asked again.
     question: Option<String>,
 }
 
@@ -82,9 +82,9 @@ pub(super) async fn act(
     Json(order): Json<Order>,
 ) -> Result<Response> {
     let (app, job) = open_job(&app, &id)?;
-    if order.action == Action::Answer && order.question != job.question {
+    if matches!(order.action, Action::Answer | Action::Tell) && order.question != job.question {
         return Err(Code::Conflict.error(format!(
-            "{} no longer waits for an answer to that question. Look at it again",
+            "what {} asks has changed since you began to write. Look at it, and send again",
             job.id
         )));
     }

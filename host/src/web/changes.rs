@@ -5,7 +5,7 @@ use tokio::task::block_in_place;
 
 use crate::diff::role_diff;
 use crate::error::{Code, Result};
-use crate::jobs::changes::FileTotal;
+use crate::jobs::changes::{FileTotal, Stage};
 use crate::jobs::{JobId, JobKind, JobStore};
 use crate::roles::{Import, Reply, WorkspaceCall};
 use crate::session::journal;
@@ -21,7 +21,7 @@ pub(super) fn patch_of(jobs: &JobStore, id: JobId, path: &str) -> Result<String>
         let found = files_of(&diff).into_iter().find(|(name, _)| *name == path);
         found.map(|(_, patch)| patch.to_owned())
     } else {
-        let change = jobs.changed_file(jobs.shown_diff(jobs.owner_of_diff(id)?)?, path)?;
+        let change = jobs.change(jobs.shown_diff(jobs.owner_of_diff(id)?)?, Stage::Diff, path)?;
         change.map(|change| block_in_place(|| role_diff(&[change])))
     };
     match patch {

@@ -38,7 +38,9 @@ pub(super) async fn show(State(app): State<Arc<App>>, Path(id): Path<String>) ->
         None => jobs.file_totals(jobs.shown_diff(owner)?)?,
     };
     let mut applied_files = Vec::new();
-    if view.applied {
+    if view.applied && !view.is_partly_applied {
+        applied_files.extend(files.iter().map(|file| &file.path));
+    } else if view.applied {
         let standing = InTree::new(jobs, jobs.project_folder()).standing(owner)?;
         let paths = files.iter().map(|file| &file.path);
         applied_files.extend(paths.filter(|path| standing.holds(path)));

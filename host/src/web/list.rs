@@ -49,7 +49,7 @@ pub(super) async fn jobs(State(app): State<Arc<App>>, uri: Uri) -> Answer {
         let tree = trees
             .entry(job.project.clone())
             .or_insert_with(|| InTree::new(&app.jobs, job.project.as_ref()));
-        Ok(tree.standing(job.id)?.is_applied())
+        tree.is_applied(job.id)
     };
     let mut shown = HashSet::new();
     let mut has_more = false;

@@ -41,10 +41,11 @@ impl Page {
             let message = format!("cannot listen on that port: {error}. Give --port another");
             Code::InvalidArgument.error(message)
         })?;
+        let address = listener.local_addr()?;
         Ok(Self {
             app: app.sibling(app.environment.with_agent(AGENT)),
-            access: Arc::new(Access::new(&token)),
-            address: listener.local_addr()?,
+            access: Arc::new(Access::new(&token, address.port())),
+            address,
             listener,
         })
     }

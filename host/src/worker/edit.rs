@@ -99,8 +99,11 @@ pub async fn run(
         ending.warnings.push(warning);
     }
     ending.warnings.extend(session.warnings(""));
-    if let Some(warning) = ending.evidence.as_ref().and_then(grade_warning) {
-        ending.warnings.push(warning);
+    // An error with no change says all there is to say.
+    if ending.error.is_none() || !workspace.changes().is_empty() {
+        ending
+            .warnings
+            .extend(ending.evidence.as_ref().and_then(grade_warning));
     }
     Ok(ending)
 }

@@ -12,6 +12,7 @@ pub fn view(jobs: &JobStore, job: Job) -> Result<JobView> {
         applied: false,
         is_partly_applied: false,
         verifies: None,
+        attempt_count: 0,
     };
     if !view.job.is_finished() {
         return Ok(view);
@@ -22,6 +23,7 @@ pub fn view(jobs: &JobStore, job: Job) -> Result<JobView> {
         let owner = jobs.owner_of_diff(id)?;
         let standing = InTree::new(jobs, jobs.project_folder()).standing(owner)?;
         view.verifies = (owner != id).then_some(owner);
+        view.attempt_count = jobs.attempt_count(id)?;
         view.files = jobs.file_totals(owner)?;
         view.applied = standing.is_applied();
         view.is_partly_applied = standing.is_applied() && !standing.is_all_delivered();

@@ -5,6 +5,7 @@ use crate::support::calc::{self, edit, fix, write};
 use crate::support::*;
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn the_smallest_of_the_best_is_kept_and_no_rung_follows() {
     let scene = Scene::new();
     // The job itself would keep its attempts from this one place.
@@ -34,6 +35,7 @@ fn the_smallest_of_the_best_is_kept_and_no_rung_follows() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn the_best_grade_possible_stops_the_others() {
     for (settings, grade) in [("", "strong"), ("[delegate]\nexam = false", "fair")] {
         let scene = Scene::new();

@@ -21,6 +21,7 @@ fn the_cheap_model_works_alone_while_it_succeeds() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_job_that_has_climbed_is_one_job_to_its_caller() {
     let scene = Scene::new();
     let Scene { project, client } = &scene;
@@ -114,6 +115,7 @@ fn a_later_rung_starts_from_the_snapshot_and_hears_what_failed() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn independent_tests_send_a_job_up_and_stay_unseen() {
     for hidden in [vec![], vec!["test_odd.py"]] {
         let scene = Scene::new();
@@ -182,6 +184,7 @@ fn a_sensitive_change_is_not_applied_unseen() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_follow_up_goes_on_with_the_work_and_the_model_that_were_kept() {
     let scene = Scene::new();
     scene.moves(say("Done."), fix());
@@ -193,4 +196,44 @@ fn a_follow_up_goes_on_with_the_work_and_the_model_that_were_kept() {
     let opening = &scene.project.mock.requests()[0];
     assert_eq!(opening.model(), DEAR);
     assert_eq!(opening.tool_results().len(), 1, "the same conversation");
+}
+
+#[test]
+#[ignore = "slow: scripts/test runs it"]
+fn a_follow_up_that_changes_nothing_climbs() {
+    let scene = Scene::new();
+    scene.moves(fix(), stall());
+    scene.delegate(json!({})).json();
+    let mut work = vec![write("NEWS", "Fixed.\n")];
+    scene.project.mock.script(move |request| {
+        let works = request.offers_tools() && request.model() == DEAR;
+        work.pop_if(|_| works).unwrap_or_else(|| say("APPROVED"))
+    });
+    let receipt = scene.delegate(json!({"continue_job": "task-1"})).json();
+    assert_eq!(changed(&receipt), ["NEWS", "calc.py"]);
+}
+
+#[test]
+fn the_examiner_leaves_a_model_that_never_answers() {
+    let scene = Scene::new();
+    scene.project.configure("");
+    scene.first_moves(|request| match request.model() {
+        CHEAP => fail(400, "1211"),
+        _ if request.text_of("system").contains("examiner") => {
+            write("test_exam.py", &sharper_test())
+        }
+        _ => fix(),
+    });
+    assert_eq!(
+        scene.delegate(json!({})).json()["evidence"]["grade"],
+        "strong"
+    );
+}
+
+#[test]
+fn a_ladder_in_a_shared_setting_is_its_first_rung_for_text() {
+    let mut project = Project::new();
+    project.set("GLM_MODEL", "one, two");
+    project.cli(&["run", "backend", "Say hello"]).success();
+    assert_eq!(project.mock.requests()[0].model(), "one");
 }

@@ -48,7 +48,7 @@ fn a_cancelled_job_keeps_its_best_work_and_can_be_resumed() {
     assert_eq!(changed(&receipt), ["calc.py"]);
     assert_eq!(
         scene.attempts(&id),
-        ["done failed weak kept", "cancelled unverified"]
+        ["done failed weak", "cancelled unverified kept"]
     );
     eventually("the worker leaving", || {
         scene.project.processes().len() == 1
@@ -66,6 +66,7 @@ fn a_cancelled_job_keeps_its_best_work_and_can_be_resumed() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_later_rung_gets_only_what_is_left_of_the_budget() {
     let scene = Scene::new();
     scene.configure("[budget]\njob_usd = 0.005");

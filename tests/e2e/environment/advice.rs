@@ -115,6 +115,7 @@ fn a_pinned_pnpm_that_is_not_installed_is_refused_before_any_request() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn slips_in_the_settings_are_named() {
     let project = needing("pass");
     for (settings, advice) in [

@@ -78,6 +78,7 @@ fn toolchains_are_found_behind_links_and_variables(machine: Machine) {
 }
 
 #[test]
+#[ignore = "needs the toolchains that scripts/test installs"]
 fn packages_above_the_project_or_behind_a_link_are_there() {
     let project = Project::new();
     let above = project.root.parent().unwrap();
@@ -120,6 +121,7 @@ fn a_worktree_has_the_settings_of_its_checkout_and_is_no_part_of_it() {
 }
 
 #[test]
+#[ignore = "needs the toolchains that scripts/test installs"]
 fn a_monorepo_is_checked_where_the_diff_touches_it() {
     let project = Project::new();
     project.write("package.json", r#"{"scripts": {"test": "exit 1"}}"#);
@@ -136,6 +138,7 @@ fn a_monorepo_is_checked_where_the_diff_touches_it() {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn a_command_that_takes_too_much_is_stopped() {
     for machine in [Machine::Bubblewrap, Machine::Landlock] {
         let project = machine.project();

@@ -71,6 +71,7 @@ fn a_change_to_a_services_script_is_not_a_pass() {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn only_the_named_port_of_the_user_is_open() {
     let [open, closed] = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
     let [port, other] = [&open, &closed].map(|server| server.local_addr().unwrap().port());

@@ -13,6 +13,7 @@ use crate::support::*;
 
 on_each_machine!(
     what_it_writes_is_there_for_every_command_and_not_in_the_diff,
+    #[ignore = "slow: scripts/test runs it"]
     a_worker_adds_a_dependency_from_an_index,
 );
 
@@ -146,6 +147,7 @@ fn index_with_rates(project: &Project) -> (u16, Arc<AtomicUsize>) {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn what_it_downloads_to_the_home_folder_is_there_for_commands_and_not_for_the_user() {
     for machine in [Machine::OldBubblewrap, Machine::Landlock] {
         let project = machine.project();

@@ -23,6 +23,7 @@ fn shop_with_rate(exam: Vec<Reply>, arguments: Value) -> (Shop, Value) {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn the_kept_exam_is_sat_again() {
     let (shop, id) = shop_with_rate(vec![exam()], json!({}));
     let verify = || outcome(&shop.client.job("verify", &id).json());

@@ -5,6 +5,7 @@ use crate::support::calc::{VERIFY, changed, edit, run, write};
 use crate::support::*;
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn the_worker_hears_only_the_name_of_a_failing_test_and_can_mend_its_work() {
     let shop = Shop::new();
     let look = || run("cat *.py; find . \"$HOME\" /tmp -name '*.py*' | head -50 | xargs cat");
@@ -41,6 +42,7 @@ fn the_lead_gets_the_failing_test_and_its_source() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn an_exam_that_does_not_build_goes_back_once() {
     let shop = Shop::new();
     let broken = || write("test_exam.py", "from shop import levy\n");
@@ -69,6 +71,7 @@ fn a_missing_part_of_the_task_stays_a_doubt_if_the_examiner_drops_its_test() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn an_examiner_that_fails_or_writes_nonsense_leaves_the_work_fair() {
     let shop = Shop::new();
     for (reply, note) in [
@@ -87,6 +90,7 @@ fn an_examiner_that_fails_or_writes_nonsense_leaves_the_work_fair() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_worker_that_dies_during_the_exam_pays_for_nothing_twice() {
     let shop = Shop::new();
     script(&shop.project, honest(), [exam(), stall()]);
@@ -121,6 +125,7 @@ fn a_follow_up_is_examined_on_the_tasks_that_it_has_taken_over() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn there_is_no_exam_when_it_is_off_and_a_users_examiner_is_an_ordinary_role() {
     let shop = Shop::new();
     assert!(!shop.client.tool_names().contains(&"glm_examiner".into()));
@@ -139,6 +144,7 @@ fn there_is_no_exam_when_it_is_off_and_a_users_examiner_is_an_ordinary_role() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn an_exam_that_half_loads_or_may_show_a_regression_is_not_enough_for_strong() {
     let shop = Shop::new();
     let dearer = suite("self.assertFalse(hasattr(shop, 'tax'))");

@@ -62,6 +62,7 @@ fn they_carry_over_to_a_follow_up_and_take_the_place_of_the_exam() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn those_that_the_command_does_not_run_are_a_doubt() {
     let shop = shop();
     let verify = format!("{VERIFY} discover -p 'test_[st]*.py'");

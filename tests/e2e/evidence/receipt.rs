@@ -44,6 +44,7 @@ fn a_blocker_after_finished_work_keeps_the_summary_and_withholds_apply() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn open_findings_stay_through_a_follow_up_until_a_review_closes_them() {
     let shop = Shop::new();
     shop.configure("exam = false");
@@ -66,6 +67,7 @@ fn open_findings_stay_through_a_follow_up_until_a_review_closes_them() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_large_change_lists_its_source_file_and_stays_within_2_kb() {
     let shop = Shop::new();
     let examples = "mkdir examples; for n in $(seq 60); do \

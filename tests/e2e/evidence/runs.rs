@@ -27,6 +27,7 @@ fn a_test_that_needs_another_to_run_first_is_not_flaky() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_variant_that_hangs_is_caught_and_the_diff_is_kept() {
     let shop = Shop::new();
     let waits = suite("while shop.tax(10) != 2: __import__('time').sleep(1)");
@@ -65,6 +66,7 @@ fn a_report_that_is_missing_malformed_or_huge_only_lowers_the_grade() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_known_failure_passes_only_if_it_is_old_and_nothing_came_after_it() {
     let shop = Shop::new();
     shop.project

@@ -54,6 +54,7 @@ macro_rules! with_installed_runners {
 with_installed_runners!(pytest, node, vitest, go, cargo, maven, minitest);
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn unittest() {
     play("unittest");
 }

@@ -1,6 +1,7 @@
 //! Adding our entry to each client's files, and taking it out again.
 
 use std::os::unix::fs::symlink;
+use std::path::Path;
 
 use super::config::{command_line, read_config, timeout_seconds};
 use crate::support::*;

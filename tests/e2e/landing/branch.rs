@@ -4,6 +4,7 @@ use crate::support::calc::*;
 use crate::support::*;
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn the_commit_has_the_diff_the_task_and_the_evidence_and_nothing_else_moves() {
     let calc = Calc::new();
     let project = &calc.project;
@@ -39,6 +40,7 @@ fn the_commit_has_the_diff_the_task_and_the_evidence_and_nothing_else_moves() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn it_says_so_when_the_job_rested_on_uncommitted_work() {
     let calc = Calc::new();
     let project = &calc.project;
@@ -64,6 +66,7 @@ fn it_says_so_when_the_job_rested_on_uncommitted_work() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn later_commits_are_merged_with_and_never_reverted() {
     let calc = Calc::new();
     let id = &calc.receipt([fix()])["job_id"];

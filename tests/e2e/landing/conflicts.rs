@@ -28,6 +28,7 @@ fn a_follow_up_resolves_the_markers_and_stands_for_the_job() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn markers_that_no_test_reads_never_pass_but_the_projects_own_may_stay() {
     let calc = Calc::new();
     let notes = |word: &str| format!("Merges\n=======\n<<<<<<< HEAD\n\n{word}\n");
@@ -50,6 +51,7 @@ fn markers_that_no_test_reads_never_pass_but_the_projects_own_may_stay() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn deleted_added_and_binary_files_are_resolved_too() {
     let calc = Calc::new();
     for path in ["gone.txt", "kept.txt"] {

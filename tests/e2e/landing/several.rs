@@ -8,6 +8,7 @@ fn test_of(assertion: &str) -> String {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn five_jobs_on_one_file_land_verified_although_two_conflict() {
     let calc = Calc::new();
     calc.project.write("calc.py", fixed());

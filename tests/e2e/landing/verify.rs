@@ -4,6 +4,7 @@ use crate::support::calc::*;
 use crate::support::*;
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn an_apply_is_verified_for_as_long_as_the_tree_is_the_one_that_was_checked() {
     let calc = Calc::new();
     let id = &calc.receipt([fix()])["job_id"];
@@ -30,6 +31,7 @@ fn an_apply_is_verified_for_as_long_as_the_tree_is_the_one_that_was_checked() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_failure_stays_with_the_job_until_it_passes_again() {
     let calc = Calc::new();
     let id = &calc.receipt([fix()])["job_id"];
@@ -64,6 +66,7 @@ fn applying_a_job_that_bent_the_tests_does_not_make_it_pass() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_verification_outlives_its_processes_and_a_cancelled_one_changes_nothing() {
     let calc = Calc::new();
     let verify = json!({"verify": format!("test ! -e slow || sleep 3; {VERIFY}")});

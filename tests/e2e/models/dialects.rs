@@ -78,6 +78,7 @@ fn newer_gpts_get_tools_without_thinking_and_glm_on_mistral_gets_a_limit() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn signatures_go_back_in_the_job_and_in_its_follow_up() {
     let signed = json!({"google": {"thought_signature": "SIGNED"}});
     let request = follow_up_after(
@@ -98,6 +99,7 @@ fn signatures_go_back_in_the_job_and_in_its_follow_up() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn reasoning_goes_back_as_each_server_takes_it() {
     let thinking = json!([{"type": "thinking", "thinking": [{"type": "text", "text": "hm"}]}]);
     let short = json!({"reasoning": "hm"});
@@ -160,6 +162,7 @@ fn a_signature_outlasts_a_resume_and_goes_to_no_other_server() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_gateway_that_refuses_a_field_is_asked_again_as_it_says_and_only_once() {
     let (calc, other) = calc_with_other("[delegate]\nexam = false", "compatible");
     let mut work = vec![

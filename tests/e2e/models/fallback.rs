@@ -60,6 +60,7 @@ fn fallbacks_go_in_order_and_each_failure_is_told() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_job_stays_with_its_fallback_and_still_says_so_after_a_resume() {
     let (calc, other) = calc_with_other(FALLBACK, "compatible");
     let mock = &calc.project.mock;
@@ -111,4 +112,21 @@ fn a_spent_budget_lets_a_free_model_answer_but_not_its_paid_fallback() {
     assert_eq!(ask(&calc.client, "glm-4.7-flash").answer(), "free");
     ask(&calc.client, "glm-4.7-flash").fails("RATE_LIMITED");
     assert_eq!(other.count(), 0);
+}
+
+#[test]
+fn a_fallback_that_answers_an_attempt_that_is_not_kept_is_in_the_receipt() {
+    let (calc, other) = calc_with_other(FALLBACK, "compatible");
+    other.play([say("Done.")]);
+    let mut replies = vec![fix()];
+    calc.project
+        .mock
+        .script(move |request| match request.model() {
+            "a" => fail(429, "1113"),
+            _ => replies.pop().unwrap_or_else(|| say("APPROVED")),
+        });
+    let arguments = json!({"task": "Fix add", "verify": VERIFY, "model": "a,b", "intent": "other"});
+    let receipt = calc.client.call("glm_delegate", arguments).json();
+    assert_eq!(receipt["usage"]["model"], "b");
+    assert_contains(receipt["warnings"].to_string(), "fallback");
 }

@@ -6,6 +6,7 @@ use super::*;
 use crate::support::calc::*;
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_job_backs_off_until_its_deadline() {
     let calc = Calc::new();
     let busy = [

@@ -122,6 +122,7 @@ fn a_providers_key_reaches_the_worker_and_no_command_file_or_log() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_job_resumes_only_at_the_provider_where_it_began() {
     let (calc, other) = calc_with_other("", "compatible");
     other.work([fix(), fail(402, "none")]);
@@ -221,4 +222,15 @@ fn doctor_tries_each_provider_by_itself_and_says_which_key_to_use() {
     let installed = calc.project.cli(&["install", "cursor"]).success().stdout;
     assert_contains(&installed, "Use a Standard key");
     assert_contains(&installed, "may not pass on OTHER_KEY");
+}
+
+#[test]
+fn a_key_that_a_provider_names_does_not_go_to_another_kind_of_server() {
+    let mut project = Project::new();
+    let other = Mock::start();
+    project.set("GLM_BASE_URL", format!("{}/v1", project.mock.origin));
+    let table = other_provider(&mut project, &other, "zai").replace("OTHER_KEY", "ZAI_API_KEY");
+    project.configure(table);
+    ask(&project.serve(), "local").answer();
+    assert_eq!(project.mock.only_request().header("authorization"), None);
 }

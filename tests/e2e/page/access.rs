@@ -44,9 +44,9 @@ fn the_link_becomes_a_cookie_without_which_nothing_is_shown_or_done() {
     }
     assert_eq!(calc.project.read("calc.py"), buggy());
 
-    // A link to a job outlasts the process, and an opening link does not.
+    // A link to a job outlasts the process, and the link and cookie that let one in do not.
     let later = Page::start(&calc.project);
-    assert!(later.address.ends_with(path) && later.cookie == page.cookie);
+    assert!(later.address.ends_with(path) && later.cookie != page.cookie);
     let old_link = page.link.replace(&page.origin, &later.origin);
     assert_eq!(later.fetch(&old_link, &[], None).status, 401);
 }

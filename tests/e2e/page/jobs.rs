@@ -62,6 +62,7 @@ fn jobs_that_need_a_person_come_first_and_can_be_searched() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn the_page_acts_through_the_tools_and_takes_no_completion_from_the_lead() {
     let calc = Calc::new();
     let project = &calc.project;
@@ -102,7 +103,7 @@ fn an_answer_goes_only_to_the_question_that_was_shown() {
     let question = call("ask_lead", json!({"question": "Which?"}));
     calc.delegate([question], json!({"may_ask": true})).json();
     let late = json!({"action": "answer", "text": "Yes", "question": "An earlier one?"});
-    assert_contains(page.act("task-1", late).body, "no longer waits");
+    assert_contains(page.act("task-1", late).body, "has changed since");
     assert_eq!(page.get("jobs/task-1")["status"], "waiting");
 }
 
@@ -130,6 +131,7 @@ fn a_review_shows_the_diff_that_it_had_with_its_findings() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn the_demo_shows_each_kind_of_job_with_no_key_and_leaves_nothing() {
     let mut project = Project::new();
     let temporary = project.user.join("temporary");

@@ -8,6 +8,7 @@ use crate::support::calc::write;
 use crate::support::*;
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn without_namespaces_landlock_takes_over_where_it_may() {
     let project = Machine::Landlock.project();
     let serve = || {
@@ -71,6 +72,7 @@ fn a_sandbox_that_does_not_block_is_refused_until_the_user_turns_it_off() {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn a_project_that_cannot_lie_under_an_overlay_is_still_verified() {
     let mut project = Machine::Bubblewrap.project();
     project.write("node_modules/a/index.js", "");

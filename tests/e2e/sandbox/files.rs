@@ -107,6 +107,7 @@ fn a_copy_shows_no_secret_and_nothing_of_the_real_tree(machine: Machine) {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn a_secret_stays_hidden_however_new_it_is_and_wherever_a_command_would_move_it() {
     let project = Machine::Bubblewrap.project();
     project.write("config/deep/plain", "");

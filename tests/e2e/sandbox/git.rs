@@ -5,6 +5,7 @@ use super::machine::Machine;
 use crate::support::*;
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn git_and_the_projects_settings_are_read_only() {
     let project = Machine::Bubblewrap.project();
     project.commit_all();
@@ -23,6 +24,7 @@ fn git_and_the_projects_settings_are_read_only() {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn a_commit_in_a_linked_worktree_cannot_change_what_git_will_run() {
     let mut project = Machine::Bubblewrap.project();
     project.commit_all();
@@ -55,6 +57,7 @@ fn a_commit_in_a_linked_worktree_cannot_change_what_git_will_run() {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
 fn a_git_file_does_not_open_a_repository_that_is_not_the_projects() {
     let project = Machine::Bubblewrap.project();
     project.git(&["init", "-q", "../other"]);

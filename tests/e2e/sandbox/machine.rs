@@ -15,19 +15,24 @@ pub enum Machine {
     WithoutOverlays,
 }
 
-/// Makes a test for each machine out of each function that takes one.
+/// Makes a test for each machine out of each function that takes one. The attributes before a
+/// function's name go to those of its tests that need no bubblewrap.
 macro_rules! on_each_machine {
-    ($($test:ident),* $(,)?) => {$(
+    ($($(#[$attribute:meta])* $test:ident),* $(,)?) => {$(
         mod $test {
             use crate::sandbox::Machine;
 
             #[test]
+            #[ignore = "needs the bubblewrap that scripts/test installs"]
             fn bubblewrap() { super::$test(Machine::Bubblewrap) }
             #[test]
+            #[ignore = "needs the bubblewrap that scripts/test installs"]
             fn old_bubblewrap() { super::$test(Machine::OldBubblewrap) }
             #[test]
+            $(#[$attribute])*
             fn landlock() { super::$test(Machine::Landlock) }
             #[test]
+            $(#[$attribute])*
             fn without_overlays() { super::$test(Machine::WithoutOverlays) }
         }
     )*};

@@ -18,11 +18,13 @@ const LEADS: usize = 4;
 const ON_SMALL_DISK: &str = "SOAK_ON_SMALL_DISK";
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn killed_servers_and_workers_lose_nothing() {
     soak(Havoc::Kills, setting("SOAK_JOBS", 30));
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_full_disk_loses_nothing() {
     if std::env::var_os(ON_SMALL_DISK).is_some() {
         return soak(

@@ -22,6 +22,7 @@ const APPLIERS: usize = 2;
 const BRANCHES: [&str; 2] = ["main", "other"];
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_busy_user_loses_no_edit() {
     let plan = Plan::from_environment(setting("SOAK_JOBS", 30));
     let project = project_with_jobs();

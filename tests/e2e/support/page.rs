@@ -153,10 +153,6 @@ impl Browser {
         assert_eq!(self.does(&["audit"]), json!([]));
         assert_eq!(self.does(&["faults"]), json!([]));
     }
-
-    pub fn process_id(&self) -> u32 {
-        self.driver.id()
-    }
 }
 
 impl Drop for Browser {

@@ -35,6 +35,7 @@ fn a_completion_is_pushed_every_way_and_kept_for_its_addressee() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn failures_are_completions_too() {
     for (team, error) in [
         (
@@ -85,6 +86,7 @@ fn a_notice_is_retried_and_a_hanging_one_delays_nothing() {
 }
 
 #[test]
+#[ignore = "slow: scripts/test runs it"]
 fn a_hundred_jobs_from_four_servers_all_arrive() {
     let project = with_direct_team(
         "command = ['sh', '-c', 'until [ -e go ]; do sleep 0.5; done']",

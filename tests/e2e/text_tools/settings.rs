@@ -98,3 +98,33 @@ fn a_folder_below_a_project_with_settings_says_that_they_do_not_apply() {
         format!("jobs of {} do not apply", project.root.display()),
     );
 }
+
+#[test]
+fn a_trusted_project_lowers_a_budget_and_never_raises_one() {
+    let project = Project::new();
+    let run = || project.cli(&["run", "backend", "Say hello"]);
+    project.write(".glm-crew/config.toml", "[budget]\njob_calls = 0\n");
+    run().success();
+    project.cli(&["trust"]).success();
+    assert_contains(
+        run().exits(1).stderr,
+        "job_calls`, which .glm-crew/config.toml sets",
+    );
+
+    // Its budget for the day is for its own jobs.
+    let mut other = Project::new();
+    other.set("GLM_CREW_HOME", &project.home);
+    other.write(".glm-crew/config.toml", "[budget]\nday_usd = 0.0001\n");
+    other.cli(&["trust"]).success();
+    other.cli(&["run", "backend", "Say hello"]).success();
+    assert_contains(
+        other.cli(&["run", "backend", "Again"]).exits(1).stderr,
+        "day_usd",
+    );
+
+    project.configure("[budget]\njob_calls = 0");
+    project.cli(&["trust"]).success();
+    project.write(".glm-crew/config.toml", "[budget]\njob_calls = 9\n");
+    assert_contains(run().exits(1).stderr, "job_calls");
+    assert_contains(project.cli(&["doctor"]).text(), "may lower a budget");
+}

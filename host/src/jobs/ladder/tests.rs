@@ -129,9 +129,10 @@ fn the_best_attempt_wins_wherever_it_stands() {
     let from_worst_to_best = attempts(
         "unchanged error=CANCELLED,
          unverified unchanged no_effect,
-         error=CANCELLED lines=1,
+         error=TIMEOUT lines=1,
          failed lines=9,
          failed lines=2,
+         error=CANCELLED lines=1,
          unverified tests_changed,
          passed incomplete error=TIMEOUT lines=1,
          passed independent_failed lines=1,

@@ -1,6 +1,6 @@
 //! A job's diff and what was applied of it, kept after its copy is gone.
 
-use rusqlite::{Connection, OptionalExtension, Row, params};
+use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 
 use super::store::JobStore;
 use crate::copy::{Blob, Change, Manifest};
@@ -88,12 +88,25 @@ impl JobStore {
         })
     }
 
-    /// One file of the job's diff.
-    pub fn changed_file(&self, id: JobId, path: &str) -> Result<Option<Change>> {
+    pub fn change(&self, id: JobId, stage: Stage, path: &str) -> Result<Option<Change>> {
+        self.one_change(
+            "job = ? AND stage = ? AND path = ?",
+            params![id, stage.word(), path],
+        )
+    }
+
+    /// The first file of the job's diff.
+    pub fn first_change(&self, id: JobId) -> Result<Option<Change>> {
+        self.one_change(
+            "job = ? AND stage = 'diff' ORDER BY path",
+            params![self.shown_diff(id)?],
+        )
+    }
+
+    fn one_change(&self, clause: &str, values: impl Params) -> Result<Option<Change>> {
         self.db.read(|connection| {
-            let sql = format!("{CHANGES} WHERE job = ? AND stage = 'diff' AND path = ?");
-            let mut query = connection.prepare_cached(&sql)?;
-            Ok(query.query_row(params![id, path], read_change).optional()?)
+            let mut query = connection.prepare_cached(&format!("{CHANGES} WHERE {clause}"))?;
+            Ok(query.query_row(values, read_change).optional()?)
         })
     }
 

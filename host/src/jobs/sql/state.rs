@@ -251,7 +251,8 @@ fn reopen(connection: &Connection, id: JobId) -> Result<bool> {
         return Ok(false);
     }
     connection.execute(
-        "UPDATE jobs SET verdict = NULL, evidence = NULL, error = NULL, question = NULL WHERE id = ?",
+        "UPDATE jobs SET verdict = NULL, evidence = NULL, error = NULL, question = NULL,
+         set_aside = FALSE WHERE id = ?",
         [id],
     )?;
     reopen_failed_rounds(connection, id)?;

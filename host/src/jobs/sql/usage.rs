@@ -8,15 +8,18 @@ use crate::error::Result;
 use crate::jobs::id::JobId;
 use crate::jobs::spec::EVAL_AGENT;
 use crate::jobs::totals::JobUsage;
-use crate::jobs::usage::{Charge, DailyUsage, rounded};
+use crate::jobs::usage::{Charge, DailyUsage, Today, rounded};
 use crate::model::Usage;
 
 impl JobStore {
-    /// What all projects have spent today.
-    pub fn today_usd(&self) -> Result<f64> {
-        let sql = "SELECT total(cost_usd) FROM usage WHERE day = date('now', 'localtime')";
-        self.db
-            .read(|connection| Ok(connection.query_row(sql, [], |row| row.get(0))?))
+    pub fn today(&self) -> Result<Today> {
+        let sql = "SELECT total(cost_usd), total(cost_usd) FILTER (WHERE project = ?) FROM usage
+                   WHERE day = date('now', 'localtime')";
+        self.db.read(|connection| {
+            let (usd, project_usd) =
+                connection.query_row(sql, [&self.project], |row| row.try_into())?;
+            Ok(Today { usd, project_usd })
+        })
     }
 
     /// The last `days` days, newest first, of this project or of all.

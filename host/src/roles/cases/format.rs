@@ -1,4 +1,4 @@
-//! A case as it is written in TOML. `docs/roles.md` describes each key.
+//! A case as it is written in TOML. `docs/writing-roles.md` describes each key.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU16;

@@ -281,10 +281,7 @@ pub fn listed(store: &JobStore, jobs: &[Job]) -> Result<Vec<Value>> {
     let mut entries = Vec::new();
     for job in jobs {
         let may_be_applied = job.is_finished() && job.kind != JobKind::Text;
-        entries.push(entry(
-            job,
-            may_be_applied && tree.standing(job.id)?.is_applied(),
-        ));
+        entries.push(entry(job, may_be_applied && tree.is_applied(job.id)?));
     }
     Ok(entries)
 }

@@ -1,18 +1,18 @@
 //! Waiting for several jobs at once.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use futures::TryStreamExt;
-use futures::stream::FuturesUnordered;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use crate::app::App;
 use crate::error::{Code, Result};
 use crate::jobs::{Job, JobId};
-use crate::worker::{self, inbox, recovery};
+use crate::worker::{inbox, recovery};
 
 const MOST_AWAITED: usize = 200;
+/// How often dead workers are looked for. The end of a job is signalled at once.
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// The jobs once all have ended or one has a question, or as they stand after `max_wait`.
 pub async fn wait_for_all(
@@ -25,26 +25,28 @@ pub async fn wait_for_all(
         let message = format!("wait for at most {MOST_AWAITED} jobs at once");
         return Err(Code::InvalidArgument.error(message));
     }
-    // A wrong id is reported before any time is spent, and every dead worker is replaced.
-    for &id in ids {
-        recovery::recover(app, id)?;
-    }
-    let mut waits = FuturesUnordered::new();
-    for &id in ids {
-        waits.push(worker::wait(app, id, max_wait, progress));
-    }
-    while let Some(job) = waits.try_next().await? {
-        if job.question.is_some() {
-            break;
+    let mut signals = app.signal.listen()?;
+    let started = Instant::now();
+    loop {
+        let jobs: Result<Vec<Job>> = ids.iter().map(|id| recovery::recover(app, *id)).collect();
+        let jobs = jobs?;
+        let ended = jobs.iter().filter(|job| job.is_finished()).count();
+        let has_question = jobs.iter().any(|job| job.question.is_some());
+        let left = max_wait
+            .unwrap_or(Duration::MAX)
+            .saturating_sub(started.elapsed());
+        if ended == jobs.len() || has_question || left.is_zero() {
+            for job in &jobs {
+                inbox::mark_fetched(app, job)?;
+            }
+            return Ok(jobs);
         }
+        let line = format!("{ended} of {} ended", jobs.len());
+        if *progress.borrow() != line {
+            progress.send_replace(line);
+        }
+        let _ = tokio::time::timeout(left.min(POLL_INTERVAL), signals.changed()).await;
     }
-    let mut jobs = Vec::new();
-    for &id in ids {
-        let job = recovery::recover(app, id)?;
-        inbox::mark_fetched(app, &job)?;
-        jobs.push(job);
-    }
-    Ok(jobs)
 }
 
 /// What a wait for several jobs gives.

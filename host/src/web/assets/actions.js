@@ -37,12 +37,16 @@ export function actionBar(id, chosen, askForRefresh) {
   let job;
   /** @type {ActionName | undefined} */
   let openForm;
-  /** The question that was on the page when the form opened. @type {string | null} */
-  let question = null;
   let isBusy = false;
 
-  /** @param {ActionName} name */
-  const draftKey = (name) => `${id} ${name}`;
+  /**
+   * The forms for the worker share their text, since a job may end or ask while it is typed.
+   * @param {ActionName} name
+   */
+  const draftKey = (name) => `${id} ${name === "branch" ? name : "message"}`;
+  /** Under this key is the question that was shown when that text was begun. */
+  const questionKey = `${id} question`;
+  const noteQuestion = () => sessionStorage.setItem(questionKey, job?.question ?? "");
 
   function draw() {
     const offered = job?.details.actions ?? [];
@@ -52,10 +56,7 @@ export function actionBar(id, chosen, askForRefresh) {
       openForm = undefined;
     }
     if (isAsked && !openForm) openForm = "answer";
-    redraw(formPlace, openForm ?? null, () => {
-      question = job?.question ?? null;
-      return [openForm && form(openForm)];
-    });
+    redraw(formPlace, openForm ?? null, () => [openForm && form(openForm)]);
     const shown = offered.filter((name) => name !== "answer" || openForm !== "answer");
     const isTrusted = job?.grade === "strong" || job?.grade === "fair";
     redraw(buttons, [shown, chosen.size, isTrusted], () =>
@@ -94,7 +95,10 @@ export function actionBar(id, chosen, askForRefresh) {
     const field =
       name === "branch" ? html("input", attributes) : html("textarea", { ...attributes, rows: 3 });
     field.value = sessionStorage.getItem(draftKey(name)) ?? "";
-    field.addEventListener("input", () => sessionStorage.setItem(draftKey(name), field.value));
+    field.addEventListener("input", () => {
+      if (name !== "branch" && !sessionStorage.getItem(draftKey(name))) noteQuestion();
+      sessionStorage.setItem(draftKey(name), field.value);
+    });
     const close = html("button", { type: "button", click: () => open(undefined) }, "Close");
     const made = html(
       "form",
@@ -129,9 +133,10 @@ export function actionBar(id, chosen, askForRefresh) {
     element.ariaBusy = "true";
     outcome.replaceChildren(html("p", { class: "notice plain" }, "Working…"));
     const files = ON_FILES.includes(action) ? [...chosen] : [];
+    const question = sessionStorage.getItem(questionKey) || null;
     try {
       const reply = await post(`jobs/${id}`, { action, text, files, question });
-      sessionStorage.removeItem(draftKey(action));
+      if (ACTIONS[action].asks) sessionStorage.removeItem(draftKey(action));
       if (openForm === action) openForm = undefined;
       outcome.replaceChildren(...report(action, reply));
       // The button that had the keyboard may be about to go.
@@ -141,7 +146,7 @@ export function actionBar(id, chosen, askForRefresh) {
     } catch (error) {
       outcome.replaceChildren(problem(error));
       // The person has been told that the question is another, and may now answer that.
-      question = job?.question ?? null;
+      if (String(error).includes("CONFLICT")) noteQuestion();
     }
     isBusy = false;
     element.ariaBusy = null;

@@ -10,30 +10,59 @@ const FILES_SHOWN = 20;
 
 /** @param {string} id */
 export function attemptsPart(id) {
-  const columns = html("div", { class: "attempts" });
-  const element = section("Attempts", columns);
+  const grid = html("div", { class: "attempts" });
+  const element = section("Attempts", grid);
+  /** @type {ReturnType<typeof column>[]} */
+  const columns = [];
   return {
     element,
     /** @param {Job} job */
-    update({ details: { attempts } }) {
+    update(job) {
+      const { attempts } = job.details;
       // A single attempt is the job itself.
       element.hidden = attempts.length < 2;
       if (element.hidden) return;
       for (const [index, attempt] of attempts.entries()) {
-        const column =
-          columns.children[index] ?? columns.appendChild(html("article", { class: "card padded" }));
-        redraw(column, attempt, () => draw(id, attempt));
+        columns[index] ??= column(id, attempt.attempt, grid);
+        columns[index](job, attempt);
       }
     },
   };
 }
 
 /**
+ * Adds a column to the grid, and gives the function that keeps it current.
  * @param {string} id
- * @param {Attempt} attempt
+ * @param {number} number
+ * @param {Element} grid
  */
-function draw(id, attempt) {
-  const { evidence, files, marks } = attempt;
+function column(id, number, grid) {
+  const head = html("div");
+  const list = html("div");
+  grid.append(html("article", { class: "card padded" }, head, list));
+  /** @type {Map<string, import("./diff.js").FileDiff>} */
+  const diffs = new Map();
+  return (/** @type {Job} */ job, /** @type {Attempt} */ attempt) => {
+    redraw(head, attempt, () => headOf(attempt));
+    const files = markedFirst(attempt.files, attempt.marks);
+    const elements = files.slice(0, FILES_SHOWN).map((file) => {
+      const diff = diffs.get(file.path) ?? fileDiff(id, file.path, number);
+      diffs.set(file.path, diff);
+      diff.update(job, attempt, file);
+      return diff.element;
+    });
+    const left = files.length - FILES_SHOWN;
+    redraw(
+      list,
+      files.map((file) => file.path),
+      () => [...elements, left > 0 && quiet(`and ${counted(left, "more file")}`)],
+    );
+  };
+}
+
+/** @param {Attempt} attempt */
+function headOf(attempt) {
+  const { evidence, files } = attempt;
   const doubts = (evidence?.doubts ?? []).map((doubt) => {
     return html(
       "li",
@@ -43,12 +72,6 @@ function draw(id, attempt) {
       doubt.at && html("code", {}, doubt.at),
     );
   });
-  const diffs = markedFirst(files, marks)
-    .slice(0, FILES_SHOWN)
-    .map((file) => {
-      const own = marks.filter((mark) => mark.path === file.path);
-      return fileDiff({ id, attempt: attempt.attempt, file, marks: own });
-    });
   return [
     html(
       "div",
@@ -63,7 +86,5 @@ function draw(id, attempt) {
     doubts.length > 0 && html("ul", { class: "doubts" }, ...doubts),
     ...(evidence?.notes ?? []).map((note) => quiet(sentence(note))),
     quiet(files.length ? totalsOf(files) : "No changes"),
-    ...diffs,
-    files.length > FILES_SHOWN && quiet(`and ${counted(files.length - FILES_SHOWN, "more file")}`),
   ];
 }

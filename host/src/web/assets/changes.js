@@ -30,8 +30,8 @@ export function changesPart(id, choiceChanged) {
     list,
     foot,
   );
-  /** Each file keeps its place in the page, and so stays open or closed. @type {Map<string, Element>} */
-  const places = new Map();
+  /** @type {Map<string, { place: Element, box: HTMLElement, diff: import("./diff.js").FileDiff }>} */
+  const rows = new Map();
   /** @type {Job | undefined} */
   let job;
   let shownCount = PAGE;
@@ -44,7 +44,9 @@ export function changesPart(id, choiceChanged) {
     totals.textContent = totalsOf(files);
     const paths = new Set(files.map((file) => file.path));
     for (const path of chosen) {
-      if (!paths.has(path)) chosen.delete(path);
+      if (paths.has(path)) continue;
+      chosen.delete(path);
+      rows.delete(path);
     }
     const applied = new Set(applied_files);
     const canChoose = files.length > 1 && actions.includes("branch");
@@ -55,17 +57,12 @@ export function changesPart(id, choiceChanged) {
     redraw(
       list,
       shown.map((file) => file.path),
-      () => shown.map((file) => placeOf(file.path)),
+      () => shown.map((file) => rowOf(file.path).place),
     );
     for (const file of shown) {
-      const own = marks.filter((mark) => mark.path === file.path);
-      const isApplied = applied.has(file.path);
-      // A running worker can rewrite a line and leave the file's totals as they were.
-      const version = [job.status, job.details.tokens, job.progress];
-      redraw(placeOf(file.path), [file, own, isApplied, canChoose, version], () => [
-        canChoose && checkbox(file.path),
-        fileDiff({ id, file, marks: own, isApplied }),
-      ]);
+      const { box, diff } = rowOf(file.path);
+      box.hidden = !canChoose;
+      diff.update(job, job.details, file, applied.has(file.path));
     }
     const left = matching.length - shown.length;
     redraw(foot, [left, shown.length], () => [
@@ -85,10 +82,15 @@ export function changesPart(id, choiceChanged) {
   }
 
   /** @param {string} path */
-  function placeOf(path) {
-    const place = places.get(path) ?? html("div", { class: "file" });
-    places.set(path, place);
-    return place;
+  function rowOf(path) {
+    let row = rows.get(path);
+    if (!row) {
+      const box = checkbox(path);
+      const diff = fileDiff(id, path);
+      row = { place: html("div", { class: "file" }, box, diff.element), box, diff };
+      rows.set(path, row);
+    }
+    return row;
   }
 
   /** @param {string} path */
@@ -96,8 +98,7 @@ export function changesPart(id, choiceChanged) {
     const box = html("input", {
       type: "checkbox",
       "aria-label": `Choose ${path}`,
-      "data-key": "choose",
-      checked: chosen.has(path),
+      "data-key": path,
       change: () => {
         if (box.checked) chosen.add(path);
         else chosen.delete(path);
@@ -119,9 +120,7 @@ export function changesPart(id, choiceChanged) {
     reveal(mark) {
       filter.value = "";
       draw();
-      placeOf(mark.path)
-        .querySelector("details")
-        ?.dispatchEvent(new CustomEvent("reveal", { detail: mark }));
+      rowOf(mark.path).diff.reveal(mark);
     },
   };
 }

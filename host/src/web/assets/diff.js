@@ -1,8 +1,8 @@
 // The diff of one file, with each doubt and finding below its lines.
 
-import { html, problem, quiet } from "./dom.js";
+import { html, problem, quiet, redraw } from "./dom.js";
 import { sentence } from "./evidence.js";
-import { get } from "./server.js";
+import { get, versionOf } from "./server.js";
 import { badge, counted, nameOfMark } from "./words.js";
 
 /** A file with more changed lines than this starts closed, unless it is marked. */
@@ -13,53 +13,80 @@ const LONGEST_LINE = 2000;
 /** @typedef {{ kind: string, before?: number, after?: number, text: string }} Line */
 
 /**
- * The event `reveal`, with a mark as its detail, opens the diff and moves to that mark.
- * @param {{ id: string, attempt?: number, file: FileTotal, marks: Mark[], isApplied?: boolean }} options
+ * One element for as long as the job is shown, so that it stays open, closed or scrolled to.
+ * @param {string} id
+ * @param {string} path
+ * @param {number} [attempt]
  */
-export function fileDiff({ id, attempt, file, marks, isApplied }) {
+export function fileDiff(id, path, attempt) {
   const body = html("div", {}, html("p", { class: "quiet padded" }, "Loading…"));
-  const summary = html(
-    "summary",
-    { "data-key": "summary" },
-    html("code", { class: "path" }, file.path),
-    marks.length > 0 && badge("weak", counted(marks.length, "note")),
-    isApplied && badge("applied"),
-    html("span", { class: "added" }, `+${file.added}`),
-    html("span", { class: "removed" }, `−${file.removed}`),
-  );
-  const open = marks.length > 0 || file.added + file.removed <= LARGE;
-  const element = html("details", { class: "diff card", open }, summary, body);
-  /** @type {Promise<void> | undefined} */
-  let loading;
+  const summary = html("summary");
+  const element = html("details", { class: "diff card" }, summary, body);
+  /** @type {Mark[]} */
+  let marks = [];
+  let isInView = false;
+  /** What the patch was fetched for, and what it should be fetched for now. */
+  let fetched = "";
+  let wanted = "";
+  let loading = Promise.resolve();
 
-  async function load() {
-    try {
-      const query = { path: file.path, attempt: String(attempt ?? "") };
-      const { patch } = await get(`jobs/${id}/diff`, query);
-      body.replaceChildren(...draw(parse(patch), marks));
-    } catch (error) {
-      body.replaceChildren(problem(error));
-      loading = undefined;
-    }
+  function load() {
+    if (fetched === wanted) return loading;
+    fetched = wanted;
+    loading = loading.then(async () => {
+      try {
+        const { patch } = await get(`jobs/${id}/diff`, { path, attempt: String(attempt ?? "") });
+        redraw(body, [patch, marks], () => draw(parse(patch), marks));
+      } catch (error) {
+        redraw(body, String(error), () => [problem(error)]);
+        fetched = "";
+      }
+    });
+    return loading;
   }
 
-  // The body of a closed file has no size, so this also waits until the file is opened.
+  // The body of a closed file is never in view, so this also waits until the file is opened.
   const watch = (/** @type {IntersectionObserverEntry[]} */ entries) => {
-    if (entries.some((entry) => entry.isIntersecting)) loading ??= load();
+    isInView = entries[entries.length - 1].isIntersecting;
+    if (isInView) load();
   };
   new IntersectionObserver(watch, { rootMargin: "400px" }).observe(body);
-  element.addEventListener("reveal", async (event) => {
-    element.open = true;
-    await (loading ??= load());
-    const wanted = JSON.stringify(/** @type {CustomEvent<Mark>} */ (event).detail);
-    const index = marks.findIndex((mark) => JSON.stringify(mark) === wanted);
-    const note = body.querySelector(`[data-mark="${index}"]`);
-    const target = note instanceof HTMLElement ? note : summary;
-    target.scrollIntoView({ block: "center" });
-    target.focus({ preventScroll: true });
-  });
-  return element;
+
+  return {
+    element,
+    /**
+     * @param {Job} job
+     * @param {Work} work The job's, or one attempt's.
+     * @param {FileTotal} file
+     */
+    update(job, work, file, isApplied = false) {
+      marks = work.marks.filter((mark) => mark.path === path);
+      if (!wanted) element.open = marks.length > 0 || file.added + file.removed <= LARGE;
+      // A running worker can rewrite a line and leave the file's totals as they were.
+      wanted = JSON.stringify([file, marks, versionOf(job)]);
+      redraw(summary, [file, marks.length, isApplied], () => [
+        html("code", { class: "path" }, path),
+        marks.length > 0 && badge("weak", counted(marks.length, "note")),
+        isApplied && badge("applied"),
+        html("span", { class: "added" }, `+${file.added}`),
+        html("span", { class: "removed" }, `−${file.removed}`),
+      ]);
+      if (isInView) load();
+    },
+    /** @param {Mark} mark */
+    async reveal(mark) {
+      element.open = true;
+      await load();
+      const index = marks.findIndex((known) => JSON.stringify(known) === JSON.stringify(mark));
+      const note = body.querySelector(`[data-mark="${index}"]`);
+      const target = note instanceof HTMLElement ? note : summary;
+      target.scrollIntoView({ block: "center" });
+      target.focus({ preventScroll: true });
+    },
+  };
 }
+
+/** @typedef {ReturnType<typeof fileDiff>} FileDiff */
 
 /**
  * @param {string} patch

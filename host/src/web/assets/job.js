@@ -53,7 +53,8 @@ export function jobView(id, askForRefresh) {
     changes.update(job);
     actions.update(job);
     attempts.update(job);
-    await transcript.update(job);
+    // A long transcript must not hold up the rest.
+    transcript.update(job);
   }
 
   return { element, refresh };

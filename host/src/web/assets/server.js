@@ -1,6 +1,6 @@
 // Talks to glm-crew.
 
-const GONE = "glm-crew does not answer. Start `glm-crew ui` again, and this page goes on.";
+const GONE = "glm-crew does not answer. Start `glm-crew ui` again, and open its link.";
 
 /**
  * @param {string} path
@@ -52,4 +52,12 @@ export function listen(changed, report) {
   // Git can put a diff into the tree or take it out, and the store hears nothing of that.
   window.addEventListener("focus", changed);
   connect();
+}
+
+/**
+ * Changes whenever the job may have taken a step, so that a job at rest is not fetched again.
+ * @param {Job} job
+ */
+export function versionOf({ status, progress, details }) {
+  return JSON.stringify([status, progress, details.tokens]);
 }

@@ -1,7 +1,7 @@
 // What a job's roles did, step by step. It is fetched only while it is open.
 
 import { choice, folded, html, problem, quiet, redraw } from "./dom.js";
-import { get } from "./server.js";
+import { get, versionOf } from "./server.js";
 
 /** The steps whose detail is a path, code or output, and not prose. */
 const CODE = ["read", "write", "edit", "delete", "grep", "outline", "run", "baseline", "verify"];
@@ -24,6 +24,8 @@ export function transcriptPart(id, askForRefresh) {
   );
   let attempt = "";
   let isNew = true;
+  let fetched = "";
+  let isFetching = false;
 
   /** @param {Job} job */
   async function update(job) {
@@ -32,6 +34,9 @@ export function transcriptPart(id, askForRefresh) {
     if (!element.open) return;
     const { attempts } = job.details;
     redraw(chooser, attempts.length, () => [attempts.length > 1 && attemptChoice(attempts)]);
+    const wanted = `${attempt} ${versionOf(job)}`;
+    if (isFetching || fetched === wanted) return;
+    isFetching = true;
     try {
       /** @type {{ entries: Entry[] }} */
       const { entries } = await get(`jobs/${id}/transcript`, { attempt });
@@ -44,9 +49,13 @@ export function transcriptPart(id, askForRefresh) {
           folded(entry.detail, CODE.includes(entry.label) ? "prose mono" : "prose", 6),
         ]);
       }
+      fetched = wanted;
+      // The job may have moved on meanwhile.
+      askForRefresh();
     } catch (error) {
       redraw(state, String(error), () => [problem(error)]);
     }
+    isFetching = false;
   }
 
   /** @param {Attempt[]} attempts */
