@@ -5,11 +5,12 @@ use std::fs;
 use crate::support::calc::{changed, write};
 use crate::support::*;
 
-fn with_old_roles() -> Project {
+fn with_old_roles(version: &str) -> Project {
     let mut project = Project::new();
-    for name in ["old-worker.wasm", "old-lead.wasm"] {
-        let role = fs::read(repository().join("tests/released/wit-1.0.0").join(name)).unwrap();
-        project.write(project.home.join("roles").join(name), role);
+    for entry in fs::read_dir(repository().join("tests/released").join(version)).unwrap() {
+        let entry = entry.unwrap();
+        let role = fs::read(entry.path()).unwrap();
+        project.write(project.home.join("roles").join(entry.file_name()), role);
     }
     project.configure(
         "[jobs]\nkeep_days = 100_000\n[teams.old]\nlead = 'old-lead'\nmembers = ['old-worker']",
@@ -19,12 +20,13 @@ fn with_old_roles() -> Project {
 }
 
 /// The store, moved to this test's project and mock.
-fn with_old_store() -> Project {
-    let project = with_old_roles();
-    project.write(
-        project.home.join("store/crew.db"),
-        fs::read(repository().join("tests/released/store-1/crew.db")).unwrap(),
-    );
+fn with_old_store(format: &str, roles: &str) -> Project {
+    let project = with_old_roles(roles);
+    let file = repository()
+        .join("tests/released")
+        .join(format)
+        .join("crew.db");
+    project.write(project.home.join("store/crew.db"), fs::read(file).unwrap());
     project.write("applied.txt", "applied\n");
     let store = project.store();
     for table in ["jobs", "usage", "notes", "actions", "imports", "schedules"] {
@@ -46,7 +48,7 @@ fn with_old_store() -> Project {
 
 #[test]
 fn roles_built_for_wit_1_0_0_answer_edit_and_lead() {
-    let project = with_old_roles();
+    let project = with_old_roles("wit-1.0.0");
     let client = project.serve();
     assert_eq!(
         client.call("glm_old_worker", json!({"task": "x"})).answer(),
@@ -69,7 +71,7 @@ fn roles_built_for_wit_1_0_0_answer_edit_and_lead() {
 
 #[test]
 fn a_store_of_format_1_opens_whole() {
-    let project = with_old_store();
+    let project = with_old_store("store-1", "wit-1.0.0");
     let client = project.serve();
     let jobs = client.call("glm_job", json!({"action": "list"})).json();
     assert_eq!(
@@ -118,7 +120,7 @@ fn a_store_of_format_1_opens_whole() {
 
 #[test]
 fn a_job_in_a_store_of_format_1_resumes_without_paying_twice() {
-    let project = with_old_store();
+    let project = with_old_store("store-1", "wit-1.0.0");
     // Puts the job's role in the cache.
     project.cli(&["role", "list"]).success();
     project.mock.work([]);
@@ -132,4 +134,46 @@ fn a_job_in_a_store_of_format_1_resumes_without_paying_twice() {
         (&json!("passed"), vec!["stopped.txt"])
     );
     assert_eq!(project.mock.requests()[0].tool_results().len(), 1);
+}
+
+#[test]
+fn a_role_built_for_wit_1_1_0_searches_and_reports_findings() {
+    let project = with_old_roles("wit-1.1.0");
+    project.commit_all();
+    project.write("new.py", "one = 1\n");
+    let finding = json!({"path": "new.py", "line": 1, "severity": "low", "text": "Odd."});
+    let replies = [
+        call("grep", json!({"pattern": "one"})),
+        call("report_finding", finding),
+    ];
+    project.mock.work(replies);
+    assert_contains(project.cli(&["review"]).success().stdout, "new.py:1: low");
+    assert_contains(&project.mock.requests()[1].tool_results()[0], "one = 1");
+    let listed = project.cli(&["role", "list"]).success().stdout;
+    assert_contains(listed, "roles/review.wasm");
+}
+
+#[test]
+fn a_store_of_format_3_opens_whole_and_its_waiting_job_goes_on() {
+    let project = with_old_store("store-3", "wit-1.1.0");
+    let shown = project.cli(&["job", "show", "task-1", "--json"]).json();
+    assert_eq!(column(&shown["attempts"], "grade"), ["weak", "strong"]);
+    assert_eq!(shown["evidence"]["independent"]["passed"], 1);
+    assert_contains(project.cli(&["job", "show", "task-4"]).stdout, "no shebang");
+    // The verification stands for the job that it verified.
+    project.cli(&["job", "apply", "task-2"]).success();
+    assert_eq!(project.read("made.sh"), "echo made\n");
+
+    // Puts the job's role in the cache.
+    project.cli(&["role", "list"]).success();
+    project.mock.work([]);
+    let receipt = project
+        .cli(&["job", "tell", "task-3", "Large.", "--json"])
+        .success()
+        .json();
+    assert_eq!(changed(&receipt), ["asked.txt"]);
+    let first = project.mock.requests()[0].text();
+    for said in ["Blue.", "Large."] {
+        assert_eq!(first.matches(said).count(), 1, "{first}");
+    }
 }

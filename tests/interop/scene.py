@@ -25,7 +25,11 @@ class Scene(unittest.TestCase):
         self.write(self.project / "note.txt", NOTE)
         self.models = self.enterContext(Models())
         self.addCleanup(self.models.shutdown)
-        self.env = {"PATH": os.environ["PATH"], "HOME": str(self.home), "LANG": "C.UTF-8", "DO_NOT_TRACK": "1"}
+        # A project's entry starts glm-crew by name.
+        (folder / "bin").mkdir()
+        (folder / "bin/glm-crew").symlink_to(os.environ["GLM_CREW_BIN"])
+        path = f"{folder / 'bin'}:{os.environ['PATH']}"
+        self.env = {"PATH": path, "HOME": str(self.home), "LANG": "C.UTF-8", "DO_NOT_TRACK": "1"}
         self.execute("git", "init", "-q")
 
     def write(self, path: Path, text: str) -> None:
