@@ -1,6 +1,7 @@
 //! Today's binary beside an earlier one, which `BENCH_EARLIER` names.
 
-use std::ffi::OsString;
+use std::fs;
+use std::path::PathBuf;
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use crate::support::*;
 
 /// Each has a home of its own, since an earlier release refuses a later store.
 struct Build {
-    program: OsString,
+    program: PathBuf,
     project: Project,
 }
 
@@ -26,8 +27,11 @@ pub fn compare() {
     let Some(earlier) = std::env::var_os("BENCH_EARLIER") else {
         return eprintln!("Set BENCH_EARLIER to the binary of an earlier release, to compare.");
     };
-    let mut builds = [BINARY.into(), earlier].map(|program| {
+    let mut builds = [BINARY.into(), earlier].map(|original| {
         let project = Project::with_own_cache();
+        // How a file came into the page cache changes how much of it counts as resident.
+        let program = project.user.join("glm-crew");
+        fs::copy(original, &program).unwrap();
         answer_after(&project, 0.0);
         let build = Build { program, project };
         build.start().ask(1);

@@ -20,6 +20,7 @@ pub fn list() {
         ("the list", ""),
         ("the list of all projects", "projects=all"),
         ("a filter that all match", "filter=fair"),
+        ("a filter that none matches", "filter=failed"),
         ("a search that none matches", "search=zebra"),
     ] {
         let time = median_of(11, || {

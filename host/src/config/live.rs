@@ -1,5 +1,6 @@
 //! Settings that follow their files, so that an edit takes effect with the next call.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -13,7 +14,8 @@ pub struct LiveSettings {
 }
 
 struct Loaded {
-    stamps: Vec<Option<Stamp>>,
+    /// Each file that the settings come from, as it was before they were read.
+    stamps: Vec<(PathBuf, Option<Stamp>)>,
     settings: Arc<Settings>,
 }
 
@@ -26,13 +28,19 @@ impl LiveSettings {
     }
 
     pub fn current(&self) -> Result<Arc<Settings>> {
-        let sources = Settings::sources(&self.environment);
-        let stamps: Vec<_> = sources.iter().map(|path| Stamp::of(path)).collect();
         let mut loaded = self.loaded.lock();
         if let Some(known) = &*loaded
-            && known.stamps == stamps
+            && known
+                .stamps
+                .iter()
+                .all(|(path, stamp)| Stamp::of(path) == *stamp)
         {
             return Ok(known.settings.clone());
+        }
+        let mut stamps = Vec::new();
+        for path in Settings::sources(&self.environment) {
+            let stamp = Stamp::of(&path);
+            stamps.push((path, stamp));
         }
         let settings = Arc::new(Settings::load(&self.environment)?);
         for notice in &settings.notices {

@@ -124,9 +124,12 @@ impl Settings {
         let mut sources = vec![
             home.config_file(),
             home.key_file(),
+            home.provider_keys(),
+            project.join("config.toml"),
             project_file(&environment.directory),
             project.join("roles"),
         ];
+        sources.dedup();
         if let Ok(keys) = fs::read_dir(home.provider_keys()) {
             sources.extend(keys.flatten().map(|entry| entry.path()));
         }

@@ -1,7 +1,7 @@
 //! Access to the store: one connection that writes, and others that read.
 //!
-//! Every call first takes its thread out of the async runtime, so that a busy or slow store holds
-//! up only the task that called it. The closures are for SQL alone: whatever is slow is done before.
+//! A call takes its thread out of the async runtime before it waits, so that a busy or slow store
+//! holds up only the task that called it. The closures are for SQL alone: whatever is slow is done before.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -64,7 +64,10 @@ impl Db {
     /// A handle that fails once the store has been moved or removed, where others open the new one.
     /// Whoever holds a job's id needs it, since a new store gives the same ids to other jobs.
     pub fn pinned(&self) -> Result<Self> {
-        let file = block_in_place(|| self.file())?;
+        let file = match self.open_file() {
+            Some(file) => file,
+            None => block_in_place(|| self.file())?,
+        };
         Ok(Self {
             shared: self.shared.clone(),
             pinned: Some(file),
@@ -100,6 +103,46 @@ impl Db {
         })
     }
 
+    /// Like [`Self::read`], for a few rows that a key finds. Leaving the runtime would take longer
+    /// than the query, and the writer has the pages at hand if it is free.
+    pub fn read_briefly<T>(&self, query: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
+        if let Some(file) = self.open_file()
+            && let Some(connection) = file.writer.try_lock()
+        {
+            return query(&connection);
+        }
+        self.read(query)
+    }
+
+    /// Like [`Self::write`], for a few rows. It leaves the runtime only if it has to wait.
+    pub fn write_briefly<T>(&self, change: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
+        match self.write_if_free(change) {
+            Ok(outcome) => outcome,
+            Err(change) => self.write(change),
+        }
+    }
+
+    /// Gives `change` back if the store is busy.
+    fn write_if_free<T, Change>(&self, change: Change) -> Result<Result<T>, Change>
+    where
+        Change: FnOnce(&Transaction) -> Result<T>,
+    {
+        let Some(file) = self.open_file() else {
+            return Err(change);
+        };
+        let Some(connection) = file.writer.try_lock() else {
+            return Err(change);
+        };
+        let begun = connection.busy_timeout(Duration::ZERO).and_then(|()| {
+            let begun = Transaction::new_unchecked(&connection, TransactionBehavior::Immediate);
+            connection.busy_timeout(BUSY_TIMEOUT).and(begun)
+        });
+        match begun {
+            Ok(transaction) => Ok(commit(transaction, change)),
+            Err(_) => Err(change),
+        }
+    }
+
     /// Runs a transaction that survives `kill -9`, though not always a power cut.
     pub fn write<T>(&self, change: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
         self.with_writer(|connection| transact(connection, change))
@@ -115,8 +158,12 @@ impl Db {
         })
     }
 
-    /// Like [`Self::write`], but waits out a locked store, because giving up would lose money.
+    /// Like [`Self::write_briefly`], but waits out a locked store, because giving up would lose money.
     pub fn write_paid_work<T>(&self, change: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
+        let change = match self.write_if_free(change) {
+            Ok(outcome) => return outcome,
+            Err(change) => change,
+        };
         let started = Instant::now();
         block_in_place(|| {
             loop {
@@ -124,11 +171,7 @@ impl Db {
                 let file = self.file()?;
                 let mut connection = file.writer.lock();
                 match connection.transaction_with_behavior(TransactionBehavior::Immediate) {
-                    Ok(transaction) => {
-                        let value = change(&transaction)?;
-                        transaction.commit()?;
-                        return Ok(value);
-                    }
+                    Ok(transaction) => return commit(transaction, change),
                     Err(error)
                         if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
                             && started.elapsed() < LONGEST_WAIT_FOR_PAID_WORK => {}
@@ -181,6 +224,15 @@ impl Db {
         block_in_place(|| work(&mut self.file()?.writer.lock()))
     }
 
+    /// The file, if it is open already and still at the store's path.
+    fn open_file(&self) -> Option<Arc<OpenFile>> {
+        let file = match &self.pinned {
+            Some(file) => file.clone(),
+            None => self.shared.current.try_lock()?.clone()?,
+        };
+        file.is_at(self.path()).then_some(file)
+    }
+
     /// The file that is at the store's path now.
     fn file(&self) -> Result<Arc<OpenFile>> {
         self.require_present()?;
@@ -225,6 +277,13 @@ fn transact<T>(
 ) -> Result<T> {
     // Taking the write lock first means a transaction waits its turn instead of failing halfway.
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    commit(transaction, change)
+}
+
+fn commit<T>(
+    transaction: Transaction,
+    change: impl FnOnce(&Transaction) -> Result<T>,
+) -> Result<T> {
     let value = change(&transaction)?;
     transaction.commit()?;
     Ok(value)

@@ -5,6 +5,7 @@ macro_rules! built_in {
         BuiltIn {
             name: $name,
             bytes: include_bytes!(concat!("../../builtin/", $name, ".wasm")),
+            hash: include_str!(concat!("../../builtin/", $name, ".sha256")),
         }
     };
 }
@@ -12,6 +13,8 @@ macro_rules! built_in {
 pub(super) struct BuiltIn {
     pub name: &'static str,
     pub bytes: &'static [u8],
+    /// Hashing them all at each start would take a fifth of its time.
+    pub hash: &'static str,
 }
 
 pub(super) static BUILT_IN: &[BuiltIn] = &[
@@ -25,3 +28,13 @@ pub(super) static BUILT_IN: &[BuiltIn] = &[
     built_in!("ask"),
     built_in!("review"),
 ];
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn each_has_the_hash_of_its_bytes() {
+        for role in super::BUILT_IN {
+            assert_eq!(role.hash, crate::text::sha256(role.bytes), "{}", role.name);
+        }
+    }
+}

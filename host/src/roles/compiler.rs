@@ -57,12 +57,20 @@ impl Compiler {
     pub fn adopt(self: &Arc<Self>, bytes: impl Into<Cow<'static, [u8]>>) -> Result<Arc<Compiled>> {
         let bytes = bytes.into();
         check_header(&bytes)?;
-        let compiled = self.by_hash(&text::sha256(&bytes));
+        Ok(self.adopt_hashed(&text::sha256(&bytes), bytes))
+    }
+
+    pub(super) fn adopt_hashed(
+        self: &Arc<Self>,
+        hash: &str,
+        bytes: Cow<'static, [u8]>,
+    ) -> Arc<Compiled> {
+        let compiled = self.by_hash(hash);
         *compiled.original.lock() = Some(Original::InMemory(Arc::new(bytes)));
         if compiled.linked.initialized() {
             compiled.free_bytes();
         }
-        Ok(compiled)
+        compiled
     }
 
     /// A component that was taken in before, perhaps by another process.

@@ -145,7 +145,8 @@ async fn load(
     let path = match source {
         Source::File(path) => path,
         Source::BuiltIn(index) => {
-            let component = compiler.adopt(BUILT_IN[index].bytes)?;
+            let role = &BUILT_IN[index];
+            let component = compiler.adopt_hashed(role.hash, role.bytes.into());
             let description = component.describe(limits).await?;
             return Ok(Loaded::Component(component, description));
         }

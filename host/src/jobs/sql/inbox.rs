@@ -73,7 +73,7 @@ impl JobStore {
     }
 
     fn completions(&self, seen_too: bool) -> Result<Vec<InboxEntry>> {
-        self.db.read(|connection| {
+        self.db.read_briefly(|connection| {
             let mut query = connection.prepare_cached(
                 "SELECT job, status, verdict, report_path, finished_at, evidence ->> 'grade',
                  question

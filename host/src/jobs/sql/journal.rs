@@ -38,7 +38,8 @@ impl JobStore {
     }
 
     pub fn add_step(&self, id: JobId, row: &JournalRow) -> Result<()> {
-        self.db.write(|transaction| insert(transaction, id, row))
+        self.db
+            .write_briefly(|transaction| insert(transaction, id, row))
     }
 
     pub fn add_paid_step(&self, id: JobId, row: &JournalRow, charge: &Charge) -> Result<()> {

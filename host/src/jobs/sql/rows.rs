@@ -29,7 +29,10 @@ const TABLES: &str = "jobs LEFT JOIN events ON job = id";
 impl JobStore {
     /// The job with this id, whichever project it belongs to.
     pub fn load(&self, id: JobId) -> Result<Job> {
-        match self.select("id = ?", [id])?.pop() {
+        let found = self
+            .db
+            .read_briefly(|connection| select(connection, "id = ?", [id]));
+        match found?.pop() {
             Some(job) => Ok(job),
             None => Err(Code::InvalidArgument.error(format!(
                 "there is no job {id}. `glm-crew job list` shows this project's"
@@ -84,7 +87,8 @@ impl JobStore {
 
     /// What the role or team handed back, once it has.
     pub fn outcome(&self, id: JobId) -> Result<Option<Outcome>> {
-        self.db.read(|connection| outcome_of(connection, id))
+        self.db
+            .read_briefly(|connection| outcome_of(connection, id))
     }
 
     /// Keeps a direct team's report until the job's worker ends the job with it.

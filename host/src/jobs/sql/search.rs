@@ -39,20 +39,14 @@ impl Filter {
         let among = |index: &str, condition: &str| {
             format!("id IN (SELECT id FROM jobs INDEXED BY {index} WHERE {condition})")
         };
-        let graded = |grade: &str| {
-            let condition = format!("evidence IS NOT NULL AND evidence ->> 'grade' = '{grade}'");
-            among("jobs_by_grade", &condition)
-        };
+        let graded = |grade| format!("evidence IS NOT NULL AND evidence ->> 'grade' = '{grade}'");
         match self {
             Self::Waiting => among("waiting_jobs", "status = 'waiting'"),
             Self::Running => among("unfinished_jobs", "finished_at IS NULL"),
             Self::Strong => graded("strong"),
             Self::Fair => graded("fair"),
             Self::Weak => graded("weak"),
-            Self::Failed => among(
-                "failed_jobs",
-                "status IN ('failed', 'interrupted') OR verdict = 'failed'",
-            ),
+            Self::Failed => "(status IN ('failed', 'interrupted') OR verdict = 'failed')".into(),
             Self::Review => {
                 let latest = format!(
                     "status = 'done' AND kind IN ('delegate', 'dispatch') AND parent IS NULL
@@ -80,12 +74,14 @@ impl JobStore {
               AND (:pattern = '%%' OR id = :id OR subject LIKE :pattern ESCAPE '\'
                   OR doer LIKE :pattern ESCAPE '\' OR model LIKE :pattern ESCAPE '\')",
         );
-        for filter in search.filter.into_iter().chain(group) {
-            clause += &format!(" AND {}", filter.condition());
-        }
-        if !search.all_projects && search.filter.is_none() && group.is_none() {
-            clause += " AND project = :project";
-        }
+        let filter = search.filter.map(Filter::condition);
+        clause += &match (group.map(Filter::condition), filter) {
+            // A group is small, and a filter may match every job.
+            (Some(group), Some(filter)) => format!(" AND {group} AND +({filter})"),
+            (Some(only), None) | (None, Some(only)) => format!(" AND {only}"),
+            (None, None) if search.all_projects => String::new(),
+            (None, None) => " AND project = :project".to_owned(),
+        };
         clause += " ORDER BY id DESC LIMIT :limit";
         let text = search.text.trim();
         let escaped = text

@@ -44,7 +44,7 @@ impl JobStore {
         };
         let json = serde_json::to_string(spec)?;
         self.db
-            .write(|transaction| self.insert(transaction, spec, &json, &state))
+            .write_briefly(|transaction| self.insert(transaction, spec, &json, &state))
     }
 
     /// Queues the attempts of one rung.
