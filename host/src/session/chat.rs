@@ -38,8 +38,12 @@ impl Session {
         let open_request = self.services.open_requests.open();
         let mut spending = jobs.load(self.id.owner())?.spending;
         spending.calls += open_request.others;
-        // The budget is read anew, so that raising it helps a job that is already running.
-        let current = self.services.live_settings.current();
+        // The budget is read anew, so that raising it helps a job that is already running. A text
+        // job's first request comes right after its settings were read.
+        let current = match self.watcher.is_some() && spending.calls == 0 {
+            true => Ok(self.settings.clone()),
+            false => self.services.live_settings.current(),
+        };
         let attempts = match self.id.attempt_number() {
             Some(_) => jobs.attempt_count(self.id.owner())?,
             None => 1,
