@@ -72,7 +72,7 @@ fn assignment(task: &Task) -> Result<String, Failure> {
             &task.with_attachments(),
         ),
         &section(
-            "Signatures that your colleague added, which your copy lacks",
+            "Signatures that your colleague added or changed, which your copy lacks",
             &signatures,
         ),
         &section("Your job", aim),

@@ -7,7 +7,7 @@ use crate::{Task, project};
 pub fn evidence_needed(task: &Task) -> String {
     let intent = match task.extra("intent") {
         Some("change") => {
-            "Behaviour changes, so a test must fail without the change and pass with it. Each \
+            "This task changes behaviour, so a test must fail without the change and pass with it. Each \
              changed part needs a test whose assertions depend on it."
         }
         Some("refactor") => {

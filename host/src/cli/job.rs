@@ -144,6 +144,7 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, command: Command) -> 
         Command::Resume { id } => {
             worker::resume(&app, id)?;
             print_status(&app, terminal, id)?;
+            terminal.note(format!("Follow it with `glm-crew job wait {id}`."));
         }
         Command::Apply(arguments) => return job_apply::apply(app, terminal, arguments).await,
         Command::Undo(arguments) => job_apply::undo(app, terminal, arguments).await?,

@@ -205,6 +205,10 @@ async fn run(command: Command, app: Arc<App>, terminal: Terminal) -> Result<bool
         Command::Job(_) | Command::Inbox(_) | Command::Usage(_) | Command::Ui(_) => {
             project::nearest_with_jobs(app)?
         }
+        Command::Ask(_) | Command::Review { .. } | Command::Delegate(_) | Command::Dispatch(_) => {
+            project::note_a_new_subfolder(&app, terminal)?;
+            app
+        }
         _ => app,
     };
     match command {

@@ -1,7 +1,8 @@
-//! Which project a command that only looks at jobs is about.
+//! Which project a command is about.
 
 use std::sync::Arc;
 
+use super::terminal::Terminal;
 use crate::app::App;
 use crate::config::repository_top;
 use crate::error::Result;
@@ -27,4 +28,21 @@ pub(super) fn nearest_with_jobs(app: Arc<App>) -> Result<Arc<App>> {
         }
     }
     Ok(app)
+}
+
+/// Work starts in the working directory. In a folder of a repository, that is more often a slip.
+pub(super) fn note_a_new_subfolder(app: &App, terminal: Terminal) -> Result<()> {
+    let folder = &app.environment.directory;
+    if let Some(top) = repository_top(folder)
+        && top != folder
+        && app.environment.wants_client_root()
+        && !(app.jobs.exists() && app.jobs.has_history()?)
+    {
+        terminal.note(format!(
+            "The project is {} alone. For the whole repository and its tools, run this in {}.",
+            folder.display(),
+            top.display()
+        ));
+    }
+    Ok(())
 }

@@ -1,5 +1,6 @@
 //! Whether the user's tree is the one that a job verified.
 
+use std::collections::HashSet;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 
@@ -19,17 +20,35 @@ pub fn warning(
     diff: &[Change],
 ) -> Result<Option<String>> {
     let sources = copy::source_files(settings)?;
-    let drift = match jobs.verified_tree(job.id, diff)? {
+    let mut drift = match jobs.verified_tree(job.id, diff)? {
         Some(manifest) => manifest.drift(tree.root(), &sources),
         None => by_times(tree, job, diff, &sources)?,
     };
     if drift == Drift::default() {
         return Ok(None);
     }
-    let mut warning = format!(
-        "the result is no longer what was verified, so run the tests again, or verify {}",
-        job.id
-    );
+    let mut warning =
+        "the result is no longer what was verified, so run the tests again".to_owned();
+    let mut left_out = Vec::new();
+    for change in diff {
+        if tree
+            .inspect(&change.path)
+            .is_ok_and(|now| now == change.before && now != change.after)
+        {
+            left_out.push(change.path.as_str());
+        }
+    }
+    if left_out.is_empty() {
+        warning += &format!(", or verify {}", job.id);
+    } else {
+        // A verification is of the whole diff, and says nothing of a part.
+        warning += &format!(". Left out: {}", text::head(&left_out.join(", "), 200));
+        let left_out: HashSet<&str> = left_out.into_iter().collect();
+        drift
+            .changed
+            .retain(|path| !left_out.contains(path.as_str()));
+        drift.gone.retain(|path| !left_out.contains(path.as_str()));
+    }
     if !drift.changed.is_empty() {
         warning += &format!(
             ". Different now: {}",

@@ -77,7 +77,7 @@ impl Subject {
         }
         if subject.diff.is_empty() && subject.skipped.is_empty() {
             return Err(Code::InvalidArgument.error(format!(
-                "there is nothing to review in {}: it has no change. Name another `diff`, such as \
+                "there is nothing to review in {}: it has no change. A `diff` may be `uncommitted`, \
                  `staged`, HEAD^! or main..topic",
                 subject.name
             )));
@@ -113,6 +113,18 @@ impl Subject {
         }
         let comparison = Comparison::parse(&git, diff)?;
         self.name.clone_from(&comparison.name);
+        let folder = git.prefix()?;
+        if !folder.is_empty() {
+            self.name += &format!(" below {folder}");
+            let anywhere =
+                git.differences(&[&["--no-relative"], &comparison.sides()[..]].concat())?;
+            if anywhere.iter().any(|it| !it.path.starts_with(&folder)) {
+                let reason =
+                    "the project is this folder. Run at the top of the repository for the rest";
+                self.skipped
+                    .push(format!("what is outside {folder}: {reason}"));
+            }
+        }
         self.background = comparison.commit_subjects(&git);
         if !matches!(comparison.target, Target::WorkingTree) {
             self.overlay = git_changes::overlay(&git, tree, &comparison.target)?;

@@ -8,7 +8,7 @@ use super::edit::grade_warning;
 use super::{control, queue, recovery};
 use crate::app::App;
 use crate::config::Settings;
-use crate::delegation::{self, sensitive};
+use crate::delegation::{self, InTree, sensitive};
 use crate::error::{Code, Result};
 use crate::jobs::spec::{Spec, Work};
 use crate::jobs::{Ending, JobId, JobStore};
@@ -66,6 +66,12 @@ pub(super) async fn run(
         return Err(Code::Cancelled.error("the job was cancelled"));
     }
     jobs.save_verification(&job, &for_job, &tree)?;
+    let standing = InTree::new(jobs, jobs.project_folder()).standing(verified)?;
+    if standing.is_applied() && !standing.is_all_delivered() {
+        ending.warnings.push(format!(
+            "this is the verdict on all of {verified}, and the project has only a part of it"
+        ));
+    }
     let summary = format!("{verified}, merged with the project as it is now.");
     ending.outcome = Some(Outcome::new(summary));
     Ok(ending)

@@ -95,7 +95,7 @@ fn a_question_is_answered_by_keyboard_and_a_failure_loses_no_text() {
     assert_eq!(typed(&mut browser), "main");
     browser.audit();
     browser.does(&["reload"]);
-    browser.click("Make a branch");
+    browser.sees("The branch's name");
     page.process.kill().unwrap();
     browser.sees("Not connected");
     browser.click("Commit to the branch");

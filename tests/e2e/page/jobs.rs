@@ -79,14 +79,15 @@ fn the_page_acts_through_the_tools_and_takes_no_completion_from_the_lead() {
         "calc.py\n"
     );
     assert_contains(page.act("task-1", branch).body, "Choose another name");
-    page.act("task-1", json!({"action": "apply", "files": ["notes.md"]}))
-        .json();
+    let applied = page.act("task-1", json!({"action": "apply", "files": ["notes.md"]}));
+    assert_contains(applied.body, "run the tests again. Left out: calc.py");
     let details = &page.get("jobs/task-1")["details"];
     assert_eq!(details["applied_files"], json!(["notes.md"]));
     assert_eq!(project.read("calc.py"), buggy());
 
     page.act("task-1", json!({"action": "verify"})).json();
     eventually("the verification ending", || is_done("task-2"));
+    assert_contains(page.get("jobs/task-2").to_string(), "only a part of it");
     project.mock.work([write("more.md", "More.\n")]);
     page.act("task-1", json!({"action": "follow_up", "text": "Say more"}))
         .json();

@@ -278,3 +278,17 @@ fn a_reviewer_out_of_turns_still_reports_and_one_that_only_talks_fails_in_ci() {
         "recorded no finding",
     );
 }
+
+#[test]
+fn a_review_in_a_subfolder_says_that_it_leaves_out_the_rest() {
+    let mut calc = Calc::new();
+    let project = calc.project.unset("PROJECT_ROOT");
+    project.write("calc.py", fixed());
+    let folder = project
+        .write("tests/new.py", "new = 1\n")
+        .with_file_name("");
+    project.mock.work([]);
+    let review = Run::of(project.command(&["review"]).current_dir(folder), "").success();
+    assert_contains(review.stdout, "Skipped what is outside tests/");
+    assert_contains(review.stderr, "For the whole repository");
+}

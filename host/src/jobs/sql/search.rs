@@ -15,7 +15,7 @@ const LATEST_CHANGES: u32 = 200;
 
 pub struct Search {
     pub all_projects: bool,
-    /// A job's id, or a part of its subject, role or model.
+    /// A job's id, or words of its subject, role or model, in their order.
     pub text: String,
     pub filter: Option<Filter>,
 }
@@ -88,11 +88,12 @@ impl JobStore {
             .replace('\\', r"\\")
             .replace('%', r"\%")
             .replace('_', r"\_");
+        let pattern = escaped.split_whitespace().collect::<Vec<_>>().join("%");
         let values = named_params! {
             ":all": search.all_projects,
             ":project": self.project,
             ":eval": EVAL_AGENT,
-            ":pattern": format!("%{escaped}%"),
+            ":pattern": format!("%{pattern}%"),
             ":id": text.parse::<JobId>().ok(),
             ":limit": limit,
         };

@@ -189,7 +189,8 @@ fn earlier_edit(app: &App, id: JobId) -> Result<Edit> {
     match app.jobs.spec(id)?.work {
         Work::Edit(edit) => Ok(*edit),
         _ => Err(Code::InvalidArgument.error(format!(
-            "{id} did not work on a private copy, so it cannot be continued"
+            "{id} did not work on a private copy, so it cannot be continued here. A question goes on with \
+             glm_ask"
         ))),
     }
 }

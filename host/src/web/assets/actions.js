@@ -2,7 +2,7 @@
 
 import { html, problem, redraw } from "./dom.js";
 import { post } from "./server.js";
-import { counted, jobLink } from "./words.js";
+import { counted } from "./words.js";
 
 /**
  * An action with `asks` opens a form first.
@@ -48,13 +48,17 @@ export function actionBar(id, chosen, askForRefresh) {
   const questionKey = `${id} question`;
   const noteQuestion = () => sessionStorage.setItem(questionKey, job?.question ?? "");
 
+  /** The form on offer whose text has not been sent yet, if there is one. */
+  function formForDraft() {
+    const offered = job?.details.actions ?? [];
+    return offered.find((name) => ACTIONS[name].asks && sessionStorage.getItem(draftKey(name)));
+  }
+
   function draw() {
     const offered = job?.details.actions ?? [];
     const isAsked = offered.includes("answer");
-    // A form stays while it holds text, even if its action is no longer on offer.
-    if (openForm && !offered.includes(openForm) && !sessionStorage.getItem(draftKey(openForm))) {
-      openForm = undefined;
-    }
+    // The job has moved on, and the text goes to the form that takes it now.
+    if (openForm && !offered.includes(openForm)) openForm = formForDraft();
     if (isAsked && !openForm) openForm = "answer";
     redraw(formPlace, openForm ?? null, () => [openForm && form(openForm)]);
     const shown = offered.filter((name) => name !== "answer" || openForm !== "answer");
@@ -91,7 +95,7 @@ export function actionBar(id, chosen, askForRefresh) {
 
   /** @param {ActionName} name */
   function form(name) {
-    const attributes = { class: "field", id: "field", required: true };
+    const attributes = { class: "field", id: "field", "data-key": "field", required: true };
     const field =
       name === "branch" ? html("input", attributes) : html("textarea", { ...attributes, rows: 3 });
     field.value = sessionStorage.getItem(draftKey(name)) ?? "";
@@ -141,7 +145,7 @@ export function actionBar(id, chosen, askForRefresh) {
       outcome.replaceChildren(...report(action, reply));
       // The button that had the keyboard may be about to go.
       outcome.focus({ preventScroll: true });
-      if (action === "follow_up") location.hash = `#/jobs/${reply.job_id}`;
+      if (action === "follow_up" || action === "verify") location.hash = `#/jobs/${reply.job_id}`;
       if (action === "answer" && job) job.details.actions = [];
     } catch (error) {
       outcome.replaceChildren(problem(error));
@@ -159,7 +163,11 @@ export function actionBar(id, chosen, askForRefresh) {
     showChoice: draw,
     /** @param {Job} current */
     update(current) {
+      const earlier = job;
       job = current;
+      if (!earlier) openForm = formForDraft();
+      // What was said of a running job is out of date once it has ended.
+      if (earlier?.status === "running" && current.status === "done") outcome.replaceChildren();
       draw();
     },
   };
@@ -179,10 +187,7 @@ function report(action, reply) {
     apply: [`Applied ${files}. ${proof}`],
     undo: [`Took the change out of ${files}.`],
     branch: [`Committed ${files} to ${reply.branch}, as ${reply.commit?.slice(0, 8)}.`],
-    verify: [
-      jobLink(reply.job_id ?? ""),
-      " tests it on the project as it is now. Its verdict shows here.",
-    ],
+    verify: ["The verification has started."],
     follow_up: ["The follow-up has started."],
     resume: ["The job goes on where it stopped."],
     set_aside: ["It no longer waits for a review. Its diff is kept."],

@@ -10,6 +10,8 @@ const MEANINGS = {
   weak: "The tests do not prove this change. Read the doubts before you apply it.",
 };
 
+const NO_PASS = "The change did not pass its tests.";
+
 /**
  * @param {Details} details
  * @param {(mark: Mark) => void} reveal Shows a mark in the diff.
@@ -39,7 +41,11 @@ export function evidenceOf({ evidence, verify, marks }, reveal) {
     html(
       "div",
       { class: "card padded" },
-      html("p", {}, MEANINGS[evidence.grade]),
+      html(
+        "p",
+        {},
+        evidence.grade === "weak" && doubts.length === 0 ? NO_PASS : MEANINGS[evidence.grade],
+      ),
       figures(evidence),
       doubts.length > 0 && html("ul", { class: "doubts" }, ...doubts),
       ...evidence.notes.map((note) => quiet(sentence(note))),
