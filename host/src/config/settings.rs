@@ -174,7 +174,8 @@ impl Settings {
 
     /// Adds to a budget's refusal that the project's file has it, where the user would not look.
     pub fn explain_budget(&self, mut refusal: Error) -> Error {
-        let is_named = |name: &String| refusal.message.contains(name);
+        // There can be two budgets for the day, and each refusal says which it is.
+        let is_named = |name: &String| name != "day_usd" && refusal.message.contains(name);
         if self.project_budgets.iter().any(is_named) {
             refusal.message +=
                 &format!(", which {PROJECT_FOLDER}/config.toml sets for this project");

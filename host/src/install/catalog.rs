@@ -146,7 +146,7 @@ impl Target<'_> {
         Some(self.own_folder().join("settings.json"))
     }
 
-    pub(super) fn entry(self, launch: &Launch) -> Value {
+    pub(super) fn entry(self, launch: &Launch, installed: Option<&Value>) -> Value {
         let program = &launch.program;
         let milliseconds = TIMEOUT * 1000;
         let keys = key_variables();
@@ -210,8 +210,9 @@ impl Target<'_> {
                 entry[variables][name] = value.into();
             }
         }
-        if launch.is_by_name() {
-            // An earlier release may have written it.
+        // An earlier release wrote this machine's folder. Another value is the team's own.
+        let earlier_home = installed.and_then(|old| old[variables]["GLM_CREW_HOME"].as_str());
+        if launch.is_by_name() && earlier_home.is_some_and(|home| home.starts_with('/')) {
             entry[variables]["GLM_CREW_HOME"] = Value::Null;
         }
         entry

@@ -21,7 +21,9 @@ pub struct Extras {
 
 impl Target<'_> {
     pub fn install(self, launch: &Launch, extras: Extras) -> Result<Vec<Change>> {
-        let mut changes = vec![self.add_entry(self.entry(launch))?];
+        // A broken file is reported below, with the entry to paste.
+        let installed = self.installed().unwrap_or_default();
+        let mut changes = vec![self.add_entry(self.entry(launch, installed.as_ref()))?];
         if extras.guide {
             let file = self.guide_file().ok_or_else(|| {
                 self.lacks(

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::config::Budget;
+use crate::config::{Budget, PROJECT_FOLDER};
 use crate::error::{Code, Error, Result};
 use crate::model::Usage;
 
@@ -109,13 +109,21 @@ impl Spending {
             return Ok(());
         }
         let today = today()?;
-        for (cap, usd) in [
-            (budget.day_usd, today.usd),
-            (budget.project_day_usd, today.project_usd),
+        let in_project = format!(" in {PROJECT_FOLDER}/config.toml");
+        for (cap, usd, whose, place) in [
+            (budget.day_usd, today.usd, "today's jobs", ""),
+            (
+                budget.project_day_usd,
+                today.project_usd,
+                "today's jobs in this project",
+                &*in_project,
+            ),
         ] {
             if cap.is_some_and(|cap| usd >= cap.0) {
-                let spent = format!("today's jobs have cost {}", dollars(Some(usd)));
-                return Err(over_budget(spent, DAY_BUDGET));
+                let spent = format!("{whose} have cost {}", dollars(Some(usd)));
+                let mut refusal = over_budget(spent, DAY_BUDGET);
+                refusal.message += place;
+                return Err(refusal);
             }
         }
         Ok(())

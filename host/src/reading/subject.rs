@@ -34,6 +34,8 @@ pub struct Subject {
     pub(super) deleted: HashMap<String, usize>,
     /// The changed files that the diff leaves out, as `path: reason`.
     pub(super) skipped: Vec<String>,
+    /// Says so if the repository has changes outside the project's folder.
+    outside: Option<String>,
     /// The caller wants only these reviewed, unless there are none.
     chosen: GlobSet,
 }
@@ -76,12 +78,16 @@ impl Subject {
             subject.name += &format!(", only {}", text::head(&files.join(", "), 200));
         }
         if subject.diff.is_empty() && subject.skipped.is_empty() {
+            let advice = match &subject.outside {
+                Some(outside) => format!("Left out is {outside}"),
+                None => "A `diff` may be `uncommitted`, `staged`, HEAD^! or main..topic".to_owned(),
+            };
             return Err(Code::InvalidArgument.error(format!(
-                "there is nothing to review in {}: it has no change. A `diff` may be `uncommitted`, \
-                 `staged`, HEAD^! or main..topic",
+                "there is nothing to review in {}: it has no change. {advice}",
                 subject.name
             )));
         }
+        subject.skipped.extend(subject.outside.take());
         subject.diff = settings.redact(&subject.diff);
         subject.background = settings.redact(&subject.background);
         Ok(subject)
@@ -121,8 +127,7 @@ impl Subject {
             if anywhere.iter().any(|it| !it.path.starts_with(&folder)) {
                 let reason =
                     "the project is this folder. Run at the top of the repository for the rest";
-                self.skipped
-                    .push(format!("what is outside {folder}: {reason}"));
+                self.outside = Some(format!("what is outside {folder}: {reason}"));
             }
         }
         self.background = comparison.commit_subjects(&git);

@@ -291,4 +291,8 @@ fn a_review_in_a_subfolder_says_that_it_leaves_out_the_rest() {
     let review = Run::of(project.command(&["review"]).current_dir(folder), "").success();
     assert_contains(review.stdout, "Skipped what is outside tests/");
     assert_contains(review.stderr, "For the whole repository");
+    std::fs::remove_file(project.root.join("tests/new.py")).unwrap();
+    let mut command = project.command(&["review"]);
+    let review = Run::of(command.current_dir(project.root.join("tests")), "");
+    assert_contains(review.exits(1).stderr, "Left out is what is outside tests/");
 }

@@ -47,6 +47,7 @@ fn a_full_disk_loses_nothing() {
             "--exact",
             "soak::mixed_jobs::a_full_disk_loses_nothing",
             "--nocapture",
+            "--include-ignored",
         ])
         .envs([("TMPDIR", disk.path()), (ON_SMALL_DISK, disk.path())])
         .output()

@@ -167,7 +167,9 @@ export function actionBar(id, chosen, askForRefresh) {
       job = current;
       if (!earlier) openForm = formForDraft();
       // What was said of a running job is out of date once it has ended.
-      if (earlier?.status === "running" && current.status === "done") outcome.replaceChildren();
+      if (earlier?.status === "running" && current.status === "done") {
+        outcome.querySelector(".good")?.remove();
+      }
       draw();
     },
   };
