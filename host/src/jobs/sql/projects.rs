@@ -22,6 +22,11 @@ impl JobStore {
             return Err(belongs_elsewhere(&job));
         }
         if !self.succeeds(&job.project)? {
+            // A server that is starting may have followed the rename since the first look.
+            let now = self.load(id)?;
+            if now.project == self.project {
+                return Ok(now);
+            }
             return Err(Code::InvalidArgument.error(format!(
                 "{id} belongs to the project {}, which is gone. If this is that project, \
                  `glm-crew job adopt {id}` brings its jobs here",
