@@ -1,13 +1,18 @@
 """Each real client finds the server after `install`, is taught by it, and completes a tool call."""
 
 import json
+import re
 import subprocess
 import time
+from pathlib import Path
 
 from models import ANSWER
 from scene import Scene
 
 PROMPT = "Ask the crew about the note."
+# The longest run of plain words in the guide, which JSON does not escape.
+GUIDE = (Path(__file__).parents[2] / "host/src/install/guide.md").read_text()
+GUIDE_WORDS: str = max(re.findall(r"[\w ,]+", GUIDE), key=len).strip()
 
 
 class Clients(Scene):
@@ -76,7 +81,7 @@ class Clients(Scene):
     def check(self, command: list[str]) -> None:
         self.assertIn(f"The lead saw {ANSWER}", self.execute(*command))
         self.assert_worker_read_the_note()
-        self.assertTrue("Trust `verdict`" in self.models.lead_requests[-1], "the lead was not given the guide")
+        self.assertTrue(GUIDE_WORDS in self.models.lead_requests[-1], "the lead was not given the guide")
 
     def claude(self, *arguments: str) -> list[str]:
         self.env |= {
