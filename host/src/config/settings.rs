@@ -30,7 +30,6 @@ pub struct Settings {
     pub default_endpoint: Endpoint,
     pub providers: Vec<Endpoint>,
     /// `GLM_MODEL`.
-    /// `GLM_MODEL`.
     pub default_model: Option<String>,
     pub vision_model: Option<String>,
     /// How long an MCP call blocks before it returns a job id.

@@ -97,6 +97,10 @@ impl Standing {
         self.files.keys().all(|path| self.is_delivered(path))
     }
 
+    pub fn is_partly_applied(&self) -> bool {
+        self.is_applied() && !self.is_all_delivered()
+    }
+
     pub fn has_own_writes(&self) -> bool {
         self.has_own_writes
     }

@@ -67,7 +67,7 @@ pub(super) async fn run(
     }
     jobs.save_verification(&job, &for_job, &tree)?;
     let standing = InTree::new(jobs, jobs.project_folder()).standing(verified)?;
-    if standing.is_applied() && !standing.is_all_delivered() {
+    if standing.is_partly_applied() {
         ending.warnings.push(format!(
             "this is the verdict on all of {verified}, and the project has only a part of it"
         ));

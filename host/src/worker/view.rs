@@ -26,7 +26,7 @@ pub fn view(jobs: &JobStore, job: Job) -> Result<JobView> {
         view.attempt_count = jobs.attempt_count(id)?;
         view.files = jobs.file_totals(owner)?;
         view.applied = standing.is_applied();
-        view.is_partly_applied = standing.is_applied() && !standing.is_all_delivered();
+        view.is_partly_applied = standing.is_partly_applied();
     }
     Ok(view)
 }
