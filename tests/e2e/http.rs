@@ -124,6 +124,26 @@ fn a_tool_is_called_in_both_protocol_versions() {
 }
 
 #[test]
+fn a_method_that_the_later_version_has_dropped_is_not_found_there() {
+    let project = Project::new();
+    let server = Server::start(&project, &[]);
+    let params = json!({"_meta": {
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    }});
+    for method in ["initialize", "logging/setLevel", "ping"] {
+        let headers = [
+            ("mcp-protocol-version", "2026-07-28"),
+            ("mcp-method", method),
+        ];
+        let request = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params});
+        let response = server.post(&headers, request);
+        assert_eq!(response.status, 404, "{method}: {}", response.body);
+        assert_contains(response.body, "-32601");
+    }
+}
+
+#[test]
 fn the_token_host_origin_and_size_are_checked() {
     let project = Project::new();
     let server = Server::start(&project, &["--allow-host", "crew.test"]);

@@ -25,5 +25,8 @@ server:
   # These call a tool of the suite's own sample server.
   - json-schema-2020-12
   - server-sse-polling:incoming-sse-event
+  - server-sse-polling:server-sse-disconnect-resume
+  - tools-call-error
+  - tools-call-simple-text
   - tools-call-with-logging
   - tools-call-with-progress

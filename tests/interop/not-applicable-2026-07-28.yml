@@ -24,6 +24,7 @@ server:
   - input-required-result-basic-list-roots
   - input-required-result-basic-sampling
   - input-required-result-capability-check
+  - input-required-result-ignore-extra-params
   - input-required-result-missing-input-response
   - input-required-result-multi-round
   - input-required-result-multiple-input-requests
@@ -31,12 +32,15 @@ server:
   - input-required-result-request-state
   - input-required-result-result-type
   - input-required-result-tampered-state
-  - input-required-result-validate-input
   # No argument is mirrored in a header.
   - http-custom-header-server-validation
   # These call a tool of the suite's own sample server.
   - json-schema-2020-12
+  - server-stateless:sep-2575-http-server-no-independent-requests-on-stream
   - server-stateless:sep-2575-missing-capability-http-400
+  - server-stateless:sep-2575-server-no-log-without-loglevel
   - server-stateless:sep-2575-server-rejects-undeclared-capability
   - server-stateless:sep-2575-server-sends-tools-list-changed-on-subscription
+  - tools-call-error
+  - tools-call-simple-text
   - tools-call-with-progress

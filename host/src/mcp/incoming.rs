@@ -74,7 +74,7 @@ pub fn parse(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Refusals> {
     };
     if let JsonRpcMessage::Request(request) = &message
         && let ClientRequest::CustomRequest(unknown) = &request.request
-        && let Some(error) = wrong_params(unknown)
+        && let Some(error) = wrong_params(unknown, unknown.get_meta())
     {
         return Err(refuse(scan(bytes), error));
     }
@@ -83,9 +83,14 @@ pub fn parse(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Refusals> {
 
 /// rmcp takes a known method with the wrong parameters for an unknown one. This is the error that
 /// such a request deserves, or `None` if its method really is unknown.
-pub fn wrong_params(request: &CustomRequest) -> Option<ErrorData> {
+pub fn wrong_params(request: &CustomRequest, meta: &RequestMetaObject) -> Option<ErrorData> {
+    let is_later_protocol = meta
+        .protocol_version()
+        .is_some_and(|version| !version.has_initialize());
     let params = request.params.clone().unwrap_or_else(|| json!({}));
     let cause = match request.method.as_str() {
+        // The later version has dropped these methods.
+        "initialize" | "logging/setLevel" | "ping" if is_later_protocol => return None,
         "initialize" => misfit::<InitializeRequestParams>(params),
         "logging/setLevel" => "`level` must be a level such as \"info\"".to_owned(),
         "tools/call" => misfit::<CallToolRequestParams>(params),

@@ -144,9 +144,9 @@ impl ServerHandler for Server {
     async fn on_custom_request(
         &self,
         request: CustomRequest,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Reply<CustomResult> {
-        let Some(error) = incoming::wrong_params(&request) else {
+        let Some(error) = incoming::wrong_params(&request, &context.meta) else {
             return Err(ErrorData::new(
                 ErrorCode::METHOD_NOT_FOUND,
                 request.method,
