@@ -31,6 +31,14 @@ mod web;
 mod worker;
 mod workspace;
 
+/// Writes a file for a test, with the folders above it.
+#[cfg(test)]
+fn write_file(root: &std::path::Path, path: &str, content: impl AsRef<[u8]>) {
+    let path = root.join(path);
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    std::fs::write(path, content).unwrap();
+}
+
 /// Property tests run the same cases every time.
 #[cfg(test)]
 fn seeded() -> proptest::test_runner::Config {

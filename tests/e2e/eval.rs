@@ -7,8 +7,6 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::support::calc::{VERIFY, run, write};
 use crate::support::*;
 
-const EXAMINER: &str = "glm-5.2";
-const SETTINGS: &str = "[roles.examiner]\nmodel = 'glm-5.2'\n";
 const TWICE: &str = "def twice(n):\n    return n + n\n";
 const HALF: &str = "def half(n):\n    return n / 2\n";
 
@@ -29,7 +27,7 @@ fn commit(project: &Project, message: &str, files: &[(&str, &str)]) {
 
 fn start() -> Project {
     let project = Project::new();
-    project.configure(SETTINGS);
+    project.configure(EXAMINER_SETTINGS);
     project.write("same.py", "def same(n):\n    return n\n");
     project.write("test_same.py", suite("same", 1, 1));
     project.write(".gitignore", "dist/\ntarget/\nnode_modules/\n");
@@ -172,7 +170,7 @@ fn no_role_sees_the_future_and_the_user_sees_no_trace() {
     project.write("staged.py", "# as committed");
     project.git(&["add", "staged.py"]);
     project.configure(format!(
-        "{SETTINGS}[delegate]\ninclude = ['.git']\nsetup = 'cat *.py > made-by-setup.txt'\n\
+        "{EXAMINER_SETTINGS}[delegate]\ninclude = ['.git']\nsetup = 'cat *.py > made-by-setup.txt'\n\
          [notify]\ncommand = ['touch', 'notified']\non = ['delegate']"
     ));
     let state = || {
@@ -223,12 +221,12 @@ fn it_stops_at_each_budget_and_goes_on_without_paying_twice() {
     let report = eval(&project, &["--budget", "0.002"]);
     assert_eq!((project.mock.count(), &report["left"]), (2, &json!(2)));
 
-    project.configure(format!("{SETTINGS}[budget]\nday_usd = 0.003"));
+    project.configure(format!("{EXAMINER_SETTINGS}[budget]\nday_usd = 0.003"));
     let stopped = project.cli(&arguments(&[])).exits(1).json();
     assert_contains(stopped["error"].as_str().unwrap(), "day_usd");
     assert_eq!(counts(&stopped["models"][0]), [0; 4]);
 
-    project.configure(SETTINGS);
+    project.configure(EXAMINER_SETTINGS);
     while eval(&project, &["--budget", "$0.001"])["left"] != 0 {}
     assert_eq!(counts(&eval(&project, &[])["models"][0])[..2], [2, 2]);
     assert_eq!(project.mock.count(), requests_of_a_whole_run());

@@ -14,6 +14,19 @@ fn with_a_job() -> Project {
     calc.project
 }
 
+/// A project whose one job was delegated with these `flags` in its worktree `topic`.
+fn with_a_job_in_a_worktree(flags: &[&str]) -> Project {
+    let mut project = Calc::new().project;
+    let main = project.root.clone();
+    project.git(&["worktree", "add", "--detach", "../topic"]);
+    work_in(&mut project, main.with_file_name("topic"));
+    project.mock.work([fix()]);
+    let delegate = [&["delegate", "Fix add", "--verify", VERIFY], flags].concat();
+    project.cli(&delegate).success();
+    work_in(&mut project, main);
+    project
+}
+
 fn work_in(project: &mut Project, root: PathBuf) {
     project.set("PROJECT_ROOT", &root);
     project.root = root;
@@ -32,16 +45,7 @@ fn a_renamed_project_lists_and_applies_its_jobs() {
 
 #[test]
 fn a_removed_worktree_leaves_its_jobs_to_the_repository() {
-    let mut project = Calc::new().project;
-    let main = project.root.clone();
-    project.git(&["worktree", "add", "--detach", "../topic"]);
-    work_in(&mut project, main.with_file_name("topic"));
-    project.mock.work([fix()]);
-    project
-        .cli(&["delegate", "Fix add", "--verify", VERIFY])
-        .success();
-
-    work_in(&mut project, main);
+    let project = with_a_job_in_a_worktree(&[]);
     assert_contains(
         project.cli(&["job", "apply", "task-1"]).exits(1).text(),
         "Ask there",
@@ -53,15 +57,7 @@ fn a_removed_worktree_leaves_its_jobs_to_the_repository() {
 
 #[test]
 fn what_was_applied_only_in_a_removed_worktree_is_not_pruned() {
-    let mut project = Calc::new().project;
-    let main = project.root.clone();
-    project.git(&["worktree", "add", "--detach", "../topic"]);
-    work_in(&mut project, main.with_file_name("topic"));
-    project.mock.work([fix()]);
-    let delegate = ["delegate", "Fix add", "--verify", VERIFY, "--apply"];
-    project.cli(&delegate).success();
-
-    work_in(&mut project, main);
+    let project = with_a_job_in_a_worktree(&["--apply"]);
     project.git(&["worktree", "remove", "--force", "../topic"]);
     project.cli(&["job", "prune", "--keep-days", "0"]).success();
     project.cli(&["job", "apply", "task-1"]).success();

@@ -282,7 +282,7 @@ fn a_job_that_was_stopped_hands_on_its_conversation() {
 fn an_exam_from_before_a_message_is_written_anew() {
     let calc = Calc::new();
     let project = &calc.project;
-    project.configure("[roles.examiner]\nmodel = 'glm-5.2'");
+    project.configure(EXAMINER_SETTINGS);
     let gate = Gate::default();
     let held = gate.clone();
     let corrected = "a + b + 10 * (a > 30)";

@@ -189,12 +189,7 @@ fn hooks_and_config_run_confined_or_not_at_all() {
     );
     project.write_script(".git/escape", &format!("{escape}; cat"));
     project.write(".gitattributes", "*.txt filter=x diff=x");
-    for key in [
-        "core.fsmonitor",
-        "diff.external",
-        "diff.x.textconv",
-        "filter.x.clean",
-    ] {
+    for key in GIT_PROGRAM_SETTINGS {
         project.git(&["config", key, ".git/escape"]);
     }
     project.write("a.txt", "changed\n");

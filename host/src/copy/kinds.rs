@@ -146,8 +146,6 @@ pub fn is_stale(project: &Path, output: &str, changed: &[String]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use std::fs;
-
     use super::*;
 
     #[test]
@@ -168,9 +166,7 @@ mod tests {
             ("guide/index.html", "core/docs/guide.md", true),
         ] {
             let project = tempfile::tempdir().unwrap();
-            let file = project.path().join("core/dist").join(built);
-            fs::create_dir_all(file.parent().unwrap()).unwrap();
-            fs::write(file, "").unwrap();
+            crate::write_file(&project.path().join("core/dist"), built, "");
             let found = is_stale(project.path(), "core/dist", &[changed.to_owned()]);
             assert_eq!(found, expected, "{changed} beside {built}");
         }

@@ -55,9 +55,7 @@ mod tests {
     fn a_stamp_follows_packages_and_not_their_caches() {
         let folder = tempfile::tempdir().unwrap();
         let write = |path: &str, content: &str| {
-            let path = folder.path().join(path);
-            fs::create_dir_all(path.parent().unwrap()).unwrap();
-            fs::write(path, content).unwrap();
+            crate::write_file(folder.path(), path, content);
             stamp_of(folder.path(), 8)
         };
         let first = write("a/lib/index.js", "1");

@@ -10,7 +10,7 @@ use super::paths::parents;
 use super::*;
 use crate::config::{Environment, Home, Settings};
 use crate::error::{Code, Result};
-use crate::sandbox;
+use crate::{sandbox, write_file};
 
 struct Fixture {
     folder: TempDir,
@@ -22,9 +22,9 @@ impl Fixture {
     fn new(paths: &str, gitignore: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().join("project");
-        write(&root, ".gitignore", gitignore);
+        write_file(&root, ".gitignore", gitignore);
         for path in paths.split_whitespace() {
-            write(&root, path, path);
+            write_file(&root, path, path);
         }
         let mut environment = Environment::read(None, None).unwrap().with_root(root);
         environment.home = Home::within(&folder.path().join("home"), folder.path().join("user"));
@@ -44,11 +44,6 @@ impl Fixture {
             .current_dir(&self.settings.directory);
         assert!(git.status().unwrap().success());
     }
-}
-
-fn write(root: &Path, path: &str, content: &str) {
-    fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
-    fs::write(root.join(path), content).unwrap();
 }
 
 fn files(root: &Path) -> BTreeMap<String, Blob> {
@@ -128,7 +123,7 @@ fn only_real_work_is_a_change_and_a_reset_removes_the_rest() {
     let written = "kept.log new.log _version.py .env .git/config __pycache__/a.pyc dist/a.js \
                    src/build/b.py node_modules/m";
     for path in written.split(' ') {
-        write(copy.tree(), path, "new");
+        write_file(copy.tree(), path, "new");
     }
     assert_eq!(changed(&copy), "kept.log src/build/b.py");
     let leftovers = copy.reset(&copy.changes().unwrap()).unwrap();
@@ -160,7 +155,7 @@ fn a_restored_modification_time_hides_nothing_from_the_diff_or_from_build_tools(
     let file = copy.tree().join("a.py");
     let modified = || fs::metadata(&file).unwrap().modified().unwrap();
     let before = modified();
-    write(copy.tree(), "a.py", "b.py");
+    write_file(copy.tree(), "a.py", "b.py");
     File::open(&file).unwrap().set_modified(before).unwrap();
     assert_eq!(changed(&copy), "a.py");
     copy.reset(&copy.changes().unwrap()).unwrap();
@@ -172,7 +167,7 @@ fn a_compiled_module_goes_once_its_language_is_changed() {
     let fixture = Fixture::new("a.py fast.c fast.so", "*.so");
     let copy = fixture.copy().unwrap();
     for (source, stays) in [("a.py", true), ("fast.c", false)] {
-        write(copy.tree(), source, "new");
+        write_file(copy.tree(), source, "new");
         copy.reset(&copy.changes().unwrap()).unwrap();
         assert_eq!(copy.tree().join("fast.so").exists(), stays);
     }
@@ -183,7 +178,7 @@ fn symlinks_are_never_followed() {
     let fixture = Fixture::new("src/a.py", "");
     let copy = fixture.copy().unwrap();
     let outside = fixture.folder.path().join("outside");
-    write(&outside, "a.py", "mine");
+    write_file(&outside, "a.py", "mine");
     fs::remove_dir_all(copy.tree().join("src")).unwrap();
     symlink(&outside, copy.tree().join("src")).unwrap();
     let mut changes = copy.changes().unwrap();
@@ -240,15 +235,15 @@ fn the_manifest_goes_by_content_and_mode() {
     symlink("same", root.join("link")).unwrap();
     let manifest = fixture.copy().unwrap().manifest().unwrap();
     let drift = || manifest.drift(root, &source_files(&fixture.settings).unwrap());
-    write(root, "same", "same");
-    write(root, "x.log", "more");
+    write_file(root, "same", "same");
+    write_file(root, "x.log", "more");
     assert_eq!(drift(), Drift::default());
 
     let modified = fs::metadata(root.join("edited"))
         .unwrap()
         .modified()
         .unwrap();
-    write(root, "edited", "EDITED");
+    write_file(root, "edited", "EDITED");
     File::open(root.join("edited"))
         .unwrap()
         .set_modified(modified)

@@ -90,8 +90,6 @@ fn subfolders(root: &Path, folder: &str) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use std::fs;
-
     use super::*;
 
     const PACKAGE: &str = "\u{feff}{\"scripts\": {\"test\": \"vitest run\"}}";
@@ -100,9 +98,7 @@ mod tests {
     fn found(files: &[(&str, &str)]) -> Vec<String> {
         let root = tempfile::tempdir().unwrap();
         for (path, content) in files {
-            let path = root.path().join(path);
-            fs::create_dir_all(path.parent().unwrap()).unwrap();
-            fs::write(path, content).unwrap();
+            crate::write_file(root.path(), path, content);
         }
         let Commands { verify, checks } = Commands::obvious(root.path());
         let describe = |check: Check| format!("{}: {}", check.paths[0], check.command);

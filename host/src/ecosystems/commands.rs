@@ -97,9 +97,7 @@ mod tests {
     fn command_for(files: &[(&str, &str)]) -> Option<String> {
         let folder = tempfile::tempdir().unwrap();
         for (name, content) in files {
-            let path = folder.path().join(name);
-            fs::create_dir_all(path.parent().unwrap()).unwrap();
-            fs::write(path, content).unwrap();
+            crate::write_file(folder.path(), name, content);
         }
         test_command(&ProjectRoot {
             path: folder.path(),

@@ -8,8 +8,7 @@ pub fn fixture(files: &[(&str, &[u8])]) -> (tempfile::TempDir, Workspace) {
     let root = outside.path().join("root");
     std::fs::create_dir(&root).unwrap();
     for (path, content) in files {
-        std::fs::create_dir_all(root.join(path).parent().unwrap()).unwrap();
-        std::fs::write(root.join(path), content).unwrap();
+        crate::write_file(&root, path, content);
     }
     let workspace = Workspace::scratch(&root).unwrap();
     (outside, workspace)

@@ -5,8 +5,6 @@ use crate::support::*;
 
 pub const CHEAP: &str = "glm-5.3-flash";
 pub const DEAR: &str = "glm-5.3";
-pub const EXAMINER: &str = "glm-5.2";
-pub const EXAMINER_SETTINGS: &str = "[roles.examiner]\nmodel = 'glm-5.2'\n";
 
 pub struct Scene {
     pub project: Project,

@@ -5,8 +5,6 @@ use std::collections::VecDeque;
 use crate::support::calc::{VERIFY, edit, write};
 use crate::support::*;
 
-pub const EXAMINER: &str = "glm-5.2";
-pub const EXAMINER_SETTINGS: &str = "[roles.examiner]\nmodel = 'glm-5.2'\n";
 pub const TASK: &str = "Add tax(total), a fifth of the total.";
 
 pub struct Shop {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::shop::{EXAMINER_SETTINGS, outcome, script};
+use super::shop::{outcome, script};
 use crate::support::calc::{edit, write};
 use crate::support::*;
 

@@ -88,13 +88,13 @@ fn a_job_stays_with_its_fallback_and_still_says_so_after_a_resume() {
 
 #[test]
 fn a_fallback_that_answers_only_the_examiner_is_in_the_receipt() {
-    let settings = format!("{FALLBACK}\n[roles.examiner]\nmodel = 'glm-5.2'");
+    let settings = format!("{FALLBACK}\n{EXAMINER_SETTINGS}");
     let (calc, other) = calc_with_other(&settings, "compatible");
     let mut work = vec![fix()];
     calc.project
         .mock
         .script(move |request| match request.model() {
-            "glm-5.2" => fail(429, "1113"),
+            EXAMINER => fail(429, "1113"),
             _ if request.offers_tools() => work.pop().unwrap_or_else(|| say("Done.")),
             _ => say("APPROVED"),
         });

@@ -151,12 +151,7 @@ fn none_of_the_repositorys_programs_run() {
     commit(project, ".gitattributes", "*.py diff=x\n*.yml filter=x\n");
     commit(project, "vault.yml", "encrypted\n");
     project.write_script(".git/hooks/post-index-change", "touch ran");
-    for setting in [
-        "filter.x.clean",
-        "diff.x.textconv",
-        "diff.external",
-        "core.fsmonitor",
-    ] {
+    for setting in GIT_PROGRAM_SETTINGS {
         project.git(&["config", setting, "touch ran; cat"]);
     }
     project.git(&["config", "filter.x.required", "true"]);

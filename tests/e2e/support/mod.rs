@@ -36,6 +36,18 @@ pub use serde_json::{Value, json};
 pub use waiting::*;
 pub use workspace::{column, workspace_project};
 
+/// With a model of its own, the examiner's requests are easy to tell from the worker's.
+pub const EXAMINER: &str = "glm-5.2";
+pub const EXAMINER_SETTINGS: &str = "[roles.examiner]\nmodel = 'glm-5.2'\n";
+
+/// The settings through which a repository can make git run a program. They name the driver `x`.
+pub const GIT_PROGRAM_SETTINGS: [&str; 4] = [
+    "core.fsmonitor",
+    "diff.external",
+    "diff.x.textconv",
+    "filter.x.clean",
+];
+
 pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
 }

@@ -90,9 +90,7 @@ async fn play(name: &str, backend: Backend) {
         let (heading, body) = section.split_once('\n').unwrap_or((section, ""));
         match (heading.split_once(' ').unwrap(), &copy) {
             (("file", path), None) => {
-                let path = settings.directory.join(path);
-                fs::create_dir_all(path.parent().unwrap()).unwrap();
-                fs::write(path, format!("{body}\n")).unwrap();
+                crate::write_file(&settings.directory, path, format!("{body}\n"));
             }
             (("file", path), Some(copy)) => {
                 changes.retain(|change| change.path != path);
