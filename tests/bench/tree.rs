@@ -129,7 +129,9 @@ fn copy(project: &Project) -> [f64; 2] {
     server.call("glm_backend", json!({"task": "Compile the role"}));
     let mut times = Vec::new();
     let mut memories = Vec::new();
-    for _ in 0..5 {
+    for round in 0..5 {
+        // On an unchanged project, a job would use the last one's run of the tests.
+        project.write("notes.txt", round.to_string());
         project.mock.play([stall()]);
         let asked = Instant::now();
         let job = server.call_for_json(

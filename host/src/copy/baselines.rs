@@ -6,6 +6,7 @@ use std::{env, fs};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::history;
 use super::kinds::MountKind;
 use super::private::PrivateCopy;
 use super::stamps::{name_of, stamp_of};
@@ -50,10 +51,7 @@ impl PrivateCopy {
             ),
             format!("{:?}", settings.env_file().map(|path| fs::read(path).ok())),
             format!("{:?} {}", snapshot.bare_folders, self.packages_stamp()),
-            format!(
-                "{:?}",
-                self.history().map(|folder| super::history::tags(&folder))
-            ),
+            format!("{} {:?}", history::is_wanted(snapshot), self.tag()),
         ];
         let outputs = snapshot
             .mounted

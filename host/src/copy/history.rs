@@ -5,7 +5,6 @@
 //! command could write to.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -25,8 +24,28 @@ const CONFIG: &str = "[core]\nrepositoryformatversion = 0\nfilemode = true\nbare
                       [user]\nname = glm-crew\nemail = glm-crew@localhost\n[gc]\nauto = 0\n";
 const SHARED_FILES: [&str; 5] = ["HEAD", "config", "index", "info/exclude", "refs/heads/main"];
 
+/// A project without git gets no such repository, nor does one whose real `.git` is included.
+pub fn is_wanted(snapshot: &Snapshot) -> bool {
+    let is_included = snapshot.mounted.iter().any(|mount| mount.path == ".git");
+    !is_included && snapshot.top.join(".git").exists()
+}
+
+pub fn nearest_tag(snapshot: &Snapshot) -> Option<String> {
+    if !is_wanted(snapshot) {
+        return None;
+    }
+    let commit = snapshot.commit.as_deref().unwrap_or("HEAD");
+    let git = Git::of(&snapshot.project).ok()?;
+    git.line(&["describe", "--tags", "--abbrev=0", commit]).ok()
+}
+
 /// Makes `folder` the git folder that [`check_out`] starts from.
-pub fn make(folder: &Path, snapshot: &Snapshot, hidden: &BTreeSet<String>) -> Result<()> {
+pub fn make(
+    folder: &Path,
+    snapshot: &Snapshot,
+    tag: Option<&str>,
+    hidden: &BTreeSet<String>,
+) -> Result<()> {
     remove_tree(folder)?;
     make_skeleton(folder)?;
     fs::write(folder.join("HEAD"), "ref: refs/heads/main\n")?;
@@ -65,9 +84,7 @@ pub fn make(folder: &Path, snapshot: &Snapshot, hidden: &BTreeSet<String>) -> Re
     for mount in &snapshot.mounted {
         excluded += &format!("/{}\n", globset::escape(&mount.path));
     }
-    let commit = snapshot.commit.as_deref().unwrap_or("HEAD");
-    let git = Git::of(&snapshot.project)?;
-    if let Ok(tag) = git.line(&["describe", "--tags", "--abbrev=0", commit]) {
+    if let Some(tag) = tag {
         write!(
             stream,
             "\ntag {tag}\nfrom refs/heads/main\ntagger {AUTHOR}\ndata 0\n"
@@ -75,7 +92,7 @@ pub fn make(folder: &Path, snapshot: &Snapshot, hidden: &BTreeSet<String>) -> Re
     }
     stream.flush()?;
     fs::write(folder.join("info/exclude"), excluded)?;
-    let imported = git.import(folder);
+    let imported = Git::of(&snapshot.project)?.import(folder);
     fs::remove_file(stream_path)?;
     imported
 }
@@ -114,12 +131,4 @@ fn copy_tags(from: &Path, to: &Path) -> io::Result<()> {
         }
     }
     Ok(())
-}
-
-/// The names of the commit's tags, or of the folders that they are in.
-pub fn tags(history: &Path) -> Vec<OsString> {
-    let entries = fs::read_dir(history.join("refs/tags"))
-        .into_iter()
-        .flatten();
-    entries.flatten().map(|entry| entry.file_name()).collect()
 }

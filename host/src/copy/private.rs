@@ -47,6 +47,7 @@ pub struct PrivateCopy {
     pub(super) outside: Vec<PathBuf>,
     /// By the name of its folder.
     pub(super) setups: Mutex<HashMap<String, installed::Outcome>>,
+    tag: OnceLock<Option<String>>,
     history: OnceLock<Option<PathBuf>>,
     packages_stamp: OnceLock<u64>,
 }
@@ -102,6 +103,7 @@ impl PrivateCopy {
             is_tainted: AtomicBool::new(false),
             method: OnceLock::new(),
             setups: Mutex::default(),
+            tag: OnceLock::new(),
             history: OnceLock::new(),
             packages_stamp: OnceLock::new(),
         }
@@ -254,17 +256,22 @@ impl PrivateCopy {
         }
     }
 
-    /// The git folder with the snapshot's commit, which is made on first use. A project without git
-    /// has none, nor has one whose real `.git` is included.
+    /// The tag of the copy's commit.
+    pub(super) fn tag(&self) -> Option<&str> {
+        let tag = self
+            .tag
+            .get_or_init(|| history::nearest_tag(&self.snapshot));
+        tag.as_deref()
+    }
+
+    /// The git folder with the snapshot's commit, which is made on first use.
     pub(super) fn history(&self) -> Option<PathBuf> {
         let make = || {
-            let snapshot = &self.snapshot;
-            let is_included = snapshot.mounted.iter().any(|mount| mount.path == ".git");
-            if is_included || !snapshot.top.join(".git").exists() {
+            if !history::is_wanted(&self.snapshot) {
                 return None;
             }
             let folder = self.folder.join("history");
-            let made = history::make(&folder, snapshot, &self.hidden);
+            let made = history::make(&folder, &self.snapshot, self.tag(), &self.hidden);
             made.inspect_err(|error| tracing::warn!("{error}")).ok()?;
             Some(folder)
         };

@@ -84,7 +84,11 @@ impl Git {
     /// Fills a new git folder from the file `stream` in it, which is for `git fast-import`.
     pub fn import(&self, folder: &Path) -> Result<()> {
         // Inherited variables and settings could send git to another repository, or run hooks.
-        let script = r#"git() { /usr/bin/env -i GIT_DIR=. GIT_CONFIG_NOSYSTEM=1 "$0" "$@"; }
+        // Without the padding, glibc shrinks and grows the heap for each file, which takes two
+        // thirds of the time.
+        let script = r#"git() {
+                /usr/bin/env -i GIT_DIR=. GIT_CONFIG_NOSYSTEM=1 MALLOC_TOP_PAD_=4194304 "$0" "$@"
+            }
             git -c core.compression=0 -c fastimport.unpackLimit=0 fast-import --quiet --depth=0 <stream &&
             git read-tree HEAD"#;
         let command = Command {
