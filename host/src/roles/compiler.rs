@@ -67,9 +67,7 @@ impl Compiler {
     ) -> Arc<Compiled> {
         let compiled = self.by_hash(hash);
         *compiled.original.lock() = Some(Original::InMemory(Arc::new(bytes)));
-        if compiled.linked.initialized() {
-            compiled.free_bytes();
-        }
+        compiled.free_bytes();
         compiled
     }
 
@@ -243,7 +241,7 @@ impl Compiled {
         })
     }
 
-    /// A component can be tens of megabytes, which a server need not hold once it has the code.
+    /// A component can be tens of megabytes, which a server need not hold once the cache has it.
     fn free_bytes(&self) {
         if let Some(original) = &mut *self.original.lock() {
             original.move_out_of_memory(&self.cache().path(&self.hash, "wasm"));

@@ -9,7 +9,7 @@ use std::time::Duration;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
@@ -26,6 +26,9 @@ use crate::error::{Code, Result};
 const QUICK_TO_COMPILE: usize = 1 << 20;
 /// Nor does it wait longer than this for a small one, whose `describe` may never return.
 const QUICK_TO_DESCRIBE: Duration = Duration::from_secs(2);
+
+/// A folder of a hundred roles would otherwise start as many threads, each with memory of its own.
+static READERS: Semaphore = Semaphore::const_new(2);
 
 pub(super) struct Loader {
     compiler: Arc<Compiler>,
@@ -153,12 +156,14 @@ async fn load(
     };
     name::check_file(&name)?;
     let is_prompt = matches!(name::of_file(&path), Some((_, Format::Prompt)));
+    let reader = READERS.acquire().await;
     let bytes = spawn_blocking(move || read(&path, limits)).await??;
     if is_prompt {
         return Ok(Loaded::Prompt(Arc::new(prompt_file::parse(&bytes)?)));
     }
     let is_large = bytes.len() > QUICK_TO_COMPILE;
     let component = spawn_blocking(move || compiler.adopt(bytes)).await??;
+    drop(reader);
     if is_large && component.remembered_description().is_none() {
         went_slow.send_replace(true);
     }
