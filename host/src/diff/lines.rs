@@ -1,14 +1,17 @@
 //! Which lines differ between two texts.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use similar::{Algorithm, DiffOp, DiffTag};
+use similar::{Algorithm, DiffOp, DiffTag, TextDiff};
 
 use crate::copy::Change;
 use crate::workspace::Blob;
 
+/// The unchanged lines that a diff usually shows around a change.
+pub const CONTEXT: usize = 3;
 const DIFF_TIME: Duration = Duration::from_secs(2);
 
 /// A run of old lines that new ones replace. An unchanged line lies between any two hunks.
@@ -60,7 +63,7 @@ pub fn hunks_by(old: &[&[u8]], new: &[&[u8]], deadline: Instant) -> Vec<Hunk> {
     let mut hunks: Vec<Hunk> = Vec::new();
     let mut old_end = 0;
     let mut new_end = 0;
-    for operation in operations(old, new, deadline) {
+    for operation in operations(Algorithm::Myers, old, new, deadline) {
         let old = old_end..old_end + operation.old_range().len();
         let new = new_end..new_end + operation.new_range().len();
         old_end = old.end;
@@ -79,16 +82,30 @@ pub fn hunks_by(old: &[&[u8]], new: &[&[u8]], deadline: Instant) -> Vec<Hunk> {
     hunks
 }
 
-fn operations(old: &[&[u8]], new: &[&[u8]], deadline: Instant) -> Vec<DiffOp> {
-    // Numbers are quicker to compare than lines.
+/// The steps from `old` to `new`. The algorithms are large, and are compiled for each type of item,
+/// so every caller's items become numbers here. Those are also quicker to compare.
+pub fn operations<T: Eq + Hash>(
+    algorithm: Algorithm,
+    old: &[T],
+    new: &[T],
+    deadline: Instant,
+) -> Vec<DiffOp> {
     let mut numbers = HashMap::new();
     let mut numbered = Vec::with_capacity(old.len() + new.len());
-    for line in old.iter().chain(new) {
+    for item in old.iter().chain(new) {
         let next = numbers.len();
-        numbered.push(*numbers.entry(*line).or_insert(next));
+        numbered.push(*numbers.entry(item).or_insert(next));
     }
     let (old, new) = numbered.split_at(old.len());
-    similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, Some(deadline))
+    similar::capture_diff_slices_deadline(algorithm, old, new, Some(deadline))
+}
+
+/// The hunks of a unified diff, with so many lines of `context`, and without the files' names.
+pub fn unified(old: &[u8], new: &[u8], context: usize, deadline: Instant) -> String {
+    let diff = TextDiff::configure()
+        .deadline(deadline)
+        .diff_lines(old, new);
+    diff.unified_diff().context_radius(context).to_string()
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ mod presence;
 mod role_diff;
 
 pub use excerpt::excerpt;
-pub use lines::{deadline, line_totals};
+pub use lines::{CONTEXT, deadline, line_totals, operations, unified};
 pub use markers::{Clash, clash, markers_left, with_markers};
 pub use merge::{combine_saves, three_way};
 pub use patch::{Binaries, patch};

@@ -5,11 +5,10 @@ use std::time::Instant;
 
 use sha1::{Digest, Sha1};
 
-use super::lines::{Hunk, deadline, hunks_by, is_binary, split};
+use super::lines::{CONTEXT, Hunk, deadline, hunks_by, is_binary, split};
 use crate::copy::Change;
 use crate::workspace::{Blob, SYMLINK_MODE};
 
-const CONTEXT: usize = 3;
 const BASE_85: &[u8; 85] =
     b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
 

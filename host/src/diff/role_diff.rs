@@ -5,9 +5,7 @@
 
 use std::borrow::Cow;
 
-use similar::TextDiff;
-
-use super::lines::{bytes, deadline, is_binary};
+use super::lines::{CONTEXT, bytes, deadline, is_binary, unified};
 use super::patch::mode_lines;
 use crate::copy::Change;
 use crate::workspace::{Blob, Charset};
@@ -29,11 +27,9 @@ pub fn role_diff(changes: &[Change]) -> String {
         let new = decoded(bytes(after));
         if is_binary(&old) || is_binary(&new) {
             text += &format!("Binary files {old_name} and {new_name} differ\n");
-        } else {
-            let diff = TextDiff::configure()
-                .deadline(deadline)
-                .diff_lines(&*old, &*new);
-            text += &diff.unified_diff().header(&old_name, &new_name).to_string();
+        } else if old != new {
+            text += &format!("--- {old_name}\n+++ {new_name}\n");
+            text += &unified(&old, &new, CONTEXT, deadline);
         }
     }
     text

@@ -2,17 +2,14 @@
 
 use std::collections::HashSet;
 use std::sync::LazyLock;
-use std::time::{Duration, Instant};
 
 use regex::Regex;
-use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
+use similar::{Algorithm, DiffTag};
 
 use super::reasons::Weakening;
+use crate::diff::{deadline, operations};
 use crate::ecosystems::{self, any_pattern};
 use crate::text::pattern;
-
-/// A diff that runs out of time reports lines as replaced, which is the safe answer.
-const DIFF_TIME: Duration = Duration::from_secs(2);
 
 static DEFINITION: LazyLock<Regex> = pattern!(&any_pattern(|ecosystem| ecosystem.definition_lines));
 static IMPORT: LazyLock<Regex> = pattern!(&any_pattern(|ecosystem| ecosystem.import_lines));
@@ -62,8 +59,7 @@ pub fn weakening(before: &str, after: &str, bears_on_old_tests: bool) -> Option<
 /// Whether an assertion is gone, with nothing in its place that could check as much.
 fn drops_assertion(old: &[&str], new: &[&str]) -> bool {
     let kept: HashSet<&str> = new.iter().map(|line| line.trim_start()).collect();
-    let deadline = Instant::now() + DIFF_TIME;
-    let steps = capture_diff_slices_deadline(Algorithm::Patience, old, new, Some(deadline));
+    let steps = operations(Algorithm::Patience, old, new, deadline());
     steps.iter().any(|step| {
         let (_, removed, inserted) = step.as_tag_tuple();
         let is_lost = |line: &str| ASSERTION.is_match(line) && !kept.contains(line);
@@ -87,9 +83,9 @@ fn meaningful_lines(source: &str) -> Vec<&str> {
 
 /// What `new` adds to `old`, or `None` if it also changes or removes a line.
 fn additions<'a>(old: &[&'a str], new: &[&'a str]) -> Option<Vec<Addition<'a>>> {
-    let deadline = Instant::now() + DIFF_TIME;
     let mut additions = Vec::new();
-    for step in capture_diff_slices_deadline(Algorithm::Patience, old, new, Some(deadline)) {
+    // A diff that runs out of time reports lines as replaced, which is the safe answer.
+    for step in operations(Algorithm::Patience, old, new, deadline()) {
         let (tag, removed, inserted) = step.as_tag_tuple();
         if tag == DiffTag::Equal {
             continue;

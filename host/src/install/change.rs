@@ -3,10 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use similar::{Algorithm, DiffTag, TextDiff};
+use similar::{Algorithm, DiffTag};
 
 use super::broken::Broken;
 use crate::config::{read_settings_file, replace_file};
+use crate::diff::{deadline, operations, unified};
 use crate::error::{Code, Context, Error, Result};
 
 /// Claude Code keeps its history in the same file as its servers.
@@ -53,10 +54,7 @@ impl Change {
 
     /// Has no context lines, which could hold another server's secrets.
     pub fn diff(&self) -> String {
-        TextDiff::from_lines(&self.before, &self.after)
-            .unified_diff()
-            .context_radius(0)
-            .to_string()
+        unified(self.before.as_bytes(), self.after.as_bytes(), 0, deadline())
     }
 }
 
@@ -100,7 +98,7 @@ fn rewrite(
     };
     let mut output = mark.to_owned();
     let mut ending = "";
-    for step in similar::capture_diff_slices(Algorithm::Myers, &old, &new) {
+    for step in operations(Algorithm::Myers, &old, &new, deadline()) {
         for (offset, line) in new[step.new_range()].iter().enumerate() {
             let old_index = step.old_range().start + offset;
             ending = if step.tag() == DiffTag::Equal && !endings[old_index].is_empty() {

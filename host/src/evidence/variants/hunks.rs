@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::time::Instant;
 
-use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
+use similar::{Algorithm, DiffTag};
 
 use super::comparison::{Comparison, Side};
+use crate::diff::operations;
 use crate::syntax::{Edit, hash};
 
 /// The definition that a line belongs to.
@@ -130,12 +131,11 @@ fn equal_ranges<T: Eq + std::hash::Hash>(
     new: &[T],
     deadline: Instant,
 ) -> Vec<(Range<usize>, Range<usize>)> {
-    let mut ranges: Vec<_> =
-        capture_diff_slices_deadline(Algorithm::Patience, old, new, Some(deadline))
-            .iter()
-            .filter(|operation| operation.tag() == DiffTag::Equal)
-            .map(|operation| (operation.old_range(), operation.new_range()))
-            .collect();
+    let mut ranges: Vec<_> = operations(Algorithm::Patience, old, new, deadline)
+        .iter()
+        .filter(|operation| operation.tag() == DiffTag::Equal)
+        .map(|operation| (operation.old_range(), operation.new_range()))
+        .collect();
     ranges.push((old.len()..old.len(), new.len()..new.len()));
     ranges
 }

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use similar::TextDiff;
-
 use super::format::Files;
+use crate::diff::{CONTEXT, deadline, unified};
 use crate::error::{Code, Result};
 use crate::roles::{Answer, Findings, Reader, Reply, SourceCall, WorkspaceCall};
 use crate::workspace::{View, normalize};
@@ -66,7 +65,7 @@ impl Project {
             let (new_name, new) = side(&self.files, "b", path);
             diff += &format!(
                 "--- {old_name}\n+++ {new_name}\n{}",
-                TextDiff::from_lines(old, new).unified_diff()
+                unified(old.as_bytes(), new.as_bytes(), CONTEXT, deadline())
             );
         }
         diff
