@@ -190,7 +190,7 @@ async fn wait_for_all(
 ) -> Result<bool> {
     let (progress, lines) = watch::channel(String::new());
     let max_wait = seconds.map(|seconds| Duration::from_secs(seconds.into()));
-    let waiting = crew::wait_for_all(app, ids, max_wait, &progress);
+    let waiting = worker::wait_for_all(app, ids, max_wait, &progress);
     let jobs = terminal.while_showing(lines, waiting).await?;
     let listed = crew::listed(&app.jobs, &jobs)?;
     terminal.show(&crew::outlines(&jobs), || {

@@ -40,9 +40,6 @@ pub(super) struct ConfigFile {
     /// The budgets that the file itself sets.
     #[serde(skip)]
     pub own_budgets: Vec<String>,
-    /// Those that a project has lowered.
-    #[serde(skip)]
-    pub project_budgets: Vec<String>,
 }
 
 pub(super) fn read(path: &Path) -> Result<ConfigFile> {
@@ -167,13 +164,11 @@ impl ConfigFile {
             }
         }
         for name in project.own_budgets {
-            if !self.budget.lower(&name, project.budget) {
+            if !self.budget.lower(&name, &project.budget) {
                 notices.push(format!(
                     "`[budget] {name}` in {PROJECT_FOLDER}/config.toml is ignored: a project may \
                      lower a budget, and only your own config.toml may raise it"
                 ));
-            } else {
-                self.project_budgets.push(name);
             }
         }
         for (name, team) in project.teams {

@@ -176,7 +176,7 @@ pub struct ProjectSection {
     pub records_dir: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Budget {
     pub job_usd: Amount,
@@ -188,6 +188,9 @@ pub struct Budget {
     pub job_tokens: u64,
     /// For one run of a delegated job's role, with its requests and commands.
     pub job_seconds: Seconds,
+    /// The names of those that the project's file has set.
+    #[serde(skip)]
+    of_project: Vec<String>,
 }
 
 impl Default for Budget {
@@ -199,13 +202,18 @@ impl Default for Budget {
             job_calls: 200,
             job_tokens: 20_000_000,
             job_seconds: Seconds::whole(14_400),
+            of_project: Vec::new(),
         }
     }
 }
 
 impl Budget {
-    /// Takes the budget of this name from `other`, unless that is higher.
-    pub(super) fn lower(&mut self, name: &str, other: Self) -> bool {
+    pub fn is_set_by_project(&self, name: &str) -> bool {
+        self.of_project.iter().any(|known| known == name)
+    }
+
+    /// Takes the budget of this name from a project's, unless that is higher.
+    pub(super) fn lower(&mut self, name: &str, other: &Self) -> bool {
         match name {
             "job_usd" if other.job_usd.0 <= self.job_usd.0 => self.job_usd = other.job_usd,
             "day_usd" => self.project_day_usd = other.day_usd,
@@ -218,6 +226,7 @@ impl Budget {
             }
             _ => return false,
         }
+        self.of_project.push(name.to_owned());
         true
     }
 }

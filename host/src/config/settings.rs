@@ -42,7 +42,6 @@ pub struct Settings {
     pub budget: Budget,
     /// The names of the budgets that a file sets, and that are no defaults.
     own_budgets: Vec<String>,
-    project_budgets: Vec<String>,
     pub limits: Limits,
     pub jobs: JobsSection,
     pub teams: BTreeMap<String, Team>,
@@ -103,7 +102,6 @@ impl Settings {
             project,
             budget: user.budget,
             own_budgets: user.own_budgets,
-            project_budgets: user.project_budgets,
             limits: user.limits,
             jobs: user.jobs,
             teams: user.teams,
@@ -167,25 +165,13 @@ impl Settings {
     }
 
     fn sets_budget(&self, name: &str) -> bool {
-        let mut names = self.own_budgets.iter().chain(&self.project_budgets);
-        names.any(|known| known == name)
-    }
-
-    /// Adds to a budget's refusal that the project's file has it, where the user would not look.
-    pub fn explain_budget(&self, mut refusal: Error) -> Error {
-        // There can be two budgets for the day, and each refusal says which it is.
-        let is_named = |name: &String| name != "day_usd" && refusal.message.contains(name);
-        if self.project_budgets.iter().any(is_named) {
-            refusal.message +=
-                &format!(", which {PROJECT_FOLDER}/config.toml sets for this project");
-        }
-        refusal
+        self.own_budgets.iter().any(|own| own == name) || self.budget.is_set_by_project(name)
     }
 
     /// The budget of a job with so many attempts. The default of `job_calls` only stops a role that
     /// runs away, so each attempt has it.
     pub fn budget_for(&self, attempts: u32) -> Budget {
-        let mut budget = self.budget;
+        let mut budget = self.budget.clone();
         if !self.sets_budget("job_calls") {
             budget.job_calls *= attempts.max(1);
         }

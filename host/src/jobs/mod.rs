@@ -28,7 +28,7 @@ mod words;
 pub use ending::{Ending, VerifySummary};
 pub use id::JobId;
 pub use job::Job;
-pub use receipt::{Receipt, Usage};
+pub use receipt::{HOW_TO_ANSWER, Receipt, Usage};
 pub use sql::{Checkpoint, ExamRound, Filter, JobStore, OldJob, Search, SnapshotRecord, TrialRow};
 pub use view::JobView;
 pub use words::{JobKind, Status, Verdict};

@@ -13,6 +13,7 @@ use super::view::JobView;
 use super::words::{JobKind, Status, Verdict};
 use crate::text;
 
+pub const HOW_TO_ANSWER: &str = "answer with glm_job tell";
 const LARGEST_RECEIPT: usize = 2000;
 const FULL_SCALE: usize = 20;
 
@@ -109,7 +110,7 @@ impl Receipt {
         if !view.job.state.is_over() {
             let question = view.job.question.clone();
             return Self {
-                next: question.as_ref().map(|_| "answer with glm_job tell"),
+                next: question.as_ref().map(|_| HOW_TO_ANSWER),
                 question,
                 job_id: view.job.id,
                 status: view.job.status(),

@@ -292,6 +292,13 @@ impl Edit {
         )))
     }
 
+    pub fn check_may_ask(&self) -> Result<()> {
+        if self.may_ask {
+            self.require_hearing("Leave `may_ask` out")?;
+        }
+        Ok(())
+    }
+
     /// `strong` takes tests that the worker never saw.
     pub fn best_grade(&self) -> Grade {
         let has_hidden_tests = self.grading.as_ref().is_some_and(|grading| {

@@ -1,7 +1,6 @@
 //! Tokens and money: what was spent, and whether a budget allows more.
 
 use std::fmt::{self, Display};
-use std::time::Duration;
 
 use serde::Serialize;
 
@@ -81,50 +80,41 @@ impl Spending {
     /// refused for money. `today` is asked only if there is a budget for the day.
     pub fn check(
         &self,
-        budget: Budget,
+        budget: &Budget,
         is_free: bool,
         today: impl FnOnce() -> Result<Today>,
     ) -> Result<()> {
         if self.calls >= budget.job_calls {
-            return Err(over_budget(
-                format!("the job has made {} requests", self.calls),
-                "job_calls",
-            ));
+            let spent = format!("the job has made {} requests", self.calls);
+            return Err(over_job_budget(spent, budget, "job_calls"));
         }
         let tokens = (self.prompt_tokens + self.completion_tokens).unsigned_abs();
         if tokens >= budget.job_tokens {
-            return Err(over_budget(
-                format!("the job has used {tokens} tokens"),
-                "job_tokens",
-            ));
+            let spent = format!("the job has used {tokens} tokens");
+            return Err(over_job_budget(spent, budget, "job_tokens"));
         }
         if is_free {
             return Ok(());
         }
         if self.priced_usd >= budget.job_usd.0 {
-            let cost = dollars(Some(self.priced_usd));
-            return Err(over_budget(format!("the job has cost {cost}"), "job_usd"));
+            let spent = format!("the job has cost {}", dollars(Some(self.priced_usd)));
+            return Err(over_job_budget(spent, budget, "job_usd"));
         }
         if budget.day_usd.is_none() && budget.project_day_usd.is_none() {
             return Ok(());
         }
         let today = today()?;
-        let in_project = format!(" in {PROJECT_FOLDER}/config.toml");
-        for (cap, usd, whose, place) in [
-            (budget.day_usd, today.usd, "today's jobs", ""),
-            (
-                budget.project_day_usd,
-                today.project_usd,
-                "today's jobs in this project",
-                &*in_project,
-            ),
-        ] {
-            if cap.is_some_and(|cap| usd >= cap.0) {
-                let spent = format!("{whose} have cost {}", dollars(Some(usd)));
-                let mut refusal = over_budget(spent, DAY_BUDGET);
-                refusal.message += place;
-                return Err(refusal);
-            }
+        if budget.day_usd.is_some_and(|cap| today.usd >= cap.0) {
+            let spent = format!("today's jobs have cost {}", dollars(Some(today.usd)));
+            return Err(over_budget(spent, DAY_BUDGET));
+        }
+        if budget
+            .project_day_usd
+            .is_some_and(|cap| today.project_usd >= cap.0)
+        {
+            let cost = dollars(Some(today.project_usd));
+            let spent = format!("today's jobs in this project have cost {cost}");
+            return Err(over_project_budget(spent, DAY_BUDGET));
         }
         Ok(())
     }
@@ -141,7 +131,7 @@ impl Spending {
     /// if that is refused, so there must be room for a few more requests of the usual size.
     pub fn check_for_exam(
         &self,
-        budget: Budget,
+        budget: &Budget,
         today: impl FnOnce() -> Result<Today>,
     ) -> Result<()> {
         let share = f64::from(KEPT_FROM_EXAM) / f64::from(self.calls.max(1));
@@ -173,9 +163,24 @@ impl Display for Spending {
     }
 }
 
-pub fn out_of_time(limit: Duration) -> Error {
-    let seconds = limit.as_secs_f64();
-    over_budget(format!("the job has run for {seconds} s"), "job_seconds")
+pub fn out_of_time(budget: &Budget) -> Error {
+    let seconds = budget.job_seconds.0.as_secs_f64();
+    let spent = format!("the job has run for {seconds} s");
+    over_job_budget(spent, budget, "job_seconds")
+}
+
+fn over_job_budget(spent: String, budget: &Budget, setting: &str) -> Error {
+    if budget.is_set_by_project(setting) {
+        return over_project_budget(spent, setting);
+    }
+    over_budget(spent, setting)
+}
+
+/// Names the project's file, where the user would not think to look.
+fn over_project_budget(spent: String, setting: &str) -> Error {
+    let mut refusal = over_budget(spent, setting);
+    refusal.message += &format!(" in {PROJECT_FOLDER}/config.toml");
+    refusal
 }
 
 fn over_budget(spent: String, setting: &str) -> Error {

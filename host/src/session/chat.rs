@@ -38,8 +38,8 @@ impl Session {
         let open_request = self.services.open_requests.open();
         let mut spending = jobs.load(self.id.owner())?.spending;
         spending.calls += open_request.others;
-        // The budget is read anew, so that raising it helps a job that is already running. A text
-        // job's first request comes right after its settings were read.
+        // The budgets for requests are read anew, so that raising one helps a job that is already
+        // running. A text job's first request comes right after its settings were read.
         let current = match self.watcher.is_some() && spending.calls == 0 {
             true => Ok(self.settings.clone()),
             false => self.services.live_settings.current(),
@@ -51,14 +51,14 @@ impl Session {
         let current = current.as_ref().unwrap_or(&self.settings);
         let budget = current.budget_for(attempts);
         let is_free = catalog::is_free(&self.settings, model);
-        let mut allowed = spending.check(budget, is_free, || jobs.today());
+        let mut allowed = spending.check(&budget, is_free, || jobs.today());
         if self.track > 0 {
-            allowed = allowed.and_then(|()| spending.check_for_exam(budget, || jobs.today()));
+            allowed = allowed.and_then(|()| spending.check_for_exam(&budget, || jobs.today()));
         }
         if let Some(replay) = self.spec.replay() {
             allowed = allowed.and(spending.check_allowance(jobs.trial_allowance(replay.trial)?));
         }
-        if let Err(refusal) = allowed.map_err(|refusal| current.explain_budget(refusal)) {
+        if let Err(refusal) = allowed {
             let answer = Err(refusal.clone());
             let row = self.journal.lock().complete(step, &answer, false)?;
             jobs.add_step(self.id, &row)?;
@@ -80,7 +80,7 @@ impl Session {
             patient: self.watcher.is_none() || has_paid_reading,
             only_free: is_free
                 && !self.settings.model.fallback.is_empty()
-                && spending.check(budget, false, || jobs.today()).is_err(),
+                && spending.check(&budget, false, || jobs.today()).is_err(),
         };
         let report = |line: String| self.report(&line);
         let Exchange { mut reply, bill } = (self.services.model)

@@ -1,11 +1,6 @@
-//! What a caller can do to a job: submit it, list it, wait for it, tell it things, cancel it and
-//! resume it.
+//! What a caller can do to a job: submit it, list it, tell it things, cancel it and resume it.
 
-use std::time::Duration;
-
-use tokio::sync::watch;
 use tokio::task::block_in_place;
-use tokio::time::Instant;
 
 use super::{completion, launch, prune, recovery};
 use crate::app::App;
@@ -15,9 +10,6 @@ use crate::jobs::dispatch_files::DispatchFiles;
 use crate::jobs::spec::{EVAL_AGENT, Spec, Work};
 use crate::jobs::{Ending, Job, JobId, JobKind, Status};
 
-/// How often a waiter looks for a new status line and a dead worker. The end of a job wakes it at
-/// once.
-const POLL_INTERVAL: Duration = Duration::from_millis(200);
 const LONGEST_MESSAGE: usize = 32_000;
 
 /// Stores a job durably, then starts its worker.
@@ -42,33 +34,6 @@ fn start(app: &App, id: JobId, spec: &Spec) -> Result<()> {
         files.write_dispatch()?;
     }
     launch::spawn_worker(&app.environment, id)
-}
-
-/// The job once it has ended, or as it stands after `max_wait`. Its status line is passed on
-/// meanwhile.
-pub async fn wait(
-    app: &App,
-    id: JobId,
-    max_wait: Option<Duration>,
-    progress: &watch::Sender<String>,
-) -> Result<Job> {
-    let mut signals = app.signal.listen()?;
-    let same_store = app.jobs.pinned()?;
-    let started = Instant::now();
-    loop {
-        same_store.require_present()?;
-        let job = recovery::recover(app, id)?;
-        let left = max_wait
-            .unwrap_or(Duration::MAX)
-            .saturating_sub(started.elapsed());
-        if job.is_finished() || left.is_zero() {
-            return Ok(job);
-        }
-        if *progress.borrow() != job.progress {
-            progress.send_replace(job.progress);
-        }
-        let _ = tokio::time::timeout(left.min(POLL_INTERVAL), signals.changed()).await;
-    }
 }
 
 /// The project's jobs as they really stand, newest first.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::task::spawn_blocking;
 
-use super::{completion, control, prompt, queue, recovery};
+use super::{completion, control, prompt, queue, recovery, waiting};
 use crate::app::App;
 use crate::config::{Completion, Settings};
 use crate::delegation::copies;
@@ -207,7 +207,7 @@ pub async fn submit_report(app: &App, id: JobId, report: String, failed: bool) -
         control::resume(app, id)?;
     }
     // The caller may be the very command that the worker waits for, so this wait has a limit.
-    control::wait(
+    waiting::wait(
         app,
         id,
         Some(Duration::from_secs(2)),

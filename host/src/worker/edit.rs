@@ -62,7 +62,7 @@ pub async fn run(
     let used = || used_before + started.elapsed().saturating_sub(workspace.evidence_time());
     let mut ending = tokio::select! {
         outcome = run_role(&session, run, task) => Ending::of(outcome),
-        () = time_is_up(used, limit) => out_of_time(limit).into(),
+        () = time_is_up(used, limit) => out_of_time(&settings.budget).into(),
     };
     {
         let mut longest = time_used.lock();

@@ -136,7 +136,7 @@ impl ExaminerRole {
         let limit = self.settings.budget.job_seconds.0;
         match tokio::time::timeout(limit, run_role(&session, run, task)).await {
             Ok(outcome) => outcome,
-            Err(_) => Err(out_of_time(limit)),
+            Err(_) => Err(out_of_time(&self.settings.budget)),
         }
     }
 }

@@ -23,9 +23,11 @@ pub mod scheduler;
 pub mod text;
 pub mod verify;
 mod view;
+mod waiting;
 
-pub use control::{cancel, list, resume, submit, tell, wait};
+pub use control::{cancel, list, resume, submit, tell};
 pub use direct::{depth, is_inside_a_team, submit_report};
 pub use job_totals::job_totals;
 pub use process::work_on;
 pub use view::view;
+pub use waiting::{wait, wait_for_all};

@@ -40,10 +40,11 @@ pub fn start(
         place: Place::Project(desk.clone()),
         examiner: None,
     };
-    let limit = settings.budget.job_seconds.0;
+    let budget = settings.budget.clone();
     start_doing(app, settings, spec, progress, |session, _| async move {
-        let result = tokio::time::timeout(limit, run_role(&session, run, task)).await;
-        let result = result.unwrap_or_else(|_| Err(out_of_time(limit)));
+        let result =
+            tokio::time::timeout(budget.job_seconds.0, run_role(&session, run, task)).await;
+        let result = result.unwrap_or_else(|_| Err(out_of_time(&budget)));
         match block_in_place(|| desk.conclude(result)) {
             Ok((outcome, _)) if outcome.text.trim().is_empty() => Code::EmptyReply
                 .error("the answer is empty. Try again, or rephrase")

@@ -106,9 +106,12 @@ fn a_trusted_project_lowers_a_budget_and_never_raises_one() {
     project.write(".glm-crew/config.toml", "[budget]\njob_calls = 0\n");
     run().success();
     project.cli(&["trust"]).success();
+    assert_contains(run().exits(1).stderr, "job_calls` in .glm-crew/config.toml");
+    project.write(".glm-crew/config.toml", "[budget]\njob_seconds = 0.2\n");
+    project.mock.play([stall()]);
     assert_contains(
-        run().exits(1).stderr,
-        "job_calls`, which .glm-crew/config.toml sets",
+        project.cli(&["ask", "What is here?"]).exits(1).text(),
+        "job_seconds` in .glm-crew/config.toml",
     );
 
     // Its budget for the day is for its own jobs.
@@ -119,12 +122,13 @@ fn a_trusted_project_lowers_a_budget_and_never_raises_one() {
     other.cli(&["run", "backend", "Say hello"]).success();
     assert_contains(
         other.cli(&["run", "backend", "Again"]).exits(1).stderr,
-        "day_usd",
+        "day_usd` in .glm-crew/config.toml",
     );
 
     project.configure("[budget]\njob_calls = 0");
     project.cli(&["trust"]).success();
     project.write(".glm-crew/config.toml", "[budget]\njob_calls = 9\n");
-    assert_contains(run().exits(1).stderr, "job_calls");
+    let refusal = run().exits(1).stderr;
+    assert!(refusal.trim_end().ends_with("job_calls`"), "{refusal}");
     assert_contains(project.cli(&["doctor"]).text(), "may lower a budget");
 }

@@ -133,9 +133,7 @@ impl Delegate {
             may_ask: self.may_ask,
             ..delegation::plan(&settings, role, verify, protect)?
         };
-        if edit.may_ask {
-            edit.require_hearing("Leave `may_ask` out")?;
-        }
+        edit.check_may_ask()?;
         let grading = self.grading;
         grading
             .add_to(&mut edit, &mut files, earlier_grading, app, &settings)

@@ -131,9 +131,7 @@ impl Dispatch {
                     may_ask: self.may_ask,
                     ..delegation::plan(&settings, lead, self.verify, self.protect)?
                 };
-                if edit.may_ask {
-                    edit.require_hearing("Leave `may_ask` out")?;
-                }
+                edit.check_may_ask()?;
                 let grading = self.grading;
                 grading
                     .add_to(&mut edit, &mut files, None, app, &settings)

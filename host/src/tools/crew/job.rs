@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
 use super::findings::review_page;
-use super::several::{outlines, wait_for_all};
+use super::several::outlines;
 use super::{max_wait, unless_cancelled};
 use crate::app::App;
 use crate::db;
@@ -99,7 +99,7 @@ impl Definition for JobTool {
             Action::Wait if !self.job_ids.is_empty() => {
                 let ids: Vec<JobId> = self.job_id.into_iter().chain(self.job_ids).collect();
                 let max_wait = max_wait(self.wait_seconds, &call)?;
-                let waiting = wait_for_all(app, &ids, max_wait, &call.progress);
+                let waiting = worker::wait_for_all(app, &ids, max_wait, &call.progress);
                 Ok(Output::new([outlines(
                     &unless_cancelled(&call, waiting).await?,
                 )]))

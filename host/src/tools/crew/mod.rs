@@ -27,6 +27,6 @@ pub use landing::{Landing, Stop, land};
 use limits::{max_wait, unless_cancelled, within};
 pub use reading::{Ask, Review};
 pub use roles::describe_roles;
-pub use several::{outlines, wait_for_all};
+pub use several::outlines;
 pub use text::RoleTask;
 pub(super) use toolset::{role_tool, tools};
