@@ -226,7 +226,10 @@ impl Report {
         let file = target.config_file().display().to_string();
         let fix = format!("Run `glm-crew install {}`", target.arguments());
         match entry["command"].as_str().or(entry["command"][0].as_str()) {
-            Some(program) => self.program("clients", &file, program, &fix),
+            Some(program) => match install::missing_from_path(program) {
+                Some(advice) => self.fail("clients", format!("{file}: {advice}")),
+                None => self.program("clients", &file, program, &fix),
+            },
             None => self.ok("clients", format!("{file} starts no program of its own")),
         }
         if install::gives_up_early(entry) {

@@ -22,11 +22,14 @@ impl Report {
             self.fail("verify", error.message);
         }
         if self.has_failed("verify") {
-            let places = format!(
+            let mut places = format!(
                 "settings go in {}. Those under [delegate] may be in {PROJECT_FOLDER}/config.toml \
-                 instead, after `glm-crew trust`",
+                 instead",
                 settings.home.config_file().display()
             );
+            if !settings.project.trusted {
+                places += ", after `glm-crew trust`";
+            }
             self.warn("advice", places);
         }
     }

@@ -16,7 +16,7 @@ use crate::config::{
     self, CODING_PLAN_URL, Dialect, INTERNATIONAL_URL, MAINLAND_URL, Secret, Settings,
 };
 use crate::error::{Code, Result};
-use crate::install::{Change, Client, Extras, Target};
+use crate::install::{Change, Client, Extras, Launch, Target};
 use crate::model::{self, catalog::FREE_MODEL};
 use crate::roles::Scope;
 use crate::text;
@@ -79,7 +79,7 @@ pub(super) async fn install(app: &App, terminal: Terminal, mut options: Install)
     let key = if options.key_stdin {
         Some(checked_key(&or_standard_input("-")?)?)
     } else if io::stdin().is_terminal() && io::stderr().is_terminal() && !options.place.dry_run {
-        interview(&mut options, &settings, target)?
+        interview(&mut options, &settings, target, &launch)?
     } else {
         None
     };
@@ -230,18 +230,24 @@ fn key_file(settings: &Settings, provider: Option<&str>) -> Result<PathBuf> {
 }
 
 /// Asks for what the flags left open, and gives the key to save.
-fn interview(options: &mut Install, settings: &Settings, target: Target) -> Result<Option<Secret>> {
+fn interview(
+    options: &mut Install,
+    settings: &Settings,
+    target: Target,
+    launch: &Launch,
+) -> Result<Option<Secret>> {
     if options.endpoint.is_none() {
         options.endpoint = ask_for_endpoint(settings, target.client)?;
     }
     let key = ask_for_key(settings)?;
     if !options.guide
         && let Some(file) = target.guide_file()
+        && !target.has_guide()
     {
         let question = format!("Add a section on delegating to {}?", file.display());
         options.guide = confirm(&question)?;
     }
-    if !options.hook && target.hook_file().is_some() {
+    if !options.hook && target.hook_file().is_some() && !target.has_hook(launch) {
         options.hook = confirm("Add the hook that wakes Claude Code when a job ends?")?;
     }
     Ok(key)

@@ -43,7 +43,10 @@ impl LiveSettings {
             stamps.push((path, stamp));
         }
         let settings = Arc::new(Settings::load(&self.environment)?);
-        for notice in &settings.notices {
+        let told = loaded
+            .as_ref()
+            .map_or(&[][..], |known| &known.settings.notices);
+        for notice in settings.notices.iter().filter(|it| !told.contains(it)) {
             tracing::warn!("{notice}");
         }
         *loaded = Some(Loaded {

@@ -1,6 +1,7 @@
 //! What differs between clients: where their files are, and what our entry looks like.
 
 use std::fmt;
+use std::mem::discriminant;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
@@ -91,6 +92,24 @@ pub fn gives_up_early(entry: &Value) -> bool {
     let variables = entry.get("env").unwrap_or(&entry["environment"]);
     let wait = variables["GLM_CREW_WAIT"].as_str().unwrap_or_default();
     wait.parse().is_ok_and(|wait: f64| timeout <= wait)
+}
+
+/// A colleague's `install` keeps the wait and the time-out that a team has chosen, if they fit.
+fn with_times_of(installed: &Value, entry: Value) -> Value {
+    let mut kept = entry.clone();
+    for field in [
+        "/timeout",
+        "/tool_timeout_sec",
+        "/env/GLM_CREW_WAIT",
+        "/environment/GLM_CREW_WAIT",
+    ] {
+        if let (Some(ours), Some(theirs)) = (kept.pointer_mut(field), installed.pointer(field))
+            && discriminant(ours) == discriminant(theirs)
+        {
+            *ours = theirs.clone();
+        }
+    }
+    if gives_up_early(&kept) { entry } else { kept }
 }
 
 impl Target<'_> {
@@ -210,12 +229,15 @@ impl Target<'_> {
                 entry[variables][name] = value.into();
             }
         }
-        // An earlier release wrote this machine's folder. Another value is the team's own.
-        let earlier_home = installed.and_then(|old| old[variables]["GLM_CREW_HOME"].as_str());
-        if launch.is_by_name() && earlier_home.is_some_and(|home| home.starts_with('/')) {
+        let Some(installed) = installed.filter(|_| launch.is_by_name()) else {
+            return entry;
+        };
+        // An earlier version wrote this machine's folder. Another value is the team's own.
+        let earlier_home = installed[variables]["GLM_CREW_HOME"].as_str();
+        if earlier_home.is_some_and(|home| home.starts_with('/')) {
             entry[variables]["GLM_CREW_HOME"] = Value::Null;
         }
-        entry
+        with_times_of(installed, entry)
     }
 
     fn own_folder(self) -> PathBuf {

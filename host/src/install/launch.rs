@@ -39,6 +39,7 @@ impl Launch {
             program = home.data.join("bin").join(NAME);
             cached = Some(own);
         } else if let Some(link) = on_path()
+            && !is_for_one_shell(&link)
             && link.canonicalize().is_ok_and(|real| real == own)
         {
             // A package manager's link outlives the versioned file that it points to.
@@ -92,18 +93,28 @@ impl Launch {
         if !self.is_by_name() {
             return advice;
         }
-        if on_path().is_none() {
-            advice.push(format!(
-                "The entry starts `{NAME}` by name, so that it can be committed, and that is not on \
-                 your PATH. Install it with uv tool, pipx, npm --global or cargo."
-            ));
-        }
+        advice.extend(missing_from_path(&self.program));
         if variable("GLM_CREW_HOME").is_some() {
             let line = "The entry leaves out GLM_CREW_HOME. Set that where the client starts.";
             advice.push(line.to_owned());
         }
         advice
     }
+}
+
+/// What to tell the user if an entry starts glm-crew by name, and a client would not find it.
+pub fn missing_from_path(program: &str) -> Option<String> {
+    (program == NAME && on_path().is_none()).then(|| {
+        format!(
+            "The entry starts `{NAME}` by name, so that it can be committed, and that is not on your \
+             PATH. Install it with uv tool, pipx, npm --global or cargo."
+        )
+    })
+}
+
+/// The Node.js manager fnm gives each shell a folder of links, which is gone after a restart.
+fn is_for_one_shell(link: &Path) -> bool {
+    link.iter().any(|folder| folder == "fnm_multishells")
 }
 
 fn on_path() -> Option<PathBuf> {

@@ -16,4 +16,5 @@ mod toml;
 pub use catalog::{Client, Target, gives_up_early};
 pub use change::Change;
 pub use guide::GUIDE;
+pub use launch::{Launch, missing_from_path};
 pub use plan::Extras;

@@ -43,6 +43,17 @@ impl Target<'_> {
         Ok(changes)
     }
 
+    /// Whether the guide is there, in today's words.
+    pub fn has_guide(self) -> bool {
+        let added = self.guide_file().map(|file| self.change(file, guide::add));
+        matches!(added, Some(Ok(change)) if !change.matters())
+    }
+
+    pub fn has_hook(self, launch: &Launch) -> bool {
+        let add = |file| self.change(file, |source| hook::add(source, launch));
+        matches!(self.hook_file().map(add), Some(Ok(change)) if !change.matters())
+    }
+
     pub fn uninstall(self) -> Result<Vec<Change>> {
         let remove = if self.client == Client::Codex {
             toml::remove

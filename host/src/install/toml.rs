@@ -115,6 +115,7 @@ fn convert(value: &Value) -> toml_edit::Value {
     match value {
         Value::Array(items) => items.iter().map(convert).collect(),
         Value::String(text) => text.into(),
+        number if number.is_f64() => number.as_f64().unwrap_or_default().into(),
         number => number.as_i64().unwrap_or_default().into(),
     }
 }

@@ -48,9 +48,8 @@ fn the_saved_key_endpoint_and_free_model_are_used() {
     );
 }
 
-#[test]
-fn on_a_terminal_it_asks_and_does_not_echo_the_key() {
-    let project = Project::new();
+/// Runs `install` on a terminal, gives each answer after its question, and returns the screen.
+fn interview(project: &Project, answers: &[(&str, &str)]) -> String {
     let mut ours = 0;
     let mut theirs = 0;
     // SAFETY: openpty gives two new descriptors, which nothing else owns.
@@ -83,13 +82,7 @@ fn on_a_terminal_it_asks_and_does_not_echo_the_key() {
         assert_eq!(unsafe { libc::tcgetattr(ours, &mut modes) }, 0);
         modes.c_lflag & libc::ECHO != 0
     };
-    for (question, answer) in [
-        ("Endpoint", "mainlnd"),
-        ("`mainland`?", "mainland"),
-        ("API key", "typed-key"),
-        ("CLAUDE.md?", "n"),
-        ("hook", ""),
-    ] {
+    for &(question, answer) in answers {
         read_to(&mut terminal, question);
         if question == "API key" {
             eventually("the echo going off for the key", || !echoes());
@@ -98,7 +91,31 @@ fn on_a_terminal_it_asks_and_does_not_echo_the_key() {
     }
     read_to(&mut terminal, "Restart");
     assert!(install.wait().unwrap().success());
-    assert_lacks(String::from_utf8_lossy(&screen), "typed-key");
+    String::from_utf8_lossy(&screen).into_owned()
+}
+
+#[test]
+fn it_does_not_offer_a_guide_and_a_hook_that_are_there() {
+    let project = Project::new();
+    project
+        .cli(&["install", "claude-code", "--guide", "--hook"])
+        .success();
+    // The spare lines answer any further question, which then shows on the screen.
+    let screen = interview(&project, &[("Endpoint", ""), ("API key", "typed-key\n\n")]);
+    assert_lacks(screen, "[Y/n]");
+}
+
+#[test]
+fn on_a_terminal_it_asks_and_does_not_echo_the_key() {
+    let project = Project::new();
+    let answers = [
+        ("Endpoint", "mainlnd"),
+        ("`mainland`?", "mainland"),
+        ("API key", "typed-key"),
+        ("CLAUDE.md?", "n"),
+        ("hook", ""),
+    ];
+    assert_lacks(interview(&project, &answers), "typed-key");
     assert_eq!(project.read(project.home.join("key")), "typed-key");
     assert_contains(
         project.read(project.home.join("config.toml")),

@@ -1,6 +1,7 @@
 //! The wheel and the npm package, and entries that a team shares or an upgrade must not break.
 
 use std::fs;
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use crate::support::*;
@@ -58,6 +59,55 @@ fn a_projects_files_hold_no_path_of_this_machine() {
 }
 
 #[test]
+fn a_colleagues_install_keeps_the_times_that_the_team_chose_if_they_fit() {
+    let project = Project::new();
+    let file = ".codex/config.toml";
+    let install = || project.cli(&["install", "codex", "--project"]).success();
+    install();
+    let usual = project.read(file);
+    let chosen = usual.replace("660", "1300.5").replace("600", "1200");
+    assert_ne!(chosen, usual);
+    project.write(file, &chosen);
+    install();
+    assert_eq!(project.read(file), chosen);
+
+    project.write(file, usual.replace("600", "1200"));
+    install();
+    assert_eq!(project.read(file), usual);
+}
+
+#[test]
+fn a_colleague_is_told_once_to_trust_the_project() {
+    let project = Project::new();
+    project.write(".glm-crew/config.toml", "");
+    let installed = project.cli(&["install", "gemini", "--project", "--free"]);
+    assert_eq!(installed.success().stderr.matches("crew trust").count(), 1);
+}
+
+#[test]
+fn doctor_says_how_to_get_the_name_in_a_projects_entry_on_the_path() {
+    let project = Project::new();
+    project.cli(&["install", "gemini", "--project"]).success();
+    let report = project.cli(&["doctor"]).exits(1).text();
+    assert_contains(report, "not on your PATH. Install it with");
+}
+
+#[test]
+fn an_entry_names_a_lasting_link_but_not_one_of_a_single_shell() {
+    for (folder, is_lasting) in [("bin", true), ("fnm_multishells/71_17/bin", false)] {
+        let mut project = Project::new();
+        let folder = project.user.join(folder);
+        fs::create_dir_all(&folder).unwrap();
+        let link = folder.join("glm-crew");
+        symlink(BINARY, &link).unwrap();
+        project.put_on_path(&folder);
+        project.cli(&["install", "cursor"]).success();
+        let command = command_in(&project, project.user.join(".cursor/mcp.json"));
+        assert_eq!(command == link, is_lasting, "{}", command.display());
+    }
+}
+
+#[test]
 #[ignore = "needs the uv and npm that scripts/test installs"]
 fn each_package_installs_an_entry_that_outlasts_its_cache_and_an_upgrade() {
     let mut project = Project::new();
@@ -102,6 +152,7 @@ fn each_package_installs_an_entry_that_outlasts_its_cache_and_an_upgrade() {
     ] {
         let uninstall = [&uninstall[..], &["glm-crew"]].concat();
         run(&install);
+        assert_contains(run(&["glm-crew", "demo"]).text(), "evidence strong");
         run(&["glm-crew", "install", "cursor"]);
         assert_eq!(entry(), prefix.join("bin/glm-crew"));
         run(&uninstall);
