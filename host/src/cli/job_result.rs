@@ -1,5 +1,7 @@
 //! Waits for a job in a terminal, and says how it ended.
 
+use std::convert::Infallible;
+use std::io::{self, IsTerminal};
 use std::time::Duration;
 
 use console::style;
@@ -16,6 +18,7 @@ use crate::{text, worker};
 
 /// The exit status that shells give to Ctrl-C.
 pub(super) const INTERRUPTED: i32 = 130;
+const LONG_WAIT: Duration = Duration::from_secs(10);
 
 /// Waits with the job's progress on show, and puts its questions to a person who is there. Ctrl-C
 /// ends the wait and leaves the job as it is.
@@ -50,6 +53,7 @@ async fn wait_until_idle(
         tokio::select! {
             job = worker::wait(app, id, max_wait, &progress) => Some(job),
             _ = tokio::signal::ctrl_c() => None,
+            never = note_long_wait(terminal, id) => match never {},
         }
     };
     if let Some(job) = terminal.while_showing(lines, unless_interrupted).await {
@@ -57,6 +61,17 @@ async fn wait_until_idle(
     }
     print(terminal, &worker::view(&app.jobs, app.jobs.find(id)?)?);
     std::process::exit(INTERRUPTED)
+}
+
+/// A log gets no spinner, so this tells its reader that the wait is no hang, and which job it is for.
+async fn note_long_wait(terminal: Terminal, id: JobId) -> Infallible {
+    if !terminal.json && !io::stderr().is_terminal() {
+        tokio::time::sleep(LONG_WAIT).await;
+        terminal.note(format!(
+            "Waiting for {id}. `glm-crew job show {id}` shows its steps."
+        ));
+    }
+    std::future::pending().await
 }
 
 /// False if the job or its verification has failed, its grade is below what was required, or it

@@ -104,6 +104,7 @@ fn describe_source(call: &SourceCall, reply: String) -> Option<(&'static str, St
     Some(match call {
         SourceCall::Search { query } => ("grep", query.pattern.clone()),
         SourceCall::Outline { path } => ("outline", path.clone()),
+        SourceCall::Instructions { .. } if reply.is_empty() => return None,
         SourceCall::Instructions { .. } => ("rules", reply),
         SourceCall::CheckCitations { .. } => ("miscited", reply),
         SourceCall::ReportFinding { finding } => (
