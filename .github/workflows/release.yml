@@ -10,6 +10,7 @@ permissions:
 jobs:
   build:
     strategy:
+      fail-fast: false
       matrix:
         # A binary needs the C library that it was built with, or a newer one. So Linux's is built in a
         # container of Debian 12, which is older than the runner.
@@ -19,13 +20,15 @@ jobs:
           - { os: macos-15-intel, target: x86_64-apple-darwin }
           - { os: macos-15, target: aarch64-apple-darwin }
     runs-on: ${{ matrix.os }}
+    # The code for macOS has never been run, so a failure there does not hold back Linux's packages.
+    continue-on-error: ${{ startsWith(matrix.os, 'macos') }}
     container: ${{ matrix.container }}
     defaults:
       run:
         shell: bash
     timeout-minutes: 90
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - run: rustup update stable
@@ -36,7 +39,7 @@ jobs:
           test "$(target/release/glm-crew --version)" = "glm-crew ${GITHUB_REF_NAME#v}"
           target/release/glm-crew call glm_roles | grep backend
       - run: scripts/package target/release/glm-crew target/packages
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.target }}
           path: target/packages/
@@ -47,7 +50,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           merge-multiple: true
       - run: sha256sum -- glm* > SHA256SUMS
