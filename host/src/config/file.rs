@@ -37,7 +37,7 @@ pub(super) struct ConfigFile {
     /// The names of the tables that the file really has.
     #[serde(skip)]
     present: Vec<String>,
-    /// The budgets that the file itself sets.
+    /// The budgets that the file sets, or the project's that is laid over it.
     #[serde(skip)]
     pub own_budgets: Vec<String>,
 }
@@ -164,7 +164,9 @@ impl ConfigFile {
             }
         }
         for name in project.own_budgets {
-            if !self.budget.lower(&name, &project.budget) {
+            if self.budget.lower(&name, &project.budget) {
+                self.own_budgets.push(name);
+            } else {
                 notices.push(format!(
                     "`[budget] {name}` in {PROJECT_FOLDER}/config.toml is ignored: a project may \
                      lower a budget, and only your own config.toml may raise it"

@@ -1,5 +1,6 @@
 //! The tables of `config.toml`, with their defaults.
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 use std::num::{NonZeroU16, NonZeroU32};
 use std::path::PathBuf;
@@ -188,7 +189,7 @@ pub struct Budget {
     pub job_tokens: u64,
     /// For one run of a delegated job's role, with its requests and commands.
     pub job_seconds: Seconds,
-    /// The names of those that the project's file has set.
+    /// The names of those that the project's file has lowered.
     #[serde(skip)]
     of_project: Vec<String>,
 }
@@ -208,27 +209,38 @@ impl Default for Budget {
 }
 
 impl Budget {
-    pub fn is_set_by_project(&self, name: &str) -> bool {
+    pub fn is_lowered_by_project(&self, name: &str) -> bool {
         self.of_project.iter().any(|known| known == name)
     }
 
     /// Takes the budget of this name from a project's, unless that is higher.
     pub(super) fn lower(&mut self, name: &str, other: &Self) -> bool {
-        match name {
-            "job_usd" if other.job_usd.0 <= self.job_usd.0 => self.job_usd = other.job_usd,
-            "day_usd" => self.project_day_usd = other.day_usd,
-            "job_calls" if other.job_calls <= self.job_calls => self.job_calls = other.job_calls,
-            "job_tokens" if other.job_tokens <= self.job_tokens => {
-                self.job_tokens = other.job_tokens;
-            }
-            "job_seconds" if other.job_seconds.0 <= self.job_seconds.0 => {
-                self.job_seconds = other.job_seconds;
+        let order = match name {
+            "job_usd" => take_lower(&mut self.job_usd.0, other.job_usd.0),
+            "job_calls" => take_lower(&mut self.job_calls, other.job_calls),
+            "job_tokens" => take_lower(&mut self.job_tokens, other.job_tokens),
+            "job_seconds" => take_lower(&mut self.job_seconds.0, other.job_seconds.0),
+            "day_usd" => {
+                self.project_day_usd = other.day_usd;
+                return true;
             }
             _ => return false,
+        };
+        // At an equal value, it is the user's own that has to be raised first.
+        if order.is_lt() {
+            self.of_project.push(name.to_owned());
         }
-        self.of_project.push(name.to_owned());
-        true
+        order.is_le()
     }
+}
+
+/// Gives how `other` compares with the value that was there.
+fn take_lower<T: PartialOrd>(value: &mut T, other: T) -> Ordering {
+    let order = other.partial_cmp(value).unwrap_or(Ordering::Greater);
+    if order.is_lt() {
+        *value = other;
+    }
+    order
 }
 
 /// What one run of a role may use.

@@ -165,7 +165,7 @@ impl Settings {
     }
 
     fn sets_budget(&self, name: &str) -> bool {
-        self.own_budgets.iter().any(|own| own == name) || self.budget.is_set_by_project(name)
+        self.own_budgets.iter().any(|own| own == name)
     }
 
     /// The budget of a job with so many attempts. The default of `job_calls` only stops a role that

@@ -170,7 +170,7 @@ pub fn out_of_time(budget: &Budget) -> Error {
 }
 
 fn over_job_budget(spent: String, budget: &Budget, setting: &str) -> Error {
-    if budget.is_set_by_project(setting) {
+    if budget.is_lowered_by_project(setting) {
         return over_project_budget(spent, setting);
     }
     over_budget(spent, setting)

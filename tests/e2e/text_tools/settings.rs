@@ -127,8 +127,13 @@ fn a_trusted_project_lowers_a_budget_and_never_raises_one() {
 
     project.configure("[budget]\njob_calls = 0");
     project.cli(&["trust"]).success();
-    project.write(".glm-crew/config.toml", "[budget]\njob_calls = 9\n");
-    let refusal = run().exits(1).stderr;
-    assert!(refusal.trim_end().ends_with("job_calls`"), "{refusal}");
+    for calls in [0, 9] {
+        project.write(
+            ".glm-crew/config.toml",
+            format!("[budget]\njob_calls = {calls}\n"),
+        );
+        let refusal = run().exits(1).stderr;
+        assert!(refusal.trim_end().ends_with("job_calls`"), "{refusal}");
+    }
     assert_contains(project.cli(&["doctor"]).text(), "may lower a budget");
 }
