@@ -370,6 +370,13 @@ fn files_keep_their_encoding_through_a_rewrite_and_a_revision_that_is_taken_back
 fn a_long_wait_without_a_terminal_names_its_job() {
     let project = Calc::new().project;
     project.mock.play([stall()]);
-    let waited = project.cli(&["delegate", "Fix add", "--wait-seconds", "12"]);
+    let waited = project.cli(&[
+        "delegate",
+        "Fix add",
+        "--verify",
+        VERIFY,
+        "--wait-seconds",
+        "12",
+    ]);
     assert_contains(waited.stderr, "Waiting for task-1.");
 }

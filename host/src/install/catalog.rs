@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use serde_json::{Value, json};
 
 use super::launch::Launch;
-use crate::config::{Home, key_variables, variable};
+use crate::config::{Home, Seconds, key_variables, variable};
 use crate::error::Result;
 
 /// The name of our entry among a client's servers.
@@ -89,9 +89,13 @@ pub fn gives_up_early(entry: &Value) -> bool {
     } else {
         return false;
     };
+    wait_in(entry).is_some_and(|wait| timeout <= f64::from(wait))
+}
+
+/// An entry's wait, if it has one that the server would take.
+fn wait_in(entry: &Value) -> Option<Seconds> {
     let variables = entry.get("env").unwrap_or(&entry["environment"]);
-    let wait = variables["GLM_CREW_WAIT"].as_str().unwrap_or_default();
-    wait.parse().is_ok_and(|wait: f64| timeout <= wait)
+    Seconds::new(variables["GLM_CREW_WAIT"].as_str()?.parse().ok()?)
 }
 
 /// A colleague's `install` keeps the wait and the time-out that a team has chosen, if they fit.
@@ -109,7 +113,8 @@ fn with_times_of(installed: &Value, entry: Value) -> Value {
             *ours = theirs.clone();
         }
     }
-    if gives_up_early(&kept) { entry } else { kept }
+    let fits = wait_in(&kept).is_some() && !gives_up_early(&kept);
+    if fits { kept } else { entry }
 }
 
 impl Target<'_> {

@@ -71,9 +71,11 @@ fn a_colleagues_install_keeps_the_times_that_the_team_chose_if_they_fit() {
     install();
     assert_eq!(project.read(file), chosen);
 
-    project.write(file, usual.replace("600", "1200"));
-    install();
-    assert_eq!(project.read(file), usual);
+    for unfit in ["1200", "10m", "", "-1"] {
+        project.write(file, usual.replace("600", unfit));
+        install();
+        assert_eq!(project.read(file), usual, "{unfit}");
+    }
 }
 
 #[test]
