@@ -136,6 +136,8 @@ pub struct Ecosystem {
     pub located_toolchains: fn(home: &Path) -> Vec<PathBuf>,
     /// More package caches, which depend on this machine's settings.
     pub located_caches: fn(home: &Path) -> Vec<PathBuf>,
+    /// A path that only a toolchain's own folder has, and what else in that folder its `bin` needs.
+    pub beside_bin: &'static [(&'static str, Words)],
     /// Folders on `PATH` that hold only launchers, for programs that are kept beside them.
     pub launcher_folders: Words,
     /// Variables that say where a toolchain is. They are passed on, and their paths are readable.
@@ -210,6 +212,7 @@ impl Ecosystem {
         moved_folders: &[],
         located_toolchains: |_| Vec::new(),
         located_caches: |_| Vec::new(),
+        beside_bin: &[],
         launcher_folders: &[],
         location_variables: &[],
         passed_variables: &[],

@@ -78,7 +78,13 @@ fn needed_beside(folder: &Path) -> Vec<PathBuf> {
         return Vec::new();
     };
     if folder.ends_with("bin") {
-        return BESIDE_BIN.iter().map(|name| prefix.join(name)).collect();
+        let mut names = BESIDE_BIN.to_vec();
+        for (mark, more) in entries(|ecosystem| ecosystem.beside_bin) {
+            if prefix.join(mark).exists() {
+                names.extend(more);
+            }
+        }
+        return names.iter().map(|name| prefix.join(name)).collect();
     }
     if entries(|ecosystem| ecosystem.launcher_folders).any(|name| folder.ends_with(name)) {
         return vec![prefix.to_owned()];

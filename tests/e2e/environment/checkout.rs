@@ -70,9 +70,19 @@ fn toolchains_are_found_behind_links_and_variables(machine: Machine) {
     );
     project
         .put_on_path(&user.join("bin"))
+        .put_on_path(&user.join("unpacked/bin"))
         .set("GOPATH", user.join("work/go"));
+    for path in [
+        "unpacked/bin/gofmt",
+        "unpacked/pkg/tool/vet",
+        "unpacked/src/fmt",
+        "src/mine",
+    ] {
+        project.write(user.join(path), "");
+    }
     let verify = format!(
-        "run-tests && cat ~/.config/go/env && ! cat {user:?}/tools/notes && ! cat {user:?}/.m2/settings.xml"
+        "run-tests && cat ~/.config/go/env {user:?}/unpacked/src/fmt && ! cat {user:?}/src/mine && \
+         ! cat {user:?}/tools/notes && ! cat {user:?}/.m2/settings.xml"
     );
     assert_passes(delegate(&project, &verify, [write("new", "")]), &["new"]);
 }

@@ -49,6 +49,7 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
             .map(Into::into)
             .collect()
     },
+    beside_bin: &[("pkg/tool", &["VERSION", "go.env", "pkg", "src"])],
     location_variables: &["GOROOT", "GOBIN"],
     passed_variables: &[
         "GOPATH",

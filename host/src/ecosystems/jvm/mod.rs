@@ -59,6 +59,10 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     location_variables: &["JAVA_HOME", "ANDROID_HOME"],
     passed_variables: INSTALLATIONS,
     located_toolchains,
+    beside_bin: &[
+        ("lib/jvm.cfg", &["conf", "jmods", "release"]),
+        ("bin/m2.conf", &["boot", "conf/logging"]),
+    ],
     variables_for_home,
     variables_for_temp: |temp| vec![("JAVA_TOOL_OPTIONS", format!("-Djava.io.tmpdir={temp:?}"))],
     ..Ecosystem::EMPTY
