@@ -103,6 +103,10 @@ impl From<io::Error> for Error {
 
 impl From<serde_json::Error> for Error {
     fn from(error: serde_json::Error) -> Self {
+        // JSON that is written straight to a file can meet a full disk.
+        if error.is_io() {
+            return io::Error::from(error).into();
+        }
         Code::Internal.error(error.to_string())
     }
 }
@@ -112,5 +116,16 @@ impl From<tokio::task::JoinError> for Error {
         Code::Internal.error(format!(
             "{error}. This is a bug in glm-crew; please report it"
         ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_disk_that_fills_up_under_json_is_known_as_full() {
+        let error = serde_json::Error::io(io::ErrorKind::StorageFull.into());
+        assert_eq!(Error::from(error).code, Code::DiskFull);
     }
 }
