@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use super::endpoint::Endpoint;
 use super::environment::{Environment, Preset};
@@ -32,8 +31,6 @@ pub struct Settings {
     /// `GLM_MODEL`.
     pub default_model: Option<String>,
     pub vision_model: Option<String>,
-    /// How long an MCP call blocks before it returns a job id.
-    pub wait: Duration,
     pub model: ModelSection,
     pub models: BTreeMap<String, ModelFacts>,
     pub roles: BTreeMap<String, RoleSection>,
@@ -55,6 +52,8 @@ pub struct Settings {
 
 impl Settings {
     pub fn load(environment: &Environment) -> Result<Self> {
+        // A bad value is reported with those of the other settings.
+        variables::call_wait()?;
         let home = environment.home.clone();
         let mut user = file::read(&home.config_file())?;
         let project = project_section(&user, &environment.directory, &home);
@@ -94,7 +93,6 @@ impl Settings {
             providers,
             default_model: variables::variable("GLM_MODEL"),
             vision_model: variables::variable("GLM_VISION_MODEL"),
-            wait: variables::seconds("GLM_CREW_WAIT")?.unwrap_or(Duration::from_secs(50)),
             model: user.model,
             models: user.models,
             roles: user.roles,

@@ -28,6 +28,11 @@ pub(super) fn seconds(name: &str) -> Result<Option<Duration>> {
     }
 }
 
+/// How long an MCP call blocks before it returns a job id.
+pub fn call_wait() -> Result<Duration> {
+    Ok(seconds("GLM_CREW_WAIT")?.unwrap_or(Duration::from_secs(50)))
+}
+
 pub(super) fn timeout() -> Result<Option<Duration>> {
     let timeout = seconds("GLM_TIMEOUT")?;
     if timeout == Some(Duration::ZERO) {

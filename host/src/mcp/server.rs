@@ -21,6 +21,7 @@ use super::convert::{listed, result};
 use super::projects::Projects;
 use super::session::Session;
 use super::{incoming, tasks};
+use crate::config::call_wait;
 use crate::install::GUIDE;
 use crate::tools::{self, Call, UnknownTool};
 
@@ -51,10 +52,8 @@ impl Server {
         progress: watch::Sender<String>,
     ) -> Reply<CallToolResponse> {
         let app = self.session.project(&context.peer).await.app;
-        // With broken settings, the tool itself says what is wrong.
-        let wait = app
-            .settings()
-            .map_or(Duration::ZERO, |settings| settings.wait);
+        // With a bad value, the tool itself says what is wrong.
+        let wait = call_wait().unwrap_or(Duration::ZERO);
         let call = Call {
             app: app.clone(),
             max_wait: Some(wait),

@@ -137,6 +137,9 @@ pub(super) fn cost_of_answer(
     answered: &str,
     usage: Usage,
 ) -> Option<f64> {
+    if asked == answered {
+        return cost(settings, asked, usage);
+    }
     let family = Family::of(asked);
     let (first, second) = if family.is_some() && family == Family::of(answered) {
         (asked, answered)

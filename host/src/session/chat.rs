@@ -6,7 +6,7 @@ use super::journal::Next;
 use super::state::Session;
 use crate::error::Result;
 use crate::jobs::spec::Work;
-use crate::jobs::usage::Charge;
+use crate::jobs::usage::{Charge, Spending};
 use crate::model::{Bill, Exchange, Message, Request, Tool, catalog};
 use crate::roles::{Answer, Import, ModelCall, Reply};
 
@@ -36,7 +36,12 @@ impl Session {
         };
         let jobs = &self.services.jobs;
         let open_request = self.services.open_requests.open();
-        let mut spending = jobs.load(self.id.owner())?.spending;
+        // A text job is never resumed, so it has spent nothing before its first step.
+        let mut spending = if self.watcher.is_some() && step.is_first() {
+            Spending::default()
+        } else {
+            jobs.load(self.id.owner())?.spending
+        };
         spending.calls += open_request.others;
         // The budgets for requests are read anew, so that raising one helps a job that is already
         // running. A text job's first request comes right after its settings were read.

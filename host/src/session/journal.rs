@@ -77,6 +77,12 @@ pub(super) enum Next {
 /// A step that is about to be executed, and so has no answer yet.
 pub(super) struct OpenStep(JournalRow);
 
+impl OpenStep {
+    pub fn is_first(&self) -> bool {
+        self.0.step == 0
+    }
+}
+
 impl Cursor {
     pub fn replaying(mut rows: Vec<JournalRow>, track: u32) -> Self {
         rows.retain(|row| row.track() == track);

@@ -66,7 +66,8 @@ pub(super) fn start_doing<Doing: Future<Output = Ending> + Send + 'static>(
         id,
     };
     let own_handle = handle.clone();
-    let doing = work(session.clone(), spec);
+    // The future is large, and would be copied several times on its way into the task.
+    let doing = Box::pin(work(session.clone(), spec));
     let task = tokio::spawn(async move {
         let mut ending = tokio::select! {
             ending = doing => ending,

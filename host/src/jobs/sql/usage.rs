@@ -98,22 +98,25 @@ pub(super) fn add_charge(
     } = charge.usage;
     let usd = charge.usd.unwrap_or_default();
     let is_unpriced = charge.usd.is_none();
-    connection
-        .prepare_cached(
-            "UPDATE jobs SET model = iif(?, model, ?), calls = calls + 1,
-             prompt_tokens = prompt_tokens + ?, completion_tokens = completion_tokens + ?,
-             cost_usd = cost_usd + ?, unpriced_calls = unpriced_calls + ? WHERE id IN (?, ?)",
-        )?
-        .execute(params![
-            charge.is_for_exam,
-            charge.model,
-            prompt_tokens,
-            completion_tokens,
-            usd,
-            is_unpriced,
-            id,
-            id.owner()
-        ])?;
+    // An attempt's cost is its job's too. One statement for both would build a table on each call.
+    let owner = id.attempt_number().map(|_| id.owner());
+    for job in [id].into_iter().chain(owner) {
+        connection
+            .prepare_cached(
+                "UPDATE jobs SET model = iif(?, model, ?), calls = calls + 1,
+                 prompt_tokens = prompt_tokens + ?, completion_tokens = completion_tokens + ?,
+                 cost_usd = cost_usd + ?, unpriced_calls = unpriced_calls + ? WHERE id = ?",
+            )?
+            .execute(params![
+                charge.is_for_exam,
+                charge.model,
+                prompt_tokens,
+                completion_tokens,
+                usd,
+                is_unpriced,
+                job
+            ])?;
+    }
     connection
         .prepare_cached(
             "INSERT INTO usage (day, project, role, model, calls, prompt_tokens, cached_tokens,
