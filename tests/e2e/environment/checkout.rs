@@ -74,7 +74,8 @@ fn toolchains_are_found_behind_links_and_variables(machine: Machine) {
         .set("GOPATH", user.join("work/go"));
     for path in [
         "unpacked/bin/gofmt",
-        "unpacked/pkg/tool/vet",
+        "unpacked/pkg/include/textflag.h",
+        "pkg/tool/mine.go",
         "unpacked/src/fmt",
         "src/mine",
     ] {

@@ -49,7 +49,10 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
             .map(Into::into)
             .collect()
     },
-    beside_bin: &[("pkg/tool", &["VERSION", "go.env", "pkg", "src"])],
+    beside_bin: &[(
+        "pkg/include/textflag.h",
+        &["VERSION", "go.env", "pkg", "src"],
+    )],
     location_variables: &["GOROOT", "GOBIN"],
     passed_variables: &[
         "GOPATH",

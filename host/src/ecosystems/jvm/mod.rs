@@ -60,7 +60,16 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     passed_variables: INSTALLATIONS,
     located_toolchains,
     beside_bin: &[
-        ("lib/jvm.cfg", &["conf", "jmods", "release"]),
+        (
+            "lib/jvm.cfg",
+            &[
+                "conf/security",
+                "conf/logging.properties",
+                "jmods",
+                "release",
+            ],
+        ),
+        ("jre/lib/rt.jar", &["jre"]),
         ("bin/m2.conf", &["boot", "conf/logging"]),
     ],
     variables_for_home,
