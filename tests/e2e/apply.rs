@@ -120,8 +120,11 @@ fn a_generated_file_that_git_tracks_can_be_removed() {
     calc.project.write("old/.DS_Store", "");
     calc.project.commit_all();
     assert_eq!(
-        calc.delegate([fix(), run("rm -r old")], json!({"apply": true}))
-            .json()["applied"],
+        calc.delegate(
+            [fix(), run("rm -r old")],
+            json!({"apply": true, "require": "weak"})
+        )
+        .json()["applied"],
         true
     );
     assert!(!calc.project.exists("old"));

@@ -54,8 +54,10 @@ fn a_job_whose_lines_were_edited_further_stays_applied() {
 #[ignore = "slow: scripts/test runs it"]
 fn a_follow_up_takes_over_every_job_that_git_took_out() {
     let calc = Calc::new();
-    let first = &calc.delegate([fix()], json!({"apply": true})).json()["job_id"];
-    let next = json!({"continue_job": first, "apply": true});
+    let first = &calc
+        .delegate([fix()], json!({"apply": true, "require": "weak"}))
+        .json()["job_id"];
+    let next = json!({"continue_job": first, "apply": true, "require": "weak"});
     let second = &calc.delegate([write("two.py", "")], next).json()["job_id"];
     calc.project.git(&["stash", "-qu"]);
     let third = calc

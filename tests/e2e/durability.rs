@@ -254,7 +254,7 @@ fn pruning_keeps_unapplied_work_and_unacknowledged_completions() {
     let calc = Calc::new();
     calc.client.call("glm_generate", json!({"prompt": "x"}));
     calc.receipt([write("unapplied.txt", "x\n"), fix()]);
-    calc.delegate([fix()], json!({"apply": true}));
+    calc.delegate([fix()], json!({"apply": true, "require": "fair"}));
     let unheard = &start(&calc.client, "true");
     eventually("the job ending", || {
         calc.client.job("status", unheard).json()["status"] == "done"

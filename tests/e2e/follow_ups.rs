@@ -26,6 +26,7 @@ fn a_follow_up_takes_in_newer_changes_and_its_diff_is_cumulative() {
         "role": "tester",
         "continue_job": second["job_id"],
         "apply": true,
+        "require": "weak",
     });
     calc.delegate([write("test_more.py", TEST)], other_role);
     let request = &calc.project.mock.requests()[0];

@@ -57,7 +57,7 @@ fn a_removed_worktree_leaves_its_jobs_to_the_repository() {
 
 #[test]
 fn what_was_applied_only_in_a_removed_worktree_is_not_pruned() {
-    let project = with_a_job_in_a_worktree(&["--apply"]);
+    let project = with_a_job_in_a_worktree(&["--apply", "--require", "fair"]);
     project.git(&["worktree", "remove", "--force", "../topic"]);
     project.cli(&["job", "prune", "--keep-days", "0"]).success();
     project.cli(&["job", "apply", "task-1"]).success();

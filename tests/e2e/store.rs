@@ -105,7 +105,14 @@ fn a_file_that_is_read_in_pages_is_journalled_once() {
 #[test]
 fn delegate_with_apply_fails_unless_it_applied() {
     let project = Calc::new().project;
-    let arguments = ["delegate", "Fix add", "--verify", VERIFY, "--apply"];
+    let arguments = [
+        "delegate",
+        "Fix add",
+        "--verify",
+        VERIFY,
+        "--apply",
+        "--require=fair",
+    ];
     project.mock.work([edit("test_calc.py", ", 4)", ", 0)")]);
     assert_contains(project.cli(&arguments).exits(1).stdout, "not applied");
     project.mock.work([fix()]);

@@ -25,6 +25,7 @@ fn each_job_counts_once_under_its_grade_and_as_applied_or_not() {
         "verify": calc::VERIFY,
         "model": "glm-5,glm-5.3",
         "apply": true,
+        "require": "fair",
     });
     let climbed = calc.client.call("glm_delegate", arguments).json();
     calc.client

@@ -92,7 +92,7 @@ fn adding_a_test_is_welcome_and_a_test_runs_output_is_not_in_the_diff() {
     let receipt = calc
         .delegate(
             [fix(), more],
-            json!({"verify": format!("touch report.xml; {VERIFY}"), "apply": true}),
+            json!({"verify": format!("touch report.xml; {VERIFY}"), "apply": true, "require": "fair"}),
         )
         .json();
     assert_outcome(&receipt, "passed", true);
@@ -119,7 +119,9 @@ fn the_role_hears_of_a_symlink_that_cannot_be_applied() {
         say("Fixed."),
         run("ln -sf calc.py link"),
     ];
-    let receipt = calc.delegate(replies, json!({"apply": true})).json();
+    let receipt = calc
+        .delegate(replies, json!({"apply": true, "require": "weak"}))
+        .json();
     assert_eq!(receipt["verdict"], "passed", "{receipt}");
     assert_eq!(receipt["verify"]["attempts"], 2);
     assert_eq!(calc.project.read("link"), fixed());

@@ -179,7 +179,8 @@ async fn wait(app: &App, terminal: Terminal, id: JobId, seconds: Option<u32>) ->
     inbox::mark_fetched(app, &job)?;
     let view = worker::view(&app.jobs, job)?;
     job_result::print(terminal, &view);
-    Ok(view.job.is_finished() && job_result::is_success(&view.job))
+    let is_withheld = worker::why_not_applied(&app.jobs, &view.job, view.applied)?.is_some();
+    Ok(view.job.is_finished() && job_result::is_success(&view.job) && !is_withheld)
 }
 
 async fn wait_for_all(
@@ -193,8 +194,17 @@ async fn wait_for_all(
     let waiting = worker::wait_for_all(app, ids, max_wait, &progress);
     let jobs = terminal.while_showing(lines, waiting).await?;
     let listed = crew::listed(&app.jobs, &jobs)?;
-    terminal.show(&crew::outlines(&jobs), || {
+    let mut withheld = Vec::new();
+    for (job, entry) in jobs.iter().zip(&listed) {
+        if let Some(reason) = worker::why_not_applied(&app.jobs, job, entry["applied"] == true)? {
+            withheld.push(format!("{}: {}", job.id, inert(&reason)));
+        }
+    }
+    terminal.show(&crew::outlines(&app.jobs, &jobs)?, || {
         let mut page = job_table(&jobs, &listed);
+        if !withheld.is_empty() {
+            page += &format!("\n\n{}", withheld.join("\n"));
+        }
         for job in &jobs {
             if let Some(question) = &job.question {
                 let id = job.id;
@@ -205,7 +215,7 @@ async fn wait_for_all(
         page
     });
     let has_succeeded = |job: &Job| job.is_finished() && job_result::is_success(job);
-    Ok(jobs.iter().all(has_succeeded))
+    Ok(jobs.iter().all(has_succeeded) && withheld.is_empty())
 }
 
 fn print_status(app: &App, terminal: Terminal, id: JobId) -> Result<()> {

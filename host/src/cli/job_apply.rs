@@ -4,8 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use console::style;
+use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::spawn_blocking;
+use tokio_util::sync::CancellationToken;
 
+use super::job_result::INTERRUPTED;
 use super::terminal::{Terminal, inert};
 use crate::app::App;
 use crate::delegation::{self, Applied};
@@ -64,10 +67,17 @@ pub(super) async fn apply(app: Arc<App>, terminal: Terminal, arguments: ApplyArg
         return Err(Code::InvalidArgument
             .error("`--files` and `--branch` are for one job at a time. Name only one"));
     }
+    cancel_on_interrupt(call.cancel.clone())?;
     let landing = crew::land(&call, &ids, verify);
     let progress = call.progress.subscribe();
     let landing = terminal.while_showing(progress, landing).await?;
-    terminal.show(&landing, || landing_account(&landing, verify));
+    let is_interrupted = call.cancel.is_cancelled() && landing.stopped.is_some();
+    terminal.show(&landing, || {
+        landing_account(&landing, verify, is_interrupted)
+    });
+    if is_interrupted {
+        std::process::exit(INTERRUPTED);
+    }
     Ok(landing.stopped.is_none())
 }
 
@@ -92,8 +102,19 @@ pub(super) async fn checkout(
     let id = app.jobs.owner_of_diff(id)?;
     recovery::recover(&app, id)?.require_ended()?;
     let settings = app.settings()?;
-    let checkout =
-        spawn_blocking(move || delegation::checkout(&app.jobs, &settings, id, &folder)).await??;
+    let interrupted = CancellationToken::new();
+    cancel_on_interrupt(interrupted.clone())?;
+    let token = interrupted.clone();
+    let filling = spawn_blocking(move || {
+        delegation::checkout(&app.jobs, &settings, id, &folder, || token.is_cancelled())
+    });
+    let checkout = match filling.await? {
+        Err(error) if interrupted.is_cancelled() => {
+            terminal.error(&error);
+            std::process::exit(INTERRUPTED);
+        }
+        checkout => checkout?,
+    };
     terminal.show(&checkout, || {
         let folder = checkout.folder.display();
         let mut lines = vec![format!("{folder} has the project with {id}")];
@@ -101,6 +122,18 @@ pub(super) async fn checkout(
             lines.push(format!("{} {}", style("note:").yellow(), inert(note)));
         }
         lines.join("\n")
+    });
+    Ok(())
+}
+
+/// Ctrl-C lets the work stop in good order. A second one ends the process at once.
+fn cancel_on_interrupt(cancel: CancellationToken) -> Result<()> {
+    let mut interrupts = signal(SignalKind::interrupt())?;
+    tokio::spawn(async move {
+        interrupts.recv().await;
+        cancel.cancel();
+        interrupts.recv().await;
+        std::process::exit(INTERRUPTED);
     });
     Ok(())
 }
@@ -120,7 +153,7 @@ fn account(applied: &Applied, done: &str) -> String {
     lines.join("\n")
 }
 
-fn landing_account(landing: &Landing, verify: bool) -> String {
+fn landing_account(landing: &Landing, verify: bool, is_interrupted: bool) -> String {
     let indented = |text: &str| format!("  {}", text.replace('\n', "\n  "));
     let mut lines = Vec::new();
     for applied in &landing.landed {
@@ -134,7 +167,12 @@ fn landing_account(landing: &Landing, verify: bool) -> String {
     if let Some(stop) = &landing.stopped {
         lines.push(format!("{} did not land", style(stop.job_id).bold()));
         lines.push(indented(&inert(&stop.reason)));
-        lines.push(next_steps(stop, verify));
+        if is_interrupted {
+            let left = [&[stop.job_id], &stop.left[..]].concat();
+            lines.push(format!("Next: {}", command_to_apply(&left, verify)));
+        } else {
+            lines.push(next_steps(stop, verify));
+        }
     }
     lines.join("\n")
 }
@@ -148,9 +186,13 @@ fn next_steps(stop: &Stop, verify: bool) -> String {
     let mut steps =
         format!("Next: `glm-crew delegate --continue-job {id} \"{task}\"`, and apply that job");
     if !stop.left.is_empty() {
-        let left: Vec<String> = stop.left.iter().map(JobId::to_string).collect();
-        let flag = if verify { " --verify" } else { "" };
-        steps += &format!("\nNot tried: `glm-crew job apply {}{flag}`", left.join(" "));
+        steps += &format!("\nNot tried: {}", command_to_apply(&stop.left, verify));
     }
     steps
+}
+
+fn command_to_apply(ids: &[JobId], verify: bool) -> String {
+    let ids: Vec<String> = ids.iter().map(JobId::to_string).collect();
+    let flag = if verify { " --verify" } else { "" };
+    format!("`glm-crew job apply {}{flag}`", ids.join(" "))
 }

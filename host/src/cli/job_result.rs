@@ -200,6 +200,7 @@ pub(super) fn summary(view: &JobView) -> String {
 fn next_step(view: &JobView) -> Option<String> {
     let job = &view.job;
     let id = view.verifies.unwrap_or(job.id);
+    let withheld = job.evidence.as_ref().and_then(|it| it.withheld.as_ref());
     if job.status() != Status::Done && job.kind != JobKind::Text {
         Some(format!(
             "`glm-crew job resume {}` goes on from here",
@@ -211,24 +212,16 @@ fn next_step(view: &JobView) -> Option<String> {
         Some(format!(
             "`glm-crew delegate --continue-job {id} \"What to mend\"`"
         ))
-    } else if job
-        .warnings
-        .iter()
-        .any(|warning| warning.starts_with("not applied: CONFLICT"))
-    {
+    } else if withheld.is_some_and(|withheld| withheld.is_conflict) {
         Some(format!(
             "`glm-crew delegate --continue-job {id} \"Resolve the conflict\"`"
         ))
     } else {
-        let is_enough = job
-            .evidence
-            .as_ref()
-            .is_some_and(|evidence| evidence.shortfall().is_none());
         let apply = format!("`glm-crew job apply {id}`");
         Some(match job.grade() {
-            Some(Grade::Strong | Grade::Fair) if is_enough => apply,
-            Some(_) => format!("`glm-crew job doubts {id}`, then a follow-up or {apply}"),
-            None => format!("`glm-crew job diff {id}`, then {apply}"),
+            Some(Grade::Strong) if withheld.is_none() => apply,
+            Some(Grade::Weak) => format!("`glm-crew job doubts {id}`, then a follow-up or {apply}"),
+            _ => format!("read `glm-crew job diff {id}`, then {apply}"),
         })
     }
 }

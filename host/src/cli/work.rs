@@ -11,7 +11,6 @@ use super::terminal::{Terminal, inert};
 use crate::app::App;
 use crate::error::{Code, Result};
 use crate::jobs::review::ReviewReport;
-use crate::jobs::spec::Work;
 use crate::jobs::{Job, JobId};
 use crate::tools::crew::{self, Ask, Delegate, Dispatch, Review, RoleTask};
 use crate::tools::{self, Call, Output};
@@ -110,8 +109,7 @@ pub(super) async fn follow(
     crew::collect(app, &job, wait_seconds)?;
     let view = worker::view(&app.jobs, job)?;
     job_result::print(terminal, &view);
-    let was_to_apply = matches!(app.jobs.spec(id)?.work, Work::Edit(edit) if edit.apply);
-    let is_withheld = was_to_apply && view.job.is_finished() && !view.applied;
+    let is_withheld = worker::why_not_applied(&app.jobs, &view.job, view.applied)?.is_some();
     Ok(job_result::is_success(&view.job) && !is_withheld)
 }
 

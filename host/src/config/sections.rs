@@ -144,6 +144,7 @@ impl TryFrom<String> for VariableName {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Requirement {
+    Weak,
     Fair,
     Strong,
 }

@@ -103,6 +103,40 @@ pub fn apply(
     })
 }
 
+/// Applies the whole diff if the result is the tree that the job was last verified in, and says
+/// whether it did. `require_wanted` has the last word before anything is written.
+pub fn apply_if_verified(
+    jobs: &JobStore,
+    settings: &Settings,
+    id: JobId,
+    require_wanted: impl Fn() -> Result<()>,
+) -> Result<bool> {
+    let diff = today::diff_of(jobs, id)?;
+    finish_interrupted_applies(jobs, settings)?;
+    let tree = open_tree(settings)?;
+    let mut wanted = diff.clone();
+    wanted.extend(dropped(jobs.changes(id, Stage::Inherited)?, &diff));
+    let writer = TreeWriter {
+        jobs,
+        tree: &tree,
+        id,
+        stage: Stage::Applying,
+    };
+    let current = |path: &str| file_in(&tree, &diff, path);
+    let written = writer.write_if(
+        |written| today::plan(jobs, id, &wanted, written, current),
+        |plan| {
+            let is_verified = match jobs.verified_tree(id, &diff)? {
+                Some(verified) => drift::leads_to(settings, &tree, &plan.writes, verified)?,
+                None => false,
+            };
+            require_wanted()?;
+            Ok(is_verified)
+        },
+    )?;
+    Ok(written.is_some())
+}
+
 /// Takes the chosen applied files out again, or all, keeping later edits to other lines.
 pub fn undo(jobs: &JobStore, settings: &Settings, job: &Job, chosen: &[String]) -> Result<Applied> {
     let id = job.id;

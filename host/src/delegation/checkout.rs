@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::today;
 use crate::config::Settings;
 use crate::copy::{Exported, PrivateCopy, Why};
+use crate::db::Lock;
 use crate::error::{Code, Context, Result};
 use crate::jobs::{JobId, JobStore};
 use crate::{sandbox, text};
@@ -23,17 +24,19 @@ pub struct Checkout {
     pub notes: Vec<String>,
 }
 
-/// Fills `folder`, which must be missing or empty, and is so again after a failure.
+/// Fills `folder`, which must be missing or empty, and is so again after a failure or if the call
+/// `is_cancelled`.
 pub fn checkout(
     jobs: &JobStore,
     settings: &Settings,
     id: JobId,
     folder: &Path,
+    is_cancelled: impl Fn() -> bool,
 ) -> Result<Checkout> {
     today::require_merge(jobs, settings, id)?;
     let existed = folder.exists();
-    let folder = &empty_folder(folder)?;
-    let checkout = fill(jobs, settings, id, folder);
+    let (folder, _in_use) = &empty_folder(settings, folder)?;
+    let checkout = fill(jobs, settings, id, folder, is_cancelled);
     if checkout.is_err() {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
             let _ = sandbox::remove_tree(&entry.path());
@@ -45,30 +48,50 @@ pub fn checkout(
     checkout
 }
 
-/// The real path of the folder, which is made if need be. A path such as `new/..` shows only then
-/// what it names.
-fn empty_folder(folder: &Path) -> Result<PathBuf> {
-    let problem = if folder.is_file() {
-        "is not a folder"
-    } else {
-        fs::create_dir_all(folder).context(format!("cannot create {}", folder.display()))?;
-        if fs::read_dir(folder)?.next().is_none() {
-            return Ok(folder.canonicalize()?);
-        }
-        "is not empty"
+/// The real path of the folder, which is made if need be, and a lock on it. A path such as `new/..`
+/// shows only then what it names.
+fn empty_folder(settings: &Settings, folder: &Path) -> Result<(PathBuf, Lock)> {
+    let refusal = |problem: &str| {
+        let folder = folder.display();
+        Code::AlreadyExists.error(format!("{folder} {problem}. Name a new or an empty folder"))
     };
-    Err(Code::AlreadyExists.error(format!(
-        "{} {problem}. Name a new or an empty folder",
-        folder.display()
-    )))
+    if folder.is_file() {
+        return Err(refusal("is not a folder"));
+    }
+    fs::create_dir_all(folder).context(format!("cannot create {}", folder.display()))?;
+    let real = folder.canonicalize()?;
+    let name = text::sha256(real.as_os_str().as_encoded_bytes());
+    let Some(lock) = Lock::try_take(&settings.home, &format!("checkout-{name}"))? else {
+        return Err(refusal("is being filled by another checkout"));
+    };
+    // A checkout that was killed has left its copy behind.
+    if real.join(UNFINISHED).symlink_metadata().is_ok() {
+        PrivateCopy::remove(&real.join(UNFINISHED))?;
+    }
+    if fs::read_dir(&real)?.next().is_some() {
+        return Err(refusal("is not empty"));
+    }
+    Ok((real, lock))
 }
 
-fn fill(jobs: &JobStore, settings: &Settings, id: JobId, folder: &Path) -> Result<Checkout> {
+fn fill(
+    jobs: &JobStore,
+    settings: &Settings,
+    id: JobId,
+    folder: &Path,
+    is_cancelled: impl Fn() -> bool,
+) -> Result<Checkout> {
+    let require_wanted = || match is_cancelled() {
+        true => Err(Code::Cancelled.error("the checkout was stopped, and has left nothing")),
+        false => Ok(()),
+    };
     let copy = PrivateCopy::create(&folder.join(UNFINISHED), settings)?;
+    require_wanted()?;
     let mut changes = today::merged(jobs, id, |path| copy.original(path))?;
     changes.retain(|change| !change.is_empty());
     let exported = copy.export(&changes, folder)?;
     PrivateCopy::remove(&folder.join(UNFINISHED))?;
+    require_wanted()?;
     Ok(Checkout {
         job_id: id,
         notes: notes(settings, &copy, &exported, folder),

@@ -100,6 +100,12 @@ pub fn describe(inherited: &[Change]) -> String {
     lines.join("\n")
 }
 
+/// The binary file or symlink that a conflict stands for, if it is the note beside one.
+pub fn noted_file(conflict: &Change) -> Option<&str> {
+    let path = conflict.path.strip_suffix(NOTE)?;
+    conflict.before.is_none().then_some(path)
+}
+
 fn has_note(inherited: &[Change], path: &str) -> bool {
     let note = Change::find(inherited, &format!("{path}{NOTE}"));
     note.and_then(clash).is_some()

@@ -25,6 +25,17 @@ pub fn create(settings: &Settings, id: JobId, commit: Option<&str>) -> Result<Pr
     }
 }
 
+/// A snapshot of today's project, for a job that has not ended to verify its merge in. It lies
+/// within the job's own copy, which a worker that takes over still needs, and is removed with it.
+pub fn create_for_merge(settings: &Settings, id: JobId) -> Result<PrivateCopy> {
+    settings.home.data_folder(FOLDER)?;
+    let folder = folder_of(&settings.home, id).join("merge");
+    if folder.exists() {
+        PrivateCopy::remove(&folder)?;
+    }
+    PrivateCopy::create(&folder, settings)
+}
+
 /// The copy that a dead worker has left, put back to its snapshot.
 pub fn take_over(home: &Home, id: JobId) -> Result<PrivateCopy> {
     let copy = PrivateCopy::open(&folder_of(home, id))?;

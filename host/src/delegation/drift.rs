@@ -5,11 +5,29 @@ use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 
 use crate::config::Settings;
-use crate::copy::{self, Change, Drift};
+use crate::copy::{self, Change, Drift, Manifest};
 use crate::error::Result;
 use crate::jobs::{Job, JobStore};
 use crate::text;
 use crate::workspace::Workspace;
+
+/// Whether `writes` would turn the user's tree into the `verified` one.
+pub fn leads_to(
+    settings: &Settings,
+    tree: &Workspace,
+    writes: &[Change],
+    verified: Manifest,
+) -> Result<bool> {
+    let mut writes: Vec<&Change> = writes.iter().collect();
+    writes.retain(|write| !write.is_empty());
+    let is_as_verified = |write: &&Change| verified.has(&write.path, write.after.as_ref());
+    if !writes.iter().all(is_as_verified) {
+        return Ok(false);
+    }
+    let taken_back: Vec<Change> = writes.into_iter().map(Change::reversed).collect();
+    let sources = copy::source_files(settings)?;
+    Ok(verified.with(&taken_back).drift(tree.root(), &sources) == Drift::default())
+}
 
 /// A warning that says how the tree differs from the one that the job was last verified in.
 pub fn warning(

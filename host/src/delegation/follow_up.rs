@@ -102,9 +102,9 @@ pub fn conflicts_with(jobs: &JobStore, id: JobId, inherited: &[Change]) -> Resul
     Ok(found)
 }
 
-/// The tasks whose work is in the diff of `id` besides its own, the oldest first.
-pub fn inherited_tasks(jobs: &JobStore, id: JobId) -> Result<Vec<String>> {
-    let mut tasks = Vec::new();
+/// The jobs whose work is in the diff of `id` besides its own, the latest first.
+pub fn inherited_jobs(jobs: &JobStore, id: JobId) -> Result<Vec<Job>> {
+    let mut inherited = Vec::new();
     let mut later = id;
     for earlier in earlier_jobs(jobs, id).filter(|job| job.snapshot_at.is_some()) {
         // A job that changed nothing has left its whole task to the next.
@@ -113,11 +113,19 @@ pub fn inherited_tasks(jobs: &JobStore, id: JobId) -> Result<Vec<String>> {
         if was_applied {
             break;
         }
-        tasks.push(task_with_notes(jobs, earlier.id)?);
         later = earlier.id;
+        inherited.push(earlier);
     }
-    tasks.reverse();
-    Ok(tasks)
+    Ok(inherited)
+}
+
+/// The tasks of those jobs, the oldest first.
+pub fn inherited_tasks(jobs: &JobStore, id: JobId) -> Result<Vec<String>> {
+    let inherited = inherited_jobs(jobs, id)?;
+    let oldest_first = inherited.iter().rev();
+    oldest_first
+        .map(|job| task_with_notes(jobs, job.id))
+        .collect()
 }
 
 /// A job's task, as its messages and answers have changed it.

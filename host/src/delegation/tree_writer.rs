@@ -49,6 +49,17 @@ pub struct TreeWriter<'a> {
 impl TreeWriter<'_> {
     /// Writes what `plan` says, given what applies of the job have written so far.
     pub fn write(&self, plan: impl Fn(&[Change]) -> Result<WritePlan>) -> Result<WritePlan> {
+        let written = self.write_if(plan, |_| Ok(true))?;
+        Ok(written.unwrap_or_default())
+    }
+
+    /// Like [`Self::write`], but writes and gives nothing unless the plan `is_approved`. That is
+    /// asked while no other writer has the tree.
+    pub fn write_if(
+        &self,
+        plan: impl Fn(&[Change]) -> Result<WritePlan>,
+        is_approved: impl Fn(&WritePlan) -> Result<bool>,
+    ) -> Result<Option<WritePlan>> {
         // A merge can take seconds, so the first plan is made before the tree is locked.
         let written = self.jobs.changes(self.id, Stage::Applied)?;
         let mut planned = plan(&written)?;
@@ -60,8 +71,11 @@ impl TreeWriter<'_> {
             }
             let mut replans = 0;
             loop {
+                if !is_approved(&planned)? {
+                    return Ok(None);
+                }
                 match self.attempt(&planned) {
-                    Ok(()) => return Ok(planned),
+                    Ok(()) => return Ok(Some(planned)),
                     Err(Stop::Failed(error)) => return Err(error),
                     Err(Stop::Overtaken(path)) if replans == MOST_REPLANS => {
                         return Err(keeps_changing(&path));

@@ -12,25 +12,47 @@ use crate::config::Settings;
 use crate::copy::{Change, Manifest, PrivateCopy};
 use crate::error::{Code, Result};
 use crate::evidence::{Exam, Examiner, Verifier};
-use crate::jobs::assessment::{Assessment, Doubt, DoubtCode, Grade};
+use crate::jobs::assessment::{Assessment, Doubt, DoubtCode, Earned, Grade};
 use crate::jobs::changes::Stage;
 use crate::jobs::spec::{Edit, Work};
 use crate::jobs::{Ending, Job, JobId, JobStore, Verdict, VerifySummary};
 use crate::workspace::globs::protected_in;
 
-/// How `job` fares today, and the tree in which it did. `id` is the job that does this work.
+/// How an ended `job` fares today, and the tree in which it did. `id` is the job that does this
+/// work.
 pub async fn verify_again(
     jobs: &JobStore,
     settings: &Arc<Settings>,
     id: JobId,
     job: &Job,
 ) -> Result<(Ending, Manifest)> {
-    let edit = edit_for_today(jobs, settings, job.id)?;
-    jobs.set_progress(id, "Copying the project");
-    let (own_jobs, own_settings, job_id) = (jobs.clone(), settings.clone(), job.id);
+    verify(jobs, settings, id, job.id, &job.findings()).await
+}
+
+/// The same for a job that is about to apply its diff, and would otherwise have this `ending`.
+pub async fn verify_merge(
+    jobs: &JobStore,
+    settings: &Arc<Settings>,
+    id: JobId,
+    ending: &Ending,
+) -> Result<(Ending, Manifest)> {
+    verify(jobs, settings, id, id, ending).await
+}
+
+/// The job `id` verifies the diff of `job`, about which `so_far` has been found.
+async fn verify(
+    jobs: &JobStore,
+    settings: &Arc<Settings>,
+    id: JobId,
+    job: JobId,
+    so_far: &Ending,
+) -> Result<(Ending, Manifest)> {
+    let edit = edit_for_today(jobs, settings, job)?;
+    jobs.set_progress(id, "Copying the project as it is now");
+    let (own_jobs, own_settings) = (jobs.clone(), settings.clone());
     let hidden = edit.grading.clone().unwrap_or_default().hidden;
     let (copy, changes) =
-        spawn_blocking(move || prepare(&own_jobs, &own_settings, id, job_id, &hidden)).await??;
+        spawn_blocking(move || prepare(&own_jobs, &own_settings, id, job, &hidden)).await??;
     let tree = block_in_place(|| copy.manifest())?.with(&changes);
     copy.prepare(settings).await?;
 
@@ -39,44 +61,68 @@ pub async fn verify_again(
     let report = Box::new(move |line: &str| own_jobs.set_progress(id, line));
     let mut verifier =
         Verifier::with_baseline(settings, &copy, &edit, &[], changes.clone(), report).await?;
-    verifier.require_resolved(follow_up::conflicts(jobs, job.id)?);
+    verifier.require_resolved(follow_up::conflicts(jobs, job)?);
     // A good grade stands unless something now speaks against it. A weak one is earned anew, which
-    // takes a tree without the change to compare with.
-    let is_applied = is_applied(jobs, job.id)?;
-    let is_graded_anew = job.grade().is_none_or(|grade| grade == Grade::Weak) && !is_applied;
+    // takes a tree without the change to compare with. A job that verifies its own merge has only
+    // just been graded.
+    let earned = earned_before(so_far);
+    let is_applied = is_applied(jobs, job)?;
+    let is_graded_anew = earned.evidence.grade == Grade::Weak && !is_applied && id != job;
     if !is_graded_anew {
         verifier.ask_only_the_exam();
     }
     jobs.set_progress(id, "Verifying");
-    let exam = KeptExam::of(jobs, job.id)?;
+    let exam = KeptExam::of(jobs, job)?;
     let examiner = exam.as_ref().map(|exam| exam as &dyn Examiner);
     let judgement = verifier.judge(changes.clone(), examiner).await?;
 
     let mut ending = Ending {
         verdict: Some(judgement.verdict()),
         verify: Some(VerifySummary {
-            attempts: job.verify.as_ref().map_or(0, |verify| verify.attempts),
+            attempts: so_far.verify.as_ref().map_or(0, |verify| verify.attempts),
             ..judgement.summary()
         }),
         warnings: judgement.warnings(),
         ..Ending::default()
     };
-    if let Some(grading) = &edit.grading {
-        let outcome = jobs.outcome(job.id)?;
-        let now = block_in_place(|| judgement.assess(&changes, grading, outcome.as_ref()));
-        let earlier = job.evidence.clone().unwrap_or_default();
-        ending.evidence = Some(match is_graded_anew {
-            true => regraded(&earlier, now),
-            false => confirmed(earlier, now, is_applied),
-        });
-    }
-    if is_applied && ending.verdict == Some(Verdict::Passed) && has_bent_tests(job) {
+    if is_applied && ending.verdict == Some(Verdict::Passed) && has_bent_tests(&earned) {
         ending.verdict = Some(Verdict::Unverified);
         let warning =
             "the tests pass, but as the job has changed them. Undo it to try the old ones";
         ending.warnings.push(warning.to_owned());
     }
+    if let Some(grading) = &edit.grading {
+        let stored = jobs.outcome(job)?;
+        let outcome = so_far.outcome.as_ref().or(stored.as_ref());
+        let now = block_in_place(|| judgement.assess(&changes, grading, outcome));
+        let mut found = match is_graded_anew {
+            true => regraded(&earned.evidence, now),
+            false => confirmed(earned.evidence.clone(), now, is_applied),
+        };
+        let is_new_grade = is_graded_anew && ending.verdict != Some(Verdict::Failed);
+        let is_lowered = (found.grade, &found.doubts)
+            != (earned.evidence.grade, &earned.evidence.doubts)
+            || ending.verdict != earned.verdict;
+        if is_lowered && !is_new_grade {
+            found.earned = Some(Box::new(earned));
+        }
+        ending.evidence = Some(found);
+    }
     Ok((ending, tree))
+}
+
+/// What the work had before any verification lowered it.
+fn earned_before(so_far: &Ending) -> Earned {
+    let evidence = so_far.evidence.clone().unwrap_or_default();
+    let mut earned = match evidence.earned {
+        Some(earned) => *earned,
+        None => Earned {
+            verdict: so_far.verdict,
+            evidence,
+        },
+    };
+    earned.evidence.withheld = None;
+    earned
 }
 
 /// The job's commands and terms, with what the user has put into the settings since.
@@ -106,7 +152,10 @@ fn prepare(
     job: JobId,
     hidden: &[String],
 ) -> Result<(Arc<PrivateCopy>, Arc<Vec<Change>>)> {
-    let mut copy = copies::create(settings, id, None)?;
+    let mut copy = match id == job {
+        true => copies::create_for_merge(settings, id)?,
+        false => copies::create(settings, id, None)?,
+    };
     let changes = today::merged(jobs, job, |path| copy.original(path))?;
     let hidden = protected_in(copy.tree(), hidden)?;
     copy.hide(|path| hidden.is_match(path) && Change::find(&changes, path).is_none());
@@ -114,11 +163,10 @@ fn prepare(
 }
 
 /// Once a job is applied, the tests that it replaced are no longer there to object.
-fn has_bent_tests(job: &Job) -> bool {
-    let is_bent = |found: &Assessment| {
-        found.has(DoubtCode::TestsChanged) || found.has(DoubtCode::TestsNotRun)
-    };
-    job.verdict != Some(Verdict::Passed) && job.evidence.as_ref().is_some_and(is_bent)
+fn has_bent_tests(earned: &Earned) -> bool {
+    let found = &earned.evidence;
+    earned.verdict != Some(Verdict::Passed)
+        && (found.has(DoubtCode::TestsChanged) || found.has(DoubtCode::TestsNotRun))
 }
 
 /// A test that was seen to pass by luck is not cleared by more luck.

@@ -24,6 +24,15 @@ pub enum Clash {
     JobDeleted,
 }
 
+/// The sides of one conflict, and the lines that have taken its place.
+#[derive(Debug, Default, PartialEq)]
+pub struct Resolved {
+    pub base: String,
+    pub project: String,
+    pub job: String,
+    pub result: String,
+}
+
 /// Both sides' edits, with markers where they meet. Nothing if a side is not a text file.
 pub fn with_markers(
     base: &Option<Blob>,
@@ -101,6 +110,74 @@ pub fn markers_left(marked: &[u8], text: &[u8]) -> Vec<usize> {
     }
     left.sort_unstable();
     left
+}
+
+/// Each conflict in `marked`, with what `result` has made of it.
+pub fn resolved(marked: &[u8], result: &[u8]) -> Vec<Resolved> {
+    let (marked, result) = (split(without_bom(marked)), split(without_bom(result)));
+    let text = |lines: Lines| String::from_utf8_lossy(&lines.concat()).into_owned();
+    let conflicts = conflicts_in(&marked);
+
+    // With each conflict as one line, none of its lines can be matched with another place's.
+    let mut outline: Vec<&[u8]> = Vec::new();
+    let mut places = Vec::new();
+    let mut done = 0;
+    for conflict in &conflicts {
+        outline.extend(&marked[done..conflict.start]);
+        places.push(outline.len());
+        outline.push(b"\0");
+        done = conflict.end + 1;
+    }
+    outline.extend(&marked[done..]);
+    let hunks = hunks(&outline, &result);
+
+    let mut found = Vec::new();
+    for (conflict, place) in conflicts.iter().zip(places) {
+        let hunk = hunks.iter().find(|hunk| hunk.old.contains(&place));
+        let base = conflict
+            .base
+            .map(|at| text(&marked[at + 1..conflict.middle]));
+        found.push(Resolved {
+            base: base.unwrap_or_default(),
+            project: text(&marked[conflict.start + 1..conflict.base.unwrap_or(conflict.middle)]),
+            job: text(&marked[conflict.middle + 1..conflict.end]),
+            result: hunk.map_or_else(String::new, |hunk| text(&result[hunk.new.clone()])),
+        });
+    }
+    found
+}
+
+/// The lines that hold the markers of one conflict.
+struct Markers {
+    start: usize,
+    base: Option<usize>,
+    middle: usize,
+    end: usize,
+}
+
+fn conflicts_in(lines: Lines) -> Vec<Markers> {
+    let mut conflicts = Vec::new();
+    let (mut start, mut base, mut middle) = (None, None, None);
+    for (index, line) in lines.iter().enumerate() {
+        if after_label(line, START, PROJECT).is_some() {
+            (start, base, middle) = (Some(index), None, None);
+        } else if after_label(line, BASE, BEFORE).is_some() {
+            // What came before only looked like the middle.
+            (base, middle) = (Some(index), None);
+        } else if marker(line) == Some(MIDDLE) {
+            middle = middle.or(Some(index));
+        } else if after_label(line, END, JOB).is_some()
+            && let (Some(start), Some(middle)) = (start.take(), middle)
+        {
+            conflicts.push(Markers {
+                start,
+                base,
+                middle,
+                end: index,
+            });
+        }
+    }
+    conflicts
 }
 
 fn marker(line: &[u8]) -> Option<&'static str> {

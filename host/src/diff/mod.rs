@@ -10,7 +10,7 @@ mod role_diff;
 
 pub use excerpt::excerpt;
 pub use lines::{CONTEXT, deadline, line_totals, operations, unified};
-pub use markers::{Clash, clash, markers_left, with_markers};
+pub use markers::{Clash, Resolved, clash, markers_left, resolved, with_markers};
 pub use merge::{combine_saves, three_way};
 pub use patch::{Binaries, patch};
 pub use presence::{Presence, complete, presence, presence_since_apply};

@@ -69,6 +69,7 @@ pub fn assess(
         review,
         doubts,
         notes,
+        ..Assessment::default()
     }
 }
 

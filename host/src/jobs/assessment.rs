@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
+use super::words::Verdict;
 use crate::config::Requirement;
 use crate::text::display_as_serialized;
 
@@ -23,6 +24,26 @@ pub struct Assessment {
     pub doubts: Vec<Doubt>,
     /// What does not lower the grade, such as why it is not `strong`.
     pub notes: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub withheld: Option<Withheld>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub earned: Option<Box<Earned>>,
+}
+
+/// Why the work was not, or would not have been, applied automatically.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Withheld {
+    /// The same text is among the job's warnings.
+    pub reason: String,
+    pub is_conflict: bool,
+}
+
+/// What the work had before a later verification lowered it. The cause may lie elsewhere in the
+/// project, so the next verification starts from here.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Earned {
+    pub verdict: Option<Verdict>,
+    pub evidence: Assessment,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -93,6 +114,16 @@ pub enum DoubtCode {
 
 display_as_serialized!(Grade, Review, DoubtCode);
 
+impl From<Requirement> for Grade {
+    fn from(required: Requirement) -> Self {
+        match required {
+            Requirement::Weak => Self::Weak,
+            Requirement::Fair => Self::Fair,
+            Requirement::Strong => Self::Strong,
+        }
+    }
+}
+
 impl TestList {
     const NAMED: usize = 20;
 
@@ -125,13 +156,8 @@ impl Assessment {
 
     /// The requirement that the grade does not meet, if there is one.
     pub fn shortfall(&self) -> Option<Requirement> {
-        self.required.filter(|required| {
-            self.grade
-                < match required {
-                    Requirement::Fair => Grade::Fair,
-                    Requirement::Strong => Grade::Strong,
-                }
-        })
+        self.required
+            .filter(|required| self.grade < Grade::from(*required))
     }
 
     /// What speaks against applying the change without a look, although it passed.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::assessment::{Assessment, Doubt, DoubtCode, Grade};
+use super::assessment::{Assessment, Doubt, DoubtCode, Grade, Withheld};
 use super::words::{Status, Verdict};
 use crate::error::{Code, Error, Result};
 use crate::roles::{Note, Outcome};
@@ -27,6 +27,9 @@ pub struct VerifySummary {
     pub exit_code: Option<i32>,
     pub attempts: u32,
     pub tail: String,
+    /// Whether the command fails as it did before the change, for something that the sandbox lacks.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub blocked_by_sandbox: bool,
 }
 
 impl Ending {
@@ -60,6 +63,15 @@ impl Ending {
                 text: text.to_owned(),
                 detail: starts.join("\n"),
             });
+        }
+    }
+
+    /// Says why the work is not to be applied unread.
+    pub fn withhold(&mut self, withheld: Withheld) {
+        // A receipt that is short of room keeps its first warnings.
+        self.warnings.insert(0, withheld.reason.clone());
+        if let Some(evidence) = &mut self.evidence {
+            evidence.withheld = Some(withheld);
         }
     }
 

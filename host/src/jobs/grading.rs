@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::assessment::Grade;
 use crate::config::{Requirement, Seconds};
 use crate::text::display_as_serialized;
 
@@ -13,6 +14,8 @@ use crate::text::display_as_serialized;
 pub struct Grading {
     pub intent: Intent,
     pub require: Option<Requirement>,
+    /// Whether the settings had `exam = false`.
+    pub is_exam_off: bool,
     /// Globs of the test files that no role sees.
     pub hidden: Vec<String>,
     /// Globs of the existing tests that the task is meant to change.
@@ -25,6 +28,16 @@ pub struct Grading {
 }
 
 impl Grading {
+    /// The lowest grade at which `apply` takes the work. Unlike `require`, the default is no reason
+    /// to try a dearer model.
+    pub fn grade_to_apply(&self) -> Grade {
+        match self.require {
+            Some(required) => required.into(),
+            None if self.intent.changes_code() && !self.is_exam_off => Grade::Strong,
+            None => Grade::Fair,
+        }
+    }
+
     /// What a role is told of this.
     pub fn extras(&self) -> Vec<(String, String)> {
         let mut extras = vec![("intent".to_owned(), self.intent.to_string())];
@@ -49,6 +62,12 @@ pub enum Intent {
 }
 
 display_as_serialized!(Intent);
+
+impl Intent {
+    pub fn changes_code(self) -> bool {
+        matches!(self, Self::Change | Self::Refactor)
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Subject {

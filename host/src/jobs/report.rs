@@ -1,5 +1,6 @@
 //! The Markdown report of a dispatch that has ended.
 
+use super::assessment::Grade;
 use super::view::JobView;
 use super::words::Verdict;
 
@@ -30,6 +31,12 @@ pub(super) fn report(view: &JobView) -> String {
         lines.push(format!("\n## Files ({state})\n"));
         for file in &view.files {
             lines.push(format!("- {} +{} -{}", file.path, file.added, file.removed));
+        }
+        match job.grade() {
+            _ if view.applied => {}
+            Some(Grade::Strong) => {}
+            Some(Grade::Weak) => lines.push("\nRead the doubts before you apply this.".into()),
+            Some(Grade::Fair) | None => lines.push("\nRead the diff before you apply this.".into()),
         }
     }
     if let Some(evidence) = &job.evidence {

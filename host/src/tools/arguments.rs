@@ -6,7 +6,7 @@ use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::text;
 
 pub type Arguments = Map<String, Value>;
@@ -27,6 +27,30 @@ const NEVER_IGNORED: &[&str] = &[
     "files",
     "paths",
     "dry_run",
+    "depends_on",
+    "after",
+    "append",
+];
+
+/// What clients and models add to any call, to tell their user about it or to order their own
+/// calls. These are in lower case, without underscores.
+const REMARKS: &[&str] = &[
+    "comment",
+    "description",
+    "explanation",
+    "justification",
+    "rationale",
+    "reason",
+    "reasoning",
+    "summary",
+    "taskprogress",
+    "thought",
+    "title",
+    "toolaction",
+    "toolcallid",
+    "toolsummary",
+    "waitforprevious",
+    "waitforprevioustools",
 ];
 
 /// The schema of `T` with only the keywords that every client accepts, and one `type` for each
@@ -91,10 +115,7 @@ pub fn required(schema: &Schema) -> Vec<&str> {
 /// Some clients add arguments of their own, so unknown ones pass, with the remark that this
 /// returns. A misspelt `protect` or `read_only` must not pass.
 pub fn screen(schema: &Schema, given: &Arguments) -> Result<Option<String>> {
-    let known: Vec<&str> = match schema.get("properties") {
-        Some(Value::Object(properties)) => properties.keys().map(String::as_str).collect(),
-        _ => Vec::new(),
-    };
+    let known = names(schema);
     let mut ignored = Vec::new();
     for (name, value) in given {
         if value.is_null() || known.contains(&name.as_str()) {
@@ -103,9 +124,7 @@ pub fn screen(schema: &Schema, given: &Arguments) -> Result<Option<String>> {
         let name = text::head(name, 40);
         let is_misspelt = known.iter().any(|known| is_near(known, &name));
         if is_misspelt || NEVER_IGNORED.contains(&name.as_str()) {
-            let choices = text::suggest(&name, known);
-            let message = format!("this tool has no argument `{name}`. {choices}");
-            return Err(Code::InvalidArgument.error(message));
+            return Err(unknown(&name, known));
         }
         ignored.push(name);
     }
@@ -114,6 +133,33 @@ pub fn screen(schema: &Schema, given: &Arguments) -> Result<Option<String>> {
     }
     let names = text::head(&ignored.join(", "), 200);
     Ok(Some(format!("Unknown arguments were ignored: {names}")))
+}
+
+/// For a tool that starts work or writes. No list could hold every name by which a caller might
+/// try to steer it, so only those that are known to steer nothing pass.
+pub fn refuse_unknown(schema: &Schema, given: &Arguments) -> Result<()> {
+    let known = names(schema);
+    for (name, value) in given {
+        let is_blank = value.is_null() || value.as_str().is_some_and(|it| it.trim().is_empty());
+        let plain = name.to_lowercase().replace('_', "");
+        let is_remark = name.starts_with('_') || REMARKS.contains(&plain.as_str());
+        if !is_blank && !is_remark && !known.contains(&name.as_str()) {
+            return Err(unknown(&text::head(name, 40), known));
+        }
+    }
+    Ok(())
+}
+
+fn names(schema: &Schema) -> Vec<&str> {
+    match schema.get("properties") {
+        Some(Value::Object(properties)) => properties.keys().map(String::as_str).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn unknown(name: &str, known: Vec<&str>) -> Error {
+    let choices = text::suggest(name, known);
+    Code::InvalidArgument.error(format!("this tool has no argument `{name}`. {choices}"))
 }
 
 fn is_near(known: &str, given: &str) -> bool {

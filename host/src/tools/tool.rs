@@ -44,6 +44,8 @@ pub struct Tool {
     pub description: String,
     pub effect: Effect,
     pub schema: Arc<Schema>,
+    /// Whether any unknown argument is refused, other than the remarks that clients add to calls.
+    pub(super) is_strict: bool,
     handler: Arc<Handler>,
 }
 
@@ -78,11 +80,25 @@ impl Tool {
             description: description.into(),
             effect,
             schema,
+            is_strict: false,
             handler: Arc::new(move |schema, call, given| adapter(schema, call, given).boxed()),
         }
     }
 
+    /// Fails if the call has an argument that the tool lacks and may not ignore.
+    pub(super) fn screen(&self, given: &Arguments) -> Result<()> {
+        if self.is_strict {
+            arguments::refuse_unknown(&self.schema, given)?;
+        }
+        arguments::screen(&self.schema, given).map(drop)
+    }
+
     pub(super) async fn call(&self, call: Call, given: Arguments) -> Output {
+        if self.is_strict
+            && let Err(error) = arguments::refuse_unknown(&self.schema, &given)
+        {
+            return error.into();
+        }
         (self.handler)(self.schema.clone(), call, given).await
     }
 }

@@ -1,6 +1,7 @@
 //! Running jobs: the worker process, its queue, recovery after a crash, and direct teams.
 
 mod attempts;
+mod auto_apply;
 mod completion;
 mod control;
 mod direct;
@@ -25,6 +26,7 @@ pub mod verify;
 mod view;
 mod waiting;
 
+pub use auto_apply::why_not_applied;
 pub use control::{cancel, list, resume, submit, tell};
 pub use direct::{depth, is_inside_a_team, submit_report};
 pub use job_totals::job_totals;

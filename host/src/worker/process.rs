@@ -8,11 +8,11 @@ use futures::FutureExt;
 use tokio::task::spawn_blocking;
 
 use super::edit::{self, TimeUsed};
-use super::{attempts, completion, direct, launch, log, notice, prune, verify};
+use super::{attempts, auto_apply, completion, direct, launch, log, notice, prune, verify};
 use crate::app::App;
 use crate::delegation::copies;
 use crate::error::{Code, Result};
-use crate::jobs::spec::Work;
+use crate::jobs::spec::{Edit, Work};
 use crate::jobs::{Ending, Job, JobId};
 
 /// Does whatever the job still needs, so it is safe to run at any point of a job's life, and more
@@ -74,13 +74,22 @@ async fn work(app: &Arc<App>, job: &Job) -> Result<Ending> {
     let settings = app.settings()?;
     let spec = Arc::new(app.jobs.spec(job.id)?);
     match &spec.work {
-        Work::Edit(edit) => match &edit.ladder {
-            Some(ladder) => attempts::run(app.services(), &settings, job.id, edit, ladder).await,
-            None => {
-                let time_used = TimeUsed::default();
-                edit::run(app.services(), &settings, job, &spec, edit, &time_used).await
-            }
-        },
+        Work::Edit(asked) => {
+            let edit = &Edit {
+                apply: false,
+                ..*asked.clone()
+            };
+            let services = app.services();
+            let mut ending = match &edit.ladder {
+                Some(ladder) => attempts::run(services, &settings, job.id, edit, ladder).await?,
+                None => {
+                    let time_used = TimeUsed::default();
+                    edit::run(services, &settings, job, &spec, edit, &time_used).await?
+                }
+            };
+            auto_apply::settle(app, job.id, asked, &mut ending).await;
+            Ok(ending)
+        }
         Work::Direct {
             dispatch,
             members,

@@ -8,8 +8,9 @@ use super::edit::grade_warning;
 use super::{control, queue, recovery};
 use crate::app::App;
 use crate::config::Settings;
-use crate::delegation::{self, InTree, sensitive};
+use crate::delegation::{self, InTree, resolution, sensitive};
 use crate::error::{Code, Result};
+use crate::jobs::assessment::Withheld;
 use crate::jobs::spec::{Spec, Work};
 use crate::jobs::{Ending, JobId, JobStore};
 use crate::roles::Outcome;
@@ -48,6 +49,13 @@ pub(super) async fn run(
         .into_iter()
         .map(|file| file.path);
     ending.warnings.extend(sensitive::among(paths));
+    if let Some(reason) = block_in_place(|| resolution::warning(jobs, settings, verified))? {
+        let is_conflict = false;
+        ending.withhold(Withheld {
+            reason,
+            is_conflict,
+        });
+    }
     ending.add_unheard(&jobs.unheard_notes(verified)?);
     let about_grade = ending.evidence.as_ref().and_then(grade_warning);
     ending.warnings.extend(about_grade);
@@ -56,8 +64,10 @@ pub(super) async fn run(
     let grade = ending.evidence.as_ref().map(|evidence| evidence.grade);
     if (job.verdict, job.grade()) == (ending.verdict, grade) {
         // What was said of the job's own run still holds, but for why it was not applied then.
+        let withheld = job.evidence.as_ref().and_then(|it| it.withheld.as_ref());
         for warning in &job.warnings {
-            if !for_job.warnings.contains(warning) && !warning.starts_with("not applied") {
+            let is_outdated = withheld.is_some_and(|withheld| withheld.reason == *warning);
+            if !for_job.warnings.contains(warning) && !is_outdated {
                 for_job.warnings.push(warning.clone());
             }
         }

@@ -17,7 +17,7 @@ fn the_smallest_of_the_best_is_kept_and_no_rung_follows() {
         _ => moves.pop().unwrap(),
     });
     let receipt = scene
-        .delegate(json!({"candidates": 3, "apply": true}))
+        .delegate(json!({"candidates": 3, "apply": true, "require": "fair"}))
         .json();
     assert_eq!(scene.project.read("calc.py"), calc::fixed());
     assert_eq!(scene.models(), [CHEAP; 3]);

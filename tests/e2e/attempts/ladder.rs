@@ -9,7 +9,9 @@ fn the_cheap_model_works_alone_while_it_succeeds() {
     let scene = Scene::new();
     scene.project.configure("");
     scene.moves(fix(), stall());
-    let receipt = scene.delegate(json!({"apply": true})).json();
+    let receipt = scene
+        .delegate(json!({"apply": true, "require": "fair"}))
+        .json();
     assert_eq!(receipt["usage"]["model"], CHEAP);
     assert_eq!(receipt["applied"], true, "{receipt}");
     assert_eq!(scene.project.read("calc.py"), calc::fixed());

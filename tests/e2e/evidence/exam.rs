@@ -161,7 +161,11 @@ fn an_examiner_leaves_enough_of_the_budget_for_the_review() {
     let shop = Shop::new();
     shop.configure("[budget]\njob_calls = 7");
     let dawdling = (0..8).map(|turn| run(&format!("echo {turn}")));
-    let receipt = shop.delegate(honest(), dawdling, json!({"apply": true}));
+    let receipt = shop.delegate(
+        honest(),
+        dawdling,
+        json!({"apply": true, "require": "fair"}),
+    );
     assert_eq!(outcome(&receipt), "passed fair");
     assert_eq!(receipt["evidence"]["review"], "approved");
     assert_eq!(receipt["applied"], true);

@@ -32,7 +32,7 @@ fn a_variant_that_hangs_is_caught_and_the_diff_is_kept() {
     let shop = Shop::new();
     let waits = suite("while shop.tax(10) != 2: __import__('time').sleep(1)");
     let work = [add_tax("total / 5"), write("test_tax.py", &waits)];
-    let receipt = shop.delegate(work, [], json!({"apply": true}));
+    let receipt = shop.delegate(work, [], json!({"apply": true, "require": "fair"}));
     assert_eq!(outcome(&receipt), "passed fair");
     assert_contains(shop.project.read("shop.py"), "total / 5");
 }

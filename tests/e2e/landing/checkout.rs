@@ -44,7 +44,7 @@ fn only_a_new_or_empty_folder_is_filled() {
     checkout("").exits(2);
     assert_eq!(project.read("../full/mine.txt"), "mine\n");
 
-    std::fs::create_dir(project.root.join("look")).unwrap();
+    project.write("look/.glm-crew-checkout/tree/left-by-a-kill.py", "");
     assert_contains(checkout("look").success().stdout, "inside the project");
     assert_eq!(project.read("look/calc.py"), fixed());
 

@@ -1,5 +1,6 @@
 //! Getting jobs into a project that has moved on: conflicts, verifying again, branches, checkouts.
 
+mod automatic;
 mod branch;
 mod checkout;
 mod conflicts;

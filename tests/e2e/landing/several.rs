@@ -1,5 +1,9 @@
 //! Waiting for several jobs, and landing them one after another.
 
+use std::process::Stdio;
+
+use rustix::process::{Pid, Signal, kill_process};
+
 use crate::support::calc::*;
 use crate::support::*;
 
@@ -94,9 +98,33 @@ fn a_job_that_breaks_on_the_one_before_stops_the_landing() {
     }
     assert!(!calc.project.exists("test_ten.py") && !calc.project.exists("notes.txt"));
 
-    let unchecked = calc.project.cli(&["job", "apply", "3", "2"]).success();
-    assert_contains(unchecked.stdout, "task-3 landed, not verified");
-    assert!(calc.project.exists("test_ten.py"));
+    let unchecked = calc.project.cli(&["job", "apply", "3", "2"]).exits(1);
+    assert_contains(&unchecked.stdout, "task-3 landed, not verified");
+    assert_contains(&unchecked.stdout, "name task-2 alone");
+    assert!(!calc.project.exists("test_ten.py"));
+}
+
+#[test]
+fn an_interrupted_landing_says_what_has_landed() {
+    let calc = Calc::new();
+    calc.receipt([fix()]);
+    let endless = json!({"verify": "test ! -e slow || sleep 300"});
+    calc.delegate([write("notes.txt", "Adds.\n")], endless)
+        .answer();
+    calc.project.write("slow", "");
+    let mut command = calc
+        .project
+        .command(&["job", "apply", "1", "2", "--verify"]);
+    let landing = command.stdout(Stdio::piped()).spawn().unwrap();
+    eventually("the first job landing", || {
+        calc.project.read("calc.py") == fixed()
+    });
+    kill_process(Pid::from_child(&landing), Signal::INT).unwrap();
+    let output = landing.wait_with_output().unwrap();
+    assert_eq!(output.status.code(), Some(130));
+    let account = String::from_utf8(output.stdout).unwrap();
+    assert_contains(&account, "task-1 landed");
+    assert_contains(&account, "Next: `glm-crew job apply task-2 --verify`");
 }
 
 #[test]
@@ -118,8 +146,8 @@ fn several_jobs_are_waited_for_in_the_order_asked() {
 
     gate.open();
     let expected = json!([
-        {"job_id": "task-2", "status": "done", "verdict": "failed", "grade": "weak"},
-        {"job_id": "task-1", "status": "done", "verdict": "passed", "grade": "fair"},
+        {"job_id": "task-2", "status": "done", "verdict": "failed", "grade": "weak", "applied": false},
+        {"job_id": "task-1", "status": "done", "verdict": "passed", "grade": "fair", "applied": false},
     ]);
     assert_eq!(wait(json!({})).json()["jobs"], expected);
     calc.project.cli(&["job", "wait", "1", "2"]).exits(1);

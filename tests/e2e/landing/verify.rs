@@ -55,6 +55,19 @@ fn a_failure_stays_with_the_job_until_it_passes_again() {
 }
 
 #[test]
+fn an_applied_job_has_its_grade_back_once_an_unrelated_failure_is_gone() {
+    let calc = Calc::new();
+    let id = &calc.receipt([fix()])["job_id"];
+    calc.apply(id).answer();
+    for (sum, grade) in [("5)", "weak"), ("6)", "weak"), ("4)", "fair")] {
+        calc.project.write("test_more.py", TEST.replace("4)", sum));
+        calc.client.job("verify", id).answer();
+        let status = calc.client.job("status", id).json();
+        assert_eq!(status["evidence"]["grade"], grade, "{status}");
+    }
+}
+
+#[test]
 fn applying_a_job_that_bent_the_tests_does_not_make_it_pass() {
     let calc = Calc::new();
     let bent = calc.receipt([edit("test_calc.py", "4)", "0)")]);

@@ -175,6 +175,8 @@ pub fn files_are_whole(soak: &Soak) {
     let applied =
         numbers("SELECT subject FROM jobs JOIN changes ON job = id WHERE stage = 'applied'");
     let started = numbers("SELECT subject FROM jobs");
+    // Other jobs may be applied by hand faster than a merge is verified.
+    let overtaken = numbers("SELECT subject FROM jobs WHERE instr(warnings, 'changed again')");
     let mut expected = BTreeSet::new();
     for number in 0..soak.plan.jobs {
         let is_applied = applied.contains(&number);
@@ -196,7 +198,7 @@ pub fn files_are_whole(soak: &Soak) {
             {
                 assert_eq!(
                     is_applied,
-                    started.contains(&number),
+                    started.contains(&number) && !overtaken.contains(&number),
                     "job {number} was to apply itself"
                 );
             }

@@ -45,7 +45,7 @@ impl<'a> Lead<'a> {
                 "grep -q new parts/{number}-changed.txt && test ! -e parts/{number}-removed.txt"
             );
             let apply = apply == Apply::ByWorker;
-            json!({"task": task, "verify": verify, "apply": apply, "may_ask": is_steered, "wait_seconds": 0})
+            json!({"task": task, "verify": verify, "apply": apply, "require": "weak", "may_ask": is_steered, "wait_seconds": 0})
         };
         let reply = match kind {
             Kind::Generate => self.call("glm_generate", json!({"prompt": task})),

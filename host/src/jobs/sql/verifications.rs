@@ -12,6 +12,9 @@ use crate::jobs::job::Job;
 use crate::jobs::spec::Work;
 use crate::jobs::words::JobKind;
 
+const SAVE_TREE: &str =
+    "INSERT OR REPLACE INTO manifests (job, files, has_diff) VALUES (?, ?, TRUE)";
+
 impl JobStore {
     /// The job whose diff `id` stands for: the one that it verifies, or else itself.
     pub fn owner_of_diff(&self, id: JobId) -> Result<JobId> {
@@ -42,6 +45,15 @@ impl JobStore {
         }))
     }
 
+    /// Notes that the verdict which a running job is about to get is for `tree`.
+    pub fn save_verified_tree(&self, id: JobId, tree: &Manifest) -> Result<()> {
+        let tree = tree.encode();
+        self.db.write(|transaction| {
+            transaction.execute(SAVE_TREE, params![id, tree])?;
+            Ok(())
+        })
+    }
+
     /// Gives an ended job the verdict, evidence and warnings that its diff has earned in `tree`.
     pub fn save_verification(&self, job: &Job, ending: &Ending, tree: &Manifest) -> Result<()> {
         let tree = tree.encode();
@@ -64,10 +76,7 @@ impl JobStore {
                     job.id
                 )));
             }
-            transaction.execute(
-                "INSERT OR REPLACE INTO manifests (job, files, has_diff) VALUES (?, ?, TRUE)",
-                params![job.id, tree],
-            )?;
+            transaction.execute(SAVE_TREE, params![job.id, tree])?;
             Ok(())
         })
     }

@@ -175,7 +175,7 @@ fn check_call(scope: &Scope, call: &ScheduledCall) -> Result<()> {
         return Err(Code::InvalidArgument.error("a schedule may not change schedules"));
     }
     let tool = Handle::current().block_on((scope.look_up)(&scope.call.app, &call.tool))?;
-    arguments::screen(&tool.schema, &call.arguments)?;
+    tool.screen(&call.arguments)?;
     for name in arguments::required(&tool.schema) {
         if !call.arguments.contains_key(name) {
             let message = format!("{} needs the argument `{name}`", call.tool);

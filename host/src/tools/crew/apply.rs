@@ -46,9 +46,16 @@ impl Definition for Apply {
 impl Apply {
     pub async fn carry_out(self, call: Call) -> Result<delegation::Applied> {
         let app = call.app;
-        if self.undo && self.branch.is_some() {
+        let is_blank = self.branch.as_ref().map(|name| name.trim().is_empty());
+        if self.undo && is_blank == Some(false) {
             return Err(Code::InvalidArgument
                 .error("`undo` does not go with `branch`. Delete the branch with git instead"));
+        }
+        if !self.undo && is_blank == Some(true) {
+            return Err(Code::InvalidArgument.error(
+                "`branch` is blank. Name the new branch, or leave `branch` out to write to the \
+                 project's files",
+            ));
         }
         let job = recovery::recover(&app, app.jobs.owner_of_diff(self.job_id)?)?;
         job.require_ended()?;
@@ -56,6 +63,7 @@ impl Apply {
         let settings = app.settings()?;
         let (jobs, files) = (app.jobs.clone(), self.files);
         tokio::task::spawn_blocking(move || match self.branch {
+            _ if self.undo => delegation::undo(&jobs, &settings, &job, &files),
             Some(name) => {
                 let committed = delegation::branch(&jobs, &settings, &job, &files, name.trim())?;
                 // The branch is made, so nothing may fail the call now.
@@ -64,7 +72,6 @@ impl Apply {
                 }
                 Ok(committed)
             }
-            None if self.undo => delegation::undo(&jobs, &settings, &job, &files),
             None => delegation::apply(&jobs, &settings, &job, &files),
         })
         .await?

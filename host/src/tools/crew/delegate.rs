@@ -53,7 +53,7 @@ pub struct Delegate {
     /// 0 to 3, default 1
     #[arg(long)]
     review_cycles: Option<i64>,
-    /// Apply at once if it passes. Use with `require`
+    /// Apply at once if it has the grade in `require`
     #[arg(long)]
     #[serde(default)]
     apply: bool,
@@ -76,8 +76,8 @@ impl Definition for Delegate {
     const NAME: &str = "glm_delegate";
     const DESCRIPTION: &str = "Hand over a coding task. A GLM role edits a private copy of the \
         project; the host runs the tests, checks that they prove the change, and gives a short \
-        receipt. Act on evidence.grade, not the summary. strong: glm_apply. fair: the same, \
-        unless stakes are high. weak: read glm_job doubts.";
+        receipt. Act on evidence.grade, not the summary. strong: glm_apply. fair: read \
+        glm_job diff, then apply. weak: read glm_job doubts.";
     const EFFECT: Effect = Effect::Changes;
 
     async fn run(self, call: Call) -> Result<Output> {

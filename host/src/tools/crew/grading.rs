@@ -24,7 +24,7 @@ pub(super) struct GradingArguments {
     /// Default change (of behaviour). tests: of the code in `files`. other: docs, config, styling
     #[arg(long, ignore_case = true)]
     intent: Option<Intent>,
-    /// Lowest grade to apply
+    /// Lowest grade to apply. Default strong, or fair if there can be no exam
     #[arg(long, ignore_case = true)]
     require: Option<Requirement>,
     /// Globs of your test files that must pass, unseen by the worker
@@ -63,9 +63,8 @@ impl GradingArguments {
             choose_subjects(&mut grading, files)?;
         }
 
-        let has_exam = settings.delegate.exam.unwrap_or(true)
-            && grading.hidden.is_empty()
-            && matches!(grading.intent, Intent::Change | Intent::Refactor);
+        let has_exam =
+            !grading.is_exam_off && grading.hidden.is_empty() && grading.intent.changes_code();
         if has_exam {
             let role = app.roles.template(settings, "examiner").await?;
             let own_model = role_settings(settings, &role.name).model;
@@ -85,6 +84,7 @@ impl GradingArguments {
         Ok(Grading {
             intent: self.intent.unwrap_or(earlier.intent),
             require: self.require.or(earlier.require).or(delegate.require),
+            is_exam_off: delegate.exam == Some(false),
             hidden: hidden.context("`hidden`")?,
             may_change_tests: may_change.context("`may_change_tests`")?,
             subjects: earlier.subjects,

@@ -100,9 +100,8 @@ impl Definition for JobTool {
                 let ids: Vec<JobId> = self.job_id.into_iter().chain(self.job_ids).collect();
                 let max_wait = max_wait(self.wait_seconds, &call)?;
                 let waiting = worker::wait_for_all(app, &ids, max_wait, &call.progress);
-                Ok(Output::new([outlines(
-                    &unless_cancelled(&call, waiting).await?,
-                )]))
+                let waited = unless_cancelled(&call, waiting).await?;
+                Ok(Output::new([outlines(jobs, &waited)?]))
             }
             Action::Wait => {
                 let waiting = worker::wait(

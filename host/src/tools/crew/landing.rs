@@ -26,8 +26,9 @@ pub struct Stop {
     pub left: Vec<JobId>,
 }
 
-/// Applies the jobs up to the first that does not merge or, if they are to be verified, pass. A job
-/// that could never be applied is refused before any is.
+/// Applies the jobs up to the first that has failed, does not merge or, if they are to be verified,
+/// does not pass. A cancelled call stops between two jobs. A job that could never be applied is
+/// refused before any is.
 pub async fn land(call: &Call, given: &[JobId], verify: bool) -> Result<Landing> {
     let jobs = &call.app.jobs;
     let mut ids = Vec::new();
@@ -62,8 +63,16 @@ pub async fn land(call: &Call, given: &[JobId], verify: bool) -> Result<Landing>
 
 /// The inner error says why the job did not pass.
 async fn land_one(call: &Call, id: JobId, verify: bool) -> Result<Result<Applied, String>> {
+    if call.cancel.is_cancelled() {
+        return Err(Code::Cancelled.error("stopped before this job"));
+    }
     if verify && let Some(objection) = objection_today(call, id).await? {
         return Ok(Err(objection));
+    }
+    if call.app.jobs.load(id)?.verdict == Some(Verdict::Failed) {
+        return Ok(Err(format!(
+            "its verdict is failed. To apply it all the same, name {id} alone"
+        )));
     }
     let apply = Apply {
         job_id: id,

@@ -2,21 +2,33 @@
 
 use serde_json::{Value, json};
 
-use crate::jobs::{HOW_TO_ANSWER, Job};
+use crate::delegation::InTree;
+use crate::error::Result;
+use crate::jobs::{HOW_TO_ANSWER, Job, JobKind, JobStore};
+use crate::{text, worker};
 
-pub fn outlines(jobs: &[Job]) -> Value {
-    let outline = |job: &Job| {
+pub fn outlines(store: &JobStore, jobs: &[Job]) -> Result<Value> {
+    let mut tree = InTree::new(store, store.project_folder());
+    let mut outlines = Vec::new();
+    for job in jobs {
+        let is_applied = job.is_finished()
+            && job.kind != JobKind::Text
+            && tree.is_applied(store.owner_of_diff(job.id)?)?;
         let mut outline = json!({
             "job_id": job.id,
             "status": job.status(),
             "verdict": job.verdict,
             "grade": job.grade(),
+            "applied": is_applied,
         });
+        if let Some(reason) = worker::why_not_applied(store, job, is_applied)? {
+            outline["why_not"] = text::head(&reason, 300).into();
+        }
         if let Some(question) = &job.question {
             outline["question"] = question.as_str().into();
             outline["next"] = HOW_TO_ANSWER.into();
         }
-        outline
-    };
-    json!({"jobs": jobs.iter().map(outline).collect::<Vec<_>>()})
+        outlines.push(outline);
+    }
+    Ok(json!({"jobs": outlines}))
 }

@@ -34,9 +34,11 @@ pub fn tools() -> Vec<Tool> {
 }
 
 fn row<T: Definition>() -> Tool {
-    Tool::of::<T, _, _, _>(|schema, call, given| {
+    let mut tool = Tool::of::<T, _, _, _>(|schema, call, given| {
         answer(schema, given, move |tool: T| tool.run(call))
-    })
+    });
+    tool.is_strict = T::EFFECT == Effect::Changes;
+    tool
 }
 
 /// The tool by which a worker role answers in text.
@@ -67,11 +69,12 @@ where
         .unwrap_or_else(Output::from)
 }
 
-/// Models fill in optional arguments with blank text, which means that they are not given.
+/// Models fill in optional arguments with blank text, which means that they are not given. The
+/// exception is `branch`, without which a call would write to the user's files.
 fn drop_blanks(schema: &Schema, given: &mut Arguments) {
     let required = arguments::required(schema);
     given.retain(|name, value| {
         let is_blank = value.as_str().is_some_and(|text| text.trim().is_empty());
-        !is_blank || required.contains(&name.as_str())
+        !is_blank || name == "branch" || required.contains(&name.as_str())
     });
 }

@@ -62,7 +62,7 @@ export function actionBar(id, chosen, askForRefresh) {
     if (isAsked && !openForm) openForm = "answer";
     redraw(formPlace, openForm ?? null, () => [openForm && form(openForm)]);
     const shown = offered.filter((name) => name !== "answer" || openForm !== "answer");
-    const isTrusted = job?.grade === "strong" || job?.grade === "fair";
+    const isTrusted = job?.grade === "strong";
     redraw(buttons, [shown, chosen.size, isTrusted], () =>
       shown.map((name) => button(name, name === "apply" && isTrusted)),
     );
