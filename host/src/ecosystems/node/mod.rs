@@ -15,7 +15,7 @@ use crate::text::pattern;
 pub static ECOSYSTEM: Ecosystem = Ecosystem {
     test_command,
     tests_only_itself: true,
-    wrappers: &["npx", "pnpm"],
+    wrappers: &["npx", "cross-env"],
     interpreters: &["node", "tsx"],
 
     summaries: |lines| summary::find(lines, count),
@@ -46,7 +46,8 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
         "node.sh",
         "preload.cjs",
         "session.cjs",
-        "vitest.mjs"
+        "vitest-loader.cjs",
+        "vitest.cjs"
     ],
     shims: &["node"],
 
@@ -157,7 +158,9 @@ const MANAGERS: &[(&str, &str)] = &[
     ("bun.lockb", "bun run"),
 ];
 /// A script whose name has one of these words may take part in a verdict.
-const CHECKING_SCRIPTS: &[&str] = &["test", "check", "lint", "build"];
+const CHECKING_SCRIPTS: &[&str] = &[
+    "test", "check", "lint", "build", "verify", "spec", "unit", "ci",
+];
 
 static JEST_OR_VITEST_SUMMARY: LazyLock<Regex> =
     pattern!(r"(^|\s)Tests:? +(\d+ (passed|failed|skipped|todo|total)|no tests)");

@@ -35,11 +35,10 @@ class Reporter {
    */
   static withReporter(jestConfig) {
     /** @param {unknown[]} given */
-    async function readConfigs(...given) {
-      const read = await jestConfig.readConfigs(...given);
-      if (read.globalConfig.listTests || !claim()) return read;
-      session = new Session();
-      return adjust(read);
+    function readConfigs(...given) {
+      const read = jestConfig.readConfigs(...given);
+      // Up to version 24, Jest reads them without a promise.
+      return read.then ? read.then(adjust) : adjust(read);
     }
     return new Proxy(
       {},
@@ -50,6 +49,8 @@ class Reporter {
 
 /** @param {any} read */
 function adjust(read) {
+  if (read.globalConfig.listTests || !claim()) return read;
+  session = new Session();
   const reporters = [...(read.globalConfig.reporters ?? [["default", {}]]), [__filename, {}]];
   const globalConfig = { ...read.globalConfig, reporters, bail: failFast ? 1 : 0 };
   if (!selection) return { ...read, globalConfig };

@@ -11,10 +11,11 @@ const sessions = new WeakMap();
 /** @param {any} exported What some module named `mocha` exports. */
 function attach(exported) {
   const prototype = (exported?.Mocha ?? exported)?.prototype;
-  if (!prototype?.loadFilesAsync || attached.has(prototype)) return;
+  if (!prototype?.loadFiles || attached.has(prototype)) return;
   attached.add(prototype);
   const { loadFilesAsync, run } = prototype;
 
+  // Up to version 6, Mocha never calls this, and `run` loads the files.
   prototype.loadFilesAsync = async function (/** @type {unknown[]} */ ...given) {
     const session = sessionOf(this);
     let loading = "";

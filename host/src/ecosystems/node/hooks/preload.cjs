@@ -33,14 +33,14 @@ function watchRequires() {
 }
 
 /** @param {boolean} narrowed */
-function addVitestReporter(narrowed) {
-  let words = process.argv.slice(2);
-  if (["bench", "list", "init"].includes(words[0])) return;
-  if (narrowed) words = words.filter((word) => !/^--coverage($|=|\.enabled)/.test(word));
-  const added = [`--reporter=${path.join(__dirname, "vitest.mjs")}`];
-  if (narrowed) added.push("--coverage.enabled=false");
-  words.splice(words.includes("--") ? words.indexOf("--") : words.length, 0, ...added);
-  process.argv.splice(2, Infinity, ...words);
+function watchVitest(narrowed) {
+  // Worker threads preload this file too, as does the thread that runs the loader.
+  if (!require("node:worker_threads").isMainThread) return;
+  if (narrowed) {
+    const words = process.argv.filter((word) => !/^--coverage($|=|\.enabled)/.test(word));
+    process.argv.splice(0, Infinity, ...words);
+  }
+  require("./vitest-loader.cjs").onVitestLoaded(require("./vitest.cjs").attach);
 }
 
 function main() {
@@ -51,11 +51,11 @@ function main() {
   }
   if (!process.env.GLM_CREW_TEST_RUN) return;
 
-  const { claim, run, selection } = require("./session.cjs");
+  const { run, selection } = require("./session.cjs");
   const script = mainScript();
   if (selection && isLinter(script)) process.exit(0);
   if (script.endsWith("/vitest/vitest.mjs")) {
-    if (claim()) addVitestReporter(selection !== undefined);
+    watchVitest(selection !== undefined);
     return;
   }
   // The shim took itself off PATH, and a package manager's scripts need it again.
