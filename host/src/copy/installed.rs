@@ -72,7 +72,7 @@ impl Installed {
             remove_tree(&path)?;
         }
         // After a power cut, the list must not stand for files that never reached the disk.
-        rustix::fs::sync();
+        sync_file_system(&self.folder)?;
         fs::write(
             self.folder.join(OUTPUTS),
             serde_json::to_vec(&self.outputs)?,
@@ -110,6 +110,18 @@ impl Installed {
         let name = name_of([original.as_os_str().as_encoded_bytes()]);
         self.folder.join("layers").join(name)
     }
+}
+
+#[cfg(target_os = "linux")]
+fn sync_file_system(folder: &Path) -> io::Result<()> {
+    Ok(rustix::fs::syncfs(File::open(folder)?)?)
+}
+
+/// Only Linux can sync one file system alone.
+#[cfg(not(target_os = "linux"))]
+fn sync_file_system(_folder: &Path) -> io::Result<()> {
+    rustix::fs::sync();
+    Ok(())
 }
 
 /// Caches are of no use to later commands, and what an install builds from the project's sources

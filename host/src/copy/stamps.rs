@@ -1,6 +1,7 @@
 //! Short names for contents and for the state of folders, by which kept work is found again.
 
 use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
@@ -19,7 +20,7 @@ pub fn name_of(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
     hex::encode(&hasher.finalize()[..12])
 }
 
-/// A number that moves when anything in `folder` is written, down to `depth` folders. Caches do not
+/// A number that moves when anything in `folder` is written or renamed, down to `depth` folders. Caches do not
 /// count, since the user's own test runs write to them.
 pub fn stamp_of(folder: &Path, depth: usize) -> u64 {
     let entries: Vec<_> = fs::read_dir(folder)
@@ -30,7 +31,7 @@ pub fn stamp_of(folder: &Path, depth: usize) -> u64 {
     let stamp_entry = |entry: &fs::DirEntry| {
         let name = entry.file_name();
         let name = name.to_string_lossy();
-        match entry.metadata() {
+        let content = match entry.metadata() {
             _ if kinds::is_cache(&name) || kinds::TOOL_CACHES.contains(&&*name) => 0,
             Ok(metadata) if metadata.is_dir() && depth > 0 => stamp_of(&entry.path(), depth - 1),
             // Package managers link files from a store, which moves their change times only.
@@ -39,7 +40,13 @@ pub fn stamp_of(folder: &Path, depth: usize) -> u64 {
                 written.wrapping_add(metadata.mtime_nsec() as u64) ^ metadata.ino() ^ metadata.len()
             }
             Err(_) => 0,
+        };
+        if content == 0 {
+            return 0;
         }
+        let mut hasher = DefaultHasher::new();
+        (name, content).hash(&mut hasher);
+        hasher.finish()
     };
     entries
         .par_iter()
@@ -62,6 +69,19 @@ mod tests {
         assert_eq!(write("a/lib/__pycache__/x.pyc", ""), first);
         assert_eq!(write(".vite/results.json", ""), first);
         assert_ne!(write("a/lib/index.js", "22"), first);
+    }
+
+    #[test]
+    fn a_stamp_follows_renames_and_moves() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path();
+        crate::write_file(root, "a/index.js", "1");
+        crate::write_file(root, "b/other.js", "2");
+        for (from, to) in [("a/index.js", "a/x.js"), ("a/x.js", "b/x.js"), ("b", "c")] {
+            let before = stamp_of(root, 8);
+            fs::rename(root.join(from), root.join(to)).unwrap();
+            assert_ne!(stamp_of(root, 8), before, "{from}");
+        }
     }
 
     #[test]
