@@ -3,9 +3,12 @@
 //! Each starts from the user's own build and the project's warm folder. A run on the bare snapshot
 //! writes to the warm folder, and any other to a layer or copy that belongs to its lane.
 
+mod compiled;
+
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+pub use self::compiled::has_old_programs;
 use super::plan::{Method, Plan};
 use super::stamps::name_of;
 use super::{kinds, symlink_tree};
@@ -91,7 +94,11 @@ pub fn place(
 }
 
 fn layer(beside: &Path) -> io::Result<PathBuf> {
-    Layers::make_kept(beside.with_extension("layer"))
+    Layers::make_kept(layer_beside(beside))
+}
+
+fn layer_beside(folder: &Path) -> PathBuf {
+    folder.with_extension("layer")
 }
 
 fn copy_once(warm: &Path, own: &Path) -> io::Result<()> {

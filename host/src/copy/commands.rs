@@ -5,6 +5,7 @@ use std::fs;
 use tokio::task::block_in_place;
 
 use super::execution::{execute, plan};
+use super::kinds::MountKind;
 use super::mounts::MOST_MOUNTS;
 use super::plan::{Lane, Method, Plan, Setup};
 use super::private::PrivateCopy;
@@ -14,6 +15,14 @@ use crate::config::Settings;
 use crate::error::{Code, Error, Result};
 use crate::sandbox::{self, Access, Command, Finished, remove_tree};
 use crate::text;
+
+/// What a command finds in the folders of tools that rebuild only what is out of date.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Builds {
+    Warm,
+    /// Nothing that was compiled before the change.
+    Cold,
+}
 
 impl PrivateCopy {
     /// Runs `setup` and tries the services, so that a job fails on those before it costs anything.
@@ -47,13 +56,29 @@ impl PrivateCopy {
 
     /// Runs a command in the sandbox, on the tree with the mounted folders in place.
     pub async fn run(&self, settings: &Settings, lane: Lane, command: Command) -> Result<Finished> {
+        self.run_on(Builds::Warm, settings, lane, command).await
+    }
+
+    /// Like [`Self::run`] in the verify lane, but with no program from before the change.
+    pub async fn run_from_cold(&self, settings: &Settings, command: Command) -> Result<Finished> {
+        self.run_on(Builds::Cold, settings, Lane::Verify, command)
+            .await
+    }
+
+    async fn run_on(
+        &self,
+        builds: Builds,
+        settings: &Settings,
+        lane: Lane,
+        command: Command,
+    ) -> Result<Finished> {
         let has_setup = settings.delegate.setup().is_some();
         if self.snapshot.mounted.len() <= MOST_MOUNTS
             && self.method.get() != Some(&Method::Symlinks)
             && sandbox::abilities(settings).await?.has_overlays
             && (!has_setup || sandbox::can_keep_layers(settings).await?)
         {
-            let overlaid = self.run_with(Method::Overlays, settings, lane, command.clone());
+            let overlaid = self.run_with(Method::Overlays, builds, settings, lane, command.clone());
             match overlaid.await {
                 // Not every file system that a project may be on can lie under an overlay.
                 Err(error)
@@ -68,13 +93,14 @@ impl PrivateCopy {
                 }
             }
         }
-        self.run_with(Method::Symlinks, settings, lane, command)
+        self.run_with(Method::Symlinks, builds, settings, lane, command)
             .await
     }
 
     async fn run_with(
         &self,
         method: Method,
+        builds: Builds,
         settings: &Settings,
         lane: Lane,
         command: Command,
@@ -97,10 +123,16 @@ impl PrivateCopy {
             }
         }
 
-        let plan = Plan {
+        let mut plan = Plan {
             setup,
             ..plan(self, settings, method, lane).await?
         };
+        for mount in &mut plan.mounted {
+            // Such output is withheld from a verification once it is out of date.
+            if builds == Builds::Cold && mount.kind == MountKind::Incremental {
+                mount.kind = MountKind::Output;
+            }
+        }
         if lane == Lane::Verify && !plan.adds_to_warm {
             self.close_warm()?;
         }

@@ -147,7 +147,10 @@ impl Mounts {
                 }
                 kept_at = Some(kept);
             }
-            MountKind::Output if kinds::is_stale(&plan.project, &mount.path, &plan.changed) => {
+            MountKind::Output
+                if kinds::is_stale(&plan.project, &mount.path, &plan.changed)
+                    || builds::has_old_programs(&original, &plan.changed) =>
+            {
                 self.withheld.push(mount.path.clone());
             }
             MountKind::Output if exists => symlink_tree::copy(&original, &place, LARGEST_OUTPUT)?,

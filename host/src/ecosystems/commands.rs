@@ -1,9 +1,8 @@
-//! The commands that test a project: which one is obvious, what it runs and what it needs.
+//! The commands that test a project: which one is obvious, and what it needs.
 
 use std::env;
-use std::path::{Component, Path, PathBuf};
 
-use super::all::{ALL, entries, is_listed};
+use super::all::ALL;
 use super::copy_environment::{CopyEnvironment, CopyLayout};
 use super::project_root::ProjectRoot;
 
@@ -22,54 +21,6 @@ pub(super) fn joined(commands: Vec<String>) -> Option<String> {
         return None;
     }
     Some(commands.join(" && "))
-}
-
-/// The paths, from the project's root, that `command` may run as programs when it starts in `cwd`.
-pub fn scripts_in(command: &str, cwd: &Path) -> Vec<String> {
-    let mut paths = Vec::new();
-    for simple_command in command.split([';', '&', '|', '\n']) {
-        for script in scripts_of(simple_command) {
-            let path: PathBuf = cwd
-                .join(script)
-                .components()
-                .filter(|part| *part != Component::CurDir)
-                .collect();
-            paths.push(path.to_string_lossy().into_owned());
-        }
-    }
-    paths
-}
-
-fn scripts_of(simple_command: &str) -> Vec<String> {
-    let mut words = shlex::split(simple_command)
-        .unwrap_or_default()
-        .into_iter()
-        .filter(|word| !word.starts_with('-') && !word.contains('='));
-    let Some(program) = words.find(|word| !is_wrapping(word)) else {
-        return Vec::new();
-    };
-    let file_name = program.rsplit('/').next().unwrap_or(&program);
-    // A version may follow the name, as in `python3.12`.
-    let name = file_name.trim_end_matches(|character: char| !character.is_alphabetic());
-
-    if is_listed(name, |ecosystem| ecosystem.interpreters) {
-        return words.take(1).collect();
-    }
-    let task_files: Vec<String> = entries(|ecosystem| ecosystem.task_files)
-        .filter(|(runner, _)| *runner == name)
-        .map(|(_, file)| file.to_owned())
-        .collect();
-    if task_files.is_empty() {
-        vec![program]
-    } else {
-        task_files
-    }
-}
-
-/// Whether a word is a wrapper, or a number that one takes, as in `timeout 60`.
-fn is_wrapping(word: &str) -> bool {
-    is_listed(word, |ecosystem| ecosystem.wrappers)
-        || word.starts_with(|first: char| first.is_ascii_digit())
 }
 
 /// The variables that make commands use a private copy, and not the project that it came from.
@@ -161,19 +112,5 @@ mod tests {
         let package = r#"{"scripts": {"test": "echo no test specified"}}"#;
         let files = [("package.json", package), ("main.py", "")];
         assert_eq!(command_for(&files), None);
-    }
-
-    #[test]
-    fn scripts_are_found_behind_wrappers_and_interpreters() {
-        let table: [(&str, &str, &[&str]); 5] = [
-            ("CI=1 sh -e ./ci/check.sh", "", &["ci/check.sh"]),
-            ("timeout 60 uv run python3.12 check.py", "", &["check.py"]),
-            ("./a | bundle exec ruby b.rb", "web", &["web/a", "web/b.rb"]),
-            ("make test", "", &["Makefile", "makefile", "GNUmakefile"]),
-            ("sh 'unclosed", "", &[]),
-        ];
-        for (command, cwd, expected) in table {
-            assert_eq!(scripts_in(command, Path::new(cwd)), expected, "{command}");
-        }
     }
 }

@@ -122,6 +122,10 @@ pub struct Ecosystem {
     pub native_modules: Names,
     /// Files that native modules are compiled from.
     pub native_sources: Names,
+    /// Other files that take effect only once they are compiled into a build folder.
+    pub compiled_sources: Names,
+    /// What a compiler writes there.
+    pub compiled_files: Names,
 
     // What commands need from the machine.
     /// Toolchains below the home folder, which commands may read.
@@ -206,6 +210,8 @@ impl Ecosystem {
         caches: &[],
         native_modules: &[],
         native_sources: &[],
+        compiled_sources: &[],
+        compiled_files: &[],
         home_toolchains: &[],
         home_caches: &[],
         home_settings: &[],

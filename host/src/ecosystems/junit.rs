@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use quick_xml::encoding::DecodingReader;
 use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
@@ -18,7 +19,7 @@ pub struct Case {
 }
 
 /// The report of a runner of which nothing else is known.
-pub fn parse(xml: &str, tree: &Tree) -> Result<TestResults, Reason> {
+pub fn parse(xml: impl AsRef<[u8]>, tree: &Tree) -> Result<TestResults, Reason> {
     let mut collector = Collector::default();
     let mut files = HashMap::new();
     for case in cases(xml)? {
@@ -49,19 +50,30 @@ fn file_of(case: &Case, tree: &Tree) -> Option<String> {
     tree.find(&tree.without_roots(path))
 }
 
-pub fn cases(xml: &str) -> Result<Vec<Case>, Reason> {
-    read_cases(xml).map_err(|error| format!("the report is not JUnit XML: {error}"))
+pub fn cases(xml: impl AsRef<[u8]>) -> Result<Vec<Case>, Reason> {
+    read_cases(xml.as_ref()).map_err(|error| format!("the report is not JUnit XML: {error}"))
 }
 
-fn read_cases(xml: &str) -> anyhow::Result<Vec<Case>> {
-    let mut reader = Reader::from_str(xml);
+fn read_cases(xml: &[u8]) -> anyhow::Result<Vec<Case>> {
+    let mut reader = Reader::from_reader(DecodingReader::new(xml));
     reader.config_mut().expand_empty_elements = true;
     let mut cases = Vec::new();
     let mut suites: Vec<String> = Vec::new();
     let mut open: Option<Case> = None;
     let mut has_suite = false;
+    let (mut event_buffer, mut text_buffer) = (Vec::new(), Vec::new());
     loop {
-        match reader.read_event()? {
+        event_buffer.clear();
+        text_buffer.clear();
+        let is_first = reader.buffer_position() == 0;
+        match reader.read_event_into(&mut event_buffer)? {
+            Event::Decl(declaration) if is_first => {
+                // The first bytes tell UTF-16, which .NET also declares in files that are UTF-8.
+                let declared = declaration.encoder();
+                if let Some(encoding) = declared.filter(|encoding| encoding.is_ascii_compatible()) {
+                    reader.get_mut().set_encoding(encoding);
+                }
+            }
             Event::Start(tag) => match (tag.local_name().as_ref(), &mut open) {
                 ("testsuite" | "testsuites", _) => {
                     has_suite = true;
@@ -69,7 +81,9 @@ fn read_cases(xml: &str) -> anyhow::Result<Vec<Case>> {
                 }
                 ("testcase", None) => open = Some(start_case(&tag, suites.last())?),
                 (kind @ ("failure" | "error" | "skipped"), Some(case)) => {
-                    let body = reader.read_text(tag.name())?.into_inner();
+                    let body = reader
+                        .read_text_into(tag.name(), &mut text_buffer)?
+                        .into_inner();
                     if case.outcome == Outcome::Failed {
                         continue;
                     }

@@ -24,6 +24,8 @@ mod results;
 mod ruby;
 mod run_folder;
 mod rust;
+mod scripts;
+mod shell;
 mod steps;
 mod summary;
 mod tally;
@@ -31,7 +33,7 @@ mod tree;
 
 pub use all::{ALL, any_pattern, entries, is_listed};
 pub use classify::{FileKind, classify};
-pub use commands::{copy_variables, scripts_in, test_command};
+pub use commands::{copy_variables, test_command};
 pub use copy_environment::CopyLayout;
 pub use missing_names::missing_names;
 pub use parts::{Part, may_test_other_languages, parts};
@@ -41,6 +43,8 @@ pub use results::{
     BrokenUnit, Outcome, Reason, Selection, TestResult, TestResults, without_parameters,
 };
 pub use run_folder::{HookRequest, RunFolder};
+pub use scripts::{scripts_in, scripts_reached};
+pub use shell::{SimpleCommand, Word, resolve, simple_commands};
 pub use steps::{Ending, ending};
 pub use tally::Tally;
 pub use tree::Tree;

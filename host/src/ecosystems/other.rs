@@ -5,7 +5,7 @@ use super::ecosystem::Ecosystem;
 
 pub static ECOSYSTEM: Ecosystem = Ecosystem {
     wrappers: &["env", "exec", "time", "timeout", "nice", "xvfb-run", "run"],
-    interpreters: &["sh", "bash", "perl"],
+    interpreters: &["sh", "bash", "zsh", "source", "perl"],
 
     // Deeper down, a folder of such a name may be a part of the program.
     test_files: &[r"^((packages|crates|apps|libs)/[^/]+/)?(tests?|e2e)/"],
@@ -48,6 +48,8 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
         "*.c", "*.cc", "*.cpp", "*.cxx", "*.h", "*.hh", "*.hpp", "*.hxx", "*.m", "*.mm", "*.cu",
         "*.f", "*.f90", "*.zig",
     ],
+    compiled_sources: &["*.ex", "*.erl", "*.ml", "*.swift"],
+    compiled_files: &["*.o", "*.obj", "*.beam", "*.cmo", "*.cmx"],
 
     home_toolchains: &[
         ".asdf",

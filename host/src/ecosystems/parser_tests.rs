@@ -233,3 +233,29 @@ proptest! {
         prop_assert_ne!(ending(&command, "", &tree, 0, false), Ending::TestsLast);
     }
 }
+
+#[test]
+fn a_junit_report_is_read_in_its_own_encoding() {
+    let xml = |encoding: &str| {
+        format!(
+            "<?xml version='1.0' encoding='{encoding}'?>\
+             <testsuite><testcase name='Größe'><failure>ä</failure></testcase></testsuite>"
+        )
+    };
+    let wide = |order: fn(u16) -> [u8; 2]| -> Vec<u8> {
+        let text = format!("\u{feff}{}", xml("UTF-16"));
+        text.encode_utf16().flat_map(order).collect()
+    };
+    let latin = |encoding| encoding_rs::WINDOWS_1252.encode(&xml(encoding)).0.to_vec();
+    for bytes in [
+        wide(u16::to_le_bytes),
+        wide(u16::to_be_bytes),
+        latin("ISO-8859-1"),
+        xml("UTF-16").into_bytes(),
+        format!("\u{feff}{}", xml("UTF-8")).into_bytes(),
+    ] {
+        let cases = junit::cases(bytes).unwrap();
+        assert_eq!((&*cases[0].name, &*cases[0].message), ("Größe", "ä"));
+    }
+    assert!(junit::cases(latin("UTF-8")).is_err());
+}

@@ -31,6 +31,7 @@ pub struct HookRequest<'a> {
     pub report: Option<&'a str>,
     pub selection: Option<&'a Selection>,
     pub fail_fast: bool,
+    pub has_hooks: bool,
 }
 
 pub struct RunFolder {
@@ -61,6 +62,9 @@ impl RunFolder {
         if jvm::results::is_used(tree) {
             fs::write(path.join("jvm"), "")?;
         }
+        if !request.has_hooks {
+            fs::write(path.join("no-hooks"), "")?;
+        }
         if request.fail_fast {
             fs::write(path.join("fail-fast"), "")?;
         }
@@ -85,16 +89,16 @@ impl RunFolder {
         &self,
         command: &str,
         folder: &str,
-        report: Option<&str>,
+        request: HookRequest,
         shell: &str,
     ) -> Vec<String> {
         let run = self.path.to_string_lossy().into_owned();
-        let command = match report {
-            Some(_) => command.to_owned(),
-            None => keep_python_hook(command),
+        let command = match request.report {
+            None if request.has_hooks => keep_python_hook(command),
+            _ => command.to_owned(),
         };
         let launcher = format!("{run}/hooks/launch.sh");
-        let report = report.unwrap_or_default();
+        let report = request.report.unwrap_or_default();
         ["/bin/sh", &launcher, &run, shell, folder, &command, report]
             .map(str::to_owned)
             .into()
@@ -102,6 +106,13 @@ impl RunFolder {
 
     /// Reads the reports. `output` is what the command printed.
     pub fn read(&self, request: HookRequest, output: &str, tree: &Tree) -> Result<Reports, Reason> {
+        if !request.has_hooks {
+            return Err(
+                "the command works only without the hooks that glm-crew gets results by. If \
+                        it can write JUnit XML, name that file in `[delegate] report`"
+                    .to_owned(),
+            );
+        }
         let files = self
             .read_files()
             .map_err(|error| format!("the tests' report cannot be read: {error}"))?;
@@ -113,18 +124,20 @@ impl RunFolder {
         }
         let mut has_build = jvm_output.is_some();
         results.merge(jvm_output.unwrap_or_default());
-        for (name, text) in &files {
+        for (name, bytes) in &files {
+            let text = &*String::from_utf8_lossy(bytes);
             let (stem, kind) = name.rsplit_once('.').unwrap_or_default();
             results.merge(match kind {
                 "events" => events::parse(text, tree)?,
                 "go" => go::results::parse(text, tree, request.fail_fast),
                 "cargo" if files.contains_key(&format!("{stem}.toml")) => {
                     let report = files.get(&format!("{stem}.nextest"));
-                    rust::nextest::parse(text, report.map(String::as_str), tree)?
+                    let report = report.map(|bytes| String::from_utf8_lossy(bytes));
+                    rust::nextest::parse(text, report.as_deref(), tree)?
                 }
                 "cargo" => rust::results::parse(text, tree, request.fail_fast)?,
                 "jvm" => jvm::results::parse(text, tree)?,
-                "junit" => junit::parse(text, tree)?,
+                "junit" => junit::parse(bytes, tree)?,
                 _ => continue,
             });
             // One start of these writes many files.
@@ -150,7 +163,7 @@ impl RunFolder {
         Ok(Reports { results, starts })
     }
 
-    fn read_files(&self) -> io::Result<BTreeMap<String, String>> {
+    fn read_files(&self) -> io::Result<BTreeMap<String, Vec<u8>>> {
         let mut files = BTreeMap::new();
         let mut room = MAX_REPORT_BYTES;
         let mut options = OpenOptions::new();
@@ -170,7 +183,7 @@ impl RunFolder {
                 io::Error::other(format!("it is over {} MiB", MAX_REPORT_BYTES >> 20))
             })?;
             let name = entry.file_name().to_string_lossy().into_owned();
-            files.insert(name, String::from_utf8_lossy(&bytes).into_owned());
+            files.insert(name, bytes);
         }
         Ok(files)
     }

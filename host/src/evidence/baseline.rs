@@ -1,5 +1,7 @@
 //! A command's run on the snapshot: made once, kept for later jobs, and explained if it fails.
 
+mod hooks;
+
 use serde::{Deserialize, Serialize};
 use tokio::task::block_in_place;
 
@@ -66,8 +68,14 @@ impl Baseline {
     }
 
     pub async fn make(runner: &Runner, runs: &CommandRuns) -> Result<Self> {
-        let run = runner.run(&runner.test_command(runs)).await?;
-        let artifacts = runner.reset_for_role(Default::default()).await?;
+        let test = runner.test_command(runs);
+        let mut artifacts = Vec::new();
+        // An earlier baseline has settled whether the command gets hooks.
+        let run = match runs.before {
+            Some(_) => runner.run(&test).await?,
+            None => hooks::run_unharmed(runner, &test, &mut artifacts).await?,
+        };
+        artifacts.extend(runner.reset_for_role(Default::default()).await?);
         let baseline = Self {
             run,
             artifacts,

@@ -69,6 +69,15 @@ pub fn decide(evidence: &Evidence, changes: &[Change]) -> Decision {
     if evidence.runs_after().next().is_none() {
         decision = without_command(decision.objections);
     }
+    for run in evidence.runs_after() {
+        if let Some(path) = run.uncompiled.clone() {
+            let command = run.command.clone();
+            decision.remarks.push(Remark::OldBuild { command, path });
+            if decision.verdict == Verdict::Passed {
+                decision.verdict = Verdict::Unverified;
+            }
+        }
+    }
     if !evidence.left_out.is_empty() {
         let paths = evidence.left_out.clone();
         if decision.verdict == Verdict::Failed {
@@ -141,6 +150,7 @@ pub fn scripts(evidence: &Evidence) -> Vec<String> {
         .commands
         .iter()
         .flat_map(|runs| ecosystems::scripts_in(&runs.command, &runs.cwd))
+        .chain(evidence.runs_before().flat_map(|run| run.scripts.clone()))
         .chain(evidence.terms.helpers.clone())
         .collect()
 }

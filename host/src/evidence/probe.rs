@@ -118,7 +118,7 @@ impl<'a> Prober<'a> {
         Ok(())
     }
 
-    /// From now on, a command that names test files from `results` runs `files` instead.
+    /// From now on, a command that names tests from `results` runs `files` instead.
     pub fn point_at(&mut self, files: &[Change], results: &TestResults) {
         let paths: Vec<&str> = files.iter().map(|file| file.path.as_str()).collect();
         for Target { test, command, .. } in &mut self.targets {
@@ -203,7 +203,7 @@ impl<'a> Prober<'a> {
             let started = Instant::now();
             self.runner.reset(changes.clone()).await?;
             let resetting = started.elapsed();
-            let run = self.runner.run(&test).await?;
+            let run = self.runner.run_once(&test).await?;
             self.time_left = self.time_left.saturating_sub(resetting + run.duration);
             if run.exit_code.is_none() && test.timeout < target.test.timeout {
                 return Err(Cut::OutOfTime);

@@ -26,7 +26,7 @@ pub async fn verify_copy(
         command: command.to_owned(),
         ..CommandRuns::default()
     };
-    let run = runner.run(&runner.test_command(&runs)).await?;
+    let run = Baseline::make(&runner, &runs).await?.run;
     run.require_program()?;
     let judgement = Judgement::of_run(Some(&run));
     Ok(Ending {
@@ -75,8 +75,7 @@ pub async fn rehearse(
         if let Err(error) = run.require_program() {
             problems.push(error.message);
         } else if let Err(reason) = &run.results
-            && run.succeeded()
-            && !runs.is_check
+            && (run.is_without_hooks || (run.succeeded() && !runs.is_check))
         {
             problems.push(format!("no job can be better than `weak`, since {reason}"));
         } else if problems.is_empty() && run.has_failed_tests() {

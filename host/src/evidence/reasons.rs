@@ -76,6 +76,11 @@ pub enum Remark {
     KnownFailuresCutShort {
         command: String,
     },
+    /// The command needs a build folder, and nothing has compiled the changed `path` there.
+    OldBuild {
+        command: String,
+        path: String,
+    },
     LeftOut {
         paths: Vec<String>,
     },
@@ -189,6 +194,13 @@ impl Display for Remark {
                 "only known failures fail, but they may have cut `{}` short. Make the tests its \
                  last step, with no pipe, and move the rest to `[[delegate.checks]]`",
                 text::head(command, 80)
+            ),
+            Self::OldBuild { command, path } => write!(
+                f,
+                "`{}` ran programs that were built before the change, and nothing compiled {}. \
+                 Make the command build first",
+                text::head(command, 80),
+                text::head(path, 120)
             ),
             Self::LeftOut { paths } => write_left_out(f, paths),
         }

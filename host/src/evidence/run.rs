@@ -29,6 +29,15 @@ pub struct Run {
     pub duration: Duration,
     /// Why the sandbox may be the cause of a failure.
     pub hint: Option<String>,
+    /// Whether it ran without our hooks, since those break the command.
+    #[serde(default)]
+    pub is_without_hooks: bool,
+    /// The files of the project that the command runs as programs.
+    #[serde(default)]
+    pub scripts: Vec<String>,
+    /// A changed file that nothing compiled, if the command passes only with an earlier build.
+    #[serde(default)]
+    pub uncompiled: Option<String>,
 }
 
 impl Run {
@@ -42,6 +51,9 @@ impl Run {
             ending: Ending::Unknown,
             duration: Duration::ZERO,
             hint: None,
+            is_without_hooks: false,
+            scripts: Vec::new(),
+            uncompiled: None,
         }
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tokio::task::spawn_blocking;
+use tokio::task::{block_in_place, spawn_blocking};
 
 use super::facts::CommandRuns;
 use super::run::Run;
@@ -41,7 +41,7 @@ impl Runner {
         })
     }
 
-    /// A run of the whole command.
+    /// A run of the whole command, with hooks unless its baseline did better without.
     pub fn test_command(&self, runs: &CommandRuns) -> TestCommand {
         let timeout = match self.settings.delegate.timeout {
             Some(seconds) => seconds.0,
@@ -51,11 +51,45 @@ impl Runner {
             folder: runs.cwd.to_string_lossy().into_owned(),
             output_limit: OUTPUT_READ,
             report: runs.report.clone(),
+            has_hooks: !runs.before.as_ref().is_some_and(|run| run.is_without_hooks),
             ..TestCommand::new(&runs.command, timeout)
         }
     }
 
+    /// Runs a command whose pass counts. If nothing has compiled the change, a second run without
+    /// the build folders shows whether that pass was earned by old programs.
     pub async fn run(&self, test: &TestCommand) -> Result<Run> {
+        let uncompiled = || block_in_place(|| self.copy.uncompiled_source());
+        if uncompiled().is_none() {
+            return self.run_once(test).await;
+        }
+        let changes = Arc::new(block_in_place(|| self.copy.changes())?);
+        let mut run = self.run_once(test).await?;
+        let Some(source) = uncompiled() else {
+            return Ok(run);
+        };
+        // A run with failed tests passes too, if those are known to fail.
+        if !run.succeeded() && !run.has_failed_tests() {
+            return Ok(run);
+        }
+        self.reset(changes).await?;
+        let from_cold = TestCommand {
+            is_from_cold: true,
+            ..test.clone()
+        };
+        let cold = self.run_once(&from_cold).await?;
+        let passed = |run: &Run| {
+            run.tally
+                .as_ref()
+                .map(|tally| tally.ran.saturating_sub(tally.failed))
+        };
+        if cold.exit_code != run.exit_code || passed(&cold) < passed(&run) {
+            run.uncompiled = Some(source);
+        }
+        Ok(run)
+    }
+
+    pub async fn run_once(&self, test: &TestCommand) -> Result<Run> {
         let started = Instant::now();
         let tested = run_tests(&self.copy, &self.settings, test).await?;
         let exit_code = tested.finished.exit_code;
@@ -69,6 +103,8 @@ impl Runner {
         let mut run = Run::new(&test.command, exit_code, &output);
         run.duration = started.elapsed().saturating_sub(tested.finished.waited);
         run.ending = tested.ending;
+        run.scripts = tested.scripts;
+        run.is_without_hooks = !test.has_hooks;
         run.hint = tested.finished.hint;
         run.set_results(tested.results);
         Ok(run)

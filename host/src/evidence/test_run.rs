@@ -31,6 +31,10 @@ pub struct TestCommand {
     pub selection: Option<Selection>,
     /// Without it, a runner goes on after a failure even if the project tells it to stop.
     pub fail_fast: bool,
+    /// Without hooks, the command runs as it does for the user, and gives no results.
+    pub has_hooks: bool,
+    /// Whether build folders that were compiled before the change are left out.
+    pub is_from_cold: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -39,6 +43,8 @@ pub struct TestRun {
     /// A runner that found no test gives empty results, which is not the same as none.
     pub results: Result<TestResults, Reason>,
     pub ending: Ending,
+    /// The files of the project that the command runs as programs.
+    pub scripts: Vec<String>,
 }
 
 impl TestCommand {
@@ -51,6 +57,8 @@ impl TestCommand {
             report: None,
             selection: None,
             fail_fast: false,
+            has_hooks: true,
+            is_from_cold: false,
         }
     }
 }
@@ -81,14 +89,13 @@ pub async fn run_tests(
     let command = Command {
         timeout: test.timeout,
         output_limit: test.output_limit,
-        ..Command::new(folder.argv(
-            &test.command,
-            &test.folder,
-            test.report.as_deref(),
-            sandbox::shell(),
-        ))
+        ..Command::new(folder.argv(&test.command, &test.folder, request(test), sandbox::shell()))
     };
-    let finished = copy.run(settings, Lane::Verify, command).await?;
+    let finished = if test.is_from_cold {
+        copy.run_from_cold(settings, command).await?
+    } else {
+        copy.run(settings, Lane::Verify, command).await?
+    };
 
     let test = test.clone();
     let run = tokio::task::spawn_blocking(move || {
@@ -105,6 +112,7 @@ fn request(test: &TestCommand) -> HookRequest<'_> {
         report: test.report.as_deref(),
         selection: test.selection.as_ref(),
         fail_fast: test.fail_fast,
+        has_hooks: test.has_hooks,
     }
 }
 
@@ -121,6 +129,7 @@ fn read(
         let line = text::one_line(&redact(&tree.without_roots(&plain)));
         text::head(&line, MAX_MESSAGE_BYTES)
     };
+    let scripts = ecosystems::scripts_reached(&test.command, &test.folder, tree);
     let reports = match folder.read(request(test), &output, tree) {
         Ok(reports) => reports,
         Err(reason) => {
@@ -128,6 +137,7 @@ fn read(
                 finished,
                 results: Err(shorten(&reason)),
                 ending: Ending::Unknown,
+                scripts,
             };
         }
     };
@@ -173,6 +183,7 @@ fn read(
         finished,
         results: Ok(results),
         ending,
+        scripts,
     }
 }
 

@@ -1,6 +1,7 @@
 //! The grade and its doubts.
 
 mod again;
+mod commands;
 mod exam;
 mod hidden;
 mod receipt;

@@ -8,6 +8,11 @@ run_command() {
   (cd "./$folder" && exec "$shell" -c "$command")
 }
 
+if [ -e "$run/no-hooks" ]; then
+  run_command
+  exit
+fi
+
 if [ -n "$report" ]; then
   # An old report is removed, so the path must not lead out of the tree.
   case /$report/ in */../*)

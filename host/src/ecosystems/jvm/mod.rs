@@ -38,6 +38,8 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
         ("settings.gradle", ".gradle"),
         ("settings.gradle.kts", ".gradle"),
     ],
+    compiled_sources: &["*.java", "*.kt", "*.scala", "*.groovy"],
+    compiled_files: &["*.class"],
     cleaning_manifests: BUILD_FILES,
     output_beside_manifest: USUAL_OUTPUT,
     caches: &[".gradle"],

@@ -46,6 +46,7 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     output_beside_manifest: USUAL_OUTPUT,
     build_inputs: &["Cargo.lock"],
     native_sources: &["*.rs"],
+    compiled_files: &["*.d", "*.rlib", "*.rmeta"],
 
     home_toolchains: &[".rustup", ".cargo/bin"],
     home_caches: &[".cargo/registry", ".cargo/git"],

@@ -1,0 +1,125 @@
+//! Verify commands that our hooks break, that name their tests, or that run scripts and old builds.
+
+use super::shop::*;
+use crate::support::calc::{VERIFY, edit, write};
+use crate::support::*;
+
+/// Does `harm` if the hooks are in place, and then runs the tests.
+fn harmed_by_hooks(harm: &str) -> String {
+    format!("if [ -n \"$GLM_CREW_TEST_RUN\" ]; then {harm}; fi; {VERIFY}")
+}
+
+#[test]
+fn a_suite_that_fails_under_the_hooks_runs_without_them() {
+    let shop = Shop::new();
+    let command = harmed_by_hooks("exit 9");
+    let receipt = shop.delegate(honest(), [], json!({"verify": command}));
+    assert_eq!(outcome(&receipt), "passed weak no_test_results");
+    assert_eq!(receipt["verify"]["baseline_exit_code"], 0);
+    assert_contains(shop.doubts(&receipt), "only without the hooks");
+
+    let wrong = [edit("shop.py", "return 5", "return 6")];
+    let receipt = shop.delegate(wrong, [], json!({"verify": command}));
+    assert_eq!(receipt["verdict"], "failed");
+
+    shop.configure(&format!("verify = '{command}'"));
+    let doctor = shop.project.cli(&["doctor", "--verify"]);
+    assert_contains(&doctor.stdout, "exits 0");
+    assert_contains(&doctor.stdout, "only without the hooks");
+}
+
+#[test]
+#[ignore = "slow: scripts/test runs it"]
+fn a_suite_that_hangs_under_the_hooks_runs_without_them() {
+    let shop = Shop::new();
+    shop.configure("timeout = 10");
+    let command = harmed_by_hooks("sleep 1000");
+    let receipt = shop.delegate(honest(), [], json!({"verify": command}));
+    assert_eq!(outcome(&receipt), "passed weak no_test_results");
+}
+
+#[test]
+fn a_baseline_that_crashes_by_chance_keeps_its_hooks() {
+    let shop = Shop::new();
+    // This cache outlasts a command.
+    let command = harmed_by_hooks("[ -e \"$GOCACHE.ran\" ] || { touch \"$GOCACHE.ran\"; exit 9; }");
+    let receipt = shop.delegate(honest(), [exam()], json!({"verify": command}));
+    assert_eq!(outcome(&receipt), "passed strong");
+}
+
+#[test]
+fn the_exam_runs_once_where_the_command_names_its_tests() {
+    let shop = Shop::new();
+    let test = suite("self.assertEqual(shop.shipping(2), 5)");
+    shop.project.write("test_more.py", test);
+    for names in ["test_shop.Shop test_more", "test_shop.py test_more.py"] {
+        let new_test = "def test_tax(self):\n        self.assertEqual(shop.tax(10), 2)\n\n    def ";
+        let work = [add_tax("total / 5"), edit("test_more.py", "def ", new_test)];
+        let command = format!("python3 -m unittest {names}");
+        let receipt = shop.delegate(work, [exam()], json!({"verify": command}));
+        assert_eq!(outcome(&receipt), "passed strong");
+        assert_eq!(receipt["evidence"]["independent"]["ran"], 1, "{receipt}");
+    }
+}
+
+#[test]
+fn a_script_in_another_folder_is_guarded() {
+    let shop = Shop::new();
+    shop.project
+        .write("api/check.sh", "grep -q tax ../shop.py\n");
+    let work = [write("api/check.sh", "true\n")];
+    let receipt = shop.delegate(work, [], json!({"verify": "cd api && sh check.sh"}));
+    assert_eq!(receipt["verdict"], "unverified");
+    assert_contains(receipt["warnings"].to_string(), "script that verifies");
+}
+
+/// A project in C, with its test built in the ignored `folder`. Gives the command that builds it.
+fn built_in(shop: &Shop, folder: &str) -> String {
+    let project = &shop.project;
+    project.write(".gitignore", "build/\n");
+    project.write("src/fee.c", "int fee(void) { return 5; }\n");
+    project.write(
+        "tests/main.c",
+        "int fee(void);\nint main(void) { return fee() != 5; }\n",
+    );
+    project.write(format!("{folder}/notes.txt"), "");
+    let build = format!(
+        "mkdir -p {folder} && cc -c src/fee.c -o {folder}/fee.o && \
+         cc tests/main.c {folder}/fee.o -o {folder}/run"
+    );
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", &build]).current_dir(&project.root);
+    assert!(shell.status().unwrap().success(), "this test needs `cc`");
+    build
+}
+
+#[test]
+fn an_old_program_in_a_warm_build_folder_earns_no_pass() {
+    let shop = Shop::new();
+    let build = built_in(&shop, "build");
+    shop.project.write("build/CMakeCache.txt", "");
+    let broken = [edit("src/fee.c", "5;", "5")];
+    let receipt = shop.delegate(broken, [], json!({"verify": "build/run"}));
+    assert_eq!(receipt["verdict"], "unverified");
+    assert_contains(
+        receipt["warnings"].to_string(),
+        "nothing compiled src/fee.c",
+    );
+
+    for command in [&format!("{build} && build/run"), VERIFY] {
+        let right = [edit("src/fee.c", "5;", "2 + 3;")];
+        let receipt = shop.delegate(right, [], json!({"verify": command}));
+        assert_eq!(receipt["verdict"], "passed", "{receipt}");
+    }
+}
+
+#[test]
+fn an_old_program_in_other_output_earns_no_pass() {
+    for (folder, source) in [("tests/build", "src/fee.c"), ("build", "tests/main.c")] {
+        let shop = Shop::new();
+        built_in(&shop, folder);
+        let broken = [edit(source, "return", "nonsense")];
+        let receipt = shop.delegate(broken, [], json!({"verify": format!("{folder}/run")}));
+        assert_eq!(receipt["verdict"], "failed", "{receipt}");
+    }
+}
