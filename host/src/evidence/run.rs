@@ -118,7 +118,8 @@ impl Run {
         let cause = text::tail(&text::one_line(line.unwrap_or(&self.output)), 300);
         Err(Code::VerifyUnavailable.error(format!(
             "`{command}` cannot run: {cause}. Install the project's tools and dependencies first, \
-             set `[delegate] setup`, or pass another `verify`"
+             set `[delegate] setup`, or pass another `verify`. If the program is a link out of the \
+             project, as in a Python environment, put the folder that it leads to on `PATH`"
         )))
     }
 }
