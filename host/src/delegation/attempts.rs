@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use crate::copy::Change;
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::evidence::{Examiner, Judgement, Verifier};
 use crate::jobs::VerifySummary;
 
@@ -19,6 +19,8 @@ struct State {
     latest: Option<(Arc<Vec<Change>>, Judgement)>,
     /// The examiner's task at the latest judgement. A message changes it, and with it the exam.
     task: Option<String>,
+    /// Changes that could not be verified, and why. Finding that out may have taken a whole time limit.
+    unverifiable: Option<(Arc<Vec<Change>>, Error)>,
 }
 
 impl Attempts {
@@ -30,6 +32,7 @@ impl Attempts {
                 count,
                 latest: None,
                 task: None,
+                unverifiable: None,
             }),
         }
     }
@@ -89,9 +92,20 @@ impl Attempts {
             {
                 return Ok(judgement.clone());
             }
+            if let Some((tried, error)) = &state.unverifiable
+                && *tried == changes
+            {
+                return Err(error.clone());
+            }
         }
-        let judgement = self.verifier.judge(changes.clone(), examiner).await?;
+        let outcome = self.verifier.judge(changes.clone(), examiner).await;
         let mut state = self.state.lock();
+        if let Err(error) = &outcome
+            && error.code == Code::VerifyUnavailable
+        {
+            state.unverifiable = Some((changes.clone(), error.clone()));
+        }
+        let judgement = outcome?;
         state.count += u32::from(counts);
         state.task = task;
         state.latest = Some((changes, judgement.clone()));

@@ -82,9 +82,17 @@ impl JobWorkspace {
         jobs.set_progress(id, "Running the checks once before the change");
         let own_jobs = jobs.clone();
         let report = Box::new(move |line: &str| own_jobs.set_progress(id, line));
-        let mut verifier =
-            Verifier::with_baseline(settings, &copy, edit, attached, changes.clone(), report)
-                .await?;
+        let task = jobs.spec(id)?.task;
+        let mut verifier = Verifier::for_task(
+            settings,
+            &copy,
+            edit,
+            &task,
+            attached,
+            changes.clone(),
+            report,
+        )
+        .await?;
         verifier.require_resolved(match is_first_run {
             true => follow_up::conflicts_with(jobs, id, &changes)?,
             false => follow_up::conflicts(jobs, id)?,

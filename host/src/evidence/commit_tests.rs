@@ -8,9 +8,11 @@ use tokio::task::block_in_place;
 
 use super::baseline::Baseline;
 use super::facts::CommandRuns;
+use super::obstacles;
 use super::run::Run;
 use super::runner::Runner;
 use super::shift::is_in_changed_file;
+use super::terms::Terms;
 use super::variants::{Purpose, new_tests_on_old_source, old_tests_on_new_source, purpose};
 use super::verify::is_touched;
 use crate::config::{Check, Settings};
@@ -108,7 +110,7 @@ impl CommitRunner {
                 standards.push(Standard::between(check, &[], &after));
                 continue;
             }
-            if passing(&before).is_empty() {
+            if passing(&before).is_empty() || before.exit_code.is_none() {
                 self.require_that_a_job_can_start(&check).await?;
             }
             // A test that failed by chance would make a task that is solved by doing anything.
@@ -162,8 +164,7 @@ impl CommitRunner {
     async fn require_that_a_job_can_start(&self, check: &Check) -> Result<()> {
         self.runner.reset(Arc::default()).await?;
         let baseline = Baseline::make(&self.runner, &CommandRuns::of_check(check)).await?;
-        baseline.run.require_program()?;
-        baseline.require_chance()
+        obstacles::require_chance(&baseline, &Terms::default(), "")
     }
 }
 

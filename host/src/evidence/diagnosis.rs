@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::run::Run;
+use super::terms::KnownFailures;
 use crate::config::Settings;
 use crate::copy::{PrivateCopy, Why, Withheld};
 use crate::ecosystems::Outcome;
@@ -27,6 +28,15 @@ static SERVER_IMAGE: LazyLock<Regex> =
 static MISSING: LazyLock<Regex> = pattern!(
     r"(?i)no such file|not ?found|cannot find|could not (find|open|read)|does not exist|\benoent\b|can.t open|cannot open|failed to (read|load|open)|cannot load|permission denied|missing"
 );
+/// How Docker's and Podman's clients, and Testcontainers in each language, say that there is no engine.
+static NO_ENGINE: LazyLock<Regex> = pattern!(
+    r"(?ix) connect\ to\ (the\ )?(docker\ (daemon|api)|podman) | docker\ daemon\ (is\ )?(not\ )?running
+    | error\ while\ fetching\ server\ api\ version | find\ a\ valid\ docker\ environment
+    | working\ container\ runtime | failed\ to\ create\ docker\ provider | docker\ is\ either\ not\ running
+    | docker(-compose)?:?\ (command\ )?not\ found | (no\ such\ file\ or\ directory:\ '|spawn\ )docker\b
+    | (enoent|eacces|econnrefused|notfound|dial\ unix) .* docker\.sock"
+);
+static ABOUT_CONTAINERS: LazyLock<Regex> = pattern!("(?i)docker|podman|container");
 static PATH: LazyLock<Regex> = pattern!(r"[\w.@+/-]*[\w]");
 
 #[derive(Clone, Debug, PartialEq)]
@@ -49,6 +59,7 @@ struct Surroundings<'a> {
     has_variables: bool,
     /// The servers that the project starts in containers, unless commands have been given some.
     missing_servers: Vec<String>,
+    known_failures: KnownFailures,
 }
 
 pub fn diagnose(run: &Run, copy: &PrivateCopy, settings: &Settings) -> Vec<Advice> {
@@ -79,6 +90,7 @@ pub fn diagnose(run: &Run, copy: &PrivateCopy, settings: &Settings) -> Vec<Advic
         link_targets: copy.link_targets(),
         has_variables: settings.env_file().is_some() || !settings.delegate.env.is_empty(),
         missing_servers: missing_servers(copy, settings),
+        known_failures: KnownFailures::new(&settings.delegate.known_failures).unwrap_or_default(),
     };
     surroundings.explain(run)
 }
@@ -94,10 +106,11 @@ impl Surroundings<'_> {
         };
         let mut advice = self.about_text(&run.output);
         // Where some test passes, the task may well have nothing to do with the one that cannot.
-        let causes = self.about_text(&failure_messages(run));
+        let causes = self.about_text(&failure_messages(run, &self.known_failures));
         for each in &mut advice {
             each.is_certain &= !has_passed && causes.contains(each);
         }
+        advice.extend(self.about_docker(run));
         advice.extend(run.hint.clone().map(likely));
         if advice.is_empty() && !has_passed && !run.lacks_its_program() {
             advice.extend(self.suspects(has_failed));
@@ -105,6 +118,27 @@ impl Surroundings<'_> {
         advice.sort_by_key(|each| !each.is_certain);
         advice.truncate(MOST_ADVICE);
         advice
+    }
+
+    /// One test that needs an engine is enough to fail the command, whatever the others do.
+    fn about_docker(&self, run: &Run) -> Option<Advice> {
+        let messages = failure_messages(run, &KnownFailures::default());
+        if !NO_ENGINE.is_match(&run.output) && !NO_ENGINE.is_match(&messages) {
+            return None;
+        }
+        let unexcused = failure_messages(run, &self.known_failures);
+        let is_cause = NO_ENGINE.is_match(&unexcused) || ABOUT_CONTAINERS.is_match(&unexcused);
+        // The message may be that of a test which is skipped or excused, beside an ordinary failure.
+        if !messages.is_empty() && !is_cause {
+            return None;
+        }
+        Some(Advice {
+            text: "the tests need a Docker engine, and commands cannot reach one. Leave those tests \
+                   out of `verify`, list them in `[delegate] known_failures`, or start their servers \
+                   by `[[delegate.services]]`"
+                .to_owned(),
+            is_certain: is_cause || !run.has_failed_tests(),
+        })
     }
 
     fn about_text(&self, output: &str) -> Vec<Advice> {
@@ -197,15 +231,20 @@ impl Surroundings<'_> {
     }
 }
 
-/// Why the tests failed, without what they merely printed.
-fn failure_messages(run: &Run) -> String {
+/// Why the tests that are not `known` to fail did so, without what they merely printed.
+fn failure_messages(run: &Run, known: &KnownFailures) -> String {
     let Ok(results) = &run.results else {
         return String::new();
     };
     let failed = results
         .with_outcome(Outcome::Failed)
+        .filter(|(id, _)| !known.has_test(id))
         .map(|(_, test)| &*test.message);
-    let broken = results.broken.iter().map(|unit| &*unit.message);
+    let broken = results
+        .broken
+        .iter()
+        .filter(|unit| !known.has_unit(&unit.name))
+        .map(|unit| &*unit.message);
     failed.chain(broken).collect::<Vec<_>>().join("\n")
 }
 
@@ -291,6 +330,7 @@ mod tests {
             link_targets: Vec::new(),
             has_variables: false,
             missing_servers: vec!["postgres".to_owned()],
+            known_failures: KnownFailures::new(&["t::known".to_owned()]).unwrap(),
         };
         let mut run = Run::new("test", Some(1), output);
         let mut results = TestResults::of(results);
@@ -337,6 +377,35 @@ mod tests {
         ] {
             let found = advice(output, results);
             assert!(found.starts_with(start), "{output}: {found}");
+        }
+    }
+
+    #[test]
+    fn a_missing_docker_engine_is_certain_if_it_is_why_a_test_fails() {
+        for output in [
+            "Cannot connect to the Docker daemon at unix:///var/run/docker.sock.",
+            "failed to connect to the docker API at unix:///var/run/docker.sock",
+            "DockerException: Error while fetching server API version: ('Connection aborted.')",
+            "IllegalStateException: Could not find a valid Docker environment.",
+            "Error: Could not find a working container runtime strategy",
+            "panic: rootless Docker not found",
+            "Error: connect ENOENT /var/run/docker.sock",
+            "FileNotFoundError: [Errno 2] No such file or directory: 'docker'",
+            "sh: 1: docker: not found\nCommand 'docker compose up' returned 127",
+        ] {
+            for results in ["t::a-", "t::a- t::b+", ""] {
+                let found = advice(output, results);
+                assert!(
+                    found.starts_with("!the tests need a Docker"),
+                    "{output}: {found}"
+                );
+            }
+            assert_eq!(advice(output, "t::known- t::b+"), "", "{output}");
+            assert_eq!(
+                advice(&format!("{output}\nassert 0"), "t::a-"),
+                "",
+                "{output}"
+            );
         }
     }
 

@@ -24,6 +24,7 @@ mod judgement;
 mod known_failures;
 mod links;
 mod named_files;
+mod obstacles;
 mod probe;
 mod project;
 mod questions;

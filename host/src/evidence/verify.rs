@@ -17,13 +17,12 @@ use super::known_failures::is_acceptable;
 use super::probe::Prober;
 use super::questions::exam::Examiner;
 use super::questions::old_tests;
-use super::run::Run;
 use super::runner::Runner;
 use super::shift::Shift;
 use super::stopwatch::Stopwatch;
 use super::terms::{KnownFailures, Terms};
 use super::trial::Trial;
-use super::{doubts, hidden, links, unresolved};
+use super::{doubts, hidden, links, obstacles, unresolved};
 use crate::config::{Check, Settings};
 use crate::copy::{Change, PrivateCopy};
 use crate::ecosystems::scripts_in;
@@ -60,11 +59,24 @@ struct CheckWithBaseline {
 }
 
 impl Verifier {
-    /// Runs the command on a copy that is as its snapshot, then leaves it holding `changes`.
+    /// For `changes` that are written already.
     pub async fn with_baseline(
         settings: &Arc<Settings>,
         copy: &Arc<PrivateCopy>,
         edit: &Edit,
+        attached: &[String],
+        changes: Arc<Vec<Change>>,
+        report: Report,
+    ) -> Result<Self> {
+        Self::for_task(settings, copy, edit, "", attached, changes, report).await
+    }
+
+    /// Runs the command on a copy that is as its snapshot, then leaves it holding `changes`.
+    pub async fn for_task(
+        settings: &Arc<Settings>,
+        copy: &Arc<PrivateCopy>,
+        edit: &Edit,
+        task: &str,
         attached: &[String],
         changes: Arc<Vec<Change>>,
         report: Report,
@@ -92,7 +104,7 @@ impl Verifier {
             let first = Baseline::find_or_make(&runner, &runs).await?;
             // What a continued job has written so far may be the very thing that is missing.
             if changes.is_empty() {
-                require_chance(&first, &terms)?;
+                obstacles::require_chance(&first, &terms, task)?;
             }
             baseline = Judgement::of_run(Some(&first.run));
             first.add_to(&mut runs);
@@ -112,7 +124,7 @@ impl Verifier {
             if changes.is_empty() && is_touched(check, attached.iter().map(String::as_str))? {
                 runner.reset(Arc::default()).await?;
                 let first = Baseline::find_or_make(&runner, &CommandRuns::of_check(check)).await?;
-                require_chance(&first, &terms)?;
+                obstacles::require_chance(&first, &terms, task)?;
                 let _ = baseline.set(first);
             }
             let check = check.clone();
@@ -291,19 +303,18 @@ impl Verifier {
         let left_out = self.runner.reset(changes.clone()).await?;
         let refused_links = links::refused(&self.runner, changes.clone()).await?;
         let mut commands = self.commands_for(changes).await?;
+        let mut has_failed = false;
         for (index, runs) in commands.iter_mut().enumerate() {
+            // A check that cannot pass must not hide behind failures that the worker is paid to mend.
+            if has_failed && !obstacles::is_obstructed(runs, &self.runner) {
+                continue;
+            }
             if index > 0 {
                 self.runner.reset(changes.clone()).await?;
             }
-            let run = self.runner.run(&self.runner.test_command(runs)).await?;
-            // If the program was there before, the change removed it, and that is a plain failure.
-            if runs.before.as_ref().is_some_and(Run::lacks_its_program) {
-                run.require_program()?;
-            }
-            runs.after = Some(run);
-            if !is_acceptable(runs, &self.terms) {
-                break;
-            }
+            runs.after = Some(self.runner.run(&self.runner.test_command(runs)).await?);
+            obstacles::require_removed(runs, &self.runner)?;
+            has_failed |= !is_acceptable(runs, &self.terms);
         }
         Ok(Evidence {
             commands,
@@ -348,14 +359,6 @@ pub(super) fn is_touched<'a>(
 ) -> Result<bool> {
     let (covered, excepted) = (globs(&check.paths)?, globs(&check.except)?);
     Ok(paths.any(|path| covered.is_match(path) && !excepted.is_match(path)))
-}
-
-fn require_chance(baseline: &Baseline, terms: &Terms) -> Result<()> {
-    baseline.run.require_program()?;
-    if terms.may_change.is_empty() {
-        baseline.require_chance()?;
-    }
-    Ok(())
 }
 
 /// The scripts that start the services and tell when they are ready.

@@ -1,0 +1,104 @@
+//! Stops a job whose tests no model could make pass, before more is paid for it.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use tokio::task::block_in_place;
+
+use super::baseline::Baseline;
+use super::diagnosis::diagnose;
+use super::facts::CommandRuns;
+use super::run::Run;
+use super::runner::Runner;
+use super::terms::Terms;
+use crate::error::{Code, Error, Result};
+use crate::text::{self, pattern};
+
+/// A wrong guess costs one try, since a change that does not end the time-outs stops the job too.
+static ABOUT_TIME: LazyLock<Regex> = pattern!(
+    r"(?ix) \b ( hang(s|ing)? | hung | freez\w+ | deadlock\w* | infinite\w* | endless\w* | forever
+    | never\ (end|finish|return|stop|terminate)s? | slow\w* | faster | speed\ up | tim(es|ed|ing)\ out ) \b"
+);
+
+/// Refuses a job before its first request, unless its task may be to remove the obstacle.
+pub fn require_chance(baseline: &Baseline, terms: &Terms, task: &str) -> Result<()> {
+    baseline.run.require_program()?;
+    if !terms.may_change.is_empty() {
+        return Ok(());
+    }
+    baseline.require_chance()?;
+    if baseline.run.exit_code.is_none() && !ABOUT_TIME.is_match(task) {
+        return Err(out_of_time(&baseline.run, "before any change"));
+    }
+    Ok(())
+}
+
+/// Whether the run on the snapshot met something that the change has to remove in order to pass.
+pub fn is_obstructed(runs: &CommandRuns, runner: &Runner) -> bool {
+    runs.before.as_ref().is_some_and(|before| {
+        before.exit_code.is_none() || !certain_causes(before, runner).is_empty()
+    })
+}
+
+/// Ends the job if the run with its change has met the same obstacle as the run without.
+pub fn require_removed(runs: &CommandRuns, runner: &Runner) -> Result<()> {
+    let (Some(before), Some(after)) = (&runs.before, &runs.after) else {
+        return Ok(());
+    };
+    // If the program was there before, the change removed it, and that is a plain failure.
+    if before.lacks_its_program() {
+        after.require_program()?;
+    }
+    if after.succeeded() {
+        return Ok(());
+    }
+    let earlier = certain_causes(before, runner);
+    let mut causes = certain_causes(after, runner).into_iter();
+    if let Some(cause) = causes.find(|cause| earlier.contains(cause)) {
+        return Err(Code::VerifyUnavailable.error(format!(
+            "`{}` cannot pass in a private copy, with the change or without it: {cause}",
+            text::head(&after.command, 200)
+        )));
+    }
+    if before.exit_code.is_none() && after.exit_code.is_none() {
+        return Err(out_of_time(after, "with the change as without it"));
+    }
+    Ok(())
+}
+
+fn out_of_time(run: &Run, when: &str) -> Error {
+    let command = text::head(&run.command, 100);
+    // Tests may well wait for something that the sandbox keeps from them.
+    let hint = run.hint.as_deref().unwrap_or(
+        "If the task is to mend a hang, give `verify` a shorter limit of its own, as in `timeout 30 pytest`",
+    );
+    Code::VerifyUnavailable.error(format!(
+        "`{command}` runs out of time {when}. Raise `[delegate] timeout`, or pass a `verify` that \
+         runs fewer tests and does not watch for changes. {hint}"
+    ))
+}
+
+fn certain_causes(run: &Run, runner: &Runner) -> Vec<String> {
+    let mut advice = block_in_place(|| diagnose(run, &runner.copy, &runner.settings));
+    advice.retain(|each| each.is_certain);
+    advice.into_iter().map(|each| each.text).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_task_about_a_hang_is_told_from_others() {
+        for (task, expected) in [
+            ("parse() hangs on an empty line", true),
+            ("Fix the infinite loop in retry", true),
+            ("The import is too SLOW", true),
+            ("test_sync times out", true),
+            ("Change the tax rate", false),
+            ("Add a timeout to the client", false),
+        ] {
+            assert_eq!(ABOUT_TIME.is_match(task), expected, "{task}");
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! A job that no model could pass is not paid for.
+
+use crate::support::calc::{Calc, TEST, VERIFY, fix, write};
+use crate::support::*;
+
+const NO_ENGINE: &str = "Cannot connect to the Docker daemon at unix:///var/run/docker.sock";
+
+/// Adds a test that runs `line`, beside the one that the task makes pass.
+fn add_test(calc: &Calc, line: &str) {
+    let test = TEST.replace("self.assertEqual(calc.add(2, 2), 4)", line);
+    calc.project.write("test_store.py", test);
+}
+
+fn has_climbed(calc: &Calc) -> bool {
+    let requests = calc.project.mock.requests();
+    requests.iter().any(|request| request.model() == "dear")
+}
+
+#[test]
+fn a_suite_that_runs_out_of_time_costs_nothing() {
+    let calc = Calc::new();
+    calc.project.configure("[delegate]\ntimeout = 0.5");
+    let outcome = calc.delegate([fix()], json!({"verify": "sleep 600"}));
+    assert_contains(outcome.fails("VERIFY_UNAVAILABLE"), "`[delegate] timeout`");
+    assert_eq!(calc.project.mock.count(), 0);
+}
+
+#[test]
+#[ignore = "slow: scripts/test runs it"]
+fn a_task_about_a_hang_gets_one_try() {
+    let calc = Calc::new();
+    calc.project.configure("[delegate]\ntimeout = 3");
+    let arguments = json!({
+        "task": "add hangs",
+        "verify": "grep -q 'a + b' calc.py || sleep 600",
+        "model": "cheap,dear",
+        "intent": "other",
+    });
+    let mended = calc.delegate([fix()], arguments.clone()).json();
+    assert_eq!(mended["verdict"], "passed");
+    let unmended = calc.delegate([write("a.py", "")], arguments);
+    assert_contains(unmended.text(), "runs out of time with the change");
+    assert_eq!(calc.project.mock.count(), 2);
+}
+
+#[test]
+fn a_test_that_needs_docker_stops_the_job_until_it_is_a_known_failure() {
+    let calc = Calc::new();
+    add_test(&calc, &format!("raise OSError('{NO_ENGINE}')"));
+    let outcome = calc.delegate([fix()], json!({}));
+    assert_contains(outcome.fails("VERIFY_UNAVAILABLE"), "Docker engine");
+    assert_eq!(calc.project.mock.count(), 0);
+
+    calc.project
+        .configure("[delegate]\nknown_failures = ['test_store.py']");
+    let receipt = calc.delegate([fix()], json!({"intent": "other"})).json();
+    assert_eq!(receipt["verdict"], "passed", "{receipt}");
+}
+
+#[test]
+fn a_check_that_cannot_pass_stops_the_job_at_its_first_verification_and_the_work_is_kept() {
+    let calc = Calc::new();
+    let check =
+        |command: &str| format!("[[delegate.checks]]\npaths = ['*.py']\ncommand = '{command}'");
+    calc.project
+        .configure(check(&format!("echo {NO_ENGINE}; exit 1")));
+    let arguments = json!({"verify": VERIFY, "model": "cheap,dear"});
+    let outcome = calc.delegate([write("a.py", "")], arguments);
+    assert_contains(outcome.text(), "VERIFY_UNAVAILABLE");
+    assert_contains(outcome.text(), "Docker engine");
+    assert_eq!(calc.project.mock.count(), 2);
+    assert!(!has_climbed(&calc));
+    assert_contains(calc.client.job("diff", &json!("task-1")).text(), "a.py");
+}
