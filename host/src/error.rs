@@ -12,9 +12,23 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     pub code: Code,
     pub message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
 }
 
+/// Tells apart errors that share a code and call for different handling.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    /// The model was still writing at the deadline, which is its own fault and no outage.
+    EndlessReply,
+    /// The budget that all of today's jobs share is spent.
+    DayBudget,
+    /// The budget of a run of `eval` is spent.
+    EvalBudget,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Code {
     NoApiKey,
@@ -55,6 +69,7 @@ impl Code {
         Error {
             code: self,
             message: message.into(),
+            cause: None,
         }
     }
 
@@ -66,7 +81,13 @@ impl Code {
 
 impl Error {
     pub fn during(self, doing: impl Display) -> Self {
-        self.code.error(format!("{doing}: {}", self.message))
+        let message = format!("{doing}: {}", self.message);
+        Self { message, ..self }
+    }
+
+    pub fn because(self, cause: Cause) -> Self {
+        let cause = Some(cause);
+        Self { cause, ..self }
     }
 }
 

@@ -432,6 +432,7 @@ fn the_default_ladder_climbs_on_the_earlier_commit_and_keeps_to_the_budget() {
 #[ignore = "slow: scripts/test runs it"]
 fn a_task_on_which_the_server_always_fails_does_not_block_the_others() {
     let project = history();
+    project.configure("deadline = 5");
     script(&project, |request| {
         match request.text().contains("Provide half") {
             true => vec![fail(500, "1234")],

@@ -78,7 +78,6 @@ fn permanent_faults_cost_one_request_and_name_their_fix() {
             "CONTENT_FILTERED",
             "Rephrase",
         ),
-        (say(" \n"), "EMPTY_REPLY", "Try again"),
         (wrong_path, "SERVER_ERROR", "GLM_BASE_URL"),
     ] {
         project.mock.play([fault]);
@@ -113,6 +112,22 @@ fn thinking_that_used_the_budget_is_turned_off_or_reported() {
     let retry = &project.mock.requests()[1].body;
     assert_eq!(retry["reasoning_effort"], "low");
     assert_eq!(retry["thinking"], Value::Null);
+}
+
+#[test]
+fn a_reply_without_text_is_asked_for_again_twice_and_its_tokens_count() {
+    let project = Project::new();
+    let client = project.serve();
+    let thought = message(json!({"reasoning_content": "hm"}), "stop");
+    for empty in [thought, say("<think>hm</think>"), say(" \n")] {
+        project.mock.play([empty.clone(), say("Hello")]);
+        let outcome = ask(&client);
+        assert_eq!(outcome.answer(), "Hello");
+        assert_contains(&outcome.items[1], "2000 in, 200 out");
+        project.mock.play([empty]);
+        ask(&client).fails("EMPTY_REPLY");
+        assert_eq!(project.mock.count(), 3);
+    }
 }
 
 #[test]
@@ -251,7 +266,12 @@ fn a_stream_may_be_split_anywhere_and_framed_in_any_legal_way() {
 #[test]
 fn the_base_url_is_used_as_given() {
     let mut project = Project::new();
-    for ending in ["", "/", "/chat/completions"] {
+    for ending in [
+        "",
+        "/",
+        "/chat/completions",
+        "/chat/completions?api-version=1",
+    ] {
         project.mock.play([say("ok")]);
         let url = format!("{}/api/coding/paas/v4{ending}", project.mock.origin);
         ask(&project.set("GLM_BASE_URL", url).serve()).answer();

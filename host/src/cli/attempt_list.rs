@@ -2,7 +2,6 @@
 
 use super::terminal::table;
 use crate::jobs::attempt_list::{AttemptList, Row};
-use crate::jobs::usage;
 
 pub(super) fn render(list: &AttemptList) -> String {
     if list.rows.is_empty() {
@@ -27,7 +26,7 @@ fn cells(row: &Row) -> [String; 8] {
         row.verdict.map(|word| word.to_string()).unwrap_or_default(),
         row.grade.map(|word| word.to_string()).unwrap_or_default(),
         row.changed_lines.to_string(),
-        usage::dollars(row.cost_usd),
+        row.cost.to_string(),
         note,
     ]
 }

@@ -91,7 +91,7 @@ impl Report {
         let shown = about(endpoint, settings.redact(&endpoint.address()));
         let at_zai = matches!(url.host_str(), Some("api.z.ai" | "open.bigmodel.cn"));
         if url.path().contains("/paas/v4/") || (at_zai && !url.path().contains("/paas/v4")) {
-            let setting = endpoint.url_setting();
+            let setting = &endpoint.url_setting;
             self.fail(
                 "endpoint",
                 format!("{shown} must end in /paas/v4. Correct {setting}"),

@@ -12,7 +12,7 @@ use crate::app::App;
 use crate::config::Settings;
 use crate::error::{Code, Result};
 use crate::eval::{Found, Plan, Report, Score, Task, Trials, find_tasks};
-use crate::jobs::usage::{dollars, rounded};
+use crate::jobs::usage::{Cost, dollars, rounded};
 use crate::model::{Usage, catalog};
 use crate::text;
 
@@ -207,7 +207,7 @@ fn describe(score: &Score) -> String {
     if let Some(grade) = score.grade {
         parts.push(format!("graded {grade}"));
     }
-    parts.push(dollars(score.cost_usd));
+    parts.push(score.cost.to_string());
     parts.push(format!("{:.0} s", score.seconds));
     parts.push(score.job_id.to_string());
     parts.join(" · ")
@@ -229,9 +229,9 @@ fn render(report: &Report, spent_usd: f64) -> String {
             format!("{} of {}", total.solved, total.tasks),
             total.strong.to_string(),
             total.strong_but_wrong.to_string(),
-            dollars(total.cost_usd),
+            total.cost.to_string(),
             match total.cost_per_solved_usd {
-                Some(usd) => dollars(Some(usd)),
+                Some(usd) => Cost::new(usd, total.cost.is_lower_bound).to_string(),
                 None => "-".to_owned(),
             },
             format!("{:.0} s", total.seconds),

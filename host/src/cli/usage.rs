@@ -7,7 +7,7 @@ use super::terminal::{Terminal, table};
 use crate::app::App;
 use crate::error::Result;
 use crate::jobs::totals::{Grades, JobTotals};
-use crate::jobs::usage::{DailyUsage, dollars};
+use crate::jobs::usage::{Cost, DailyUsage, dollars};
 use crate::worker;
 
 #[derive(clap::Args)]
@@ -51,7 +51,7 @@ fn render_jobs(totals: &JobTotals) -> String {
                 grade.to_owned(),
                 share.jobs.to_string(),
                 share.applied.to_string(),
-                dollars(Some(share.cost_usd)),
+                Cost::new(share.cost_usd, share.cost_is_lower_bound).to_string(),
             ]);
         }
     }
@@ -61,7 +61,10 @@ fn render_jobs(totals: &JobTotals) -> String {
             "\n\n{}\nNever applied: {} of these, for {}",
             table(["grade", "jobs", "applied", "cost"], rows),
             totals.never_applied.jobs,
-            dollars(Some(totals.never_applied.cost_usd))
+            Cost::new(
+                totals.never_applied.cost_usd,
+                totals.never_applied.cost_is_lower_bound
+            )
         );
     }
     if totals.other_attempts_usd > 0.0 {
@@ -88,14 +91,13 @@ fn render(rows: &[DailyUsage], arguments: &Args) -> String {
         };
         return format!("No requests in the last {} days{scope}.", arguments.days);
     }
-    let mut total = 0.0;
-    let mut caveat = "";
-    for row in rows {
-        match row.cost_usd {
-            Some(usd) => total += usd,
-            None => caveat = ", plus models without a price; set those under [models.NAME]",
+    let total: Cost = rows.iter().map(|row| row.cost).sum();
+    let caveat = match total.is_partial() {
+        true => {
+            ". Some replies had no usage, or a model has no price; set that under [models.NAME]"
         }
-    }
+        false => "",
+    };
     let header = [
         "day",
         "role",
@@ -107,9 +109,8 @@ fn render(rows: &[DailyUsage], arguments: &Args) -> String {
         "cost",
     ];
     format!(
-        "{}\nTotal {}{caveat}",
-        table(header, rows.iter().map(cells)),
-        dollars(Some(total))
+        "{}\nTotal {total}{caveat}",
+        table(header, rows.iter().map(cells))
     )
 }
 
@@ -122,6 +123,6 @@ fn cells(row: &DailyUsage) -> [String; 8] {
         row.prompt_tokens.to_string(),
         row.cached_tokens.to_string(),
         row.completion_tokens.to_string(),
-        dollars(row.cost_usd),
+        row.cost.to_string(),
     ]
 }

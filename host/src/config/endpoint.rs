@@ -13,6 +13,8 @@ pub struct Endpoint {
     /// `None` for the default endpoint.
     pub provider: Option<String>,
     pub base_url: Url,
+    /// Where the user has set the URL, or would set it.
+    pub url_setting: String,
     pub dialect: Dialect,
     pub key: Option<Secret>,
     /// The variable or file that the key was read from.
@@ -32,14 +34,6 @@ impl Endpoint {
 
     pub fn is_loopback(&self) -> bool {
         is_loopback(&self.base_url)
-    }
-
-    /// Where the user sets the URL.
-    pub fn url_setting(&self) -> String {
-        match &self.provider {
-            Some(name) => format!("`[providers.{name}] base_url`"),
-            None => "GLM_BASE_URL or `[model] base_url`".to_owned(),
-        }
     }
 
     /// What the user calls the model that this server calls `name`.
@@ -62,11 +56,32 @@ pub(super) fn is_loopback(url: &Url) -> bool {
 
 /// `None` unless it is an http or https URL.
 pub(super) fn parse_base_url(given: &str) -> Option<Url> {
+    let mut url = Url::parse(given.trim()).ok()?;
     // People paste the whole URL from the API's documentation as often as its base.
-    let base = given
-        .trim()
-        .trim_end_matches('/')
-        .trim_end_matches("/chat/completions");
-    let url = Url::parse(base).ok()?;
+    let path = url.path().trim_end_matches('/');
+    let base = path.trim_end_matches("/chat/completions").to_owned();
+    url.set_path(&base);
     matches!(url.scheme(), "http" | "https").then_some(url)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn the_whole_address_of_a_chat_gives_its_base_and_keeps_its_query(
+            path in "(/[a-z0-9]{1,3}(%20)?){1,3}",
+            ending in "(/chat/completions)?/?",
+            query in "(\\?api-version=[0-9/-]{1,10})?",
+        ) {
+            let url = parse_base_url(&format!(" https://example.com{path}{ending}{query}\r\n"));
+            let expected = format!("https://example.com{path}{query}");
+            prop_assert_eq!(url.map(String::from), Some(expected));
+        }
+    }
 }

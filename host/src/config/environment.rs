@@ -130,20 +130,25 @@ impl Environment {
         }
     }
 
-    pub(super) fn base_url(&self, from_file: Option<&str>) -> Result<url::Url> {
+    /// The default endpoint's URL, and the name of the setting that it comes from.
+    pub(super) fn base_url(&self, from_file: Option<&str>) -> Result<(url::Url, &'static str)> {
         let default = if self.preset.is_some() {
             MAINLAND_URL
         } else {
             INTERNATIONAL_URL
         };
-        let given = variable("GLM_BASE_URL")
-            .unwrap_or_else(|| from_file.unwrap_or(default).trim().to_owned());
-        parse_base_url(&given).ok_or_else(|| {
-            Code::InvalidConfig.error(format!(
-                "the endpoint `{given}` is not an http or https URL. Set GLM_BASE_URL or \
-                 `[model] base_url` to one like {INTERNATIONAL_URL}"
-            ))
-        })
+        let (given, setting) = match (variable("GLM_BASE_URL"), from_file) {
+            (Some(given), _) => (given, "GLM_BASE_URL"),
+            (None, Some(given)) => (given.to_owned(), "`[model] base_url`"),
+            (None, None) => (default.to_owned(), "GLM_BASE_URL or `[model] base_url`"),
+        };
+        let Some(url) = parse_base_url(&given) else {
+            return Err(Code::InvalidConfig.error(format!(
+                "the endpoint `{given}` is not an http or https URL. Set {setting} to one like \
+                 {INTERNATIONAL_URL}"
+            )));
+        };
+        Ok((url, setting))
     }
 }
 

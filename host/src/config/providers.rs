@@ -56,7 +56,7 @@ pub(super) fn endpoints(
             "`[model] fallback` has over {MOST_FALLBACKS} models. Keep the first few"
         )));
     }
-    let url = environment.base_url(model.base_url.as_deref())?;
+    let (url, url_setting) = environment.base_url(model.base_url.as_deref())?;
     let timeout = variables::timeout()?;
     let mut providers: Vec<Endpoint> = Vec::new();
     for (ProviderName(name), section) in sections {
@@ -72,6 +72,7 @@ pub(super) fn endpoints(
         providers.push(Endpoint {
             provider: Some(name.clone()),
             base_url: url.clone(),
+            url_setting: format!("`[providers.{name}] base_url`"),
             dialect: section.dialect.unwrap_or_else(|| Dialect::at(url)),
             key,
             key_source,
@@ -89,6 +90,7 @@ pub(super) fn endpoints(
         key_variable: None,
         silence: silence(timeout, &url, model),
         base_url: url,
+        url_setting: url_setting.to_owned(),
     };
     let is_unused = !default.is_loopback() && !providers.iter().any(Endpoint::is_loopback);
     if is_unused && timeout > Some(LONGEST_SILENCE) {

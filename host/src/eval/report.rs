@@ -6,7 +6,7 @@ use super::plan::Plan;
 use super::tasks::{Found, PassedOver};
 use crate::error::{Error, Result};
 use crate::jobs::assessment::Grade;
-use crate::jobs::usage::rounded;
+use crate::jobs::usage::{Cost, rounded};
 use crate::jobs::{JobId, Verdict};
 
 /// One model on one task.
@@ -21,7 +21,8 @@ pub struct Score {
     pub verdict: Option<Verdict>,
     pub grade: Option<Grade>,
     pub error: Option<Error>,
-    pub cost_usd: Option<f64>,
+    #[serde(flatten)]
+    pub cost: Cost,
     pub seconds: f64,
 }
 
@@ -41,8 +42,8 @@ pub struct ModelTotal {
     pub solved: usize,
     pub strong: usize,
     pub strong_but_wrong: usize,
-    /// `None` if any price is unknown.
-    pub cost_usd: Option<f64>,
+    #[serde(flatten)]
+    pub cost: Cost,
     pub cost_per_solved_usd: Option<f64>,
     pub seconds: f64,
 }
@@ -94,10 +95,9 @@ impl ModelTotal {
         let strong = own
             .clone()
             .filter(|score| score.grade == Some(Grade::Strong));
-        let mut cost_usd = Some(0.0);
+        let cost: Cost = own.clone().map(|score| score.cost).sum();
         let mut seconds = 0.0;
         for score in own.clone() {
-            cost_usd = cost_usd.zip(score.cost_usd).map(|(sum, usd)| sum + usd);
             seconds += score.seconds;
         }
         Self {
@@ -106,10 +106,10 @@ impl ModelTotal {
             solved,
             strong: strong.clone().count(),
             strong_but_wrong: strong.filter(|score| !score.solved).count(),
-            cost_usd: cost_usd.map(rounded),
+            cost,
             cost_per_solved_usd: match solved {
                 0 => None,
-                _ => cost_usd.map(|usd| rounded(usd / solved as f64)),
+                _ => cost.usd.map(|usd| rounded(usd / solved as f64)),
             },
             seconds: rounded(seconds),
         }
@@ -129,7 +129,7 @@ mod tests {
             verdict: None,
             grade: Some(grade),
             error: None,
-            cost_usd,
+            cost: Cost::new(cost_usd.unwrap_or_default(), cost_usd.is_none()),
             seconds: 1.5,
         }
     }
@@ -141,6 +141,8 @@ mod tests {
             &score("a", true, Grade::Weak, Some(0.2)),
             &score("a", false, Grade::Strong, Some(0.3)),
             &score("unpriced", true, Grade::Fair, None),
+            &score("mixed", true, Grade::Fair, None),
+            &score("mixed", true, Grade::Fair, Some(0.2)),
             &score("hopeless", false, Grade::Weak, Some(0.1)),
         ];
         let expected = ModelTotal {
@@ -149,12 +151,13 @@ mod tests {
             solved: 2,
             strong: 2,
             strong_but_wrong: 1,
-            cost_usd: Some(0.6),
+            cost: Cost::new(0.6, false),
             cost_per_solved_usd: Some(0.3),
             seconds: 4.5,
         };
         assert_eq!(ModelTotal::of("a", &scores), expected);
-        assert_eq!(ModelTotal::of("unpriced", &scores).cost_usd, None);
+        assert_eq!(ModelTotal::of("unpriced", &scores).cost.usd, None);
+        assert_eq!(ModelTotal::of("mixed", &scores).cost, Cost::new(0.2, true));
         assert_eq!(
             ModelTotal::of("hopeless", &scores).cost_per_solved_usd,
             None

@@ -8,10 +8,9 @@ use super::past_copy::PastCopy;
 use super::plan::Plan;
 use super::report::Score;
 use super::tasks::Task;
-use crate::error::{Code, Error, Result};
+use crate::error::{Cause, Code, Error, Result};
 use crate::jobs::changes::Stage;
 use crate::jobs::spec::Replay;
-use crate::jobs::usage::{DAY_BUDGET, EVAL_BUDGET};
 use crate::jobs::{Job, JobId, TrialRow};
 use crate::worker::{self, inbox, recovery};
 use crate::{copy, db};
@@ -72,7 +71,7 @@ impl<'a> Trials<'a> {
         let job = worker::wait(app, id, None, status).await?;
         let row = self.settle(&job)?;
         if let Some(error) = interruption(&job) {
-            if error.code == Code::BudgetExceeded && error.message.contains(EVAL_BUDGET) {
+            if error.cause == Some(Cause::EvalBudget) {
                 return Ok(None);
             }
             return Err(error.clone().during(format!("{model} in {id}")));
@@ -88,7 +87,7 @@ impl<'a> Trials<'a> {
             failures,
             verdict: job.verdict,
             grade: job.grade(),
-            cost_usd: job.spending.cost_usd(),
+            cost: job.spending.cost(),
             seconds: row.milliseconds as f64 / 1000.0,
             error: job.error,
         };
@@ -185,11 +184,9 @@ impl<'a> Trials<'a> {
 fn interruption(job: &Job) -> Option<&Error> {
     let error = job.error.as_ref()?;
     let is_own_failure = match error.code {
-        _ if crate::model::is_endless_reply(error) => true,
+        _ if error.cause == Some(Cause::EndlessReply) => true,
         Code::RoleFailed | Code::ContextTooLong | Code::ContentFiltered | Code::EmptyReply => true,
-        Code::BudgetExceeded => {
-            !error.message.contains(EVAL_BUDGET) && !error.message.contains(DAY_BUDGET)
-        }
+        Code::BudgetExceeded => !matches!(error.cause, Some(Cause::EvalBudget | Cause::DayBudget)),
         // A server that refuses the very first request is not set up right.
         Code::InvalidArgument => job.spending.prompt_tokens > 0,
         _ => false,

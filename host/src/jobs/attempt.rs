@@ -6,8 +6,7 @@ use super::assessment::{Assessment, DoubtCode, Grade};
 use super::id::JobId;
 use super::usage::Spending;
 use super::words::{Status, Verdict};
-use crate::error::{Code, Error};
-use crate::model;
+use crate::error::{Cause, Code, Error};
 
 #[derive(Clone, Debug)]
 pub struct Attempt {
@@ -109,7 +108,7 @@ impl Attempt {
 /// those of one provider.
 fn spares_next_model(error: &Error, is_elsewhere: bool) -> bool {
     match error.code {
-        _ if model::is_endless_reply(error) => true,
+        _ if error.cause == Some(Cause::EndlessReply) => true,
         Code::UnsupportedModel
         | Code::ContextTooLong
         | Code::ContentFiltered

@@ -7,6 +7,7 @@ use super::id::JobId;
 use super::job::Job;
 use super::spec::Work;
 use super::sql::JobStore;
+use super::usage::Cost;
 use super::words::{Status, Verdict};
 use crate::error::{Code, Result};
 
@@ -25,7 +26,8 @@ pub struct Row {
     pub grade: Option<Grade>,
     pub error: Option<String>,
     pub changed_lines: u32,
-    pub cost_usd: Option<f64>,
+    #[serde(flatten)]
+    pub cost: Cost,
     pub kept: bool,
 }
 
@@ -44,7 +46,7 @@ impl AttemptList {
                     grade: attempt.grade(),
                     error: attempt.error.as_ref().map(ToString::to_string),
                     changed_lines: attempt.changed_lines,
-                    cost_usd: attempt.spending.cost_usd(),
+                    cost: attempt.spending.cost(),
                     kept: job.is_finished() && job.kept == Some(attempt.id),
                 });
             }

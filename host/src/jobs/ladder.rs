@@ -75,6 +75,11 @@ impl Ladder {
         &self.rungs[usize::from((attempt - 1) / self.candidates)..]
     }
 
+    /// Whether the rung after that of an attempt has another provider.
+    pub fn goes_on_elsewhere(&self, attempt: u8) -> bool {
+        matches!(self.rungs_from(attempt), [this, next, ..] if next.provider != this.provider)
+    }
+
     /// What a job with these attempts still needs. `ceiling` is the best grade that it can get.
     pub fn next_step(&self, attempts: &[Attempt], ceiling: Grade) -> Step {
         let Some(latest) = best_of_latest_rung(attempts) else {

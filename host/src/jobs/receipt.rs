@@ -8,7 +8,7 @@ use super::assessment::{Assessment, DoubtCode, Grade, Independent, Mutants, Revi
 use super::changes::{FileTotal, by_importance};
 use super::ending::VerifySummary;
 use super::id::JobId;
-use super::usage::Spending;
+use super::usage::{Cost, Spending};
 use super::view::JobView;
 use super::words::{JobKind, Status, Verdict};
 use crate::text;
@@ -91,7 +91,8 @@ pub struct Usage {
     model: Option<String>,
     prompt_tokens: i64,
     completion_tokens: i64,
-    cost_usd: Option<f64>,
+    #[serde(flatten)]
+    cost: Cost,
 }
 
 /// Everything of unbounded size shrinks together, from `FULL_SCALE` down to 0. Warnings and the
@@ -258,7 +259,7 @@ impl Usage {
             model: spending.model.as_ref().map(|model| text::head(model, 60)),
             prompt_tokens: spending.prompt_tokens,
             completion_tokens: spending.completion_tokens,
-            cost_usd: spending.cost_usd(),
+            cost: spending.cost(),
         }
     }
 }

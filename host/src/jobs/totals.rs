@@ -12,10 +12,11 @@ pub struct JobUsage {
     pub project: String,
     pub works_in_a_copy: bool,
     pub grade: Option<Grade>,
-    /// Of the requests whose price is known.
+    /// The part of its cost that is known.
     pub cost_usd: f64,
     /// The part of that which went to attempts whose work was not kept.
     pub other_attempts_usd: f64,
+    pub is_cost_partial: bool,
     /// Attached files, and the files, searches and command output that its roles asked for.
     pub bytes_read: i64,
 }
@@ -46,6 +47,8 @@ pub struct Share {
     pub applied: u32,
     #[serde(serialize_with = "as_rounded")]
     pub cost_usd: f64,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cost_is_lower_bound: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -53,6 +56,8 @@ pub struct NeverApplied {
     pub jobs: u32,
     #[serde(serialize_with = "as_rounded")]
     pub cost_usd: f64,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub cost_is_lower_bound: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -72,12 +77,14 @@ impl JobTotals {
         };
         share.jobs += 1;
         share.cost_usd += job.cost_usd;
+        share.cost_is_lower_bound |= job.is_cost_partial;
         if is_applied {
             share.applied += 1;
             self.other_attempts_usd += job.other_attempts_usd;
         } else {
             self.never_applied.jobs += 1;
             self.never_applied.cost_usd += job.cost_usd;
+            self.never_applied.cost_is_lower_bound |= job.is_cost_partial;
         }
     }
 }

@@ -1,19 +1,60 @@
 //! Tokens and money: what was spent, and whether a budget allows more.
 
 use std::fmt::{self, Display};
+use std::iter::Sum;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::config::{Budget, PROJECT_FOLDER};
-use crate::error::{Code, Error, Result};
+use crate::error::{Cause, Code, Error, Result};
 use crate::model::Usage;
 
 /// So many requests of a budget are not for the examiner.
 const KEPT_FROM_EXAM: u32 = 2;
 
-/// How a refusal names the budgets that a job shares with others.
-pub const DAY_BUDGET: &str = "day_usd";
-pub const EVAL_BUDGET: &str = "`eval --budget`";
+/// An amount of money, as far as it is known.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cost {
+    /// `None` if no part of it is known.
+    #[serde(rename = "cost_usd")]
+    pub usd: Option<f64>,
+    /// Whether `usd` leaves out replies that had no usage or no price.
+    #[serde(rename = "cost_is_lower_bound", default)]
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_lower_bound: bool,
+}
+
+impl Cost {
+    pub fn new(known_usd: f64, is_partial: bool) -> Self {
+        let is_unknown = is_partial && known_usd == 0.0;
+        Self {
+            usd: (!is_unknown).then(|| rounded(known_usd)),
+            is_lower_bound: is_partial && !is_unknown,
+        }
+    }
+
+    pub fn is_partial(self) -> bool {
+        self.usd.is_none() || self.is_lower_bound
+    }
+}
+
+impl Sum for Cost {
+    fn sum<I: Iterator<Item = Self>>(costs: I) -> Self {
+        let (mut known_usd, mut is_partial) = (0.0, false);
+        for cost in costs {
+            known_usd += cost.usd.unwrap_or_default();
+            is_partial |= cost.is_partial();
+        }
+        Self::new(known_usd, is_partial)
+    }
+}
+
+impl Display for Cost {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let bound = if self.is_lower_bound { "at least " } else { "" };
+        write!(formatter, "{bound}{}", dollars(self.usd))
+    }
+}
 
 /// What one request cost.
 pub struct Charge {
@@ -21,7 +62,9 @@ pub struct Charge {
     pub is_for_exam: bool,
     pub model: String,
     pub usage: Usage,
-    pub usd: Option<f64>,
+    /// The part of its cost that is known.
+    pub usd: f64,
+    pub is_partial: bool,
 }
 
 /// What one job has cost so far.
@@ -32,8 +75,9 @@ pub struct Spending {
     pub calls: u32,
     pub prompt_tokens: i64,
     pub completion_tokens: i64,
-    /// The cost of the calls whose price is known.
+    /// The part of the cost that is known.
     pub priced_usd: f64,
+    /// The calls whose cost is unknown, wholly or in part.
     pub unpriced_calls: u32,
 }
 
@@ -63,17 +107,17 @@ pub struct DailyUsage {
     pub prompt_tokens: i64,
     pub cached_tokens: i64,
     pub completion_tokens: i64,
-    /// `None` if the model's price is unknown.
-    pub cost_usd: Option<f64>,
+    #[serde(flatten)]
+    pub cost: Cost,
 }
 
 impl Spending {
-    /// `None` if any call's price is unknown.
+    pub fn cost(&self) -> Cost {
+        Cost::new(self.priced_usd, self.unpriced_calls > 0)
+    }
+
     pub fn cost_usd(&self) -> Option<f64> {
-        if self.unpriced_calls > 0 {
-            return None;
-        }
-        Some(rounded(self.priced_usd))
+        self.cost().usd
     }
 
     /// Refuses the job's next request if a budget is spent. A request to a free model is never
@@ -106,7 +150,7 @@ impl Spending {
         let today = today()?;
         if budget.day_usd.is_some_and(|cap| today.usd >= cap.0) {
             let spent = format!("today's jobs have cost {}", dollars(Some(today.usd)));
-            return Err(over_budget(spent, DAY_BUDGET));
+            return Err(over_budget(spent, "day_usd").because(Cause::DayBudget));
         }
         if budget
             .project_day_usd
@@ -114,7 +158,7 @@ impl Spending {
         {
             let cost = dollars(Some(today.project_usd));
             let spent = format!("today's jobs in this project have cost {cost}");
-            return Err(over_project_budget(spent, DAY_BUDGET));
+            return Err(over_project_budget(spent, "day_usd").because(Cause::DayBudget));
         }
         Ok(())
     }
@@ -122,7 +166,8 @@ impl Spending {
     /// Refuses the next request of a job of `eval`, once it has cost what was left for it.
     pub fn check_allowance(&self, allowance_usd: Option<f64>) -> Result<()> {
         if allowance_usd.is_some_and(|allowance| self.priced_usd >= allowance) {
-            return Err(Code::BudgetExceeded.error(format!("{EVAL_BUDGET} is spent")));
+            let refusal = Code::BudgetExceeded.error("`eval --budget` is spent");
+            return Err(refusal.because(Cause::EvalBudget));
         }
         Ok(())
     }
@@ -154,7 +199,7 @@ impl Spending {
 impl Display for Spending {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let model = self.model.as_deref().unwrap_or("no model");
-        let cost = dollars(self.cost_usd());
+        let cost = self.cost();
         write!(
             formatter,
             "{model} · {} in, {} out · {cost}",
@@ -195,5 +240,24 @@ pub fn dollars(usd: Option<f64>) -> String {
     match usd {
         Some(usd) => format!("${usd:.4}"),
         None => "cost unknown".into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unknown_part_takes_nothing_from_the_known_cost() {
+        let (known, unknown) = (Cost::new(0.25, false), Cost::new(0.0, true));
+        for (parts, shown) in [
+            (vec![], "$0.0000"),
+            (vec![known, known], "$0.5000"),
+            (vec![known, unknown, known], "at least $0.5000"),
+            (vec![Cost::new(0.25, true), known], "at least $0.5000"),
+            (vec![unknown, unknown], "cost unknown"),
+        ] {
+            assert_eq!(parts.into_iter().sum::<Cost>().to_string(), shown);
+        }
     }
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use tokio::time::timeout;
 use tokio_util::bytes::Bytes;
 
-use super::fault::{Fault, Fix, Retry};
+use super::fault::{Fault, Fix, Responder, Retry};
 use crate::error::Code;
 use crate::text;
 
@@ -30,7 +30,7 @@ pub fn chunks(
             .map_err(|_| silent(silence))?;
         match chunk.map_err(|_| Fault::broken("the connection broke during the reply"))? {
             Some(_) if received > LARGEST_RESPONSE => {
-                Err(Fault::broken("the reply is over the limit of 128 MiB"))
+                Err(Fault::bad_reply("the reply is over the limit of 128 MiB"))
             }
             Some(bytes) => {
                 let received = received + bytes.len();
@@ -57,6 +57,7 @@ pub async fn whole_text(silence: Duration, response: reqwest::Response) -> Resul
 }
 
 pub async fn whole_body(silence: Duration, response: reqwest::Response) -> Result<Value, Fault> {
-    serde_json::from_str(&text::mend_json(&whole_text(silence, response).await?))
-        .map_err(|_| Fault::broken("the endpoint's answer is not JSON"))
+    serde_json::from_str(&text::mend_json(&whole_text(silence, response).await?)).map_err(|_| {
+        Fault::broken("the endpoint's answer is not JSON").coming_from(Responder::OtherServer)
+    })
 }

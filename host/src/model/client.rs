@@ -12,14 +12,14 @@ use super::fallback::Detours;
 use super::fault::{Fault, Fix, Retry};
 use super::gate::Gate;
 use super::habits::Habits;
-use super::message::{Effort, Reply, Request, Usage};
+use super::message::{Effort, Patience, Reply, Request, Usage};
 use super::places::Places;
 use super::retries::{Next, Retries};
 use super::route::Route;
 use super::stream::Assembly;
 use super::transport::Transport;
-use super::{catalog, truncation, wire};
-use crate::config::Settings;
+use super::{catalog, known_endpoints, truncation, wire};
+use crate::config::{Endpoint, Settings};
 use crate::error::{Code, Error, Result};
 
 /// Bounds how often one request is reshaped for a server that contradicts itself.
@@ -44,8 +44,10 @@ pub struct Bill {
     /// The model that answered, by what its server says, with its provider.
     pub model: String,
     pub usage: Usage,
-    /// `None` if the cost of any attempt is unknown.
-    pub usd: Option<f64>,
+    /// The cost of the attempts for which it is known.
+    pub usd: f64,
+    /// Whether there was an attempt whose cost is unknown.
+    pub is_partial: bool,
 }
 
 /// One of the models that may answer a request, and how it has fared.
@@ -85,7 +87,8 @@ impl Client {
             bill: Bill {
                 model: request.model.clone(),
                 usage: Usage::default(),
-                usd: Some(0.0),
+                usd: 0.0,
+                is_partial: false,
             },
         };
         let reply = asking.first_answer(detours).await;
@@ -100,10 +103,10 @@ impl Client {
     /// Posts JSON to another of the default endpoint's paths, such as `web_search`.
     pub async fn post(&self, settings: &Settings, path: &str, body: &Value) -> Result<Value> {
         let endpoint = &settings.default_endpoint;
-        let mut retries = Retries::new(&settings.model, false);
+        let mut retries = Retries::new(&settings.model, Patience::None);
         loop {
             let attempt = within_deadline(settings, self.transport.post(endpoint, path, body));
-            let mut fault = match attempt.await {
+            let mut fault = match weigh_address(settings, endpoint, attempt.await) {
                 Ok(reply) => return Ok(reply),
                 Err(fault) => fault,
             };
@@ -123,7 +126,7 @@ impl Client {
 
 impl<'a> Asking<'a> {
     /// Asks the model and then each fallback. While a job can wait, it goes back to any that was
-    /// busy.
+    /// busy or down.
     async fn first_answer(&mut self, detours: &Detours) -> Result<Reply> {
         let (settings, request) = (self.settings, self.request);
         let asked = Route::of(settings, &request.model).id();
@@ -133,7 +136,7 @@ impl<'a> Asking<'a> {
             legs.push(Leg {
                 route,
                 id: route.id(),
-                retries: Retries::new(&settings.model, request.patient),
+                retries: Retries::new(&settings.model, request.patience),
                 effort: request.effort,
                 due: Some(now),
                 fault: None,
@@ -214,6 +217,9 @@ impl<'a> Asking<'a> {
                 amendments += 1;
                 continue;
             }
+            if let Some(cause) = habits.dead_end(&fault, leg.route) {
+                return Err(cause);
+            }
             if fault.retry == Retry::WithoutThinking && leg.effort != Some(Effort::None) {
                 leg.effort = Some(Effort::None);
                 out_of_budget = Some(fault);
@@ -224,6 +230,7 @@ impl<'a> Asking<'a> {
                     self.report_pause(&fault, pause);
                     sleep(pause).await;
                 }
+                Next::BackOff(_) if self.has_spent_the_budget() => return Err(fault),
                 Next::BackOff(pause) => {
                     leg.due = Some(Instant::now() + pause);
                     return Err(fault);
@@ -235,6 +242,10 @@ impl<'a> Asking<'a> {
                 Next::GiveUp => return Err(fault),
             }
         }
+    }
+
+    fn has_spent_the_budget(&self) -> bool {
+        self.bill.usd > 0.0 && self.bill.usd >= self.request.usd_left
     }
 
     /// One attempt, once there is room for it. With a fault comes whether this process's other
@@ -256,9 +267,9 @@ impl<'a> Asking<'a> {
         // cannot take a lock goes without, since the server's refusals still hold it back.
         let places = Places::of(self.settings, &leg.id);
         let on_wait = || (self.report)(format!("waiting, since {} is busy", leg.route.full_name()));
-        let place = match self.request.patient {
-            true => places.take(on_wait).await.ok(),
-            false => None,
+        let place = match self.request.patience {
+            Patience::None => None,
+            Patience::Brief | Patience::UntilDeadline => places.take(on_wait).await.ok(),
         };
         let outcome = self.attempt(leg, body).await;
         drop(place);
@@ -282,6 +293,7 @@ impl<'a> Asking<'a> {
         let transport = &self.client.transport;
         let streaming = transport.chat(leg.route.endpoint, body, &mut assembly);
         let streamed = within_deadline(self.settings, streaming).await;
+        let streamed = weigh_address(self.settings, leg.route.endpoint, streamed);
         let outcome = streamed.and_then(|()| assembly.finish(&leg.id));
         self.charge(leg.route, &assembly, outcome.is_ok());
         let mut reply = refuse_stray_call(self.request, outcome?)?;
@@ -309,22 +321,35 @@ impl<'a> Asking<'a> {
             None
         };
         let bill = &mut self.bill;
-        bill.usd = bill.usd.zip(usd).map(|(before, more)| before + more);
+        bill.usd += usd.unwrap_or_default();
+        bill.is_partial |= usd.is_none();
         bill.usage += usage;
         bill.model = answered;
     }
 
     fn report_pause(&self, fault: &Fault, pause: Duration) {
         let seconds = pause.as_secs();
-        (self.report)(format!("{}; trying again in {seconds} s", fault.code));
+        let line = format!("{}; trying again in {seconds} s, since {fault}", fault.code);
+        (self.report)(self.settings.redact(&line));
     }
 }
 
-const DEADLINE_ADVICE: &str = "Split the task, or raise `[model] deadline`";
-
-/// Whether the model was still writing at the deadline, which is its own fault and no outage.
-pub fn is_endless_reply(error: &Error) -> bool {
-    error.code == Code::Timeout && error.message.contains(DEADLINE_ADVICE)
+/// Remembers that the endpoint has answered, or reads its fault by whether it ever has.
+fn weigh_address<T>(
+    settings: &Settings,
+    endpoint: &Endpoint,
+    outcome: Result<T, Fault>,
+) -> Result<T, Fault> {
+    match outcome {
+        Ok(answer) => {
+            if let Err(error) = known_endpoints::record_answer(&settings.home, endpoint) {
+                tracing::warn!("cannot note that the endpoint has answered: {error}");
+            }
+            Ok(answer)
+        }
+        Err(fault) if known_endpoints::has_answered(&settings.home, endpoint) => Err(fault),
+        Err(fault) => Err(fault.at_unknown_address()),
+    }
 }
 
 async fn within_deadline<T>(
@@ -336,8 +361,12 @@ async fn within_deadline<T>(
         return outcome;
     }
     let cause = format!("the reply took over {} s", deadline.as_secs_f64());
-    let fix = Fix::Plain(DEADLINE_ADVICE);
-    Err(Fault::new(Code::Timeout, Retry::Never, cause, fix))
+    Err(Fault::new(
+        Code::Timeout,
+        Retry::Never,
+        cause,
+        Fix::Deadline,
+    ))
 }
 
 /// With no tools on offer, a reply that is only a written-out call answers nothing, unless the task
@@ -356,7 +385,7 @@ fn refuse_stray_call(request: &Request, reply: Reply) -> Result<Reply, Fault> {
     }
     let cause = "the model tried to call a tool instead of answering";
     let fix = Fix::Plain("Pass what it needs in `files`, or use glm_delegate");
-    Err(Fault::new(Code::EmptyReply, Retry::Soon, cause, fix))
+    Err(Fault::new(Code::EmptyReply, Retry::AtOnce, cause, fix))
 }
 
 fn redacted(settings: &Settings, mut reply: Reply) -> Reply {

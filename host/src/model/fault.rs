@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::catalog;
 use super::route::Route;
 use crate::config::{Dialect, Endpoint, Settings};
-use crate::error::{Code, Error};
+use crate::error::{Cause, Code, Error};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("{cause}")]
@@ -19,11 +19,27 @@ pub(super) struct Fault {
     pub said: String,
     /// How long the server has asked to be left alone.
     pub wait: Option<Duration>,
+    pub responder: Responder,
+}
+
+/// What was found at the endpoint's address.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Responder {
+    Api,
+    /// There was no connection, or it ended before any response.
+    Nothing,
+    /// A web page, or something else that no API for chats would send.
+    OtherServer,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Retry {
     Never,
+    /// The model wrote something useless, and its next reply may well be sound.
+    AtOnce,
+    /// The usual retries, but nothing suggests that waiting would help.
+    Briefly,
+    /// The endpoint has a passing fault, which a job may wait out.
     Soon,
     /// The server is busy: after a while, and with fewer requests at once.
     Narrower,
@@ -39,14 +55,19 @@ pub(super) enum Fix {
     Plain(&'static str),
     Key,
     Address,
+    NeverAnswered,
     Network,
     Model,
     Balance,
     Silence,
+    Deadline,
 }
 
 pub(super) const SHORTEN: Fix =
     Fix::Plain("Pass fewer or smaller files, or choose a model with a longer context");
+pub(super) const NEEDS_TOOLS: Fix = Fix::Plain(
+    "A job, a question and a review need tools. Choose another `model`, or enable tools on its server",
+);
 pub(super) const REPHRASE: Fix =
     Fix::Plain("Rephrase the task or leave out the file that set it off");
 
@@ -59,11 +80,31 @@ impl Fault {
             fix,
             said: String::new(),
             wait: None,
+            responder: Responder::Api,
         }
     }
 
     pub fn broken(cause: impl Display) -> Self {
         Self::new(Code::ServerError, Retry::Soon, cause, Fix::Network)
+    }
+
+    pub fn bad_reply(cause: impl Display) -> Self {
+        let fix = Fix::Plain("Try again, or choose another `model`");
+        Self::new(Code::ServerError, Retry::AtOnce, cause, fix)
+    }
+
+    pub fn coming_from(self, responder: Responder) -> Self {
+        Self { responder, ..self }
+    }
+
+    /// What the fault means at an address that has never answered, which is probably mistyped.
+    pub fn at_unknown_address(self) -> Self {
+        let (retry, fix) = match self.responder {
+            Responder::Api => return self,
+            Responder::Nothing => (Retry::Briefly, Fix::NeverAnswered),
+            Responder::OtherServer => (Retry::Never, Fix::Address),
+        };
+        Self::new(Code::ServerError, retry, self.cause, fix)
     }
 
     /// The failure that a finish reason stands for, if any.
@@ -122,7 +163,11 @@ impl Fault {
         if !fix.is_empty() {
             message = format!("{message}. {fix}");
         }
-        self.code.error(settings.redact(&message))
+        let error = self.code.error(settings.redact(&message));
+        match self.fix {
+            Fix::Deadline => error.because(Cause::EndlessReply),
+            _ => error,
+        }
     }
 }
 
@@ -135,7 +180,7 @@ impl From<Error> for Fault {
 impl Fix {
     fn words(self, settings: &Settings, route: Route) -> String {
         let endpoint = route.endpoint;
-        let url = endpoint.url_setting();
+        let (address, setting) = (endpoint.address(), &endpoint.url_setting);
         match self {
             Self::Given => String::new(),
             Self::Plain(words) => words.to_owned(),
@@ -144,8 +189,14 @@ impl Fix {
                  helps",
                 key_setting(endpoint)
             ),
-            Self::Address => format!("There is no API at this address; check {url}"),
-            Self::Network => format!("Try again later; if it lasts, check {url} and the network"),
+            Self::Address => format!("There is no API at {address}; check {setting}"),
+            Self::NeverAnswered => format!(
+                "{address} has never answered. Check {setting}, and that the server is running \
+                 and within reach"
+            ),
+            Self::Network => {
+                format!("Try again later; if it lasts, check {setting} and the network")
+            }
             Self::Model => another_model(settings, route),
             Self::Balance if endpoint.provider.is_some() => "Top up the account".to_owned(),
             Self::Balance => "Top up the account, or use only the free model: `glm-crew install \
@@ -156,6 +207,7 @@ impl Fix {
                 "Try again, or raise or unset GLM_TIMEOUT".to_owned()
             }
             Self::Silence => "Try again, or raise GLM_TIMEOUT (at most 300)".to_owned(),
+            Self::Deadline => "Split the task, or raise `[model] deadline`".to_owned(),
         }
     }
 }

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use super::fault::Fault;
+use super::fault::{Fault, Fix, Retry};
 use super::route::Route;
 use crate::config::Dialect;
 use crate::error::Code;
@@ -84,6 +84,23 @@ impl Habits {
             _ => {}
         }
         (new != self).then_some(new)
+    }
+
+    /// The real cause of a `fault` that no amendment has cured. A model that has tools only without
+    /// thinking, and cannot stop thinking, gets advice from its server that cannot be followed.
+    pub fn dead_end(self, fault: &Fault, route: Route) -> Option<Fault> {
+        let said = fault.said.to_lowercase();
+        let is_about_both = has_word(&said, "reasoning_effort") && has_word(&said, "tools");
+        if fault.code != Code::InvalidArgument || !self.tools_bar_thinking || !is_about_both {
+            return None;
+        }
+        let cause = format!(
+            "{} takes no tools on Chat Completions, only on the Responses API, which glm-crew \
+             does not use",
+            route.name
+        );
+        let fix = Fix::Plain("Choose another `model`. This one can only serve the text tools");
+        Some(Fault::new(Code::UnsupportedModel, Retry::Never, cause, fix))
     }
 }
 

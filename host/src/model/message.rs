@@ -15,10 +15,24 @@ pub struct Request {
     /// `None` asks for as much as suits the model.
     pub max_tokens: Option<u32>,
     pub effort: Option<Effort>,
-    /// Waits out a busy endpoint until the deadline, for jobs that nobody is blocked on.
-    pub patient: bool,
+    pub patience: Patience,
+    /// What the job may still spend. Attempts that break off are billed too, so the waiting ends
+    /// once they have cost this much.
+    pub usd_left: f64,
     /// The money is spent, so only a free model may answer in this one's place.
     pub only_free: bool,
+}
+
+/// How long a request waits for an endpoint that is busy or down, once its retries are spent.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Patience {
+    /// Not at all, since a caller is blocked on the answer.
+    #[default]
+    None,
+    /// Until the deadline for a busy endpoint, but only briefly for one that is down, since the job
+    /// can go on at another provider.
+    Brief,
+    UntilDeadline,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -9,6 +9,7 @@ mod family;
 mod fault;
 mod gate;
 mod habits;
+mod known_endpoints;
 mod leaked_thinking;
 mod message;
 mod places;
@@ -21,8 +22,8 @@ mod truncation;
 mod turns;
 mod wire;
 
-pub use client::{Bill, Client, Exchange, is_endless_reply};
+pub use client::{Bill, Client, Exchange};
 pub use fallback::Detours;
-pub use message::{Effort, Message, Reply, Request, Tool, ToolCall, Usage};
+pub use message::{Effort, Message, Patience, Reply, Request, Tool, ToolCall, Usage};
 pub use route::{Route, check_model, require_key, require_key_of};
 pub use transport::http_client_builder;

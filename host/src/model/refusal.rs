@@ -9,7 +9,7 @@ use regex::Regex;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
 use serde_json::Value;
 
-use super::fault::{Fault, Fix, REPHRASE, Retry, SHORTEN};
+use super::fault::{Fault, Fix, NEEDS_TOOLS, REPHRASE, Retry, SHORTEN};
 use crate::config::Seconds;
 use crate::error::Code;
 use crate::text::{self, pattern};
@@ -34,6 +34,8 @@ static UNKNOWN_MODEL: LazyLock<Regex> = pattern!(
     r"(?x) model .* (not\ found | not\ exist | decommissioned)
     | (unknown|invalid|no\ such|not\ a\ valid)\ model | no\ endpoints\ found"
 );
+static NO_TOOLS: LazyLock<Regex> =
+    pattern!("not support tools|that support tool use|tool choice requires|tools param requires");
 static OTHER_FIELD: LazyLock<Regex> = pattern!("message|token|tool|thinking|effort|image");
 
 type Kind = (Code, Retry, Fix);
@@ -41,6 +43,11 @@ type Kind = (Code, Retry, Fix);
 const BAD_KEY: Kind = lasting(Code::AuthFailed, Fix::Key);
 const NO_SUCH_MODEL: Kind = lasting(Code::UnsupportedModel, Fix::Model);
 const TOO_LONG: Kind = lasting(Code::ContextTooLong, SHORTEN);
+const BAD_CALL: Kind = (
+    Code::ServerError,
+    Retry::AtOnce,
+    Fix::Plain("Try again, or choose another `model`"),
+);
 const BUSY: Kind = (
     Code::RateLimited,
     Retry::Narrower,
@@ -189,7 +196,7 @@ fn by_name(error: &Value) -> Option<Kind> {
         "invalid_api_key" => Some(BAD_KEY),
         "content_filter" => Some(lasting(Code::ContentFiltered, REPHRASE)),
         // Groq refuses a reply whose call it cannot parse, and the next may be sound.
-        "tool_use_failed" => Some(by_status(500)),
+        "tool_use_failed" => Some(BAD_CALL),
         _ => None,
     })
 }
@@ -202,8 +209,16 @@ fn by_wording(status: u16, said: &str) -> Option<Kind> {
     let is_clear = status != 429 || said.contains("context");
     if is_clear && !is_about_rate && OVERFLOW.is_match(said) {
         Some(TOO_LONG)
-    } else if UNKNOWN_MODEL.is_match(said) {
+    } else if NO_TOOLS.is_match(said) {
+        Some(lasting(Code::UnsupportedModel, NEEDS_TOOLS))
+    } else if UNKNOWN_MODEL.is_match(said) || said.contains("requires more system memory") {
         Some(NO_SUCH_MODEL)
+    } else if said.contains("error parsing tool call") {
+        // Ollama gives this the status of an outage.
+        Some(BAD_CALL)
+    } else if said.contains("unexpected endpoint") {
+        // LM Studio answers a wrong path with the status 200.
+        Some(by_status(404))
     } else if said.contains("api key not valid") || said.contains("pass a valid api key") {
         // Gemini gives this the status 400.
         Some(BAD_KEY)
@@ -223,7 +238,7 @@ fn by_status(status: u16) -> Kind {
     match status {
         401 | 403 => BAD_KEY,
         402 => lasting(Code::InsufficientBalance, Fix::Plain("Top up the account")),
-        300..=399 | 404 | 405 => lasting(Code::ServerError, Fix::Address),
+        300..=399 | 404 | 405 | 410 | 501 | 505 => lasting(Code::ServerError, Fix::Address),
         413 => TOO_LONG,
         429 => BUSY,
         400..=407 | 409..=499 => lasting(

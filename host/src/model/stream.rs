@@ -88,7 +88,7 @@ impl Assembly {
             self.add_call(piece);
         }
         if self.calls.len() > MOST_TOOL_CALLS {
-            return Err(Fault::broken(format!(
+            return Err(Fault::bad_reply(format!(
                 "the reply holds over {MOST_TOOL_CALLS} tool calls"
             )));
         }
@@ -266,7 +266,7 @@ fn empty_reply(cut_off: bool) -> Fault {
     }
     let cause = "the model answered with nothing";
     let fix = Fix::Plain("Try again, or rephrase");
-    Fault::new(Code::EmptyReply, Retry::Never, cause, fix)
+    Fault::new(Code::EmptyReply, Retry::AtOnce, cause, fix)
 }
 
 /// The text of a string, or of a part that has some.

@@ -13,13 +13,15 @@ use tokio_util::bytes::Bytes;
 use url::Url;
 
 use super::body::{chunks, silent, stream_fault, whole_body, whole_text};
-use super::fault::{Fault, Fix, Retry};
+use super::fault::{Fault, Fix, Responder, Retry};
 use super::refusal;
 use super::route::require_key_of;
 use super::stream::Assembly;
 use crate::config::{Dialect, Endpoint};
 use crate::error::{Code, Result};
 use crate::text;
+
+const LONGEST_CONNECTING: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub(super) struct Transport {
@@ -68,7 +70,13 @@ impl Transport {
             .get(CONTENT_TYPE)
             .and_then(|value| value.to_str().ok());
         if !content_type.is_some_and(|name| name.starts_with("text/event-stream")) {
-            return assembly.add(&whole_body(endpoint.silence, response).await?);
+            let reply = whole_body(endpoint.silence, response).await?;
+            assembly.add(&reply)?;
+            if reply.get(0).unwrap_or(&reply)["choices"].is_null() {
+                let fault = Fault::broken("the endpoint's answer is no chat completion");
+                return Err(fault.coming_from(Responder::OtherServer));
+            }
+            return Ok(());
         }
         // The blank line ends a last frame that a server left open.
         let bytes = chunks(endpoint.silence, response)
@@ -124,7 +132,9 @@ impl Transport {
         if let Some(client) = pools.get(&endpoint.base_url) {
             return Ok(client.clone());
         }
-        let mut builder = http_client_builder();
+        // This runs out first, so that an address where nothing listens is not taken for a silent model.
+        let connecting = LONGEST_CONNECTING.min(endpoint.silence.mul_f64(0.9));
+        let mut builder = http_client_builder().connect_timeout(connecting);
         if endpoint.is_loopback() {
             builder = builder.no_proxy();
         }
@@ -154,7 +164,7 @@ fn unreachable(endpoint: &Endpoint, error: reqwest::Error) -> Fault {
     let cause = anyhow::Error::new(error).root_cause().to_string();
     let cause = format!("cannot reach {host}: {cause}");
     if !cause.contains("invalid peer certificate") {
-        return Fault::broken(cause);
+        return Fault::broken(cause).coming_from(Responder::Nothing);
     }
     let fix = "If your company or server has its own certificate authority, set SSL_CERT_FILE to \
                a PEM file that has it";
@@ -179,5 +189,10 @@ async fn refused(endpoint: &Endpoint, response: reqwest::Response) -> Fault {
         Err(_) if text.is_empty() || is_html => status.to_string().into(),
         Err(_) => text.into(),
     };
-    refusal::read(status.as_u16(), &body, wait)
+    let fault = refusal::read(status.as_u16(), &body, wait);
+    // A gateway in front of an API also sends pages, but for an outage, a limit or a missing key.
+    if is_html && status != 401 && matches!(fault.code, Code::AuthFailed | Code::InvalidArgument) {
+        return fault.coming_from(Responder::OtherServer);
+    }
+    fault
 }

@@ -1,5 +1,6 @@
 //! The host's side of one running role: what it is granted, and the limits that it is held to.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ use super::clocks::{CountingClock, StoppedClock};
 use super::imports::{Answer, Import, Imports};
 use super::meter::Meter;
 use crate::config::Limits;
-use crate::error::{Code, Error, Result};
+use crate::error::{Cause, Code, Error, Result};
 use crate::text;
 
 const MOST_TABLE_ELEMENTS: usize = 1_000_000;
@@ -42,6 +43,8 @@ pub(super) struct Guest {
     stderr: MemoryOutputPipe,
     pub panic_message: Option<String>,
     pub last_failure: Option<Code>,
+    /// The cause of the latest failure with each code. A role hands back only the code.
+    pub causes: HashMap<Code, Option<Cause>>,
 }
 
 impl Guest {
@@ -78,6 +81,7 @@ impl Guest {
             stderr,
             panic_message: None,
             last_failure: None,
+            causes: HashMap::new(),
         }
     }
 

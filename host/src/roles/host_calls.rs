@@ -21,6 +21,7 @@ impl Guest {
             Ok(reply) => Ok(Ok(reply.try_into()?)),
             Err(error) => {
                 self.last_failure = Some(error.code);
+                self.causes.insert(error.code, error.cause);
                 Ok(Err(Failure {
                     code: error.code.to_string(),
                     message: error.message,
@@ -50,7 +51,9 @@ impl Guest {
             let steers = code.is_own_fault()
                 || matches!(code, Code::Cancelled | Code::Interrupted | Code::Waiting);
             if !steers || self.last_failure == Some(code) {
-                return code.error(message);
+                let mut error = code.error(message);
+                error.cause = self.causes.get(&code).copied().flatten();
+                return error;
             }
         }
         Code::RoleFailed.error(format!("{}: {message}", text::head(&failure.code, 60)))

@@ -7,7 +7,7 @@ use super::state::Session;
 use crate::error::Result;
 use crate::jobs::spec::Work;
 use crate::jobs::usage::{Charge, Spending};
-use crate::model::{Bill, Exchange, Message, Request, Tool, catalog};
+use crate::model::{Bill, Exchange, Message, Patience, Request, Tool, catalog};
 use crate::roles::{Answer, Import, ModelCall, Reply};
 
 /// A role hears of a spent budget this often, so that it can hand back what it has. Then its run
@@ -42,6 +42,7 @@ impl Session {
         } else {
             jobs.load(self.id.owner())?.spending
         };
+        let patience = self.patience(&spending)?;
         spending.calls += open_request.others;
         // The budgets for requests are read anew, so that raising one helps a job that is already
         // running. A text job's first request comes right after its settings were read.
@@ -73,16 +74,14 @@ impl Session {
             return Ok(answer);
         }
 
-        // A question or a review cannot be resumed, so what it has read is worth waiting for.
-        let has_paid_reading =
-            matches!(self.spec.work, Work::Read { .. }) && spending.prompt_tokens > 0;
         let request = Request {
             model: model.into(),
             messages,
             tools,
             max_tokens,
             effort: self.spec.effort_for(&self.settings, model),
-            patient: self.watcher.is_none() || has_paid_reading,
+            patience,
+            usd_left: budget.job_usd.0 - spending.priced_usd,
             only_free: is_free
                 && !self.settings.model.fallback.is_empty()
                 && spending.check(&budget, false, || jobs.today()).is_err(),
@@ -104,6 +103,7 @@ impl Session {
             model: bill.model,
             usage: bill.usage,
             usd: bill.usd,
+            is_partial: bill.is_partial,
         };
         let row = self
             .journal
@@ -113,9 +113,29 @@ impl Session {
         Ok(answer)
     }
 
+    fn patience(&self, spending: &Spending) -> Result<Patience> {
+        if self.watcher.is_some() {
+            // A question or a review cannot be resumed, so what it has read is worth waiting for.
+            let has_paid = matches!(self.spec.work, Work::Read { .. }) && spending.calls > 0;
+            return Ok(match has_paid {
+                true => Patience::UntilDeadline,
+                false => Patience::None,
+            });
+        }
+        if !self.can_climb_elsewhere {
+            return Ok(Patience::UntilDeadline);
+        }
+        // Work that passes its tests starts no other rung, so giving up would only lose its review.
+        let verify = self.services.jobs.load(self.id)?.verify;
+        Ok(match verify.and_then(|summary| summary.exit_code) {
+            Some(0) => Patience::UntilDeadline,
+            _ => Patience::Brief,
+        })
+    }
+
     fn unbound_budget_warning(&self, bill: &Bill) -> Option<String> {
         let budgets = self.settings.dollar_budgets();
-        if bill.usd.is_some() || budgets.is_empty() {
+        if !bill.is_partial || budgets.is_empty() {
             return None;
         }
         let model = &bill.model;

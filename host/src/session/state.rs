@@ -13,7 +13,7 @@ use super::open_requests::OpenRequests;
 use crate::config::{LiveSettings, Settings};
 use crate::db;
 use crate::error::Result;
-use crate::jobs::spec::Spec;
+use crate::jobs::spec::{Spec, Work};
 use crate::jobs::{Job, JobId, JobStore};
 use crate::model;
 use crate::roles::{Answer, Compiler, Import};
@@ -43,6 +43,8 @@ pub struct Session {
     pub(super) notes: Mutex<Notes>,
     pub(super) budget_refusals: AtomicU32,
     pub(super) detours: model::Detours,
+    /// Whether the job would climb to a model at another provider if this session's server failed.
+    pub(super) can_climb_elsewhere: bool,
     /// The id of the last of the caller's notes that a role has been given.
     pub(super) last_note: AtomicU64,
 }
@@ -70,7 +72,16 @@ impl Session {
         track: u32,
     ) -> Result<Arc<Self>> {
         let journal = Mutex::new(Cursor::replaying(services.jobs.journal(job.id)?, track));
+        let mut can_climb_elsewhere = false;
+        if track == 0
+            && let Some(number) = job.id.attempt_number()
+            && let Work::Edit(edit) = services.jobs.spec(job.id.owner())?.work
+            && let Some(ladder) = edit.ladder
+        {
+            can_climb_elsewhere = ladder.goes_on_elsewhere(number);
+        }
         Ok(Arc::new(Self {
+            can_climb_elsewhere,
             track,
             journal,
             ..Self::new(services, settings, job.id, spec, job.created_at)
@@ -96,6 +107,7 @@ impl Session {
             notes: Mutex::default(),
             budget_refusals: AtomicU32::new(0),
             detours: model::Detours::default(),
+            can_climb_elsewhere: false,
             last_note: AtomicU64::new(0),
         }
     }

@@ -83,6 +83,7 @@ fn filter(word: &str) -> Result<Option<Filter>> {
 
 /// What the list shows of a job, and what the job's own view begins with.
 pub(super) fn row(job: &Job, is_applied: bool) -> Value {
+    let cost = job.spending.cost();
     json!({
         "id": job.id,
         "project": job.project,
@@ -93,7 +94,8 @@ pub(super) fn row(job: &Job, is_applied: bool) -> Value {
         "grade": job.grade(),
         "applied": is_applied,
         "model": job.spending.model,
-        "cost_usd": job.spending.cost_usd(),
+        "cost_usd": cost.usd,
+        "cost_is_lower_bound": cost.is_lower_bound,
         "progress": job.progress,
         "question": job.question,
         "error": job.error.as_ref().map(ToString::to_string),

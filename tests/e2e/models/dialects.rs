@@ -232,3 +232,22 @@ fn a_prompt_that_the_server_cut_short_gets_a_warning() {
         assert_eq!(outcome.items[1].contains("cut the prompt short"), is_cut);
     }
 }
+
+#[test]
+fn a_model_that_has_no_tools_on_chat_completions_is_said_to_have_none() {
+    for dialect in ["openai", "compatible"] {
+        let (calc, other) = calc_with_other("", dialect);
+        other.script(|request| {
+            let refusal = match request.body["reasoning_effort"] == "none" {
+                true => "'reasoning_effort' does not support 'none' with this model.",
+                false => "Function tools with reasoning_effort are not supported. Use /v1/responses or set reasoning_effort to 'none'.",
+            };
+            fail_saying(400, "invalid_request_error", refusal)
+        });
+        let outcome = calc.delegate([], json!({"model": "gpt-6-astra@other"}));
+        let error = outcome.json()["error"].to_string();
+        assert_contains(&error, "UNSUPPORTED_MODEL");
+        assert_contains(&error, "gpt-6-astra takes no tools on Chat Completions");
+        assert_lacks(&error, "effort");
+    }
+}

@@ -3,6 +3,7 @@
 mod dialects;
 mod fallback;
 mod network;
+mod outage;
 mod overload;
 mod prices;
 mod providers;

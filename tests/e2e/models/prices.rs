@@ -61,3 +61,28 @@ fn only_a_budget_that_the_user_set_and_that_cannot_bind_gets_a_warning() {
         }
     }
 }
+
+#[test]
+fn a_reply_without_usage_leaves_the_known_cost_as_a_lower_bound() {
+    let calc = Calc::new();
+    let replies = [calc::fix(), say("Done.").usage(Value::Null)];
+    let receipt = calc.delegate(replies, json!({"model": "glm-5"})).json();
+    let known = 0.00132 * (calc.project.mock.count() - 1) as f64;
+    let usage = calc.project.cli(&["usage", "--json"]).json();
+    for cost in [&receipt["usage"], &usage["never_applied"]] {
+        assert!((cost["cost_usd"].as_f64().unwrap() - known).abs() < 1e-6);
+        assert_eq!(cost["cost_is_lower_bound"], true);
+    }
+    let shown = calc.project.cli(&["usage"]).stdout;
+    assert_contains(shown, format!("Total at least ${known:.4}"));
+}
+
+#[test]
+fn a_retry_without_usage_takes_nothing_from_what_counts_against_the_day() {
+    let project = Project::new();
+    project.configure("[budget]\nday_usd = 0.001");
+    project.mock.play([say(""), say("ok").usage(Value::Null)]);
+    let client = project.serve();
+    assert_contains(&ask(&client, "glm-5").items[1], "at least $0.0013");
+    ask(&client, "glm-5").fails("BUDGET_EXCEEDED");
+}

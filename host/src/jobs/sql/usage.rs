@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::jobs::id::JobId;
 use crate::jobs::spec::EVAL_AGENT;
 use crate::jobs::totals::JobUsage;
-use crate::jobs::usage::{Charge, DailyUsage, Today, rounded};
+use crate::jobs::usage::{Charge, Cost, DailyUsage, Today};
 use crate::model::Usage;
 
 impl JobStore {
@@ -27,7 +27,7 @@ impl JobStore {
         self.db.read(|connection| {
             let mut query = connection.prepare(
                 "SELECT day, role, model, sum(calls), sum(prompt_tokens), sum(cached_tokens),
-                 sum(completion_tokens), iif(sum(unpriced_calls) = 0, sum(cost_usd), NULL)
+                 sum(completion_tokens), total(cost_usd), sum(unpriced_calls) > 0
                  FROM usage
                  WHERE (? OR project = ?) AND julianday('now', 'localtime') - julianday(day) < ?
                  GROUP BY day, role, model ORDER BY day DESC, role, model",
@@ -41,7 +41,7 @@ impl JobStore {
                     prompt_tokens: row.get(4)?,
                     cached_tokens: row.get(5)?,
                     completion_tokens: row.get(6)?,
-                    cost_usd: row.get::<_, Option<f64>>(7)?.map(rounded),
+                    cost: Cost::new(row.get(7)?, row.get(8)?),
                 })
             })?;
             Ok(rows.collect::<rusqlite::Result<_>>()?)
@@ -59,7 +59,8 @@ impl JobStore {
                 + (SELECT coalesce(sum(octet_length(answer) + same_start + same_end), 0) FROM journal
                    WHERE journal.job = coalesce(jobs.kept, jobs.id)
                    AND request ->> 'call' IN ('read', 'grep', 'list_files', 'run', 'search', 'outline',
-                       'find_files'))
+                       'find_files')),
+                unpriced_calls > 0
             FROM jobs CROSS JOIN specs ON specs.job = jobs.id
             WHERE (? OR project = ?) AND agent != ? AND parent IS NULL AND finished_at IS NOT NULL
             AND status != 'waiting'
@@ -77,6 +78,7 @@ impl JobStore {
                     cost_usd: row.get(4)?,
                     other_attempts_usd: row.get(5)?,
                     bytes_read: row.get(6)?,
+                    is_cost_partial: row.get(7)?,
                 })
             })?;
             Ok(rows.collect::<rusqlite::Result<_>>()?)
@@ -96,8 +98,7 @@ pub(super) fn add_charge(
         cached_tokens,
         completion_tokens,
     } = charge.usage;
-    let usd = charge.usd.unwrap_or_default();
-    let is_unpriced = charge.usd.is_none();
+    let (usd, is_unpriced) = (charge.usd, charge.is_partial);
     // An attempt's cost is its job's too. One statement for both would build a table on each call.
     let owner = id.attempt_number().map(|_| id.owner());
     for job in [id].into_iter().chain(owner) {

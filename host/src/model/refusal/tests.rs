@@ -190,3 +190,27 @@ fn the_message_is_one_line_and_never_ends_in_half_a_word() {
     let long = format!("{}SECRET-KEY-0123456789", "word ".repeat(98));
     assert!(!read(401, &json!(long), None).cause.contains("SECRET"));
 }
+
+#[test]
+fn a_fault_that_will_not_pass_is_no_outage_whatever_its_status() {
+    let unusable = (Code::UnsupportedModel, Never);
+    let wrong_address = (Code::ServerError, Never);
+    for (status, message, expected) in [
+        (500, "tools param requires --jinja flag", unusable),
+        (400, "gemma3 does not support tools", unusable),
+        (500, "model requires more system memory (9 GiB)", unusable),
+        (200, "Unexpected endpoint or method.", wrong_address),
+        (501, "Unsupported method ('POST')", wrong_address),
+        (
+            500,
+            "error parsing tool call",
+            (Code::ServerError, Retry::AtOnce),
+        ),
+    ] {
+        assert_eq!(
+            kind(status, &json!({"error": message})),
+            expected,
+            "{message}"
+        );
+    }
+}

@@ -4,7 +4,7 @@ import { markedFirst, totalsOf } from "./changes.js";
 import { fileDiff } from "./diff.js";
 import { html, quiet, redraw, section } from "./dom.js";
 import { figures, sentence } from "./evidence.js";
-import { badge, badges, counted, dollars, nameOfMark } from "./words.js";
+import { badge, badges, costOf, counted, nameOfMark } from "./words.js";
 
 const FILES_SHOWN = 20;
 
@@ -79,7 +79,7 @@ function headOf(attempt) {
       html("h3", {}, `Attempt ${attempt.attempt}`),
       ...badges(attempt),
       attempt.kept && badge("kept"),
-      html("span", {}, `${attempt.model} · ${dollars(attempt.cost_usd)}`),
+      html("span", {}, `${attempt.model} · ${costOf(attempt)}`),
     ),
     attempt.error && quiet(attempt.error),
     evidence && figures(evidence),

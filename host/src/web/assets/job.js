@@ -7,7 +7,7 @@ import { folded, html, redraw, section } from "./dom.js";
 import { evidenceOf } from "./evidence.js";
 import { get } from "./server.js";
 import { transcriptPart } from "./transcript.js";
-import { badge, badges, counted, dollars, folderName, jobLink, moment } from "./words.js";
+import { badge, badges, costOf, counted, folderName, jobLink, moment } from "./words.js";
 
 /**
  * @param {string} id
@@ -64,7 +64,7 @@ export function jobView(id, askForRefresh) {
 function factsOf(job) {
   const { partly_applied, continues, verifies, follow_ups, tokens } = job.details;
   const words = [job.id, folderName(job.project), job.doer, job.model];
-  if (tokens) words.push(`${counted(tokens, "token")}, ${dollars(job.cost_usd)}`);
+  if (tokens) words.push(`${counted(tokens, "token")}, ${costOf(job)}`);
   return [
     ...badges(job),
     job.applied && badge("applied", partly_applied ? "partly applied" : "applied"),

@@ -2,7 +2,7 @@
 
 import { choice, html, quiet, redraw } from "./dom.js";
 import { get } from "./server.js";
-import { PROJECTS, badge, badges, dollars, folderName, moment } from "./words.js";
+import { PROJECTS, badge, badges, costOf, folderName, moment } from "./words.js";
 
 const PAGE = 50;
 const MOST = 2000;
@@ -119,7 +119,7 @@ function item(job, namesProject) {
       html(
         "span",
         { class: "figures quiet small" },
-        html("span", {}, dollars(job.cost_usd)),
+        html("span", {}, costOf(job)),
         moment(job.created_at),
       ),
     ),

@@ -2,7 +2,7 @@
 
 import { choice, html, quiet, redraw, section, svg } from "./dom.js";
 import { get } from "./server.js";
-import { PROJECTS, counted, dollars } from "./words.js";
+import { PROJECTS, costOf, counted, dollars } from "./words.js";
 
 const PERIODS = { 7: "7 days", 30: "30 days", 90: "90 days" };
 /** The style sheet has so many colours. The models after them share the last. */
@@ -40,11 +40,26 @@ export function spendingView(options, choose) {
     if (!element.isConnected) return;
     document.title = "Spending · glm-crew";
     const sum = spending.spent.reduce((usd, row) => usd + (row.cost_usd ?? 0), 0);
-    total.textContent = `${dollars(sum)} in ${counted(spending.days.length, "day")}`;
+    const cost = knownCost(sum, spending.spent.some(isPartial));
+    total.textContent = `${cost} in ${counted(spending.days.length, "day")}`;
     redraw(body, spending, () => draw(spending));
   }
 
   return { element, refresh };
+}
+
+/** @param {Cost} cost */
+function isPartial(cost) {
+  return cost.cost_usd === null || cost.cost_is_lower_bound === true;
+}
+
+/**
+ * @param {number} usd
+ * @param {boolean} isLowerBound
+ */
+function knownCost(usd, isLowerBound) {
+  const isUnknown = isLowerBound && usd === 0;
+  return costOf({ cost_usd: isUnknown ? null : usd, cost_is_lower_bound: isLowerBound });
 }
 
 /** @param {Spending} spending */
@@ -72,7 +87,7 @@ function draw({ days, spent }) {
   return [
     html("div", { class: "card padded" }, plot(days, spent, colour), legend),
     models.some((model) => model.isUnpriced) &&
-      quiet("Some requests have no price, and count as nothing. Set one under [models.NAME]."),
+      quiet("Some replies had no usage, or a model has no price. Set that under [models.NAME]."),
     section("By model", table("Model", models, key)),
     section(
       "By day",
@@ -94,7 +109,7 @@ function totals(spent, field) {
     sum.calls += row.calls;
     sum.tokens += row.prompt_tokens + row.completion_tokens;
     sum.usd += row.cost_usd ?? 0;
-    sum.isUnpriced ||= row.cost_usd === null;
+    sum.isUnpriced ||= isPartial(row);
     sums.set(name, sum);
   }
   return [...sums.values()];
@@ -156,7 +171,7 @@ function table(title, rows, head) {
     html("th", { scope: "col" }, text),
   );
   const lines = rows.map(({ name, calls, tokens, usd, isUnpriced }) => {
-    const cost = dollars(isUnpriced && usd === 0 ? null : usd);
+    const cost = knownCost(usd, isUnpriced);
     const cells = [calls.toLocaleString("en"), tokens.toLocaleString("en"), cost];
     return html(
       "tr",

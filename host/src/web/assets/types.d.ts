@@ -6,7 +6,12 @@ interface View {
   refresh(): Promise<void>;
 }
 
-interface Row {
+interface Cost {
+  cost_usd: number | null;
+  cost_is_lower_bound?: boolean;
+}
+
+interface Row extends Cost {
   id: string;
   project: string;
   subject: string;
@@ -16,7 +21,6 @@ interface Row {
   grade: string | null;
   applied: boolean;
   model: string | null;
-  cost_usd: number | null;
   progress: string;
   question: string | null;
   error: string | null;
@@ -69,7 +73,7 @@ interface Details extends Work {
   tokens: number;
 }
 
-interface Attempt extends Work {
+interface Attempt extends Work, Cost {
   attempt: number;
   model: string;
   status: string;
@@ -77,7 +81,6 @@ interface Attempt extends Work {
   grade: string | null;
   error: string | null;
   changed_lines: number;
-  cost_usd: number | null;
   kept: boolean;
 }
 
@@ -127,13 +130,12 @@ interface ActionReply {
   commit?: string;
 }
 
-interface Spent {
+interface Spent extends Cost {
   day: string;
   model: string;
   calls: number;
   prompt_tokens: number;
   completion_tokens: number;
-  cost_usd: number | null;
 }
 
 interface Spending {

@@ -63,10 +63,15 @@ export function badges({ status, verdict, grade }) {
   return shown;
 }
 
-/** @param {number | null} usd */
+/** @param {number} usd */
 export function dollars(usd) {
-  if (usd === null) return "no price";
   return `$${usd.toFixed(usd === 0 || usd >= 1 ? 2 : 4)}`;
+}
+
+/** @param {Cost} cost */
+export function costOf({ cost_usd, cost_is_lower_bound }) {
+  if (cost_usd === null) return "cost unknown";
+  return `${cost_is_lower_bound ? "at least " : ""}${dollars(cost_usd)}`;
 }
 
 /**
