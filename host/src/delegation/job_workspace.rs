@@ -83,7 +83,7 @@ impl JobWorkspace {
         let own_jobs = jobs.clone();
         let report = Box::new(move |line: &str| own_jobs.set_progress(id, line));
         let task = jobs.spec(id)?.task;
-        let mut verifier = Verifier::for_task(
+        let mut verifier = Verifier::with_baseline(
             settings,
             &copy,
             edit,

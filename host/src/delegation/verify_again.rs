@@ -60,7 +60,7 @@ async fn verify(
     let own_jobs = jobs.clone();
     let report = Box::new(move |line: &str| own_jobs.set_progress(id, line));
     let mut verifier =
-        Verifier::with_baseline(settings, &copy, &edit, &[], changes.clone(), report).await?;
+        Verifier::with_baseline(settings, &copy, &edit, "", &[], changes.clone(), report).await?;
     verifier.require_resolved(follow_up::conflicts(jobs, job)?);
     // A good grade stands unless something now speaks against it. A weak one is earned anew, which
     // takes a tree without the change to compare with. A job that verifies its own merge has only

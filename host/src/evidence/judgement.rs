@@ -5,7 +5,7 @@ use super::facts::CommandRuns;
 use super::findings::Findings;
 use super::reasons::{Objection, Remark};
 use super::run::Run;
-use super::{grade, hidden};
+use super::{grade, hidden, obstacles};
 use crate::copy::Change;
 use crate::jobs::assessment::{Assessment, Doubt, DoubtCode};
 use crate::jobs::grading::Grading;
@@ -31,6 +31,8 @@ impl Judgement {
         let mut judgement = Self::of_run(shown.and_then(|runs| runs.after.as_ref()));
         let baseline = shown.and_then(|runs| runs.before.as_ref());
         judgement.summary.baseline_exit_code = baseline.and_then(|run| run.exit_code);
+        judgement.summary.blocked_by_sandbox = decision.verdict == Verdict::Failed
+            && shown.is_some_and(obstacles::is_blocked_by_sandbox);
         judgement.findings = findings;
         judgement.deciding(decision)
     }

@@ -1,5 +1,6 @@
 //! Stops a job whose tests no model could make pass, before more is paid for it.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -11,6 +12,7 @@ use super::facts::CommandRuns;
 use super::run::Run;
 use super::runner::Runner;
 use super::terms::Terms;
+use crate::ecosystems::Outcome;
 use crate::error::{Code, Error, Result};
 use crate::text::{self, pattern};
 
@@ -19,6 +21,7 @@ static ABOUT_TIME: LazyLock<Regex> = pattern!(
     r"(?ix) \b ( hang(s|ing)? | hung | freez\w+ | deadlock\w* | infinite\w* | endless\w* | forever
     | never\ (end|finish|return|stop|terminate)s? | slow\w* | faster | speed\ up | tim(es|ed|ing)\ out ) \b"
 );
+static OBJECT_ADDRESS: LazyLock<Regex> = pattern!("0x[0-9a-f]{6,}");
 
 /// Refuses a job before its first request, unless its task may be to remove the obstacle.
 pub fn require_chance(baseline: &Baseline, terms: &Terms, task: &str) -> Result<()> {
@@ -84,9 +87,42 @@ fn certain_causes(run: &Run, runner: &Runner) -> Vec<String> {
     advice.into_iter().map(|each| each.text).collect()
 }
 
+/// Whether the command fails just as it did on the snapshot, where the sandbox was the likely cause.
+/// That is too unsure to stop a worker, and sure enough not to pay for a dearer one.
+pub fn is_blocked_by_sandbox(runs: &CommandRuns) -> bool {
+    let (Some(before), Some(after)) = (&runs.before, &runs.after) else {
+        return false;
+    };
+    let has_same_hint = after.hint.is_some() && after.hint == before.hint;
+    // Advice on tests that could not start is a mere guess.
+    let names_a_cause = !runs.advice.is_empty() && before.has_failed_tests();
+    let now = failures(after);
+    let is_unmoved = !after.succeeded()
+        && after.exit_code == before.exit_code
+        && now.is_subset(&failures(before));
+    is_unmoved && (has_same_hint || (names_a_cause && !now.is_empty()))
+}
+
+/// What failed and why, without what differs from one run to the next.
+fn failures(run: &Run) -> BTreeSet<String> {
+    let mut failures = BTreeSet::new();
+    let Ok(results) = &run.results else {
+        return failures;
+    };
+    let tests = results.with_outcome(Outcome::Failed);
+    let tests = tests.map(|(id, test)| (id, &test.message));
+    let units = results.broken.iter().map(|it| (&it.name, &it.message));
+    for (name, message) in tests.chain(units) {
+        let message = OBJECT_ADDRESS.replace_all(message, "");
+        failures.insert(format!("{name}: {message}"));
+    }
+    failures
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ecosystems::TestResults;
 
     #[test]
     fn a_task_about_a_hang_is_told_from_others() {
@@ -99,6 +135,44 @@ mod tests {
             ("Add a timeout to the client", false),
         ] {
             assert_eq!(ABOUT_TIME.is_match(task), expected, "{task}");
+        }
+    }
+
+    fn run(results: &str, message: &str, hint: Option<&str>) -> Option<Run> {
+        let mut results = TestResults::of(results);
+        for test in results.tests.values_mut() {
+            test.message = message.to_owned();
+        }
+        let mut run = Run::new("test", Some(1), "");
+        run.set_results(Ok(results));
+        run.hint = hint.map(String::from);
+        Some(run)
+    }
+
+    #[test]
+    fn only_old_failures_that_point_at_the_sandbox_block_a_job() {
+        let refused = "<Connection at 0x7f00aa11> refused";
+        for (results, message, hint, expected) in [
+            (
+                "t::a- t::b+",
+                "<Connection at 0x7f00bb22> refused",
+                Some("ports"),
+                true,
+            ),
+            ("t::a- t::b+", refused, None, false),
+            ("t::a- t::b+", "3 != 4", Some("ports"), false),
+            ("t::a- t::b-", refused, Some("ports"), false),
+        ] {
+            let runs = CommandRuns {
+                before: run("t::a- t::b+", refused, hint),
+                after: run(results, message, hint),
+                ..CommandRuns::default()
+            };
+            assert_eq!(
+                is_blocked_by_sandbox(&runs),
+                expected,
+                "{results} {message}"
+            );
         }
     }
 }

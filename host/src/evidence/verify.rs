@@ -59,20 +59,8 @@ struct CheckWithBaseline {
 }
 
 impl Verifier {
-    /// For `changes` that are written already.
-    pub async fn with_baseline(
-        settings: &Arc<Settings>,
-        copy: &Arc<PrivateCopy>,
-        edit: &Edit,
-        attached: &[String],
-        changes: Arc<Vec<Change>>,
-        report: Report,
-    ) -> Result<Self> {
-        Self::for_task(settings, copy, edit, "", attached, changes, report).await
-    }
-
     /// Runs the command on a copy that is as its snapshot, then leaves it holding `changes`.
-    pub async fn for_task(
+    pub async fn with_baseline(
         settings: &Arc<Settings>,
         copy: &Arc<PrivateCopy>,
         edit: &Edit,

@@ -1,6 +1,6 @@
 //! A job that no model could pass is not paid for.
 
-use crate::support::calc::{Calc, TEST, VERIFY, fix, write};
+use crate::support::calc::{Calc, TEST, VERIFY, changed, fix, write};
 use crate::support::*;
 
 const NO_ENGINE: &str = "Cannot connect to the Docker daemon at unix:///var/run/docker.sock";
@@ -69,6 +69,19 @@ fn a_check_that_cannot_pass_stops_the_job_at_its_first_verification_and_the_work
     assert_contains(outcome.text(), "VERIFY_UNAVAILABLE");
     assert_contains(outcome.text(), "Docker engine");
     assert_eq!(calc.project.mock.count(), 2);
+    assert_eq!(changed(&outcome.json()), ["a.py"]);
+}
+
+#[test]
+fn tests_that_still_miss_a_server_start_no_other_model() {
+    let calc = Calc::new();
+    add_test(
+        &calc,
+        "__import__('socket').create_connection(('127.0.0.1', 5432))",
+    );
+    let arguments = json!({"verify": format!("{VERIFY} test_store"), "model": "cheap,dear"});
+    let receipt = calc.delegate([fix()], arguments).json();
+    assert_eq!(receipt["verify"]["blocked_by_sandbox"], true, "{receipt}");
+    assert_contains(receipt["warnings"].to_string(), "ports = [5432]");
     assert!(!has_climbed(&calc));
-    assert_contains(calc.client.job("diff", &json!("task-1")).text(), "a.py");
 }

@@ -19,6 +19,7 @@ fn attempt(number: u8, words: &str) -> Attempt {
         error: None,
         verdict: None,
         evidence: None,
+        is_blocked_by_sandbox: false,
         changed_files: 1,
         changed_lines: 10,
         unheard_notes: 0,
@@ -28,6 +29,7 @@ fn attempt(number: u8, words: &str) -> Attempt {
         match word.split_once('=').unwrap_or((word, "")) {
             ("running", _) => attempt.status = Status::Running,
             ("waiting", _) => attempt.status = Status::Waiting,
+            ("blocked", _) => attempt.is_blocked_by_sandbox = true,
             ("deaf", _) => attempt.unheard_notes = 1,
             ("unchanged", _) => (attempt.changed_files, attempt.changed_lines) = (0, 0),
             ("rung", rung) => attempt.rung = rung.parse().unwrap(),
@@ -88,6 +90,7 @@ fn only_what_a_model_could_mend_calls_for_another() {
         ("failed", true),
         ("failed fixed", true),
         ("failed still_failing", true),
+        ("failed still_failing gave_up blocked", false),
         ("failed fixed broken still_failing", true),
         ("failed fixed still_failing", false),
         ("failed fixed still_failing require=fair", false),

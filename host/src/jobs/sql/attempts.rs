@@ -71,6 +71,7 @@ pub(super) fn attempts_of(connection: &Connection, id: JobId) -> Result<Vec<Atte
             error: job.error,
             verdict: job.verdict,
             evidence: job.evidence,
+            is_blocked_by_sandbox: job.verify.is_some_and(|it| it.blocked_by_sandbox),
             changed_files: own_paths(connection, job.id)?.len() as u32,
             changed_lines,
             spending: job.spending,
