@@ -114,6 +114,9 @@ impl Report {
                 format!("`{name}` names no model. Correct the setting"),
             );
         }
+        if let Err(error) = model::check_provider(settings, route) {
+            return self.fail("model", format!("{name}: {}", error.message));
+        }
         if let (Some((_, suffix)), None) = (name.rsplit_once('@'), &route.endpoint.provider) {
             let detail =
                 format!("there is no [providers.{suffix}], so it goes to the default endpoint");

@@ -159,7 +159,7 @@ impl Fault {
         if let Some(wait) = self.wait.filter(|wait| !wait.is_zero()) {
             message += &format!(", and asks for a pause of {} s", wait.as_secs_f64().ceil());
         }
-        let fix = self.fix.words(settings, route);
+        let fix = self.fix.words(route);
         if !fix.is_empty() {
             message = format!("{message}. {fix}");
         }
@@ -178,7 +178,7 @@ impl From<Error> for Fault {
 }
 
 impl Fix {
-    fn words(self, settings: &Settings, route: Route) -> String {
+    fn words(self, route: Route) -> String {
         let endpoint = route.endpoint;
         let (address, setting) = (endpoint.address(), &endpoint.url_setting);
         match self {
@@ -197,7 +197,7 @@ impl Fix {
             Self::Network => {
                 format!("Try again later; if it lasts, check {setting} and the network")
             }
-            Self::Model => another_model(settings, route),
+            Self::Model => another_model(route),
             Self::Balance if endpoint.provider.is_some() => "Top up the account".to_owned(),
             Self::Balance => "Top up the account, or use only the free model: `glm-crew install \
                               CLIENT --free` sets `[model] only`. A Coding Plan pays only for a \
@@ -220,15 +220,10 @@ fn key_setting(endpoint: &Endpoint) -> String {
     }
 }
 
-fn another_model(settings: &Settings, route: Route) -> String {
+fn another_model(route: Route) -> String {
     let mut words = "Pass another `model` or set GLM_MODEL".to_owned();
     if let (Some((_, suffix)), None) = (route.name.rsplit_once('@'), &route.endpoint.provider) {
-        let names = settings.providers.iter();
-        let names: Vec<&str> = names.filter_map(|it| it.provider.as_deref()).collect();
         words += &format!(". There is no [providers.{suffix}] in your config.toml");
-        if !names.is_empty() {
-            words += &format!(". {}", crate::text::suggest(suffix, names));
-        }
     } else if route.endpoint.dialect == Dialect::Zai {
         let known = catalog::names().collect::<Vec<_>>().join(", ");
         words += &format!(". z.ai has {known}, and a Coding Plan only some of them");

@@ -25,5 +25,5 @@ mod wire;
 pub use client::{Bill, Client, Exchange};
 pub use fallback::Detours;
 pub use message::{Effort, Message, Patience, Reply, Request, Tool, ToolCall, Usage};
-pub use route::{Route, check_model, require_key, require_key_of};
+pub use route::{Route, check_model, check_provider, require_key, require_key_of};
 pub use transport::http_client_builder;

@@ -1,6 +1,6 @@
 //! Which server a model's name leads to, and whether it can be asked.
 
-use crate::config::{Endpoint, Settings};
+use crate::config::{Dialect, Endpoint, Settings};
 use crate::error::{Code, Context, Result};
 use crate::text;
 
@@ -40,8 +40,8 @@ impl<'a> Route<'a> {
     }
 }
 
-/// Refuses, before any request, a model that could not be asked: its name is blank, or its server
-/// or that of a fallback lacks its key.
+/// Refuses, before any request, a model that could not be asked: its name is blank, its provider
+/// is mistyped, or its server or that of a fallback lacks its key.
 pub fn check_model(settings: &Settings, model: &str) -> Result<()> {
     check_route(settings, model)?;
     // A fallback that cannot answer would otherwise be found out only on the day it is needed.
@@ -59,7 +59,36 @@ fn check_route(settings: &Settings, model: &str) -> Result<()> {
             text::head(model, 60)
         )));
     }
+    check_provider(settings, route)?;
     require_key_of(route.endpoint)
+}
+
+/// A mistyped provider would send to the default endpoint what was meant for another server.
+pub fn check_provider(settings: &Settings, route: Route) -> Result<()> {
+    let endpoint = route.endpoint;
+    let (Some((_, suffix)), None) = (route.name.rsplit_once('@'), &endpoint.provider) else {
+        return Ok(());
+    };
+    let providers = settings.providers.iter();
+    let names: Vec<&str> = providers.filter_map(|it| it.provider.as_deref()).collect();
+    // Some servers have an `@` in the names of their models, but z.ai has none.
+    let is_zai = endpoint.dialect == Dialect::Zai && !endpoint.is_loopback();
+    if !is_zai && !names.iter().any(|name| is_slip(suffix, name)) {
+        return Ok(());
+    }
+    let advice = match names.is_empty() {
+        true => "Add it, or name the model alone".to_owned(),
+        false => text::suggest(suffix, names),
+    };
+    Err(Code::UnsupportedModel.error(format!(
+        "there is no [providers.{}] in your config.toml. {advice}",
+        text::head(suffix, 60)
+    )))
+}
+
+fn is_slip(given: &str, name: &str) -> bool {
+    let given = text::head(given.trim(), 100).to_lowercase();
+    strsim::damerau_levenshtein(&given, &name.to_lowercase()) <= name.len().div_ceil(3)
 }
 
 /// For the default endpoint. See [`check_model`] for a request to a model.

@@ -17,11 +17,11 @@ fn a_name_chooses_its_server_and_each_gets_only_its_own_key() {
     }
     assert_eq!(calc.project.mock.count(), 0);
 
-    calc.project.mock.play([fail(400, "1211")]);
     let refusal = ask(&calc.client, "a@othr").fails("UNSUPPORTED_MODEL");
     assert_contains(refusal, "Did you mean `other`");
+    ask(&calc.client, "a@q4_k_m").answer();
     let request = calc.project.mock.only_request();
-    assert_eq!(request.model(), "a@othr");
+    assert_eq!(request.model(), "a@q4_k_m");
     assert_contains(request.header("authorization").unwrap(), KEY);
 }
 
