@@ -69,11 +69,7 @@ pub async fn run(
         }
     }
     tasks.shutdown().await;
-    let mut ending = conclude(jobs, id)?;
-    if edit.apply {
-        edit::apply_unless_withheld(&services, id, &mut ending).await;
-    }
-    Ok(ending)
+    conclude(jobs, id)
 }
 
 /// Brings an attempt to its end, and gives its id back.

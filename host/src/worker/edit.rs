@@ -4,20 +4,19 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tokio::task::{block_in_place, spawn_blocking};
+use tokio::task::block_in_place;
 
 use super::examiner::ExaminerRole;
 use super::{queue, recall};
 use crate::config::Settings;
-use crate::delegation::{self, JobWorkspace, sensitive};
+use crate::delegation::{JobWorkspace, sensitive};
 use crate::error::{Code, Result};
 use crate::evidence::Examiner;
 use crate::jobs::assessment::{Assessment, Grade};
 use crate::jobs::grading::Subject;
 use crate::jobs::spec::{Edit, Spec};
 use crate::jobs::usage::out_of_time;
-use crate::jobs::{Ending, Job, JobId, Verdict};
-use crate::roles::Outcome;
+use crate::jobs::{Ending, Job};
 use crate::sandbox;
 use crate::session::{Grants, Place, RoleRun, Services, Session, run_role};
 
@@ -92,9 +91,6 @@ pub async fn run(
     if let Some(warning) = workspace.sparse_warning().await? {
         ending.warnings.push(warning);
     }
-    if edit.apply {
-        apply_unless_withheld(&services, job.id, &mut ending).await;
-    }
     if let Some(warning) = lost_conversation {
         ending.warnings.push(warning);
     }
@@ -158,52 +154,4 @@ pub(super) fn grade_warning(evidence: &Assessment) -> Option<String> {
         warning += &format!(": {note}");
     }
     Some(warning)
-}
-
-/// For a job that was asked to apply its diff. Whatever comes of that goes into the warnings.
-pub async fn apply_unless_withheld(services: &Services, id: JobId, ending: &mut Ending) {
-    if let Some(reason) = reason_to_withhold(ending) {
-        return ending.warnings.push(reason);
-    }
-    match apply(services, id, ending.outcome.as_ref().map(Outcome::heard)).await {
-        Ok(mut warnings) => {
-            warnings.retain(|warning| !ending.warnings.contains(warning));
-            ending.warnings.extend(warnings);
-        }
-        Err(error) => ending.warnings.push(format!("not applied: {error}")),
-    }
-}
-
-/// Why a job that was asked to apply its diff does not.
-fn reason_to_withhold(ending: &Ending) -> Option<String> {
-    let mut warnings = ending.warnings.iter();
-    let is_sensitive = warnings.any(|warning| warning.starts_with(sensitive::WARNING));
-    let evidence = ending.evidence.as_ref();
-    if ending.error.is_some() || ending.verdict != Some(Verdict::Passed) {
-        Some("not applied, since it did not pass".to_owned())
-    } else if let Some(objection) = evidence.and_then(Assessment::objection_to_applying) {
-        Some(format!("not applied, since {objection}"))
-    } else if is_sensitive {
-        Some("not applied: that needs a look first, then glm_apply".to_owned())
-    } else {
-        None
-    }
-}
-
-/// Gives the warnings that come of applying. `heard` is that of an outcome that is not stored yet.
-async fn apply(services: &Services, id: JobId, heard: Option<u64>) -> Result<Vec<String>> {
-    let jobs = services.jobs.clone();
-    let settings = services.live_settings.current()?;
-    let applying = spawn_blocking(move || {
-        let job = jobs.find(id)?;
-        if job.is_finished() {
-            return Err(Code::Cancelled.error("the job was cancelled"));
-        }
-        let stored = jobs.outcome(id)?.map_or(0, |outcome| outcome.heard());
-        if !jobs.notes(id, heard.unwrap_or(stored))?.is_empty() {
-            return Err(Code::Conflict.error("your message came too late for the worker"));
-        }
-        delegation::apply(&jobs, &settings, &job, &[])
-    });
-    Ok(applying.await??.warnings)
 }

@@ -12,7 +12,7 @@ use super::{attempts, auto_apply, completion, direct, launch, log, notice, prune
 use crate::app::App;
 use crate::delegation::copies;
 use crate::error::{Code, Result};
-use crate::jobs::spec::{Edit, Work};
+use crate::jobs::spec::Work;
 use crate::jobs::{Ending, Job, JobId};
 
 /// Does whatever the job still needs, so it is safe to run at any point of a job's life, and more
@@ -74,11 +74,7 @@ async fn work(app: &Arc<App>, job: &Job) -> Result<Ending> {
     let settings = app.settings()?;
     let spec = Arc::new(app.jobs.spec(job.id)?);
     match &spec.work {
-        Work::Edit(asked) => {
-            let edit = &Edit {
-                apply: false,
-                ..*asked.clone()
-            };
+        Work::Edit(edit) => {
             let services = app.services();
             let mut ending = match &edit.ladder {
                 Some(ladder) => attempts::run(services, &settings, job.id, edit, ladder).await?,
@@ -87,7 +83,7 @@ async fn work(app: &Arc<App>, job: &Job) -> Result<Ending> {
                     edit::run(services, &settings, job, &spec, edit, &time_used).await?
                 }
             };
-            auto_apply::settle(app, job.id, asked, &mut ending).await;
+            auto_apply::settle(app, job.id, edit, &mut ending).await;
             Ok(ending)
         }
         Work::Direct {
