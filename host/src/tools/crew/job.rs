@@ -286,7 +286,8 @@ pub fn listed(store: &JobStore, jobs: &[Job]) -> Result<Vec<Value>> {
 }
 
 fn entry(job: &Job, is_applied: bool) -> Value {
-    json!({
+    let cost = job.spending.cost();
+    let mut entry = json!({
         "job_id": job.id,
         "kind": job.kind,
         "doer": job.doer,
@@ -295,7 +296,11 @@ fn entry(job: &Job, is_applied: bool) -> Value {
         "grade": job.grade(),
         "applied": is_applied,
         "task": job.subject,
-        "cost_usd": job.spending.cost_usd(),
+        "cost_usd": cost.usd,
         "created_at": db::format_time(job.created_at),
-    })
+    });
+    if cost.is_lower_bound {
+        entry["cost_is_lower_bound"] = true.into();
+    }
+    entry
 }
