@@ -119,7 +119,11 @@ fn creating_a_file_that_a_sparse_checkout_left_out_is_warned_of() {
     calc.project.write("hidden/tool.py", "kept = True\n");
     calc.project.commit_all();
     calc.project.git(&["sparse-checkout", "set", "elsewhere"]);
-    let receipt = calc.receipt([fix(), write("hidden/tool.py", "x = 1\n")]);
+    let work = [fix(), write("hidden/tool.py", "x = 1\n")];
+    let receipt = calc
+        .delegate(work, json!({"apply": true, "require": "weak"}))
+        .json();
+    assert_eq!(receipt["applied"], false);
     for reply in [&receipt, &calc.apply(&receipt["job_id"]).json()] {
         assert_contains(reply["warnings"].to_string(), "sparse checkout");
         assert_contains(reply["warnings"].to_string(), "hidden/tool.py");

@@ -86,6 +86,7 @@ fn a_message_during_the_review_still_changes_the_work() {
         });
     project.configure("[delegate]\nexam = false");
     let arguments = json!({"task": "Fix add", "verify": VERIFY, "wait_seconds": 0, "apply": true});
+    let arguments = merged(arguments, &json!({"require": "weak"}));
     calc.client.call("glm_delegate", arguments).answer();
     eventually("the review", || project.mock.count() == 3);
     tell(&calc, "Add a line to NEWS.", json!({"wait_seconds": 0})).answer();

@@ -8,6 +8,8 @@ use crate::error::Result;
 use crate::jobs::JobId;
 
 const FOLDER: &str = "copies";
+/// A copy directly within a job's would be taken for one of its attempts, and share their baselines.
+const MERGE: &str = "merge/copy";
 
 pub fn folder(home: &Home) -> PathBuf {
     home.data.join(FOLDER)
@@ -29,7 +31,7 @@ pub fn create(settings: &Settings, id: JobId, commit: Option<&str>) -> Result<Pr
 /// within the job's own copy, which a worker that takes over still needs, and is removed with it.
 pub fn create_for_merge(settings: &Settings, id: JobId) -> Result<PrivateCopy> {
     settings.home.data_folder(FOLDER)?;
-    let folder = folder_of(&settings.home, id).join("merge");
+    let folder = folder_of(&settings.home, id).join(MERGE);
     if folder.exists() {
         PrivateCopy::remove(&folder)?;
     }

@@ -35,7 +35,7 @@ pub(super) fn report(view: &JobView) -> String {
         match job.grade() {
             _ if view.applied => {}
             Some(Grade::Strong) => {}
-            Some(Grade::Weak) => lines.push("\nRead the doubts before you apply this.".into()),
+            Some(Grade::Weak) => lines.push("\nRead the evidence before you apply this.".into()),
             Some(Grade::Fair) | None => lines.push("\nRead the diff before you apply this.".into()),
         }
     }

@@ -13,10 +13,11 @@ use crate::db::Lock;
 use crate::delegation::{self, InTree, follow_up, resolution, sensitive};
 use crate::error::{Code, Result};
 use crate::jobs::assessment::{Assessment, Grade, Withheld};
+use crate::jobs::changes::Stage;
 use crate::jobs::grading::Grading;
 use crate::jobs::spec::{Edit, Work};
 use crate::jobs::{Ending, Job, JobId, JobStore, Verdict};
-use crate::text;
+use crate::{copy, text};
 
 /// How often a merge is verified before the project counts as one that keeps changing.
 const MOST_VERIFICATIONS: usize = 3;
@@ -89,6 +90,11 @@ async fn apply_unless_withheld(
     }
     if let Some(reason) = reason_to_withhold(jobs, id, edit, ending)? {
         return Ok(Some(reason));
+    }
+    let diff = jobs.changes(id, Stage::Diff)?;
+    if block_in_place(|| copy::sparse_warning(&settings.directory, &diff)).is_some() {
+        let reason = "not applied, since it would replace files outside the sparse checkout";
+        return Ok(Some(reason.to_owned()));
     }
 
     let _turn = take_turn(jobs, &settings, id).await?;

@@ -111,7 +111,7 @@ fn arguments_that_cannot_be_met_are_refused_before_any_request() {
     for (tool, arguments, cause) in [
         ("glm_delegate", json!({"intent": "tests"}), "`files`"),
         ("glm_delegate", json!({"intent": "fix"}), "refactor"),
-        ("glm_delegate", json!({"require": "weak"}), "strong"),
+        ("glm_delegate", json!({"require": "good"}), "strong"),
         (
             "glm_delegate",
             json!({"may_change_tests": ["!a"]}),

@@ -118,7 +118,7 @@ fn no_hook_or_filter_runs() {
     let project = &calc.project;
     project.write(".gitattributes", "*.py filter=mark\n");
     project.commit_all();
-    let id = &calc.receipt([fix()])["job_id"];
+    let id = &calc.receipt([fix(), write("notes.txt", "Adds.\n")])["job_id"];
     let mark = project.user.join("ran");
     for hook in ["reference-transaction", "post-index-change", "pre-commit"] {
         let body = format!("touch {}", mark.display());
@@ -129,8 +129,14 @@ fn no_hook_or_filter_runs() {
     }
     project.git(&["config", "commit.gpgSign", "true"]);
 
-    let made = project.cli(&["job", "apply", "task-1", "--branch", "fix"]);
-    assert_contains(made.success().stdout, "without the filter");
+    let branch = ["job", "apply", "task-1", "--branch", "fix"];
+    assert_contains(
+        project.cli(&branch).exits(1).stderr,
+        "`calc.py` through a filter",
+    );
+    project
+        .cli(&[&branch[..], &["--files", "notes.txt"]].concat())
+        .success();
     assert!(!mark.exists(), "{id}");
     project.git(&["branch", "by-hand"]);
     assert!(mark.exists(), "git itself runs the hook");

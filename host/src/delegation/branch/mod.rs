@@ -26,8 +26,6 @@ struct Rebased {
     changes: Vec<Change>,
     /// The files whose uncommitted edits had to come along.
     with_own_edits: Vec<String>,
-    /// The files that git would have passed through a filter.
-    unfiltered: Vec<String>,
 }
 
 /// Commits the chosen files, or all. This blocks, so it is for the runtime's blocking threads.
@@ -57,10 +55,6 @@ pub fn branch(
     let mut warnings = Vec::from_iter(naming(
         "the job rested on uncommitted work, which is now part of the commit",
         &rebased.with_own_edits,
-    ));
-    warnings.extend(naming(
-        "committed as they are, without the filter that .gitattributes names",
-        &rebased.unfiltered,
     ));
     let is_as_verified = differences.is_empty();
     warnings.extend(differences);
@@ -164,16 +158,17 @@ fn rebase(
         let path = change.path.clone();
         let before = files.remove(&path);
         let conversion = conversions.remove(&path).unwrap_or_default();
+        // Without its filter, a file that git-crypt guards would be committed in the clear.
+        if conversion.has_filter && change.after.is_some() {
+            return Err(Code::InvalidArgument.error(format!(
+                "git passes `{path}` through a filter, and glm-crew runs none. Choose other \
+                 `files`, or apply without `branch` and commit it yourself"
+            )));
+        }
         let stored = |file: &Option<Blob>| conversion.as_stored(file, &before);
         let merged = diff::three_way(&stored(&change.before), &before, &stored(&change.after));
         let after = match merged {
             Some(after) => after,
-            None if conversion.has_filter => {
-                return Err(Code::InvalidArgument.error(format!(
-                    "git passes `{path}` through a filter, and glm-crew runs none. Apply without \
-                     `branch`, and commit it yourself"
-                )));
-            }
             // The job's lines do not fit `HEAD`. They may fit the edits that it began with.
             None => {
                 let now = today::file_in(tree, wanted, &path)?;
@@ -188,9 +183,6 @@ fn rebase(
         };
         if before == after {
             continue;
-        }
-        if conversion.has_filter && after.is_some() {
-            rebased.unfiltered.push(path.clone());
         }
         rebased.changes.push(Change {
             path,

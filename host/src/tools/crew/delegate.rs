@@ -53,7 +53,7 @@ pub struct Delegate {
     /// 0 to 3, default 1
     #[arg(long)]
     review_cycles: Option<i64>,
-    /// Apply at once if it has the grade in `require`
+    /// Apply at once if it meets `require`
     #[arg(long)]
     #[serde(default)]
     apply: bool,

@@ -42,7 +42,7 @@ pub struct Dispatch {
     #[command(flatten)]
     #[serde(flatten)]
     grading: GradingArguments,
-    #[arg(long, help = "Apply at once if it has the grade in `require`")]
+    #[arg(long, help = "Apply at once if it meets `require`")]
     #[serde(default)]
     apply: bool,
     #[arg(long, help = "A member may stop to ask you")]

@@ -24,7 +24,7 @@ pub(super) struct GradingArguments {
     /// Default change (of behaviour). tests: of the code in `files`. other: docs, config, styling
     #[arg(long, ignore_case = true)]
     intent: Option<Intent>,
-    /// Lowest grade to apply. Default strong, or fair if there can be no exam
+    /// Lowest grade to apply. Default strong
     #[arg(long, ignore_case = true)]
     require: Option<Requirement>,
     /// Globs of your test files that must pass, unseen by the worker

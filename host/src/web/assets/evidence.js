@@ -6,7 +6,7 @@ import { nameOfMark } from "./words.js";
 /** @type {Record<string, string>} */
 const MEANINGS = {
   strong: "The tests show the change, and so do tests that the worker never saw.",
-  fair: "Only the worker's own tests show the change. Read the diff before you apply it.",
+  fair: "No independent test confirms this change. Read the diff before you apply it.",
   weak: "The tests do not prove this change. Read the doubts before you apply it.",
 };
 
