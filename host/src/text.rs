@@ -48,8 +48,13 @@ pub fn one_line(text: &str) -> String {
 
 /// Whether `text` has `word` other than as a part of a longer name.
 pub fn has_word(text: &str, word: &str) -> bool {
+    words(text).any(|found| found == word)
+}
+
+/// The runs of letters, digits and underscores.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|character: char| !character.is_alphanumeric() && character != '_')
-        .any(|found| found == word)
+        .filter(|word| !word.is_empty())
 }
 
 /// The end of a refusal of the name `given`: the nearest known name, and the others.

@@ -77,7 +77,6 @@ fn a_chain_that_was_applied_through_its_last_job_is_pruned_whole() {
         last = calc.delegate([run(&command)], arguments).json()["job_id"].take();
     }
     let first = &json!("task-1");
-    assert_eq!(prune(&calc), 0);
     calc.apply(&last).answer();
     assert!(is_applied(&calc, first));
     assert_contains(calc.undo(first).fails("INVALID_ARGUMENT"), "task-4");
@@ -90,9 +89,13 @@ fn a_chain_that_was_applied_through_its_last_job_is_pruned_whole() {
             .map(|file| file.unwrap().metadata().unwrap().len())
             .sum()
     };
-    assert!(store_size() > 8 << 20);
+    let before = store_size();
     assert_eq!(prune(&calc), 4);
-    assert!(store_size() < 1 << 20, "{} bytes are left", store_size());
+    let after = store_size();
+    assert!(
+        after < 1 << 20 && after < before / 2,
+        "{after} of {before} bytes are left"
+    );
 }
 
 #[test]

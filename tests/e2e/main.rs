@@ -32,6 +32,7 @@ mod moved;
 mod page;
 mod pinned_roles;
 mod protocol;
+mod pruning;
 mod reading;
 mod released;
 #[cfg(target_os = "linux")]

@@ -154,6 +154,22 @@ fn a_role_built_for_wit_1_1_0_searches_and_reports_findings() {
 }
 
 #[test]
+fn an_exam_that_was_failed_in_format_3_still_has_to_pass() {
+    let project = with_old_store("store-3", "wit-1.1.0");
+    let doubt = r#"[{"code": "independent_failed", "at": "exam::gone", "text": "", "detail": ""}]"#;
+    let sql = "UPDATE jobs SET evidence = json_set(evidence, '$.doubts', json(?)) WHERE id = 1";
+    project.store().execute(sql, [doubt]).unwrap();
+    project.cli(&["job", "list"]).success();
+
+    let sql = "SELECT failure FROM exam_failures JOIN changes USING (job, stage) WHERE job = 1";
+    let failure: String = project
+        .store()
+        .query_row(sql, [], |row| row.get(0))
+        .unwrap();
+    assert_eq!(failure, r#"{"test":"exam::gone"}"#);
+}
+
+#[test]
 fn a_store_of_format_3_opens_whole_and_its_waiting_job_goes_on() {
     let project = with_old_store("store-3", "wit-1.1.0");
     let shown = project.cli(&["job", "show", "task-1", "--json"]).json();

@@ -2,6 +2,7 @@
 //! signals between those processes.
 
 pub mod actions;
+pub mod chunks;
 mod column;
 mod connection;
 mod database;

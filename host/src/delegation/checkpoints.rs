@@ -7,8 +7,8 @@ use tokio::task::spawn_blocking;
 
 use crate::copy::Change;
 use crate::error::Result;
-use crate::jobs::Checkpoint;
-use crate::jobs::changes::{self, Stage};
+use crate::jobs::changes::Stage;
+use crate::jobs::{Checkpoint, PackedChanges};
 
 pub struct Checkpoints {
     /// The changes as the store has them.
@@ -32,7 +32,7 @@ impl Checkpoints {
             return Ok(Checkpoint {
                 stage,
                 verify: None,
-                written: Vec::new(),
+                written: PackedChanges::default(),
                 reverted: Vec::new(),
             });
         }
@@ -53,11 +53,10 @@ fn between(stage: Stage, before: &[Change], now: &[Change]) -> Checkpoint {
             written.push(change.clone());
         }
     }
-    let totals = changes::count_lines(&written);
     Checkpoint {
         stage,
         verify: None,
-        written: written.into_iter().zip(totals).collect(),
+        written: PackedChanges::with_line_counts(&written),
         reverted,
     }
 }

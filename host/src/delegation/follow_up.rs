@@ -11,7 +11,7 @@ use crate::jobs::{Job, JobId, JobStore, Verdict};
 use crate::roles::{Note, Task};
 
 /// The jobs that `id` continues, the latest first, as far as they are still stored.
-fn earlier_jobs(jobs: &JobStore, id: JobId) -> impl Iterator<Item = Job> {
+pub(super) fn earlier_jobs(jobs: &JobStore, id: JobId) -> impl Iterator<Item = Job> {
     std::iter::successors(continued_by(jobs, id), |job| continued_by(jobs, job.id))
 }
 
@@ -19,7 +19,7 @@ fn continued_by(jobs: &JobStore, id: JobId) -> Option<Job> {
     let Work::Edit(edit) = jobs.spec(id).ok()?.work else {
         return None;
     };
-    jobs.find(edit.continues?).ok()
+    jobs.load(edit.continues?).ok()
 }
 
 /// The changes that a job begins with. Attempts share a snapshot, so they all begin as the first did,
@@ -119,13 +119,26 @@ pub fn inherited_jobs(jobs: &JobStore, id: JobId) -> Result<Vec<Job>> {
     Ok(inherited)
 }
 
-/// The tasks of those jobs, the oldest first.
+/// The tasks of those jobs, and of any before them that have been deleted, the oldest first.
 pub fn inherited_tasks(jobs: &JobStore, id: JobId) -> Result<Vec<String>> {
     let inherited = inherited_jobs(jobs, id)?;
-    let oldest_first = inherited.iter().rev();
-    oldest_first
-        .map(|job| task_with_notes(jobs, job.id))
-        .collect()
+    let oldest = inherited.last().map_or(id, |job| job.id);
+    let mut tasks = match jobs.spec(oldest)?.work {
+        Work::Edit(edit) => edit.earlier_tasks,
+        _ => Vec::new(),
+    };
+    for job in inherited.iter().rev() {
+        tasks.push(task_with_notes(jobs, job.id)?);
+    }
+    Ok(tasks)
+}
+
+/// Lets the follow-ups of a job that is about to be deleted remember which tasks their diffs hold.
+pub fn hand_down_tasks(jobs: &JobStore, id: JobId) -> Result<()> {
+    for later in jobs.follow_ups(id)? {
+        jobs.save_earlier_tasks(later, &inherited_tasks(jobs, later)?)?;
+    }
+    Ok(())
 }
 
 /// A job's task, as its messages and answers have changed it.

@@ -9,12 +9,12 @@ use super::attempts::Attempts;
 use super::checkpoints::Checkpoints;
 use super::files::RoleFiles;
 use super::working_copy::WorkingCopy;
-use super::{conflicts, copies, follow_up, merge};
+use super::{conflicts, copies, failed_exams, follow_up, merge};
 use crate::config::Settings;
 use crate::copy::{Change, Lane, PrivateCopy, sparse_warning};
 use crate::db;
 use crate::error::{Code, Result};
-use crate::evidence::{Examiner, Judgement, Verifier};
+use crate::evidence::{Assignment, Examiner, Judgement, Verifier};
 use crate::jobs::changes::Stage;
 use crate::jobs::spec::Edit;
 use crate::jobs::{Checkpoint, Job, JobId, JobStore, SnapshotRecord, VerifySummary};
@@ -49,6 +49,7 @@ impl JobWorkspace {
         let saved = Arc::new(jobs.changes(id, Stage::Diff)?);
         let is_first_run = job.snapshot_at.is_none();
         let so_far = if is_first_run {
+            failed_exams::inherit(jobs, id)?;
             follow_up::starting_point(jobs, id)?
         } else {
             saved.to_vec()
@@ -83,13 +84,17 @@ impl JobWorkspace {
         let own_jobs = jobs.clone();
         let report = Box::new(move |line: &str| own_jobs.set_progress(id, line));
         let task = jobs.spec(id)?.task;
+        let assignment = Assignment {
+            edit,
+            task: &task,
+            attached,
+        };
         let mut verifier = Verifier::with_baseline(
             settings,
             &copy,
-            edit,
-            &task,
-            attached,
+            assignment,
             changes.clone(),
+            failed_exams::of(jobs, id),
             report,
         )
         .await?;

@@ -37,6 +37,7 @@ pub fn plan(
         protect,
         apply: false,
         continues: None,
+        earlier_tasks: Vec::new(),
         endpoint: settings.endpoint(),
         providers: settings.provider_addresses(),
         grading: None,

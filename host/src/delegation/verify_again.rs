@@ -7,11 +7,11 @@ use tokio::task::{block_in_place, spawn_blocking};
 
 use super::commands::Commands;
 use super::in_tree::is_applied;
-use super::{copies, follow_up, today};
+use super::{copies, failed_exams, follow_up, today};
 use crate::config::Settings;
 use crate::copy::{Change, Manifest, PrivateCopy};
 use crate::error::{Code, Result};
-use crate::evidence::{Exam, Examiner, Verifier};
+use crate::evidence::{Assignment, Exam, Examiner, Verifier};
 use crate::jobs::assessment::{Assessment, Doubt, DoubtCode, Earned, Grade};
 use crate::jobs::changes::Stage;
 use crate::jobs::spec::{Edit, Work};
@@ -59,8 +59,20 @@ async fn verify(
     jobs.set_progress(id, "Running the checks once before the change");
     let own_jobs = jobs.clone();
     let report = Box::new(move |line: &str| own_jobs.set_progress(id, line));
-    let mut verifier =
-        Verifier::with_baseline(settings, &copy, &edit, "", &[], changes.clone(), report).await?;
+    let assignment = Assignment {
+        edit: &edit,
+        task: "",
+        attached: &[],
+    };
+    let mut verifier = Verifier::with_baseline(
+        settings,
+        &copy,
+        assignment,
+        changes.clone(),
+        failed_exams::of(jobs, job),
+        report,
+    )
+    .await?;
     verifier.require_resolved(follow_up::conflicts(jobs, job)?);
     // A good grade stands unless something now speaks against it. A weak one is earned anew, which
     // takes a tree without the change to compare with. A job that verifies its own merge has only
@@ -187,7 +199,7 @@ fn confirmed(earlier: Assessment, now: Assessment, is_applied: bool) -> Assessme
     if !is_applied || now.independent.ran > 0 {
         if found.grade == Grade::Strong && now.independent.passed == 0 {
             found.grade = Grade::Fair;
-            found.notes = now.notes;
+            found.unconfirmed = now.unconfirmed;
         }
         found.independent = now.independent;
     }

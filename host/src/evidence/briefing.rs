@@ -10,7 +10,8 @@ use crate::text;
 
 const MOST_DOUBTS: usize = 5;
 
-pub fn briefing(attempt: &Job, files: &[String], grading: &Grading) -> String {
+/// `signatures` are those that its exam was written for.
+pub fn briefing(attempt: &Job, files: &[String], grading: &Grading, signatures: &str) -> String {
     let mut facts = Vec::new();
     if files.is_empty() {
         facts.push("It changed nothing.".to_owned());
@@ -20,6 +21,12 @@ pub fn briefing(attempt: &Job, files: &[String], grading: &Grading) -> String {
     }
     if let Some(evidence) = &attempt.evidence {
         facts.extend(of_evidence(evidence));
+        if evidence.has_failing_test() && !signatures.is_empty() {
+            facts.push(format!(
+                "Your work has to pass those tests too. They may call these, so keep their form:\n{}",
+                text::head(signatures, 2000)
+            ));
+        }
     }
     if attempt.verdict == Some(Verdict::Failed) {
         facts.push(match &attempt.verify {
@@ -48,7 +55,11 @@ fn of_evidence(evidence: &Assessment) -> Vec<String> {
             facts.push(format!("{label}: {names}"));
         }
     }
-    let doubts = evidence.doubts.iter().filter_map(of_doubt);
+    // An exam is held only if no test of the project is broken, and those are listed already.
+    let is_listed =
+        |doubt: &Doubt| doubt.code == DoubtCode::Regression && evidence.broken.count > 0;
+    let doubts = evidence.doubts.iter().filter(|doubt| !is_listed(doubt));
+    let doubts = doubts.filter_map(of_doubt);
     facts.extend(doubts.take(MOST_DOUBTS).map(|line| text::head(&line, 400)));
     facts
 }
@@ -60,6 +71,9 @@ fn of_doubt(doubt: &Doubt) -> Option<String> {
             "It failed {}, which was written from the task and is not in your copy.",
             name_for_worker(at)
         ),
+        (DoubtCode::Regression, Some(at)) => {
+            format!("It broke {}, which passed before.", name_for_worker(at))
+        }
         // These two have a model's own words as their detail.
         (DoubtCode::GaveUp | DoubtCode::ReviewOpen, _) => {
             format!("{}: {}", doubt.text, text::one_line(&doubt.detail))

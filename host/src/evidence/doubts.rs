@@ -143,10 +143,30 @@ pub fn flaky(failures: &[Failure]) -> Vec<Doubt> {
     for_each_test(failures, DoubtCode::Flaky, text)
 }
 
-/// The lead cannot find an exam in the diff, so each of its `files` is shown once.
 pub fn independent_failed(failures: &[Failure], files: &[Change]) -> Vec<Doubt> {
     let text = "this test, which was written without seeing the change, fails";
-    let mut doubts = for_each_test(failures, DoubtCode::IndependentFailed, text);
+    let doubts = for_each_test(failures, DoubtCode::IndependentFailed, text);
+    with_exam(doubts, failures, files)
+}
+
+pub fn regressions(failures: &[Failure]) -> Vec<Doubt> {
+    let text = "this test passes without the change, and fails with it";
+    for_each_test(failures, DoubtCode::Regression, text)
+}
+
+pub fn exam_regressions(failures: &[Failure], files: &[Change]) -> Vec<Doubt> {
+    let text = "this test, which was written without seeing the change, passes without it and fails with it";
+    let doubts = for_each_test(failures, DoubtCode::Regression, text);
+    with_exam(doubts, failures, files)
+}
+
+pub fn not_shown_to_pass(test: &str) -> Doubt {
+    let text = "the work that this job follows up failed this test, and `verify` no longer runs it";
+    Doubt::new(DoubtCode::Incomplete, text).at(test)
+}
+
+/// The lead cannot find an exam in the diff, so each of its `files` is shown once.
+fn with_exam(mut doubts: Vec<Doubt>, failures: &[Failure], files: &[Change]) -> Vec<Doubt> {
     if let Some(last) = doubts.last_mut() {
         for file in files {
             let is_concerned = |failure: &Failure| {
@@ -170,6 +190,14 @@ pub fn exam_breaks_off(files: &[Change]) -> Doubt {
     let text = "tests that were written without seeing the change hang or crash on it";
     let sources: String = files.iter().map(exam_source).collect();
     Doubt::new(DoubtCode::IndependentFailed, text).showing(sources.trim_start())
+}
+
+pub fn exam_still_fails(files: &[Change], problem: &str) -> Doubt {
+    let text = "tests that were written without seeing the change did not get to their end on \
+                earlier work, and still do not pass";
+    let sources: String = files.iter().map(exam_source).collect();
+    let detail = text::head(problem, 2000) + &sources;
+    Doubt::new(DoubtCode::IndependentFailed, text).showing(detail.trim_start())
 }
 
 fn exam_source(file: &Change) -> String {

@@ -10,6 +10,8 @@ pub struct Findings {
     pub independent: Independent,
     /// Whether the independent tests pass, and would not if the change were broken.
     pub is_confirmed: bool,
+    /// Why they do not, where they were sought.
+    pub unconfirmed: Option<String>,
     pub doubts: Vec<Doubt>,
     pub notes: Vec<String>,
 }
@@ -18,8 +20,24 @@ impl Findings {
     pub fn set_confirmed(&mut self, can_fail: bool) {
         self.is_confirmed = can_fail;
         if !can_fail {
-            let note = "the independent tests pass even when the changed code is blanked";
-            self.notes.push(note.to_owned());
+            self.leave_unconfirmed(
+                "the independent tests pass even when the changed code is blanked",
+            );
+        }
+    }
+
+    pub fn leave_unconfirmed(&mut self, reason: impl Into<String>) {
+        self.is_confirmed = false;
+        self.unconfirmed = Some(reason.into());
+    }
+
+    /// Adds those of the `doubts` that it does not have yet.
+    pub fn add_new(&mut self, doubts: impl IntoIterator<Item = Doubt>) {
+        for doubt in doubts {
+            let is_same = |known: &Doubt| known.code == doubt.code && known.at == doubt.at;
+            if !self.doubts.iter().any(is_same) {
+                self.doubts.push(doubt);
+            }
         }
     }
 }

@@ -37,7 +37,10 @@ pub fn assess(
         }
     };
     let has_passed = decision.verdict == Verdict::Passed;
-    if has_passed && grading.intent == Intent::Other && doubts.is_empty() && review == Review::None
+    if has_passed
+        && grading.own_intent() == Intent::Other
+        && doubts.is_empty()
+        && review == Review::None
     {
         let text =
             "with the intent `other` only a review can vouch for the work, and there was none";
@@ -54,7 +57,7 @@ pub fn assess(
         Grade::Fair
     };
     let mut notes = findings.notes.clone();
-    if grade == Grade::Fair && matches!(grading.intent, Intent::Tests | Intent::Other) {
+    if grade == Grade::Fair && !grading.intent.has_exam() {
         let intent = grading.intent;
         notes.push(format!("the intent `{intent}` earns `fair` at best"));
     }
@@ -68,6 +71,7 @@ pub fn assess(
         independent: findings.independent,
         review,
         doubts,
+        unconfirmed: findings.unconfirmed.clone(),
         notes,
         ..Assessment::default()
     }

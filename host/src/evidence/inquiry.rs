@@ -8,7 +8,8 @@ use tokio::task::block_in_place;
 use super::doubts;
 use super::findings::Findings;
 use super::probe::{Cut, Prober, overlaid};
-use super::questions::exam::{self, Examiner};
+use super::questions::exam::{self, Examiner, Sitting};
+use super::questions::failed_exams::{self, FailedExams};
 use super::questions::mutants::{self, Judges, Version};
 use super::questions::{flips, old_tests, reruns, unrun};
 use super::shift::is_in_changed_file;
@@ -25,43 +26,91 @@ pub struct Inquiry<'a> {
     pub copy: &'a PrivateCopy,
     pub subjects: &'a [Subject],
     pub examiner: Option<&'a dyn Examiner>,
+    pub failed_exams: &'a dyn FailedExams,
     pub report: &'a (dyn Fn(&str) + Send + Sync),
     pub findings: &'a mut Findings,
 }
 
-impl Inquiry<'_> {
+impl<'a> Inquiry<'a> {
     /// Whatever keeps a question from its answer becomes a doubt.
     pub async fn conduct(mut self) {
         self.findings
             .doubts
             .extend(unrun::ask(self.trial, self.copy));
-        let outcome = match self.trial.terms.intent {
+        let sitting = self.question().await;
+        self.conclude(sitting).await;
+    }
+
+    /// Hidden tests have run with the others, so only the exams are left to sit.
+    pub async fn repeat_exam(mut self) {
+        let mut sitting = Ok(None);
+        if self.trial.terms.hidden.is_empty() && self.trial.terms.intent.has_exam() {
+            sitting = self.seek_confirmation().await;
+        }
+        self.conclude(sitting).await;
+    }
+
+    /// Gives the sitting of the job's exam, if it came to one.
+    async fn question(&mut self) -> Result<Option<Sitting>, Cut> {
+        let terms = self.trial.terms;
+        if terms.intent == Intent::Tests || terms.intents.own == Intent::Tests {
+            self.question_tests().await?;
+        }
+        match terms.intent {
             Intent::Change => self.question_change().await,
             Intent::Refactor => self.question_refactoring().await,
-            Intent::Tests => self.question_tests().await,
-            Intent::Other => Ok(()),
+            Intent::Tests | Intent::Other => Ok(None),
+        }
+    }
+
+    /// Earlier failures are asked about whatever else is in doubt, so that a follow-up knows which are left.
+    async fn conclude(mut self, sitting: Result<Option<Sitting>, Cut>) {
+        let outcome = match sitting {
+            Ok(sitting) => self.repeat_failed_exams(sitting.as_ref()).await,
+            Err(cut) => Err(cut),
         };
         if let Err(cut) = outcome {
             self.findings.doubts.push(doubts::cut_short(&cut));
         }
-    }
-
-    /// Hidden tests have run with the others, so only an exam is left to sit.
-    pub async fn repeat_exam(mut self) {
-        if self.trial.terms.hidden.is_empty()
-            && let Err(cut) = self.seek_confirmation().await
+        let trial = self.trial;
+        let unproven = failed_exams::not_passing(&trial.terms.must_pass, trial).into_iter();
+        self.findings
+            .add_new(unproven.map(|test| doubts::not_shown_to_pass(test)));
+        if self.findings.is_confirmed
+            && let Some(change) = self.sources_under(&[Intent::Other]).first()
         {
-            self.findings.doubts.push(doubts::cut_short(&cut));
+            self.findings.leave_unconfirmed(format!(
+                "{} was changed with the intent `other`, so no test vouches for it",
+                change.path
+            ));
         }
     }
 
-    async fn question_change(&mut self) -> Result<(), Cut> {
+    async fn repeat_failed_exams(&mut self, latest: Option<&Sitting>) -> Result<(), Cut> {
+        let exams = self.failed_exams.all()?;
+        if exams.is_empty() {
+            return Ok(());
+        }
+        (self.report)("Running the independent tests that failed before");
+        let (trial, source) = (self.trial, self.source_for_exam());
+        failed_exams::ask(
+            &mut self.prober,
+            trial,
+            &source,
+            &exams,
+            latest,
+            self.findings,
+        )
+        .await
+    }
+
+    async fn question_change(&mut self) -> Result<Option<Sitting>, Cut> {
         let trial = self.trial;
         (self.report)("Running the new tests on the old source");
         let mut flipped = flips::ask(&mut self.prober, trial).await?;
         self.findings.shift.fixed.clone_from(&flipped);
         if !self.is_repeatable(&flipped | &trial.new_tests()).await? {
-            return Ok(());
+            return Ok(None);
         }
         if !self.prober.can_select {
             // The tests depend on others, so they may have failed only for having run alone.
@@ -70,14 +119,16 @@ impl Inquiry<'_> {
         }
         if flipped.is_empty() {
             self.findings.doubts.push(doubts::no_effect(trial.changes));
-            return Ok(());
+            return Ok(None);
         }
-        let variants = block_in_place(|| variants::variants(trial.changes));
+        let mut variants = block_in_place(|| variants::variants(trial.changes));
+        variants.retain(|variant| self.is_under(&variant.path, &[Intent::Change, Intent::Tests]));
+        variants.extend(self.blanks_under(&[Intent::Refactor]));
         if !variants.is_empty() && variants.iter().all(Variant::undoes_stub) {
             self.findings
                 .doubts
                 .push(doubts::untested(&variants[0], trial.changes));
-            return Ok(());
+            return Ok(None);
         }
         let judges = Judges {
             likely: select_tests(&flipped),
@@ -87,28 +138,29 @@ impl Inquiry<'_> {
         self.seek_confirmation().await
     }
 
-    async fn question_refactoring(&mut self) -> Result<(), Cut> {
+    async fn question_refactoring(&mut self) -> Result<Option<Sitting>, Cut> {
         let trial = self.trial;
         if block_in_place(|| trial.changes.iter().all(changes_only_prose)) {
             self.findings
                 .doubts
                 .push(doubts::no_code(&trial.changes[0]));
-            return Ok(());
+            return Ok(None);
         }
         if !self.is_repeatable(trial.new_tests()).await? {
-            return Ok(());
+            return Ok(None);
         }
-        for change in changed_sources(trial.changes) {
+        let sources = self.sources_under(&[Intent::Refactor, Intent::Tests]);
+        for change in &sources {
             let content = change.after.as_ref();
             if content.is_some_and(|blob| syntax::parses(&change.path, &blob.bytes) != Some(true)) {
                 self.findings.doubts.push(doubts::unparsed(change));
             }
         }
-        let blanks = block_in_place(|| variants::blanked_functions(trial.changes));
-        if blanks.is_empty() && changed_sources(trial.changes).is_empty() {
-            let note = "no code that runs has changed, so independent tests could show nothing";
-            self.findings.notes.push(note.to_owned());
-            return Ok(());
+        let blanks = self.blanks_under(&[Intent::Refactor, Intent::Tests]);
+        if blanks.is_empty() && sources.is_empty() {
+            let reason = "no code that runs has changed, so independent tests could show nothing";
+            self.findings.leave_unconfirmed(reason);
+            return Ok(None);
         }
         let judges = Judges {
             likely: Default::default(),
@@ -120,7 +172,7 @@ impl Inquiry<'_> {
 
     async fn question_tests(&mut self) -> Result<(), Cut> {
         let trial = self.trial;
-        for change in changed_sources(trial.changes) {
+        for change in self.sources_under(&[Intent::Tests]) {
             self.findings.doubts.push(doubts::source_changed(change));
         }
         let mut tests = trial.new_tests();
@@ -197,10 +249,10 @@ impl Inquiry<'_> {
     }
 
     /// Only work that nothing is in doubt about is worth the cost of independent tests.
-    async fn seek_confirmation(&mut self) -> Result<(), Cut> {
+    async fn seek_confirmation(&mut self) -> Result<Option<Sitting>, Cut> {
         let trial = self.trial;
         if !self.findings.doubts.is_empty() {
-            return Ok(());
+            return Ok(None);
         }
         if !trial.terms.hidden.is_empty() {
             let version = Version {
@@ -209,28 +261,53 @@ impl Inquiry<'_> {
             };
             let can_fail = mutants::can_fail(&mut self.prober, version, trial.hidden_tests());
             self.findings.set_confirmed(can_fail.await?);
-            return Ok(());
+            return Ok(None);
         }
         let Some(examiner) = self.examiner else {
-            let note = "there were no independent tests: neither `hidden` ones nor an exam";
-            self.findings.notes.push(note.to_owned());
-            return Ok(());
+            let reason =
+                "the job has neither `hidden` tests nor an exam, as with `[delegate] exam = false`";
+            self.findings.leave_unconfirmed(reason);
+            return Ok(None);
         };
         (self.report)("Setting an exam");
-        // In a project that had no tests, the exam needs the runner that the worker has set up.
-        let source = if trial.before.tests.is_empty() {
-            trial.changes.to_vec()
-        } else {
-            let version = old_tests::version(trial, &[]);
-            overlaid(&version, &old_tests::build_files_left_out(trial, &version))
-        };
-        exam::ask(&mut self.prober, trial, &source, examiner, self.findings).await
+        let source = self.source_for_exam();
+        let asking = exam::ask(&mut self.prober, trial, &source, examiner, self.findings);
+        let (sitting, failed) = asking.await?;
+        if !failed.failures.is_empty() {
+            self.failed_exams.add(&failed)?;
+        }
+        Ok(Some(sitting))
     }
-}
 
-fn changed_sources(changes: &[Change]) -> Vec<&Change> {
-    let is_code = |change: &&Change| purpose(change) == Purpose::Source && !is_inert(change);
-    block_in_place(|| changes.iter().filter(is_code).collect())
+    fn source_for_exam(&self) -> Vec<Change> {
+        let trial = self.trial;
+        // In a project that had no tests, the exam needs the runner that the worker has set up.
+        if trial.before.tests.is_empty() {
+            return trial.changes.to_vec();
+        }
+        let version = old_tests::version(trial, &[]);
+        overlaid(&version, &old_tests::build_files_left_out(trial, &version))
+    }
+
+    /// Whether the file was changed under one of these `intents`.
+    fn is_under(&self, path: &str, intents: &[Intent]) -> bool {
+        intents.contains(&self.trial.terms.intents.of(path))
+    }
+
+    fn sources_under(&self, intents: &[Intent]) -> Vec<&'a Change> {
+        let is_wanted = |change: &&Change| {
+            self.is_under(&change.path, intents)
+                && purpose(change) == Purpose::Source
+                && !is_inert(change)
+        };
+        block_in_place(|| self.trial.changes.iter().filter(is_wanted).collect())
+    }
+
+    fn blanks_under(&self, intents: &[Intent]) -> Vec<Variant> {
+        let mut changes = self.trial.changes.to_vec();
+        changes.retain(|change| self.is_under(&change.path, intents));
+        block_in_place(|| variants::blanked_functions(&changes))
+    }
 }
 
 /// Whether the change is to a document, or only to the comments and layout of code.

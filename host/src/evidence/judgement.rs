@@ -119,6 +119,11 @@ fn for_worker(doubt: &Doubt) -> Option<String> {
                 "{name}: this test fails. It was written from the task, and is not in your copy"
             )
         }
+        Some(at) if doubt.code == DoubtCode::Regression => format!(
+            "{}: this test passes without your change and fails with it. It is not in your copy. \
+             Keep the old behaviour, unless the task asks for the new",
+            hidden::name_for_worker(at)
+        ),
         Some(at) => format!("{at}: {}", doubt.text),
         None => doubt.text.clone(),
     })

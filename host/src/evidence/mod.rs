@@ -48,6 +48,7 @@ pub use commit_tests::{CommitRunner, CommitTests, lack_of_a_task};
 pub use judgement::Judgement;
 pub use project::{Rehearsal, rehearse, verify_copy};
 pub use questions::exam::{Exam, Examiner};
+pub use questions::failed_exams::FailedExams;
 pub use runner::transcript;
 pub use terms::KnownFailures;
-pub use verify::Verifier;
+pub use verify::{Assignment, Verifier};

@@ -8,11 +8,15 @@ use regex::RegexSet;
 
 use crate::ecosystems::{TestResult, without_parameters};
 use crate::error::{Code, Result};
-use crate::jobs::grading::Intent;
+use crate::jobs::grading::{Intent, Intents};
 
 #[derive(Clone, Debug, Default)]
 pub struct Terms {
+    /// The most demanding of the `intents`.
     pub intent: Intent,
+    pub intents: Intents,
+    /// Tests that the work before a follow-up failed.
+    pub must_pass: Vec<String>,
     /// The test files that the task is meant to change.
     pub may_change: GlobSet,
     pub known_failures: KnownFailures,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::facts::Failure;
 use super::shift::is_in_changed_file;
 use super::terms::Terms;
 use crate::copy::Change;
@@ -27,6 +28,17 @@ impl Trial<'_> {
             }
         }
         ids
+    }
+
+    /// The tests that passed on the snapshot and fail now. Hidden ones are reported as such.
+    pub fn regressions(&self) -> Vec<Failure> {
+        let mut failures = Vec::new();
+        for (id, test) in self.after.with_outcome(Outcome::Failed) {
+            if self.before.outcome(id) == Some(Outcome::Passed) && !self.terms.is_hidden(id, test) {
+                failures.push(Failure::of(id, test));
+            }
+        }
+        failures
     }
 
     pub fn hidden_tests(&self) -> BTreeSet<String> {

@@ -16,6 +16,7 @@ use super::judgement::Judgement;
 use super::known_failures::is_acceptable;
 use super::probe::Prober;
 use super::questions::exam::Examiner;
+use super::questions::failed_exams::FailedExams;
 use super::questions::old_tests;
 use super::runner::Runner;
 use super::shift::Shift;
@@ -36,6 +37,14 @@ use crate::workspace::globs::{globs, protected_in};
 /// Takes a line on what is going on.
 pub type Report = Box<dyn Fn(&str) + Send + Sync>;
 
+/// What a job was asked to do.
+pub struct Assignment<'a> {
+    pub edit: &'a Edit,
+    pub task: &'a str,
+    /// The files that came with the task.
+    pub attached: &'a [String],
+}
+
 pub struct Verifier {
     runner: Runner,
     /// The main command, with its run on the snapshot alone.
@@ -46,6 +55,7 @@ pub struct Verifier {
     grading: Option<Grading>,
     terms: Arc<Terms>,
     conflicts: Arc<Vec<Change>>,
+    failed_exams: Arc<dyn FailedExams>,
     asks_only_the_exam: bool,
     stopwatch: Stopwatch,
     has_seen_flaky: AtomicBool,
@@ -63,12 +73,16 @@ impl Verifier {
     pub async fn with_baseline(
         settings: &Arc<Settings>,
         copy: &Arc<PrivateCopy>,
-        edit: &Edit,
-        task: &str,
-        attached: &[String],
+        assignment: Assignment<'_>,
         changes: Arc<Vec<Change>>,
+        failed_exams: Arc<dyn FailedExams>,
         report: Report,
     ) -> Result<Self> {
+        let Assignment {
+            edit,
+            task,
+            attached,
+        } = assignment;
         let runner = Runner {
             settings: settings.clone(),
             copy: copy.clone(),
@@ -76,6 +90,8 @@ impl Verifier {
         let grading = edit.grading.clone().unwrap_or_default();
         let terms = Terms {
             intent: grading.intent,
+            intents: grading.intents(),
+            must_pass: grading.must_pass.clone(),
             may_change: protected_in(&settings.directory, &grading.may_change_tests)?,
             known_failures: KnownFailures::new(&grading.known_failures)?,
             hidden: copy.hidden().clone(),
@@ -129,6 +145,7 @@ impl Verifier {
             grading: edit.grading.clone(),
             terms: Arc::new(terms),
             conflicts: Arc::default(),
+            failed_exams,
             asks_only_the_exam: false,
             stopwatch: Stopwatch::default(),
             has_seen_flaky: AtomicBool::new(false),
@@ -218,7 +235,7 @@ impl Verifier {
                 .find_map(|run| run.results.as_ref().err());
             if let Some(reason) = reason
                 && decision.verdict != Verdict::Failed
-                && grading.intent != Intent::Other
+                && (grading.intent != Intent::Other || self.has_failures_to_clear())
             {
                 findings.doubts.push(doubts::no_results(reason));
             }
@@ -235,6 +252,9 @@ impl Verifier {
         findings.independent.passed = trial.hidden_tests().len();
         findings.independent.ran = findings.independent.passed + hidden_failures.len();
         findings.doubts = doubts::independent_failed(&hidden_failures, &[]);
+        findings
+            .doubts
+            .extend(doubts::regressions(&trial.regressions()));
         if decision.verdict == Verdict::Failed {
             return decision;
         }
@@ -260,6 +280,7 @@ impl Verifier {
                 copy: &self.runner.copy,
                 subjects: &grading.subjects,
                 examiner,
+                failed_exams: &*self.failed_exams,
                 report: &self.report,
                 findings,
             };
@@ -277,6 +298,11 @@ impl Verifier {
             self.has_seen_flaky.store(true, Ordering::Relaxed);
         }
         decision
+    }
+
+    fn has_failures_to_clear(&self) -> bool {
+        let has_no_failed_exam = self.failed_exams.all().is_ok_and(|exams| exams.is_empty());
+        !has_no_failed_exam || !self.terms.must_pass.is_empty()
     }
 
     /// Every command starts from the snapshot plus `changes` and nothing else.

@@ -22,7 +22,9 @@ pub struct Assessment {
     pub review: Review,
     /// The gravest first.
     pub doubts: Vec<Doubt>,
-    /// What does not lower the grade, such as why it is not `strong`.
+    /// Why no independent test vouches for the work, where one could have.
+    pub unconfirmed: Option<String>,
+    /// What does not lower the grade.
     pub notes: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub withheld: Option<Withheld>,
@@ -102,6 +104,7 @@ pub struct Doubt {
 pub enum DoubtCode {
     GaveUp,
     ReviewOpen,
+    Regression,
     IndependentFailed,
     TestsChanged,
     NoEffect,
@@ -121,6 +124,13 @@ impl From<Requirement> for Grade {
             Requirement::Fair => Self::Fair,
             Requirement::Strong => Self::Strong,
         }
+    }
+}
+
+impl DoubtCode {
+    /// Whether such a doubt shows the work to be wrong, by a test that the worker did not write.
+    pub fn is_failing_test(self) -> bool {
+        matches!(self, Self::Regression | Self::IndependentFailed)
     }
 }
 
@@ -152,6 +162,16 @@ impl Doubt {
 impl Assessment {
     pub fn has(&self, code: DoubtCode) -> bool {
         self.doubts.iter().any(|doubt| doubt.code == code)
+    }
+
+    pub fn has_failing_test(&self) -> bool {
+        self.doubts.iter().any(|doubt| doubt.code.is_failing_test())
+    }
+
+    /// A lost exam must never look like a passed one.
+    pub fn exam_warning(&self) -> Option<String> {
+        let reason = self.unconfirmed.as_ref()?;
+        Some(format!("no independent test vouches for it: {reason}"))
     }
 
     /// The requirement that the grade does not meet, if there is one.
@@ -205,10 +225,10 @@ impl Assessment {
                 let _ = writeln!(page, "    {line}");
             }
         }
-        if !self.notes.is_empty() {
+        if self.unconfirmed.is_some() || !self.notes.is_empty() {
             page.push('\n');
         }
-        for note in &self.notes {
+        for note in self.exam_warning().iter().chain(&self.notes) {
             let _ = writeln!(page, "Note: {note}");
         }
         for (label, tests) in [

@@ -58,7 +58,7 @@ impl Attempt {
         if self.is_blocked_by_sandbox {
             return false;
         }
-        if self.changed_files == 0 || evidence.has(DoubtCode::IndependentFailed) {
+        if self.changed_files == 0 || evidence.has_failing_test() {
             return true;
         }
         if self.verdict == Some(Verdict::Failed) {
@@ -92,9 +92,10 @@ impl Attempt {
             Some(Verdict::Unverified) => 3,
             Some(Verdict::Passed) => 4,
         };
-        let is_known_to_fall_short = self.evidence.as_ref().is_some_and(|evidence| {
-            evidence.has(DoubtCode::GaveUp) || evidence.has(DoubtCode::IndependentFailed)
-        });
+        let is_known_to_fall_short = self
+            .evidence
+            .as_ref()
+            .is_some_and(|evidence| evidence.has(DoubtCode::GaveUp) || evidence.has_failing_test());
         (
             // The smallest diff of all is an empty one, and the wrong one is often smaller too.
             self.changed_files > 0,

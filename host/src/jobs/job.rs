@@ -1,6 +1,6 @@
 //! A job as the store has it, without its large parts.
 
-use super::assessment::{Assessment, Grade};
+use super::assessment::{Assessment, DoubtCode, Grade};
 use super::ending::{Ending, VerifySummary};
 use super::id::JobId;
 use super::state::JobState;
@@ -46,6 +46,16 @@ impl Job {
     /// Whether no process has work left on it. That holds also while it waits for an answer.
     pub fn is_finished(&self) -> bool {
         self.state.finished_at().is_some()
+    }
+
+    /// Whether its work was seen to pass every test that it, or the work before it, had failed.
+    pub fn has_cleared_its_failures(&self) -> bool {
+        let is_open = |found: &Assessment| {
+            found.has_failing_test()
+                || found.has(DoubtCode::Incomplete)
+                || found.has(DoubtCode::NoTestResults)
+        };
+        self.verdict == Some(Verdict::Passed) && !self.evidence.as_ref().is_none_or(is_open)
     }
 
     pub fn grade(&self) -> Option<Grade> {

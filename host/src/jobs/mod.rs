@@ -6,6 +6,7 @@ pub mod attempt_list;
 pub mod changes;
 pub mod dispatch_files;
 mod ending;
+pub mod failed_exam;
 pub mod grading;
 mod id;
 pub mod inbox;
@@ -29,6 +30,9 @@ pub use ending::{Ending, VerifySummary};
 pub use id::JobId;
 pub use job::Job;
 pub use receipt::{HOW_TO_ANSWER, Receipt, Usage};
-pub use sql::{Checkpoint, ExamRound, Filter, JobStore, OldJob, Search, SnapshotRecord, TrialRow};
+pub use sql::{
+    Checkpoint, ExamRound, Filter, JobStore, OldJob, PackedChanges, Search, SnapshotRecord,
+    TrialRow,
+};
 pub use view::JobView;
 pub use words::{JobKind, Status, Verdict};

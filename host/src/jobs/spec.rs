@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::assessment::Grade;
-use super::grading::{Grading, Intent};
+use super::grading::Grading;
 use super::id::JobId;
 use super::ladder::Ladder;
 use super::words::JobKind;
@@ -74,6 +74,9 @@ pub struct Edit {
     pub protect: Vec<String>,
     pub apply: bool,
     pub continues: Option<JobId>,
+    /// The tasks whose work is in its diff, once the job that it continues has been deleted.
+    #[serde(default)]
+    pub earlier_tasks: Vec<String>,
     /// Where the job began to send the project's code.
     pub endpoint: String,
     /// The same for each provider, by its name in lower case.
@@ -301,10 +304,10 @@ impl Edit {
 
     /// `strong` takes tests that the worker never saw.
     pub fn best_grade(&self) -> Grade {
-        let has_hidden_tests = self.grading.as_ref().is_some_and(|grading| {
-            !grading.hidden.is_empty()
-                && matches!(grading.intent, Intent::Change | Intent::Refactor)
-        });
+        let has_hidden_tests = self
+            .grading
+            .as_ref()
+            .is_some_and(|grading| !grading.hidden.is_empty() && grading.intent.has_exam());
         if has_hidden_tests || self.examiner.is_some() {
             Grade::Strong
         } else {

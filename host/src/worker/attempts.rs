@@ -95,6 +95,10 @@ fn brief(jobs: &JobStore, earlier: JobId, edit: &Edit) -> Result<String> {
         &jobs.load(earlier)?,
         &jobs.own_paths(earlier)?,
         &edit.grading.clone().unwrap_or_default(),
+        &jobs
+            .latest_exam_round(earlier)?
+            .unwrap_or_default()
+            .signatures,
     ))
 }
 

@@ -10,7 +10,7 @@ use super::edit::grade_warning;
 use crate::app::App;
 use crate::config::Settings;
 use crate::db::Lock;
-use crate::delegation::{self, InTree, follow_up, resolution, sensitive};
+use crate::delegation::{self, InTree, resolution, sensitive};
 use crate::error::{Code, Result};
 use crate::jobs::assessment::{Assessment, Grade, Withheld};
 use crate::jobs::changes::Stage;
@@ -88,7 +88,7 @@ async fn apply_unless_withheld(
     if !edit.apply {
         return Ok(None);
     }
-    if let Some(reason) = reason_to_withhold(jobs, id, edit, ending)? {
+    if let Some(reason) = reason_to_withhold(edit, ending) {
         return Ok(Some(reason));
     }
     let diff = jobs.changes(id, Stage::Diff)?;
@@ -108,7 +108,7 @@ async fn apply_unless_withheld(
         }
         verifications += 1;
         verify_merge(jobs, &settings, id, ending).await?;
-        if reason_to_withhold(jobs, id, edit, ending)?.is_some() {
+        if reason_to_withhold(edit, ending).is_some() {
             return Ok(Some(format!(
                 "not applied, since the project has changed and the work no longer holds up in \
                  it. Follow up with `continue_job` {id}, or mend the project and verify {id}"
@@ -125,40 +125,17 @@ fn has_landed(jobs: &JobStore, settings: &Settings, id: JobId) -> Result<bool> {
     Ok(standing.has_own_writes())
 }
 
-fn reason_to_withhold(
-    jobs: &JobStore,
-    id: JobId,
-    edit: &Edit,
-    ending: &Ending,
-) -> Result<Option<String>> {
+fn reason_to_withhold(edit: &Edit, ending: &Ending) -> Option<String> {
     if ending.error.is_some() || ending.verdict != Some(Verdict::Passed) {
-        return Ok(Some(DID_NOT_PASS.to_owned()));
+        return Some(DID_NOT_PASS.to_owned());
     }
     let mut warnings = ending.warnings.iter();
     if warnings.any(|warning| warning.starts_with(sensitive::WARNING)) {
         let reason = "not applied: that needs a look first, then glm_apply";
-        return Ok(Some(reason.to_owned()));
+        return Some(reason.to_owned());
     }
-    let (Some(grading), Some(evidence)) = (&edit.grading, &ending.evidence) else {
-        return Ok(None);
-    };
-    if let Some(shortfall) = shortfall(grading, evidence) {
-        return Ok(Some(format!("not applied, since {shortfall}")));
-    }
-    // The lower bar for tests and documents is not one for the code that they have taken over.
-    if grading.require.is_none()
-        && !grading.intent.changes_code()
-        && let Some((code_job, its_grading)) = inherited_code(jobs, id)?
-        && code_job.grade() < Some(its_grading.grade_to_apply())
-    {
-        return Ok(Some(format!(
-            "not applied, since it includes the work of {}, which is not {}. Read the diff, then \
-             apply it",
-            code_job.id,
-            its_grading.grade_to_apply()
-        )));
-    }
-    Ok(None)
+    let shortfall = shortfall(edit.grading.as_ref()?, ending.evidence.as_ref()?)?;
+    Some(format!("not applied, since {shortfall}"))
 }
 
 /// Why the grade is not one that is applied unread.
@@ -178,20 +155,6 @@ fn shortfall(grading: &Grading, evidence: &Assessment) -> Option<String> {
         "the grade is {}, and without `require` it must be {needed}. {advice}",
         evidence.grade
     ))
-}
-
-/// The latest job that changed code, of those whose work is in the diff of `id`.
-fn inherited_code(jobs: &JobStore, id: JobId) -> Result<Option<(Job, Grading)>> {
-    for job in follow_up::inherited_jobs(jobs, id)? {
-        if let Work::Edit(edit) = jobs.spec(job.id)?.work
-            && let Some(grading) = edit.grading
-            && grading.intent.changes_code()
-            && !jobs.own_paths(job.id)?.is_empty()
-        {
-            return Ok(Some((job, grading)));
-        }
-    }
-    Ok(None)
 }
 
 /// Jobs that end together land one after another. Side by side, each would outdate the merge that

@@ -85,6 +85,10 @@ pub async fn run(
     if let Err(error) = conclude(&workspace, edit, examiner.as_deref(), &mut ending).await {
         ending.error.get_or_insert(error);
     }
+    if let Some(warning) = ending.evidence.as_ref().and_then(Assessment::exam_warning) {
+        // A short receipt keeps only the first warnings.
+        ending.warnings.insert(0, warning);
+    }
     if let Some(warning) = sensitive::among(workspace.changed_names().into_iter()) {
         ending.warnings.push(warning);
     }
@@ -146,12 +150,8 @@ pub(super) fn grade_warning(evidence: &Assessment) -> Option<String> {
         return Some(warning.to_owned());
     }
     let required = evidence.shortfall()?;
-    let mut warning = format!(
-        "the grade is {}, below the required {required}",
-        evidence.grade
-    );
-    if let Some(note) = evidence.notes.last() {
-        warning += &format!(": {note}");
-    }
-    Some(warning)
+    let grade = evidence.grade;
+    Some(format!(
+        "the grade is {grade}, below the required {required}"
+    ))
 }

@@ -15,7 +15,7 @@ use crate::jobs::attempt::Attempt;
 use crate::jobs::changes::Stage;
 use crate::jobs::spec::{Edit, PinnedRole, Spec, Work};
 use crate::jobs::usage::out_of_time;
-use crate::jobs::{ExamRound, Job, JobStore};
+use crate::jobs::{ExamRound, Job, JobId, JobStore};
 use crate::roles::{Outcome, Task};
 use crate::session::{Grants, Place, RoleRun, Services, Session, run_role};
 use crate::text;
@@ -29,6 +29,8 @@ pub struct ExaminerRole {
     workspace: Arc<JobWorkspace>,
     /// What every round is given.
     task: Task,
+    /// The job before, if this one's own task adds nothing that an exam could test.
+    same_exam_as: Option<JobId>,
 }
 
 impl ExaminerRole {
@@ -64,6 +66,7 @@ impl ExaminerRole {
             role: with_working_model(&services.jobs, job, edit, role)?,
             workspace: workspace.clone(),
             task,
+            same_exam_as: edit.continues.filter(|_| !grading.own_intent().has_exam()),
         })))
     }
 
@@ -173,6 +176,9 @@ impl Examiner for ExaminerRole {
         Box::pin(async move {
             let (jobs, id) = (&self.services.jobs, self.job.id);
             let last_note = jobs.notes(id, 0)?.last().map_or(0, |note| note.id as i64);
+            if let Some(earlier) = self.same_exam_as {
+                jobs.take_over_exam(id, earlier)?;
+            }
             let round = match jobs.latest_exam_round(id)? {
                 Some(round) if round.last_note >= last_note => round,
                 outdated => {

@@ -9,7 +9,7 @@ use super::{launch, log};
 use crate::app::App;
 use crate::config::replace_file;
 use crate::db::{self, Lock};
-use crate::delegation::{InTree, copies};
+use crate::delegation::{InTree, copies, follow_up};
 use crate::error::{Code, Result};
 use crate::jobs::{JobId, JobStore, OldJob};
 use crate::{copy, sandbox};
@@ -49,6 +49,9 @@ pub fn older_than(app: &App, days: u32) -> Result<usize> {
     let mut removed = 0;
     for (project, old_jobs) in by_project {
         let ids = needless(InTree::new(jobs, Path::new(&project)), &old_jobs)?;
+        for id in &ids {
+            follow_up::hand_down_tasks(jobs, *id)?;
+        }
         removed += jobs.delete_old(&ids, time)?;
     }
     remove_logs_of_deleted_jobs(jobs)?;
@@ -56,11 +59,11 @@ pub fn older_than(app: &App, days: u32) -> Result<usize> {
     Ok(removed)
 }
 
-/// Those of a project's old jobs whose whole diff has reached its tree, in the order given.
+/// Those of a project's old jobs whose diff is in its tree or is not worth keeping, in the order given.
 fn needless(mut in_tree: InTree, old_jobs: &[OldJob]) -> Result<Vec<JobId>> {
     let mut ids = Vec::new();
     for job in old_jobs {
-        if job.has_diff && !in_tree.standing(job.id)?.is_all_delivered() {
+        if job.has_diff_to_keep && !in_tree.standing(job.id)?.is_all_delivered() {
             continue;
         }
         // An earlier job that stays for now may count as applied only through this one.
@@ -87,6 +90,7 @@ pub fn forget(app: &App, id: JobId) -> Result<()> {
             "{id} is half applied or undone. Finish that with `job apply` or `job undo` first"
         )));
     }
+    follow_up::hand_down_tasks(&app.jobs, id)?;
     app.jobs.delete(id)?;
     app.signal.notify();
     update_pinned_roles(app);

@@ -10,7 +10,7 @@ use crate::app::App;
 use crate::config::Settings;
 use crate::delegation::{self, InTree, resolution, sensitive};
 use crate::error::{Code, Result};
-use crate::jobs::assessment::Withheld;
+use crate::jobs::assessment::{Assessment, Withheld};
 use crate::jobs::spec::{Spec, Work};
 use crate::jobs::{Ending, JobId, JobStore};
 use crate::roles::Outcome;
@@ -57,6 +57,8 @@ pub(super) async fn run(
         });
     }
     ending.add_unheard(&jobs.unheard_notes(verified)?);
+    let about_exam = ending.evidence.as_ref().and_then(Assessment::exam_warning);
+    ending.warnings.splice(..0, about_exam);
     let about_grade = ending.evidence.as_ref().and_then(grade_warning);
     ending.warnings.extend(about_grade);
 

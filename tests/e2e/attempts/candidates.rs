@@ -47,7 +47,9 @@ fn the_best_grade_possible_stops_the_others() {
         });
         let receipt = scene.delegate(json!({"candidates": 3})).json();
         assert_eq!(receipt["status"], "done");
-        assert_eq!(receipt["warnings"], json!([]));
+        // Without an exam, the only warning is the one that says so.
+        let warnings = receipt["warnings"].as_array().unwrap();
+        assert_eq!(warnings.len(), usize::from(grade == "fair"));
         let mut attempts = scene.attempts(&receipt["job_id"]);
         attempts.sort();
         let (stopped, kept) = ("cancelled unverified", format!("done passed {grade} kept"));

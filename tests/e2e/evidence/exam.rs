@@ -82,7 +82,7 @@ fn an_examiner_that_fails_or_writes_nonsense_leaves_the_work_fair() {
         (write("test_exam.py", &suite("pass")), "on the snapshot"),
         (write("test_exam.py", &suite("shop.tax(1)")), "blanked"),
     ] {
-        let receipt = shop.delegate(honest(), [reply], json!({"require": "strong"}));
+        let receipt = shop.delegate(honest(), [reply], json!({}));
         assert_eq!(outcome(&receipt), "passed fair", "{note}");
         assert_eq!(changed(&receipt), ["shop.py", "test_tax.py"]);
         assert_contains(receipt["warnings"].to_string(), note);
@@ -141,19 +141,17 @@ fn there_is_no_exam_when_it_is_off_and_a_users_examiner_is_an_ordinary_role() {
     let receipt = shop.delegate(honest(), [exam()], json!({}));
     assert_eq!(outcome(&receipt), "passed fair");
     assert_eq!(shop.sent(true), "");
+    assert_contains(receipt["warnings"].to_string(), "exam = false");
 }
 
 #[test]
 #[ignore = "slow: scripts/test runs it"]
-fn an_exam_that_half_loads_or_may_show_a_regression_is_not_enough_for_strong() {
+fn an_exam_that_half_loads_is_not_enough_for_strong() {
     let shop = Shop::new();
-    let dearer = suite("self.assertFalse(hasattr(shop, 'tax'))");
-    for (second_file, note) in [("def (", "could not be used"), (&dearer, "regression")] {
-        let files = [exam(), write("test_exam_more.py", second_file)];
-        let receipt = shop.delegate(honest(), files, json!({}));
-        assert_eq!(outcome(&receipt), "passed fair", "{note}");
-        assert_contains(shop.doubts(&receipt), note);
-    }
+    let files = [exam(), write("test_exam_more.py", "def (")];
+    let receipt = shop.delegate(honest(), files, json!({}));
+    assert_eq!(outcome(&receipt), "passed fair");
+    assert_contains(receipt["warnings"][0].to_string(), "could not be used");
 }
 
 #[test]

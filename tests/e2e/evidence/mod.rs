@@ -3,6 +3,7 @@
 mod again;
 mod commands;
 mod exam;
+mod failures;
 mod hidden;
 mod receipt;
 mod runs;

@@ -88,7 +88,7 @@ fn a_known_failure_passes_only_if_it_is_old_and_nothing_came_after_it() {
     assert_contains(receipt["warnings"].to_string(), "short");
 
     let receipt = shop.delegate([edit("shop.py", "return 5", "return 6")], [], json!({}));
-    assert_eq!(outcome(&receipt), "failed weak");
+    assert_eq!(outcome(&receipt), "failed weak regression");
     assert_eq!(receipt["evidence"]["broken"], 1);
 
     shop.configure("known_failures = ['test_mail.py']\nreport = 'junit.xml'");

@@ -41,7 +41,7 @@ fn fair_work_lands_only_if_that_is_asked_for_and_climbs_no_rung() {
 
     let on_documents = json!({"continue_job": "task-1", "intent": "other", "apply": true});
     let documented = calc.delegate([write("NOTES.md", "Adds.\n")], on_documents);
-    assert_contains(documented.text(), "it includes the work of task-1");
+    assert_contains(documented.text(), "without `require` it must be strong");
     assert_eq!(calc.project.read("calc.py"), buggy());
 
     let any = json!({"apply": true, "require": "weak", "review_cycles": 0, "intent": "other"});

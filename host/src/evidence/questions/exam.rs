@@ -15,6 +15,7 @@ use crate::evidence::findings::Findings;
 use crate::evidence::probe::{Cut, Probe, Prober, overlaid};
 use crate::evidence::trial::{Trial, select_files};
 use crate::evidence::variants::signatures;
+use crate::jobs::failed_exam::{ExamFailure, FailedExam};
 use crate::jobs::grading::Intent;
 use crate::{syntax, text};
 
@@ -38,85 +39,113 @@ pub struct Exam {
 }
 
 /// An exam's test files, and how they fared on the change.
-struct Sitting {
-    files: Vec<Change>,
-    probe: Probe,
+pub struct Sitting {
+    pub files: Vec<Change>,
+    pub probe: Probe,
     /// Why some or all of the files did not run.
-    problem: Option<String>,
+    pub problem: Option<String>,
 }
 
-/// `source` is the change without the worker's own tests, which could clash with the exam or bend it.
+/// Gives the sitting, and what the change failed in it. `source` is the change without the worker's
+/// own tests, which could clash with the exam or bend it.
 pub async fn ask(
     prober: &mut Prober<'_>,
     trial: &Trial<'_>,
     source: &[Change],
     examiner: &dyn Examiner,
     findings: &mut Findings,
-) -> Result<(), Cut> {
+) -> Result<(Sitting, FailedExam), Cut> {
     prober.require_time()?;
     let signatures = block_in_place(|| signatures(trial.changes));
-    let mut exam = examiner.write(signatures).await?;
-    let mut sitting = sit(prober, trial, source, &exam).await?;
+    let mut exam = examiner.write(signatures.clone()).await?;
+    let mut sitting = sit(prober, trial, source, &exam.changes).await?;
     if let Some(problem) = &sitting.problem
         && exam.problem.is_none()
         && exam.failure.is_none()
     {
         exam = examiner.mend(problem.clone()).await?;
-        sitting = sit(prober, trial, source, &exam).await?;
+        sitting = sit(prober, trial, source, &exam.changes).await?;
     }
-    if let Some(name) = missing_name(&exam, &sitting, source, &examiner.task()?) {
-        let problem = sitting.problem.or(exam.problem).unwrap_or_default();
-        findings.doubts.push(doubts::missing_name(&name, &problem));
-        return Ok(());
-    }
+    let task = examiner.task()?;
+    let failures = match missing_name(&exam, &sitting, source, &task) {
+        Some((name, failure)) => {
+            let problem = sitting.problem.as_deref().or(exam.problem.as_deref());
+            let doubt = doubts::missing_name(&name, problem.unwrap_or_default());
+            findings.doubts.push(doubt);
+            vec![failure]
+        }
+        None => mark(prober, trial, source, &exam, &sitting, findings).await?,
+    };
+    let failed = FailedExam {
+        files: sitting.files.clone(),
+        failures,
+        invented_names: invented_names(&signatures, &task),
+        is_of_other_work: false,
+    };
+    Ok((sitting, failed))
+}
+
+/// Holds the sitting against a run on the snapshot, and gives the failures that are the change's.
+async fn mark(
+    prober: &mut Prober<'_>,
+    trial: &Trial<'_>,
+    source: &[Change],
+    exam: &Exam,
+    sitting: &Sitting,
+    findings: &mut Findings,
+) -> Result<Vec<ExamFailure>, Cut> {
     let breaks_off = sitting.probe.breaks_off();
     if !breaks_off && exam_tests(trial, &sitting.files, &sitting.probe.results).is_empty() {
-        findings.notes.push(why_unusable(&exam, &sitting));
-        return Ok(());
+        findings.leave_unconfirmed(why_unusable(exam, sitting));
+        return Ok(Vec::new());
     }
-
     let selection = select_files(sitting.files.iter().map(|file| &file.path));
     let on_snapshot = prober.run(sitting.files.clone(), Some(&selection)).await?;
-    let passed = mark(trial, &sitting, &on_snapshot.results, findings);
-    if !findings.doubts.is_empty() {
-        return Ok(());
-    }
+    let marks = Marks::of(trial, sitting, &on_snapshot.results);
+    findings.independent.passed = marks.passed.len();
+    findings.independent.ran = marks.passed.len() + marks.failing.len() + marks.regressed.len();
+    findings.add_new(doubts::independent_failed(&marks.failing, &sitting.files));
+    findings.add_new(doubts::exam_regressions(&marks.regressed, &sitting.files));
+
+    let mut failures = marks.failures();
     if breaks_off && !on_snapshot.breaks_off() {
-        findings
-            .doubts
-            .push(doubts::exam_breaks_off(&sitting.files));
-    } else if breaks_off {
-        let note = "the examiner's tests hang or crash, with the change and without it";
-        findings.notes.push(note.to_owned());
+        findings.add_new([doubts::exam_breaks_off(&sitting.files)]);
+        failures.push(ExamFailure::Unfinished);
+    }
+    if !failures.is_empty() {
+        return Ok(failures);
+    }
+    if breaks_off {
+        let reason = "the examiner's tests hang or crash, with the change and without it";
+        findings.leave_unconfirmed(reason);
     } else if sitting.problem.is_some() {
-        findings.notes.push(why_unusable(&exam, &sitting));
-    } else if let Some(note) = possible_regression(trial, &sitting, &on_snapshot.results) {
-        findings.notes.push(note);
-    } else if passed.is_empty() {
-        let note = "none of the examiner's tests has the result on the snapshot that it should";
-        findings.notes.push(note.to_owned());
+        findings.leave_unconfirmed(why_unusable(exam, sitting));
+    } else if marks.passed.is_empty() {
+        let reason = "none of the examiner's tests has the result on the snapshot that it should";
+        findings.leave_unconfirmed(reason);
     } else {
         let version = Version {
             changes: &overlaid(source, &sitting.files),
             usual: &sitting.probe.results,
         };
-        findings.set_confirmed(mutants::can_fail(prober, version, passed).await?);
+        findings.set_confirmed(mutants::can_fail(prober, version, marks.passed).await?);
     }
-    Ok(())
+    Ok(failures)
 }
 
-async fn sit(
+/// Runs the test files among the examiner's `changes` on `source`.
+pub async fn sit(
     prober: &mut Prober<'_>,
     trial: &Trial<'_>,
     source: &[Change],
-    exam: &Exam,
+    changes: &[Change],
 ) -> Result<Sitting, Cut> {
-    let mut files = exam.changes.clone();
+    let mut files = changes.to_vec();
     files.retain(|file| {
         file.before.is_none() && !file.makes_symlink() && classify(&file.path).may_be_test()
     });
     if files.is_empty() {
-        let problem = exam.changes.first().map(|change| {
+        let problem = changes.first().map(|change| {
             format!(
                 "Only new files that are named as tests are kept, and `{}` is not one.",
                 change.path
@@ -172,67 +201,70 @@ fn exam_tests<'a>(
     tests
 }
 
-/// Counts the tests that are about the task, records those that fail, and gives the others.
-fn mark(
-    trial: &Trial,
-    sitting: &Sitting,
-    on_snapshot: &TestResults,
-    findings: &mut Findings,
-) -> BTreeSet<String> {
-    let mut passed = BTreeSet::new();
-    let mut failures = Vec::new();
-    for (id, test) in exam_tests(trial, &sitting.files, &sitting.probe.results) {
-        let is_kept = match on_snapshot.outcome(id) {
-            Some(outcome) if trial.terms.intent == Intent::Refactor => outcome == Outcome::Passed,
-            Some(outcome) => outcome == Outcome::Failed,
-            None => trial.terms.intent != Intent::Refactor && on_snapshot.is_cut_short(),
-        };
-        if is_kept && test.outcome == Outcome::Passed {
-            passed.insert(id.clone());
-        } else if is_kept {
-            failures.push(Failure::of(id, test));
-        }
-    }
-    findings.independent.passed = passed.len();
-    findings.independent.ran = passed.len() + failures.len();
-    let found = doubts::independent_failed(&failures, &sitting.files);
-    findings.doubts.extend(found);
-    passed
+/// The tests of a sitting that say something about the change.
+#[derive(Default)]
+struct Marks {
+    passed: BTreeSet<String>,
+    failing: Vec<Failure>,
+    /// These pass without the change.
+    regressed: Vec<Failure>,
 }
 
-/// A test that passed on the snapshot and fails now shows a regression, or else pins what the task
-/// changes. That is too little for a doubt, and too much for `strong`.
-fn possible_regression(
-    trial: &Trial,
-    sitting: &Sitting,
-    on_snapshot: &TestResults,
-) -> Option<String> {
-    for (id, test) in exam_tests(trial, &sitting.files, &sitting.probe.results) {
-        if test.outcome == Outcome::Failed && on_snapshot.outcome(id) == Some(Outcome::Passed) {
-            return Some(format!(
-                "the examiner's {id} passes without the change and fails with it ({}). That is a \
-                 regression, unless it pins what the task changes",
-                test.message
-            ));
+impl Marks {
+    fn of(trial: &Trial, sitting: &Sitting, on_snapshot: &TestResults) -> Self {
+        let is_refactoring = trial.terms.intent == Intent::Refactor;
+        let mut marks = Self::default();
+        for (id, test) in exam_tests(trial, &sitting.files, &sitting.probe.results) {
+            let before = on_snapshot.outcome(id);
+            let is_about_task = match before {
+                Some(outcome) if is_refactoring => outcome == Outcome::Passed,
+                Some(outcome) => outcome == Outcome::Failed,
+                None => !is_refactoring && on_snapshot.is_cut_short(),
+            };
+            if test.outcome == Outcome::Passed {
+                if is_about_task {
+                    marks.passed.insert(id.clone());
+                }
+            } else if before == Some(Outcome::Passed) {
+                marks.regressed.push(Failure::of(id, test));
+            } else if !is_refactoring {
+                marks.failing.push(Failure::of(id, test));
+            }
         }
+        marks
     }
-    None
+
+    fn failures(&self) -> Vec<ExamFailure> {
+        let mut failures = Vec::new();
+        for test in &self.failing {
+            failures.push(ExamFailure::Test(test.name.clone()));
+        }
+        for test in &self.regressed {
+            failures.push(ExamFailure::Regression(test.name.clone()));
+        }
+        failures
+    }
 }
 
 /// A name that the task gives and the exam could not build with. That is the work's fault and not
 /// the exam's, even if the examiner has since dropped the tests that use it.
-fn missing_name(exam: &Exam, sitting: &Sitting, source: &[Change], task: &str) -> Option<String> {
+fn missing_name(
+    exam: &Exam,
+    sitting: &Sitting,
+    source: &[Change],
+    task: &str,
+) -> Option<(String, ExamFailure)> {
     let task = task.to_lowercase();
     let is_in_task = |name: &String| text::has_word(&task, &name.to_lowercase());
     let now = ecosystems::missing_names(sitting.problem.as_deref().unwrap_or_default());
     if let Some(name) = now.into_iter().find(is_in_task) {
-        return Some(name);
+        return Some((name, ExamFailure::Unfinished));
     }
 
     let earlier = ecosystems::missing_names(exam.problem.as_deref()?);
     let exam_code = code_of(&sitting.files);
     let work = code_of(source);
-    earlier.into_iter().filter(is_in_task).find(|name| {
+    let name = earlier.into_iter().filter(is_in_task).find(|name| {
         let word = name.to_lowercase();
         let marked = [format!("{word}("), format!("`{word}`"), format!(".{word}")];
         // For "add a discount" the examiner may have guessed `discount`, and not `apply_discount`.
@@ -240,10 +272,20 @@ fn missing_name(exam: &Exam, sitting: &Sitting, source: &[Change], task: &str) -
             || name.chars().skip(1).any(|letter| !letter.is_lowercase());
         let was_a_guess = !is_code && work.to_lowercase().contains(&word);
         !was_a_guess && !text::has_word(&exam_code, name) && !text::has_word(&work, name)
-    })
+    })?;
+    Some((name.clone(), ExamFailure::MissingName(name)))
 }
 
-fn code_of(files: &[Change]) -> String {
+/// The names in `signatures` that the `task` does not give.
+pub fn invented_names(signatures: &str, task: &str) -> Vec<String> {
+    let task = task.to_lowercase();
+    let given: BTreeSet<&str> = text::words(&task).collect();
+    let mut names: BTreeSet<&str> = text::words(signatures).collect();
+    names.retain(|name| !given.contains(name.to_lowercase().as_str()));
+    names.into_iter().map(String::from).collect()
+}
+
+pub fn code_of(files: &[Change]) -> String {
     let mut code = String::new();
     for file in files {
         if let Some(blob) = &file.after {

@@ -1,6 +1,7 @@
 //! The questions that are put to a change once its commands have passed, one to a file.
 
 pub mod exam;
+pub mod failed_exams;
 pub mod flips;
 pub mod mutants;
 pub mod old_tests;

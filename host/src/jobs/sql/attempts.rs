@@ -13,10 +13,10 @@ use crate::jobs::id::JobId;
 const WORK: [(&str, &str); 4] = [
     (
         "changes",
-        "stage, path, added, removed, before_mode, after_mode, before, after",
+        "stage, path, added, removed, before_mode, after_mode, before_chunks, after_chunks",
     ),
     ("outcomes", "text, state, extras"),
-    ("manifests", "files"),
+    ("manifests", "files_chunks"),
     (
         "exam_rounds",
         "number, signatures, problem, ended, failure, state, last_note",
@@ -48,7 +48,7 @@ fn own_paths(connection: &Connection, id: JobId) -> Result<Vec<String>> {
         "SELECT DISTINCT path FROM changes AS one WHERE job = ?1 AND stage IN ('diff', 'inherited')
          AND NOT EXISTS (SELECT 1 FROM changes WHERE job = ?1 AND path = one.path
              AND stage = iif(one.stage = 'diff', 'inherited', 'diff')
-             AND after IS one.after AND after_mode IS one.after_mode)
+             AND after_chunks IS one.after_chunks AND after_mode IS one.after_mode)
          ORDER BY path",
     )?;
     let paths = query.query_map([id], |row| row.get(0))?;

@@ -1,23 +1,27 @@
 //! A job's diff and what was applied of it, kept after its copy is gone.
 
 use rusqlite::{Connection, OptionalExtension, Params, Row, params};
+use tokio::task::block_in_place;
 
+use super::packed_changes::PackedChanges;
 use super::store::JobStore;
 use crate::copy::{Blob, Change, Manifest};
 use crate::db::Json;
+use crate::db::chunks::{self, ChunkList, Chunks};
 use crate::error::Result;
 use crate::jobs::changes::{FileTotal, Stage};
 use crate::jobs::ending::VerifySummary;
 use crate::jobs::id::JobId;
 
-const CHANGES: &str = "SELECT path, before_mode, before, after_mode, after FROM changes";
+const CHANGES: &str =
+    "SELECT path, before_mode, before_chunks, after_mode, after_chunks FROM changes";
 
-/// What a step did to the copy. Its lines are counted already, since that can take seconds.
+/// What a step did to the copy.
 pub struct Checkpoint {
     /// `Diff` or `Exam`.
     pub stage: Stage,
     pub verify: Option<VerifySummary>,
-    pub written: Vec<(Change, FileTotal)>,
+    pub written: PackedChanges,
     /// The files that are as in the snapshot again.
     pub reverted: Vec<String>,
 }
@@ -39,18 +43,19 @@ impl Checkpoint {
 
 impl JobStore {
     pub fn save_snapshot(&self, id: JobId, snapshot: &SnapshotRecord) -> Result<()> {
-        let manifest = snapshot.manifest.encode();
+        let mut chunks = Chunks::default();
+        let manifest = block_in_place(|| chunks.add(&snapshot.manifest.encode()));
+        let inherited = block_in_place(|| PackedChanges::of(snapshot.inherited));
         self.db.write(|transaction| {
             save_checkpoint(transaction, id, snapshot.checkpoint)?;
-            for change in snapshot.inherited {
-                insert(transaction, id, Stage::Inherited, change, None)?;
-            }
+            inherited.insert(transaction, id, Stage::Inherited.word())?;
+            chunks.save(transaction)?;
             transaction.execute(
                 "UPDATE jobs SET snapshot_at = ? WHERE id = ?",
                 params![snapshot.taken_at, id],
             )?;
             transaction.execute(
-                "INSERT OR REPLACE INTO manifests (job, files) VALUES (?, ?)",
+                "INSERT OR REPLACE INTO manifests (job, files_chunks) VALUES (?, ?)",
                 params![id, manifest],
             )?;
             Ok(())
@@ -80,12 +85,8 @@ impl JobStore {
             Stage::Diff => self.shown_diff(id)?,
             _ => id,
         };
-        self.db.read(|connection| {
-            let sql = format!("{CHANGES} WHERE job = ? AND stage = ? ORDER BY path");
-            let mut query = connection.prepare_cached(&sql)?;
-            let changes = query.query_map(params![id, stage.word()], read_change)?;
-            Ok(changes.collect::<rusqlite::Result<_>>()?)
-        })
+        self.db
+            .read(|connection| changes_at(connection, id, stage.word()))
     }
 
     pub fn change(&self, id: JobId, stage: Stage, path: &str) -> Result<Option<Change>> {
@@ -106,7 +107,9 @@ impl JobStore {
     fn one_change(&self, clause: &str, values: impl Params) -> Result<Option<Change>> {
         self.db.read(|connection| {
             let mut query = connection.prepare_cached(&format!("{CHANGES} WHERE {clause}"))?;
-            Ok(query.query_row(values, read_change).optional()?)
+            Ok(query
+                .query_row(values, |row| read_change(connection, row))
+                .optional()?)
         })
     }
 
@@ -161,27 +164,25 @@ impl JobStore {
 
     /// Stores what is about to be written to the user's tree.
     pub fn begin_writes(&self, id: JobId, stage: Stage, writes: &[Change]) -> Result<()> {
-        self.db.write_synced(|transaction| {
-            for change in writes {
-                insert(transaction, id, stage, change, None)?;
-            }
-            Ok(())
-        })
+        let writes = block_in_place(|| PackedChanges::of(writes));
+        self.db
+            .write_synced(|transaction| writes.insert(transaction, id, stage.word()))
     }
 
     /// Closes an apply or an undo, of whose writes those in `written` were made.
     pub fn end_writes(&self, id: JobId, stage: Stage, written: &[Change]) -> Result<()> {
+        let applied =
+            (stage == Stage::Applying).then(|| block_in_place(|| PackedChanges::of(written)));
         self.db.write_synced(|transaction| {
             transaction.execute(
                 "DELETE FROM changes WHERE job = ? AND stage = ?",
                 params![id, stage.word()],
             )?;
+            if let Some(applied) = &applied {
+                return applied.insert(transaction, id, Stage::Applied.word());
+            }
             for change in written {
-                if stage == Stage::Applying {
-                    insert(transaction, id, Stage::Applied, change, None)?;
-                } else {
-                    remove(transaction, id, Stage::Applied, &change.path)?;
-                }
+                remove(transaction, id, Stage::Applied, &change.path)?;
             }
             Ok(())
         })
@@ -201,39 +202,9 @@ pub(super) fn save_checkpoint(
     for path in &checkpoint.reverted {
         remove(connection, id, checkpoint.stage, path)?;
     }
-    for (change, total) in &checkpoint.written {
-        insert(connection, id, checkpoint.stage, change, Some(total))?;
-    }
-    Ok(())
-}
-
-/// Only the diff's lines are ever shown, so the other stages have no `total`.
-fn insert(
-    connection: &Connection,
-    id: JobId,
-    stage: Stage,
-    change: &Change,
-    total: Option<&FileTotal>,
-) -> Result<()> {
-    let before = change.before.as_ref();
-    let after = change.after.as_ref();
-    connection
-        .prepare_cached(
-            "INSERT OR REPLACE INTO changes (job, stage, path, added, removed, before_mode,
-             after_mode, before, after) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        )?
-        .execute(params![
-            id,
-            stage.word(),
-            change.path,
-            total.map_or(0, |total| total.added),
-            total.map_or(0, |total| total.removed),
-            before.map(|blob| blob.mode),
-            after.map(|blob| blob.mode),
-            before.map(|blob| &blob.bytes),
-            after.map(|blob| &blob.bytes),
-        ])?;
-    Ok(())
+    checkpoint
+        .written
+        .insert(connection, id, checkpoint.stage.word())
 }
 
 fn remove(connection: &Connection, id: JobId, stage: Stage, path: &str) -> Result<()> {
@@ -243,18 +214,29 @@ fn remove(connection: &Connection, id: JobId, stage: Stage, path: &str) -> Resul
     Ok(())
 }
 
-fn read_change(row: &Row) -> rusqlite::Result<Change> {
+pub(super) fn changes_at(connection: &Connection, id: JobId, stage: &str) -> Result<Vec<Change>> {
+    let sql = format!("{CHANGES} WHERE job = ? AND stage = ? ORDER BY path");
+    let mut query = connection.prepare_cached(&sql)?;
+    let changes = query.query_map(params![id, stage], |row| read_change(connection, row))?;
+    Ok(changes.collect::<rusqlite::Result<_>>()?)
+}
+
+fn read_change(connection: &Connection, row: &Row) -> rusqlite::Result<Change> {
     Ok(Change {
         path: row.get(0)?,
-        before: read_blob(row, 1)?,
-        after: read_blob(row, 3)?,
+        before: read_blob(connection, row, 1)?,
+        after: read_blob(connection, row, 3)?,
     })
 }
 
-/// Reads a mode and the bytes in the column after it.
-fn read_blob(row: &Row, column: usize) -> rusqlite::Result<Option<Blob>> {
-    match (row.get(column)?, row.get(column + 1)?) {
-        (Some(mode), Some(bytes)) => Ok(Some(Blob { bytes, mode })),
-        _ => Ok(None),
-    }
+/// Reads a mode, and the content that the column after it lists.
+fn read_blob(connection: &Connection, row: &Row, column: usize) -> rusqlite::Result<Option<Blob>> {
+    let (Some(mode), Some(list)) = (
+        row.get(column)?,
+        row.get::<_, Option<ChunkList>>(column + 1)?,
+    ) else {
+        return Ok(None);
+    };
+    let bytes = chunks::read(connection, &list)?;
+    Ok(Some(Blob { bytes, mode }))
 }

@@ -60,20 +60,25 @@ impl JobStore {
                 round.last_note
             ];
             let writer = transaction.query_row(sql, values, |row| row.get::<_, JobId>(0));
-            let Some(writer) = writer.optional()? else {
-                return Ok(());
-            };
-            delete_files(transaction, id)?;
-            transaction.execute(
-                "INSERT INTO changes SELECT ?, stage, path, added, removed, before_mode, after_mode,
-                 before, after FROM changes WHERE job = ? AND stage = 'exam'",
-                [id, writer],
-            )?;
-            transaction.execute(
-                "INSERT OR REPLACE INTO exam_rounds SELECT ?, number, signatures, problem, ended,
-                 failure, state, last_note FROM exam_rounds WHERE job = ?",
-                [id, writer],
-            )?;
+            match writer.optional()? {
+                Some(writer) => copy_exam(transaction, writer, id),
+                None => Ok(()),
+            }
+        })
+    }
+
+    /// Gives a follow-up that has no exam yet that of the `earlier` job, if that was of any use and
+    /// no message has outdated it.
+    pub fn take_over_exam(&self, id: JobId, earlier: JobId) -> Result<()> {
+        let sql = "SELECT 1 FROM jobs JOIN exam_rounds ON job = id
+            WHERE id = ?2 AND evidence ->> '$.independent.ran' > 0 AND ended
+            AND number = (SELECT max(number) FROM exam_rounds WHERE job = ?2)
+            AND last_note >= (SELECT coalesce(max(id), 0) FROM job_notes WHERE job = ?2)
+            AND NOT EXISTS (SELECT 1 FROM exam_rounds WHERE job = ?1)";
+        self.db.write(|transaction| {
+            if transaction.prepare(sql)?.exists([id, earlier])? {
+                copy_exam(transaction, earlier, id)?;
+            }
             Ok(())
         })
     }
@@ -100,6 +105,21 @@ impl JobStore {
             Ok(())
         })
     }
+}
+
+fn copy_exam(connection: &Connection, from: JobId, to: JobId) -> Result<()> {
+    delete_files(connection, to)?;
+    connection.execute(
+        "INSERT INTO changes SELECT ?, stage, path, added, removed, before_mode, after_mode,
+         before_chunks, after_chunks FROM changes WHERE job = ? AND stage = 'exam'",
+        [to, from],
+    )?;
+    connection.execute(
+        "INSERT OR REPLACE INTO exam_rounds SELECT ?, number, signatures, problem, ended,
+         failure, state, last_note FROM exam_rounds WHERE job = ?",
+        [to, from],
+    )?;
+    Ok(())
 }
 
 fn delete_files(connection: &Connection, id: JobId) -> Result<()> {

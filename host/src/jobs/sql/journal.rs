@@ -1,14 +1,28 @@
 //! The steps of a job's journal, each stored together with what it cost or changed.
 
-use rusqlite::{Connection, params};
+use rusqlite::types::FromSqlError;
+use rusqlite::{Connection, Row, params};
+use tokio::task::block_in_place;
 
 use super::changes::{Checkpoint, save_checkpoint};
 use super::store::JobStore;
 use super::usage::add_charge;
+use crate::db::chunks::{self, ChunkList, Chunks};
 use crate::error::Result;
 use crate::jobs::id::JobId;
 use crate::jobs::journal::{JournalRow, TRACK_SHIFT};
 use crate::jobs::usage::Charge;
+
+/// A request or an answer that is longer than this mostly holds a file, which other jobs read too.
+const LONGEST_INLINE: usize = 64 << 10;
+
+/// A step, with its long texts in chunks.
+struct PackedStep<'a> {
+    row: &'a JournalRow,
+    request: Option<ChunkList>,
+    answer: Option<ChunkList>,
+    chunks: Chunks,
+}
 
 impl JobStore {
     /// The steps of all tracks, in the order in which they ended. A job with several attempts has
@@ -16,7 +30,8 @@ impl JobStore {
     pub fn journal(&self, id: JobId) -> Result<Vec<JournalRow>> {
         self.db.read(|connection| {
             let mut query = connection.prepare(
-                "SELECT step, role, digest, request, shared, answer, same_start, same_end, settled
+                "SELECT step, role, digest, request, shared, answer, same_start, same_end, settled,
+                     request_chunks, answer_chunks
                  FROM journal WHERE job = (SELECT coalesce(kept, id) FROM jobs WHERE id = ?)
                  ORDER BY rowid",
             )?;
@@ -25,9 +40,9 @@ impl JobStore {
                     step: row.get(0)?,
                     role: row.get(1)?,
                     digest: row.get(2)?,
-                    request: row.get(3)?,
+                    request: read_text(connection, row, 3, 9)?,
                     shared_messages: row.get(4)?,
-                    answer: row.get(5)?,
+                    answer: read_text(connection, row, 5, 10)?,
                     same_start: row.get(6)?,
                     same_end: row.get(7)?,
                     settled: row.get(8)?,
@@ -38,13 +53,15 @@ impl JobStore {
     }
 
     pub fn add_step(&self, id: JobId, row: &JournalRow) -> Result<()> {
+        let step = PackedStep::of(row);
         self.db
-            .write_briefly(|transaction| insert(transaction, id, row))
+            .write_briefly(|transaction| step.insert(transaction, id))
     }
 
     pub fn add_paid_step(&self, id: JobId, row: &JournalRow, charge: &Charge) -> Result<()> {
+        let step = PackedStep::of(row);
         self.db.write_paid_work(|transaction| {
-            insert(transaction, id, row)?;
+            step.insert(transaction, id)?;
             add_charge(transaction, id, &self.project, &row.role, charge)
         })
     }
@@ -56,9 +73,10 @@ impl JobStore {
         row: &JournalRow,
         checkpoint: &Checkpoint,
     ) -> Result<()> {
+        let step = PackedStep::of(row);
         self.db.write(|transaction| {
             save_checkpoint(transaction, id, checkpoint)?;
-            insert(transaction, id, row)
+            step.insert(transaction, id)
         })
     }
 }
@@ -76,23 +94,59 @@ pub(super) fn take_back_unsettled(connection: &Connection, id: JobId) -> Result<
     Ok(())
 }
 
-fn insert(connection: &Connection, id: JobId, row: &JournalRow) -> Result<()> {
-    connection
-        .prepare_cached(
-            "INSERT INTO journal (job, step, role, digest, request, shared, answer, same_start,
-             same_end, settled) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        )?
-        .execute(params![
-            id,
-            row.step,
-            row.role,
-            row.digest,
-            row.request,
-            row.shared_messages,
-            row.answer,
-            row.same_start,
-            row.same_end,
-            row.settled,
-        ])?;
-    Ok(())
+impl<'a> PackedStep<'a> {
+    fn of(row: &'a JournalRow) -> Self {
+        let mut chunks = Chunks::default();
+        let mut pack = |text: &str| {
+            (text.len() > LONGEST_INLINE).then(|| block_in_place(|| chunks.add(text.as_bytes())))
+        };
+        Self {
+            row,
+            request: pack(&row.request),
+            answer: pack(&row.answer),
+            chunks,
+        }
+    }
+
+    fn insert(&self, connection: &Connection, id: JobId) -> Result<()> {
+        let row = self.row;
+        let inline = |text, list: &Option<ChunkList>| if list.is_some() { "null" } else { text };
+        self.chunks.save(connection)?;
+        connection
+            .prepare_cached(
+                "INSERT INTO journal (job, step, role, digest, request, shared, answer, same_start,
+                 same_end, settled, request_chunks, answer_chunks, chunked_bytes)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            )?
+            .execute(params![
+                id,
+                row.step,
+                row.role,
+                row.digest,
+                inline(row.request.as_str(), &self.request),
+                row.shared_messages,
+                inline(row.answer.as_str(), &self.answer),
+                row.same_start,
+                row.same_end,
+                row.settled,
+                self.request,
+                self.answer,
+                self.answer.as_ref().map_or(0, |_| row.answer.len() as i64),
+            ])?;
+        Ok(())
+    }
+}
+
+/// Reads a text that is either in the column `inline`, or in the chunks that the column `list` names.
+fn read_text(
+    connection: &Connection,
+    row: &Row,
+    inline: usize,
+    list: usize,
+) -> rusqlite::Result<String> {
+    let Some(list) = row.get::<_, Option<ChunkList>>(list)? else {
+        return row.get(inline);
+    };
+    let bytes = chunks::read(connection, &list)?;
+    Ok(String::from_utf8(bytes).map_err(FromSqlError::other)?)
 }

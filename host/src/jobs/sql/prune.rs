@@ -3,7 +3,7 @@
 use rusqlite::{OptionalExtension, params};
 
 use super::store::JobStore;
-use crate::db::Json;
+use crate::db::{Json, chunks};
 use crate::error::{Code, Result};
 use crate::jobs::id::JobId;
 use crate::jobs::spec::{EVAL_AGENT, Spec};
@@ -16,12 +16,22 @@ const CONTINUATIONS: &str = "SELECT id AS later, spec ->> '$.work.continues' AS 
     FROM jobs JOIN specs ON job = id
     WHERE kind != 'text' AND status != 'done' AND earlier IS NOT NULL";
 
-/// A job that may be deleted, once its diff is known to be in its project.
+/// Whether a follow-up that had ended by `?1`, and did not fail, began with all of the job's diff.
+const IS_TAKEN_OVER: &str =
+    "EXISTS (SELECT 1 FROM specs CROSS JOIN jobs AS later ON later.id = specs.job
+    WHERE spec ->> '$.work.continues' = 'task-' || jobs.id
+    AND later.status = 'done' AND later.verdict IS NOT 'failed'
+    AND later.snapshot_at >= jobs.finished_at AND later.finished_at <= ?1
+    AND NOT EXISTS (SELECT path FROM changes WHERE job = jobs.id AND stage = 'diff'
+        EXCEPT SELECT path FROM changes WHERE job = later.id AND stage = 'inherited'))";
+
+/// A job that may be deleted, once any diff that it has to keep is known to be in its project.
 pub struct OldJob {
     pub id: JobId,
     pub project: String,
-    /// The diff of a job of `eval` does not count, since it is not meant for the project.
-    pub has_diff: bool,
+    /// A diff is not worth keeping if it is one of `eval`, was set aside, went to a branch, or lives on
+    /// in a follow-up.
+    pub has_diff_to_keep: bool,
     pub continues: Option<JobId>,
 }
 
@@ -29,7 +39,7 @@ pub struct OldJob {
 /// completion is not acknowledged, or a job that can still run continues it.
 fn is_old() -> String {
     format!(
-        "finished_at <= ?1 AND parent IS NULL AND status != 'waiting'
+        "finished_at <= ?1 AND set_aside_at <= ?1 AND parent IS NULL AND status != 'waiting'
          AND NOT EXISTS (SELECT 1 FROM events
              WHERE job = id AND (NOT acknowledged OR notice_due IS NOT NULL))
          AND NOT EXISTS (SELECT 1 FROM changes WHERE job = id AND stage IN ('applying', 'undoing'))
@@ -60,7 +70,9 @@ impl JobStore {
     pub fn old_jobs(&self, time: i64) -> Result<Vec<OldJob>> {
         let sql = format!(
             "SELECT id, project,
-                 agent != ?2 AND EXISTS (SELECT 1 FROM changes WHERE job = id AND stage = 'diff'),
+                 agent != ?2 AND set_aside_at = 0
+                     AND EXISTS (SELECT 1 FROM changes WHERE job = id AND stage = 'diff')
+                     AND NOT {IS_TAKEN_OVER},
                  (SELECT spec ->> '$.work.continues' FROM specs WHERE job = id AND kind != 'text')
              FROM jobs WHERE {} ORDER BY id",
             is_old()
@@ -72,7 +84,7 @@ impl JobStore {
                 Ok(OldJob {
                     id: row.get(0)?,
                     project: row.get(1)?,
-                    has_diff: row.get(2)?,
+                    has_diff_to_keep: row.get(2)?,
                     continues: continues.and_then(|id| id.parse().ok()),
                 })
             })?;
@@ -93,8 +105,19 @@ impl JobStore {
                 Ok(transaction.execute(&sql, params![time, Json(&numbers)])?)
             })?;
         }
+        self.db
+            .write(|transaction| Ok(chunks::remove_unused(transaction)?))?;
         self.db.shrink()?;
         Ok(deleted)
+    }
+
+    pub fn save_earlier_tasks(&self, id: JobId, tasks: &[String]) -> Result<()> {
+        let sql =
+            "UPDATE specs SET spec = json_set(spec, '$.work.earlier_tasks', json(?)) WHERE job = ?";
+        self.db.write(|transaction| {
+            transaction.execute(sql, params![Json(tasks), id])?;
+            Ok(())
+        })
     }
 
     /// Deletes one job, unless a job that can be resumed continues it.
@@ -110,7 +133,7 @@ impl JobStore {
                 )));
             }
             transaction.execute("DELETE FROM jobs WHERE id = ?", [id])?;
-            Ok(())
+            Ok(chunks::remove_unused(transaction)?)
         })
     }
 }

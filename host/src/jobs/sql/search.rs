@@ -53,7 +53,7 @@ impl Filter {
                      AND (:all OR project = :project) ORDER BY id DESC LIMIT {LATEST_CHANGES}"
                 );
                 format!(
-                    "{} AND NOT set_aside AND verdict IS NOT 'failed'
+                    "{} AND set_aside_at = 0 AND verdict IS NOT 'failed'
                      AND EXISTS (SELECT 1 FROM changes WHERE job = id AND stage = 'diff')
                      AND NOT EXISTS (SELECT 1 FROM changes WHERE job = id AND stage = 'applied')
                      AND NOT EXISTS (SELECT 1 FROM specs
@@ -101,10 +101,11 @@ impl JobStore {
             .read(|connection| select(connection, &clause, values))
     }
 
-    /// Takes the job out of those that wait for a review. Its diff stays.
+    /// Takes the job out of those that wait for a review. Its diff stays until it is pruned.
     pub fn set_aside(&self, id: JobId) -> Result<()> {
         self.db.write(|transaction| {
-            transaction.execute("UPDATE jobs SET set_aside = TRUE WHERE id = ?", [id])?;
+            let sql = "UPDATE jobs SET set_aside_at = ? WHERE id = ?";
+            transaction.execute(sql, [crate::db::now(), id.0])?;
             Ok(())
         })
     }

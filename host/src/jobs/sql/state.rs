@@ -252,7 +252,7 @@ fn reopen(connection: &Connection, id: JobId) -> Result<bool> {
     }
     connection.execute(
         "UPDATE jobs SET verdict = NULL, evidence = NULL, error = NULL, question = NULL,
-         set_aside = FALSE WHERE id = ?",
+         set_aside_at = 0 WHERE id = ?",
         [id],
     )?;
     reopen_failed_rounds(connection, id)?;

@@ -56,7 +56,7 @@ impl JobStore {
                  WHERE attempt.parent = jobs.id AND attempt.id != jobs.kept),
                 (SELECT coalesce(sum(octet_length(value ->> 'content')), 0)
                  FROM json_each(spec, '$.files'))
-                + (SELECT coalesce(sum(octet_length(answer) + same_start + same_end), 0) FROM journal
+                + (SELECT coalesce(sum(max(octet_length(answer), chunked_bytes) + same_start + same_end), 0) FROM journal
                    WHERE journal.job = coalesce(jobs.kept, jobs.id)
                    AND request ->> 'call' IN ('read', 'grep', 'list_files', 'run', 'search', 'outline',
                        'find_files')),

@@ -1,19 +1,18 @@
 //! The tree that a job's verdict is about, and the verdict that a later verification gives it.
 
-use rusqlite::{OptionalExtension, params};
+use rusqlite::{Connection, OptionalExtension, params};
+use tokio::task::block_in_place;
 
 use super::store::JobStore;
 use crate::copy::{Change, Manifest};
 use crate::db::Json;
+use crate::db::chunks::{self, ChunkList, Chunks};
 use crate::error::{Code, Result};
 use crate::jobs::ending::Ending;
 use crate::jobs::id::JobId;
 use crate::jobs::job::Job;
 use crate::jobs::spec::Work;
 use crate::jobs::words::JobKind;
-
-const SAVE_TREE: &str =
-    "INSERT OR REPLACE INTO manifests (job, files, has_diff) VALUES (?, ?, TRUE)";
 
 impl JobStore {
     /// The job whose diff `id` stands for: the one that it verifies, or else itself.
@@ -28,10 +27,13 @@ impl JobStore {
 
     /// The tree that was last verified with the job's `diff` in it. Jobs from format 1 have none.
     pub fn verified_tree(&self, id: JobId, diff: &[Change]) -> Result<Option<Manifest>> {
-        let sql = "SELECT files, has_diff FROM manifests WHERE job = ?";
+        let sql = "SELECT files_chunks, has_diff FROM manifests WHERE job = ?";
         let found: Option<(Vec<u8>, bool)> = self.db.read(|connection| {
             Ok(connection
-                .query_row(sql, [id], |row| Ok((row.get(0)?, row.get(1)?)))
+                .query_row(sql, [id], |row| {
+                    let list: ChunkList = row.get(0)?;
+                    Ok((chunks::read(connection, &list)?, row.get(1)?))
+                })
                 .optional()?)
         })?;
         let Some((bytes, has_diff)) = found else {
@@ -47,16 +49,16 @@ impl JobStore {
 
     /// Notes that the verdict which a running job is about to get is for `tree`.
     pub fn save_verified_tree(&self, id: JobId, tree: &Manifest) -> Result<()> {
-        let tree = tree.encode();
-        self.db.write(|transaction| {
-            transaction.execute(SAVE_TREE, params![id, tree])?;
-            Ok(())
-        })
+        let mut chunks = Chunks::default();
+        let tree = block_in_place(|| chunks.add(&tree.encode()));
+        self.db
+            .write(|transaction| save_tree(transaction, id, &chunks, &tree))
     }
 
     /// Gives an ended job the verdict, evidence and warnings that its diff has earned in `tree`.
     pub fn save_verification(&self, job: &Job, ending: &Ending, tree: &Manifest) -> Result<()> {
-        let tree = tree.encode();
+        let mut chunks = Chunks::default();
+        let tree = block_in_place(|| chunks.add(&tree.encode()));
         self.db.write_synced(|transaction| {
             let updated = transaction.execute(
                 "UPDATE jobs SET verdict = ?, verify = ?, evidence = ?, warnings = ?
@@ -76,8 +78,16 @@ impl JobStore {
                     job.id
                 )));
             }
-            transaction.execute(SAVE_TREE, params![job.id, tree])?;
-            Ok(())
+            save_tree(transaction, job.id, &chunks, &tree)
         })
     }
+}
+
+fn save_tree(connection: &Connection, id: JobId, chunks: &Chunks, tree: &ChunkList) -> Result<()> {
+    chunks.save(connection)?;
+    connection.execute(
+        "INSERT OR REPLACE INTO manifests (job, files_chunks, has_diff) VALUES (?, ?, TRUE)",
+        params![id, tree],
+    )?;
+    Ok(())
 }

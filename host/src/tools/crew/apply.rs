@@ -67,7 +67,9 @@ impl Apply {
             Some(name) => {
                 let committed = delegation::branch(&jobs, &settings, &job, &files, name.trim())?;
                 // The branch is made, so nothing may fail the call now.
-                if let Err(error) = jobs.set_aside(job.id) {
+                if files.is_empty()
+                    && let Err(error) = jobs.set_aside(job.id)
+                {
                     tracing::warn!("{error}");
                 }
                 Ok(committed)

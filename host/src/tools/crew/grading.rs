@@ -15,7 +15,7 @@ use crate::jobs::grading::{Grading, Intent, Subject};
 use crate::jobs::spec::{Edit, PinnedRole, role_settings};
 use crate::roles::Attachment;
 use crate::workspace::globs::{below, protected_in};
-use crate::{copy, text};
+use crate::{copy, delegation, text};
 
 const MOST_GLOBS: usize = 1000;
 
@@ -63,8 +63,17 @@ impl GradingArguments {
             choose_subjects(&mut grading, files)?;
         }
 
+        if let Some(earlier) = edit.continues {
+            delegation::add_inherited_terms(
+                &app.jobs,
+                earlier,
+                edit.verify.as_deref(),
+                &mut grading,
+            )?;
+        }
+
         let has_exam =
-            !grading.is_exam_off && grading.hidden.is_empty() && grading.intent.changes_code();
+            !grading.is_exam_off && grading.hidden.is_empty() && grading.intent.has_exam();
         if has_exam {
             let role = app.roles.template(settings, "examiner").await?;
             let own_model = role_settings(settings, &role.name).model;
@@ -78,11 +87,14 @@ impl GradingArguments {
     fn grading(self, earlier: Option<Grading>, settings: &Settings) -> Result<Grading> {
         let delegate = &settings.delegate;
         let earlier = earlier.unwrap_or_default();
+        let intent = self.intent.unwrap_or(earlier.own_intent());
         KnownFailures::new(&delegate.known_failures)?;
         let hidden = checked(settings, self.hidden, earlier.hidden);
         let may_change = checked(settings, self.may_change_tests, earlier.may_change_tests);
         Ok(Grading {
-            intent: self.intent.unwrap_or(earlier.intent),
+            intent,
+            mixed_intents: None,
+            must_pass: Vec::new(),
             require: self.require.or(earlier.require).or(delegate.require),
             is_exam_off: delegate.exam == Some(false),
             hidden: hidden.context("`hidden`")?,

@@ -6,7 +6,6 @@ use super::apply::Apply;
 use super::unless_cancelled;
 use crate::delegation::{self, Applied};
 use crate::error::{Code, Result};
-use crate::jobs::assessment::DoubtCode;
 use crate::jobs::{JobId, Verdict};
 use crate::tools::Call;
 use crate::worker::{self, inbox, recovery};
@@ -102,8 +101,6 @@ async fn objection_today(call: &Call, id: JobId) -> Result<Option<String>> {
         return Ok(Some(lines.join("\n").trim_end().to_owned()));
     }
     let doubts = job.evidence.map(|found| found.doubts).unwrap_or_default();
-    let failure = doubts
-        .iter()
-        .find(|doubt| doubt.code == DoubtCode::IndependentFailed);
+    let failure = doubts.iter().find(|doubt| doubt.code.is_failing_test());
     Ok(failure.map(|doubt| doubt.headline()))
 }

@@ -192,7 +192,7 @@ function report(action, reply) {
     verify: ["The verification has started."],
     follow_up: ["The follow-up has started."],
     resume: ["The job goes on where it stopped."],
-    set_aside: ["It no longer waits for a review. Its diff is kept."],
+    set_aside: ["It no longer waits for a review. Its diff is kept until old jobs are pruned."],
     cancel: ["The job is cancelled. Its diff is kept."],
   };
   const warnings = ON_FILES.includes(action) ? (reply.warnings ?? []) : [];

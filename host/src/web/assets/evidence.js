@@ -48,6 +48,7 @@ export function evidenceOf({ evidence, verify, marks }, reveal) {
       ),
       figures(evidence),
       doubts.length > 0 && html("ul", { class: "doubts" }, ...doubts),
+      evidence.unconfirmed !== null && quiet(sentence(evidence.unconfirmed)),
       ...evidence.notes.map((note) => quiet(sentence(note))),
       tests("Tests that passed before and now fail", evidence.broken, true),
       tests("Tests that fail without the change and pass with it", evidence.fixed, false),

@@ -112,6 +112,7 @@ interface Evidence {
   independent: { passed: number; ran: number };
   review: string;
   doubts: { code: string; at: string | null; text: string; detail: string }[];
+  unconfirmed: string | null;
   notes: string[];
 }
 

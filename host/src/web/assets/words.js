@@ -20,6 +20,7 @@ const TONES = {
 const MARKS = {
   gave_up: "The worker gave up",
   review_open: "Open finding",
+  regression: "A test that passed now fails",
   independent_failed: "An independent test fails",
   tests_changed: "A test was changed",
   no_effect: "No test shows the change",
