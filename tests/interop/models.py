@@ -14,7 +14,8 @@ Json = dict[str, Any]
 ANSWER = "the-worker-answered"
 TOOL = "glm_backend"
 SEARCH = "ToolSearch"  # Claude Code offers a server's tools only once the model has asked for them with this.
-ARGUMENTS: Json = {"task": "Explain the note", "files": ["note.txt"]}
+TASK = "Explain the note"
+ARGUMENTS: Json = {"task": TASK, "files": ["note.txt"]}
 
 
 class Models(ThreadingHTTPServer):
@@ -23,6 +24,8 @@ class Models(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.worker_requests: list[tuple[str | None, str]] = []
         self.lead_requests: list[str] = []
+        self.tool = TOOL
+        self.arguments = dict(ARGUMENTS)
         self.worker_may_answer = threading.Event()
         self.worker_may_answer.set()
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -45,9 +48,15 @@ class Handler(BaseHTTPRequestHandler):
             return
         self.server.lead_requests.append(text)
         offered = json.loads(text).get("tools")
-        has_called = ARGUMENTS["task"] in text
-        tool = None if has_called else find_tool(offered, TOOL) or find_tool(offered, SEARCH)
+        tool = None if TASK in text else self.next_call(offered)
         self.stream(api(tool, f"The lead saw {ANSWER}" if ANSWER in text else "The lead saw nothing"))
+
+    def next_call(self, offered: Any) -> Json | None:
+        if tool := find_tool(offered, self.server.tool):
+            return tool | {"arguments": self.server.arguments}
+        if search := find_tool(offered, SEARCH):
+            return search | {"arguments": {"query": f"select:mcp__glm-crew__{self.server.tool}"}}
+        return None
 
     def stream(self, events: Iterator[Json]) -> None:
         self.send_response(200)
@@ -76,7 +85,7 @@ def find_tool(offered: Any, name: str) -> Json | None:
 def chat(tool: Json | None, text: str) -> Iterator[Json]:
     delta: Json = {"content": text}
     if tool:
-        function = tool | {"arguments": json.dumps(ARGUMENTS)}
+        function = tool | {"arguments": json.dumps(tool["arguments"])}
         delta = {"tool_calls": [{"index": 0, "id": "call_1", "type": "function", "function": function}]}
     yield {"id": "1", "choices": [{"index": 0, "delta": {"role": "assistant"} | delta}]}
     end = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if tool else "stop"}
@@ -88,9 +97,8 @@ def messages(tool: Json | None, text: str) -> Iterator[Json]:
     block: Json = {"type": "text", "text": ""}
     delta = {"type": "text_delta", "text": text}
     if tool:
-        arguments = {"query": f"select:mcp__glm-crew__{TOOL}"} if tool["name"] == SEARCH else ARGUMENTS
-        block = tool | {"type": "tool_use", "id": f"toolu_{tool['name']}", "input": {}}
-        delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
+        block = {"type": "tool_use", "name": tool["name"], "id": f"toolu_{tool['name']}", "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(tool["arguments"])}
     start = {"id": "msg_1", "type": "message", "role": "assistant", "model": "mock", "content": [], "usage": usage}
     yield {"type": "message_start", "message": start}
     yield {"type": "content_block_start", "index": 0, "content_block": block}
@@ -103,12 +111,12 @@ def messages(tool: Json | None, text: str) -> Iterator[Json]:
 def responses(tool: Json | None, text: str) -> Iterator[Json]:
     item: Json = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}
     if tool:
-        item = tool | {"type": "function_call", "call_id": "call_1", "arguments": json.dumps(ARGUMENTS)}
+        item = tool | {"type": "function_call", "call_id": "call_1", "arguments": json.dumps(tool["arguments"])}
     yield {"type": "response.created", "response": {"id": "resp_1"}}
     yield {"type": "response.output_item.done", "item": item}
     yield {"type": "response.completed", "response": {"id": "resp_1"}}
 
 
 def gemini(tool: Json | None, text: str) -> Iterator[Json]:
-    part = {"functionCall": tool | {"args": ARGUMENTS}} if tool else {"text": text}
+    part = {"functionCall": {"name": tool["name"], "args": tool["arguments"]}} if tool else {"text": text}
     yield {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}

@@ -58,6 +58,18 @@ class Clients(Scene):
         self.install("codex", "--project", "--guide")
         self.check(command)
 
+    def test_codex_delegates_once_it_may(self) -> None:
+        command = self.codex()
+        self.models.tool = "glm_delegate"
+        self.models.arguments["verify"] = "true"
+        self.install("codex")
+        self.execute(*command)
+        self.assertEqual(self.models.worker_requests, [])
+
+        self.install("codex", "--approve")
+        self.assertIn(f"The lead saw {ANSWER}", self.execute(*command))
+        self.assertIn("task-1", self.models.lead_requests[-1])
+
     def test_gemini(self) -> None:
         command = self.gemini()
         self.install("gemini")

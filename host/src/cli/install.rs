@@ -55,6 +55,9 @@ pub(super) struct Install {
     /// Add the Claude Code hook that wakes the lead when a job ends
     #[arg(long)]
     hook: bool,
+    /// Let Codex call glm-crew's tools without asking, which `codex exec` needs
+    #[arg(long)]
+    approve: bool,
 }
 
 #[derive(Args)]
@@ -138,6 +141,7 @@ impl Install {
         Extras {
             guide: self.guide,
             hook: self.hook,
+            approve: self.approve,
         }
     }
 }
@@ -250,6 +254,11 @@ fn interview(
     if !options.hook && target.hook_file().is_some() && !target.has_hook(launch) {
         options.hook = confirm("Add the hook that wakes Claude Code when a job ends?")?;
     }
+    if !options.approve && target.lacks_approval() {
+        options.approve = confirm(
+            "Let Codex delegate and apply changes without asking? `codex exec` cannot otherwise.",
+        )?;
+    }
     Ok(key)
 }
 
@@ -334,6 +343,13 @@ fn next_steps(settings: &Settings, target: Target) -> Vec<String> {
         let warning = "This is the Coding Plan's endpoint. Use by a tool that z.ai does not list \
                        can restrict the plan.";
         steps.push(warning.into());
+    }
+    if target.lacks_approval() {
+        steps.push(format!(
+            "Codex will ask before it delegates or applies, and `codex exec` cancels such calls. \
+             `glm-crew install {} --approve` allows them, by setting default_tools_approval_mode.",
+            target.arguments()
+        ));
     }
     if target.project.is_none() && client == Client::ClaudeDesktop {
         steps.push(format!(

@@ -149,20 +149,6 @@ impl Target<'_> {
         }
     }
 
-    /// The file of standing instructions that the client gives its model.
-    pub fn guide_file(self) -> Option<PathBuf> {
-        let name = match (self.client, self.project) {
-            (Client::ClaudeDesktop, _) | (Client::Cursor | Client::Vscode, None) => return None,
-            (Client::ClaudeCode, _) => "CLAUDE.md",
-            (Client::Gemini | Client::Antigravity, _) => "GEMINI.md",
-            _ => "AGENTS.md",
-        };
-        match self.project {
-            Some(root) => Some(root.join(name)),
-            None => Some(self.own_folder().join(name)),
-        }
-    }
-
     pub fn hook_file(self) -> Option<PathBuf> {
         if self.client != Client::ClaudeCode {
             return None;
@@ -245,7 +231,7 @@ impl Target<'_> {
         with_times_of(installed, entry)
     }
 
-    fn own_folder(self) -> PathBuf {
+    pub(super) fn own_folder(self) -> PathBuf {
         let xdg = self.folder("XDG_CONFIG_HOME", ".config");
         let desktop = if cfg!(target_os = "macos") {
             self.user.join("Library/Application Support")

@@ -3,15 +3,13 @@
 use std::ops::Range;
 
 use super::broken::Broken;
+use crate::workspace::instructions::{GUIDE_END as END, GUIDE_START as START};
 
 /// The server's `instructions`, and the body of the section.
 pub const GUIDE: &str = include_str!("guide.md");
 
 // The lead pays for it on every turn.
 const _: () = assert!(GUIDE.len() < 1500);
-
-const START: &str = "<!-- glm-crew: start -->\n";
-const END: &str = "<!-- glm-crew: end -->\n";
 
 pub(super) fn add(source: &str) -> Result<String, Broken> {
     let section = format!("{START}## Delegating with glm-crew\n\n{GUIDE}{END}");
@@ -20,6 +18,10 @@ pub(super) fn add(source: &str) -> Result<String, Broken> {
         None if source.is_empty() => section,
         None => format!("{source}\n{section}"),
     })
+}
+
+pub(super) fn is_in(source: &str) -> bool {
+    source.contains(START.trim_end())
 }
 
 pub(super) fn remove(source: &str) -> Result<String, Broken> {

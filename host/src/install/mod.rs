@@ -7,6 +7,7 @@ mod broken;
 mod catalog;
 mod change;
 mod guide;
+mod guide_files;
 mod hook;
 mod json;
 mod launch;

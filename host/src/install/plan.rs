@@ -1,6 +1,7 @@
 //! The changes that installing and uninstalling make to one client's files.
 
-use std::path::PathBuf;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use serde_json::{Value, json};
@@ -12,18 +13,30 @@ use super::launch::Launch;
 use super::{guide, hook, json, toml};
 use crate::error::{Code, Error, Result};
 
+/// Without this field, Codex asks before each call that is not read-only, and `codex exec` cancels it.
+const APPROVAL: &str = "default_tools_approval_mode";
+
 /// What is installed besides the server's entry.
 #[derive(Clone, Copy, Default)]
 pub struct Extras {
     pub guide: bool,
     pub hook: bool,
+    /// Whether Codex may call our tools without asking.
+    pub approve: bool,
 }
 
 impl Target<'_> {
     pub fn install(self, launch: &Launch, extras: Extras) -> Result<Vec<Change>> {
         // A broken file is reported below, with the entry to paste.
         let installed = self.installed().unwrap_or_default();
-        let mut changes = vec![self.add_entry(self.entry(launch, installed.as_ref()))?];
+        let mut entry = self.entry(launch, installed.as_ref());
+        if extras.approve {
+            if self.client != Client::Codex {
+                return Err(self.lacks("approval setting that `install` writes", "--approve"));
+            }
+            entry[APPROVAL] = "approve".into();
+        }
+        let mut changes = vec![self.add_entry(entry)?];
         if extras.guide {
             let file = self.guide_file().ok_or_else(|| {
                 self.lacks(
@@ -49,6 +62,12 @@ impl Target<'_> {
         matches!(added, Some(Ok(change)) if !change.matters())
     }
 
+    /// Whether this is Codex, and the user has not yet said how it approves our tools.
+    pub fn lacks_approval(self) -> bool {
+        let installed = self.installed().unwrap_or_default();
+        self.client == Client::Codex && installed.is_none_or(|entry| entry.get(APPROVAL).is_none())
+    }
+
     pub fn has_hook(self, launch: &Launch) -> bool {
         let add = |file| self.change(file, |source| hook::add(source, launch));
         matches!(self.hook_file().map(add), Some(Ok(change)) if !change.matters())
@@ -63,10 +82,16 @@ impl Target<'_> {
         let mut changes = vec![self.change(self.config_file(), |source| {
             remove(source, self.client.servers_key())
         })?];
-        if let Some(file) = self.guide_file()
-            && !self.shares_guide()
-        {
-            changes.push(self.change(file, guide::remove)?);
+        let mut seen = HashSet::new();
+        for file in self.guide_files() {
+            let has_guide = change::inspect(&file, |source| Ok(guide::is_in(source)));
+            // `CLAUDE.md` is often a link to `AGENTS.md`.
+            if has_guide == Ok(true)
+                && !self.shares_guide(&file)
+                && seen.insert(file.canonicalize()?)
+            {
+                changes.push(self.change(file, guide::remove)?);
+            }
         }
         if let Some(file) = self.hook_file() {
             changes.push(self.change(file, hook::remove)?);
@@ -156,12 +181,12 @@ impl Target<'_> {
     }
 
     /// Several clients read the same `AGENTS.md`.
-    fn shares_guide(self) -> bool {
+    fn shares_guide(self, file: &Path) -> bool {
         Client::value_variants().iter().any(|&client| {
             let other = Self { client, ..self };
             client != self.client
-                && other.guide_file() == self.guide_file()
                 && matches!(other.installed(), Ok(Some(_)))
+                && other.guide_file().as_deref() == Some(file)
         })
     }
 

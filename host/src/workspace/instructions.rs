@@ -6,6 +6,10 @@ use std::path::{Path, PathBuf};
 use super::globs::glob_matcher;
 use super::view::View;
 
+/// The lines around the section that `install --guide` writes.
+pub const GUIDE_START: &str = "<!-- glm-crew: start -->\n";
+pub const GUIDE_END: &str = "<!-- glm-crew: end -->\n";
+
 const OVERRIDE: &str = "AGENTS.override.md";
 const CLAUDE_FILES: [&str; 3] = ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
 const RULES_FOLDER: &str = ".claude/rules";
@@ -53,7 +57,10 @@ impl Finder<'_> {
         for name in [codex_file].into_iter().chain(CLAUDE_FILES) {
             self.add(&folder.join(name), 0);
         }
-        if self.found.len() == count_before {
+        if self.found[count_before..]
+            .iter()
+            .all(|(_, text)| is_only_our_guide(text))
+        {
             self.add(&folder.join("GEMINI.md"), 0);
         }
 
@@ -102,6 +109,11 @@ impl Finder<'_> {
         let text = text.trim();
         (!text.is_empty()).then(|| crate::text::head(text, LONGEST_FILE))
     }
+}
+
+/// A file that `install` has made for its guide must not take the place of the user's `GEMINI.md`.
+fn is_only_our_guide(text: &str) -> bool {
+    text.starts_with(GUIDE_START.trim_end()) && text.ends_with(GUIDE_END.trim_end())
 }
 
 /// The paths that follow `@` at the start of a word, outside code. Most that are not files, such as
@@ -217,6 +229,13 @@ mod tests {
         assert_eq!(found(&view, &[]), root);
         let nested = format!("{root} a/AGENTS.override.md a/b/GEMINI.md");
         assert_eq!(found(&view, &["a/b/new.py"]), nested);
+    }
+
+    #[test]
+    fn a_file_with_only_the_guide_leaves_gemini_md_in_force() {
+        let guide = format!("{GUIDE_START}Delegate.\n{GUIDE_END}");
+        let view = View::in_memory([("AGENTS.md", guide.as_str()), ("GEMINI.md", "Use tabs.")]);
+        assert_eq!(found(&view, &[]), "AGENTS.md GEMINI.md");
     }
 
     #[test]

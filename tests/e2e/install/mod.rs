@@ -2,6 +2,7 @@
 
 mod config;
 mod entries;
+mod guide;
 mod hook;
 mod key;
 mod packages;
