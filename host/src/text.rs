@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use sha2::{Digest, Sha256};
 
+use crate::error::{Code, Result};
+
 /// The start of `text` in at most `bytes`, ending in `…` if anything was dropped.
 pub fn head(text: &str, bytes: usize) -> String {
     if text.len() <= bytes {
@@ -92,7 +94,23 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
-/// A file's text without the byte order mark that some editors put first.
+/// The text of a file whose format demands UTF-8, without the byte order mark that some editors put
+/// first. An error names the line.
+pub fn utf8(bytes: &[u8]) -> Result<&str> {
+    match str::from_utf8(bytes) {
+        Ok(text) => Ok(text.strip_prefix('\u{feff}').unwrap_or(text)),
+        Err(error) => {
+            let line = bytes[..error.valid_up_to()]
+                .split(|byte| *byte == b'\n')
+                .count();
+            Err(Code::InvalidArgument
+                .error(format!("line {line} is not UTF-8 text. Save it as UTF-8")))
+        }
+    }
+}
+
+/// Text from a program, or that is only looked through, in which a bad byte does no harm. What a
+/// user has saved goes through [`utf8`].
 pub fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
 }

@@ -18,6 +18,7 @@ mod drop_in;
 mod durability;
 #[cfg(target_os = "linux")]
 mod ecosystems;
+mod encodings;
 mod environment;
 mod eval;
 mod evidence;
@@ -31,6 +32,7 @@ mod models;
 mod moved;
 mod page;
 mod pinned_roles;
+mod privacy;
 mod protocol;
 mod pruning;
 mod reading;

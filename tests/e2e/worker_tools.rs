@@ -74,6 +74,7 @@ fn instructions_come_from_the_users_tree_less_what_is_hidden() {
     let calc = Calc::new();
     let project = &calc.project;
     project.write(".gitignore", "CLAUDE.local.md\n");
+    project.configure("[delegate]\ninclude = ['CLAUDE.local.md']");
     project.write("CLAUDE.local.md", "Use tabs. @test_hidden.py\n");
     project.write("AGENTS.md", "Never round.\n");
     project.write("test_hidden.py", format!("{TEST}# unseen\n"));

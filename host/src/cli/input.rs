@@ -41,5 +41,5 @@ pub(super) fn read_text(source: impl Read) -> Result<String> {
     if bytes.len() as u64 > LARGEST_INPUT {
         return Err(Code::InvalidArgument.error("it is over the limit of 16 MiB"));
     }
-    Ok(text::decode(&bytes))
+    Ok(text::utf8(&bytes)?.replace("\r\n", "\n"))
 }

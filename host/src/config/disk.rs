@@ -5,7 +5,8 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::Path;
 
-use crate::error::{Code, Context, Result};
+use crate::error::{Code, Context, Error, Result};
+use crate::text;
 
 /// A whole file outside any project. The error is `NOT_FOUND` if there is none.
 pub fn read_file(path: &Path, most_mib: u32) -> Result<Vec<u8>> {
@@ -45,10 +46,19 @@ pub fn read_settings_file(path: &Path, most_mib: u32) -> Result<Vec<u8>> {
     match read_file(path, most_mib) {
         Ok(bytes) => Ok(bytes),
         Err(error) if error.code == Code::NotFound => Ok(Vec::new()),
-        Err(error) => Err(Code::InvalidConfig
-            .error(error.message)
-            .during(path.display())),
+        Err(error) => Err(bad_settings(path, error)),
     }
+}
+
+/// The text of what [`read_settings_file`] gave for `path`.
+pub fn settings_text<'a>(path: &Path, bytes: &'a [u8]) -> Result<&'a str> {
+    text::utf8(bytes).map_err(|error| bad_settings(path, error))
+}
+
+fn bad_settings(path: &Path, error: Error) -> Error {
+    Code::InvalidConfig
+        .error(error.message)
+        .during(path.display())
 }
 
 /// Replaces a file outside any project atomically and durably. A new one gets mode 0600, an

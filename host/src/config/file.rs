@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use toml_edit::{DocumentMut, Item, Table};
 
-use super::disk::{read_settings_file, replace_file};
+use super::disk::{read_settings_file, replace_file, settings_text};
 use super::home::{Home, PROJECT_FOLDER};
 use super::providers::{ProviderName, ProviderSection};
 use super::sections::*;
@@ -71,13 +71,16 @@ pub(super) fn read(path: &Path) -> Result<ConfigFile> {
 }
 
 fn read_source(path: &Path) -> Result<String> {
-    Ok(text::decode(&read_settings_file(path, LARGEST_FILE_MIB)?))
+    let bytes = read_settings_file(path, LARGEST_FILE_MIB)?;
+    Ok(settings_text(path, &bytes)?.to_owned())
 }
 
 /// Parses TOML that a person wrote. An error names the line and, for an unknown key or value, the
 /// nearest known one.
 pub fn parse_toml<T: DeserializeOwned>(path: &Path, source: &str) -> Result<T> {
-    toml::from_str(source).map_err(|error| {
+    // Otherwise the editor's line endings would end up in multi-line strings.
+    let source = source.replace("\r\n", "\n");
+    toml::from_str(&source).map_err(|error| {
         let offset = error.span().unwrap_or_default().start;
         let index = source
             .get(..offset)

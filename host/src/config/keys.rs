@@ -6,10 +6,10 @@ use std::{fs, io};
 
 use parking_lot::Mutex;
 
+use super::disk::settings_text;
 use super::secret::Secret;
 use super::variables::variable;
 use crate::error::{Context, Result};
-use crate::text;
 
 /// The names that the default endpoint's key is read under, in order.
 pub const KEY_VARIABLES: [&str; 3] = ["ZAI_API_KEY", "ZHIPU_API_KEY", "GLM_API_KEY"];
@@ -45,6 +45,6 @@ pub(super) fn read(variables: &[&str], file: &Path) -> Result<(Option<Secret>, S
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
         outcome => outcome.context(format!("cannot read {source}"))?,
     };
-    let key = text::decode(&bytes).trim().to_owned();
+    let key = settings_text(file, &bytes)?.trim().to_owned();
     Ok(((!key.is_empty()).then_some(Secret(key)), source))
 }

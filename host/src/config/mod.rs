@@ -17,7 +17,9 @@ mod settings;
 mod variables;
 
 pub use dialect::Dialect;
-pub use disk::{Stamp, read_file, read_file_within, read_settings_file, replace_file};
+pub use disk::{
+    Stamp, read_file, read_file_within, read_settings_file, replace_file, settings_text,
+};
 pub use endpoint::Endpoint;
 pub use environment::{
     CODING_PLAN_URL, Environment, INTERNATIONAL_URL, MAINLAND_URL, Preset, Toolsets,

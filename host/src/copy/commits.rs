@@ -96,7 +96,12 @@ pub fn changes_between(settings: &Settings, parent: &str, commit: &str) -> Resul
 /// Tells whether a copy may hold a file that git has under a path.
 pub(super) fn copied_paths(settings: &Settings) -> Result<impl Fn(&str) -> bool + use<>> {
     let excluded = protected_in(&settings.directory, &settings.delegate.exclude)?;
+    let project = settings.directory.clone();
+    let env_file = settings.env_file();
     Ok(move |path: &str| {
+        if env_file == Some(project.join(path)) {
+            return false;
+        }
         let is_odd = |part| ["", ".", ".."].contains(&part) || is_state(part);
         let is_excluded = parents(path)
             .chain([path])

@@ -7,6 +7,7 @@ use tokio::task::{block_in_place, spawn_blocking};
 use super::mounts::Mounts;
 use super::plan::{Lane, Method, Plan, Setup};
 use super::private::PrivateCopy;
+use super::private_values::PrivateValues;
 use crate::config::Settings;
 use crate::db;
 use crate::error::Result;
@@ -49,6 +50,7 @@ pub async fn plan(
         user_home: settings.home.user.clone(),
         mounted,
         outside: copy.outside.clone(),
+        masks: block_in_place(|| copy.masks(settings))?,
         changed,
         hidden: match lane {
             Lane::Work | Lane::Exam => copy.hidden().iter().cloned().collect(),
@@ -73,7 +75,15 @@ pub async fn execute(
     command: Command,
 ) -> Result<Finished> {
     let is_setup = matches!(plan.setup, Setup::Makes(_));
+    let command = Command {
+        harmless_values: block_in_place(|| PrivateValues::of(settings))?
+            .in_source
+            .clone(),
+        ..command
+    };
+    let masks = plan.masks.clone();
     let (mounts, mut layout) = spawn_blocking(|| Mounts::set(plan)).await??;
+    masks.cover(&mut layout)?;
     layout.rules.extend(rules);
     layout.env.extend(settings.delegate.variables());
     layout.is_online = is_setup && settings.project.setup_network;

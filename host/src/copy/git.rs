@@ -15,6 +15,23 @@ pub fn tracked_files(project: &Path) -> Vec<String> {
     files
 }
 
+/// What [`tracked_files`] gives, to look paths up in.
+pub struct Tracked(pub Vec<String>);
+
+impl Tracked {
+    pub fn has(&self, path: &str) -> bool {
+        self.0
+            .binary_search_by(|file| file.as_str().cmp(path))
+            .is_ok()
+    }
+
+    pub fn has_below(&self, folder: &str) -> bool {
+        let below = format!("{folder}/");
+        let first = self.0.get(self.0.partition_point(|file| *file < below));
+        first.is_some_and(|file| file.starts_with(&below))
+    }
+}
+
 /// A warning if `changes` create files that git tracks but has left out of a sparse checkout.
 pub fn sparse_warning(project: &Path, changes: &[Change]) -> Option<String> {
     let mut created: Vec<&str> = changes

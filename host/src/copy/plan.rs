@@ -1,10 +1,12 @@
 //! All that decides what one command finds in a private copy besides its files.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use tokio::sync::OwnedMutexGuard;
 
 use super::installed::Installed;
+use super::masks::Masks;
 use super::selection::Mount;
 
 /// Who a command runs for. Nothing that a command leaves in one lane's mounted folders is visible
@@ -54,6 +56,7 @@ pub struct Plan {
     pub mounted: Vec<Mount>,
     /// Folders of packages above the project, or behind its links.
     pub outside: Vec<PathBuf>,
+    pub masks: Arc<Masks>,
     pub changed: Vec<String>,
     /// The hidden tests, of which the user's build folders may hold copies and reports.
     pub hidden: Vec<String>,

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use super::change::Change;
 use super::kinds::{self, MountKind};
 use super::manifest::Manifest;
+use super::masks::Masks;
 use super::plan::Method;
 use super::scan::{self, Origins};
 use super::selection::{self, DEEPEST, Withheld};
@@ -47,6 +48,7 @@ pub struct PrivateCopy {
     pub(super) outside: Vec<PathBuf>,
     /// By the name of its folder.
     pub(super) setups: Mutex<HashMap<String, installed::Outcome>>,
+    masks: OnceLock<Result<Arc<Masks>>>,
     tag: OnceLock<Option<String>>,
     history: OnceLock<Option<PathBuf>>,
     packages_stamp: OnceLock<u64>,
@@ -103,6 +105,7 @@ impl PrivateCopy {
             is_tainted: AtomicBool::new(false),
             method: OnceLock::new(),
             setups: Mutex::default(),
+            masks: OnceLock::new(),
             tag: OnceLock::new(),
             history: OnceLock::new(),
             packages_stamp: OnceLock::new(),
@@ -254,6 +257,13 @@ impl PrivateCopy {
             Some(warm) if !self.is_tainted.swap(true, Ordering::Relaxed) => warm.close(),
             _ => Ok(()),
         }
+    }
+
+    /// What covers the secrets in the mounted folders, which is made on first use.
+    pub(super) fn masks(&self, settings: &Settings) -> Result<Arc<Masks>> {
+        let folder = self.folder.join("masks");
+        let make = || Masks::make(&folder, settings, &self.snapshot, &self.outside).map(Arc::new);
+        self.masks.get_or_init(make).clone()
     }
 
     /// The tag of the copy's commit.

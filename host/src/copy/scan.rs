@@ -18,7 +18,7 @@ use super::paths::{join, parents};
 use super::selection::DEEPEST;
 use super::snapshot::{Entry, Snapshot};
 use crate::error::{Code, Context, Result};
-use crate::workspace::{Blob, is_secret, is_state};
+use crate::workspace::{Blob, is_credential_file, is_secret, is_state};
 
 const MOST_CHANGES: usize = 5000;
 /// Both sides of every change together.
@@ -185,7 +185,7 @@ pub fn grant(path: &Path, metadata: &Metadata, bits: u32) -> io::Result<()> {
 
 /// Everything in the tree; a folder comes before what it holds.
 pub fn scan<'a>(tree: &Path, snapshot: &'a Snapshot, origins: &Origins) -> Result<Vec<Found<'a>>> {
-    let ignores = Ignores::outside(&snapshot.project, &snapshot.top);
+    let ignores = Ignores::outside(&snapshot.project, &snapshot.ignore_files);
     let scanner = Scanner {
         tree,
         snapshot,
@@ -267,8 +267,9 @@ impl<'a> Scanner<'a, '_> {
         if admits == Admits::None || is_secret(Path::new(path)) {
             return false;
         }
-        self.origins.authored.contains(path)
-            || (admits == Admits::All && !self.origins.test_artifacts.contains(path))
+        let is_by_product =
+            self.origins.test_artifacts.contains(path) || is_credential_file(Path::new(path));
+        self.origins.authored.contains(path) || (admits == Admits::All && !is_by_product)
     }
 
     /// Which new files the folder admits, or nothing if it is a stray as a whole.

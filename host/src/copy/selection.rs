@@ -9,15 +9,15 @@ use globset::{GlobBuilder, GlobSet};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::git::tracked_files;
-use super::ignores::Ignores;
+use super::git::{Tracked, tracked_files};
+use super::ignores::{self, Ignores, OuterFile};
 use super::kinds::{self, MountKind};
 use super::paths::{join, parents};
 use crate::config::{Settings, repository_top};
 use crate::ecosystems;
 use crate::error::{Code, Context, Error, Result};
 use crate::workspace::globs::protected_in;
-use crate::workspace::{Blob, is_secret, is_state};
+use crate::workspace::{Blob, is_credential_file, is_secret, is_state};
 
 const MOST_ENTRIES: u64 = 500_000;
 const MOST_BYTES: u64 = 2 << 30;
@@ -27,6 +27,7 @@ pub struct Selection {
     pub project: PathBuf,
     /// The top of the repository that tracks the project, or else the project.
     pub top: PathBuf,
+    pub ignore_files: Vec<OuterFile>,
     pub items: Vec<Item>,
     /// The commit that the files are from, if they are not the working tree's.
     pub commit: Option<String>,
@@ -102,16 +103,12 @@ pub fn select(settings: &Settings) -> Result<Selection> {
     if let Some(env_file) = settings.env_file() {
         private.push(env_file);
     }
-    let patterns: Vec<&str> = settings
-        .delegate
-        .include
-        .iter()
-        .map(|glob| glob.trim_start_matches("./").trim_matches('/'))
-        .collect();
+    let patterns = include_patterns(settings);
+    let ignore_files = ignores::outer_files(project, || !tracked.is_empty());
     let walk = Walk {
         project,
-        tracked,
-        include: globs(&patterns)?,
+        tracked: Tracked(tracked),
+        include: include_globs(&patterns)?,
         exclude: protected_in(project, &settings.delegate.exclude).map_err(|error| {
             Code::InvalidConfig.error(format!("`[delegate] exclude`: {}", error.message))
         })?,
@@ -123,10 +120,16 @@ pub fn select(settings: &Settings) -> Result<Selection> {
         entries: AtomicU64::new(0),
         bytes: AtomicU64::new(0),
     };
-    let items = walk.folder("", &Ignores::outside(project, top), Standing::Source, false)?;
+    let items = walk.folder(
+        "",
+        &Ignores::outside(project, &ignore_files),
+        Standing::Source,
+        false,
+    )?;
     Ok(Selection {
         project: project.to_owned(),
         top: top.to_owned(),
+        ignore_files,
         items,
         commit: None,
     })
@@ -150,8 +153,7 @@ pub fn source_files(settings: &Settings) -> Result<Vec<String>> {
 
 struct Walk<'a> {
     project: &'a Path,
-    /// Sorted.
-    tracked: Vec<String>,
+    tracked: Tracked,
     patterns: Vec<&'a str>,
     include: GlobSet,
     exclude: GlobSet,
@@ -263,10 +265,7 @@ impl Walk<'_> {
             return Treatment::Withhold(Why::Secret);
         }
         let below = format!("{path}/");
-        let first_below = self
-            .tracked
-            .get(self.tracked.partition_point(|file| *file < below));
-        let holds_tracked = first_below.is_some_and(|file| file.starts_with(&below));
+        let holds_tracked = self.tracked.has_below(path);
         let included = ignored
             && (self.include.is_match(path)
                 || self.patterns.contains(&format!("{path}/**").as_str()));
@@ -307,7 +306,7 @@ impl Walk<'_> {
     }
 
     fn why_withheld(&self, file: &str) -> Why {
-        match (is_secret(Path::new(file)), self.is_tracked(file)) {
+        match (self.is_secret(file), self.tracked.has(file)) {
             (true, true) => Why::TrackedSecret,
             (true, false) => Why::Secret,
             (false, _) => Why::Ignored,
@@ -322,10 +321,10 @@ impl Walk<'_> {
         ignored: bool,
         is_symlink: bool,
     ) -> Standing {
-        let needed = if is_secret(Path::new(path)) {
+        let needed = if self.is_secret(path) {
             // A committed key is most often a test's fixture, but only the user can say so.
-            self.include.is_match(path) && self.is_tracked(path)
-        } else if (!ignored && !kinds::is_cache(name)) || self.is_tracked(path) {
+            self.include.is_match(path) && self.tracked.has(path)
+        } else if (!ignored && !kinds::is_cache(name)) || self.tracked.has(path) {
             return Standing::Source;
         } else {
             (outer == Standing::Support && !kinds::is_cache(name))
@@ -339,10 +338,9 @@ impl Walk<'_> {
         }
     }
 
-    fn is_tracked(&self, path: &str) -> bool {
-        self.tracked
-            .binary_search_by(|file| file.as_str().cmp(path))
-            .is_ok()
+    fn is_secret(&self, file: &str) -> bool {
+        let path = Path::new(file);
+        is_secret(path) || (is_credential_file(path) && !self.tracked.has(file))
     }
 
     fn count(&self, path: &str, file: Option<&DirEntry>) -> Result<()> {
@@ -387,7 +385,14 @@ fn too_large(what: String, path: &str) -> Error {
     ))
 }
 
-fn globs(patterns: &[&str]) -> Result<GlobSet> {
+pub fn include_patterns(settings: &Settings) -> Vec<&str> {
+    let written = settings.delegate.include.iter();
+    written
+        .map(|glob| glob.trim_start_matches("./").trim_matches('/'))
+        .collect()
+}
+
+pub fn include_globs(patterns: &[&str]) -> Result<GlobSet> {
     let globs: Result<Vec<_>, _> = patterns
         .iter()
         .map(|glob| GlobBuilder::new(glob).literal_separator(true).build())

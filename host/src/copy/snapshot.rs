@@ -14,6 +14,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::disk::{create_from, create_like, create_with_mode, git_mode, open_plain};
+use super::ignores::OuterFile;
 use super::kinds::MountKind;
 use super::manifest::{Fingerprint, Hasher, Manifest, fingerprint};
 use super::selection::{Chosen, Item, Mount, Selection, Withheld, is_out_of_reach};
@@ -28,8 +29,10 @@ const CHUNK: u64 = 1 << 18;
 #[derive(Serialize, Deserialize)]
 pub struct Snapshot {
     pub project: PathBuf,
-    /// Where git's ignore rules for the project start.
+    /// The top of the repository that tracks the project, or else the project.
     pub top: PathBuf,
+    #[serde(default)]
+    pub ignore_files: Vec<OuterFile>,
     /// Sorted by path.
     pub entries: Vec<Entry>,
     /// The folders with no file directly in them, sorted. The others follow from the entries.
@@ -73,6 +76,7 @@ impl Snapshot {
         let Selection {
             project,
             top,
+            ignore_files,
             items,
             commit,
         } = selection;
@@ -113,6 +117,7 @@ impl Snapshot {
             commit,
             project,
             top,
+            ignore_files,
             entries,
             bare_folders,
             mounted,

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::disk::{create_like, open_plain};
 use super::kinds;
 use crate::sandbox::remove_tree;
-use crate::workspace::is_secret;
+use crate::workspace::{has_credential_name, is_credential_file, is_secret};
 
 /// Launchers, `.pth` files and editable finders are far smaller.
 const LARGEST_REWRITTEN: u64 = 256 << 10;
@@ -21,7 +21,8 @@ pub fn link(original: &Path, place: &Path, project: &Path, tree: &Path) -> io::R
         let entry = entry?;
         let metadata = entry.metadata()?;
         let name = entry.file_name().to_string_lossy().into_owned();
-        let is_secret_file = !metadata.is_dir() && is_secret(Path::new(&name));
+        let is_secret_file = !metadata.is_dir()
+            && (is_secret(Path::new(&name)) || has_credential_name(Path::new(&name)));
         if is_secret_file || kinds::TOOL_CACHES.contains(&name.as_str()) {
             continue;
         }
@@ -116,7 +117,7 @@ fn copy_within(original: &Path, place: &Path, room: &mut u64) -> io::Result<()> 
             copy_within(&from, &to, room)?;
         } else if metadata.is_symlink() {
             symlink(fs::read_link(from)?, to)?;
-        } else if metadata.is_file() && !is_secret(&from) {
+        } else if metadata.is_file() && !is_secret(&from) && !is_credential_file(&from) {
             let mut file = create_like(&to, &metadata)?;
             io::copy(&mut open_plain(&from)?, &mut file)?;
             file.set_modified(metadata.modified()?)?;

@@ -1,11 +1,11 @@
-//! A role's access to the files of its copy. What it reads never holds the key.
+//! A role's access to the files of its copy. What it reads holds no key and no private value.
 
-use super::working_copy::WorkingCopy;
+use super::working_copy::{NO_VALUES, WorkingCopy};
 use crate::copy::Change;
 use crate::diff::role_diff;
 use crate::error::{Code, Result};
 use crate::roles::{Answer, Reader, SourceCall, WorkspaceCall};
-use crate::workspace::{Blob, Charset, Overlay, View, Workspace};
+use crate::workspace::{Blob, Charset, Overlay, View};
 
 pub struct RoleFiles<'a>(pub &'a WorkingCopy);
 
@@ -15,9 +15,9 @@ impl RoleFiles<'_> {
         self.with_reader(&view, |reader| reader.workspace(call))
     }
 
-    /// Instructions come from the user's tree. The copy lacks those that git ignores, and a worker
-    /// could rewrite the ones that its reviewer goes by. A copy of an earlier commit has those of
-    /// its time, since today's could give the answer away.
+    /// Instructions come from the user's tree, since a worker could rewrite the ones that its
+    /// reviewer goes by. A copy of an earlier commit has those of its time, since today's could give
+    /// the answer away.
     pub fn read_source(&self, call: &SourceCall) -> Answer {
         let is_for_instructions = matches!(call, SourceCall::Instructions { .. });
         let view = if is_for_instructions && self.0.copy.is_past() {
@@ -31,7 +31,7 @@ impl RoleFiles<'_> {
             )
         } else if is_for_instructions {
             let hidden = self.0.copy.hidden().iter().map(|path| (path.into(), None));
-            View::new(Workspace::project(&self.0.settings)?, hidden.collect())
+            View::new(self.0.project.clone(), hidden.collect())
         } else {
             View::new(self.0.tree.clone(), Overlay::new())
         };
@@ -54,7 +54,8 @@ impl RoleFiles<'_> {
             let old = charset.decode(&bytes);
             if self.redact(&old) != old {
                 return Err(Code::Forbidden.error(format!(
-                    "`{path}` holds a key that a rewrite would lose. Edit parts of it instead"
+                    "`{path}` holds a key or a private value that a rewrite would lose. Edit parts \
+                     of it instead"
                 )));
             }
         }
@@ -84,7 +85,9 @@ impl RoleFiles<'_> {
         }
         write()?;
         working.copy.note_authored(&real);
-        working.rescan()?;
+        if !working.rescan()?.leaking.is_empty() {
+            return Err(Code::Forbidden.error(format!("`{path}` was not written. {NO_VALUES}")));
+        }
         let known = working.changes();
         if Change::find(&known, &real).is_some() {
             return Ok(());
@@ -107,6 +110,6 @@ impl RoleFiles<'_> {
     }
 
     fn redact(&self, text: &str) -> String {
-        self.0.settings.redact(text)
+        self.0.values.redact(&self.0.settings.redact(text))
     }
 }

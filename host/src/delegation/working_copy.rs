@@ -8,7 +8,7 @@ use tokio::task::spawn_blocking;
 
 use super::protection::Protection;
 use crate::config::Settings;
-use crate::copy::{Change, Lane, PrivateCopy};
+use crate::copy::{Change, Lane, PrivateCopy, PrivateValues, tree_for_models};
 use crate::error::Result;
 use crate::evidence::transcript;
 use crate::roles::CommandOutput;
@@ -19,9 +19,22 @@ use crate::workspace::Workspace;
 const COMMAND_SECONDS: u32 = 120;
 const LONGEST_COMMAND_SECONDS: u32 = 900;
 
+pub const NO_VALUES: &str = "No change may hold a value of the project's private environment \
+    variables. Have the code read the variable, or use a made-up value";
+
+/// The files whose latest changes were undone.
+pub struct TakenBack {
+    pub protected: Vec<String>,
+    /// Those that had gained a value of the `env_file`.
+    pub leaking: Vec<String>,
+}
+
 pub struct WorkingCopy {
     pub copy: Arc<PrivateCopy>,
     pub tree: Workspace,
+    /// The user's own tree, as far as a model may read it.
+    pub project: Workspace,
+    pub values: Arc<PrivateValues>,
     pub protection: Protection,
     pub settings: Arc<Settings>,
     lane: Lane,
@@ -46,6 +59,8 @@ impl WorkingCopy {
         }
         Ok(Arc::new(Self {
             protection: Protection::new(copy.tree(), protect, links)?,
+            project: tree_for_models(settings, &[])?,
+            values: PrivateValues::of(settings)?,
             copy,
             lane,
             tree,
@@ -76,9 +91,13 @@ impl WorkingCopy {
         let taken_back = spawn_blocking(move || this.rescan()).await??;
         let finished = finished?;
         let mut output = transcript(&finished);
-        if !taken_back.is_empty() {
-            let names = text::head(&taken_back.join(", "), 500);
+        if !taken_back.protected.is_empty() {
+            let names = text::head(&taken_back.protected.join(", "), 500);
             output += &format!("\nThese files are protected and were put back: {names}");
+        }
+        if !taken_back.leaking.is_empty() {
+            let names = text::head(&self.values.redact(&taken_back.leaking.join(", ")), 500);
+            output += &format!("\nThese files were put back: {names}. {NO_VALUES}");
         }
         Ok(CommandOutput {
             exit_code: finished.exit_code,
@@ -86,11 +105,11 @@ impl WorkingCopy {
         })
     }
 
-    /// Reads the changes from the copy, and takes back those to protected files, which it returns.
-    /// A command can make such changes, so this is where `protect` really holds.
-    pub fn rescan(&self) -> Result<Vec<String>> {
+    /// Reads the changes from the copy, and takes back those to protected files and those that hold
+    /// a private value. Every diff comes from here, whether a tool or a command has made it.
+    pub fn rescan(&self) -> Result<TakenBack> {
         let known = self.changes();
-        let found = match self.copy.changes() {
+        let mut found = match self.copy.changes() {
             Ok(found) => found,
             Err(error) => {
                 self.copy.reset(&known)?;
@@ -99,13 +118,28 @@ impl WorkingCopy {
                     .error(format!("{}. This step was taken back", error.message)));
             }
         };
+        let mut leaking = self.values.leaking(&found);
+        // What an earlier job of the chain has left is not this step's doing.
+        leaking.retain(|path| Change::find(&found, path) != Change::find(&known, path));
+        found.retain(|change| !leaking.contains(&change.path));
+        found.extend(
+            leaking
+                .iter()
+                .filter_map(|path| Change::find(&known, path))
+                .cloned(),
+        );
+        found.sort_by(|one, other| one.path.cmp(&other.path));
+
         let screened = self.protection.screen(found, &known);
-        if screened.needs_reset {
+        if screened.needs_reset || !leaking.is_empty() {
             self.copy.reset(&screened.allowed)?;
         }
         if screened.allowed != *known {
             *self.changes.lock() = Arc::new(screened.allowed);
         }
-        Ok(screened.taken_back)
+        Ok(TakenBack {
+            protected: screened.taken_back,
+            leaking,
+        })
     }
 }

@@ -4,6 +4,7 @@
 mod command;
 mod commit;
 mod objects;
+mod search;
 
 pub use command::Git;
 pub use commit::NewCommit;

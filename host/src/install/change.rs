@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use similar::{Algorithm, DiffTag};
 
 use super::broken::Broken;
-use crate::config::{read_settings_file, replace_file};
+use crate::config::{read_settings_file, replace_file, settings_text};
 use crate::diff::{deadline, operations, unified};
 use crate::error::{Code, Context, Error, Result};
 
@@ -62,9 +62,15 @@ pub(super) fn inspect<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T, Brok
     parse(read(path)?.trim_start_matches(BOM)).map_err(|broken| refusal(path, broken))
 }
 
+/// The text as it was saved, with its byte order mark if it has one.
 fn read(path: &Path) -> Result<String> {
-    String::from_utf8(read_settings_file(path, LARGEST_FILE_MIB)?)
-        .map_err(|_| Code::InvalidConfig.error(format!("{} is not UTF-8 text", path.display())))
+    let bytes = read_settings_file(path, LARGEST_FILE_MIB)?;
+    let mark = if bytes.starts_with(BOM.as_bytes()) {
+        BOM
+    } else {
+        ""
+    };
+    Ok(format!("{mark}{}", settings_text(path, &bytes)?))
 }
 
 fn refusal(path: &Path, Broken { line, cause }: Broken) -> Error {

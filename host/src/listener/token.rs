@@ -38,7 +38,10 @@ fn read_or_create(home: &Home) -> Result<String> {
     let _lock = Lock::wait(home, "token")?;
     let path = home.token_file();
     match fs::read(&path) {
-        Ok(bytes) => Ok(text::decode(&bytes).trim().to_owned()),
+        Ok(bytes) => Ok(text::utf8(&bytes)
+            .context(path.display())?
+            .trim()
+            .to_owned()),
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
             let token = hex::encode(rand::random::<[u8; 32]>());
             replace_file(&path, token.as_bytes())?;

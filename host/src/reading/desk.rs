@@ -6,13 +6,15 @@ use parking_lot::Mutex;
 
 use super::subject::Subject;
 use crate::config::Settings;
+use crate::copy::{PrivateValues, tree_for_models};
 use crate::error::Result;
 use crate::jobs::review::ReviewReport;
 use crate::roles::{Answer, Findings, Outcome, Reader, Reply, SourceCall, WorkspaceCall};
-use crate::workspace::{Overlay, View, Workspace, citations};
+use crate::workspace::{Overlay, View, citations};
 
 pub struct Desk {
     settings: Arc<Settings>,
+    values: Arc<PrivateValues>,
     view: View,
     review: Option<Review>,
 }
@@ -27,26 +29,34 @@ struct Review {
 }
 
 impl Desk {
-    pub fn for_question(settings: &Arc<Settings>) -> Result<Self> {
+    /// The model may read the ignored files that `named` names.
+    pub fn for_question(settings: &Arc<Settings>, named: &[String]) -> Result<Self> {
         Ok(Self {
-            view: View::new(Workspace::project(settings)?, Overlay::new()),
+            view: View::new(tree_for_models(settings, named)?, Overlay::new()),
+            values: PrivateValues::of(settings)?,
             settings: settings.clone(),
             review: None,
         })
     }
 
-    pub fn for_review(settings: &Arc<Settings>, subject: Subject) -> Result<Self> {
+    pub fn for_review(
+        settings: &Arc<Settings>,
+        subject: Subject,
+        named: &[String],
+    ) -> Result<Self> {
+        let tree = tree_for_models(settings, named)?;
         let mut before = subject.overlay.clone();
         before.extend(subject.originals);
         Ok(Self {
-            view: View::new(Workspace::project(settings)?, subject.overlay),
+            view: View::new(tree.clone(), subject.overlay),
+            values: PrivateValues::of(settings)?,
             settings: settings.clone(),
             review: Some(Review {
                 name: subject.name,
                 diff: subject.diff,
                 skipped: subject.skipped,
                 findings: Mutex::new(Findings::new(subject.deleted)),
-                before: View::new(Workspace::project(settings)?, before),
+                before: View::new(tree, before),
             }),
         })
     }
@@ -109,7 +119,7 @@ impl Desk {
     fn with_reader(&self, view: &View, read: impl FnOnce(Reader) -> Answer) -> Answer {
         read(Reader {
             view,
-            redact: &|text| self.settings.redact(text),
+            redact: &|text| self.values.redact(&self.settings.redact(text)),
         })
     }
 }

@@ -27,6 +27,8 @@ pub(super) fn refusal(tree: &Workspace, path: &str) -> Option<&'static str> {
         Some("its name has a control character")
     } else if workspace::is_secret(path.as_ref()) {
         Some("named like a file of secrets")
+    } else if tree.withholds(path.as_ref()) {
+        Some("untracked, and ignored by git or named like a file of credentials")
     } else {
         tree.admit(path).is_err().then_some("off limits to roles")
     }

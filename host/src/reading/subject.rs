@@ -7,7 +7,7 @@ use globset::GlobSet;
 use super::comparison::{Comparison, Target};
 use super::git_changes::{self, FileChange};
 use crate::config::Settings;
-use crate::copy::Change;
+use crate::copy::{Change, tree_for_models};
 use crate::diff::role_diff;
 use crate::error::{Code, Result};
 use crate::git::Git;
@@ -65,7 +65,7 @@ impl Subject {
         source: Source,
         files: &[String],
     ) -> Result<Self> {
-        let tree = Workspace::project(settings)?;
+        let tree = tree_for_models(settings, files)?;
         let mut subject = Self {
             chosen: protected_in(tree.root(), files)?,
             ..Self::default()

@@ -149,10 +149,7 @@ fn decode(bytes: &[u8]) -> Result<String> {
             "it is over the limit of 256 KiB for a prompt. Shorten it",
         ));
     }
-    let (source, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    if malformed {
-        return Err(refusal("it is not UTF-8 text. Save it as UTF-8"));
-    }
+    let source = text::utf8(bytes).map_err(|error| refusal(&error.message))?;
     Ok(source.replace("\r\n", "\n").replace('\r', "\n"))
 }
 

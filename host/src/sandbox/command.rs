@@ -11,6 +11,10 @@ pub struct Command {
     pub env: Vec<(String, String)>,
     /// Files outside the area that this one command may read.
     pub readable: Vec<PathBuf>,
+    /// Files of the real tree, besides the secret ones, that it must not read. Relative to the root.
+    pub withheld: Vec<PathBuf>,
+    /// Values of the `env_file` that stay in its output.
+    pub harmless_values: Vec<String>,
     pub stdin: Vec<u8>,
     pub timeout: Duration,
     /// Bytes kept of each stream. Both ends are kept, and the cut is marked.
@@ -46,6 +50,8 @@ impl Default for Command {
             cwd: PathBuf::new(),
             env: Vec::new(),
             readable: Vec::new(),
+            withheld: Vec::new(),
+            harmless_values: Vec::new(),
             stdin: Vec::new(),
             timeout: Duration::from_secs(60),
             output_limit: 16_000,

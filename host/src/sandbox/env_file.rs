@@ -26,6 +26,16 @@ static ASSIGNMENT: LazyLock<Regex> = pattern!(
        (?<value> [^\S\n]* "(?s:\\.|[^"\\])*" | [^\S\n]* '[^']*' | .*)"#
 );
 
+/// Values that every project might have, and that a model may have good reason to write.
+static COMMONPLACE: LazyLock<Regex> = pattern!(
+    r"(?xi) ^ (?: (?:[a-z+]+://)? (?:localhost|127\.0\.0\.1|0\.0\.0\.0) (?::[0-9]+)? /?
+       | admin | changeme | critical | database | default | dev | development | disabled | dummy
+       | example | fake | false | guest | key | local | memory | mysql | none | null | pass
+       | password | postgres | postgresql | production | root | secret | testing | token | true
+       | user | username | :memory: ) $"
+);
+static URL_PASSWORD: LazyLock<Regex> = pattern!(r"://[^/:@\s]*:([^/\s]+)@");
+
 #[derive(Debug, Default)]
 pub struct EnvFile {
     pub variables: Vec<(String, String)>,
@@ -40,7 +50,8 @@ impl EnvFile {
             ))
         };
         let bytes = read_file_within(path, LARGEST_FILE).map_err(|error| refuse(error.message))?;
-        Self::parse(&text::decode(&bytes)).map_err(refuse)
+        let content = text::utf8(&bytes).map_err(|error| refuse(error.message))?;
+        Self::parse(content).map_err(refuse)
     }
 
     /// An error names its line and quotes nothing of it, since it may hold a secret.
@@ -77,13 +88,29 @@ impl EnvFile {
             let named_so = ["PASS", "PWD", "SECRET", "TOKEN", "KEY"]
                 .iter()
                 .any(|word| name.to_uppercase().contains(word));
-            // Tests are counted in the output, by these words.
-            let in_summaries = "tests passed failed errors result".contains(&value.to_lowercase());
-            let shortest = if named_so && !in_summaries { 3 } else { 8 };
-            if value.len() >= shortest {
-                secrets.push(value.clone());
+            let mut parts = vec![(value.as_str(), named_so)];
+            // Programs print the password of a URL by itself, and a search finds single lines.
+            if let Some(password) = URL_PASSWORD.captures(value).and_then(|found| found.get(1)) {
+                parts.push((password.as_str(), true));
+            }
+            let long_lines = value
+                .lines()
+                .filter(|line| line.len() >= 16 && !line.starts_with("-----"));
+            parts.extend(long_lines.map(|line| (line, false)));
+            for (part, is_credential) in parts {
+                // Tests are counted in the output, by these words.
+                let in_summaries =
+                    "tests passed failed errors result".contains(&part.to_lowercase());
+                let shortest = if is_credential && !in_summaries { 3 } else { 8 };
+                if part.len() >= shortest && !COMMONPLACE.is_match(part) {
+                    // This is how JSON and most languages' messages spell it.
+                    let quoted = serde_json::Value::from(part).to_string();
+                    secrets.extend([part.to_owned(), quoted[1..quoted.len() - 1].to_owned()]);
+                }
             }
         }
+        secrets.sort();
+        secrets.dedup();
         secrets
     }
 }
@@ -223,6 +250,22 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn secrets_are_known_by_their_parts_and_commonplace_values_are_none() {
+        let content = "HOST=localhost\nAPI=http://127.0.0.1:8000/\nDB_PASSWORD=postgres\nDEBUG=1\n\
+                       URL=db://me:pw1@host\nPIN_KEY='a\"b'\nPEM=\"0123456789abcdef\nend\"";
+        let expected = [
+            "0123456789abcdef",
+            "0123456789abcdef\nend",
+            r"0123456789abcdef\nend",
+            r#"a"b"#,
+            r#"a\"b"#,
+            "db://me:pw1@host",
+            "pw1",
+        ];
+        assert_eq!(EnvFile::parse(content).unwrap().secret_values(), expected);
     }
 
     #[test]

@@ -36,11 +36,14 @@ mod trial;
 pub use area::{Access, Area, Layers, Layout, Rule};
 pub use command::{Command, Finished, shell};
 pub use environment::{passed_names, user_variables};
+pub use output::Redactor;
 pub use process::trusted_program;
 pub use programs::without_dots;
 pub use repository::git_folder;
-pub use runner::{abilities, hidden_secrets, probe, reach, redactor, run, run_unconfined};
+pub use runner::{
+    abilities, hidden_secrets, probe, reach, redactor, run, run_unconfined, secret_values,
+};
 pub use scratch::remove_tree;
-pub use survey::secrets_in;
+pub use survey::{credential_files_in, secrets_in};
 pub use toolchains::caches_to_fill;
 pub use trial::{TRIALS_FOLDER, can_keep_layers};

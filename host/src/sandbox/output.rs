@@ -2,6 +2,9 @@
 
 use tokio::io::{AsyncRead, AsyncReadExt};
 
+/// Fewer characters of a value could as well be the start of any word.
+const SHORTEST_PART: usize = 6;
+
 pub struct Capture<'a> {
     head: Vec<u8>,
     tail: Vec<u8>,
@@ -72,12 +75,36 @@ impl Redactor {
         Self(values)
     }
 
+    pub fn values(&self) -> &[String] {
+        &self.0
+    }
+
     pub fn redact(&self, bytes: &[u8]) -> String {
         let mut text = String::from_utf8_lossy(bytes).into_owned();
         for value in &self.0 {
             text = text.replace(value, "[redacted]");
         }
-        text
+        if self.0.is_empty() {
+            return text;
+        }
+        text.split_inclusive('…')
+            .map(|piece| self.without_cut_value(piece))
+            .collect()
+    }
+
+    /// A long line ends in `…` where it was shortened, which may be in the middle of a value.
+    fn without_cut_value(&self, piece: &str) -> String {
+        let Some(kept) = piece.strip_suffix('…') else {
+            return piece.to_owned();
+        };
+        for value in &self.0 {
+            let ends = value.char_indices().skip(SHORTEST_PART);
+            let before = ends.filter_map(|(end, _)| kept.strip_suffix(&value[..end]));
+            if let Some(before) = before.last() {
+                return format!("{before}[redacted]…");
+            }
+        }
+        piece.to_owned()
     }
 
     /// The two sides of a cut, less any part of a value that the cut went through.
@@ -113,6 +140,16 @@ mod tests {
             capture.push(bytes);
         }
         capture.into_text()
+    }
+
+    #[test]
+    fn a_value_that_a_shortened_line_ends_in_is_redacted() {
+        let redactor = Redactor::new(["made-up-password".into()]);
+        let text = "a=made-up-pa…\nself-made…";
+        assert_eq!(
+            redactor.redact(text.as_bytes()),
+            "a=[redacted]…\nself-made…"
+        );
     }
 
     proptest! {

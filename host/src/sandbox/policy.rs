@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::area::{Access, Area, Layout, Rule};
+use super::command::Command;
 use super::env_file::EnvFile;
 use super::{repository, survey, toolchains};
 use crate::config::{Backend, Home, PROJECT_FOLDER, Secret, Settings};
@@ -40,21 +41,23 @@ pub struct Request {
     project: PathBuf,
     home: Home,
     readable: Vec<PathBuf>,
+    withheld: Vec<PathBuf>,
     network: bool,
     ports: Vec<u16>,
     env_file: Option<PathBuf>,
 }
 
 impl Request {
-    pub fn new(settings: &Settings, area: &Area, also_readable: &[PathBuf]) -> Result<Self> {
+    pub fn new(settings: &Settings, area: &Area, command: &Command) -> Result<Self> {
         let project = settings.root()?.to_owned();
         let home = settings.home.clone();
-        let readable = settings.sandbox.readable.iter().chain(also_readable);
+        let readable = settings.sandbox.readable.iter().chain(&command.readable);
         Ok(Self {
             area: area.clone(),
             readable: readable
                 .map(|path| project.join(home.expand(path)))
                 .collect(),
+            withheld: command.withheld.clone(),
             network: settings.project.network,
             ports: settings
                 .project
@@ -76,6 +79,7 @@ impl Policy {
             project,
             home,
             readable,
+            withheld,
             network,
             ports,
             env_file,
@@ -120,7 +124,7 @@ impl Policy {
             for path in private {
                 policy.rules.push(Access::Hidden.at(path));
             }
-            policy.open_project(&area)?;
+            policy.open_project(&area, &withheld)?;
         }
         policy.env.extend(file.variables);
         policy.settle();
@@ -171,7 +175,7 @@ impl Policy {
         self.env = layout.env;
     }
 
-    fn open_project(&mut self, area: &Area) -> Result<()> {
+    fn open_project(&mut self, area: &Area, withheld: &[PathBuf]) -> Result<()> {
         let writable = !matches!(area, Area::ReadOnly);
         let found = survey::survey(&self.root)?;
         if writable {
@@ -187,7 +191,7 @@ impl Policy {
         let git = repository::protect(&self.root, &found.repositories, for_commit);
         self.rules.extend(git.rules);
         self.must_stay_absent = git.must_stay_absent;
-        for secret in &found.secrets {
+        for secret in found.secrets.iter().chain(withheld) {
             self.restrict(secret, Access::Hidden);
         }
         self.restrict(Path::new(BACKUP_FOLDER), Access::Hidden);

@@ -19,11 +19,13 @@ use crate::error::Result;
 /// started.
 pub async fn run(settings: &Settings, area: &Area, command: Command) -> Result<Finished> {
     let engine = Engine::choose(settings, matches!(area, Area::Copy(_))).await?;
-    let request = Request::new(settings, area, &command.readable)?;
+    let request = Request::new(settings, area, &command)?;
     let abilities = engine.abilities();
     let mut policy = spawn_blocking(move || Policy::new(request, abilities.backend)).await??;
     policy.keys = settings.keys();
-    let redactor = redactor_with_keys(settings, policy.secret_values.clone());
+    let mut values = policy.secret_values.clone();
+    values.retain(|value| !command.harmless_values.contains(value));
+    let redactor = redactor_with_keys(settings, values);
     let limits = Some(Limits::of(&settings.sandbox));
     let mut finished = engine.run(&policy, command, &redactor, limits).await?;
     finished.stdout = settings.redact(&finished.stdout);
@@ -58,6 +60,11 @@ pub fn redactor(settings: &Settings) -> Result<impl Fn(&str) -> String + Send + 
     };
     let redactor = redactor_with_keys(settings, file.secret_values());
     Ok(move |text: &str| redactor.redact(text.as_bytes()))
+}
+
+/// The values of an `env_file` that may be secrets.
+pub fn secret_values(env_file: &Path) -> Result<Vec<String>> {
+    Ok(EnvFile::read(env_file)?.secret_values())
 }
 
 fn redactor_with_keys(settings: &Settings, values: Vec<String>) -> Redactor {

@@ -15,7 +15,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use parking_lot::Mutex;
 
 use crate::error::{Code, Result};
-use crate::workspace::{BACKUP_FOLDER, is_secret};
+use crate::workspace::{BACKUP_FOLDER, is_credential_file, is_secret};
 
 /// Each costs a mount, and bubblewrap takes 9,000 arguments.
 const MOST_FINDINGS: usize = 1000;
@@ -32,6 +32,8 @@ const NOT_SEARCHED: &[&str] = &[
 #[derive(Default)]
 pub struct Survey {
     pub secrets: Vec<PathBuf>,
+    /// These are secret unless git tracks them.
+    credential_files: Vec<PathBuf>,
     /// Every `.git`, whether folder or file.
     pub repositories: Vec<PathBuf>,
 }
@@ -42,6 +44,7 @@ struct Folder {
     /// it.
     stamp: Option<(u64, Duration)>,
     secrets: Vec<OsString>,
+    credential_files: Vec<OsString>,
     has_git: bool,
     folders: HashMap<OsString, Folder>,
 }
@@ -93,6 +96,9 @@ impl Folder {
         for name in &self.secrets {
             found.secrets.push(relative.join(name));
         }
+        for name in &self.credential_files {
+            found.credential_files.push(relative.join(name));
+        }
         if self.has_git {
             found.repositories.push(relative.join(".git"));
         }
@@ -117,6 +123,8 @@ impl Folder {
                 self.has_git = true;
             } else if is_secret(&file) {
                 self.secrets.push(name);
+            } else if !is_folder && is_credential_file(&file) {
+                self.credential_files.push(name);
             } else if is_folder && !NOT_SEARCHED.iter().any(|skipped| name == *skipped) {
                 let is_cargo_output =
                     name == "target" && entry.path().join("CACHEDIR.TAG").exists();
@@ -128,6 +136,11 @@ impl Folder {
         }
         Ok(())
     }
+}
+
+/// The files below `folder` that are named like files of credentials, relative to it.
+pub fn credential_files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    Ok(survey(folder)?.credential_files)
 }
 
 /// The secret files and folders below `folder`, relative to it.

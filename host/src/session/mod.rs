@@ -6,6 +6,7 @@ mod grants;
 pub mod journal;
 mod notes;
 mod open_requests;
+mod outgoing;
 mod roles;
 mod state;
 pub mod transcript;

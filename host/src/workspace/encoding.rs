@@ -42,7 +42,7 @@ impl Charset {
                 marked: true,
             });
         }
-        if is_mostly_utf_8(bytes) {
+        if str::from_utf8(bytes).is_ok() {
             return Ok(Self::UTF_8);
         }
         let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
@@ -124,33 +124,6 @@ impl Charset {
     }
 }
 
-/// A stray byte does not make UTF-8 something else.
-fn is_mostly_utf_8(bytes: &[u8]) -> bool {
-    let stray: usize = bytes.utf8_chunks().map(|chunk| chunk.invalid().len()).sum();
-    if stray == 0 {
-        return true;
-    }
-    let non_ascii = bytes
-        .utf8_chunks()
-        .flat_map(|chunk| chunk.valid().chars())
-        .filter(|character| !character.is_ascii())
-        .count();
-    non_ascii > 2 * stray
-}
-
 pub(super) fn is_binary(bytes: &[u8]) -> bool {
     Encoding::for_bom(bytes).is_none() && bytes[..bytes.len().min(SNIFF_BYTES)].contains(&0)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_stray_byte_leaves_a_file_utf_8() {
-        assert_eq!(
-            Charset::of(&["오늘의 날씨".as_bytes(), b"\xe9\n"].concat()),
-            Ok(Charset::UTF_8)
-        );
-    }
 }

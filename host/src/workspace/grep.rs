@@ -13,6 +13,7 @@ use ignore::WalkState;
 use parking_lot::Mutex;
 
 use super::disk::open;
+use super::encoding::Charset;
 use super::globs::glob_matcher;
 use super::root::Workspace;
 use super::walk::Scope;
@@ -239,7 +240,8 @@ struct Lines {
 
 impl Lines {
     fn keep(&mut self, number: u64, bytes: &[u8]) {
-        let line = text::head(text::decode(bytes).trim_end(), LINE_SHOWN);
+        let charset = Charset::of(bytes).unwrap_or(Charset::UTF_8);
+        let line = text::head(charset.decode(bytes).trim_end(), LINE_SHOWN);
         self.text.insert(number, line);
     }
 

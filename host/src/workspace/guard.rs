@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::secret::is_secret;
 use crate::config::PROJECT_FOLDER;
@@ -16,8 +17,25 @@ pub fn is_state(name: impl AsRef<OsStr>) -> bool {
         .any(|state| name.as_ref().eq_ignore_ascii_case(state))
 }
 
+/// Withholds files for what git says of them. Paths are relative to the root.
+pub trait Screen: Send + Sync {
+    /// Why a file or symlink that exists is off limits.
+    fn objection(&self, file: &str) -> Option<&'static str>;
+
+    /// Whether every file below the folder is off limits, so that a walk need not enter it.
+    fn closes(&self, _folder: &str) -> bool {
+        false
+    }
+
+    /// Whether this alone decides which ignored files a walk passes over.
+    fn replaces_gitignore(&self) -> bool {
+        false
+    }
+}
+
 #[derive(Clone)]
 pub struct Guard {
+    pub screen: Option<Arc<dyn Screen>>,
     pub admits_generated: bool,
     /// Root-relative places that hold the state of glm-crew or of antigravity_glm_mcp.
     state: Vec<PathBuf>,
@@ -38,6 +56,7 @@ impl Guard {
             state.extend(["data/memory", "data/schedule.json"].map(PathBuf::from));
         }
         Self {
+            screen: None,
             admits_generated: false,
             state,
         }
@@ -45,6 +64,19 @@ impl Guard {
 
     pub fn state(&self) -> &[PathBuf] {
         &self.state
+    }
+
+    /// Whether the screen keeps this entry out of a walk.
+    pub fn screens_out(&self, relative: &Path, is_folder: bool) -> bool {
+        let Some(screen) = &self.screen else {
+            return false;
+        };
+        let path = relative.to_string_lossy();
+        if is_folder {
+            screen.closes(&path)
+        } else {
+            screen.objection(&path).is_some()
+        }
     }
 
     /// Why the entry at `relative` is off limits, given that the folders above it are not.

@@ -40,6 +40,11 @@ impl Workspace {
         self.resolve_entry(path).map(drop)
     }
 
+    /// Whether the screen objects to the file or symlink at this root-relative path.
+    pub fn withholds(&self, relative: &Path) -> bool {
+        self.screened(relative).is_some()
+    }
+
     /// Root-relative places, besides the guarded names, that hold state and stay out of commits.
     pub fn state_paths(&self) -> &[PathBuf] {
         self.guard.state()
@@ -112,10 +117,23 @@ impl Workspace {
                 Err(error) => return Err(failure(&entry, error)),
             }
         }
-        match self.guard.objection(&entry) {
+        match self
+            .guard
+            .objection(&entry)
+            .or_else(|| self.screened(&entry))
+        {
             Some(why) => Err(Code::Forbidden.error(format!("`{}` {why}", entry.display()))),
             None => Ok(entry),
         }
+    }
+
+    /// Only a file that exists has anything to give away.
+    fn screened(&self, entry: &Path) -> Option<&'static str> {
+        let screen = self.guard.screen.as_ref()?;
+        if self.dir.symlink_metadata(entry).ok()?.is_dir() {
+            return None;
+        }
+        screen.objection(&entry.to_string_lossy())
     }
 
     /// macOS tools store names decomposed, while people and models type them composed.

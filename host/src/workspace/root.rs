@@ -6,7 +6,7 @@ use std::sync::Arc;
 use cap_std::fs::Dir;
 use parking_lot::Mutex;
 
-use super::guard::Guard;
+use super::guard::{Guard, Screen};
 use crate::config::{Home, Settings};
 use crate::db::Lock;
 use crate::error::{Context, Result};
@@ -78,6 +78,12 @@ impl Workspace {
     /// For applying a diff, which holds a generated file only if git tracks it.
     pub fn admitting_generated(mut self) -> Self {
         Arc::make_mut(&mut self.guard).admits_generated = true;
+        self
+    }
+
+    /// Also refuses, and leaves out of listings and searches, the files that `screen` objects to.
+    pub fn screened_by(mut self, screen: Arc<dyn Screen>) -> Self {
+        Arc::make_mut(&mut self.guard).screen = Some(screen);
         self
     }
 

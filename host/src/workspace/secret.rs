@@ -31,6 +31,77 @@ const CERTIFICATE_WORDS: &[&str] = &[
     "roots",
 ];
 
+/// Files of credentials whose names projects also give to files that they share.
+const CREDENTIAL_NAMES: &[&str] = &[
+    ".authinfo",
+    ".boto",
+    ".dockercfg",
+    ".mcp.json",
+    ".my.cnf",
+    ".s3cfg",
+    ".terraformrc",
+    ".vault-token",
+    ".vault_pass",
+    ".vault_pass.txt",
+    ".vault_password",
+    "application_default_credentials.json",
+    "claude_desktop_config.json",
+    "credentials.tfrc.json",
+    "key.properties",
+    "keystore.properties",
+    "kubeconfig",
+    "local.settings.json",
+    "mcp.json",
+    "mcp_config.json",
+    "pip.conf",
+    "rclone.conf",
+    "settings.local.json",
+    "terraform.rc",
+];
+/// The same, for names that mean credentials only in a certain folder.
+const CREDENTIAL_PLACES: &[&str] = &[
+    ".codex/auth.json",
+    ".codex/config.toml",
+    ".composer/auth.json",
+    ".docker/config.json",
+    ".gemini/oauth_creds.json",
+    ".gemini/settings.json",
+    ".kube/config",
+];
+/// Deeper down, these are mostly translations and other data.
+const CREDENTIALS_AT_THE_ROOT: &[&str] = &[".aider.conf.yml", "auth.json", "token.json"];
+const CREDENTIAL_WORDS: &[&str] = &["credentials", "creds", "kubeconfig", "secret", "secrets"];
+const TERRAFORM_WORDS: &[&str] = &["tfplan", "tfstate", "tfvars"];
+const CLOUD_KEYS: &[&str] = &["firebase-adminsdk", "service_account", "serviceaccount"];
+const MANIFESTS: &[&str] = &[
+    "cargo.toml",
+    "package.json",
+    "pyproject.toml",
+    "tsconfig.json",
+];
+const DATA_EXTENSIONS: &[&str] = &[
+    "cfg",
+    "conf",
+    "config",
+    "csv",
+    "edn",
+    "hcl",
+    "ini",
+    "json",
+    "json5",
+    "jsonc",
+    "plist",
+    "properties",
+    "toml",
+    "txt",
+    "xcconfig",
+    "xml",
+    "yaml",
+    "yml",
+];
+/// After the name of a file, these make that of a spare or a variant of it.
+const COPY_ENDINGS: &[&str] = &[".backup", ".bak", ".local", ".old", ".orig", "~"];
+
 /// Whether the file at this root-relative path is an environment file, a private key or a
 /// credential file.
 ///
@@ -65,6 +136,61 @@ fn is_secret_name(name: &str) -> bool {
     NAMES.contains(&name) || KEY_EXTENSIONS.contains(&extension) || is_ssh_key || is_cloud_key
 }
 
+/// Whether the file at this root-relative path is data under a name that credentials often have.
+/// It is secret unless git tracks it. Code, such as `secrets.py`, is never meant.
+pub fn is_credential_file(relative: &Path) -> bool {
+    if has_credential_name(relative) {
+        return true;
+    }
+    let path = relative.to_string_lossy().to_lowercase();
+    if CREDENTIALS_AT_THE_ROOT.contains(&path.as_str())
+        || CREDENTIAL_PLACES
+            .iter()
+            .any(|place| Path::new(&path).ends_with(place))
+    {
+        return true;
+    }
+    let (folder, name) = path.rsplit_once('/').unwrap_or(("", &path));
+    let is_in_secrets = matches!(folder.rsplit('/').next(), Some("secrets" | ".secrets"));
+    let is_named_so = match name.rsplit_once('.') {
+        Some((stem, extension)) if DATA_EXTENSIONS.contains(&extension) => {
+            has_word(stem, CREDENTIAL_WORDS) || (is_in_secrets && !MANIFESTS.contains(&name))
+        }
+        Some(_) => false,
+        None => is_in_secrets,
+    };
+    is_named_so && !has_word(name, EXAMPLE_WORDS)
+}
+
+/// The part of [`is_credential_file`] that is sure enough for installed packages. Those have folders
+/// such as `secrets` for their own data, and need files such as `secret_manager_config.json`.
+pub fn has_credential_name(path: &Path) -> bool {
+    let name = path
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
+    let original = COPY_ENDINGS
+        .iter()
+        .find_map(|ending| name.strip_suffix(ending));
+    let name = original.unwrap_or(&name);
+    if CREDENTIAL_NAMES.contains(&name) {
+        return true;
+    }
+    let Some((stem, extension)) = name.rsplit_once('.') else {
+        return false;
+    };
+    let is_telling = |part| CREDENTIAL_WORDS.contains(&part) || TERRAFORM_WORDS.contains(&part);
+    let is_cloud_key = extension == "json" && CLOUD_KEYS.iter().any(|key| stem.contains(key));
+    let is_named_so = if DATA_EXTENSIONS.contains(&extension) {
+        is_cloud_key || stem.split('.').any(is_telling)
+    } else {
+        // Terraform puts a time between `tfstate` and `backup`.
+        is_telling(extension) || (stem.ends_with(".tfstate") && extension.parse::<u64>().is_ok())
+    };
+    is_named_so && !has_word(name, EXAMPLE_WORDS)
+}
+
 fn has_word(name: &str, words: &[&str]) -> bool {
     name.split(['.', '-', '_'])
         .any(|word| words.contains(&word))
@@ -73,6 +199,25 @@ fn has_word(name: &str, words: &[&str]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn credentials_are_told_from_code_and_other_data() {
+        let private = "secrets.yml config/Secrets.prod.JSON .streamlit/secrets.toml .secrets \
+                       db-credentials.yaml secrets.yml.bak app.secrets secrets/db_password \
+                       terraform.tfstate terraform.tfstate.backup terraform.tfstate.17.backup \
+                       prod.auto.tfvars prod.tfvars.json .claude/settings.local.json .mcp.json \
+                       .cursor/mcp.json web/.docker/config.json auth.json serviceAccountKey.json";
+        let harmless = "secrets.py secrets.d.ts secrets.md secrets.example.yml main.tf tfstate.go \
+                        terraform.tfvars.example .claude/settings.json locales/en/auth.json \
+                        secrets/index.js secrets/package.json secretsmanager/service-2.json \
+                        config.json serviceaccount.yaml bin/secrets";
+        for path in private.split(' ') {
+            assert!(is_credential_file(Path::new(path)), "{path}");
+        }
+        for path in harmless.split(' ') {
+            assert!(!is_credential_file(Path::new(path)), "{path}");
+        }
+    }
 
     #[test]
     fn secrets_are_told_from_their_harmless_neighbours() {

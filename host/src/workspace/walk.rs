@@ -129,14 +129,16 @@ impl Workspace {
     /// A walk over absolute paths that may also yield the folders above `start`.
     pub(super) fn walker(&self, start: &Path, scope: Scope) -> WalkBuilder {
         let start = self.root.join(start);
+        let screen = self.guard.screen.as_ref();
+        let gitignore = scope.gitignore && !screen.is_some_and(|it| it.replaces_gitignore());
         // A walk from the root picks up the ignore files on the way, and none from outside.
-        let from = if scope.gitignore && !self.is_ignored(&start) {
+        let from = if gitignore && !self.is_ignored(&start) {
             &self.root
         } else {
             &start
         };
         let depth = start.iter().count() - from.iter().count();
-        let mut walker = walker_from(from, scope.gitignore);
+        let mut walker = walker_from(from, gitignore);
         if !scope.recursive {
             walker.max_depth(Some(depth + 1));
         }
@@ -152,7 +154,8 @@ impl Workspace {
             if entry.depth() > depth + 1 && is_in_skipped_folder(path) {
                 return false;
             }
-            guard.objection(path).is_none()
+            let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+            guard.objection(path).is_none() && !guard.screens_out(path, is_folder)
         });
         walker
     }

@@ -9,6 +9,7 @@ on_each_machine!(
     only_the_project_and_a_private_temp_folder_are_writable,
     toolchains_are_readable_and_the_rest_of_the_home_folder_is_not,
     a_copy_shows_no_secret_and_nothing_of_the_real_tree,
+    packages_and_build_folders_show_what_they_ship_and_no_secret,
 );
 
 fn only_the_project_and_a_private_temp_folder_are_writable(machine: Machine) {
@@ -106,6 +107,69 @@ fn a_copy_shows_no_secret_and_nothing_of_the_real_tree(machine: Machine) {
     assert_eq!(project.read(package), "mine ");
 }
 
+fn packages_and_build_folders_show_what_they_ship_and_no_secret(machine: Machine) {
+    let project = machine.project();
+    project.write(
+        ".gitignore",
+        "dist/\ndata/\nnode_modules/\ntarget/\n.venv/\n.bundle/\n",
+    );
+    project.write(".venv/pyvenv.cfg", "");
+    let site = ".venv/lib/python3/site-packages";
+    let record = "proxy/ca.key,sha256=x,5\r\nproxy/.env,sha256=x,0\r\n";
+    project.write(format!("{site}/proxy-1.dist-info/RECORD"), record);
+    let secrets = [
+        "dist/config/secrets.yml",
+        "dist/variables",
+        "data/prod.tfvars",
+        "target/classes/secrets.properties",
+        "node_modules/.env",
+        "node_modules/a/deep/server.pem",
+        "node_modules/a/secrets.json",
+        ".venv/secrets.toml",
+        ".bundle/config",
+        &format!("{site}/proxy/.env"),
+    ];
+    for path in secrets {
+        project.write(path, "BUNDLE_GEMS__TEST=1 # made-up-secret");
+    }
+    let shipped = [
+        "node_modules/a/secrets.js",
+        "node_modules/a/secrets/package.json",
+        "node_modules/a/secret_manager_config.json",
+        "node_modules/a/named.key",
+        &format!("{site}/certifi/cacert.pem"),
+        &format!("{site}/proxy/ca.key"),
+    ];
+    for path in shipped {
+        project.write(path, "mine ");
+    }
+    project.write(
+        "node_modules/a/Root1.pem",
+        "mine -----BEGIN CERTIFICATE-----",
+    );
+    let settings = format!(
+        "[delegate]\ninclude = ['data', 'node_modules/a/named.key']\n\
+         [projects.{:?}]\nenv_file = 'dist/variables'",
+        project.root
+    );
+    machine.configure(&project, &settings);
+    let command = format!(
+        "for folder in . {:?}; do (cd $folder; cat {}); done; cat {} node_modules/a/Root1.pem",
+        project.root,
+        secrets.join(" "),
+        shipped.join(" ")
+    );
+    project.mock.work([run(&command)]);
+    let arguments = json!({"task": "Look around", "verify": "true"});
+    project.serve().call("glm_delegate", arguments).json();
+    let output = project.mock.requests()[1].tool_results().concat();
+    assert_contains(&output, "mine ".repeat(7));
+    assert_lacks(&output, "made-up-secret");
+    for path in secrets {
+        assert_contains(project.read(path), "made-up-secret");
+    }
+}
+
 #[test]
 #[ignore = "needs the bubblewrap that scripts/test installs"]
 fn a_secret_stays_hidden_however_new_it_is_and_wherever_a_command_would_move_it() {
@@ -116,6 +180,7 @@ fn a_secret_stays_hidden_however_new_it_is_and_wherever_a_command_would_move_it(
     for path in [
         "config/deep/.env.local",
         "config/.ssh/config",
+        "config/deep/secrets.yml",
         ".glm_backups/old.bak",
     ] {
         project.write(path, "made-up-secret");

@@ -61,9 +61,8 @@ impl Case {
     pub fn read(path: &Path) -> Result<Self> {
         let refuse =
             |cause: &str| Code::InvalidArgument.error(format!("{} {cause}", path.display()));
-        let source = text::decode(&read_file(path, LARGEST_FILE_MIB).context(path.display())?);
-        // Otherwise the editor's line endings would end up in multi-line strings.
-        let case: Self = parse_toml(path, &source.replace("\r\n", "\n"))?;
+        let bytes = read_file(path, LARGEST_FILE_MIB).context(path.display())?;
+        let case: Self = parse_toml(path, text::utf8(&bytes).context(path.display())?)?;
         if case.replies.is_empty() && case.expect == Default::default() {
             return Err(refuse("checks nothing. Give it [[replies]] or [expect]"));
         }

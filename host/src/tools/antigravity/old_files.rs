@@ -94,7 +94,12 @@ impl OldFile {
 
     pub fn read(&self, workspace: &Workspace, settings: &Settings) -> Result<Contents> {
         let bytes = workspace.read_own(&self.path, FILE_LIMIT)?;
-        let text = settings.redact(&text::mend_json(&text::decode(&bytes)));
+        let json = match self.format {
+            // A crash may have cut one line of a log inside a character, and the others still count.
+            Format::Actions => text::decode(&bytes),
+            Format::Notes | Format::Schedules => text::utf8(&bytes)?.to_owned(),
+        };
+        let text = settings.redact(&text::mend_json(&json));
         let text = text.trim();
         match self.format {
             Format::Notes => {

@@ -53,6 +53,7 @@ impl Repository {
             .blocking(|scope| Ok(scope.workspace()?.state_paths().to_vec()))
             .await?;
         withheld.extend(sandbox::hidden_secrets(&scope.settings).await?);
+        withheld.extend(scope.untracked_credentials().await?);
         withheld.push(BACKUP_FOLDER.into());
         let withheld = withheld
             .iter()

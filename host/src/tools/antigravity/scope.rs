@@ -8,6 +8,7 @@ use tokio::task::spawn_blocking;
 
 use crate::app::App;
 use crate::config::Settings;
+use crate::copy::tree_for_tools;
 use crate::db::Db;
 use crate::error::{Code, Result};
 use crate::sandbox::{self, Area, Command, Finished};
@@ -35,7 +36,18 @@ impl Scope {
     }
 
     pub fn workspace(&self) -> Result<Workspace> {
-        Workspace::project(&self.settings)
+        tree_for_tools(&self.settings)
+    }
+
+    /// The files of credentials that git does not track, relative to the root.
+    pub async fn untracked_credentials(&self) -> Result<Vec<PathBuf>> {
+        self.blocking(|scope| {
+            let tree = scope.workspace()?;
+            let mut files = sandbox::credential_files_in(tree.root())?;
+            files.retain(|file| tree.withholds(file));
+            Ok(files)
+        })
+        .await
     }
 
     /// Does work on files or the store off the async threads.
@@ -55,6 +67,10 @@ impl Scope {
     }
 
     pub async fn run(&self, area: Area, command: Command) -> Result<Finished> {
+        let command = Command {
+            withheld: self.untracked_credentials().await?,
+            ..command
+        };
         self.unless_cancelled(sandbox::run(&self.settings, &area, command))
             .await?
     }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use tokio::task::spawn_blocking;
 
 use crate::config::Settings;
+use crate::copy::{PrivateValues, tree_for_models};
 use crate::error::Result;
 use crate::model::catalog;
 use crate::roles::Attachment;
-use crate::workspace::{self, Workspace};
+use crate::workspace;
 
 /// Reads `files`, if they leave room for `task` in the model's context.
 pub async fn attach(
@@ -21,11 +22,16 @@ pub async fn attach(
         return Ok(Vec::new());
     }
     let room = catalog::input_bytes(settings, model).saturating_sub(task.len());
-    let workspace = Workspace::project(settings)?;
-    let found = spawn_blocking(move || workspace::attachments(&workspace, &files, room)).await??;
+    let settings = settings.clone();
+    spawn_blocking(move || read(&settings, &files, room)).await?
+}
+
+fn read(settings: &Settings, files: &[String], room: usize) -> Result<Vec<Attachment>> {
+    let values = PrivateValues::of(settings)?;
+    let found = workspace::attachments(&tree_for_models(settings, files)?, files, room)?;
     let attachments = found.into_iter().map(|file| Attachment {
         path: file.path,
-        content: settings.redact(&file.content),
+        content: values.redact(&settings.redact(&file.content)),
     });
     Ok(attachments.collect())
 }

@@ -53,12 +53,14 @@ impl Ask {
         if self.question.trim().is_empty() {
             return Err(Code::InvalidArgument.error("`question` is blank. Say what to find out"));
         }
-        let desk = Desk::for_question(&settings)?;
         let mut model = self.model;
+        let mut named = self.files.clone();
         if let Some(id) = self.continue_job {
             let earlier_model = earlier_model(app, id)?;
             model = model.or(Some(earlier_model));
+            named.extend(app.jobs.spec(id)?.files.into_iter().map(|file| file.path));
         }
+        let desk = block_in_place(|| Desk::for_question(&settings, &named))?;
         let role = pin(app, &settings, ASK, model.as_deref()).await?;
         let files = attach(&settings, &role.model, &self.question, self.files).await?;
         let work = Work::Read {
@@ -136,7 +138,7 @@ impl Review {
             extras: vec![("background".into(), subject.background.clone())],
         };
         let spec = Spec::new(&settings, REVIEW, &task, work)?;
-        let desk = Desk::for_review(&settings, subject)?;
+        let desk = block_in_place(|| Desk::for_review(&settings, subject, &self.files))?;
         run_and_wait(&call, settings, spec, desk).await
     }
 }

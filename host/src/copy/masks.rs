@@ -1,0 +1,251 @@
+//! Covers the secret files in the user's folders that commands see without their being copied:
+//! installed packages, build folders and what `include` names.
+//!
+//! Each folder is searched once for a copy, by names alone. In an overlay, a layer of empty files
+//! then lies over the secrets, so a build can still replace them and their number costs nothing.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use rayon::prelude::*;
+
+use super::kinds::MountKind;
+use super::paths::parents;
+use super::selection::{DEEPEST, include_patterns};
+use super::snapshot::Snapshot;
+use crate::config::{Settings, read_file};
+use crate::error::{Code, Context, Result};
+use crate::sandbox::{Access, Layout, Rule, remove_tree};
+use crate::text;
+use crate::workspace::{has_credential_name, is_credential_file, is_secret};
+
+/// Without overlays each secret costs a rule, and bubblewrap takes a limited number of arguments.
+const MOST_RULES: usize = 1000;
+
+#[derive(Default)]
+pub struct Masks {
+    masks: Vec<Mask>,
+    /// Secrets that a copy of a mounted folder, or a stand-in for it, may have taken along. They are
+    /// relative to the project.
+    copied: Vec<String>,
+}
+
+struct Mask {
+    /// The user's folder.
+    original: PathBuf,
+    /// Relative to that folder.
+    secrets: Vec<PathBuf>,
+    /// A folder with an empty file for each secret.
+    layer: PathBuf,
+}
+
+impl Masks {
+    /// Searches the snapshot's mounts and the packages `outside` it, and makes the layers in `folder`.
+    pub fn make(
+        folder: &Path,
+        settings: &Settings,
+        snapshot: &Snapshot,
+        outside: &[PathBuf],
+    ) -> Result<Self> {
+        let project = &snapshot.project;
+        let env_file = settings
+            .env_file()
+            .and_then(|path| path.canonicalize().ok());
+        let patterns = include_patterns(settings);
+        let included: Vec<PathBuf> = patterns.iter().map(|path| project.join(path)).collect();
+
+        let mut made = Self::default();
+        let mut originals = Vec::new();
+        for mount in &snapshot.mounted {
+            if let Some(path) = env_file
+                .as_ref()
+                .and_then(|path| path.strip_prefix(project).ok())
+                && path.starts_with(&mount.path)
+            {
+                made.copied.extend(path.to_str().map(String::from));
+            }
+            // Output is copied, and its secrets are left out then.
+            if mount.kind != MountKind::Output {
+                originals.push((project.join(&mount.path), mount.kind == MountKind::Packages));
+            }
+        }
+        originals.extend(outside.iter().map(|packages| (packages.clone(), true)));
+
+        remove_tree(folder)?;
+        for (original, holds_packages) in originals {
+            let search = Search {
+                top: &original,
+                holds_packages,
+                env_file: env_file.as_deref(),
+                included: &included,
+            };
+            let secrets = search.folder(Path::new(""));
+            if secrets.is_empty() {
+                continue;
+            }
+            if let Ok(mount) = original.strip_prefix(project) {
+                let on_top = secrets.iter().filter(|secret| secret.iter().count() == 1);
+                made.copied
+                    .extend(on_top.map(|name| mount.join(name).to_string_lossy().into_owned()));
+            }
+            let layer = folder.join(made.masks.len().to_string());
+            make_layer(&layer, &secrets).context("cannot hide the secret files from commands")?;
+            made.masks.push(Mask {
+                original,
+                secrets,
+                layer,
+            });
+        }
+        Ok(made)
+    }
+
+    /// Changes a layout, whose mounts are in place, so that it shows none of the secrets.
+    pub fn cover(&self, layout: &mut Layout) -> Result<()> {
+        for path in &self.copied {
+            // A symlink on the way could lead to the user's own file.
+            if !parents(path).any(|folder| layout.tree.join(folder).is_symlink()) {
+                remove_tree(&layout.tree.join(path))?;
+            }
+        }
+        let has_overlays = layout.seen_at != layout.tree;
+        let mut hiding: Vec<Rule> = Vec::new();
+        for mask in &self.masks {
+            for rule in &mut layout.rules {
+                if let Access::Layered(layers) = &mut rule.access
+                    && layers.lower.first() == Some(&mask.original)
+                {
+                    layers.lower.insert(1, mask.layer.clone());
+                }
+            }
+            let is_shown = layout.rules.iter().any(|rule| rule.path == mask.original);
+            if is_shown && !has_overlays {
+                let paths = mask.secrets.iter().map(|secret| mask.original.join(secret));
+                // A mount needs something to lie on.
+                let present = paths.filter(|path| path.exists());
+                hiding.extend(present.map(|path| Access::Hidden.at(path)));
+            }
+        }
+        if let Some(first_too_many) = hiding.get(MOST_RULES) {
+            return Err(Code::SandboxUnavailable.error(format!(
+                "the project's packages hold over {MOST_RULES} files that are named like secrets, \
+                 such as {}, and without overlays the sandbox cannot hide so many. Remove them, or \
+                 add their folder to `[delegate] exclude`",
+                first_too_many.path.display()
+            )));
+        }
+        layout.rules.extend(hiding);
+        Ok(())
+    }
+}
+
+fn make_layer(layer: &Path, secrets: &[PathBuf]) -> io::Result<()> {
+    for secret in secrets {
+        let path = layer.join(secret);
+        fs::create_dir_all(path.parent().unwrap_or(layer))?;
+        // A build that makes this file must take it for outdated.
+        File::create(path)?.set_modified(SystemTime::UNIX_EPOCH)?;
+    }
+    Ok(())
+}
+
+struct Search<'a> {
+    top: &'a Path,
+    holds_packages: bool,
+    env_file: Option<&'a Path>,
+    included: &'a [PathBuf],
+}
+
+impl Search<'_> {
+    fn folder(&self, folder: &Path) -> Vec<PathBuf> {
+        let mut secrets = Vec::new();
+        let mut subfolders = Vec::new();
+        for entry in fs::read_dir(self.top.join(folder))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            let Ok(kind) = entry.file_type() else {
+                continue;
+            };
+            let path = folder.join(entry.file_name());
+            if kind.is_dir() && path.iter().count() < DEEPEST {
+                subfolders.push(path);
+            } else if kind.is_file() && self.is_private(&path) {
+                secrets.push(path);
+            }
+        }
+        let below: Vec<_> = subfolders
+            .par_iter()
+            .map(|path| self.folder(path))
+            .collect();
+        secrets.extend(below.into_iter().flatten());
+        if folder.ends_with("site-packages") && !secrets.is_empty() {
+            let shipped = shipped_in_wheels(&self.top.join(folder));
+            secrets.retain(|secret| !shipped.contains(&self.top.join(secret)));
+        }
+        secrets
+    }
+
+    fn is_private(&self, file: &Path) -> bool {
+        if self
+            .env_file
+            .is_some_and(|path| path.strip_prefix(self.top) == Ok(file))
+        {
+            return true;
+        }
+        if !self.holds_packages {
+            return is_secret(file) || is_credential_file(file);
+        }
+        let is_bundlers = self.top.ends_with(".bundle") && file == Path::new("config");
+        let holds_login = is_bundlers && has_gem_login(&self.top.join(file));
+        if !holds_login && !is_named_like_a_secret(file) {
+            return false;
+        }
+        let path = self.top.join(file);
+        !self.included.contains(&path) && !is_certificate(&path)
+    }
+}
+
+fn is_named_like_a_secret(file: &Path) -> bool {
+    is_secret(file) || has_credential_name(file)
+}
+
+/// Bundler keeps the login for a server of gems under the server's name, beside harmless settings.
+fn has_gem_login(config: &Path) -> bool {
+    let content = text::decode(&read_file(config, 1).unwrap_or_default());
+    let mut settings = content.lines().filter_map(|line| line.split_once("__"));
+    settings.any(|(start, _)| !["BUNDLE_BUILD", "BUNDLE_GEM", "BUNDLE_LOCAL"].contains(&start))
+}
+
+/// Packages ship the certificates of authorities under all kinds of names.
+fn is_certificate(path: &Path) -> bool {
+    if path.extension().is_none_or(|extension| extension != "pem") {
+        return false;
+    }
+    let content = text::decode(&read_file(path, 4).unwrap_or_default());
+    let is_public = content.contains("CERTIFICATE-----") || content.contains("PUBLIC KEY-----");
+    is_public && !content.contains("PRIVATE KEY")
+}
+
+/// The files named like secrets that the Python packages in `site` list as their own, and that still
+/// have the size that they came with.
+fn shipped_in_wheels(site: &Path) -> Vec<PathBuf> {
+    let mut shipped = Vec::new();
+    for entry in fs::read_dir(site).into_iter().flatten().flatten() {
+        let record = text::decode(&read_file(&entry.path().join("RECORD"), 16).unwrap_or_default());
+        for line in record.lines() {
+            // A line holds a path, a hash and a size.
+            let mut fields = line.rsplitn(3, ',');
+            if let (Some(size), Some(path)) = (fields.next(), fields.nth(1))
+                && is_named_like_a_secret(Path::new(path))
+                && let Ok(metadata) = site.join(path).metadata()
+                && size.parse() == Ok(metadata.len())
+            {
+                shipped.push(site.join(path));
+            }
+        }
+    }
+    shipped
+}
