@@ -18,7 +18,7 @@ use crate::diff::{Binaries, patch};
 use crate::error::{Context, Result};
 use crate::jobs::attempt_list::AttemptList;
 use crate::jobs::changes::Stage;
-use crate::jobs::{Job, JobId, Receipt, Verdict, usage};
+use crate::jobs::{Job, JobId, Receipt, Verdict};
 use crate::session::journal;
 use crate::tools::crew;
 use crate::worker::{self, inbox, prune, recovery};
@@ -269,7 +269,7 @@ fn list_row(job: &Job, is_applied: bool) -> [String; 8] {
             .unwrap_or_default(),
         if is_applied { "yes" } else { "" }.to_owned(),
         job.doer.clone(),
-        usage::dollars(job.spending.cost_usd()),
+        job.spending.cost().to_string(),
         job.subject.clone(),
     ]
 }

@@ -116,10 +116,6 @@ impl Spending {
         Cost::new(self.priced_usd, self.unpriced_calls > 0)
     }
 
-    pub fn cost_usd(&self) -> Option<f64> {
-        self.cost().usd
-    }
-
     /// Refuses the job's next request if a budget is spent. A request to a free model is never
     /// refused for money. `today` is asked only if there is a budget for the day.
     pub fn check(
