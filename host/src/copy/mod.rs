@@ -35,6 +35,7 @@ mod setup;
 mod siblings;
 mod snapshot;
 mod stamps;
+mod support;
 mod symlink_tree;
 #[cfg(test)]
 mod tests;

@@ -38,6 +38,18 @@ pub fn create_for_merge(settings: &Settings, id: JobId) -> Result<PrivateCopy> {
     PrivateCopy::create(&folder, settings)
 }
 
+/// Whether the ignored files that builds need are as in the job's copy, or else in that of its merge.
+pub fn has_current_support(settings: &Settings, id: JobId, is_merged: bool) -> Result<bool> {
+    let mut folder = folder_of(&settings.home, id);
+    if is_merged {
+        folder.push(MERGE);
+    }
+    match PrivateCopy::open(&folder) {
+        Ok(copy) => copy.has_current_support(settings),
+        Err(_) => Ok(false),
+    }
+}
+
 /// The copy that a dead worker has left, put back to its snapshot.
 pub fn take_over(home: &Home, id: JobId) -> Result<PrivateCopy> {
     let copy = PrivateCopy::open(&folder_of(home, id))?;

@@ -10,7 +10,7 @@ use super::edit::grade_warning;
 use crate::app::App;
 use crate::config::Settings;
 use crate::db::Lock;
-use crate::delegation::{self, InTree, resolution, sensitive};
+use crate::delegation::{self, InTree, copies, resolution, sensitive};
 use crate::error::{Code, Result};
 use crate::jobs::assessment::{Assessment, Grade, Withheld};
 use crate::jobs::changes::Stage;
@@ -99,7 +99,7 @@ async fn apply_unless_withheld(
 
     let _turn = take_turn(jobs, &settings, id).await?;
     let mut verifications = 0;
-    while !apply_if_verified(jobs, &settings, id, ending).await? {
+    while !apply_if_verified(jobs, &settings, id, ending, verifications > 0).await? {
         if verifications == MOST_VERIFICATIONS {
             return Ok(Some(format!(
                 "not applied, since the project changed again each time that the merge had been \
@@ -180,6 +180,7 @@ async fn apply_if_verified(
     settings: &Arc<Settings>,
     id: JobId,
     ending: &Ending,
+    is_merged: bool,
 ) -> Result<bool> {
     // The outcome of a job with attempts is stored already, and not in its ending.
     let heard = match &ending.outcome {
@@ -188,6 +189,9 @@ async fn apply_if_verified(
     };
     let (jobs, settings) = (jobs.clone(), settings.clone());
     spawn_blocking(move || {
+        if !copies::has_current_support(&settings, id, is_merged)? {
+            return Ok(false);
+        }
         delegation::apply_if_verified(&jobs, &settings, id, || {
             if jobs.find(id)?.is_finished() {
                 return Err(Code::Cancelled.error("the job was cancelled"));

@@ -77,6 +77,22 @@ fn a_merge_that_fails_is_withheld_and_has_its_grade_back_once_it_passes() {
 }
 
 #[test]
+fn an_ignored_file_that_the_copy_has_counts_as_a_change_of_the_project() {
+    for (unit, is_applied) in [("unit = 2\n", false), ("unit = 1 # mine\n", true)] {
+        let calc = Calc::new();
+        calc.project
+            .configure("[delegate]\nexam = false\ninclude = ['local_*']");
+        calc.project.write("local_units.py", "unit = 1\n");
+        let scaled = "(a + b) * __import__('local_units').unit";
+        let id = start(&calc, edit("calc.py", "a - b", scaled), json!({}), || {
+            calc.project.write("local_units.py", unit);
+        });
+        let receipt = calc.client.job("wait", &id).json();
+        assert_eq!(receipt["applied"], is_applied, "{receipt}");
+    }
+}
+
+#[test]
 fn a_merge_that_fails_the_exam_is_withheld() {
     let calc = Calc::new();
     calc.project.configure(EXAMINER_SETTINGS);
