@@ -126,12 +126,8 @@ impl Mounts {
         let mut kept_at = None;
         match mount.kind {
             MountKind::Packages | MountKind::Included if !exists => {}
-            MountKind::Packages => rules.push(self.mount_unchanging(&original, &place)?),
-            MountKind::Included => {
+            MountKind::Packages | MountKind::Included => {
                 rules.push(self.mount_unchanging(&original, &place)?);
-                for secret in sandbox::secrets_in(&original)?.iter() {
-                    rules.push(Access::Hidden.at(original.join(secret)));
-                }
             }
             MountKind::Incremental => {
                 match builds::place(plan, &mount.path, exists.then_some(&original), &place)? {

@@ -40,6 +40,7 @@ fn migrations() -> Vec<M<'static>> {
                 include_str!("schema/4_failed_exams.sql"),
                 include_str!("schema/4_chunks.sql"),
                 include_str!("schema/4_pruning.sql"),
+                include_str!("schema/4_causes.sql"),
             ),
             |transaction: &Transaction| {
                 chunks::convert(transaction, "changes", "before_chunks")?;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::config::Settings;
-use crate::copy::{Lane, PrivateCopy};
+use crate::copy::{Lane, PrivateCopy, PrivateValues};
 use crate::ecosystems::{
     self, Ending, HookRequest, Outcome, Reason, RunFolder, Selection, TestResults, Tree,
 };
@@ -76,7 +76,8 @@ pub async fn run_tests(
         files: copy.paths(),
         reader: Box::new(move |path| Some(text::decode(&workspace.read(path).ok()?))),
     };
-    let redact = sandbox::redactor(settings)?;
+    let private_values = tokio::task::block_in_place(|| PrivateValues::of(settings))?;
+    let redact = |text: &str| settings.redact(&private_values.redact(text));
     let place = copy.report_folder()?;
     let owned = test.clone();
     let (folder, place, tree) = tokio::task::spawn_blocking(move || {
@@ -97,14 +98,12 @@ pub async fn run_tests(
         copy.run(settings, Lane::Verify, command).await?
     };
 
-    let test = test.clone();
-    let run = tokio::task::spawn_blocking(move || {
-        let run = read(&folder, &test, finished, &tree, &redact);
+    Ok(tokio::task::block_in_place(|| {
+        let run = read(&folder, test, finished, &tree, &redact);
         // The tests may have made a folder there read-only, which `place` could not remove.
         let _ = sandbox::remove_tree(place.path());
         run
-    });
-    Ok(run.await?)
+    }))
 }
 
 fn request(test: &TestCommand) -> HookRequest<'_> {

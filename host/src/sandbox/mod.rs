@@ -40,10 +40,8 @@ pub use output::Redactor;
 pub use process::trusted_program;
 pub use programs::without_dots;
 pub use repository::git_folder;
-pub use runner::{
-    abilities, hidden_secrets, probe, reach, redactor, run, run_unconfined, secret_values,
-};
+pub use runner::{abilities, hidden_secrets, probe, reach, run, run_unconfined, secret_values};
 pub use scratch::remove_tree;
-pub use survey::{credential_files_in, secrets_in};
+pub use survey::credential_files_in;
 pub use toolchains::caches_to_fill;
 pub use trial::{TRIALS_FOLDER, can_keep_layers};

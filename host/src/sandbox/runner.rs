@@ -52,16 +52,6 @@ pub fn reach(settings: &Settings) -> impl Fn(&Path) -> bool + use<> {
     move |path| policy.shows(path)
 }
 
-/// Takes from text what [`run`] takes from a command's output, for what a command left in a file.
-pub fn redactor(settings: &Settings) -> Result<impl Fn(&str) -> String + Send + use<>> {
-    let file = match settings.env_file() {
-        Some(path) => EnvFile::read(&path)?,
-        None => EnvFile::default(),
-    };
-    let redactor = redactor_with_keys(settings, file.secret_values());
-    Ok(move |text: &str| redactor.redact(text.as_bytes()))
-}
-
 /// The values of an `env_file` that may be secrets.
 pub fn secret_values(env_file: &Path) -> Result<Vec<String>> {
     Ok(EnvFile::read(env_file)?.secret_values())

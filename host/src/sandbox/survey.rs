@@ -144,6 +144,6 @@ pub fn credential_files_in(folder: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// The secret files and folders below `folder`, relative to it.
-pub fn secrets_in(folder: &Path) -> Result<Vec<PathBuf>> {
+pub(super) fn secrets_in(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(survey(folder)?.secrets)
 }

@@ -76,7 +76,7 @@ impl Session {
 
         let request = Request {
             model: model.into(),
-            messages,
+            messages: self.without_private_values(messages)?,
             tools,
             max_tokens,
             effort: self.spec.effort_for(&self.settings, model),

@@ -10,7 +10,10 @@ use crate::model::Message;
 
 impl Session {
     /// The messages without the values of the `env_file`, by whichever way those got into them.
-    pub fn without_private_values(&self, mut messages: Vec<Message>) -> Result<Vec<Message>> {
+    pub(super) fn without_private_values(
+        &self,
+        mut messages: Vec<Message>,
+    ) -> Result<Vec<Message>> {
         let settings = &self.settings;
         if settings.env_file().is_none() {
             return Ok(messages);

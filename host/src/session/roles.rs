@@ -81,7 +81,6 @@ impl Imports for RoleImports {
             let role = &self.run.role;
             match import {
                 Import::Model(ModelCall::Chat { messages, tools }) => {
-                    let messages = self.session.without_private_values(messages)?;
                     self.session
                         .chat(&role.name, &role.model, messages, tools, None)
                         .await

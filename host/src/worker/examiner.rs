@@ -144,8 +144,8 @@ impl ExaminerRole {
     }
 }
 
-/// By default the examiner has the job's first model. If every request to that failed, it moves up
-/// the ladder with the worker.
+/// By default the examiner has the job's first model. If that never answered or its server is lost, it
+/// moves up the ladder with the worker.
 fn with_working_model(
     jobs: &JobStore,
     job: &Job,
@@ -154,7 +154,9 @@ fn with_working_model(
 ) -> Result<PinnedRole> {
     let mut role = role.clone();
     let attempts = jobs.attempts(job.id.owner())?;
-    let is_unusable = |it: &Attempt| it.error.is_some() && it.spending.prompt_tokens == 0;
+    let is_unusable = |it: &Attempt| {
+        it.has_lost_its_server() || (it.error.is_some() && it.spending.prompt_tokens == 0)
+    };
     if let Some(first) = attempts.first()
         && attempts.iter().filter(|it| it.rung == 0).all(is_unusable)
         && let Work::Edit(lowest) = jobs.spec(first.id)?.work

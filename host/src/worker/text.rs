@@ -150,9 +150,8 @@ async fn answer(session: &Arc<Session>, spec: &Spec) -> Result<Outcome> {
             messages,
             max_tokens,
         } => {
-            let messages = session.without_private_values(messages.clone())?;
             let reply = session
-                .chat(&spec.doer, model, messages, Vec::new(), *max_tokens)
+                .chat(&spec.doer, model, messages.clone(), Vec::new(), *max_tokens)
                 .await??;
             model::Reply::try_from(reply)?.message.content
         }

@@ -50,7 +50,7 @@ fn fair_work_lands_only_if_that_is_asked_for_and_climbs_no_rung() {
     let arguments = json!({"action": "wait", "job_ids": ["task-2", "task-3"]});
     let waited = &calc.client.call("glm_job", arguments).json()["jobs"];
     assert_eq!(waited[0]["applied"], false);
-    assert_contains(waited[0]["why_not"].to_string(), "not strong");
+    assert_contains(waited[0]["why_not"].to_string(), "it must be strong");
     assert_eq!(waited[1]["applied"], true);
     assert_eq!(waited[1].get("why_not"), None);
     let table = calc.project.cli(&["job", "wait", "2", "3"]).exits(1).stdout;
