@@ -77,12 +77,15 @@ fn toolchains_are_found_behind_links_and_variables(machine: Machine) {
         "unpacked/pkg/include/textflag.h",
         "pkg/tool/mine.go",
         "unpacked/src/fmt",
+        "unpacked/conda-meta/history",
+        "unpacked/share/zoneinfo",
         "src/mine",
     ] {
         project.write(user.join(path), "");
     }
     let verify = format!(
-        "run-tests && cat ~/.config/go/env {user:?}/unpacked/src/fmt && ! cat {user:?}/src/mine && \
+        "run-tests && cat ~/.config/go/env {user:?}/unpacked/src/fmt && cat {user:?}/unpacked/share/zoneinfo && \
+         ! cat {user:?}/src/mine && \
          ! cat {user:?}/tools/notes && ! cat {user:?}/.m2/settings.xml"
     );
     assert_passes(delegate(&project, &verify, [write("new", "")]), &["new"]);

@@ -84,8 +84,8 @@ fn built_in(shop: &Shop, folder: &str) -> String {
     );
     project.write(format!("{folder}/notes.txt"), "");
     let build = format!(
-        "mkdir -p {folder} && cc -c src/fee.c -o {folder}/fee.o && \
-         cc tests/main.c {folder}/fee.o -o {folder}/run"
+        "mkdir -p {folder} && cc -c src/fee.c -o {folder}/fee.c.o && \
+         cc tests/main.c {folder}/fee.c.o -o {folder}/run"
     );
     let mut shell = std::process::Command::new("sh");
     shell.args(["-c", &build]).current_dir(&project.root);
@@ -98,13 +98,14 @@ fn an_old_program_in_a_warm_build_folder_earns_no_pass() {
     let shop = Shop::new();
     let build = built_in(&shop, "build");
     shop.project.write("build/CMakeCache.txt", "");
-    let broken = [edit("src/fee.c", "5;", "5")];
-    let receipt = shop.delegate(broken, [], json!({"verify": "build/run"}));
-    assert_eq!(receipt["verdict"], "unverified");
-    assert_contains(
-        receipt["warnings"].to_string(),
-        "nothing compiled src/fee.c",
-    );
+    let goes_on = format!("touch build/other.o; {build}; build/run");
+    for command in ["build/run", &goes_on] {
+        let broken = [edit("src/fee.c", "5;", "5")];
+        let receipt = shop.delegate(broken, [], json!({"verify": command}));
+        assert_eq!(receipt["verdict"], "unverified");
+        let warnings = receipt["warnings"].to_string();
+        assert_contains(warnings, "nothing compiled src/fee.c");
+    }
 
     for command in [&format!("{build} && build/run"), VERIFY] {
         let right = [edit("src/fee.c", "5;", "2 + 3;")];

@@ -2,8 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
-use std::time::SystemTime;
+use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
 
@@ -16,10 +15,11 @@ use crate::ecosystems::is_listed;
 
 impl PrivateCopy {
     /// A changed file that needs compiling, if the build folders hold what was compiled before this
-    /// job, and no verification has compiled anything there since.
+    /// job, and no verification has compiled it there since.
     pub fn uncompiled_source(&self) -> Option<String> {
-        let changed = self.changed.lock().clone();
-        let source = changed.into_iter().find(|path| is_source(path))?;
+        let mut sources = self.changed.lock().clone();
+        sources.retain(|path| is_source(path));
+        let first = sources.first()?;
         let copied = fs::metadata(self.folder.join(INDEX))
             .ok()?
             .modified()
@@ -39,30 +39,48 @@ impl PrivateCopy {
                 earlier.extend([super::layer_beside(&warm), warm]);
             }
         }
-        let is_built = own.iter().any(|folder| has_objects_since(folder, copied));
-        (!is_built && earlier.iter().any(|folder| has_programs(folder))).then_some(source)
+        let is_rebuilt = |is_wanted: &dyn Fn(&str) -> bool| {
+            has_file(&own, |name, metadata| {
+                is_wanted(name) && metadata.modified().is_ok_and(|written| written > copied)
+            })
+        };
+        if !is_rebuilt(&is_object) {
+            return has_programs(&earlier).then(|| first.clone());
+        }
+        // A command such as `make; ctest` goes on after one file has failed to compile.
+        sources.into_iter().find(|source| {
+            let Some(object) = object_of(source) else {
+                return false;
+            };
+            let is_its_object = |name: &str| name == object;
+            self.tree().join(source).exists()
+                && !is_rebuilt(&is_its_object)
+                && has_file(&earlier, |name, _| is_its_object(name))
+        })
     }
 }
 
 /// Whether `changed` paths may have outdated programs in `folder`, wherever their sources lie.
 pub fn has_old_programs(folder: &Path, changed: &[String]) -> bool {
-    changed.iter().any(|path| is_source(path)) && has_programs(folder)
+    changed.iter().any(|path| is_source(path)) && has_programs(&[folder.to_owned()])
 }
 
 fn is_source(path: &str) -> bool {
     kinds::is_native_source(path) || is_listed(path, |ecosystem| ecosystem.compiled_sources)
 }
 
-/// Whether `folder` holds a compiler's output that was written after `time`.
-fn has_objects_since(folder: &Path, time: SystemTime) -> bool {
-    has_file(folder, |name, metadata| {
-        is_object(name) && metadata.modified().is_ok_and(|written| written > time)
-    })
+/// The name that CMake gives to what it compiles from a file of C or C++.
+fn object_of(source: &str) -> Option<String> {
+    let name = source.rsplit('/').next()?;
+    let extension = name.rsplit('.').next()?;
+    ["c", "cc", "cpp", "cxx"]
+        .contains(&extension)
+        .then(|| format!("{name}.o"))
 }
 
-/// Whether `folder` holds a compiler's output or a linked program.
-fn has_programs(folder: &Path) -> bool {
-    has_file(folder, |name, metadata| {
+/// Whether any of `folders` holds a compiler's output or a linked program.
+fn has_programs(folders: &[PathBuf]) -> bool {
+    has_file(folders, |name, metadata| {
         is_object(name) || (!name.contains('.') && metadata.permissions().mode() & 0o100 != 0)
     })
 }
@@ -71,9 +89,9 @@ fn is_object(name: &str) -> bool {
     is_listed(name, |ecosystem| ecosystem.compiled_files)
 }
 
-fn has_file(folder: &Path, is_wanted: impl Fn(&str, &fs::Metadata) -> bool) -> bool {
-    let walk = WalkBuilder::new(folder).standard_filters(false).build();
-    walk.flatten().any(|entry| {
+fn has_file(folders: &[PathBuf], is_wanted: impl Fn(&str, &fs::Metadata) -> bool) -> bool {
+    let walk = |folder| WalkBuilder::new(folder).standard_filters(false).build();
+    folders.iter().flat_map(walk).flatten().any(|entry| {
         let name = entry.file_name().to_string_lossy();
         entry
             .metadata()

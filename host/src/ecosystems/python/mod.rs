@@ -101,6 +101,8 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     ],
     native_sources: &["*.pyx", "*.pxd", "*.pxi"],
 
+    // Programs from conda look for time zones and certificates in their own environment.
+    beside_bin: &[("conda-meta", &["share", "ssl"])],
     home_toolchains: &[
         ".pyenv",
         ".local/pipx",
