@@ -35,11 +35,23 @@ pub fn starting_point(jobs: &JobStore, id: JobId) -> Result<Vec<Change>> {
 
 /// What the jobs that `id` continues have changed and the user's tree does not have.
 pub fn unapplied(jobs: &JobStore, id: JobId) -> Result<Vec<Change>> {
-    let mut in_tree = InTree::new(jobs, jobs.project_folder());
     let mut changes = Vec::new();
+    for (_, missing) in unapplied_by_job(jobs, earlier_jobs(jobs, id))? {
+        changes = merge::stack(missing, changes);
+    }
+    Ok(changes)
+}
+
+/// The same for each job of a `chain` that has any, the latest first.
+pub(super) fn unapplied_by_job(
+    jobs: &JobStore,
+    chain: impl Iterator<Item = Job>,
+) -> Result<Vec<(JobId, Vec<Change>)>> {
+    let mut in_tree = InTree::new(jobs, jobs.project_folder());
+    let mut found = Vec::new();
     let mut later_jobs = Vec::new();
     // A job that never got its copy took nothing over.
-    for earlier in earlier_jobs(jobs, id).filter(|job| job.snapshot_at.is_some()) {
+    for earlier in chain.filter(|job| job.snapshot_at.is_some()) {
         // The latest diff has the work of the older jobs, except what was applied when it began.
         // Git may have taken that out since.
         if later_jobs.is_empty() || jobs.was_applied(earlier.id)? {
@@ -50,14 +62,14 @@ pub fn unapplied(jobs: &JobStore, id: JobId) -> Result<Vec<Change>> {
                 let inherited = jobs.changes(*later, Stage::Inherited)?;
                 missing.retain(|change| !is_among(change, &inherited));
             }
-            changes = merge::stack(missing, changes);
+            found.push((earlier.id, missing));
             if standing.is_applied() {
                 break;
             }
         }
         later_jobs.push(earlier.id);
     }
-    Ok(changes)
+    Ok(found)
 }
 
 /// Whether a job got `change` with what it `inherited`, and not with its snapshot.

@@ -8,7 +8,7 @@ use regex::Regex;
 
 use crate::diff::Resolved;
 use crate::syntax;
-use crate::text::pattern;
+use crate::text::{self, pattern};
 
 static TOKEN: LazyLock<Regex> = pattern!(r"\w+|[^\w\s]");
 
@@ -22,7 +22,8 @@ const CONTROL_WORDS: [&str; 14] = [
 pub fn survives(path: &str, sides: &Resolved, is_line_kept: impl Fn(&str) -> bool) -> bool {
     by_new_words(path, sides, is_line_kept)
         .or_else(|| by_token_counts(sides))
-        .unwrap_or_else(|| by_order(sides))
+        .or_else(|| by_neighbours(path, sides))
+        .unwrap_or_else(|| by_layout(sides))
 }
 
 /// Looks for the names and values that only the user wrote. None if there are no such words.
@@ -77,9 +78,26 @@ fn by_token_counts(sides: &Resolved) -> Option<bool> {
     (edited > 0).then_some(2 * kept > edited)
 }
 
-/// For an edit of order or layout, or one that the job has made too. The job's side alone will do
+/// For an edit of order: does the result have two words in a row as only the user had put them? None
+/// if the user made no such pair.
+fn by_neighbours(path: &str, sides: &Resolved) -> Option<bool> {
+    let texts = [&sides.base, &sides.project, &sides.job, &sides.result];
+    let codes = texts.map(|text| syntax::without_comments(path, text.as_bytes()));
+    let [base, project, job, result] = codes.each_ref().map(|code| {
+        let words: Vec<&str> = text::words(code).collect();
+        let pairs = words.windows(2).map(|pair| (pair[0], pair[1]));
+        pairs.collect::<HashSet<_>>()
+    });
+    let mut users_pairs = &(&project - &base) - &job;
+    // A word that the job has removed can be in no order.
+    let jobs_words: HashSet<&str> = text::words(&sides.job).collect();
+    users_pairs.retain(|(first, second)| jobs_words.contains(first) && jobs_words.contains(second));
+    (!users_pairs.is_empty()).then(|| !users_pairs.is_disjoint(&result))
+}
+
+/// For an edit of layout, or one that the job has made too. The job's side alone will do
 /// only if it has the user's new lines in it.
-fn by_order(sides: &Resolved) -> bool {
+fn by_layout(sides: &Resolved) -> bool {
     if sides.result != sides.job {
         return true;
     }
@@ -149,6 +167,12 @@ mod tests {
         ] {
             assert!(is_kept(base, project, job, merged), "{merged}");
             assert!(!is_kept(base, project, job, job), "{job}");
+        }
+        for result in ["round(a - b, 2)  # b - a", "round(a - b, ndigits=2)"] {
+            assert!(
+                !is_kept("a - b", "b - a", "round(a - b, 2)", result),
+                "{result}"
+            );
         }
     }
 

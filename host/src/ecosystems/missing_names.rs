@@ -31,6 +31,7 @@ mod tests {
             "ModuleNotFoundError: No module named 'shop.tax'",
             "The requested module './shop.js' does not provide an export named 'tax'",
             "Cannot find module '../src/tax.js'",
+            "TypeError: (0 , __vite_ssr_import_1__.tax) is not a function",
             "./exam_test.go:6:9: undefined: shop.tax",
             "error[E0425]: cannot find function `tax` in crate `shop`",
             "error[E0432]: unresolved import `shop::tax`",

@@ -36,7 +36,9 @@ static NO_ENGINE: LazyLock<Regex> = pattern!(
     | docker(-compose)?:?\ (command\ )?not\ found | (no\ such\ file\ or\ directory:\ '|spawn\ )docker\b
     | (enoent|eacces|econnrefused|notfound|dial\ unix) .* docker\.sock"
 );
-static ABOUT_CONTAINERS: LazyLock<Regex> = pattern!("(?i)docker|podman|container");
+static ABOUT_CONTAINERS: LazyLock<Regex> = pattern!("(?i)docker|podman|testcontainers");
+/// A test that merely expects other words has nothing to do with an engine.
+static ASSERTION: LazyLock<Regex> = pattern!(r"(?im)^(\w*assert|expected ).*$");
 static PATH: LazyLock<Regex> = pattern!(r"[\w.@+/-]*[\w]");
 
 #[derive(Clone, Debug, PartialEq)]
@@ -127,6 +129,7 @@ impl Surroundings<'_> {
             return None;
         }
         let unexcused = failure_messages(run, &self.known_failures);
+        let unexcused = ASSERTION.replace_all(&unexcused, "");
         let is_cause = NO_ENGINE.is_match(&unexcused) || ABOUT_CONTAINERS.is_match(&unexcused);
         // The message may be that of a test which is skipped or excused, beside an ordinary failure.
         if !messages.is_empty() && !is_cause {
@@ -413,6 +416,7 @@ mod tests {
     fn an_ordinary_failure_gets_none() {
         for output in [
             "assert 0 == 4",
+            "AssertionError: 'Cannot connect to the Docker daemon' != 'Start it'",
             "data not found",
             "reads .env.test",
             "/usr/x not found",

@@ -162,7 +162,9 @@ pub fn exam_regressions(failures: &[Failure], files: &[Change]) -> Vec<Doubt> {
 
 pub fn not_shown_to_pass(test: &str) -> Doubt {
     let text = "the work that this job follows up failed this test, and `verify` no longer runs it";
-    Doubt::new(DoubtCode::Incomplete, text).at(test)
+    Doubt::new(DoubtCode::Incomplete, text)
+        .at(test)
+        .showing("If it has nothing to do with the task, list it in `[delegate] known_failures`.")
 }
 
 /// The lead cannot find an exam in the diff, so each of its `files` is shown once.

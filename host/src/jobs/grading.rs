@@ -77,7 +77,7 @@ impl Grading {
         let (before, mut intents) = (earlier.intents(), self.intents());
         for path in paths {
             let intent = before.of(&path);
-            if intent.asks_more_than(intents.own) {
+            if intent.asks_more_than(intents.of(&path)) {
                 intents.inherited.insert(path, intent);
             }
             if intent.asks_more_than(self.intent) {

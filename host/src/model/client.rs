@@ -25,6 +25,8 @@ use crate::error::{Code, Error, Result};
 /// Bounds how often one request is reshaped for a server that contradicts itself.
 const MOST_AMENDMENTS: u32 = 5;
 
+const BYTES_PER_TOKEN: usize = 4;
+
 #[derive(Default)]
 pub struct Client {
     transport: Transport,
@@ -68,6 +70,8 @@ struct Asking<'a> {
     request: &'a Request,
     report: &'a (dyn Fn(String) + Sync),
     bill: Bill,
+    /// What replies may have cost that broke off before they said so.
+    guessed_usd: f64,
 }
 
 impl Client {
@@ -90,6 +94,7 @@ impl Client {
                 usd: 0.0,
                 is_partial: false,
             },
+            guessed_usd: 0.0,
         };
         let reply = asking.first_answer(detours).await;
         let mut bill = asking.bill;
@@ -245,7 +250,8 @@ impl<'a> Asking<'a> {
     }
 
     fn has_spent_the_budget(&self) -> bool {
-        self.bill.usd > 0.0 && self.bill.usd >= self.request.usd_left
+        let usd = self.bill.usd + self.guessed_usd;
+        usd > 0.0 && usd >= self.request.usd_left
     }
 
     /// One attempt, once there is room for it. With a fault comes whether this process's other
@@ -305,7 +311,7 @@ impl<'a> Asking<'a> {
     fn charge(&mut self, route: Route, assembly: &Assembly, has_answered: bool) {
         let usage = assembly.usage;
         if usage == Usage::default() && !has_answered {
-            return;
+            return self.guess_cost(route, assembly.written_bytes());
         }
         let asked = route.full_name();
         let answered = match &assembly.model {
@@ -325,6 +331,25 @@ impl<'a> Asking<'a> {
         bill.is_partial |= usd.is_none();
         bill.usage += usage;
         bill.model = answered;
+    }
+
+    /// Usage comes in a reply's last frame. Without a guess, a stream that always breaks off could
+    /// be paid for until the deadline, whatever the budget.
+    fn guess_cost(&mut self, route: Route, written_bytes: usize) {
+        let model = route.full_name();
+        if written_bytes == 0 || catalog::is_free(self.settings, &model) {
+            return;
+        }
+        let tokens = |bytes: usize| u32::try_from(bytes / BYTES_PER_TOKEN).unwrap_or(u32::MAX);
+        let messages = self.request.messages.iter();
+        let usage = Usage {
+            prompt_tokens: tokens(messages.map(|message| message.content.len()).sum()),
+            cached_tokens: 0,
+            completion_tokens: tokens(written_bytes),
+        };
+        let usd = catalog::cost_of_answer(self.settings, &model, &model, usage);
+        self.guessed_usd += usd.unwrap_or_default();
+        self.bill.is_partial = true;
     }
 
     fn report_pause(&self, fault: &Fault, pause: Duration) {

@@ -40,6 +40,12 @@ struct OpenCall {
 }
 
 impl Assembly {
+    /// How much the model has written so far.
+    pub fn written_bytes(&self) -> usize {
+        let calls = self.calls.iter().map(|open| open.call.arguments.len());
+        self.content.len() + self.reasoning.len() + calls.sum::<usize>()
+    }
+
     /// Takes in one frame as it was sent.
     pub fn add_text(&mut self, json: &str) -> Result<(), Fault> {
         let json = text::replace_lone_surrogates(json, |_, unit| {

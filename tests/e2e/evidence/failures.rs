@@ -160,7 +160,13 @@ fn the_next_rung_has_to_pass_what_the_last_one_failed() {
 #[ignore = "slow: scripts/test runs it"]
 fn the_next_rung_need_not_have_a_name_that_the_last_one_made_up() {
     let of_helper = write("test_exam.py", &suite("self.assertEqual(shop.levy(35), 7)"));
-    assert_eq!(outcome(&climb(of_helper, "total / 5").1), "passed strong");
+    let (_shop, receipt) = climb(of_helper, "total / 5");
+    assert_eq!(outcome(&receipt), "passed fair");
+    assert_contains(receipt["warnings"].to_string(), "only the other attempt");
+
+    let only_mentions = suite("self.assertEqual(shop.tax(35), 7, 'as levy')");
+    let (_shop, receipt) = climb(write("test_exam.py", &only_mentions), CAPPED);
+    assert_eq!(outcome(&receipt), "passed weak independent_failed");
 }
 
 #[test]
@@ -230,11 +236,46 @@ fn a_follow_up_on_documents_leaves_the_code_before_it_as_it_was_graded() {
     assert_eq!(outcome(&with_settings), "passed fair");
     assert_contains(with_settings["warnings"].to_string(), "rates.ini");
 
-    // This one only had the wrong intent.
-    let styling = shop.delegate([write("site.css", "p { margin: 0 }\n")], [], json!({}));
-    assert_eq!(outcome(&styling), "passed weak no_effect");
+    let tidying = following("task-1", json!({"intent": "refactor"}));
+    let tidied = shop.delegate([tax_test(), edit("shop.py", "* 20", "/ 5")], [], tidying);
+    assert_eq!(outcome(&tidied), "passed fair");
+    assert_contains(shop.sent(true), "The task changes behaviour");
+}
+
+#[test]
+#[ignore = "slow: scripts/test runs it"]
+fn code_that_git_took_out_comes_back_with_its_own_intent() {
+    let shop = Shop::new();
+    let document = |id: &str, text: &str| {
+        let arguments = following(id, json!({"intent": "other"}));
+        outcome(&shop.delegate([write("README.md", text)], [], arguments))
+    };
+    shop.delegate([add_tax("total * 20")], [], json!({}));
+    shop.project.cli(&["job", "apply", "task-1"]).success();
+    assert_eq!(document("task-1", "Tax.\n"), "passed fair");
+    shop.project.git(&["checkout", "-q", "shop.py"]);
+    assert_eq!(document("task-2", "Tax!\n"), "passed weak no_effect");
+}
+
+#[test]
+#[ignore = "slow: scripts/test runs it"]
+fn a_narrower_command_does_not_clear_the_test_that_the_task_was_to_mend() {
+    let shop = Shop::new();
+    shop.project.write("test_asked.py", exam_source());
+    let first = shop.delegate([add_tax(CAPPED), tax_test()], [], json!({}));
+    assert_eq!(outcome(&first), "failed weak");
+    let narrow = || {
+        following(
+            "task-1",
+            json!({"verify": format!("{VERIFY} test_shop test_tax")}),
+        )
+    };
+    let second = shop.delegate([], [lenient_exam()], narrow());
+    assert_eq!(outcome(&second), "passed weak incomplete");
+
+    shop.configure("known_failures = ['test_asked.py']");
     assert_eq!(
-        outcome(&document(&styling["job_id"], "README.md")),
-        "passed fair"
+        outcome(&shop.delegate([], [lenient_exam()], narrow())),
+        "passed strong"
     );
 }

@@ -56,6 +56,15 @@ fn the_wait_ends_at_the_deadline_or_when_broken_replies_have_spent_the_budget() 
     assert_contains(outcome.text(), "SERVER_ERROR");
     assert_eq!(calc.project.mock.count(), 4);
 
+    // These break off before they have told their usage.
+    calc.project
+        .mock
+        .play([stream([chunk(&"word ".repeat(1000))])]);
+    let receipt = calc.client.call("glm_delegate", arguments.clone()).text();
+    assert_contains(&receipt, "SERVER_ERROR");
+    assert_contains(&receipt, r#""cost_usd":null"#);
+    assert_eq!(calc.project.mock.count(), 3);
+
     calc.project.configure("deadline = 2");
     calc.project.mock.play([network_error()]);
     let outcome = calc.client.call("glm_delegate", arguments);

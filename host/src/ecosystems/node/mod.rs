@@ -37,6 +37,7 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     missing_name_errors: &[
         r"(?:export named|exported member|Named export) '(\w+)'",
         r"Property '(\w+)' does not exist",
+        r"(\w+)\)? is not a (?:function|constructor)",
         r"(?:Cannot find module|Failed to load url|Failed to resolve import) \W?\.[\w./-]*/(\w+)",
     ],
     hooks: hooks![

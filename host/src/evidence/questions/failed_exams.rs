@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use super::exam::{self, Sitting};
 use crate::copy::Change;
-use crate::ecosystems::{Outcome, TestResults, without_parameters};
+use crate::ecosystems::{self, Outcome, TestResults, without_parameters};
 use crate::error::Result;
 use crate::evidence::doubts;
 use crate::evidence::facts::Failure;
@@ -14,6 +14,9 @@ use crate::evidence::probe::{Cut, Probe, Prober};
 use crate::evidence::trial::Trial;
 use crate::jobs::failed_exam::{ExamFailure, FailedExam};
 use crate::text;
+
+const EXCUSED: &str = "a test that another attempt failed cannot be run on this work, since it needs \
+                       a name that only the other attempt has";
 
 /// Where the failures of one job's work are kept.
 pub trait FailedExams: Send + Sync {
@@ -39,8 +42,8 @@ pub async fn ask(
         };
         let foreign_names = foreign_names(failed, &work);
         let is_excused = |message: &str| {
-            let mut names = foreign_names.iter();
-            names.any(|name| text::has_word(message, name))
+            let missing = ecosystems::missing_names(message);
+            missing.iter().any(|name| foreign_names.contains(&name))
         };
         let problem = sitting.problem.as_deref().unwrap_or_default();
         let (mut failing, mut regressed) = (Vec::new(), Vec::new());
@@ -52,7 +55,11 @@ pub async fn ask(
                     findings.add_new([doubts::missing_name(name, "")]);
                     continue;
                 }
-                ExamFailure::Unfinished if !is_clean(sitting) && !is_excused(problem) => {
+                ExamFailure::Unfinished if is_excused(problem) => {
+                    findings.leave_unconfirmed(EXCUSED);
+                    continue;
+                }
+                ExamFailure::Unfinished if !is_clean(sitting) => {
                     findings.add_new([doubts::exam_still_fails(&failed.files, problem)]);
                     continue;
                 }
@@ -60,6 +67,7 @@ pub async fn ask(
             };
             let left = still_failing(id, &sitting.probe, problem);
             if left.as_ref().is_some_and(|left| is_excused(&left.message)) {
+                findings.leave_unconfirmed(EXCUSED);
                 continue;
             }
             if counted.is_none() {
@@ -79,7 +87,9 @@ pub fn not_passing<'a>(tests: &'a [String], trial: &Trial) -> Vec<&'a String> {
     let mut left = Vec::new();
     for id in tests {
         let file = id.split("::").next().unwrap_or(id);
-        if !trial.terms.may_change.is_match(file) && !has_passed(id, &trial.after) {
+        let is_let_off =
+            trial.terms.may_change.is_match(file) || trial.terms.known_failures.has_test(id);
+        if !is_let_off && !has_passed(id, &trial.after) {
             left.push(id);
         }
     }
