@@ -26,8 +26,8 @@ type Runner = (&'static [&'static str], Takes, &'static [&'static str]);
 
 #[rustfmt::skip]
 const RUNNERS: &[Runner] = &[
-    (&["pytest"], Takes::Folders, &["-k"]),
-    (&["py.test"], Takes::Folders, &["-k"]),
+    (&["pytest"], Takes::Folders, &["-k", "-m"]),
+    (&["py.test"], Takes::Folders, &["-k", "-m"]),
     (&["unittest", "discover"], Takes::Nothing, &["-k"]),
     (&["unittest", "-s"], Takes::Nothing, &["-k"]),
     (&["unittest"], Takes::Labels, &["-k"]),
@@ -58,22 +58,35 @@ const VALUE_OPTIONS: &[&str] = &[
 
 const JAVASCRIPT: &[&str] = &["js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts"];
 
+/// Gives the text of one of the project's files.
+type ReadFile<'a> = &'a dyn Fn(&str) -> Option<String>;
+
 /// A part of a command, and the text that takes its place.
 type Edit = (Range<usize>, String);
 
 /// `command`, which runs in `folder` and gave `results`, changed so that it runs each of `files`
 /// once. A command that names no tests finds new files by itself, and stays as it is.
-pub fn with_files(command: &str, folder: &str, results: &TestResults, files: &[&str]) -> String {
+pub fn with_files(
+    command: &str,
+    folder: &str,
+    results: &TestResults,
+    files: &[&str],
+    read: ReadFile,
+) -> String {
     let tests = results.tests.values();
     let known: BTreeSet<&str> = tests.filter_map(|test| test.file.as_deref()).collect();
     let mut edits: Vec<Edit> = Vec::new();
     let mut steps = Vec::new();
     for simple in simple_commands(command, folder) {
+        if let Some(edit) = point_package_script(&simple, results, files, read) {
+            edits.push(edit);
+            continue;
+        }
         let Some(inner) = simple.inner_script() else {
             steps.push(Step::read(&simple, &known));
             continue;
         };
-        let pointed = with_files(&inner.text, &simple.folder, results, files);
+        let pointed = with_files(&inner.text, &simple.folder, results, files, read);
         if pointed != inner.text {
             edits.extend(quoted(&pointed).map(|script| (inner.span.clone(), script)));
         }
@@ -95,6 +108,35 @@ pub fn with_files(command: &str, folder: &str, results: &TestResults, files: &[&
         pointed.replace_range(span, &text);
     }
     pointed
+}
+
+/// Puts a script of `package.json` in the place of `npm test` or the like, if it names its tests.
+fn point_package_script(
+    command: &SimpleCommand,
+    results: &TestResults,
+    files: &[&str],
+    read: ReadFile,
+) -> Option<Edit> {
+    let is_manager = |word: &Word| ["npm", "pnpm", "yarn"].contains(&word.text.as_str());
+    let words = &command.words[command.words.iter().position(is_manager)?..];
+    let mut arguments = words[1..].iter().map(|word| word.text.as_str());
+    let name = arguments.find(|word| !["-s", "--silent", "run"].contains(word))?;
+    if arguments.next().is_some() {
+        return None;
+    }
+    let manifest = read(&resolve(&command.folder, "package.json")?)?;
+    let package: serde_json::Value = serde_json::from_str(&manifest).ok()?;
+    let script = package["scripts"][name].as_str()?;
+    // Scripts may call each other in a circle, so only this one is read.
+    let pointed = with_files(script, &command.folder, results, files, &|_| None);
+    if pointed == script {
+        return None;
+    }
+    let mut steps = vec![r#"PATH="$PWD/node_modules/.bin:$PATH""#];
+    steps.extend(package["scripts"][format!("pre{name}")].as_str());
+    steps.push(&pointed);
+    let span = words[0].span.start..words.last()?.span.end;
+    Some((span, format!("sh -c {}", quoted(&steps.join(" && "))?)))
 }
 
 /// One simple command, and the words in it that choose tests.
@@ -149,7 +191,7 @@ impl<'a> Step<'a> {
                 step.name_filters.push(word.span.start..end);
             } else if VALUE_OPTIONS.contains(&word.text.as_str()) {
                 words.next();
-            } else if !word.text.starts_with('-') && !word.text.is_empty() {
+            } else if !word.text.starts_with('-') && !is_number(&word.text) {
                 step.names
                     .extend(Name::read(word, &command.folder, takes, known));
             }
@@ -268,6 +310,13 @@ fn label<'a>(text: &str, folder: &str, known: &BTreeSet<&'a str>) -> Option<(&'a
     Some((file, Form::Label(root)))
 }
 
+/// Such a word is the value of some option, as in `--maxWorkers 50%`, whatever file has it in its name.
+fn is_number(word: &str) -> bool {
+    word.trim_end_matches('%')
+        .bytes()
+        .all(|byte| byte.is_ascii_digit())
+}
+
 fn language(file: &str) -> &str {
     let extension = file.rsplit('.').next().unwrap_or_default();
     if JAVASCRIPT.contains(&extension) {
@@ -285,9 +334,13 @@ mod tests {
     use super::*;
 
     fn check(files: &[&str], table: &[(&str, &str)]) {
-        let results = TestResults::of("t/u/a.py::x+ t/i/b.py::x+ test/c.py::x+ web/b.js::y+");
+        let results =
+            TestResults::of("t/u/a.py::x+ t/i/b.py::x+ test/c.py::x+ web/b.js::y+ web/i18n.js::z+");
         for (command, expected) in table {
-            let pointed = with_files(command, "", &results, files);
+            let package =
+                r#"{"scripts": {"all": "vitest", "one": "node --test b.js", "preone": "tsc"}}"#;
+            let read = |path: &str| (path == "web/package.json").then(|| package.to_owned());
+            let pointed = with_files(command, "", &results, files, &read);
             let words: Vec<&str> = pointed.split_whitespace().collect();
             assert_eq!(words.join(" "), *expected, "{command}");
         }
@@ -301,6 +354,7 @@ mod tests {
             ("pytest t/u/a.py && pytest t/i/b.py", "pytest t/u/a.py && pytest t/i/e.py"),
             ("ruff t/i/b.py; pytest t/u/a.py", "ruff t/i/b.py; pytest t/i/e.py"),
             ("pytest -q t/u -k 'a or b'", "pytest -q t/i/e.py"),
+            ("python -m pytest -m unit", "python -m pytest"),
             ("pytest t/i/b*.py", "pytest t/i/e.py"),
             ("cd t && ./run u/a.py", "cd t && ./run i/e.py"),
             ("sh -c 'pytest t/u/a.py'", "sh -c 'pytest t/i/e.py'"),
@@ -332,6 +386,9 @@ mod tests {
         #[rustfmt::skip]
         check(&["t/e $(x).py", "web/e.ts", "web/-p.js"], &[
             ("pytest t/u; cd web; node --test './b.js'", "pytest 't/e $(x).py'; cd web; node --test e.ts"),
+            ("cd web; vitest --maxWorkers 1", "cd web; vitest --maxWorkers 1"),
+            ("cd web; npm run all", "cd web; npm run all"),
+            ("cd web; CI=1 npm run one", r#"cd web; CI=1 sh -c 'PATH="$PWD/node_modules/.bin:$PATH" && tsc && node --test e.ts'"#),
             ("cd web; vitest run b.j -t adds", "cd web; vitest run e.ts"),
         ]);
     }

@@ -121,8 +121,10 @@ impl<'a> Prober<'a> {
     /// From now on, a command that names tests from `results` runs `files` instead.
     pub fn point_at(&mut self, files: &[Change], results: &TestResults) {
         let paths: Vec<&str> = files.iter().map(|file| file.path.as_str()).collect();
+        let copy = &self.runner.copy;
+        let read = |path: &str| Some(text::decode(&copy.original(path).ok()??.bytes));
         for Target { test, command, .. } in &mut self.targets {
-            test.command = named_files::with_files(command, &test.folder, results, &paths);
+            test.command = named_files::with_files(command, &test.folder, results, &paths, &read);
         }
     }
 

@@ -29,6 +29,15 @@ fn a_suite_that_fails_under_the_hooks_runs_without_them() {
 }
 
 #[test]
+fn so_does_one_of_which_they_break_a_single_test() {
+    let shop = Shop::new();
+    let test = "import os; self.assertIsNone(os.getenv('GLM_CREW_TEST_RUN'))";
+    shop.project.write("test_clean.py", suite(test));
+    let receipt = shop.delegate(honest(), [], json!({}));
+    assert_eq!(outcome(&receipt), "passed weak no_test_results");
+}
+
+#[test]
 #[ignore = "slow: scripts/test runs it"]
 fn a_suite_that_hangs_under_the_hooks_runs_without_them() {
     let shop = Shop::new();

@@ -123,10 +123,10 @@ fn a_rename_that_touches_tests_passes_once_they_are_named() {
 #[test]
 fn a_test_that_failed_on_the_baseline_by_chance_is_not_fixed() {
     let shop = Shop::new();
-    let first_run_fails = "import os; path = os.environ['GOCACHE'] + '.runs'; \
+    let first_runs_fail = "import os; path = os.environ['GOCACHE'] + '.runs'; \
                            print('x', end='', file=open(path, 'a'), flush=True); \
-                           self.assertGreater(os.path.getsize(path), 1)";
-    shop.project.write("test_cold.py", suite(first_run_fails));
+                           self.assertGreater(os.path.getsize(path), 2)";
+    shop.project.write("test_cold.py", suite(first_runs_fail));
     let comment = edit("shop.py", "return 5", "return 5  # And tax.");
     let receipt = shop.delegate([comment], [], json!({}));
     assert_eq!(receipt["verify"]["baseline_exit_code"], 1);

@@ -3,9 +3,11 @@
 
 use std::time::Duration;
 
+use crate::ecosystems::Outcome;
 use crate::error::Result;
 use crate::evidence::run::Run;
 use crate::evidence::runner::Runner;
+use crate::evidence::terms::KnownFailures;
 use crate::evidence::test_run::TestCommand;
 
 /// Gives the run of `test` with hooks, or one without them if they break it. The copy must be as
@@ -16,7 +18,8 @@ pub async fn run_unharmed(
     artifacts: &mut Vec<String>,
 ) -> Result<Run> {
     let hooked = runner.run(test).await?;
-    if test.report.is_some() || !test.has_hooks || !may_be_harmed(&hooked) {
+    let known = KnownFailures::new(&runner.settings.delegate.known_failures)?;
+    if test.report.is_some() || !test.has_hooks || !may_be_harmed(&hooked, &known) {
         return Ok(hooked);
     }
 
@@ -44,25 +47,26 @@ pub async fn run_unharmed(
         ..test.clone()
     };
     let second = runner.run(&second_test).await?;
-    if may_be_harmed(&second) && is_better(&plain, &second) {
+    if may_be_harmed(&second, &known) && is_better(&plain, &second) {
         return Ok(plain);
     }
     Ok(second)
 }
 
-/// A runner that got through its tests and names what failed was not harmed, and neither was one
-/// that had been reporting tests when the time ran out.
-fn may_be_harmed(run: &Run) -> bool {
+/// A hook can break a single test, such as one that starts another process. So only failures that the
+/// user knows of are taken at their word, and a time-out of a runner that had been reporting tests.
+fn may_be_harmed(run: &Run, known: &KnownFailures) -> bool {
     if run.exit_code.is_none() {
         return tests_run(run) == 0;
     }
-    let (stopped_early, has_broken) = match &run.results {
-        Ok(results) => (results.stopped_early, !results.broken.is_empty()),
-        Err(_) => (false, false),
+    let Ok(results) = &run.results else {
+        return !run.succeeded();
     };
-    let names_failure = run.has_failed_tests() || has_broken;
-    let is_ordinary = names_failure && tests_run(run) > 0 && !stopped_early;
-    !run.succeeded() && !is_ordinary
+    let tests = results.with_outcome(Outcome::Failed);
+    let mut is_known: Vec<bool> = tests.map(|(id, _)| known.has_test(id)).collect();
+    is_known.extend(results.broken.iter().map(|unit| known.has_unit(&unit.name)));
+    let is_explained = !is_known.is_empty() && !is_known.contains(&false) && !results.stopped_early;
+    !run.succeeded() && !is_explained
 }
 
 fn is_better(plain: &Run, hooked: &Run) -> bool {
@@ -91,12 +95,14 @@ mod tests {
     }
 
     #[test]
-    fn only_a_failure_that_the_tests_do_not_explain_is_tried_again() {
+    fn any_failure_but_a_known_one_is_tried_again() {
+        let known = KnownFailures::new(&["*known".to_owned()]).unwrap();
         for (exit_code, output, results, expected) in [
             (Some(0), "", "", false),
-            (Some(1), "", "t::a-", false),
-            (Some(1), "", "t::a+ !u", false),
-            (Some(1), SUMMARY, "", false),
+            (Some(1), "", "t::known- t::a+ !known", false),
+            (Some(1), "", "t::known- t::a-", true),
+            (Some(1), "", "t::a+ !u", true),
+            (Some(1), SUMMARY, "", true),
             (None, "", "t::a+", false),
             (Some(1), "TypeError", "", true),
             (Some(1), "", "!t", true),
@@ -104,7 +110,7 @@ mod tests {
             (None, "", "", true),
         ] {
             let run = run(exit_code, output, results);
-            assert_eq!(may_be_harmed(&run), expected, "{run:?}");
+            assert_eq!(may_be_harmed(&run, &known), expected, "{run:?}");
         }
     }
 
