@@ -31,7 +31,7 @@ fn a_suite_that_fails_under_the_hooks_runs_without_them() {
 #[test]
 fn so_does_one_of_which_they_break_a_single_test() {
     let shop = Shop::new();
-    let test = "import os; self.assertIsNone(os.getenv('GLM_CREW_TEST_RUN'))";
+    let test = "import sys; self.assertNotIn('glm_crew_session', sys.modules)";
     shop.project.write("test_clean.py", suite(test));
     let receipt = shop.delegate(honest(), [], json!({}));
     assert_eq!(outcome(&receipt), "passed weak no_test_results");

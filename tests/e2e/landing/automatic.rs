@@ -54,7 +54,7 @@ fn fair_work_lands_only_if_that_is_asked_for_and_climbs_no_rung() {
     assert_eq!(waited[1]["applied"], true);
     assert_eq!(waited[1].get("why_not"), None);
     let table = calc.project.cli(&["job", "wait", "2", "3"]).exits(1).stdout;
-    assert_contains(table, "task-2: not applied, since it includes");
+    assert_contains(table, "task-2: not applied, since the grade is fair");
 }
 
 #[test]
