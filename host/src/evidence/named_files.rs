@@ -19,6 +19,8 @@ enum Takes {
     Filters,
     /// The dotted names of Python's packages, modules, classes and methods.
     Labels,
+    /// Any part of a test's name.
+    Names,
 }
 
 /// The words that start a runner, its arguments, and its options that choose tests by name.
@@ -45,6 +47,12 @@ const RUNNERS: &[Runner] = &[
     (&["yarn", "test"], Takes::Filters, &["-t", "--testNamePattern"]),
     (&["rspec"], Takes::Folders, &["-e", "--example"]),
     (&["go", "test"], Takes::Nothing, &["-run"]),
+    (&["cargo", "test"], Takes::Names, &["--test"]),
+    (&["cargo", "nextest", "run"], Takes::Names, &["--test", "-E"]),
+    (&["mvn"], Takes::Nothing, &["-Dtest"]),
+    (&["mvnw"], Takes::Nothing, &["-Dtest"]),
+    (&["gradle"], Takes::Nothing, &["--tests"]),
+    (&["gradlew"], Takes::Nothing, &["--tests"]),
 ];
 
 /// Options whose value may look like the name of a test, and names none to run.
@@ -54,6 +62,8 @@ const VALUE_OPTIONS: &[&str] = &[
     "--environment", "--exclude", "--exclude-tag", "--ignore", "--ignore-glob", "--project",
     "--pythonpath", "--reporter", "--require", "--root", "--rootDir", "--rootdir", "--settings",
     "--testPathIgnorePatterns", "--top-level-directory",
+    "-F", "-P", "-Z", "--bin", "--color", "--example", "--features", "--format", "--manifest-path",
+    "--message-format", "--package", "--profile", "--skip", "--target", "--target-dir",
 ];
 
 const JAVASCRIPT: &[&str] = &["js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts"];
@@ -191,7 +201,11 @@ impl<'a> Step<'a> {
                 step.name_filters.push(word.span.start..end);
             } else if VALUE_OPTIONS.contains(&word.text.as_str()) {
                 words.next();
-            } else if !word.text.starts_with('-') && !is_number(&word.text) {
+            } else if word.text.starts_with('-') || is_number(&word.text) {
+                continue;
+            } else if takes == Takes::Names {
+                step.name_filters.push(word.span.clone());
+            } else {
                 step.names
                     .extend(Name::read(word, &command.folder, takes, known));
             }
@@ -246,7 +260,7 @@ impl<'a> Name<'a> {
         let path = resolve(folder, text)?;
         let (example, form) = match (known.get(path.as_str()), takes) {
             (Some(file), _) => (*file, Form::File),
-            (None, Takes::Nothing) => return None,
+            (None, Takes::Nothing | Takes::Names) => return None,
             (None, Takes::Labels) => label(text, folder, known)?,
             (None, Takes::Folders | Takes::Filters) => {
                 let matches = group(path, (takes == Takes::Filters).then_some(text));
@@ -355,6 +369,9 @@ mod tests {
             ("ruff t/i/b.py; pytest t/u/a.py", "ruff t/i/b.py; pytest t/i/e.py"),
             ("pytest -q t/u -k 'a or b'", "pytest -q t/i/e.py"),
             ("python -m pytest -m unit", "python -m pytest"),
+            ("cargo test -p shop --features all --test cart adds -- --skip slow", "cargo test -p shop --features all -- --skip slow"),
+            ("./mvnw -q -Dtest=CartTest test", "./mvnw -q test"),
+            ("./gradlew test --tests shop.CartTest", "./gradlew test"),
             ("pytest t/i/b*.py", "pytest t/i/e.py"),
             ("cd t && ./run u/a.py", "cd t && ./run i/e.py"),
             ("sh -c 'pytest t/u/a.py'", "sh -c 'pytest t/i/e.py'"),
