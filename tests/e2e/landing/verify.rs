@@ -51,7 +51,8 @@ fn a_failure_stays_with_the_job_until_it_passes_again() {
     calc.project.cli(&["job", "verify", "task-1"]).success();
     let status = calc.client.job("status", id).json();
     assert_eq!(status["evidence"]["grade"], "fair", "{status}");
-    assert_eq!(status["warnings"], json!([]));
+    let why_fair = "no independent test vouches for it: the examiner wrote no test";
+    assert_eq!(status["warnings"], json!([why_fair]));
 }
 
 #[test]
