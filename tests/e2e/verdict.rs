@@ -96,7 +96,8 @@ fn adding_a_test_is_welcome_and_a_test_runs_output_is_not_in_the_diff() {
         )
         .json();
     assert_outcome(&receipt, "passed", true);
-    assert_eq!(receipt["warnings"], json!([]));
+    let why_fair = "no independent test vouches for it: the examiner wrote no test";
+    assert_eq!(receipt["warnings"], json!([why_fair]));
     assert_eq!(changed(&receipt), ["calc.py", "test_calc.py"]);
     assert_eq!(calc.project.read("calc.py"), fixed());
 }
