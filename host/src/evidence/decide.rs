@@ -70,6 +70,10 @@ pub fn decide(evidence: &Evidence, changes: &[Change]) -> Decision {
         decision = without_command(decision.objections);
     }
     for run in evidence.runs_after() {
+        if run.is_without_hooks {
+            let command = run.command.clone();
+            decision.remarks.push(Remark::WithoutHooks { command });
+        }
         if let Some(path) = run.uncompiled.clone() {
             let command = run.command.clone();
             decision.remarks.push(Remark::OldBuild { command, path });

@@ -76,6 +76,10 @@ pub enum Remark {
     KnownFailuresCutShort {
         command: String,
     },
+    /// Our hooks break the command, so it ran without them.
+    WithoutHooks {
+        command: String,
+    },
     /// The command needs a build folder, and nothing has compiled the changed `path` there.
     OldBuild {
         command: String,
@@ -184,6 +188,12 @@ impl Display for Remark {
                 let command = text::head(command, 80);
                 write!(f, "`{command}` failed before the change too")
             }
+            Self::WithoutHooks { command } => write!(
+                f,
+                "`{}` ran without the hooks that give a result for each test, since they break \
+                 it. To have the change graded, set `[delegate] report`",
+                text::head(command, 80)
+            ),
             Self::Advice(advice) => write!(f, "the sandbox may be the cause: {advice}"),
             Self::NoResultsToExcuse(reason) => write!(
                 f,

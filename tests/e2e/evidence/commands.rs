@@ -17,6 +17,7 @@ fn a_suite_that_fails_under_the_hooks_runs_without_them() {
     assert_eq!(outcome(&receipt), "passed weak no_test_results");
     assert_eq!(receipt["verify"]["baseline_exit_code"], 0);
     assert_contains(shop.doubts(&receipt), "only without the hooks");
+    assert_contains(receipt["warnings"].to_string(), "ran without the hooks");
 
     let wrong = [edit("shop.py", "return 5", "return 6")];
     let receipt = shop.delegate(wrong, [], json!({"verify": command}));
