@@ -61,6 +61,22 @@ fn a_byte_order_mark_and_crlf_change_nothing() {
 }
 
 #[test]
+fn a_stray_byte_garbles_no_search_and_is_not_lost_in_a_rewrite() {
+    let calc = calc::Calc::new();
+    let content = ["# Größe für Äpfel\n# Maß ".as_bytes(), b"\xe9\n"].concat();
+    calc.project.write("sizes.py", content);
+    let receipt = calc.receipt([
+        call("grep", json!({"pattern": "# Ma"})),
+        calc::write("sizes.py", "# Maß \u{fffd}\n"),
+        calc::fix(),
+    ]);
+    let results = calc.project.mock.requests()[2].tool_results();
+    assert_contains(&results[0], "Maß");
+    assert_contains(&results[1], "bytes that are not utf-8");
+    assert_eq!(calc::changed(&receipt), ["calc.py"]);
+}
+
+#[test]
 fn a_search_shows_source_in_another_encoding_as_it_reads() {
     let project = Project::new();
     project.write("sizes.py", b"# Die Gr\xf6\xdfe der Schachtel\n");

@@ -28,7 +28,10 @@ fn ask(calc: &Calc, replies: Vec<Reply>, files: &[&str]) -> Outcome {
 
 /// Writes a private file for each way to be one, and gives their paths.
 fn write_private_files(project: &Project) -> Vec<&'static str> {
-    project.write(".gitignore", "local_*\n/notes/\n");
+    project.write(
+        ".gitignore",
+        "local_*\n/notes/\nout\nlib\ngenerated\ndeps\ndist\n",
+    );
     project.write("app/.gitignore", "nested.py\n");
     project.write(".git/info/exclude", "excluded.py\n");
     let global = project.write(project.user.join("my-ignores"), "global.py\n");
@@ -47,6 +50,14 @@ fn write_private_files(project: &Project) -> Vec<&'static str> {
         "app/secrets.yml",
         "app/terraform.tfstate",
         ".claude/settings.local.json",
+        "secrets/prod/db.json",
+        "secrets/prod/password",
+        "backend/token.json",
+        "out/customers.csv",
+        "lib/config.py",
+        "generated/dump.sql",
+        "deps/notes.txt",
+        "dist/auth.json",
     ];
     for path in &paths {
         project.write(path, format!("password = '{SECRET}'\n"));
@@ -235,14 +246,16 @@ fn a_value_of_the_env_file_reaches_no_request_and_no_diff() {
     ]);
     assert_eq!(changed(&receipt), ["calc.py", "kept.txt"]);
     assert_lacks(calc.client.job("diff", &receipt["job_id"]).text(), SECRET);
+    assert_contains(
+        receipt["warnings"].to_string(),
+        "a write to NOTES.md, calc.py, settings.py was undone",
+    );
     assert_contains(sent(project), "were put back: NOTES.md, calc.py");
     assert_contains(sent(project), "DB_URL=[redacted]");
     assert_lacks(sent(project), SECRET);
 
     project.mock.work([]);
     calc.client.call("glm_review", json!({})).json();
-    let prompt = json!({"prompt": format!("Is {SECRET} good?")});
-    calc.client.call("glm_generate", prompt).answer();
     assert_contains(sent(project), "+# password [redacted]");
     assert_lacks(sent(project), SECRET);
 }
@@ -267,5 +280,116 @@ fn a_value_that_the_source_holds_is_read_and_written_as_it_is() {
         assert_lacks(sent(project), "[redacted]");
         calc.apply(&receipt["job_id"]).json();
         assert_eq!(project.read("settings.py"), new);
+    }
+}
+
+#[test]
+fn a_task_that_holds_a_private_value_is_refused_before_any_request() {
+    let calc = with_env_file("AWS_REGION=eu-west-1\n");
+    let text = "It returns eu-west-1";
+    for (tool, arguments) in [
+        ("glm_delegate", json!({"task": text, "verify": VERIFY})),
+        ("glm_ask", json!({"question": text})),
+        ("glm_generate", json!({"prompt": text})),
+        (
+            "glm_generate",
+            json!({"prompt": "Hi", "system_prompt": text}),
+        ),
+    ] {
+        let refusal = calc.client.call(tool, arguments).fails("INVALID_ARGUMENT");
+        assert_contains(&refusal, "`AWS_REGION`");
+        assert_contains(&refusal, "[delegate] env");
+        assert_lacks(&refusal, "eu-west-1");
+    }
+    assert_eq!(calc.project.mock.count(), 0);
+}
+
+#[test]
+fn a_short_value_inside_a_word_or_a_number_is_left_alone() {
+    let calc = with_env_file("MAX_TOKENS=100\nTOKEN_TTL=1000\nDB_PASS=cat\n");
+    let receipt = calc.receipt([
+        write("sizes.py", "concat = 100 + 1000\n"),
+        read("sizes.py"),
+        fix(),
+    ]);
+    assert_eq!(changed(&receipt), ["calc.py", "sizes.py"]);
+    assert_lacks(sent(&calc.project), "[redacted]");
+}
+
+#[test]
+fn the_workspace_tools_neither_show_nor_search_for_a_private_value() {
+    let project = workspace_project();
+    project.write("variables", format!("DB_PASSWORD={SECRET}\n"));
+    project.write("a.txt", "");
+    project.commit_all();
+    project.write("dump.txt", format!("first {SECRET}\nsecond {SECRET}\n"));
+    project.configure(format!(
+        "[projects.{:?}]\nenv_file = 'variables'",
+        project.root
+    ));
+    let client = project.serve();
+    for (tool, arguments) in [
+        ("file_read", json!({"path": "dump.txt"})),
+        ("grep", json!({"pattern": "first", "context_lines": 1})),
+    ] {
+        let shown = client.data(tool, arguments).to_string();
+        assert_eq!(shown.matches("[redacted]").count(), 2, "{shown}");
+    }
+    client.refusal("web_search", json!({"query": SECRET}), "INVALID_PARAMS");
+    assert_eq!(project.mock.count(), 0);
+}
+
+#[test]
+fn an_untracked_fixture_is_named_in_the_receipt_and_admitted_by_its_exact_path() {
+    let calc = Calc::new();
+    let project = &calc.project;
+    let line = "open('fixtures/credentials.yaml').close()\n        self.assertEqual";
+    project.write("test_calc.py", TEST.replace("self.assertEqual", line));
+    project.write("fixtures/credentials.yaml", "user: sample\n");
+    for (include, verdict) in [
+        ("fixtures/*", "failed"),
+        ("fixtures/credentials.yaml", "passed"),
+    ] {
+        project.configure(format!("[delegate]\ninclude = ['{include}']"));
+        let receipt = calc.receipt([fix()]);
+        assert_eq!(receipt["verdict"], verdict, "{receipt}");
+        let is_advised = receipt["warnings"]
+            .to_string()
+            .contains("`git add` `fixtures/credentials.yaml`");
+        assert_eq!(is_advised, verdict == "failed", "{receipt}");
+    }
+}
+
+#[test]
+fn a_builds_copy_of_a_source_file_stays_and_a_masked_file_is_named() {
+    let calc = Calc::new();
+    let project = &calc.project;
+    project.write(".gitignore", "build\n");
+    project.write("secrets.json", "sample");
+    project.commit_all();
+    let verify = "grep -q sample other/build/secrets.json";
+    for (content, verdict) in [("sample", "passed"), ("sample, and more", "failed")] {
+        project.write("other/build/secrets.json", content);
+        project.mock.work([fix()]);
+        let arguments = json!({"task": "Fix add", "verify": verify, "max_attempts": 1});
+        let receipt = calc.client.call("glm_delegate", arguments).json();
+        assert_eq!(receipt["verdict"], verdict, "{receipt}");
+        let is_named = receipt["warnings"]
+            .to_string()
+            .contains("absent in the copy: other/build/secrets.json");
+        assert_eq!(is_named, verdict == "failed", "{receipt}");
+    }
+}
+
+#[test]
+fn a_worker_finds_tracked_files_that_match_an_ignore_rule() {
+    let calc = Calc::new();
+    let project = &calc.project;
+    project.write("local_data/defaults.py", "password = None\n");
+    project.git(&["add", "--force", "local_data/defaults.py"]);
+    calc.receipt([grep("."), call("list_files", json!({"path": "."})), fix()]);
+    let results = project.mock.requests()[2].tool_results();
+    for result in &results[..2] {
+        assert_eq!(result.matches("defaults.py").count(), 1, "{result}");
     }
 }

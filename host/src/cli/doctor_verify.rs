@@ -97,6 +97,7 @@ impl Report {
         for (why, reason) in [
             (Why::TrackedSecret, "tracked, but named like secrets"),
             (Why::Secret, "named like secrets"),
+            (Why::Credentials, "untracked, and named like credentials"),
             (Why::Ignored, "ignored by git"),
             (Why::Excluded, "in `[delegate] exclude`"),
             (Why::Worktree, "other worktrees"),

@@ -105,5 +105,6 @@ fn copy_once(warm: &Path, own: &Path) -> io::Result<()> {
     if own.exists() {
         return Ok(());
     }
-    symlink_tree::copy(warm, own, LARGEST_COPY)
+    // It was built in a copy, which held no secret.
+    symlink_tree::copy(warm, own, LARGEST_COPY, |_| true)
 }

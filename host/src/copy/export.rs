@@ -56,7 +56,9 @@ impl PrivateCopy {
                 }
                 // Running the project may write to these, so they are copied where they fit.
                 MountKind::Output | MountKind::Included => {
-                    symlink_tree::copy(&original, &place, LARGEST_OUTPUT).context(&mount.path)?;
+                    let is_harmless = |file: &Path| self.snapshot.has_twin_of(file);
+                    symlink_tree::copy(&original, &place, LARGEST_OUTPUT, is_harmless)
+                        .context(&mount.path)?;
                 }
                 MountKind::Packages => {}
             }

@@ -1,11 +1,12 @@
 //! Which files of the project git tracks. Without git, that is none.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::change::Change;
 use crate::git::Git;
 use crate::text;
+use crate::workspace::Place;
 
 /// The files in the index, sorted.
 pub fn tracked_files(project: &Path) -> Vec<String> {
@@ -13,6 +14,20 @@ pub fn tracked_files(project: &Path) -> Vec<String> {
     let mut files: Vec<String> = listing.split_terminator('\0').map(String::from).collect();
     files.sort_unstable();
     files
+}
+
+/// The files that git tracks although they match an ignore rule.
+pub fn tracked_though_ignored(project: &Path) -> Vec<PathBuf> {
+    let arguments = [
+        "ls-files",
+        "-z",
+        "--cached",
+        "--ignored",
+        "--exclude-standard",
+    ];
+    let listing = Git::of(project).and_then(|git| git.text(&arguments));
+    let listing = listing.unwrap_or_default();
+    listing.split_terminator('\0').map(PathBuf::from).collect()
 }
 
 /// What [`tracked_files`] gives, to look paths up in.
@@ -23,6 +38,15 @@ impl Tracked {
         self.0
             .binary_search_by(|file| file.as_str().cmp(path))
             .is_ok()
+    }
+
+    /// An entry of `include` that is a file's exact path vouches for it as tracking does.
+    pub fn place_of(&self, file: &str, include: &[impl AsRef<str>]) -> Place {
+        if self.has(file) || include.iter().any(|entry| entry.as_ref() == file) {
+            Place::Source
+        } else {
+            Place::Untracked
+        }
     }
 
     pub fn has_below(&self, folder: &str) -> bool {

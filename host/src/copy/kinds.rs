@@ -36,12 +36,13 @@ pub enum MountKind {
 }
 
 /// How commands get the folder, if it is of a known kind. Names that sources use too count only
-/// where git ignores them.
+/// where git ignores them and a tool fills them.
 pub fn mount_kind(folder: &Path, name: &str, ignored: bool) -> Option<MountKind> {
     let holds_packages = ecosystems::ALL
         .iter()
         .any(|ecosystem| (ecosystem.holds_packages)(folder, ignored));
-    if holds_packages || (ignored && is_listed(name, |ecosystem| ecosystem.package_folders)) {
+    let is_filled = || ignored && ecosystems::is_made_by_a_tool(folder, name);
+    if holds_packages || (is_listed(name, |ecosystem| ecosystem.package_folders) && is_filled()) {
         return Some(MountKind::Packages);
     }
     let is_named = is_listed(name, |ecosystem| ecosystem.incremental_folders);
@@ -57,7 +58,7 @@ pub fn mount_kind(folder: &Path, name: &str, ignored: bool) -> Option<MountKind>
     {
         return Some(MountKind::Incremental);
     }
-    if ignored && is_listed(name, |ecosystem| ecosystem.output_folders) {
+    if is_listed(name, |ecosystem| ecosystem.output_folders) && is_filled() {
         return Some(MountKind::Output);
     }
     None
@@ -80,8 +81,9 @@ pub fn is_cache(name: &str) -> bool {
 }
 
 /// Whether builds need this ignored folder, which is small enough to copy.
-pub fn is_generated(name: &str) -> bool {
-    is_listed(name, |ecosystem| ecosystem.generated_folders) || is_package_metadata(name)
+pub fn is_generated(folder: &Path, name: &str) -> bool {
+    is_listed(name, |ecosystem| ecosystem.generated_folders)
+        && ecosystems::holds_generated_code(folder)
 }
 
 pub fn is_package_metadata(name: &str) -> bool {
@@ -183,8 +185,12 @@ mod tests {
             ("target", false, None),
             ("lib", true, Some(MountKind::Output)),
             ("lib", false, None),
+            ("deps", true, None),
         ] {
             let project = tempfile::tempdir().unwrap();
+            for manifest in ["package.json", "composer.json"] {
+                crate::write_file(project.path(), manifest, "{}");
+            }
             let name = path.rsplit('/').next().unwrap();
             let found = mount_kind(&project.path().join(path), name, is_ignored);
             assert_eq!(found, expected, "{path}");

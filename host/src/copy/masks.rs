@@ -4,6 +4,7 @@
 //! Each folder is searched once for a copy, by names alone. In an overlay, a layer of empty files
 //! then lies over the secrets, so a build can still replace them and their number costs nothing.
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
@@ -19,7 +20,7 @@ use crate::config::{Settings, read_file};
 use crate::error::{Code, Context, Result};
 use crate::sandbox::{Access, Layout, Rule, remove_tree};
 use crate::text;
-use crate::workspace::{has_credential_name, is_credential_file, is_secret};
+use crate::workspace::{Place, is_secret_in};
 
 /// Without overlays each secret costs a rule, and bubblewrap takes a limited number of arguments.
 const MOST_RULES: usize = 1000;
@@ -30,6 +31,16 @@ pub struct Masks {
     /// Secrets that a copy of a mounted folder, or a stand-in for it, may have taken along. They are
     /// relative to the project.
     copied: Vec<String>,
+    /// Files that are named like secrets and are none.
+    admitted: HashSet<PathBuf>,
+    pub masked: Vec<Masked>,
+}
+
+/// A file of the project that commands find empty or absent.
+#[derive(Clone)]
+pub struct Masked {
+    pub path: String,
+    pub is_build_output: bool,
 }
 
 struct Mask {
@@ -66,23 +77,44 @@ impl Masks {
             {
                 made.copied.extend(path.to_str().map(String::from));
             }
-            // Output is copied, and its secrets are left out then.
-            if mount.kind != MountKind::Output {
-                originals.push((project.join(&mount.path), mount.kind == MountKind::Packages));
-            }
+            originals.push((project.join(&mount.path), mount.kind));
         }
-        originals.extend(outside.iter().map(|packages| (packages.clone(), true)));
+        originals.extend(
+            outside
+                .iter()
+                .map(|packages| (packages.clone(), MountKind::Packages)),
+        );
 
         remove_tree(folder)?;
-        for (original, holds_packages) in originals {
+        for (original, kind) in originals {
             let search = Search {
                 top: &original,
-                holds_packages,
+                holds_packages: kind == MountKind::Packages,
                 env_file: env_file.as_deref(),
-                included: &included,
             };
-            let secrets = search.folder(Path::new(""));
-            if secrets.is_empty() {
+            let mut secrets = Vec::new();
+            for file in search.folder(Path::new("")) {
+                let path = original.join(&file);
+                // No tool has put a key among the user's own data.
+                let is_users_key =
+                    kind == MountKind::Included && is_secret_in(Place::Source, &file);
+                let is_named = included.contains(&path) && !is_users_key;
+                if env_file.as_ref() != Some(&path) && (is_named || snapshot.has_twin_of(&path)) {
+                    made.admitted.insert(path);
+                    continue;
+                }
+                if let Ok(relative) = path.strip_prefix(project)
+                    && !is_users_key
+                {
+                    made.masked.push(Masked {
+                        path: relative.to_string_lossy().into_owned(),
+                        is_build_output: matches!(kind, MountKind::Incremental | MountKind::Output),
+                    });
+                }
+                secrets.push(file);
+            }
+            // Output is copied, and its secrets are left out then.
+            if secrets.is_empty() || kind == MountKind::Output {
                 continue;
             }
             if let Ok(mount) = original.strip_prefix(project) {
@@ -99,6 +131,11 @@ impl Masks {
             });
         }
         Ok(made)
+    }
+
+    /// Whether commands may see this file of the user's, although it is named like a secret.
+    pub fn admits(&self, file: &Path) -> bool {
+        self.admitted.contains(file)
     }
 
     /// Changes a layout, whose mounts are in place, so that it shows none of the secrets.
@@ -154,7 +191,6 @@ struct Search<'a> {
     top: &'a Path,
     holds_packages: bool,
     env_file: Option<&'a Path>,
-    included: &'a [PathBuf],
 }
 
 impl Search<'_> {
@@ -196,20 +232,13 @@ impl Search<'_> {
             return true;
         }
         if !self.holds_packages {
-            return is_secret(file) || is_credential_file(file);
+            return is_secret_in(Place::Untracked, file);
         }
         let is_bundlers = self.top.ends_with(".bundle") && file == Path::new("config");
         let holds_login = is_bundlers && has_gem_login(&self.top.join(file));
-        if !holds_login && !is_named_like_a_secret(file) {
-            return false;
-        }
-        let path = self.top.join(file);
-        !self.included.contains(&path) && !is_certificate(&path)
+        holds_login
+            || (is_secret_in(Place::Packages, file) && !is_certificate(&self.top.join(file)))
     }
-}
-
-fn is_named_like_a_secret(file: &Path) -> bool {
-    is_secret(file) || has_credential_name(file)
 }
 
 /// Bundler keeps the login for a server of gems under the server's name, beside harmless settings.
@@ -239,7 +268,7 @@ fn shipped_in_wheels(site: &Path) -> Vec<PathBuf> {
             // A line holds a path, a hash and a size.
             let mut fields = line.rsplitn(3, ',');
             if let (Some(size), Some(path)) = (fields.next(), fields.nth(1))
-                && is_named_like_a_secret(Path::new(path))
+                && is_secret_in(Place::Packages, Path::new(path))
                 && let Ok(metadata) = site.join(path).metadata()
                 && size.parse() == Ok(metadata.len())
             {

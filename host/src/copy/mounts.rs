@@ -124,6 +124,8 @@ impl Mounts {
             .is_ok_and(|real| real == original && real.is_dir());
         let mut rules = Vec::new();
         let mut kept_at = None;
+        let is_harmless = |file: &Path| plan.masks.admits(file);
+        let copy_output = || symlink_tree::copy(&original, &place, LARGEST_OUTPUT, is_harmless);
         match mount.kind {
             MountKind::Packages | MountKind::Included if !exists => {}
             MountKind::Packages | MountKind::Included => {
@@ -138,7 +140,7 @@ impl Mounts {
             MountKind::Output if plan.lane != Lane::Verify => {
                 let kept = plan.lane_folder.join(name_of([&mount.path]));
                 if fs::rename(&kept, &place).is_err() && exists {
-                    symlink_tree::copy(&original, &place, LARGEST_OUTPUT)?;
+                    copy_output()?;
                     remove_built_from(&place, &plan.hidden)?;
                 }
                 kept_at = Some(kept);
@@ -149,7 +151,7 @@ impl Mounts {
             {
                 self.withheld.push(mount.path.clone());
             }
-            MountKind::Output if exists => symlink_tree::copy(&original, &place, LARGEST_OUTPUT)?,
+            MountKind::Output if exists => copy_output()?,
             MountKind::Output => {}
         }
         // Without overlays, the stand-in with what the setup adds to it is the setup's result.

@@ -14,10 +14,10 @@ use super::paths::parents;
 use super::selection::{include_globs, include_patterns};
 use crate::config::Settings;
 use crate::error::Result;
-use crate::workspace::{Mention, Screen, Workspace, is_credential_file};
+use crate::workspace::{Mention, Place, Screen, Workspace, is_secret_in};
 
 const CREDENTIALS: &str = "is named like a file of credentials and git does not track it, so no \
-    tool reads or changes it. If it is source, `git add` it";
+    tool reads or changes it. If it is source, `git add` it or give its path in `[delegate] include`";
 const IGNORED: &str = "is ignored by git, so it stays on this machine unless the user names it in \
     `files` or `[delegate] include`";
 
@@ -25,12 +25,8 @@ const IGNORED: &str = "is ignored by git, so it stays on this machine unless the
 pub fn tree_for_models(settings: &Settings, files: &[String]) -> Result<Workspace> {
     let tree = Workspace::project(settings)?;
     let mut privacy = Privacy {
-        credentials: Credentials::of(tree.root()),
+        credentials: Credentials::of(tree.root(), settings),
         include: include_globs(&include_patterns(settings))?,
-        include_patterns: include_patterns(settings)
-            .into_iter()
-            .map(String::from)
-            .collect(),
         named: Vec::new(),
         folders: RwLock::default(),
     };
@@ -47,20 +43,23 @@ pub fn tree_for_models(settings: &Settings, files: &[String]) -> Result<Workspac
 /// The user's tree for the workspace tools, whose caller names each file itself.
 pub fn tree_for_tools(settings: &Settings) -> Result<Workspace> {
     let tree = Workspace::project(settings)?;
-    let credentials = Credentials::of(tree.root());
+    let credentials = Credentials::of(tree.root(), settings);
     Ok(tree.screened_by(Arc::new(credentials)))
 }
 
 /// Withholds the files of credentials that git does not track.
 struct Credentials {
     project: PathBuf,
+    include_patterns: Vec<String>,
     /// Most calls meet no file for which git has to be asked.
     tracked: OnceLock<Tracked>,
 }
 
 impl Credentials {
-    fn of(project: &Path) -> Self {
+    fn of(project: &Path, settings: &Settings) -> Self {
+        let patterns = include_patterns(settings).into_iter();
         Self {
+            include_patterns: patterns.map(String::from).collect(),
             project: project.to_owned(),
             tracked: OnceLock::new(),
         }
@@ -74,7 +73,8 @@ impl Credentials {
 
 impl Screen for Credentials {
     fn objection(&self, file: &str) -> Option<&'static str> {
-        let is_private = is_credential_file(Path::new(file)) && !self.tracked().has(file);
+        let is_private = is_secret_in(Place::Untracked, Path::new(file))
+            && self.tracked().place_of(file, &self.include_patterns) == Place::Untracked;
         is_private.then_some(CREDENTIALS)
     }
 }
@@ -82,7 +82,6 @@ impl Screen for Credentials {
 struct Privacy {
     credentials: Credentials,
     include: GlobSet,
-    include_patterns: Vec<String>,
     named: Vec<Mention>,
     /// The rules for each folder's entries, or `None` if git ignores the folder itself.
     folders: RwLock<HashMap<String, Option<Ignores>>>,
@@ -109,6 +108,7 @@ impl Screen for Privacy {
         self.is_wholly_ignored(folder)
             && !self.is_included(folder)
             && !self
+                .credentials
                 .include_patterns
                 .iter()
                 .any(|glob| glob.starts_with(&below))

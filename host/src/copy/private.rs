@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::change::Change;
 use super::kinds::{self, MountKind};
 use super::manifest::Manifest;
-use super::masks::Masks;
+use super::masks::{Masked, Masks};
 use super::plan::Method;
 use super::scan::{self, Origins};
 use super::selection::{self, DEEPEST, Withheld};
@@ -156,6 +156,12 @@ impl PrivateCopy {
     /// What the project has and the copy lacks.
     pub fn withheld(&self) -> &[Withheld] {
         &self.snapshot.withheld
+    }
+
+    /// The files in packages and build folders that commands find empty or absent.
+    pub fn masked(&self, settings: &Settings) -> Vec<Masked> {
+        let masks = self.masks(settings);
+        masks.map(|masks| masks.masked.clone()).unwrap_or_default()
     }
 
     /// Where links lead out of the project, other than to packages that commands get anyway.

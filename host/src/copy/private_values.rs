@@ -3,7 +3,7 @@
 //! A value that the project's own source holds is no secret. Blanking it out would only garble what
 //! a model reads, and then what it writes.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
@@ -12,9 +12,9 @@ use parking_lot::Mutex;
 use super::change::Change;
 use super::privacy::tree_for_models;
 use crate::config::{Settings, Stamp};
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::git::Git;
-use crate::sandbox::{self, Redactor};
+use crate::sandbox::{self, Redactor, occurrences};
 use crate::workspace::{Blob, GrepQuery, Workspace};
 
 /// By project and `env_file`, with the version of that file.
@@ -23,6 +23,8 @@ type Known = HashMap<(PathBuf, PathBuf), (Stamp, Arc<PrivateValues>)>;
 #[derive(Default)]
 pub struct PrivateValues {
     private: Redactor,
+    /// The variable of each value.
+    names: BTreeMap<String, String>,
     /// The other values that look like secrets, which the source holds too.
     pub(super) in_source: Vec<String>,
 }
@@ -44,12 +46,14 @@ impl PrivateValues {
             return Ok(values.clone());
         }
 
-        let mut private = sandbox::secret_values(&key.1)?;
+        let names = sandbox::secret_values(&key.1)?;
+        let mut private: Vec<String> = names.keys().cloned().collect();
         // Where the source cannot be searched, every value stays private.
         let in_source = found_in_source(settings, &private).unwrap_or_default();
         private.retain(|value| !in_source.contains(value));
         let values = Arc::new(Self {
             private: Redactor::new(private),
+            names,
             in_source,
         });
         KNOWN.lock().insert(key, (stamp, values.clone()));
@@ -62,6 +66,20 @@ impl PrivateValues {
 
     pub fn redact(&self, text: &str) -> String {
         self.private.redact(text.as_bytes())
+    }
+
+    /// Refuses what a caller says to a model if it holds a value. With a gap in its place, the
+    /// model would do something else than it was asked.
+    pub fn require_absent(&self, what: &str, text: &str) -> Result<()> {
+        let mut values = self.private.values().iter();
+        let found = values.find(|value| occurrences(value, text).next().is_some());
+        let Some(name) = found.and_then(|value| self.names.get(value)) else {
+            return Ok(());
+        };
+        Err(Code::InvalidArgument.error(format!(
+            "{what} holds the value of `{name}` from the `env_file`, which no request may hold. \
+             Name the variable instead, or move it to `[delegate] env` if it is not secret"
+        )))
     }
 
     /// The paths among `changes` that gain a value. One that only moves between files is not gained.
@@ -93,8 +111,8 @@ fn count(value: &str, path: &str, file: &Option<Blob>) -> i64 {
     let Some(file) = file else {
         return 0;
     };
-    let in_content = String::from_utf8_lossy(&file.bytes).matches(value).count();
-    (in_content + path.matches(value).count()) as i64
+    let in_content = occurrences(value, &String::from_utf8_lossy(&file.bytes)).count();
+    (in_content + occurrences(value, path).count()) as i64
 }
 
 /// Only what is committed counts, since a password may be pasted into a file for a moment. A project
@@ -137,7 +155,7 @@ mod tests {
     fn a_file_leaks_if_it_gains_a_value_that_no_other_loses() {
         let values = PrivateValues {
             private: Redactor::new(["hunter2".into()]),
-            in_source: Vec::new(),
+            ..PrivateValues::default()
         };
         let edited = Change::of("edited", "hunter2 a", "hunter2 b");
         let moved = [

@@ -18,7 +18,7 @@ use super::paths::{join, parents};
 use super::selection::DEEPEST;
 use super::snapshot::{Entry, Snapshot};
 use crate::error::{Code, Context, Result};
-use crate::workspace::{Blob, is_credential_file, is_secret, is_state};
+use crate::workspace::{Blob, Place, is_secret_in, is_state};
 
 const MOST_CHANGES: usize = 5000;
 /// Both sides of every change together.
@@ -264,11 +264,11 @@ impl<'a> Scanner<'a, '_> {
     }
 
     fn takes_new_file(&self, path: &str, admits: Admits) -> bool {
-        if admits == Admits::None || is_secret(Path::new(path)) {
+        if admits == Admits::None || is_secret_in(Place::Source, Path::new(path)) {
             return false;
         }
-        let is_by_product =
-            self.origins.test_artifacts.contains(path) || is_credential_file(Path::new(path));
+        let is_by_product = self.origins.test_artifacts.contains(path)
+            || is_secret_in(Place::Untracked, Path::new(path));
         self.origins.authored.contains(path) || (admits == Admits::All && !is_by_product)
     }
 

@@ -17,7 +17,7 @@ use crate::config::{Settings, repository_top};
 use crate::ecosystems;
 use crate::error::{Code, Context, Error, Result};
 use crate::workspace::globs::protected_in;
-use crate::workspace::{Blob, is_credential_file, is_secret, is_state};
+use crate::workspace::{Blob, Place, is_secret, is_secret_in, is_state};
 
 const MOST_ENTRIES: u64 = 500_000;
 const MOST_BYTES: u64 = 2 << 30;
@@ -55,6 +55,8 @@ pub enum Why {
     /// It is named like a file of secrets, but git tracks it.
     TrackedSecret,
     Secret,
+    /// It is named like a file of credentials, and would be source if git tracked it.
+    Credentials,
     Ignored,
     Excluded,
     /// It is another checkout of the repository, such as an agent's.
@@ -284,7 +286,9 @@ impl Walk<'_> {
             if kinds::is_cache(name) {
                 return Treatment::LeaveOut;
             }
-            if kinds::is_package_metadata(name) || (ignored && kinds::is_generated(name)) {
+            if kinds::is_package_metadata(name)
+                || (ignored && kinds::is_generated(&self.project.join(path), name))
+            {
                 return Treatment::Enter(Standing::Support);
             }
         }
@@ -306,10 +310,14 @@ impl Walk<'_> {
     }
 
     fn why_withheld(&self, file: &str) -> Why {
-        match (self.is_secret(file), self.tracked.has(file)) {
-            (true, true) => Why::TrackedSecret,
-            (true, false) => Why::Secret,
-            (false, _) => Why::Ignored,
+        if !self.is_secret(file) {
+            Why::Ignored
+        } else if self.tracked.has(file) {
+            Why::TrackedSecret
+        } else if is_secret_in(Place::Source, Path::new(file)) {
+            Why::Secret
+        } else {
+            Why::Credentials
         }
     }
 
@@ -339,8 +347,7 @@ impl Walk<'_> {
     }
 
     fn is_secret(&self, file: &str) -> bool {
-        let path = Path::new(file);
-        is_secret(path) || (is_credential_file(path) && !self.tracked.has(file))
+        is_secret_in(self.tracked.place_of(file, &self.patterns), Path::new(file))
     }
 
     fn count(&self, path: &str, file: Option<&DirEntry>) -> Result<()> {

@@ -185,6 +185,20 @@ impl Snapshot {
         Some(&self.entries[index.ok()?])
     }
 
+    /// Whether a file here has the name and the bytes of `file`, as when a build has copied it.
+    pub fn has_twin_of(&self, file: &Path) -> bool {
+        let Ok(metadata) = file.metadata() else {
+            return false;
+        };
+        self.entries.iter().any(|entry| {
+            entry.size == metadata.len()
+                && Path::new(&entry.path).file_name() == file.file_name()
+                && self
+                    .blob(entry)
+                    .is_ok_and(|blob| fs::read(file).is_ok_and(|bytes| bytes == blob.bytes))
+        })
+    }
+
     pub fn has_builds(&self) -> bool {
         self.mounted
             .iter()

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use super::disk::{create_like, open_plain};
 use super::kinds;
 use crate::sandbox::remove_tree;
-use crate::workspace::{has_credential_name, is_credential_file, is_secret};
+use crate::workspace::{Place, is_secret_in};
 
 /// Launchers, `.pth` files and editable finders are far smaller.
 const LARGEST_REWRITTEN: u64 = 256 << 10;
@@ -21,8 +21,7 @@ pub fn link(original: &Path, place: &Path, project: &Path, tree: &Path) -> io::R
         let entry = entry?;
         let metadata = entry.metadata()?;
         let name = entry.file_name().to_string_lossy().into_owned();
-        let is_secret_file = !metadata.is_dir()
-            && (is_secret(Path::new(&name)) || has_credential_name(Path::new(&name)));
+        let is_secret_file = !metadata.is_dir() && is_secret_in(Place::Packages, Path::new(&name));
         if is_secret_file || kinds::TOOL_CACHES.contains(&name.as_str()) {
             continue;
         }
@@ -87,9 +86,19 @@ fn repoint(text: &str, project: &str, tree: &str) -> String {
     result + &text[done..]
 }
 
-/// Copies build output, less any secret. Output of more than `room` bytes is left out whole.
-pub fn copy(original: &Path, place: &Path, mut room: u64) -> io::Result<()> {
-    match copy_within(original, place, &mut room) {
+/// Copies build output, less the files named like secrets that are not `is_harmless`. Output of
+/// more than `room` bytes is left out whole.
+pub fn copy(
+    original: &Path,
+    place: &Path,
+    mut room: u64,
+    is_harmless: impl Fn(&Path) -> bool,
+) -> io::Result<()> {
+    let takes = |file: &Path| {
+        let relative = file.strip_prefix(original).unwrap_or(file);
+        !is_secret_in(Place::Untracked, relative) || is_harmless(file)
+    };
+    match copy_within(original, place, &mut room, &takes) {
         // The user's own build may be replacing it just now.
         Err(error)
             if matches!(
@@ -103,7 +112,12 @@ pub fn copy(original: &Path, place: &Path, mut room: u64) -> io::Result<()> {
     }
 }
 
-fn copy_within(original: &Path, place: &Path, room: &mut u64) -> io::Result<()> {
+fn copy_within(
+    original: &Path,
+    place: &Path,
+    room: &mut u64,
+    takes: &dyn Fn(&Path) -> bool,
+) -> io::Result<()> {
     fs::create_dir(place)?;
     for entry in fs::read_dir(original)? {
         let entry = entry?;
@@ -114,10 +128,10 @@ fn copy_within(original: &Path, place: &Path, room: &mut u64) -> io::Result<()> 
             .checked_sub(metadata.len().max(8192))
             .ok_or(io::ErrorKind::FileTooLarge)?;
         if metadata.is_dir() {
-            copy_within(&from, &to, room)?;
+            copy_within(&from, &to, room, takes)?;
         } else if metadata.is_symlink() {
             symlink(fs::read_link(from)?, to)?;
-        } else if metadata.is_file() && !is_secret(&from) && !is_credential_file(&from) {
+        } else if metadata.is_file() && takes(&from) {
             let mut file = create_like(&to, &metadata)?;
             io::copy(&mut open_plain(&from)?, &mut file)?;
             file.set_modified(metadata.modified()?)?;

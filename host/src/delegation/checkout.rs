@@ -113,7 +113,7 @@ fn notes(
     let mut notes = Vec::new();
     for (paths, note) in [
         (
-            withheld(&[Why::Secret, Why::TrackedSecret]),
+            withheld(&[Why::Secret, Why::TrackedSecret, Why::Credentials]),
             "secrets are left out, since a model wrote this code. Copy those that it needs",
         ),
         (

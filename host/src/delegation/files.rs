@@ -58,6 +58,16 @@ impl RoleFiles<'_> {
                      of it instead"
                 )));
             }
+            if let Some(line) = content.lines().position(|line| line.contains('\u{fffd}'))
+                && charset.encode(&old).ok() != Some(bytes)
+            {
+                return Err(Code::InvalidArgument.error(format!(
+                    "`{path}` holds bytes that are not {}, which line {} would replace. Edit parts \
+                     of it instead",
+                    charset.name(),
+                    line + 1
+                )));
+            }
         }
         self.change(path, || tree.write(path, &charset.encode(content)?))
     }

@@ -217,6 +217,10 @@ impl JobWorkspace {
             .collect()
     }
 
+    pub fn values_warning(&self) -> Option<String> {
+        self.working.values_warning()
+    }
+
     /// A warning if the job creates files that a sparse checkout has left out.
     pub async fn sparse_warning(&self) -> Result<Option<String>> {
         let project = self.working.settings.directory.clone();

@@ -1,5 +1,6 @@
 //! A private copy while a role works in it, with the changes that it holds.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +9,9 @@ use tokio::task::spawn_blocking;
 
 use super::protection::Protection;
 use crate::config::Settings;
-use crate::copy::{Change, Lane, PrivateCopy, PrivateValues, tree_for_models};
+use crate::copy::{
+    Change, Lane, PrivateCopy, PrivateValues, tracked_though_ignored, tree_for_models,
+};
 use crate::error::Result;
 use crate::evidence::transcript;
 use crate::roles::CommandOutput;
@@ -39,6 +42,8 @@ pub struct WorkingCopy {
     pub settings: Arc<Settings>,
     lane: Lane,
     changes: Mutex<Arc<Vec<Change>>>,
+    /// The files that were ever put back for holding a private value.
+    put_back: Mutex<BTreeSet<String>>,
 }
 
 impl WorkingCopy {
@@ -50,7 +55,9 @@ impl WorkingCopy {
         protect: &[String],
         changes: Arc<Vec<Change>>,
     ) -> Result<Arc<Self>> {
-        let tree = Workspace::scratch(copy.tree())?.known_as(&settings.directory);
+        let tree = Workspace::scratch(copy.tree())?
+            .known_as(&settings.directory)
+            .walking_also(tracked_though_ignored(copy.project()));
         let mut links = Vec::new();
         for link in copy.symlinks() {
             if let Ok(target) = tree.resolve(link) {
@@ -66,12 +73,26 @@ impl WorkingCopy {
             tree,
             settings: settings.clone(),
             changes: Mutex::new(changes),
+            put_back: Mutex::default(),
         }))
     }
 
     /// The list is the same allocation for as long as nothing has changed.
     pub fn changes(&self) -> Arc<Vec<Change>> {
         self.changes.lock().clone()
+    }
+
+    /// A warning if a write was undone for holding a private value.
+    pub fn values_warning(&self) -> Option<String> {
+        let paths: Vec<String> = self.put_back.lock().iter().cloned().collect();
+        if paths.is_empty() {
+            return None;
+        }
+        Some(format!(
+            "a write to {} was undone, since it held a value of the `env_file`. Move a value that \
+             is not secret to `[delegate] env`",
+            text::head(&self.values.redact(&paths.join(", ")), 150)
+        ))
     }
 
     pub async fn run(
@@ -121,6 +142,7 @@ impl WorkingCopy {
         let mut leaking = self.values.leaking(&found);
         // What an earlier job of the chain has left is not this step's doing.
         leaking.retain(|path| Change::find(&found, path) != Change::find(&known, path));
+        self.put_back.lock().extend(leaking.clone());
         found.retain(|change| !leaking.contains(&change.path));
         found.extend(
             leaking

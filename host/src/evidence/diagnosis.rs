@@ -9,7 +9,7 @@ use regex::Regex;
 use super::run::Run;
 use super::terms::KnownFailures;
 use crate::config::Settings;
-use crate::copy::{PrivateCopy, Why, Withheld};
+use crate::copy::{Masked, PrivateCopy, Why, Withheld};
 use crate::ecosystems::Outcome;
 use crate::sandbox;
 use crate::text::{self, pattern};
@@ -55,6 +55,7 @@ struct Surroundings<'a> {
     /// Where the copy is on disk, which is where commands see it without overlays.
     tree: &'a Path,
     withheld: &'a [Withheld],
+    masked: Vec<Masked>,
     /// Whether a path outside the project is there for the user, and not for commands.
     is_out_of_reach: &'a dyn Fn(&Path) -> bool,
     link_targets: Vec<PathBuf>,
@@ -88,6 +89,7 @@ pub fn diagnose(run: &Run, copy: &PrivateCopy, settings: &Settings) -> Vec<Advic
         project: copy.project(),
         tree: copy.tree(),
         withheld: copy.withheld(),
+        masked: copy.masked(settings),
         is_out_of_reach: &is_out_of_reach,
         link_targets: copy.link_targets(),
         has_variables: settings.env_file().is_some() || !settings.delegate.env.is_empty(),
@@ -117,9 +119,29 @@ impl Surroundings<'_> {
         if advice.is_empty() && !has_passed && !run.lacks_its_program() {
             advice.extend(self.suspects(has_failed));
         }
+        advice.extend(self.about_masks(run, advice.is_empty() && !has_passed));
         advice.sort_by_key(|each| !each.is_certain);
         advice.truncate(MOST_ADVICE);
         advice
+    }
+
+    /// The masked files that the output names. What an empty file causes seldom names it, so those
+    /// of a build are suspects too where nothing else explains a run without a passing test.
+    fn about_masks(&self, run: &Run, is_unexplained: bool) -> Option<Advice> {
+        let mut paths = Vec::new();
+        for file in &self.masked {
+            if run.output.contains(&file.path) || (is_unexplained && file.is_build_output) {
+                paths.push(file.path.as_str());
+            }
+        }
+        if paths.is_empty() {
+            return None;
+        }
+        Some(likely(format!(
+            "files named like secrets are empty or absent in the copy: {}. If the tests need one \
+             that holds nothing private, add its path to `[delegate] include`",
+            text::head(&paths.join(", "), 200)
+        )))
     }
 
     /// One test that needs an engine is enough to fail the command, whatever the others do.
@@ -288,6 +310,10 @@ fn advise(Withheld { path, why }: &Withheld) -> Advice {
         Why::Ignored | Why::Worktree => likely(format!(
             "the copy lacks `{path}`, which git does not track. {include}"
         )),
+        Why::Credentials => likely(format!(
+            "`git add` `{path}` if it holds nothing private, or add that path to `[delegate] \
+             include`. The copy lacks it, since it is untracked and named like credentials"
+        )),
         Why::Secret => likely(format!(
             "the copy lacks `{path}`, which may hold secrets. Give tests their variables by \
              `[delegate] env` or an `env_file`, or have `[delegate] setup` write a stand-in. \
@@ -330,6 +356,7 @@ mod tests {
                 why,
             }),
             is_out_of_reach: &|path| path.starts_with("/shared"),
+            masked: Vec::new(),
             link_targets: Vec::new(),
             has_variables: false,
             missing_servers: vec!["postgres".to_owned()],

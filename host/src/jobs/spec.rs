@@ -11,6 +11,7 @@ use super::id::JobId;
 use super::ladder::Ladder;
 use super::words::JobKind;
 use crate::config::{Check, RoleSection, Settings, Team};
+use crate::copy::PrivateValues;
 use crate::error::{Code, Result};
 use crate::model::{self, Effort, Message, Route, catalog};
 use crate::roles::{self, Attachment, Role, Task};
@@ -150,6 +151,16 @@ impl Spec {
         }
         for model in work.models() {
             model::check_model(settings, model)?;
+        }
+        // The host words a verification's task, and a direct team is the user's own command.
+        if !matches!(work, Work::Verify { .. } | Work::Direct { .. }) {
+            let values = PrivateValues::of(settings)?;
+            values.require_absent("the task", task)?;
+            if let Work::Ask { messages, .. } = &work {
+                for message in messages {
+                    values.require_absent("the prompt", &message.content)?;
+                }
+            }
         }
         Ok(Self {
             doer: doer.into(),

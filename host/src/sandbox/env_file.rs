@@ -1,6 +1,6 @@
 //! The project's `env_file`: variables for commands, in the dotenv format.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::env;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use dotenv_ng_core::{EnvLoader, EnvSequence, ParseErrorKind};
 use regex::Regex;
 
+use super::output::LONG_VALUE;
 use crate::config::read_file_within;
 use crate::error::{Code, Result};
 use crate::text::{self, pattern};
@@ -34,6 +35,14 @@ static COMMONPLACE: LazyLock<Regex> = pattern!(
        | password | postgres | postgresql | production | root | secret | testing | token | true
        | user | username | :memory: ) $"
 );
+/// By whole words, so that `MAX_TOKENS`, `KEYBOARD` and `BYPASS` are none.
+static CREDENTIAL_NAME: LazyLock<Regex> = pattern!(
+    r"(?x) (?: (?i: (?:^|[^a-z]) (?: (?:db|pg|ssh)?pass | pwd? | (?:access|api|secret)?key ) )
+             | [a-z] (?:Pass|Pwd|Key)
+             | (?i: password | passwd | passphrase | secret | token ) )
+      (?: $ | [^A-Za-z] | [A-Z][a-z] )"
+);
+static NUMBER: LazyLock<Regex> = pattern!(r"^-?[0-9.]+$");
 static URL_PASSWORD: LazyLock<Regex> = pattern!(r"://[^/:@\s]*:([^/\s]+)@");
 
 #[derive(Debug, Default)]
@@ -80,14 +89,16 @@ impl EnvFile {
         Ok(Self { variables })
     }
 
-    /// The values to redact. Redacting `1` or `test` would garble output, so a short one must have
-    /// a secret's name.
     pub fn secret_values(&self) -> Vec<String> {
-        let mut secrets = Vec::new();
+        self.secrets().into_keys().collect()
+    }
+
+    /// The values to redact, each with its variable's name. Redacting `1` or `test` would garble
+    /// output, so a short one must have a secret's name and be no number.
+    pub fn secrets(&self) -> BTreeMap<String, String> {
+        let mut secrets = BTreeMap::new();
         for (name, value) in &self.variables {
-            let named_so = ["PASS", "PWD", "SECRET", "TOKEN", "KEY"]
-                .iter()
-                .any(|word| name.to_uppercase().contains(word));
+            let named_so = CREDENTIAL_NAME.is_match(name);
             let mut parts = vec![(value.as_str(), named_so)];
             // Programs print the password of a URL by itself, and a search finds single lines.
             if let Some(password) = URL_PASSWORD.captures(value).and_then(|found| found.get(1)) {
@@ -101,16 +112,17 @@ impl EnvFile {
                 // Tests are counted in the output, by these words.
                 let in_summaries =
                     "tests passed failed errors result".contains(&part.to_lowercase());
-                let shortest = if is_credential && !in_summaries { 3 } else { 8 };
+                let is_telling = is_credential && !in_summaries && !NUMBER.is_match(part);
+                let shortest = if is_telling { 3 } else { LONG_VALUE };
                 if part.len() >= shortest && !COMMONPLACE.is_match(part) {
                     // This is how JSON and most languages' messages spell it.
                     let quoted = serde_json::Value::from(part).to_string();
-                    secrets.extend([part.to_owned(), quoted[1..quoted.len() - 1].to_owned()]);
+                    for spelling in [part, &quoted[1..quoted.len() - 1]] {
+                        secrets.insert(spelling.to_owned(), name.clone());
+                    }
                 }
             }
         }
-        secrets.sort();
-        secrets.dedup();
         secrets
     }
 }
@@ -266,6 +278,18 @@ mod tests {
             "pw1",
         ];
         assert_eq!(EnvFile::parse(content).unwrap().secret_values(), expected);
+    }
+
+    #[test]
+    fn a_short_value_needs_a_credentials_name_and_to_be_no_number() {
+        let secrets = |line: String| EnvFile::parse(&line).unwrap().secret_values();
+        for name in "DB_PASS PGPASSWORD api_key apiKey TOKEN_2 AUTHTOKEN app.secret".split(' ') {
+            assert_eq!(secrets(format!("{name}=ab1")), ["ab1"], "{name}");
+            assert!(secrets(format!("{name}=3600")).is_empty(), "{name}");
+        }
+        for name in "MAX_TOKENS TOKENIZER KEYBOARD MONKEY BYPASS PASSENGERS".split(' ') {
+            assert!(secrets(format!("{name}=ab1")).is_empty(), "{name}");
+        }
     }
 
     #[test]

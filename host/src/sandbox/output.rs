@@ -4,6 +4,8 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 
 /// Fewer characters of a value could as well be the start of any word.
 const SHORTEST_PART: usize = 6;
+/// A value of so many bytes is not in a text by chance.
+pub const LONG_VALUE: usize = 8;
 
 pub struct Capture<'a> {
     head: Vec<u8>,
@@ -63,6 +65,20 @@ impl<'a> Capture<'a> {
     }
 }
 
+/// Where `text` holds `value`. A short one counts only as a whole word.
+pub fn occurrences(value: &str, text: &str) -> impl Iterator<Item = usize> {
+    let in_word = |character: char| character.is_ascii_alphanumeric() || character == '_';
+    let starts = text.match_indices(value).map(|(start, _)| start);
+    starts.filter(move |&start| {
+        let (before, after) = (&text[..start], &text[start + value.len()..]);
+        let follows_escape = ["\\n", "\\r", "\\t"].iter().any(|it| before.ends_with(it));
+        let joins_before =
+            before.ends_with(in_word) && value.starts_with(in_word) && !follows_escape;
+        let joins_after = after.starts_with(in_word) && value.ends_with(in_word);
+        value.len() >= LONG_VALUE || !(joins_before || joins_after)
+    })
+}
+
 /// Values that must not appear in output.
 #[derive(Default)]
 pub struct Redactor(Vec<String>);
@@ -82,7 +98,13 @@ impl Redactor {
     pub fn redact(&self, bytes: &[u8]) -> String {
         let mut text = String::from_utf8_lossy(bytes).into_owned();
         for value in &self.0 {
-            text = text.replace(value, "[redacted]");
+            let mut redacted = String::new();
+            let mut copied = 0;
+            for start in occurrences(value, &text) {
+                redacted.extend([&text[copied..start], "[redacted]"]);
+                copied = start + value.len();
+            }
+            text = redacted + &text[copied..];
         }
         if self.0.is_empty() {
             return text;
@@ -149,6 +171,15 @@ mod tests {
         assert_eq!(
             redactor.redact(text.as_bytes()),
             "a=[redacted]…\nself-made…"
+        );
+    }
+
+    #[test]
+    fn a_short_value_is_redacted_only_as_a_whole_word() {
+        let redactor = Redactor::new(["cat".into(), "long-value".into()]);
+        assert_eq!(
+            redactor.redact(br"cat concat cats a=cat; \ncat xlong-valuex"),
+            r"[redacted] concat cats a=[redacted]; \n[redacted] x[redacted]x"
         );
     }
 

@@ -1,5 +1,6 @@
 //! The ways to run a command: confined, or as the user's own.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use tokio::task::spawn_blocking;
@@ -52,9 +53,9 @@ pub fn reach(settings: &Settings) -> impl Fn(&Path) -> bool + use<> {
     move |path| policy.shows(path)
 }
 
-/// The values of an `env_file` that may be secrets.
-pub fn secret_values(env_file: &Path) -> Result<Vec<String>> {
-    Ok(EnvFile::read(env_file)?.secret_values())
+/// The values of an `env_file` that may be secrets, each with its variable's name.
+pub fn secret_values(env_file: &Path) -> Result<BTreeMap<String, String>> {
+    Ok(EnvFile::read(env_file)?.secrets())
 }
 
 fn redactor_with_keys(settings: &Settings, values: Vec<String>) -> Redactor {

@@ -15,7 +15,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use parking_lot::Mutex;
 
 use crate::error::{Code, Result};
-use crate::workspace::{BACKUP_FOLDER, is_credential_file, is_secret};
+use crate::workspace::{BACKUP_FOLDER, Place, is_secret, is_secret_in};
 
 /// Each costs a mount, and bubblewrap takes 9,000 arguments.
 const MOST_FINDINGS: usize = 1000;
@@ -123,7 +123,7 @@ impl Folder {
                 self.has_git = true;
             } else if is_secret(&file) {
                 self.secrets.push(name);
-            } else if !is_folder && is_credential_file(&file) {
+            } else if !is_folder && is_secret_in(Place::Untracked, &file) {
                 self.credential_files.push(name);
             } else if is_folder && !NOT_SEARCHED.iter().any(|skipped| name == *skipped) {
                 let is_cargo_output =

@@ -4,6 +4,7 @@ use tokio::task::block_in_place;
 
 use super::{completion, launch, prune, recovery};
 use crate::app::App;
+use crate::copy::PrivateValues;
 use crate::delegation;
 use crate::error::{Code, Result};
 use crate::jobs::dispatch_files::DispatchFiles;
@@ -87,6 +88,7 @@ pub fn tell(app: &App, id: JobId, message: &str) -> Result<()> {
     if job.status() == Status::Waiting {
         edit.require_endpoint(&settings)?;
     }
+    PrivateValues::of(&settings)?.require_absent("the message", message)?;
     match app.jobs.tell(id, &settings.redact(message))? {
         None => refuse(format!(
             "{id} has ended. Give the message as the task of a follow-up, with `continue_job`"

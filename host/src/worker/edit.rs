@@ -89,6 +89,9 @@ pub async fn run(
         // A short receipt keeps only the first warnings.
         ending.warnings.insert(0, warning);
     }
+    if let Some(warning) = workspace.values_warning() {
+        ending.warnings.insert(0, warning);
+    }
     if let Some(warning) = sensitive::among(workspace.changed_names().into_iter()) {
         ending.warnings.push(warning);
     }

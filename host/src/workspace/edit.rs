@@ -142,6 +142,17 @@ mod tests {
     }
 
     #[test]
+    fn a_stray_byte_leaves_a_file_utf_8() {
+        for comment in ["für", "Größe für Äpfel", "오늘의 날씨"] {
+            let saved = |code: &str| [comment.as_bytes(), b"\n\xe9\n", code.as_bytes()].concat();
+            assert_eq!(
+                replace_once(&saved("x = 1"), "1", "'süß'"),
+                Ok(saved("x = 'süß'"))
+            );
+        }
+    }
+
+    #[test]
     fn mixed_endings_stay_with_their_lines() {
         let edited = replace_once(b"a\r\nb\r\nc\nd\r\n", "a\nb\nc\nd", "A\nb\nc\nD").unwrap();
         assert_eq!(edited, b"A\r\nb\r\nc\nD\r\n");

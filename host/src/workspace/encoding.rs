@@ -42,7 +42,7 @@ impl Charset {
                 marked: true,
             });
         }
-        if str::from_utf8(bytes).is_ok() {
+        if is_mostly_utf_8(bytes) {
             return Ok(Self::UTF_8);
         }
         let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
@@ -122,6 +122,21 @@ impl Charset {
         }
         taken
     }
+}
+
+/// A stray byte does not make UTF-8 something else. Other encodings form some valid sequences by
+/// chance, so several stray bytes must be well outnumbered.
+fn is_mostly_utf_8(bytes: &[u8]) -> bool {
+    let stray: usize = bytes.utf8_chunks().map(|chunk| chunk.invalid().len()).sum();
+    if stray == 0 {
+        return true;
+    }
+    let non_ascii = bytes
+        .utf8_chunks()
+        .flat_map(|chunk| chunk.valid().chars())
+        .filter(|character| !character.is_ascii())
+        .count();
+    non_ascii > 2 * stray || (stray == 1 && non_ascii > 0)
 }
 
 pub(super) fn is_binary(bytes: &[u8]) -> bool {

@@ -151,21 +151,37 @@ impl<'a> Search<'a> {
                     return WalkState::Skip;
                 }
                 let is_file = entry.file_type().is_some_and(|kind| kind.is_file());
-                if is_file
-                    && self.chooses(path)
-                    && includes(path)
-                    && let Ok(file) = open(&tree.dir, path)
-                {
-                    self.read(&mut searcher, &matcher, path, file);
+                if is_file && includes(path) {
+                    self.in_file(&mut searcher, &matcher, tree, path);
                 }
                 WalkState::Continue
             })
         });
+        for path in tree.also_walked(start, scope).filter(|path| includes(path)) {
+            self.in_file(&mut self.searcher(), &self.matcher, tree, path);
+        }
+    }
+
+    fn in_file(
+        &self,
+        searcher: &mut Searcher,
+        matcher: &RegexMatcher,
+        tree: &Workspace,
+        path: &Path,
+    ) {
+        if self.chooses(path)
+            && let Ok(file) = open(&tree.dir, path)
+        {
+            let charset = || Charset::of(&tree.read(&path.to_string_lossy())?);
+            self.read(searcher, matcher, path, file, charset);
+        }
     }
 
     pub fn in_memory(&self, path: &Path, content: &[u8]) {
         if self.chooses(path) {
-            self.read(&mut self.searcher(), &self.matcher, path, content);
+            self.read(&mut self.searcher(), &self.matcher, path, content, || {
+                Charset::of(content)
+            });
         }
     }
 
@@ -186,12 +202,17 @@ impl<'a> Search<'a> {
         matcher: &RegexMatcher,
         path: &Path,
         file: impl io::Read,
+        charset_of_file: impl FnOnce() -> Result<Charset>,
     ) {
         let mut lines = Lines::default();
         // A file that cannot be read to its end still gives what was found in it.
         let _ = searcher.search_reader(matcher, file, &mut lines);
         if !lines.matching.is_empty() {
-            self.first.lock().add(path, lines.into_hits(path));
+            let charset = match lines.has_other_bytes {
+                true => charset_of_file().unwrap_or(Charset::UTF_8),
+                false => Charset::UTF_8,
+            };
+            self.first.lock().add(path, lines.into_hits(path, charset));
         }
     }
 
@@ -235,19 +256,28 @@ impl FirstHits {
 #[derive(Default)]
 struct Lines {
     matching: Vec<u64>,
-    text: BTreeMap<u64, String>,
+    bytes: BTreeMap<u64, Vec<u8>>,
+    /// Whether a line is not UTF-8. Only the whole file can then tell what it is.
+    has_other_bytes: bool,
 }
 
 impl Lines {
     fn keep(&mut self, number: u64, bytes: &[u8]) {
-        let charset = Charset::of(bytes).unwrap_or(Charset::UTF_8);
-        let line = text::head(charset.decode(bytes).trim_end(), LINE_SHOWN);
-        self.text.insert(number, line);
+        self.has_other_bytes |= str::from_utf8(bytes).is_err();
+        let start = &bytes[..bytes.len().min(4 * LINE_SHOWN)];
+        self.bytes.insert(number, start.to_vec());
     }
 
-    fn into_hits(self, path: &Path) -> impl Iterator<Item = GrepHit> {
+    fn into_hits(self, path: &Path, charset: Charset) -> impl Iterator<Item = GrepHit> {
         let path = path.to_string_lossy();
-        let text = Arc::new(self.text);
+        let mut lines = BTreeMap::new();
+        for (number, bytes) in self.bytes {
+            lines.insert(
+                number,
+                text::head(charset.decode(&bytes).trim_end(), LINE_SHOWN),
+            );
+        }
+        let text = Arc::new(lines);
         self.matching.into_iter().map(move |line_number| GrepHit {
             path: path.to_string(),
             line_number,

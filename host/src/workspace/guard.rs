@@ -37,6 +37,8 @@ pub trait Screen: Send + Sync {
 pub struct Guard {
     pub screen: Option<Arc<dyn Screen>>,
     pub admits_generated: bool,
+    /// Files that a walk finds whatever the ignore rules say.
+    pub also_walked: Vec<PathBuf>,
     /// Root-relative places that hold the state of glm-crew or of antigravity_glm_mcp.
     state: Vec<PathBuf>,
 }
@@ -58,6 +60,7 @@ impl Guard {
         Self {
             screen: None,
             admits_generated: false,
+            also_walked: Vec::new(),
             state,
         }
     }

@@ -34,7 +34,7 @@ pub use guard::{BACKUP_FOLDER, Screen, is_state};
 pub use mention::Mention;
 pub use read::{Blob, SYMLINK_MODE};
 pub use root::Workspace;
-pub use secret::{has_credential_name, is_credential_file, is_secret};
+pub use secret::{Place, is_secret, is_secret_in};
 pub use staging::{Phase, Slot, Staging};
 pub use view::{Overlay, View, normalize};
 pub use walk::Entry;

@@ -87,6 +87,12 @@ impl Workspace {
         self
     }
 
+    /// Lists and searches these `files` although they match an ignore rule.
+    pub fn walking_also(mut self, files: Vec<PathBuf>) -> Self {
+        Arc::make_mut(&mut self.guard).also_walked = files;
+        self
+    }
+
     pub fn root(&self) -> &Path {
         &self.root
     }

@@ -33,6 +33,7 @@ const CERTIFICATE_WORDS: &[&str] = &[
 
 /// Files of credentials whose names projects also give to files that they share.
 const CREDENTIAL_NAMES: &[&str] = &[
+    ".aider.conf.yml",
     ".authinfo",
     ".boto",
     ".dockercfg",
@@ -54,6 +55,11 @@ const CREDENTIAL_NAMES: &[&str] = &[
     "mcp.json",
     "mcp_config.json",
     "pip.conf",
+    // People export their variables in these hooks of virtualenvwrapper.
+    "postactivate",
+    "postdeactivate",
+    "preactivate",
+    "predeactivate",
     "rclone.conf",
     "settings.local.json",
     "terraform.rc",
@@ -68,13 +74,26 @@ const CREDENTIAL_PLACES: &[&str] = &[
     ".gemini/settings.json",
     ".kube/config",
 ];
-/// Deeper down, these are mostly translations and other data.
-const CREDENTIALS_AT_THE_ROOT: &[&str] = &[".aider.conf.yml", "auth.json", "token.json"];
+/// Translations and the data of packages have these names too.
+const LOGIN_NAMES: &[&str] = &["auth.json", "token.json"];
+const TRANSLATION_FOLDERS: &[&str] = &[
+    "i18n",
+    "l10n",
+    "lang",
+    "langs",
+    "languages",
+    "locale",
+    "locales",
+    "messages",
+    "translations",
+];
 const CREDENTIAL_WORDS: &[&str] = &["credentials", "creds", "kubeconfig", "secret", "secrets"];
 const TERRAFORM_WORDS: &[&str] = &["tfplan", "tfstate", "tfvars"];
 const CLOUD_KEYS: &[&str] = &["firebase-adminsdk", "service_account", "serviceaccount"];
 const MANIFESTS: &[&str] = &[
     "cargo.toml",
+    "cmakelists.txt",
+    "makefile",
     "package.json",
     "pyproject.toml",
     "tsconfig.json",
@@ -102,8 +121,33 @@ const DATA_EXTENSIONS: &[&str] = &[
 /// After the name of a file, these make that of a spare or a variant of it.
 const COPY_ENDINGS: &[&str] = &[".backup", ".bak", ".local", ".old", ".orig", "~"];
 
-/// Whether the file at this root-relative path is an environment file, a private key or a
-/// credential file.
+/// Where a file is, which decides how sure its name must be.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Place {
+    /// Git tracks it, or the user has otherwise said that it is source.
+    Source,
+    /// Among the user's other files, or in build output.
+    Untracked,
+    /// Among installed packages.
+    Packages,
+}
+
+/// Whether a file is secret. Its path is relative to the project, or to the folder of output or
+/// packages that holds it.
+pub fn is_secret_in(place: Place, relative: &Path) -> bool {
+    is_secret(relative)
+        || match place {
+            Place::Source => false,
+            Place::Untracked => is_credential_file(relative),
+            Place::Packages => {
+                let is_login = LOGIN_NAMES.iter().any(|name| relative == Path::new(name));
+                is_login || has_credential_name(relative)
+            }
+        }
+}
+
+/// Whether the file at this root-relative path is secret in every [`Place`]: an environment file, a
+/// private key or a login.
 ///
 /// Ask about files only: a folder named `.env` is usually a Python environment. Letter case does
 /// not matter, since some file systems ignore it.
@@ -138,23 +182,29 @@ fn is_secret_name(name: &str) -> bool {
 
 /// Whether the file at this root-relative path is data under a name that credentials often have.
 /// It is secret unless git tracks it. Code, such as `secrets.py`, is never meant.
-pub fn is_credential_file(relative: &Path) -> bool {
+fn is_credential_file(relative: &Path) -> bool {
     if has_credential_name(relative) {
         return true;
     }
     let path = relative.to_string_lossy().to_lowercase();
-    if CREDENTIALS_AT_THE_ROOT.contains(&path.as_str())
-        || CREDENTIAL_PLACES
-            .iter()
-            .any(|place| Path::new(&path).ends_with(place))
+    if CREDENTIAL_PLACES
+        .iter()
+        .any(|place| Path::new(&path).ends_with(place))
     {
         return true;
     }
     let (folder, name) = path.rsplit_once('/').unwrap_or(("", &path));
-    let is_in_secrets = matches!(folder.rsplit('/').next(), Some("secrets" | ".secrets"));
+    let is_below = |names: &[&str]| folder.split('/').any(|part| names.contains(&part));
+    if LOGIN_NAMES.contains(&name) && !is_below(TRANSLATION_FOLDERS) {
+        return true;
+    }
+    // CMake keeps its own files for a source folder under that folder's name.
+    let is_in_secrets = is_below(&["secrets", ".secrets"])
+        && !is_below(&["cmakefiles"])
+        && !MANIFESTS.contains(&name);
     let is_named_so = match name.rsplit_once('.') {
         Some((stem, extension)) if DATA_EXTENSIONS.contains(&extension) => {
-            has_word(stem, CREDENTIAL_WORDS) || (is_in_secrets && !MANIFESTS.contains(&name))
+            has_word(stem, CREDENTIAL_WORDS) || is_in_secrets
         }
         Some(_) => false,
         None => is_in_secrets,
@@ -164,7 +214,7 @@ pub fn is_credential_file(relative: &Path) -> bool {
 
 /// The part of [`is_credential_file`] that is sure enough for installed packages. Those have folders
 /// such as `secrets` for their own data, and need files such as `secret_manager_config.json`.
-pub fn has_credential_name(path: &Path) -> bool {
+fn has_credential_name(path: &Path) -> bool {
     let name = path
         .file_name()
         .unwrap_or_default()
@@ -206,16 +256,35 @@ mod tests {
                        db-credentials.yaml secrets.yml.bak app.secrets secrets/db_password \
                        terraform.tfstate terraform.tfstate.backup terraform.tfstate.17.backup \
                        prod.auto.tfvars prod.tfvars.json .claude/settings.local.json .mcp.json \
-                       .cursor/mcp.json web/.docker/config.json auth.json serviceAccountKey.json";
+                       .cursor/mcp.json web/.docker/config.json auth.json serviceAccountKey.json \
+                       secrets/prod/db.json secrets/prod/password backend/token.json";
         let harmless = "secrets.py secrets.d.ts secrets.md secrets.example.yml main.tf tfstate.go \
                         terraform.tfvars.example .claude/settings.json locales/en/auth.json \
                         secrets/index.js secrets/package.json secretsmanager/service-2.json \
-                        config.json serviceaccount.yaml bin/secrets";
+                        config.json serviceaccount.yaml bin/secrets secrets/Makefile \
+                        secrets/CMakeFiles/a.dir/link.txt";
         for path in private.split(' ') {
             assert!(is_credential_file(Path::new(path)), "{path}");
         }
         for path in harmless.split(' ') {
             assert!(!is_credential_file(Path::new(path)), "{path}");
+        }
+    }
+
+    #[test]
+    fn the_place_decides_how_sure_a_name_must_be() {
+        for (path, expected) in [
+            ("a/.env", [true, true, true]),
+            ("a/secrets.yml", [false, true, true]),
+            ("auth.json", [false, true, true]),
+            ("bin/postactivate", [false, true, true]),
+            ("a/auth.json", [false, true, false]),
+            ("a/secrets/schema.json", [false, true, false]),
+            ("a/secrets.py", [false, false, false]),
+        ] {
+            let places = [Place::Source, Place::Untracked, Place::Packages];
+            let found = places.map(|place| is_secret_in(place, Path::new(path)));
+            assert_eq!(found, expected, "{path}");
         }
     }
 

@@ -1,7 +1,7 @@
 //! Listing what lies below a folder. Symlinks are not entered, and guarded entries are left out.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeSet, BinaryHeap};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 use std::time::SystemTime;
@@ -123,7 +123,28 @@ impl Workspace {
                 WalkState::Continue
             })
         });
-        found.try_iter().collect()
+        let mut paths: Vec<PathBuf> = found.try_iter().collect();
+        let mut others: BTreeSet<&PathBuf> = self.also_walked(start, scope).collect();
+        for path in &paths {
+            others.remove(path);
+        }
+        paths.extend(others.into_iter().cloned());
+        paths
+    }
+
+    /// The plain files below `start` that are to be found whatever the ignore rules say.
+    pub(super) fn also_walked(&self, start: &Path, scope: Scope) -> impl Iterator<Item = &PathBuf> {
+        self.guard.also_walked.iter().filter(move |file| {
+            file.starts_with(start)
+                && (scope.recursive || file.parent() == Some(start))
+                && self
+                    .resolve(&file.to_string_lossy())
+                    .is_ok_and(|real| real == **file)
+                && self
+                    .dir
+                    .metadata(file)
+                    .is_ok_and(|metadata| metadata.is_file())
+        })
     }
 
     /// A walk over absolute paths that may also yield the folders above `start`.

@@ -126,6 +126,9 @@ fn packages_and_build_folders_show_what_they_ship_and_no_secret(machine: Machine
         "node_modules/a/deep/server.pem",
         "node_modules/a/secrets.json",
         ".venv/secrets.toml",
+        ".venv/bin/postactivate",
+        "node_modules/auth.json",
+        "dist/auth.json",
         ".bundle/config",
         &format!("{site}/proxy/.env"),
     ];

@@ -10,6 +10,7 @@ use super::default;
 use super::limits::check_text;
 use super::reply::{Reply, Status};
 use super::scope::Scope;
+use crate::copy::PrivateValues;
 use crate::error::{Code, Error, Result};
 use crate::jobs::Job;
 use crate::jobs::spec::{ROLE_MODEL, Spec, Work};
@@ -167,6 +168,10 @@ impl Definition<Scope, Reply> for Search {
 
     async fn run(self, scope: Scope) -> Result<Reply> {
         check_text("query", &self.query, QUERY_LIMIT)?;
+        let values = scope
+            .blocking(|scope| PrivateValues::of(&scope.settings))
+            .await?;
+        values.require_absent("the query", &self.query)?;
         let count = self.max_results.clamp(1, 50);
         let searching = search(&scope, &self.query, count);
         let found = match scope.unless_cancelled(searching).await? {
@@ -198,6 +203,7 @@ async fn search(scope: &Scope, query: &str, count: usize) -> Result<Value> {
         Some(host) if host.ends_with(".bigmodel.cn") => "search_std",
         _ => "search-prime",
     };
+    let query = settings.redact(query);
     let body = json!({"search_engine": engine, "search_query": query, "count": count});
     let client = &scope.call.app.model;
     client.post(settings, "web_search", &body).await

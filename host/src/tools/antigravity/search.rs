@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::default;
 use super::reply::{Reply, local_time};
 use super::scope::Scope;
+use crate::copy::PrivateValues;
 use crate::error::{Code, Result};
 use crate::tools::page::list_page;
 use crate::tools::{Definition, Effect};
@@ -127,7 +128,11 @@ fn grep(scope: &Scope, given: Grep) -> Result<Reply> {
     };
     let found = scope.workspace()?.grep(&query)?;
     let context = query.context_lines as u64;
-    let hits = found.hits.iter().map(|hit| describe_hit(hit, context));
+    let values = PrivateValues::of(&scope.settings)?;
+    let hits = found
+        .hits
+        .iter()
+        .map(|hit| describe_hit(hit, context, &values));
     let mut page = list_page(hits, given.offset, usize::MAX);
     if page.next_offset.is_none() && found.truncated {
         page.next_offset = Some(query.max_results);
@@ -142,16 +147,21 @@ fn grep(scope: &Scope, given: Grep) -> Result<Reply> {
     Ok(Reply::ok(format!("Matches: {count}"), data).continued_at(page.next_offset))
 }
 
-fn describe_hit(hit: &GrepHit, context: u64) -> Value {
+fn describe_hit(hit: &GrepHit, context: u64, values: &PrivateValues) -> Value {
     let mut described = json!({
         "file": hit.path,
         "line_number": hit.line_number,
-        "content": hit.line().trim(),
+        "content": values.redact(hit.line().trim()),
         "context_before": null,
         "context_after": null,
     });
     if context > 0 {
-        let [before, after] = hit.around(context);
+        let [before, after] = hit.around(context).map(|lines| {
+            lines
+                .into_iter()
+                .map(|line| values.redact(line))
+                .collect::<Vec<_>>()
+        });
         described["context_before"] = json!(before);
         described["context_after"] = json!(after);
     }

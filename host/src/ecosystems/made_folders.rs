@@ -1,0 +1,153 @@
+//! Tells a tool's folder from one of the user's that only has the same name.
+
+use std::fs;
+use std::path::Path;
+
+use ignore::WalkBuilder;
+
+use super::all::is_listed;
+use crate::config::read_file;
+use crate::text;
+
+/// Folders whose names people also give to their own, and the manifests of the tools that fill them.
+const MAKERS: &[(&str, &[&str])] = &[
+    ("cjs", &["package.json"]),
+    ("deps", &["mix.exs", "rebar.config", "erlang.mk"]),
+    ("esm", &["package.json"]),
+    (
+        "lib",
+        &["package.json", "tsconfig.json", "shard.yml", "build.xml"],
+    ),
+    (
+        "out",
+        &[
+            "package.json",
+            "tsconfig.json",
+            "foundry.toml",
+            "BUILD.gn",
+            "build.mill",
+            "build.sc",
+        ],
+    ),
+    (
+        "vendor",
+        &[
+            "composer.json",
+            "go.mod",
+            "go.work",
+            "Gemfile",
+            "Cargo.toml",
+        ],
+    ),
+];
+/// These may fill any folder that they name.
+const BUILD_SCRIPTS: &[&str] = &[
+    "CMakeLists.txt",
+    "GNUmakefile",
+    "Justfile",
+    "Makefile",
+    "Rakefile",
+    "Taskfile.yml",
+    "build.gradle",
+    "build.gradle.kts",
+    "build.py",
+    "build.sh",
+    "build.xml",
+    "justfile",
+    "makefile",
+    "package.json",
+    "pom.xml",
+];
+const CODE_EXTENSIONS: &[&str] = &[
+    "c", "cc", "cjs", "cpp", "cs", "dart", "erl", "ex", "go", "h", "hpp", "java", "js", "jsx",
+    "kt", "mjs", "php", "py", "pyi", "rb", "rs", "scala", "swift", "ts", "tsx",
+];
+
+/// Whether a tool fills this folder, which is named like output or packages.
+pub fn is_made_by_a_tool(folder: &Path, name: &str) -> bool {
+    let Some((_, manifests)) = MAKERS.iter().find(|(made, _)| *made == name) else {
+        return true;
+    };
+    manifests
+        .iter()
+        .any(|manifest| folder.with_file_name(manifest).exists())
+        || BUILD_SCRIPTS
+            .iter()
+            .any(|script| mentions(&folder.with_file_name(script), name))
+        || holds_built_files(folder)
+}
+
+/// Whether a folder that is named like generated sources is among sources, or holds some.
+pub fn holds_generated_code(folder: &Path) -> bool {
+    let is_code = |path: &Path| {
+        let extension = path.extension().unwrap_or_default();
+        CODE_EXTENSIONS.iter().any(|known| extension == *known)
+    };
+    let entries = WalkBuilder::new(folder).standard_filters(false).build();
+    folder.parent().is_some_and(|above| above.ends_with("src"))
+        || entries.flatten().any(|entry| is_code(entry.path()))
+}
+
+fn mentions(script: &Path, folder: &str) -> bool {
+    let content = text::decode(&read_file(script, 1).unwrap_or_default());
+    let is_in_name = |character: char| character.is_alphanumeric() || "._-".contains(character);
+    content
+        .split(|character| !is_in_name(character))
+        .any(|word| word == folder)
+}
+
+/// Compilers and `pip install --target` need no manifest.
+fn holds_built_files(folder: &Path) -> bool {
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .any(|entry| {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            [".a", ".dist-info", ".jar"]
+                .iter()
+                .any(|ending| name.ends_with(ending))
+                || is_listed(&name, |ecosystem| ecosystem.compiled_files)
+                || is_listed(&name, |ecosystem| ecosystem.native_modules)
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_common_name_needs_a_sign_of_its_tool() {
+        for (name, file, content, expected) in [
+            ("out", "pyproject.toml", "", false),
+            ("out", "Makefile", "test:\n\trm coverage.out", false),
+            ("out", "Makefile", "all:\n\tcc a.c -o out/a", true),
+            ("out", "out/a.o", "", true),
+            ("lib", "lib/local_config.py", "", false),
+            ("lib", "package.json", "{}", true),
+            ("deps", "package.json", "{}", false),
+            ("deps", "mix.exs", "", true),
+            ("vendor", "vendor/six-1.dist-info/RECORD", "", true),
+            ("dist", "a.py", "", true),
+        ] {
+            let project = tempfile::tempdir().unwrap();
+            crate::write_file(project.path(), file, content);
+            let found = is_made_by_a_tool(&project.path().join(name), name);
+            assert_eq!(found, expected, "{name} with {file}");
+        }
+    }
+
+    #[test]
+    fn generated_data_is_not_generated_code() {
+        for (folder, file, expected) in [
+            ("generated", "dump.sql", false),
+            ("generated", "api/shop_pb2.py", true),
+            ("src/generated", "routes.json", true),
+        ] {
+            let project = tempfile::tempdir().unwrap();
+            let folder = project.path().join(folder);
+            crate::write_file(&folder, file, "");
+            assert_eq!(holds_generated_code(&folder), expected, "{file}");
+        }
+    }
+}
