@@ -8,7 +8,6 @@ use serde_json::json;
 
 use super::reply::Reply;
 use super::scope::Scope;
-use crate::copy::PrivateValues;
 use crate::error::{Code, Context, Result};
 use crate::tools::page::json_page;
 use crate::tools::{Definition, Effect};
@@ -44,7 +43,7 @@ fn read(scope: &Scope, given: Read) -> Result<Reply> {
         charset = Charset::of(&bytes).context(path)?;
     }
     let content = scope.settings.redact(&charset.decode(&bytes));
-    let content = PrivateValues::of(&scope.settings)?.redact(&content);
+    let content = scope.private_values().redact(&content);
     let page = json_page(&content, given.offset);
     let data = json!({"content": page.text, "encoding": charset.name(), "size_bytes": bytes.len()});
     Ok(Reply::ok(format!("Read {path}"), data).continued_at(page.next_offset))

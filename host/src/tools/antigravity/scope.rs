@@ -8,7 +8,7 @@ use tokio::task::spawn_blocking;
 
 use crate::app::App;
 use crate::config::Settings;
-use crate::copy::tree_for_tools;
+use crate::copy::{PrivateValues, tree_for_tools};
 use crate::db::Db;
 use crate::error::{Code, Result};
 use crate::sandbox::{self, Area, Command, Finished};
@@ -37,6 +37,12 @@ impl Scope {
 
     pub fn workspace(&self) -> Result<Workspace> {
         tree_for_tools(&self.settings)
+    }
+
+    /// What to blank out of the files that the caller reads. No command gets the values of an
+    /// `env_file` that cannot be parsed, so that is no reason to stop reading. This blocks.
+    pub fn private_values(&self) -> Arc<PrivateValues> {
+        PrivateValues::of(&self.settings).unwrap_or_default()
     }
 
     /// The files of credentials that git does not track, relative to the root.

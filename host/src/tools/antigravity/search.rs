@@ -128,7 +128,7 @@ fn grep(scope: &Scope, given: Grep) -> Result<Reply> {
     };
     let found = scope.workspace()?.grep(&query)?;
     let context = query.context_lines as u64;
-    let values = PrivateValues::of(&scope.settings)?;
+    let values = scope.private_values();
     let hits = found
         .hits
         .iter()
