@@ -193,3 +193,26 @@ fn a_store_of_format_3_opens_whole_and_its_waiting_job_goes_on() {
         assert_eq!(first.matches(said).count(), 1, "{first}");
     }
 }
+
+#[test]
+fn a_store_of_format_4_opens_whole_and_its_failed_exam_stays() {
+    let project = with_old_store("store-4", "wit-1.1.0");
+    let rows: String = (0..9000).map(|row| format!("row {row}\n")).collect();
+    project.write("README.md", &rows);
+    project.write("shop.py", "def tax(total):\n    return 0\n");
+    let shown = project.cli(&["job", "show", "task-1", "--json"]).stdout;
+    assert_contains(shown, "row 8999");
+
+    project.mock.work([]);
+    let follow_up = ["delegate", "Go on.", "--continue-job", "task-1", "--json"];
+    let receipt = project.cli(&follow_up).json();
+    assert_eq!(
+        receipt["evidence"]["doubts"][0]["code"],
+        "independent_failed"
+    );
+    project.cli(&["job", "apply", "task-1"]).success();
+    assert_eq!(
+        project.read("README.md"),
+        rows.replace("row 4000\n", "taxed\n")
+    );
+}

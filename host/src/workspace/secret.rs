@@ -88,6 +88,8 @@ const TRANSLATION_FOLDERS: &[&str] = &[
     "translations",
 ];
 const CREDENTIAL_WORDS: &[&str] = &["credentials", "creds", "kubeconfig", "secret", "secrets"];
+/// Packages ship lists of passwords and schemas of keys, so these count only among the user's files.
+const KEY_LISTS: &[&str] = &["api-keys", "api_keys", "apikeys", "passwords"];
 const TERRAFORM_WORDS: &[&str] = &["tfplan", "tfstate", "tfvars"];
 const CLOUD_KEYS: &[&str] = &["firebase-adminsdk", "service_account", "serviceaccount"];
 const MANIFESTS: &[&str] = &[
@@ -204,8 +206,10 @@ fn is_credential_file(relative: &Path) -> bool {
         && !MANIFESTS.contains(&name);
     let is_named_so = match name.rsplit_once('.') {
         Some((stem, extension)) if DATA_EXTENSIONS.contains(&extension) => {
-            has_word(stem, CREDENTIAL_WORDS) || is_in_secrets
+            has_word(stem, CREDENTIAL_WORDS) || KEY_LISTS.contains(&stem) || is_in_secrets
         }
+        // Such a script exports variables, as a file of the environment would.
+        Some((stem, "sh")) => CREDENTIAL_WORDS.contains(&stem),
         Some(_) => false,
         None => is_in_secrets,
     };
@@ -257,12 +261,13 @@ mod tests {
                        terraform.tfstate terraform.tfstate.backup terraform.tfstate.17.backup \
                        prod.auto.tfvars prod.tfvars.json .claude/settings.local.json .mcp.json \
                        .cursor/mcp.json web/.docker/config.json auth.json serviceAccountKey.json \
-                       secrets/prod/db.json secrets/prod/password backend/token.json";
+                       secrets/prod/db.json secrets/prod/password backend/token.json \
+                       api_keys.json passwords.txt secrets.sh";
         let harmless = "secrets.py secrets.d.ts secrets.md secrets.example.yml main.tf tfstate.go \
                         terraform.tfvars.example .claude/settings.json locales/en/auth.json \
                         secrets/index.js secrets/package.json secretsmanager/service-2.json \
                         config.json serviceaccount.yaml bin/secrets secrets/Makefile \
-                        secrets/CMakeFiles/a.dir/link.txt";
+                        secrets/CMakeFiles/a.dir/link.txt rotate-secrets.sh";
         for path in private.split(' ') {
             assert!(is_credential_file(Path::new(path)), "{path}");
         }
