@@ -18,7 +18,7 @@ pub fn warning(jobs: &JobStore, settings: &Settings, id: JobId) -> Result<Option
         return Ok(None);
     }
     Ok(Some(format!(
-        "the resolved conflict keeps none of your own edit to {}. Read the diff, and follow up if \
+        "the resolved conflict drops your own edit to {}, or most of it. Read the diff, and follow up if \
          that edit is to stay",
         crate::text::head(&dropped.join(", "), 200)
     )))

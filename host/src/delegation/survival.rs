@@ -20,37 +20,51 @@ const CONTROL_WORDS: [&str; 14] = [
 
 /// `is_line_kept` says whether a trimmed line of the project is still somewhere in it afterwards.
 pub fn survives(path: &str, sides: &Resolved, is_line_kept: impl Fn(&str) -> bool) -> bool {
-    by_new_words(path, sides, is_line_kept)
-        .or_else(|| by_token_counts(sides))
-        .or_else(|| by_neighbours(path, sides))
+    let code_of = |text: &String| syntax::without_comments(path, text.as_bytes());
+    let code = Resolved {
+        base: code_of(&sides.base),
+        project: code_of(&sides.project),
+        job: code_of(&sides.job),
+        result: code_of(&sides.result),
+    };
+    // A comment is not enough to keep of an edit that changes code too.
+    let has_new_code = !tokens(&code.project).eq(tokens(&code.base));
+    let counted = if has_new_code { &code } else { sides };
+    by_new_words(&sides.project, counted, is_line_kept)
+        .or_else(|| by_token_counts(counted))
+        .or_else(|| by_neighbours(&code))
+        .or_else(|| by_indentation(sides))
         .unwrap_or_else(|| by_layout(sides))
 }
 
-/// Looks for the names and values that only the user wrote. None if there are no such words.
-fn by_new_words(path: &str, sides: &Resolved, is_line_kept: impl Fn(&str) -> bool) -> Option<bool> {
-    let mut known: HashSet<&str> = tokens(&sides.base).chain(tokens(&sides.job)).collect();
-    known.extend(CONTROL_WORDS);
-    let [project_code, result_code] =
-        [&sides.project, &sides.result].map(|text| syntax::without_comments(path, text.as_bytes()));
-    let [in_project_code, in_result_code, in_result] = [&project_code, &result_code, &sides.result]
-        .map(|text| tokens(text).collect::<HashSet<_>>());
-    // Code that has become a comment is gone.
-    let is_word_kept = |word: &str| match in_project_code.contains(word) {
-        true => in_result_code.contains(word),
-        false => in_result.contains(word),
-    };
+/// Looks for the names and values that only the user wrote, among the `counted` ones. None if there
+/// are no such words.
+fn by_new_words(
+    project: &str,
+    counted: &Resolved,
+    is_line_kept: impl Fn(&str) -> bool,
+) -> Option<bool> {
+    let mut users_words: HashSet<&str> = text::words(&counted.project).collect();
+    for known in text::words(&counted.base)
+        .chain(text::words(&counted.job))
+        .chain(CONTROL_WORDS)
+    {
+        users_words.remove(known);
+    }
+    let in_result: HashSet<&str> = text::words(&counted.result).collect();
 
     let mut has_new_words = false;
-    for line in sides.project.lines() {
-        let new_words: HashSet<&str> = tokens(line)
-            .filter(|token| token.contains(char::is_alphanumeric) && !known.contains(token))
+    for line in project.lines() {
+        let new_words: HashSet<&str> = text::words(line)
+            .filter(|word| users_words.contains(word))
             .collect();
         if new_words.is_empty() {
             continue;
         }
         has_new_words = true;
-        let kept = new_words.iter().filter(|word| is_word_kept(word)).count();
-        if 2 * kept > new_words.len() || is_line_kept(line.trim()) {
+        let kept = new_words.intersection(&in_result).count();
+        let is_comment = line.trim_start().starts_with(['#', '/', '*']);
+        if 2 * kept > new_words.len() || (!is_comment && is_line_kept(line.trim())) {
             return Some(true);
         }
     }
@@ -78,21 +92,40 @@ fn by_token_counts(sides: &Resolved) -> Option<bool> {
     (edited > 0).then_some(2 * kept > edited)
 }
 
-/// For an edit of order: does the result have two words in a row as only the user had put them? None
-/// if the user made no such pair.
-fn by_neighbours(path: &str, sides: &Resolved) -> Option<bool> {
-    let texts = [&sides.base, &sides.project, &sides.job, &sides.result];
-    let codes = texts.map(|text| syntax::without_comments(path, text.as_bytes()));
-    let [base, project, job, result] = codes.each_ref().map(|code| {
-        let words: Vec<&str> = text::words(code).collect();
-        let pairs = words.windows(2).map(|pair| (pair[0], pair[1]));
+/// For an edit that moves names or brackets: does the result have most of the pairs of tokens that
+/// only the user had put in a row? None if there is no such pair.
+fn by_neighbours(code: &Resolved) -> Option<bool> {
+    let texts = [&code.base, &code.project, &code.job, &code.result];
+    let [base, project, job, result] = texts.map(|text| {
+        let all: Vec<&str> = tokens(text).collect();
+        let pairs = all.windows(2).map(|pair| (pair[0], pair[1]));
         pairs.collect::<HashSet<_>>()
     });
     let mut users_pairs = &(&project - &base) - &job;
-    // A word that the job has removed can be in no order.
-    let jobs_words: HashSet<&str> = text::words(&sides.job).collect();
-    users_pairs.retain(|(first, second)| jobs_words.contains(first) && jobs_words.contains(second));
-    (!users_pairs.is_empty()).then(|| !users_pairs.is_disjoint(&result))
+    // A token that the job has removed can be in no order.
+    let in_job: HashSet<&str> = tokens(&code.job).collect();
+    users_pairs.retain(|(first, second)| in_job.contains(first) && in_job.contains(second));
+    let kept = users_pairs.intersection(&result).count();
+    (!users_pairs.is_empty()).then_some(2 * kept > users_pairs.len())
+}
+
+/// Indentation can move a line out of a loop. Does a line of the result start as only the user had
+/// one start? None if none did.
+fn by_indentation(sides: &Resolved) -> Option<bool> {
+    let texts = [&sides.base, &sides.project, &sides.job, &sides.result];
+    let [base, project, job, result] = texts.map(|text| {
+        let starts = text
+            .lines()
+            .filter_map(|line| Some(&line[..TOKEN.find(line)?.end()]));
+        starts.collect::<HashSet<_>>()
+    });
+    let users_starts = &(&project - &base) - &job;
+    let is_moved = |start: &&str| {
+        base.iter()
+            .any(|old| old.trim_start() == start.trim_start())
+    };
+    let moved: HashSet<&str> = users_starts.into_iter().filter(is_moved).collect();
+    (!moved.is_empty()).then(|| !moved.is_disjoint(&result))
 }
 
 /// For an edit of layout, or one that the job has made too. The job's side alone will do
@@ -174,6 +207,36 @@ mod tests {
                 "{result}"
             );
         }
+    }
+
+    #[test]
+    fn a_comment_does_not_stand_for_the_users_code() {
+        let (project, job) = (
+            "# refuse refunds\ncheck(total)\nreturn 5",
+            "return fee(total)",
+        );
+        assert!(!is_kept(
+            "return 5",
+            project,
+            job,
+            &format!("# refuse refunds\n{job}")
+        ));
+        assert!(is_kept(
+            "return 5",
+            project,
+            job,
+            &format!("check(total)\n{job}")
+        ));
+    }
+
+    #[test]
+    fn moved_lines_and_brackets_count() {
+        let [base, project, job] = ["    return s", "return s", "    return int(s)"];
+        assert!(is_kept(base, project, job, "return int(s)"));
+        assert!(!is_kept(base, project, job, "    return int(s)  # Whole."));
+        let [base, project, job] = ["(a + b) * c", "a + (b * c)", "int((a + b) * c)"];
+        assert!(is_kept(base, project, job, "int(a + (b * c))"));
+        assert!(!is_kept(base, project, job, "int((a + b) * c)  # Whole."));
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use ignore::WalkBuilder;
 
-use super::all::is_listed;
+use super::all::{entries, is_listed};
 use crate::config::read_file;
 use crate::text;
 
@@ -68,9 +68,14 @@ pub fn is_made_by_a_tool(folder: &Path, name: &str) -> bool {
     let Some((_, manifests)) = MAKERS.iter().find(|(made, _)| *made == name) else {
         return true;
     };
-    manifests
-        .iter()
-        .any(|manifest| folder.with_file_name(manifest).exists())
+    // Symfony and Rails keep packages deeper down, as in `assets/vendor`.
+    let top = package_of(folder).filter(|_| name == "vendor");
+    let is_there = |manifest: &&str| {
+        folder.with_file_name(manifest).exists()
+            || top.is_some_and(|top| top.join(manifest).exists())
+    };
+    manifests.iter().any(is_there)
+        || is_among_sources(folder)
         || BUILD_SCRIPTS
             .iter()
             .any(|script| mentions(&folder.with_file_name(script), name))
@@ -84,16 +89,40 @@ pub fn holds_generated_code(folder: &Path) -> bool {
         CODE_EXTENSIONS.iter().any(|known| extension == *known)
     };
     let entries = WalkBuilder::new(folder).standard_filters(false).build();
-    folder.parent().is_some_and(|above| above.ends_with("src"))
-        || entries.flatten().any(|entry| is_code(entry.path()))
+    is_among_sources(folder) || entries.flatten().any(|entry| is_code(entry.path()))
 }
 
+/// The top of the package or repository that the folder is in.
+fn package_of(folder: &Path) -> Option<&Path> {
+    let is_top = |above: &&Path| {
+        let mut signs = entries(|ecosystem| ecosystem.manifests).chain([".git", "composer.json"]);
+        signs.any(|sign| above.join(sign).exists())
+    };
+    folder.ancestors().skip(1).find(is_top)
+}
+
+fn is_among_sources(folder: &Path) -> bool {
+    let within = package_of(folder).and_then(|top| folder.strip_prefix(top).ok());
+    within.is_some_and(|path| path.iter().any(|part| part == "src"))
+        || folder.parent().is_some_and(|above| above.ends_with("src"))
+}
+
+/// Whether the script uses the folder's name, other than in a comment or as the name of a target.
 fn mentions(script: &Path, folder: &str) -> bool {
     let content = text::decode(&read_file(script, 1).unwrap_or_default());
     let is_in_name = |character: char| character.is_alphanumeric() || "._-".contains(character);
-    content
-        .split(|character| !is_in_name(character))
-        .any(|word| word == folder)
+    content.lines().any(|line| {
+        let code = line.split('#').next().unwrap_or_default();
+        let is_rule =
+            !code.starts_with(char::is_whitespace) && code.contains(':') && !code.contains('=');
+        let is_prose = code.contains("echo ");
+        match is_rule || is_prose {
+            true => code.contains(&format!("{folder}/")),
+            false => code
+                .split(|character| !is_in_name(character))
+                .any(|word| word == folder),
+        }
+    })
 }
 
 /// Compilers and `pip install --target` need no manifest.
@@ -122,6 +151,14 @@ mod tests {
             ("out", "pyproject.toml", "", false),
             ("out", "Makefile", "test:\n\trm coverage.out", false),
             ("out", "Makefile", "all:\n\tcc a.c -o out/a", true),
+            ("out", "Makefile", "OUT := out", true),
+            ("out", "Makefile", "# Check out the README", false),
+            (
+                "deps",
+                "Makefile",
+                "deps:\n\tpip install .\ntest: deps",
+                false,
+            ),
             ("out", "out/a.o", "", true),
             ("lib", "lib/local_config.py", "", false),
             ("lib", "package.json", "{}", true),
@@ -134,6 +171,21 @@ mod tests {
             crate::write_file(project.path(), file, content);
             let found = is_made_by_a_tool(&project.path().join(name), name);
             assert_eq!(found, expected, "{name} with {file}");
+        }
+    }
+
+    #[test]
+    fn a_folder_deeper_down_goes_by_its_package() {
+        for (manifest, path, expected) in [
+            ("src/shop/package.json", "src/shop/web/src/app/lib", true),
+            ("src/shop/package.json", "src/shop/tools/lib", false),
+            ("Gemfile", "assets/vendor", true),
+        ] {
+            let project = tempfile::tempdir().unwrap();
+            crate::write_file(project.path(), manifest, "");
+            let name = path.rsplit('/').next().unwrap();
+            let found = is_made_by_a_tool(&project.path().join(path), name);
+            assert_eq!(found, expected, "{path}");
         }
     }
 

@@ -28,6 +28,9 @@ static SERVER_IMAGE: LazyLock<Regex> =
 static MISSING: LazyLock<Regex> = pattern!(
     r"(?i)no such file|not ?found|cannot find|could not (find|open|read)|does not exist|\benoent\b|can.t open|cannot open|failed to (read|load|open)|cannot load|permission denied|missing"
 );
+static MISSING_IMPORT: LazyLock<Regex> = pattern!(
+    r#"No module named '(?<dotted>[\w.]+)'|(?:find module|resolve import|load url) ['"]?(?:\.\.?/)+(?<relative>[\w./-]+)"#
+);
 /// How Docker's and Podman's clients, and Testcontainers in each language, say that there is no engine.
 static NO_ENGINE: LazyLock<Regex> = pattern!(
     r"(?ix) connect\ to\ (the\ )?(docker\ (daemon|api)|podman) | docker\ daemon\ (is\ )?(not\ )?running
@@ -168,16 +171,35 @@ impl Surroundings<'_> {
 
     fn about_text(&self, output: &str) -> Vec<Advice> {
         let mut advice = Vec::new();
-        for line in output.lines().filter(|line| MISSING.is_match(line)) {
-            for word in PATH.find_iter(line) {
-                if let Some(found) = self.about(word.as_str())
-                    && !advice.contains(&found)
-                {
-                    advice.push(found);
+        for line in output.lines() {
+            let mut found = Vec::from_iter(self.about_import(line));
+            if MISSING.is_match(line) {
+                found.extend(
+                    PATH.find_iter(line)
+                        .filter_map(|word| self.about(word.as_str())),
+                );
+            }
+            for each in found {
+                if !advice.contains(&each) {
+                    advice.push(each);
                 }
             }
         }
         advice
+    }
+
+    /// An import names a file without its ending, and in Python with dots between its folders.
+    fn about_import(&self, line: &str) -> Option<Advice> {
+        let found = MISSING_IMPORT.captures(line)?;
+        let module = match found.name("dotted") {
+            Some(dotted) => dotted.as_str().replace('.', "/"),
+            None => found["relative"].to_owned(),
+        };
+        let is_module = |withheld: &&Withheld| {
+            let path = Path::new(&withheld.path);
+            path.extension().is_some() && path.with_extension("").ends_with(&module)
+        };
+        self.withheld.iter().find(is_module).map(advise)
     }
 
     /// Advice on a word of an error message, if it names something that the copy lacks.
@@ -347,6 +369,7 @@ mod tests {
             ("api/.env.test", Why::TrackedSecret),
             ("data.db", Why::Ignored),
             ("data", Why::Ignored),
+            ("site/local.py", Why::Ignored),
         ];
         let surroundings = Surroundings {
             project: Path::new("/shop"),
@@ -387,6 +410,16 @@ mod tests {
                 "No such file: '.env.test'",
                 "t::a- t::b+",
                 "the copy lacks `api/.env.test`",
+            ),
+            (
+                "ModuleNotFoundError: No module named 'site.local'",
+                "!t",
+                "the copy lacks `site/local.py`",
+            ),
+            (
+                "Error: Cannot find module '../site/local'",
+                "!t",
+                "the copy lacks `site/local.py`",
             ),
             (
                 "ENOENT, open './data.db'",

@@ -144,13 +144,21 @@ impl<'a> Step<'a> {
             };
             if filters.contains(&option) {
                 let last = if has_value { None } else { words.next() };
-                let end = last.unwrap_or(word).span.end;
-                step.name_filters.push(word.span.start..end);
+                let last = last.unwrap_or(word);
+                // One that only leaves tests out, as `-m "not live"` does, keeps those out of harm's way.
+                if !last
+                    .text
+                    .trim_start_matches(option)
+                    .trim_start_matches('=')
+                    .starts_with("not ")
+                {
+                    step.name_filters.push(word.span.start..last.span.end);
+                }
             } else if VALUE_OPTIONS.contains(&word.text.as_str()) {
                 words.next();
             } else if word.text.starts_with('-') || is_number(&word.text) {
                 continue;
-            } else if takes == Takes::Names {
+            } else if takes == Takes::Names && !word.text.contains('$') {
                 step.name_filters.push(word.span.clone());
             } else {
                 step.names
@@ -338,6 +346,8 @@ mod tests {
             "python -m unittest discover test",
             "python manage.py test",
             "make test",
+            "pytest -m 'not live'",
+            "cargo test -j $(nproc) $FLAGS",
             "cd test && pytest c.py",
             "node --test web/b.js",
         ] {

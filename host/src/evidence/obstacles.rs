@@ -21,6 +21,10 @@ static ABOUT_TIME: LazyLock<Regex> = pattern!(
     r"(?ix) \b ( hang(s|ing)? | hung | freez\w+ | deadlock\w* | infinite\w* | endless\w* | forever
     | never\ (end|finish|return|stop|terminate)s? | slow\w* | faster | speed\ up | tim(es|ed|ing)\ out ) \b"
 );
+/// How npm, pnpm, Yarn, Python and Make say that what they were told to run is not there.
+static NOTHING_TO_RUN: LazyLock<Regex> = pattern!(
+    r#"Missing script: \S+|Command "[^"]+" not found|Could not read package\.json|can't open file '[^']+'|No rule to make target '[^']+'\.  Stop"#
+);
 static OBJECT_ADDRESS: LazyLock<Regex> = pattern!("0x[0-9a-f]{6,}");
 
 /// Refuses a job before its first request, unless its task may be to remove the obstacle.
@@ -39,7 +43,9 @@ pub fn require_chance(baseline: &Baseline, terms: &Terms, task: &str) -> Result<
 /// Whether the run on the snapshot met something that the change has to remove in order to pass.
 pub fn is_obstructed(runs: &CommandRuns, runner: &Runner) -> bool {
     runs.before.as_ref().is_some_and(|before| {
-        before.exit_code.is_none() || !certain_causes(before, runner).is_empty()
+        before.exit_code.is_none()
+            || nothing_to_run(before).is_some()
+            || !certain_causes(before, runner).is_empty()
     })
 }
 
@@ -63,10 +69,27 @@ pub fn require_removed(runs: &CommandRuns, runner: &Runner) -> Result<()> {
             text::head(&after.command, 200)
         )));
     }
+    // The task may have been to add it, so this is known only now.
+    if let Some(complaint) = nothing_to_run(after)
+        && nothing_to_run(before) == Some(complaint)
+    {
+        return Err(Code::VerifyUnavailable.error(format!(
+            "`{}` finds nothing to run, with the change or without it: {}. Mend `verify`",
+            text::head(&after.command, 200),
+            text::head(complaint, 200)
+        )));
+    }
     if before.exit_code.is_none() && after.exit_code.is_none() {
         return Err(out_of_time(after, "with the change as without it"));
     }
     Ok(())
+}
+
+fn nothing_to_run(run: &Run) -> Option<&str> {
+    if run.succeeded() || run.tally.is_some() {
+        return None;
+    }
+    Some(NOTHING_TO_RUN.find(&run.output)?.as_str())
 }
 
 fn out_of_time(run: &Run, when: &str) -> Error {

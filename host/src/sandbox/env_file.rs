@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use dotenv_ng_core::{EnvLoader, EnvSequence, ParseErrorKind};
 use regex::Regex;
 
-use super::output::LONG_VALUE;
+use super::secret_parts::secret_parts;
 use crate::config::read_file_within;
 use crate::error::{Code, Result};
 use crate::text::{self, pattern};
@@ -26,24 +26,6 @@ static ASSIGNMENT: LazyLock<Regex> = pattern!(
     r#"(?mx) ^ [^\S\n]* (?:export [^\S\n]+)? (?<name> [^\s=\#]+) [^\S\n]* =
        (?<value> [^\S\n]* "(?s:\\.|[^"\\])*" | [^\S\n]* '[^']*' | .*)"#
 );
-
-/// Values that every project might have, and that a model may have good reason to write.
-static COMMONPLACE: LazyLock<Regex> = pattern!(
-    r"(?xi) ^ (?: (?:[a-z+]+://)? (?:localhost|127\.0\.0\.1|0\.0\.0\.0) (?::[0-9]+)? /?
-       | admin | changeme | critical | database | default | dev | development | disabled | dummy
-       | example | fake | false | guest | key | local | memory | mysql | none | null | pass
-       | password | postgres | postgresql | production | root | secret | testing | token | true
-       | user | username | :memory: ) $"
-);
-/// By whole words, so that `MAX_TOKENS`, `KEYBOARD` and `BYPASS` are none.
-static CREDENTIAL_NAME: LazyLock<Regex> = pattern!(
-    r"(?x) (?: (?i: (?:^|[^a-z]) (?: (?:db|pg|ssh)?pass | pwd? | (?:access|api|secret)?key ) )
-             | [a-z] (?:Pass|Pwd|Key)
-             | (?i: password | passwd | passphrase | secret | token ) )
-      (?: $ | [^A-Za-z] | [A-Z][a-z] )"
-);
-static NUMBER: LazyLock<Regex> = pattern!(r"^-?[0-9.]+$");
-static URL_PASSWORD: LazyLock<Regex> = pattern!(r"://[^/:@\s]*:([^/\s]+)@");
 
 #[derive(Debug, Default)]
 pub struct EnvFile {
@@ -93,34 +75,12 @@ impl EnvFile {
         self.secrets().into_keys().collect()
     }
 
-    /// The values to redact, each with its variable's name. Redacting `1` or `test` would garble
-    /// output, so a short one must have a secret's name and be no number.
+    /// The texts to redact, each with its variable's name.
     pub fn secrets(&self) -> BTreeMap<String, String> {
         let mut secrets = BTreeMap::new();
         for (name, value) in &self.variables {
-            let named_so = CREDENTIAL_NAME.is_match(name);
-            let mut parts = vec![(value.as_str(), named_so)];
-            // Programs print the password of a URL by itself, and a search finds single lines.
-            if let Some(password) = URL_PASSWORD.captures(value).and_then(|found| found.get(1)) {
-                parts.push((password.as_str(), true));
-            }
-            let long_lines = value
-                .lines()
-                .filter(|line| line.len() >= 16 && !line.starts_with("-----"));
-            parts.extend(long_lines.map(|line| (line, false)));
-            for (part, is_credential) in parts {
-                // Tests are counted in the output, by these words.
-                let in_summaries =
-                    "tests passed failed errors result".contains(&part.to_lowercase());
-                let is_telling = is_credential && !in_summaries && !NUMBER.is_match(part);
-                let shortest = if is_telling { 3 } else { LONG_VALUE };
-                if part.len() >= shortest && !COMMONPLACE.is_match(part) {
-                    // This is how JSON and most languages' messages spell it.
-                    let quoted = serde_json::Value::from(part).to_string();
-                    for spelling in [part, &quoted[1..quoted.len() - 1]] {
-                        secrets.insert(spelling.to_owned(), name.clone());
-                    }
-                }
+            for part in secret_parts(name, value) {
+                secrets.insert(part, name.clone());
             }
         }
         secrets

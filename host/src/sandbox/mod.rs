@@ -27,6 +27,7 @@ mod repository;
 mod runner;
 mod scratch;
 mod seatbelt;
+mod secret_parts;
 mod survey;
 #[cfg(target_os = "linux")]
 mod syscalls;

@@ -4,8 +4,8 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 
 /// Fewer characters of a value could as well be the start of any word.
 const SHORTEST_PART: usize = 6;
-/// A value of so many bytes is not in a text by chance.
-pub const LONG_VALUE: usize = 8;
+/// A value this long is redacted inside a word too, as in `mysql -phunter2`.
+const LONG_VALUE: usize = 6;
 
 pub struct Capture<'a> {
     head: Vec<u8>,

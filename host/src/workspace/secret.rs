@@ -197,7 +197,8 @@ fn is_credential_file(relative: &Path) -> bool {
     }
     let (folder, name) = path.rsplit_once('/').unwrap_or(("", &path));
     let is_below = |names: &[&str]| folder.split('/').any(|part| names.contains(&part));
-    if LOGIN_NAMES.contains(&name) && !is_below(TRANSLATION_FOLDERS) {
+    // In other letter case, as in Truffle's `Token.json`, the file is named after some code.
+    if LOGIN_NAMES.iter().any(|login| relative.ends_with(login)) && !is_below(TRANSLATION_FOLDERS) {
         return true;
     }
     // CMake keeps its own files for a source folder under that folder's name.
@@ -267,7 +268,7 @@ mod tests {
                         terraform.tfvars.example .claude/settings.json locales/en/auth.json \
                         secrets/index.js secrets/package.json secretsmanager/service-2.json \
                         config.json serviceaccount.yaml bin/secrets secrets/Makefile \
-                        secrets/CMakeFiles/a.dir/link.txt rotate-secrets.sh";
+                        secrets/CMakeFiles/a.dir/link.txt rotate-secrets.sh contracts/Token.json";
         for path in private.split(' ') {
             assert!(is_credential_file(Path::new(path)), "{path}");
         }

@@ -85,3 +85,27 @@ fn tests_that_still_miss_a_server_start_no_other_model() {
     assert_contains(receipt["warnings"].to_string(), "ports = [5432]");
     assert!(!has_climbed(&calc));
 }
+
+#[test]
+fn a_mistyped_script_is_paid_for_once() {
+    let calc = Calc::new();
+    let arguments = json!({"verify": "python3 chekc.py", "model": "cheap,dear"});
+    assert_contains(
+        calc.delegate([fix()], arguments.clone()).text(),
+        "nothing to run",
+    );
+    assert!(!has_climbed(&calc));
+    let added = calc.delegate([write("chekc.py", "")], arguments).json();
+    assert_eq!(added["verdict"], "passed");
+}
+
+#[test]
+fn an_ignored_module_is_named_and_climbs_no_rung() {
+    let calc = Calc::new();
+    calc.project.write("local_settings.py", "");
+    calc.project
+        .write("test_store.py", "import local_settings\n");
+    let outcome = calc.delegate([fix()], json!({"model": "cheap,dear"}));
+    assert_contains(outcome.text(), "lacks `local_settings.py`");
+    assert!(!has_climbed(&calc));
+}

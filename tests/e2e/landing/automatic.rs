@@ -210,7 +210,7 @@ fn a_resolution_lands_only_with_something_of_the_users_edit() {
     for receipt in [one_sided, further] {
         assert_eq!(receipt["verdict"], "passed");
         let warning = receipt["warnings"][0].to_string();
-        assert_contains(warning, "none of your own edit to calc.py");
+        assert_contains(warning, "drops your own edit to calc.py");
     }
     assert_eq!(calc.project.read("calc.py"), mine);
 

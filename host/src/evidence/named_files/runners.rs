@@ -52,6 +52,6 @@ pub const VALUE_OPTIONS: &[&str] = &[
     "--environment", "--exclude", "--exclude-tag", "--ignore", "--ignore-glob", "--project",
     "--pythonpath", "--reporter", "--require", "--root", "--rootDir", "--rootdir", "--settings",
     "--testPathIgnorePatterns", "--top-level-directory",
-    "-F", "-P", "-Z", "--bin", "--color", "--example", "--features", "--format", "--manifest-path",
+    "-F", "-P", "-Z", "-j", "--jobs", "--test-threads", "--bin", "--color", "--example", "--features", "--format", "--manifest-path",
     "--message-format", "--package", "--profile", "--skip", "--target", "--target-dir",
 ];
