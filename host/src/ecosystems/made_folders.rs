@@ -6,7 +6,6 @@ use std::path::Path;
 use ignore::WalkBuilder;
 
 use super::all::{entries, is_listed};
-use crate::config::read_file;
 use crate::text;
 
 /// Folders whose names people also give to their own, and the manifests of the tools that fill them.
@@ -58,6 +57,7 @@ const BUILD_SCRIPTS: &[&str] = &[
     "package.json",
     "pom.xml",
 ];
+const LARGEST_SCRIPT: u64 = 1 << 20;
 const CODE_EXTENSIONS: &[&str] = &[
     "c", "cc", "cjs", "cpp", "cs", "dart", "erl", "ex", "go", "h", "hpp", "java", "js", "jsx",
     "kt", "mjs", "php", "py", "pyi", "rb", "rs", "scala", "swift", "ts", "tsx",
@@ -109,7 +109,10 @@ fn is_among_sources(folder: &Path) -> bool {
 
 /// Whether the script uses the folder's name, other than in a comment or as the name of a target.
 fn mentions(script: &Path, folder: &str) -> bool {
-    let content = text::decode(&read_file(script, 1).unwrap_or_default());
+    if !fs::metadata(script).is_ok_and(|file| file.is_file() && file.len() <= LARGEST_SCRIPT) {
+        return false;
+    }
+    let content = text::decode(&fs::read(script).unwrap_or_default());
     let is_in_name = |character: char| character.is_alphanumeric() || "._-".contains(character);
     content.lines().any(|line| {
         let code = line.split('#').next().unwrap_or_default();

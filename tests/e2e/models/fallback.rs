@@ -21,7 +21,16 @@ fn a_fallback_answers_when_the_endpoint_is_down_or_spent_and_is_named_and_priced
         let outcome = ask(&calc.client, "glm-5");
         assert_eq!(outcome.answer(), "from the other");
         let line = &outcome.items[1];
-        assert_contains(line, "glm-5.3-flash@other · 1000 in, 100 out · $0.0002");
+        // The stream that was cut may have been paid for.
+        let bound = if code == "SERVER_ERROR" {
+            "at least "
+        } else {
+            ""
+        };
+        assert_contains(
+            line,
+            format!("glm-5.3-flash@other · 1000 in, 100 out · {bound}$0.0002"),
+        );
         let warning = format!("fallback glm-5.3-flash@other answered, since glm-5 gave {code}");
         assert_contains(line, warning);
         assert_eq!(
