@@ -1,4 +1,4 @@
-//! Whether a follow-up that resolved conflicts has kept anything of the user's side of each.
+//! Whether a follow-up that resolved conflicts has kept the user's side of each.
 
 use std::collections::HashMap;
 
@@ -18,13 +18,13 @@ pub fn warning(jobs: &JobStore, settings: &Settings, id: JobId) -> Result<Option
         return Ok(None);
     }
     Ok(Some(format!(
-        "the resolved conflict drops your own edit to {}, or most of it. Read the diff, and follow up if \
+        "the resolved conflict drops your own edit to {}, or a part of it. Read the diff, and follow up if \
          that edit is to stay",
         crate::text::head(&dropped.join(", "), 200)
     )))
 }
 
-/// The files in which an apply of the job would leave nothing of an edit that was in conflict. The
+/// The files in which an apply of the job would lose an edit that was in conflict. The
 /// conflicts of the jobs whose work it has taken over count too.
 fn dropped_edits(jobs: &JobStore, settings: &Settings, id: JobId) -> Result<Vec<String>> {
     let mut chain = vec![id];

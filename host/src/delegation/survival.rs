@@ -1,4 +1,4 @@
-//! Whether anything of the user's edit is in the resolution of one conflict. A real merge rewrites
+//! Whether the user's edit is in the resolution of one conflict. A real merge rewrites
 //! lines, so this goes by the words in them. Nothing here reads the store or the disk.
 
 use std::collections::{HashMap, HashSet};
@@ -37,8 +37,8 @@ pub fn survives(path: &str, sides: &Resolved, is_line_kept: impl Fn(&str) -> boo
         .unwrap_or_else(|| by_layout(sides))
 }
 
-/// Looks for the names and values that only the user wrote, among the `counted` ones. None if there
-/// are no such words.
+/// Does each of the user's lines keep most of the names and values that only they wrote, among the
+/// `counted` ones? None if there are no such words.
 fn by_new_words(
     project: &str,
     counted: &Resolved,
@@ -64,11 +64,11 @@ fn by_new_words(
         has_new_words = true;
         let kept = new_words.intersection(&in_result).count();
         let is_comment = line.trim_start().starts_with(['#', '/', '*']);
-        if 2 * kept > new_words.len() || (!is_comment && is_line_kept(line.trim())) {
-            return Some(true);
+        if 2 * kept <= new_words.len() && (is_comment || !is_line_kept(line.trim())) {
+            return Some(false);
         }
     }
-    has_new_words.then_some(false)
+    has_new_words.then_some(true)
 }
 
 /// For an edit that deletes, or changes an operator: does the result differ from the job's side as
@@ -120,10 +120,13 @@ fn by_indentation(sides: &Resolved) -> Option<bool> {
         starts.collect::<HashSet<_>>()
     });
     let users_starts = &(&project - &base) - &job;
-    let is_moved = |start: &&str| {
-        base.iter()
-            .any(|old| old.trim_start() == start.trim_start())
+    let is_among = |starts: &HashSet<&str>, start: &str| {
+        starts
+            .iter()
+            .any(|other| other.trim_start() == start.trim_start())
     };
+    // A line that the job has made start otherwise cannot be found again.
+    let is_moved = |start: &&str| is_among(&base, start) && is_among(&job, start);
     let moved: HashSet<&str> = users_starts.into_iter().filter(is_moved).collect();
     (!moved.is_empty()).then(|| !moved.is_disjoint(&result))
 }
@@ -222,6 +225,20 @@ mod tests {
             &format!("# refuse refunds\n{job}")
         ));
         assert!(is_kept(
+            "return 5",
+            project,
+            job,
+            &format!("check(total)\n{job}")
+        ));
+    }
+
+    #[test]
+    fn one_of_the_users_lines_does_not_stand_for_another() {
+        let (project, job) = (
+            "check(total)\nreturn 9 if small else 5",
+            "return fee(total)",
+        );
+        assert!(!is_kept(
             "return 5",
             project,
             job,

@@ -57,6 +57,7 @@ const BUILD_SCRIPTS: &[&str] = &[
     "package.json",
     "pom.xml",
 ];
+const IMPORTED_EXTENSIONS: &[&str] = &["css", "gql", "graphql", "json", "proto", "svelte", "vue"];
 const LARGEST_SCRIPT: u64 = 1 << 20;
 const CODE_EXTENSIONS: &[&str] = &[
     "c", "cc", "cjs", "cpp", "cs", "dart", "erl", "ex", "go", "h", "hpp", "java", "js", "jsx",
@@ -75,21 +76,25 @@ pub fn is_made_by_a_tool(folder: &Path, name: &str) -> bool {
             || top.is_some_and(|top| top.join(manifest).exists())
     };
     manifests.iter().any(is_there)
-        || is_among_sources(folder)
+        || holds_sources(folder)
         || BUILD_SCRIPTS
             .iter()
             .any(|script| mentions(&folder.with_file_name(script), name))
         || holds_built_files(folder)
 }
 
-/// Whether a folder that is named like generated sources is among sources, or holds some.
+/// Whether a folder that is named like generated sources holds some.
 pub fn holds_generated_code(folder: &Path) -> bool {
-    let is_code = |path: &Path| {
+    holds_any(folder, CODE_EXTENSIONS) || holds_sources(folder)
+}
+
+fn holds_any(folder: &Path, extensions: &[&str]) -> bool {
+    let is_wanted = |path: &Path| {
         let extension = path.extension().unwrap_or_default();
-        CODE_EXTENSIONS.iter().any(|known| extension == *known)
+        extensions.iter().any(|known| extension == *known)
     };
     let entries = WalkBuilder::new(folder).standard_filters(false).build();
-    is_among_sources(folder) || entries.flatten().any(|entry| is_code(entry.path()))
+    entries.flatten().any(|entry| is_wanted(entry.path()))
 }
 
 /// The top of the package or repository that the folder is in.
@@ -101,10 +106,12 @@ fn package_of(folder: &Path) -> Option<&Path> {
     folder.ancestors().skip(1).find(is_top)
 }
 
-fn is_among_sources(folder: &Path) -> bool {
+/// Whether the folder is below `src`, and holds what code there would import.
+fn holds_sources(folder: &Path) -> bool {
     let within = package_of(folder).and_then(|top| folder.strip_prefix(top).ok());
-    within.is_some_and(|path| path.iter().any(|part| part == "src"))
-        || folder.parent().is_some_and(|above| above.ends_with("src"))
+    let is_below_src = within.is_some_and(|path| path.iter().any(|part| part == "src"))
+        || folder.parent().is_some_and(|above| above.ends_with("src"));
+    is_below_src && holds_any(folder, &[CODE_EXTENSIONS, IMPORTED_EXTENSIONS].concat())
 }
 
 /// Whether the script uses the folder's name, other than in a comment or as the name of a target.
@@ -186,6 +193,7 @@ mod tests {
         ] {
             let project = tempfile::tempdir().unwrap();
             crate::write_file(project.path(), manifest, "");
+            crate::write_file(&project.path().join(path), "index.js", "");
             let name = path.rsplit('/').next().unwrap();
             let found = is_made_by_a_tool(&project.path().join(path), name);
             assert_eq!(found, expected, "{path}");
@@ -198,6 +206,7 @@ mod tests {
             ("generated", "dump.sql", false),
             ("generated", "api/shop_pb2.py", true),
             ("src/generated", "routes.json", true),
+            ("src/generated", "payroll.csv", false),
         ] {
             let project = tempfile::tempdir().unwrap();
             let folder = project.path().join(folder);

@@ -199,7 +199,8 @@ impl Surroundings<'_> {
             let path = Path::new(&withheld.path);
             path.extension().is_some() && path.with_extension("").ends_with(&module)
         };
-        self.withheld.iter().find(is_module).map(advise)
+        let candidates = self.withheld.iter().filter(is_module);
+        candidates.min_by_key(|file| file.path.len()).map(advise)
     }
 
     /// Advice on a word of an error message, if it names something that the copy lacks.

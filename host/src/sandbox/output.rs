@@ -4,8 +4,10 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 
 /// Fewer characters of a value could as well be the start of any word.
 const SHORTEST_PART: usize = 6;
-/// A value this long is redacted inside a word too, as in `mysql -phunter2`.
-const LONG_VALUE: usize = 6;
+/// A value this long is no part of another word by chance.
+const LONG_VALUE: usize = 8;
+/// The same for one of letters and digits, as in `mysql -phunter2`.
+const LONG_MIXED_VALUE: usize = 6;
 
 pub struct Capture<'a> {
     head: Vec<u8>,
@@ -68,6 +70,13 @@ impl<'a> Capture<'a> {
 /// Where `text` holds `value`. A short one counts only as a whole word.
 pub fn occurrences(value: &str, text: &str) -> impl Iterator<Item = usize> {
     let in_word = |character: char| character.is_ascii_alphanumeric() || character == '_';
+    let is_mixed = value.contains(char::is_alphabetic) && value.contains(char::is_numeric);
+    let is_long = value.len()
+        >= if is_mixed {
+            LONG_MIXED_VALUE
+        } else {
+            LONG_VALUE
+        };
     let starts = text.match_indices(value).map(|(start, _)| start);
     starts.filter(move |&start| {
         let (before, after) = (&text[..start], &text[start + value.len()..]);
@@ -75,7 +84,7 @@ pub fn occurrences(value: &str, text: &str) -> impl Iterator<Item = usize> {
         let joins_before =
             before.ends_with(in_word) && value.starts_with(in_word) && !follows_escape;
         let joins_after = after.starts_with(in_word) && value.ends_with(in_word);
-        value.len() >= LONG_VALUE || !(joins_before || joins_after)
+        is_long || !(joins_before || joins_after)
     })
 }
 
@@ -162,6 +171,17 @@ mod tests {
             capture.push(bytes);
         }
         capture.into_text()
+    }
+
+    #[test]
+    fn a_short_value_is_found_inside_a_word_only_if_chance_cannot_have_put_it_there() {
+        for (value, text, count) in [
+            ("hunter2", "mysql -phunter2", 1),
+            ("docker", ".dockerignore docker", 1),
+            ("123456", "1234567890 123456", 1),
+        ] {
+            assert_eq!(occurrences(value, text).count(), count, "{value}");
+        }
     }
 
     #[test]

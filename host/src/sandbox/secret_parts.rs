@@ -32,6 +32,8 @@ static CREDENTIAL_NAME: LazyLock<Regex> = pattern!(
 );
 static NUMBER: LazyLock<Regex> = pattern!(r"^-?[0-9.]+$");
 static URL_PASSWORD: LazyLock<Regex> = pattern!(r"://[^/:@\s]*:([^/\s]+)@");
+/// As in `test-secret-key-for-local-development`.
+static WORDS: LazyLock<Regex> = pattern!(r"^[a-z]*([_.-][a-z]*)+$");
 static TOKEN: LazyLock<Regex> = pattern!(r"^[A-Za-z0-9_.+/=-]{28,}$");
 
 /// The texts to redact. Redacting `1` or `test` would garble output, so a short one must have a
@@ -86,8 +88,9 @@ fn add(part: &str, is_credential: bool, found: &mut Vec<String>) {
     found.extend([part, &quoted[1..quoted.len() - 1]].map(String::from));
     let is_path = part.starts_with(['/', '.']);
     if is_credential && TOKEN.is_match(part) && !is_path {
-        found.push(part[..END_OF_TOKEN].to_owned());
-        found.push(part[part.len() - END_OF_TOKEN..].to_owned());
+        let ends = [&part[..END_OF_TOKEN], &part[part.len() - END_OF_TOKEN..]];
+        let random_ends = ends.into_iter().filter(|end| !WORDS.is_match(end));
+        found.extend(random_ends.map(String::from));
     }
 }
 
@@ -104,6 +107,12 @@ mod tests {
             ("URL", "db://me:739104@host", "739104", true),
             ("API_TOKEN", token, "made0up01234", true),
             ("API_TOKEN", token, "opqrstuvwxyz", true),
+            (
+                "SECRET",
+                "test-secret-key-for-local-development",
+                "test-secret-",
+                false,
+            ),
             ("BUCKET", token, "made0up01234", false),
             (
                 "KEY_FILE",
