@@ -188,11 +188,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig {
-            cases: 32,
-            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
-            ..ProptestConfig::default()
-        })]
+        #![proptest_config(ProptestConfig { cases: 32, ..crate::seeded() })]
 
         #[test]
         fn any_content_comes_back(start in any::<Vec<u8>>(), rows in 0..3usize, zeros in 0..3usize) {

@@ -220,8 +220,7 @@ fn confirmed(earlier: Assessment, now: Assessment, is_applied: bool) -> Assessme
 
 fn add_doubts<'a>(found: &mut Assessment, doubts: impl Iterator<Item = &'a Doubt>) {
     for doubt in doubts {
-        let is_same = |known: &Doubt| (known.code, &known.at) == (doubt.code, &doubt.at);
-        if !found.doubts.iter().any(is_same) {
+        if !doubt.is_among(&found.doubts) {
             found.doubts.push(doubt.clone());
         }
         found.grade = Grade::Weak;

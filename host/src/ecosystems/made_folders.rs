@@ -70,7 +70,10 @@ pub fn is_made_by_a_tool(folder: &Path, name: &str) -> bool {
         return true;
     };
     // Symfony and Rails keep packages deeper down, as in `assets/vendor`.
-    let top = package_of(folder).filter(|_| name == "vendor");
+    let top = match name {
+        "vendor" => package_of(folder),
+        _ => None,
+    };
     let is_there = |manifest: &&str| {
         folder.with_file_name(manifest).exists()
             || top.is_some_and(|top| top.join(manifest).exists())

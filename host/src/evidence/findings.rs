@@ -34,8 +34,7 @@ impl Findings {
     /// Adds those of the `doubts` that it does not have yet.
     pub fn add_new(&mut self, doubts: impl IntoIterator<Item = Doubt>) {
         for doubt in doubts {
-            let is_same = |known: &Doubt| known.code == doubt.code && known.at == doubt.at;
-            if !self.doubts.iter().any(is_same) {
+            if !doubt.is_among(&self.doubts) {
                 self.doubts.push(doubt);
             }
         }

@@ -150,6 +150,13 @@ impl TestList {
 }
 
 impl Doubt {
+    /// Whether one of the `known` has its code and its place, in whatever words.
+    pub fn is_among(&self, known: &[Doubt]) -> bool {
+        known
+            .iter()
+            .any(|other| other.code == self.code && other.at == self.at)
+    }
+
     /// The code, the place and the text, on one line.
     pub fn headline(&self) -> String {
         match &self.at {

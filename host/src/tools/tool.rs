@@ -87,16 +87,19 @@ impl Tool {
 
     /// Fails if the call has an argument that the tool lacks and may not ignore.
     pub(super) fn screen(&self, given: &Arguments) -> Result<()> {
-        if self.is_strict {
-            arguments::refuse_unknown(&self.schema, given)?;
-        }
+        self.refuse_unknown_if_strict(given)?;
         arguments::screen(&self.schema, given).map(drop)
     }
 
+    fn refuse_unknown_if_strict(&self, given: &Arguments) -> Result<()> {
+        if self.is_strict {
+            arguments::refuse_unknown(&self.schema, given)?;
+        }
+        Ok(())
+    }
+
     pub(super) async fn call(&self, call: Call, given: Arguments) -> Output {
-        if self.is_strict
-            && let Err(error) = arguments::refuse_unknown(&self.schema, &given)
-        {
+        if let Err(error) = self.refuse_unknown_if_strict(&given) {
             return error.into();
         }
         (self.handler)(self.schema.clone(), call, given).await
