@@ -1,3 +1,13 @@
+//! glm-crew: an MCP server that hands coding work to GLM models and returns changes it has tested itself.
+
+mod cli;
+mod eval;
+mod install;
+mod listener;
+mod mcp;
+mod tools;
+mod web;
+
 fn main() -> std::process::ExitCode {
-    glm_crew::cli::main()
+    cli::main()
 }

@@ -92,10 +92,7 @@ enum Caller {
 
 fn callers(project: &Project) -> [Caller; 4] {
     let runtime = Builder::new_current_thread().enable_all().build().unwrap();
-    let client = glm_crew::model::http_client_builder()
-        .no_proxy()
-        .build()
-        .unwrap();
+    let client = model::http_client_builder().no_proxy().build().unwrap();
     let [own, deepseek, glm_mcp] =
         Contender::ALL.map(|contender| Caller::Through(contender.start(project)));
     [

@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
+use base::config::Home;
+use base::error::Result;
 use futures::future::BoxFuture;
-use glm_crew::config::Home;
-use glm_crew::error::Result;
-use glm_crew::model::{self, Message};
-use glm_crew::roles::{Answer, Compiler, Conditions, Import, Imports, ModelCall, Reply, Task};
+use model::{self, Message};
+use roles::{Answer, Compiler, Conditions, Import, Imports, ModelCall, Reply, Task};
 
 use crate::contender::ANSWER;
 use crate::figures::{Figure, Target, median_of, milliseconds};
 use crate::support::*;
 
-pub const BACKEND: &[u8] = include_bytes!("../../host/builtin/backend.wasm");
+pub const BACKEND: &[u8] = include_bytes!("../../host/crates/roles/builtin/backend.wasm");
 
 pub fn fresh() {
     let project = Project::new();

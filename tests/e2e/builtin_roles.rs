@@ -30,7 +30,8 @@ fn built_in_roles_are_built_from_the_current_sources() {
             )
         })
         .collect();
-    let recorded = fs::read_to_string(root.join("host/builtin/inputs.sha256")).unwrap();
+    let recorded =
+        fs::read_to_string(root.join("host/crates/roles/builtin/inputs.sha256")).unwrap();
     let recorded: BTreeSet<_> = recorded.lines().map(String::from).collect();
     let changed: BTreeSet<_> = current
         .symmetric_difference(&recorded)
@@ -47,7 +48,8 @@ fn built_in_roles_hold_no_path_of_the_machine_that_built_them() {
     let local_path =
         regex::bytes::Regex::new(r"/(home|root|Users|opt|tmp|work)/|/registry/src/").unwrap();
     for role in ROLES {
-        let component = fs::read(repository().join(format!("host/builtin/{role}.wasm"))).unwrap();
+        let component =
+            fs::read(repository().join(format!("host/crates/roles/builtin/{role}.wasm"))).unwrap();
         assert!(!local_path.is_match(&component), "{role}.wasm");
     }
 }
@@ -60,7 +62,7 @@ fn each_built_in_role_passes_its_cases_and_fails_the_others() {
     for owner in ROLES {
         let cases = repository().join("components").join(owner).join("cases");
         for role in ROLES {
-            let file = repository().join(format!("host/builtin/{role}.wasm"));
+            let file = repository().join(format!("host/crates/roles/builtin/{role}.wasm"));
             project
                 .cli(&[
                     "role",

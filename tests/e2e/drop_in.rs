@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::support::*;
 
-const TESTER: &[u8] = include_bytes!("../../host/builtin/tester.wasm");
+const TESTER: &[u8] = include_bytes!("../../host/crates/roles/builtin/tester.wasm");
 
 fn prompt_file(prompt: &str) -> String {
     format!(

@@ -56,7 +56,7 @@ impl Server {
             }
         }
         tokio::runtime::Runtime::new().unwrap().block_on(async {
-            let client = glm_crew::model::http_client_builder()
+            let client = model::http_client_builder()
                 .no_proxy()
                 .tls_certs_only([])
                 .build()

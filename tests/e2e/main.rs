@@ -5,7 +5,6 @@
 mod apply;
 mod apply_afterwards;
 mod apply_edges;
-mod architecture;
 mod attempts;
 mod authoring;
 mod bad_requests;
@@ -26,6 +25,7 @@ mod follow_ups;
 mod http;
 mod install;
 mod landing;
+mod layers;
 mod manual;
 mod model_faults;
 mod models;

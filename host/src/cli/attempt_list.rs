@@ -1,7 +1,7 @@
 //! A job's attempts, as `job show` lists them.
 
 use super::terminal::table;
-use crate::jobs::attempt_list::{AttemptList, Row};
+use jobs::attempt_list::{AttemptList, Row};
 
 pub(super) fn render(list: &AttemptList) -> String {
     if list.rows.is_empty() {
@@ -16,7 +16,7 @@ pub(super) fn render(list: &AttemptList) -> String {
 fn cells(row: &Row) -> [String; 8] {
     let note = match &row.error {
         _ if row.kept => "kept".to_owned(),
-        Some(error) => crate::text::head(error, 80),
+        Some(error) => base::text::head(error, 80),
         None => String::new(),
     };
     [

@@ -11,14 +11,13 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::demo_script::{EXAMINER, SAMPLE, SETTINGS, Scene, scenes};
 use super::terminal::Terminal;
 use super::{demo_model, transcript, ui};
-use crate::app::App;
-use crate::config::{Environment, Home, key_variables, replace_file};
-use crate::error::{Code, Context, Result};
-use crate::jobs::assessment::Grade;
-use crate::jobs::{JobId, Receipt};
-use crate::sandbox;
-use crate::session::journal;
-use crate::worker::{self, launch};
+use base::config::{Environment, Home, key_variables, replace_file};
+use base::error::{Code, Context, Result};
+use evidence::assessment::Grade;
+use jobs::app::App;
+use jobs::session::journal;
+use jobs::worker::{self, launch};
+use jobs::{JobId, Receipt};
 
 #[derive(clap::Args)]
 #[group(skip)]

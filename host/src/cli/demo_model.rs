@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 use super::demo_script::{EXAMINER, Scene, say, scenes};
-use crate::error::{Context, Result};
+use base::error::{Context, Result};
 
 const NOTHING_MORE: &str = "I am the demo's scripted model, and have nothing more to do.";
 

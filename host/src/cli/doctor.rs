@@ -8,14 +8,14 @@ use serde_json::{Value, json};
 
 use super::checklist::Report;
 use super::terminal::Terminal;
-use crate::app::App;
-use crate::config::{Backend, Settings, TeamKind};
-use crate::error::{Error, Result};
 use crate::install::{self, Client, Target};
-use crate::jobs::placeholders::Placeholders;
-use crate::roles::{Kind, name};
-use crate::worker::notice;
-use crate::{sandbox, text};
+use base::config::{Backend, Settings, TeamKind};
+use base::error::{Error, Result};
+use base::text;
+use jobs::app::App;
+use jobs::placeholders::Placeholders;
+use jobs::worker::notice;
+use roles::{Kind, name};
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -5,14 +5,14 @@ use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 
 use super::checklist::Report;
-use crate::app::App;
-use crate::config::{Dialect, Endpoint, Settings};
-use crate::error::{Code, Error, Result};
-use crate::jobs::ladder::{self, DEFAULT_LADDER};
-use crate::jobs::spec::{ROLE_MODEL, Spec, Work};
-use crate::model::{self, Effort, Message, Route, catalog};
-use crate::tools::Call;
-use crate::worker;
+use base::config::{Dialect, Endpoint, Settings};
+use base::error::{Code, Error, Result};
+use jobs::app::App;
+use jobs::ladder::{self, DEFAULT_LADDER};
+use jobs::spec::{ROLE_MODEL, Spec, Work};
+use jobs::worker;
+use model::{Effort, Message, Route, catalog};
+use tooling::Call;
 
 /// No request can tell a key's type, so this is said to everyone who uses z.ai.
 pub(super) const WHICH_KEY: &str = "Use a Standard key: the type of a key made since 2026-10-16 \

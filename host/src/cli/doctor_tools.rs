@@ -1,10 +1,11 @@
 //! What `doctor` says of the list of tools, which the lead agent reads on every turn.
 
 use super::checklist::Report;
-use crate::app::App;
-use crate::config::{Settings, Toolsets};
-use crate::roles::{Scope, name};
-use crate::{mcp, text, tools};
+use crate::{mcp, tools};
+use base::config::{Settings, Toolsets};
+use base::text;
+use jobs::app::App;
+use roles::{Scope, name};
 
 /// About twice the list with the built-in roles alone.
 const LARGE_LIST: usize = 20_000;

@@ -5,13 +5,12 @@ use std::sync::Arc;
 use tokio::task::block_in_place;
 
 use super::checklist::Report;
-use crate::config::{PROJECT_FOLDER, Settings};
-use crate::copy::{PrivateCopy, Why};
-use crate::db::Lock;
-use crate::delegation::Commands;
-use crate::error::Result;
-use crate::evidence::{Rehearsal, rehearse};
-use crate::{sandbox, text};
+use base::config::{PROJECT_FOLDER, Settings};
+use base::error::Result;
+use base::{Lock, text};
+use evidence::{Rehearsal, rehearse};
+use jobs::delegation::Commands;
+use sandbox::copy::{PrivateCopy, Why};
 
 const MOST_NAMED: usize = 12;
 

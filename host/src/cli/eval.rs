@@ -8,13 +8,13 @@ use tokio::task::spawn_blocking;
 
 use super::job_result::INTERRUPTED;
 use super::terminal::{Terminal, ask, inert, table};
-use crate::app::App;
-use crate::config::Settings;
-use crate::error::{Code, Result};
 use crate::eval::{Found, Plan, Report, Score, Task, Trials, find_tasks};
-use crate::jobs::usage::{Cost, dollars, rounded};
-use crate::model::{Usage, catalog};
-use crate::text;
+use base::config::Settings;
+use base::error::{Code, Result};
+use base::text;
+use jobs::app::App;
+use jobs::usage::{Cost, dollars, rounded};
+use model::{Usage, catalog};
 
 const HOW_TO_GO_ON: &str = "Run it again to go on, without `--fresh`.";
 

@@ -9,12 +9,11 @@ use tokio::sync::watch;
 
 use super::input::read_text;
 use super::terminal::Terminal;
-use crate::app::App;
-use crate::db::Lock;
-use crate::error::{Context, Result};
-use crate::jobs::JobId;
-use crate::jobs::state::Attention;
-use crate::{text, worker};
+use base::error::{Context, Result};
+use base::{Lock, text};
+use jobs::app::App;
+use jobs::state::Attention;
+use jobs::{JobId, worker};
 
 /// A call that was itself waiting for the job has this long to collect it.
 const GRACE: Duration = Duration::from_secs(1);

@@ -5,12 +5,12 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::terminal::Terminal;
-use crate::app::App;
-use crate::error::Result;
-use crate::jobs::JobId;
-use crate::jobs::inbox::InboxEntry;
-use crate::schedules::FailedSchedules;
-use crate::worker::inbox;
+use antigravity::schedules::FailedSchedules;
+use base::error::Result;
+use jobs::JobId;
+use jobs::app::App;
+use jobs::inbox::InboxEntry;
+use jobs::worker::inbox;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

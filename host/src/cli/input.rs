@@ -5,8 +5,8 @@ use std::io::{self, IsTerminal, Read, Write};
 use tokio::task::spawn_blocking;
 
 use super::terminal::{Terminal, without_controls};
-use crate::error::{Code, Context, Result};
-use crate::text;
+use base::error::{Code, Context, Result};
+use base::text;
 
 const LARGEST_INPUT: u64 = 16 << 20;
 

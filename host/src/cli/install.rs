@@ -11,15 +11,15 @@ use serde::Serialize;
 use super::doctor_models::WHICH_KEY;
 use super::input::or_standard_input;
 use super::terminal::{Terminal, ask};
-use crate::app::App;
-use crate::config::{
+use crate::install::{Change, Client, Extras, Launch, Target};
+use base::config::{
     self, CODING_PLAN_URL, Dialect, INTERNATIONAL_URL, MAINLAND_URL, Secret, Settings,
 };
-use crate::error::{Code, Result};
-use crate::install::{Change, Client, Extras, Launch, Target};
-use crate::model::{self, catalog::FREE_MODEL};
-use crate::roles::Scope;
-use crate::text;
+use base::error::{Code, Result};
+use base::text;
+use jobs::app::App;
+use model::catalog::FREE_MODEL;
+use roles::Scope;
 
 const ENDPOINTS: [(&str, &str); 3] = [
     ("international", INTERNATIONAL_URL),

@@ -13,15 +13,16 @@ use super::input::{or_standard_input, read_text};
 use super::job_apply::{self, ApplyArgs, UndoArgs};
 use super::terminal::{Terminal, inert, table};
 use super::{attempt_list, job_result, transcript, work};
-use crate::app::App;
-use crate::diff::{Binaries, patch};
-use crate::error::{Context, Result};
-use crate::jobs::attempt_list::AttemptList;
-use crate::jobs::changes::Stage;
-use crate::jobs::{Job, JobId, Receipt, Verdict};
-use crate::session::journal;
 use crate::tools::crew;
-use crate::worker::{self, inbox, prune, recovery};
+use base::diff::{Binaries, patch};
+use base::error::{Context, Result};
+use evidence::Verdict;
+use jobs::app::App;
+use jobs::attempt_list::AttemptList;
+use jobs::changes::Stage;
+use jobs::session::journal;
+use jobs::worker::{self, inbox, prune, recovery};
+use jobs::{Job, JobId, Receipt};
 
 #[derive(Subcommand)]
 pub(super) enum Command {

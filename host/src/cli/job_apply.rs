@@ -10,13 +10,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::job_result::INTERRUPTED;
 use super::terminal::{Terminal, inert};
-use crate::app::App;
-use crate::delegation::{self, Applied};
-use crate::error::{Code, Result};
-use crate::jobs::JobId;
-use crate::tools::Call;
 use crate::tools::crew::{self, Apply, Landing, Stop};
-use crate::worker::recovery;
+use base::error::{Code, Result};
+use jobs::JobId;
+use jobs::app::App;
+use jobs::delegation::{self, Applied};
+use jobs::worker::recovery;
+use tooling::Call;
 
 #[derive(clap::Args)]
 pub(super) struct ApplyArgs {

@@ -10,11 +10,12 @@ use tokio::sync::watch;
 
 use super::terminal::{Terminal, inert};
 use super::{input, transcript};
-use crate::app::App;
-use crate::error::Result;
-use crate::jobs::assessment::{Assessment, Grade};
-use crate::jobs::{Job, JobId, JobKind, JobView, Receipt, Status, Verdict};
-use crate::{text, worker};
+use base::error::Result;
+use base::text;
+use evidence::Verdict;
+use evidence::assessment::{Assessment, Grade};
+use jobs::app::App;
+use jobs::{Job, JobId, JobKind, JobView, Receipt, Status, worker};
 
 /// The exit status that shells give to Ctrl-C.
 pub(super) const INTERRUPTED: i32 = 130;

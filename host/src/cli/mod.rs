@@ -37,14 +37,13 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde_json::json;
 use terminal::Terminal;
 
-use crate::app::App;
-use crate::config::{self, Environment, Preset, Toolsets};
-use crate::error::Result;
-use crate::jobs::JobId;
-use crate::tools::antigravity;
+use crate::mcp;
 use crate::tools::crew::{Ask, Delegate, Dispatch, Review, RoleTask};
-use crate::worker::recovery;
-use crate::{mcp, worker};
+use base::config::{self, Environment, Preset, Toolsets};
+use base::error::Result;
+use jobs::JobId;
+use jobs::app::App;
+use jobs::worker::{self, recovery};
 
 /// Hands coding work to GLM models and returns changes that it has tested itself.
 #[derive(Parser)]

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::terminal::Terminal;
-use crate::app::App;
-use crate::config::repository_top;
-use crate::error::Result;
+use base::config::repository_top;
+use base::error::Result;
+use jobs::app::App;
 
 /// The nearest folder with jobs, from the working directory up to the top of its repository. A root
 /// that was named, or one with no jobs above it either, stays.

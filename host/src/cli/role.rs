@@ -10,12 +10,12 @@ use serde_json::{Value, json};
 use super::role_test;
 use super::scaffold::{self, Language};
 use super::terminal::{Terminal, table};
-use crate::app::App;
-use crate::config::{PROJECT_FOLDER, Settings, Stamp, replace_file};
-use crate::error::{Code, Context, Result};
-use crate::roles::{Scope, kind_name, name};
-use crate::text;
 use crate::tools::crew::describe_roles;
+use base::config::{PROJECT_FOLDER, Settings, Stamp, replace_file};
+use base::error::{Code, Context, Result};
+use base::text;
+use jobs::app::App;
+use roles::{Scope, kind_name, name};
 
 #[derive(Subcommand)]
 pub(super) enum Command {

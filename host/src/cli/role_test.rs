@@ -8,15 +8,15 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::terminal::Terminal;
-use crate::app::App;
-use crate::config::Limits;
-use crate::error::{Code, Context, Error, Result};
-use crate::jobs::review::ReviewReport;
-use crate::jobs::spec::Work;
-use crate::jobs::{JobId, JobStore};
-use crate::roles::cases::{self, Case, Mismatch};
-use crate::roles::{Role, Task, name};
-use crate::session::journal;
+use base::config::Limits;
+use base::error::{Code, Context, Error, Result};
+use jobs::app::App;
+use jobs::review::ReviewReport;
+use jobs::session::journal;
+use jobs::spec::Work;
+use jobs::{JobId, JobStore};
+use roles::cases::{self, Case, Mismatch};
+use roles::{Role, Task, name};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -142,11 +142,11 @@ fn case_of(jobs: &JobStore, id: JobId) -> Result<Case> {
         ..spec.role_task()
     };
     if let Work::Read { continues, .. } = &spec.work {
-        task.state = crate::worker::reading::earlier_state(jobs, *continues)?;
+        task.state = jobs::worker::reading::earlier_state(jobs, *continues)?;
     }
     let mut members = Vec::new();
     if let Some(edit) = edit {
-        crate::worker::recall::recall(jobs, &job, edit, &mut task)?;
+        jobs::worker::recall::recall(jobs, &job, edit, &mut task)?;
         members = edit
             .members
             .iter()

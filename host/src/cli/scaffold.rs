@@ -5,8 +5,7 @@ use std::path::Path;
 
 use clap::ValueEnum;
 
-use crate::error::{Code, Context, Result};
-use crate::roles;
+use base::error::{Code, Context, Result};
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]
 pub enum Language {

@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::json;
 use tokio::sync::watch;
 
-use crate::error::Error;
+use base::error::Error;
 
 #[derive(Clone, Copy)]
 pub(super) struct Terminal {

@@ -3,9 +3,9 @@
 use console::style;
 
 use super::terminal::inert;
-use crate::session::journal::Step;
-use crate::session::transcript;
-use crate::text;
+use base::text;
+use jobs::session::journal::Step;
+use jobs::session::transcript;
 
 const SHOWN_BYTES: usize = 1500;
 

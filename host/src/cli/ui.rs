@@ -5,10 +5,10 @@ use std::process::Stdio;
 use serde_json::json;
 
 use super::terminal::Terminal;
-use crate::app::App;
-use crate::config::variable;
-use crate::error::Result;
 use crate::web::Page;
+use base::config::variable;
+use base::error::Result;
+use jobs::app::App;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -4,11 +4,11 @@ use indicatif::HumanBytes;
 use serde_json::json;
 
 use super::terminal::{Terminal, table};
-use crate::app::App;
-use crate::error::Result;
-use crate::jobs::totals::{Grades, JobTotals};
-use crate::jobs::usage::{Cost, DailyUsage, dollars};
-use crate::worker;
+use base::error::Result;
+use jobs::app::App;
+use jobs::totals::{Grades, JobTotals};
+use jobs::usage::{Cost, DailyUsage, dollars};
+use jobs::worker;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

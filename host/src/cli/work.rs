@@ -8,13 +8,13 @@ use serde_json::json;
 use super::input::or_standard_input;
 use super::job_result;
 use super::terminal::{Terminal, inert};
-use crate::app::App;
-use crate::error::{Code, Result};
-use crate::jobs::review::ReviewReport;
-use crate::jobs::{Job, JobId};
 use crate::tools::crew::{self, Ask, Delegate, Dispatch, Review, RoleTask};
-use crate::tools::{self, Call, Output};
-use crate::worker;
+use crate::tools::{self};
+use base::error::{Code, Result};
+use jobs::app::App;
+use jobs::review::ReviewReport;
+use jobs::{Job, JobId, worker};
+use tooling::{Call, Output};
 
 pub(super) async fn call(
     app: Arc<App>,
@@ -23,7 +23,7 @@ pub(super) async fn call(
     arguments: &str,
 ) -> Result<bool> {
     let arguments = or_standard_input(arguments)?;
-    let arguments = serde_json::from_str(&crate::text::mend_json(&arguments)).map_err(|error| {
+    let arguments = serde_json::from_str(&base::text::mend_json(&arguments)).map_err(|error| {
         Code::InvalidArgument.error(format!(
             "the arguments are not a JSON object ({error}). Pass, say, '{{\"prompt\": \"hi\"}}'"
         ))

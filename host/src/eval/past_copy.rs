@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use tokio::task::block_in_place;
 
-use crate::config::Settings;
-use crate::copy::{Change, PrivateCopy};
-use crate::db::Lock;
-use crate::error::Result;
-use crate::evidence::CommitRunner;
-use crate::sandbox;
+use base::config::Settings;
+use base::error::Result;
+use base::{Change, Lock};
+use evidence::CommitRunner;
+use sandbox::copy::PrivateCopy;
 
 /// Dropping it removes the copy.
 pub struct PastCopy {

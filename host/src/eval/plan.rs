@@ -4,15 +4,14 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use crate::app::App;
-use crate::config::Settings;
-use crate::db::Lock;
-use crate::delegation::Commands;
-use crate::error::{Code, Result};
-use crate::jobs::spec::{EVAL_AGENT, Edit, Replay, Spec, Work};
-use crate::tools::Call;
 use crate::tools::crew::Delegate;
-use crate::{sandbox, text};
+use base::config::Settings;
+use base::error::{Code, Result};
+use base::{Lock, text};
+use jobs::app::App;
+use jobs::delegation::Commands;
+use jobs::spec::{EVAL_AGENT, Edit, Replay, Spec, Work};
+use tooling::Call;
 
 const MOST_MODELS: usize = 20;
 

@@ -4,10 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::plan::Plan;
 use super::tasks::{Found, PassedOver};
-use crate::error::{Error, Result};
-use crate::jobs::assessment::Grade;
-use crate::jobs::usage::{Cost, rounded};
-use crate::jobs::{JobId, Verdict};
+use base::error::{Error, Result};
+use evidence::Verdict;
+use evidence::assessment::Grade;
+use jobs::JobId;
+use jobs::usage::{Cost, rounded};
 
 /// One model on one task.
 #[derive(Serialize, Deserialize)]

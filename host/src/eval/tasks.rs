@@ -6,10 +6,10 @@ use tokio::task::block_in_place;
 
 use super::past_copy::PastCopy;
 use super::plan::Plan;
-use crate::copy::{self, Commit};
-use crate::error::{Code, Result};
-use crate::evidence::{CommitTests, lack_of_a_task};
-use crate::text;
+use base::error::{Code, Result};
+use base::text;
+use evidence::{CommitTests, lack_of_a_task};
+use sandbox::copy::{self, Commit};
 
 const LEAST_COMMITS_READ: usize = 200;
 const COMMITS_READ_FOR_EACH_TASK: usize = 20;

@@ -8,12 +8,12 @@ use super::past_copy::PastCopy;
 use super::plan::Plan;
 use super::report::Score;
 use super::tasks::Task;
-use crate::error::{Cause, Code, Error, Result};
-use crate::jobs::changes::Stage;
-use crate::jobs::spec::Replay;
-use crate::jobs::{Job, JobId, TrialRow};
-use crate::worker::{self, inbox, recovery};
-use crate::{copy, db};
+use base::error::{Cause, Code, Error, Result};
+use jobs::changes::Stage;
+use jobs::spec::Replay;
+use jobs::worker::{self, inbox, recovery};
+use jobs::{Job, JobId, TrialRow};
+use sandbox::copy;
 
 const MOST_FAILURES_NAMED: usize = 5;
 
@@ -115,7 +115,7 @@ impl<'a> Trials<'a> {
             let spec = self.plan.job(&task.commit.message, model, replay).await?;
             row.allowance_usd = left_usd;
             row.milliseconds = 0;
-            row.started_at = Some(db::now());
+            row.started_at = Some(base::now());
             app.jobs.save_trial(&row)?;
             return Ok(UnderWay {
                 row,
@@ -130,14 +130,14 @@ impl<'a> Trials<'a> {
         row.allowance_usd = left_usd.map(|left| earlier_usd + left);
         if must_resume {
             stop_clock(&mut row, &job);
-            row.started_at = Some(db::now());
+            row.started_at = Some(base::now());
         }
         app.jobs.save_trial(&row)?;
         if must_resume {
             worker::resume(app, id)?;
         } else if relaunches(&recovery::recover(app, id)?) > relaunches(&job) {
             // Nobody knows when its worker died, and that may have been days ago.
-            row.started_at = Some(db::now());
+            row.started_at = Some(base::now());
             app.jobs.save_trial(&row)?;
         }
         Ok(UnderWay {

@@ -8,8 +8,8 @@ use clap::ValueEnum;
 use serde_json::{Value, json};
 
 use super::launch::Launch;
-use crate::config::{Home, Seconds, key_variables, variable};
-use crate::error::Result;
+use base::config::{Home, Seconds, key_variables, variable};
+use base::error::Result;
 
 /// The name of our entry among a client's servers.
 pub(super) const SERVER: &str = "glm-crew";
@@ -162,7 +162,7 @@ impl Target<'_> {
         let keys = key_variables();
         let mut forwarded: Vec<&str> = keys.iter().map(String::as_str).collect();
         forwarded.extend(FORWARDED);
-        for name in crate::sandbox::passed_names() {
+        for name in sandbox::passed_names() {
             if !forwarded.contains(&name) {
                 forwarded.push(name);
             }

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use similar::{Algorithm, DiffTag};
 
 use super::broken::Broken;
-use crate::config::{read_settings_file, replace_file, settings_text};
-use crate::diff::{deadline, operations, unified};
-use crate::error::{Code, Context, Error, Result};
+use base::config::{read_settings_file, replace_file, settings_text};
+use base::diff::{deadline, operations, unified};
+use base::error::{Code, Context, Error, Result};
 
 /// Claude Code keeps its history in the same file as its servers.
 const LARGEST_FILE_MIB: u32 = 64;
@@ -157,7 +157,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(base::testing::seeded())]
 
         #[test]
         fn an_edit_that_changes_nothing_keeps_every_byte(saved in "\u{feff}?[a \r\n]{0,20}") {

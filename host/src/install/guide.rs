@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::broken::Broken;
-use crate::workspace::instructions::{GUIDE_END as END, GUIDE_START as START};
+use base::workspace::instructions::{GUIDE_END as END, GUIDE_START as START};
 
 /// The server's `instructions`, and the body of the section.
 pub const GUIDE: &str = include_str!("guide.md");

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::broken::Broken;
 use super::catalog::SERVER;
-use crate::text;
+use base::text;
 
 /// The parser refuses the escape of a lone surrogate, which JavaScript clients do save. While a
 /// file is open this word stands for the escape's backslash, so that the user's text is kept.

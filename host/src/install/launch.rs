@@ -4,8 +4,8 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use crate::config::{Home, variable};
-use crate::error::{Context, Result};
+use base::config::{Home, variable};
+use base::error::{Context, Result};
 
 const NAME: &str = "glm-crew";
 /// `npx`, `uvx` and their like unpack a package below one of these folders, and clear it away later.

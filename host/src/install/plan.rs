@@ -11,7 +11,7 @@ use super::catalog::{Client, SERVER, Target};
 use super::change::{self, Change};
 use super::launch::Launch;
 use super::{guide, hook, json, toml};
-use crate::error::{Code, Error, Result};
+use base::error::{Code, Error, Result};
 
 /// Without this field, Codex asks before each call that is not read-only, and `codex exec` cancels it.
 const APPROVAL: &str = "default_tools_approval_mode";

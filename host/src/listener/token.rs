@@ -9,10 +9,9 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use subtle::ConstantTimeEq;
 
-use crate::config::{Home, Secret, replace_file, variable};
-use crate::db::Lock;
-use crate::error::{Code, Context, Result};
-use crate::text;
+use base::config::{Home, Secret, replace_file, variable};
+use base::error::{Code, Context, Result};
+use base::{Lock, text};
 
 const SHORTEST: usize = 16;
 

@@ -2,9 +2,9 @@
 
 use rmcp::model::{CallToolResult, ContentBlock, Tool, ToolAnnotations};
 
-use crate::tools::{self, Effect, Output};
+use tooling::{Effect, Output};
 
-pub(super) fn listed(tool: tools::Tool) -> Tool {
+pub(super) fn listed(tool: tooling::Tool) -> Tool {
     let hints = match tool.effect {
         Effect::ReadsOnly => ToolAnnotations::new().read_only(true).open_world(false),
         Effect::Asks => ToolAnnotations::new().read_only(true),
@@ -15,7 +15,7 @@ pub(super) fn listed(tool: tools::Tool) -> Tool {
 }
 
 /// The bytes that these tools take in an answer to `tools/list`.
-pub fn size_of_list(tools: Vec<tools::Tool>) -> usize {
+pub fn size_of_list(tools: Vec<tooling::Tool>) -> usize {
     let tools: Vec<Tool> = tools.into_iter().map(listed).collect();
     serde_json::json!(tools).to_string().len()
 }

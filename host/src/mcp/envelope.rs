@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::text;
+use base::text;
 
 /// Keys and ids that are longer than this, as written, are not looked at.
 const LONGEST_TOKEN: usize = 1024;
@@ -156,7 +156,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(base::testing::seeded())]
 
         #[test]
         fn no_cut_gives_a_wrong_id(text in r#"[id"\\{}\[\]:,1]{0,20}"#, piece in 1..20_usize) {

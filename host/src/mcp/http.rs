@@ -18,10 +18,10 @@ use tokio::net::TcpListener;
 use super::incoming::{self, Buffer, LARGEST_MESSAGE, Refusals};
 use super::projects::Projects;
 use super::server::Server;
-use crate::app::App;
-use crate::error::{Code, Result};
 use crate::listener::connections::{self, Answering, Connection};
 use crate::listener::{LOCAL_HOSTS, token};
+use base::error::{Code, Result};
+use jobs::app::App;
 
 /// The time for a request's body, from the end of its headers.
 const BODY_TIMEOUT: Duration = Duration::from_secs(20);

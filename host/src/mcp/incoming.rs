@@ -8,7 +8,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
 use super::envelope::Scanner;
-use crate::text;
+use base::text;
 
 /// Room for the longest task with every character escaped.
 pub const LARGEST_MESSAGE: usize = 16 << 20;

@@ -7,12 +7,11 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use crate::app::App;
-use crate::config::PROJECT_FOLDER;
-use crate::roles::{FolderWatch, Scope};
 use crate::tools::run_schedules;
-use crate::worker;
-use crate::worker::recovery;
+use base::config::PROJECT_FOLDER;
+use jobs::app::App;
+use jobs::worker::{self, recovery};
+use roles::{FolderWatch, Scope};
 
 pub struct Projects {
     default: Project,

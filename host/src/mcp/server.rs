@@ -21,9 +21,10 @@ use super::convert::{listed, result};
 use super::projects::Projects;
 use super::session::Session;
 use super::{incoming, tasks};
-use crate::config::call_wait;
 use crate::install::GUIDE;
-use crate::tools::{self, Call, UnknownTool};
+use crate::tools::{self, UnknownTool};
+use base::config::call_wait;
+use tooling::Call;
 
 /// Some clients give up on a call that sends no progress, so a quiet one repeats its status this
 /// often.
@@ -69,7 +70,8 @@ impl Server {
             .client_capabilities()
             .is_some_and(|client| client.supports_tasks());
         if takes_tasks && let Some(id) = output.outlasted {
-            return Ok(CallToolResponse::Task(tasks::create(&app, id)?));
+            let task = tasks::create(&app, id).map_err(tasks::protocol_error)?;
+            return Ok(CallToolResponse::Task(task));
         }
         // Nobody reads the reply to a cancelled call, so it must not use up the news.
         if !context.ct.is_cancelled()
@@ -200,7 +202,7 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Reply<GetTaskResult> {
         let project = self.session.project(&context.peer).await;
-        tasks::get(&project.app, &request.task_id)
+        tasks::get(&project.app, &request.task_id).map_err(tasks::protocol_error)
     }
 
     /// A job never asks for input, so there is nothing to take from an update.
@@ -210,7 +212,7 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Reply<()> {
         let project = self.session.project(&context.peer).await;
-        tasks::find(&project.app, &request.task_id)?;
+        tasks::find(&project.app, &request.task_id).map_err(tasks::protocol_error)?;
         Ok(())
     }
 
@@ -220,7 +222,7 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Reply<()> {
         let project = self.session.project(&context.peer).await;
-        tasks::cancel(&project.app, &request.task_id)
+        tasks::cancel(&project.app, &request.task_id).map_err(tasks::protocol_error)
     }
 }
 

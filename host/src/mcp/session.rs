@@ -17,10 +17,11 @@ use rmcp::{Peer, RoleServer};
 use serde_json::json;
 
 use super::projects::{Project, Projects};
-use crate::app::App;
-use crate::jobs::JobId;
-use crate::jobs::inbox::InboxEntry;
-use crate::tools::{self, Tool};
+use crate::tools;
+use jobs::JobId;
+use jobs::app::App;
+use jobs::inbox::InboxEntry;
+use tooling::Tool;
 
 /// A client that declares roots and then does not answer is not waited for longer.
 const ROOTS_TIMEOUT: Duration = Duration::from_secs(3);

@@ -20,8 +20,8 @@ use tokio_util::bytes::Bytes;
 use super::incoming::{self, Buffer, Refusals};
 use super::projects::Projects;
 use super::server::Server;
-use crate::app::App;
-use crate::error::{Code, Result};
+use base::error::{Code, Result};
+use jobs::app::App;
 
 /// A client that has stopped reading does not hold up the server's exit for longer.
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);

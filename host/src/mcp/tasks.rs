@@ -5,21 +5,21 @@ use rmcp::ErrorData;
 use rmcp::model::{CreateTaskResult, DetailedTask, GetTaskResult, Task, TaskPayload, TaskStatus};
 
 use super::convert::result;
-use crate::app::App;
-use crate::db::format_time as time;
-use crate::error::{Code, Error};
-use crate::jobs::{Job, JobId, Status};
-use crate::tools::{Output, crew};
-use crate::worker;
-use crate::worker::recovery;
+use crate::tools::crew;
+use base::error::{Code, Error, Result};
+use base::format_time as time;
+use jobs::app::App;
+use jobs::worker::{self, recovery};
+use jobs::{Job, JobId, Status};
+use tooling::Output;
 
 const POLL_INTERVAL_MS: u64 = 2000;
 
-pub(super) fn create(app: &App, id: JobId) -> Result<CreateTaskResult, ErrorData> {
+pub(super) fn create(app: &App, id: JobId) -> Result<CreateTaskResult> {
     Ok(CreateTaskResult::new(task(&app.jobs.find(id)?)))
 }
 
-pub(super) fn get(app: &App, id: &str) -> Result<GetTaskResult, ErrorData> {
+pub(super) fn get(app: &App, id: &str) -> Result<GetTaskResult> {
     let job = find(app, id)?;
     app.jobs.mark_seen(&job)?;
     let payload = match job.status() {
@@ -28,26 +28,21 @@ pub(super) fn get(app: &App, id: &str) -> Result<GetTaskResult, ErrorData> {
         // A task fails only with a protocol error; a job's failure or question is its tool's result.
         Status::Done | Status::Failed | Status::Interrupted | Status::Waiting => {
             let output = crew::result_of(&app.jobs, &job, 0).unwrap_or_else(Output::from);
-            let result = serde_json::to_value(result(output))
-                .and_then(serde_json::from_value)
-                .map_err(Error::from)?;
+            let result = serde_json::to_value(result(output)).and_then(serde_json::from_value)?;
             TaskPayload::Completed { result }
         }
     };
     Ok(GetTaskResult::new(DetailedTask::new(task(&job), payload)))
 }
 
-pub(super) fn cancel(app: &App, id: &str) -> Result<(), ErrorData> {
+pub(super) fn cancel(app: &App, id: &str) -> Result<()> {
     worker::cancel(app, find(app, id)?.id)?;
     Ok(())
 }
 
-pub(super) fn find(app: &App, id: &str) -> Result<Job, ErrorData> {
-    Ok(recovery::recover(
-        app,
-        id.parse()
-            .map_err(|cause| ErrorData::invalid_params(cause, None))?,
-    )?)
+pub(super) fn find(app: &App, id: &str) -> Result<Job> {
+    let id = id.parse().map_err(|why| Code::InvalidArgument.error(why))?;
+    recovery::recover(app, id)
 }
 
 fn task(job: &Job) -> Task {
@@ -64,11 +59,9 @@ fn task(job: &Job) -> Task {
     task.with_poll_interval_ms(POLL_INTERVAL_MS)
 }
 
-impl From<Error> for ErrorData {
-    fn from(error: Error) -> Self {
-        match error.code {
-            Code::InvalidArgument => Self::invalid_params(error.to_string(), None),
-            _ => Self::internal_error(error.to_string(), None),
-        }
+pub(super) fn protocol_error(error: Error) -> ErrorData {
+    match error.code {
+        Code::InvalidArgument => ErrorData::invalid_params(error.to_string(), None),
+        _ => ErrorData::internal_error(error.to_string(), None),
     }
 }

@@ -6,18 +6,16 @@ use std::sync::{Arc, LazyLock};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
-use super::arguments::Arguments;
-use super::call::{Call, Output};
-use super::scheduled_call::ScheduledCall;
-use super::tool::Tool;
-use super::{antigravity, crew};
-use crate::app::App;
-use crate::config::Toolsets;
-use crate::error::{Code, Error, Result};
-use crate::roles::{self, Kind, Scope};
-use crate::schedules::RunOutcome;
-use crate::text;
-use crate::worker::scheduler;
+use super::crew;
+use antigravity::schedules::call::ScheduledCall;
+use antigravity::schedules::{RunOutcome, scheduler};
+use base::config::Toolsets;
+use base::error::{Code, Error, Result};
+use base::text;
+use jobs::app::App;
+use roles::{Kind, Scope};
+use tooling::arguments::Arguments;
+use tooling::{Call, Output, Tool};
 
 static CREW: LazyLock<Vec<Tool>> = LazyLock::new(crew::tools);
 static WORKSPACE: LazyLock<Vec<Tool>> = LazyLock::new(|| antigravity::tools(look_up_in_all));

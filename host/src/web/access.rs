@@ -14,9 +14,9 @@ use axum::response::{IntoResponse, Redirect, Response};
 use parking_lot::Mutex;
 use subtle::ConstantTimeEq;
 
-use crate::config::Secret;
 use crate::listener::LOCAL_HOSTS;
-use crate::text;
+use base::config::Secret;
+use base::text;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \

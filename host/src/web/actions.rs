@@ -10,11 +10,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::request::open_job;
-use crate::app::App;
-use crate::error::{Code, Result};
-use crate::jobs::spec::{Spec, Work};
-use crate::jobs::{JobId, JobKind, JobView, Status};
-use crate::tools::{self, Call};
+use crate::tools;
+use base::error::{Code, Result};
+use jobs::app::App;
+use jobs::spec::{Spec, Work};
+use jobs::{JobId, JobKind, JobView, Status};
+use tooling::Call;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -80,13 +81,14 @@ pub(super) async fn act(
     State(app): State<Arc<App>>,
     Path(id): Path<String>,
     Json(order): Json<Order>,
-) -> Result<Response> {
+) -> Result<Response, super::request::Refusal> {
     let (app, job) = open_job(&app, &id)?;
     if matches!(order.action, Action::Answer | Action::Tell) && order.question != job.question {
-        return Err(Code::Conflict.error(format!(
+        let changed = Code::Conflict.error(format!(
             "what {} asks has changed since you began to write. Look at it, and send again",
             job.id
-        )));
+        ));
+        return Err(changed.into());
     }
     let Some((tool, Value::Object(arguments))) = order.tool_call(job.id) else {
         app.jobs.set_aside(job.id)?;

@@ -3,13 +3,13 @@
 
 use tokio::task::block_in_place;
 
-use crate::diff::role_diff;
-use crate::error::{Code, Result};
-use crate::jobs::changes::{FileTotal, Stage};
-use crate::jobs::{JobId, JobKind, JobStore};
-use crate::roles::{Import, Reply, WorkspaceCall};
-use crate::session::journal;
-use crate::text;
+use base::diff::role_diff;
+use base::error::{Code, Result};
+use base::text;
+use jobs::changes::{FileTotal, Stage};
+use jobs::session::journal;
+use jobs::{JobId, JobKind, JobStore};
+use roles::{Import, Reply, WorkspaceCall};
 
 const FILE_HEADER: &str = "diff --git a/";
 const LARGEST_PATCH: usize = 4 << 20;
@@ -85,10 +85,10 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::copy::Change;
+    use base::Change;
 
     proptest! {
-        #![proptest_config(crate::seeded())]
+        #![proptest_config(base::testing::seeded())]
 
         #[test]
         fn a_diff_falls_into_its_files(paths in prop::collection::vec("(a|é| b/|\")+", 0..4)) {

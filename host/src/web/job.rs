@@ -10,17 +10,17 @@ use tokio::task::block_in_place;
 
 use super::request::{Answer, Query, open_job};
 use super::{actions, changes, list, marks};
-use crate::app::App;
-use crate::delegation::InTree;
-use crate::error::Result;
-use crate::jobs::attempt_list::AttemptList;
-use crate::jobs::review::ReviewReport;
-use crate::jobs::spec::Work;
-use crate::jobs::state::Attention;
-use crate::jobs::{JobId, JobStore};
-use crate::session::{journal, transcript};
-use crate::text;
-use crate::worker::{self, inbox};
+use base::error::Result;
+use base::text;
+use jobs::app::App;
+use jobs::attempt_list::AttemptList;
+use jobs::delegation::InTree;
+use jobs::review::ReviewReport;
+use jobs::session::{journal, transcript};
+use jobs::spec::Work;
+use jobs::state::Attention;
+use jobs::worker::{self, inbox};
+use jobs::{JobId, JobStore};
 
 /// Of a task, an answer or one entry of a transcript.
 const SHOWN_BYTES: usize = 200_000;

@@ -9,11 +9,11 @@ use axum::http::Uri;
 use serde_json::{Value, json};
 
 use super::request::{Answer, Query, project_of};
-use crate::app::App;
-use crate::delegation::InTree;
-use crate::error::{Code, Result};
-use crate::jobs::{Filter, Job, JobKind, Search};
-use crate::worker::recovery;
+use base::error::{Code, Result};
+use jobs::app::App;
+use jobs::delegation::InTree;
+use jobs::worker::recovery;
+use jobs::{Filter, Job, JobKind, Search};
 
 const LISTED: u32 = 50;
 const MOST_LISTED: u32 = 2000;

@@ -9,9 +9,9 @@ use axum::response::sse::{Event, Sse};
 use futures::{Stream, stream};
 use tokio::sync::watch;
 
-use crate::app::App;
-use crate::error::Result;
-use crate::roles::FolderWatch;
+use base::error::Result;
+use jobs::app::App;
+use roles::FolderWatch;
 
 /// A busy job writes many times a second, and a page need not follow each write.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(400);

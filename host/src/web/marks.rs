@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Serialize;
 
-use crate::jobs::assessment::{Assessment, Doubt, DoubtCode};
-use crate::jobs::changes::FileTotal;
-use crate::roles::Finding;
-use crate::text::pattern;
+use base::text::pattern;
+use evidence::assessment::{Assessment, Doubt, DoubtCode};
+use jobs::changes::FileTotal;
+use roles::Finding;
 
 /// What follows a file's name, as in `:12-14` or `, line 12`.
 static LINES: LazyLock<Regex> = pattern!(r"^[`*]*(?::|,? \(?lines? )(\d+)(?:[-–](\d+))?");

@@ -8,13 +8,16 @@ use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use serde_json::Value;
 
-use crate::app::App;
-use crate::error::{Code, Error, Result};
-use crate::jobs::{Job, JobId};
-use crate::text;
-use crate::worker::recovery;
+use base::error::{Code, Error, Result};
+use base::text;
+use jobs::app::App;
+use jobs::worker::recovery;
+use jobs::{Job, JobId};
 
-pub(super) type Answer = Result<Json<Value>>;
+pub(super) type Answer = Result<Json<Value>, Refusal>;
+
+/// An error, as the page is told of it.
+pub(super) struct Refusal(Error);
 
 pub(super) struct Query(HashMap<String, String>);
 
@@ -65,12 +68,18 @@ pub(super) fn project_of(app: &Arc<App>, job: &Job) -> Arc<App> {
     app.sibling(app.environment.with_root(job.project.clone().into()))
 }
 
-impl IntoResponse for Error {
+impl<E: Into<Error>> From<E> for Refusal {
+    fn from(error: E) -> Self {
+        Self(error.into())
+    }
+}
+
+impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let status = match self.code {
+        let status = match self.0.code {
             Code::Internal | Code::DiskFull => StatusCode::INTERNAL_SERVER_ERROR,
             _ => StatusCode::BAD_REQUEST,
         };
-        (status, self.to_string()).into_response()
+        (status, self.0.to_string()).into_response()
     }
 }

@@ -10,10 +10,10 @@ use tokio::net::TcpListener;
 
 use super::access::{self, Access};
 use super::{actions, assets, job, list, live};
-use crate::app::App;
-use crate::error::{Code, Result};
 use crate::listener::{connections, token};
-use crate::worker::recovery;
+use base::error::{Code, Result};
+use jobs::app::App;
+use jobs::worker::recovery;
 
 const USUAL_PORT: u16 = 8766;
 /// Room for the longest task, or for the names of tens of thousands of files.

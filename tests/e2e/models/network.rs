@@ -89,7 +89,7 @@ fn an_unknown_authority_fails_at_once_and_names_the_variable_that_mends_it() {
     let [certificate, key, unrelated] =
         ["ours.pem", "ours.key", "unrelated.pem"].map(|name| project.root.join(name));
     // This installs the process's provider of cryptography.
-    let _ = glm_crew::model::http_client_builder();
+    let _ = model::http_client_builder();
     let provider = CryptoProvider::get_default().unwrap().clone();
     let config = ServerConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()

@@ -39,7 +39,7 @@ impl Page {
         let output = process.stdout.as_mut().unwrap();
         BufReader::new(output).read_line(&mut link).unwrap();
         let (origin, _) = link.split_once("/?").expect("the page prints its link");
-        let client = glm_crew::model::http_client_builder().no_proxy();
+        let client = model::http_client_builder().no_proxy();
         let mut page = Self {
             link: link.trim().to_owned(),
             address: String::new(),

@@ -3,11 +3,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::delegation;
-use crate::error::{Code, Result};
-use crate::jobs::JobId;
-use crate::tools::{Call, Definition, Effect, Output};
-use crate::worker::{inbox, recovery};
+use base::error::{Code, Result};
+use jobs::worker::{inbox, recovery};
+use jobs::{JobId, delegation};
+use tooling::{Call, Definition, Effect, Output};
 
 /// More paths than this are counted, not named.
 const NAMED: usize = 50;

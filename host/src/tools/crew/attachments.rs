@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use tokio::task::spawn_blocking;
 
-use crate::config::Settings;
-use crate::copy::{PrivateValues, tree_for_models};
-use crate::error::Result;
-use crate::model::catalog;
-use crate::roles::Attachment;
-use crate::workspace;
+use base::config::Settings;
+use base::error::Result;
+use base::workspace;
+use model::catalog;
+use roles::Attachment;
+use sandbox::copy::{PrivateValues, tree_for_models};
 
 /// Reads `files`, if they leave room for `task` in the model's context.
 pub async fn attach(

@@ -7,18 +7,16 @@ use super::grading::GradingArguments;
 use super::job::follow;
 use super::models::{self, Wishes};
 use super::{attach, max_wait, within};
-use crate::app::App;
-use crate::config::Settings;
-use crate::delegation;
-use crate::error::{Code, Result};
-use crate::jobs::JobId;
-use crate::jobs::ladder::{Ladder, MOST_CANDIDATES, Rung};
-use crate::jobs::spec::{Edit, PinnedRole, Spec, Work};
-use crate::model::Effort;
-use crate::roles::Kind;
-use crate::tools::{Call, Definition, Effect, Output};
-use crate::worker;
-use crate::worker::recovery;
+use base::config::Settings;
+use base::error::{Code, Result};
+use jobs::app::App;
+use jobs::ladder::{Ladder, MOST_CANDIDATES, Rung};
+use jobs::spec::{Edit, PinnedRole, Spec, Work};
+use jobs::worker::{self, recovery};
+use jobs::{JobId, delegation};
+use model::Effort;
+use roles::Kind;
+use tooling::{Call, Definition, Effect, Output};
 
 #[derive(Deserialize, JsonSchema, clap::Args)]
 pub struct Delegate {

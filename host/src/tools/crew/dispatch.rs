@@ -6,15 +6,14 @@ use serde::Deserialize;
 use super::grading::GradingArguments;
 use super::job::follow;
 use super::{attach, max_wait};
-use crate::config::TeamKind;
-use crate::delegation;
-use crate::error::{Code, Context, Result};
-use crate::jobs::JobId;
-use crate::jobs::spec::{self, Edit, PinnedRole, Spec, Work};
-use crate::model::Effort;
-use crate::roles::Kind;
-use crate::tools::{Call, Definition, Effect, Output};
-use crate::{text, worker};
+use base::config::TeamKind;
+use base::error::{Code, Context, Result};
+use base::text;
+use jobs::spec::{self, Edit, PinnedRole, Spec, Work};
+use jobs::{JobId, delegation, worker};
+use model::Effort;
+use roles::Kind;
+use tooling::{Call, Definition, Effect, Output};
 
 const LEVELS: [&str; 3] = ["normal", "critical", "security"];
 

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::jobs::review::ReviewReport;
-use crate::jobs::{Job, Usage};
-use crate::text;
-use crate::tools::page::list_page;
+use base::text;
+use jobs::review::ReviewReport;
+use jobs::{Job, Usage};
+use tooling::page::list_page;
 
 const FINDINGS_ON_A_PAGE: usize = 30;
 const FILES_ON_A_PAGE: usize = 30;

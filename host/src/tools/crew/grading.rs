@@ -6,16 +6,18 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::task::spawn_blocking;
 
-use crate::app::App;
-use crate::config::{Requirement, Settings};
-use crate::ecosystems::{FileKind, classify};
-use crate::error::{Code, Context, Result};
-use crate::evidence::KnownFailures;
-use crate::jobs::grading::{Grading, Intent, Subject};
-use crate::jobs::spec::{Edit, PinnedRole, role_settings};
-use crate::roles::Attachment;
-use crate::workspace::globs::{below, protected_in};
-use crate::{copy, delegation, text};
+use base::config::{Requirement, Settings};
+use base::error::{Code, Context, Result};
+use base::text;
+use base::workspace::globs::{below, protected_in};
+use evidence::KnownFailures;
+use evidence::grading::{Grading, Intent, Subject};
+use jobs::app::App;
+use jobs::delegation;
+use jobs::spec::{Edit, PinnedRole, role_settings};
+use languages::ecosystems::{FileKind, classify};
+use roles::Attachment;
+use sandbox::copy;
 
 const MOST_GLOBS: usize = 1000;
 

@@ -5,11 +5,11 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{max_wait, unless_cancelled};
-use crate::error::Result;
-use crate::jobs::JobId;
-use crate::schedules::FailedSchedules;
-use crate::tools::{Call, Definition, Effect, Output};
-use crate::worker::inbox;
+use antigravity::schedules::FailedSchedules;
+use base::error::Result;
+use jobs::JobId;
+use jobs::worker::inbox;
+use tooling::{Call, Definition, Effect, Output};
 
 const LARGEST_REPLY: usize = 36_000;
 

@@ -8,20 +8,17 @@ use tokio::task::block_in_place;
 use super::findings::review_page;
 use super::several::outlines;
 use super::{max_wait, unless_cancelled};
-use crate::app::App;
-use crate::db;
-use crate::delegation::InTree;
-use crate::diff::{Binaries, patch};
-use crate::error::{Code, Result};
-use crate::jobs::changes::Stage;
-use crate::jobs::review::ReviewReport;
-use crate::jobs::spec::Work;
-use crate::jobs::{Job, JobId, JobKind, JobStore, Receipt, Status};
-use crate::tools::page::{Page, page};
-use crate::tools::{Call, Definition, Effect, Output};
-use crate::worker;
-use crate::worker::inbox;
-use crate::worker::recovery;
+use base::diff::{Binaries, patch};
+use base::error::{Code, Result};
+use jobs::app::App;
+use jobs::changes::Stage;
+use jobs::delegation::InTree;
+use jobs::review::ReviewReport;
+use jobs::spec::Work;
+use jobs::worker::{self, inbox, recovery};
+use jobs::{Job, JobId, JobKind, JobStore, Receipt, Status};
+use tooling::page::{Page, page};
+use tooling::{Call, Definition, Effect, Output};
 
 const LISTED: u32 = 20;
 
@@ -297,7 +294,7 @@ fn entry(job: &Job, is_applied: bool) -> Value {
         "applied": is_applied,
         "task": job.subject,
         "cost_usd": cost.usd,
-        "created_at": db::format_time(job.created_at),
+        "created_at": base::format_time(job.created_at),
     });
     if cost.is_lower_bound {
         entry["cost_is_lower_bound"] = true.into();

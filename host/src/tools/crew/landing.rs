@@ -4,11 +4,12 @@ use serde::Serialize;
 
 use super::apply::Apply;
 use super::unless_cancelled;
-use crate::delegation::{self, Applied};
-use crate::error::{Code, Result};
-use crate::jobs::{JobId, Verdict};
-use crate::tools::Call;
-use crate::worker::{self, inbox, recovery};
+use base::error::{Code, Result};
+use evidence::Verdict;
+use jobs::JobId;
+use jobs::delegation::{self, Applied};
+use jobs::worker::{self, inbox, recovery};
+use tooling::Call;
 
 #[derive(Default, Serialize)]
 pub struct Landing {

@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use crate::error::{Code, Result};
-use crate::tools::Call;
+use base::error::{Code, Result};
+use tooling::Call;
 
 const LONGEST_WAIT: u32 = 86_400;
 

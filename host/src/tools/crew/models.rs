@@ -1,11 +1,11 @@
 //! Which models a delegation tries.
 
-use crate::config::Settings;
-use crate::error::{Code, Result};
-use crate::jobs::ladder::{self, DEFAULT_LADDER, Rung};
-use crate::jobs::spec::role_settings;
-use crate::model::{Route, catalog};
-use crate::roles::Role;
+use base::config::Settings;
+use base::error::{Code, Result};
+use jobs::ladder::{self, DEFAULT_LADDER, Rung};
+use jobs::spec::role_settings;
+use model::{Route, catalog};
+use roles::Role;
 
 /// What a call says about its models.
 pub(super) struct Wishes<'a> {

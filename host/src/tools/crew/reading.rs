@@ -8,15 +8,15 @@ use tokio::task::block_in_place;
 
 use super::attach;
 use super::text::output;
-use crate::app::App;
-use crate::config::Settings;
-use crate::error::{Code, Result};
-use crate::jobs::ladder::DEFAULT_LADDER;
-use crate::jobs::spec::{PinnedRole, Spec, Work};
-use crate::jobs::{Job, JobId, Status};
-use crate::reading::{Desk, Source, Subject};
-use crate::tools::{Call, Definition, Effect, Output};
-use crate::worker::{self, recovery};
+use base::config::Settings;
+use base::error::{Code, Result};
+use jobs::app::App;
+use jobs::ladder::DEFAULT_LADDER;
+use jobs::reading::{Desk, Source, Subject};
+use jobs::spec::{PinnedRole, Spec, Work};
+use jobs::worker::{self, recovery};
+use jobs::{Job, JobId, Status};
+use tooling::{Call, Definition, Effect, Output};
 
 const ASK: &str = "ask";
 const REVIEW: &str = "review";

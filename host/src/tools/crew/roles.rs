@@ -4,11 +4,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::app::App;
-use crate::error::Result;
-use crate::roles::{Listed, Scope, kind_name};
-use crate::text;
-use crate::tools::{Call, Definition, Effect, Output};
+use base::error::Result;
+use base::text;
+use jobs::app::App;
+use roles::{Listed, Scope, kind_name};
+use tooling::{Call, Definition, Effect, Output};
 
 const LARGEST_REPLY: usize = 36_000;
 /// Of the roles in a reply that is too large, so many are described and so many more only named.

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::delegation::InTree;
-use crate::error::Result;
-use crate::jobs::{HOW_TO_ANSWER, Job, JobKind, JobStore};
-use crate::{text, worker};
+use base::error::Result;
+use base::text;
+use jobs::delegation::InTree;
+use jobs::{HOW_TO_ANSWER, Job, JobKind, JobStore, worker};
 
 pub fn outlines(store: &JobStore, jobs: &[Job]) -> Result<Value> {
     let mut tree = InTree::new(store, store.project_folder());

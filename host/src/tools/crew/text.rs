@@ -6,15 +6,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{attach, result_of, within};
-use crate::app::App;
-use crate::config::Settings;
-use crate::error::{Code, Result};
-use crate::jobs::Job;
-use crate::jobs::spec::{PinnedRole, Spec, Work};
-use crate::model::{Effort, Message, catalog};
-use crate::roles::{Attachment, Kind};
-use crate::tools::{Call, Definition, Effect, Output};
-use crate::worker;
+use base::config::Settings;
+use base::error::{Code, Result};
+use jobs::app::App;
+use jobs::spec::{PinnedRole, Spec, Work};
+use jobs::{Job, worker};
+use model::{Effort, Message, catalog};
+use roles::{Attachment, Kind};
+use tooling::{Call, Definition, Effect, Output};
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Generate {

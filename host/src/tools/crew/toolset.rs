@@ -12,11 +12,10 @@ use super::job::JobTool;
 use super::reading::{Ask, Review};
 use super::roles::Roles;
 use super::text::{CodeTool, Generate, RoleTask};
-use crate::error::Result;
-use crate::roles::name;
-use crate::tools::arguments::{self, Arguments, Schema};
-use crate::tools::tool::invoke;
-use crate::tools::{Definition, Effect, Output, Tool};
+use base::error::Result;
+use roles::name;
+use tooling::arguments::{self, Arguments, Schema};
+use tooling::{Definition, Effect, Output, Tool, invoke};
 
 pub fn tools() -> Vec<Tool> {
     vec![

@@ -1,0 +1,255 @@
+//! How far a job's work can be trusted, and what is in doubt.
+
+use std::fmt::Write;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Verdict;
+use base::config::Requirement;
+use base::text::display_as_serialized;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Assessment {
+    pub grade: Grade,
+    pub required: Option<Requirement>,
+    /// Tests that fail without the change and pass with it.
+    pub fixed: TestList,
+    pub broken: TestList,
+    pub still_failing: TestList,
+    pub mutants: Mutants,
+    pub independent: Independent,
+    pub review: Review,
+    /// The gravest first.
+    pub doubts: Vec<Doubt>,
+    /// Why no independent test vouches for the work, where one could have.
+    pub unconfirmed: Option<String>,
+    /// What does not lower the grade.
+    pub notes: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub withheld: Option<Withheld>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub earned: Option<Box<Earned>>,
+}
+
+/// Why the work was not, or would not have been, applied automatically.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Withheld {
+    /// The same text is among the job's warnings.
+    pub reason: String,
+    pub is_conflict: bool,
+}
+
+/// What the work had before a later verification lowered it. The cause may lie elsewhere in the
+/// project, so the next verification starts from here.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Earned {
+    pub verdict: Option<Verdict>,
+    pub evidence: Assessment,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Grade {
+    #[default]
+    Weak,
+    Fair,
+    Strong,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TestList {
+    pub count: usize,
+    /// The ids of the first few.
+    pub first: Vec<String>,
+}
+
+/// The variants of the change that built, and how many of them a test noticed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Mutants {
+    pub caught: usize,
+    pub tried: usize,
+}
+
+/// The tests that the worker never saw.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Independent {
+    pub passed: usize,
+    pub ran: usize,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Review {
+    Approved,
+    Open,
+    #[default]
+    None,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Doubt {
+    pub code: DoubtCode,
+    /// A path, `path:first-last` or the name of a test.
+    pub at: Option<String>,
+    /// The worker may hear this, so it holds nothing from an independent test but its name.
+    pub text: String,
+    /// For the lead alone: lines of the diff, findings, or a test and how it failed.
+    pub detail: String,
+}
+
+/// These are in order of gravity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DoubtCode {
+    GaveUp,
+    ReviewOpen,
+    Regression,
+    IndependentFailed,
+    TestsChanged,
+    NoEffect,
+    Flaky,
+    TestsNotRun,
+    UntestedChange,
+    NoTestResults,
+    Incomplete,
+}
+
+display_as_serialized!(Grade, Review, DoubtCode);
+
+impl From<Requirement> for Grade {
+    fn from(required: Requirement) -> Self {
+        match required {
+            Requirement::Weak => Self::Weak,
+            Requirement::Fair => Self::Fair,
+            Requirement::Strong => Self::Strong,
+        }
+    }
+}
+
+impl DoubtCode {
+    /// Whether such a doubt shows the work to be wrong, by a test that the worker did not write.
+    pub fn is_failing_test(self) -> bool {
+        matches!(self, Self::Regression | Self::IndependentFailed)
+    }
+}
+
+impl TestList {
+    const NAMED: usize = 20;
+
+    pub fn of<'a>(ids: impl IntoIterator<Item = &'a String>) -> Self {
+        let mut list = Self::default();
+        for id in ids {
+            list.count += 1;
+            if list.first.len() < Self::NAMED {
+                list.first.push(base::text::head(id, 300));
+            }
+        }
+        list
+    }
+}
+
+impl Doubt {
+    /// Whether one of the `known` has its code and its place, in whatever words.
+    pub fn is_among(&self, known: &[Doubt]) -> bool {
+        known
+            .iter()
+            .any(|other| other.code == self.code && other.at == self.at)
+    }
+
+    /// The code, the place and the text, on one line.
+    pub fn headline(&self) -> String {
+        match &self.at {
+            Some(at) => format!("{} at {at}: {}", self.code, self.text),
+            None => format!("{}: {}", self.code, self.text),
+        }
+    }
+}
+
+impl Assessment {
+    pub fn has(&self, code: DoubtCode) -> bool {
+        self.doubts.iter().any(|doubt| doubt.code == code)
+    }
+
+    pub fn has_failing_test(&self) -> bool {
+        self.doubts.iter().any(|doubt| doubt.code.is_failing_test())
+    }
+
+    /// A lost exam must never look like a passed one.
+    pub fn exam_warning(&self) -> Option<String> {
+        let reason = self.unconfirmed.as_ref()?;
+        Some(format!("no independent test vouches for it: {reason}"))
+    }
+
+    /// The requirement that the grade does not meet, if there is one.
+    pub fn shortfall(&self) -> Option<Requirement> {
+        self.required
+            .filter(|required| self.grade < Grade::from(*required))
+    }
+
+    /// What speaks against applying the change without a look, although it passed.
+    pub fn objection_to_applying(&self) -> Option<&'static str> {
+        if self.has(DoubtCode::GaveUp) {
+            Some("the worker gave up")
+        } else if self.has(DoubtCode::ReviewOpen) {
+            Some("the reviewer's findings are open")
+        } else if self.shortfall().is_some() {
+            Some("the grade is below `require`")
+        } else {
+            None
+        }
+    }
+
+    /// The grade and the figures behind it, on one line.
+    pub fn outline(&self) -> String {
+        let mut parts = vec![
+            self.grade.to_string(),
+            format!("fixed {}", self.fixed.count),
+            format!("broken {}", self.broken.count),
+        ];
+        if self.still_failing.count > 0 {
+            parts.push(format!("still failing {}", self.still_failing.count));
+        }
+        let Mutants { caught, tried } = self.mutants;
+        if tried > 0 {
+            parts.push(format!("mutants caught {caught}/{tried}"));
+        }
+        let Independent { passed, ran } = self.independent;
+        if ran > 0 {
+            parts.push(format!("independent tests passed {passed}/{ran}"));
+        }
+        parts.push(format!("review {}", self.review));
+        parts.join(" · ")
+    }
+
+    /// Everything, for a reader who has to decide without the diff. Details are indented, so that
+    /// in Markdown they stay text.
+    pub fn explain(&self) -> String {
+        let mut page = format!("{}\n", self.outline());
+        for (index, doubt) in self.doubts.iter().enumerate() {
+            let _ = writeln!(page, "\n{}. {}", index + 1, doubt.headline());
+            for line in doubt.detail.lines() {
+                let _ = writeln!(page, "    {line}");
+            }
+        }
+        if self.unconfirmed.is_some() || !self.notes.is_empty() {
+            page.push('\n');
+        }
+        for note in self.exam_warning().iter().chain(&self.notes) {
+            let _ = writeln!(page, "Note: {note}");
+        }
+        for (label, tests) in [
+            ("Broken", &self.broken),
+            ("Still failing", &self.still_failing),
+            ("Fixed", &self.fixed),
+        ] {
+            if tests.count > 0 {
+                let _ = writeln!(page, "\n{label}:\n    {}", tests.first.join("\n    "));
+            }
+            if tests.count > tests.first.len() {
+                let _ = writeln!(page, "    and {} more", tests.count - tests.first.len());
+            }
+        }
+        page
+    }
+}

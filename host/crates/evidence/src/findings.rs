@@ -1,0 +1,42 @@
+//! What the host has found out about a change beyond its verdict.
+
+use crate::assessment::{Doubt, Independent, Mutants};
+use crate::shift::Shift;
+
+#[derive(Clone, Debug, Default)]
+pub struct Findings {
+    pub shift: Shift,
+    pub mutants: Mutants,
+    pub independent: Independent,
+    /// Whether the independent tests pass, and would not if the change were broken.
+    pub is_confirmed: bool,
+    /// Why they do not, where they were sought.
+    pub unconfirmed: Option<String>,
+    pub doubts: Vec<Doubt>,
+    pub notes: Vec<String>,
+}
+
+impl Findings {
+    pub fn set_confirmed(&mut self, can_fail: bool) {
+        self.is_confirmed = can_fail;
+        if !can_fail {
+            self.leave_unconfirmed(
+                "the independent tests pass even when the changed code is blanked",
+            );
+        }
+    }
+
+    pub fn leave_unconfirmed(&mut self, reason: impl Into<String>) {
+        self.is_confirmed = false;
+        self.unconfirmed = Some(reason.into());
+    }
+
+    /// Adds those of the `doubts` that it does not have yet.
+    pub fn add_new(&mut self, doubts: impl IntoIterator<Item = Doubt>) {
+        for doubt in doubts {
+            if !doubt.is_among(&self.doubts) {
+                self.doubts.push(doubt);
+            }
+        }
+    }
+}

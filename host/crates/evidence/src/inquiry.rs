@@ -1,0 +1,322 @@
+//! Puts the questions to a change that has passed: the cheapest first, and no more once the grade
+//! cannot change.
+
+use std::collections::BTreeSet;
+
+use tokio::task::block_in_place;
+
+use crate::doubts;
+use crate::findings::Findings;
+use crate::grading::{Intent, Subject};
+use crate::probe::{Cut, Prober, overlaid};
+use crate::questions::exam::{self, Examiner, Sitting};
+use crate::questions::failed_exams::{self, FailedExams};
+use crate::questions::mutants::{self, Judges, Version};
+use crate::questions::{flips, old_tests, reruns, unrun};
+use crate::shift::is_in_changed_file;
+use crate::trial::{Trial, select_tests};
+use crate::variants::{self, Purpose, Variant, is_inert, purpose};
+use base::Change;
+use base::workspace::Blob;
+use languages::ecosystems::Outcome;
+use languages::syntax;
+use sandbox::copy::PrivateCopy;
+
+pub struct Inquiry<'a> {
+    pub prober: Prober<'a>,
+    pub trial: &'a Trial<'a>,
+    pub copy: &'a PrivateCopy,
+    pub subjects: &'a [Subject],
+    pub examiner: Option<&'a dyn Examiner>,
+    pub failed_exams: &'a dyn FailedExams,
+    pub report: &'a (dyn Fn(&str) + Send + Sync),
+    pub findings: &'a mut Findings,
+}
+
+impl<'a> Inquiry<'a> {
+    /// Whatever keeps a question from its answer becomes a doubt.
+    pub async fn conduct(mut self) {
+        self.findings
+            .doubts
+            .extend(unrun::ask(self.trial, self.copy));
+        let sitting = self.question().await;
+        self.conclude(sitting).await;
+    }
+
+    /// Hidden tests have run with the others, so only the exams are left to sit.
+    pub async fn repeat_exam(mut self) {
+        let mut sitting = Ok(None);
+        if self.trial.terms.hidden.is_empty() && self.trial.terms.intent.has_exam() {
+            sitting = self.seek_confirmation().await;
+        }
+        self.conclude(sitting).await;
+    }
+
+    /// Gives the sitting of the job's exam, if it came to one.
+    async fn question(&mut self) -> Result<Option<Sitting>, Cut> {
+        let terms = self.trial.terms;
+        if terms.intent == Intent::Tests || terms.intents.own == Intent::Tests {
+            self.question_tests().await?;
+        }
+        match terms.intent {
+            Intent::Change => self.question_change().await,
+            Intent::Refactor => self.question_refactoring().await,
+            Intent::Tests | Intent::Other => Ok(None),
+        }
+    }
+
+    /// Earlier failures are asked about whatever else is in doubt, so that a follow-up knows which are left.
+    async fn conclude(mut self, sitting: Result<Option<Sitting>, Cut>) {
+        let outcome = match sitting {
+            Ok(sitting) => self.repeat_failed_exams(sitting.as_ref()).await,
+            Err(cut) => Err(cut),
+        };
+        if let Err(cut) = outcome {
+            self.findings.doubts.push(doubts::cut_short(&cut));
+        }
+        let trial = self.trial;
+        let unproven = failed_exams::not_passing(&trial.terms.must_pass, trial).into_iter();
+        self.findings
+            .add_new(unproven.map(|test| doubts::not_shown_to_pass(test)));
+        if self.findings.is_confirmed
+            && let Some(change) = self.sources_under(&[Intent::Other]).first()
+        {
+            self.findings.leave_unconfirmed(format!(
+                "{} was changed with the intent `other`, so no test vouches for it",
+                change.path
+            ));
+        }
+    }
+
+    async fn repeat_failed_exams(&mut self, latest: Option<&Sitting>) -> Result<(), Cut> {
+        let exams = self.failed_exams.all()?;
+        if exams.is_empty() {
+            return Ok(());
+        }
+        (self.report)("Running the independent tests that failed before");
+        let (trial, source) = (self.trial, self.source_for_exam());
+        failed_exams::ask(
+            &mut self.prober,
+            trial,
+            &source,
+            &exams,
+            latest,
+            self.findings,
+        )
+        .await
+    }
+
+    async fn question_change(&mut self) -> Result<Option<Sitting>, Cut> {
+        let trial = self.trial;
+        (self.report)("Running the new tests on the old source");
+        let mut flipped = flips::ask(&mut self.prober, trial).await?;
+        self.findings.shift.fixed.clone_from(&flipped);
+        if !self.is_repeatable(&flipped | &trial.new_tests()).await? {
+            return Ok(None);
+        }
+        if !self.prober.can_select {
+            // The tests depend on others, so they may have failed only for having run alone.
+            flipped = flips::ask(&mut self.prober, trial).await?;
+            self.findings.shift.fixed.clone_from(&flipped);
+        }
+        if flipped.is_empty() {
+            self.findings.doubts.push(doubts::no_effect(trial.changes));
+            return Ok(None);
+        }
+        let mut variants = block_in_place(|| variants::variants(trial.changes));
+        variants.retain(|variant| self.is_under(&variant.path, &[Intent::Change, Intent::Tests]));
+        variants.extend(self.blanks_under(&[Intent::Refactor]));
+        if !variants.is_empty() && variants.iter().all(Variant::undoes_stub) {
+            self.findings
+                .doubts
+                .push(doubts::untested(&variants[0], trial.changes));
+            return Ok(None);
+        }
+        let judges = Judges {
+            likely: select_tests(&flipped),
+            only: None,
+        };
+        self.try_variants(trial.changes, &variants, judges).await?;
+        self.seek_confirmation().await
+    }
+
+    async fn question_refactoring(&mut self) -> Result<Option<Sitting>, Cut> {
+        let trial = self.trial;
+        if block_in_place(|| trial.changes.iter().all(changes_only_prose)) {
+            self.findings
+                .doubts
+                .push(doubts::no_code(&trial.changes[0]));
+            return Ok(None);
+        }
+        if !self.is_repeatable(trial.new_tests()).await? {
+            return Ok(None);
+        }
+        let sources = self.sources_under(&[Intent::Refactor, Intent::Tests]);
+        for change in &sources {
+            let content = change.after.as_ref();
+            if content.is_some_and(|blob| syntax::parses(&change.path, &blob.bytes) != Some(true)) {
+                self.findings.doubts.push(doubts::unparsed(change));
+            }
+        }
+        let blanks = self.blanks_under(&[Intent::Refactor, Intent::Tests]);
+        if blanks.is_empty() && sources.is_empty() {
+            let reason = "no code that runs has changed, so independent tests could show nothing";
+            self.findings.leave_unconfirmed(reason);
+            return Ok(None);
+        }
+        let judges = Judges {
+            likely: Default::default(),
+            only: None,
+        };
+        self.try_variants(trial.changes, &blanks, judges).await?;
+        self.seek_confirmation().await
+    }
+
+    async fn question_tests(&mut self) -> Result<(), Cut> {
+        let trial = self.trial;
+        for change in self.sources_under(&[Intent::Tests]) {
+            self.findings.doubts.push(doubts::source_changed(change));
+        }
+        let mut tests = trial.new_tests();
+        if tests.is_empty() {
+            // The task may have been done by adding assertions or rows to old tests.
+            for (id, test) in trial.after.with_outcome(Outcome::Passed) {
+                if is_in_changed_file(test, trial.changes) {
+                    tests.insert(id.clone());
+                }
+            }
+        }
+        if tests.is_empty() {
+            self.findings.doubts.push(doubts::no_new_test());
+            return Ok(());
+        }
+        if !self.is_repeatable(tests.clone()).await? {
+            return Ok(());
+        }
+        let (sources, faults) = self.faults()?;
+        if faults.is_empty() {
+            self.findings.doubts.push(doubts::no_fault(self.subjects));
+            return Ok(());
+        }
+        let judges = Judges {
+            likely: select_tests(&tests),
+            only: Some(tests),
+        };
+        self.try_variants(&sources, &faults, judges).await
+    }
+
+    /// The faults to plant in the subjects, and the change with an entry for each of those files.
+    fn faults(&self) -> Result<(Vec<Change>, Vec<Variant>), Cut> {
+        let mut sources = self.trial.changes.to_vec();
+        let mut faults = Vec::new();
+        for Subject { path, lines } in self.subjects {
+            if Change::find(&sources, path).is_none() {
+                let original = self.copy.original(path)?;
+                let unchanged = Change {
+                    path: path.clone(),
+                    before: original.clone(),
+                    after: original,
+                };
+                sources = overlaid(&sources, &[unchanged]);
+            }
+            if let Some(blob) = Change::find(&sources, path).and_then(|file| file.after.as_ref()) {
+                faults.extend(block_in_place(|| {
+                    variants::faults(path, blob, lines.clone())
+                }));
+            }
+        }
+        Ok((sources, faults))
+    }
+
+    /// A test that fails by chance would seem to catch variants, so this is asked before them.
+    async fn is_repeatable(&mut self, tests: BTreeSet<String>) -> Result<bool, Cut> {
+        (self.report)("Running the tests concerned again");
+        let failures = reruns::ask(&mut self.prober, self.trial, &tests).await?;
+        self.findings.doubts.extend(doubts::flaky(&failures));
+        Ok(failures.is_empty())
+    }
+
+    async fn try_variants(
+        &mut self,
+        sources: &[Change],
+        variants: &[Variant],
+        judges: Judges,
+    ) -> Result<(), Cut> {
+        let count = variants.len();
+        (self.report)(&format!(
+            "Breaking the code to see if tests notice ({count})"
+        ));
+        let prober = &mut self.prober;
+        mutants::ask(prober, self.trial, sources, variants, judges, self.findings).await
+    }
+
+    /// Only work that nothing is in doubt about is worth the cost of independent tests.
+    async fn seek_confirmation(&mut self) -> Result<Option<Sitting>, Cut> {
+        let trial = self.trial;
+        if !self.findings.doubts.is_empty() {
+            return Ok(None);
+        }
+        if !trial.terms.hidden.is_empty() {
+            let version = Version {
+                changes: trial.changes,
+                usual: &trial.after,
+            };
+            let can_fail = mutants::can_fail(&mut self.prober, version, trial.hidden_tests());
+            self.findings.set_confirmed(can_fail.await?);
+            return Ok(None);
+        }
+        let Some(examiner) = self.examiner else {
+            let reason =
+                "the job has neither `hidden` tests nor an exam, as with `[delegate] exam = false`";
+            self.findings.leave_unconfirmed(reason);
+            return Ok(None);
+        };
+        (self.report)("Setting an exam");
+        let source = self.source_for_exam();
+        let asking = exam::ask(&mut self.prober, trial, &source, examiner, self.findings);
+        let (sitting, failed) = asking.await?;
+        if !failed.failures.is_empty() {
+            self.failed_exams.add(&failed)?;
+        }
+        Ok(Some(sitting))
+    }
+
+    fn source_for_exam(&self) -> Vec<Change> {
+        let trial = self.trial;
+        // In a project that had no tests, the exam needs the runner that the worker has set up.
+        if trial.before.tests.is_empty() {
+            return trial.changes.to_vec();
+        }
+        let version = old_tests::version(trial, &[]);
+        overlaid(&version, &old_tests::build_files_left_out(trial, &version))
+    }
+
+    /// Whether the file was changed under one of these `intents`.
+    fn is_under(&self, path: &str, intents: &[Intent]) -> bool {
+        intents.contains(&self.trial.terms.intents.of(path))
+    }
+
+    fn sources_under(&self, intents: &[Intent]) -> Vec<&'a Change> {
+        let is_wanted = |change: &&Change| {
+            self.is_under(&change.path, intents)
+                && purpose(change) == Purpose::Source
+                && !is_inert(change)
+        };
+        block_in_place(|| self.trial.changes.iter().filter(is_wanted).collect())
+    }
+
+    fn blanks_under(&self, intents: &[Intent]) -> Vec<Variant> {
+        let mut changes = self.trial.changes.to_vec();
+        changes.retain(|change| self.is_under(&change.path, intents));
+        block_in_place(|| variants::blanked_functions(&changes))
+    }
+}
+
+/// Whether the change is to a document, or only to the comments and layout of code.
+fn changes_only_prose(change: &Change) -> bool {
+    let (Some(old), Some(new)) = (&change.before, &change.after) else {
+        return purpose(change) == Purpose::Document;
+    };
+    let code = |blob: &Blob| syntax::without_comments(&change.path, &blob.bytes);
+    purpose(change) == Purpose::Document || (is_inert(change) && code(old) == code(new))
+}

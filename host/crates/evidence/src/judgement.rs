@@ -1,0 +1,160 @@
+//! A decision as the role, the lead and the store get it.
+
+use crate::assessment::{Assessment, Doubt, DoubtCode};
+use crate::decide::{Decision, decide_on_runs, without_command};
+use crate::facts::CommandRuns;
+use crate::findings::Findings;
+use crate::grading::Grading;
+use crate::reasons::{Objection, Remark};
+use crate::run::Run;
+use crate::{Verdict, VerifySummary, grade, hidden, obstacles};
+use base::{Change, text};
+
+const TAIL_LINES: usize = 8;
+const TAIL_BYTES: usize = 2000;
+
+#[derive(Clone)]
+pub struct Judgement {
+    decision: Decision,
+    findings: Findings,
+    /// The run to show: the one that failed, or else the first.
+    summary: VerifySummary,
+    /// What a role is told of that run.
+    output: String,
+}
+
+/// What a worker is told of a judgement.
+pub struct Feedback {
+    pub verdict: Verdict,
+    pub command: Option<String>,
+    pub output: String,
+    pub objections: Vec<String>,
+}
+
+impl Judgement {
+    pub(super) fn new(decision: Decision, shown: Option<&CommandRuns>, findings: Findings) -> Self {
+        let mut judgement = Self::of_run(shown.and_then(|runs| runs.after.as_ref()));
+        let baseline = shown.and_then(|runs| runs.before.as_ref());
+        judgement.summary.baseline_exit_code = baseline.and_then(|run| run.exit_code);
+        judgement.summary.blocked_by_sandbox = decision.verdict == Verdict::Failed
+            && shown.is_some_and(obstacles::is_blocked_by_sandbox);
+        judgement.findings = findings;
+        judgement.deciding(decision)
+    }
+
+    /// Judges a run by itself, with no change and no baseline.
+    pub(super) fn of_run(run: Option<&Run>) -> Self {
+        let Some(run) = run else {
+            return Self {
+                decision: without_command(Vec::new()),
+                findings: Findings::default(),
+                summary: VerifySummary::default(),
+                output: String::new(),
+            };
+        };
+        Self {
+            decision: decide_on_runs(&[run], Vec::new()),
+            findings: Findings::default(),
+            summary: VerifySummary {
+                command: Some(run.command.clone()),
+                exit_code: run.exit_code,
+                tail: tail(run),
+                ..VerifySummary::default()
+            },
+            output: run.output.clone(),
+        }
+    }
+
+    pub(super) fn deciding(self, decision: Decision) -> Self {
+        Self { decision, ..self }
+    }
+
+    pub(super) fn telling_role(self, output: String) -> Self {
+        Self { output, ..self }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.decision.verdict
+    }
+
+    pub fn summary(&self) -> VerifySummary {
+        self.summary.clone()
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let objections = self.decision.objections.iter().map(Objection::to_string);
+        let remarks = self.decision.remarks.iter().map(Remark::to_string);
+        objections.chain(remarks).collect()
+    }
+
+    /// A role hears the objections to its change, and of a pass the doubts that it can mend.
+    pub fn for_role(&self) -> Feedback {
+        let objections = self.decision.objections.iter();
+        let mut objections: Vec<String> = objections.map(Objection::to_string).collect();
+        if self.verdict() == Verdict::Passed {
+            objections.extend(self.findings.doubts.iter().filter_map(for_worker));
+        }
+        Feedback {
+            verdict: self.verdict(),
+            command: self.summary.command.clone(),
+            output: self.output.clone(),
+            objections,
+        }
+    }
+
+    /// The grade of `changes`, which are those that were judged.
+    pub fn assess(
+        &self,
+        changes: &[Change],
+        grading: &Grading,
+        outcome: Option<&grade::RoleReport>,
+    ) -> Assessment {
+        grade::assess(&self.decision, &self.findings, changes, grading, outcome)
+    }
+}
+
+fn for_worker(doubt: &Doubt) -> Option<String> {
+    if matches!(doubt.code, DoubtCode::NoTestResults | DoubtCode::Incomplete) {
+        return None;
+    }
+    Some(match &doubt.at {
+        Some(at) if doubt.code == DoubtCode::IndependentFailed => {
+            let name = hidden::name_for_worker(at);
+            format!(
+                "{name}: this test fails. It was written from the task, and is not in your copy"
+            )
+        }
+        Some(at) if doubt.code == DoubtCode::Regression => format!(
+            "{}: this test passes without your change and fails with it. It is not in your copy. \
+             Keep the old behaviour, unless the task asks for the new",
+            hidden::name_for_worker(at)
+        ),
+        Some(at) => format!("{at}: {}", doubt.text),
+        None => doubt.text.clone(),
+    })
+}
+
+/// The few lines of a run's output that a receipt has room for.
+fn tail(run: &Run) -> String {
+    let gist: &[String] = match &run.tally {
+        Some(tally) => &tally.gist,
+        None => &[],
+    };
+    if run.succeeded() && !gist.is_empty() {
+        return text::tail(&gist.join("\n"), TAIL_BYTES);
+    }
+    let lines: Vec<&str> = run
+        .output
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .collect();
+    let last_lines = &lines[lines.len().saturating_sub(TAIL_LINES)..];
+    // The last lines need not be about the tests: Cargo's standard error comes after them.
+    let mut shown = last_lines.to_vec();
+    for line in gist {
+        if !last_lines.iter().any(|last| last.contains(line.as_str())) {
+            shown.push(line);
+        }
+    }
+    text::tail(&shown.join("\n"), TAIL_BYTES)
+}

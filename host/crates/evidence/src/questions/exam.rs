@@ -1,0 +1,308 @@
+//! Does the change do what was asked? Tests that an examiner wrote without seeing it have the say.
+
+use std::collections::BTreeSet;
+
+use futures::future::BoxFuture;
+use tokio::task::block_in_place;
+
+use super::mutants::{self, Version};
+use crate::doubts;
+use crate::facts::Failure;
+use crate::failed_exam::{ExamFailure, FailedExam};
+use crate::findings::Findings;
+use crate::grading::Intent;
+use crate::probe::{Cut, Probe, Prober, overlaid};
+use crate::trial::{Trial, select_files};
+use crate::variants::signatures;
+use base::error::Result;
+use base::{Change, text};
+use languages::ecosystems::{self, Outcome, TestResult, TestResults, classify};
+use languages::syntax;
+
+/// Whoever writes the exam. It leaves the copy in any state.
+pub trait Examiner: Send + Sync {
+    /// The task as the examiner gets it.
+    fn task(&self) -> Result<String>;
+    /// The job's exam, which is written when it is first asked for.
+    fn write(&self, signatures: String) -> BoxFuture<'_, Result<Exam>>;
+    /// The exam after a second round.
+    fn mend(&self, problem: String) -> BoxFuture<'_, Result<Exam>>;
+}
+
+pub struct Exam {
+    /// All that the examiner changed in the snapshot.
+    pub changes: Vec<Change>,
+    /// The problem that it has had its second round for.
+    pub problem: Option<String>,
+    /// Why the examiner stopped early.
+    pub failure: Option<String>,
+}
+
+/// An exam's test files, and how they fared on the change.
+pub struct Sitting {
+    pub files: Vec<Change>,
+    pub probe: Probe,
+    /// Why some or all of the files did not run.
+    pub problem: Option<String>,
+}
+
+/// Gives the sitting, and what the change failed in it. `source` is the change without the worker's
+/// own tests, which could clash with the exam or bend it.
+pub async fn ask(
+    prober: &mut Prober<'_>,
+    trial: &Trial<'_>,
+    source: &[Change],
+    examiner: &dyn Examiner,
+    findings: &mut Findings,
+) -> Result<(Sitting, FailedExam), Cut> {
+    prober.require_time()?;
+    let signatures = block_in_place(|| signatures(trial.changes));
+    let mut exam = examiner.write(signatures.clone()).await?;
+    let mut sitting = sit(prober, trial, source, &exam.changes).await?;
+    if let Some(problem) = &sitting.problem
+        && exam.problem.is_none()
+        && exam.failure.is_none()
+    {
+        exam = examiner.mend(problem.clone()).await?;
+        sitting = sit(prober, trial, source, &exam.changes).await?;
+    }
+    let task = examiner.task()?;
+    let failures = match missing_name(&exam, &sitting, source, &task) {
+        Some((name, failure)) => {
+            let problem = sitting.problem.as_deref().or(exam.problem.as_deref());
+            let doubt = doubts::missing_name(&name, problem.unwrap_or_default());
+            findings.doubts.push(doubt);
+            vec![failure]
+        }
+        None => mark(prober, trial, source, &exam, &sitting, findings).await?,
+    };
+    let failed = FailedExam {
+        files: sitting.files.clone(),
+        failures,
+        invented_names: invented_names(&signatures, &task),
+        is_of_other_work: false,
+    };
+    Ok((sitting, failed))
+}
+
+/// Holds the sitting against a run on the snapshot, and gives the failures that are the change's.
+async fn mark(
+    prober: &mut Prober<'_>,
+    trial: &Trial<'_>,
+    source: &[Change],
+    exam: &Exam,
+    sitting: &Sitting,
+    findings: &mut Findings,
+) -> Result<Vec<ExamFailure>, Cut> {
+    let breaks_off = sitting.probe.breaks_off();
+    if !breaks_off && exam_tests(trial, &sitting.files, &sitting.probe.results).is_empty() {
+        findings.leave_unconfirmed(why_unusable(exam, sitting));
+        return Ok(Vec::new());
+    }
+    let selection = select_files(sitting.files.iter().map(|file| &file.path));
+    let on_snapshot = prober.run(sitting.files.clone(), Some(&selection)).await?;
+    let marks = Marks::of(trial, sitting, &on_snapshot.results);
+    findings.independent.passed = marks.passed.len();
+    findings.independent.ran = marks.passed.len() + marks.failing.len() + marks.regressed.len();
+    findings.add_new(doubts::independent_failed(&marks.failing, &sitting.files));
+    findings.add_new(doubts::exam_regressions(&marks.regressed, &sitting.files));
+
+    let mut failures = marks.failures();
+    if breaks_off && !on_snapshot.breaks_off() {
+        findings.add_new([doubts::exam_breaks_off(&sitting.files)]);
+        failures.push(ExamFailure::Unfinished);
+    }
+    if !failures.is_empty() {
+        return Ok(failures);
+    }
+    if breaks_off {
+        let reason = "the examiner's tests hang or crash, with the change and without it";
+        findings.leave_unconfirmed(reason);
+    } else if sitting.problem.is_some() {
+        findings.leave_unconfirmed(why_unusable(exam, sitting));
+    } else if marks.passed.is_empty() {
+        let reason = "none of the examiner's tests has the result on the snapshot that it should";
+        findings.leave_unconfirmed(reason);
+    } else {
+        let version = Version {
+            changes: &overlaid(source, &sitting.files),
+            usual: &sitting.probe.results,
+        };
+        findings.set_confirmed(mutants::can_fail(prober, version, marks.passed).await?);
+    }
+    Ok(failures)
+}
+
+/// Runs the test files among the examiner's `changes` on `source`.
+pub async fn sit(
+    prober: &mut Prober<'_>,
+    trial: &Trial<'_>,
+    source: &[Change],
+    changes: &[Change],
+) -> Result<Sitting, Cut> {
+    let mut files = changes.to_vec();
+    files.retain(|file| {
+        file.before.is_none() && !file.makes_symlink() && classify(&file.path).may_be_test()
+    });
+    if files.is_empty() {
+        let problem = changes.first().map(|change| {
+            format!(
+                "Only new files that are named as tests are kept, and `{}` is not one.",
+                change.path
+            )
+        });
+        return Ok(Sitting {
+            files,
+            probe: Probe::default(),
+            problem,
+        });
+    }
+    prober.point_at(&files, &trial.after);
+    let selection = select_files(files.iter().map(|file| &file.path));
+    let probe = prober
+        .run(overlaid(source, &files), Some(&selection))
+        .await?;
+
+    let mut problems = Vec::new();
+    for unit in &probe.results.broken {
+        if !trial.after.is_broken(&unit.name) {
+            problems.push(format!("{}: {}", unit.name, unit.message));
+        }
+    }
+    if problems.is_empty()
+        && !probe.breaks_off()
+        && exam_tests(trial, &files, &probe.results).is_empty()
+    {
+        problems.push("The test command ran no test from your files.".to_owned());
+    }
+    Ok(Sitting {
+        problem: (!problems.is_empty()).then(|| problems.join("\n")),
+        files,
+        probe,
+    })
+}
+
+/// The tests of the exam's `files` that ran.
+fn exam_tests<'a>(
+    trial: &Trial,
+    files: &[Change],
+    results: &'a TestResults,
+) -> Vec<(&'a String, &'a TestResult)> {
+    let mut tests = Vec::new();
+    for (id, test) in &results.tests {
+        let is_exam = match &test.file {
+            Some(file) => Change::find(files, file).is_some(),
+            None => trial.before.outcome(id).is_none() && trial.after.outcome(id).is_none(),
+        };
+        if is_exam && test.outcome != Outcome::Skipped {
+            tests.push((id, test));
+        }
+    }
+    tests
+}
+
+/// The tests of a sitting that say something about the change.
+#[derive(Default)]
+struct Marks {
+    passed: BTreeSet<String>,
+    failing: Vec<Failure>,
+    /// These pass without the change.
+    regressed: Vec<Failure>,
+}
+
+impl Marks {
+    fn of(trial: &Trial, sitting: &Sitting, on_snapshot: &TestResults) -> Self {
+        let is_refactoring = trial.terms.intent == Intent::Refactor;
+        let mut marks = Self::default();
+        for (id, test) in exam_tests(trial, &sitting.files, &sitting.probe.results) {
+            let before = on_snapshot.outcome(id);
+            let is_about_task = match before {
+                Some(outcome) if is_refactoring => outcome == Outcome::Passed,
+                Some(outcome) => outcome == Outcome::Failed,
+                None => !is_refactoring && on_snapshot.is_cut_short(),
+            };
+            if test.outcome == Outcome::Passed {
+                if is_about_task {
+                    marks.passed.insert(id.clone());
+                }
+            } else if before == Some(Outcome::Passed) {
+                marks.regressed.push(Failure::of(id, test));
+            } else if !is_refactoring {
+                marks.failing.push(Failure::of(id, test));
+            }
+        }
+        marks
+    }
+
+    fn failures(&self) -> Vec<ExamFailure> {
+        let mut failures = Vec::new();
+        for test in &self.failing {
+            failures.push(ExamFailure::Test(test.name.clone()));
+        }
+        for test in &self.regressed {
+            failures.push(ExamFailure::Regression(test.name.clone()));
+        }
+        failures
+    }
+}
+
+/// A name that the task gives and the exam could not build with. That is the work's fault and not
+/// the exam's, even if the examiner has since dropped the tests that use it.
+fn missing_name(
+    exam: &Exam,
+    sitting: &Sitting,
+    source: &[Change],
+    task: &str,
+) -> Option<(String, ExamFailure)> {
+    let task = task.to_lowercase();
+    let is_in_task = |name: &String| text::has_word(&task, &name.to_lowercase());
+    let now = ecosystems::missing_names(sitting.problem.as_deref().unwrap_or_default());
+    if let Some(name) = now.into_iter().find(is_in_task) {
+        return Some((name, ExamFailure::Unfinished));
+    }
+
+    let earlier = ecosystems::missing_names(exam.problem.as_deref()?);
+    let exam_code = code_of(&sitting.files);
+    let work = code_of(source);
+    let name = earlier.into_iter().filter(is_in_task).find(|name| {
+        let word = name.to_lowercase();
+        let marked = [format!("{word}("), format!("`{word}`"), format!(".{word}")];
+        // For "add a discount" the examiner may have guessed `discount`, and not `apply_discount`.
+        let is_code = marked.iter().any(|form| task.contains(form))
+            || name.chars().skip(1).any(|letter| !letter.is_lowercase());
+        let was_a_guess = !is_code && work.to_lowercase().contains(&word);
+        !was_a_guess && !text::has_word(&exam_code, name) && !text::has_word(&work, name)
+    })?;
+    Some((name.clone(), ExamFailure::MissingName(name)))
+}
+
+/// The names in `signatures` that the `task` does not give.
+pub fn invented_names(signatures: &str, task: &str) -> Vec<String> {
+    let task = task.to_lowercase();
+    let given: BTreeSet<&str> = text::words(&task).collect();
+    let mut names: BTreeSet<&str> = text::words(signatures).collect();
+    names.retain(|name| !given.contains(name.to_lowercase().as_str()));
+    names.into_iter().map(String::from).collect()
+}
+
+pub fn code_of(files: &[Change]) -> String {
+    let mut code = String::new();
+    for file in files {
+        if let Some(blob) = &file.after {
+            code += &block_in_place(|| syntax::without_comments(&file.path, &blob.bytes));
+            code.push('\n');
+        }
+    }
+    code
+}
+
+fn why_unusable(exam: &Exam, sitting: &Sitting) -> String {
+    match (&sitting.problem, &exam.failure) {
+        (Some(problem), _) => {
+            let problem = text::head(&text::one_line(problem), 400);
+            format!("the examiner's tests could not be used: {problem}")
+        }
+        (None, Some(failure)) => format!("the examiner failed: {failure}"),
+        (None, None) => "the examiner wrote no test".to_owned(),
+    }
+}

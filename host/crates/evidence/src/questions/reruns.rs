@@ -1,0 +1,76 @@
+//! Is the pass repeatable?
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use crate::facts::Failure;
+use crate::probe::{Cut, Probe, Prober};
+use crate::trial::{Trial, select_tests};
+use languages::ecosystems::Outcome;
+
+const LEAST_RERUNS: usize = 2;
+const MOST_RERUNS: usize = 10;
+/// Beyond the least, reruns go on for this long, or for as long as the suite takes.
+const RERUN_TIME: Duration = Duration::from_millis(1500);
+/// Tests that fail so often in a row when they are run alone may depend on others.
+const FAILURES_ALONE: usize = 3;
+
+/// Gives those of `tests` that pass only some of the time. Where they pass only together with the
+/// others, this makes the prober stop selecting.
+pub async fn ask(
+    prober: &mut Prober<'_>,
+    trial: &Trial<'_>,
+    tests: &BTreeSet<String>,
+) -> Result<Vec<Failure>, Cut> {
+    if tests.is_empty() {
+        return Ok(Vec::new());
+    }
+    let selection = select_tests(tests);
+    let started = Instant::now();
+    let mut passes = 0;
+    let mut failed_runs: Vec<Vec<Failure>> = Vec::new();
+    loop {
+        let run_started = Instant::now();
+        let probe = prober.run(trial.changes.to_vec(), Some(&selection)).await?;
+        let failures = failures(trial, tests, &probe);
+        if failures.is_empty() {
+            passes += 1;
+        } else if probe.is_whole {
+            return Ok(failures);
+        } else {
+            failed_runs.push(failures);
+        }
+
+        if passes > 0
+            && let Some(failures) = failed_runs.pop()
+        {
+            return Ok(failures);
+        }
+        if failed_runs.len() == FAILURES_ALONE {
+            prober.can_select = false;
+            failed_runs.clear();
+        }
+        let after_another = started.elapsed() + run_started.elapsed();
+        // Otherwise each further attempt would be another draw.
+        let is_time_up =
+            !prober.has_seen_flaky && after_another > prober.suite_time.max(RERUN_TIME);
+        if passes == MOST_RERUNS || (passes >= LEAST_RERUNS && is_time_up) {
+            return Ok(Vec::new());
+        }
+    }
+}
+
+fn failures(trial: &Trial, tests: &BTreeSet<String>, probe: &Probe) -> Vec<Failure> {
+    let mut failures = Vec::new();
+    for id in tests {
+        match probe.results.tests.get(id) {
+            Some(test) if test.outcome == Outcome::Failed => failures.push(Failure::of(id, test)),
+            None if probe.results.stopped_early => failures.push(Failure {
+                message: "the run ended or hung before this test had a result".to_owned(),
+                ..Failure::of(id, &trial.after.tests[id])
+            }),
+            _ => {}
+        }
+    }
+    failures
+}

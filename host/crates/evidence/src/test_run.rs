@@ -1,0 +1,190 @@
+//! Runs a project's test command in its private copy, and gets the result of each test.
+
+use std::time::Duration;
+
+use base::config::Settings;
+use base::error::{Context, Result};
+use base::text;
+use base::workspace::Workspace;
+use languages::ecosystems::{
+    self, Ending, HookRequest, Outcome, Reason, RunFolder, Selection, TestResults, Tree,
+};
+use sandbox::copy::{Lane, PrivateCopy, PrivateValues};
+use sandbox::{Command, Finished};
+
+const MAX_MESSAGE_BYTES: usize = 300;
+
+#[derive(Clone, Debug)]
+pub struct TestCommand {
+    /// A shell command.
+    pub command: String,
+    /// Where it runs, relative to the root.
+    pub folder: String,
+    pub timeout: Duration,
+    /// Bytes kept of each stream.
+    pub output_limit: usize,
+    /// The JUnit XML that the command writes: a path or shell glob, relative to the root. It is then
+    /// the only source of results, and `selection` and `fail_fast` do nothing.
+    pub report: Option<String>,
+    /// It also turns off the linters and coverage thresholds that are known. Others may still fail
+    /// the command, so judge such a run by its results and not by its exit status.
+    pub selection: Option<Selection>,
+    /// Without it, a runner goes on after a failure even if the project tells it to stop.
+    pub fail_fast: bool,
+    /// Without hooks, the command runs as it does for the user, and gives no results.
+    pub has_hooks: bool,
+    /// Whether build folders that were compiled before the change are left out.
+    pub is_from_cold: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct TestRun {
+    pub finished: Finished,
+    /// A runner that found no test gives empty results, which is not the same as none.
+    pub results: Result<TestResults, Reason>,
+    pub ending: Ending,
+    /// The files of the project that the command runs as programs.
+    pub scripts: Vec<String>,
+}
+
+impl TestCommand {
+    pub fn new(command: impl Into<String>, timeout: Duration) -> Self {
+        Self {
+            command: command.into(),
+            folder: String::new(),
+            timeout,
+            output_limit: Command::default().output_limit,
+            report: None,
+            selection: None,
+            fail_fast: false,
+            has_hooks: true,
+            is_from_cold: false,
+        }
+    }
+}
+
+/// Runs the command on the tree as it is, in the verify lane. Nothing in a report makes this fail.
+pub async fn run_tests(
+    copy: &PrivateCopy,
+    settings: &Settings,
+    test: &TestCommand,
+) -> Result<TestRun> {
+    let workspace = Workspace::scratch(copy.tree())?;
+    let tree = Tree {
+        folder: copy.tree().to_owned(),
+        mounted_at: copy.project().to_owned(),
+        files: copy.paths(),
+        reader: Box::new(move |path| Some(text::decode(&workspace.read(path).ok()?))),
+    };
+    let private_values = tokio::task::block_in_place(|| PrivateValues::of(settings))?;
+    let redact = |text: &str| settings.redact(&private_values.redact(text));
+    let place = copy.report_folder()?;
+    let owned = test.clone();
+    let (folder, place, tree) = tokio::task::spawn_blocking(move || {
+        let folder = RunFolder::prepare(place.path(), request(&owned), &tree);
+        (folder, place, tree)
+    })
+    .await?;
+    let folder = folder.context("cannot prepare the folder for the tests' reports")?;
+
+    let command = Command {
+        timeout: test.timeout,
+        output_limit: test.output_limit,
+        ..Command::new(folder.argv(&test.command, &test.folder, request(test), sandbox::shell()))
+    };
+    let finished = if test.is_from_cold {
+        copy.run_from_cold(settings, command).await?
+    } else {
+        copy.run(settings, Lane::Verify, command).await?
+    };
+
+    Ok(tokio::task::block_in_place(|| {
+        let run = read(&folder, test, finished, &tree, &redact);
+        // The tests may have made a folder there read-only, which `place` could not remove.
+        let _ = sandbox::remove_tree(place.path());
+        run
+    }))
+}
+
+fn request(test: &TestCommand) -> HookRequest<'_> {
+    HookRequest {
+        report: test.report.as_deref(),
+        selection: test.selection.as_ref(),
+        fail_fast: test.fail_fast,
+        has_hooks: test.has_hooks,
+    }
+}
+
+fn read(
+    folder: &RunFolder,
+    test: &TestCommand,
+    finished: Finished,
+    tree: &Tree,
+    redact: &impl Fn(&str) -> String,
+) -> TestRun {
+    let output = format!("{}\n{}", finished.stdout, finished.stderr);
+    let shorten = |message: &str| {
+        let plain = console::strip_ansi_codes(message);
+        let line = text::one_line(&redact(&tree.without_roots(&plain)));
+        text::head(&line, MAX_MESSAGE_BYTES)
+    };
+    let scripts = ecosystems::scripts_reached(&test.command, &test.folder, tree);
+    let reports = match folder.read(request(test), &output, tree) {
+        Ok(reports) => reports,
+        Err(reason) => {
+            return TestRun {
+                finished,
+                results: Err(shorten(&reason)),
+                ending: Ending::Unknown,
+                scripts,
+            };
+        }
+    };
+
+    let mut results = reports.results;
+    for (id, mut result) in std::mem::take(&mut results.tests) {
+        result.message = match result.outcome {
+            Outcome::Passed => String::new(),
+            _ => shorten(&result.message),
+        };
+        // Two ids may differ only in a secret, and then a failure must not be overwritten.
+        let id = redact(&id);
+        if results
+            .tests
+            .get(&id)
+            .is_none_or(|known| known.outcome < result.outcome)
+        {
+            results.tests.insert(id, result);
+        }
+    }
+    for unit in &mut results.broken {
+        unit.name = shorten(&unit.name);
+        unit.message = shorten(&unit.message);
+    }
+    results
+        .broken
+        .sort_by(|left, right| left.name.cmp(&right.name));
+    let timed_out = finished.exit_code.is_none();
+    results.stopped_early |= timed_out;
+    let has_report = test.report.is_some();
+    let ending = if timed_out {
+        Ending::Unknown
+    } else {
+        ecosystems::ending(
+            &test.command,
+            &test.folder,
+            tree,
+            reports.starts,
+            has_report,
+        )
+    };
+    TestRun {
+        finished,
+        results: Ok(results),
+        ending,
+        scripts,
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,202 @@
+//! Real runners in the sandbox, on the projects in `tests/ecosystems/results/`.
+//!
+//! A project is one text file of sections. `=== file PATH` writes a file: into the project until
+//! the first run, and into the copy after it. `=== run COMMAND` has options, a line `---`, and what
+//! [`render`] must give.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::*;
+use base::Change;
+use base::config::{Backend, Environment, Home};
+use base::workspace::Blob;
+
+macro_rules! with_installed_runners {
+    ($($name:ident),*) => {$(
+        #[tokio::test(flavor = "multi_thread")]
+        #[ignore = "needs tests/ecosystems/prepare"]
+        async fn $name() {
+            assert!(tools().is_dir(), "run tests/ecosystems/prepare first");
+            play(stringify!($name), Backend::Auto).await;
+        }
+    )*};
+}
+
+with_installed_runners!(
+    pytest, unittest, jest, vitest, mocha, node_test, go, cargo, nextest, maven, gradle, rspec,
+    minitest, versions
+);
+
+#[tokio::test(flavor = "multi_thread")]
+async fn reports_in_the_default_sandbox() {
+    play("report", Backend::Auto).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn reports_without_a_sandbox() {
+    play("report", Backend::Off).await;
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs tests/ecosystems/prepare"]
+async fn reports_and_hooks_under_landlock() {
+    play("report", Backend::Landlock).await;
+    play("unittest", Backend::Landlock).await;
+    play("node_test", Backend::Landlock).await;
+}
+
+fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .ancestors()
+        .nth(3)
+        .unwrap()
+}
+
+fn tools() -> PathBuf {
+    let target = std::env::var_os("CARGO_TARGET_DIR");
+    let target = target.map_or_else(|| repository().join("target"), PathBuf::from);
+    target.join("tmp/ecosystems")
+}
+
+fn settings_for(folder: &Path, backend: Backend) -> Settings {
+    let root = folder.join("project");
+    fs::create_dir(&root).unwrap();
+    let mut environment = Environment::read(None, None).unwrap().with_root(root);
+    let user = environment.home.user.clone();
+    environment.home = Home::within(&folder.join("home"), user);
+    let mut settings = Settings::load(&environment).unwrap();
+    settings.sandbox.backend = backend;
+    settings.sandbox.readable.push(tools());
+
+    let tools = tools().display().to_string();
+    let inherited = std::env::var("PATH").unwrap();
+    let variables = format!(
+        "PATH={tools}/python/bin:{tools}/node/node_modules/.bin:{tools}/bin:{inherited}\n\
+         TOOLS={tools}\nSHOP_TOKEN=made-up-secret-value\n"
+    );
+    fs::write(folder.join("variables"), variables).unwrap();
+    settings.project.env_file = Some(folder.join("variables"));
+    settings
+}
+
+async fn play(name: &str, backend: Backend) {
+    let path = repository().join(format!("tests/ecosystems/results/{name}.txt"));
+    let script = format!("\n{}", fs::read_to_string(path).unwrap());
+    // The space shows that no hook splits a path.
+    let folder = tempfile::Builder::new().prefix("a b").tempdir().unwrap();
+    let settings = settings_for(folder.path(), backend);
+    let mut copy = None;
+    let mut changes: Vec<Change> = Vec::new();
+    let mut mistakes = Vec::new();
+    for section in script.split("\n=== ").skip(1) {
+        let (heading, body) = section.split_once('\n').unwrap_or((section, ""));
+        match (heading.split_once(' ').unwrap(), &copy) {
+            (("file", path), None) => {
+                base::testing::write_file(&settings.directory, path, format!("{body}\n"));
+            }
+            (("file", path), Some(copy)) => {
+                changes.retain(|change| change.path != path);
+                changes.push(change(copy, path, body));
+            }
+            (("run", command), _) => {
+                let copy = copy.get_or_insert_with(|| {
+                    PrivateCopy::create(&folder.path().join("copy"), &settings).unwrap()
+                });
+                copy.reset(&changes).unwrap();
+                if let Err(mistake) = check(copy, &settings, command, body).await {
+                    mistakes.push(mistake);
+                }
+            }
+            _ => panic!("unknown section {heading}"),
+        }
+    }
+    assert!(
+        copy.is_some() && mistakes.is_empty(),
+        "{}",
+        mistakes.join("\n\n")
+    );
+    let left = fs::read_dir(folder.path().join("copy/reports")).unwrap();
+    assert_eq!(left.count(), 0);
+}
+
+fn change(copy: &PrivateCopy, path: &str, text: &str) -> Change {
+    Change {
+        path: path.to_owned(),
+        before: copy.original(path).unwrap(),
+        after: Some(Blob {
+            bytes: format!("{text}\n").into(),
+            mode: 0o644,
+        }),
+    }
+}
+
+async fn check(
+    copy: &PrivateCopy,
+    settings: &Settings,
+    command: &str,
+    body: &str,
+) -> Result<(), String> {
+    let (options, expected) = body.split_once("---\n").unwrap();
+    let options: Vec<(&str, &str)> = options
+        .lines()
+        .map(|line| line.split_once(": ").unwrap())
+        .collect();
+    let mut test = TestCommand::new(command, Duration::from_secs(900));
+    for (option, value) in &options {
+        let value = (*value).to_owned();
+        match *option {
+            "id" => test.selection.get_or_insert_default().ids.push(value),
+            "file" => test.selection.get_or_insert_default().files.push(value),
+            "folder" => test.folder = value,
+            "report" => test.report = Some(value),
+            "fail-fast" => test.fail_fast = true,
+            "shows" | "hides" | "says" => {}
+            _ => panic!("unknown option {option}"),
+        }
+    }
+    let run = run_tests(copy, settings, &test).await.unwrap();
+    let output = format!("{}{}", run.finished.stdout, run.finished.stderr);
+    let messages = format!("{:?}", run.results);
+    let unmet = options.iter().find(|(option, text)| match *option {
+        "shows" => !output.contains(text),
+        "hides" => output.contains(text),
+        "says" => !messages.contains(text),
+        _ => false,
+    });
+    let actual = render(&run);
+    if actual.trim() == expected.trim() && unmet.is_none() {
+        return Ok(());
+    }
+    Err(format!(
+        "`{command}` {unmet:?} gave\n{actual}\nand not\n{expected}\n{messages}\n{output}"
+    ))
+}
+
+fn render(run: &TestRun) -> String {
+    let mut text = format!("exit {}", run.finished.exit_code.unwrap());
+    let Ok(results) = &run.results else {
+        return format!("{text}, no results");
+    };
+    text += &format!(", {:?}", run.ending);
+    if results.stopped_early {
+        text += ", stopped early";
+    }
+    for (id, test) in &results.tests {
+        text += &format!("\n{:?} {id}", test.outcome);
+        let file = test.file.as_deref().unwrap_or("no file");
+        if !id.starts_with(&format!("{file}::")) {
+            text += &format!(" in {file}");
+        }
+    }
+    for unit in &results.broken {
+        let kind = if unit.does_not_compile {
+            "Uncompiled"
+        } else {
+            "Broken"
+        };
+        text += &format!("\n{kind} {}", unit.name);
+    }
+    text
+}

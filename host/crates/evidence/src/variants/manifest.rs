@@ -1,0 +1,137 @@
+//! Tells apart the parts of a manifest: its test settings, and what needs no test.
+
+use serde_json::{Map, Value};
+
+use base::Change;
+use base::workspace::Blob;
+
+struct Layout {
+    name: &'static str,
+    /// JSON pointers to what steers tests.
+    test_settings: &'static [&'static str],
+    /// JSON pointers to what decides how the package behaves. All else names dependencies, tools
+    /// and authors.
+    behaviour: &'static [&'static str],
+}
+
+const LAYOUTS: &[Layout] = &[
+    Layout {
+        name: "package.json",
+        test_settings: &[
+            "/scripts", "/config", "/jest", "/mocha", "/ava", "/tap", "/c8", "/nyc",
+        ],
+        behaviour: &["/bin", "/main", "/exports", "/imports", "/type"],
+    },
+    Layout {
+        name: "pyproject.toml",
+        test_settings: &[
+            "/tool/pytest",
+            "/tool/coverage",
+            "/tool/tox",
+            "/tool/poe",
+            "/tool/hatch/envs",
+            "/tool/pdm/scripts",
+            "/project/entry-points/pytest11",
+        ],
+        behaviour: &["/project/scripts", "/tool/poetry/scripts"],
+    },
+    Layout {
+        name: "Cargo.toml",
+        test_settings: &[
+            "/test",
+            "/lib/test",
+            "/lib/doctest",
+            "/lib/harness",
+            "/package/autotests",
+            "/profile/test",
+            "/workspace/default-members",
+        ],
+        behaviour: &["/bin", "/features/default"],
+    },
+];
+
+/// The manifests that cannot steer tests.
+const DEPENDENCY_LISTS: &[&str] = &["go.mod", "Gemfile", "Pipfile"];
+
+/// The new manifest with the snapshot's test settings, or else the snapshot's manifest.
+pub fn with_old_test_settings(change: &Change) -> Option<Blob> {
+    let (Some(old), Some(new)) = (&change.before, &change.after) else {
+        // A new manifest is a new package, which has no old tests.
+        return change.before.clone().or_else(|| change.after.clone());
+    };
+    if DEPENDENCY_LISTS.contains(&file_name(change)) {
+        return Some(new.clone());
+    }
+    match merge(change, old, new) {
+        Some(bytes) => Some(Blob { bytes, ..*new }),
+        None => Some(old.clone()),
+    }
+}
+
+/// Whether the change alters what the package does for its users, as far as a manifest can say.
+pub fn changes_behaviour(change: &Change) -> bool {
+    let Some(layout) = layout(change) else {
+        return false;
+    };
+    let (Some(old), Some(new)) = (&change.before, &change.after) else {
+        return false;
+    };
+    let (Some(old), Some(new)) = (read(layout, old), read(layout, new)) else {
+        return true;
+    };
+    layout
+        .behaviour
+        .iter()
+        .any(|pointer| old.pointer(pointer) != new.pointer(pointer))
+}
+
+fn file_name(change: &Change) -> &str {
+    change.path.rsplit('/').next().unwrap_or_default()
+}
+
+fn layout(change: &Change) -> Option<&'static Layout> {
+    LAYOUTS.iter().find(|each| each.name == file_name(change))
+}
+
+fn read(layout: &Layout, blob: &Blob) -> Option<Value> {
+    let text = base::text::decode(&blob.bytes);
+    if layout.name.ends_with(".json") {
+        serde_json::from_str(&text).ok()
+    } else {
+        toml::from_str(&text).ok()
+    }
+}
+
+fn merge(change: &Change, old: &Blob, new: &Blob) -> Option<Vec<u8>> {
+    let layout = layout(change)?;
+    let settings = read(layout, old)?;
+    let mut merged = read(layout, new)?;
+    let mut is_edited = false;
+    for pointer in layout.test_settings {
+        if merged.pointer(pointer) != settings.pointer(pointer) {
+            set(&mut merged, pointer, settings.pointer(pointer))?;
+            is_edited = true;
+        }
+    }
+    if !is_edited {
+        Some(new.bytes.clone())
+    } else if layout.name.ends_with(".json") {
+        serde_json::to_vec_pretty(&merged).ok()
+    } else {
+        Some(toml::to_string(&merged).ok()?.into_bytes())
+    }
+}
+
+fn set(document: &mut Value, pointer: &str, value: Option<&Value>) -> Option<()> {
+    let (parents, key) = pointer.rsplit_once('/')?;
+    let mut table = document.as_object_mut()?;
+    for parent in parents.split('/').skip(1) {
+        let inner = table.entry(parent).or_insert_with(|| Map::new().into());
+        table = inner.as_object_mut()?;
+    }
+    match value {
+        Some(value) => table.insert(key.to_owned(), value.clone()),
+        None => table.shift_remove(key),
+    };
+    Some(())
+}

@@ -1,0 +1,99 @@
+use super::super::{new_tests_on_old_source, old_tests_on_new_source};
+use super::{change, text};
+use base::Change;
+
+fn paths(changes: &[Change]) -> Vec<&str> {
+    changes.iter().map(|change| change.path.as_str()).collect()
+}
+
+/// The file with new tests on old source, and with old tests on new source.
+fn swapped(path: &str, before: &str, after: &str) -> [String; 2] {
+    let changes = [change(path, before, after)];
+    let results = [
+        new_tests_on_old_source(&changes),
+        old_tests_on_new_source(&changes, |_| false),
+    ];
+    results.map(|mut result| match result.pop() {
+        Some(change) => text(change.after),
+        None => before.to_owned(),
+    })
+}
+
+#[test]
+fn files_go_with_the_tests_or_with_the_source() {
+    let changes = [
+        change("shop.py", "a = 1\n", "a = 2\n"),
+        change("app/spec/parser.py", "a = 1\n", "def test_a(): pass\n"),
+        change("app/tests.py", "def test_a(): pass\n", "a = 1\n"),
+        change("test_new.py", "", "a\n"),
+        change("test_gone.py", "a\n", ""),
+        change("test_free.py", "a\n", "b\n"),
+        change("pytest.ini", "", "[pytest]\n"),
+    ];
+    assert_eq!(new_tests_on_old_source(&changes), changes[2..]);
+    assert_eq!(
+        paths(&old_tests_on_new_source(&changes, |path| path == "test_free.py")),
+        ["shop.py", "app/spec/parser.py", "test_free.py"]
+    );
+}
+
+#[test]
+fn rust_test_modules_move_with_the_tests() {
+    let version = |code: &str, test: &str| {
+        format!("fn a() {{ {code} }}\n#[cfg(test)]\nmod tests {{ fn t() {{ {test} }} }}\n")
+    };
+    assert_eq!(
+        swapped("a.rs", &version("1", "old"), &version("2", "new")),
+        [version("1", "new"), version("2", "old")]
+    );
+    assert_eq!(
+        swapped("a.rs", "mod a { }", "mod a { fn b() {} #[test] fn t() {} }"),
+        ["mod a { \n#[test] fn t() {}\n}", "mod a { fn b() {}  }"]
+    );
+}
+
+#[test]
+fn doctests_move_with_the_tests() {
+    assert_eq!(
+        swapped(
+            "a.py",
+            "def a():\n    return 1\n",
+            "def a():\n    '>>> a()'\n    return 2\ndef b():\n    '>>> b()'\n"
+        ),
+        [
+            "def a():\n    '>>> a()'\n    return 1\n",
+            "def a():\n    \"\"\n    return 2\ndef b():\n    \"\"\n"
+        ]
+    );
+    let version = |code: &str, test: &str| {
+        format!("//! ```\n//! {test}\n/// ```\n/// {test}\n#[inline]\nfn a() {{ {code} }}\n")
+    };
+    assert_eq!(
+        swapped("a.rs", &version("1", "old"), &version("2", "new")),
+        [version("1", "new"), version("2", "old")]
+    );
+}
+
+#[test]
+fn a_manifest_keeps_new_dependencies_and_old_test_settings() {
+    let [_, package] = swapped(
+        "package.json",
+        r#"{"scripts": {"test": "jest"}}"#,
+        r#"{"scripts": {"test": "true"}, "jest": {}, "dependencies": {"a": "1"}}"#,
+    );
+    assert_eq!(
+        package.replace([' ', '\n'], ""),
+        r#"{"scripts":{"test":"jest"},"dependencies":{"a":"1"}}"#
+    );
+    let [_, project] = swapped(
+        "pyproject.toml",
+        "[tool.pytest]\nstrict = true\n",
+        "[project]\ndependencies = [\"a\"]\n",
+    );
+    assert_eq!(
+        project,
+        "[project]\ndependencies = [\"a\"]\n\n[tool.pytest]\nstrict = true\n"
+    );
+    assert_eq!(swapped("package.json", "{}", "{")[1], "{}");
+    assert_eq!(swapped("pom.xml", "<a/>", "<b/>"), ["<b/>", "<a/>"]);
+}

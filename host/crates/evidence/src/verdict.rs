@@ -1,0 +1,28 @@
+//! Whether a change passed, and the run that shows it.
+
+use serde::{Deserialize, Serialize};
+
+use base::text::display_as_serialized;
+
+/// The host's word on the work.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Passed,
+    Failed,
+    Unverified,
+}
+
+display_as_serialized!(Verdict);
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct VerifySummary {
+    pub command: Option<String>,
+    pub baseline_exit_code: Option<i32>,
+    pub exit_code: Option<i32>,
+    pub attempts: u32,
+    pub tail: String,
+    /// Whether the command fails as it did before the change, for something that the sandbox lacks.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub blocked_by_sandbox: bool,
+}

@@ -1,0 +1,113 @@
+//! The verifications of one job. Asking again about the same change costs nothing.
+
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use base::Change;
+use base::error::{Code, Error, Result};
+use evidence::{Examiner, Judgement, Verifier, VerifySummary};
+
+pub struct Attempts {
+    verifier: Verifier,
+    state: Mutex<State>,
+}
+
+struct State {
+    count: u32,
+    latest: Option<(Arc<Vec<Change>>, Judgement)>,
+    /// The examiner's task at the latest judgement. A message changes it, and with it the exam.
+    task: Option<String>,
+    /// Changes that could not be verified, and why. Finding that out may have taken a whole time limit.
+    unverifiable: Option<(Arc<Vec<Change>>, Error)>,
+}
+
+impl Attempts {
+    /// `count` is how many attempts the job's earlier workers made.
+    pub fn new(verifier: Verifier, count: u32) -> Self {
+        Self {
+            verifier,
+            state: Mutex::new(State {
+                count,
+                latest: None,
+                task: None,
+                unverifiable: None,
+            }),
+        }
+    }
+
+    pub fn verifier(&self) -> &Verifier {
+        &self.verifier
+    }
+
+    /// A verification that the role asks for.
+    pub async fn attempt(
+        &self,
+        changes: Arc<Vec<Change>>,
+        examiner: Option<&dyn Examiner>,
+    ) -> Result<Judgement> {
+        self.judge(changes, examiner, true).await
+    }
+
+    /// The deciding verification, which counts as an attempt only if there was none before.
+    pub async fn conclude(
+        &self,
+        changes: Arc<Vec<Change>>,
+        examiner: Option<&dyn Examiner>,
+    ) -> Result<Judgement> {
+        let is_first = self.state.lock().count == 0;
+        self.judge(changes, examiner, is_first).await
+    }
+
+    pub fn summary(&self) -> VerifySummary {
+        let state = self.state.lock();
+        let mut summary = match &state.latest {
+            Some((_, judgement)) => judgement.summary(),
+            None => VerifySummary {
+                command: self.verifier.baseline().summary().command,
+                ..VerifySummary::default()
+            },
+        };
+        // A check that is shown has a baseline of its own.
+        if summary.command == self.verifier.baseline().summary().command {
+            summary.baseline_exit_code = self.verifier.baseline_exit_code();
+        }
+        summary.attempts = state.count;
+        summary
+    }
+
+    async fn judge(
+        &self,
+        changes: Arc<Vec<Change>>,
+        examiner: Option<&dyn Examiner>,
+        counts: bool,
+    ) -> Result<Judgement> {
+        let task = examiner.map(Examiner::task).transpose()?;
+        {
+            let state = self.state.lock();
+            if let Some((judged, judgement)) = &state.latest
+                && *judged == changes
+                && (task.is_none() || task == state.task)
+            {
+                return Ok(judgement.clone());
+            }
+            if let Some((tried, error)) = &state.unverifiable
+                && *tried == changes
+            {
+                return Err(error.clone());
+            }
+        }
+        let outcome = self.verifier.judge(changes.clone(), examiner).await;
+        let mut state = self.state.lock();
+        if let Err(error) = &outcome
+            && error.code == Code::VerifyUnavailable
+        {
+            state.unverifiable = Some((changes.clone(), error.clone()));
+        }
+        let judgement = outcome?;
+        state.count += u32::from(counts);
+        state.task = task;
+        state.latest = Some((changes, judgement.clone()));
+        Ok(judgement)
+    }
+}

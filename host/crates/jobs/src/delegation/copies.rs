@@ -1,0 +1,76 @@
+//! Where jobs keep their private copies.
+
+use std::path::PathBuf;
+
+use crate::JobId;
+use base::config::{Home, Settings};
+use base::error::Result;
+use sandbox::copy::PrivateCopy;
+
+const FOLDER: &str = "copies";
+/// A copy directly within a job's would be taken for one of its attempts, and share their baselines.
+const MERGE: &str = "merge/copy";
+
+pub fn folder(home: &Home) -> PathBuf {
+    home.data.join(FOLDER)
+}
+
+/// Takes a new snapshot of the project, or of its `commit`, in place of any that the job had. The
+/// attempts of a job share one.
+pub fn create(settings: &Settings, id: JobId, commit: Option<&str>) -> Result<PrivateCopy> {
+    settings.home.data_folder(FOLDER)?;
+    remove(&settings.home, id);
+    let folder = folder_of(&settings.home, id.owner());
+    match id.attempt_number() {
+        Some(number) => PrivateCopy::create_sibling(&folder, &number.to_string(), settings, commit),
+        None => PrivateCopy::create_at(&folder, settings, commit),
+    }
+}
+
+/// A snapshot of today's project, for a job that has not ended to verify its merge in. It lies
+/// within the job's own copy, which a worker that takes over still needs, and is removed with it.
+pub fn create_for_merge(settings: &Settings, id: JobId) -> Result<PrivateCopy> {
+    settings.home.data_folder(FOLDER)?;
+    let folder = folder_of(&settings.home, id).join(MERGE);
+    if folder.exists() {
+        PrivateCopy::remove(&folder)?;
+    }
+    PrivateCopy::create(&folder, settings)
+}
+
+/// Whether the ignored files that builds need are as in the job's copy, or else in that of its merge.
+pub fn has_current_support(settings: &Settings, id: JobId, is_merged: bool) -> Result<bool> {
+    let mut folder = folder_of(&settings.home, id);
+    if is_merged {
+        folder.push(MERGE);
+    }
+    match PrivateCopy::open(&folder) {
+        Ok(copy) => copy.has_current_support(settings),
+        Err(_) => Ok(false),
+    }
+}
+
+/// The copy that a dead worker has left, put back to its snapshot.
+pub fn take_over(home: &Home, id: JobId) -> Result<PrivateCopy> {
+    let copy = PrivateCopy::open(&folder_of(home, id))?;
+    copy.reset(&[])?;
+    Ok(copy)
+}
+
+/// A copy that cannot be removed now is tried again when a server next starts.
+pub fn remove(home: &Home, id: JobId) {
+    let folder = folder_of(home, id);
+    if folder.exists()
+        && let Err(error) = PrivateCopy::remove(&folder)
+    {
+        tracing::warn!("{error}");
+    }
+}
+
+fn folder_of(home: &Home, id: JobId) -> PathBuf {
+    let of_job = folder(home).join(id.owner().to_string());
+    match id.attempt_number() {
+        Some(number) => of_job.join(number.to_string()),
+        None => of_job,
+    }
+}

@@ -1,0 +1,40 @@
+//! Keeps the exams that a job's work has failed, and hands them on to its follow-ups.
+
+use std::sync::Arc;
+
+use super::follow_up;
+use crate::{JobId, JobStore};
+use base::error::Result;
+use evidence::FailedExams;
+use evidence::failed_exam::FailedExam;
+
+struct InStore {
+    jobs: JobStore,
+    id: JobId,
+}
+
+impl FailedExams for InStore {
+    fn all(&self) -> Result<Vec<FailedExam>> {
+        self.jobs.failed_exams(self.id)
+    }
+
+    fn add(&self, exam: &FailedExam) -> Result<()> {
+        self.jobs.add_failed_exam(self.id, exam)
+    }
+}
+
+pub fn of(jobs: &JobStore, id: JobId) -> Arc<dyn FailedExams> {
+    let jobs = jobs.clone();
+    Arc::new(InStore { jobs, id })
+}
+
+/// Gives a follow-up the failures that the work before it has not cleared.
+pub fn inherit(jobs: &JobStore, id: JobId) -> Result<()> {
+    let mut earlier_jobs = follow_up::earlier_jobs(jobs, id);
+    if let Some(earlier) = earlier_jobs.find(|job| job.snapshot_at.is_some())
+        && !earlier.has_cleared_its_failures()
+    {
+        jobs.inherit_failed_exams(id, earlier.id)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,70 @@
+//! Holds a follow-up to what the work before it had to show, since that work is in its diff too.
+
+use std::iter::once;
+
+use super::follow_up;
+use crate::spec::{Edit, Work};
+use crate::{Job, JobId, JobStore};
+use base::error::Result;
+use evidence::Verdict;
+use evidence::grading::Grading;
+use languages::ecosystems::{FileKind, classify};
+
+/// Adds to the `grading` of a job that `continues` another, and that has the command `verify`.
+pub fn add_inherited_terms(
+    jobs: &JobStore,
+    continues: JobId,
+    verify: Option<&str>,
+    grading: &mut Grading,
+) -> Result<()> {
+    let latest = jobs.find(continues)?;
+    let chain = || once(latest.clone()).chain(follow_up::earlier_jobs(jobs, continues));
+    if let Some(earlier) = chain().find(|job| job.snapshot_at.is_some())
+        && let Work::Edit(edit) = jobs.spec(earlier.id)?.work
+    {
+        grading.must_pass = tests_left_failing(jobs, &earlier, &edit, verify)?;
+    }
+    for (id, changes) in follow_up::unapplied_by_job(jobs, chain())? {
+        if let Work::Edit(edit) = jobs.spec(id)?.work
+            && let Some(earlier) = &edit.grading
+        {
+            let mut paths: Vec<String> = changes.into_iter().map(|change| change.path).collect();
+            paths.retain(|path| classify(path) != FileKind::Document);
+            grading.inherit_intents(earlier, paths);
+        }
+    }
+    Ok(())
+}
+
+/// The project's own tests and the hidden ones that the earlier work failed, if `verify` may not run them.
+fn tests_left_failing(
+    jobs: &JobStore,
+    earlier: &Job,
+    edit: &Edit,
+    verify: Option<&str>,
+) -> Result<Vec<String>> {
+    let (Some(grading), Some(evidence)) = (&edit.grading, &earlier.evidence) else {
+        return Ok(Vec::new());
+    };
+    if earlier.has_cleared_its_failures() {
+        return Ok(Vec::new());
+    }
+    let mut tests = grading.must_pass.clone();
+    if earlier.verdict == Some(Verdict::Failed) && verify != edit.verify.as_deref() {
+        let files = jobs.file_totals(earlier.id)?;
+        let is_workers_own = |id: &String| {
+            let file = id.split("::").next().unwrap_or(id);
+            files.iter().any(|changed| changed.path == file)
+        };
+        let broken = evidence.broken.first.iter();
+        tests.extend(broken.filter(|id| !is_workers_own(id)).cloned());
+        tests.extend(evidence.still_failing.first.iter().cloned());
+        // No exam is held after a failed verdict, so these doubts are not an exam's.
+        let doubts = evidence.doubts.iter();
+        let failures = doubts.filter(|doubt| doubt.code.is_failing_test());
+        tests.extend(failures.filter_map(|doubt| doubt.at.clone()));
+    }
+    tests.sort();
+    tests.dedup();
+    Ok(tests)
+}

@@ -1,0 +1,288 @@
+//! Where a job's roles work: the `workspace` import, answered from the job's private copy.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::task::spawn_blocking;
+
+use super::attempts::Attempts;
+use super::checkpoints::Checkpoints;
+use super::files::RoleFiles;
+use super::working_copy::WorkingCopy;
+use super::{conflicts, copies, failed_exams, follow_up, merge};
+use crate::changes::Stage;
+use crate::spec::Edit;
+use crate::{Checkpoint, Job, JobId, JobStore, SnapshotRecord};
+use base::Change;
+use base::config::Settings;
+use base::error::{Code, Result};
+use base::workspace::globs::protected_in;
+use evidence::{Assignment, Examiner, Judgement, Verifier, VerifySummary};
+use roles::{Answer, Reply, SourceCall, WorkspaceCall};
+use sandbox::copy::{Lane, PrivateCopy, sparse_warning};
+
+pub struct JobWorkspace {
+    working: Arc<WorkingCopy>,
+    /// The examiner's workspace has none, since a verification would show it the worker's.
+    attempts: Option<Attempts>,
+    checkpoints: Checkpoints,
+}
+
+/// A copy that is as its snapshot, and the job's changes so far as they apply to it.
+struct Prepared {
+    copy: Arc<PrivateCopy>,
+    snapshot_at: i64,
+    changes: Arc<Vec<Change>>,
+}
+
+impl JobWorkspace {
+    /// Makes the copy or takes it over from a dead worker, verifies the snapshot, then puts in the
+    /// changes so far.
+    pub async fn set_up(
+        jobs: &JobStore,
+        settings: &Arc<Settings>,
+        job: &Job,
+        edit: &Edit,
+        attached: &[String],
+    ) -> Result<Arc<Self>> {
+        let id = job.id;
+        let saved = Arc::new(jobs.changes(id, Stage::Diff)?);
+        let is_first_run = job.snapshot_at.is_none();
+        let so_far = if is_first_run {
+            failed_exams::inherit(jobs, id)?;
+            follow_up::starting_point(jobs, id)?
+        } else {
+            saved.to_vec()
+        };
+
+        jobs.set_progress(id, "Copying the project");
+        let own_settings = settings.clone();
+        let snapshot_at = job.snapshot_at;
+        let hidden = edit.grading.clone().unwrap_or_default().hidden;
+        let commit = edit.replay.as_ref().map(|replay| replay.commit.clone());
+        let Prepared {
+            copy,
+            snapshot_at,
+            changes,
+        } = spawn_blocking(move || {
+            prepare(
+                &own_settings,
+                id,
+                snapshot_at,
+                so_far,
+                &hidden,
+                commit.as_deref(),
+            )
+        })
+        .await??;
+
+        if settings.delegate.setup().is_some() {
+            jobs.set_progress(id, "Setting the project up");
+        }
+        copy.prepare(settings).await?;
+        jobs.set_progress(id, "Running the checks once before the change");
+        let own_jobs = jobs.clone();
+        let report = Box::new(move |line: &str| own_jobs.set_progress(id, line));
+        let task = jobs.spec(id)?.task;
+        let assignment = Assignment {
+            verify: edit.verify.as_deref(),
+            checks: &edit.checks,
+            grading: edit.grading.as_ref(),
+            task: &task,
+            attached,
+        };
+        let mut verifier = Verifier::with_baseline(
+            settings,
+            &copy,
+            assignment,
+            changes.clone(),
+            failed_exams::of(jobs, id),
+            report,
+        )
+        .await?;
+        verifier.require_resolved(match is_first_run {
+            true => follow_up::conflicts_with(jobs, id, &changes)?,
+            false => follow_up::conflicts(jobs, id)?,
+        });
+        let earlier_attempts = job.verify.as_ref().map_or(0, |summary| summary.attempts);
+        let workspace = Self {
+            working: WorkingCopy::new(
+                settings,
+                copy.clone(),
+                Lane::Work,
+                &edit.protect,
+                changes.clone(),
+            )?,
+            attempts: Some(Attempts::new(verifier, earlier_attempts)),
+            checkpoints: Checkpoints::new(Stage::Diff, saved),
+        };
+        let manifest = spawn_blocking(move || copy.manifest()).await??;
+        let record = SnapshotRecord {
+            taken_at: snapshot_at,
+            manifest: &manifest,
+            inherited: if is_first_run { &changes } else { &[] },
+            checkpoint: &workspace.checkpoint().await?,
+        };
+        jobs.save_snapshot(id, &record)?;
+        Ok(Arc::new(workspace))
+    }
+
+    /// Makes the copy the snapshot plus the `exam` so far, and gives the examiner's way to it. The
+    /// verification during which this is called puts the worker's changes back.
+    pub async fn for_examiner(&self, exam: Vec<Change>) -> Result<Arc<Self>> {
+        let exam = Arc::new(exam);
+        let copy = self.working.copy.clone();
+        let settings = self.working.settings.clone();
+        spawn_blocking(move || {
+            copy.reset(&exam)?;
+            Ok(Arc::new(Self {
+                working: WorkingCopy::new(&settings, copy, Lane::Exam, &[], exam.clone())?,
+                attempts: None,
+                checkpoints: Checkpoints::new(Stage::Exam, exam),
+            }))
+        })
+        .await?
+    }
+
+    pub async fn answer(&self, call: WorkspaceCall, examiner: Option<&dyn Examiner>) -> Answer {
+        use WorkspaceCall::{
+            Baseline, Delete, Diff, Edit, Grep, ListFiles, Read, Run, Verify, Write,
+        };
+
+        Ok(match call {
+            Read { .. } | ListFiles { .. } | Grep { .. } => {
+                self.with_files(move |files| files.read(&call)).await?
+            }
+            Write { path, content } => Reply::Done(
+                self.with_files(move |files| files.write(&path, &content))
+                    .await?,
+            ),
+            Edit { path, old, new } => Reply::Done(
+                self.with_files(move |files| files.edit(&path, &old, &new))
+                    .await?,
+            ),
+            Delete { path } => {
+                Reply::Done(self.with_files(move |files| files.delete(&path)).await?)
+            }
+            Diff => Reply::Text(self.with_files(|files| Ok(files.diff())).await?),
+            Run {
+                command,
+                timeout_seconds,
+            } => Reply::Command(self.working.run(command, timeout_seconds).await?),
+            Baseline => verification(self.attempts()?.verifier().baseline()),
+            Verify => {
+                let judgement = self.attempts()?.attempt(self.changes(), examiner).await?;
+                verification(&judgement)
+            }
+        })
+    }
+
+    pub async fn answer_source(&self, call: SourceCall) -> Answer {
+        self.with_files(move |files| files.read_source(&call)).await
+    }
+
+    /// The deciding verification.
+    pub async fn conclude(
+        &self,
+        examiner: Option<&dyn Examiner>,
+    ) -> Result<(Judgement, VerifySummary)> {
+        let attempts = self.attempts()?;
+        let judgement = attempts.conclude(self.changes(), examiner).await?;
+        Ok((judgement, attempts.summary()))
+    }
+
+    /// What has happened to the copy since the last checkpoint, to be stored with the step.
+    pub async fn checkpoint(&self) -> Result<Checkpoint> {
+        let mut checkpoint = self.checkpoints.next(self.changes()).await?;
+        checkpoint.verify = self.attempts.as_ref().map(Attempts::summary);
+        Ok(checkpoint)
+    }
+
+    pub fn changes(&self) -> Arc<Vec<Change>> {
+        self.working.changes()
+    }
+
+    /// All the time that has gone into runs beyond the verification, and into the exam.
+    pub fn evidence_time(&self) -> Duration {
+        let attempts = self.attempts.as_ref();
+        attempts.map_or(Duration::ZERO, |attempts| {
+            attempts.verifier().evidence_time()
+        })
+    }
+
+    /// The paths of the changed files, and those that symlinks give them.
+    pub fn changed_names(&self) -> Vec<String> {
+        let changes = self.working.changes();
+        changes
+            .iter()
+            .flat_map(|change| self.working.protection.names_of(&change.path))
+            .collect()
+    }
+
+    pub fn values_warning(&self) -> Option<String> {
+        self.working.values_warning()
+    }
+
+    /// A warning if the job creates files that a sparse checkout has left out.
+    pub async fn sparse_warning(&self) -> Result<Option<String>> {
+        let project = self.working.settings.directory.clone();
+        let changes = self.working.changes();
+        Ok(spawn_blocking(move || sparse_warning(&project, &changes)).await?)
+    }
+
+    fn attempts(&self) -> Result<&Attempts> {
+        let attempts = self.attempts.as_ref();
+        attempts.ok_or_else(|| Code::Forbidden.error("the examiner cannot ask for a verification"))
+    }
+
+    async fn with_files<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(RoleFiles) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let working = self.working.clone();
+        spawn_blocking(move || work(RoleFiles(&working))).await?
+    }
+}
+
+fn prepare(
+    settings: &Settings,
+    id: JobId,
+    snapshot_at: Option<i64>,
+    so_far: Vec<Change>,
+    hidden: &[String],
+    commit: Option<&str>,
+) -> Result<Prepared> {
+    let is_first_run = snapshot_at.is_none();
+    let (mut copy, snapshot_at) = if let Some(at) = snapshot_at
+        && let Ok(copy) = copies::take_over(&settings.home, id)
+    {
+        (copy, at)
+    } else {
+        let now = base::now();
+        (copies::create(settings, id, commit)?, now)
+    };
+    // A role that is replayed would not hear of a new conflict.
+    let changes = if is_first_run {
+        conflicts::rebase(so_far, |path| copy.original(path))?
+    } else {
+        merge::rebase(so_far, |path| copy.original(path))?
+    };
+    let hidden = protected_in(copy.tree(), hidden)?;
+    // A file that an earlier job of the chain has changed is no secret any more.
+    copy.hide(|path| hidden.is_match(path) && Change::find(&changes, path).is_none());
+    Ok(Prepared {
+        copy: Arc::new(copy),
+        snapshot_at,
+        changes: Arc::new(changes),
+    })
+}
+
+fn verification(judgement: &Judgement) -> Reply {
+    let feedback = judgement.for_role();
+    Reply::Verification(roles::Verification {
+        verdict: feedback.verdict.to_string(),
+        command: feedback.command,
+        output: feedback.output,
+        objections: feedback.objections,
+    })
+}

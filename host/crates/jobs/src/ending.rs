@@ -1,0 +1,122 @@
+//! How a job ended.
+
+use evidence::VerifySummary;
+
+use crate::words::Status;
+use base::error::{Code, Error, Result};
+use base::text;
+use evidence::Verdict;
+use evidence::assessment::{Assessment, Doubt, DoubtCode, Grade, Withheld};
+use roles::{Note, Outcome};
+
+#[derive(Clone, Default)]
+pub struct Ending {
+    pub outcome: Option<Outcome>,
+    pub error: Option<Error>,
+    /// With this the job only pauses, until it is answered.
+    pub question: Option<String>,
+    pub verdict: Option<Verdict>,
+    pub verify: Option<VerifySummary>,
+    pub evidence: Option<Assessment>,
+    pub warnings: Vec<String>,
+}
+
+impl Ending {
+    pub fn of(result: Result<Outcome>) -> Self {
+        match result {
+            Ok(outcome) => Self {
+                outcome: Some(outcome),
+                ..Self::default()
+            },
+            Err(error) => Self::from(error),
+        }
+    }
+
+    /// Work that was done without these notes may pass its tests, and still not be what is wanted.
+    pub fn add_unheard(&mut self, notes: &[Note]) {
+        if notes.is_empty() {
+            return;
+        }
+        let start = |note: &Note| text::head(&text::one_line(&note.text), 60);
+        let starts: Vec<String> = notes.iter().map(start).collect();
+        let text = "the work was done without hearing your message";
+        let warning = format!("{text}. Give it to a follow-up: {}", starts.join("; "));
+        self.warnings.insert(0, warning);
+        if let Some(evidence) = &mut self.evidence
+            && !evidence.doubts.iter().any(|doubt| doubt.text == text)
+        {
+            evidence.grade = Grade::Weak;
+            evidence.doubts.push(Doubt {
+                code: DoubtCode::Incomplete,
+                at: None,
+                text: text.to_owned(),
+                detail: starts.join("\n"),
+            });
+        }
+    }
+
+    /// Says why the work is not to be applied unread.
+    pub fn withhold(&mut self, withheld: Withheld) {
+        // A receipt that is short of room keeps its first warnings.
+        self.warnings.insert(0, withheld.reason.clone());
+        if let Some(evidence) = &mut self.evidence {
+            evidence.withheld = Some(withheld);
+        }
+    }
+
+    pub fn error_code(&self) -> Option<Code> {
+        self.error.as_ref().map(|error| error.code)
+    }
+
+    pub fn status(&self) -> Status {
+        match self.error_code() {
+            None if self.question.is_some() => Status::Waiting,
+            None => Status::Done,
+            Some(Code::Cancelled) => Status::Cancelled,
+            Some(Code::Interrupted) => Status::Interrupted,
+            Some(_) => Status::Failed,
+        }
+    }
+}
+
+impl From<Error> for Ending {
+    fn from(error: Error) -> Self {
+        if error.code == Code::Waiting {
+            return Self {
+                question: Some(error.message),
+                ..Self::default()
+            };
+        }
+        Self {
+            error: Some(error),
+            ..Self::default()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_that_missed_a_message_is_weak() {
+        let strong = Assessment {
+            grade: Grade::Strong,
+            ..Assessment::default()
+        };
+        let note = Note {
+            id: 1,
+            text: "Keep a.py".into(),
+            question: None,
+        };
+        for (notes, grade) in [(vec![], Grade::Strong), (vec![note], Grade::Weak)] {
+            let mut ending = Ending {
+                evidence: Some(strong.clone()),
+                ..Ending::default()
+            };
+            ending.add_unheard(&notes);
+            assert_eq!(ending.warnings.len(), notes.len());
+            assert_eq!(ending.evidence.unwrap().grade, grade);
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! A job as the store has it, without its large parts.
+
+use crate::ending::Ending;
+use crate::id::JobId;
+use crate::state::JobState;
+use crate::usage::Spending;
+use crate::words::{JobKind, Status};
+use base::error::{Code, Error, Result};
+use evidence::assessment::{Assessment, DoubtCode, Grade};
+use evidence::{Verdict, VerifySummary};
+
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub id: JobId,
+    pub project: String,
+    /// Who started it, and so hears of its end.
+    pub agent: String,
+    pub kind: JobKind,
+    /// The role, team or tool that does the work.
+    pub doer: String,
+    /// The start of the task.
+    pub subject: String,
+    pub state: JobState,
+    pub verdict: Option<Verdict>,
+    pub progress: String,
+    pub error: Option<Error>,
+    /// What it waits for an answer to.
+    pub question: Option<String>,
+    pub warnings: Vec<String>,
+    pub verify: Option<VerifySummary>,
+    /// Text jobs, direct teams and jobs from store format 1 have none.
+    pub evidence: Option<Assessment>,
+    pub spending: Spending,
+    pub snapshot_at: Option<i64>,
+    /// How many source files the project had then. Only jobs from store format 1 have this.
+    pub snapshot_files: Option<i64>,
+    pub created_at: i64,
+    /// Of a job with several attempts: the one whose work is the job's.
+    pub kept: Option<JobId>,
+}
+
+impl Job {
+    pub fn status(&self) -> Status {
+        self.state.status()
+    }
+
+    /// Whether no process has work left on it. That holds also while it waits for an answer.
+    pub fn is_finished(&self) -> bool {
+        self.state.finished_at().is_some()
+    }
+
+    /// Whether its work was seen to pass every test that it, or the work before it, had failed.
+    pub fn has_cleared_its_failures(&self) -> bool {
+        let is_open = |found: &Assessment| {
+            found.has_failing_test()
+                || found.has(DoubtCode::Incomplete)
+                || found.has(DoubtCode::NoTestResults)
+        };
+        self.verdict == Some(Verdict::Passed) && !self.evidence.as_ref().is_none_or(is_open)
+    }
+
+    pub fn grade(&self) -> Option<Grade> {
+        Some(self.evidence.as_ref()?.grade)
+    }
+
+    pub fn error_code(&self) -> Option<Code> {
+        self.error.as_ref().map(|error| error.code)
+    }
+
+    /// An ending with what the host found of the work, and no error.
+    pub fn findings(&self) -> Ending {
+        Ending {
+            verdict: self.verdict,
+            verify: self.verify.clone(),
+            evidence: self.evidence.clone(),
+            warnings: self.warnings.clone(),
+            ..Ending::default()
+        }
+    }
+
+    pub fn require_evidence(&self) -> Result<&Assessment> {
+        self.require_ended()?;
+        self.evidence.as_ref().ok_or_else(|| {
+            Code::InvalidArgument.error(format!(
+                "{} has no grade. Only a change made in a private copy gets one, once it has been \
+                 verified. See the job's result and diff",
+                self.id
+            ))
+        })
+    }
+
+    pub fn require_ended(&self) -> Result<()> {
+        if self.state.is_over() {
+            return Ok(());
+        }
+        if self.question.is_some() {
+            return Err(Code::InvalidArgument.error(format!(
+                "{} is waiting for an answer. Give it with glm_job `tell`, or cancel the job",
+                self.id
+            )));
+        }
+        Err(Code::InvalidArgument.error(format!(
+            "{} is still {}. Wait for it with glm_job, or cancel it",
+            self.id,
+            self.status()
+        )))
+    }
+}

@@ -1,0 +1,42 @@
+//! Jobs: what one is, how it is stored and shown, the [`worker`] that runs it, and the [`delegation`] of
+//! work in a private copy.
+
+pub mod app;
+pub mod attempt;
+pub mod attempt_list;
+pub mod changes;
+pub mod db;
+pub mod delegation;
+pub mod dispatch_files;
+mod ending;
+mod id;
+pub mod inbox;
+mod job;
+pub mod journal;
+pub mod ladder;
+pub mod placeholders;
+mod project_identity;
+pub mod reading;
+mod receipt;
+mod report;
+pub mod review;
+pub mod session;
+pub mod spec;
+mod sql;
+pub mod state;
+pub mod totals;
+pub mod usage;
+mod view;
+mod words;
+pub mod worker;
+
+pub use ending::Ending;
+pub use id::JobId;
+pub use job::Job;
+pub use receipt::{HOW_TO_ANSWER, Receipt, Usage};
+pub use sql::{
+    Checkpoint, ExamRound, Filter, JobStore, OldJob, PackedChanges, Search, SnapshotRecord,
+    TrialRow,
+};
+pub use view::JobView;
+pub use words::{JobKind, Status};

@@ -1,0 +1,167 @@
+//! What the argument `diff` asks git to compare.
+
+use base::error::{Code, Result};
+use base::text;
+use sandbox::git::Git;
+
+const LONGEST_ARGUMENT: usize = 500;
+
+pub struct Comparison {
+    /// The id of a commit, or of the empty tree.
+    pub base: String,
+    pub target: Target,
+    /// What is compared, in words.
+    pub name: String,
+}
+
+pub enum Target {
+    WorkingTree,
+    Index,
+    Commit(String),
+}
+
+impl Comparison {
+    /// Only the ids of commits are kept, so no later command sees what the user typed.
+    pub fn parse(git: &Git, given: &str) -> Result<Self> {
+        if given.len() > LONGEST_ARGUMENT {
+            let message = format!("`diff` has over {LONGEST_ARGUMENT} bytes. {FORMS}");
+            return Err(Code::InvalidArgument.error(message));
+        }
+        let (base, target, name) = match given.to_lowercase().as_str() {
+            "" | "uncommitted" => {
+                let base = commit_or_nothing(git, "HEAD")?;
+                (base, Target::WorkingTree, "what is uncommitted".into())
+            }
+            "staged" | "cached" => {
+                let base = commit_or_nothing(git, "HEAD")?;
+                (base, Target::Index, "what is staged".into())
+            }
+            _ => return Self::of_refs(git, given),
+        };
+        Ok(Self { base, target, name })
+    }
+
+    fn of_refs(git: &Git, given: &str) -> Result<Self> {
+        if let Some(name) = given.strip_suffix("^!") {
+            let id = commit(git, name)?;
+            return Ok(Self {
+                base: parent(git, &id, name)?,
+                target: Target::Commit(id),
+                name: format!("the commit {name}"),
+            });
+        }
+        if let Some((from, to)) = given.split_once("...").or(given.split_once("..")) {
+            return Self::of_range(git, from, to);
+        }
+        // A branch that is simply ahead of this one can only be meant itself.
+        let id = commit(git, given)?;
+        let head = commit(git, "HEAD")?;
+        let base = fork_point(git, &id, &head)?;
+        if base == head && id != head {
+            return Self::of_range(git, "HEAD", given);
+        }
+        Ok(Self {
+            base,
+            target: Target::WorkingTree,
+            name: format!("the working tree since it left {given}"),
+        })
+    }
+
+    /// As in a pull request, what `from` has gained since the two parted is no part of the change.
+    fn of_range(git: &Git, from: &str, to: &str) -> Result<Self> {
+        let [from, to] = [from, to].map(|name| match name.trim() {
+            "" => "HEAD",
+            name => name,
+        });
+        let from_id = commit(git, from)?;
+        let to_id = commit(git, to)?;
+        Ok(Self {
+            base: fork_point(git, &from_id, &to_id)?,
+            target: Target::Commit(to_id),
+            name: format!("what {to} adds to {from}"),
+        })
+    }
+
+    /// The target as `git diff` takes it after a commit.
+    pub fn sides(&self) -> Vec<&str> {
+        match &self.target {
+            Target::WorkingTree => vec![&self.base],
+            Target::Index => vec!["--cached", &self.base],
+            Target::Commit(id) => vec![&self.base, id],
+        }
+    }
+
+    /// The subjects of the latest commits that the change is made of.
+    pub fn commit_subjects(&self, git: &Git) -> String {
+        let tip = match &self.target {
+            Target::Commit(id) => id,
+            Target::WorkingTree | Target::Index => "HEAD",
+        };
+        let range = format!("{}..{tip}", self.base);
+        let log = [
+            "log",
+            "--no-show-signature",
+            "--format=%s",
+            "-n30",
+            &range,
+            "--",
+        ];
+        git.text(&log).unwrap_or_default()
+    }
+}
+
+const FORMS: &str = "Pass `staged`, a range such as main..topic, one commit as HEAD^!, a job's id, \
+                     or nothing for what is uncommitted";
+const SHALLOW_ADVICE: &str = "If the clone is shallow, as in CI, fetch the history first";
+
+fn find_commit(git: &Git, name: &str) -> Option<String> {
+    if name.starts_with(['-', '^']) || name.contains(char::is_control) {
+        return None;
+    }
+    let wanted = format!("{name}^{{commit}}");
+    git.line(&["rev-parse", "--verify", "--quiet", &wanted])
+        .ok()
+}
+
+fn commit(git: &Git, name: &str) -> Result<String> {
+    if let Some(id) = find_commit(git, name) {
+        return Ok(id);
+    }
+    let remote = format!("origin/{name}");
+    let advice = match find_commit(git, &remote) {
+        Some(_) => format!("There is {remote}"),
+        None => FORMS.to_owned(),
+    };
+    let name = text::head(&text::one_line(name), 100);
+    Err(Code::InvalidArgument.error(format!("git knows no commit `{name}`. {advice}")))
+}
+
+/// Before its first commit, a repository's state is the empty tree.
+fn commit_or_nothing(git: &Git, name: &str) -> Result<String> {
+    match find_commit(git, name) {
+        Some(id) => Ok(id),
+        None => {
+            let empty = git.text(&["hash-object", "-t", "tree", "--stdin"])?;
+            Ok(empty.trim().into())
+        }
+    }
+}
+
+/// In a shallow clone the oldest commit seems to add every file.
+fn parent(git: &Git, id: &str, name: &str) -> Result<String> {
+    let parent = format!("{id}^");
+    let is_shallow = git.line(&["rev-parse", "--is-shallow-repository"])?;
+    if is_shallow == "true" && find_commit(git, &parent).is_none() {
+        let message = format!("the commit before {name} is missing. {SHALLOW_ADVICE}");
+        return Err(Code::InvalidArgument.error(message));
+    }
+    commit_or_nothing(git, &parent)
+}
+
+fn fork_point(git: &Git, one: &str, other: &str) -> Result<String> {
+    git.line(&["merge-base", one, other]).map_err(|_| {
+        Code::InvalidArgument.error(format!(
+            "the two have no commit in common. {SHALLOW_ADVICE}"
+        ))
+    })
+}

@@ -1,0 +1,269 @@
+//! What the lead reads about a job. It is small whatever the size of the change.
+
+use std::fmt::{self, Display};
+
+use serde::Serialize;
+
+use crate::changes::{FileTotal, by_importance};
+use crate::id::JobId;
+use crate::usage::{Cost, Spending};
+use crate::view::JobView;
+use crate::words::{JobKind, Status};
+use base::text;
+use evidence::assessment::{Assessment, DoubtCode, Grade, Independent, Mutants, Review};
+use evidence::{Verdict, VerifySummary};
+
+pub const HOW_TO_ANSWER: &str = "answer with glm_job tell";
+const LARGEST_RECEIPT: usize = 2000;
+const FULL_SCALE: usize = 20;
+
+/// The fields are in the order in which the lead reads them.
+#[derive(Serialize)]
+pub struct Receipt {
+    job_id: JobId,
+    status: Status,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    progress: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    question: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next: Option<&'static str>,
+    #[serde(flatten)]
+    change: Option<Change>,
+    #[serde(flatten)]
+    closing: Option<Closing>,
+}
+
+/// A text job has no such part.
+#[derive(Serialize)]
+struct Change {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    verifies: Option<JobId>,
+    verdict: Option<Verdict>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    evidence: Option<Evidence>,
+    summary: String,
+    files: Vec<FileTotal>,
+    #[serde(skip_serializing_if = "is_zero")]
+    more_files: usize,
+    verify: Option<VerifySummary>,
+}
+
+#[derive(Serialize)]
+struct Evidence {
+    grade: Grade,
+    fixed: usize,
+    broken: usize,
+    still_failing: usize,
+    mutants: Mutants,
+    independent: Independent,
+    review: Review,
+    doubts: Vec<Doubt>,
+    #[serde(skip_serializing_if = "is_zero")]
+    more_doubts: usize,
+}
+
+#[derive(Serialize)]
+struct Doubt {
+    code: DoubtCode,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    at: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Closing {
+    warnings: Vec<String>,
+    #[serde(skip_serializing_if = "is_zero")]
+    more_warnings: usize,
+    usage: Usage,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    applied: Option<bool>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    partly_applied: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    report_path: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Usage {
+    model: Option<String>,
+    prompt_tokens: i64,
+    completion_tokens: i64,
+    #[serde(flatten)]
+    cost: Cost,
+}
+
+/// Everything of unbounded size shrinks together, from `FULL_SCALE` down to 0. Warnings and the
+/// error shrink least, since they matter most.
+#[derive(Clone, Copy)]
+struct Scale(usize);
+
+impl Scale {
+    fn of(self, whole: usize) -> usize {
+        whole * self.0 / FULL_SCALE
+    }
+}
+
+impl Receipt {
+    pub fn of(view: &JobView) -> Self {
+        if !view.job.state.is_over() {
+            let question = view.job.question.clone();
+            return Self {
+                next: question.as_ref().map(|_| HOW_TO_ANSWER),
+                question,
+                job_id: view.job.id,
+                status: view.job.status(),
+                progress: view.job.progress.clone(),
+                error: None,
+                change: None,
+                closing: None,
+            };
+        }
+        for scale in (1..=FULL_SCALE).rev() {
+            let receipt = Self::at_scale(view, Scale(scale));
+            if receipt.to_string().len() <= LARGEST_RECEIPT {
+                return receipt;
+            }
+        }
+        Self::at_scale(view, Scale(0))
+    }
+
+    fn at_scale(view: &JobView, scale: Scale) -> Self {
+        let job = &view.job;
+        let error = job
+            .error
+            .as_ref()
+            .map(|error| text::head(&error.to_string(), 120 + scale.of(400)));
+        let change = match job.kind {
+            JobKind::Text => None,
+            JobKind::Delegate | JobKind::Dispatch | JobKind::Verify => {
+                Some(Change::of(view, scale))
+            }
+        };
+        Self {
+            job_id: job.id,
+            status: job.status(),
+            progress: String::new(),
+            error,
+            question: None,
+            next: None,
+            change,
+            closing: Some(Closing::of(view, scale)),
+        }
+    }
+}
+
+impl Display for Receipt {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&serde_json::to_string(self).map_err(|_| fmt::Error)?)
+    }
+}
+
+impl Change {
+    fn of(view: &JobView, scale: Scale) -> Self {
+        let job = &view.job;
+        let mut summary = view.account.as_deref().unwrap_or_default().trim();
+        if job.kind == JobKind::Dispatch {
+            summary = summary.lines().next().unwrap_or_default();
+        }
+        let room = scale.of(40);
+        let files: Vec<FileTotal> = if view.files.len() <= room {
+            view.files.clone()
+        } else {
+            let files = by_importance(&view.files, job.evidence.as_ref());
+            files.into_iter().take(room).cloned().collect()
+        };
+        let verify = job.verify.as_ref().map(|verify| VerifySummary {
+            command: verify
+                .command
+                .as_ref()
+                .map(|command| text::head(command, 40 + scale.of(200))),
+            tail: text::tail(&verify.tail, scale.of(500)),
+            ..*verify
+        });
+        Self {
+            verifies: view.verifies,
+            verdict: job.verdict,
+            evidence: job
+                .evidence
+                .as_ref()
+                .map(|found| Evidence::of(found, scale)),
+            summary: text::head(summary, scale.of(600)),
+            more_files: view.files.len() - files.len(),
+            files,
+            verify,
+        }
+    }
+}
+
+impl Evidence {
+    /// Each kind of doubt is shown once before any is shown twice.
+    fn of(found: &Assessment, scale: Scale) -> Self {
+        let mut doubts: Vec<Doubt> = Vec::new();
+        let mut repeats = Vec::new();
+        for doubt in &found.doubts {
+            let at = doubt.at.as_ref();
+            let shown = Doubt {
+                code: doubt.code,
+                at: at.map(|at| text::tail(at, 40 + scale.of(120))),
+            };
+            if doubts.iter().any(|known| known.code == doubt.code) {
+                repeats.push(shown);
+            } else {
+                doubts.push(shown);
+            }
+        }
+        doubts.extend(repeats);
+        doubts.truncate(3 + scale.of(5));
+        Self {
+            grade: found.grade,
+            fixed: found.fixed.count,
+            broken: found.broken.count,
+            still_failing: found.still_failing.count,
+            mutants: found.mutants,
+            independent: found.independent,
+            review: found.review,
+            more_doubts: found.doubts.len() - doubts.len(),
+            doubts,
+        }
+    }
+}
+
+impl Closing {
+    fn of(view: &JobView, scale: Scale) -> Self {
+        let job = &view.job;
+        let mut warnings = Vec::new();
+        for warning in job.warnings.iter().take(2 + scale.of(8)) {
+            warnings.push(text::head(warning, 80 + scale.of(300)));
+        }
+        Self {
+            more_warnings: job.warnings.len() - warnings.len(),
+            warnings,
+            usage: Usage::of(&job.spending),
+            applied: (job.kind != JobKind::Text).then_some(view.applied),
+            partly_applied: view.is_partly_applied,
+            report_path: if scale.0 > 0 {
+                view.report_path().map(String::from)
+            } else {
+                None
+            },
+        }
+    }
+}
+
+impl Usage {
+    pub fn of(spending: &Spending) -> Self {
+        Self {
+            model: spending.model.as_ref().map(|model| text::head(model, 60)),
+            prompt_tokens: spending.prompt_tokens,
+            completion_tokens: spending.completion_tokens,
+            cost: spending.cost(),
+        }
+    }
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}

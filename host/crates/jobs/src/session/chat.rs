@@ -1,0 +1,152 @@
+//! The `model` import: budgets, the request, and accounting.
+
+use std::sync::atomic::Ordering;
+
+use super::journal::Next;
+use super::state::Session;
+use crate::spec::Work;
+use crate::usage::{Charge, Spending};
+use base::error::Result;
+use model::{Bill, Exchange, Message, Patience, Request, Tool, catalog};
+use roles::{Answer, Import, ModelCall, Reply};
+
+/// A role hears of a spent budget this often, so that it can hand back what it has. Then its run
+/// ends.
+const MOST_BUDGET_REFUSALS: u32 = 3;
+
+impl Session {
+    pub async fn chat(
+        &self,
+        role: &str,
+        model: &str,
+        messages: Vec<Message>,
+        tools: Vec<Tool>,
+        max_tokens: Option<u32>,
+    ) -> Result<Answer> {
+        let import = Import::Model(ModelCall::Chat {
+            messages: messages.clone(),
+            tools: tools.clone(),
+        });
+        let step = match self.journal.lock().advance(role, &import)? {
+            Next::Replay(answer) => {
+                self.notes.lock().note_reply(&answer);
+                return Ok(answer);
+            }
+            Next::Execute(step) => step,
+        };
+        let jobs = &self.services.jobs;
+        let open_request = self.services.open_requests.open();
+        // A text job is never resumed, so it has spent nothing before its first step.
+        let mut spending = if self.watcher.is_some() && step.is_first() {
+            Spending::default()
+        } else {
+            jobs.load(self.id.owner())?.spending
+        };
+        let patience = self.patience(&spending)?;
+        spending.calls += open_request.others;
+        // The budgets for requests are read anew, so that raising one helps a job that is already
+        // running. A text job's first request comes right after its settings were read.
+        let current = match self.watcher.is_some() && spending.calls == 0 {
+            true => Ok(self.settings.clone()),
+            false => self.services.live_settings.current(),
+        };
+        let attempts = match self.id.attempt_number() {
+            Some(_) => jobs.attempt_count(self.id.owner())?,
+            None => 1,
+        };
+        let current = current.as_ref().unwrap_or(&self.settings);
+        let budget = current.budget_for(attempts);
+        let is_free = catalog::is_free(&self.settings, model);
+        let mut allowed = spending.check(&budget, is_free, || jobs.today());
+        if self.track > 0 {
+            allowed = allowed.and_then(|()| spending.check_for_exam(&budget, || jobs.today()));
+        }
+        if let Some(replay) = self.spec.replay() {
+            allowed = allowed.and(spending.check_allowance(jobs.trial_allowance(replay.trial)?));
+        }
+        if let Err(refusal) = allowed {
+            let answer = Err(refusal.clone());
+            let row = self.journal.lock().complete(step, &answer, false)?;
+            jobs.add_step(self.id, &row)?;
+            if self.budget_refusals.fetch_add(1, Ordering::Relaxed) >= MOST_BUDGET_REFUSALS {
+                return Err(refusal);
+            }
+            return Ok(answer);
+        }
+
+        let request = Request {
+            model: model.into(),
+            messages: self.without_private_values(messages)?,
+            tools,
+            max_tokens,
+            effort: self.spec.effort_for(&self.settings, model),
+            patience,
+            usd_left: budget.job_usd.0 - spending.priced_usd,
+            only_free: is_free
+                && !self.settings.model.fallback.is_empty()
+                && spending.check(&budget, false, || jobs.today()).is_err(),
+        };
+        let report = |line: String| self.report(&line);
+        let Exchange { mut reply, bill } = (self.services.model)
+            .chat(&self.settings, request, &self.detours, &report)
+            .await;
+        if let Ok(reply) = &mut reply {
+            reply.warnings.extend(self.unbound_budget_warning(&bill));
+            if reply.cut_off {
+                self.notes.lock().note_cut_off(&reply.message.content);
+            }
+        }
+        let answer = reply.map(Reply::Chat);
+        self.notes.lock().note_reply(&answer);
+        let charge = Charge {
+            is_for_exam: self.track > 0,
+            model: bill.model,
+            usage: bill.usage,
+            usd: bill.usd,
+            is_partial: bill.is_partial,
+        };
+        let row = self
+            .journal
+            .lock()
+            .complete(step, &answer, answer.is_ok())?;
+        jobs.add_paid_step(self.id, &row, &charge)?;
+        Ok(answer)
+    }
+
+    fn patience(&self, spending: &Spending) -> Result<Patience> {
+        if self.watcher.is_some() {
+            // A question or a review cannot be resumed, so what it has read is worth waiting for.
+            let has_paid = matches!(self.spec.work, Work::Read { .. }) && spending.calls > 0;
+            return Ok(match has_paid {
+                true => Patience::UntilDeadline,
+                false => Patience::None,
+            });
+        }
+        if !self.can_climb_elsewhere {
+            return Ok(Patience::UntilDeadline);
+        }
+        // Work that passes its tests starts no other rung, so giving up would only lose its review.
+        let verify = self.services.jobs.load(self.id)?.verify;
+        Ok(match verify.and_then(|summary| summary.exit_code) {
+            Some(0) => Patience::UntilDeadline,
+            _ => Patience::Brief,
+        })
+    }
+
+    fn unbound_budget_warning(&self, bill: &Bill) -> Option<String> {
+        let budgets = self.settings.dollar_budgets();
+        if !bill.is_partial || budgets.is_empty() {
+            return None;
+        }
+        let model = &bill.model;
+        let cause = match catalog::cost(&self.settings, model, bill.usage) {
+            Some(_) => format!("the server of {model} reports no usage. Set `job_calls`"),
+            None => format!(
+                "{model} has no known price. Set `input_usd` and `output_usd` under \
+                 [models.{model:?}]"
+            ),
+        };
+        let budgets = budgets.join(" and ");
+        Some(format!("`[budget] {budgets}` cannot bind: {cause}"))
+    }
+}

@@ -1,0 +1,405 @@
+//! What a job was asked to do, with everything pinned that a second run must see unchanged.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::id::JobId;
+use crate::ladder::Ladder;
+use crate::words::JobKind;
+use base::config::{Check, RoleSection, Settings, Team};
+use base::error::{Code, Result};
+use evidence::assessment::Grade;
+use evidence::grading::Grading;
+use model::{Effort, Message, Route, catalog};
+use roles::{Attachment, Role, Task};
+use sandbox::copy::PrivateValues;
+
+/// The model that roles use in text tools and teams, unless told otherwise.
+pub const ROLE_MODEL: &str = "glm-5";
+/// Who starts the jobs of `eval`, which keeps them out of everyone's inbox and job list.
+pub const EVAL_AGENT: &str = "glm-crew eval";
+const LONGEST_TASK: usize = 4 << 20;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Spec {
+    /// The role, team or tool that does the work.
+    pub doer: String,
+    pub task: String,
+    pub files: Vec<Attachment>,
+    pub effort: Option<Effort>,
+    pub seed: u64,
+    pub work: Work,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Work {
+    /// One request, with no role.
+    Ask {
+        model: String,
+        messages: Vec<Message>,
+        max_tokens: Option<u32>,
+    },
+    /// A role answers in text.
+    Answer { role: PinnedRole, review_cycles: u8 },
+    /// A role reads the user's project, to answer a question or to review a diff.
+    Read {
+        role: PinnedRole,
+        /// The job whose conversation this one goes on with.
+        continues: Option<JobId>,
+        extras: Vec<(String, String)>,
+    },
+    /// A role, or a lead with its members, edits a private copy.
+    Edit(Box<Edit>),
+    /// The user's own agent command works in the real tree.
+    Direct {
+        dispatch: Dispatch,
+        members: Vec<PinnedRole>,
+        verify: Option<String>,
+    },
+    /// Another job's diff is verified on the project as it is now.
+    Verify { job: JobId },
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Edit {
+    pub role: PinnedRole,
+    pub members: Vec<PinnedRole>,
+    pub dispatch: Option<Dispatch>,
+    pub review_cycles: u8,
+    pub max_attempts: u8,
+    pub verify: Option<String>,
+    pub checks: Vec<Check>,
+    pub protect: Vec<String>,
+    pub apply: bool,
+    pub continues: Option<JobId>,
+    /// The tasks whose work is in its diff, once the job that it continues has been deleted.
+    #[serde(default)]
+    pub earlier_tasks: Vec<String>,
+    /// Where the job began to send the project's code.
+    pub endpoint: String,
+    /// The same for each provider, by its name in lower case.
+    #[serde(default)]
+    pub providers: BTreeMap<String, String>,
+    /// Jobs from store format 1 have none, and get no grade.
+    #[serde(default)]
+    pub grading: Option<Grading>,
+    #[serde(default)]
+    pub examiner: Option<PinnedRole>,
+    /// What the role is told that its commands have and lack.
+    #[serde(default)]
+    pub surroundings: Option<String>,
+    /// A job with one model and one candidate has none, and is its own attempt.
+    #[serde(default)]
+    pub ladder: Option<Ladder>,
+    #[serde(default)]
+    pub may_ask: bool,
+    /// What an attempt is told of the rung before.
+    #[serde(skip)]
+    pub briefing: Option<String>,
+    #[serde(default)]
+    pub replay: Option<Replay>,
+}
+
+/// Makes a job one of `eval`.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Replay {
+    /// The job's copy holds this, and not the working tree.
+    pub commit: String,
+    pub trial: i64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Dispatch {
+    pub team: Team,
+    pub level: String,
+    /// How many direct teams stand between this job and a person's own agent.
+    pub depth: u32,
+    /// The project's setting.
+    pub records_dir: Option<PathBuf>,
+}
+
+/// One version of a role, with its settings as they were when the job began.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct PinnedRole {
+    pub name: String,
+    pub description: String,
+    pub version: String,
+    pub hash: String,
+    pub prompt: String,
+    pub standards: String,
+    pub model: String,
+    pub input_limit: u32,
+    /// Of a broken file that would have won over this role.
+    pub warning: Option<String>,
+    /// Whether it can be told things, and ask. A role built for WIT 1.0.0 cannot.
+    #[serde(default)]
+    pub hears: bool,
+}
+
+impl Spec {
+    pub fn new(settings: &Settings, doer: &str, task: &str, work: Work) -> Result<Self> {
+        if task.trim().is_empty() {
+            return Err(Code::InvalidArgument.error("the task is blank. Say what to do"));
+        }
+        if task.len() > LONGEST_TASK {
+            return Err(Code::InvalidArgument.error(
+                "the task is over the limit of 4 MiB. Put the detail in a file and name it",
+            ));
+        }
+        for model in work.models() {
+            model::check_model(settings, model)?;
+        }
+        // The host words a verification's task, and a direct team is the user's own command.
+        if !matches!(work, Work::Verify { .. } | Work::Direct { .. }) {
+            let values = PrivateValues::of(settings)?;
+            values.require_absent("the task", task)?;
+            if let Work::Ask { messages, .. } = &work {
+                for message in messages {
+                    values.require_absent("the prompt", &message.content)?;
+                }
+            }
+        }
+        Ok(Self {
+            doer: doer.into(),
+            task: settings.redact(task),
+            files: Vec::new(),
+            effort: None,
+            seed: rand::random(),
+            work,
+        })
+    }
+
+    pub fn kind(&self) -> JobKind {
+        match &self.work {
+            Work::Ask { .. } | Work::Answer { .. } | Work::Read { .. } => JobKind::Text,
+            Work::Verify { .. } => JobKind::Verify,
+            _ if self.dispatch().is_some() => JobKind::Dispatch,
+            _ => JobKind::Delegate,
+        }
+    }
+
+    pub fn dispatch(&self) -> Option<&Dispatch> {
+        match &self.work {
+            Work::Edit(edit) => edit.dispatch.as_ref(),
+            Work::Direct { dispatch, .. } => Some(dispatch),
+            Work::Ask { .. } | Work::Answer { .. } | Work::Read { .. } | Work::Verify { .. } => {
+                None
+            }
+        }
+    }
+
+    /// The spec of one of the job's attempts, which is a job with one model that applies nothing.
+    pub(super) fn for_attempt(mut self, number: u8, briefing: Option<String>) -> Self {
+        self.seed = self.seed.wrapping_add(number.into());
+        if let Work::Edit(edit) = &mut self.work
+            && let Some(ladder) = edit.ladder.take()
+        {
+            let rung = &ladder.rungs_from(number)[0];
+            edit.role.model.clone_from(&rung.model);
+            edit.role.input_limit = rung.input_limit;
+            edit.apply = false;
+            edit.briefing = briefing;
+        }
+        self
+    }
+
+    /// Delegating and reading take many requests, and the greatest effort would slow down each.
+    pub fn effort_for(&self, settings: &Settings, model: &str) -> Option<Effort> {
+        let has_many = self.kind() == JobKind::Delegate || matches!(self.work, Work::Read { .. });
+        let is_lowered = has_many && catalog::defaults_to_most_effort(settings, model);
+        self.effort.or(is_lowered.then_some(Effort::High))
+    }
+
+    pub fn replay(&self) -> Option<&Replay> {
+        match &self.work {
+            Work::Edit(edit) => edit.replay.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// The hashes of the components that a worker needs to run the job.
+    pub fn role_hashes(&self) -> Vec<String> {
+        let Work::Edit(edit) = &self.work else {
+            return Vec::new();
+        };
+        let mut hashes = vec![edit.role.hash.clone()];
+        for role in edit.members.iter().chain(&edit.examiner) {
+            hashes.push(role.hash.clone());
+        }
+        hashes
+    }
+
+    /// The task as the job's first role gets it, but for what the session fills in.
+    pub fn role_task(&self) -> Task {
+        let mut task = Task {
+            files: self.files.clone(),
+            ..Task::new(self.task.clone())
+        };
+        match &self.work {
+            Work::Answer { review_cycles, .. } => task.review_cycles = *review_cycles,
+            Work::Read { extras, .. } => task.extras.clone_from(extras),
+            Work::Edit(edit) => {
+                task.review_cycles = edit.review_cycles;
+                task.max_attempts = edit.max_attempts;
+                if let Some(grading) = &edit.grading {
+                    task.extras = grading.extras();
+                }
+                if let Some(facts) = &edit.surroundings {
+                    task.extras.push(("environment".to_owned(), facts.clone()));
+                }
+                if edit.may_ask {
+                    task.extras.push(("may-ask".to_owned(), "true".to_owned()));
+                }
+                if let Some(briefing) = &edit.briefing {
+                    task.text += &format!("\n\n{briefing}");
+                }
+            }
+            Work::Ask { .. } | Work::Direct { .. } | Work::Verify { .. } => {}
+        }
+        if let Some(dispatch) = self.dispatch() {
+            task.level.clone_from(&dispatch.level);
+        }
+        task
+    }
+}
+
+impl Work {
+    /// Those that the job itself may ask.
+    fn models(&self) -> Vec<&str> {
+        match self {
+            Self::Ask { model, .. } => vec![model],
+            Self::Answer { role, .. } | Self::Read { role, .. } => vec![&role.model],
+            Self::Edit(edit) => edit.models(),
+            Self::Direct { .. } | Self::Verify { .. } => Vec::new(),
+        }
+    }
+}
+
+impl Edit {
+    fn models(&self) -> Vec<&str> {
+        let roles = [&self.role].into_iter().chain(&self.members);
+        let roles = roles.chain(&self.examiner);
+        let mut models: Vec<&str> = roles.map(|role| role.model.as_str()).collect();
+        if let Some(ladder) = &self.ladder {
+            models.extend(ladder.rungs.iter().map(|rung| rung.model.as_str()));
+        }
+        models
+    }
+
+    /// Refuses unless a role that edits can hear the caller. The error goes on with `advice`.
+    pub fn require_hearing(&self, advice: &str) -> Result<()> {
+        let workers = match &self.members[..] {
+            [] => std::slice::from_ref(&self.role),
+            members => members,
+        };
+        if workers.iter().any(|role| role.hears) {
+            return Ok(());
+        }
+        let names: Vec<&str> = workers.iter().map(|role| role.name.as_str()).collect();
+        Err(Code::InvalidArgument.error(format!(
+            "the role {} cannot hear messages or ask: it does not import `caller`, which came with \
+             WIT 1.1.0. {advice}",
+            names.join(", ")
+        )))
+    }
+
+    pub fn check_may_ask(&self) -> Result<()> {
+        if self.may_ask {
+            self.require_hearing("Leave `may_ask` out")?;
+        }
+        Ok(())
+    }
+
+    /// `strong` takes tests that the worker never saw.
+    pub fn best_grade(&self) -> Grade {
+        let has_hidden_tests = self
+            .grading
+            .as_ref()
+            .is_some_and(|grading| !grading.hidden.is_empty() && grading.intent.has_exam());
+        if has_hidden_tests || self.examiner.is_some() {
+            Grade::Strong
+        } else {
+            Grade::Fair
+        }
+    }
+
+    /// The model of the `kept` attempt, and those above it on the ladder.
+    pub fn models_from(&self, kept: Option<JobId>) -> Vec<String> {
+        let Some(ladder) = &self.ladder else {
+            return vec![self.role.model.clone()];
+        };
+        let rungs = ladder.rungs_from(kept.and_then(JobId::attempt_number).unwrap_or(1));
+        rungs.iter().map(|rung| rung.model.clone()).collect()
+    }
+
+    /// A terminal often lacks the variables in a client's config, and would send the code elsewhere.
+    pub fn require_endpoint(&self, settings: &Settings) -> Result<()> {
+        for model in self.models() {
+            let suffix = model
+                .rsplit_once('@')
+                .map(|(_, it)| it.trim().to_lowercase());
+            let provider = suffix.and_then(|name| self.providers.get_key_value(&name));
+            let (began_at, setting) = match provider {
+                Some((name, address)) => (address, format!("`[providers.{name}] base_url`")),
+                None => (&self.endpoint, "GLM_BASE_URL".to_owned()),
+            };
+            let here = Route::of(settings, model).endpoint.address();
+            if here != *began_at {
+                return Err(Code::InvalidConfig.error(format!(
+                    "the job began at {began_at}, and the endpoint here is {here}. Set {setting}, \
+                     or go on with `continue_job`"
+                )));
+            }
+            model::check_model(settings, model)?;
+        }
+        Ok(())
+    }
+}
+
+impl PinnedRole {
+    /// `model` is the call's argument.
+    pub async fn of(role: &Role, settings: &Settings, model: Option<&str>) -> Result<Self> {
+        Self::with_default(role, settings, model, ROLE_MODEL).await
+    }
+
+    /// `default` is the model to use if neither the call nor a setting names one.
+    pub async fn with_default(
+        role: &Role,
+        settings: &Settings,
+        model: Option<&str>,
+        default: &str,
+    ) -> Result<Self> {
+        role.component.prepare().await?;
+        let own = role_settings(settings, &role.name);
+        let chosen = match model {
+            Some(name) if !name.trim().is_empty() => Some(name),
+            _ => own.model.as_deref().or(role.model.as_deref()),
+        };
+        let model = settings.model_for(chosen, default);
+        Ok(Self {
+            name: role.name.clone(),
+            description: role.description.clone(),
+            version: role.version.clone(),
+            hash: role.component.hash.clone(),
+            prompt: role.prompt.clone(),
+            standards: own.standards.unwrap_or_default(),
+            input_limit: catalog::input_tokens(settings, &model),
+            model,
+            warning: role.warning.clone(),
+            hears: role.component.hears().await?,
+        })
+    }
+}
+
+/// The role's section of the settings.
+pub fn role_settings(settings: &Settings, role: &str) -> RoleSection {
+    for (name, section) in &settings.roles {
+        if roles::name::same(name, role) {
+            return section.clone();
+        }
+    }
+    RoleSection::default()
+}

@@ -1,0 +1,267 @@
+//! What `apply` in a call does once the work has ended. Nobody is looking, so only work that is
+//! good enough lands, and only as a tree that has passed.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::task::{block_in_place, spawn_blocking};
+
+use super::edit::grade_warning;
+use crate::app::App;
+use crate::changes::Stage;
+use crate::delegation::{self, InTree, copies, resolution, sensitive};
+use crate::spec::{Edit, Work};
+use crate::{Ending, Job, JobId, JobStore};
+use base::config::Settings;
+use base::error::{Code, Result};
+use base::{Lock, text};
+use evidence::Verdict;
+use evidence::assessment::{Assessment, Grade, Withheld};
+use evidence::grading::Grading;
+use sandbox::copy;
+
+/// How often a merge is verified before the project counts as one that keeps changing.
+const MOST_VERIFICATIONS: usize = 3;
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+const DID_NOT_PASS: &str = "not applied, since it did not pass";
+
+/// Applies the job's diff if its call asked for that and nothing speaks against it. Whatever does
+/// goes into the `ending`. A worker that takes over from a dead one may call this again.
+pub async fn settle(app: &App, id: JobId, edit: &Edit, ending: &mut Ending) {
+    if ending.question.is_some() {
+        return;
+    }
+    let withheld = match apply_unless_withheld(app, id, edit, ending).await {
+        Ok(None) => return,
+        Ok(Some(reason)) => Withheld {
+            reason,
+            is_conflict: false,
+        },
+        Err(error) if !edit.apply => return tracing::warn!("{error}"),
+        Err(error) => Withheld {
+            reason: format!("not applied: {error}"),
+            is_conflict: error.code == Code::Conflict,
+        },
+    };
+    ending.withhold(withheld);
+}
+
+/// Why a job that has ended is not in the project, if its call asked for that.
+pub fn why_not_applied(jobs: &JobStore, job: &Job, is_applied: bool) -> Result<Option<String>> {
+    if is_applied || !job.state.is_over() {
+        return Ok(None);
+    }
+    if !matches!(jobs.spec(job.id)?.work, Work::Edit(edit) if edit.apply) {
+        return Ok(None);
+    }
+    if let Some(withheld) = job.evidence.as_ref().and_then(|it| it.withheld.as_ref()) {
+        return Ok(Some(withheld.reason.clone()));
+    }
+    Ok(Some(match &job.error {
+        Some(error) => format!("not applied, since it stopped early: {error}"),
+        None if job.verdict != Some(Verdict::Passed) => DID_NOT_PASS.to_owned(),
+        None => "it was taken out or verified again since it ended. glm_apply applies it".into(),
+    }))
+}
+
+/// Gives the warning that says why the diff stays out of the project.
+async fn apply_unless_withheld(
+    app: &App,
+    id: JobId,
+    edit: &Edit,
+    ending: &mut Ending,
+) -> Result<Option<String>> {
+    let jobs = &app.jobs;
+    if !edit.apply && edit.continues.is_none() {
+        return Ok(None);
+    }
+    let settings = app.settings()?;
+    if edit.apply && has_landed(jobs, &settings, id)? {
+        return Ok(None);
+    }
+    // Whoever applies the job by hand should know of this too.
+    if let Some(warning) = block_in_place(|| resolution::warning(jobs, &settings, id))? {
+        return Ok(Some(match edit.apply {
+            true => format!("not applied, since {warning}"),
+            false => warning,
+        }));
+    }
+    if !edit.apply {
+        return Ok(None);
+    }
+    if let Some(reason) = reason_to_withhold(edit, ending) {
+        return Ok(Some(reason));
+    }
+    let diff = jobs.changes(id, Stage::Diff)?;
+    if block_in_place(|| copy::sparse_warning(&settings.directory, &diff)).is_some() {
+        let reason = "not applied, since it would replace files outside the sparse checkout";
+        return Ok(Some(reason.to_owned()));
+    }
+
+    let _turn = take_turn(jobs, &settings, id).await?;
+    let mut verifications = 0;
+    while !apply_if_verified(jobs, &settings, id, ending, verifications > 0).await? {
+        if verifications == MOST_VERIFICATIONS {
+            return Ok(Some(format!(
+                "not applied, since the project changed again each time that the merge had been \
+                 verified. When it is quiet, run `glm-crew job apply {id} --verify`"
+            )));
+        }
+        verifications += 1;
+        verify_merge(jobs, &settings, id, ending).await?;
+        if reason_to_withhold(edit, ending).is_some() {
+            return Ok(Some(format!(
+                "not applied, since the project has changed and the work no longer holds up in \
+                 it. Follow up with `continue_job` {id}, or mend the project and verify {id}"
+            )));
+        }
+    }
+    Ok(None)
+}
+
+/// Whether a worker wrote the diff, and died before it could end the job.
+fn has_landed(jobs: &JobStore, settings: &Settings, id: JobId) -> Result<bool> {
+    block_in_place(|| delegation::finish_interrupted_applies(jobs, settings))?;
+    let standing = InTree::new(jobs, jobs.project_folder()).standing(id)?;
+    Ok(standing.has_own_writes())
+}
+
+fn reason_to_withhold(edit: &Edit, ending: &Ending) -> Option<String> {
+    if ending.error.is_some() || ending.verdict != Some(Verdict::Passed) {
+        return Some(DID_NOT_PASS.to_owned());
+    }
+    let mut warnings = ending.warnings.iter();
+    if warnings.any(|warning| warning.starts_with(sensitive::WARNING)) {
+        let reason = "not applied: that needs a look first, then glm_apply";
+        return Some(reason.to_owned());
+    }
+    let shortfall = shortfall(edit.grading.as_ref()?, ending.evidence.as_ref()?)?;
+    Some(format!("not applied, since {shortfall}"))
+}
+
+/// Why the grade is not one that is applied unread.
+fn shortfall(grading: &Grading, evidence: &Assessment) -> Option<String> {
+    let needed = grading.grade_to_apply();
+    if evidence.grade >= needed {
+        return None;
+    }
+    if let Some(objection) = evidence.objection_to_applying() {
+        return Some(objection.to_owned());
+    }
+    let advice = match evidence.grade {
+        Grade::Weak => "Read the doubts",
+        Grade::Fair | Grade::Strong => "Read the diff, then apply it",
+    };
+    Some(format!(
+        "the grade is {}, and without `require` it must be {needed}. {advice}",
+        evidence.grade
+    ))
+}
+
+/// Jobs that end together land one after another. Side by side, each would outdate the merge that
+/// the others are verifying.
+async fn take_turn(jobs: &JobStore, settings: &Settings, id: JobId) -> Result<Lock> {
+    let project = text::sha256(settings.directory.as_os_str().as_encoded_bytes());
+    let name = format!("landing-{project}");
+    if let Some(turn) = Lock::try_take(&settings.home, &name)? {
+        return Ok(turn);
+    }
+    jobs.set_progress(id, "Waiting for another job to be applied");
+    loop {
+        tokio::time::sleep(POLL_INTERVAL).await;
+        if let Some(turn) = Lock::try_take(&settings.home, &name)? {
+            return Ok(turn);
+        }
+    }
+}
+
+/// False, with nothing written, if the result would not be the tree that the job last passed in.
+async fn apply_if_verified(
+    jobs: &JobStore,
+    settings: &Arc<Settings>,
+    id: JobId,
+    ending: &Ending,
+    is_merged: bool,
+) -> Result<bool> {
+    // The outcome of a job with attempts is stored already, and not in its ending.
+    let heard = match &ending.outcome {
+        Some(outcome) => outcome.heard(),
+        None => jobs.outcome(id)?.map_or(0, |outcome| outcome.heard()),
+    };
+    let (jobs, settings) = (jobs.clone(), settings.clone());
+    spawn_blocking(move || {
+        if !copies::has_current_support(&settings, id, is_merged)? {
+            return Ok(false);
+        }
+        delegation::apply_if_verified(&jobs, &settings, id, || {
+            if jobs.find(id)?.is_finished() {
+                return Err(Code::Cancelled.error("the job was cancelled"));
+            }
+            if !jobs.notes(id, heard)?.is_empty() {
+                return Err(Code::Interrupted.error("your message came too late for the worker"));
+            }
+            Ok(())
+        })
+    })
+    .await?
+}
+
+/// Gives the `ending` the verdict and the grade that the diff has on the project as it is now.
+async fn verify_merge(
+    jobs: &JobStore,
+    settings: &Arc<Settings>,
+    id: JobId,
+    ending: &mut Ending,
+) -> Result<()> {
+    let (merged, tree) = delegation::verify_merge(jobs, settings, id, ending).await?;
+    jobs.save_verified_tree(id, &tree)?;
+    let grade = |ending: &Ending| ending.evidence.as_ref().map(|evidence| evidence.grade);
+    let mut warnings = merged.warnings.clone();
+    if grade(&merged) != grade(ending) {
+        warnings.extend(merged.evidence.as_ref().and_then(grade_warning));
+    }
+    warnings.retain(|warning| !ending.warnings.contains(warning));
+    ending.warnings.extend(warnings);
+    ending.verdict = merged.verdict;
+    ending.verify = merged.verify;
+    ending.evidence = merged.evidence;
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use base::config::Requirement;
+    use evidence::grading::Intent;
+
+    #[test]
+    fn without_require_only_the_best_grade_of_its_kind_is_applied() {
+        use Grade::{Fair, Strong, Weak};
+        for (intent, is_exam_off, require, lowest) in [
+            (Intent::Change, false, None, Strong),
+            (Intent::Refactor, false, None, Strong),
+            (Intent::Tests, false, None, Fair),
+            (Intent::Other, false, None, Fair),
+            (Intent::Change, true, None, Fair),
+            (Intent::Change, true, Some(Requirement::Strong), Strong),
+            (Intent::Change, false, Some(Requirement::Fair), Fair),
+            (Intent::Change, false, Some(Requirement::Weak), Weak),
+        ] {
+            let grading = Grading {
+                intent,
+                is_exam_off,
+                require,
+                ..Grading::default()
+            };
+            for grade in [Weak, Fair, Strong] {
+                let evidence = Assessment {
+                    grade,
+                    required: require,
+                    ..Assessment::default()
+                };
+                let is_applied = shortfall(&grading, &evidence).is_none();
+                assert_eq!(is_applied, grade >= lowest, "{grade} {grading:?}");
+            }
+        }
+    }
+}

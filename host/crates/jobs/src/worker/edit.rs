@@ -1,0 +1,167 @@
+//! A job in which a role edits a private copy.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tokio::task::block_in_place;
+
+use super::examiner::ExaminerRole;
+use super::{queue, recall};
+use crate::delegation::{JobWorkspace, sensitive};
+use crate::session::{Grants, Place, RoleRun, Services, Session, run_role};
+use crate::spec::{Edit, Spec};
+use crate::usage::out_of_time;
+use crate::{Ending, Job};
+use base::config::Settings;
+use base::error::{Code, Result};
+use evidence::Examiner;
+use evidence::assessment::{Assessment, Grade};
+use evidence::grading::Subject;
+
+/// How much of `[budget] job_seconds` a job's ended attempts have used. Time side by side counts once.
+pub type TimeUsed = Mutex<Duration>;
+
+/// Does the work of a job, or the rest of it. An error means that its role never started.
+pub async fn run(
+    services: Services,
+    settings: &Arc<Settings>,
+    job: &Job,
+    spec: &Arc<Spec>,
+    edit: &Edit,
+    time_used: &TimeUsed,
+) -> Result<Ending> {
+    let jobs = &services.jobs;
+    let _place = queue::take_place(jobs, settings, job.id, &edit.role.model).await?;
+    sandbox::probe(settings, true).await?;
+    let attached: Vec<String> = spec
+        .files
+        .iter()
+        .map(|file| Subject::named(&file.path).path)
+        .collect();
+    let workspace = JobWorkspace::set_up(jobs, settings, job, edit, &attached).await?;
+    let mut task = spec.role_task();
+    let lost_conversation = recall::recall(jobs, job, edit, &mut task)?;
+
+    let examiner = ExaminerRole::of(&services, settings, job, spec, edit, &workspace)?;
+    let session = Session::for_worker(services.clone(), settings.clone(), job, spec.clone(), 0)?;
+    let run = RoleRun {
+        role: edit.role.clone(),
+        grants: Grants {
+            crew: edit.dispatch.is_some(),
+            ask: edit.may_ask,
+            ..Grants::WORKER
+        },
+        place: Place::Copy(workspace.clone()),
+        examiner: examiner.clone(),
+    };
+    let limit = settings.budget.job_seconds.0;
+    let (used_before, started) = (*time_used.lock(), Instant::now());
+    let used = || used_before + started.elapsed().saturating_sub(workspace.evidence_time());
+    let mut ending = tokio::select! {
+        outcome = run_role(&session, run, task) => Ending::of(outcome),
+        () = time_is_up(used, limit) => out_of_time(&settings.budget).into(),
+    };
+    {
+        let mut longest = time_used.lock();
+        *longest = used().max(*longest);
+    }
+    if ending.question.is_some() {
+        return Ok(ending);
+    }
+    if ending.error_code().is_some_and(Code::is_own_fault) {
+        // The copy may be ahead of the stored diff, and a verdict is for that diff alone.
+        return Ok(ending);
+    }
+
+    jobs.set_progress(job.id, "Verifying");
+    // Unfinished work is weak whatever an exam would say.
+    let examiner = if ending.error.is_some() {
+        None
+    } else {
+        examiner
+    };
+    if let Err(error) = conclude(&workspace, edit, examiner.as_deref(), &mut ending).await {
+        ending.error.get_or_insert(error);
+    }
+    if let Some(warning) = ending.evidence.as_ref().and_then(Assessment::exam_warning) {
+        // A short receipt keeps only the first warnings.
+        ending.warnings.insert(0, warning);
+    }
+    if let Some(warning) = workspace.values_warning() {
+        ending.warnings.insert(0, warning);
+    }
+    if let Some(warning) = sensitive::among(workspace.changed_names().into_iter()) {
+        ending.warnings.push(warning);
+    }
+    if let Some(warning) = workspace.sparse_warning().await? {
+        ending.warnings.push(warning);
+    }
+    if let Some(warning) = lost_conversation {
+        ending.warnings.push(warning);
+    }
+    ending.warnings.extend(session.warnings(""));
+    // An error with no change says all there is to say.
+    if ending.error.is_none() || !workspace.changes().is_empty() {
+        ending
+            .warnings
+            .extend(ending.evidence.as_ref().and_then(grade_warning));
+    }
+    Ok(ending)
+}
+
+/// Returns when the role has had `limit` for its own work. Evidence has a limit of its own.
+async fn time_is_up(used: impl Fn() -> Duration, limit: Duration) {
+    loop {
+        let used = used();
+        if used >= limit {
+            return;
+        }
+        tokio::time::sleep((limit - used).max(Duration::from_millis(50))).await;
+    }
+}
+
+/// Adds the verdict and the grade to the role's `ending`.
+async fn conclude(
+    workspace: &JobWorkspace,
+    edit: &Edit,
+    examiner: Option<&dyn Examiner>,
+    ending: &mut Ending,
+) -> Result<()> {
+    let (judgement, summary) = workspace.conclude(examiner).await?;
+    ending.verdict = Some(judgement.verdict());
+    ending.verify = Some(summary);
+    ending.warnings = judgement.warnings();
+    if let Some(grading) = &edit.grading {
+        let changes = workspace.changes();
+        let outcome = ending.outcome.as_ref();
+        ending.evidence = Some(block_in_place(|| {
+            judgement.assess(
+                &changes,
+                grading,
+                outcome
+                    .map(|outcome| evidence::RoleReport {
+                        extras: outcome.extras.clone(),
+                    })
+                    .as_ref(),
+            )
+        }));
+    }
+    Ok(())
+}
+
+/// Instructions from earlier releases tell a lead to look closer only when there is a warning.
+pub(super) fn grade_warning(evidence: &Assessment) -> Option<String> {
+    if evidence.grade == Grade::Weak {
+        let warning = match evidence.doubts.is_empty() {
+            true => "the evidence is weak, since the change did not pass",
+            false => "the evidence is weak: read the doubts (glm_job doubts) before you apply",
+        };
+        return Some(warning.to_owned());
+    }
+    let required = evidence.shortfall()?;
+    let grade = evidence.grade;
+    Some(format!(
+        "the grade is {grade}, below the required {required}"
+    ))
+}

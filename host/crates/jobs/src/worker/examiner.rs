@@ -1,0 +1,213 @@
+//! Runs the examiner's role on the job's snapshot: at most twice for one task, however often the job
+//! is resumed. A message to the job changes its task.
+
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use tokio::task::spawn_blocking;
+
+use crate::attempt::Attempt;
+use crate::changes::Stage;
+use crate::delegation::{JobWorkspace, follow_up};
+use crate::session::{Grants, Place, RoleRun, Services, Session, run_role};
+use crate::spec::{Edit, PinnedRole, Spec, Work};
+use crate::usage::out_of_time;
+use crate::{ExamRound, Job, JobId, JobStore};
+use base::config::Settings;
+use base::error::Result;
+use base::{Lock, text};
+use evidence::{Exam, Examiner};
+use roles::{Outcome, Task};
+
+pub struct ExaminerRole {
+    services: Services,
+    settings: Arc<Settings>,
+    job: Job,
+    spec: Arc<Spec>,
+    role: PinnedRole,
+    workspace: Arc<JobWorkspace>,
+    /// What every round is given.
+    task: Task,
+    /// The job before, if this one's own task adds nothing that an exam could test.
+    same_exam_as: Option<JobId>,
+}
+
+impl ExaminerRole {
+    /// The job's examiner, if it has one.
+    pub fn of(
+        services: &Services,
+        settings: &Arc<Settings>,
+        job: &Job,
+        spec: &Arc<Spec>,
+        edit: &Edit,
+        workspace: &Arc<JobWorkspace>,
+    ) -> Result<Option<Arc<dyn Examiner>>> {
+        let (Some(role), Some(grading)) = (&edit.examiner, &edit.grading) else {
+            return Ok(None);
+        };
+        let mut tasks = follow_up::inherited_tasks(&services.jobs, job.id)?;
+        tasks.push(spec.task.clone());
+        let mut commands: Vec<&str> = edit.verify.as_deref().into_iter().collect();
+        commands.extend(edit.checks.iter().map(|check| check.command.as_str()));
+        let task = Task {
+            files: spec.files.clone(),
+            extras: vec![
+                ("intent".into(), grading.intent.to_string()),
+                ("test-command".into(), commands.join("\n")),
+            ],
+            ..Task::new(tasks.join("\n\nAnd then, as a follow-up:\n\n"))
+        };
+        Ok(Some(Arc::new(Self {
+            services: services.clone(),
+            settings: settings.clone(),
+            job: job.clone(),
+            spec: spec.clone(),
+            role: with_working_model(&services.jobs, job, edit, role)?,
+            workspace: workspace.clone(),
+            task,
+            same_exam_as: edit.continues.filter(|_| !grading.own_intent().has_exam()),
+        })))
+    }
+
+    /// Brings the round to its end, unless it is there already.
+    async fn finish(&self, mut round: ExamRound) -> Result<Exam> {
+        let jobs = &self.services.jobs;
+        let id = self.job.id;
+        let mut _turn = None;
+        if !round.ended && id.attempt_number().is_some() {
+            _turn = Some(self.wait_for_turn(&round).await?);
+            round = self.shared_or_own(round)?;
+        }
+        if !round.ended {
+            // A replay needs the same task, whatever the worker has changed since.
+            jobs.save_exam_round(id, &round)?;
+            match self.run(&round).await {
+                Ok(outcome) => round.state = outcome.state,
+                Err(error) if error.code.is_own_fault() => return Err(error),
+                Err(error) => round.failure = Some(text::head(&error.to_string(), 400)),
+            }
+            round.ended = true;
+            jobs.save_exam_round(id, &round)?;
+        }
+        Ok(Exam {
+            changes: jobs.changes(id, Stage::Exam)?,
+            problem: round.problem,
+            failure: round.failure,
+        })
+    }
+
+    /// Of the attempts whose signatures agree, one at a time has its exam written.
+    async fn wait_for_turn(&self, round: &ExamRound) -> Result<Lock> {
+        let home = self.settings.home.clone();
+        let signatures = text::sha256(&round.signatures);
+        let name = format!("exam-{}-{signatures}", self.job.id.owner());
+        spawn_blocking(move || Lock::wait(&home, &name)).await?
+    }
+
+    /// The round as another attempt has ended it, or else as it is.
+    fn shared_or_own(&self, round: ExamRound) -> Result<ExamRound> {
+        let jobs = &self.services.jobs;
+        jobs.share_exam(self.job.id, &round)?;
+        let latest = jobs.latest_exam_round(self.job.id)?;
+        let shared = latest.filter(|latest| latest.ended && latest.number >= round.number);
+        Ok(shared.unwrap_or(round))
+    }
+
+    async fn run(&self, round: &ExamRound) -> Result<Outcome> {
+        let mut task = self.task.clone();
+        task.state.clone_from(&round.state);
+        let signatures = self.settings.redact(&round.signatures);
+        task.extras.push(("signatures".into(), signatures));
+        if let Some(problem) = &round.problem {
+            task.extras.push(("exam-problem".into(), problem.clone()));
+        }
+        let so_far = self.services.jobs.changes(self.job.id, Stage::Exam)?;
+        let run = RoleRun {
+            role: self.role.clone(),
+            grants: Grants::WORKER,
+            place: Place::Copy(self.workspace.for_examiner(so_far).await?),
+            examiner: None,
+        };
+        let session = Session::for_worker(
+            self.services.clone(),
+            self.settings.clone(),
+            &self.job,
+            self.spec.clone(),
+            round.number,
+        )?;
+        let limit = self.settings.budget.job_seconds.0;
+        match tokio::time::timeout(limit, run_role(&session, run, task)).await {
+            Ok(outcome) => outcome,
+            Err(_) => Err(out_of_time(&self.settings.budget)),
+        }
+    }
+}
+
+/// By default the examiner has the job's first model. If that never answered or its server is lost, it
+/// moves up the ladder with the worker.
+fn with_working_model(
+    jobs: &JobStore,
+    job: &Job,
+    edit: &Edit,
+    role: &PinnedRole,
+) -> Result<PinnedRole> {
+    let mut role = role.clone();
+    let attempts = jobs.attempts(job.id.owner())?;
+    let is_unusable = |it: &Attempt| {
+        it.has_lost_its_server() || (it.error.is_some() && it.spending.prompt_tokens == 0)
+    };
+    if let Some(first) = attempts.first()
+        && attempts.iter().filter(|it| it.rung == 0).all(is_unusable)
+        && let Work::Edit(lowest) = jobs.spec(first.id)?.work
+        && lowest.role.model == role.model
+    {
+        role.model.clone_from(&edit.role.model);
+        role.input_limit = edit.role.input_limit;
+    }
+    Ok(role)
+}
+
+impl Examiner for ExaminerRole {
+    fn task(&self) -> Result<String> {
+        let notes = follow_up::added_later(&self.services.jobs.notes(self.job.id, 0)?);
+        Ok(format!("{}{notes}", self.task.text))
+    }
+
+    fn write(&self, signatures: String) -> BoxFuture<'_, Result<Exam>> {
+        Box::pin(async move {
+            let (jobs, id) = (&self.services.jobs, self.job.id);
+            let last_note = jobs.notes(id, 0)?.last().map_or(0, |note| note.id as i64);
+            if let Some(earlier) = self.same_exam_as {
+                jobs.take_over_exam(id, earlier)?;
+            }
+            let round = match jobs.latest_exam_round(id)? {
+                Some(round) if round.last_note >= last_note => round,
+                outdated => {
+                    jobs.discard_exam(id)?;
+                    ExamRound {
+                        number: outdated.map_or(1, |round| round.number + 1),
+                        signatures,
+                        last_note,
+                        ..ExamRound::default()
+                    }
+                }
+            };
+            self.finish(round).await
+        })
+    }
+
+    fn mend(&self, problem: String) -> BoxFuture<'_, Result<Exam>> {
+        Box::pin(async move {
+            let latest = self.services.jobs.latest_exam_round(self.job.id)?;
+            let earlier = latest.unwrap_or_default();
+            let round = ExamRound {
+                number: earlier.number + 1,
+                problem: Some(problem),
+                ended: false,
+                failure: None,
+                ..earlier
+            };
+            self.finish(round).await
+        })
+    }
+}

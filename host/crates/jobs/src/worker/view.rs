@@ -1,0 +1,32 @@
+//! Gathers what is shown of a job.
+
+use crate::delegation::InTree;
+use crate::{Job, JobKind, JobStore, JobView};
+use base::error::Result;
+
+pub fn view(jobs: &JobStore, job: Job) -> Result<JobView> {
+    let mut view = JobView {
+        job,
+        account: None,
+        files: Vec::new(),
+        applied: false,
+        is_partly_applied: false,
+        verifies: None,
+        attempt_count: 0,
+    };
+    if !view.job.is_finished() {
+        return Ok(view);
+    }
+    let id = view.job.id;
+    view.account = jobs.outcome(id)?.map(|outcome| outcome.text);
+    if view.job.kind != JobKind::Text {
+        let owner = jobs.owner_of_diff(id)?;
+        let standing = InTree::new(jobs, jobs.project_folder()).standing(owner)?;
+        view.verifies = (owner != id).then_some(owner);
+        view.attempt_count = jobs.attempt_count(id)?;
+        view.files = jobs.file_totals(owner)?;
+        view.applied = standing.is_applied();
+        view.is_partly_applied = standing.is_partly_applied();
+    }
+    Ok(view)
+}

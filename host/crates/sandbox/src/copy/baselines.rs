@@ -1,0 +1,116 @@
+//! Keeps what a command gave on the snapshot, for later jobs that would run just the same.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::history;
+use super::kinds::MountKind;
+use super::private::PrivateCopy;
+use super::stamps::{name_of, stamp_of};
+use base::config::Settings;
+use base::error::Result;
+
+/// Not all that tests depend on can be watched, the date least of all. This is in milliseconds.
+const LIFE: i64 = 6 * 3_600_000;
+
+/// The place for one command's baseline.
+pub struct BaselineShelf {
+    pub(super) file: PathBuf,
+    pub(super) key: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Kept<T> {
+    key: String,
+    at: i64,
+    baseline: T,
+}
+
+impl PrivateCopy {
+    /// There is none if the run would depend on the user's servers, or could be shaped by a role.
+    pub fn baseline_shelf(
+        &self,
+        settings: &Settings,
+        command: &str,
+    ) -> Result<Option<BaselineShelf>> {
+        let is_closed = settings.has_closed_network();
+        let Some(warm) = self.warm().filter(|_| is_closed && self.is_untainted()) else {
+            return Ok(None);
+        };
+        let snapshot = &self.snapshot;
+        let mut parts = vec![
+            format!("{:?} {:?}", settings.delegate, settings.sandbox),
+            format!(
+                "{:?} {}",
+                crate::user_variables(),
+                programs_stamp(&snapshot.project)
+            ),
+            format!("{:?}", settings.env_file().map(|path| fs::read(path).ok())),
+            format!("{:?} {}", snapshot.bare_folders, self.packages_stamp()),
+            format!("{} {:?}", history::is_wanted(snapshot), self.tag()),
+        ];
+        let outputs = snapshot
+            .mounted
+            .iter()
+            .filter(|mount| mount.kind == MountKind::Output);
+        let mut folders: Vec<PathBuf> = outputs.map(|mount| mount.path.clone().into()).collect();
+        folders.extend(
+            settings
+                .sandbox
+                .readable
+                .iter()
+                .map(|path| settings.home.expand(path)),
+        );
+        for folder in folders {
+            parts.push(stamp_of(&snapshot.project.join(folder), 2).to_string());
+        }
+        for entry in &snapshot.entries {
+            parts.push(format!("{} {}", entry.path, snapshot.fingerprint(entry)?));
+        }
+        Ok(Some(BaselineShelf {
+            file: warm.folder.join("baselines").join(name_of([command])),
+            key: name_of(parts),
+        }))
+    }
+}
+
+impl BaselineShelf {
+    pub fn find<T: DeserializeOwned>(&self) -> Option<T> {
+        let kept: Kept<T> = serde_json::from_slice(&fs::read(&self.file).ok()?).ok()?;
+        let is_current = kept.key == self.key && (0..LIFE).contains(&(base::now() - kept.at));
+        is_current.then_some(kept.baseline)
+    }
+
+    pub fn keep(self, baseline: &impl Serialize) -> Result<()> {
+        let kept = Kept {
+            key: self.key,
+            at: base::now(),
+            baseline,
+        };
+        Ok(fs::write(self.file, serde_json::to_vec(&kept)?)?)
+    }
+}
+
+/// Moves when glm-crew itself, a program on `PATH` or a package of a Python there is replaced.
+fn programs_stamp(project: &Path) -> String {
+    let mut paths: Vec<PathBuf> = env::current_exe().into_iter().collect();
+    for folder in env::split_paths(&env::var_os("PATH").unwrap_or_default()) {
+        let libraries = fs::read_dir(folder.with_file_name("lib"));
+        for library in libraries.into_iter().flatten().flatten() {
+            if library
+                .file_name()
+                .as_encoded_bytes()
+                .starts_with(b"python")
+            {
+                paths.push(library.path().join("site-packages"));
+            }
+        }
+        paths.push(folder);
+    }
+    paths.retain(|path| !path.starts_with(project));
+    let written = |path: &PathBuf| fs::metadata(path).and_then(|found| found.modified()).ok();
+    format!("{:?}", paths.iter().map(written).collect::<Vec<_>>())
+}

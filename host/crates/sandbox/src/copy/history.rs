@@ -1,0 +1,134 @@
+//! The copy's throwaway git repository: one commit of the snapshot, under the nearest tag.
+//!
+//! It is made from the snapshot and not from the user's history, so it holds no secret file, no
+//! hidden test and nothing that was ever removed. The host never runs git on a folder that a
+//! command could write to.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use super::snapshot::Snapshot;
+use crate::git::Git;
+use crate::remove_tree;
+use base::error::Result;
+use base::workspace::SYMLINK_MODE;
+
+/// Larger files are left out and ignored, since they would be copied once more for nothing.
+const LARGEST_FILE: u64 = 8 << 20;
+/// A fixed time gives one snapshot the same commit in every job, which keeps caches valid.
+const AUTHOR: &str = "glm-crew <glm-crew@localhost> 1700000000 +0000";
+const CONFIG: &str = "[core]\nrepositoryformatversion = 0\nfilemode = true\nbare = false\n\
+                      [user]\nname = glm-crew\nemail = glm-crew@localhost\n[gc]\nauto = 0\n";
+const SHARED_FILES: [&str; 5] = ["HEAD", "config", "index", "info/exclude", "refs/heads/main"];
+
+/// A project without git gets no such repository, nor does one whose real `.git` is included.
+pub fn is_wanted(snapshot: &Snapshot) -> bool {
+    let is_included = snapshot.mounted.iter().any(|mount| mount.path == ".git");
+    !is_included && snapshot.top.join(".git").exists()
+}
+
+pub fn nearest_tag(snapshot: &Snapshot) -> Option<String> {
+    if !is_wanted(snapshot) {
+        return None;
+    }
+    let commit = snapshot.commit.as_deref().unwrap_or("HEAD");
+    let git = Git::of(&snapshot.project).ok()?;
+    git.line(&["describe", "--tags", "--abbrev=0", commit]).ok()
+}
+
+/// Makes `folder` the git folder that [`check_out`] starts from.
+pub fn make(
+    folder: &Path,
+    snapshot: &Snapshot,
+    tag: Option<&str>,
+    hidden: &BTreeSet<String>,
+) -> Result<()> {
+    remove_tree(folder)?;
+    make_skeleton(folder)?;
+    fs::write(folder.join("HEAD"), "ref: refs/heads/main\n")?;
+    fs::write(folder.join("config"), CONFIG)?;
+
+    let mut excluded = String::new();
+    let stream_path = folder.join("stream");
+    let mut stream = BufWriter::new(File::create(&stream_path)?);
+    let message = "The project before the task";
+    let length = message.len();
+    write!(
+        stream,
+        "commit refs/heads/main\ncommitter {AUTHOR}\ndata {length}\n{message}\n"
+    )?;
+    for entry in &snapshot.entries {
+        if hidden.contains(&entry.path) || entry.path.contains(char::is_control) {
+            continue;
+        }
+        let path = &entry.path;
+        if entry.support || entry.size > LARGEST_FILE {
+            excluded += &format!("/{}\n", globset::escape(path));
+            continue;
+        }
+        let mode = match entry.mode {
+            SYMLINK_MODE => SYMLINK_MODE,
+            mode => 0o100_000 | mode,
+        };
+        let quoted = path.replace('\\', r"\\").replace('"', "\\\"");
+        write!(
+            stream,
+            "M {mode:o} inline \"{quoted}\"\ndata {}\n",
+            entry.size
+        )?;
+        stream.write_all(&snapshot.blob(entry)?.bytes)?;
+    }
+    for mount in &snapshot.mounted {
+        excluded += &format!("/{}\n", globset::escape(&mount.path));
+    }
+    if let Some(tag) = tag {
+        write!(
+            stream,
+            "\ntag {tag}\nfrom refs/heads/main\ntagger {AUTHOR}\ndata 0\n"
+        )?;
+    }
+    stream.flush()?;
+    fs::write(folder.join("info/exclude"), excluded)?;
+    let imported = Git::of(&snapshot.project)?.import(folder);
+    fs::remove_file(stream_path)?;
+    imported
+}
+
+/// Makes a git folder at `place` that borrows the objects in `history`.
+pub fn check_out(history: &Path, place: &Path) -> io::Result<()> {
+    make_skeleton(place)?;
+    for name in SHARED_FILES {
+        fs::copy(history.join(name), place.join(name))?;
+    }
+    copy_tags(&history.join("refs/tags"), &place.join("refs/tags"))?;
+    let objects = history.join("objects");
+    fs::write(
+        place.join("objects/info/alternates"),
+        objects.as_os_str().as_bytes(),
+    )
+}
+
+fn make_skeleton(folder: &Path) -> io::Result<()> {
+    for part in ["objects/info", "refs/heads", "refs/tags", "info", "hooks"] {
+        fs::create_dir_all(folder.join(part))?;
+    }
+    Ok(())
+}
+
+/// A tag's name may hold slashes.
+fn copy_tags(from: &Path, to: &Path) -> io::Result<()> {
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let target = to.join(entry.file_name());
+        if entry.file_type()?.is_dir() {
+            fs::create_dir(&target)?;
+            copy_tags(&entry.path(), &target)?;
+        } else {
+            fs::copy(entry.path(), target)?;
+        }
+    }
+    Ok(())
+}

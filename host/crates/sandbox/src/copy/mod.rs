@@ -1,0 +1,53 @@
+//! The private copy of a project that a delegated job works in.
+//!
+//! Its folder holds the `tree` that a role edits, the snapshot that the tree is compared with, and
+//! what each [`Lane`] keeps between commands. Dependency and build folders are not copied but
+//! mounted, for the length of one command, as are a throwaway `.git` and the result of `setup`.
+
+mod baselines;
+mod builds;
+mod commands;
+mod commits;
+mod disk;
+mod execution;
+mod export;
+mod git;
+mod history;
+mod ignores;
+mod installed;
+mod kinds;
+mod manifest;
+mod masks;
+mod mounts;
+mod outside;
+mod past;
+mod paths;
+mod plan;
+mod privacy;
+mod private;
+mod private_values;
+mod reset;
+mod scan;
+mod selection;
+mod services;
+mod setup;
+mod siblings;
+mod snapshot;
+mod stamps;
+mod support;
+mod symlink_tree;
+#[cfg(test)]
+mod tests;
+mod warm;
+
+pub use commits::{Commit, changes_between, latest_commits};
+pub use export::Exported;
+pub use git::{sparse_warning, tracked_though_ignored};
+pub use manifest::{Drift, Manifest};
+pub use masks::Masked;
+pub use plan::Lane;
+pub use privacy::{tree_for_models, tree_for_tools};
+pub use private::PrivateCopy;
+pub use private_values::PrivateValues;
+pub use selection::{Why, Withheld, source_files};
+pub use warm::prune as prune_kept;

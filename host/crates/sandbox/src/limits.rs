@@ -1,0 +1,123 @@
+//! Keeps a command's mistakes from taking the machine down.
+//!
+//! The kernel's own limits on memory count what is merely reserved, which Java, Go and V8 do by the
+//! gigabyte, and its limit on processes does not hold for root. So those two are watched from here.
+
+use std::fs;
+use std::io;
+use std::time::Duration;
+
+use rustix::fs::{Mode, OFlags};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use base::config::SandboxSection;
+
+const LOOK_EVERY: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    memory_kib: u64,
+    processes: usize,
+    file_bytes: u64,
+}
+
+impl Limits {
+    pub fn of(section: &SandboxSection) -> Self {
+        let usual_memory = || kibibytes("/proc/meminfo", &["MemTotal"]) / 4 * 3;
+        Self {
+            memory_kib: section
+                .memory_mib
+                .map_or_else(usual_memory, |mib| u64::from(mib.get()) << 10),
+            processes: section.processes.get() as usize,
+            file_bytes: u64::from(section.file_mib.get()) << 20,
+        }
+    }
+
+    /// This runs between `fork` and `exec`, and so does not allocate.
+    pub fn impose(&self) -> io::Result<()> {
+        let inherited = getrlimit(Resource::Fsize).current.unwrap_or(u64::MAX);
+        let size = Some(self.file_bytes.min(inherited));
+        let limit = Rlimit {
+            current: size,
+            maximum: size,
+        };
+        setrlimit(Resource::Fsize, limit)?;
+        // If memory runs out between two looks, the kernel then ends this and not the user's editor.
+        let score = c"/proc/self/oom_score_adj";
+        if let Ok(file) = rustix::fs::open(score, OFlags::WRONLY, Mode::empty()) {
+            let _ = rustix::io::write(file, b"1000");
+        }
+        Ok(())
+    }
+
+    /// Waits until the processes below `root` pass a limit, and says which. Without Linux's `/proc`
+    /// that is never.
+    pub async fn watch(self, root: u32) -> String {
+        loop {
+            tokio::time::sleep(LOOK_EVERY).await;
+            if let Ok(Some(excess)) = tokio::task::spawn_blocking(move || self.excess(root)).await {
+                return excess;
+            }
+        }
+    }
+
+    fn excess(&self, root: u32) -> Option<String> {
+        let processes = descendants(root, self.processes);
+        if processes.len() > self.processes {
+            return Some(format!(
+                "It was stopped for running over {} processes, the limit that `[sandbox] \
+                 processes` sets",
+                self.processes
+            ));
+        }
+        let total = |file: &str, fields: &[&str]| -> u64 {
+            let of_one = |process| kibibytes(&format!("/proc/{process}/{file}"), fields);
+            processes.iter().map(of_one).sum()
+        };
+        // The first count is quick, but has the pages that forks share once for each of them.
+        if total("status", &["RssAnon", "RssShmem", "VmSwap"]) > self.memory_kib
+            && total("smaps_rollup", &["Pss_Anon", "Pss_Shmem", "SwapPss"]) > self.memory_kib
+        {
+            return Some(format!(
+                "It was stopped for using over {} MiB of memory, the limit that `[sandbox] \
+                 memory_mib` sets",
+                self.memory_kib >> 10
+            ));
+        }
+        None
+    }
+}
+
+/// Stops looking once it has found more than `enough`.
+fn descendants(root: u32, enough: usize) -> Vec<u32> {
+    let mut found = children(root);
+    let mut next = 0;
+    while next < found.len() && found.len() <= enough {
+        found.extend(children(found[next]));
+        next += 1;
+    }
+    found
+}
+
+fn children(process: u32) -> Vec<u32> {
+    let mut found = Vec::new();
+    let threads = fs::read_dir(format!("/proc/{process}/task"));
+    for thread in threads.into_iter().flatten().flatten() {
+        let list = fs::read_to_string(thread.path().join("children")).unwrap_or_default();
+        found.extend(list.split_whitespace().flat_map(str::parse::<u32>));
+    }
+    found
+}
+
+/// The sum of some fields of a file whose lines are like `RssAnon: 12 kB`.
+fn kibibytes(path: &str, fields: &[&str]) -> u64 {
+    let mut sum = 0;
+    for line in fs::read_to_string(path).unwrap_or_default().lines() {
+        if let Some((name, value)) = line.split_once(':')
+            && fields.contains(&name)
+        {
+            sum += value.trim_end_matches("kB").trim().parse().unwrap_or(0);
+        }
+    }
+    sum
+}

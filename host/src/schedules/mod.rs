@@ -1,9 +1,0 @@
-//! When a schedule is due, who makes each of its runs, and how its owner hears of a failure.
-
-mod failures;
-mod run;
-mod timing;
-
-pub use failures::{FailedSchedules, summary};
-pub use run::{RunOutcome, claim_if_due, finish};
-pub use timing::Timing;
