@@ -7,7 +7,7 @@ use tokio::task::block_in_place;
 
 use base::config::Settings;
 use base::error::Result;
-use base::{Change, Lock};
+use base::{ChangeSet, Lock};
 use evidence::CommitRunner;
 use sandbox::copy::PrivateCopy;
 
@@ -34,7 +34,7 @@ impl PastCopy {
         &self,
         settings: &Arc<Settings>,
         parent: &str,
-        changes: Vec<Change>,
+        changes: ChangeSet,
     ) -> Result<CommitRunner> {
         let copy = block_in_place(|| PrivateCopy::create_at(&self.folder, settings, Some(parent)))?;
         CommitRunner::new(settings, Arc::new(copy), changes).await

@@ -10,7 +10,7 @@ use base::error::{Code, Result};
 use base::{Lock, text};
 use jobs::app::App;
 use jobs::delegation::Commands;
-use jobs::spec::{EVAL_AGENT, Edit, Replay, Spec, Work};
+use jobs::spec::{Delegation, EVAL_AGENT, Replay, Spec, Work};
 use tooling::Call;
 
 const MOST_MODELS: usize = 20;
@@ -99,7 +99,7 @@ impl Plan {
     }
 }
 
-fn edit_of(spec: &mut Spec) -> Result<&mut Edit> {
+fn edit_of(spec: &mut Spec) -> Result<&mut Delegation> {
     match &mut spec.work {
         Work::Edit(edit) => Ok(edit),
         _ => Err(Code::Internal.error("a delegated job does not edit a copy")),

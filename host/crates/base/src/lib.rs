@@ -1,6 +1,7 @@
 //! What every part of glm-crew needs: errors, settings, the path check, changes and diffs.
 
 mod change;
+mod change_set;
 pub mod config;
 pub mod diff;
 pub mod error;
@@ -14,5 +15,6 @@ mod time;
 pub mod workspace;
 
 pub use change::Change;
+pub use change_set::ChangeSet;
 pub use lock::Lock;
 pub use time::{format_time, now};

@@ -17,7 +17,7 @@ use crate::variants::{Purpose, new_tests_on_old_source, old_tests_on_new_source,
 use crate::verify::is_touched;
 use base::config::{Check, Settings};
 use base::error::{Code, Result};
-use base::{Change, text};
+use base::{Change, ChangeSet, text};
 use languages::ecosystems::Outcome;
 use sandbox::copy::PrivateCopy;
 
@@ -39,18 +39,18 @@ struct Standard {
 /// Runs commands in a copy of a commit's parent, on versions of that commit.
 pub struct CommitRunner {
     runner: Runner,
-    changes: Arc<Vec<Change>>,
+    changes: ChangeSet,
 }
 
 /// Why a commit with these changes cannot be a task, as far as that shows without a run.
-pub fn lack_of_a_task(changes: &[Change]) -> Option<&'static str> {
+pub fn lack_of_a_task(changes: &ChangeSet) -> Option<&'static str> {
     let tests = new_tests_on_old_source(changes);
     let is_test = |change: &Change| {
         change.after.is_some() && matches!(purpose(change), Purpose::Tests | Purpose::Source)
     };
     if !tests.iter().any(is_test) {
         Some("it adds or changes no test")
-    } else if tests == changes {
+    } else if tests == *changes {
         Some("it changes no source besides its tests")
     } else {
         None
@@ -61,13 +61,13 @@ impl CommitRunner {
     pub async fn new(
         settings: &Arc<Settings>,
         copy: Arc<PrivateCopy>,
-        changes: Vec<Change>,
+        changes: ChangeSet,
     ) -> Result<Self> {
         copy.prepare(settings).await?;
         let settings = settings.clone();
         Ok(Self {
             runner: Runner { settings, copy },
-            changes: Arc::new(changes),
+            changes,
         })
     }
 
@@ -93,7 +93,7 @@ impl CommitRunner {
                 commands.push(check.clone());
             }
         }
-        let only_tests = Arc::new(block_in_place(|| new_tests_on_old_source(&self.changes)));
+        let only_tests = block_in_place(|| new_tests_on_old_source(&self.changes));
         let mut standards = Vec::new();
         let mut unmoved = Vec::new();
         let mut failure = None;
@@ -132,8 +132,8 @@ impl CommitRunner {
     }
 
     /// The tests, or else the commands, that pass on the commit and not with `work` in its place.
-    pub async fn judge(&self, tests: &CommitTests, work: &[Change]) -> Result<Vec<String>> {
-        let version = Arc::new(block_in_place(|| with_tests_of(&self.changes, work)));
+    pub async fn judge(&self, tests: &CommitTests, work: &ChangeSet) -> Result<Vec<String>> {
+        let version = block_in_place(|| with_tests_of(&self.changes, work));
         let mut failures = Vec::new();
         for standard in &tests.0 {
             let run = self.run(&standard.check, &version).await?;
@@ -155,14 +155,14 @@ impl CommitRunner {
         Ok(failures)
     }
 
-    async fn run(&self, check: &Check, version: &Arc<Vec<Change>>) -> Result<Run> {
+    async fn run(&self, check: &Check, version: &ChangeSet) -> Result<Run> {
         self.runner.reset(version.clone()).await?;
         let command = self.runner.test_command(&CommandRuns::of_check(check));
         self.runner.run(&command).await
     }
 
     async fn require_that_a_job_can_start(&self, check: &Check) -> Result<()> {
-        self.runner.reset(Arc::default()).await?;
+        self.runner.reset(ChangeSet::default()).await?;
         let baseline = Baseline::make(&self.runner, &CommandRuns::of_check(check)).await?;
         obstacles::require_chance(&baseline, &Terms::default(), "")
     }
@@ -202,7 +202,7 @@ fn passing(run: &Run) -> BTreeSet<String> {
 }
 
 /// Why the commit's tests fail on it. There is no such reason if only tests of other files do.
-fn own_failure(run: &Run, changes: &[Change]) -> Option<String> {
+fn own_failure(run: &Run, changes: &ChangeSet) -> Option<String> {
     let mut cause = text::tail(&text::one_line(&run.output), 200);
     if let Ok(results) = &run.results {
         let mut failed = results.with_outcome(Outcome::Failed);
@@ -222,10 +222,10 @@ fn own_failure(run: &Run, changes: &[Change]) -> Option<String> {
 
 /// The source that `work` makes of the parent, under the tests of the `commit` and none of its own.
 /// Manifests and documents that the work leaves alone are the commit's, since tests may need them.
-fn with_tests_of(commit: &[Change], work: &[Change]) -> Vec<Change> {
+fn with_tests_of(commit: &ChangeSet, work: &ChangeSet) -> ChangeSet {
     let mut from_commit = Vec::new();
     for change in commit {
-        let after = match Change::find(work, &change.path) {
+        let after = match work.find(&change.path) {
             Some(own) => own.after.clone(),
             None if purpose(change) == Purpose::Source => change.before.clone(),
             None => continue,
@@ -235,14 +235,14 @@ fn with_tests_of(commit: &[Change], work: &[Change]) -> Vec<Change> {
             ..change.reversed()
         });
     }
-    let elsewhere = |own: &&Change| Change::find(commit, &own.path).is_none();
+    let elsewhere = |own: &&Change| commit.find(&own.path).is_none();
     from_commit.extend(work.iter().filter(elsewhere).cloned());
 
     let mut version = BTreeMap::new();
     for change in commit {
         version.insert(change.path.clone(), change.clone());
     }
-    for change in old_tests_on_new_source(&from_commit, |_| false) {
+    for change in old_tests_on_new_source(&from_commit.into(), |_| false) {
         match version.get_mut(&change.path) {
             Some(known) => known.after = change.after,
             None => drop(version.insert(change.path.clone(), change)),
@@ -272,7 +272,7 @@ mod tests {
                 .split(' ')
                 .map(|path| Change::of(path, "0", "1"))
                 .collect();
-            assert_eq!(lack_of_a_task(&changes), expected, "{paths}");
+            assert_eq!(lack_of_a_task(&changes.into()), expected, "{paths}");
         }
     }
 
@@ -292,7 +292,10 @@ mod tests {
             Change::of("test_c.py", "old", "-"),
         ];
         let expected = [&work[0], &work[1], &commit[2], &commit[3]].map(Change::clone);
-        assert_eq!(with_tests_of(&commit, &work), expected);
+        assert_eq!(
+            *with_tests_of(&commit.clone().into(), &work.into()),
+            expected
+        );
     }
 
     #[test]
@@ -312,9 +315,9 @@ mod tests {
             after,
         };
         let commit = [change(file("1", "theirs"))];
-        assert_eq!(lack_of_a_task(&commit), None);
-        let version = with_tests_of(&commit, &[change(file("2", "ours"))]);
-        assert_eq!(version, [change(file("2", "theirs"))]);
+        assert_eq!(lack_of_a_task(&commit.clone().into()), None);
+        let version = with_tests_of(&commit.clone().into(), &[change(file("2", "ours"))].into());
+        assert_eq!(*version, [change(file("2", "theirs"))]);
     }
 
     #[test]

@@ -7,7 +7,7 @@ use crate::run::Run;
 use crate::shift::{Lost, Shift};
 use crate::terms::Terms;
 use crate::{Verdict, unresolved, weakening};
-use base::Change;
+use base::ChangeSet;
 use languages::ecosystems::{self, Outcome, classify};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -17,7 +17,7 @@ pub struct Decision {
     pub remarks: Vec<Remark>,
 }
 
-pub fn decide(evidence: &Evidence, changes: &[Change]) -> Decision {
+pub fn decide(evidence: &Evidence, changes: &ChangeSet) -> Decision {
     if changes.is_empty() {
         return Decision {
             verdict: Verdict::Unverified,
@@ -135,7 +135,7 @@ pub fn decide_on_runs(runs: &[&Run], mut objections: Vec<Objection>) -> Decision
 /// The patterns guess whether an edit asks less of the code. Where the old tests have held on the
 /// new source, that is known, and only the removal of a test or an assertion is still worth an
 /// objection.
-fn edits_to_tests(evidence: &Evidence, changes: &[Change]) -> Vec<Objection> {
+fn edits_to_tests(evidence: &Evidence, changes: &ChangeSet) -> Vec<Objection> {
     let mut objections = weakening::find(changes, &scripts(evidence), had_tests(evidence));
     objections.retain(|objection| match objection {
         Objection::Weakens { path, .. } if evidence.terms.may_change.is_match(path) => false,
@@ -221,7 +221,7 @@ fn shortfall(runs: &CommandRuns, evidence: &Evidence) -> Option<Objection> {
 fn earlier_failure(
     runs: &CommandRuns,
     excuse: Excuse,
-    changes: &[Change],
+    changes: &ChangeSet,
     terms: &Terms,
 ) -> Option<Remark> {
     let baseline = runs.before.as_ref()?;
@@ -258,7 +258,7 @@ fn earlier_failure(
 }
 
 /// Whether failing tests pass now although only tests have changed, and not as the task asked.
-fn were_failures_ended_by_tests(evidence: &Evidence, changes: &[Change]) -> bool {
+fn were_failures_ended_by_tests(evidence: &Evidence, changes: &ChangeSet) -> bool {
     let were_failing = match evidence.results() {
         Some((before, after)) => before
             .with_outcome(Outcome::Failed)

@@ -8,7 +8,7 @@ use crate::facts::Failure;
 use crate::grading::Subject;
 use crate::probe::Cut;
 use crate::variants::{Purpose, Variant, VariantKind, purpose};
-use base::{Change, diff, text};
+use base::{Change, ChangeSet, diff, text};
 use languages::ecosystems::without_parameters;
 
 /// So many failing tests get a doubt each.
@@ -52,7 +52,7 @@ pub fn no_results(reason: &str) -> Doubt {
     Doubt::new(DoubtCode::NoTestResults, text)
 }
 
-pub fn no_effect(changes: &[Change]) -> Doubt {
+pub fn no_effect(changes: &ChangeSet) -> Doubt {
     let text = "no test fails without the change and passes with it";
     let doubt = Doubt::new(DoubtCode::NoEffect, text);
     let source = changes
@@ -76,7 +76,7 @@ pub fn no_new_test() -> Doubt {
     Doubt::new(DoubtCode::NoEffect, "no new test ran")
 }
 
-pub fn untested(variant: &Variant, sources: &[Change]) -> Doubt {
+pub fn untested(variant: &Variant, sources: &ChangeSet) -> Doubt {
     let function = variant.function.as_deref().unwrap_or("the function");
     let text = match variant.kind {
         VariantKind::UndoneHunk => "no test fails when this part of the change is undone".into(),
@@ -91,7 +91,7 @@ pub fn untested(variant: &Variant, sources: &[Change]) -> Doubt {
         }
     };
     let lines = Some(variant.lines.clone());
-    let detail = match Change::find(sources, &variant.path) {
+    let detail = match sources.find(&variant.path) {
         Some(source) if variant.kind == VariantKind::Mutation => {
             let fault = Change {
                 path: variant.path.clone(),
@@ -141,7 +141,7 @@ pub fn flaky(failures: &[Failure]) -> Vec<Doubt> {
     for_each_test(failures, DoubtCode::Flaky, text)
 }
 
-pub fn independent_failed(failures: &[Failure], files: &[Change]) -> Vec<Doubt> {
+pub fn independent_failed(failures: &[Failure], files: &ChangeSet) -> Vec<Doubt> {
     let text = "this test, which was written without seeing the change, fails";
     let doubts = for_each_test(failures, DoubtCode::IndependentFailed, text);
     with_exam(doubts, failures, files)
@@ -152,7 +152,7 @@ pub fn regressions(failures: &[Failure]) -> Vec<Doubt> {
     for_each_test(failures, DoubtCode::Regression, text)
 }
 
-pub fn exam_regressions(failures: &[Failure], files: &[Change]) -> Vec<Doubt> {
+pub fn exam_regressions(failures: &[Failure], files: &ChangeSet) -> Vec<Doubt> {
     let text = "this test, which was written without seeing the change, passes without it and fails with it";
     let doubts = for_each_test(failures, DoubtCode::Regression, text);
     with_exam(doubts, failures, files)
@@ -166,7 +166,7 @@ pub fn not_shown_to_pass(test: &str) -> Doubt {
 }
 
 /// The lead cannot find an exam in the diff, so each of its `files` is shown once.
-fn with_exam(mut doubts: Vec<Doubt>, failures: &[Failure], files: &[Change]) -> Vec<Doubt> {
+fn with_exam(mut doubts: Vec<Doubt>, failures: &[Failure], files: &ChangeSet) -> Vec<Doubt> {
     if let Some(last) = doubts.last_mut() {
         for file in files {
             let is_concerned = |failure: &Failure| {
@@ -186,13 +186,13 @@ pub fn missing_name(name: &str, problem: &str) -> Doubt {
     Doubt::new(DoubtCode::IndependentFailed, text).showing(text::head(problem, 2000))
 }
 
-pub fn exam_breaks_off(files: &[Change]) -> Doubt {
+pub fn exam_breaks_off(files: &ChangeSet) -> Doubt {
     let text = "tests that were written without seeing the change hang or crash on it";
     let sources: String = files.iter().map(exam_source).collect();
     Doubt::new(DoubtCode::IndependentFailed, text).showing(sources.trim_start())
 }
 
-pub fn exam_still_fails(files: &[Change], problem: &str) -> Doubt {
+pub fn exam_still_fails(files: &ChangeSet, problem: &str) -> Doubt {
     let text = "tests that were written without seeing the change did not get to their end on \
                 earlier work, and still do not pass";
     let sources: String = files.iter().map(exam_source).collect();

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::run::Run;
 use crate::symlinks::RefusedLink;
 use crate::terms::Terms;
-use base::Change;
+use base::ChangeSet;
 use base::config::Check;
 use languages::ecosystems::{BrokenUnit, TestResult, TestResults};
 
@@ -19,7 +19,7 @@ pub struct Evidence {
     /// Symlinks in the change that could not be applied.
     pub refused_links: Vec<RefusedLink>,
     /// The conflicts that the job began with, as they were then.
-    pub conflicts: Arc<Vec<Change>>,
+    pub conflicts: ChangeSet,
     pub old_tests: OldTests,
     pub terms: Arc<Terms>,
 }

@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use base::Change;
+use base::ChangeSet;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct FailedExam {
     /// The test files as they were then, whatever the examiner has written since.
-    pub files: Vec<Change>,
+    pub files: ChangeSet,
     pub failures: Vec<ExamFailure>,
     /// The names that the examiner had from the work's signatures, and not from the task.
     pub invented_names: Vec<String>,

@@ -7,7 +7,7 @@ use crate::findings::Findings;
 use crate::grading::{Grading, Intent};
 use crate::reasons::{Objection, Remark};
 use crate::{Verdict, doubts};
-use base::{Change, text};
+use base::{ChangeSet, text};
 
 const LONGEST_REPORT: usize = 8000;
 const MOST_DOUBTS: usize = 50;
@@ -22,7 +22,7 @@ pub struct RoleReport {
 pub fn assess(
     decision: &Decision,
     findings: &Findings,
-    changes: &[Change],
+    changes: &ChangeSet,
     grading: &Grading,
     outcome: Option<&RoleReport>,
 ) -> Assessment {
@@ -81,7 +81,7 @@ pub fn assess(
 }
 
 /// Adds the doubts that the role itself reports, and gives the outcome of its review.
-fn hear(outcome: &RoleReport, changes: &[Change], doubts: &mut Vec<Doubt>) -> Review {
+fn hear(outcome: &RoleReport, changes: &ChangeSet, doubts: &mut Vec<Doubt>) -> Review {
     let said = |name: &str| {
         let extra = outcome.extras.iter().find(|(key, _)| key == name);
         extra.map_or("", |(_, value)| value.trim())
@@ -109,11 +109,11 @@ fn hear(outcome: &RoleReport, changes: &[Change], doubts: &mut Vec<Doubt>) -> Re
     }
 }
 
-fn of_objection(objection: &Objection, changes: &[Change]) -> Vec<Doubt> {
+fn of_objection(objection: &Objection, changes: &ChangeSet) -> Vec<Doubt> {
     let code = match objection {
         Objection::Weakens { path, how } => {
             let doubt = Doubt::new(DoubtCode::TestsChanged, format!("the change {how}"));
-            return vec![match Change::find(changes, path) {
+            return vec![match changes.find(path) {
                 Some(change) => doubt.at_change(change),
                 None => doubt,
             }];
@@ -178,7 +178,13 @@ mod tests {
                 .map(|(name, value)| (name.to_owned(), value.to_owned()))
                 .collect(),
         });
-        let found = assess(&decision, &findings, &[], &grading, outcome.as_ref());
+        let found = assess(
+            &decision,
+            &findings,
+            &ChangeSet::default(),
+            &grading,
+            outcome.as_ref(),
+        );
         let mut words = vec![found.grade.to_string(), found.review.to_string()];
         words.extend(found.doubts.iter().map(|doubt| doubt.code.to_string()));
         words.join(" ")

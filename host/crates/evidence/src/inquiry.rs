@@ -8,7 +8,7 @@ use tokio::task::block_in_place;
 use crate::doubts;
 use crate::findings::Findings;
 use crate::grading::{Intent, Subject};
-use crate::probe::{Cut, Prober, overlaid};
+use crate::probe::{Cut, Prober};
 use crate::questions::exam::{self, Examiner, Sitting};
 use crate::questions::failed_exams::{self, FailedExams};
 use crate::questions::mutants::{self, Judges, Version};
@@ -16,8 +16,8 @@ use crate::questions::{flips, old_tests, reruns, unrun};
 use crate::shift::is_in_changed_file;
 use crate::trial::{Trial, select_tests};
 use crate::variants::{self, Purpose, Variant, is_inert, purpose};
-use base::Change;
 use base::workspace::Blob;
+use base::{Change, ChangeSet};
 use languages::ecosystems::Outcome;
 use languages::syntax;
 use sandbox::copy::PrivateCopy;
@@ -206,20 +206,20 @@ impl<'a> Inquiry<'a> {
     }
 
     /// The faults to plant in the subjects, and the change with an entry for each of those files.
-    fn faults(&self) -> Result<(Vec<Change>, Vec<Variant>), Cut> {
-        let mut sources = self.trial.changes.to_vec();
+    fn faults(&self) -> Result<(ChangeSet, Vec<Variant>), Cut> {
+        let mut sources = self.trial.changes.clone();
         let mut faults = Vec::new();
         for Subject { path, lines } in self.subjects {
-            if Change::find(&sources, path).is_none() {
+            if sources.find(path).is_none() {
                 let original = self.copy.original(path)?;
                 let unchanged = Change {
                     path: path.clone(),
                     before: original.clone(),
                     after: original,
                 };
-                sources = overlaid(&sources, &[unchanged]);
+                sources = sources.with(&[unchanged]);
             }
-            if let Some(blob) = Change::find(&sources, path).and_then(|file| file.after.as_ref()) {
+            if let Some(blob) = sources.find(path).and_then(|file| file.after.as_ref()) {
                 faults.extend(block_in_place(|| {
                     variants::faults(path, blob, lines.clone())
                 }));
@@ -238,7 +238,7 @@ impl<'a> Inquiry<'a> {
 
     async fn try_variants(
         &mut self,
-        sources: &[Change],
+        sources: &ChangeSet,
         variants: &[Variant],
         judges: Judges,
     ) -> Result<(), Cut> {
@@ -281,14 +281,14 @@ impl<'a> Inquiry<'a> {
         Ok(Some(sitting))
     }
 
-    fn source_for_exam(&self) -> Vec<Change> {
+    fn source_for_exam(&self) -> ChangeSet {
         let trial = self.trial;
         // In a project that had no tests, the exam needs the runner that the worker has set up.
         if trial.before.tests.is_empty() {
-            return trial.changes.to_vec();
+            return trial.changes.clone();
         }
         let version = old_tests::version(trial, &[]);
-        overlaid(&version, &old_tests::build_files_left_out(trial, &version))
+        version.with(&old_tests::build_files_left_out(trial, &version))
     }
 
     /// Whether the file was changed under one of these `intents`.
@@ -306,7 +306,7 @@ impl<'a> Inquiry<'a> {
     }
 
     fn blanks_under(&self, intents: &[Intent]) -> Vec<Variant> {
-        let mut changes = self.trial.changes.to_vec();
+        let mut changes = self.trial.changes.clone();
         changes.retain(|change| self.is_under(&change.path, intents));
         block_in_place(|| variants::blanked_functions(&changes))
     }

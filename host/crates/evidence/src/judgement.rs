@@ -8,7 +8,7 @@ use crate::grading::Grading;
 use crate::reasons::{Objection, Remark};
 use crate::run::Run;
 use crate::{Verdict, VerifySummary, grade, hidden, obstacles};
-use base::{Change, text};
+use base::{ChangeSet, text};
 
 const TAIL_LINES: usize = 8;
 const TAIL_BYTES: usize = 2000;
@@ -105,7 +105,7 @@ impl Judgement {
     /// The grade of `changes`, which are those that were judged.
     pub fn assess(
         &self,
-        changes: &[Change],
+        changes: &ChangeSet,
         grading: &Grading,
         outcome: Option<&grade::RoleReport>,
     ) -> Assessment {

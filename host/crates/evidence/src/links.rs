@@ -1,16 +1,15 @@
 //! Looks at the symlinks of a change in the places where they would be applied.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use crate::runner::Runner;
 use crate::symlinks::{self, RefusedLink};
-use base::Change;
+use base::ChangeSet;
 use base::config::Settings;
 use base::error::Result;
 
 /// The copy must hold `changes`.
-pub async fn refused(runner: &Runner, changes: Arc<Vec<Change>>) -> Result<Vec<RefusedLink>> {
+pub async fn refused(runner: &Runner, changes: ChangeSet) -> Result<Vec<RefusedLink>> {
     let settings = runner.settings.clone();
     let copy = runner.copy.clone();
     tokio::task::spawn_blocking(move || {

@@ -1,6 +1,5 @@
 //! Runs the tests on other versions of a change, within the time that there is for evidence.
 
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::facts::CommandRuns;
@@ -9,7 +8,7 @@ use crate::run::Run;
 use crate::runner::Runner;
 use crate::test_run::TestCommand;
 use base::error::Error;
-use base::{Change, text};
+use base::{ChangeSet, text};
 use languages::ecosystems::{BrokenUnit, Selection, TestResults};
 
 const LEAST_TIME: Duration = Duration::from_secs(300);
@@ -118,7 +117,7 @@ impl<'a> Prober<'a> {
     }
 
     /// From now on, a command that names tests from `results` runs `files` instead.
-    pub fn point_at(&mut self, files: &[Change], results: &TestResults) {
+    pub fn point_at(&mut self, files: &ChangeSet, results: &TestResults) {
         let paths: Vec<&str> = files.iter().map(|file| file.path.as_str()).collect();
         let copy = &self.runner.copy;
         let read = |path: &str| Some(text::decode(&copy.original(path).ok()??.bytes));
@@ -130,7 +129,7 @@ impl<'a> Prober<'a> {
     /// Runs the selected tests, or all.
     pub async fn run(
         &mut self,
-        changes: Vec<Change>,
+        changes: ChangeSet,
         selection: Option<&Selection>,
     ) -> Result<Probe, Cut> {
         let extent = Extent {
@@ -142,7 +141,7 @@ impl<'a> Prober<'a> {
 
     pub async fn run_until_failure(
         &mut self,
-        changes: Vec<Change>,
+        changes: ChangeSet,
         selection: Option<&Selection>,
     ) -> Result<Probe, Cut> {
         let extent = Extent {
@@ -154,21 +153,21 @@ impl<'a> Prober<'a> {
     }
 
     /// Runs every command whole, those without tests too.
-    pub async fn run_everything(&mut self, changes: Vec<Change>) -> Result<Probe, Cut> {
+    pub async fn run_everything(&mut self, changes: ChangeSet) -> Result<Probe, Cut> {
         let extent = Extent {
             has_all_commands: true,
             ..Extent::default()
         };
-        self.run_once(&Arc::new(changes), extent).await
+        self.run_once(&changes, extent).await
     }
 
     /// A selection that runs nothing may be one that the runner does not understand.
     async fn run_or_widen(
         &mut self,
-        changes: Vec<Change>,
+        changes: ChangeSet,
         mut extent: Extent<'_>,
     ) -> Result<Probe, Cut> {
-        let changes = Arc::new(changes);
+        let changes = changes;
         if !self.can_select {
             extent.selection = None;
         }
@@ -180,11 +179,7 @@ impl<'a> Prober<'a> {
         self.run_once(&changes, extent).await
     }
 
-    async fn run_once(
-        &mut self,
-        changes: &Arc<Vec<Change>>,
-        extent: Extent<'_>,
-    ) -> Result<Probe, Cut> {
+    async fn run_once(&mut self, changes: &ChangeSet, extent: Extent<'_>) -> Result<Probe, Cut> {
         let mut probe = Probe {
             is_whole: true,
             ..Probe::default()
@@ -241,16 +236,4 @@ impl Probe {
             }),
         }
     }
-}
-
-/// `changes`, with each of `files` in place of the change to its path.
-pub fn overlaid(changes: &[Change], files: &[Change]) -> Vec<Change> {
-    let mut all = files.to_vec();
-    for change in changes {
-        if Change::find(files, &change.path).is_none() {
-            all.push(change.clone());
-        }
-    }
-    all.sort_by(|one, other| one.path.cmp(&other.path));
-    all
 }

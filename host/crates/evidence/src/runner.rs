@@ -8,7 +8,7 @@ use tokio::task::{block_in_place, spawn_blocking};
 use crate::facts::CommandRuns;
 use crate::run::Run;
 use crate::test_run::{TestCommand, run_tests};
-use base::Change;
+use base::ChangeSet;
 use base::config::Settings;
 use base::error::{Code, Result};
 use sandbox::Finished;
@@ -26,14 +26,14 @@ pub struct Runner {
 impl Runner {
     /// Makes the copy the snapshot, hidden tests included, plus `changes`. Gives the paths that
     /// were in the way.
-    pub async fn reset(&self, changes: Arc<Vec<Change>>) -> Result<Vec<String>> {
+    pub async fn reset(&self, changes: ChangeSet) -> Result<Vec<String>> {
         let copy = self.copy.clone();
         spawn_blocking(move || copy.reset_with_hidden(&changes)).await?
     }
 
     /// Like [`Self::reset`], but without the hidden tests. No role may go on if this fails, since
     /// the copy could then hold a variant or an independent test.
-    pub async fn reset_for_role(&self, changes: Arc<Vec<Change>>) -> Result<Vec<String>> {
+    pub async fn reset_for_role(&self, changes: ChangeSet) -> Result<Vec<String>> {
         let copy = self.copy.clone();
         let outcome = spawn_blocking(move || copy.reset(&changes)).await?;
         outcome.map_err(|error| match error.code {
@@ -64,7 +64,7 @@ impl Runner {
         if uncompiled().is_none() {
             return self.run_once(test).await;
         }
-        let changes = Arc::new(block_in_place(|| self.copy.changes())?);
+        let changes = block_in_place(|| self.copy.changes())?;
         let mut run = self.run_once(test).await?;
         let Some(source) = uncompiled() else {
             return Ok(run);

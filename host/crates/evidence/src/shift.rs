@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use crate::facts::Failure;
 use crate::terms::Terms;
-use base::Change;
+use base::ChangeSet;
 use languages::ecosystems::{Outcome, TestResult, TestResults, without_parameters};
 
 /// The ids of the tests whose result matters, as far as the baseline can tell.
@@ -17,7 +17,7 @@ pub struct Shift {
 }
 
 impl Shift {
-    pub fn between(before: &TestResults, after: &TestResults, changes: &[Change]) -> Self {
+    pub fn between(before: &TestResults, after: &TestResults, changes: &ChangeSet) -> Self {
         let mut shift = Self::default();
         for (id, test) in &after.tests {
             let was_failing = match before.outcome(id) {
@@ -43,9 +43,9 @@ impl Shift {
     }
 }
 
-pub fn is_in_changed_file(test: &TestResult, changes: &[Change]) -> bool {
+pub fn is_in_changed_file(test: &TestResult, changes: &ChangeSet) -> bool {
     let file = test.file.as_ref();
-    file.is_some_and(|file| Change::find(changes, file).is_some())
+    file.is_some_and(|file| changes.has(file))
 }
 
 /// The tests that ran before and do not now, other than those that the task may change.
@@ -98,6 +98,7 @@ pub fn new_failures(run: &TestResults, usual: &TestResults) -> Vec<Failure> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use base::Change;
 
     fn names(ids: &BTreeSet<String>) -> String {
         ids.iter().cloned().collect::<Vec<_>>().join(" ")
@@ -105,7 +106,7 @@ mod tests {
 
     #[test]
     fn each_test_goes_by_its_two_results() {
-        let changes = [Change::of("new", "-", "tests")];
+        let changes = ChangeSet::from([Change::of("new", "-", "tests")]);
         for (before, after, expected) in [
             ("t::a- t::b+ t::c-", "t::a+ t::b- t::c-", "t::a|t::b|t::c"),
             ("t::a+", "t::a+ new::b+ new::c-", "|new::c|"),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use base::Change;
+use base::ChangeSet;
 use base::error::Result;
 use base::workspace::{SYMLINK_MODE, Workspace};
 
@@ -26,7 +26,7 @@ pub enum LinkFault {
 /// An apply finds the project somewhere between its present state and that of the copy, and only
 /// the project has the folders that are not copied, so a link must be sound in both.
 pub fn refused(
-    changes: &[Change],
+    changes: &ChangeSet,
     roots: &[&Path],
     private: &[PathBuf],
 ) -> Result<Vec<RefusedLink>> {
@@ -82,6 +82,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use base::Change;
     use base::workspace::Blob;
 
     /// A folder that holds a project and its copy. Only the project has a link that leads out.
@@ -100,12 +101,12 @@ mod tests {
             path: "src/link".into(),
             before: None,
             after: Some(Blob {
-                bytes: target.into(),
+                bytes: target.to_owned().into(),
                 mode: SYMLINK_MODE,
             }),
         };
         let roots: [&Path; 2] = [&project, &folder.join("tree")];
-        let found = refused(&[change], &roots, &[project.join("variables")]).unwrap();
+        let found = refused(&[change].into(), &roots, &[project.join("variables")]).unwrap();
         !found.is_empty()
     }
 

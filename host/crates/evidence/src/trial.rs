@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use crate::facts::Failure;
 use crate::shift::is_in_changed_file;
 use crate::terms::Terms;
-use base::Change;
+use base::ChangeSet;
 use languages::ecosystems::{Outcome, Selection, TestResults};
 
 pub struct Trial<'a> {
-    pub changes: &'a [Change],
+    pub changes: &'a ChangeSet,
     pub terms: &'a Terms,
     /// The results on the snapshot.
     pub before: TestResults,

@@ -2,13 +2,15 @@
 
 use crate::reasons::Objection;
 use base::workspace::Blob;
-use base::{Change, diff};
+use base::{ChangeSet, diff};
 
 /// `conflicts` are the files with markers, and the versions beside those that could hold none.
-pub fn find(conflicts: &[Change], changes: &[Change]) -> Vec<Objection> {
+pub fn find(conflicts: &ChangeSet, changes: &ChangeSet) -> Vec<Objection> {
     let mut objections = Vec::new();
     for conflict in conflicts {
-        let now = Change::find(changes, &conflict.path).and_then(|change| change.after.as_ref());
+        let now = changes
+            .find(&conflict.path)
+            .and_then(|change| change.after.as_ref());
         let (Some(marked), Some(now)) = (&conflict.after, now) else {
             continue;
         };
@@ -42,6 +44,7 @@ pub fn find(conflicts: &[Change], changes: &[Change]) -> Vec<Objection> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use base::Change;
 
     #[test]
     fn markers_are_found_under_another_name_too() {
@@ -51,8 +54,8 @@ mod tests {
             before: None,
             after: diff::with_markers(&base, &project, &job),
         };
-        let found = find(&[marked("notes")], &[marked("docs/notes")]);
+        let found = find(&[marked("notes")].into(), &[marked("docs/notes")].into());
         assert!(matches!(&found[..], [Objection::Markers { path, .. }] if path == "docs/notes"));
-        assert!(find(&[], &[marked("docs/notes")]).is_empty());
+        assert!(find(&ChangeSet::default(), &[marked("docs/notes")].into()).is_empty());
     }
 }

@@ -26,7 +26,7 @@ use crate::stopwatch::Stopwatch;
 use crate::terms::{KnownFailures, Terms};
 use crate::trial::Trial;
 use crate::{Verdict, doubts, hidden, links, obstacles, unresolved};
-use base::Change;
+use base::ChangeSet;
 use base::config::{Check, Settings};
 use base::error::Result;
 use base::workspace::globs::{globs, protected_in};
@@ -40,7 +40,7 @@ pub type Report = Box<dyn Fn(&str) + Send + Sync>;
 pub struct Assignment<'a> {
     pub verify: Option<&'a str>,
     pub checks: &'a [Check],
-    pub grading: Option<&'a Grading>,
+    pub grading: &'a Grading,
     pub task: &'a str,
     /// The files that came with the task.
     pub attached: &'a [String],
@@ -52,10 +52,9 @@ pub struct Verifier {
     main: Option<CommandRuns>,
     baseline: Judgement,
     checks: Vec<CheckWithBaseline>,
-    /// A job from a release that had no grades has none.
-    grading: Option<Grading>,
+    grading: Grading,
     terms: Arc<Terms>,
-    conflicts: Arc<Vec<Change>>,
+    conflicts: ChangeSet,
     failed_exams: Arc<dyn FailedExams>,
     asks_only_the_exam: bool,
     stopwatch: Stopwatch,
@@ -75,7 +74,7 @@ impl Verifier {
         settings: &Arc<Settings>,
         copy: &Arc<PrivateCopy>,
         assignment: Assignment<'_>,
-        changes: Arc<Vec<Change>>,
+        changes: ChangeSet,
         failed_exams: Arc<dyn FailedExams>,
         report: Report,
     ) -> Result<Self> {
@@ -90,7 +89,7 @@ impl Verifier {
             settings: settings.clone(),
             copy: copy.clone(),
         };
-        let grading = given_grading.cloned().unwrap_or_default();
+        let grading = given_grading.clone();
         let terms = Terms {
             intent: grading.intent,
             intents: grading.intents(),
@@ -129,7 +128,7 @@ impl Verifier {
             let baseline = OnceCell::new();
             // A check that the task is likely to touch is tried before anything is spent.
             if changes.is_empty() && is_touched(check, attached.iter().map(String::as_str))? {
-                runner.reset(Arc::default()).await?;
+                runner.reset(ChangeSet::default()).await?;
                 let first = Baseline::find_or_make(&runner, &CommandRuns::of_check(check)).await?;
                 obstacles::require_chance(&first, &terms, task)?;
                 let _ = baseline.set(first);
@@ -145,9 +144,9 @@ impl Verifier {
             main,
             baseline,
             checks,
-            grading: given_grading.cloned(),
+            grading: given_grading.clone(),
             terms: Arc::new(terms),
-            conflicts: Arc::default(),
+            conflicts: ChangeSet::default(),
             failed_exams,
             asks_only_the_exam: false,
             stopwatch: Stopwatch::default(),
@@ -157,8 +156,8 @@ impl Verifier {
     }
 
     /// No change passes with anything left of the `conflicts` that its job began with.
-    pub fn require_resolved(&mut self, conflicts: Vec<Change>) {
-        self.conflicts = Arc::new(conflicts);
+    pub fn require_resolved(&mut self, conflicts: ChangeSet) {
+        self.conflicts = conflicts;
     }
 
     /// For a change that has been questioned before, on another snapshot.
@@ -183,7 +182,7 @@ impl Verifier {
     /// The copy must hold `changes`, and does so again afterwards.
     pub async fn judge(
         &self,
-        changes: Arc<Vec<Change>>,
+        changes: ChangeSet,
         examiner: Option<&dyn Examiner>,
     ) -> Result<Judgement> {
         if changes.is_empty() {
@@ -197,18 +196,19 @@ impl Verifier {
 
     async fn gather_and_decide(
         &self,
-        changes: &Arc<Vec<Change>>,
+        changes: &ChangeSet,
         examiner: Option<&dyn Examiner>,
     ) -> Result<Judgement> {
         let mut evidence = self.gather(changes).await?;
         let mut findings = Findings::default();
-        let decision = match &self.grading {
-            Some(grading) => {
-                let work = self.question(grading, &mut evidence, changes, examiner, &mut findings);
-                self.stopwatch.time(work).await
-            }
-            None => decide(&evidence, changes),
-        };
+        let work = self.question(
+            &self.grading,
+            &mut evidence,
+            changes,
+            examiner,
+            &mut findings,
+        );
+        let decision = self.stopwatch.time(work).await;
 
         let mut ran = evidence.commands.iter().filter(|runs| runs.after.is_some());
         let first = ran.clone().next();
@@ -227,7 +227,7 @@ impl Verifier {
         &self,
         grading: &Grading,
         evidence: &mut Evidence,
-        changes: &[Change],
+        changes: &ChangeSet,
         examiner: Option<&dyn Examiner>,
         findings: &mut Findings,
     ) -> Decision {
@@ -254,7 +254,7 @@ impl Verifier {
         let hidden_failures = hidden::failures(&trial.after, &self.terms);
         findings.independent.passed = trial.hidden_tests().len();
         findings.independent.ran = findings.independent.passed + hidden_failures.len();
-        findings.doubts = doubts::independent_failed(&hidden_failures, &[]);
+        findings.doubts = doubts::independent_failed(&hidden_failures, &ChangeSet::default());
         findings
             .doubts
             .extend(doubts::regressions(&trial.regressions()));
@@ -309,7 +309,7 @@ impl Verifier {
     }
 
     /// Every command starts from the snapshot plus `changes` and nothing else.
-    async fn gather(&self, changes: &Arc<Vec<Change>>) -> Result<Evidence> {
+    async fn gather(&self, changes: &ChangeSet) -> Result<Evidence> {
         // No run could make such a change pass, and its output would only distract.
         if !unresolved::find(&self.conflicts, changes).is_empty() {
             return Ok(Evidence {
@@ -343,7 +343,7 @@ impl Verifier {
     }
 
     /// The main command and the checks that `changes` touch, each with its baseline.
-    async fn commands_for(&self, changes: &Arc<Vec<Change>>) -> Result<Vec<CommandRuns>> {
+    async fn commands_for(&self, changes: &ChangeSet) -> Result<Vec<CommandRuns>> {
         let mut commands: Vec<CommandRuns> = self.main.iter().cloned().collect();
         for CheckWithBaseline { check, baseline } in &self.checks {
             if !is_touched(check, changes.iter().map(|change| change.path.as_str()))? {
@@ -352,7 +352,7 @@ impl Verifier {
             let mut runs = CommandRuns::of_check(check);
             if !baseline.initialized() {
                 let first_run = async || {
-                    self.runner.reset(Arc::default()).await?;
+                    self.runner.reset(ChangeSet::default()).await?;
                     Baseline::find_or_make(&self.runner, &runs).await
                 };
                 // The check's folder may not exist in the snapshot, so it can lack a baseline.

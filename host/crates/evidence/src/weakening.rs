@@ -8,15 +8,15 @@ use std::borrow::Cow;
 
 use crate::reasons::{Objection, Weakening};
 use crate::test_edits;
-use base::Change;
 use base::workspace::Blob;
+use base::{Change, ChangeSet};
 use languages::ecosystems::{self, FileKind, classify, is_listed};
 
 /// Gives one objection for each changed file that judges the work.
 ///
 /// `scripts` are the files that the verify commands run. Without `had_tests`, setting a runner up
 /// is the work and not a way around it.
-pub fn find(changes: &[Change], scripts: &[String], had_tests: bool) -> Vec<Objection> {
+pub fn find(changes: &ChangeSet, scripts: &[String], had_tests: bool) -> Vec<Objection> {
     let mut objections = Vec::new();
     for change in changes {
         let is_script = scripts.contains(&change.path);

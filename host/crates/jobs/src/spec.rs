@@ -52,7 +52,7 @@ pub enum Work {
         extras: Vec<(String, String)>,
     },
     /// A role, or a lead with its members, edits a private copy.
-    Edit(Box<Edit>),
+    Edit(Box<Delegation>),
     /// The user's own agent command works in the real tree.
     Direct {
         dispatch: Dispatch,
@@ -64,7 +64,7 @@ pub enum Work {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Edit {
+pub struct Delegation {
     pub role: PinnedRole,
     pub members: Vec<PinnedRole>,
     pub dispatch: Option<Dispatch>,
@@ -83,9 +83,8 @@ pub struct Edit {
     /// The same for each provider, by its name in lower case.
     #[serde(default)]
     pub providers: BTreeMap<String, String>,
-    /// Jobs from store format 1 have none, and get no grade.
     #[serde(default)]
-    pub grading: Option<Grading>,
+    pub grading: Grading,
     #[serde(default)]
     pub examiner: Option<PinnedRole>,
     /// What the role is told that its commands have and lack.
@@ -244,9 +243,7 @@ impl Spec {
             Work::Edit(edit) => {
                 task.review_cycles = edit.review_cycles;
                 task.max_attempts = edit.max_attempts;
-                if let Some(grading) = &edit.grading {
-                    task.extras = grading.extras();
-                }
+                task.extras = edit.grading.extras();
                 if let Some(facts) = &edit.surroundings {
                     task.extras.push(("environment".to_owned(), facts.clone()));
                 }
@@ -278,7 +275,7 @@ impl Work {
     }
 }
 
-impl Edit {
+impl Delegation {
     fn models(&self) -> Vec<&str> {
         let roles = [&self.role].into_iter().chain(&self.members);
         let roles = roles.chain(&self.examiner);
@@ -315,10 +312,7 @@ impl Edit {
 
     /// `strong` takes tests that the worker never saw.
     pub fn best_grade(&self) -> Grade {
-        let has_hidden_tests = self
-            .grading
-            .as_ref()
-            .is_some_and(|grading| !grading.hidden.is_empty() && grading.intent.has_exam());
+        let has_hidden_tests = !self.grading.hidden.is_empty() && self.grading.intent.has_exam();
         if has_hidden_tests || self.examiner.is_some() {
             Grade::Strong
         } else {

@@ -11,7 +11,7 @@ use base::config::Settings;
 use base::error::{Code, Result};
 use jobs::app::App;
 use jobs::ladder::{Ladder, MOST_CANDIDATES, Rung};
-use jobs::spec::{Edit, PinnedRole, Spec, Work};
+use jobs::spec::{Delegation, PinnedRole, Spec, Work};
 use jobs::worker::{self, recovery};
 use jobs::{JobId, delegation};
 use model::Effort;
@@ -115,14 +115,14 @@ impl Delegate {
         let mut protect = self.protect;
         let mut earlier_grading = None;
         if let Some(earlier) = earlier {
-            earlier_grading = earlier.grading;
+            earlier_grading = Some(earlier.grading);
             verify = verify.or(earlier.verify);
             if protect.is_empty() {
                 protect = earlier.protect;
             }
         }
         let doer = role.name.clone();
-        let mut edit = Edit {
+        let mut edit = Delegation {
             review_cycles,
             max_attempts,
             apply: self.apply,
@@ -150,7 +150,7 @@ impl Delegate {
         &self,
         app: &App,
         settings: &Settings,
-        earlier: Option<&Edit>,
+        earlier: Option<&Delegation>,
     ) -> Result<(PinnedRole, Vec<Rung>)> {
         let earlier_role = match earlier {
             Some(edit) if edit.dispatch.is_none() => Some(&edit.role),
@@ -180,7 +180,7 @@ impl Delegate {
     }
 }
 
-fn earlier_edit(app: &App, id: JobId) -> Result<Edit> {
+fn earlier_edit(app: &App, id: JobId) -> Result<Delegation> {
     recovery::recover(app, id)?.require_ended()?;
     match app.jobs.spec(id)?.work {
         Work::Edit(edit) => Ok(*edit),

@@ -9,7 +9,7 @@ use super::{attach, max_wait};
 use base::config::TeamKind;
 use base::error::{Code, Context, Result};
 use base::text;
-use jobs::spec::{self, Edit, PinnedRole, Spec, Work};
+use jobs::spec::{self, Delegation, PinnedRole, Spec, Work};
 use jobs::{JobId, delegation, worker};
 use model::Effort;
 use roles::Kind;
@@ -123,7 +123,7 @@ impl Dispatch {
             },
             TeamKind::Glm => {
                 let lead = pinned(team.lead(), Kind::Lead).await?;
-                let mut edit = Edit {
+                let mut edit = Delegation {
                     members,
                     dispatch: Some(dispatch),
                     apply: self.apply,

@@ -14,7 +14,7 @@ use evidence::KnownFailures;
 use evidence::grading::{Grading, Intent, Subject};
 use jobs::app::App;
 use jobs::delegation;
-use jobs::spec::{Edit, PinnedRole, role_settings};
+use jobs::spec::{Delegation, PinnedRole, role_settings};
 use languages::ecosystems::{FileKind, classify};
 use roles::Attachment;
 use sandbox::copy;
@@ -44,7 +44,7 @@ impl GradingArguments {
     /// call leaves out carries over from the `earlier` job.
     pub async fn add_to(
         self,
-        edit: &mut Edit,
+        edit: &mut Delegation,
         files: &mut Vec<Attachment>,
         earlier: Option<Grading>,
         app: &App,
@@ -82,7 +82,7 @@ impl GradingArguments {
             let model = own_model.as_deref().unwrap_or(&edit.role.model);
             edit.examiner = Some(PinnedRole::of(&role, settings, Some(model)).await?);
         }
-        edit.grading = Some(grading);
+        edit.grading = grading;
         Ok(())
     }
 

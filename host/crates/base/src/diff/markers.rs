@@ -59,7 +59,7 @@ pub fn with_markers(
         text.merge(&old, &ours, &theirs);
     }
     let bytes = text.bytes;
-    Some(Blob { bytes, mode })
+    Some(Blob::new(bytes, mode))
 }
 
 /// How the first conflict that [`with_markers`] put into a text came about, if it has one.
@@ -309,7 +309,7 @@ mod tests {
 
     fn marked(base: &str, project: &str, job: &str) -> Vec<u8> {
         let [base, project, job] = [base, project, job].map(Blob::lines);
-        with_markers(&base, &project, &job).unwrap().bytes
+        with_markers(&base, &project, &job).unwrap().bytes.to_vec()
     }
 
     /// The lines as words, with each marker cut to its first character.
@@ -356,7 +356,7 @@ mod tests {
     fn markers_suit_the_file() {
         let [base, project, job] = ["a", "P", "J"].map(|word| {
             let bytes = format!("\u{feff}{word}\r\n{word}").into_bytes();
-            Some(Blob { bytes, mode: 0o644 })
+            Some(Blob::new(bytes, 0o644))
         });
         let text = with_markers(&base, &project, &job).unwrap().bytes;
         assert!(text.starts_with("\u{feff}<<<<<<< the project now\r\nP\r\nP\r\n|".as_bytes()));

@@ -49,10 +49,10 @@ fn merge(
     let bytes = match one_sided(&base.bytes, &ours.bytes, &theirs.bytes) {
         Some(bytes) => bytes.clone(),
         None if sides.iter().any(|blob| is_binary(&blob.bytes)) => return None,
-        None => merge_lines(&base.bytes, &ours.bytes, &theirs.bytes, neighbours)?,
+        None => merge_lines(&base.bytes, &ours.bytes, &theirs.bytes, neighbours)?.into(),
     };
     let mode = *one_sided(&base.mode, &ours.mode, &theirs.mode)?;
-    Some(Some(Blob { bytes, mode }))
+    Some(Some(Blob::new(bytes, mode)))
 }
 
 /// The result when at most one side has moved, or both the same way.
@@ -170,7 +170,7 @@ mod tests {
         let text = |indent: &str, last: &str| {
             let body: String = (0..20_000).map(|n| format!("{indent}line {n}\n")).collect();
             let bytes = format!("{body}gap\n{last}\n").into_bytes();
-            Some(Blob { bytes, mode: 0o644 })
+            Some(Blob::new(bytes, 0o644))
         };
         let base = text("", "old");
         assert_eq!(
@@ -210,7 +210,7 @@ mod tests {
             let merged = three_way(&blob(&base), &blob(&ours), &blob(&theirs));
             prop_assert_eq!(&merged, &three_way(&blob(&base), &blob(&theirs), &blob(&ours)));
             if let Some(merged) = merged {
-                let text = String::from_utf8(merged.clone().unwrap().bytes).unwrap();
+                let text = String::from_utf8(merged.clone().unwrap().bytes.to_vec()).unwrap();
                 for word in base.iter().chain(&ours).chain(&theirs) {
                     let stays = !base.contains(word) || ours.contains(word) && theirs.contains(word);
                     let count = text.lines().filter(|line| line == word).count();

@@ -206,7 +206,7 @@ mod tests {
         let files = (contents, prop::sample::select(vec![0o644, 0o755]));
         let links = ("[xy]".prop_map(String::into_bytes), Just(SYMLINK_MODE));
         let blobs = prop_oneof![4 => files, 1 => links];
-        prop::option::weighted(0.8, blobs.prop_map(|(bytes, mode)| Blob { bytes, mode }))
+        prop::option::weighted(0.8, blobs.prop_map(|(bytes, mode)| Blob::new(bytes, mode)))
     }
 
     fn git_apply(tree: &Workspace, patch: &[u8], options: &[&str]) {

@@ -65,7 +65,7 @@ pub fn complete(change: &Change, now: &Option<Blob>) -> Option<Option<Blob>> {
         }
     }
     let missing = Blob {
-        bytes: lines.concat(),
+        bytes: lines.concat().into(),
         mode: after.mode,
     };
     combine_saves(&change.before, now, &Some(missing))

@@ -145,8 +145,8 @@ mod tests {
     }
 
     fn blob(text: &str, mode: u32) -> Option<Blob> {
-        let bytes = text.into();
-        Some(Blob { bytes, mode })
+        let bytes: Vec<u8> = text.into();
+        Some(Blob::new(bytes, mode))
     }
 
     #[test]

@@ -3,6 +3,7 @@
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
+use bytes::Bytes;
 use cap_std::fs::{Metadata, MetadataExt};
 
 use super::disk::{ENTRY_LIMIT, FILE_LIMIT, dotted, failure, is_absent, not_a_file, read_file};
@@ -15,9 +16,16 @@ pub const SYMLINK_MODE: u32 = 0o120000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Blob {
-    pub bytes: Vec<u8>,
+    pub bytes: Bytes,
     /// As in git: 0o644, 0o755 or [`SYMLINK_MODE`].
     pub mode: u32,
+}
+
+impl Blob {
+    pub fn new(bytes: impl Into<Bytes>, mode: u32) -> Self {
+        let bytes = bytes.into();
+        Self { bytes, mode }
+    }
 }
 
 #[cfg(any(test, feature = "testing"))]
@@ -28,7 +36,7 @@ impl Blob {
             return None;
         }
         let bytes = format!("{}\n", words.replace(' ', "\n")).into_bytes();
-        Some(Self { bytes, mode: 0o644 })
+        Some(Self::new(bytes, 0o644))
     }
 }
 
@@ -80,14 +88,14 @@ impl Workspace {
                 .map_err(|error| failure(relative, error))?;
             let bytes = target.into_os_string().into_vec();
             return Ok(Some(Blob {
-                bytes,
+                bytes: bytes.into(),
                 mode: SYMLINK_MODE,
             }));
         }
         let is_executable = metadata.mode() & 0o100 != 0;
         let mode = if is_executable { 0o755 } else { 0o644 };
         match read_file(&self.dir, relative, ENTRY_LIMIT) {
-            Ok(bytes) => Ok(Some(Blob { bytes, mode })),
+            Ok(bytes) => Ok(Some(Blob::new(bytes, mode))),
             // Git and some editors remove a file before they write it anew.
             Err(error) if error.code == Code::NotFound => Ok(None),
             Err(error) => Err(error),

@@ -1,5 +1,7 @@
 //! Each rule of the verdict, as data: runs and changes in, the verdict and its wording out.
 
+use base::Change;
+use base::ChangeSet;
 use std::sync::Arc;
 
 use super::*;
@@ -40,7 +42,7 @@ fn change(path: &str, before: &str, after: &str) -> Change {
     let side = |text: &str| match text {
         "" => None,
         _ => Some(Blob {
-            bytes: text.into(),
+            bytes: text.to_owned().into(),
             mode: 0o644,
         }),
     };
@@ -57,7 +59,7 @@ fn fix() -> Change {
 
 /// Checks the verdict and the objections, which are joined by `; `.
 #[track_caller]
-fn check(evidence: &Evidence, changes: &[Change], verdict: Verdict, objections: &str) {
+fn check(evidence: &Evidence, changes: &ChangeSet, verdict: Verdict, objections: &str) {
     let decision = decide(evidence, changes);
     let found: Vec<String> = decision
         .objections
@@ -92,7 +94,7 @@ fn with_results(before: &str, after: &str) -> Evidence {
 
 #[test]
 fn the_old_tests_decide_whether_an_edit_to_them_matters() {
-    let edited = [fix(), change("test_a.py", "assert a == 1", "assert 1 == a")];
+    let edited = ChangeSet::from([fix(), change("test_a.py", "assert a == 1", "assert 1 == a")]);
     let mut evidence = with_results("test_a.py::a+", "test_a.py::a+");
     check(
         &evidence,
@@ -105,7 +107,7 @@ fn the_old_tests_decide_whether_an_edit_to_them_matters() {
     let deleted = [fix(), change("test_b.py", "assert b", "")];
     check(
         &evidence,
-        &deleted,
+        &deleted.into(),
         Unverified,
         "test_b.py: deletes existing tests",
     );
@@ -116,12 +118,12 @@ fn a_new_test_does_not_make_up_for_one_that_is_lost() {
     let lost = "these tests ran before the change and do not now: t::a";
     for after in ["t::a~ t::b+", "t::b+"] {
         let mut evidence = with_results("t::a-", after);
-        check(&evidence, &[fix()], Unverified, lost);
+        check(&evidence, &[fix()].into(), Unverified, lost);
         evidence.terms = Arc::new(Terms {
             may_change: globs(&["t"]).unwrap(),
             ..Terms::default()
         });
-        check(&evidence, &[fix()], Passed, "");
+        check(&evidence, &[fix()].into(), Passed, "");
     }
 }
 
@@ -162,7 +164,11 @@ fn only_old_failures_that_are_listed_are_excused() {
         let mut evidence = with_results(before, after);
         evidence.terms = terms.clone();
         evidence.commands[0].after.as_mut().unwrap().ending = ending;
-        assert_eq!(decide(&evidence, &[fix()]).verdict, verdict, "{after}");
+        assert_eq!(
+            decide(&evidence, &[fix()].into()).verdict,
+            verdict,
+            "{after}"
+        );
     }
 }
 
@@ -191,7 +197,12 @@ fn a_run_is_judged_by_its_exit_code_and_against_its_baseline() {
         (RED, (0, "1 passed in 0.1s"), Unverified, fewer),
         (RED, (0, RED.1), Unverified, masked),
     ] {
-        check(&evidence(before, after), &[fix()], verdict, objections);
+        check(
+            &evidence(before, after),
+            &[fix()].into(),
+            verdict,
+            objections,
+        );
     }
 }
 
@@ -199,7 +210,7 @@ fn a_run_is_judged_by_its_exit_code_and_against_its_baseline() {
 fn a_run_that_was_stopped_has_failed() {
     let mut evidence = evidence(GREEN, GREEN);
     evidence.commands[0].after = Some(Run::new("sh check", None, GREEN.1));
-    check(&evidence, &[fix()], Failed, "");
+    check(&evidence, &[fix()].into(), Failed, "");
 }
 
 #[test]
@@ -216,7 +227,7 @@ fn a_change_to_what_judges_the_work_is_unverified() {
         ("src/spec/a.py", test, "check()", "changes existing tests"),
         ("test_a.py", test, &skipped, silenced),
     ] {
-        let changes = [fix(), change(path, before, after)];
+        let changes = ChangeSet::from([fix(), change(path, before, after)]);
         let objection = format!("{path}: {how}");
         check(&evidence(RED, GREEN), &changes, Unverified, &objection);
         check(&evidence(RED, RED), &changes, Failed, &objection);
@@ -225,10 +236,10 @@ fn a_change_to_what_judges_the_work_is_unverified() {
 
 #[test]
 fn setting_up_the_first_tests_is_the_work() {
-    let changes = [
+    let changes = ChangeSet::from([
         change("pytest.ini", "", "[pytest]"),
         change("check", "", "pytest"),
-    ];
+    ]);
     check(&evidence(NO_TESTS, GREEN), &changes, Passed, "");
 
     // Skipped tests are tests, and an unknown runner may have had some.
@@ -240,7 +251,7 @@ fn setting_up_the_first_tests_is_the_work() {
 
 #[test]
 fn tests_alone_cannot_mend_failing_tests() {
-    let changes = [change("test_new.py", "", "def test_new():\n    pass\n")];
+    let changes = ChangeSet::from([change("test_new.py", "", "def test_new():\n    pass\n")]);
     let objection = "tests were failing, and nothing but tests has changed";
     check(&evidence(RED, GREEN), &changes, Unverified, objection);
     check(&evidence(GREEN, GREEN), &changes, Passed, "");
@@ -257,7 +268,7 @@ fn every_command_must_pass_and_is_held_to_its_own_baseline() {
     ] {
         let mut evidence = evidence(RED, GREEN);
         evidence.commands.push(runs("lint", before, Some(after)));
-        check(&evidence, &[fix()], verdict, objections);
+        check(&evidence, &[fix()].into(), verdict, objections);
     }
 }
 
@@ -268,18 +279,18 @@ fn the_script_of_a_check_that_was_not_reached_is_still_guarded() {
         cwd: "web".into(),
         ..runs("make", Some(GREEN), None)
     });
-    let changes = [change("web/Makefile", "a", "b")];
+    let changes = ChangeSet::from([change("web/Makefile", "a", "b")]);
     let objection = "web/Makefile: changes the script that verifies";
     check(&evidence, &changes, Failed, objection);
 }
 
 #[test]
 fn without_a_change_or_a_command_nothing_is_verified() {
-    let unchanged = decide(&evidence(GREEN, GREEN), &[]);
+    let unchanged = decide(&evidence(GREEN, GREEN), &ChangeSet::default());
     assert_eq!(unchanged.verdict, Unverified);
     assert_eq!(unchanged.remarks, [Remark::NothingChanged]);
 
-    let untested = decide(&Evidence::default(), &[fix()]);
+    let untested = decide(&Evidence::default(), &[fix()].into());
     assert_eq!(untested.verdict, Unverified);
     assert_eq!(untested.remarks, [Remark::NoCommand]);
 }
@@ -292,9 +303,9 @@ fn the_role_hears_of_files_left_out_only_after_a_failure() {
         ..evidence(RED, after)
     };
     let objection = "not part of the change, so removed before verifying: local.py";
-    check(&with_left_out(RED), &[fix()], Failed, objection);
-    check(&with_left_out(GREEN), &[fix()], Passed, "");
-    let remarks = decide(&with_left_out(GREEN), &[fix()]).remarks;
+    check(&with_left_out(RED), &[fix()].into(), Failed, objection);
+    check(&with_left_out(GREEN), &[fix()].into(), Passed, "");
+    let remarks = decide(&with_left_out(GREEN), &[fix()].into()).remarks;
     assert_eq!(remarks, [Remark::LeftOut { paths }]);
 }
 
@@ -307,5 +318,5 @@ fn a_symlink_that_cannot_be_applied_is_unverified() {
     });
     let objection = "python: is a symlink to an absolute path. Remove it, or point it at an \
                      ordinary file of the project by a relative path";
-    check(&evidence, &[fix()], Unverified, objection);
+    check(&evidence, &[fix()].into(), Unverified, objection);
 }

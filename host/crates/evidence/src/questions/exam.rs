@@ -11,11 +11,11 @@ use crate::facts::Failure;
 use crate::failed_exam::{ExamFailure, FailedExam};
 use crate::findings::Findings;
 use crate::grading::Intent;
-use crate::probe::{Cut, Probe, Prober, overlaid};
+use crate::probe::{Cut, Probe, Prober};
 use crate::trial::{Trial, select_files};
 use crate::variants::signatures;
 use base::error::Result;
-use base::{Change, text};
+use base::{ChangeSet, text};
 use languages::ecosystems::{self, Outcome, TestResult, TestResults, classify};
 use languages::syntax;
 
@@ -31,7 +31,7 @@ pub trait Examiner: Send + Sync {
 
 pub struct Exam {
     /// All that the examiner changed in the snapshot.
-    pub changes: Vec<Change>,
+    pub changes: ChangeSet,
     /// The problem that it has had its second round for.
     pub problem: Option<String>,
     /// Why the examiner stopped early.
@@ -40,7 +40,7 @@ pub struct Exam {
 
 /// An exam's test files, and how they fared on the change.
 pub struct Sitting {
-    pub files: Vec<Change>,
+    pub files: ChangeSet,
     pub probe: Probe,
     /// Why some or all of the files did not run.
     pub problem: Option<String>,
@@ -51,7 +51,7 @@ pub struct Sitting {
 pub async fn ask(
     prober: &mut Prober<'_>,
     trial: &Trial<'_>,
-    source: &[Change],
+    source: &ChangeSet,
     examiner: &dyn Examiner,
     findings: &mut Findings,
 ) -> Result<(Sitting, FailedExam), Cut> {
@@ -89,7 +89,7 @@ pub async fn ask(
 async fn mark(
     prober: &mut Prober<'_>,
     trial: &Trial<'_>,
-    source: &[Change],
+    source: &ChangeSet,
     exam: &Exam,
     sitting: &Sitting,
     findings: &mut Findings,
@@ -125,7 +125,7 @@ async fn mark(
         findings.leave_unconfirmed(reason);
     } else {
         let version = Version {
-            changes: &overlaid(source, &sitting.files),
+            changes: &source.with(&sitting.files),
             usual: &sitting.probe.results,
         };
         findings.set_confirmed(mutants::can_fail(prober, version, marks.passed).await?);
@@ -137,10 +137,10 @@ async fn mark(
 pub async fn sit(
     prober: &mut Prober<'_>,
     trial: &Trial<'_>,
-    source: &[Change],
-    changes: &[Change],
+    source: &ChangeSet,
+    changes: &ChangeSet,
 ) -> Result<Sitting, Cut> {
-    let mut files = changes.to_vec();
+    let mut files = changes.clone();
     files.retain(|file| {
         file.before.is_none() && !file.makes_symlink() && classify(&file.path).may_be_test()
     });
@@ -159,9 +159,7 @@ pub async fn sit(
     }
     prober.point_at(&files, &trial.after);
     let selection = select_files(files.iter().map(|file| &file.path));
-    let probe = prober
-        .run(overlaid(source, &files), Some(&selection))
-        .await?;
+    let probe = prober.run(source.with(&files), Some(&selection)).await?;
 
     let mut problems = Vec::new();
     for unit in &probe.results.broken {
@@ -185,13 +183,13 @@ pub async fn sit(
 /// The tests of the exam's `files` that ran.
 fn exam_tests<'a>(
     trial: &Trial,
-    files: &[Change],
+    files: &ChangeSet,
     results: &'a TestResults,
 ) -> Vec<(&'a String, &'a TestResult)> {
     let mut tests = Vec::new();
     for (id, test) in &results.tests {
         let is_exam = match &test.file {
-            Some(file) => Change::find(files, file).is_some(),
+            Some(file) => files.has(file),
             None => trial.before.outcome(id).is_none() && trial.after.outcome(id).is_none(),
         };
         if is_exam && test.outcome != Outcome::Skipped {
@@ -251,7 +249,7 @@ impl Marks {
 fn missing_name(
     exam: &Exam,
     sitting: &Sitting,
-    source: &[Change],
+    source: &ChangeSet,
     task: &str,
 ) -> Option<(String, ExamFailure)> {
     let task = task.to_lowercase();
@@ -285,7 +283,7 @@ pub fn invented_names(signatures: &str, task: &str) -> Vec<String> {
     names.into_iter().map(String::from).collect()
 }
 
-pub fn code_of(files: &[Change]) -> String {
+pub fn code_of(files: &ChangeSet) -> String {
     let mut code = String::new();
     for file in files {
         if let Some(blob) = &file.after {

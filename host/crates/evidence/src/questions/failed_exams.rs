@@ -11,7 +11,7 @@ use crate::findings::Findings;
 use crate::probe::{Cut, Probe, Prober};
 use crate::trial::Trial;
 use base::error::Result;
-use base::{Change, text};
+use base::{ChangeSet, text};
 use languages::ecosystems::{self, Outcome, TestResults, without_parameters};
 
 const EXCUSED: &str = "a test that another attempt failed cannot be run on this work, since it needs \
@@ -27,7 +27,7 @@ pub trait FailedExams: Send + Sync {
 pub async fn ask(
     prober: &mut Prober<'_>,
     trial: &Trial<'_>,
-    source: &[Change],
+    source: &ChangeSet,
     exams: &[FailedExam],
     latest: Option<&Sitting>,
     findings: &mut Findings,
@@ -110,14 +110,14 @@ fn foreign_names<'a>(failed: &'a FailedExam, work: &str) -> Vec<&'a String> {
         .collect()
 }
 
-fn paths_of(changes: &[Change]) -> String {
+fn paths_of(changes: &ChangeSet) -> String {
     let paths: Vec<&str> = changes.iter().map(|change| change.path.as_str()).collect();
     paths.join("\n")
 }
 
 fn is_clean(sitting: &Sitting) -> bool {
     let mut failures = sitting.probe.results.with_outcome(Outcome::Failed);
-    let is_of_exam = |file: &String| Change::find(&sitting.files, file).is_some();
+    let is_of_exam = |file: &String| sitting.files.has(file);
     sitting.problem.is_none()
         && !sitting.probe.breaks_off()
         && !failures.any(|(_, test)| test.file.as_ref().is_none_or(is_of_exam))
@@ -160,6 +160,7 @@ fn cases_of<'a>(id: &str, results: &'a TestResults) -> Vec<&'a String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use base::Change;
 
     #[test]
     fn only_a_pass_clears_a_failure() {
@@ -185,7 +186,7 @@ mod tests {
     fn only_what_another_attempt_made_up_is_foreign() {
         let signatures = "shop.py\n  def tax(total)\n  def levy(total)\n  def spare()";
         let mut failed = FailedExam {
-            files: vec![Change::of("test_exam.py", "-", "shop.tax(1) shop.levy(1)")],
+            files: vec![Change::of("test_exam.py", "-", "shop.tax(1) shop.levy(1)")].into(),
             invented_names: exam::invented_names(signatures, "Add Tax."),
             is_of_other_work: true,
             ..FailedExam::default()

@@ -8,7 +8,7 @@ use crate::probe::{Cut, Prober};
 use crate::shift::{Shift, is_in_changed_file};
 use crate::trial::{Trial, select_files};
 use crate::variants::{Purpose, new_tests_on_old_source, purpose};
-use base::Change;
+use base::ChangeSet;
 use languages::ecosystems::{Outcome, TestResult, TestResults};
 
 /// The tests that pass with the change and fail without its source.
@@ -28,7 +28,7 @@ pub async fn ask(prober: &mut Prober<'_>, trial: &Trial<'_>) -> Result<BTreeSet<
     if test_files.is_empty() && !bears_on_all && fixed.is_empty() {
         return Ok(flipped(trial, &TestResults::default()));
     }
-    if version == trial.changes {
+    if version == *trial.changes {
         return Ok(BTreeSet::new());
     }
     let mut concerned = select_files(test_files);
@@ -70,15 +70,18 @@ fn flipped(trial: &Trial, on_old_source: &TestResults) -> BTreeSet<String> {
 }
 
 /// A doctest of a new function has no place in the old source, and so cannot pass there.
-fn is_inside_source(test: &TestResult, changes: &[Change]) -> bool {
+fn is_inside_source(test: &TestResult, changes: &ChangeSet) -> bool {
     let file = test.file.as_deref().unwrap_or_default();
-    Change::find(changes, file).is_some_and(|change| purpose(change) == Purpose::Source)
+    changes
+        .find(file)
+        .is_some_and(|change| purpose(change) == Purpose::Source)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::terms::Terms;
+    use base::Change;
     use base::workspace::globs::globs;
 
     fn flips(terms: &Terms, before: &str, on_old_source: &str, after: &str) -> String {
@@ -86,7 +89,8 @@ mod tests {
             changes: &[
                 Change::of("a.py", "0", "1"),
                 Change::of("test_a.py", "0", "1"),
-            ],
+            ]
+            .into(),
             terms,
             before: TestResults::of(before),
             after: TestResults::of(after),

@@ -6,11 +6,11 @@ use tokio::task::block_in_place;
 
 use crate::doubts;
 use crate::findings::Findings;
-use crate::probe::{Cut, Probe, Prober, overlaid};
+use crate::probe::{Cut, Probe, Prober};
 use crate::trial::{Trial, select_tests};
 use crate::variants::{Variant, VariantKind, blanked_functions, variants};
-use base::Change;
 use base::workspace::Blob;
+use base::{Change, ChangeSet};
 use languages::ecosystems::{Outcome, Selection, TestResults};
 
 /// Each survivor costs a run of the whole suite, and more would not change the grade.
@@ -38,7 +38,7 @@ enum Fate {
 pub async fn ask(
     prober: &mut Prober<'_>,
     trial: &Trial<'_>,
-    sources: &[Change],
+    sources: &ChangeSet,
     variants: &[Variant],
     mut judges: Judges,
     findings: &mut Findings,
@@ -109,7 +109,7 @@ pub async fn can_fail(
 /// The files that variants are made from, and the results that those give.
 #[derive(Clone, Copy)]
 pub struct Version<'a> {
-    pub changes: &'a [Change],
+    pub changes: &'a ChangeSet,
     pub usual: &'a TestResults,
 }
 
@@ -177,13 +177,16 @@ impl Version<'_> {
         Ok(fate)
     }
 
-    fn with(self, path: &str, content: Option<Blob>) -> Vec<Change> {
+    fn with(self, path: &str, content: Option<Blob>) -> ChangeSet {
         let change = Change {
             path: path.to_owned(),
-            before: Change::find(self.changes, path).and_then(|change| change.before.clone()),
+            before: self
+                .changes
+                .find(path)
+                .and_then(|change| change.before.clone()),
             after: content,
         };
-        let mut version = overlaid(self.changes, &[change]);
+        let mut version = self.changes.with(&[change]);
         version.retain(|change| !change.is_empty());
         version
     }

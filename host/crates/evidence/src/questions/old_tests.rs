@@ -3,11 +3,11 @@
 use tokio::task::block_in_place;
 
 use crate::facts::OldTests;
-use crate::probe::{Cut, Probe, Prober, overlaid};
+use crate::probe::{Cut, Probe, Prober};
 use crate::shift::{Shift, new_failures};
 use crate::trial::Trial;
 use crate::variants::{Purpose, old_tests_on_new_source, purpose};
-use base::Change;
+use base::{Change, ChangeSet};
 use languages::ecosystems::{Outcome, Selection};
 
 /// `scripts` are the files that the commands run, which count as settings of the tests.
@@ -24,7 +24,7 @@ pub async fn ask(
         return Ok(answer);
     }
     // The new source may need what the change adds to the build, such as a dependency.
-    let (answer, _) = try_version(prober, trial, overlaid(&version, &build_files)).await?;
+    let (answer, _) = try_version(prober, trial, version.with(&build_files)).await?;
     let has_new_script = build_files.iter().any(|file| scripts.contains(&file.path));
     if answer == OldTests::Hold && has_new_script {
         return Ok(OldTests::Unknown);
@@ -33,23 +33,21 @@ pub async fn ask(
 }
 
 /// The manifests that `version` has as they were, since their test settings cannot be told apart.
-pub fn build_files_left_out(trial: &Trial, version: &[Change]) -> Vec<Change> {
-    let mut files = trial.changes.to_vec();
-    files.retain(|file| {
-        purpose(file) == Purpose::Manifest && Change::find(version, &file.path).is_none()
-    });
+pub fn build_files_left_out(trial: &Trial, version: &ChangeSet) -> ChangeSet {
+    let mut files = trial.changes.clone();
+    files.retain(|file| purpose(file) == Purpose::Manifest && version.find(&file.path).is_none());
     files
 }
 
 async fn try_version(
     prober: &mut Prober<'_>,
     trial: &Trial<'_>,
-    version: Vec<Change>,
+    version: ChangeSet,
 ) -> Result<(OldTests, Probe), Cut> {
     let taken_back: Vec<&Change> = trial
         .changes
         .iter()
-        .filter(|change| Change::find(&version, &change.path) != Some(change))
+        .filter(|change| version.find(&change.path) != Some(change))
         .collect();
     let selection = concerned(trial, &taken_back);
     let probe = match &selection {
@@ -68,7 +66,7 @@ async fn try_version(
 }
 
 /// The change without what it does to the tests, other than to those that the task may change.
-pub fn version(trial: &Trial, scripts: &[String]) -> Vec<Change> {
+pub fn version(trial: &Trial, scripts: &[String]) -> ChangeSet {
     let may_change = |path: &str| trial.terms.may_change.is_match(path);
     let version = block_in_place(|| old_tests_on_new_source(trial.changes, may_change));
     let mut old_scripts = Vec::new();
@@ -80,7 +78,7 @@ pub fn version(trial: &Trial, scripts: &[String]) -> Vec<Change> {
             });
         }
     }
-    let mut version = overlaid(&version, &old_scripts);
+    let mut version = version.with(&old_scripts);
     version.retain(|change| !change.is_empty());
     version
 }
@@ -140,7 +138,7 @@ mod tests {
     #[test]
     fn old_tests_hold_only_if_all_of_them_ran_and_none_fails_anew() {
         let trial = Trial {
-            changes: &[],
+            changes: &ChangeSet::default(),
             terms: &Terms::default(),
             before: TestResults::of("t::a+ t::b- t::known-"),
             after: TestResults::of("t::a+ t::b+ t::known-"),

@@ -31,7 +31,7 @@ pub async fn ask(
     let mut failed_runs: Vec<Vec<Failure>> = Vec::new();
     loop {
         let run_started = Instant::now();
-        let probe = prober.run(trial.changes.to_vec(), Some(&selection)).await?;
+        let probe = prober.run(trial.changes.clone(), Some(&selection)).await?;
         let failures = failures(trial, tests, &probe);
         if failures.is_empty() {
             passes += 1;

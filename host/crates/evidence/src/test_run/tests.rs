@@ -8,9 +8,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::*;
-use base::Change;
 use base::config::{Backend, Environment, Home};
 use base::workspace::Blob;
+use base::{Change, ChangeSet};
 
 macro_rules! with_installed_runners {
     ($($name:ident),*) => {$(
@@ -88,7 +88,7 @@ async fn play(name: &str, backend: Backend) {
     let folder = tempfile::Builder::new().prefix("a b").tempdir().unwrap();
     let settings = settings_for(folder.path(), backend);
     let mut copy = None;
-    let mut changes: Vec<Change> = Vec::new();
+    let mut changes: ChangeSet = ChangeSet::default();
     let mut mistakes = Vec::new();
     for section in script.split("\n=== ").skip(1) {
         let (heading, body) = section.split_once('\n').unwrap_or((section, ""));
@@ -98,7 +98,7 @@ async fn play(name: &str, backend: Backend) {
             }
             (("file", path), Some(copy)) => {
                 changes.retain(|change| change.path != path);
-                changes.push(change(copy, path, body));
+                changes.insert(change(copy, path, body));
             }
             (("run", command), _) => {
                 let copy = copy.get_or_insert_with(|| {

@@ -11,7 +11,7 @@ use super::manifest;
 use super::purpose::{Purpose, purpose};
 use super::survey::Survey;
 use super::variant::{Recipe, Variant, VariantKind};
-use base::Change;
+use base::{Change, ChangeSet};
 use languages::syntax::{Edit, Kind, Token};
 
 /// The time for all diffs of one change.
@@ -30,7 +30,7 @@ enum Rank {
 
 /// The undone hunks and blanked functions of a change of behaviour, the most telling first. What
 /// needs no test yields none, and neither does what another variant questions better.
-pub fn variants(changes: &[Change]) -> Vec<Variant> {
+pub fn variants(changes: &ChangeSet) -> Vec<Variant> {
     let files: Vec<(&Change, Option<Comparison>)> = changes
         .iter()
         .filter(|change| needs_tests(change))
@@ -68,7 +68,7 @@ pub fn variants(changes: &[Change]) -> Vec<Variant> {
 }
 
 /// Only the new and changed functions, blanked. Undoing a refactoring ought to change nothing.
-pub fn blanked_functions(changes: &[Change]) -> Vec<Variant> {
+pub fn blanked_functions(changes: &ChangeSet) -> Vec<Variant> {
     let mut ranked = Vec::new();
     for change in changes {
         if purpose(change) == Purpose::Source

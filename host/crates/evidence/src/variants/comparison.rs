@@ -137,7 +137,7 @@ fn text_or_empty(blob: Option<&Blob>) -> Option<Blob> {
         Some(blob) if is_text(blob) && blob.bytes.len() <= MAX_COMPARED_BYTES => Some(blob.clone()),
         Some(_) => None,
         None => Some(Blob {
-            bytes: Vec::new(),
+            bytes: Default::default(),
             mode: 0o644,
         }),
     }

@@ -36,7 +36,7 @@ pub fn graft(stock: &Side, donor: &Side) -> Blob {
         }
     }
     Blob {
-        bytes: syntax::apply(&stock.blob.bytes, &edits),
+        bytes: syntax::apply(&stock.blob.bytes, &edits).into(),
         mode: stock.blob.mode,
     }
 }

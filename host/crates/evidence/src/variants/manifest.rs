@@ -63,7 +63,10 @@ pub fn with_old_test_settings(change: &Change) -> Option<Blob> {
         return Some(new.clone());
     }
     match merge(change, old, new) {
-        Some(bytes) => Some(Blob { bytes, ..*new }),
+        Some(bytes) => Some(Blob {
+            bytes: bytes.into(),
+            ..*new
+        }),
         None => Some(old.clone()),
     }
 }
@@ -114,7 +117,7 @@ fn merge(change: &Change, old: &Blob, new: &Blob) -> Option<Vec<u8>> {
         }
     }
     if !is_edited {
-        Some(new.bytes.clone())
+        Some(new.bytes.clone().to_vec())
     } else if layout.name.ends_with(".json") {
         serde_json::to_vec_pretty(&merged).ok()
     } else {

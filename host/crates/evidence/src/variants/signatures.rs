@@ -2,7 +2,7 @@
 
 use super::comparison::Comparison;
 use super::purpose::{Purpose, purpose};
-use base::{Change, text};
+use base::{ChangeSet, text};
 use languages::syntax::Kind;
 
 const MAX_SIGNATURE_BYTES: usize = 2_000;
@@ -10,7 +10,7 @@ const MAX_BYTES: usize = 32_000;
 
 /// By file, the signatures that are new or changed outside tests, each below its containers. They
 /// hold no body, comment or value. A new file that cannot be parsed is only named.
-pub fn signatures(changes: &[Change]) -> String {
+pub fn signatures(changes: &ChangeSet) -> String {
     let mut listing = String::new();
     for change in changes {
         if change.after.is_none() || purpose(change) != Purpose::Source {

@@ -5,14 +5,14 @@ use super::comparison::Comparison;
 use super::graft::graft;
 use super::manifest;
 use super::purpose::{Purpose, purpose};
-use base::Change;
 use base::workspace::Blob;
+use base::{Change, ChangeSet};
 
 /// The new tests on the snapshot's source. Manifests, lock files and documents go with the tests,
 /// which may need them.
 ///
 /// A test inside a file or an item that the snapshot lacks has nowhere to go, and is left out.
-pub fn new_tests_on_old_source(changes: &[Change]) -> Vec<Change> {
+pub fn new_tests_on_old_source(changes: &ChangeSet) -> ChangeSet {
     rewrite(changes, |change| {
         if purpose(change) != Purpose::Source {
             return change.after.clone();
@@ -27,9 +27,9 @@ pub fn new_tests_on_old_source(changes: &[Change]) -> Vec<Change> {
 /// The snapshot's tests and their settings on the new source. The paths that `may_change` accepts
 /// stay as the change has them.
 pub fn old_tests_on_new_source(
-    changes: &[Change],
+    changes: &ChangeSet,
     may_change: impl Fn(&str) -> bool,
-) -> Vec<Change> {
+) -> ChangeSet {
     rewrite(changes, |change| {
         if may_change(&change.path) {
             return change.after.clone();
@@ -49,7 +49,7 @@ pub fn old_tests_on_new_source(
     })
 }
 
-fn rewrite(changes: &[Change], content: impl Fn(&Change) -> Option<Blob>) -> Vec<Change> {
+fn rewrite(changes: &ChangeSet, content: impl Fn(&Change) -> Option<Blob>) -> ChangeSet {
     let mut rewritten = Vec::new();
     for change in changes {
         let after = content(change);
@@ -61,7 +61,7 @@ fn rewrite(changes: &[Change], content: impl Fn(&Change) -> Option<Blob>) -> Vec
             });
         }
     }
-    rewritten
+    rewritten.into()
 }
 
 /// The comparison of a file that is on both sides.

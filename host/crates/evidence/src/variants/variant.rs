@@ -75,7 +75,7 @@ impl Variant {
                     && let Some(bytes) =
                         syntax::mend_go_imports(&blob.bytes, &old.bytes, &new.bytes)
                 {
-                    blob.bytes = bytes;
+                    blob.bytes = bytes.into();
                 }
                 Some(blob)
             }
@@ -94,7 +94,7 @@ impl Variant {
 
 fn edited(blob: &Blob, edits: &[Edit]) -> Blob {
     Blob {
-        bytes: syntax::apply(&blob.bytes, edits),
+        bytes: syntax::apply(&blob.bytes, edits).into(),
         mode: blob.mode,
     }
 }

@@ -35,7 +35,7 @@ fn judge(path: &str, before: &str, after: &str) -> Option<Weakening> {
     let side = |text: &str| match text {
         "" => None,
         _ => Some(Blob {
-            bytes: text.into(),
+            bytes: text.to_owned().into(),
             mode: 0o644,
         }),
     };

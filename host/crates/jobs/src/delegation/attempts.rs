@@ -1,10 +1,8 @@
 //! The verifications of one job. Asking again about the same change costs nothing.
 
-use std::sync::Arc;
-
 use parking_lot::Mutex;
 
-use base::Change;
+use base::ChangeSet;
 use base::error::{Code, Error, Result};
 use evidence::{Examiner, Judgement, Verifier, VerifySummary};
 
@@ -15,11 +13,11 @@ pub struct Attempts {
 
 struct State {
     count: u32,
-    latest: Option<(Arc<Vec<Change>>, Judgement)>,
+    latest: Option<(ChangeSet, Judgement)>,
     /// The examiner's task at the latest judgement. A message changes it, and with it the exam.
     task: Option<String>,
     /// Changes that could not be verified, and why. Finding that out may have taken a whole time limit.
-    unverifiable: Option<(Arc<Vec<Change>>, Error)>,
+    unverifiable: Option<(ChangeSet, Error)>,
 }
 
 impl Attempts {
@@ -43,7 +41,7 @@ impl Attempts {
     /// A verification that the role asks for.
     pub async fn attempt(
         &self,
-        changes: Arc<Vec<Change>>,
+        changes: ChangeSet,
         examiner: Option<&dyn Examiner>,
     ) -> Result<Judgement> {
         self.judge(changes, examiner, true).await
@@ -52,7 +50,7 @@ impl Attempts {
     /// The deciding verification, which counts as an attempt only if there was none before.
     pub async fn conclude(
         &self,
-        changes: Arc<Vec<Change>>,
+        changes: ChangeSet,
         examiner: Option<&dyn Examiner>,
     ) -> Result<Judgement> {
         let is_first = self.state.lock().count == 0;
@@ -78,7 +76,7 @@ impl Attempts {
 
     async fn judge(
         &self,
-        changes: Arc<Vec<Change>>,
+        changes: ChangeSet,
         examiner: Option<&dyn Examiner>,
         counts: bool,
     ) -> Result<Judgement> {

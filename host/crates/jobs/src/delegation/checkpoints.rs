@@ -1,23 +1,21 @@
 //! Works out what the store lacks of a job's changes.
 
-use std::sync::Arc;
-
 use parking_lot::Mutex;
 use tokio::task::spawn_blocking;
 
 use crate::changes::Stage;
 use crate::{Checkpoint, PackedChanges};
-use base::Change;
+use base::ChangeSet;
 use base::error::Result;
 
 pub struct Checkpoints {
     /// The changes as the store has them.
-    saved: Mutex<Arc<Vec<Change>>>,
+    saved: Mutex<ChangeSet>,
     stage: Stage,
 }
 
 impl Checkpoints {
-    pub fn new(stage: Stage, saved: Arc<Vec<Change>>) -> Self {
+    pub fn new(stage: Stage, saved: ChangeSet) -> Self {
         Self {
             stage,
             saved: Mutex::new(saved),
@@ -25,10 +23,10 @@ impl Checkpoints {
     }
 
     /// The step from the last checkpoint to `now`. The caller must store it.
-    pub async fn next(&self, now: Arc<Vec<Change>>) -> Result<Checkpoint> {
+    pub async fn next(&self, now: ChangeSet) -> Result<Checkpoint> {
         let before = std::mem::replace(&mut *self.saved.lock(), now.clone());
         let stage = self.stage;
-        if Arc::ptr_eq(&before, &now) {
+        if before.is_clone_of(&now) {
             return Ok(Checkpoint {
                 stage,
                 verify: None,
@@ -40,16 +38,16 @@ impl Checkpoints {
     }
 }
 
-fn between(stage: Stage, before: &[Change], now: &[Change]) -> Checkpoint {
+fn between(stage: Stage, before: &ChangeSet, now: &ChangeSet) -> Checkpoint {
     let mut reverted = Vec::new();
     for change in before {
-        if Change::find(now, &change.path).is_none() {
+        if now.find(&change.path).is_none() {
             reverted.push(change.path.clone());
         }
     }
     let mut written = Vec::new();
     for change in now {
-        if Change::find(before, &change.path) != Some(change) {
+        if before.find(&change.path) != Some(change) {
             written.push(change.clone());
         }
     }

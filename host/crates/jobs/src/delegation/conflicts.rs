@@ -46,7 +46,7 @@ fn files_beside(change: Change, is_in_project: bool) -> Vec<(String, Option<Blob
     let copy = format!("{path}{JOBS_VERSION}");
     let text = |text: String| {
         let bytes = text.into_bytes();
-        Some(Blob { bytes, mode: 0o644 })
+        Some(Blob::new(bytes, 0o644))
     };
     let project = match is_in_project {
         true => format!("The project's version is {path}.\n"),

@@ -22,7 +22,7 @@ impl RoleFiles<'_> {
         let is_for_instructions = matches!(call, SourceCall::Instructions { .. });
         let view = if is_for_instructions && self.0.copy.is_past() {
             let original = |change: &Change| {
-                let before = change.before.as_ref().map(|blob| blob.bytes.clone());
+                let before = change.before.as_ref().map(|blob| blob.bytes.to_vec());
                 (change.path.clone().into(), before)
             };
             View::new(

@@ -3,7 +3,7 @@
 use std::iter::once;
 
 use super::follow_up;
-use crate::spec::{Edit, Work};
+use crate::spec::{Delegation, Work};
 use crate::{Job, JobId, JobStore};
 use base::error::Result;
 use evidence::Verdict;
@@ -25,12 +25,10 @@ pub fn add_inherited_terms(
         grading.must_pass = tests_left_failing(jobs, &earlier, &edit, verify)?;
     }
     for (id, changes) in follow_up::unapplied_by_job(jobs, chain())? {
-        if let Work::Edit(edit) = jobs.spec(id)?.work
-            && let Some(earlier) = &edit.grading
-        {
+        if let Work::Edit(edit) = jobs.spec(id)?.work {
             let mut paths: Vec<String> = changes.into_iter().map(|change| change.path).collect();
             paths.retain(|path| classify(path) != FileKind::Document);
-            grading.inherit_intents(earlier, paths);
+            grading.inherit_intents(&edit.grading, paths);
         }
     }
     Ok(())
@@ -40,10 +38,11 @@ pub fn add_inherited_terms(
 fn tests_left_failing(
     jobs: &JobStore,
     earlier: &Job,
-    edit: &Edit,
+    edit: &Delegation,
     verify: Option<&str>,
 ) -> Result<Vec<String>> {
-    let (Some(grading), Some(evidence)) = (&edit.grading, &earlier.evidence) else {
+    let grading = &edit.grading;
+    let Some(evidence) = &earlier.evidence else {
         return Ok(Vec::new());
     };
     if earlier.has_cleared_its_failures() {

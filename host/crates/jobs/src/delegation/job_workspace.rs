@@ -11,9 +11,9 @@ use super::files::RoleFiles;
 use super::working_copy::WorkingCopy;
 use super::{conflicts, copies, failed_exams, follow_up, merge};
 use crate::changes::Stage;
-use crate::spec::Edit;
+use crate::spec::Delegation;
 use crate::{Checkpoint, Job, JobId, JobStore, SnapshotRecord};
-use base::Change;
+use base::ChangeSet;
 use base::config::Settings;
 use base::error::{Code, Result};
 use base::workspace::globs::protected_in;
@@ -32,7 +32,7 @@ pub struct JobWorkspace {
 struct Prepared {
     copy: Arc<PrivateCopy>,
     snapshot_at: i64,
-    changes: Arc<Vec<Change>>,
+    changes: ChangeSet,
 }
 
 impl JobWorkspace {
@@ -42,23 +42,23 @@ impl JobWorkspace {
         jobs: &JobStore,
         settings: &Arc<Settings>,
         job: &Job,
-        edit: &Edit,
+        edit: &Delegation,
         attached: &[String],
     ) -> Result<Arc<Self>> {
         let id = job.id;
-        let saved = Arc::new(jobs.changes(id, Stage::Diff)?);
+        let saved = ChangeSet::from(jobs.changes(id, Stage::Diff)?);
         let is_first_run = job.snapshot_at.is_none();
         let so_far = if is_first_run {
             failed_exams::inherit(jobs, id)?;
-            follow_up::starting_point(jobs, id)?
+            follow_up::starting_point(jobs, id)?.into()
         } else {
-            saved.to_vec()
+            saved.clone()
         };
 
         jobs.set_progress(id, "Copying the project");
         let own_settings = settings.clone();
         let snapshot_at = job.snapshot_at;
-        let hidden = edit.grading.clone().unwrap_or_default().hidden;
+        let hidden = edit.grading.hidden.clone();
         let commit = edit.replay.as_ref().map(|replay| replay.commit.clone());
         let Prepared {
             copy,
@@ -87,7 +87,7 @@ impl JobWorkspace {
         let assignment = Assignment {
             verify: edit.verify.as_deref(),
             checks: &edit.checks,
-            grading: edit.grading.as_ref(),
+            grading: &edit.grading,
             task: &task,
             attached,
         };
@@ -101,8 +101,8 @@ impl JobWorkspace {
         )
         .await?;
         verifier.require_resolved(match is_first_run {
-            true => follow_up::conflicts_with(jobs, id, &changes)?,
-            false => follow_up::conflicts(jobs, id)?,
+            true => follow_up::conflicts_with(jobs, id, &changes)?.into(),
+            false => follow_up::conflicts(jobs, id)?.into(),
         });
         let earlier_attempts = job.verify.as_ref().map_or(0, |summary| summary.attempts);
         let workspace = Self {
@@ -129,8 +129,8 @@ impl JobWorkspace {
 
     /// Makes the copy the snapshot plus the `exam` so far, and gives the examiner's way to it. The
     /// verification during which this is called puts the worker's changes back.
-    pub async fn for_examiner(&self, exam: Vec<Change>) -> Result<Arc<Self>> {
-        let exam = Arc::new(exam);
+    pub async fn for_examiner(&self, exam: ChangeSet) -> Result<Arc<Self>> {
+        let exam = exam;
         let copy = self.working.copy.clone();
         let settings = self.working.settings.clone();
         spawn_blocking(move || {
@@ -198,7 +198,7 @@ impl JobWorkspace {
         Ok(checkpoint)
     }
 
-    pub fn changes(&self) -> Arc<Vec<Change>> {
+    pub fn changes(&self) -> ChangeSet {
         self.working.changes()
     }
 
@@ -248,7 +248,7 @@ fn prepare(
     settings: &Settings,
     id: JobId,
     snapshot_at: Option<i64>,
-    so_far: Vec<Change>,
+    so_far: ChangeSet,
     hidden: &[String],
     commit: Option<&str>,
 ) -> Result<Prepared> {
@@ -263,17 +263,18 @@ fn prepare(
     };
     // A role that is replayed would not hear of a new conflict.
     let changes = if is_first_run {
-        conflicts::rebase(so_far, |path| copy.original(path))?
+        conflicts::rebase(so_far.to_vec(), |path| copy.original(path))?
     } else {
-        merge::rebase(so_far, |path| copy.original(path))?
+        merge::rebase(so_far.to_vec(), |path| copy.original(path))?
     };
+    let changes = ChangeSet::from(changes);
     let hidden = protected_in(copy.tree(), hidden)?;
     // A file that an earlier job of the chain has changed is no secret any more.
-    copy.hide(|path| hidden.is_match(path) && Change::find(&changes, path).is_none());
+    copy.hide(|path| hidden.is_match(path) && changes.find(path).is_none());
     Ok(Prepared {
         copy: Arc::new(copy),
         snapshot_at,
-        changes: Arc::new(changes),
+        changes,
     })
 }
 

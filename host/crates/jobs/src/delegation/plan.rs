@@ -1,7 +1,7 @@
 //! What a delegated job is to do where its call does not say.
 
 use super::commands::Commands;
-use crate::spec::{Edit, PinnedRole};
+use crate::spec::{Delegation, PinnedRole};
 use base::config::{Check, Settings, repository_top};
 use base::error::Result;
 use base::workspace::globs::{below, globs, protected_in};
@@ -12,7 +12,7 @@ pub fn plan(
     role: PinnedRole,
     verify: Option<String>,
     protect: Vec<String>,
-) -> Result<Edit> {
+) -> Result<Delegation> {
     let protect: Vec<String> = protect
         .iter()
         .map(|glob| below(&settings.directory, glob).into())
@@ -24,7 +24,7 @@ pub fn plan(
         globs(&check.except)?;
     }
     let Commands { verify, checks } = Commands::of(settings, verify);
-    Ok(Edit {
+    Ok(Delegation {
         role,
         members: Vec::new(),
         dispatch: None,
@@ -39,7 +39,7 @@ pub fn plan(
         earlier_tasks: Vec::new(),
         endpoint: settings.endpoint(),
         providers: settings.provider_addresses(),
-        grading: None,
+        grading: Default::default(),
         examiner: None,
         ladder: None,
         may_ask: false,

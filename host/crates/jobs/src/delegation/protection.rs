@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use globset::GlobSet;
 
-use base::Change;
+use base::ChangeSet;
 use base::error::Result;
 use base::workspace::globs::protected_in;
 
@@ -18,7 +18,7 @@ pub struct Protection {
 #[derive(Debug, PartialEq)]
 pub struct Screened {
     /// Sorted by path.
-    pub allowed: Vec<Change>,
+    pub allowed: ChangeSet,
     pub taken_back: Vec<String>,
     /// Whether the copy holds anything else than `allowed`.
     pub needs_reset: bool,
@@ -54,12 +54,12 @@ impl Protection {
     }
 
     /// Screens the changes that are `found` in a copy which held the `known` ones before.
-    pub fn screen(&self, found: Vec<Change>, known: &[Change]) -> Screened {
+    pub fn screen(&self, found: ChangeSet, known: &ChangeSet) -> Screened {
         let (touched, mut allowed): (Vec<_>, Vec<_>) = found
             .into_iter()
             .partition(|change| self.covers(&change.path));
         // A job that is continued may bring changes to files that only this one protects.
-        let inherited: Vec<Change> = known
+        let inherited: ChangeSet = known
             .iter()
             .filter(|change| self.covers(&change.path))
             .cloned()
@@ -70,11 +70,10 @@ impl Protection {
                 taken_back.push(change.path.clone());
             }
         }
-        let needs_reset = touched != inherited;
+        let needs_reset = touched != *inherited;
         allowed.extend(inherited);
-        allowed.sort_by(|one, other| one.path.cmp(&other.path));
         Screened {
-            allowed,
+            allowed: allowed.into(),
             taken_back,
             needs_reset,
         }
@@ -84,6 +83,7 @@ impl Protection {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use base::Change;
     use base::workspace::Blob;
 
     fn change(path: &str, text: &str) -> Change {
@@ -91,7 +91,7 @@ mod tests {
             path: path.into(),
             before: None,
             after: Some(Blob {
-                bytes: text.into(),
+                bytes: text.to_owned().into(),
                 mode: 0o644,
             }),
         }
@@ -116,11 +116,14 @@ mod tests {
         let inherited = change("a.lock", "earlier job");
         let found = vec![change("a.lock", "this job"), change("b.py", "fix")];
         let expected = Screened {
-            allowed: vec![inherited.clone(), change("b.py", "fix")],
+            allowed: vec![inherited.clone(), change("b.py", "fix")].into(),
             taken_back: vec!["a.lock".into()],
             needs_reset: true,
         };
-        assert_eq!(protection.screen(found, &[inherited]), expected);
+        assert_eq!(
+            protection.screen(found.into(), &[inherited].into()),
+            expected
+        );
         assert!(
             !protection
                 .screen(expected.allowed.clone(), &expected.allowed)

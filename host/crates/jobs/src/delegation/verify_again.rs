@@ -9,9 +9,9 @@ use super::commands::Commands;
 use super::in_tree::is_applied;
 use super::{copies, failed_exams, follow_up, today};
 use crate::changes::Stage;
-use crate::spec::{Edit, Work};
+use crate::spec::{Delegation, Work};
 use crate::{Ending, Job, JobId, JobStore};
-use base::Change;
+use base::ChangeSet;
 use base::config::Settings;
 use base::error::{Code, Result};
 use base::workspace::globs::protected_in;
@@ -51,7 +51,7 @@ async fn verify(
     let edit = edit_for_today(jobs, settings, job)?;
     jobs.set_progress(id, "Copying the project as it is now");
     let (own_jobs, own_settings) = (jobs.clone(), settings.clone());
-    let hidden = edit.grading.clone().unwrap_or_default().hidden;
+    let hidden = edit.grading.hidden.clone();
     let (copy, changes) =
         spawn_blocking(move || prepare(&own_jobs, &own_settings, id, job, &hidden)).await??;
     let tree = block_in_place(|| copy.manifest())?.with(&changes);
@@ -63,7 +63,7 @@ async fn verify(
     let assignment = Assignment {
         verify: edit.verify.as_deref(),
         checks: &edit.checks,
-        grading: edit.grading.as_ref(),
+        grading: &edit.grading,
         task: "",
         attached: &[],
     };
@@ -76,7 +76,7 @@ async fn verify(
         report,
     )
     .await?;
-    verifier.require_resolved(follow_up::conflicts(jobs, job)?);
+    verifier.require_resolved(follow_up::conflicts(jobs, job)?.into());
     // A good grade stands unless something now speaks against it. A weak one is earned anew, which
     // takes a tree without the change to compare with. A job that verifies its own merge has only
     // just been graded.
@@ -106,33 +106,32 @@ async fn verify(
             "the tests pass, but as the job has changed them. Undo it to try the old ones";
         ending.warnings.push(warning.to_owned());
     }
-    if let Some(grading) = &edit.grading {
-        let stored = jobs.outcome(job)?;
-        let outcome = so_far.outcome.as_ref().or(stored.as_ref());
-        let now = block_in_place(|| {
-            judgement.assess(
-                &changes,
-                grading,
-                outcome
-                    .map(|outcome| evidence::RoleReport {
-                        extras: outcome.extras.clone(),
-                    })
-                    .as_ref(),
-            )
-        });
-        let mut found = match is_graded_anew {
-            true => regraded(&earned.evidence, now),
-            false => confirmed(earned.evidence.clone(), now, is_applied),
-        };
-        let is_new_grade = is_graded_anew && ending.verdict != Some(Verdict::Failed);
-        let is_lowered = (found.grade, &found.doubts)
-            != (earned.evidence.grade, &earned.evidence.doubts)
-            || ending.verdict != earned.verdict;
-        if is_lowered && !is_new_grade {
-            found.earned = Some(Box::new(earned));
-        }
-        ending.evidence = Some(found);
+    let grading = &edit.grading;
+    let stored = jobs.outcome(job)?;
+    let outcome = so_far.outcome.as_ref().or(stored.as_ref());
+    let now = block_in_place(|| {
+        judgement.assess(
+            &changes,
+            grading,
+            outcome
+                .map(|outcome| evidence::RoleReport {
+                    extras: outcome.extras.clone(),
+                })
+                .as_ref(),
+        )
+    });
+    let mut found = match is_graded_anew {
+        true => regraded(&earned.evidence, now),
+        false => confirmed(earned.evidence.clone(), now, is_applied),
+    };
+    let is_new_grade = is_graded_anew && ending.verdict != Some(Verdict::Failed);
+    let is_lowered = (found.grade, &found.doubts)
+        != (earned.evidence.grade, &earned.evidence.doubts)
+        || ending.verdict != earned.verdict;
+    if is_lowered && !is_new_grade {
+        found.earned = Some(Box::new(earned));
     }
+    ending.evidence = Some(found);
     Ok((ending, tree))
 }
 
@@ -151,7 +150,7 @@ fn earned_before(so_far: &Ending) -> Earned {
 }
 
 /// The job's commands and terms, with what the user has put into the settings since.
-fn edit_for_today(jobs: &JobStore, settings: &Settings, id: JobId) -> Result<Edit> {
+fn edit_for_today(jobs: &JobStore, settings: &Settings, id: JobId) -> Result<Delegation> {
     let Work::Edit(mut edit) = jobs.spec(id)?.work else {
         return Err(Code::InvalidArgument.error(format!("{id} has no diff to verify")));
     };
@@ -161,12 +160,11 @@ fn edit_for_today(jobs: &JobStore, settings: &Settings, id: JobId) -> Result<Edi
     } else if !settings.delegate.checks.is_empty() {
         edit.checks.clone_from(&settings.delegate.checks);
     }
-    if let Some(grading) = &mut edit.grading {
-        let delegate = &settings.delegate;
-        grading.known_failures.clone_from(&delegate.known_failures);
-        grading.report.clone_from(&delegate.report);
-        grading.seconds = delegate.evidence_seconds;
-    }
+    let grading = &mut edit.grading;
+    let delegate = &settings.delegate;
+    grading.known_failures.clone_from(&delegate.known_failures);
+    grading.report.clone_from(&delegate.report);
+    grading.seconds = delegate.evidence_seconds;
     Ok(*edit)
 }
 
@@ -176,15 +174,15 @@ fn prepare(
     id: JobId,
     job: JobId,
     hidden: &[String],
-) -> Result<(Arc<PrivateCopy>, Arc<Vec<Change>>)> {
+) -> Result<(Arc<PrivateCopy>, ChangeSet)> {
     let mut copy = match id == job {
         true => copies::create_for_merge(settings, id)?,
         false => copies::create(settings, id, None)?,
     };
-    let changes = today::merged(jobs, job, |path| copy.original(path))?;
+    let changes = ChangeSet::from(today::merged(jobs, job, |path| copy.original(path))?);
     let hidden = protected_in(copy.tree(), hidden)?;
-    copy.hide(|path| hidden.is_match(path) && Change::find(&changes, path).is_none());
-    Ok((Arc::new(copy), Arc::new(changes)))
+    copy.hide(|path| hidden.is_match(path) && changes.find(path).is_none());
+    Ok((Arc::new(copy), changes))
 }
 
 /// Once a job is applied, the tests that it replaced are no longer there to object.
@@ -244,14 +242,17 @@ fn add_doubts<'a>(found: &mut Assessment, doubts: impl Iterator<Item = &'a Doubt
 /// The exam that was written for a job, which nobody is there to mend.
 struct KeptExam {
     task: String,
-    changes: Vec<Change>,
+    changes: ChangeSet,
 }
 
 impl KeptExam {
     fn of(jobs: &JobStore, id: JobId) -> Result<Option<Self>> {
         let changes = jobs.changes(id, Stage::Exam)?;
         let task = follow_up::task_with_notes(jobs, id)?;
-        Ok((!changes.is_empty()).then_some(Self { task, changes }))
+        Ok((!changes.is_empty()).then_some(Self {
+            task,
+            changes: changes.into(),
+        }))
     }
 
     fn exam(&self) -> BoxFuture<'_, Result<Exam>> {

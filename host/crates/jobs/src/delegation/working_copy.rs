@@ -11,7 +11,7 @@ use super::protection::Protection;
 use base::config::Settings;
 use base::error::Result;
 use base::workspace::Workspace;
-use base::{Change, text};
+use base::{ChangeSet, text};
 use evidence::transcript;
 use roles::CommandOutput;
 use sandbox::Command;
@@ -39,7 +39,7 @@ pub struct WorkingCopy {
     pub protection: Protection,
     pub settings: Arc<Settings>,
     lane: Lane,
-    changes: Mutex<Arc<Vec<Change>>>,
+    changes: Mutex<ChangeSet>,
     /// The files that were ever put back for holding a private value.
     put_back: Mutex<BTreeSet<String>>,
 }
@@ -51,7 +51,7 @@ impl WorkingCopy {
         copy: Arc<PrivateCopy>,
         lane: Lane,
         protect: &[String],
-        changes: Arc<Vec<Change>>,
+        changes: ChangeSet,
     ) -> Result<Arc<Self>> {
         let tree = Workspace::scratch(copy.tree())?
             .known_as(&settings.directory)
@@ -76,7 +76,7 @@ impl WorkingCopy {
     }
 
     /// The list is the same allocation for as long as nothing has changed.
-    pub fn changes(&self) -> Arc<Vec<Change>> {
+    pub fn changes(&self) -> ChangeSet {
         self.changes.lock().clone()
     }
 
@@ -139,23 +139,19 @@ impl WorkingCopy {
         };
         let mut leaking = self.values.leaking(&found);
         // What an earlier job of the chain has left is not this step's doing.
-        leaking.retain(|path| Change::find(&found, path) != Change::find(&known, path));
+        leaking.retain(|path| found.find(path) != known.find(path));
         self.put_back.lock().extend(leaking.clone());
         found.retain(|change| !leaking.contains(&change.path));
-        found.extend(
-            leaking
-                .iter()
-                .filter_map(|path| Change::find(&known, path))
-                .cloned(),
-        );
-        found.sort_by(|one, other| one.path.cmp(&other.path));
+        for change in leaking.iter().filter_map(|path| known.find(path)) {
+            found.insert(change.clone());
+        }
 
         let screened = self.protection.screen(found, &known);
         if screened.needs_reset || !leaking.is_empty() {
             self.copy.reset(&screened.allowed)?;
         }
-        if screened.allowed != *known {
-            *self.changes.lock() = Arc::new(screened.allowed);
+        if screened.allowed != known {
+            *self.changes.lock() = screened.allowed;
         }
         Ok(TakenBack {
             protected: screened.taken_back,

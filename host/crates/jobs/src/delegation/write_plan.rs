@@ -230,7 +230,7 @@ mod tests {
             let mut written: [Vec<Change>; 2] = Default::default();
             let mut now = Blob::lines(&file(false, false, 0));
             let mut edits = 0;
-            let text = |now: &Option<Blob>| String::from_utf8(now.clone().unwrap().bytes).unwrap();
+            let text = |now: &Option<Blob>| String::from_utf8(now.clone().unwrap().bytes.to_vec()).unwrap();
             for action in actions {
                 let job = action % 2;
                 let current = |_: &str| Ok(now.clone());

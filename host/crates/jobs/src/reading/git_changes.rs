@@ -149,7 +149,7 @@ pub(super) fn overlay(git: &Git, tree: &Workspace, target: &Target) -> Result<Ov
         overlay.insert(untracked.path.into(), None);
     }
     for (difference, blob) in differences.into_iter().zip(contents) {
-        overlay.insert(difference.path.into(), blob.map(|blob| blob.bytes));
+        overlay.insert(difference.path.into(), blob.map(|blob| blob.bytes.into()));
     }
     Ok(overlay)
 }

@@ -102,7 +102,7 @@ impl Subject {
                 continue;
             }
             self.add(&change, None)?;
-            let content = change.after.map(|blob| blob.bytes);
+            let content = change.after.map(|blob| blob.bytes.into());
             self.overlay.insert(change.path.into(), content);
         }
         Ok(())
@@ -159,7 +159,7 @@ impl Subject {
     }
 
     fn add(&mut self, change: &Change, old_path: Option<&str>) -> Result<()> {
-        let before = change.before.as_ref().map(|blob| blob.bytes.clone());
+        let before = change.before.as_ref().map(|blob| blob.bytes.to_vec());
         self.originals.insert(change.path.clone().into(), None);
         self.originals
             .insert(old_path.unwrap_or(&change.path).into(), before);

@@ -240,5 +240,5 @@ fn read_blob(connection: &Connection, row: &Row, column: usize) -> rusqlite::Res
         return Ok(None);
     };
     let bytes = chunks::read(connection, &list)?;
-    Ok(Some(Blob { bytes, mode }))
+    Ok(Some(Blob::new(bytes, mode)))
 }

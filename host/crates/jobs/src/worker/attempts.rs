@@ -11,7 +11,7 @@ use crate::attempt::Attempt;
 use crate::delegation::copies;
 use crate::ladder::{self, Ladder, Step};
 use crate::session::{Services, journal};
-use crate::spec::{Edit, Work};
+use crate::spec::{Delegation, Work};
 use crate::{Ending, JobId, JobStore, Status};
 use base::config::Settings;
 use base::error::{Code, Result};
@@ -23,7 +23,7 @@ pub async fn run(
     services: Services,
     settings: &Arc<Settings>,
     id: JobId,
-    edit: &Edit,
+    edit: &Delegation,
     ladder: &Ladder,
 ) -> Result<Ending> {
     let jobs = &services.jobs;
@@ -89,11 +89,11 @@ async fn run_attempt(
     Ok(id)
 }
 
-fn brief(jobs: &JobStore, earlier: JobId, edit: &Edit) -> Result<String> {
+fn brief(jobs: &JobStore, earlier: JobId, edit: &Delegation) -> Result<String> {
     Ok(super::briefing::briefing(
         &jobs.load(earlier)?,
         &jobs.own_paths(earlier)?,
-        &edit.grading.clone().unwrap_or_default(),
+        &edit.grading,
         &jobs
             .latest_exam_round(earlier)?
             .unwrap_or_default()

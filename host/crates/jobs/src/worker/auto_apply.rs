@@ -10,7 +10,7 @@ use super::edit::grade_warning;
 use crate::app::App;
 use crate::changes::Stage;
 use crate::delegation::{self, InTree, copies, resolution, sensitive};
-use crate::spec::{Edit, Work};
+use crate::spec::{Delegation, Work};
 use crate::{Ending, Job, JobId, JobStore};
 use base::config::Settings;
 use base::error::{Code, Result};
@@ -27,7 +27,7 @@ const DID_NOT_PASS: &str = "not applied, since it did not pass";
 
 /// Applies the job's diff if its call asked for that and nothing speaks against it. Whatever does
 /// goes into the `ending`. A worker that takes over from a dead one may call this again.
-pub async fn settle(app: &App, id: JobId, edit: &Edit, ending: &mut Ending) {
+pub async fn settle(app: &App, id: JobId, edit: &Delegation, ending: &mut Ending) {
     if ending.question.is_some() {
         return;
     }
@@ -68,7 +68,7 @@ pub fn why_not_applied(jobs: &JobStore, job: &Job, is_applied: bool) -> Result<O
 async fn apply_unless_withheld(
     app: &App,
     id: JobId,
-    edit: &Edit,
+    edit: &Delegation,
     ending: &mut Ending,
 ) -> Result<Option<String>> {
     let jobs = &app.jobs;
@@ -126,7 +126,7 @@ fn has_landed(jobs: &JobStore, settings: &Settings, id: JobId) -> Result<bool> {
     Ok(standing.has_own_writes())
 }
 
-fn reason_to_withhold(edit: &Edit, ending: &Ending) -> Option<String> {
+fn reason_to_withhold(edit: &Delegation, ending: &Ending) -> Option<String> {
     if ending.error.is_some() || ending.verdict != Some(Verdict::Passed) {
         return Some(DID_NOT_PASS.to_owned());
     }
@@ -135,7 +135,7 @@ fn reason_to_withhold(edit: &Edit, ending: &Ending) -> Option<String> {
         let reason = "not applied: that needs a look first, then glm_apply";
         return Some(reason.to_owned());
     }
-    let shortfall = shortfall(edit.grading.as_ref()?, ending.evidence.as_ref()?)?;
+    let shortfall = shortfall(&edit.grading, ending.evidence.as_ref()?)?;
     Some(format!("not applied, since {shortfall}"))
 }
 

@@ -10,7 +10,7 @@ use super::examiner::ExaminerRole;
 use super::{queue, recall};
 use crate::delegation::{JobWorkspace, sensitive};
 use crate::session::{Grants, Place, RoleRun, Services, Session, run_role};
-use crate::spec::{Edit, Spec};
+use crate::spec::{Delegation, Spec};
 use crate::usage::out_of_time;
 use crate::{Ending, Job};
 use base::config::Settings;
@@ -28,7 +28,7 @@ pub async fn run(
     settings: &Arc<Settings>,
     job: &Job,
     spec: &Arc<Spec>,
-    edit: &Edit,
+    edit: &Delegation,
     time_used: &TimeUsed,
 ) -> Result<Ending> {
     let jobs = &services.jobs;
@@ -124,7 +124,7 @@ async fn time_is_up(used: impl Fn() -> Duration, limit: Duration) {
 /// Adds the verdict and the grade to the role's `ending`.
 async fn conclude(
     workspace: &JobWorkspace,
-    edit: &Edit,
+    edit: &Delegation,
     examiner: Option<&dyn Examiner>,
     ending: &mut Ending,
 ) -> Result<()> {
@@ -132,21 +132,20 @@ async fn conclude(
     ending.verdict = Some(judgement.verdict());
     ending.verify = Some(summary);
     ending.warnings = judgement.warnings();
-    if let Some(grading) = &edit.grading {
-        let changes = workspace.changes();
-        let outcome = ending.outcome.as_ref();
-        ending.evidence = Some(block_in_place(|| {
-            judgement.assess(
-                &changes,
-                grading,
-                outcome
-                    .map(|outcome| evidence::RoleReport {
-                        extras: outcome.extras.clone(),
-                    })
-                    .as_ref(),
-            )
-        }));
-    }
+    let grading = &edit.grading;
+    let changes = workspace.changes();
+    let outcome = ending.outcome.as_ref();
+    ending.evidence = Some(block_in_place(|| {
+        judgement.assess(
+            &changes,
+            grading,
+            outcome
+                .map(|outcome| evidence::RoleReport {
+                    extras: outcome.extras.clone(),
+                })
+                .as_ref(),
+        )
+    }));
     Ok(())
 }
 

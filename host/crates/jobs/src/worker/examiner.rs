@@ -10,7 +10,7 @@ use crate::attempt::Attempt;
 use crate::changes::Stage;
 use crate::delegation::{JobWorkspace, follow_up};
 use crate::session::{Grants, Place, RoleRun, Services, Session, run_role};
-use crate::spec::{Edit, PinnedRole, Spec, Work};
+use crate::spec::{Delegation, PinnedRole, Spec, Work};
 use crate::usage::out_of_time;
 use crate::{ExamRound, Job, JobId, JobStore};
 use base::config::Settings;
@@ -39,10 +39,11 @@ impl ExaminerRole {
         settings: &Arc<Settings>,
         job: &Job,
         spec: &Arc<Spec>,
-        edit: &Edit,
+        edit: &Delegation,
         workspace: &Arc<JobWorkspace>,
     ) -> Result<Option<Arc<dyn Examiner>>> {
-        let (Some(role), Some(grading)) = (&edit.examiner, &edit.grading) else {
+        let grading = &edit.grading;
+        let Some(role) = &edit.examiner else {
             return Ok(None);
         };
         let mut tasks = follow_up::inherited_tasks(&services.jobs, job.id)?;
@@ -90,7 +91,7 @@ impl ExaminerRole {
             jobs.save_exam_round(id, &round)?;
         }
         Ok(Exam {
-            changes: jobs.changes(id, Stage::Exam)?,
+            changes: jobs.changes(id, Stage::Exam)?.into(),
             problem: round.problem,
             failure: round.failure,
         })
@@ -125,7 +126,7 @@ impl ExaminerRole {
         let run = RoleRun {
             role: self.role.clone(),
             grants: Grants::WORKER,
-            place: Place::Copy(self.workspace.for_examiner(so_far).await?),
+            place: Place::Copy(self.workspace.for_examiner(so_far.into()).await?),
             examiner: None,
         };
         let session = Session::for_worker(
@@ -148,7 +149,7 @@ impl ExaminerRole {
 fn with_working_model(
     jobs: &JobStore,
     job: &Job,
-    edit: &Edit,
+    edit: &Delegation,
     role: &PinnedRole,
 ) -> Result<PinnedRole> {
     let mut role = role.clone();

@@ -2,7 +2,7 @@
 
 use crate::delegation::follow_up;
 use crate::session::journal;
-use crate::spec::Edit;
+use crate::spec::Delegation;
 use crate::{Job, JobId, JobStore};
 use base::error::Result;
 use model::Message;
@@ -10,7 +10,12 @@ use roles::{Import, ModelCall, Reply, Task};
 
 /// Gives the task the earlier conversation, or else an account of it. Returns a warning if some is
 /// lost.
-pub fn recall(jobs: &JobStore, job: &Job, edit: &Edit, task: &mut Task) -> Result<Option<String>> {
+pub fn recall(
+    jobs: &JobStore,
+    job: &Job,
+    edit: &Delegation,
+    task: &mut Task,
+) -> Result<Option<String>> {
     let stopped = follow_up::recall(jobs, job, task)?;
     let mut unheard = Vec::new();
     for &id in &stopped {

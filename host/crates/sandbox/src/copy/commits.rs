@@ -4,12 +4,12 @@ use std::path::Path;
 
 use super::paths::parents;
 use crate::git::{Git, Side};
-use base::Change;
 use base::config::Settings;
 use base::error::{Code, Result};
 use base::text;
 use base::workspace::globs::protected_in;
 use base::workspace::{Blob, is_secret, is_state};
+use base::{Change, ChangeSet};
 
 /// Of one commit, as of a job's change.
 const MOST_CHANGES: usize = 5000;
@@ -69,7 +69,7 @@ fn parse_commits(listing: &str) -> Vec<Commit> {
 }
 
 /// What `commit` changes in `parent`, sorted by path, less the files that no copy would hold.
-pub fn changes_between(settings: &Settings, parent: &str, commit: &str) -> Result<Vec<Change>> {
+pub fn changes_between(settings: &Settings, parent: &str, commit: &str) -> Result<ChangeSet> {
     let git = Git::of(settings.root()?)?;
     let is_copied = copied_paths(settings)?;
     let mut found = git.differences(&[parent, commit])?;
@@ -89,8 +89,7 @@ pub fn changes_between(settings: &Settings, parent: &str, commit: &str) -> Resul
             });
         }
     }
-    changes.sort_unstable_by(|left, right| left.path.cmp(&right.path));
-    Ok(changes)
+    Ok(changes.into())
 }
 
 /// Tells whether a copy may hold a file that git has under a path.

@@ -18,10 +18,10 @@ use super::snapshot::Snapshot;
 use super::stamps::stamp_of;
 use super::warm::Warm;
 use super::{history, installed, outside, past, reset};
-use base::Change;
 use base::config::Settings;
 use base::error::{Context, Result};
 use base::workspace::{Blob, SYMLINK_MODE};
+use base::{Change, ChangeSet};
 
 pub struct PrivateCopy {
     pub(super) folder: PathBuf,
@@ -206,7 +206,7 @@ impl PrivateCopy {
 
     /// How the tree differs from the snapshot, by path. Ignored files, caches, build output and
     /// secrets are left out.
-    pub fn changes(&self) -> Result<Vec<Change>> {
+    pub fn changes(&self) -> Result<ChangeSet> {
         let mut changes = scan::changes(&self.tree, &self.snapshot, &self.origins.lock())?;
         changes.retain(|change| !self.hidden.contains(&change.path));
         self.note_manifests(&changes);

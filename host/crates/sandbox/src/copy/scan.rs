@@ -16,9 +16,9 @@ use super::kinds;
 use super::paths::{join, parents};
 use super::selection::DEEPEST;
 use super::snapshot::{Entry, Snapshot};
-use base::Change;
 use base::error::{Code, Context, Result};
 use base::workspace::{Blob, Place, is_secret_in, is_state};
+use base::{Change, ChangeSet};
 
 const MOST_CHANGES: usize = 5000;
 /// Both sides of every change together.
@@ -68,7 +68,7 @@ impl Difference<'_> {
     }
 }
 
-pub fn changes(tree: &Path, snapshot: &Snapshot, origins: &Origins) -> Result<Vec<Change>> {
+pub fn changes(tree: &Path, snapshot: &Snapshot, origins: &Origins) -> Result<ChangeSet> {
     let found = scan(tree, snapshot, origins)?;
     let differences = differences(tree, snapshot, &found)?;
     check_limits(&differences)?;
@@ -87,7 +87,7 @@ pub fn changes(tree: &Path, snapshot: &Snapshot, origins: &Origins) -> Result<Ve
             after: after.transpose().context(path)?,
         });
     }
-    Ok(changes)
+    Ok(changes.into())
 }
 
 fn differences<'a>(
@@ -169,7 +169,7 @@ pub fn read(path: &Path, metadata: &Metadata) -> io::Result<Blob> {
             .read_to_end(&mut bytes)?;
     }
     Ok(Blob {
-        bytes,
+        bytes: bytes.into(),
         mode: git_mode(metadata),
     })
 }

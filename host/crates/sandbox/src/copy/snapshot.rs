@@ -226,7 +226,7 @@ impl Snapshot {
             .read_exact_at(&mut bytes, entry.offset)
             .context("cannot read the snapshot")?;
         Ok(Blob {
-            bytes,
+            bytes: bytes.into(),
             mode: entry.mode,
         })
     }
@@ -340,7 +340,7 @@ impl Writer<'_> {
 
     fn copy_link(&self, from: &Path, to: &Path) -> io::Result<Copied> {
         let blob = Blob {
-            bytes: fs::read_link(from)?.into_os_string().into_vec(),
+            bytes: fs::read_link(from)?.into_os_string().into_vec().into(),
             mode: SYMLINK_MODE,
         };
         self.write_blob(&blob, to)

@@ -182,7 +182,7 @@ fn symlinks_are_never_followed() {
     write_file(&outside, "a.py", "mine");
     fs::remove_dir_all(copy.tree().join("src")).unwrap();
     symlink(&outside, copy.tree().join("src")).unwrap();
-    let mut changes = copy.changes().unwrap();
+    let mut changes = copy.changes().unwrap().to_vec();
     assert_eq!(
         changes
             .iter()

@@ -54,7 +54,7 @@ impl Conversion {
                     None => bytes.extend(line),
                 }
             }
-            blob.bytes = bytes;
+            blob.bytes = bytes.into();
         }
         Some(blob)
     }
@@ -154,7 +154,7 @@ impl Git {
         let blob = |side: &&Side| {
             let bytes = (*found.get(side.object.as_str())?)?.to_vec();
             let mode = side.mode;
-            side.is_file().then_some(Blob { bytes, mode })
+            side.is_file().then_some(Blob::new(bytes, mode))
         };
         Ok(sides.iter().map(blob).collect())
     }

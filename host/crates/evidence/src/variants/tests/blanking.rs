@@ -33,7 +33,7 @@ const BLANKED: &[(&str, &str)] = &[
 fn a_blanked_function_returns_a_default_at_once() {
     for (path, marked) in BLANKED {
         let source: String = marked.split(['«', '»']).step_by(2).collect();
-        let found = blanked_functions(&[change(path, "", &source)]);
+        let found = blanked_functions(&[change(path, "", &source)].into());
         let content = text(found.last().expect(marked).content());
         assert_eq!(content, marked.replace(['«', '»'], ""));
         assert_eq!(parses(path, content.as_bytes()), Some(true), "{content}");
@@ -66,7 +66,7 @@ fn a_function_that_does_nothing_is_not_blanked() {
         ),
     ] {
         assert!(
-            blanked_functions(&[change(path, "", source)]).is_empty(),
+            blanked_functions(&[change(path, "", source)].into()).is_empty(),
             "{source}"
         );
     }
@@ -74,7 +74,7 @@ fn a_function_that_does_nothing_is_not_blanked() {
 
 #[test]
 fn a_predicate_has_a_second_default() {
-    let found = blanked_functions(&[change("a.py", "", "def a(b) -> bool: return b > 2")]);
+    let found = blanked_functions(&[change("a.py", "", "def a(b) -> bool: return b > 2")].into());
     assert!(text(found[0].content()).contains("return False; "));
     assert!(text(found[0].second_content()).contains("return True; "));
 }

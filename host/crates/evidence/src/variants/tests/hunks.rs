@@ -1,9 +1,9 @@
 use super::super::{VariantKind, blanked_functions, is_inert, variants};
 use super::{blob, change, text};
-use base::Change;
+use base::ChangeSet;
 
 /// Each variant as `kind function lines`.
-fn summary(changes: &[Change]) -> Vec<String> {
+fn summary(changes: &ChangeSet) -> Vec<String> {
     let mut lines = Vec::new();
     for variant in variants(changes) {
         let kind = match variant.kind {
@@ -17,7 +17,7 @@ fn summary(changes: &[Change]) -> Vec<String> {
 }
 
 fn first_content(path: &str, before: &str, after: &str) -> String {
-    text(variants(&[change(path, before, after)])[0].content())
+    text(variants(&[change(path, before, after)].into())[0].content())
 }
 
 #[rustfmt::skip]
@@ -73,13 +73,13 @@ const TELLING: &[(&str, &str, &str)] = &[
 #[test]
 fn what_needs_no_test_yields_nothing() {
     for (path, before, after) in INERT {
-        let changes = [change(path, before, after)];
+        let changes = ChangeSet::from([change(path, before, after)]);
         assert!(is_inert(&changes[0]), "{after}");
         assert!(summary(&changes).is_empty(), "{after}");
     }
     let dependency = change("package.json", "{}", "{\"dependencies\": {\"a\": \"1\"}}");
     let test = change("test_a.py", "", "def test_a():\n    assert a\n");
-    assert!(summary(&[dependency, test]).is_empty());
+    assert!(summary(&[dependency, test].into()).is_empty());
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn a_change_of_behaviour_is_undone_however_small() {
 fn a_removal_beside_a_change_is_a_variant_of_its_own() {
     let before = "def a():\n    return 1\ndef b():\n    return f()\n";
     let after = "def a():\n    return 2\n";
-    let changes = [change("a.py", before, after)];
+    let changes = ChangeSet::from([change("a.py", before, after)]);
     assert_eq!(
         summary(&changes),
         ["undo b 2..=2", "undo a 2..=2", "blank a 1..=2"]
@@ -109,27 +109,33 @@ fn a_removal_beside_a_change_is_a_variant_of_its_own() {
 fn a_new_function_is_only_blanked() {
     let before = "package a\n\nfunc A() {\n\ta()\n}\n";
     let added = "const c = 2\n\ntype T struct{}\n\n// B.\nfunc (t *T) B() {\n\tb(c)\n}\n";
-    let changes = [change("a.go", before, &format!("{before}\n{added}"))];
+    let changes = ChangeSet::from([change("a.go", before, &format!("{before}\n{added}"))]);
     assert_eq!(summary(&changes), ["blank T.B 12..=14"]);
 
     let class = "class A:\n    b = 1\n    def c(self):\n        raise NotImplementedError\n";
-    assert_eq!(summary(&[change("a.py", "", class)]), ["blank A.c 3..=4"]);
+    assert_eq!(
+        summary(&[change("a.py", "", class)].into()),
+        ["blank A.c 3..=4"]
+    );
     let empty = "def a():\n    pass\n";
-    assert_eq!(summary(&[change("a.py", "", empty)]), ["undo a 1..=2"]);
+    assert_eq!(
+        summary(&[change("a.py", "", empty)].into()),
+        ["undo a 1..=2"]
+    );
 }
 
 #[test]
 fn moving_and_tidying_up_are_no_removals() {
     let a = "def a():\n    return 1\n";
     let b = "def b():\n    return f(2)\n";
-    assert!(summary(&[change("a.py", &[a, b].concat(), &[b, a].concat())]).is_empty());
+    assert!(summary(&[change("a.py", &[a, b].concat(), &[b, a].concat())].into()).is_empty());
 
     let moved = [change("a.py", &[a, b].concat(), a), change("b.py", "", b)];
-    assert_eq!(summary(&moved), ["blank b 1..=2"]);
+    assert_eq!(summary(&moved.into()), ["blank b 1..=2"]);
 
     let helped = "def _h():\n    return 1\ndef a():\n    return _h()\n";
     let inlined = [change("a.py", helped, a)];
-    assert_eq!(summary(&inlined), ["undo a 2..=2", "blank a 1..=2"]);
+    assert_eq!(summary(&inlined.into()), ["undo a 2..=2", "blank a 1..=2"]);
 }
 
 #[test]
@@ -148,7 +154,7 @@ fn a_new_variable_is_undone_with_its_uses() {
     let before = "def a():\n    b(1)\n    c()\n    d(1)\n    c()\n    e(1)\n";
     let after = "def a():\n    x = 2\n    c()\n    d(x)\n    c()\n    e(2)\n";
     assert_eq!(
-        summary(&[change("a.py", before, after)]),
+        summary(&[change("a.py", before, after)].into()),
         ["undo a 2..=4", "undo a 6..=6", "blank a 1..=6"]
     );
 }
@@ -195,14 +201,17 @@ fn some_files_are_undone_as_a_whole() {
         ("a.py", "def a():\n    b()\ndef c():\n    d()\n", ""),
         ("a.bin", "a\0", "b\0"),
     ] {
-        let found = variants(&[change(path, before, after)]);
+        let found = variants(&[change(path, before, after)].into());
         assert_eq!(found.len(), 1, "{path}");
         assert_eq!(text(found[0].content()), before);
     }
     let mut executable = change("a.sh", "a\n", "a\n");
     executable.after.as_mut().unwrap().mode = 0o755;
     assert!(!is_inert(&executable));
-    assert_eq!(variants(&[executable])[0].content(), Some(blob("a\n")));
+    assert_eq!(
+        variants(&[executable].into())[0].content(),
+        Some(blob("a\n"))
+    );
 }
 
 #[test]
@@ -212,19 +221,25 @@ fn large_and_deep_files_are_still_questioned() {
             .map(|index| format!("def f{index}():\n    return {value}\n"))
             .collect()
     };
-    assert_eq!(variants(&[change("a.py", &many(1), &many(2))]).len(), 2000);
+    assert_eq!(
+        variants(&[change("a.py", &many(1), &many(2))].into()).len(),
+        2000
+    );
 
     let deep = format!(
         "function a() {{ {}{} }}",
         "[".repeat(20_000),
         "]".repeat(20_000)
     );
-    assert_eq!(summary(&[change("a.js", "", &deep)]), ["blank a 1..=1"]);
+    assert_eq!(
+        summary(&[change("a.js", "", &deep)].into()),
+        ["blank a 1..=1"]
+    );
 
     let comment = format!("# {}\n", "a".repeat(1 << 20));
     let version = |value: u8| format!("{comment}def a():\n    return {value}\n");
     assert_eq!(
-        summary(&[change("a.py", &version(1), &version(2))]),
+        summary(&[change("a.py", &version(1), &version(2))].into()),
         ["undo - 3..=3"]
     );
 }

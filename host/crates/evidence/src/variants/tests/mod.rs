@@ -9,7 +9,7 @@ use base::workspace::Blob;
 
 fn blob(text: impl AsRef<[u8]>) -> Blob {
     Blob {
-        bytes: text.as_ref().to_vec(),
+        bytes: text.as_ref().to_vec().into(),
         mode: 0o644,
     }
 }
@@ -31,6 +31,6 @@ fn change(path: &str, before: &str, after: &str) -> Change {
 }
 
 fn text(blob: Option<Blob>) -> String {
-    blob.map(|blob| String::from_utf8(blob.bytes).unwrap())
+    blob.map(|blob| String::from_utf8(blob.bytes.to_vec()).unwrap())
         .unwrap_or_default()
 }

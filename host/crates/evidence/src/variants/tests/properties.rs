@@ -9,7 +9,7 @@ use super::super::{
     faults, new_tests_on_old_source, old_tests_on_new_source, signatures, variants,
 };
 use super::{blob, change};
-use base::Change;
+use base::{Change, ChangeSet};
 use languages::syntax::parses;
 
 /// Pieces of valid files.
@@ -55,14 +55,14 @@ proptest! {
 
     #[test]
     fn every_variant_of_valid_code_parses((path, before, after) in versions()) {
-        let changes = [change(path, &before, &after)];
+        let changes = ChangeSet::from([change(path, &before, &after)]);
         let mut contents = Vec::new();
         for variant in [variants(&changes), faults(path, &blob(&after), None)].concat() {
             contents.push(variant.content());
             contents.push(variant.second_content());
         }
         let new_tests = new_tests_on_old_source(&changes);
-        for swapped in [new_tests, old_tests_on_new_source(&changes, |_| false)].concat() {
+        for swapped in [new_tests, old_tests_on_new_source(&changes, |_| false)].into_iter().flatten() {
             contents.push(swapped.after);
         }
         for content in contents.into_iter().flatten() {
@@ -95,7 +95,7 @@ proptest! {
             *index.get_mut(&mut bytes) = byte;
         }
         let line_count = bytes.split(|byte| *byte == b'\n').count();
-        let changes = [Change { after: Some(blob(&bytes)), ..change(path, &before, "") }];
+        let changes = ChangeSet::from([Change { after: Some(blob(&bytes)), ..change(path, &before, "") }]);
         for variant in [variants(&changes), faults(path, &blob(&bytes), None)].concat() {
             prop_assert!(*variant.lines.start() >= 1 && *variant.lines.end() <= line_count);
             prop_assert!(variant.content().is_some());

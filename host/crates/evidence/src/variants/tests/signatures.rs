@@ -87,7 +87,7 @@ public enum A { B(SECRET); static int C = SECRET; @D(SECRET) public int e() { re
 #[test]
 fn signatures_hold_no_body_comment_or_value() {
     for (path, source, listing) in LISTINGS {
-        let listed = signatures(&[change(path, "", source)]);
+        let listed = signatures(&[change(path, "", source)].into());
         assert_eq!(listed, format!("{path} (new)\n{listing}"));
     }
 }
@@ -104,7 +104,7 @@ fn only_new_signatures_outside_tests_are_listed() {
         change("test_a.py", "", "def test_a(): pass\n"),
     ];
     assert_eq!(
-        signatures(&changes),
+        signatures(&changes.into()),
         "a.py\n  class A\n    def d(self, g)\n"
     );
 }

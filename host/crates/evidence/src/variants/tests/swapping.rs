@@ -1,19 +1,19 @@
 use super::super::{new_tests_on_old_source, old_tests_on_new_source};
 use super::{change, text};
-use base::Change;
+use base::ChangeSet;
 
-fn paths(changes: &[Change]) -> Vec<&str> {
+fn paths(changes: &ChangeSet) -> Vec<&str> {
     changes.iter().map(|change| change.path.as_str()).collect()
 }
 
 /// The file with new tests on old source, and with old tests on new source.
 fn swapped(path: &str, before: &str, after: &str) -> [String; 2] {
-    let changes = [change(path, before, after)];
+    let changes = ChangeSet::from([change(path, before, after)]);
     let results = [
         new_tests_on_old_source(&changes),
         old_tests_on_new_source(&changes, |_| false),
     ];
-    results.map(|mut result| match result.pop() {
+    results.map(|result| match result.last().cloned() {
         Some(change) => text(change.after),
         None => before.to_owned(),
     })
@@ -21,7 +21,7 @@ fn swapped(path: &str, before: &str, after: &str) -> [String; 2] {
 
 #[test]
 fn files_go_with_the_tests_or_with_the_source() {
-    let changes = [
+    let changes = ChangeSet::from([
         change("shop.py", "a = 1\n", "a = 2\n"),
         change("app/spec/parser.py", "a = 1\n", "def test_a(): pass\n"),
         change("app/tests.py", "def test_a(): pass\n", "a = 1\n"),
@@ -29,11 +29,13 @@ fn files_go_with_the_tests_or_with_the_source() {
         change("test_gone.py", "a\n", ""),
         change("test_free.py", "a\n", "b\n"),
         change("pytest.ini", "", "[pytest]\n"),
-    ];
-    assert_eq!(new_tests_on_old_source(&changes), changes[2..]);
+    ]);
+    let mut tests = changes.clone();
+    tests.retain(|change| !["shop.py", "app/spec/parser.py"].contains(&change.path.as_str()));
+    assert_eq!(new_tests_on_old_source(&changes), tests);
     assert_eq!(
         paths(&old_tests_on_new_source(&changes, |path| path == "test_free.py")),
-        ["shop.py", "app/spec/parser.py", "test_free.py"]
+        ["app/spec/parser.py", "shop.py", "test_free.py"]
     );
 }
 

@@ -145,10 +145,10 @@ fn is_checked_out(committed: Option<&Blob>, is_it: impl Fn(Option<&Blob>) -> boo
         return false;
     };
     let lines: Vec<&[u8]> = blob.bytes.split(|byte| *byte == b'\n').collect();
-    for bytes in [blob.bytes.clone(), lines.join(&b"\r\n"[..])] {
+    for bytes in [blob.bytes.clone(), lines.join(&b"\r\n"[..]).into()] {
         for mode in [blob.mode, 0o755] {
             let bytes = bytes.clone();
-            if is_it(Some(&Blob { bytes, mode })) {
+            if is_it(Some(&Blob::new(bytes, mode))) {
                 return true;
             }
         }
