@@ -91,13 +91,13 @@ fn create(scope: &Scope, given: Create) -> Result<Reply> {
 }
 
 #[derive(Deserialize, JsonSchema)]
-pub struct Edit {
+pub struct EditFile {
     path: String,
     old_string: String,
     new_string: String,
 }
 
-impl Definition<Scope, Reply> for Edit {
+impl Definition<Scope, Reply> for EditFile {
     const NAME: &str = "glm_file_edit";
     const DESCRIPTION: &str = "Replace text that occurs exactly once in a file, after a backup.";
     const EFFECT: Effect = Effect::Changes;
@@ -107,7 +107,7 @@ impl Definition<Scope, Reply> for Edit {
     }
 }
 
-fn edit(scope: &Scope, given: Edit) -> Result<Reply> {
+fn edit(scope: &Scope, given: EditFile) -> Result<Reply> {
     check_size("new_string", &given.new_string)?;
     let workspace = scope.workspace()?;
     let backup = workspace.edit(&given.path, &given.old_string, &given.new_string)?;

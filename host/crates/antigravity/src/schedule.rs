@@ -12,7 +12,7 @@ use crate::schedules::Timing;
 use crate::schedules::call::ScheduledCall;
 use crate::scope::Scope;
 use crate::tables::schedule_failures;
-use crate::tables::schedule_runs::{self, Run};
+use crate::tables::schedule_runs::{self, ScheduledRun};
 use crate::tables::schedules::{self, Schedule};
 use base::error::{Code, Result};
 use base::text;
@@ -222,7 +222,7 @@ fn describe(scope: &Scope, schedule: &Schedule) -> Result<Value> {
     }))
 }
 
-fn describe_run(run: &Run, output_limit: usize) -> Value {
+fn describe_run(run: &ScheduledRun, output_limit: usize) -> Value {
     json!({
         "status": run.status.as_str(),
         "due_at": base::format_time(run.due_at),

@@ -18,7 +18,7 @@ pub fn tools(look_up: LookUp) -> Vec<Tool> {
     let rows = [
         row::<files::Read>,
         row::<files::Create>,
-        row::<files::Edit>,
+        row::<files::EditFile>,
         row::<files::Delete>,
         row::<files::RollBack>,
         row::<search::List>,

@@ -31,14 +31,14 @@ pub struct Receipt {
     #[serde(skip_serializing_if = "Option::is_none")]
     next: Option<&'static str>,
     #[serde(flatten)]
-    change: Option<Change>,
+    work: Option<WorkDone>,
     #[serde(flatten)]
     closing: Option<Closing>,
 }
 
 /// A text job has no such part.
 #[derive(Serialize)]
-struct Change {
+struct WorkDone {
     #[serde(skip_serializing_if = "Option::is_none")]
     verifies: Option<JobId>,
     verdict: Option<Verdict>,
@@ -117,7 +117,7 @@ impl Receipt {
                 status: view.job.status(),
                 progress: view.job.progress.clone(),
                 error: None,
-                change: None,
+                work: None,
                 closing: None,
             };
         }
@@ -136,10 +136,10 @@ impl Receipt {
             .error
             .as_ref()
             .map(|error| text::head(&error.to_string(), 120 + scale.of(400)));
-        let change = match job.kind {
+        let work = match job.kind {
             JobKind::Text => None,
             JobKind::Delegate | JobKind::Dispatch | JobKind::Verify => {
-                Some(Change::of(view, scale))
+                Some(WorkDone::of(view, scale))
             }
         };
         Self {
@@ -149,7 +149,7 @@ impl Receipt {
             error,
             question: None,
             next: None,
-            change,
+            work,
             closing: Some(Closing::of(view, scale)),
         }
     }
@@ -161,7 +161,7 @@ impl Display for Receipt {
     }
 }
 
-impl Change {
+impl WorkDone {
     fn of(view: &JobView, scale: Scale) -> Self {
         let job = &view.job;
         let mut summary = view.account.as_deref().unwrap_or_default().trim();

@@ -11,7 +11,7 @@ use jobs::db::Db;
 
 const RUNS_KEPT: i64 = 100;
 
-pub struct Run {
+pub struct ScheduledRun {
     pub status: RunStatus,
     pub due_at: i64,
     /// Further times that had passed, and that this run stands for.
@@ -93,7 +93,7 @@ pub fn mark_interrupted(db: &Db, project: &str) -> Result<bool> {
 }
 
 /// The schedule's latest runs, newest first.
-pub fn latest(db: &Db, project: &str, schedule: &str, limit: u32) -> Result<Vec<Run>> {
+pub fn latest(db: &Db, project: &str, schedule: &str, limit: u32) -> Result<Vec<ScheduledRun>> {
     db.read(|connection| {
         let mut query = connection.prepare_cached(
             "SELECT * FROM schedule_runs WHERE project = ? AND schedule = ?
@@ -162,8 +162,8 @@ fn lock_name(run: i64) -> String {
     format!("schedule-run-{run}")
 }
 
-fn from_row(row: &Row) -> rusqlite::Result<Run> {
-    Ok(Run {
+fn from_row(row: &Row) -> rusqlite::Result<ScheduledRun> {
+    Ok(ScheduledRun {
         status: row.get("status")?,
         due_at: row.get("due_at")?,
         missed: row.get("missed")?,
