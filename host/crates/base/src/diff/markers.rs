@@ -1,8 +1,7 @@
 //! Conflict markers: putting them where two versions of a file do not merge, and finding them again.
 
-use std::ops::Range;
-
-use super::lines::{Hunk, bytes, hunks, is_binary, split};
+use super::lines::{bytes, hunks, is_binary, split};
+use super::regions::{Lines, Region, regions};
 use crate::workspace::{Blob, SYMLINK_MODE};
 
 const START: &str = "<<<<<<<";
@@ -203,8 +202,6 @@ fn without_bom(text: &[u8]) -> &[u8] {
     text.strip_prefix(BOM).unwrap_or(text)
 }
 
-type Lines<'a> = &'a [&'a [u8]];
-
 /// A file that is being put together.
 struct Marked {
     bytes: Vec<u8>,
@@ -223,23 +220,14 @@ impl Marked {
     }
 
     fn merge(&mut self, base: Lines, ours: Lines, theirs: Lines) {
-        let sides = [hunks(base, ours), hunks(base, theirs)];
-        let mut done = 0;
-        for region in regions(&sides) {
-            self.bytes.extend(base[done..region.start].concat());
-            done = region.end;
-            let old = &base[region.clone()];
-            let ours = counterpart(&region, &sides[0]).map_or(old, |lines| &ours[lines]);
-            let theirs = counterpart(&region, &sides[1]).map_or(old, |lines| &theirs[lines]);
-            if ours == old || ours == theirs {
-                self.bytes.extend(theirs.concat());
-            } else if theirs == old {
-                self.bytes.extend(ours.concat());
-            } else {
-                self.conflict(("", ours), Some(old), ("", theirs));
+        for region in regions(base, ours, theirs) {
+            match region {
+                Region::Agreed(lines) => self.bytes.extend(lines.concat()),
+                Region::Disputed { base, ours, theirs } => {
+                    self.conflict(("", ours), Some(base), ("", theirs));
+                }
             }
         }
-        self.bytes.extend(base[done..].concat());
     }
 
     /// Two new files share their first and last lines, and the rest is one conflict.
@@ -275,29 +263,6 @@ impl Marked {
             self.bytes.extend(self.ending);
         }
     }
-}
-
-/// The runs of base lines that either side changed. Edits that meet are one run.
-fn regions(sides: &[Vec<Hunk>; 2]) -> Vec<Range<usize>> {
-    let mut edited: Vec<&Range<usize>> = sides.iter().flatten().map(|hunk| &hunk.old).collect();
-    edited.sort_by_key(|lines| lines.start);
-    let mut regions: Vec<Range<usize>> = Vec::new();
-    for lines in edited {
-        match regions.last_mut() {
-            Some(last) if lines.start <= last.end => last.end = last.end.max(lines.end),
-            _ => regions.push(lines.clone()),
-        }
-    }
-    regions
-}
-
-/// The lines that one side has for a region, if it changed any of it.
-fn counterpart(region: &Range<usize>, hunks: &[Hunk]) -> Option<Range<usize>> {
-    let from = hunks.partition_point(|hunk| hunk.old.start < region.start);
-    let to = hunks.partition_point(|hunk| hunk.old.start <= region.end);
-    let (first, last) = (hunks[from..to].first()?, hunks[from..to].last()?);
-    let start = first.new.start - (first.old.start - region.start);
-    Some(start..last.new.end + (region.end - last.old.end))
 }
 
 #[cfg(test)]

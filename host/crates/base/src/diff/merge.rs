@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::lines::{hunks, is_binary, split};
+use super::regions::{Lines, Region, regions};
 use crate::workspace::{Blob, SYMLINK_MODE};
 
 /// What becomes of two edits that meet without sharing a line.
@@ -66,19 +67,32 @@ fn one_sided<'a, T: PartialEq>(base: &T, ours: &'a T, theirs: &'a T) -> Option<&
     }
 }
 
+fn merge_lines(base: &[u8], ours: &[u8], theirs: &[u8], neighbours: Neighbours) -> Option<Vec<u8>> {
+    let [base, ours, theirs] = [base, ours, theirs].map(split);
+    let mut merged = Vec::new();
+    for region in regions(&base, &ours, &theirs) {
+        merged.extend(match region {
+            Region::Agreed(lines) => lines.concat(),
+            Region::Disputed { .. } if neighbours == Neighbours::Conflict => return None,
+            Region::Disputed { base, ours, theirs } => side_by_side(base, ours, theirs)?,
+        });
+    }
+    Some(merged)
+}
+
 /// Lines of the base, and what one side has in their place.
 #[derive(PartialEq)]
-struct Edit {
+struct Replacement {
     replaced: Range<usize>,
     text: Vec<u8>,
 }
 
-fn merge_lines(base: &[u8], ours: &[u8], theirs: &[u8], neighbours: Neighbours) -> Option<Vec<u8>> {
-    let base = split(base);
+/// Both sides' edits to a disputed region, unless they share a line.
+fn side_by_side(base: Lines, ours: Lines, theirs: Lines) -> Option<Vec<u8>> {
     let mut edits = Vec::new();
-    for side in [split(ours), split(theirs)] {
-        for hunk in hunks(&base, &side) {
-            edits.push(Edit {
+    for side in [ours, theirs] {
+        for hunk in hunks(base, side) {
+            edits.push(Replacement {
                 replaced: hunk.old,
                 text: side[hunk.new].concat(),
             });
@@ -89,18 +103,16 @@ fn merge_lines(base: &[u8], ours: &[u8], theirs: &[u8], neighbours: Neighbours) 
 
     let mut merged = Vec::new();
     let mut done = 0;
-    let mut previous: Option<&Edit> = None;
+    let mut previous: Option<&Replacement> = None;
     for edit in &edits {
+        if edit.replaced.start < done {
+            return None;
+        }
         let mut text = edit.text.as_slice();
         if let Some(previous) = previous
-            && edit.replaced.start <= done
+            && edit.replaced == previous.replaced
         {
-            if edit.replaced.start < done || neighbours == Neighbours::Conflict {
-                return None;
-            }
-            if edit.replaced == previous.replaced {
-                text = not_yet_inserted(&previous.text, text);
-            }
+            text = not_yet_inserted(&previous.text, text);
         }
         merged.extend(base[done..edit.replaced.start].concat());
         merged.extend(text);
@@ -163,6 +175,19 @@ mod tests {
             three_way(&base, &with_mode("a", SYMLINK_MODE), &edited),
             None
         );
+    }
+
+    #[test]
+    fn bytes_and_endings_stay_and_only_a_line_feed_ends_a_line() {
+        let file = |text: &[u8]| Some(Blob::new(text.to_vec(), 0o644));
+        let merged = three_way(
+            &file(b"a\r\n\xe9\r\nc"),
+            &file(b"A\r\n\xe9\r\nc"),
+            &file(b"a\r\n\xe9\r\nC"),
+        );
+        assert_eq!(merged, Some(file(b"A\r\n\xe9\r\nC")));
+        let one_line = three_way(&file(b"a\rb\rc"), &file(b"A\rb\rc"), &file(b"a\rb\rC"));
+        assert_eq!(one_line, None);
     }
 
     #[test]

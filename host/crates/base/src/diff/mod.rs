@@ -6,6 +6,7 @@ mod markers;
 mod merge;
 mod patch;
 mod presence;
+mod regions;
 mod role_diff;
 
 pub use excerpt::excerpt;
