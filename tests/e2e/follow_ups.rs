@@ -152,3 +152,61 @@ fn a_job_that_stopped_early_in_the_middle_of_a_chain_loses_no_work() {
         "task-2 continues task-1",
     );
 }
+
+/// Runs a job that makes `list.txt` this text, with no exam and no review.
+fn write_list(calc: &Calc, text: &str, continue_job: Option<u8>) -> Value {
+    let arguments = json!({
+        "verify": "true",
+        "intent": "other",
+        "review_cycles": 0,
+        "model": "glm-5",
+        "continue_job": continue_job,
+    });
+    calc.delegate([write("list.txt", text)], arguments).json()
+}
+
+#[test]
+fn work_that_git_took_out_comes_back_once_and_with_its_task() {
+    let calc = Calc::new();
+    calc.project.write("list.txt", "start\n");
+    calc.project.commit_all();
+    write_list(&calc, "start\none\n", None);
+    calc.apply(&json!(1)).answer();
+    write_list(&calc, "start\none\ntwo\n", Some(1));
+    calc.project.git(&["checkout", "list.txt"]);
+    write_list(&calc, "start\nONE\ntwo\n", Some(2));
+    let last = write_list(&calc, "start\nONE\ntwo\nthree\n", Some(3));
+    assert_eq!(last["verdict"], "passed", "{last}");
+    assert!(
+        !calc.project.mock.requests()[0]
+            .text()
+            .contains("list.txt: the project")
+    );
+
+    calc.project
+        .cli(&["job", "apply", "task-4", "--branch", "list"])
+        .success();
+    let commit = calc.project.git(&["show", "list"]);
+    assert_contains(&commit, "+ONE\n+two\n+three\n");
+    assert_eq!(commit.matches("Fix add").count(), 4, "{commit}");
+}
+
+#[test]
+fn two_earlier_jobs_that_do_not_merge_reach_a_follow_up_as_a_conflict() {
+    let calc = Calc::new();
+    calc.project.write("list.txt", "start\n");
+    write_list(&calc, "first job\n", None);
+    calc.apply(&json!(1)).answer();
+    calc.project.write("list.txt", "mine\n");
+    write_list(&calc, "second job\n", Some(1));
+    calc.project.write("list.txt", "start\n");
+
+    let arguments =
+        json!({"continue_job": 2, "verify": "true", "review_cycles": 0, "max_attempts": 1});
+    let third = calc.delegate([], arguments).json();
+    assert_eq!(third["verdict"], "failed", "{third}");
+    let diff = calc.project.cli(&["job", "diff", "task-3"]).stdout;
+    for line in ["+<<<<<<<", "+first job", "+second job"] {
+        assert_contains(&diff, line);
+    }
+}

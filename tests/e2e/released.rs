@@ -110,7 +110,8 @@ fn a_store_of_format_1_opens_whole() {
         ["new century"]
     );
 
-    project.cli(&["job", "apply", "task-2"]).success();
+    let applied = project.cli(&["job", "apply", "task-2", "--json"]).success();
+    assert_contains(applied.stdout, "no record of the tree that was verified");
     project.cli(&["job", "undo", "task-3"]).success();
     assert_eq!(
         (project.read("pending.txt"), project.exists("applied.txt")),
@@ -134,6 +135,20 @@ fn a_job_in_a_store_of_format_1_resumes_without_paying_twice() {
         (&json!("passed"), vec!["stopped.txt"])
     );
     assert_eq!(project.mock.requests()[0].tool_results().len(), 1);
+}
+
+#[test]
+fn a_job_of_format_1_is_graded_when_it_is_verified_or_followed_up() {
+    let project = with_old_store("store-1", "wit-1.0.0");
+    let verified = project
+        .cli(&["job", "verify", "task-2", "--json"])
+        .success();
+    assert!(verified.json()["evidence"]["grade"].is_string());
+    project.mock.work([write("more.txt", "more\n")]);
+    let follow_up = ["delegate", "Go on.", "--continue-job", "task-2", "--json"];
+    let receipt = project.cli(&follow_up).json();
+    assert_eq!(changed(&receipt), ["more.txt", "pending.txt"]);
+    assert!(receipt["evidence"]["grade"].is_string());
 }
 
 #[test]
@@ -214,5 +229,96 @@ fn a_store_of_format_4_opens_whole_and_its_failed_exam_stays() {
     assert_eq!(
         project.read("README.md"),
         rows.replace("row 4000\n", "taxed\n")
+    );
+}
+
+fn with_chains_of_format_4() -> Project {
+    let project = with_old_store("store-4-chains", "wit-1.1.0");
+    project.write("list.txt", "start\n");
+    project.write("sign.txt", "closed\n");
+    project
+}
+
+/// The one column of each row.
+fn texts(project: &Project, sql: &str) -> Vec<String> {
+    let store = project.store();
+    let mut query = store.prepare(sql).unwrap();
+    let rows = query.query_map([], |row| row.get(0)).unwrap();
+    rows.map(Result::unwrap).collect()
+}
+
+#[test]
+fn the_jobs_of_format_4_keep_their_links_and_what_they_were_built_on() {
+    let project = with_chains_of_format_4();
+    let verification = project.cli(&["job", "show", "task-4", "--json"]).stdout;
+    assert_contains(verification, r#""verifies":"task-3""#);
+    let links = "SELECT concat_ws(' ', job, kind, other) FROM links ORDER BY job";
+    assert_eq!(
+        texts(&project, links),
+        [
+            "2 continues 1",
+            "3 continues 2",
+            "4 verifies 3",
+            "6 continues 5",
+            "7 continues 2"
+        ]
+    );
+    let base = "SELECT concat_ws(' ', job, iif(is_taken_over, 'took', 'found'), earlier, path)
+        FROM base_files WHERE job < 7 ORDER BY job, earlier, path";
+    let expected = [
+        "2 found 1 list.txt",
+        "2 found 1 one.txt",
+        "3 took 1 list.txt",
+        "3 took 1 one.txt",
+        "3 took 2 list.txt",
+    ];
+    assert_eq!(texts(&project, base), expected);
+
+    // Taking the work of task-1 over a second time would conflict with what task-3 made of it.
+    project.mock.work([]);
+    let follow_up = ["delegate", "Go on.", "--continue-job", "task-4", "--json"];
+    assert_eq!(project.cli(&follow_up).json()["verdict"], "passed");
+    project.cli(&["job", "apply", "task-9"]).success();
+    assert_eq!(project.read("list.txt"), "start\nONE\ntwo\n");
+    assert_eq!(project.read("one.txt"), "one\n");
+}
+
+#[test]
+fn an_interrupted_follow_up_of_format_4_resumes_with_a_role_that_was_only_cached() {
+    let project = with_chains_of_format_4();
+    // This puts the job's role in the cache, and leaves the store as it is.
+    project.cli(&["role", "list"]).success();
+    let refusal = project.cli(&["job", "forget", "task-2"]).exits(1);
+    assert_contains(refusal.stderr, "task-7 continues task-2");
+    let pinned = fs::read_dir(project.home.join("pinned-roles")).unwrap();
+    assert_eq!(pinned.count(), 1);
+
+    project.mock.work([]);
+    project.cli(&["job", "resume", "task-7"]).success();
+    let receipt = project.cli(&["job", "wait", "task-7", "--json"]).json();
+    assert_eq!(changed(&receipt), ["list.txt", "one.txt", "three.txt"]);
+    assert_eq!(project.mock.count(), 1);
+}
+
+#[test]
+fn a_waiting_job_of_format_4_goes_on_in_its_own_snapshot() {
+    let project = with_chains_of_format_4();
+    let frozen = repository().join("tests/released/store-4-chains/copy");
+    let copy = project.home.join("copies/task-8");
+    fs::create_dir_all(copy.join("tree")).unwrap();
+    fs::copy(frozen.join("snapshot.pack"), copy.join("snapshot.pack")).unwrap();
+    let index = fs::read_to_string(frozen.join("snapshot.json")).unwrap();
+    let index = index.replace("/shop", project.root.to_str().unwrap());
+    fs::write(copy.join("snapshot.json"), index).unwrap();
+    // The job's work would not merge with a new snapshot.
+    project.write("sign.txt", "sold\n");
+
+    project.cli(&["role", "list"]).success();
+    project.mock.work([]);
+    let told = project.cli(&["job", "tell", "task-8", "Nine to five.", "--json"]);
+    assert_eq!(told.json()["verdict"], "passed");
+    assert_contains(
+        project.cli(&["job", "diff", "task-8"]).stdout,
+        "-closed\n+open",
     );
 }

@@ -118,7 +118,7 @@ fn case_of(jobs: &JobStore, id: JobId) -> Result<Case> {
     let (role, edit) = match &spec.work {
         Work::Answer { role, .. } | Work::Read { role, .. } => (role, None),
         Work::Edit(edit) => (&edit.role, Some(edit)),
-        Work::Ask { .. } | Work::Direct { .. } | Work::Verify { .. } => {
+        Work::Ask { .. } | Work::Direct { .. } | Work::Verify => {
             return Err(Code::InvalidArgument.error(format!(
                 "no role worked on {id}. Choose a job of a role or a glm team"
             )));
@@ -141,8 +141,8 @@ fn case_of(jobs: &JobStore, id: JobId) -> Result<Case> {
         standards: role.standards.clone(),
         ..spec.role_task()
     };
-    if let Work::Read { continues, .. } = &spec.work {
-        task.state = jobs::worker::reading::earlier_state(jobs, *continues)?;
+    if let Work::Read { .. } = &spec.work {
+        task.state = jobs::worker::reading::earlier_state(jobs, spec.continues())?;
     }
     let mut members = Vec::new();
     if let Some(edit) = edit {

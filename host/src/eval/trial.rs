@@ -169,7 +169,7 @@ impl<'a> Trials<'a> {
         let changes = block_in_place(|| copy::changes_between(settings, &task.parent, hash))?;
         let copy = PastCopy::new(settings)?;
         let runner = copy.runner(settings, &task.parent, changes).await?;
-        match runner.judge(&task.tests, &work.into()).await {
+        match runner.judge(&task.tests, &work).await {
             // The work has a file where the tests need a folder, or lacks a check's folder.
             Err(error) if matches!(error.code, Code::Conflict | Code::NotFound) => {
                 Ok(vec![error.message])

@@ -17,7 +17,6 @@ use jobs::attempt_list::AttemptList;
 use jobs::delegation::InTree;
 use jobs::review::ReviewReport;
 use jobs::session::{journal, transcript};
-use jobs::spec::Work;
 use jobs::state::Attention;
 use jobs::worker::{self, inbox};
 use jobs::{JobId, JobStore};
@@ -49,11 +48,6 @@ pub(super) async fn show(State(app): State<Arc<App>>, Path(id): Path<String>) ->
     if let Some(review) = &review {
         marks.extend(marks::of_findings(&review.findings));
     }
-    let continues = match &spec.work {
-        Work::Edit(edit) => edit.continues,
-        Work::Read { continues, .. } => *continues,
-        _ => None,
-    };
     let details = json!({
         "task": text::ends(&spec.task, SHOWN_BYTES),
         "account": view.account.as_ref().map(|account| text::ends(account, SHOWN_BYTES)),
@@ -66,7 +60,7 @@ pub(super) async fn show(State(app): State<Arc<App>>, Path(id): Path<String>) ->
         "marks": marks,
         "attempts": attempts(jobs, &AttemptList::of(jobs, job)?, job.id)?,
         "actions": actions::available(&view, &spec),
-        "continues": continues,
+        "continues": spec.continues(),
         "verifies": view.verifies,
         "follow_ups": jobs.follow_ups(job.id)?,
         "tokens": job.spending.prompt_tokens + job.spending.completion_tokens,

@@ -1,9 +1,15 @@
 //! The difference between two trees.
 
+mod merging;
+mod renames;
+
 use std::ops::Deref;
 use std::sync::Arc;
 
 use crate::Change;
+
+pub use merging::{Conflict, Merged};
+pub use renames::Renamed;
 
 /// At most one change for each path, in order of path. Clones share the list and the files' contents.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -15,6 +15,6 @@ mod time;
 pub mod workspace;
 
 pub use change::Change;
-pub use change_set::ChangeSet;
+pub use change_set::{ChangeSet, Conflict, Merged, Renamed};
 pub use lock::Lock;
 pub use time::{format_time, now};

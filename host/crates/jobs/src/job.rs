@@ -28,12 +28,10 @@ pub struct Job {
     pub question: Option<String>,
     pub warnings: Vec<String>,
     pub verify: Option<VerifySummary>,
-    /// Text jobs, direct teams and jobs from store format 1 have none.
+    /// Only a change in a private copy has this, once it has been graded.
     pub evidence: Option<Assessment>,
     pub spending: Spending,
     pub snapshot_at: Option<i64>,
-    /// How many source files the project had then. Only jobs from store format 1 have this.
-    pub snapshot_files: Option<i64>,
     pub created_at: i64,
     /// Of a job with several attempts: the one whose work is the job's.
     pub kept: Option<JobId>,

@@ -14,6 +14,7 @@ pub mod inbox;
 mod job;
 pub mod journal;
 pub mod ladder;
+pub mod link;
 pub mod placeholders;
 mod project_identity;
 pub mod reading;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::id::JobId;
 use crate::ladder::Ladder;
+use crate::link::{JobLink, LinkKind};
 use crate::words::JobKind;
 use base::config::{Check, RoleSection, Settings, Team};
 use base::error::{Code, Result};
@@ -31,6 +32,9 @@ pub struct Spec {
     pub effort: Option<Effort>,
     pub seed: u64,
     pub work: Work,
+    /// The store keeps these as rows, so that it can follow them both ways.
+    #[serde(skip)]
+    pub links: Vec<JobLink>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -47,8 +51,6 @@ pub enum Work {
     /// A role reads the user's project, to answer a question or to review a diff.
     Read {
         role: PinnedRole,
-        /// The job whose conversation this one goes on with.
-        continues: Option<JobId>,
         extras: Vec<(String, String)>,
     },
     /// A role, or a lead with its members, edits a private copy.
@@ -59,8 +61,8 @@ pub enum Work {
         members: Vec<PinnedRole>,
         verify: Option<String>,
     },
-    /// Another job's diff is verified on the project as it is now.
-    Verify { job: JobId },
+    /// The diff of the job that this one is linked to is verified on the project as it is now.
+    Verify,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -74,31 +76,22 @@ pub struct Delegation {
     pub checks: Vec<Check>,
     pub protect: Vec<String>,
     pub apply: bool,
-    pub continues: Option<JobId>,
     /// The tasks whose work is in its diff, once the job that it continues has been deleted.
-    #[serde(default)]
     pub earlier_tasks: Vec<String>,
     /// Where the job began to send the project's code.
     pub endpoint: String,
     /// The same for each provider, by its name in lower case.
-    #[serde(default)]
     pub providers: BTreeMap<String, String>,
-    #[serde(default)]
     pub grading: Grading,
-    #[serde(default)]
     pub examiner: Option<PinnedRole>,
     /// What the role is told that its commands have and lack.
-    #[serde(default)]
     pub surroundings: Option<String>,
     /// A job with one model and one candidate has none, and is its own attempt.
-    #[serde(default)]
     pub ladder: Option<Ladder>,
-    #[serde(default)]
     pub may_ask: bool,
     /// What an attempt is told of the rung before.
     #[serde(skip)]
     pub briefing: Option<String>,
-    #[serde(default)]
     pub replay: Option<Replay>,
 }
 
@@ -134,7 +127,6 @@ pub struct PinnedRole {
     /// Of a broken file that would have won over this role.
     pub warning: Option<String>,
     /// Whether it can be told things, and ask. A role built for WIT 1.0.0 cannot.
-    #[serde(default)]
     pub hears: bool,
 }
 
@@ -152,7 +144,7 @@ impl Spec {
             model::check_model(settings, model)?;
         }
         // The host words a verification's task, and a direct team is the user's own command.
-        if !matches!(work, Work::Verify { .. } | Work::Direct { .. }) {
+        if !matches!(work, Work::Verify | Work::Direct { .. }) {
             let values = PrivateValues::of(settings)?;
             values.require_absent("the task", task)?;
             if let Work::Ask { messages, .. } = &work {
@@ -168,13 +160,20 @@ impl Spec {
             effort: None,
             seed: rand::random(),
             work,
+            links: Vec::new(),
         })
+    }
+
+    /// The job that this one follows up on.
+    pub fn continues(&self) -> Option<JobId> {
+        let mut links = self.links.iter();
+        Some(links.find(|link| link.kind == LinkKind::Continues)?.other)
     }
 
     pub fn kind(&self) -> JobKind {
         match &self.work {
             Work::Ask { .. } | Work::Answer { .. } | Work::Read { .. } => JobKind::Text,
-            Work::Verify { .. } => JobKind::Verify,
+            Work::Verify => JobKind::Verify,
             _ if self.dispatch().is_some() => JobKind::Dispatch,
             _ => JobKind::Delegate,
         }
@@ -184,9 +183,7 @@ impl Spec {
         match &self.work {
             Work::Edit(edit) => edit.dispatch.as_ref(),
             Work::Direct { dispatch, .. } => Some(dispatch),
-            Work::Ask { .. } | Work::Answer { .. } | Work::Read { .. } | Work::Verify { .. } => {
-                None
-            }
+            Work::Ask { .. } | Work::Answer { .. } | Work::Read { .. } | Work::Verify => None,
         }
     }
 
@@ -254,7 +251,7 @@ impl Spec {
                     task.text += &format!("\n\n{briefing}");
                 }
             }
-            Work::Ask { .. } | Work::Direct { .. } | Work::Verify { .. } => {}
+            Work::Ask { .. } | Work::Direct { .. } | Work::Verify => {}
         }
         if let Some(dispatch) = self.dispatch() {
             task.level.clone_from(&dispatch.level);
@@ -270,7 +267,7 @@ impl Work {
             Self::Ask { model, .. } => vec![model],
             Self::Answer { role, .. } | Self::Read { role, .. } => vec![&role.model],
             Self::Edit(edit) => edit.models(),
-            Self::Direct { .. } | Self::Verify { .. } => Vec::new(),
+            Self::Direct { .. } | Self::Verify => Vec::new(),
         }
     }
 }

@@ -11,6 +11,7 @@ use base::config::Settings;
 use base::error::{Code, Result};
 use jobs::app::App;
 use jobs::ladder::{Ladder, MOST_CANDIDATES, Rung};
+use jobs::link::LinkKind;
 use jobs::spec::{Delegation, PinnedRole, Spec, Work};
 use jobs::worker::{self, recovery};
 use jobs::{JobId, delegation};
@@ -115,7 +116,7 @@ impl Delegate {
         let mut protect = self.protect;
         let mut earlier_grading = None;
         if let Some(earlier) = earlier {
-            earlier_grading = Some(earlier.grading);
+            earlier_grading = continues.zip(Some(earlier.grading));
             verify = verify.or(earlier.verify);
             if protect.is_empty() {
                 protect = earlier.protect;
@@ -126,7 +127,6 @@ impl Delegate {
             review_cycles,
             max_attempts,
             apply: self.apply,
-            continues,
             ladder,
             may_ask: self.may_ask,
             ..delegation::plan(&settings, role, verify, protect)?
@@ -140,6 +140,7 @@ impl Delegate {
         Ok(Spec {
             files,
             effort: self.effort,
+            links: LinkKind::Continues.to(continues),
             ..spec
         })
     }

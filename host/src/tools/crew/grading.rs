@@ -13,8 +13,8 @@ use base::workspace::globs::{below, protected_in};
 use evidence::KnownFailures;
 use evidence::grading::{Grading, Intent, Subject};
 use jobs::app::App;
-use jobs::delegation;
 use jobs::spec::{Delegation, PinnedRole, role_settings};
+use jobs::{JobId, delegation};
 use languages::ecosystems::{FileKind, classify};
 use roles::Attachment;
 use sandbox::copy;
@@ -46,7 +46,7 @@ impl GradingArguments {
         self,
         edit: &mut Delegation,
         files: &mut Vec<Attachment>,
-        earlier: Option<Grading>,
+        earlier: Option<(JobId, Grading)>,
         app: &App,
         settings: &Arc<Settings>,
     ) -> Result<()> {
@@ -57,6 +57,7 @@ impl GradingArguments {
                 "the intent `{intent}` earns `fair` at best, so `require` cannot be `strong`"
             )));
         }
+        let (continues, earlier) = earlier.unzip();
         let mut grading = self.grading(earlier, settings)?;
         require_matches(settings, grading.hidden.clone()).await?;
         let hidden = protected_in(&settings.directory, &grading.hidden)?;
@@ -65,7 +66,7 @@ impl GradingArguments {
             choose_subjects(&mut grading, files)?;
         }
 
-        if let Some(earlier) = edit.continues {
+        if let Some(earlier) = continues {
             delegation::add_inherited_terms(
                 &app.jobs,
                 earlier,

@@ -12,6 +12,7 @@ use base::config::Settings;
 use base::error::{Code, Result};
 use jobs::app::App;
 use jobs::ladder::DEFAULT_LADDER;
+use jobs::link::LinkKind;
 use jobs::reading::{Desk, Source, Subject};
 use jobs::spec::{PinnedRole, Spec, Work};
 use jobs::worker::{self, recovery};
@@ -65,11 +66,11 @@ impl Ask {
         let files = attach(&settings, &role.model, &self.question, self.files).await?;
         let work = Work::Read {
             role,
-            continues: self.continue_job,
             extras: Vec::new(),
         };
         let spec = Spec {
             files,
+            links: LinkKind::Continues.to(self.continue_job),
             ..Spec::new(&settings, ASK, &self.question, work)?
         };
         run_and_wait(&call, settings, spec, desk).await
@@ -134,7 +135,6 @@ impl Review {
         }
         let work = Work::Read {
             role: pin(app, &settings, REVIEW, self.model.as_deref()).await?,
-            continues: None,
             extras: vec![("background".into(), subject.background.clone())],
         };
         let spec = Spec::new(&settings, REVIEW, &task, work)?;

@@ -59,7 +59,7 @@ pub fn hunks(old: &[&[u8]], new: &[&[u8]]) -> Vec<Hunk> {
     hunks_by(old, new, deadline())
 }
 
-pub fn hunks_by(old: &[&[u8]], new: &[&[u8]], deadline: Instant) -> Vec<Hunk> {
+fn hunks_by(old: &[&[u8]], new: &[&[u8]], deadline: Instant) -> Vec<Hunk> {
     let mut hunks: Vec<Hunk> = Vec::new();
     let mut old_end = 0;
     let mut new_end = 0;

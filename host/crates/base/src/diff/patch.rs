@@ -1,13 +1,14 @@
 //! Changes as a patch that `git apply` takes.
 
-use std::ops::Range;
+use std::collections::HashSet;
 use std::time::Instant;
 
 use sha1::{Digest, Sha1};
+use similar::TextDiff;
 
-use super::lines::{CONTEXT, Hunk, deadline, hunks_by, is_binary, split};
-use crate::Change;
+use super::lines::{CONTEXT, deadline, is_binary, split};
 use crate::workspace::{Blob, SYMLINK_MODE};
+use crate::{ChangeSet, Renamed};
 
 const BASE_85: &[u8; 85] =
     b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
@@ -22,10 +23,18 @@ pub enum Binaries {
 }
 
 /// Text keeps its own encoding, so the patch need not be UTF-8.
-pub fn patch(changes: &[Change], binaries: Binaries) -> Vec<u8> {
+pub fn patch(changes: &ChangeSet, binaries: Binaries) -> Vec<u8> {
     let deadline = deadline();
     let mut patch = Vec::new();
-    for change in changes {
+    let mut moved = HashSet::new();
+    for renamed in changes.renames() {
+        write_rename(&mut patch, &renamed);
+        moved.extend([renamed.from, renamed.to]);
+    }
+    for change in changes
+        .iter()
+        .filter(|change| !moved.contains(&*change.path))
+    {
         let before = change.before.as_ref();
         let after = change.after.as_ref();
         if let (Some(old), Some(new)) = (before, after)
@@ -39,6 +48,13 @@ pub fn patch(changes: &[Change], binaries: Binaries) -> Vec<u8> {
         }
     }
     patch
+}
+
+fn write_rename(patch: &mut Vec<u8>, Renamed { from, to }: &Renamed) {
+    let old_name = quoted(&format!("a/{from}"));
+    let new_name = quoted(&format!("b/{to}"));
+    patch.extend(format!("diff --git {old_name} {new_name}\nsimilarity index 100%\n").bytes());
+    patch.extend(format!("rename from {}\nrename to {}\n", quoted(from), quoted(to)).bytes());
 }
 
 fn write_file(
@@ -114,42 +130,19 @@ fn quoted(name: &str) -> String {
     format!("\"{escaped}\"")
 }
 
+/// The library's own printing would take a carriage return at the end of a file for a line's end.
 fn write_hunks(patch: &mut Vec<u8>, old: &[&[u8]], new: &[&[u8]], deadline: Instant) {
-    let hunks = hunks_by(old, new, deadline);
-    let share_context = |one: &Hunk, next: &Hunk| next.old.start - one.old.end <= 2 * CONTEXT;
-    for group in hunks.chunk_by(share_context) {
-        let first = &group[0];
-        let last = &group[group.len() - 1];
-        let leading = first.old.start.min(CONTEXT);
-        let trailing = (old.len() - last.old.end).min(CONTEXT);
-        let old_range = line_range(first.old.start - leading..last.old.end + trailing);
-        let new_range = line_range(first.new.start - leading..last.new.end + trailing);
-        patch.extend(format!("@@ -{old_range} +{new_range} @@\n").bytes());
-        let mut done = first.old.start - leading;
-        for hunk in group {
-            write_lines(patch, b' ', &old[done..hunk.old.start]);
-            write_lines(patch, b'-', &old[hunk.old.clone()]);
-            write_lines(patch, b'+', &new[hunk.new.clone()]);
-            done = hunk.old.end;
-        }
-        write_lines(patch, b' ', &old[done..done + trailing]);
-    }
-}
-
-fn line_range(lines: Range<usize>) -> String {
-    match lines.len() {
-        0 => format!("{},0", lines.start),
-        1 => format!("{}", lines.start + 1),
-        count => format!("{},{count}", lines.start + 1),
-    }
-}
-
-fn write_lines(patch: &mut Vec<u8>, sign: u8, lines: &[&[u8]]) {
-    for line in lines {
-        patch.push(sign);
-        patch.extend(*line);
-        if !line.ends_with(b"\n") {
-            patch.extend(b"\n\\ No newline at end of file\n");
+    let diff = TextDiff::configure()
+        .deadline(deadline)
+        .diff_slices(old, new);
+    for hunk in diff.unified_diff().context_radius(CONTEXT).iter_hunks() {
+        patch.extend(format!("{}\n", hunk.header()).bytes());
+        for line in hunk.iter_changes() {
+            patch.extend(line.tag().to_string().bytes());
+            patch.extend(line.value());
+            if !line.value().ends_with(b"\n") {
+                patch.extend(b"\n\\ No newline at end of file\n");
+            }
         }
     }
 }
@@ -194,6 +187,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::Change;
     use crate::workspace::Workspace;
 
     fn blobs() -> impl Strategy<Value = Option<Blob>> {
@@ -235,16 +229,23 @@ mod tests {
                 (blobs(), blobs()),
                 1..8,
             ),
+            moves_files: bool,
         ) {
             let folder = tempfile::tempdir().unwrap();
             let tree = Workspace::scratch(folder.path()).unwrap();
-            let changes: Vec<Change> = files
+            let mut changes: ChangeSet = files
                 .into_iter()
                 .map(|(path, (before, after))| Change { path, before, after })
                 .filter(|change| change.before != change.after)
                 .collect();
             prop_assume!(!changes.is_empty());
-            let creations: Vec<Change> = changes
+            for change in changes.clone() {
+                if moves_files && change.after.is_none() {
+                    let path = format!("moved/{}", change.path);
+                    changes.insert(Change { path, ..change.reversed() });
+                }
+            }
+            let creations: ChangeSet = changes
                 .iter()
                 .filter(|change| change.before.is_some())
                 .map(|change| Change { before: None, ..change.reversed() })
@@ -257,16 +258,52 @@ mod tests {
         }
     }
 
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        /// Git forgives a hunk that is in the wrong place, and a reader does not.
+        #[test]
+        fn each_hunk_names_the_lines_that_it_shows(
+            old in prop::collection::vec(prop::sample::select(vec!["a\n", "b\n", "c\n"]), 0..40),
+            edits in prop::collection::vec((0..40_usize, 0..3_usize, 0..3_usize), 1..5),
+        ) {
+            let mut new = old.clone();
+            for (place, removed, added) in edits {
+                let lines = place.min(new.len())..(place + removed).min(new.len());
+                new.splice(lines, ["a\n", "b\n"].into_iter().take(added));
+            }
+            let mut printed = Vec::new();
+            let texts = [old.concat(), new.concat()];
+            let [old_lines, new_lines] = texts.each_ref().map(|text| split(text.as_bytes()));
+            write_hunks(&mut printed, &old_lines, &new_lines, deadline());
+            for hunk in str::from_utf8(&printed).unwrap().split("@@ -").skip(1) {
+                let (header, body) = hunk.split_once(" @@\n").unwrap();
+                let (old_range, new_range) = header.split_once(" +").unwrap();
+                for (range, text, other_sign) in [(old_range, &old, '+'), (new_range, &new, '-')] {
+                    let (first, count) = range.split_once(',').unwrap_or((range, "1"));
+                    let start = first.parse::<usize>().unwrap().saturating_sub(1);
+                    let lines = body.split_inclusive('\n').filter(|line| !line.starts_with(other_sign));
+                    let shown: Vec<&str> = lines.map(|line| &line[1..]).collect();
+                    prop_assert_eq!(&shown[..], &text[start..][..count.parse().unwrap()]);
+                }
+            }
+        }
+    }
+
     #[test]
-    fn a_reader_gets_lines_and_only_the_names_of_binary_files() {
-        let changes = [
-            Change::of("é b", "a b", "a c"),
+    fn a_reader_gets_lines_and_only_the_names_of_moved_and_binary_files() {
+        let changes = ChangeSet::from([
+            Change::of("old", "long", "-"),
+            Change::of("new", "-", "long"),
             Change::of("logo", "-", "\0"),
-        ];
-        let expected = "diff --git a/é b b/é b\n--- a/é b\t\n+++ b/é b\t\n\
-                        @@ -1,2 +1,2 @@\n a\n-b\n+c\n\
+            Change::of("é b", "a b", "a c"),
+        ]);
+        let expected = "diff --git a/old b/new\nsimilarity index 100%\n\
+                        rename from old\nrename to new\n\
                         diff --git a/logo b/logo\nnew file mode 100644\n\
-                        Binary files /dev/null and b/logo differ\n";
+                        Binary files /dev/null and b/logo differ\n\
+                        diff --git a/é b b/é b\n--- a/é b\t\n+++ b/é b\t\n\
+                        @@ -1,2 +1,2 @@\n a\n-b\n+c\n";
         assert_eq!(patch(&changes, Binaries::Named), expected.as_bytes());
     }
 }

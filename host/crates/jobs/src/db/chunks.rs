@@ -6,8 +6,10 @@ use std::collections::{HashMap, HashSet};
 use fastcdc::v2020::FastCDC;
 use miniz_oxide::{deflate, inflate};
 use rusqlite::types::FromSqlError;
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, Row, params};
 use sha2::{Digest, Sha256};
+
+use base::workspace::Blob;
 
 const SMALLEST: usize = 4 << 10;
 const USUAL: usize = 16 << 10;
@@ -69,6 +71,20 @@ pub fn read(connection: &Connection, list: &[u8]) -> rusqlite::Result<Vec<u8>> {
     Ok(content)
 }
 
+/// Reads a mode, and the content that the column after it lists.
+pub fn read_blob(
+    connection: &Connection,
+    row: &Row,
+    column: usize,
+) -> rusqlite::Result<Option<Blob>> {
+    let mode: Option<u32> = row.get(column)?;
+    let list: Option<ChunkList> = row.get(column + 1)?;
+    let (Some(mode), Some(list)) = (mode, list) else {
+        return Ok(None);
+    };
+    Ok(Some(Blob::new(read(connection, &list)?, mode)))
+}
+
 /// Deletes the chunks that no list names any more.
 pub fn remove_unused(connection: &Connection) -> rusqlite::Result<()> {
     let mut query = connection.prepare("SELECT hash FROM chunks")?;
@@ -95,27 +111,6 @@ pub fn remove_unused(connection: &Connection) -> rusqlite::Result<()> {
         delete.execute([hash])?;
     }
     Ok(())
-}
-
-/// Turns the whole contents that store format 3 has in a `column` into chunks.
-pub(super) fn convert(connection: &Connection, table: &str, column: &str) -> rusqlite::Result<()> {
-    let mut next = connection.prepare(&format!(
-        "SELECT rowid, {column} FROM {table} WHERE rowid > ? AND {column} IS NOT NULL
-         ORDER BY rowid LIMIT 1"
-    ))?;
-    let mut update =
-        connection.prepare(&format!("UPDATE {table} SET {column} = ? WHERE rowid = ?"))?;
-    let mut last = i64::MIN;
-    loop {
-        let (rowid, content): (i64, Vec<u8>) = match next.query([last])?.next()? {
-            Some(row) => row.try_into()?,
-            None => return Ok(()),
-        };
-        let mut chunks = Chunks::default();
-        update.execute(params![chunks.add(&content), rowid])?;
-        chunks.save(connection)?;
-        last = rowid;
-    }
 }
 
 fn hashes(list: &[u8]) -> &[Hash] {

@@ -4,51 +4,14 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
+use rusqlite::Connection;
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, Transaction};
-use rusqlite_migration::{M, Migrations};
+use rusqlite_migration::Migrations;
 
-use super::chunks;
+use super::migrations::migrations;
 use base::Lock;
 use base::config::Home;
 use base::error::{Code, Result};
-
-/// A released step is never edited. A change of format is a new step.
-fn migrations() -> Vec<M<'static>> {
-    vec![
-        M::up(concat!(
-            include_str!("schema/1_jobs.sql"),
-            include_str!("schema/1_workspace.sql"),
-        )),
-        M::up(concat!(
-            include_str!("schema/2_applying.sql"),
-            include_str!("schema/2_evidence.sql"),
-            include_str!("schema/2_journal.sql"),
-            include_str!("schema/2_projects.sql"),
-            include_str!("schema/2_schedule_failures.sql"),
-        )),
-        M::up(concat!(
-            include_str!("schema/3_attempts.sql"),
-            include_str!("schema/3_eval.sql"),
-            include_str!("schema/3_steering.sql"),
-            include_str!("schema/3_page.sql"),
-            include_str!("schema/3_verifying.sql"),
-        )),
-        M::up_with_hook(
-            concat!(
-                include_str!("schema/4_failed_exams.sql"),
-                include_str!("schema/4_chunks.sql"),
-                include_str!("schema/4_pruning.sql"),
-                include_str!("schema/4_causes.sql"),
-            ),
-            |transaction: &Transaction| {
-                chunks::convert(transaction, "changes", "before_chunks")?;
-                chunks::convert(transaction, "changes", "after_chunks")?;
-                Ok(chunks::convert(transaction, "manifests", "files_chunks")?)
-            },
-        ),
-    ]
-}
 
 pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -69,7 +32,7 @@ pub(super) fn open_writer(home: &Home, path: &Path) -> Result<Connection> {
          PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = 16777216;",
     )?;
     let version: i64 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    let migrations = migrations();
+    let migrations = migrations(home);
     let latest = migrations.len() as i64;
     if version > latest {
         return Err(Code::Internal

@@ -5,6 +5,7 @@ pub mod chunks;
 mod column;
 mod connection;
 mod database;
+mod migrations;
 mod signal;
 
 pub use column::Json;

@@ -7,12 +7,12 @@ use super::drift;
 use super::in_tree::{InTree, is_applied};
 use super::today::{self, file_in};
 use super::tree_writer::{TreeWriter, finish_interrupted_applies, open_tree};
-use super::write_plan::{dropped, plan_undo};
+use super::write_plan::plan_undo;
 use crate::changes::Stage;
 use crate::{Job, JobId, JobStore};
 use base::config::Settings;
 use base::error::{Code, Error, Result};
-use base::{Change, text};
+use base::{ChangeSet, text};
 use evidence::Verdict;
 use sandbox::copy;
 
@@ -51,7 +51,7 @@ pub fn apply(
     let mut files = paths(&wanted);
     let sparse = copy::sparse_warning(tree.root(), &wanted);
     if chosen.is_empty() {
-        wanted.extend(dropped(jobs.changes(id, Stage::Inherited)?, &diff));
+        wanted = today::with_dropped(jobs, id, &diff)?;
     }
 
     let writer = TreeWriter {
@@ -66,7 +66,7 @@ pub fn apply(
         })
     })?;
     for write in &plan.writes {
-        if Change::find(&diff, &write.path).is_none() {
+        if !diff.has(&write.path) {
             files.push(write.path.clone());
         }
     }
@@ -115,8 +115,7 @@ pub fn apply_if_verified(
     let diff = today::diff_of(jobs, id)?;
     finish_interrupted_applies(jobs, settings)?;
     let tree = open_tree(settings)?;
-    let mut wanted = diff.clone();
-    wanted.extend(dropped(jobs.changes(id, Stage::Inherited)?, &diff));
+    let wanted = today::with_dropped(jobs, id, &diff)?;
     let writer = TreeWriter {
         jobs,
         tree: &tree,
@@ -163,7 +162,7 @@ pub fn undo(jobs: &JobStore, settings: &Settings, job: &Job, chosen: &[String]) 
             _ => return Err(not_applied(id)),
         };
         let chosen = choose(tree.root(), applied, chosen, "what is applied")?;
-        let mut plan = plan_undo(&diff, chosen, |path| file_in(&tree, &diff, path))?;
+        let mut plan = plan_undo(&diff, &chosen, |path| file_in(&tree, &diff, path))?;
         if plan.writes.is_empty() {
             return Err(not_applied(id));
         }
@@ -212,6 +211,6 @@ fn not_written(id: JobId) -> Error {
     ))
 }
 
-fn paths(changes: &[Change]) -> Vec<String> {
-    changes.iter().map(|change| change.path.clone()).collect()
+fn paths(changes: &ChangeSet) -> Vec<String> {
+    changes.paths().map(String::from).collect()
 }

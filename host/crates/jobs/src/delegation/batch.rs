@@ -5,10 +5,10 @@
 
 use std::collections::HashSet;
 
-use base::Change;
 use base::diff::{self, Presence};
 use base::error::{Code, Error, Result};
 use base::workspace::{Blob, Phase, Slot, Staging, Workspace};
+use base::{Change, ChangeSet};
 
 /// How often a file may be saved again while an earlier save of it is being put back.
 const MOST_RESCUES: usize = 50;
@@ -153,10 +153,10 @@ impl<'a> Batch<'a> {
 
 /// Empties the slots of a batch whose process died, putting back any save of the user's that is in
 /// one. Returns the paths whose write is known not to have been completed.
-pub fn salvage(tree: &Workspace, staging: &Staging, writes: &[Change]) -> Result<HashSet<String>> {
+pub fn salvage(tree: &Workspace, staging: &Staging, writes: &ChangeSet) -> Result<HashSet<String>> {
     let mut unwritten = HashSet::new();
     for (index, path) in staging.paths().iter().enumerate() {
-        let Some(write) = Change::find(writes, path) else {
+        let Some(write) = writes.find(path) else {
             continue;
         };
         let main = Slot::Main(index);

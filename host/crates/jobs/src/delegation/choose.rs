@@ -4,17 +4,17 @@ use std::path::Path;
 
 use base::error::{Code, Result};
 use base::workspace::globs::{below, globs_among};
-use base::{Change, text};
+use base::{ChangeSet, text};
 
 /// The changes to the chosen files, folders or globs, each of which must have one. With nothing
 /// chosen, all. `among` says in an error what the changes are.
 pub fn choose(
     root: &Path,
-    changes: &[Change],
+    changes: &ChangeSet,
     chosen: &[String],
     among: &str,
-) -> Result<Vec<Change>> {
-    let paths: Vec<&str> = changes.iter().map(|change| change.path.as_str()).collect();
+) -> Result<ChangeSet> {
+    let paths: Vec<&str> = changes.paths().collect();
     let mut is_chosen = vec![chosen.is_empty(); paths.len()];
     for name in chosen {
         let found = matching(root, &paths, name)?;
@@ -67,9 +67,10 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use base::Change;
 
     fn chosen(paths: &[&str], name: &str) -> Result<String> {
-        let changes: Vec<Change> = paths
+        let changes: ChangeSet = paths
             .iter()
             .map(|path| Change::of(path, "-", "new"))
             .collect();

@@ -1,9 +1,9 @@
 //! What a follow-up begins with where the earlier work no longer merges with the project.
 
-use base::Change;
 use base::diff::{self, Clash};
 use base::error::Result;
 use base::workspace::Blob;
+use base::{Change, ChangeSet, Conflict, Merged};
 
 /// A binary file or a symlink cannot hold markers. The project's version then stays, and beside it
 /// are a note that holds them and the job's version.
@@ -14,31 +14,39 @@ const JOBS_VERSION: &str = ".earlier-job";
 pub fn rebase(
     changes: Vec<Change>,
     current: impl Fn(&str) -> Result<Option<Blob>>,
-) -> Result<Vec<Change>> {
-    let mut rebased = Vec::new();
-    for change in changes {
-        let now = current(&change.path)?;
-        let merged = diff::three_way(&change.before, &now, &change.after)
-            .or_else(|| diff::with_markers(&change.before, &now, &change.after).map(Some));
-        let files = match merged {
-            Some(after) => vec![(change.path, after)],
+) -> Result<ChangeSet> {
+    mark(ChangeSet::from(changes).rebase(&current)?, current)
+}
+
+/// The `merged` changes that do something, with markers for each conflict. `current` reads the files
+/// that they start from.
+pub fn mark(merged: Merged, current: impl Fn(&str) -> Result<Option<Blob>>) -> Result<ChangeSet> {
+    let mut marked = Vec::new();
+    for Conflict {
+        change,
+        current: now,
+    } in merged.conflicts
+    {
+        let files = match diff::with_markers(&change.before, &now, &change.after) {
+            Some(text) => vec![(change.path, Some(text))],
             None => files_beside(change, now.is_some()),
         };
         for (path, after) in files {
-            let before = current(&path)?;
-            if before != after {
-                rebased.push(Change {
-                    path,
-                    before,
-                    after,
-                });
-            }
+            let before = match merged.changes.find(&path) {
+                Some(replaced) => replaced.before.clone(),
+                None => current(&path)?,
+            };
+            marked.push(Change {
+                path,
+                before,
+                after,
+            });
         }
     }
-    // An earlier follow-up may have left the same files beside.
-    rebased.sort_by(|one, other| one.path.cmp(&other.path));
-    rebased.dedup_by(|one, other| one.path == other.path);
-    Ok(rebased)
+    // These take the place of any that an earlier follow-up has left beside the same file.
+    let mut changes = merged.changes.with(&marked);
+    changes.retain(|change| !change.is_empty());
+    Ok(changes)
 }
 
 fn files_beside(change: Change, is_in_project: bool) -> Vec<(String, Option<Blob>)> {
@@ -62,7 +70,7 @@ fn files_beside(change: Change, is_in_project: bool) -> Vec<(String, Option<Blob
 }
 
 /// Those of a follow-up's `inherited` changes that it has to resolve.
-pub fn among(inherited: &[Change]) -> Vec<Change> {
+pub fn among(inherited: &ChangeSet) -> ChangeSet {
     let mut conflicts = Vec::new();
     for change in inherited {
         let is_other_version = change
@@ -73,16 +81,16 @@ pub fn among(inherited: &[Change]) -> Vec<Change> {
             conflicts.push(change.clone());
         }
     }
-    conflicts
+    conflicts.into()
 }
 
 /// Whether a follow-up got the earlier change to `path` as a conflict.
-pub fn is_among(inherited: &[Change], path: &str) -> bool {
-    Change::find(inherited, path).and_then(clash).is_some() || has_note(inherited, path)
+pub fn is_among(inherited: &ChangeSet, path: &str) -> bool {
+    inherited.find(path).and_then(clash).is_some() || has_note(inherited, path)
 }
 
 /// What the role is told: a `path: what happened` on each line.
-pub fn describe(inherited: &[Change]) -> String {
+pub fn describe(inherited: &ChangeSet) -> String {
     let mut lines = Vec::new();
     for change in inherited {
         let path = &change.path;
@@ -107,8 +115,8 @@ pub fn noted_file(conflict: &Change) -> Option<&str> {
     conflict.before.is_none().then_some(path)
 }
 
-fn has_note(inherited: &[Change], path: &str) -> bool {
-    let note = Change::find(inherited, &format!("{path}{NOTE}"));
+fn has_note(inherited: &ChangeSet, path: &str) -> bool {
+    let note = inherited.find(&format!("{path}{NOTE}"));
     note.and_then(clash).is_some()
 }
 
@@ -125,16 +133,36 @@ mod tests {
     #[test]
     fn a_file_that_is_not_text_gets_a_note_and_the_other_version() {
         let now = |path: &str| Ok(Blob::lines(if path == "logo" { "\0 mine" } else { "-" }));
-        let changes = vec![
+        let changes = ChangeSet::from([
             Change::of("logo", "\0", "\0 job"),
             Change::of("new", "-", "plain"),
-        ];
-        let inherited = rebase(changes, now).unwrap();
+        ]);
+        let inherited = mark(changes.rebase(now).unwrap(), now).unwrap();
         let conflicts = among(&inherited);
-        assert_eq!(conflicts, inherited[..2]);
+        assert_eq!(*conflicts, inherited[..2]);
         assert_eq!(conflicts[0].path, "logo.conflict");
         assert_eq!(conflicts[1], Change::of("logo.earlier-job", "-", "\0 job"));
         assert!(is_among(&inherited, "logo") && !is_among(&inherited, "new"));
         assert!(describe(&inherited).starts_with("logo.conflict: the file that"));
+    }
+
+    #[test]
+    fn two_earlier_jobs_that_do_not_merge_are_a_conflict_too() {
+        let older = ChangeSet::from([
+            Change::of("logo", "\0", "\0 old"),
+            Change::of("text", "0", "old"),
+        ]);
+        let later = ChangeSet::from([
+            Change::of("logo", "\0", "\0 new"),
+            Change::of("text", "0", "new"),
+        ]);
+        let changes = mark(older.overlay(&later), |_| Ok(None)).unwrap();
+        assert!(is_among(&changes, "logo") && is_among(&changes, "text"));
+        assert_eq!(changes.find("logo"), older.find("logo"));
+        let text = changes.find("text").unwrap();
+        assert_eq!(text.before, Blob::lines("0"));
+        let marked = &text.after.as_ref().unwrap().bytes;
+        let sides = &diff::resolved(marked, b"")[0];
+        assert_eq!((&*sides.project, &*sides.job), ("old\n", "new\n"));
     }
 }

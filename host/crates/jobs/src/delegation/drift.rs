@@ -1,21 +1,19 @@
 //! Whether the user's tree is the one that a job verified.
 
 use std::collections::HashSet;
-use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 
-use crate::{Job, JobStore};
+use crate::{Job, JobId, JobStore};
 use base::config::Settings;
 use base::error::Result;
 use base::workspace::Workspace;
-use base::{Change, text};
+use base::{Change, ChangeSet, text};
 use sandbox::copy::{self, Drift, Manifest};
 
 /// Whether `writes` would turn the user's tree into the `verified` one.
 pub fn leads_to(
     settings: &Settings,
     tree: &Workspace,
-    writes: &[Change],
+    writes: &ChangeSet,
     verified: Manifest,
 ) -> Result<bool> {
     let mut writes: Vec<&Change> = writes.iter().collect();
@@ -35,13 +33,12 @@ pub fn warning(
     settings: &Settings,
     tree: &Workspace,
     job: &Job,
-    diff: &[Change],
+    diff: &ChangeSet,
 ) -> Result<Option<String>> {
-    let sources = copy::source_files(settings)?;
-    let mut drift = match jobs.verified_tree(job.id, diff)? {
-        Some(manifest) => manifest.drift(tree.root(), &sources),
-        None => by_times(tree, job, diff, &sources)?,
+    let Some(verified) = jobs.verified_tree(job.id, diff)? else {
+        return Ok(Some(unknown_tree_warning(job.id)));
     };
+    let mut drift = verified.drift(tree.root(), &copy::source_files(settings)?);
     if drift == Drift::default() {
         return Ok(None);
     }
@@ -82,32 +79,8 @@ pub fn warning(
     Ok(Some(warning))
 }
 
-/// A job from a store of format 1 has only the time of its snapshot and a count of its files.
-fn by_times(tree: &Workspace, job: &Job, diff: &[Change], sources: &[String]) -> Result<Drift> {
-    let mut drift = Drift::default();
-    let mut expected_count = job.snapshot_files.unwrap_or(0);
-    for change in diff {
-        if tree.inspect(&change.path)? != change.after {
-            drift.changed.push(change.path.clone());
-        }
-        expected_count += i64::from(change.after.is_some()) - i64::from(change.before.is_some());
-    }
-    for path in sources {
-        if Change::find(diff, path).is_none()
-            && let Ok(metadata) = tree.root().join(path).symlink_metadata()
-            && Some(changed_at(&metadata)) > job.snapshot_at
-        {
-            drift.changed.push(path.clone());
-        }
-    }
-    let missing = expected_count - sources.len() as i64;
-    if missing > 0 {
-        drift.gone.push(format!("at least {missing}"));
-    }
-    Ok(drift)
-}
-
-/// Unlike the modification time, the change time moves when a file is renamed.
-fn changed_at(metadata: &Metadata) -> i64 {
-    metadata.ctime() * 1000 + metadata.ctime_nsec() / 1_000_000
+pub fn unknown_tree_warning(id: JobId) -> String {
+    format!(
+        "there is no record of the tree that was verified, so run the tests again, or verify {id}"
+    )
 }

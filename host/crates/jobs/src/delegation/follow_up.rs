@@ -1,13 +1,19 @@
 //! What a follow-up takes over from the jobs that it continues.
 
+use std::collections::HashSet;
+
+use tokio::task::block_in_place;
+
+use super::conflicts;
 use super::in_tree::InTree;
-use super::{conflicts, merge};
+use super::inheritance::Inheritance;
 use crate::changes::Stage;
+use crate::link::LinkKind;
 use crate::spec::Work;
 use crate::{Job, JobId, JobStore};
-use base::Change;
-use base::diff::{self, Presence};
+use base::diff::Presence;
 use base::error::Result;
+use base::{Change, ChangeSet};
 use evidence::Verdict;
 use roles::{Note, Task};
 
@@ -17,66 +23,23 @@ pub(super) fn earlier_jobs(jobs: &JobStore, id: JobId) -> impl Iterator<Item = J
 }
 
 fn continued_by(jobs: &JobStore, id: JobId) -> Option<Job> {
-    let Work::Edit(edit) = jobs.spec(id).ok()?.work else {
-        return None;
-    };
-    jobs.load(edit.continues?).ok()
+    let earlier = jobs.linked(id, LinkKind::Continues).ok()??;
+    jobs.load(earlier).ok()
 }
 
-/// The changes that a job begins with. Attempts share a snapshot, so they all begin as the first did,
-/// whatever has been applied since.
-pub fn starting_point(jobs: &JobStore, id: JobId) -> Result<Vec<Change>> {
+/// The changes that a job begins with, as it is about to take its snapshot. This records its base.
+/// Attempts share a snapshot, so they all begin as the first did, whatever has been applied since.
+pub fn starting_point(jobs: &JobStore, id: JobId) -> Result<ChangeSet> {
     for attempt in jobs.attempts(id.owner())? {
         if jobs.load(attempt.id)?.snapshot_at.is_some() {
             return jobs.changes(attempt.id, Stage::Inherited);
         }
     }
-    unapplied(jobs, id)
-}
-
-/// What the jobs that `id` continues have changed and the user's tree does not have.
-pub fn unapplied(jobs: &JobStore, id: JobId) -> Result<Vec<Change>> {
-    let mut changes = Vec::new();
-    for (_, missing) in unapplied_by_job(jobs, earlier_jobs(jobs, id))? {
-        changes = merge::stack(missing, changes);
+    let inheritance = Inheritance::of(jobs, earlier_jobs(jobs, id))?;
+    if !inheritance.files.is_empty() {
+        jobs.save_base(id, &inheritance.files)?;
     }
-    Ok(changes)
-}
-
-/// The same for each job of a `chain` that has any, the latest first.
-pub(super) fn unapplied_by_job(
-    jobs: &JobStore,
-    chain: impl Iterator<Item = Job>,
-) -> Result<Vec<(JobId, Vec<Change>)>> {
-    let mut in_tree = InTree::new(jobs, jobs.project_folder());
-    let mut found = Vec::new();
-    let mut later_jobs = Vec::new();
-    // A job that never got its copy took nothing over.
-    for earlier in chain.filter(|job| job.snapshot_at.is_some()) {
-        // The latest diff has the work of the older jobs, except what was applied when it began.
-        // Git may have taken that out since.
-        if later_jobs.is_empty() || jobs.was_applied(earlier.id)? {
-            let standing = in_tree.standing(earlier.id)?;
-            let mut missing = jobs.changes(earlier.id, Stage::Diff)?;
-            missing.retain(|change| !standing.is_delivered(&change.path));
-            for later in &later_jobs {
-                let inherited = jobs.changes(*later, Stage::Inherited)?;
-                missing.retain(|change| !is_among(change, &inherited));
-            }
-            found.push((earlier.id, missing));
-            if standing.is_applied() {
-                break;
-            }
-        }
-        later_jobs.push(earlier.id);
-    }
-    Ok(found)
-}
-
-/// Whether a job got `change` with what it `inherited`, and not with its snapshot.
-fn is_among(change: &Change, inherited: &[Change]) -> bool {
-    Change::find(inherited, &change.path)
-        .is_some_and(|taken_over| diff::presence(change, &taken_over.before) < Presence::Edited)
+    block_in_place(|| inheritance.changes())
 }
 
 /// The changes of the jobs that `id` continues which are in the tree, the oldest job's first.
@@ -95,20 +58,19 @@ pub fn applied_earlier(jobs: &JobStore, id: JobId, in_tree: &mut InTree) -> Resu
 }
 
 /// The conflicts that a job has to resolve, as they were handed to it.
-pub fn conflicts(jobs: &JobStore, id: JobId) -> Result<Vec<Change>> {
+pub fn conflicts(jobs: &JobStore, id: JobId) -> Result<ChangeSet> {
     conflicts_with(jobs, id, &jobs.changes(id, Stage::Inherited)?)
 }
 
 /// Like [`conflicts`], for a job that has `inherited` this. An earlier follow-up may have removed
 /// only some of its markers, so its conflicts count too.
-pub fn conflicts_with(jobs: &JobStore, id: JobId, inherited: &[Change]) -> Result<Vec<Change>> {
+pub fn conflicts_with(jobs: &JobStore, id: JobId, inherited: &ChangeSet) -> Result<ChangeSet> {
     let mut found = conflicts::among(inherited);
     let has_failed = |job: &Job| job.verdict != Some(Verdict::Passed);
     for earlier in earlier_jobs(jobs, id).take_while(has_failed) {
         for conflict in conflicts::among(&jobs.changes(earlier.id, Stage::Inherited)?) {
-            let is_known = found.iter().any(|known| known.path == conflict.path);
-            if !is_known && Change::find(inherited, &conflict.path).is_some() {
-                found.push(conflict);
+            if !found.has(&conflict.path) && inherited.has(&conflict.path) {
+                found.insert(conflict);
             }
         }
     }
@@ -118,18 +80,23 @@ pub fn conflicts_with(jobs: &JobStore, id: JobId, inherited: &[Change]) -> Resul
 /// The jobs whose work is in the diff of `id` besides its own, the latest first.
 pub fn inherited_jobs(jobs: &JobStore, id: JobId) -> Result<Vec<Job>> {
     let mut inherited = Vec::new();
-    let mut later = id;
+    let mut taken_over = taken_over_by(jobs, id)?;
     for earlier in earlier_jobs(jobs, id).filter(|job| job.snapshot_at.is_some()) {
         // A job that changed nothing has left its whole task to the next.
-        let was_applied = jobs.changes(later, Stage::Inherited)?.is_empty()
-            && !jobs.file_totals(earlier.id)?.is_empty();
-        if was_applied {
+        if !taken_over.contains(&earlier.id) && !jobs.file_totals(earlier.id)?.is_empty() {
             break;
         }
-        later = earlier.id;
+        taken_over.extend(taken_over_by(jobs, earlier.id)?);
         inherited.push(earlier);
     }
     Ok(inherited)
+}
+
+/// The jobs of which `id` took any change into its own diff.
+fn taken_over_by(jobs: &JobStore, id: JobId) -> Result<HashSet<JobId>> {
+    let files = jobs.base_of(id)?.into_iter();
+    let taken_over = files.filter(|file| file.is_taken_over);
+    Ok(taken_over.map(|file| file.earlier).collect())
 }
 
 /// The tasks of those jobs, and of any before them that have been deleted, the oldest first.

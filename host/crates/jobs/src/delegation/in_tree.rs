@@ -6,8 +6,10 @@ use std::path::Path;
 use super::standing::Standing;
 use crate::changes::Stage;
 use crate::{JobId, JobStore};
+use base::diff::three_way;
 use base::error::{Code, Result};
 use base::workspace::Workspace;
+use base::{Change, ChangeSet};
 
 /// Whether any of the job's diff is in the project's tree now.
 pub fn is_applied(jobs: &JobStore, id: JobId) -> Result<bool> {
@@ -40,8 +42,9 @@ impl<'a> InTree<'a> {
         if let Some(tree) = &self.tree
             && let Some(first) = self.jobs.first_change(id)?
         {
-            let written = Vec::from_iter(self.jobs.change(id, Stage::Applied, &first.path)?);
-            let look = || Standing::of(&[first], &written, |path| tree.inspect(path));
+            let written =
+                ChangeSet::from_iter(self.jobs.change(id, Stage::Applied, &first.path)?);
+            let look = || Standing::of(&[first].into(), &written, |path| tree.inspect(path));
             let standing = tokio::task::block_in_place(look);
             if standing.has_own_writes() {
                 return Ok(true);
@@ -53,6 +56,16 @@ impl<'a> InTree<'a> {
             }
         }
         Ok(self.standing(id)?.is_applied())
+    }
+
+    /// Whether the change would do nothing to its file, whoever made the file so.
+    pub fn has_already(&self, change: &Change) -> bool {
+        tokio::task::block_in_place(|| {
+            let Some(Ok(now)) = self.tree.as_ref().map(|tree| tree.inspect(&change.path)) else {
+                return false;
+            };
+            three_way(&change.before, &now, &change.after) == Some(now)
+        })
     }
 
     pub fn standing(&mut self, id: JobId) -> Result<Standing> {
@@ -79,7 +92,7 @@ impl<'a> InTree<'a> {
         let written = self.jobs.changes(id, Stage::Applied)?;
         let Some(tree) = &self.tree else {
             // What was applied to a worktree that is gone may exist nowhere but in the store.
-            return Ok(Standing::of(&diff, &[], |_| {
+            return Ok(Standing::of(&diff, &ChangeSet::default(), |_| {
                 Err(Code::NotFound.error("no project"))
             }));
         };

@@ -3,6 +3,7 @@
 use std::iter::once;
 
 use super::follow_up;
+use super::inheritance::Inheritance;
 use crate::spec::{Delegation, Work};
 use crate::{Job, JobId, JobStore};
 use base::error::Result;
@@ -24,7 +25,7 @@ pub fn add_inherited_terms(
     {
         grading.must_pass = tests_left_failing(jobs, &earlier, &edit, verify)?;
     }
-    for (id, changes) in follow_up::unapplied_by_job(jobs, chain())? {
+    for (id, changes) in Inheritance::of(jobs, chain())?.missing {
         if let Work::Edit(edit) = jobs.spec(id)?.work {
             let mut paths: Vec<String> = changes.into_iter().map(|change| change.path).collect();
             paths.retain(|path| classify(path) != FileKind::Document);

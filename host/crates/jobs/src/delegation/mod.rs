@@ -15,6 +15,7 @@ mod failed_exams;
 mod files;
 pub mod follow_up;
 mod in_tree;
+mod inheritance;
 mod inherited_terms;
 mod job_workspace;
 mod merge;

@@ -35,7 +35,6 @@ pub fn plan(
         checks,
         protect,
         apply: false,
-        continues: None,
         earlier_tasks: Vec::new(),
         endpoint: settings.endpoint(),
         providers: settings.provider_addresses(),

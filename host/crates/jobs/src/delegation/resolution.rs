@@ -6,7 +6,7 @@ use super::tree_writer::open_tree;
 use super::{conflicts, follow_up, survival, today};
 use crate::changes::Stage;
 use crate::{JobId, JobStore};
-use base::Change;
+use base::ChangeSet;
 use base::config::Settings;
 use base::diff::{self, Clash, Resolved};
 use base::error::Result;
@@ -40,7 +40,7 @@ fn dropped_edits(jobs: &JobStore, settings: &Settings, id: JobId) -> Result<Vec<
         }
     }
     let diff = match handed_over.is_empty() {
-        true => Vec::new(),
+        true => ChangeSet::default(),
         false => jobs.changes(id, Stage::Diff)?,
     };
     if diff.is_empty() {
@@ -61,21 +61,20 @@ fn dropped_edits(jobs: &JobStore, settings: &Settings, id: JobId) -> Result<Vec<
 
 /// `marked` are the conflicts between the project and the `earlier_diff`, and `writes` is what the
 /// follow-up does to the project.
-fn dropped_in(marked: &[Change], earlier_diff: &[Change], writes: &[Change]) -> Vec<String> {
+fn dropped_in(marked: &ChangeSet, earlier_diff: &ChangeSet, writes: &ChangeSet) -> Vec<String> {
     let line_balance = line_balance(writes);
     let is_line_kept = |line: &str| line_balance.get(line).is_none_or(|balance| *balance >= 0);
     let mut dropped = Vec::new();
     for conflict in marked {
         // Nothing shows what a third version of a binary file has of the user's.
         if let Some(path) = conflicts::noted_file(conflict) {
-            if Change::find(writes, path).is_some() {
+            if writes.has(path) {
                 dropped.push(path.to_owned());
             }
             continue;
         }
         let path = &conflict.path;
-        let (Some(write), Some(with_markers)) = (Change::find(writes, path), &conflict.after)
-        else {
+        let (Some(write), Some(with_markers)) = (writes.find(path), &conflict.after) else {
             continue;
         };
         let survives = |sides: &Resolved| survival::survives(path, sides, is_line_kept);
@@ -83,7 +82,7 @@ fn dropped_in(marked: &[Change], earlier_diff: &[Change], writes: &[Change]) -> 
             None => true,
             Some(Clash::ProjectDeleted) => write.before.is_some(),
             Some(Clash::JobDeleted) => {
-                let base = Change::find(earlier_diff, path).map(|change| text(&change.before));
+                let base = earlier_diff.find(path).map(|change| text(&change.before));
                 survives(&Resolved {
                     base: base.unwrap_or_default(),
                     project: text(&conflict.before),
@@ -106,7 +105,7 @@ fn dropped_in(marked: &[Change], earlier_diff: &[Change], writes: &[Change]) -> 
 
 /// How much more often each line is in the written files afterwards. A line may move to another
 /// place or file, and be indented anew.
-fn line_balance(writes: &[Change]) -> HashMap<String, isize> {
+fn line_balance(writes: &ChangeSet) -> HashMap<String, isize> {
     let mut balance = HashMap::new();
     for write in writes {
         for (side, step) in [(&write.before, -1), (&write.after, 1)] {
@@ -127,14 +126,15 @@ fn text(side: &Option<Blob>) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use base::Change;
 
     /// Whether the user's edit to a file is lost. Each word is a line, and `-` is no file.
     fn is_dropped([base, project, job, result]: [&str; 4], more: &[Change]) -> bool {
-        let earlier = [Change::of("f", base, job)];
+        let earlier = ChangeSet::from([Change::of("f", base, job)]);
         let now = |path: &str| Ok(Blob::lines(if path == "f" { project } else { "-" }));
-        let marked = conflicts::among(&conflicts::rebase(earlier.to_vec(), now).unwrap());
+        let marked = conflicts::among(&conflicts::mark(earlier.rebase(now).unwrap(), now).unwrap());
         assert!(!marked.is_empty(), "{project} and {job} merge");
-        let mut writes = [&[Change::of("f", project, result)], more].concat();
+        let mut writes = ChangeSet::from([Change::of("f", project, result)]).with(more);
         writes.retain(|write| !write.is_empty());
         !dropped_in(&marked, &earlier, &writes).is_empty()
     }

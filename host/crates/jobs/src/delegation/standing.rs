@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::conflicts;
 use crate::JobId;
-use base::Change;
+use base::ChangeSet;
 use base::diff::{self, Presence};
 use base::error::Result;
 use base::workspace::Blob;
@@ -24,13 +24,13 @@ pub struct Standing {
 impl Standing {
     /// `written` is what applies of the job have done. A file that cannot be read holds nothing.
     pub fn of(
-        diff: &[Change],
-        written: &[Change],
+        diff: &ChangeSet,
+        written: &ChangeSet,
         current: impl Fn(&str) -> Result<Option<Blob>>,
     ) -> Self {
         let mut standing = Self::default();
         for change in diff {
-            let written = Change::find(written, &change.path);
+            let written = written.find(&change.path);
             let now = current(&change.path);
             if written.is_some() && change.before.is_some() && now == Ok(None) {
                 standing.gone.insert(change.path.clone());
@@ -52,11 +52,18 @@ impl Standing {
     }
 
     /// Counts what a follow-up, which began with `inherited`, has brought into the tree of `diff`.
-    pub fn add_follow_up(&mut self, diff: &[Change], id: JobId, inherited: &[Change], its: &Self) {
+    pub fn add_follow_up(
+        &mut self,
+        diff: &ChangeSet,
+        id: JobId,
+        inherited: &ChangeSet,
+        its: &Self,
+    ) {
         for change in diff {
             let path = &change.path;
             // A job that was resumed after the follow-up began has more than that took over.
-            let is_taken_over = Change::find(inherited, path)
+            let is_taken_over = inherited
+                .find(path)
                 .is_some_and(|taken| diff::presence(change, &taken.after) == Presence::Intact);
             if !is_taken_over && !conflicts::is_among(inherited, path) {
                 continue;
@@ -122,13 +129,14 @@ impl Standing {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use base::Change;
 
     fn tree(a: &'static str, b: &'static str) -> impl Fn(&str) -> Result<Option<Blob>> {
         move |path| Ok(Blob::lines(if path == "a" { a } else { b }))
     }
 
-    fn diff() -> [Change; 2] {
-        [Change::of("a", "0", "1"), Change::of("b", "-", "1")]
+    fn diff() -> ChangeSet {
+        [Change::of("a", "0", "1"), Change::of("b", "-", "1")].into()
     }
 
     #[test]
@@ -145,7 +153,7 @@ mod tests {
             (0, "1", "-", false, false),
             (0, "mine", "mine", false, false),
         ] {
-            let standing = Standing::of(&diff(), &diff()[..written], tree(a, b));
+            let standing = Standing::of(&diff(), &diff()[..written].to_vec().into(), tree(a, b));
             let found = (standing.is_applied(), standing.is_whole());
             assert_eq!(found, (is_applied, is_whole), "{written} {a} {b}");
         }
@@ -157,13 +165,13 @@ mod tests {
         assert!(Standing::of(&diff, &diff, tree("-", "1")).is_all_delivered());
         // Git takes a new file out by removing it.
         assert!(!Standing::of(&diff, &diff, tree("1", "-")).is_all_delivered());
-        assert!(!Standing::of(&diff, &[], tree("-", "1")).is_all_delivered());
+        assert!(!Standing::of(&diff, &ChangeSet::default(), tree("-", "1")).is_all_delivered());
     }
 
     #[test]
     fn a_follow_up_stands_for_what_it_took_over_even_if_it_reworked_or_dropped_that() {
         let id: JobId = "task-2".parse().unwrap();
-        let later = [Change::of("a", "0", "2")];
+        let later = ChangeSet::from([Change::of("a", "0", "2")]);
         let before_resume = [Change::of("a", "0", "half"), Change::of("b", "-", "1")];
         for (inherited, a, is_whole) in [
             (&diff()[..], "2", true),
@@ -172,8 +180,8 @@ mod tests {
             (&before_resume[..], "2", false),
         ] {
             let its = Standing::of(&later, &later, tree(a, "-"));
-            let mut standing = Standing::of(&diff(), &[], tree(a, "-"));
-            standing.add_follow_up(&diff(), id, inherited, &its);
+            let mut standing = Standing::of(&diff(), &ChangeSet::default(), tree(a, "-"));
+            standing.add_follow_up(&diff(), id, &inherited.to_vec().into(), &its);
             assert_eq!(standing.is_whole(), is_whole, "{inherited:?} {a}");
         }
     }

@@ -6,13 +6,13 @@ use super::tree_writer::open_tree;
 use super::write_plan::{WritePlan, dropped, plan_apply};
 use crate::changes::Stage;
 use crate::{JobId, JobStore};
-use base::Change;
 use base::config::Settings;
 use base::error::{Code, Result};
 use base::workspace::{Blob, Workspace};
+use base::{Change, ChangeSet};
 
 /// The diff of a job that is to land, which must have one.
-pub fn diff_of(jobs: &JobStore, id: JobId) -> Result<Vec<Change>> {
+pub fn diff_of(jobs: &JobStore, id: JobId) -> Result<ChangeSet> {
     let diff = jobs.changes(id, Stage::Diff)?;
     if diff.is_empty() {
         return Err(Code::InvalidArgument.error(format!("{id} has no diff to apply")));
@@ -25,14 +25,14 @@ pub fn diff_of(jobs: &JobStore, id: JobId) -> Result<Vec<Change>> {
 pub fn plan(
     jobs: &JobStore,
     id: JobId,
-    wanted: &[Change],
-    written: &[Change],
+    wanted: &ChangeSet,
+    written: &ChangeSet,
     current: impl Fn(&str) -> Result<Option<Blob>>,
 ) -> Result<WritePlan> {
     let mut in_tree = InTree::new(jobs, jobs.project_folder());
     let standing = in_tree.standing(id)?;
     let earlier = follow_up::applied_earlier(jobs, id, &mut in_tree)?;
-    let mut pending = wanted.to_vec();
+    let mut pending = wanted.clone();
     pending.retain(|change| !standing.is_through_follow_up(&change.path));
     plan_apply(&pending, written, &earlier, current).map_err(|mut error| {
         if error.code == Code::Conflict {
@@ -45,35 +45,32 @@ pub fn plan(
     })
 }
 
-/// What an apply of the whole job would make of each file, sorted by path. The change to a file
-/// that has the job's lines already is empty.
+/// The whole `diff` of a job, and the changes that take back what it inherited and then dropped.
+pub fn with_dropped(jobs: &JobStore, id: JobId, diff: &ChangeSet) -> Result<ChangeSet> {
+    Ok(diff.with(&dropped(&jobs.changes(id, Stage::Inherited)?, diff)))
+}
+
+/// What an apply of the whole job would make of each file. The change to a file that has the job's
+/// lines already is empty.
 pub fn merged(
     jobs: &JobStore,
     id: JobId,
     current: impl Fn(&str) -> Result<Option<Blob>>,
-) -> Result<Vec<Change>> {
+) -> Result<ChangeSet> {
     let diff = diff_of(jobs, id)?;
-    let wanted = [
-        diff.clone(),
-        dropped(jobs.changes(id, Stage::Inherited)?, &diff),
-    ]
-    .concat();
+    let wanted = with_dropped(jobs, id, &diff)?;
     let written = jobs.changes(id, Stage::Applied)?;
-    let by_path = |one: &Change, other: &Change| one.path.cmp(&other.path);
-    let mut changes = plan(jobs, id, &wanted, &written, &current)?.writes;
-    changes.sort_by(by_path);
-    let mut untouched = diff;
-    untouched.retain(|change| Change::find(&changes, &change.path).is_none());
-    for Change { path, .. } in untouched {
-        let now = current(&path)?;
-        changes.push(Change {
-            path,
+    let writes = plan(jobs, id, &wanted, &written, &current)?.writes;
+    let mut untouched = Vec::new();
+    for path in diff.paths().filter(|path| !writes.has(path)) {
+        let now = current(path)?;
+        untouched.push(Change {
+            path: path.to_owned(),
             before: now.clone(),
             after: now,
         });
     }
-    changes.sort_by(by_path);
-    Ok(changes)
+    Ok(writes.with(&untouched))
 }
 
 /// Fails with `CONFLICT` where an apply would.
@@ -85,10 +82,10 @@ pub fn require_merge(jobs: &JobStore, settings: &Settings, id: JobId) -> Result<
 
 /// The file at `path` now. One that is reached through a symlink which `diff` trades for a folder
 /// is some other file.
-pub fn file_in(tree: &Workspace, diff: &[Change], path: &str) -> Result<Option<Blob>> {
+pub fn file_in(tree: &Workspace, diff: &ChangeSet, path: &str) -> Result<Option<Blob>> {
     for (end, _) in path.match_indices('/') {
         let above = &path[..end];
-        if Change::find(diff, above).is_some() && tree.inspect(above)?.is_some() {
+        if diff.has(above) && tree.inspect(above)?.is_some() {
             return Ok(None);
         }
     }

@@ -14,7 +14,7 @@ use base::config::Settings;
 use base::diff::{self, Presence};
 use base::error::{Code, Context, Error, Result};
 use base::workspace::{Phase, Staging, Workspace};
-use base::{Change, text};
+use base::{ChangeSet, text};
 
 /// How often a plan is made anew because a file was saved after it was read.
 const MOST_REPLANS: usize = 3;
@@ -47,7 +47,7 @@ pub struct TreeWriter<'a> {
 
 impl TreeWriter<'_> {
     /// Writes what `plan` says, given what applies of the job have written so far.
-    pub fn write(&self, plan: impl Fn(&[Change]) -> Result<WritePlan>) -> Result<WritePlan> {
+    pub fn write(&self, plan: impl Fn(&ChangeSet) -> Result<WritePlan>) -> Result<WritePlan> {
         let written = self.write_if(plan, |_| Ok(true))?;
         Ok(written.unwrap_or_default())
     }
@@ -56,7 +56,7 @@ impl TreeWriter<'_> {
     /// asked while no other writer has the tree.
     pub fn write_if(
         &self,
-        plan: impl Fn(&[Change]) -> Result<WritePlan>,
+        plan: impl Fn(&ChangeSet) -> Result<WritePlan>,
         is_approved: impl Fn(&WritePlan) -> Result<bool>,
     ) -> Result<Option<WritePlan>> {
         // A merge can take seconds, so the first plan is made before the tree is locked.
@@ -73,7 +73,7 @@ impl TreeWriter<'_> {
                 if !is_approved(&planned)? {
                     return Ok(None);
                 }
-                match self.attempt(&planned) {
+                match self.try_to_write(&planned) {
                     Ok(()) => return Ok(Some(planned)),
                     Err(Stop::Failed(error)) => return Err(error),
                     Err(Stop::Overtaken(path)) if replans == MOST_REPLANS => {
@@ -86,7 +86,7 @@ impl TreeWriter<'_> {
         })
     }
 
-    fn attempt(&self, plan: &WritePlan) -> Result<(), Stop> {
+    fn try_to_write(&self, plan: &WritePlan) -> Result<(), Stop> {
         if plan.writes.is_empty() {
             return Ok(());
         }
@@ -122,7 +122,7 @@ impl TreeWriter<'_> {
         }
     }
 
-    fn commit(&self, batch: &mut Batch, records: &[Change]) -> Result<(), Stop> {
+    fn commit(&self, batch: &mut Batch, records: &ChangeSet) -> Result<(), Stop> {
         batch.swap_in()?;
         // One new symlink may lead through another, so they are checked once all are in place. An
         // undo only brings back those that the user had.
@@ -135,7 +135,7 @@ impl TreeWriter<'_> {
     }
 
     /// Makes the rest of the `writes` that a dead process began, or else takes back the others.
-    fn finish(&self, writes: Vec<Change>, unwritten: &HashSet<String>) -> Result<()> {
+    fn finish(&self, writes: ChangeSet, unwritten: &HashSet<String>) -> Result<()> {
         let mut done = Vec::new();
         let mut left = Vec::new();
         for write in writes {
@@ -149,29 +149,25 @@ impl TreeWriter<'_> {
                 done.push(write);
             }
         }
-        let Err(error) = self.write_rest(left, &done) else {
+        let done = ChangeSet::from(done);
+        let Err(error) = self.write_rest(&left.into(), &done) else {
             return Ok(());
         };
         tracing::warn!("{} was interrupted and is taken back: {error}", self.id);
-        let mut reversed = Vec::new();
-        for write in &done {
-            // A file that conflicts has the user's own edit on these lines, and keeps it.
-            if let Ok(merged) =
-                merge::carry_over(vec![write.reversed()], |path| self.tree.inspect(path))
-            {
-                reversed.extend(merged);
-            }
-        }
-        self.write_once(&reversed, &[]).context(HALF_WRITTEN)
+        // A file that conflicts has the user's own edit on these lines, and keeps it.
+        let reversed = done.reverse(|path| self.tree.inspect(path));
+        reversed
+            .and_then(|reversed| self.write_once(&reversed.changes, &ChangeSet::default()))
+            .context(HALF_WRITTEN)
     }
 
-    fn write_rest(&self, left: Vec<Change>, done: &[Change]) -> Result<()> {
-        let writes = merge::carry_over(left, |path| self.tree.inspect(path))?;
-        self.write_once(&writes, &[done, &writes].concat())
+    fn write_rest(&self, left: &ChangeSet, done: &ChangeSet) -> Result<()> {
+        let writes = merge::require_clean(left.rebase(|path| self.tree.inspect(path))?)?;
+        self.write_once(&writes, &done.with(&writes))
     }
 
-    /// Unlike an attempt, this leaves the stored writes in place if it fails.
-    fn write_once(&self, writes: &[Change], records: &[Change]) -> Result<()> {
+    /// Unlike [`Self::try_to_write`], this leaves the stored writes in place if it fails.
+    fn write_once(&self, writes: &ChangeSet, records: &ChangeSet) -> Result<()> {
         let mut batch = Batch::stage(self.tree, writes)?;
         let Err(stop) = self.commit(&mut batch, records) else {
             batch.finish();

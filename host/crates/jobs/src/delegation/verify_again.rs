@@ -76,7 +76,7 @@ async fn verify(
         report,
     )
     .await?;
-    verifier.require_resolved(follow_up::conflicts(jobs, job)?.into());
+    verifier.require_resolved(follow_up::conflicts(jobs, job)?);
     // A good grade stands unless something now speaks against it. A weak one is earned anew, which
     // takes a tree without the change to compare with. A job that verifies its own merge has only
     // just been graded.
@@ -179,7 +179,7 @@ fn prepare(
         true => copies::create_for_merge(settings, id)?,
         false => copies::create(settings, id, None)?,
     };
-    let changes = ChangeSet::from(today::merged(jobs, job, |path| copy.original(path))?);
+    let changes = today::merged(jobs, job, |path| copy.original(path))?;
     let hidden = protected_in(copy.tree(), hidden)?;
     copy.hide(|path| hidden.is_match(path) && changes.find(path).is_none());
     Ok((Arc::new(copy), changes))
@@ -249,10 +249,7 @@ impl KeptExam {
     fn of(jobs: &JobStore, id: JobId) -> Result<Option<Self>> {
         let changes = jobs.changes(id, Stage::Exam)?;
         let task = follow_up::task_with_notes(jobs, id)?;
-        Ok((!changes.is_empty()).then_some(Self {
-            task,
-            changes: changes.into(),
-        }))
+        Ok((!changes.is_empty()).then_some(Self { task, changes }))
     }
 
     fn exam(&self) -> BoxFuture<'_, Result<Exam>> {

@@ -3,17 +3,17 @@
 use std::collections::HashMap;
 
 use super::merge;
-use base::Change;
 use base::diff::{self, Presence};
 use base::error::Result;
 use base::workspace::Blob;
+use base::{Change, ChangeSet};
 
 #[derive(Debug, Default, PartialEq)]
 pub struct WritePlan {
     /// Each from the file as it is now. Some may do nothing.
-    pub writes: Vec<Change>,
+    pub writes: ChangeSet,
     /// What then counts as applied or, after an undo, no longer does.
-    pub records: Vec<Change>,
+    pub records: ChangeSet,
     /// Applied files that are left alone, since the job's own lines were edited afterwards.
     pub edited: Vec<String>,
 }
@@ -21,8 +21,8 @@ pub struct WritePlan {
 /// Plans to put `changes` into the tree. `written` is what applies of this job have done before,
 /// and `earlier` what the tree has of the jobs that it continues, the oldest first.
 pub fn plan_apply(
-    changes: &[Change],
-    written: &[Change],
+    changes: &ChangeSet,
+    written: &ChangeSet,
     earlier: &[Change],
     current: impl Fn(&str) -> Result<Option<Blob>>,
 ) -> Result<WritePlan> {
@@ -38,7 +38,7 @@ pub fn plan_apply(
     for change in changes {
         let path = change.path.clone();
         let now = current(&path)?;
-        let written = Change::find(written, &path);
+        let written = written.find(&path);
         if let Some(written) = written {
             match diff::presence_since_apply(change, Some(written), &now) {
                 Presence::Intact => continue,
@@ -48,7 +48,7 @@ pub fn plan_apply(
                 }
                 Presence::Partial => {
                     match complete(change, written, &now) {
-                        Some(after) => plan.writes.push(Change {
+                        Some(after) => plan.writes.insert(Change {
                             path,
                             before: now,
                             after,
@@ -76,8 +76,8 @@ pub fn plan_apply(
             before: now,
             after,
         };
-        plan.records.push(write.clone());
-        plan.writes.push(write);
+        plan.records.insert(write.clone());
+        plan.writes.insert(write);
     }
     if !conflicts.is_empty() {
         return Err(merge::conflict(&conflicts));
@@ -102,39 +102,37 @@ fn base_after(change: &Change, earlier: &[&Change]) -> Option<Blob> {
 
 /// The changes that take back what a job inherited and then dropped. They do nothing unless that
 /// has been applied.
-pub fn dropped(inherited: Vec<Change>, diff: &[Change]) -> Vec<Change> {
+pub fn dropped(inherited: &ChangeSet, diff: &ChangeSet) -> ChangeSet {
     inherited
-        .into_iter()
-        .filter(|change| Change::find(diff, &change.path).is_none())
+        .iter()
+        .filter(|change| !diff.has(&change.path))
         .map(|change| Change {
             after: change.before.clone(),
-            ..change
+            ..change.clone()
         })
         .collect()
 }
 
 /// Plans to take back what was `written` of `diff`, as far as it is still in the tree.
 pub fn plan_undo(
-    diff: &[Change],
-    written: Vec<Change>,
+    diff: &ChangeSet,
+    written: &ChangeSet,
     current: impl Fn(&str) -> Result<Option<Blob>>,
 ) -> Result<WritePlan> {
-    let mut reversed = Vec::new();
     let mut edited = Vec::new();
     // A file that lacks the job's lines stays on record, since a stash or a branch may have them.
-    let mut records = Vec::new();
-    for write in &written {
-        let change = Change::find(diff, &write.path).unwrap_or(write);
+    let mut records = ChangeSet::default();
+    for write in written {
+        let change = diff.find(&write.path).unwrap_or(write);
         let now = current(&write.path)?;
         if diff::presence_since_apply(change, Some(write), &now) != Presence::Absent {
-            reversed.push(write.reversed());
-            records.push(write.clone());
+            records.insert(write.clone());
         } else if now != write.before {
             edited.push(write.path.clone());
         }
     }
     Ok(WritePlan {
-        writes: merge::carry_over(reversed, current)?,
+        writes: merge::require_clean(records.reverse(current)?)?,
         records,
         edited,
     })
@@ -147,6 +145,10 @@ mod tests {
     use super::*;
     use base::error::Code;
 
+    fn one(before: &str, after: &str) -> ChangeSet {
+        [Change::of("f", before, after)].into()
+    }
+
     /// The file after a plan's writes.
     fn outcome(plan: &WritePlan, now: &Option<Blob>) -> Option<Blob> {
         plan.writes
@@ -157,7 +159,7 @@ mod tests {
 
     #[test]
     fn applying_again_writes_what_is_no_longer_there() {
-        let change = [Change::of("f", "a b c d e", "A b C d e")];
+        let change = one("a b c d e", "A b C d e");
         for (now, expected) in [
             ("A b C d e", "A b C d e"),
             ("a b c d e", "A b C d e"),
@@ -176,9 +178,9 @@ mod tests {
 
     #[test]
     fn an_undo_names_the_files_that_it_leaves_changed() {
-        let change = [Change::of("f", "a b c d e", "a e")];
+        let change = one("a b c d e", "a e");
         for (now, is_named) in [("a c e", true), ("a b c d e", false), ("a e", false)] {
-            let plan = plan_undo(&change, change.to_vec(), |_| Ok(Blob::lines(now))).unwrap();
+            let plan = plan_undo(&change, &change, |_| Ok(Blob::lines(now))).unwrap();
             assert_eq!(plan.edited == ["f"], is_named, "{now}");
         }
     }
@@ -187,31 +189,33 @@ mod tests {
     fn a_follow_up_starts_from_the_latest_job_that_is_in_the_tree() {
         let earlier = [Change::of("f", "0", "1"), Change::of("f", "0", "2")];
         for (applied, now) in ["0", "1", "2"].into_iter().enumerate() {
-            let change = [Change::of("f", "0", "3")];
-            let plan = plan_apply(&change, &[], &earlier[..applied], |_| Ok(Blob::lines(now)));
-            assert_eq!(plan.unwrap().writes, [Change::of("f", now, "3")]);
+            let change = one("0", "3");
+            let plan = plan_apply(&change, &ChangeSet::default(), &earlier[..applied], |_| {
+                Ok(Blob::lines(now))
+            });
+            assert_eq!(plan.unwrap().writes, one(now, "3"));
         }
     }
 
     #[test]
     fn what_a_follow_up_dropped_is_taken_out_only_if_it_was_applied() {
-        let inherited = vec![Change::of("f", "-", "spare")];
-        let changes = dropped(inherited.clone(), &[]);
+        let inherited = one("-", "spare");
+        let changes = dropped(&inherited, &ChangeSet::default());
         let now = |_: &str| Ok(Blob::lines("spare"));
         assert_eq!(
-            plan_apply(&changes, &[], &[], now),
+            plan_apply(&changes, &ChangeSet::default(), &[], now),
             Ok(WritePlan::default())
         );
-        let plan = plan_apply(&changes, &[], &inherited, now).unwrap();
-        assert_eq!(plan.writes, [Change::of("f", "spare", "-")]);
+        let plan = plan_apply(&changes, &ChangeSet::default(), &inherited, now).unwrap();
+        assert_eq!(plan.writes, one("spare", "-"));
     }
 
     #[test]
     fn an_undo_passes_over_what_git_has_taken_out() {
-        let written = vec![Change::of("a", "old", "new"), Change::of("b", "0", "old")];
-        let plan = plan_undo(&written, written.clone(), |_| Ok(Blob::lines("old"))).unwrap();
-        assert_eq!(plan.writes, [Change::of("b", "old", "0")]);
-        assert_eq!(plan.records, written[1..]);
+        let written = ChangeSet::from([Change::of("a", "old", "new"), Change::of("b", "0", "old")]);
+        let plan = plan_undo(&written, &written, |_| Ok(Blob::lines("old"))).unwrap();
+        assert_eq!(*plan.writes, [Change::of("b", "old", "0")]);
+        assert_eq!(*plan.records, written[1..]);
     }
 
     /// Three lines that are the two jobs' and the user's.
@@ -226,8 +230,8 @@ mod tests {
         #[test]
         fn any_history_keeps_the_users_edits(actions in prop::collection::vec(0..6_usize, 1..12)) {
             let diffs = [file(true, false, 0), file(true, true, 0)]
-                .map(|after| vec![Change::of("f", &file(false, false, 0), &after)]);
-            let mut written: [Vec<Change>; 2] = Default::default();
+                .map(|after| one(&file(false, false, 0), &after));
+            let mut written: [ChangeSet; 2] = Default::default();
             let mut now = Blob::lines(&file(false, false, 0));
             let mut edits = 0;
             let text = |now: &Option<Blob>| String::from_utf8(now.clone().unwrap().bytes.to_vec()).unwrap();
@@ -249,7 +253,7 @@ mod tests {
                     }
                     2 | 3 => {
                         let taken = std::mem::take(&mut written[job]);
-                        now = outcome(&plan_undo(&diffs[job], taken, current).unwrap(), &now);
+                        now = outcome(&plan_undo(&diffs[job], &taken, current).unwrap(), &now);
                     }
                     4 => {
                         edits += 1;

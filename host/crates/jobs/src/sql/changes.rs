@@ -3,15 +3,15 @@
 use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 use tokio::task::block_in_place;
 
+use super::manifests::PackedManifest;
 use super::packed_changes::PackedChanges;
 use super::store::JobStore;
 use crate::changes::{FileTotal, Stage};
 use crate::db::Json;
-use crate::db::chunks::{self, ChunkList, Chunks};
+use crate::db::chunks::read_blob;
 use crate::id::JobId;
-use base::Change;
 use base::error::Result;
-use base::workspace::Blob;
+use base::{Change, ChangeSet};
 use evidence::VerifySummary;
 use sandbox::copy::Manifest;
 
@@ -45,44 +45,21 @@ impl Checkpoint {
 
 impl JobStore {
     pub fn save_snapshot(&self, id: JobId, snapshot: &SnapshotRecord) -> Result<()> {
-        let mut chunks = Chunks::default();
-        let manifest = block_in_place(|| chunks.add(&snapshot.manifest.encode()));
+        let manifest = PackedManifest::of_snapshot(snapshot.manifest);
         let inherited = block_in_place(|| PackedChanges::of(snapshot.inherited));
         self.db.write(|transaction| {
             save_checkpoint(transaction, id, snapshot.checkpoint)?;
             inherited.insert(transaction, id, Stage::Inherited.word())?;
-            chunks.save(transaction)?;
             transaction.execute(
                 "UPDATE jobs SET snapshot_at = ? WHERE id = ?",
                 params![snapshot.taken_at, id],
             )?;
-            transaction.execute(
-                "INSERT OR REPLACE INTO manifests (job, files_chunks) VALUES (?, ?)",
-                params![id, manifest],
-            )?;
-            Ok(())
+            manifest.save(transaction, id)
         })
     }
 
-    /// The jobs that began with the work of `id`. One that never got its copy took nothing over, so
-    /// its own follow-ups stand in for it.
-    pub fn follow_ups(&self, id: JobId) -> Result<Vec<JobId>> {
-        self.db.read(|connection| {
-            let mut query = connection.prepare_cached(
-                "WITH RECURSIVE later (id, has_copy) AS (
-                     VALUES (?, FALSE)
-                     UNION SELECT jobs.id, snapshot_at IS NOT NULL FROM later
-                     CROSS JOIN specs ON spec ->> '$.work.continues' = 'task-' || later.id
-                     CROSS JOIN jobs ON jobs.id = job WHERE NOT has_copy)
-                 SELECT id FROM later WHERE has_copy",
-            )?;
-            let ids = query.query_map([id], |row| row.get(0))?;
-            Ok(ids.collect::<rusqlite::Result<_>>()?)
-        })
-    }
-
-    /// The job's changes at one stage, sorted by path.
-    pub fn changes(&self, id: JobId, stage: Stage) -> Result<Vec<Change>> {
+    /// The job's changes at one stage.
+    pub fn changes(&self, id: JobId, stage: Stage) -> Result<ChangeSet> {
         let id = match stage {
             Stage::Diff => self.shown_diff(id)?,
             _ => id,
@@ -216,7 +193,7 @@ fn remove(connection: &Connection, id: JobId, stage: Stage, path: &str) -> Resul
     Ok(())
 }
 
-pub(super) fn changes_at(connection: &Connection, id: JobId, stage: &str) -> Result<Vec<Change>> {
+pub(super) fn changes_at(connection: &Connection, id: JobId, stage: &str) -> Result<ChangeSet> {
     let sql = format!("{CHANGES} WHERE job = ? AND stage = ? ORDER BY path");
     let mut query = connection.prepare_cached(&sql)?;
     let changes = query.query_map(params![id, stage], |row| read_change(connection, row))?;
@@ -229,16 +206,4 @@ fn read_change(connection: &Connection, row: &Row) -> rusqlite::Result<Change> {
         before: read_blob(connection, row, 1)?,
         after: read_blob(connection, row, 3)?,
     })
-}
-
-/// Reads a mode, and the content that the column after it lists.
-fn read_blob(connection: &Connection, row: &Row, column: usize) -> rusqlite::Result<Option<Blob>> {
-    let (Some(mode), Some(list)) = (
-        row.get(column)?,
-        row.get::<_, Option<ChunkList>>(column + 1)?,
-    ) else {
-        return Ok(None);
-    };
-    let bytes = chunks::read(connection, &list)?;
-    Ok(Some(Blob::new(bytes, mode)))
 }

@@ -7,6 +7,7 @@ use rusqlite::{Row, RowIndex, ToSql};
 use serde::de::DeserializeOwned;
 
 use crate::id::JobId;
+use crate::link::LinkKind;
 use crate::words::{JobKind, Status};
 
 impl ToSql for JobId {
@@ -36,7 +37,7 @@ macro_rules! store_as_word {
         }
     )*};
 }
-store_as_word!(JobKind, Status);
+store_as_word!(JobKind, LinkKind, Status);
 
 /// A column that holds a word of another crate, such as a grade.
 pub struct Word<T>(pub T);

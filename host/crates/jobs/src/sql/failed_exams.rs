@@ -34,7 +34,7 @@ impl JobStore {
                 ) = row.try_into()?;
                 let exam = exams.entry((is_of_other_work, stage.clone())).or_default();
                 if exam.failures.is_empty() {
-                    exam.files = changes_at(connection, id.owner(), &stage)?.into();
+                    exam.files = changes_at(connection, id.owner(), &stage)?;
                     exam.invented_names = invented_names;
                     exam.is_of_other_work = is_of_other_work;
                 }

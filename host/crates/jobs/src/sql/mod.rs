@@ -8,6 +8,8 @@ mod exams;
 mod failed_exams;
 mod inbox;
 mod journal;
+mod links;
+mod manifests;
 mod notes;
 mod packed_changes;
 mod projects;

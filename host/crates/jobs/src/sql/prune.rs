@@ -12,14 +12,14 @@ use base::error::{Code, Result};
 const BATCH: usize = 500;
 
 /// The jobs that can still run or be resumed, each with the earlier job whose conversation it needs.
-const CONTINUATIONS: &str = "SELECT id AS later, spec ->> '$.work.continues' AS earlier
-    FROM jobs JOIN specs ON job = id
-    WHERE kind != 'text' AND status != 'done' AND earlier IS NOT NULL";
+const CONTINUATIONS: &str =
+    "SELECT id AS later, other AS earlier FROM links CROSS JOIN jobs ON id = job
+    WHERE links.kind = 'continues' AND jobs.kind != 'text' AND status != 'done'";
 
 /// Whether a follow-up that had ended by `?1`, and did not fail, began with all of the job's diff.
 const IS_TAKEN_OVER: &str =
-    "EXISTS (SELECT 1 FROM specs CROSS JOIN jobs AS later ON later.id = specs.job
-    WHERE spec ->> '$.work.continues' = 'task-' || jobs.id
+    "EXISTS (SELECT 1 FROM links CROSS JOIN jobs AS later ON later.id = links.job
+    WHERE other = jobs.id AND links.kind = 'continues'
     AND later.status = 'done' AND later.verdict IS NOT 'failed'
     AND later.snapshot_at >= jobs.finished_at AND later.finished_at <= ?1
     AND NOT EXISTS (SELECT path FROM changes WHERE job = jobs.id AND stage = 'diff'
@@ -43,7 +43,7 @@ fn is_old() -> String {
          AND NOT EXISTS (SELECT 1 FROM events
              WHERE job = id AND (NOT acknowledged OR notice_due IS NOT NULL))
          AND NOT EXISTS (SELECT 1 FROM changes WHERE job = id AND stage IN ('applying', 'undoing'))
-         AND 'task-' || id NOT IN (SELECT earlier FROM ({CONTINUATIONS}))"
+         AND id NOT IN (SELECT earlier FROM ({CONTINUATIONS}))"
     )
 }
 
@@ -73,19 +73,19 @@ impl JobStore {
                  agent != ?2 AND set_aside_at = 0
                      AND EXISTS (SELECT 1 FROM changes WHERE job = id AND stage = 'diff')
                      AND NOT {IS_TAKEN_OVER},
-                 (SELECT spec ->> '$.work.continues' FROM specs WHERE job = id AND kind != 'text')
+                 (SELECT other FROM links
+                     WHERE job = id AND links.kind = 'continues' AND jobs.kind != 'text')
              FROM jobs WHERE {} ORDER BY id",
             is_old()
         );
         self.db.read(|connection| {
             let mut query = connection.prepare(&sql)?;
             let jobs = query.query_map(params![time, EVAL_AGENT], |row| {
-                let continues: Option<String> = row.get(3)?;
                 Ok(OldJob {
                     id: row.get(0)?,
                     project: row.get(1)?,
                     has_diff_to_keep: row.get(2)?,
-                    continues: continues.and_then(|id| id.parse().ok()),
+                    continues: row.get(3)?,
                 })
             })?;
             Ok(jobs.collect::<rusqlite::Result<_>>()?)
@@ -125,7 +125,7 @@ impl JobStore {
         let sql = format!("SELECT later FROM ({CONTINUATIONS}) WHERE earlier = ?");
         self.db.write(|transaction| {
             let later: Option<JobId> = transaction
-                .query_row(&sql, [id.to_string()], |row| row.get(0))
+                .query_row(&sql, [id], |row| row.get(0))
                 .optional()?;
             if let Some(later) = later {
                 return Err(Code::InvalidArgument.error(format!(

@@ -5,6 +5,7 @@ use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 use serde::de::DeserializeOwned;
 
 use super::columns::Word;
+use super::links::links_of;
 use super::store::JobStore;
 use crate::db::Json;
 use crate::id::JobId;
@@ -24,7 +25,7 @@ const STATE_COLUMNS: &str = "status, finished_at, holder, announce, handed_over_
     notice_due, notice_failures, notices_sent";
 const JOB_COLUMNS: &str = "id, project, agent, kind, doer, subject, verdict, progress, error,
     warnings, verify, evidence, model, calls, prompt_tokens, completion_tokens, cost_usd,
-    unpriced_calls, snapshot_at, snapshot_files, created_at, kept, question";
+    unpriced_calls, snapshot_at, created_at, kept, question";
 const TABLES: &str = "jobs LEFT JOIN events ON job = id";
 
 impl JobStore {
@@ -76,7 +77,8 @@ impl JobStore {
     pub fn spec(&self, id: JobId) -> Result<Spec> {
         self.db.read(|connection| {
             let mut query = connection.prepare_cached("SELECT spec FROM specs WHERE job = ?")?;
-            let Json::<Spec>(spec) = query.query_row([id.owner()], |row| row.get(0))?;
+            let Json::<Spec>(mut spec) = query.query_row([id.owner()], |row| row.get(0))?;
+            spec.links = links_of(connection, id)?;
             let Some(number) = id.attempt_number() else {
                 return Ok(spec);
             };
@@ -208,7 +210,6 @@ fn read_job(columns: &mut Columns) -> rusqlite::Result<Job> {
             unpriced_calls: columns.next()?,
         },
         snapshot_at: columns.next()?,
-        snapshot_files: columns.next()?,
         created_at: columns.next()?,
         kept: columns.next()?,
         question: columns.next()?,

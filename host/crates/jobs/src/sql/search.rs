@@ -56,8 +56,7 @@ impl Filter {
                     "{} AND set_aside_at = 0 AND verdict IS NOT 'failed'
                      AND EXISTS (SELECT 1 FROM changes WHERE job = id AND stage = 'diff')
                      AND NOT EXISTS (SELECT 1 FROM changes WHERE job = id AND stage = 'applied')
-                     AND NOT EXISTS (SELECT 1 FROM specs
-                         WHERE spec ->> '$.work.continues' = 'task-' || id)",
+                     AND NOT EXISTS (SELECT 1 FROM links WHERE other = id AND links.kind = 'continues')",
                     among("jobs_with_work", &latest)
                 )
             }

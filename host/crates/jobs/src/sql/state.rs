@@ -10,6 +10,7 @@ use super::attempts::{attempts_of, keep};
 use super::columns::Word;
 use super::exams::reopen_failed_rounds;
 use super::journal::take_back_unsettled;
+use super::links::save_links;
 use super::notes;
 use super::rows::{save_outcome, select, state_of};
 use super::store::JobStore;
@@ -227,6 +228,7 @@ impl JobStore {
         connection
             .prepare_cached("INSERT INTO specs (job, spec) VALUES (?, ?)")?
             .execute(params![id, json])?;
+        save_links(connection, JobId(id), &spec.links)?;
         Ok(JobId(id))
     }
 }

@@ -10,6 +10,7 @@ use super::edit::grade_warning;
 use crate::app::App;
 use crate::changes::Stage;
 use crate::delegation::{self, InTree, copies, resolution, sensitive};
+use crate::link::LinkKind;
 use crate::spec::{Delegation, Work};
 use crate::{Ending, Job, JobId, JobStore};
 use base::config::Settings;
@@ -72,7 +73,7 @@ async fn apply_unless_withheld(
     ending: &mut Ending,
 ) -> Result<Option<String>> {
     let jobs = &app.jobs;
-    if !edit.apply && edit.continues.is_none() {
+    if !edit.apply && jobs.linked(id, LinkKind::Continues)?.is_none() {
         return Ok(None);
     }
     let settings = app.settings()?;

@@ -120,11 +120,6 @@ pub fn resume(app: &App, id: JobId) -> Result<()> {
     if let Some(files) = DispatchFiles::of(&app.environment, &job, &spec) {
         files.withdraw_completion();
     }
-    // A job from an earlier release has no copy of its roles yet. Without one it may still run from
-    // the cache.
-    if let Err(error) = block_in_place(|| app.roles.compiler.pin(&spec.role_hashes())) {
-        tracing::warn!("{error}");
-    }
     // A team's report of its own failure would otherwise be taken for the finished work.
     let drop_outcome = job.error_code() == Some(Code::TeamFailed);
     app.jobs.reopen(id, drop_outcome)?;

@@ -66,7 +66,9 @@ impl ExaminerRole {
             role: with_working_model(&services.jobs, job, edit, role)?,
             workspace: workspace.clone(),
             task,
-            same_exam_as: edit.continues.filter(|_| !grading.own_intent().has_exam()),
+            same_exam_as: spec
+                .continues()
+                .filter(|_| !grading.own_intent().has_exam()),
         })))
     }
 
@@ -91,7 +93,7 @@ impl ExaminerRole {
             jobs.save_exam_round(id, &round)?;
         }
         Ok(Exam {
-            changes: jobs.changes(id, Stage::Exam)?.into(),
+            changes: jobs.changes(id, Stage::Exam)?,
             problem: round.problem,
             failure: round.failure,
         })
@@ -126,7 +128,7 @@ impl ExaminerRole {
         let run = RoleRun {
             role: self.role.clone(),
             grants: Grants::WORKER,
-            place: Place::Copy(self.workspace.for_examiner(so_far.into()).await?),
+            place: Place::Copy(self.workspace.for_examiner(so_far).await?),
             examiner: None,
         };
         let session = Session::for_worker(

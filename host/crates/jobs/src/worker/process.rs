@@ -101,7 +101,7 @@ async fn work(app: &Arc<App>, job: &Job) -> Result<Ending> {
                 ..ending
             })
         }
-        Work::Verify { job: other } => verify::run(&app.jobs, &settings, job.id, *other).await,
+        Work::Verify => verify::run(&app.jobs, &settings, job.id).await,
         Work::Ask { .. } | Work::Answer { .. } | Work::Read { .. } => {
             Err(Code::Internal.error("a text job has no worker"))
         }

@@ -23,14 +23,11 @@ pub fn start(
     desk: Desk,
     progress: watch::Sender<String>,
 ) -> Result<Running> {
-    let Work::Read {
-        role, continues, ..
-    } = &spec.work
-    else {
+    let Work::Read { role, .. } = &spec.work else {
         return Err(Code::Internal.error("this job does not read the project"));
     };
     let task = Task {
-        state: earlier_state(&app.jobs, *continues)?,
+        state: earlier_state(&app.jobs, spec.continues())?,
         ..spec.role_task()
     };
     let desk = Arc::new(desk);

@@ -8,6 +8,7 @@ use super::edit::grade_warning;
 use super::{control, queue, recovery};
 use crate::app::App;
 use crate::delegation::{self, InTree, resolution, sensitive};
+use crate::link::LinkKind;
 use crate::spec::{Spec, Work};
 use crate::{Ending, JobId, JobStore};
 use base::config::Settings;
@@ -27,17 +28,16 @@ pub fn submit(app: &App, id: JobId) -> Result<JobId> {
         delegation::require_merge(&app.jobs, &settings, job.id)
     })?;
     let task = format!("Verify {}: {}", job.id, job.subject);
-    let work = Work::Verify { job: job.id };
-    control::submit(app, &Spec::new(&settings, DOER, &task, work)?)
+    let spec = Spec {
+        links: LinkKind::Verifies.to([job.id]),
+        ..Spec::new(&settings, DOER, &task, Work::Verify)?
+    };
+    control::submit(app, &spec)
 }
 
-/// Does the work of `id`. What it finds becomes the verdict of the `verified` job too.
-pub(super) async fn run(
-    jobs: &JobStore,
-    settings: &Arc<Settings>,
-    id: JobId,
-    verified: JobId,
-) -> Result<Ending> {
+/// Does the work of `id`. What it finds becomes the verdict of the job that it verifies too.
+pub(super) async fn run(jobs: &JobStore, settings: &Arc<Settings>, id: JobId) -> Result<Ending> {
+    let verified = jobs.owner_of_diff(id)?;
     let _place = queue::take_place(jobs, settings, id, DOER).await?;
     sandbox::probe(settings, true).await?;
     let job = jobs.find(verified)?;

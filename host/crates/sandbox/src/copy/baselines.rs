@@ -68,7 +68,7 @@ impl PrivateCopy {
             parts.push(stamp_of(&snapshot.project.join(folder), 2).to_string());
         }
         for entry in &snapshot.entries {
-            parts.push(format!("{} {}", entry.path, snapshot.fingerprint(entry)?));
+            parts.push(format!("{} {}", entry.path, entry.fingerprint));
         }
         Ok(Some(BaselineShelf {
             file: warm.folder.join("baselines").join(name_of([command])),

@@ -125,7 +125,7 @@ impl PrivateCopy {
 
     /// What the files that [`selection::source_files`] gives held when the copy was made.
     pub fn manifest(&self) -> Result<Manifest> {
-        self.snapshot.manifest()
+        Ok(self.snapshot.manifest())
     }
 
     /// The project's own path, at which commands may see the tree.

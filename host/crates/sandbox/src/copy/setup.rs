@@ -121,8 +121,8 @@ fn key(
     let mut files = BTreeSet::new();
     for entry in &copy.snapshot.entries {
         let counts = kinds::names_dependencies(&entry.path) || scripts.contains(&entry.path);
-        if counts && Change::find(manifests, &entry.path).is_none() {
-            files.insert((&entry.path, copy.snapshot.fingerprint(entry)?));
+        if counts && !manifests.iter().any(|change| change.path == entry.path) {
+            files.insert((&entry.path, entry.fingerprint));
         }
     }
     for change in manifests {

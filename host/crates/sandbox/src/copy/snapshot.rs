@@ -31,19 +31,15 @@ pub struct Snapshot {
     pub project: PathBuf,
     /// The top of the repository that tracks the project, or else the project.
     pub top: PathBuf,
-    #[serde(default)]
     pub ignore_files: Vec<OuterFile>,
     /// Sorted by path.
     pub entries: Vec<Entry>,
     /// The folders with no file directly in them, sorted. The others follow from the entries.
     pub bare_folders: Vec<String>,
-    #[serde(rename = "lent")]
     pub mounted: Vec<Mount>,
     /// What the project has and the copy lacks, sorted by path.
-    #[serde(default)]
     pub withheld: Vec<Withheld>,
     /// The commit that it holds, if it is not of the working tree.
-    #[serde(default)]
     pub commit: Option<String>,
     /// The file system's clock at the end. A file written in this last tick could change again
     /// without its stamp moving.
@@ -60,12 +56,9 @@ pub struct Entry {
     /// Needed by builds, and never part of a diff.
     pub support: bool,
     /// When the user's file was last written, in milliseconds.
-    #[serde(default)]
     pub modified: i64,
     offset: u64,
-    /// A copy that version 0.1.0 made has none.
-    #[serde(default)]
-    fingerprint: Option<Fingerprint>,
+    pub fingerprint: Fingerprint,
     /// Of the file in the tree. Unlike the modification time, no command can set it back.
     stamp: (u64, i64, i64),
 }
@@ -231,19 +224,10 @@ impl Snapshot {
         })
     }
 
-    pub fn fingerprint(&self, entry: &Entry) -> Result<Fingerprint> {
-        match entry.fingerprint {
-            Some(known) => Ok(known),
-            None => Ok(fingerprint(&self.blob(entry)?)),
-        }
-    }
-
-    pub fn manifest(&self) -> Result<Manifest> {
-        let mut files = Vec::with_capacity(self.entries.len());
-        for entry in self.entries.iter().filter(|entry| !entry.support) {
-            files.push((entry.path.clone(), self.fingerprint(entry)?));
-        }
-        Ok(Manifest(files.into_iter().collect()))
+    pub fn manifest(&self) -> Manifest {
+        let sources = self.entries.iter().filter(|entry| !entry.support);
+        let files = sources.map(|entry| (entry.path.clone(), entry.fingerprint));
+        Manifest(files.collect())
     }
 
     /// Whether the file in the tree is certain to be as the snapshot wrote it.
@@ -333,7 +317,7 @@ impl Writer<'_> {
                 .saturating_mul(1000)
                 .saturating_add(metadata.mtime_nsec() / 1_000_000),
             offset,
-            fingerprint: Some(fingerprint),
+            fingerprint,
             stamp: stamp(&metadata),
         }))
     }

@@ -11,8 +11,7 @@ impl PrivateCopy {
     pub fn has_current_support(&self, settings: &Settings) -> Result<bool> {
         let mut then = Manifest::default();
         for entry in self.snapshot.entries.iter().filter(|entry| entry.support) {
-            let fingerprint = self.snapshot.fingerprint(entry)?;
-            then.0.insert(entry.path.clone(), fingerprint);
+            then.0.insert(entry.path.clone(), entry.fingerprint);
         }
         let mut paths = Vec::new();
         for item in selection::select(settings)?.items {

@@ -221,15 +221,6 @@ fn what_is_over_a_limit_is_refused_by_name() {
 }
 
 #[test]
-fn the_index_keeps_the_released_names_of_mounted_folders() {
-    let fixture = Fixture::new("node_modules/m", "");
-    let index = fs::read(fixture.copy().unwrap().folder.join("snapshot.json")).unwrap();
-    let index: serde_json::Value = serde_json::from_slice(&index).unwrap();
-    let released = serde_json::json!([{"path": "node_modules", "kind": "Packages"}]);
-    assert_eq!(index["lent"], released);
-}
-
-#[test]
 fn the_manifest_goes_by_content_and_mode() {
     let fixture = Fixture::new("same edited moved run x.log", "*.log");
     let root = &fixture.settings.directory;
@@ -256,18 +247,31 @@ fn the_manifest_goes_by_content_and_mode() {
 }
 
 #[test]
-fn a_copy_without_fingerprints_still_has_its_manifest() {
-    let fixture = Fixture::new("a.py d/b.py", "");
+fn the_oldest_index_is_upgraded_whole_and_keeps_its_time() {
+    let fixture = Fixture::new("a.py d/b.py node_modules/m", "");
     let copy = fixture.copy().unwrap();
     let index = copy.folder.join("snapshot.json");
-    let released = fs::read_to_string(&index)
-        .unwrap()
-        .replace("fingerprint", "unknown");
-    fs::write(index, released).unwrap();
-    assert_eq!(
-        PrivateCopy::open(&copy.folder).unwrap().manifest(),
-        copy.manifest()
-    );
+    let mut oldest = fs::read_to_string(&index).unwrap();
+    for field in [
+        "ignore_files",
+        "withheld",
+        "commit",
+        "modified",
+        "fingerprint",
+    ] {
+        oldest = oldest.replace(field, "unknown");
+    }
+    fs::write(&index, oldest.replace("mounted", "lent")).unwrap();
+    let made_at = std::time::UNIX_EPOCH + std::time::Duration::from_secs(1000);
+    File::open(&index).unwrap().set_modified(made_at).unwrap();
+
+    for _ in 0..2 {
+        super::upgrade_index(&copy.folder).unwrap();
+        let opened = PrivateCopy::open(&copy.folder).unwrap();
+        assert_eq!(opened.manifest(), copy.manifest());
+        assert_eq!(opened.snapshot.mounted[0].path, "node_modules");
+        assert_eq!(fs::metadata(&index).unwrap().modified().unwrap(), made_at);
+    }
 }
 
 /// An action, a path and a content.

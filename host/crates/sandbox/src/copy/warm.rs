@@ -78,7 +78,7 @@ impl Warm {
         record.filled = i64::MAX;
         save(&folder, &record)?;
         if snapshot.has_builds() {
-            fs::write(folder.join(MANIFEST), snapshot.manifest()?.encode())?;
+            fs::write(folder.join(MANIFEST), snapshot.manifest().encode())?;
         }
         Ok(Self {
             folder,
@@ -114,8 +114,7 @@ fn has_older_files(folder: &Path, snapshot: &Snapshot, filled: i64) -> Result<bo
     let saved = fs::read(folder.join(MANIFEST)).unwrap_or_default();
     let Manifest(built) = Manifest::decode(&saved).unwrap_or_default();
     for entry in snapshot.entries.iter().filter(|entry| !entry.support) {
-        if entry.modified <= filled && built.get(&entry.path) != Some(&snapshot.fingerprint(entry)?)
-        {
+        if entry.modified <= filled && built.get(&entry.path) != Some(&entry.fingerprint) {
             return Ok(true);
         }
     }

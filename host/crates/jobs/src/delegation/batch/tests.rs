@@ -10,7 +10,7 @@ use super::*;
 struct Fixture {
     _folder: TempDir,
     tree: Workspace,
-    writes: Vec<Change>,
+    writes: ChangeSet,
 }
 
 impl Fixture {

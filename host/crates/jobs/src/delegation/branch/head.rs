@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use base::Change;
 use base::error::{Code, Result};
 use base::workspace::{Blob, SYMLINK_MODE, Workspace};
+use base::{Change, ChangeSet};
 use sandbox::copy::Manifest;
 use sandbox::git::{Git, Side};
 
@@ -57,14 +57,16 @@ impl<'a> Head<'a> {
     }
 
     /// Refuses `changes` that would take the place of more than the files that they name.
-    pub fn require_room(&self, changes: &[Change]) -> Result<()> {
+    pub fn require_room(&self, changes: &ChangeSet) -> Result<()> {
         for Change { path, after, .. } in changes {
             let below = format!("{path}/");
             let inside = self.entries.range(below.clone()..).map(|(path, _)| &**path);
             let inside = inside.take_while(|path| path.starts_with(&below));
             let mut others = self.above(path).into_iter().chain(inside);
             let stays = |other: &&str| {
-                Change::find(changes, other).is_none_or(|change| change.after.is_some())
+                changes
+                    .find(other)
+                    .is_none_or(|change| change.after.is_some())
             };
             if let Some(other) = others.find(stays)
                 && after.is_some()
@@ -93,7 +95,7 @@ impl<'a> Head<'a> {
     /// project's files now. What a filter or a submodule stands for cannot be compared.
     pub fn compare(
         &self,
-        changes: &[Change],
+        changes: &ChangeSet,
         verified: &Manifest,
         tree: &Workspace,
         sources: &[String],
@@ -113,7 +115,7 @@ impl<'a> Head<'a> {
             let conversions = self.git.conversions(some)?;
             for &path in some {
                 let committed = files.get(path);
-                let on_branch = match Change::find(changes, path) {
+                let on_branch = match changes.find(path) {
                     Some(change) => change.after.as_ref(),
                     None => committed,
                 };

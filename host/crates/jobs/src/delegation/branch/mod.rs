@@ -10,20 +10,19 @@ use super::apply::{Applied, Branch, objection_warning, verdict_warning};
 use super::choose::choose;
 use super::in_tree::is_applied;
 use super::tree_writer::open_tree;
-use super::{follow_up, today};
+use super::{drift, follow_up, today};
 use crate::changes::Stage;
 use crate::{Job, JobId, JobStore};
 use base::config::Settings;
 use base::error::{Code, Result};
-use base::workspace::{Blob, Workspace};
-use base::{Change, diff, text};
+use base::workspace::Workspace;
+use base::{Change, ChangeSet, Conflict, text};
 use sandbox::copy;
 use sandbox::git::{Git, NewCommit};
 
 /// A job's changes as they apply to `HEAD`.
-#[derive(Default)]
-struct Rebased {
-    changes: Vec<Change>,
+struct OnHead {
+    changes: ChangeSet,
     /// The files whose uncommitted edits had to come along.
     with_own_edits: Vec<String>,
 }
@@ -43,7 +42,7 @@ pub fn branch(
     let git = Git::of(tree.root())?;
     let head = Head::read(&git)?;
     let full_name = git.new_branch(name)?;
-    let rebased = rebase(jobs, id, &git, &head, &tree, &wanted)?;
+    let rebased = put_on_head(jobs, id, &git, &head, &tree, &wanted)?;
     if rebased.changes.is_empty() {
         return Err(Code::InvalidArgument.error(format!(
             "the commit that git is on has the changes of {id} already, so there is none to make"
@@ -103,16 +102,15 @@ fn differences(
     id: JobId,
     head: &Head,
     tree: &Workspace,
-    wanted: &[Change],
-    rebased: &Rebased,
+    wanted: &ChangeSet,
+    rebased: &OnHead,
 ) -> Result<Vec<String>> {
     let diff = jobs.changes(id, Stage::Diff)?;
     let Some(verified) = jobs.verified_tree(id, &diff)? else {
-        let warning = "the job is too old to tell whether this is what was verified";
-        return Ok(vec![warning.to_owned()]);
+        return Ok(vec![drift::unknown_tree_warning(id)]);
     };
     let mut left_out: Vec<String> = diff.into_iter().map(|change| change.path).collect();
-    left_out.retain(|path| Change::find(wanted, path).is_none());
+    left_out.retain(|path| !wanted.has(path));
     let sources = copy::source_files(settings)?;
     let mut found = head.compare(&rebased.changes, &verified, tree, &sources)?;
     for paths in [&mut found.uncommitted, &mut found.committed] {
@@ -136,59 +134,70 @@ fn naming(warning: &str, paths: &[String]) -> Option<String> {
     (!paths.is_empty()).then(|| format!("{warning}: {}", text::head(&paths.join(", "), 200)))
 }
 
-fn rebase(
+fn put_on_head(
     jobs: &JobStore,
     id: JobId,
     git: &Git,
     head: &Head,
     tree: &Workspace,
-    wanted: &[Change],
-) -> Result<Rebased> {
-    let paths: Vec<&str> = wanted.iter().map(|change| change.path.as_str()).collect();
+    wanted: &ChangeSet,
+) -> Result<OnHead> {
+    let paths: Vec<&str> = wanted.paths().collect();
     if let Some(path) = paths.iter().find(|path| head.is_in_submodule(path)) {
         return Err(Code::InvalidArgument.error(format!(
             "`{path}` is in a submodule, which has commits of its own. Choose other `files`, or \
              apply without `branch`"
         )));
     }
-    let mut files = head.files(&paths)?;
+    let files = head.files(&paths)?;
     let mut conversions = git.conversions(&paths)?;
-    let mut rebased = Rebased::default();
-    for change in wanted {
-        let path = change.path.clone();
-        let before = files.remove(&path);
-        let conversion = conversions.remove(&path).unwrap_or_default();
+    let mut in_gits_form = Vec::new();
+    for Change {
+        path,
+        before,
+        after,
+    } in wanted
+    {
+        let conversion = conversions.entry(path.clone()).or_default();
         // Without its filter, a file that git-crypt guards would be committed in the clear.
-        if conversion.has_filter && change.after.is_some() {
+        if conversion.has_filter && after.is_some() {
             return Err(Code::InvalidArgument.error(format!(
                 "git passes `{path}` through a filter, and glm-crew runs none. Choose other \
                  `files`, or apply without `branch` and commit it yourself"
             )));
         }
-        let stored = |file: &Option<Blob>| conversion.as_stored(file, &before);
-        let merged = diff::three_way(&stored(&change.before), &before, &stored(&change.after));
-        let after = match merged {
-            Some(after) => after,
-            // The job's lines do not fit `HEAD`. They may fit the edits that it began with.
-            None => {
-                let now = today::file_in(tree, wanted, &path)?;
-                let written = jobs.changes(id, Stage::Applied)?;
-                let only = std::slice::from_ref(change);
-                let mut plan = today::plan(jobs, id, only, &written, |_| Ok(now.clone()))?;
-                if stored(&now) != before {
-                    rebased.with_own_edits.push(path.clone());
-                }
-                stored(&plan.writes.pop().map_or(now, |write| write.after))
-            }
-        };
-        if before == after {
-            continue;
-        }
-        rebased.changes.push(Change {
-            path,
-            before,
-            after,
+        let committed = files.get(path).cloned();
+        in_gits_form.push(Change {
+            path: path.clone(),
+            before: conversion.as_stored(before, &committed),
+            after: conversion.as_stored(after, &committed),
         });
     }
-    Ok(rebased)
+    let merged = ChangeSet::from(in_gits_form).rebase(|path| Ok(files.get(path).cloned()))?;
+
+    // Lines that do not fit `HEAD` may fit the edits that the job began with.
+    let mut changes = merged.changes;
+    let mut with_own_edits = Vec::new();
+    for Conflict { change, current } in merged.conflicts {
+        let path = change.path;
+        let now = today::file_in(tree, wanted, &path)?;
+        let written = jobs.changes(id, Stage::Applied)?;
+        let only = ChangeSet::from_iter(wanted.find(&path).cloned());
+        let plan = today::plan(jobs, id, &only, &written, |_| Ok(now.clone()))?;
+        let applied = plan.writes.first().map_or(&now, |write| &write.after);
+        let conversion = &conversions[&path];
+        if conversion.as_stored(&now, &current) != current {
+            with_own_edits.push(path.clone());
+        }
+        changes.insert(Change {
+            path,
+            after: conversion.as_stored(applied, &current),
+            before: current,
+        });
+    }
+    changes.retain(|change| !change.is_empty());
+    Ok(OnHead {
+        changes,
+        with_own_edits,
+    })
 }

@@ -1,0 +1,41 @@
+//! How a job stands to other jobs.
+
+use serde::{Deserialize, Serialize};
+
+use crate::id::JobId;
+use base::text::display_as_serialized;
+
+/// A link lasts as long as the job that has it, even if the `other` job is deleted.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct JobLink {
+    pub kind: LinkKind,
+    pub other: JobId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LinkKind {
+    /// The job goes on with the other's conversation, and with its work if it has any.
+    Continues,
+    /// The job verifies the other's diff on the project as it is now.
+    Verifies,
+}
+
+display_as_serialized!(LinkKind);
+
+impl LinkKind {
+    /// A link of this kind to each of the `others`.
+    pub fn to(self, others: impl IntoIterator<Item = JobId>) -> Vec<JobLink> {
+        let link = |other| JobLink { kind: self, other };
+        others.into_iter().map(link).collect()
+    }
+}
+
+/// How an `earlier` job's change to one file came into a follow-up's copy.
+#[derive(Clone, Debug, PartialEq)]
+pub struct BaseFile {
+    pub earlier: JobId,
+    pub path: String,
+    /// Whether it became part of the follow-up's diff. Otherwise the snapshot had it already.
+    pub is_taken_over: bool,
+}
