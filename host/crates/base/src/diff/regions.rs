@@ -1,13 +1,14 @@
 //! Cuts three versions of a text into the regions that merge and those that conflict.
 
 use std::collections::HashMap;
-use std::ops::Range;
 
 use similar::{MergeResolution, TextMerge};
 
-/// The library's merge has no deadline, and on shuffled lines its time grows faster than the text. A
-/// longer file that both sides have changed is one conflict.
-const MOST_LINES: usize = 500_000;
+use super::lines::hunks;
+
+/// The library's merge has no deadline, and its time grows faster than the number of changed lines.
+/// If one side adds and removes more than this, the whole text is one conflict.
+const MOST_CHANGED_LINES: usize = 200_000;
 
 pub type Lines<'a> = &'a [&'a [u8]];
 
@@ -22,20 +23,18 @@ pub enum Region<'a> {
 }
 
 pub fn regions<'a>(base: Lines<'a>, ours: Lines<'a>, theirs: Lines<'a>) -> Vec<Region<'a>> {
-    let versions = [base, ours, theirs];
-    if versions.iter().any(|lines| lines.len() > MOST_LINES) {
+    if changes_too_much(base, ours) || changes_too_much(base, theirs) {
         return vec![Region::Disputed { base, ours, theirs }];
     }
-    let [old, one, other] = numbered(versions);
+    let [old, one, other] = numbered([base, ours, theirs]);
     let merge = TextMerge::from_lines(old.as_bytes(), one.as_bytes(), other.as_bytes());
-    let part = |lines: Lines<'a>, range: Range<usize>| &lines[range];
     let mut regions = Vec::new();
     for region in merge.regions() {
-        let ours = part(ours, region.ours_range());
-        let theirs = part(theirs, region.theirs_range());
+        let ours = &ours[region.ours_range()];
+        let theirs = &theirs[region.theirs_range()];
         regions.push(match region.resolution() {
             MergeResolution::Conflict => Region::Disputed {
-                base: part(base, region.base_range()),
+                base: &base[region.base_range()],
                 ours,
                 theirs,
             },
@@ -44,6 +43,16 @@ pub fn regions<'a>(base: Lines<'a>, ours: Lines<'a>, theirs: Lines<'a>) -> Vec<R
         });
     }
     regions
+}
+
+/// This comparison does have a deadline, and counts what it has not got to as changed.
+fn changes_too_much(base: Lines, side: Lines) -> bool {
+    if base.len() + side.len() <= MOST_CHANGED_LINES {
+        return false;
+    }
+    let hunks = hunks(base, side);
+    let changed = hunks.iter().map(|hunk| hunk.old.len() + hunk.new.len());
+    changed.sum::<usize>() > MOST_CHANGED_LINES
 }
 
 /// The versions with a number in place of each line. The library would end a line at a lone carriage
@@ -66,10 +75,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_text_over_the_limit_is_one_conflict() {
-        let base = vec![&b"line\n"[..]; MOST_LINES];
-        let longer = [&base[..], &[&b"more\n"[..]][..]].concat();
-        let found = regions(&base, &base[1..], &longer);
-        assert!(matches!(found[..], [Region::Disputed { theirs, .. }] if theirs == longer));
+    fn the_limit_is_on_the_lines_that_change_and_not_on_the_length() {
+        let lines = |text: &'static str| crate::diff::lines::split(text.as_bytes());
+        let is_one_conflict = |base: Lines, ours: Lines, theirs: Lines| {
+            matches!(regions(base, ours, theirs)[..], [Region::Disputed { .. }])
+        };
+        let many = vec![&b"line\n"[..]; MOST_CHANGED_LINES + 1];
+        let [base, ours, theirs] =
+            ["a\nb\nc\n", "A\nb\nc\n", "a\nb\nC\n"].map(|top| [lines(top), many.clone()].concat());
+        assert!(!is_one_conflict(&base, &ours, &theirs));
+        assert!(is_one_conflict(&base[..3], &ours[..3], &base));
     }
 }
