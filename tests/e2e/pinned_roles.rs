@@ -70,17 +70,3 @@ fn a_job_resumes_without_the_cache_and_its_role_goes_with_the_last_job_that_name
     project.cli(&["job", "forget", &second]).success();
     assert_eq!(pinned_count(&project), 0);
 }
-
-#[test]
-#[ignore = "slow: scripts/test runs it"]
-fn a_role_that_an_earlier_release_left_only_in_the_cache_is_carried_over() {
-    let (project, file) = project_with_own_role();
-    project.mock.script(|_| stall());
-    let client = project.serve();
-    stopped_job(&project, &client);
-    client.kill();
-    fs::remove_file(file).unwrap();
-    fs::remove_dir_all(project.home.join("pinned-roles")).unwrap();
-    let _next = project.serve();
-    eventually("the copy", || pinned_count(&project) == 1);
-}

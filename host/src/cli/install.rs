@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::doctor_models::WHICH_KEY;
 use super::input::or_standard_input;
 use super::terminal::{Terminal, ask};
-use crate::install::{Change, Client, Extras, Launch, Target};
+use crate::install::{ConfigEdit, Client, Extras, Launch, Target};
 use base::config::{
     self, CODING_PLAN_URL, Dialect, INTERNATIONAL_URL, MAINLAND_URL, Secret, Settings,
 };
@@ -105,7 +105,7 @@ pub(super) async fn install(app: &App, terminal: Terminal, mut options: Install)
                     toml_edit::value(value);
             })?;
         }
-        report.changes.push(Edit::new(
+        report.changes.push(ShownEdit::new(
             &settings.home.config_file(),
             format!("+{name} = {value:?}\n"),
         ));
@@ -116,7 +116,7 @@ pub(super) async fn install(app: &App, terminal: Terminal, mut options: Install)
         }
         report
             .changes
-            .push(Edit::new(&key_file, "+[redacted]\n".into()));
+            .push(ShownEdit::new(&key_file, "+[redacted]\n".into()));
     }
     if !report.dry_run {
         // The roles are compiled now, because Codex starts its first turn without a server that is
@@ -160,7 +160,7 @@ impl Place {
         })
     }
 
-    fn carry_out(&self, changes: Vec<Change>) -> Result<Report> {
+    fn carry_out(&self, changes: Vec<ConfigEdit>) -> Result<Report> {
         if !self.dry_run {
             for change in &changes {
                 change.apply()?;
@@ -168,7 +168,7 @@ impl Place {
         }
         let changes = changes
             .iter()
-            .map(|change| Edit::new(&change.path, change.diff()))
+            .map(|change| ShownEdit::new(&change.path, change.diff()))
             .collect();
         Ok(Report {
             dry_run: self.dry_run,
@@ -181,17 +181,17 @@ impl Place {
 #[derive(Serialize)]
 struct Report {
     dry_run: bool,
-    changes: Vec<Edit>,
+    changes: Vec<ShownEdit>,
     next: Vec<String>,
 }
 
 #[derive(Serialize)]
-struct Edit {
+struct ShownEdit {
     path: String,
     diff: String,
 }
 
-impl Edit {
+impl ShownEdit {
     fn new(path: &Path, diff: String) -> Self {
         Self {
             path: path.display().to_string(),
@@ -203,7 +203,7 @@ impl Edit {
 impl Display for Report {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut lines = Vec::new();
-        for Edit { path, diff } in &self.changes {
+        for ShownEdit { path, diff } in &self.changes {
             if self.dry_run {
                 lines.push(format!("Would change {path}\n{diff}"));
             } else {

@@ -223,11 +223,6 @@ impl Target<'_> {
         let Some(installed) = installed.filter(|_| launch.is_by_name()) else {
             return entry;
         };
-        // An earlier version wrote this machine's folder. Another value is the team's own.
-        let earlier_home = installed[variables]["GLM_CREW_HOME"].as_str();
-        if earlier_home.is_some_and(|home| home.starts_with('/')) {
-            entry[variables]["GLM_CREW_HOME"] = Value::Null;
-        }
         with_times_of(installed, entry)
     }
 

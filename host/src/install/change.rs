@@ -14,13 +14,13 @@ use base::error::{Code, Context, Error, Result};
 const LARGEST_FILE_MIB: u32 = 64;
 const BOM: &str = "\u{feff}";
 
-pub struct Change {
+pub struct ConfigEdit {
     pub path: PathBuf,
     before: String,
     after: String,
 }
 
-impl Change {
+impl ConfigEdit {
     /// `edit` gets and gives text with no byte order mark and only `\n` line ends. A missing file
     /// is an empty one.
     pub(super) fn plan(

@@ -95,27 +95,10 @@ pub fn prune(parent: &CstObject, key: &str) {
     }
 }
 
-/// A null among the fields of an entry stands for one that must not be there.
-pub fn without_nulls(value: &Value) -> Value {
-    let Some(fields) = value.as_object() else {
-        return value.clone();
-    };
-    let present = fields.iter().filter(|(_, value)| !value.is_null());
-    present
-        .map(|(name, value)| (name.clone(), without_nulls(value)))
-        .collect()
-}
-
 pub fn merge(target: &CstObject, fields: &Value) -> Result<(), Broken> {
     for (name, value) in fields.as_object().into_iter().flatten() {
-        if value.is_null() {
-            if let Some(property) = target.get(name) {
-                property.remove();
-            }
-            continue;
-        }
         let Some(property) = target.get(name) else {
-            target.append(name, input(&without_nulls(value)));
+            target.append(name, input(value));
             continue;
         };
         if value.is_object() {

@@ -1,6 +1,6 @@
 //! Adding glm-crew to the configuration of MCP clients, and taking it out again.
 //!
-//! Each operation gives a list of [`Change`]s and writes nothing, so that one broken file stops
+//! Each operation gives a list of [`ConfigEdit`]s and writes nothing, so that one broken file stops
 //! all of them.
 
 mod broken;
@@ -15,7 +15,7 @@ mod plan;
 mod toml;
 
 pub use catalog::{Client, Target, gives_up_early};
-pub use change::Change;
+pub use change::ConfigEdit;
 pub use guide::GUIDE;
 pub use launch::{Launch, missing_from_path};
 pub use plan::Extras;

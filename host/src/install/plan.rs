@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::broken::Broken;
 use super::catalog::{Client, SERVER, Target};
-use super::change::{self, Change};
+use super::change::{self, ConfigEdit};
 use super::launch::Launch;
 use super::{guide, hook, json, toml};
 use base::error::{Code, Error, Result};
@@ -26,7 +26,7 @@ pub struct Extras {
 }
 
 impl Target<'_> {
-    pub fn install(self, launch: &Launch, extras: Extras) -> Result<Vec<Change>> {
+    pub fn install(self, launch: &Launch, extras: Extras) -> Result<Vec<ConfigEdit>> {
         // A broken file is reported below, with the entry to paste.
         let installed = self.installed().unwrap_or_default();
         let mut entry = self.entry(launch, installed.as_ref());
@@ -52,7 +52,7 @@ impl Target<'_> {
                 .ok_or_else(|| self.lacks("hook that wakes the lead", "--hook"))?;
             changes.push(self.change(file, |source| hook::add(source, launch))?);
         }
-        changes.retain(Change::matters);
+        changes.retain(ConfigEdit::matters);
         Ok(changes)
     }
 
@@ -73,7 +73,7 @@ impl Target<'_> {
         matches!(self.hook_file().map(add), Some(Ok(change)) if !change.matters())
     }
 
-    pub fn uninstall(self) -> Result<Vec<Change>> {
+    pub fn uninstall(self) -> Result<Vec<ConfigEdit>> {
         let remove = if self.client == Client::Codex {
             toml::remove
         } else {
@@ -96,7 +96,7 @@ impl Target<'_> {
         if let Some(file) = self.hook_file() {
             changes.push(self.change(file, hook::remove)?);
         }
-        changes.retain(Change::matters);
+        changes.retain(ConfigEdit::matters);
         Ok(changes)
     }
 
@@ -111,7 +111,7 @@ impl Target<'_> {
         Ok(config[self.client.servers_key()].get(SERVER).cloned())
     }
 
-    fn add_entry(self, entry: Value) -> Result<Change> {
+    fn add_entry(self, entry: Value) -> Result<ConfigEdit> {
         let key = self.client.servers_key();
         let add = if self.client == Client::Codex {
             toml::add
@@ -150,7 +150,7 @@ impl Target<'_> {
         if self.client == Client::Codex {
             return toml::add("", key, entry).unwrap_or_default();
         }
-        format!("{:#}", json!({key: {SERVER: json::without_nulls(entry)}}))
+        format!("{:#}", json!({key: {SERVER: entry}}))
     }
 
     /// How `install` and `uninstall` name this target.
@@ -165,7 +165,7 @@ impl Target<'_> {
         self,
         path: PathBuf,
         edit: impl FnOnce(&str) -> Result<String, Broken>,
-    ) -> Result<Change> {
+    ) -> Result<ConfigEdit> {
         // A cloned repository's link must not steer a write to one of the user's other files.
         if let Some(root) = self.project
             && path.starts_with(root)
@@ -177,7 +177,7 @@ impl Target<'_> {
                 );
             }
         }
-        Change::plan(path, edit)
+        ConfigEdit::plan(path, edit)
     }
 
     /// Several clients read the same `AGENTS.md`.

@@ -69,10 +69,6 @@ fn table<'a>(item: &'a mut Item, name: &str) -> Result<&'a mut dyn TableLike, Br
 
 fn merge(target: &mut dyn TableLike, fields: &Value) -> Result<(), Broken> {
     for (name, value) in fields.as_object().into_iter().flatten() {
-        if value.is_null() {
-            target.remove(name);
-            continue;
-        }
         if value.is_object() {
             let inner = target.entry(name).or_insert(InlineTable::new().into());
             merge(table(inner, name)?, value)?;

@@ -25,16 +25,6 @@ fn assert_serves(project: &Project, program: &Path) {
 fn a_projects_files_hold_no_path_of_this_machine() {
     let project = Project::new();
     project.commit_all();
-    let earlier = json!({"command": BINARY, "env": {"GLM_CREW_HOME": project.home}});
-    project.write(
-        ".mcp.json",
-        json!({"mcpServers": {"glm-crew": earlier}}).to_string(),
-    );
-    let earlier = format!(
-        "[mcp_servers.glm-crew]\nenv = {{ GLM_CREW_HOME = {:?} }}",
-        project.home
-    );
-    project.write(".codex/config.toml", earlier);
     for client in [
         "claude-code",
         "codex",

@@ -97,22 +97,10 @@ impl Compiler {
         Ok(lock)
     }
 
-    /// Makes the copies those that `needed` names. Jobs of earlier releases get theirs here, if the
-    /// bytes can still be found.
-    pub fn update_pinned(
-        self: &Arc<Self>,
-        needed: impl FnOnce() -> Result<Vec<String>>,
-    ) -> Result<()> {
+    /// Removes every copy but those that `needed` names.
+    pub fn unpin_unneeded(&self, needed: impl FnOnce() -> Result<Vec<String>>) -> Result<()> {
         let _alone = self.pinned.lock()?;
-        let needed = needed()?;
-        self.pinned.retain(&needed)?;
-        for hash in &needed {
-            match self.pin_one(hash) {
-                Err(error) if error.code != Code::RoleNotFound => return Err(error),
-                _ => {}
-            }
-        }
-        Ok(())
+        self.pinned.retain(&needed()?)
     }
 
     fn pin_one(self: &Arc<Self>, hash: &str) -> Result<()> {

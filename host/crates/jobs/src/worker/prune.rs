@@ -20,7 +20,7 @@ const KEEP_COMPILED: Duration = Duration::from_secs(90 * 86_400);
 /// Prunes, unless some process has within the last day.
 pub fn daily(app: &App) -> Result<()> {
     remove_leftovers(&app.jobs)?;
-    update_pinned_roles(app);
+    unpin_unneeded_roles(app);
     let mark = app.environment.home.data.join("store/pruned");
     if let Ok(pruned_at) = fs::metadata(&mark).and_then(|mark| mark.modified())
         && pruned_at.elapsed().is_ok_and(|since| since < DAY)
@@ -55,7 +55,7 @@ pub fn older_than(app: &App, days: u32) -> Result<usize> {
         removed += jobs.delete_old(&ids, time)?;
     }
     remove_logs_of_deleted_jobs(jobs)?;
-    update_pinned_roles(app);
+    unpin_unneeded_roles(app);
     Ok(removed)
 }
 
@@ -93,14 +93,14 @@ pub fn forget(app: &App, id: JobId) -> Result<()> {
     follow_up::hand_down_tasks(&app.jobs, id)?;
     app.jobs.delete(id)?;
     app.signal.notify();
-    update_pinned_roles(app);
+    unpin_unneeded_roles(app);
     remove_logs_of_deleted_jobs(&app.jobs)
 }
 
 /// A failure here, as on a full disk, must not stop the pruning that makes room.
-fn update_pinned_roles(app: &App) {
-    if let Err(error) = app.roles.compiler.update_pinned(|| app.jobs.needed_roles()) {
-        tracing::warn!("cannot update the copies of jobs' roles: {error}");
+fn unpin_unneeded_roles(app: &App) {
+    if let Err(error) = app.roles.compiler.unpin_unneeded(|| app.jobs.needed_roles()) {
+        tracing::warn!("cannot remove old copies of jobs' roles: {error}");
     }
 }
 
