@@ -65,7 +65,7 @@ fn assignment(task: &Task) -> Result<String, Failure> {
     let command = project::excerpt(task.extra("test-command").unwrap_or(""), 2_000);
     let signatures = project::excerpt(task.extra("signatures").unwrap_or(""), 8_000);
     Ok(paragraphs(&[
-        &project::layout()?,
+        &project::map()?,
         &section("The test command", &command),
         &section(
             "The task that your colleague was given",

@@ -30,6 +30,7 @@ pub fn make(brief: Brief, task: &Task, members: &[Description]) -> Result<Plan, 
         .collect();
     let work = clip(&task.with_attachments(), Request::byte_limit() / 2);
     let user = paragraphs(&[
+        &project::instructions(&[], &[])?.text,
         &project::overview()?,
         &section("The team", &team),
         &extras::left_open(task),

@@ -1,4 +1,5 @@
 use glm_crew_sdk::delivery::{Delivery, Review};
+use glm_crew_sdk::findings;
 use glm_crew_sdk::text::{clip, fenced, paragraphs, section};
 
 use crate::plan::Plan;
@@ -92,7 +93,7 @@ fn describe(review: &Review) -> String {
             } else {
                 "These were not acted on."
             };
-            paragraphs(&[&clip(findings.trim(), 6_000), result])
+            paragraphs(&[&clip(&findings::list(findings), 6_000), result])
         }
     }
 }
@@ -102,7 +103,7 @@ fn what_is_left(delivery: &Delivery<Team>) -> String {
     for blocker in delivery.editor.blockers() {
         items.push(format!("- {blocker}"));
     }
-    let findings = delivery.open_findings();
+    let findings = clip(&findings::list(&delivery.open_findings()), 6_000);
     if !findings.is_empty() {
         items.push(format!(
             "- These findings are open:\n\n{}\n",

@@ -18,7 +18,12 @@ const MEMBER_FAILURES: &[&str] = &[
     "CONTEXT_TOO_LONG",
 ];
 
-const LEFT_OPEN: &[&str] = &["earlier-review", "earlier-findings", "earlier-stopped"];
+const LEFT_OPEN: &[&str] = &[
+    "earlier-review",
+    "earlier-open-findings",
+    "earlier-findings",
+    "earlier-stopped",
+];
 
 /// The members at work, and what each has done.
 pub struct Team<'a> {

@@ -96,9 +96,9 @@ impl Role for Review {
 fn review(task: &Task, part: &Part, scope: &str) -> Result<Ending, Failure> {
     let system = Brief::of(Review::PROMPT).system_prompt("", task);
     let mut session = Session::new(system, task, RULES);
+    session.visit(part.paths.iter().cloned());
     let background = project::excerpt(task.extra("background").unwrap_or(""), 6_000);
     let mut ending = session.start(paragraphs(&[
-        &project::instructions(&part.paths, &[])?,
         &section("What its author says of the change", &background),
         &section("What you are asked", &task.text),
         scope,
@@ -109,7 +109,8 @@ fn review(task: &Task, part: &Part, scope: &str) -> Result<Ending, Failure> {
                        that you have found, all in one turn, and then reply DONE.";
         ending = session.wind_up(request, LAST_TURNS)?;
     }
-    if says_more(&ending) && session.findings() == 0 {
+    let has_reported = session.findings().iter().any(|it| it.place.is_some());
+    if says_more(&ending) && !has_reported {
         ending = session.edit(
             "Your reply does not reach the engineer. Call report_finding for each fault that you \
              have found. If there is none, reply DONE.",

@@ -1,6 +1,6 @@
 //! Cuts a diff into parts that each fit one request, with a number before each line.
 
-use glm_crew_sdk::diff::{self, FileDiff};
+use glm_crew_sdk::diff::FileDiff;
 
 const LINE_BYTES: usize = 2_000;
 
@@ -74,23 +74,7 @@ fn reason_to_skip(file: &FileDiff) -> Option<&'static str> {
 fn pieces(file: &FileDiff, room: usize) -> Vec<String> {
     let mut pieces = Vec::new();
     let mut piece = String::new();
-    let mut next_number = None;
-    for line in file.text.lines() {
-        let line = &line[..line.floor_char_boundary(LINE_BYTES)];
-        // A deleted file has only its old lines to point at.
-        let counts = line.starts_with([' ', '+']) || file.deleted && line.starts_with('-');
-        let shown = match (diff::hunk_starts(line), &mut next_number) {
-            (Some((old, new)), _) => {
-                next_number = Some(if file.deleted { old } else { new });
-                format!("{line}\n")
-            }
-            (None, Some(number)) if counts => {
-                *number += 1;
-                format!("{}\t{line}\n", *number - 1)
-            }
-            (None, Some(_)) => format!("\t{line}\n"),
-            (None, None) => format!("{line}\n"),
-        };
+    for shown in file.numbered_lines(LINE_BYTES) {
         if !piece.is_empty() && piece.len() + shown.len() > room {
             let heading = format!("[{}, continued]\n", file.path);
             pieces.push(std::mem::replace(&mut piece, heading));
@@ -103,6 +87,8 @@ fn pieces(file: &FileDiff, room: usize) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
+    use glm_crew_sdk::diff;
+
     use super::*;
 
     fn created(path: &str, count: usize) -> String {

@@ -1,6 +1,7 @@
 use crate::history::History;
 use crate::model::{Message, Reply, Request, Tool};
-use crate::{Failure, Task, caller, notes, progress, project};
+use crate::project::{self, Instructions};
+use crate::{Failure, caller, notes, progress};
 
 const DROPPED: &str =
     "[Earlier messages were dropped to fit the context. Read files again when you need them.]";
@@ -20,20 +21,7 @@ pub struct Conversation {
 }
 
 impl Conversation {
-    /// Goes on from the conversation that the task brings, if there is one and it can be read.
-    pub fn new(system: String, tools: Vec<Tool>, task: &Task, kept_output: usize) -> Self {
-        let earlier = match (&task.state, task.extra("earlier-conversation")) {
-            (_, Some(conversation)) => History::recover(conversation),
-            (Some(state), None) => History::load(state),
-            (None, None) => Some(History::default()),
-        };
-        let history = earlier.unwrap_or_else(|| {
-            progress::warn(
-                "The earlier conversation could not be read, so this one starts afresh from the \
-                 files.",
-            );
-            History::default()
-        });
+    pub fn new(system: String, tools: Vec<Tool>, history: History, kept_output: usize) -> Self {
         Self {
             system: Message::system(system),
             tools,
@@ -78,6 +66,7 @@ impl Conversation {
             return false;
         };
         self.history.heard = last.id;
+        self.history.notes.push(self.len());
         self.push(Message::user(notes::for_worker(&news)));
         true
     }
@@ -87,14 +76,18 @@ impl Conversation {
     }
 
     /// The project's instructions for these files that the model does not have yet.
-    pub fn new_instructions(&self, paths: &[String]) -> Result<String, Failure> {
-        let mut known = Vec::new();
-        for message in &self.history.messages {
-            if message.role == "user" {
-                known.extend(project::instruction_files_in(&message.content));
-            }
-        }
+    pub fn new_instructions(&self, paths: &[String]) -> Result<Instructions, Failure> {
+        let given = self.history.instructions.iter();
+        let known: Vec<String> = given.map(|(_, file)| file.clone()).collect();
         project::instructions(paths, &known)
+    }
+
+    /// Records that the latest message holds the instructions in these files.
+    pub fn note_instructions(&mut self, files: Vec<String>) {
+        let latest = self.len().saturating_sub(1);
+        for file in files {
+            self.history.instructions.push((latest, file));
+        }
     }
 
     /// How often the model has lost results that it had seen, and so may need to read again.

@@ -36,7 +36,7 @@ pub fn files(diff: &str) -> Vec<FileDiff<'_>> {
             });
         } else if let Some(file) = files.last_mut() {
             if let Some((old, new)) = hunk_ranges(line) {
-                file.hunks.push(read_hunk(&mut lines, old, new));
+                skip_hunk(&mut lines, old.count, new.count);
             }
             file.created |= line.starts_with("new file mode");
             file.deleted |= line.starts_with("deleted file mode");
@@ -74,33 +74,32 @@ pub struct FileDiff<'a> {
     pub binary: bool,
     /// This file's part of the diff.
     pub text: &'a str,
-    hunks: Vec<Hunk<'a>>,
-}
-
-#[derive(Debug, PartialEq)]
-struct Hunk<'a> {
-    /// The index of its first line in the changed file.
-    start: usize,
-    old: Vec<&'a str>,
-    new: Vec<&'a str>,
 }
 
 impl FileDiff<'_> {
-    /// The file before the change, given the file after it.
-    pub fn revert(&self, changed: &str) -> String {
-        let mut lines: Vec<_> = changed.split_inclusive('\n').collect();
-        for hunk in self.hunks.iter().rev() {
-            let end = hunk.start.saturating_add(hunk.new.len()).min(lines.len());
-            lines.splice(hunk.start.min(end)..end, hunk.old.iter().copied());
+    /// The lines of this diff, each cut to `longest` bytes and after its number in the changed file.
+    pub fn numbered_lines(&self, longest: usize) -> Vec<String> {
+        let mut numbered = Vec::new();
+        let mut next_number = None;
+        for line in self.text.lines() {
+            let line = &line[..line.floor_char_boundary(longest)];
+            // A deleted file has only its old lines to point at.
+            let counts = line.starts_with([' ', '+']) || self.deleted && line.starts_with('-');
+            numbered.push(match (hunk_ranges(line), &mut next_number) {
+                (Some((old, new)), _) => {
+                    next_number = Some(if self.deleted { old.first } else { new.first });
+                    format!("{line}\n")
+                }
+                (None, Some(number)) if counts => {
+                    *number += 1;
+                    format!("{}\t{line}\n", *number - 1)
+                }
+                (None, Some(_)) => format!("\t{line}\n"),
+                (None, None) => format!("{line}\n"),
+            });
         }
-        lines.concat()
+        numbered
     }
-}
-
-/// The numbers at which the old and the new side begin, if the line is a hunk's header.
-pub fn hunk_starts(line: &str) -> Option<(usize, usize)> {
-    let (old, new) = hunk_ranges(line)?;
-    Some((old.first, new.first))
 }
 
 /// One side of a hunk's header.
@@ -141,34 +140,20 @@ fn line_range(text: &str) -> Option<LineRange> {
 }
 
 /// Takes as many lines as the ranges announce, so that content is never mistaken for a header.
-fn read_hunk<'a>(lines: &mut Lines<'a>, old: LineRange, new: LineRange) -> Hunk<'a> {
-    // An empty range is numbered by the line before it.
-    let start = if new.count == 0 {
-        new.first
-    } else {
-        new.first.saturating_sub(1)
-    };
-    let mut hunk = Hunk {
-        start,
-        old: Vec::new(),
-        new: Vec::new(),
-    };
-    while hunk.old.len() < old.count || hunk.new.len() < new.count {
-        let Some((sign, mut text)) = lines.next().and_then(|line| line.split_at_checked(1)) else {
-            break;
+fn skip_hunk(lines: &mut Lines, mut old_left: usize, mut new_left: usize) {
+    while old_left > 0 || new_left > 0 {
+        let Some(line) = lines.next() else {
+            return;
         };
-        let lacks_newline = lines.next_starting_with("\\").is_some();
-        if lacks_newline {
-            text = text.trim_end_matches('\n');
+        // The remark that a line has no newline is on neither side.
+        lines.next_starting_with("\\");
+        if !line.starts_with('+') {
+            old_left = old_left.saturating_sub(1);
         }
-        if sign != "+" {
-            hunk.old.push(text);
-        }
-        if sign != "-" {
-            hunk.new.push(text);
+        if !line.starts_with('-') {
+            new_left = new_left.saturating_sub(1);
         }
     }
-    hunk
 }
 
 #[cfg(test)]
@@ -178,7 +163,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn reverts_each_kind_of_change() {
+    fn reads_each_kind_of_change() {
         let diff = "diff --git a/my q.sql b/my q.sql\n\
                     --- a/my q.sql\t\n+++ b/my q.sql\t\n@@ -1,2 +1,2 @@\n\
                     --- note\n+++ sum\n b\r\n\
@@ -198,11 +183,6 @@ mod tests {
                 ("gone", false, true)
             ]
         );
-        assert_eq!(
-            files[0].revert("++ sum\nb\r\nc\nD\nE\n"),
-            "-- note\nb\r\nc\nd"
-        );
-        assert_eq!(files[2].revert(""), "g\n");
         let texts: Vec<_> = files.iter().map(|file| file.text).collect();
         assert_eq!(texts.concat(), diff);
         assert!(texts[1].starts_with("--- /dev/null"));
@@ -234,7 +214,7 @@ mod tests {
             let diff = format!("--- a/f\n+++ b/f\n@@ -1,{} +1 @@\n{removed}+++ x\n", old.len());
             let files = files(&diff);
             prop_assert_eq!(files.len(), 1);
-            prop_assert_eq!(files[0].revert("++ x\n"), old.concat());
+            prop_assert_eq!(files[0].text, diff.as_str());
         }
     }
 }

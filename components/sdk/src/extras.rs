@@ -1,7 +1,7 @@
 //! The `extras` of a delegated task, put into words for the model.
 
 use crate::text::{clip, paragraphs, section};
-use crate::{Task, project};
+use crate::{Task, findings, project};
 
 /// What the host will take as evidence of the work. It is empty if the host did not say.
 pub fn evidence_needed(task: &Task) -> String {
@@ -56,7 +56,7 @@ pub fn conflicts(task: &Task) -> String {
 
 /// The findings and the blocker that the job before this one left behind, if it left any.
 pub fn left_open(task: &Task) -> String {
-    let findings = clip(task.extra("earlier-findings").unwrap_or(""), 6_000);
+    let findings = clip(&findings::list(&findings::left_open(task)), 6_000);
     let mut blocker = String::new();
     if let Some(reason) = task.extra("earlier-stopped") {
         blocker = paragraphs(&[

@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde_json::{Value, json};
 
 use crate::model::Message;
-use crate::{notes, text};
+use crate::{Task, text};
 
 /// What is left of an old tool result or request once it has been shortened.
 const STUB_BYTES: usize = 400;
@@ -20,17 +20,40 @@ pub struct History {
     pub dropped: bool,
     /// The id of the last of the caller's notes that is among the messages.
     pub heard: u64,
+    /// The indexes of the messages that pass on the caller's notes.
+    pub notes: Vec<usize>,
+    /// The project's files of instructions that the model has whole, each after its message's index.
+    pub instructions: Vec<(usize, String)>,
 }
 
 impl History {
-    pub fn load(state: &[u8]) -> Option<Self> {
+    /// The conversation that a task brings, which may be empty. `None` if it cannot be read.
+    pub fn of(task: &Task) -> Option<Self> {
+        match (&task.state, task.extra("earlier-conversation")) {
+            (_, Some(conversation)) => Self::recover(conversation),
+            (Some(state), None) => Self::load(state),
+            (None, None) => Some(Self::default()),
+        }
+    }
+
+    fn load(state: &[u8]) -> Option<Self> {
         let state: Value = serde_json::from_slice(state).ok()?;
         let mut messages = Vec::new();
         for message in state["messages"].as_array()? {
             messages.push(Message::from_json(message)?);
         }
+        let mut notes = Vec::new();
+        for index in state["notes"].as_array().into_iter().flatten() {
+            notes.push(index.as_u64()? as usize);
+        }
+        let mut instructions = Vec::new();
+        for pair in state["instructions"].as_array().into_iter().flatten() {
+            instructions.push((pair[0].as_u64()? as usize, pair[1].as_str()?.into()));
+        }
         Some(Self {
             messages,
+            notes,
+            instructions,
             task: 0,
             dropped: state["dropped"].as_bool()?,
             heard: state["heard"].as_u64().unwrap_or(0),
@@ -38,7 +61,7 @@ impl History {
     }
 
     /// Reads the extra `earlier-conversation`, which ends wherever its job was stopped.
-    pub fn recover(conversation: &str) -> Option<Self> {
+    fn recover(conversation: &str) -> Option<Self> {
         let conversation: Value = serde_json::from_slice(conversation.as_bytes()).ok()?;
         let mut messages = Vec::new();
         for message in conversation.as_array()? {
@@ -73,6 +96,8 @@ impl History {
             "messages": messages,
             "dropped": self.dropped,
             "heard": self.heard,
+            "notes": self.notes,
+            "instructions": self.instructions,
             "extras": extras,
         });
         state.to_string().into_bytes()
@@ -187,6 +212,7 @@ impl<'a> Compaction<'a> {
                 self.size -= content.len();
                 *content = text::clip(content, STUB_BYTES);
                 self.size += content.len();
+                self.history.instructions.retain(|(at, _)| *at != index);
             }
         }
         for &index in &expendable {
@@ -204,23 +230,29 @@ impl<'a> Compaction<'a> {
     }
 
     fn must_stay(&self, index: usize) -> bool {
-        let message = &self.history.messages[index];
-        let is_note = message.role == "user" && message.content.starts_with(notes::OPENING);
+        let is_note = self.history.notes.contains(&index);
         is_note || index == self.history.task || Some(index) == self.latest_request
     }
 
     fn finish(self) {
-        let task = self.history.task;
-        let messages = std::mem::take(&mut self.history.messages);
-        for (index, message) in messages.into_iter().enumerate() {
-            if index == task {
-                self.history.task = self.history.messages.len();
-            }
-            if self.keep[index] {
-                self.history.messages.push(message);
+        let history = self.history;
+        let mut new_indexes = Vec::new();
+        for (message, is_kept) in std::mem::take(&mut history.messages)
+            .into_iter()
+            .zip(self.keep)
+        {
+            new_indexes.push(is_kept.then_some(history.messages.len()));
+            if is_kept {
+                history.messages.push(message);
             } else {
-                self.history.dropped = true;
+                history.dropped = true;
             }
+        }
+        let moved = |index: usize| new_indexes.get(index).copied().flatten();
+        history.task = moved(history.task).unwrap_or(0);
+        history.notes = history.notes.iter().filter_map(|at| moved(*at)).collect();
+        for (at, file) in std::mem::take(&mut history.instructions) {
+            history.instructions.extend(moved(at).map(|at| (at, file)));
         }
     }
 }
@@ -292,11 +324,26 @@ mod tests {
     #[test]
     fn a_note_outlasts_compaction() {
         let mut history = history(&[vec![5_000], vec![5_000]], 0);
-        let note = format!("{} {}", notes::OPENING, "Keep the names. ".repeat(100));
+        let note = "Keep the names. ".repeat(100);
+        history.notes.push(3);
         history.messages.insert(3, Message::user(note.as_str()));
         history.messages.push(Message::user("The checks failed."));
         history.shrink_to_fit(100);
         assert_eq!(history.messages[1].content, note);
+        assert_eq!(History::load(&history.save(&[])).unwrap().notes, [1]);
+    }
+
+    #[test]
+    fn instructions_are_known_only_while_their_message_is_whole() {
+        let mut history = history(&[vec![10], vec![10]], 1);
+        history.messages.insert(0, Message::user("x".repeat(5_000)));
+        history.task += 1;
+        history.instructions = vec![(0, "a/AGENTS.md".into()), (3, "AGENTS.md".into())];
+        history.shrink_to_fit(3_000);
+        assert_eq!(history.instructions, [(3, "AGENTS.md".into())]);
+        history.shrink_to_fit(0);
+        let loaded = History::load(&history.save(&[])).unwrap();
+        assert_eq!(loaded.instructions, [(0, "AGENTS.md".into())]);
     }
 
     #[test]

@@ -7,12 +7,12 @@ mod answer;
 #[doc(hidden)]
 pub mod bindings;
 mod brief;
-mod checkpoint;
 mod conversation;
 pub mod delivery;
 pub mod diff;
 mod edit_loop;
 pub mod extras;
+pub mod findings;
 mod history;
 mod message;
 mod notes;

@@ -3,9 +3,8 @@
 use crate::caller::{self, Note};
 use crate::text::{paragraphs, section};
 
-/// Opens each message that passes notes on, and so marks it as one to keep.
-pub const OPENING: &str = "The lead who gave you this task has written to you. Where this differs \
-                           from the task, it wins, also for what you have done already.";
+const OPENING: &str = "The lead who gave you this task has written to you. Where this differs \
+                       from the task, it wins, also for what you have done already.";
 
 pub fn for_worker(notes: &[Note]) -> String {
     paragraphs(&[OPENING, &quote(notes)])

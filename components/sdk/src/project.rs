@@ -8,17 +8,17 @@ use crate::{Failure, source, workspace};
 const MAPPED_FILES: usize = 150;
 /// What the instructions that are given at one time may take together.
 const INSTRUCTION_BYTES: usize = 40_000;
-const INSTRUCTIONS_HEADING: &str = "## The project's instructions in ";
 
-/// A short map, the project's instructions for agents, how its checks stand, and the change so
-/// far.
-pub fn overview() -> Result<String, Failure> {
-    Ok(paragraphs(&[&layout()?, &baseline()?, &change_so_far()?]))
+/// Instructions for agents, put into words for the model.
+pub struct Instructions {
+    pub text: String,
+    /// The files that they come from.
+    pub files: Vec<String>,
 }
 
-/// A short map, and the project's instructions for agents.
-pub fn layout() -> Result<String, Failure> {
-    Ok(paragraphs(&[&map()?, &instructions(&[], &[])?]))
+/// A short map, how the project's checks stand, and the change so far.
+pub fn overview() -> Result<String, Failure> {
+    Ok(paragraphs(&[&map()?, &baseline()?, &change_so_far()?]))
 }
 
 /// The diff under a heading, or nothing if no file has changed.
@@ -34,7 +34,8 @@ pub fn excerpt(text: &str, limit: usize) -> String {
     fenced(&clip(text, limit.min(Request::byte_limit() / 12)))
 }
 
-fn map() -> Result<String, Failure> {
+/// The first of the project's files, under a heading.
+pub fn map() -> Result<String, Failure> {
     let files = workspace::list_files(".", MAPPED_FILES as u32 + 1)?;
     let mut paths: Vec<_> = files
         .iter()
@@ -52,7 +53,7 @@ fn map() -> Result<String, Failure> {
 
 /// The project's instructions for agents that hold at its root and for `paths`, less the files that
 /// are `known`.
-pub fn instructions(paths: &[String], known: &[String]) -> Result<String, Failure> {
+pub fn instructions(paths: &[String], known: &[String]) -> Result<Instructions, Failure> {
     let files = unless_fatal(source::instructions(paths, known))?.unwrap_or_default();
     // Short files are given whole, and the long ones share what is left.
     let mut sizes: Vec<_> = files.iter().map(|file| file.content.len()).collect();
@@ -69,15 +70,13 @@ pub fn instructions(paths: &[String], known: &[String]) -> Result<String, Failur
     let mut sections = Vec::new();
     for file in &files {
         let content = fenced(&clip(&file.content, share));
-        sections.push(format!("{INSTRUCTIONS_HEADING}{}\n\n{content}", file.path));
+        let heading = format!("The project's instructions in {}", file.path);
+        sections.push(section(&heading, &content));
     }
-    Ok(sections.join("\n\n"))
-}
-
-/// The files whose instructions a message holds.
-pub(crate) fn instruction_files_in(message: &str) -> impl Iterator<Item = String> {
-    let headings = message.lines();
-    headings.filter_map(|line| line.strip_prefix(INSTRUCTIONS_HEADING).map(String::from))
+    Ok(Instructions {
+        text: sections.join("\n\n"),
+        files: files.into_iter().map(|file| file.path).collect(),
+    })
 }
 
 fn baseline() -> Result<String, Failure> {

@@ -1,30 +1,47 @@
 //! A critique in a fresh context: the reviewer sees the task and the work, but not how the work
 //! came about.
 
-use crate::model::{Message, Reply, Request};
+use crate::delivery::{Editor, Ending};
+use crate::findings::ReviewFinding;
+use crate::model::{Message, Request};
+use crate::session::{Kit, Rules, Session};
 use crate::text::{clip, fenced, headline, paragraphs, section};
-use crate::{Brief, Failure, Task, diff, extras, notes, progress, project};
+use crate::{Brief, Failure, Task, diff, extras, notes, progress};
 
 const REVIEW: &str = include_str!("prompts/review.md");
+const ASK_AGAIN: &str = "Only calls reach the author. Call report_finding for each fault that you \
+                         have not reported yet, and then reply DONE. If nothing must change, reply \
+                         APPROVED.";
+const RULES: Rules = Rules {
+    max_turns: 12,
+    asks_again: false,
+    kit: Kit::Findings,
+    ..Rules::WORKER
+};
 
 /// What a reviewer said of a diff.
 pub(crate) struct Opinion {
-    /// The reply, or `None` if it approves.
-    pub findings: Option<String>,
-    /// The reviewer saw only part of the diff, or was cut off amid its findings.
+    pub findings: Vec<ReviewFinding>,
+    /// The reviewer approved, or reported its findings to the end.
+    pub has_verdict: bool,
+    /// The reviewer saw only part of the diff.
     pub is_partial: bool,
 }
 
-/// The reviewer's findings, or `None` if it approves. It takes one request, without tools.
+/// What a reviewer finds wrong with a text answer, or `None` if it approves. An answer has no files
+/// to point at, so this takes one request, without tools.
 pub fn critique(brief: Brief, task: &Task, work: &str) -> Result<Option<String>, Failure> {
-    let instructions = paragraphs(&[REVIEW, &section("Checklist", brief.checklist)]);
-    let reply = ask(brief, task, &instructions, work)?;
-    Ok(findings_in(reply))
-}
-
-/// [`critique`] of a change, of which the reviewer sees as much as fits.
-pub fn critique_diff(brief: Brief, task: &Task, diff: &str) -> Result<Option<String>, Failure> {
-    Ok(full_review(brief, task, diff, "")?.findings)
+    let instructions = paragraphs(&[
+        REVIEW,
+        include_str!("prompts/critique.md"),
+        &section("Checklist", brief.checklist),
+    ]);
+    let messages = vec![
+        Message::system(brief.system_prompt(&instructions, task)),
+        Message::user(with_task(task, work)),
+    ];
+    let reply = Request::without_tools(messages).send()?.message.content;
+    Ok((!approves(&reply)).then_some(reply))
 }
 
 /// Reviews a change against the checklist. `open` tells of findings that must be looked at again.
@@ -34,14 +51,10 @@ pub(crate) fn full_review(
     diff: &str,
     open: &str,
 ) -> Result<Opinion, Failure> {
-    let instructions = paragraphs(&[
-        REVIEW,
-        include_str!("prompts/severity.md"),
-        &section("Checklist", brief.checklist),
-    ]);
+    let instructions = paragraphs(&[REVIEW, &section("Checklist", brief.checklist)]);
     let mut reminder = String::new();
     if !open.is_empty() {
-        let request = "Repeat, before any new finding, each of these that is right and not mended.";
+        let request = "Report again each of these that is right and not mended.";
         reminder = paragraphs(&[open, request]);
     }
     ask_about_diff(brief, task, &instructions, diff, &reminder)
@@ -70,48 +83,93 @@ fn ask_about_diff(
     diff: &str,
     open: &str,
 ) -> Result<Opinion, Failure> {
+    let files = diff::files(diff);
+    let mut numbered = String::new();
+    for file in &files {
+        numbered.extend(file.numbered_lines(usize::MAX));
+    }
     let limit = Request::byte_limit() / 2;
-    let is_clipped = diff.len() > limit;
-    if is_clipped {
+    let is_partial = numbered.len() > limit;
+    if is_partial {
         progress::warn(
             "The diff is too long to review whole: the reviewer saw its start and its end.",
         );
     }
-    let files = diff::files(diff);
-    let paths: Vec<_> = files.iter().map(|file| file.path.into()).collect();
     let work = paragraphs(&[
         &notes::for_reviewer(),
-        &project::instructions(&paths, &[])?,
         &extras::evidence_needed(task),
-        &section("The change to review", &fenced(&clip(diff, limit))),
+        &section("The change to review", &fenced(&clip(&numbered, limit))),
         open,
     ]);
-    let reply = ask(brief, task, instructions, &work)?;
-    let cut_off = reply.cut_off;
-    let findings = findings_in(reply);
+    let instructions = paragraphs(&[instructions, include_str!("prompts/findings.md")]);
+    let mut session = Session::fresh(brief.system_prompt(&instructions, task), RULES);
+    session.visit(files.iter().map(|file| file.path.into()));
+    let opinion = hear_out(&mut session, with_task(task, &work))?;
     Ok(Opinion {
-        is_partial: is_clipped || (cut_off && findings.is_some()),
-        findings,
+        is_partial,
+        ..opinion
     })
 }
 
-fn ask(brief: Brief, task: &Task, instructions: &str, work: &str) -> Result<Reply, Failure> {
-    let system = brief.system_prompt(instructions, task);
-    let user = paragraphs(&[&section("The task", &task.with_attachments()), work]);
-    Request::without_tools(vec![Message::system(system), Message::user(user)]).send()
+/// A reviewer that comes to no verdict is asked once more. If it still has none, whatever it said
+/// may be an objection, and so becomes one finding without a place.
+fn hear_out(session: &mut Session, request: String) -> Result<Opinion, Failure> {
+    let mut prose: Vec<String> = Vec::new();
+    let mut result = session.start(request);
+    let mut may_ask_again = true;
+    let mut has_verdict = false;
+    while let Ok(Ending::Done(reply)) = &result {
+        has_verdict = is_verdict(reply, session);
+        if has_verdict {
+            prose.clear();
+            break;
+        }
+        if !is_word(reply, "DONE") && !prose.contains(reply) {
+            prose.push(reply.clone());
+        }
+        if !may_ask_again {
+            break;
+        }
+        may_ask_again = false;
+        result = session.edit(ASK_AGAIN);
+    }
+
+    let mut findings = session.findings().to_vec();
+    findings.extend(ReviewFinding::without_place(&prose.join("\n\n")));
+    match result {
+        // What the reviewer had found before it failed is paid for, and still true.
+        Err(failure) if failure.is_fatal() || findings.is_empty() => Err(failure),
+        _ => Ok(Opinion {
+            findings,
+            has_verdict,
+            is_partial: false,
+        }),
+    }
 }
 
-fn findings_in(reply: Reply) -> Option<String> {
-    if approves(&reply.message.content) {
-        return None;
+/// Findings that are all `low` let the change through, so the reply beside them must not object.
+fn is_verdict(reply: &str, session: &Session) -> bool {
+    if approves(reply) {
+        return true;
     }
-    Some(reply.message.content)
+    let findings = session.findings();
+    if findings.is_empty() || session.was_cut_off() {
+        return false;
+    }
+    findings.iter().any(ReviewFinding::is_serious) || is_word(reply, "DONE")
+}
+
+fn with_task(task: &Task, work: &str) -> String {
+    paragraphs(&[&section("The task", &task.with_attachments()), work])
 }
 
 fn approves(reply: &str) -> bool {
-    headline(reply)
-        .trim_matches(|c: char| !c.is_alphanumeric() && c != '?')
-        .eq_ignore_ascii_case("APPROVED")
+    is_word(headline(reply), "APPROVED")
+}
+
+fn is_word(text: &str, word: &str) -> bool {
+    text.trim_matches(|c: char| !c.is_alphanumeric() && c != '?')
+        .eq_ignore_ascii_case(word)
 }
 
 #[cfg(test)]

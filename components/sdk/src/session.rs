@@ -5,10 +5,12 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::conversation::Conversation;
 use crate::delivery::{Editor, Ending};
+use crate::findings::ReviewFinding;
+use crate::history::History;
 use crate::model::{Message, Reply, ToolCall};
 pub use crate::tools::Kit;
 use crate::tools::{Arguments, Effect, Toolbox};
-use crate::{Failure, Task, text, text_calls};
+use crate::{Failure, Task, progress, text, text_calls};
 
 const MAX_IDLE_TURNS: usize = 6;
 const MAX_CALLS_PER_TURN: usize = 32;
@@ -24,6 +26,7 @@ pub struct Session {
     /// How many different writes there have been.
     writes: usize,
     summary_at_blocker: String,
+    was_cut_off: bool,
 }
 
 /// The tools and limits of a session.
@@ -68,19 +71,41 @@ impl Editor for Session {
 impl Session {
     /// Goes on from the conversation that the task brings, if there is one and it can be read.
     pub fn new(system: String, task: &Task, rules: Rules) -> Self {
-        let mut toolbox = Toolbox::new(rules.kit, task.extra("may-ask").is_some());
-        for file in &task.files {
-            toolbox.newly_visited.push(file.place().0.into());
-        }
+        let history = History::of(task).unwrap_or_else(|| {
+            progress::warn(
+                "The earlier conversation could not be read, so this one starts afresh from the \
+                 files.",
+            );
+            History::default()
+        });
+        let may_ask = task.extra("may-ask").is_some();
+        let mut session = Self::with_history(system, rules, history, may_ask);
+        session.visit(task.files.iter().map(|file| file.place().0.into()));
+        session
+    }
+
+    /// A conversation that knows nothing of any other.
+    pub fn fresh(system: String, rules: Rules) -> Self {
+        Self::with_history(system, rules, History::default(), false)
+    }
+
+    fn with_history(system: String, rules: Rules, history: History, may_ask: bool) -> Self {
+        let toolbox = Toolbox::new(rules.kit, may_ask);
         let tools = toolbox.definitions();
         Self {
             rules,
             toolbox,
-            conversation: Conversation::new(system, tools, task, rules.kept_output),
+            conversation: Conversation::new(system, tools, history, rules.kept_output),
             seen: BTreeSet::new(),
             writes: 0,
             summary_at_blocker: String::new(),
+            was_cut_off: false,
         }
+    }
+
+    /// Has the project's instructions for these files come with the next request.
+    pub fn visit(&mut self, paths: impl IntoIterator<Item = String>) {
+        self.toolbox.newly_visited.extend(paths);
     }
 
     /// Whether the model has heard nothing yet.
@@ -88,9 +113,13 @@ impl Session {
         self.conversation.is_new()
     }
 
-    /// Gives the model its task, and lets it work.
+    /// Gives the model its task, after the project's instructions that it lacks, and lets it work.
     pub fn start(&mut self, task: String) -> Result<Ending, Failure> {
-        self.conversation.set_task(task);
+        let paths = std::mem::take(&mut self.toolbox.newly_visited);
+        let instructions = self.conversation.new_instructions(&paths)?;
+        let message = text::paragraphs(&[&instructions.text, &task]);
+        self.conversation.set_task(message);
+        self.conversation.note_instructions(instructions.files);
         self.work()
     }
 
@@ -112,9 +141,14 @@ impl Session {
         self.edit(request)
     }
 
-    /// How many findings the host has accepted.
-    pub fn findings(&self) -> usize {
-        self.toolbox.findings
+    /// What the model has reported with `report_finding`.
+    pub fn findings(&self) -> &[ReviewFinding] {
+        &self.toolbox.findings
+    }
+
+    /// Whether the model's latest reply hit the output limit.
+    pub fn was_cut_off(&self) -> bool {
+        self.was_cut_off
     }
 
     /// What the model said it had finished when it reported a blocker. It may be empty.
@@ -183,16 +217,18 @@ impl Session {
             return Ok(());
         }
         let instructions = self.conversation.new_instructions(&paths)?;
-        if !instructions.is_empty() {
+        if !instructions.files.is_empty() {
             let opening =
                 "These hold for the files that you have just come to. Go on with the task.";
-            let message = text::paragraphs(&[opening, &instructions]);
+            let message = text::paragraphs(&[opening, &instructions.text]);
             self.conversation.push(Message::user(message));
+            self.conversation.note_instructions(instructions.files);
         }
         Ok(())
     }
 
     fn take_turn(&mut self, reply: Reply) -> Result<Turn, Failure> {
+        self.was_cut_off = reply.cut_off;
         let mut message = reply.message;
         if !message.tool_calls.is_empty() {
             return self.answer_calls(message, reply.cut_off);

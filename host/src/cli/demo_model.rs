@@ -48,11 +48,16 @@ impl Play {
     async fn reply(&self, request: &Value) -> Value {
         let scene = &self.scene;
         tokio::time::sleep(Duration::from_secs(scene.seconds)).await;
-        if request["tools"].is_null() {
-            return say(scene.findings.unwrap_or("APPROVED"));
-        }
         let messages = request["messages"].as_array().into_iter().flatten();
         let said: Vec<&Value> = messages.filter(|it| it["role"] == "assistant").collect();
+        let mut tools = request["tools"].as_array().into_iter().flatten();
+        if tools.any(|tool| tool["function"]["name"] == "report_finding") {
+            return match &scene.finding {
+                Some(finding) if said.is_empty() => finding.clone(),
+                Some(_) => say("DONE"),
+                None => say("APPROVED"),
+            };
+        }
         // Candidates send the same first request, so the ids of its calls say which one goes on.
         let attempt = match said.first() {
             _ if request["model"] == EXAMINER => None,

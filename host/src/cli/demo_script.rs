@@ -68,8 +68,8 @@ pub(super) struct Scene {
     /// The replies of each attempt's worker.
     pub workers: Vec<Vec<Value>>,
     pub examiner: Vec<Value>,
-    /// What the reviewer says. Without this, it approves.
-    pub findings: Option<&'static str>,
+    /// The reviewer's call of `report_finding`. Without this, it approves.
+    pub finding: Option<Value>,
     /// How long each reply takes.
     pub seconds: u64,
 }
@@ -121,7 +121,15 @@ fn work_in_doubt() -> Scene {
             call("run", &json!({"command": "sh run-tests.sh"})),
             say("WELCOME takes 10 dollars off, and refunds allow for that."),
         ]],
-        findings: Some("1. [medium] prices.sh:6 makes an order of 7 dollars cost -3. Stop at 0."),
+        finding: Some(call(
+            "report_finding",
+            &json!({
+                "path": "prices.sh",
+                "line": 6,
+                "severity": "medium",
+                "text": "An order of 7 dollars costs -3. Stop at 0.",
+            }),
+        )),
         ..Scene::default()
     }
 }

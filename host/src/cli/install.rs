@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::doctor_models::WHICH_KEY;
 use super::input::or_standard_input;
 use super::terminal::{Terminal, ask};
-use crate::install::{ConfigEdit, Client, Extras, Launch, Target};
+use crate::install::{Client, ConfigEdit, Extras, Launch, Target};
 use base::config::{
     self, CODING_PLAN_URL, Dialect, INTERNATIONAL_URL, MAINLAND_URL, Secret, Settings,
 };

@@ -48,9 +48,16 @@ fn a_blocker_after_finished_work_keeps_the_summary_and_withholds_apply() {
 fn open_findings_stay_through_a_follow_up_until_a_review_closes_them() {
     let shop = Shop::new();
     shop.configure("exam = false");
-    let finding = "1. [high] shop.py:2: negative totals get a negative tax.";
+    let text = "Negative totals get a negative tax.";
+    let finding = json!({"path": "shop.py", "line": 2, "severity": "high", "text": text});
     let [code, test] = honest();
-    let replies = [code, test, say("Done."), say(finding), say("Done.")];
+    let replies = [
+        code,
+        test,
+        say("Done."),
+        call("report_finding", finding),
+        say("Done."),
+    ];
     shop.project.mock.play(replies);
     let arguments = json!({"task": TASK, "verify": VERIFY, "apply": true});
     let first = shop.client.call("glm_delegate", arguments).json();

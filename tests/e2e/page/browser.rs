@@ -112,7 +112,12 @@ fn markup_stays_text_in_every_view() {
     let long_output = format!("yes '{MARKUP}' | head -40");
     project.mock.script(move |request| {
         let reply = match request.tool_results().len() {
-            _ if !request.offers_tools() => say(format!("1. [high] {MARKUP}.txt:1 is {MARKUP}")),
+            0 if !request.offers_tools() => {
+                let path = format!("{MARKUP}.txt");
+                let finding = json!({"path": path, "line": 1, "severity": "high", "text": MARKUP});
+                call("report_finding", finding)
+            }
+            _ if !request.offers_tools() => say("DONE"),
             0 => write(&format!("{MARKUP}.txt"), &format!("{MARKUP}\u{202e}\n")),
             1 => run(&long_output),
             _ => say(format!("Said {MARKUP}")),

@@ -3,7 +3,6 @@
 use super::complaint;
 use super::editor::{Editor, Ending};
 use super::review_record::ReviewRecord;
-use crate::checkpoint::Checkpoint;
 use crate::text::{headline, paragraphs};
 use crate::types::unless_fatal;
 use crate::workspace::{self, Verification};
@@ -43,7 +42,7 @@ enum Standing {
 
 /// A finished change, to go back to if further edits make it worse.
 struct Fallback {
-    checkpoint: Checkpoint,
+    savepoint: u32,
     standing: Standing,
     ending: Ending,
     /// Going back would also undo what was done for any later note.
@@ -151,7 +150,7 @@ impl<'a, E: Editor> Delivery<'a, E> {
                 }
             }
             if self.standing() == Standing::Passed {
-                *last_pass = Some(self.fallback(diff.clone())?);
+                *last_pass = Some(self.fallback()?);
             }
             self.handed_back.push(diff);
             self.retries_left -= 1;
@@ -166,16 +165,16 @@ impl<'a, E: Editor> Delivery<'a, E> {
 
     /// Returns whether the findings led to a revision that was kept. One that makes things worse
     /// is taken back.
-    pub(super) fn revise(&mut self, findings: &str, diff: String) -> Result<bool, Failure> {
+    pub(super) fn revise(&mut self, findings: &str, diff: &str) -> Result<bool, Failure> {
         progress::report("Revising");
-        let fallback = self.fallback(diff)?;
+        let fallback = self.fallback()?;
         let request = paragraphs(&[include_str!("../prompts/revise_change.md"), findings]);
         let result = self.edit_and_settle(&request);
         if fallback.heard != self.editor.heard() {
             return result.map(|()| true);
         }
         let Some(setback) = self.setback(&fallback, &result) else {
-            return Ok(!fallback.checkpoint.is_current()?);
+            return Ok(workspace::diff()? != diff);
         };
         let cause = format!("The revision after review {setback}");
         let remark = format!(" Still open: {}", headline(findings));
@@ -209,9 +208,9 @@ impl<'a, E: Editor> Delivery<'a, E> {
         self.ending = ending;
     }
 
-    fn fallback(&self, diff: String) -> Result<Fallback, Failure> {
+    fn fallback(&self) -> Result<Fallback, Failure> {
         Ok(Fallback {
-            checkpoint: Checkpoint::of(diff)?,
+            savepoint: workspace::save()?,
             standing: self.standing(),
             ending: self.ending.clone(),
             heard: self.editor.heard(),
@@ -240,14 +239,15 @@ impl<'a, E: Editor> Delivery<'a, E> {
         remark: &str,
         result: Result<(), Failure>,
     ) -> Result<(), Failure> {
-        let restored = fallback.checkpoint.restore();
-        let effect = match restored {
-            Ok(true) => "was taken back",
-            _ => "could not be taken back in full",
+        let restored = workspace::restore(fallback.savepoint);
+        let effect = match &restored {
+            Ok(()) => "was taken back".into(),
+            Err(failure) => format!("could not be taken back ({})", failure.explain()),
         };
         progress::warn(&format!("{cause} and {effect}.{remark}"));
         unless_fatal(result)?;
-        unless_fatal(restored)?;
+        // The files still hold work that failed or is unfinished, and nothing may say otherwise.
+        restored?;
         self.was_taken_back = true;
         self.record(fallback.ending);
         if self.verification.is_some() {

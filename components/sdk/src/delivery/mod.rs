@@ -4,7 +4,6 @@
 mod attempts;
 mod complaint;
 mod editor;
-mod findings;
 mod review_record;
 mod reviews;
 

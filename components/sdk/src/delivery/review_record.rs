@@ -1,9 +1,7 @@
 //! What the reviews of one change have come to.
 
 use crate::Task;
-use crate::text::{clip, paragraphs};
-
-const FINDINGS_BYTES: usize = 6_000;
+use crate::findings::{self, ReviewFinding};
 
 #[derive(Default)]
 pub struct ReviewRecord {
@@ -12,9 +10,9 @@ pub struct ReviewRecord {
     /// A review that was due could not be had, or covered only part of the change.
     pub has_gap: bool,
     /// The findings that an earlier job left open, until the review cycles take them up.
-    pub inherited: String,
+    pub inherited: Vec<ReviewFinding>,
     /// The findings that this job's reviews have left open.
-    pub open: String,
+    pub open: Vec<ReviewFinding>,
     /// The earlier job's review had a gap, which only a full review in this job can close.
     had_gap: bool,
 }
@@ -22,25 +20,24 @@ pub struct ReviewRecord {
 impl ReviewRecord {
     pub fn continuing(task: &Task) -> Self {
         Self {
-            inherited: task.extra("earlier-findings").unwrap_or("").trim().into(),
+            inherited: findings::left_open(task),
             had_gap: task.extra("earlier-review") == Some("failed"),
             ..Self::default()
         }
     }
 
-    pub fn open_findings(&self) -> String {
-        clip(&paragraphs(&[&self.inherited, &self.open]), FINDINGS_BYTES)
+    pub fn open_findings(&self) -> Vec<ReviewFinding> {
+        [self.inherited.as_slice(), &self.open].concat()
     }
 
-    /// The value of the outcome's extra `review`.
+    /// The value of the outcome's extra `review`. A gap is told even beside open findings, so that
+    /// a follow-up does not close it by closing them.
     pub fn status(&self) -> &'static str {
-        if !self.open_findings().is_empty() {
-            return "open";
-        }
         if self.has_gap || (self.had_gap && !self.was_reviewed) {
-            return "failed";
-        }
-        if self.was_reviewed {
+            "failed"
+        } else if !self.open_findings().is_empty() {
+            "open"
+        } else if self.was_reviewed {
             "approved"
         } else {
             "none"

@@ -2,17 +2,19 @@
 
 use super::attempts::Delivery;
 use super::editor::Editor;
-use super::findings;
+use crate::findings::{self, ReviewFinding};
 use crate::review::{self, Opinion};
 use crate::text::{clip, paragraphs, section};
 use crate::{Brief, Failure, progress, workspace};
+
+const NO_VERDICT: &str = "the reviewer did not come to a verdict";
 
 pub enum Review {
     Approved,
     /// The review did not take place, for this reason.
     Skipped(String),
     Findings {
-        findings: String,
+        findings: Vec<ReviewFinding>,
         /// Whether the files hold a revision made for them.
         revised: bool,
     },
@@ -21,9 +23,26 @@ pub enum Review {
 /// The open findings of one series of reviews.
 #[derive(Default)]
 struct Thread {
-    findings: String,
+    findings: Vec<ReviewFinding>,
     /// Something has happened since they were raised that could settle them.
     is_answered: bool,
+    /// The latest full review came to no verdict, which only another full review makes up for.
+    lacks_verdict: bool,
+}
+
+impl Thread {
+    /// A reviewer is asked to repeat what is still open, so the findings of one who came to a
+    /// verdict replace the earlier ones. Those that are `low` never stay open.
+    fn take_in(&mut self, opinion: &Opinion) {
+        if opinion.has_verdict {
+            self.findings.clear();
+        }
+        for finding in &opinion.findings {
+            if finding.is_serious() {
+                findings::add(&mut self.findings, finding.clone());
+            }
+        }
+    }
 }
 
 impl<E: Editor> Delivery<'_, E> {
@@ -46,6 +65,7 @@ impl<E: Editor> Delivery<'_, E> {
         let mut thread = Thread {
             findings: std::mem::take(&mut self.reviews.inherited),
             is_answered: true,
+            lacks_verdict: false,
         };
         let mut reviews = Vec::new();
         while reviews.len() < cycles.into() && self.can_be_revised() {
@@ -70,22 +90,17 @@ impl<E: Editor> Delivery<'_, E> {
         Ok(review)
     }
 
-    /// The text of the findings that are open. It is empty if there are none.
-    pub fn open_findings(&self) -> String {
+    pub fn open_findings(&self) -> Vec<ReviewFinding> {
         self.reviews.open_findings()
     }
 
-    /// The extras `review` and `findings`, for the role's outcome.
+    /// The extras `review`, `open-findings` and `findings`, for the role's outcome.
     pub fn review_extras(&self) -> Vec<(String, String)> {
         let mut extras = vec![("review".into(), self.reviews.status().into())];
-        let findings = self.open_findings();
-        if !findings.is_empty() {
-            extras.push(("findings".into(), findings));
-        }
+        extras.extend(findings::extras(&self.open_findings()));
         extras
     }
 
-    /// The reviewer is asked to repeat what is still open, so its findings replace the thread's.
     fn cycle(&mut self, brief: Brief, thread: &mut Thread) -> Result<Review, Failure> {
         let diff = workspace::diff()?;
         if diff.is_empty() {
@@ -105,17 +120,22 @@ impl<E: Editor> Delivery<'_, E> {
         };
         self.reviews.was_reviewed = true;
         self.reviews.has_gap |= opinion.is_partial;
-        *thread = Thread::default();
-        let Some(findings) = opinion.findings else {
-            return Ok(Review::Approved);
-        };
+        thread.take_in(&opinion);
+        thread.lacks_verdict = !opinion.has_verdict;
+        let findings = opinion.findings;
+        if findings.is_empty() {
+            return Ok(match opinion.has_verdict {
+                true => Review::Approved,
+                false => Review::Skipped(NO_VERDICT.into()),
+            });
+        }
 
         // Findings that are all `low` are not worth the cost and the risk of a revision.
-        thread.findings = findings::serious(&findings);
         let mut revised = false;
-        if !thread.findings.is_empty() && self.can_be_revised() {
+        thread.is_answered = false;
+        if findings.iter().any(ReviewFinding::is_serious) && self.can_be_revised() {
             let earlier_disputes = self.disputes();
-            revised = self.revise(&findings, diff)?;
+            revised = self.revise(&findings::list(&findings), &diff)?;
             let disputes = self.disputes();
             thread.is_answered = revised || (!disputes.is_empty() && disputes != earlier_disputes);
         }
@@ -123,24 +143,22 @@ impl<E: Editor> Delivery<'_, E> {
     }
 
     /// Has the closing look if the findings were answered, and records those that stay open.
-    fn close(&mut self, brief: Brief, thread: Thread) -> Result<(), Failure> {
-        if thread.findings.is_empty() {
-            return Ok(());
+    fn close(&mut self, brief: Brief, mut thread: Thread) -> Result<(), Failure> {
+        if thread.lacks_verdict {
+            progress::warn(&format!("A review is incomplete: {NO_VERDICT}."));
+            self.reviews.has_gap = true;
         }
-        let mut remark = String::new();
-        if thread.is_answered
+        if !thread.findings.is_empty()
+            && thread.is_answered
             && self.can_be_revised()
             && let Some(opinion) = self.closing_look(brief, &thread)?
         {
             self.reviews.has_gap |= opinion.is_partial;
-            let Some(reply) = opinion.findings else {
-                return Ok(());
-            };
-            if reply.trim() != thread.findings {
-                remark = format!("On a second look: {}", reply.trim());
-            }
+            thread.take_in(&opinion);
         }
-        self.reviews.open = paragraphs(&[&self.reviews.open, &thread.findings, &remark]);
+        for finding in thread.findings {
+            findings::add(&mut self.reviews.open, finding);
+        }
         Ok(())
     }
 
@@ -166,13 +184,38 @@ impl<E: Editor> Delivery<'_, E> {
         if thread.findings.is_empty() {
             return String::new();
         }
+        let earlier = findings::list(&thread.findings);
         paragraphs(&[
-            &section("Earlier findings", &clip(&thread.findings, 8_000)),
+            &section("Earlier findings", &clip(&earlier, 8_000)),
             &section("What the author disputes", &clip(&self.disputes(), 2_000)),
         ])
     }
 
     fn disputes(&self) -> String {
-        findings::disputes(self.summary().unwrap_or(""))
+        disputes_in(self.summary().unwrap_or(""))
+    }
+}
+
+/// The lines of a summary in which the author disputes a finding.
+fn disputes_in(summary: &str) -> String {
+    let mut disputes = String::new();
+    for line in summary.lines() {
+        if line.replace('*', "").to_lowercase().contains("disputed:") {
+            disputes += line;
+            disputes.push('\n');
+        }
+    }
+    disputes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::disputes_in;
+
+    #[test]
+    fn only_marked_lines_are_disputes() {
+        let dispute = "- **Disputed**: 50 is in the task.\n";
+        assert_eq!(disputes_in(&format!("Fixed the sum.\n{dispute}")), dispute);
+        assert_eq!(disputes_in("I disagree."), "");
     }
 }

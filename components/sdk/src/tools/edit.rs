@@ -7,12 +7,12 @@ pub const MAX_OCCURRENCES: usize = 5;
 
 /// A replacement whose `old` occurs exactly once in the file, byte for byte.
 #[derive(Debug)]
-pub struct Edit {
+pub struct Replacement {
     pub old: String,
     pub new: String,
 }
 
-impl Edit {
+impl Replacement {
     /// A small edit that turns `file`, which is not empty, into `wanted`.
     pub fn between(file: &str, wanted: &str) -> Self {
         let prefix = common_bytes(file.chars(), wanted.chars());
@@ -79,7 +79,7 @@ mod tests {
             file in "[aéè\n]{1,9}",
             wanted in "[aéè\n]{0,9}",
         ) {
-            let edit = Edit::between(&file, &wanted);
+            let edit = Replacement::between(&file, &wanted);
             prop_assert_eq!(occurrences(&file, &edit.old).len(), 1);
             prop_assert_eq!(file.replacen(&edit.old, &edit.new, 1), wanted);
         }

@@ -13,6 +13,5 @@ mod toolbox;
 mod working;
 
 pub use self::arguments::Arguments;
-pub use self::edit::Edit;
 pub use self::table::{Effect, Kit};
 pub use self::toolbox::Toolbox;

@@ -3,12 +3,12 @@
 
 use std::ops::Range;
 
-use super::edit::{Edit, MAX_OCCURRENCES, occurrences};
+use super::edit::{MAX_OCCURRENCES, Replacement, occurrences};
 use super::indentation::reindent;
 use super::{nearest, spaces};
 
 /// The exact edit that `old` and `new` stand for, or what to tell the model.
-pub fn resolve(file: &str, old: &str, new: &str) -> Result<Edit, String> {
+pub fn resolve(file: &str, old: &str, new: &str) -> Result<Replacement, String> {
     let lf_file = file.replace("\r\n", "\n");
     let (old, new) = as_meant(&lf_file, old, new);
     if old.is_empty() {
@@ -22,7 +22,7 @@ pub fn resolve(file: &str, old: &str, new: &str) -> Result<Edit, String> {
     let (lf_span, new) = locate(&lf_file, &old, new)?;
     let span = offset_with_returns(file, lf_span.start)..offset_with_returns(file, lf_span.end);
     let new = with_line_endings(file, span.clone(), &new);
-    Ok(Edit::replacing(file, span, &new))
+    Ok(Replacement::replacing(file, span, &new))
 }
 
 /// Both texts with LF, and without the line numbers that the model may have copied.
@@ -37,7 +37,7 @@ fn as_meant(lf_file: &str, old: &str, new: &str) -> (String, String) {
 
 /// The edit that replaces each exact occurrence of `old`, and their number. It is `None` unless
 /// there are several.
-pub fn everywhere(file: &str, old: &str, new: &str) -> Option<(Edit, usize)> {
+pub fn everywhere(file: &str, old: &str, new: &str) -> Option<(Replacement, usize)> {
     let lf_file = file.replace("\r\n", "\n");
     let (old, new) = as_meant(&lf_file, old, new);
     if old.is_empty() || old == new {
@@ -70,7 +70,7 @@ pub fn everywhere(file: &str, old: &str, new: &str) -> Option<(Edit, usize)> {
         count += 1;
     }
     wanted += &file[done..];
-    (count > 1).then(|| (Edit::between(file, &wanted), count))
+    (count > 1).then(|| (Replacement::between(file, &wanted), count))
 }
 
 /// The text without the numbers that `read_file` puts before lines, if each of its lines has one.

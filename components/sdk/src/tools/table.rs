@@ -14,6 +14,8 @@ pub enum Kit {
     NewFiles,
     Read,
     Review,
+    /// For a reviewer that has only the diff before it.
+    Findings,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -174,7 +176,7 @@ pub const TOOLS: &[Tool] = &[
         description: "Report one fault of the change. `line` is its number in the changed file, \
                       `severity` is high, medium or low, and `text` says what goes wrong, when, \
                       and how to mend it.",
-        kits: &[Kit::Review],
+        kits: &[Kit::Review, Kit::Findings],
         required: &[
             PATH,
             ("line", "integer"),

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use super::arguments::{Arguments, folded, invalid};
 use super::table::{Effect, Kit, TOOLS, Tool};
 use super::{reading, working};
+use crate::findings::{self, ReviewFinding};
 use crate::source::{self, SyntaxError};
 use crate::types::unless_fatal;
 use crate::{Failure, model, progress, text};
@@ -18,8 +19,8 @@ pub struct Toolbox {
     visited: BTreeSet<String>,
     /// The files that were read or written for the first time since this was last taken.
     pub newly_visited: Vec<String>,
-    /// How many findings the host has accepted.
-    pub findings: usize,
+    /// One that the host refused is here too, without its place, so that it is not lost.
+    pub findings: Vec<ReviewFinding>,
 }
 
 impl Toolbox {
@@ -32,7 +33,7 @@ impl Toolbox {
             broken: BTreeSet::new(),
             visited: BTreeSet::new(),
             newly_visited: Vec::new(),
-            findings: 0,
+            findings: Vec::new(),
         }
     }
 
@@ -75,17 +76,27 @@ impl Toolbox {
     fn run(&mut self, tool: &Tool, arguments: &Arguments) -> Result<String, Failure> {
         let output = match tool.effect {
             Effect::Writes => self.write(tool, arguments)?,
+            Effect::Reports => return self.report(tool, arguments),
             _ => (tool.run)(arguments)?,
         };
-        if tool.effect == Effect::Reports {
-            self.findings += 1;
-        } else if matches!(tool.required.first(), Some(("path", _))) {
+        if matches!(tool.required.first(), Some(("path", _))) {
             let path = arguments.text("path")?;
             if self.visited.insert(path.into()) {
                 self.newly_visited.push(path.into());
             }
         }
         Ok(output)
+    }
+
+    fn report(&mut self, tool: &Tool, arguments: &Arguments) -> Result<String, Failure> {
+        let result = (tool.run)(arguments);
+        if let Some(mut finding) = working::finding_in(arguments) {
+            if result.is_err() {
+                finding.place = None;
+            }
+            findings::add(&mut self.findings, finding);
+        }
+        result
     }
 
     /// A file that did not parse before the model touched it may only be newer than the grammar, so

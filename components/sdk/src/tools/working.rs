@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::arguments::{Arguments, invalid};
 use super::{lazy, reading, replace};
+use crate::findings::{ReviewFinding, Severity};
 use crate::source::{self, Finding};
 use crate::types::unless_fatal;
 use crate::{Failure, caller, diff, text, workspace};
@@ -119,6 +120,17 @@ pub fn report_finding(arguments: &Arguments) -> Result<String, Failure> {
         text: arguments.text("text")?.into(),
     })?;
     Ok("Recorded.".into())
+}
+
+/// As much of a finding as a call of `report_finding` holds. `None` if it has no text.
+pub fn finding_in(arguments: &Arguments) -> Option<ReviewFinding> {
+    let path = arguments.text("path").ok().map(String::from);
+    let line = arguments.number("line").ok().flatten();
+    Some(ReviewFinding {
+        place: path.zip(line),
+        severity: Severity::named(arguments.text("severity").unwrap_or("")),
+        ..ReviewFinding::without_place(arguments.text("text").ok()?)?
+    })
 }
 
 pub fn ask_lead(arguments: &Arguments) -> Result<String, Failure> {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::bindings::Finding;
-use base::error::{Code, Result};
+use base::error::{Code, Error, Result};
 use base::text;
 use base::workspace::View;
 
@@ -15,7 +15,7 @@ const LONGEST_TEXT: usize = 1200;
 #[derive(Default)]
 pub struct Findings {
     /// The number of lines of each file that the change deletes.
-    deleted: HashMap<String, usize>,
+    pub(super) deleted: HashMap<String, usize>,
     accepted: Vec<Finding>,
     /// The last finding of high severity that was refused, until another is accepted.
     dropped: Option<Finding>,
@@ -49,12 +49,23 @@ impl Findings {
     }
 
     fn keep(&mut self, view: &View, finding: &Finding) -> Result<()> {
-        let refuse = |why: String| Code::InvalidArgument.error(format!("Not recorded: {why}."));
-        let severity = match finding.severity.trim().to_lowercase().as_str() {
-            "high" | "critical" | "blocker" => SEVERITIES[0],
-            "medium" | "moderate" => SEVERITIES[1],
-            "low" | "minor" | "nit" => SEVERITIES[2],
-            _ => return Err(refuse("`severity` is high, medium or low".into())),
+        let new = self.check(view, finding)?;
+        if self.accepted.len() >= MOST_FINDINGS {
+            return Err(refuse(format!(
+                "a review has at most {MOST_FINDINGS} findings"
+            )));
+        }
+        self.accepted.retain(|known| {
+            (&known.path, known.line, &known.text) != (&new.path, new.line, &new.text)
+        });
+        self.accepted.push(new);
+        Ok(())
+    }
+
+    /// The finding as it would be kept, or what the model must correct.
+    pub fn check(&self, view: &View, finding: &Finding) -> Result<Finding> {
+        let Some(severity) = severity_named(&finding.severity) else {
+            return Err(refuse("`severity` is high, medium or low".into()));
         };
         if finding.text.trim().is_empty() {
             return Err(refuse("`text` is blank".into()));
@@ -75,36 +86,41 @@ impl Findings {
         if !(1..=last_line).contains(&(finding.line as usize)) {
             return Err(refuse(format!("{path} has lines 1 to {last_line}")));
         }
-        if self.accepted.len() >= MOST_FINDINGS {
-            return Err(refuse(format!(
-                "a review has at most {MOST_FINDINGS} findings"
-            )));
-        }
-
-        let text = text::head(finding.text.trim(), LONGEST_TEXT);
-        let line = finding.line;
-        self.accepted
-            .retain(|known| (&known.path, known.line, &known.text) != (&path, line, &text));
-        self.accepted.push(Finding {
+        Ok(Finding {
             path,
-            line,
+            line: finding.line,
             severity: severity.into(),
-            text,
-        });
-        Ok(())
+            text: text::head(finding.text.trim(), LONGEST_TEXT),
+        })
     }
 
     /// The gravest come first, and then they go by place.
     pub fn sorted(&self) -> Vec<Finding> {
         let mut findings = self.accepted.clone();
         findings.sort_by_cached_key(|finding| {
-            let rank = SEVERITIES
-                .iter()
-                .position(|known| *known == finding.severity);
-            (rank, finding.path.clone(), finding.line)
+            (rank(&finding.severity), finding.path.clone(), finding.line)
         });
         findings
     }
+}
+
+/// The one of [`SEVERITIES`] that a model means by `word`.
+pub(super) fn severity_named(word: &str) -> Option<&'static str> {
+    match word.trim().to_lowercase().as_str() {
+        "high" | "critical" | "blocker" => Some(SEVERITIES[0]),
+        "medium" | "moderate" => Some(SEVERITIES[1]),
+        "low" | "minor" | "nit" => Some(SEVERITIES[2]),
+        _ => None,
+    }
+}
+
+/// Lower for a graver severity.
+pub(super) fn rank(severity: &str) -> Option<usize> {
+    SEVERITIES.iter().position(|known| *known == severity)
+}
+
+fn refuse(why: String) -> Error {
+    Code::InvalidArgument.error(format!("Not recorded: {why}."))
 }
 
 #[cfg(test)]

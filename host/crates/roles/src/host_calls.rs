@@ -160,6 +160,15 @@ impl workspace::Host for Guest {
     async fn verify(&mut self) -> Fallible<workspace::Verification> {
         self.ask_workspace(WorkspaceCall::Verify).await
     }
+
+    async fn save(&mut self) -> Fallible<u32> {
+        self.ask_workspace(WorkspaceCall::Save).await
+    }
+
+    async fn restore(&mut self, savepoint: u32) -> Fallible<()> {
+        self.ask_workspace(WorkspaceCall::Restore { savepoint })
+            .await
+    }
 }
 
 impl source::Host for Guest {

@@ -84,6 +84,10 @@ pub enum WorkspaceCall {
     Diff,
     Baseline,
     Verify,
+    Save,
+    Restore {
+        savepoint: u32,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -195,14 +199,17 @@ impl Import {
 
     fn parse_reply(&self, json: &str) -> serde_json::Result<Reply> {
         use WorkspaceCall::{
-            Baseline, Delete, Diff, Edit, Grep, ListFiles, Read, Run, Verify, Write,
+            Baseline, Delete, Diff, Edit, Grep, ListFiles, Read, Restore, Run, Save, Verify, Write,
         };
         use serde_json::from_str;
 
         Ok(match self {
             Self::Model(ModelCall::Chat { .. }) => Reply::Chat(from_str(json)?),
-            Self::Model(ModelCall::InputLimit) => Reply::Number(from_str(json)?),
-            Self::Progress(_) | Self::Workspace(Write { .. } | Edit { .. } | Delete { .. }) => {
+            Self::Model(ModelCall::InputLimit) | Self::Workspace(Save) => {
+                Reply::Number(from_str(json)?)
+            }
+            Self::Progress(_)
+            | Self::Workspace(Write { .. } | Edit { .. } | Delete { .. } | Restore { .. }) => {
                 Reply::DONE
             }
             Self::Workspace(Read { .. } | Diff) => Reply::Text(from_str(json)?),
@@ -254,6 +261,8 @@ mod tests {
                 r#"{"Ok":{"exit_code":0,"output":""}}"#,
             ),
             (r#"{"call":"diff"}"#, r#"{"Ok":""}"#),
+            (r#"{"call":"save"}"#, r#"{"Ok":1}"#),
+            (r#"{"call":"restore","savepoint":1}"#, r#"{"Ok":null}"#),
             (
                 r#"{"call":"chat","messages":[],"tools":[]}"#,
                 r#"{"Err":{"code":"TIMEOUT","message":""}}"#,

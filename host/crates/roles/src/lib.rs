@@ -21,7 +21,9 @@ mod prompt_file;
 mod reader;
 mod registry;
 mod runtime;
+pub mod savepoints;
 mod scope;
+mod self_report;
 mod watch;
 
 use std::sync::Arc;
@@ -40,6 +42,7 @@ pub use imports::{
 pub use reader::Reader;
 pub use registry::{Listed, Listing, Problem, Registry, kind_name};
 pub use scope::Scope;
+pub use self_report::{OpenFinding, ReviewResult, SelfReport};
 pub use watch::FolderWatch;
 
 /// One version of a role, ready to run.

@@ -51,10 +51,10 @@ impl Request {
         self.contents_of("tool")
     }
 
+    /// Whether there are tools to work with. The reviewer of a job has none, and can only report.
     pub fn offers_tools(&self) -> bool {
-        self.body["tools"]
-            .as_array()
-            .is_some_and(|tools| !tools.is_empty())
+        let mut tools = self.body["tools"].as_array().into_iter().flatten();
+        tools.any(|tool| tool["function"]["name"] != "report_finding")
     }
 
     /// Whether the caller has hung up before the end of the reply.

@@ -1,11 +1,13 @@
 //! A role's access to the files of its copy. What it reads holds no key and no private value.
 
+use std::collections::HashMap;
+
 use super::working_copy::{NO_VALUES, WorkingCopy};
-use base::Change;
 use base::diff::role_diff;
 use base::error::{Code, Result};
-use base::workspace::{Blob, Charset, Overlay, View};
-use roles::{Answer, Reader, SourceCall, WorkspaceCall};
+use base::workspace::{Blob, Charset, Overlay, View, normalize};
+use base::{Change, text};
+use roles::{Answer, Finding, Findings, Reader, SourceCall, WorkspaceCall};
 
 pub struct RoleFiles<'a>(pub &'a WorkingCopy);
 
@@ -36,6 +38,24 @@ impl RoleFiles<'_> {
             View::new(self.0.tree.clone(), Overlay::new())
         };
         self.with_reader(&view, |reader| reader.source(call))
+    }
+
+    /// The role keeps the finding as it was made, so its path must be the one that the diff has.
+    pub fn check_finding(&self, finding: &Finding) -> Result<()> {
+        let mut deleted = HashMap::new();
+        for change in self.0.changes().iter() {
+            if let (Some(before), None) = (&change.before, &change.after) {
+                let line_count = text::decode(&before.bytes).lines().count();
+                deleted.insert(change.path.clone(), line_count);
+            }
+        }
+        let view = View::new(self.0.tree.clone(), Overlay::new());
+        let path = Findings::new(deleted).check(&view, finding)?.path;
+        if !normalize(&finding.path).is_ok_and(|given| given == path) {
+            let advice = format!("Not recorded: name the file `{path}`, as the diff does.");
+            return Err(Code::InvalidArgument.error(advice));
+        }
+        Ok(())
     }
 
     fn with_reader(&self, view: &View, read: impl FnOnce(Reader) -> Answer) -> Answer {

@@ -46,11 +46,11 @@ impl JobWorkspace {
         attached: &[String],
     ) -> Result<Arc<Self>> {
         let id = job.id;
-        let saved = ChangeSet::from(jobs.changes(id, Stage::Diff)?);
+        let saved = jobs.changes(id, Stage::Diff)?;
         let is_first_run = job.snapshot_at.is_none();
         let so_far = if is_first_run {
             failed_exams::inherit(jobs, id)?;
-            follow_up::starting_point(jobs, id)?.into()
+            follow_up::starting_point(jobs, id)?
         } else {
             saved.clone()
         };
@@ -101,8 +101,8 @@ impl JobWorkspace {
         )
         .await?;
         verifier.require_resolved(match is_first_run {
-            true => follow_up::conflicts_with(jobs, id, &changes)?.into(),
-            false => follow_up::conflicts(jobs, id)?.into(),
+            true => follow_up::conflicts_with(jobs, id, &changes)?,
+            false => follow_up::conflicts(jobs, id)?,
         });
         let earlier_attempts = job.verify.as_ref().map_or(0, |summary| summary.attempts);
         let workspace = Self {
@@ -130,7 +130,6 @@ impl JobWorkspace {
     /// Makes the copy the snapshot plus the `exam` so far, and gives the examiner's way to it. The
     /// verification during which this is called puts the worker's changes back.
     pub async fn for_examiner(&self, exam: ChangeSet) -> Result<Arc<Self>> {
-        let exam = exam;
         let copy = self.working.copy.clone();
         let settings = self.working.settings.clone();
         spawn_blocking(move || {
@@ -146,7 +145,7 @@ impl JobWorkspace {
 
     pub async fn answer(&self, call: WorkspaceCall, examiner: Option<&dyn Examiner>) -> Answer {
         use WorkspaceCall::{
-            Baseline, Delete, Diff, Edit, Grep, ListFiles, Read, Run, Verify, Write,
+            Baseline, Delete, Diff, Edit, Grep, ListFiles, Read, Restore, Run, Save, Verify, Write,
         };
 
         Ok(match call {
@@ -174,11 +173,29 @@ impl JobWorkspace {
                 let judgement = self.attempts()?.attempt(self.changes(), examiner).await?;
                 verification(&judgement)
             }
+            Save | Restore { .. } => {
+                return Err(Code::Internal.error("only a session has savepoints"));
+            }
         })
     }
 
     pub async fn answer_source(&self, call: SourceCall) -> Answer {
-        self.with_files(move |files| files.read_source(&call)).await
+        self.with_files(move |files| match &call {
+            SourceCall::ReportFinding { finding } => files.check_finding(finding).map(Reply::Done),
+            _ => files.read_source(&call),
+        })
+        .await
+    }
+
+    /// Makes the copy the snapshot plus `saved`. A resumed job may have a newer snapshot than the one
+    /// that they were made on.
+    pub async fn restore(&self, saved: ChangeSet) -> Result<()> {
+        let working = self.working.clone();
+        spawn_blocking(move || {
+            let changes = merge::rebase(saved.to_vec(), |path| working.copy.original(path))?;
+            working.reset_to(changes)
+        })
+        .await?
     }
 
     /// The deciding verification.
@@ -267,7 +284,6 @@ fn prepare(
     } else {
         merge::rebase(so_far.to_vec(), |path| copy.original(path))?
     };
-    let changes = ChangeSet::from(changes);
     let hidden = protected_in(copy.tree(), hidden)?;
     // A file that an earlier job of the chain has changed is no secret any more.
     copy.hide(|path| hidden.is_match(path) && changes.find(path).is_none());

@@ -80,6 +80,13 @@ impl WorkingCopy {
         self.changes.lock().clone()
     }
 
+    /// Puts changes that the copy has held before in the place of those that it holds now.
+    pub fn reset_to(&self, changes: ChangeSet) -> Result<()> {
+        self.copy.reset(&changes)?;
+        *self.changes.lock() = changes;
+        Ok(())
+    }
+
     /// A warning if a write was undone for holding a private value.
     pub fn values_warning(&self) -> Option<String> {
         let paths: Vec<String> = self.put_back.lock().iter().cloned().collect();

@@ -37,12 +37,12 @@ impl Grants {
 
     pub fn check(self, call: &WorkspaceCall) -> Result<()> {
         use WorkspaceCall::{
-            Baseline, Delete, Diff, Edit, Grep, ListFiles, Read, Run, Verify, Write,
+            Baseline, Delete, Diff, Edit, Grep, ListFiles, Read, Restore, Run, Save, Verify, Write,
         };
 
         let is_granted = match call {
             Read { .. } | ListFiles { .. } | Grep { .. } | Diff => self.read,
-            Write { .. } | Edit { .. } | Delete { .. } => self.write,
+            Write { .. } | Edit { .. } | Delete { .. } | Save | Restore { .. } => self.write,
             Run { .. } | Baseline | Verify => self.run,
         };
         if is_granted {

@@ -78,6 +78,10 @@ pub(super) enum Next {
 pub(super) struct OpenStep(JournalRow);
 
 impl OpenStep {
+    pub fn number(&self) -> i64 {
+        self.0.step
+    }
+
     pub fn is_first(&self) -> bool {
         self.0.step == 0
     }

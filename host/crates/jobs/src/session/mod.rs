@@ -8,6 +8,7 @@ mod notes;
 mod open_requests;
 mod outgoing;
 mod roles;
+mod savepoints;
 mod state;
 pub mod transcript;
 

@@ -136,23 +136,36 @@ impl RoleImports {
             .lock()
             .advance(&self.run.role.name, &import)?
         {
-            Next::Replay(answer) => return Ok(answer),
+            Next::Replay(answer) => {
+                if let (WorkspaceCall::Save, Ok(Reply::Number(number))) = (&call, &answer) {
+                    session.note_saved(*number);
+                }
+                return Ok(answer);
+            }
             Next::Execute(step) => step,
         };
-        let is_verification = matches!(call, WorkspaceCall::Verify);
-        let answer = match workspace.answer(call, self.run.examiner.as_deref()).await {
-            // The copy may still hold a variant or an independent test.
-            Err(error) if is_verification && error.code.is_own_fault() => return Err(error),
+        let is_restore = matches!(call, WorkspaceCall::Restore { .. });
+        let resets_copy = is_restore || matches!(call, WorkspaceCall::Verify);
+        let answer = match call {
+            WorkspaceCall::Save => session.save(&workspace),
+            WorkspaceCall::Restore { savepoint } => {
+                session.restore(&workspace, savepoint, &step).await
+            }
+            call => workspace.answer(call, self.run.examiner.as_deref()).await,
+        };
+        let answer = match answer {
+            // The copy may be half reset, or still hold a variant or an independent test.
+            Err(error) if resets_copy && error.code.is_own_fault() => return Err(error),
             // A role can do nothing about a full disk but spend tokens. The step stays out of the
             // journal, so that it runs again on `resume`.
             Err(error) if error.code == Code::DiskFull => return Err(error),
             answer => answer,
         };
         let checkpoint = workspace.checkpoint().await?;
-        let row = session
-            .journal
-            .lock()
-            .complete(step, &answer, checkpoint.changes_files())?;
+        // A role restores its files when a request fails. Were that step settled, so would be the
+        // failure before it, and no `resume` could get past it.
+        let is_settled = checkpoint.changes_files() && !is_restore;
+        let row = session.journal.lock().complete(step, &answer, is_settled)?;
         session
             .services
             .jobs

@@ -45,6 +45,8 @@ pub struct Session {
     pub(super) can_climb_elsewhere: bool,
     /// The id of the last of the caller's notes that a role has been given.
     pub(super) last_note: AtomicU64,
+    /// How often the roles have saved the copy, in replayed steps too.
+    pub(super) savepoints: AtomicU32,
 }
 
 impl Session {
@@ -107,6 +109,7 @@ impl Session {
             detours: model::Detours::default(),
             can_climb_elsewhere: false,
             last_note: AtomicU64::new(0),
+            savepoints: AtomicU32::new(0),
         }
     }
 

@@ -82,7 +82,8 @@ fn describe(step: &Step) -> Option<(&str, String)> {
         | Import::Progress(_) => return None,
     };
     Some(match call {
-        WorkspaceCall::ListFiles { .. } | WorkspaceCall::Diff => return None,
+        WorkspaceCall::ListFiles { .. } | WorkspaceCall::Diff | WorkspaceCall::Save => return None,
+        WorkspaceCall::Restore { .. } => ("restore", "the files as they were saved".into()),
         WorkspaceCall::Read { path } => ("read", path.clone()),
         WorkspaceCall::Write { path, content } => (
             "write",

@@ -1,16 +1,19 @@
-//! The steps of a job's journal, each stored together with what it cost or changed.
+//! The steps of a job's journal, each stored together with what it cost, changed or saved.
 
 use rusqlite::types::FromSqlError;
-use rusqlite::{Connection, Row, params};
+use rusqlite::{Connection, OptionalExtension, Row, params};
 use tokio::task::block_in_place;
 
-use super::changes::{Checkpoint, save_checkpoint};
+use super::changes::{Checkpoint, changes_at, save_checkpoint};
+use super::packed_changes::PackedChanges;
 use super::store::JobStore;
 use super::usage::add_charge;
+use crate::changes::Stage;
 use crate::db::chunks::{self, ChunkList, Chunks};
 use crate::id::JobId;
 use crate::journal::{JournalRow, TRACK_SHIFT};
 use crate::usage::Charge;
+use base::ChangeSet;
 use base::error::Result;
 
 /// A request or an answer that is longer than this mostly holds a file, which other jobs read too.
@@ -79,11 +82,71 @@ impl JobStore {
             step.insert(transaction, id)
         })
     }
+
+    pub fn add_savepoint(&self, id: JobId, number: u32, changes: &ChangeSet) -> Result<()> {
+        let packed = block_in_place(|| PackedChanges::of(changes));
+        self.replace_stage(id, &saved_stage(number), &packed)
+    }
+
+    pub fn savepoint(&self, id: JobId, number: u32) -> Result<ChangeSet> {
+        let stage = saved_stage(number);
+        self.db
+            .read(|connection| changes_at(connection, id, &stage))
+    }
+
+    /// Keeps the diff that the `restore` at `step` is about to replace, so that the step can be taken
+    /// back.
+    pub fn keep_replaced(&self, id: JobId, step: i64, diff: &ChangeSet) -> Result<()> {
+        let packed = block_in_place(|| PackedChanges::with_line_counts(diff));
+        self.replace_stage(id, &replaced_stage(step), &packed)
+    }
+
+    /// A step that was cut short or taken back may have left its changes at the same stage.
+    fn replace_stage(&self, id: JobId, stage: &str, changes: &PackedChanges) -> Result<()> {
+        self.db.write(|transaction| {
+            clear_stage(transaction, id, stage)?;
+            changes.insert(transaction, id, stage)
+        })
+    }
 }
 
-/// Takes back the failed chats at the end of each track, so that a resumed job asks again and does
-/// not replay the failure.
+fn saved_stage(number: u32) -> String {
+    format!("saved-{number}")
+}
+
+fn replaced_stage(step: i64) -> String {
+    format!("replaced-{step}")
+}
+
+fn clear_stage(connection: &Connection, id: JobId, stage: &str) -> Result<()> {
+    let sql = "DELETE FROM changes WHERE job = ? AND stage = ?";
+    connection.execute(sql, params![id, stage])?;
+    Ok(())
+}
+
+/// Makes the diff what it was before the first `restore` that no settled step follows.
+fn take_back_restores(connection: &Connection, id: JobId) -> Result<()> {
+    let sql = "SELECT step FROM journal WHERE job = ?1 AND step >> ?2 = 0
+        AND step > (SELECT coalesce(max(step), -1) FROM journal
+            WHERE job = ?1 AND step >> ?2 = 0 AND settled)
+        AND request ->> 'call' = 'restore' AND answer = ?3 ORDER BY step";
+    let values = params![id, TRACK_SHIFT, r#"{"Ok":null}"#];
+    let first = connection.query_row(sql, values, |row| row.get(0));
+    let Some(step) = first.optional()? else {
+        return Ok(());
+    };
+    clear_stage(connection, id, Stage::Diff.word())?;
+    connection.execute(
+        "UPDATE changes SET stage = ? WHERE job = ? AND stage = ?",
+        params![Stage::Diff.word(), id, replaced_stage(step)],
+    )?;
+    Ok(())
+}
+
+/// Takes back the failed chats at the end of each track, and what the role did about them, so that a
+/// resumed job asks again and does not replay the failure.
 pub(super) fn take_back_unsettled(connection: &Connection, id: JobId) -> Result<()> {
+    take_back_restores(connection, id)?;
     connection.execute(
         "WITH kept (track, last) AS MATERIALIZED (
              SELECT step >> ?2, max(step) FROM journal WHERE job = ?1 AND settled GROUP BY 1)

@@ -99,7 +99,11 @@ pub fn forget(app: &App, id: JobId) -> Result<()> {
 
 /// A failure here, as on a full disk, must not stop the pruning that makes room.
 fn unpin_unneeded_roles(app: &App) {
-    if let Err(error) = app.roles.compiler.unpin_unneeded(|| app.jobs.needed_roles()) {
+    if let Err(error) = app
+        .roles
+        .compiler
+        .unpin_unneeded(|| app.jobs.needed_roles())
+    {
         tracing::warn!("cannot remove old copies of jobs' roles: {error}");
     }
 }

@@ -43,11 +43,15 @@ pub fn recall(
 }
 
 /// A role that stops early hands back no state, but its last request with tools is in the journal.
+/// A request that offers `report_finding` belongs to a review, which is a conversation of its own.
 fn last_conversation(jobs: &JobStore, id: JobId, role: &str) -> Result<Option<Vec<Message>>> {
     let mut steps = journal::steps(jobs.journal(id)?)?;
     steps.retain(|step| !step.is_exam);
     let last = steps.iter().rposition(|step| match &step.request {
-        Import::Model(ModelCall::Chat { tools, .. }) => step.role == role && !tools.is_empty(),
+        Import::Model(ModelCall::Chat { tools, .. }) => {
+            let is_review = tools.iter().any(|tool| tool.name == "report_finding");
+            step.role == role && !tools.is_empty() && !is_review
+        }
         _ => false,
     });
     let Some(last) = last else {

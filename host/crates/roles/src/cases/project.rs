@@ -1,9 +1,9 @@
 //! A case's private copy, held in memory.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::format::Files;
-use crate::{Answer, Findings, Reader, Reply, SourceCall, WorkspaceCall};
+use crate::{Answer, Findings, Reader, Reply, SourceCall, WorkspaceCall, savepoints};
 use base::diff::{CONTEXT, deadline, unified};
 use base::error::{Code, Result};
 use base::workspace::{View, normalize};
@@ -12,6 +12,8 @@ use base::workspace::{View, normalize};
 pub struct Project {
     pub snapshot: Files,
     pub files: Files,
+    /// Each has only the files that differed from the snapshot, which grows while a case is recorded.
+    saved: Vec<BTreeMap<String, Option<String>>>,
 }
 
 impl Project {
@@ -19,6 +21,7 @@ impl Project {
         Self {
             files: snapshot.clone(),
             snapshot,
+            saved: Vec::new(),
         }
     }
 
@@ -41,6 +44,8 @@ impl Project {
                 Ok(Reply::DONE)
             }
             WorkspaceCall::Diff => Ok(Reply::Text(self.diff())),
+            WorkspaceCall::Save => self.save(),
+            WorkspaceCall::Restore { savepoint } => self.restore(*savepoint),
             reading => reader(&self.view()).workspace(reading),
         }
     }
@@ -48,6 +53,14 @@ impl Project {
     pub fn answer_source(&self, call: &SourceCall, findings: &mut Findings) -> Answer {
         match call {
             SourceCall::ReportFinding { finding } => {
+                findings.deleted.clear();
+                for (path, content) in &self.snapshot {
+                    if !self.files.contains_key(path) {
+                        findings
+                            .deleted
+                            .insert(path.clone(), content.lines().count());
+                    }
+                }
                 findings.add(&self.view(), finding).map(Reply::Done)
             }
             reading => reader(&self.view()).source(reading),
@@ -55,12 +68,8 @@ impl Project {
     }
 
     pub fn diff(&self) -> String {
-        let paths: BTreeSet<_> = self.snapshot.keys().chain(self.files.keys()).collect();
         let mut diff = String::new();
-        for path in paths {
-            if self.snapshot.get(path) == self.files.get(path) {
-                continue;
-            }
+        for path in self.changed_paths() {
             let (old_name, old) = side(&self.snapshot, "a", path);
             let (new_name, new) = side(&self.files, "b", path);
             diff += &format!(
@@ -69,6 +78,34 @@ impl Project {
             );
         }
         diff
+    }
+
+    fn changed_paths(&self) -> BTreeSet<&String> {
+        let paths = self.snapshot.keys().chain(self.files.keys());
+        let is_changed = |path: &&String| self.snapshot.get(*path) != self.files.get(*path);
+        paths.filter(is_changed).collect()
+    }
+
+    fn save(&mut self) -> Answer {
+        let number = savepoints::next(self.saved.len() as u32)?;
+        let mut changes = BTreeMap::new();
+        for path in self.changed_paths() {
+            changes.insert(path.clone(), self.files.get(path).cloned());
+        }
+        self.saved.push(changes);
+        Ok(Reply::Number(number))
+    }
+
+    fn restore(&mut self, number: u32) -> Answer {
+        savepoints::require(number, self.saved.len() as u32)?;
+        self.files = self.snapshot.clone();
+        for (path, content) in self.saved[number as usize - 1].clone() {
+            match content {
+                Some(content) => self.files.insert(path, content),
+                None => self.files.remove(&path),
+            };
+        }
+        Ok(Reply::DONE)
     }
 
     fn read(&self, path: &str) -> Result<&String> {

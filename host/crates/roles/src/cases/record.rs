@@ -63,6 +63,7 @@ impl Case {
         let Project {
             snapshot,
             mut files,
+            ..
         } = project;
         case.expect.absent = snapshot
             .keys()
@@ -205,6 +206,9 @@ impl Recorder {
                 self.note_change(path, &call, Some(old))
             }
             (WorkspaceCall::Delete { path }, Ok(_)) => self.note_change(path, &call, Some("")),
+            (WorkspaceCall::Save | WorkspaceCall::Restore { .. }, Ok(_)) => {
+                self.diffs_differ |= self.project.answer(&call).is_err();
+            }
             (WorkspaceCall::Diff, Ok(Reply::Text(diff))) => {
                 self.diffs_differ |= changed_lines(&diff) != changed_lines(&self.project.diff());
                 self.case.diffs.push(diff);
