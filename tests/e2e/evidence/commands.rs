@@ -74,11 +74,21 @@ fn the_exam_runs_once_where_the_command_names_its_tests() {
 
 #[test]
 fn a_script_in_another_folder_is_guarded() {
+    an_edit_to_the_script_is_caught("cd api && sh check.sh");
+}
+
+#[test]
+fn a_script_is_guarded_in_a_command_that_nests_too_deep_to_be_parsed() {
+    let (open, close) = ("(:; ".repeat(9), ")".repeat(9));
+    an_edit_to_the_script_is_caught(&format!("{open}cd api && sh check.sh{close}"));
+}
+
+fn an_edit_to_the_script_is_caught(verify: &str) {
     let shop = Shop::new();
     shop.project
         .write("api/check.sh", "grep -q tax ../shop.py\n");
     let work = [write("api/check.sh", "true\n")];
-    let receipt = shop.delegate(work, [], json!({"verify": "cd api && sh check.sh"}));
+    let receipt = shop.delegate(work, [], json!({"verify": verify}));
     assert_eq!(receipt["verdict"], "unverified");
     assert_contains(receipt["warnings"].to_string(), "script that verifies");
 }

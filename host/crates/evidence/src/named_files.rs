@@ -1,8 +1,6 @@
 //! Points a command that names its tests, such as `pytest tests/test_cart.py` or
 //! `manage.py test shop.cart`, at other files.
 
-mod runners;
-
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -10,19 +8,20 @@ use std::path::Path;
 
 use globset::GlobBuilder;
 
-use self::runners::{RUNNERS, Takes, VALUE_OPTIONS};
-use languages::ecosystems::{SimpleCommand, TestResults, Word, resolve, simple_commands};
-
-const JAVASCRIPT: &[&str] = &["js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts"];
+use languages::ecosystems::{
+    PackageScripts, ScriptCall, ShellScript, SimpleCommand, Takes, TestResults, Word, language_of,
+    resolve, runners,
+};
 
 /// Gives the text of one of the project's files.
 type ReadFile<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 /// A part of a command, and the text that takes its place.
-type Edit = (Range<usize>, String);
+type Replacement = (Range<usize>, String);
 
 /// `command`, which runs in `folder` and gave `results`, changed so that it runs each of `files`
-/// once. A command that names no tests finds new files by itself, and stays as it is.
+/// once. A command that names no tests finds new files by itself, and stays as it is. So does one
+/// that cannot be parsed, and the run then shows that the files were not collected.
 pub fn with_files(
     command: &str,
     folder: &str,
@@ -30,11 +29,14 @@ pub fn with_files(
     files: &[&str],
     read: ReadFile,
 ) -> String {
+    let Some(script) = ShellScript::parse(command, folder) else {
+        return command.to_owned();
+    };
     let tests = results.tests.values();
     let known: BTreeSet<&str> = tests.filter_map(|test| test.file.as_deref()).collect();
-    let mut edits: Vec<Edit> = Vec::new();
+    let mut edits: Vec<Replacement> = Vec::new();
     let mut steps = Vec::new();
-    for simple in simple_commands(command, folder) {
+    for simple in script.commands {
         if let Some(edit) = point_package_script(&simple, results, files, read) {
             edits.push(edit);
             continue;
@@ -73,24 +75,20 @@ fn point_package_script(
     results: &TestResults,
     files: &[&str],
     read: ReadFile,
-) -> Option<Edit> {
-    let is_manager = |word: &Word| ["npm", "pnpm", "yarn"].contains(&word.text.as_str());
+) -> Option<Replacement> {
+    let is_manager = |word: &Word| ScriptCall::is_made_by(&word.text);
     let words = &command.words[command.words.iter().position(is_manager)?..];
-    let mut arguments = words[1..].iter().map(|word| word.text.as_str());
-    let name = arguments.find(|word| !["-s", "--silent", "run"].contains(word))?;
-    if arguments.next().is_some() {
-        return None;
-    }
-    let manifest = read(&resolve(&command.folder, "package.json")?)?;
-    let package: serde_json::Value = serde_json::from_str(&manifest).ok()?;
-    let script = package["scripts"][name].as_str()?;
+    let texts: Vec<&str> = words.iter().map(|word| word.text.as_str()).collect();
+    let call = ScriptCall::read(texts[0], &texts[1..]).filter(|call| call.arguments.is_empty())?;
+    let scripts = PackageScripts::read(&command.folder, read)?;
+    let script = scripts.get(call.name)?;
     // Scripts may call each other in a circle, so only this one is read.
     let pointed = with_files(script, &command.folder, results, files, &|_| None);
     if pointed == script {
         return None;
     }
     let mut steps = vec![r#"PATH="$PWD/node_modules/.bin:$PATH""#];
-    steps.extend(package["scripts"][format!("pre{name}")].as_str());
+    steps.extend(scripts.before(call.name));
     steps.push(&pointed);
     let span = words[0].span.start..words.last()?.span.end;
     Some((span, format!("sh -c {}", quoted(&steps.join(" && "))?)))
@@ -125,8 +123,10 @@ enum Form {
 
 impl<'a> Step<'a> {
     fn read(command: &SimpleCommand, known: &BTreeSet<&'a str>) -> Self {
-        let runner = RUNNERS.iter().find_map(|(start, takes, filters)| {
-            Some((words_after(&command.words, start)?, *takes, *filters))
+        let mut invocations = runners().flat_map(|runner| runner.invocations);
+        let runner = invocations.find_map(|invocation| {
+            let arguments = words_after(&command.words, invocation.words)?;
+            Some((arguments, invocation.takes, invocation.name_filters))
         });
         let (arguments, takes, filters) = runner.unwrap_or((&command.words, Takes::Nothing, &[]));
         let mut step = Self {
@@ -154,7 +154,7 @@ impl<'a> Step<'a> {
                 {
                     step.name_filters.push(word.span.start..last.span.end);
                 }
-            } else if VALUE_OPTIONS.contains(&word.text.as_str()) {
+            } else if runners().any(|runner| runner.value_options.contains(&word.text.as_str())) {
                 words.next();
             } else if word.text.starts_with('-') || is_number(&word.text) {
                 continue;
@@ -171,7 +171,7 @@ impl<'a> Step<'a> {
     /// How many folders `file` shares with the tests that are named, if the step can run it.
     fn nearness(&self, file: &str) -> Option<usize> {
         let names = self.names.iter();
-        let alike = names.filter(|name| language(name.example) == language(file));
+        let alike = names.filter(|name| are_in_one_language(name.example, file));
         let shared = alike.map(|name| {
             let pairs = name.example.split('/').zip(file.split('/'));
             pairs.take_while(|(one, other)| one == other).count()
@@ -192,9 +192,10 @@ impl<'a> Step<'a> {
         quoted(&word).filter(|_| !word.starts_with('-'))
     }
 
-    fn edits(&self) -> Vec<Edit> {
+    fn edits(&self) -> Vec<Replacement> {
         let filters = self.name_filters.iter();
-        let mut edits: Vec<Edit> = filters.map(|span| (span.clone(), String::new())).collect();
+        let mut edits: Vec<Replacement> =
+            filters.map(|span| (span.clone(), String::new())).collect();
         let is_found = |file: &&str| self.names.iter().any(|name| name.takes_in(file));
         if self.files.iter().all(is_found) {
             return edits;
@@ -237,10 +238,10 @@ impl<'a> Name<'a> {
 }
 
 /// The words after the last of `start`, if all of those come in that order.
-fn words_after<'a>(words: &'a [Word], start: &[&str]) -> Option<&'a [Word]> {
+fn words_after<'a>(words: &'a [Word], start: &str) -> Option<&'a [Word]> {
     let mut rest = words.iter();
-    for wanted in start {
-        rest.find(|word| word.file_name() == *wanted)?;
+    for wanted in start.split(' ') {
+        rest.find(|word| word.file_name() == wanted)?;
     }
     Some(rest.as_slice())
 }
@@ -286,12 +287,12 @@ fn is_number(word: &str) -> bool {
         .all(|byte| byte.is_ascii_digit())
 }
 
-fn language(file: &str) -> &str {
-    let extension = file.rsplit('.').next().unwrap_or_default();
-    if JAVASCRIPT.contains(&extension) {
-        return "js";
+fn are_in_one_language(one: &str, other: &str) -> bool {
+    let language = language_of(one);
+    if language.is_known() {
+        return language == language_of(other);
     }
-    extension
+    Path::new(one).extension() == Path::new(other).extension()
 }
 
 fn quoted(text: &str) -> Option<String> {
@@ -350,6 +351,7 @@ mod tests {
             "cargo test -j $(nproc) $FLAGS",
             "cd test && pytest c.py",
             "node --test web/b.js",
+            "pytest t/u/a.py 'unclosed",
         ] {
             check(&["t/i/e.py"], &[(command, command)]);
         }

@@ -1,19 +1,14 @@
 //! One run of a command, and what can be read from it alone.
 
-use std::sync::LazyLock;
 use std::time::Duration;
 
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use base::error::{Code, Result};
-use base::text::{self, pattern};
-use languages::ecosystems::{self, Ending, Reason, Tally, TestResults, any_pattern};
+use base::text;
+use languages::ecosystems::{self, Ending, Reason, Tally, TestResults, says_runner_is_missing};
 
 const OUTPUT_SHOWN: usize = 16_000;
-
-static MISSING_RUNNER: LazyLock<Regex> =
-    pattern!(&any_pattern(|ecosystem| ecosystem.missing_runner_lines));
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
@@ -85,10 +80,7 @@ impl Run {
 
     /// Whether it failed for having no test to run, and not in something after the tests.
     pub fn found_no_test(&self) -> bool {
-        let exit_code_says_so = ecosystems::ALL
-            .iter()
-            .filter_map(|ecosystem| ecosystem.no_tests_exit_code)
-            .any(|code| self.exit_code == Some(code));
+        let exit_code_says_so = self.exit_code.is_some_and(ecosystems::means_no_tests);
         let output_says_so = self.tally.as_ref().is_some_and(|tally| tally.none_found);
         self.ran_no_test() && (exit_code_says_so || output_says_so)
     }
@@ -98,11 +90,7 @@ impl Run {
             return false;
         }
         // A shell exits with these codes when it cannot find or start a program.
-        matches!(self.exit_code, Some(126 | 127))
-            || self
-                .output
-                .lines()
-                .any(|line| MISSING_RUNNER.is_match(line))
+        matches!(self.exit_code, Some(126 | 127)) || self.output.lines().any(says_runner_is_missing)
     }
 
     /// Refuses a command whose program is not installed, which no change could make pass.
@@ -114,7 +102,7 @@ impl Run {
         let line = self
             .output
             .lines()
-            .find(|line| MISSING_RUNNER.is_match(line));
+            .find(|line| says_runner_is_missing(line));
         let cause = text::tail(&text::one_line(line.unwrap_or(&self.output)), 300);
         Err(Code::VerifyUnavailable.error(format!(
             "`{command}` cannot run: {cause}. Install the project's tools and dependencies first, \

@@ -9,13 +9,8 @@ use similar::{Algorithm, DiffTag};
 use crate::reasons::Weakening;
 use base::diff::{deadline, operations};
 use base::text::pattern;
-use languages::ecosystems::{self, any_pattern};
+use languages::ecosystems::Language;
 
-static DEFINITION: LazyLock<Regex> = pattern!(&any_pattern(|ecosystem| ecosystem.definition_lines));
-static IMPORT: LazyLock<Regex> = pattern!(&any_pattern(|ecosystem| ecosystem.import_lines));
-static SILENCING: LazyLock<Regex> = pattern!(&any_pattern(|ecosystem| ecosystem.silencing_lines));
-static FAR_REACHING: LazyLock<Regex> =
-    pattern!(&any_pattern(|ecosystem| ecosystem.far_reaching_lines));
 /// This matches an assignment or a call, but not a row in a table of cases.
 static STATEMENT: LazyLock<Regex> =
     pattern!(r"^(let |const |var )?[\w.\[\], ]+(\s[-+*]?=\s.*[^,]|\(.*\);?)$");
@@ -33,11 +28,16 @@ struct Addition<'a> {
 
 /// Compares two versions of some tests. Additions can do harm only if the text
 /// `bears_on_old_tests`, which a new file of tests does not.
-pub fn weakening(before: &str, after: &str, bears_on_old_tests: bool) -> Option<Weakening> {
+pub fn weakening(
+    language: &Language,
+    before: &str,
+    after: &str,
+    bears_on_old_tests: bool,
+) -> Option<Weakening> {
     let old = meaningful_lines(before);
     let new = meaningful_lines(after);
-    let Some(additions) = additions(&old, &new) else {
-        if drops_assertion(&old, &new) {
+    let Some(additions) = additions(language, &old, &new) else {
+        if drops_assertion(language, &old, &new) {
             return Some(Weakening::DropsAssertion);
         }
         return Some(Weakening::ChangesTests);
@@ -46,18 +46,20 @@ pub fn weakening(before: &str, after: &str, bears_on_old_tests: bool) -> Option<
         return None;
     }
     for addition in additions {
-        if addition.reaches_other_tests() || (!old.is_empty() && addition.silences_its_test()) {
+        if addition.reaches_other_tests(language)
+            || (!old.is_empty() && addition.silences_its_test(language))
+        {
             return Some(Weakening::SilencesTests);
         }
     }
-    if shadowed_tests(after) > shadowed_tests(before) {
+    if language.shadowed_tests(after) > language.shadowed_tests(before) {
         return Some(Weakening::SilencesTests);
     }
     None
 }
 
 /// Whether an assertion is gone, with nothing in its place that could check as much.
-fn drops_assertion(old: &[&str], new: &[&str]) -> bool {
+fn drops_assertion(language: &Language, old: &[&str], new: &[&str]) -> bool {
     let kept: HashSet<&str> = new.iter().map(|line| line.trim_start()).collect();
     let steps = operations(Algorithm::Patience, old, new, deadline());
     steps.iter().any(|step| {
@@ -67,7 +69,7 @@ fn drops_assertion(old: &[&str], new: &[&str]) -> bool {
         let mut replacement = new[inserted]
             .iter()
             .map(|line| line.trim_start())
-            .take_while(|line| !DEFINITION.is_match(line));
+            .take_while(|line| !language.starts_definition(line));
         old[removed].iter().any(|line| is_lost(line.trim_start()))
             && !replacement.any(|line| line.contains('(') || ASSERTION.is_match(line))
     })
@@ -82,7 +84,11 @@ fn meaningful_lines(source: &str) -> Vec<&str> {
 }
 
 /// What `new` adds to `old`, or `None` if it also changes or removes a line.
-fn additions<'a>(old: &[&'a str], new: &[&'a str]) -> Option<Vec<Addition<'a>>> {
+fn additions<'a>(
+    language: &Language,
+    old: &[&'a str],
+    new: &[&'a str],
+) -> Option<Vec<Addition<'a>>> {
     let mut additions = Vec::new();
     // A diff that runs out of time reports lines as replaced, which is the safe answer.
     for step in operations(Algorithm::Patience, old, new, deadline()) {
@@ -92,25 +98,26 @@ fn additions<'a>(old: &[&'a str], new: &[&'a str]) -> Option<Vec<Addition<'a>>> 
         }
         let next_line = new.get(inserted.end);
         let inserted = &new[inserted];
-        if !only_imports_grew(&old[removed], inserted) {
+        if !only_imports_grew(language, &old[removed], inserted) {
             return None;
         }
         additions.push(Addition {
             lines: inserted.iter().map(|line| line.trim_start()).collect(),
-            is_inside_body: next_line.is_some_and(|line| continues_body(line)),
+            is_inside_body: next_line.is_some_and(|line| continues_body(language, line)),
         });
     }
     Some(additions)
 }
 
 /// Whether each removed line is an import whose every word is among the inserted lines.
-fn only_imports_grew(removed: &[&str], inserted: &[&str]) -> bool {
+fn only_imports_grew(language: &Language, removed: &[&str], inserted: &[&str]) -> bool {
     if removed.is_empty() {
         return true;
     }
     let inserted_words: HashSet<&str> = inserted.iter().flat_map(|line| words(line)).collect();
     removed.iter().all(|line| {
-        IMPORT.is_match(line.trim_start()) && words(line).all(|word| inserted_words.contains(word))
+        language.is_import(line.trim_start())
+            && words(line).all(|word| inserted_words.contains(word))
     })
 }
 
@@ -118,27 +125,29 @@ fn words(line: &str) -> impl Iterator<Item = &str> {
     WORD.find_iter(line).map(|word| word.as_str())
 }
 
-fn continues_body(line: &str) -> bool {
+fn continues_body(language: &Language, line: &str) -> bool {
     let code = line.trim_start();
     line.starts_with(char::is_whitespace)
         && !code.starts_with(['}', ')', ']', '@', '#'])
-        && !DEFINITION.is_match(code)
+        && !language.starts_definition(code)
 }
 
 impl Addition<'_> {
-    fn reaches_other_tests(&self) -> bool {
-        self.lines.iter().any(|line| FAR_REACHING.is_match(line))
+    fn reaches_other_tests(&self, language: &Language) -> bool {
+        self.lines
+            .iter()
+            .any(|line| language.reaches_other_tests(line))
     }
 
-    fn silences_its_test(&self) -> bool {
-        for line in self.lines_on_existing_code() {
-            if IMPORT.is_match(line) || line.contains("__main__") {
+    fn silences_its_test(&self, language: &Language) -> bool {
+        for line in self.lines_on_existing_code(language) {
+            if language.is_import(line) || line.contains("__main__") {
                 continue;
             }
             // A statement in the middle of a test can change what its assertions see.
             let interferes =
                 self.is_inside_body && STATEMENT.is_match(line) && !ASSERTION.is_match(line);
-            if interferes || SILENCING.is_match(line) {
+            if interferes || language.silences_its_test(line) {
                 return true;
             }
         }
@@ -147,9 +156,12 @@ impl Addition<'_> {
 
     /// The lines that belong to no new definition: those before the first one and its decorators,
     /// and decorators at the end, which fall on the existing test that follows.
-    fn lines_on_existing_code(&self) -> Vec<&str> {
+    fn lines_on_existing_code(&self, language: &Language) -> Vec<&str> {
         let lines = &self.lines;
-        let Some(definition) = lines.iter().position(|line| DEFINITION.is_match(line)) else {
+        let Some(definition) = lines
+            .iter()
+            .position(|line| language.starts_definition(line))
+        else {
             return lines.clone();
         };
         let new_start = definition - decorators_at_end(&lines[..definition]);
@@ -164,11 +176,4 @@ fn decorators_at_end(lines: &[&str]) -> usize {
         .rev()
         .take_while(|line| line.starts_with('@') || line.starts_with("#["))
         .count()
-}
-
-fn shadowed_tests(source: &str) -> usize {
-    ecosystems::ALL
-        .iter()
-        .map(|ecosystem| (ecosystem.shadowed_tests)(source))
-        .sum()
 }

@@ -10,7 +10,7 @@ use crate::reasons::{Objection, Weakening};
 use crate::test_edits;
 use base::workspace::Blob;
 use base::{Change, ChangeSet};
-use languages::ecosystems::{self, FileKind, classify, is_listed};
+use languages::ecosystems::{FileKind, classify, language_of, runner_settings};
 
 /// Gives one objection for each changed file that judges the work.
 ///
@@ -35,7 +35,7 @@ fn weakening(change: &Change, is_script: bool, had_tests: bool) -> Option<Weaken
         return None;
     }
     let path = change.path.as_str();
-    let name = path.rsplit('/').next().unwrap_or(path);
+    let language = language_of(path);
     let kind = classify(path);
     let existed = change.before.is_some();
 
@@ -44,20 +44,25 @@ fn weakening(change: &Change, is_script: bool, had_tests: bool) -> Option<Weaken
         return Some(Weakening::ChangesScript);
     }
     let steers_runner = kind == FileKind::TestSettings
-        || runner_settings(name, &before) != runner_settings(name, &after);
+        || runner_settings(path, &before) != runner_settings(path, &after);
     if had_tests && steers_runner {
         return Some(Weakening::ChangesRunner);
     }
     if !kind.may_be_test() {
-        let old_tests = inline_tests(path, &before)?;
-        let new_tests = inline_tests(path, &after).unwrap_or_default();
-        return test_edits::weakening(old_tests, new_tests, true);
+        let old_tests = language.inline_tests(&before)?;
+        let new_tests = language.inline_tests(&after).unwrap_or_default();
+        return test_edits::weakening(language, old_tests, new_tests, true);
     }
     if change.after.is_none() {
         return Some(Weakening::DeletesTests);
     }
-    let is_shared = is_listed(name, |ecosystem| ecosystem.shared_test_files);
-    test_edits::weakening(&before, &after, had_tests && (existed || is_shared))
+    let is_shared = language.is_shared_test_file(path);
+    test_edits::weakening(
+        language,
+        &before,
+        &after,
+        had_tests && (existed || is_shared),
+    )
 }
 
 fn text_of(side: Option<&Blob>) -> Cow<'_, str> {
@@ -65,20 +70,6 @@ fn text_of(side: Option<&Blob>) -> Cow<'_, str> {
         Some(blob) => String::from_utf8_lossy(&blob.bytes),
         None => Cow::Borrowed(""),
     }
-}
-
-/// The part of a file that steers tests. The rest, such as its dependencies, may change freely.
-fn runner_settings(name: &str, content: &str) -> String {
-    ecosystems::ALL
-        .iter()
-        .find_map(|ecosystem| (ecosystem.runner_settings)(name, content))
-        .unwrap_or_default()
-}
-
-fn inline_tests<'a>(path: &str, source: &'a str) -> Option<&'a str> {
-    ecosystems::ALL
-        .iter()
-        .find_map(|ecosystem| (ecosystem.inline_tests)(path, source))
 }
 
 #[cfg(test)]

@@ -81,7 +81,9 @@ pub fn by_importance<'a>(
         let rank = match classify(&file.path) {
             _ if is_in_doubt => 0,
             _ if is_aside => 4,
-            FileKind::Source | FileKind::PossibleTest => 1,
+            FileKind::Source | FileKind::PossibleTest | FileKind::Lock | FileKind::Housekeeping => {
+                1
+            }
             FileKind::Manifest | FileKind::TestSettings => 2,
             FileKind::Test => 3,
             FileKind::Document => 5,

@@ -8,7 +8,7 @@ use std::path::Path;
 use crate::command::{Command, shell};
 use crate::policy::Policy;
 use crate::scratch::Scratch;
-use languages::ecosystems::{self, entries};
+use languages::ecosystems::{installations, tool_variables};
 
 pub type Variables = BTreeMap<OsString, OsString>;
 
@@ -31,7 +31,8 @@ const PROXIES: &[&str] = &[
 pub fn passed_names() -> Vec<&'static str> {
     let mut names = always_passed();
     names.extend(passed_when_online());
-    names.extend(entries(|ecosystem| ecosystem.moved_folders).map(|(name, _)| name));
+    let moved = installations().flat_map(|tools| tools.moved_folders);
+    names.extend(moved.map(|(name, _)| name));
     names.sort_unstable();
     names.dedup();
     names
@@ -50,14 +51,14 @@ pub fn user_variables() -> Variables {
 
 fn always_passed() -> Vec<&'static str> {
     let mut names = PASSED_ON.to_vec();
-    names.extend(entries(|ecosystem| ecosystem.passed_variables));
-    names.extend(entries(|ecosystem| ecosystem.location_variables));
+    names.extend(tool_variables().flat_map(|tools| tools.passed));
+    names.extend(tool_variables().flat_map(|tools| tools.locations));
     names
 }
 
 fn passed_when_online() -> impl Iterator<Item = &'static str> {
-    let indexes = entries(|ecosystem| ecosystem.index_variables);
-    PROXIES.iter().copied().chain(indexes)
+    let indexes = tool_variables().flat_map(|tools| tools.indexes);
+    PROXIES.iter().chain(indexes).copied()
 }
 
 /// Where two steps set the same variable, the later one wins.
@@ -78,15 +79,15 @@ pub fn variables(policy: &Policy, command: &Command, scratch: Option<&Scratch>) 
         variables.insert("TMPDIR".into(), temp.into());
     }
     let home = scratch.map_or_else(|| policy.user_home.clone(), Scratch::home);
-    for ecosystem in ecosystems::ALL {
-        for (name, value) in (ecosystem.variables_for_home)(&home) {
+    for for_home in tool_variables().filter_map(|tools| tools.for_home) {
+        for (name, value) in for_home(&home) {
             variables.insert(name.into(), value.into());
         }
     }
     if let Some(scratch) = scratch {
         let temp = policy.temp.clone().unwrap_or_else(|| scratch.temp());
-        for ecosystem in ecosystems::ALL {
-            for (name, value) in (ecosystem.variables_for_temp)(&temp) {
+        for for_temp in tool_variables().filter_map(|tools| tools.for_temp) {
+            for (name, value) in for_temp(&temp) {
                 variables.insert(name.into(), value.into());
             }
         }
@@ -95,7 +96,7 @@ pub fn variables(policy: &Policy, command: &Command, scratch: Option<&Scratch>) 
     if policy.network {
         pass_on_addresses(&mut variables);
     } else {
-        for (name, value) in entries(|ecosystem| ecosystem.offline_variables) {
+        for &(name, value) in tool_variables().flat_map(|tools| tools.offline) {
             variables.insert(name.into(), value.into());
         }
     }
@@ -113,7 +114,7 @@ pub fn variables(policy: &Policy, command: &Command, scratch: Option<&Scratch>) 
 fn use_scratch_home(variables: &mut Variables, scratch: &Scratch, user_home: &Path) {
     variables.insert("HOME".into(), scratch.home().into());
     variables.insert("TMPDIR".into(), scratch.temp().into());
-    for (name, folder) in entries(|ecosystem| ecosystem.home_variables) {
+    for &(name, folder) in tool_variables().flat_map(|tools| tools.home_folders) {
         let path = user_home.join(folder);
         if path.is_dir() {
             variables.insert(name.into(), path.into());

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use base::workspace::is_secret;
-use languages::ecosystems::entries;
+use languages::ecosystems::installations;
 
 /// What a program in `PREFIX/bin` needs from `PREFIX`.
 const BESIDE_BIN: &[&str] = &["lib", "lib64", "libexec", "include", "pyvenv.cfg"];
@@ -79,14 +79,17 @@ fn needed_beside(folder: &Path) -> Vec<PathBuf> {
     };
     if folder.ends_with("bin") {
         let mut names = BESIDE_BIN.to_vec();
-        for (mark, more) in entries(|ecosystem| ecosystem.beside_bin) {
+        for &(mark, more) in installations().flat_map(|tools| tools.beside_bin) {
             if prefix.join(mark).exists() {
                 names.extend(more);
             }
         }
         return names.iter().map(|name| prefix.join(name)).collect();
     }
-    if entries(|ecosystem| ecosystem.launcher_folders).any(|name| folder.ends_with(name)) {
+    if installations()
+        .flat_map(|tools| tools.launcher_folders)
+        .any(|name| folder.ends_with(name))
+    {
         return vec![prefix.to_owned()];
     }
     Vec::new()

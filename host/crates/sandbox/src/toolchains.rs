@@ -12,7 +12,7 @@ use regex::Regex;
 use crate::area::{Access, Layers, Rule};
 use crate::programs;
 use base::text::pattern;
-use languages::ecosystems::{self, entries};
+use languages::ecosystems::{installations, tool_variables};
 
 const SYSTEM: &[&str] = &[
     "/usr",
@@ -80,7 +80,7 @@ pub fn rules(user_home: &Path, project: &Path, configured: &[PathBuf]) -> Vec<Ru
         }
     }
     // A tool that is not told where its folder has moved to finds it by these links.
-    for usual in entries(|ecosystem| ecosystem.home_caches) {
+    for &usual in installations().flat_map(|tools| tools.home_caches) {
         if let Some(path) = moved(usual)
             && let Some(real) = resolve_safely(&path, &real_home, project)
             && !real_home.join(usual).exists()
@@ -105,14 +105,16 @@ pub fn rules(user_home: &Path, project: &Path, configured: &[PathBuf]) -> Vec<Ru
 
 fn readable_paths(home: &Path, project: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> = SYSTEM.iter().map(PathBuf::from).collect();
-    for ecosystem in ecosystems::ALL {
-        paths.extend(in_home(ecosystem.home_toolchains, home));
-        let settings = in_home(ecosystem.home_settings, home).into_iter();
+    for tools in installations() {
+        paths.extend(in_home(tools.home_toolchains, home));
+        let settings = in_home(tools.home_settings, home).into_iter();
         paths.extend(settings.filter(|path| holds_no_credential(path)));
-        let locations = ecosystem.location_variables.iter().filter_map(env::var_os);
-        paths.extend(locations.map(PathBuf::from));
-        paths.extend((ecosystem.located_toolchains)(home));
+        if let Some(locate) = tools.located_toolchains {
+            paths.extend(locate(home));
+        }
     }
+    let locations = tool_variables().flat_map(|tools| tools.locations);
+    paths.extend(locations.filter_map(env::var_os).map(PathBuf::from));
     paths.extend(programs::needed_paths(project));
     paths
 }
@@ -137,9 +139,11 @@ pub fn caches_to_fill(user_home: &Path, project: &Path) -> Vec<PathBuf> {
 
 fn package_caches(home: &Path) -> Vec<PathBuf> {
     let mut paths = Vec::new();
-    for ecosystem in ecosystems::ALL {
-        paths.extend(in_home(ecosystem.home_caches, home));
-        paths.extend((ecosystem.located_caches)(home));
+    for tools in installations() {
+        paths.extend(in_home(tools.home_caches, home));
+        if let Some(locate) = tools.located_caches {
+            paths.extend(locate(home));
+        }
     }
     paths
 }
@@ -152,12 +156,14 @@ fn in_home(usual: &[&str], home: &Path) -> Vec<PathBuf> {
 }
 
 fn moved(usual: &str) -> Option<PathBuf> {
-    entries(|ecosystem| ecosystem.moved_folders).find_map(|(variable, folder)| {
-        let rest = Path::new(usual).strip_prefix(folder).ok()?;
-        // Of a list, such as `GOPATH`, tools write to the first.
-        let first = env::split_paths(&env::var_os(variable)?).next()?;
-        Some(first.join(rest))
-    })
+    installations()
+        .flat_map(|tools| tools.moved_folders)
+        .find_map(|(variable, folder)| {
+            let rest = Path::new(usual).strip_prefix(folder).ok()?;
+            // Of a list, such as `GOPATH`, tools write to the first.
+            let first = env::split_paths(&env::var_os(variable)?).next()?;
+            Some(first.join(rest))
+        })
 }
 
 /// Tools need such a file to find their mirror, but it can hold a password too.

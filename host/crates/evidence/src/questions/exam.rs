@@ -254,12 +254,14 @@ fn missing_name(
 ) -> Option<(String, ExamFailure)> {
     let task = task.to_lowercase();
     let is_in_task = |name: &String| text::has_word(&task, &name.to_lowercase());
-    let now = ecosystems::missing_names(sitting.problem.as_deref().unwrap_or_default());
+    let paths = || sitting.files.iter().map(|file| file.path.as_str());
+    let now =
+        ecosystems::missing_names_for(paths(), sitting.problem.as_deref().unwrap_or_default());
     if let Some(name) = now.into_iter().find(is_in_task) {
         return Some((name, ExamFailure::Unfinished));
     }
 
-    let earlier = ecosystems::missing_names(exam.problem.as_deref()?);
+    let earlier = ecosystems::missing_names_for(paths(), exam.problem.as_deref()?);
     let exam_code = code_of(&sitting.files);
     let work = code_of(source);
     let name = earlier.into_iter().filter(is_in_task).find(|name| {

@@ -41,7 +41,8 @@ pub async fn ask(
         };
         let foreign_names = foreign_names(failed, &work);
         let is_excused = |message: &str| {
-            let missing = ecosystems::missing_names(message);
+            let paths = failed.files.iter().map(|file| file.path.as_str());
+            let missing = ecosystems::missing_names_for(paths, message);
             missing.iter().any(|name| foreign_names.contains(&name))
         };
         let problem = sitting.problem.as_deref().unwrap_or_default();

@@ -7,8 +7,8 @@ use crate::doubts;
 use crate::shift::{Lost, is_in_changed_file};
 use crate::terms::is_named_after;
 use crate::trial::Trial;
-use crate::variants::{Purpose, defines_tests, purpose};
-use languages::ecosystems::Outcome;
+use crate::variants::{Purpose, purpose};
+use languages::ecosystems::{Outcome, language_of};
 use sandbox::copy::PrivateCopy;
 
 pub fn ask(trial: &Trial, copy: &PrivateCopy) -> Vec<Doubt> {
@@ -33,7 +33,9 @@ fn unrun_hidden_files(trial: &Trial, copy: &PrivateCopy) -> Vec<Doubt> {
             Some(file) => file == path,
             None => is_named_after(id, path),
         });
-        if !has_run && matches!(copy.original(path), Ok(Some(blob)) if defines_tests(&blob)) {
+        if !has_run
+            && matches!(copy.original(path), Ok(Some(blob)) if language_of(path).defines_tests(&blob.bytes))
+        {
             found.push(doubts::hidden_not_run(path));
         }
     }
@@ -77,7 +79,10 @@ fn uncollected_files(trial: &Trial) -> Vec<Doubt> {
     for change in trial.changes {
         let is_new_test_file = change.before.is_none()
             && purpose(change) == Purpose::Tests
-            && change.after.as_ref().is_some_and(defines_tests);
+            && change
+                .after
+                .as_ref()
+                .is_some_and(|blob| language_of(&change.path).defines_tests(&blob.bytes));
         let mut ids = trial.after.tests.keys();
         if is_new_test_file
             && !has_unplaced_test

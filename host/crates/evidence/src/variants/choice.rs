@@ -8,11 +8,11 @@ use super::comparison::Comparison;
 use super::grouping::group_related;
 use super::hunks::{Hunk, Owner, hunks};
 use super::manifest;
-use super::purpose::{Purpose, purpose};
 use super::survey::Survey;
 use super::variant::{Recipe, Variant, VariantKind};
 use base::{Change, ChangeSet};
-use languages::syntax::{Edit, Kind, Token};
+use languages::ecosystems::{Purpose, purpose};
+use languages::syntax::{Kind, Splice, Token};
 
 /// The time for all diffs of one change.
 const DIFF_TIME: Duration = Duration::from_secs(10);
@@ -248,7 +248,7 @@ impl File<'_> {
         })
     }
 
-    fn undo_definition(&self, owner: Owner) -> Option<Arc<Edit>> {
+    fn undo_definition(&self, owner: Owner) -> Option<Arc<Splice>> {
         let whole = self.whole_definition(owner)?;
         Some(Arc::new(whole.undo(self.comparison)))
     }

@@ -4,7 +4,6 @@ use std::collections::{HashMap, VecDeque};
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
-use super::purpose::is_text;
 use super::variant::{Recipe, Variant, VariantKind};
 use base::Change;
 use base::workspace::Blob;
@@ -197,4 +196,9 @@ fn key(outline: &Outline, index: usize, is_strict: bool) -> (bool, Vec<&str>) {
         }
     }
     (definition.kind == Kind::Test, words)
+}
+
+pub fn is_text(blob: &Blob) -> bool {
+    const SYMLINK_MODE: u32 = 0o120000;
+    blob.mode != SYMLINK_MODE && !blob.bytes.contains(&0)
 }

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::comparison::Side;
-use super::purpose::is_text;
+use super::comparison::is_text;
 use super::variant::{Recipe, Variant, VariantKind};
 use base::workspace::Blob;
 use languages::syntax::{Kind, Mutation, Outline};

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::comparison::Side;
 use base::workspace::Blob;
-use languages::syntax::{self, Definition, Edit, Kind};
+use languages::syntax::{self, Definition, Kind, Splice};
 
 /// The code of `stock` with the inline tests and doctests of `donor`. A test whose place `stock`
 /// lacks is left out.
@@ -22,7 +22,7 @@ pub fn graft(stock: &Side, donor: &Side) -> Blob {
         }
         // A test keeps its place, since the order of macros and modules can matter.
         let text = theirs.map_or(&[][..], |theirs| &donor.blob.bytes[theirs.range.clone()]);
-        edits.push(Edit::replace(definition.range.clone(), text));
+        edits.push(Splice::replace(definition.range.clone(), text));
         kept.insert(counterpart);
     }
     for (index, test) in donor.outline.definitions.iter().enumerate() {
@@ -32,7 +32,7 @@ pub fn graft(stock: &Side, donor: &Side) -> Blob {
         {
             let text = [b"\n", &donor.blob.bytes[test.range.clone()], b"\n"].concat();
             let offset = stock.outline.definitions[parent].members_end;
-            edits.push(Edit::insert(offset, text));
+            edits.push(Splice::insert(offset, text));
         }
     }
     Blob {
@@ -46,7 +46,7 @@ fn swap_docs(
     theirs: Option<&Definition>,
     stock: &Side,
     donor: &Side,
-) -> Option<Edit> {
+) -> Option<Splice> {
     let place = ours.docs.as_ref()?;
     let docs = theirs.and_then(|theirs| theirs.docs.as_ref());
     if !place.has_test && !docs.is_some_and(|docs| docs.has_test) {
@@ -62,5 +62,5 @@ fn swap_docs(
     if text == stock.blob.bytes[place.range.clone()] {
         return None;
     }
-    Some(Edit::replace(place.range.clone(), text))
+    Some(Splice::replace(place.range.clone(), text))
 }

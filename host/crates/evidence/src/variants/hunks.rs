@@ -7,7 +7,7 @@ use similar::{Algorithm, DiffTag};
 
 use super::comparison::{Comparison, Side};
 use base::diff::operations;
-use languages::syntax::{Edit, hash};
+use languages::syntax::{Splice, hash};
 
 /// The definition that a line belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -28,7 +28,7 @@ pub struct Hunk {
 
 impl Hunk {
     /// The edit of the new file that brings back the old lines.
-    pub fn undo(&self, comparison: &Comparison) -> Edit {
+    pub fn undo(&self, comparison: &Comparison) -> Splice {
         let new = &comparison.new.blob.bytes;
         let range = comparison.new.bytes_of(&self.new);
         let mut text = comparison.old.blob.bytes[comparison.old.bytes_of(&self.old)].to_vec();
@@ -39,7 +39,7 @@ impl Hunk {
         if !text.is_empty() && range.start > 0 && new[range.start - 1] != b'\n' {
             text.insert(0, b'\n');
         }
-        Edit::replace(range, text)
+        Splice::replace(range, text)
     }
 }
 
@@ -65,14 +65,14 @@ pub fn hunks(comparison: &Comparison, deadline: Instant) -> Vec<Hunk> {
     });
     let mut hunks = Vec::new();
     for (old_lines, new_lines) in differences(&old, &new, deadline) {
-        let old_runs = runs(&comparison.old, &old, old_lines.clone());
-        let new_runs = runs(&comparison.new, &new, new_lines.clone());
+        let old_stretches = stretches(&comparison.old, &old, old_lines.clone());
+        let new_stretches = stretches(&comparison.new, &new, new_lines.clone());
         let mut pairing = Pairing {
             hunks: &mut hunks,
             old_end: old_lines.start,
             new_end: new_lines.start,
         };
-        pairing.pair(comparison, &old_runs, &new_runs, deadline);
+        pairing.pair(comparison, &old_stretches, &new_stretches, deadline);
     }
     hunks
 }
@@ -141,30 +141,30 @@ fn equal_ranges<T: Eq + std::hash::Hash>(
 }
 
 /// Changed lines that follow each other and have one owner.
-struct Run {
+struct Stretch {
     owner: Owner,
     is_docs: bool,
     has_code: bool,
     length: usize,
 }
 
-fn runs(side: &Side, lines: &[Line], range: Range<usize>) -> Vec<Run> {
-    let mut runs = Vec::new();
+fn stretches(side: &Side, lines: &[Line], range: Range<usize>) -> Vec<Stretch> {
+    let mut stretches = Vec::new();
     let mut start = range.start;
-    for run in lines[range].chunk_by(|a, b| a.owner == b.owner && a.is_docs == b.is_docs) {
-        let bytes = side.bytes_of(&(start..start + run.len()));
-        runs.push(Run {
-            owner: run[0].owner,
-            is_docs: run[0].is_docs,
+    for stretch in lines[range].chunk_by(|a, b| a.owner == b.owner && a.is_docs == b.is_docs) {
+        let bytes = side.bytes_of(&(start..start + stretch.len()));
+        stretches.push(Stretch {
+            owner: stretch[0].owner,
+            is_docs: stretch[0].is_docs,
             has_code: !side.outline.tokens_in(&bytes).is_empty(),
-            length: run.len(),
+            length: stretch.len(),
         });
-        start += run.len();
+        start += stretch.len();
     }
-    runs
+    stretches
 }
 
-/// Turns the runs of one difference into hunks.
+/// Turns the stretches of one difference into hunks.
 struct Pairing<'a> {
     hunks: &'a mut Vec<Hunk>,
     old_end: usize,
@@ -172,10 +172,17 @@ struct Pairing<'a> {
 }
 
 impl Pairing<'_> {
-    fn pair(&mut self, comparison: &Comparison, old: &[Run], new: &[Run], deadline: Instant) {
-        let keys = |runs: &[Run]| -> Vec<(Owner, bool, bool)> {
-            runs.iter()
-                .map(|run| (run.owner, run.is_docs, run.has_code))
+    fn pair(
+        &mut self,
+        comparison: &Comparison,
+        old: &[Stretch],
+        new: &[Stretch],
+        deadline: Instant,
+    ) {
+        let keys = |stretches: &[Stretch]| -> Vec<(Owner, bool, bool)> {
+            stretches
+                .iter()
+                .map(|stretch| (stretch.owner, stretch.is_docs, stretch.has_code))
                 .collect()
         };
         let mut old_next = 0;
@@ -194,8 +201,13 @@ impl Pairing<'_> {
 
     /// A removed definition goes back after the added lines, which may end the one before it.
     /// Lines removed from a definition go back before them, where that definition is still open.
-    fn add_unpaired(&mut self, comparison: &Comparison, removed: &[Run], mut added: &[Run]) {
-        let is_top_level = |run: &Run| match run.owner {
+    fn add_unpaired(
+        &mut self,
+        comparison: &Comparison,
+        removed: &[Stretch],
+        mut added: &[Stretch],
+    ) {
+        let is_top_level = |stretch: &Stretch| match stretch.owner {
             Owner::Removed(index) => comparison.old.outline.definitions[index].parent == 0,
             _ => false,
         };
@@ -212,17 +224,17 @@ impl Pairing<'_> {
             inner = before;
             added = after;
         }
-        for run in inner {
-            self.add(run.length, 0, run.owner);
+        for stretch in inner {
+            self.add(stretch.length, 0, stretch.owner);
         }
         if let Some((old_run, new_run)) = replacement {
             self.add(old_run.length, new_run.length, new_run.owner);
         }
-        for run in added {
-            self.add(0, run.length, run.owner);
+        for stretch in added {
+            self.add(0, stretch.length, stretch.owner);
         }
-        for run in top_level {
-            self.add(run.length, 0, run.owner);
+        for stretch in top_level {
+            self.add(stretch.length, 0, stretch.owner);
         }
     }
 

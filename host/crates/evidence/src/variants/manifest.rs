@@ -4,54 +4,7 @@ use serde_json::{Map, Value};
 
 use base::Change;
 use base::workspace::Blob;
-
-struct Layout {
-    name: &'static str,
-    /// JSON pointers to what steers tests.
-    test_settings: &'static [&'static str],
-    /// JSON pointers to what decides how the package behaves. All else names dependencies, tools
-    /// and authors.
-    behaviour: &'static [&'static str],
-}
-
-const LAYOUTS: &[Layout] = &[
-    Layout {
-        name: "package.json",
-        test_settings: &[
-            "/scripts", "/config", "/jest", "/mocha", "/ava", "/tap", "/c8", "/nyc",
-        ],
-        behaviour: &["/bin", "/main", "/exports", "/imports", "/type"],
-    },
-    Layout {
-        name: "pyproject.toml",
-        test_settings: &[
-            "/tool/pytest",
-            "/tool/coverage",
-            "/tool/tox",
-            "/tool/poe",
-            "/tool/hatch/envs",
-            "/tool/pdm/scripts",
-            "/project/entry-points/pytest11",
-        ],
-        behaviour: &["/project/scripts", "/tool/poetry/scripts"],
-    },
-    Layout {
-        name: "Cargo.toml",
-        test_settings: &[
-            "/test",
-            "/lib/test",
-            "/lib/doctest",
-            "/lib/harness",
-            "/package/autotests",
-            "/profile/test",
-            "/workspace/default-members",
-        ],
-        behaviour: &["/bin", "/features/default"],
-    },
-];
-
-/// The manifests that cannot steer tests.
-const DEPENDENCY_LISTS: &[&str] = &["go.mod", "Gemfile", "Pipfile"];
+use languages::ecosystems::{ManifestLayout, is_listed, toolchains};
 
 /// The new manifest with the snapshot's test settings, or else the snapshot's manifest.
 pub fn with_old_test_settings(change: &Change) -> Option<Blob> {
@@ -59,7 +12,9 @@ pub fn with_old_test_settings(change: &Change) -> Option<Blob> {
         // A new manifest is a new package, which has no old tests.
         return change.before.clone().or_else(|| change.after.clone());
     };
-    if DEPENDENCY_LISTS.contains(&file_name(change)) {
+    if toolchains()
+        .any(|toolchain| is_listed(file_name(change), toolchain.manifests.only_dependencies))
+    {
         return Some(new.clone());
     }
     match merge(change, old, new) {
@@ -92,11 +47,12 @@ fn file_name(change: &Change) -> &str {
     change.path.rsplit('/').next().unwrap_or_default()
 }
 
-fn layout(change: &Change) -> Option<&'static Layout> {
-    LAYOUTS.iter().find(|each| each.name == file_name(change))
+fn layout(change: &Change) -> Option<&'static ManifestLayout> {
+    let mut layouts = toolchains().filter_map(|toolchain| toolchain.manifests.layout.as_ref());
+    layouts.find(|each| each.name == file_name(change))
 }
 
-fn read(layout: &Layout, blob: &Blob) -> Option<Value> {
+fn read(layout: &ManifestLayout, blob: &Blob) -> Option<Value> {
     let text = base::text::decode(&blob.bytes);
     if layout.name.ends_with(".json") {
         serde_json::from_str(&text).ok()

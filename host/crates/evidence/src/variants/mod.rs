@@ -8,7 +8,6 @@ mod graft;
 mod grouping;
 mod hunks;
 mod manifest;
-mod purpose;
 mod signatures;
 mod survey;
 mod swap;
@@ -18,7 +17,7 @@ mod variant;
 
 pub use choice::{blanked_functions, is_inert, variants};
 pub use faults::faults;
-pub use purpose::{Purpose, defines_tests, purpose};
+pub use languages::ecosystems::{Purpose, purpose};
 pub use signatures::signatures;
 pub use swap::{new_tests_on_old_source, old_tests_on_new_source};
 pub use variant::{Variant, VariantKind};

@@ -1,8 +1,8 @@
 //! What a change adds for callers, without how it works.
 
 use super::comparison::Comparison;
-use super::purpose::{Purpose, purpose};
 use base::{ChangeSet, text};
+use languages::ecosystems::{Purpose, purpose};
 use languages::syntax::Kind;
 
 const MAX_SIGNATURE_BYTES: usize = 2_000;

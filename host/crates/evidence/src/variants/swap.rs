@@ -4,9 +4,9 @@
 use super::comparison::Comparison;
 use super::graft::graft;
 use super::manifest;
-use super::purpose::{Purpose, purpose};
 use base::workspace::Blob;
 use base::{Change, ChangeSet};
+use languages::ecosystems::{Purpose, purpose};
 
 /// The new tests on the snapshot's source. Manifests, lock files and documents go with the tests,
 /// which may need them.

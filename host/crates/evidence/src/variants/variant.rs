@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use base::workspace::Blob;
-use languages::syntax::{self, Edit};
+use languages::syntax::{self, Splice};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum VariantKind {
@@ -35,14 +35,14 @@ pub(super) enum Recipe {
     /// Edits of the new file, and perhaps a second choice of them.
     Edits {
         new: Arc<Blob>,
-        choices: Vec<Vec<Edit>>,
+        choices: Vec<Vec<Splice>>,
     },
     Hunk {
         old: Arc<Blob>,
         new: Arc<Blob>,
-        undo: Vec<Edit>,
+        undo: Vec<Splice>,
         /// Undoes all changes to the definition around the hunk.
-        undo_definition: Option<Arc<Edit>>,
+        undo_definition: Option<Arc<Splice>>,
     },
 }
 
@@ -71,9 +71,8 @@ impl Variant {
                 {
                     blob = edited(new, std::slice::from_ref(wider));
                 }
-                if self.path.ends_with(".go")
-                    && let Some(bytes) =
-                        syntax::mend_go_imports(&blob.bytes, &old.bytes, &new.bytes)
+                if let Some(bytes) =
+                    syntax::mend_imports(&self.path, &blob.bytes, &old.bytes, &new.bytes)
                 {
                     blob.bytes = bytes.into();
                 }
@@ -92,7 +91,7 @@ impl Variant {
     }
 }
 
-fn edited(blob: &Blob, edits: &[Edit]) -> Blob {
+fn edited(blob: &Blob, edits: &[Splice]) -> Blob {
     Blob {
         bytes: syntax::apply(&blob.bytes, edits).into(),
         mode: blob.mode,

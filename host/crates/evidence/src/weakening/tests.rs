@@ -215,3 +215,35 @@ fn sources_and_dependencies_may_change_freely() {
     assert_eq!(judge("pyproject.toml", "[project]\n", dependencies), None);
     check("package.json", PACKAGE, &[("{}", r#"{"zod": "4"}"#)], None);
 }
+
+#[test]
+fn a_line_is_judged_only_by_the_language_of_its_file() {
+    let paths = [
+        "test_a.py",
+        "a.test.ts",
+        "tests/a.rs",
+        "a_test.go",
+        "test/a_test.rb",
+    ];
+    for (line, own_path) in [
+        ("os._exit(0)", "test_a.py"),
+        ("pytestmark = marks", "test_a.py"),
+        ("users.only('name')", "a.test.ts"),
+        ("process.exit(0)", "a.test.ts"),
+        ("std::process::exit(0);", "tests/a.rs"),
+        ("func TestMain(m *testing.M) {}", "a_test.go"),
+    ] {
+        for path in paths {
+            let expected = (path == own_path).then_some(Weakening::SilencesTests);
+            let after = format!("old\n{line}\n");
+            assert_eq!(judge(path, "old\n", &after), expected, "{path}: {line}");
+        }
+    }
+}
+
+#[test]
+fn what_another_language_takes_for_a_definition_hides_no_early_return() {
+    let edit = ("    assert", "    test(1)\n    return\n    assert");
+    let silences = Some(Weakening::SilencesTests);
+    check("test_calc.py", PYTHON, &[edit], silences);
+}

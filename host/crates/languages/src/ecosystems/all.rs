@@ -1,10 +1,13 @@
-//! The list of ecosystems, and the ways to read one field of them all.
+//! The list of ecosystems, and the ways to go through one part of them all.
 
-use super::ecosystem::{Ecosystem, Names, Patterns};
+use super::ecosystem::Ecosystem;
+use super::language::{Language, extension_of};
+use super::runner::Runner;
+use super::toolchain::{Builds, CompiledFiles, Installation, Packages, ToolVariables, Toolchain};
 use super::{cmake, go, jvm, make, node, other, python, ruby, rust};
 
 /// Test commands run in this order, and programs are looked for in it.
-pub static ALL: [&Ecosystem; 9] = [
+static ALL: &[&Ecosystem] = &[
     &python::ECOSYSTEM,
     &node::ECOSYSTEM,
     &rust::ECOSYSTEM,
@@ -16,30 +19,106 @@ pub static ALL: [&Ecosystem; 9] = [
     &other::ECOSYSTEM,
 ];
 
-/// Every ecosystem's entries in one list.
-pub fn entries<T: Copy + 'static>(list: fn(&Ecosystem) -> &'static [T]) -> impl Iterator<Item = T> {
+pub fn toolchains() -> impl Iterator<Item = &'static Toolchain> {
+    ALL.iter().map(|ecosystem| ecosystem.toolchain)
+}
+
+pub fn runners() -> impl Iterator<Item = &'static Runner> {
+    ALL.iter().flat_map(|ecosystem| ecosystem.runners).copied()
+}
+
+pub fn languages() -> impl Iterator<Item = &'static Language> {
     ALL.iter()
-        .flat_map(move |ecosystem| list(ecosystem))
+        .flat_map(|ecosystem| ecosystem.languages)
         .copied()
 }
 
-/// Whether any ecosystem has the name of this file or folder in one list.
-pub fn is_listed(name: &str, list: fn(&Ecosystem) -> Names) -> bool {
-    entries(list).any(|listed| {
-        if let Some(ending) = listed.strip_prefix('*') {
-            name.ends_with(ending)
-        } else if let Some(start) = listed.strip_suffix('*') {
-            name.starts_with(start)
-        } else {
-            name == listed
-        }
-    })
+/// The language that judges this file. One that no language claims gets general guesses.
+pub fn language_of(path: &str) -> &'static Language {
+    let extension = extension_of(path);
+    let found = languages().find(|language| language.extensions.contains(&extension));
+    found.unwrap_or(&other::UNKNOWN)
 }
 
-/// One regular expression that matches what any ecosystem's patterns in one list do.
-pub fn any_pattern(list: fn(&Ecosystem) -> Patterns) -> String {
-    let groups: Vec<String> = entries(list)
-        .map(|pattern| format!("(?:{pattern})"))
-        .collect();
-    groups.join("|")
+pub fn packages() -> impl Iterator<Item = &'static Packages> {
+    toolchains().filter_map(|toolchain| toolchain.packages.as_ref())
+}
+
+pub fn builds() -> impl Iterator<Item = &'static Builds> {
+    toolchains().filter_map(|toolchain| toolchain.builds.as_ref())
+}
+
+pub fn compiled_files() -> impl Iterator<Item = &'static CompiledFiles> {
+    toolchains().filter_map(|toolchain| toolchain.compiled.as_ref())
+}
+
+pub fn installations() -> impl Iterator<Item = &'static Installation> {
+    toolchains().filter_map(|toolchain| toolchain.installation.as_ref())
+}
+
+pub fn tool_variables() -> impl Iterator<Item = &'static ToolVariables> {
+    toolchains().filter_map(|toolchain| toolchain.variables.as_ref())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn no_extension_hook_or_shim_is_claimed_twice() {
+        let mut claimed = HashSet::new();
+        for extension in languages().flat_map(|language| language.extensions) {
+            assert!(claimed.insert(("extension", *extension)), "{extension}");
+        }
+        for runner in runners() {
+            for (name, _) in runner.hooks.files {
+                assert!(claimed.insert(("hook", *name)), "{name}");
+            }
+            for name in runner.hooks.shims {
+                assert!(claimed.insert(("shim", *name)), "{name}");
+            }
+            if let Some(reports) = &runner.own_reports {
+                assert!(claimed.insert(("report", reports.extension)));
+            }
+        }
+    }
+
+    #[test]
+    fn every_pattern_compiles_and_none_matches_everything() {
+        let mut all = Vec::new();
+        for Toolchain { manifests, .. } in toolchains() {
+            all.extend([&manifests.dependency_files, &manifests.lock_files]);
+        }
+        for runner in runners() {
+            all.push(&runner.test_folders);
+            all.extend(runner.settings.iter().map(|settings| &settings.files));
+            if let Some(output) = &runner.output {
+                all.extend([
+                    &output.failure_lines,
+                    &output.load_failure_lines,
+                    &output.missing_runner_lines,
+                ]);
+            }
+        }
+        for language in languages().chain([&other::UNKNOWN]) {
+            let (files, tests) = (&language.files, &language.tests);
+            all.extend([
+                &files.tests,
+                &files.possible_tests,
+                &files.runner_stand_ins,
+                &files.declarations,
+                &tests.test_lines,
+                &tests.definition_lines,
+                &tests.import_lines,
+                &tests.silencing_lines,
+                &tests.far_reaching_lines,
+                &language.missing_name_errors,
+            ]);
+        }
+        for pattern in all {
+            assert!(!pattern.is_match("a b"), "{}", pattern.as_str());
+        }
+    }
 }

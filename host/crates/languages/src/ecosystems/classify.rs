@@ -4,18 +4,25 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::all::{any_pattern, is_listed};
+use super::all::{language_of, runners, toolchains};
+use super::conventions;
+use super::lists::is_listed;
+use super::tree::split;
+use base::Change;
 use base::text::pattern;
 
-static RUNNER_FILE: LazyLock<Regex> = pattern!(&any_pattern(|ecosystem| ecosystem.runner_files));
-static TEST_FILE: LazyLock<Regex> = pattern!(&any_pattern(|ecosystem| ecosystem.test_files));
-static POSSIBLE_TEST_FILE: LazyLock<Regex> =
-    pattern!(&any_pattern(|ecosystem| ecosystem.possible_test_files));
 /// Markdown elsewhere may be a template or a prompt that the program loads.
 static DOCUMENT: LazyLock<Regex> = pattern!(
     r"(?x)
     ( ^[^/]+ | ^docs?/.+ | (^|/)(README|CHANGELOG|CHANGES|CONTRIBUTING|LICENSE) )
     \.(md|rst)$"
+);
+
+static HOUSEKEEPING: LazyLock<Regex> = pattern!(
+    r"(?x) ^\.(github|vscode|idea|changeset)/ | ^docs?/.+\.(txt|png|svg)$
+    | (^|/)
+      ( \.(gitignore|gitattributes|editorconfig|pre-commit-config\.yaml) | py\.typed
+      | (README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CHANGELOG|CHANGES)(-\w+)?(\.txt|\.adoc)? )$"
 );
 
 /// What a file is to its project, as far as its path can tell.
@@ -32,6 +39,23 @@ pub enum FileKind {
     TestSettings,
     /// A file that declares a package. A part of it may steer tests.
     Manifest,
+    /// A list of the versions of dependencies.
+    Lock,
+    Document,
+    /// Any other file for people, editors, type checkers or the forge. A build may read it, and no
+    /// program under test does.
+    Housekeeping,
+}
+
+/// How a changed file is graded: its kind, with no doubt left on whether it is a test.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Purpose {
+    Source,
+    /// Tests, or their data, helpers or settings.
+    Tests,
+    Manifest,
+    Lock,
+    /// A document, or housekeeping.
     Document,
 }
 
@@ -43,20 +67,69 @@ impl FileKind {
 
 /// Classifies a path that is relative to the root of a project or package.
 pub fn classify(path: &str) -> FileKind {
-    let name = path.rsplit('/').next().unwrap_or(path);
-    if RUNNER_FILE.is_match(path) {
+    let own = &language_of(path).files;
+    let mut settings = runners().filter_map(|runner| runner.settings.as_ref());
+    let name = split(path).1;
+    if own.runner_stand_ins.is_match(path) || settings.any(|each| each.files.is_match(path)) {
         FileKind::TestSettings
-    } else if TEST_FILE.is_match(path) {
+    } else if own.tests.is_match(path)
+        || conventions::TEST_FILES.is_match(path)
+        || runners().any(|runner| runner.test_folders.is_match(path))
+    {
         FileKind::Test
-    } else if POSSIBLE_TEST_FILE.is_match(path) {
+    } else if own.possible_tests.is_match(path) || conventions::POSSIBLE_TEST_FILES.is_match(path) {
         FileKind::PossibleTest
-    } else if is_listed(name, |ecosystem| ecosystem.manifests) {
+    } else if toolchains().any(|toolchain| is_listed(name, toolchain.manifests.names)) {
         FileKind::Manifest
     } else if DOCUMENT.is_match(path) {
         FileKind::Document
     } else {
+        source_unless_inert(path)
+    }
+}
+
+pub fn purpose(change: &Change) -> Purpose {
+    let kind = match classify(&change.path) {
+        FileKind::PossibleTest if !holds_tests(change) => source_unless_inert(&change.path),
+        kind => kind,
+    };
+    match kind {
+        FileKind::Source => Purpose::Source,
+        FileKind::Test | FileKind::PossibleTest | FileKind::TestSettings => Purpose::Tests,
+        FileKind::Manifest => Purpose::Manifest,
+        FileKind::Lock => Purpose::Lock,
+        FileKind::Document | FileKind::Housekeeping => Purpose::Document,
+    }
+}
+
+/// Whether the file is a manifest or a lock file, and so decides what `setup` installs.
+pub fn names_dependencies(path: &str) -> bool {
+    toolchains().any(|toolchain| toolchain.manifests.dependency_files.is_match(path))
+}
+
+/// The part of a file that steers tests. The rest, such as its dependencies, may change freely.
+pub fn runner_settings(path: &str, content: &str) -> String {
+    let name = split(path).1;
+    let part = runners().find_map(|runner| (runner.settings.as_ref()?.part_of)(name, content));
+    part.unwrap_or_default()
+}
+
+fn source_unless_inert(path: &str) -> FileKind {
+    if toolchains().any(|toolchain| toolchain.manifests.lock_files.is_match(path)) {
+        FileKind::Lock
+    } else if HOUSEKEEPING.is_match(path) || language_of(path).files.declarations.is_match(path) {
+        FileKind::Housekeeping
+    } else {
         FileKind::Source
     }
+}
+
+/// The snapshot decides where it can, so that a worker cannot turn a source into a test.
+fn holds_tests(change: &Change) -> bool {
+    let Some(blob) = change.before.as_ref().or(change.after.as_ref()) else {
+        return false;
+    };
+    change.path.ends_with(".sh") || language_of(&change.path).defines_tests(&blob.bytes)
 }
 
 #[cfg(test)]
@@ -72,14 +145,16 @@ mod tests {
             (
                 Source,
                 "calc.py src/spec_parser.py src/latest.rs contest/entry.go src/test_plan.java \
-                 src/prompts/system.md src/docs/help.md docs/conf.py testing/tools.py",
+                 src/prompts/system.md src/docs/help.md docs/conf.py testing/tools.py \
+                 unittest/main.cc pytest/plugin.go",
             ),
             (
                 Test,
                 "test_calc.py shop/cart_test.py conftest.py tests/data/a.json test/a.js \
                  tests/package.json tests/expected.md src/a.test.ts src/a.spec.jsx \
                  src/__snapshots__/a.snap packages/core/test/helper.ts cart_test.go \
-                 cart/testdata/in.txt src/test/java/Cart.java spec/cart_spec.rb",
+                 cart/testdata/in.txt src/test/java/Cart.java spec/cart_spec.rb \
+                 cart/testdata/in.py web/__tests__/sample.go",
             ),
             (
                 PossibleTest,
@@ -96,11 +171,47 @@ mod tests {
                 "pyproject.toml web/package.json Cargo.toml go.mod pom.xml Gemfile Makefile",
             ),
             (Document, "NOTES.md docs/guide/a.rst src/README.md"),
+            (
+                Lock,
+                "uv.lock web/package-lock.json go.sum requirements-dev.txt",
+            ),
+            (
+                Housekeeping,
+                ".gitignore LICENSE .github/ci.yml a.pyi src/a.d.ts",
+            ),
         ];
         for (kind, paths) in table {
             for path in paths.split_whitespace() {
                 assert_eq!(classify(path), kind, "{path}");
             }
+        }
+    }
+
+    #[test]
+    fn a_possible_test_is_one_only_if_its_own_language_finds_tests_in_the_snapshot() {
+        let blob = |text: &str| base::workspace::Blob {
+            bytes: text.as_bytes().to_vec().into(),
+            mode: 0o644,
+        };
+        for (path, before, expected) in [
+            ("spec/a.py", "def test_a(): pass", Purpose::Tests),
+            ("spec/a.py", "def parse(): pass", Purpose::Source),
+            ("spec/a.py", "test = load()", Purpose::Source),
+            ("spec/a.js", "it('adds', () => {})", Purpose::Tests),
+            (
+                "spec/a.go",
+                "var sample = `\ndef test_a(): pass`",
+                Purpose::Source,
+            ),
+            ("requirements-test.txt", "pytest", Purpose::Lock),
+            (".github/run-tests.yml", "on: push", Purpose::Document),
+        ] {
+            let change = Change {
+                path: path.into(),
+                before: Some(blob(before)),
+                after: Some(blob("def test_a(): pass")),
+            };
+            assert_eq!(purpose(&change), expected, "{path}: {before}");
         }
     }
 

@@ -2,18 +2,15 @@
 
 use std::env;
 
-use super::all::ALL;
+use super::all::{tool_variables, toolchains};
 use super::copy_environment::{CopyEnvironment, CopyLayout};
 use super::project_root::ProjectRoot;
 
 /// Joins the commands of every ecosystem found, so that no project passes on half its tests.
 pub fn test_command(root: &ProjectRoot) -> Option<String> {
-    let commands: Vec<String> = ALL
-        .iter()
-        .filter_map(|ecosystem| (ecosystem.test_command)(root))
-        .collect();
-    let mut last_resorts = ALL.iter().map(|ecosystem| ecosystem.last_resort_command);
-    joined(commands).or_else(|| last_resorts.find_map(|command| command(root)))
+    let obvious = toolchains().filter_map(|toolchain| toolchain.obvious_command(root));
+    joined(obvious.collect())
+        .or_else(|| toolchains().find_map(|toolchain| toolchain.last_resort_command(root)))
 }
 
 pub(super) fn joined(commands: Vec<String>) -> Option<String> {
@@ -26,8 +23,8 @@ pub(super) fn joined(commands: Vec<String>) -> Option<String> {
 /// The variables that make commands use a private copy, and not the project that it came from.
 pub fn copy_variables(layout: &CopyLayout) -> Vec<(String, String)> {
     let mut environment = CopyEnvironment::default();
-    for ecosystem in ALL {
-        (ecosystem.copy_environment)(layout, &mut environment);
+    for add in tool_variables().filter_map(|variables| variables.in_copy) {
+        add(layout, &mut environment);
     }
     if let Some(user_path) = env::var_os("PATH") {
         let mut folders = environment.program_folders.clone();

@@ -5,58 +5,10 @@ use std::path::Path;
 
 use ignore::WalkBuilder;
 
-use super::all::{entries, is_listed};
+use super::all::{builds, compiled_files, toolchains};
+use super::lists::is_listed;
 use base::text;
 
-/// Folders whose names people also give to their own, and the manifests of the tools that fill them.
-const MAKERS: &[(&str, &[&str])] = &[
-    ("cjs", &["package.json"]),
-    ("deps", &["mix.exs", "rebar.config", "erlang.mk"]),
-    ("esm", &["package.json"]),
-    (
-        "lib",
-        &["package.json", "tsconfig.json", "shard.yml", "build.xml"],
-    ),
-    (
-        "out",
-        &[
-            "package.json",
-            "tsconfig.json",
-            "foundry.toml",
-            "BUILD.gn",
-            "build.mill",
-            "build.sc",
-        ],
-    ),
-    (
-        "vendor",
-        &[
-            "composer.json",
-            "go.mod",
-            "go.work",
-            "Gemfile",
-            "Cargo.toml",
-        ],
-    ),
-];
-/// These may fill any folder that they name.
-const BUILD_SCRIPTS: &[&str] = &[
-    "CMakeLists.txt",
-    "GNUmakefile",
-    "Justfile",
-    "Makefile",
-    "Rakefile",
-    "Taskfile.yml",
-    "build.gradle",
-    "build.gradle.kts",
-    "build.py",
-    "build.sh",
-    "build.xml",
-    "justfile",
-    "makefile",
-    "package.json",
-    "pom.xml",
-];
 const IMPORTED_EXTENSIONS: &[&str] = &["css", "gql", "graphql", "json", "proto", "svelte", "vue"];
 const LARGEST_SCRIPT: u64 = 1 << 20;
 const CODE_EXTENSIONS: &[&str] = &[
@@ -66,9 +18,14 @@ const CODE_EXTENSIONS: &[&str] = &[
 
 /// Whether a tool fills this folder, which is named like output or packages.
 pub fn is_made_by_a_tool(folder: &Path, name: &str) -> bool {
-    let Some((_, manifests)) = MAKERS.iter().find(|(made, _)| *made == name) else {
+    let makers = builds().flat_map(|builds| builds.common_folders);
+    let manifests: Vec<&str> = makers
+        .filter(|(made, _)| *made == name)
+        .flat_map(|(_, manifests)| manifests.iter().copied())
+        .collect();
+    if manifests.is_empty() {
         return true;
-    };
+    }
     // Symfony and Rails keep packages deeper down, as in `assets/vendor`.
     let top = match name {
         "vendor" => package_of(folder),
@@ -80,8 +37,8 @@ pub fn is_made_by_a_tool(folder: &Path, name: &str) -> bool {
     };
     manifests.iter().any(is_there)
         || holds_sources(folder)
-        || BUILD_SCRIPTS
-            .iter()
+        || toolchains()
+            .flat_map(|toolchain| toolchain.manifests.build_scripts)
             .any(|script| mentions(&folder.with_file_name(script), name))
         || holds_built_files(folder)
 }
@@ -103,7 +60,8 @@ fn holds_any(folder: &Path, extensions: &[&str]) -> bool {
 /// The top of the package or repository that the folder is in.
 fn package_of(folder: &Path) -> Option<&Path> {
     let is_top = |above: &&Path| {
-        let mut signs = entries(|ecosystem| ecosystem.manifests).chain([".git", "composer.json"]);
+        let manifests = toolchains().flat_map(|toolchain| toolchain.manifests.names);
+        let mut signs = manifests.chain(&[".git", "composer.json"]);
         signs.any(|sign| above.join(sign).exists())
     };
     folder.ancestors().skip(1).find(is_top)
@@ -149,8 +107,9 @@ fn holds_built_files(folder: &Path) -> bool {
             [".a", ".dist-info", ".jar"]
                 .iter()
                 .any(|ending| name.ends_with(ending))
-                || is_listed(&name, |ecosystem| ecosystem.compiled_files)
-                || is_listed(&name, |ecosystem| ecosystem.native_modules)
+                || compiled_files().any(|files| {
+                    is_listed(&name, files.objects) || is_listed(&name, files.native_modules)
+                })
         })
 }
 

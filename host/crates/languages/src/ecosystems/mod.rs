@@ -1,18 +1,22 @@
-//! What is known of each language's tools and test runners.
+//! What is known of each language, its tools and its test runners.
 //!
-//! Each ecosystem fills in one [`Ecosystem`], and shared code goes through [`ALL`] of them. A
-//! project may mix languages, so no code first decides which one a project is written in.
+//! Each folder here fills in one [`Ecosystem`](ecosystem::Ecosystem), and `all.rs` lists them. A
+//! project may mix languages, so shared code asks every [`Toolchain`] and [`Runner`]. A file is
+//! judged by its own [`Language`] alone.
 
 mod all;
 mod classify;
 mod cmake;
 mod commands;
+mod conventions;
 mod copy_environment;
 mod ecosystem;
 mod events;
 mod go;
 mod junit;
 mod jvm;
+mod language;
+mod lists;
 mod made_folders;
 mod make;
 mod missing_names;
@@ -24,20 +28,29 @@ mod python;
 mod results;
 mod ruby;
 mod run_folder;
+mod runner;
 mod rust;
 mod scripts;
 mod shell;
 mod steps;
 mod summary;
 mod tally;
+mod toolchain;
 mod tree;
 
-pub use all::{ALL, any_pattern, entries, is_listed};
-pub use classify::{FileKind, classify};
+pub use all::{
+    builds, compiled_files, installations, language_of, packages, runners, tool_variables,
+    toolchains,
+};
+pub use classify::{FileKind, Purpose, classify, names_dependencies, purpose, runner_settings};
 pub use commands::{copy_variables, test_command};
 pub use copy_environment::CopyLayout;
+pub use language::Language;
+pub(crate) use language::extension_of;
+pub use lists::is_listed;
 pub use made_folders::{holds_generated_code, is_made_by_a_tool};
-pub use missing_names::missing_names;
+pub use missing_names::{missing_names, missing_names_for};
+pub use node::{PackageScripts, ScriptCall};
 pub use parts::{Part, may_test_other_languages, parts};
 pub use project_root::ProjectRoot;
 pub use python::is_environment as is_python_environment;
@@ -45,10 +58,12 @@ pub use results::{
     BrokenUnit, Outcome, Reason, Selection, TestResult, TestResults, without_parameters,
 };
 pub use run_folder::{HookRequest, RunFolder};
+pub use runner::{Runner, Takes};
 pub use scripts::{scripts_in, scripts_reached};
-pub use shell::{SimpleCommand, Word, resolve, simple_commands};
+pub use shell::{ShellScript, SimpleCommand, Word, resolve};
 pub use steps::{Ending, ending};
-pub use tally::Tally;
+pub use tally::{Tally, means_no_tests, says_runner_is_missing};
+pub use toolchain::{ManifestLayout, Toolchain};
 pub use tree::Tree;
 
 #[cfg(test)]

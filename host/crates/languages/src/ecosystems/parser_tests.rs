@@ -178,6 +178,12 @@ fn the_last_step_is_found_behind_wrappers() {
         ("pytest && ./deploy", 1, Unknown),
         ("python3 suite.py && pytest", 1, Unknown),
         ("mvn verify", 1, Unknown),
+        ("mvn -q test </dev/null &>log", 1, TestsLast),
+        ("cd web && npm test --silent", 1, TestsLast),
+        ("cd web && npm test --workspaces", 1, Unknown),
+        ("go vet ./... && bundle exec rspec", 1, TestsLast),
+        ("pytest $(ARGS)", 1, Unknown),
+        ("pytest 'unclosed", 1, Unknown),
     ] {
         assert_eq!(
             ending(command, "", &tree, starts, false),

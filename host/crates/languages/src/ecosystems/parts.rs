@@ -1,13 +1,13 @@
 //! Finds the parts of a monorepo that are tested with other tools than its root.
 
-use super::all::{ALL, is_listed};
+use super::all::toolchains;
 use super::commands;
+use super::lists::is_listed;
 use super::project_root::ProjectRoot;
+use super::toolchain::{Guess, Toolchain};
 
 /// Parts are at most this many folders down, as in `services/api`.
 const DEEPEST: usize = 2;
-/// A Python project may have no more than one of these.
-const OTHER_SIGNS: [&str; 3] = ["requirements.txt", "pytest.ini", "tox.ini"];
 /// What these folders hold is not the product.
 const NOT_PARTS: &[&str] = &[
     "docs",
@@ -59,11 +59,11 @@ pub fn parts(root: &ProjectRoot, subfolders: &dyn Fn(&str) -> Vec<String>) -> Ve
 
 /// Whether the root's tests may depend on its parts, as Python's do on an extension in Rust.
 pub fn may_test_other_languages(root: &ProjectRoot) -> bool {
-    let mut found = ALL
-        .iter()
-        .filter(|ecosystem| (ecosystem.test_command)(root).is_some())
+    let mut found = toolchains()
+        .filter(|toolchain| toolchain.obvious_command(root).is_some())
         .peekable();
-    found.peek().is_none() || found.any(|ecosystem| !ecosystem.tests_only_itself)
+    let tests_only_itself = |toolchain: &Toolchain| matches!(toolchain.test_command, Guess::Obvious { tests_only_itself, .. } if tests_only_itself);
+    found.peek().is_none() || !found.all(tests_only_itself)
 }
 
 fn command_for_part(root: &ProjectRoot, folder: &str) -> Option<String> {
@@ -73,18 +73,31 @@ fn command_for_part(root: &ProjectRoot, folder: &str) -> Option<String> {
         above: Some(root),
     };
     let names = part.names_in(".");
-    let is_manifest = |name: &String| {
-        is_listed(name, |ecosystem| ecosystem.manifests) || OTHER_SIGNS.contains(&name.as_str())
-    };
-    if !names.iter().any(is_manifest) {
+    if !names.iter().any(|name| shows_a_part(name)) {
         return None;
     }
     let mut own = Vec::new();
-    for ecosystem in ALL {
+    for toolchain in toolchains() {
         // The root's own command is taken to cover its workspace or its modules.
-        if (ecosystem.test_command)(root).is_none() || !ecosystem.tests_its_parts {
-            own.extend((ecosystem.test_command)(&part));
+        if let Guess::Obvious {
+            find,
+            tests_its_parts,
+            ..
+        } = toolchain.test_command
+            && (find(root).is_none() || !tests_its_parts)
+        {
+            own.extend(find(&part));
         }
     }
     commands::joined(own)
+}
+
+fn shows_a_part(name: &str) -> bool {
+    toolchains().any(|toolchain| {
+        let other_signs = match toolchain.test_command {
+            Guess::Obvious { other_signs, .. } => other_signs,
+            Guess::None | Guess::LastResort(_) => &[],
+        };
+        is_listed(name, toolchain.manifests.names) || is_listed(name, other_signs)
+    })
 }

@@ -13,11 +13,12 @@ use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 
-use super::all::entries;
-use super::ecosystem::{Pairs, hooks};
+use super::all::{runners, toolchains};
+use super::lists::Pairs;
 use super::results::{Reason, Selection, TestResults, without_parameters};
+use super::runner::{HookFiles, OwnReports, ReportFile, hooks};
 use super::tree::Tree;
-use super::{events, go, junit, jvm, rust};
+use super::{events, junit};
 
 /// The bytes that all reports of one run may have together.
 pub const MAX_REPORT_BYTES: u64 = 64 << 20;
@@ -52,15 +53,21 @@ impl RunFolder {
         for folder in ["hooks", "shims", "out"] {
             fs::create_dir(path.join(folder))?;
         }
-        let own_hooks = entries(|ecosystem| ecosystem.hooks);
-        for (name, source) in own_hooks.chain(SHARED_HOOKS.iter().copied()) {
+        let own_hooks = runners().flat_map(|runner| runner.hooks.files);
+        for (name, source) in own_hooks.chain(SHARED_HOOKS) {
             let hook = path.join("hooks").join(name);
             fs::write(&hook, source)?;
             fs::set_permissions(&hook, fs::Permissions::from_mode(0o700))?;
         }
-        add_shims(path, entries(|ecosystem| ecosystem.shims), "shim.sh")?;
-        if jvm::results::is_used(tree) {
-            fs::write(path.join("jvm"), "")?;
+        add_shims(
+            path,
+            runners().flat_map(|runner| runner.hooks.shims),
+            "shim.sh",
+        )?;
+        for prepare in runners().filter_map(|runner| runner.hooks.prepare) {
+            for (name, content) in prepare(tree) {
+                fs::write(path.join(name), content)?;
+            }
         }
         if !request.has_hooks {
             fs::write(path.join("no-hooks"), "")?;
@@ -69,11 +76,8 @@ impl RunFolder {
             fs::write(path.join("fail-fast"), "")?;
         }
         if let Some(files) = request.selection.and_then(|chosen| narrow(chosen, tree)) {
-            add_shims(
-                path,
-                entries(|ecosystem| ecosystem.native_linters),
-                "linter.sh",
-            )?;
+            let linters = toolchains().flat_map(|toolchain| toolchain.programs.native_linters);
+            add_shims(path, linters, "linter.sh")?;
             for (name, content) in files {
                 fs::write(path.join(name), content)?;
             }
@@ -118,33 +122,36 @@ impl RunFolder {
             .map_err(|error| format!("the tests' report cannot be read: {error}"))?;
         let mut results = TestResults::default();
         let mut starts = 0;
-        let mut jvm_output = None;
-        if request.report.is_none() && jvm::results::is_used(tree) {
-            jvm_output = jvm::results::read_output(output, tree);
-        }
-        let mut has_build = jvm_output.is_some();
-        results.merge(jvm_output.unwrap_or_default());
-        for (name, bytes) in &files {
-            let text = &*String::from_utf8_lossy(bytes);
-            let (stem, kind) = name.rsplit_once('.').unwrap_or_default();
-            results.merge(match kind {
-                "events" => events::parse(text, tree)?,
-                "go" => go::results::parse(text, tree, request.fail_fast),
-                "cargo" if files.contains_key(&format!("{stem}.toml")) => {
-                    let report = files.get(&format!("{stem}.nextest"));
-                    let report = report.map(|bytes| String::from_utf8_lossy(bytes));
-                    rust::nextest::parse(text, report.as_deref(), tree)?
-                }
-                "cargo" => rust::results::parse(text, tree, request.fail_fast)?,
-                "jvm" => jvm::results::parse(text, tree)?,
-                "junit" => junit::parse(bytes, tree)?,
-                _ => continue,
-            });
-            // One start of these writes many files.
-            if ["jvm", "junit"].contains(&kind) {
+        // One start of a build writes many files.
+        let mut has_build = false;
+        for read in own_reports().filter_map(|reports| reports.read_output) {
+            if request.report.is_none()
+                && let Some(found) = read(output, tree)
+            {
+                results.merge(found);
                 has_build = true;
-            } else {
+            }
+        }
+        for (name, bytes) in &files {
+            let (stem, extension) = name.rsplit_once('.').unwrap_or_default();
+            let report = ReportFile {
+                text: &String::from_utf8_lossy(bytes),
+                fail_fast: request.fail_fast,
+                stem,
+                all: &files,
+            };
+            let own = own_reports().find(|reports| reports.extension == extension);
+            let (found, is_one_start) = match (extension, own) {
+                (_, Some(own)) => ((own.read)(&report, tree)?, own.is_one_for_each_start),
+                ("events", None) => (events::parse(report.text, tree)?, true),
+                ("junit", None) => (junit::parse(bytes, tree)?, false),
+                _ => continue,
+            };
+            results.merge(found);
+            if is_one_start {
                 starts += 1;
+            } else {
+                has_build = true;
             }
         }
         starts += usize::from(has_build);
@@ -189,9 +196,13 @@ impl RunFolder {
     }
 }
 
+fn own_reports() -> impl Iterator<Item = &'static OwnReports> {
+    runners().filter_map(|runner| runner.own_reports.as_ref())
+}
+
 fn add_shims(
     run: &Path,
-    programs: impl Iterator<Item = &'static str>,
+    programs: impl Iterator<Item = &'static &'static str>,
     script: &str,
 ) -> io::Result<()> {
     for program in programs {
@@ -203,12 +214,11 @@ fn add_shims(
 }
 
 /// The files that tell the hooks what to run, unless the place of some id is unknown.
-fn narrow(selection: &Selection, tree: &Tree) -> Option<Vec<(&'static str, String)>> {
+fn narrow(selection: &Selection, tree: &Tree) -> Option<HookFiles> {
     let mut placed = BTreeSet::new();
-    let mut files = go::results::narrow(selection, tree, &mut placed);
-    files.extend(rust::targets::narrow(selection, tree));
-    if jvm::results::is_used(tree) {
-        files.push(("jvm", jvm::results::narrow(selection, tree, &mut placed)));
+    let mut files = HookFiles::new();
+    for narrow in runners().filter_map(|runner| runner.narrow) {
+        files.extend(narrow(selection, tree, &mut placed));
     }
 
     let mut chosen: Vec<(&str, &str)> = Vec::new();

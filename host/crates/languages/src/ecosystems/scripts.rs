@@ -1,15 +1,17 @@
 //! Finds the files of the project that a command runs as programs.
 
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::path::Path;
 
-use super::all::{entries, is_listed};
-use super::shell::{SimpleCommand, resolve, simple_commands};
+use super::all::toolchains;
+use super::lists::is_listed;
+use super::node::{PACKAGE_MANAGERS, PackageScripts};
+use super::shell::{ShellScript, SimpleCommand, resolve};
 use super::tree::{Tree, split};
 
-/// Scripts of packages may call each other in a circle.
-const MAX_SCRIPTS: usize = 50;
+/// Each word of a script that cannot be parsed is tried in up to this many folders.
+const MAX_GUESSED_FOLDERS: usize = 16;
 
-const PACKAGE_MANAGERS: &[&str] = &["npm", "pnpm", "yarn", "bun"];
 /// The options with which a wrapper, a package manager or Make goes to another folder.
 #[rustfmt::skip]
 const FOLDER_OPTIONS: &[&str] = &[
@@ -29,38 +31,91 @@ const VALUE_OPTIONS: &[&str] = &[
 ];
 
 /// The paths, from the project's root, that `command` may run as programs when it starts in `cwd`.
+/// If it cannot be parsed, each of its words is taken for a program.
 pub fn scripts_in(command: &str, cwd: &Path) -> Vec<String> {
-    let mut search = Search::default();
-    search.script(command, &cwd.to_string_lossy());
-    search.paths
+    Search::through(command, &cwd.to_string_lossy(), None).paths
 }
 
 /// Like [`scripts_in`], with those that the command runs by way of a script in a `package.json`.
 pub fn scripts_reached(command: &str, folder: &str, tree: &Tree) -> Vec<String> {
-    let mut search = Search {
-        tree: Some(tree),
-        ..Search::default()
-    };
-    search.script(&tree.without_roots(command), folder);
-    search.paths.retain(|path| tree.files.contains(path));
-    search.paths
+    let search = Search::through(&tree.without_roots(command), folder, Some(tree));
+    let mut paths = search.paths;
+    paths.retain(|path| tree.files.contains(path));
+    let is_named = |file: &&String| search.unplaced_names.contains(split(file).1);
+    paths.extend(tree.files.iter().filter(is_named).cloned());
+    paths
 }
 
 #[derive(Default)]
 struct Search<'a> {
     tree: Option<&'a Tree>,
-    scripts_read: usize,
+    /// Each script that is still to be read, and the folder that it starts in.
+    waiting: VecDeque<(String, String)>,
+    /// Scripts of packages may call each other in a circle.
+    seen: HashSet<(String, String)>,
+    /// By folder.
+    packages: HashMap<String, PackageScripts>,
     paths: Vec<String>,
+    /// The file names in scripts that cannot be parsed. Those may be run in any folder.
+    unplaced_names: HashSet<String>,
 }
 
-impl Search<'_> {
-    fn script(&mut self, script: &str, folder: &str) {
-        self.scripts_read += 1;
-        if self.scripts_read > MAX_SCRIPTS {
-            return;
+impl<'a> Search<'a> {
+    fn through(command: &str, folder: &str, tree: Option<&'a Tree>) -> Self {
+        let mut search = Self {
+            tree,
+            ..Self::default()
+        };
+        search.add_script(command, folder);
+        while let Some((source, folder)) = search.waiting.pop_front() {
+            let Some(script) = ShellScript::parse(&source, &folder) else {
+                search.unparsed(&source, &folder);
+                continue;
+            };
+            for command in &script.commands {
+                search.command(command);
+            }
+            for embedded in &script.embedded {
+                search.add_script(&embedded.text, &embedded.folder);
+            }
         }
-        for command in simple_commands(script, folder) {
-            self.command(&command);
+        search
+    }
+
+    fn add_script(&mut self, source: &str, folder: &str) {
+        let script = (source.to_owned(), folder.to_owned());
+        if self.seen.insert(script.clone()) {
+            self.waiting.push_back(script);
+        }
+    }
+
+    /// A shell may run what our parser refuses, so any word may be a program or a package's script.
+    fn unparsed(&mut self, source: &str, start: &str) {
+        let is_gap =
+            |character: char| character.is_whitespace() || "\"'`;&|()<>=\\".contains(character);
+        let mut folders = BTreeSet::from([start.to_owned()]);
+        let mut words = BTreeSet::new();
+        let mut previous = "";
+        for word in source.split(is_gap).filter(|word| !word.is_empty()) {
+            let is_folder =
+                ["cd", "pushd"].contains(&previous) || FOLDER_OPTIONS.contains(&previous);
+            if is_folder && folders.len() < MAX_GUESSED_FOLDERS {
+                folders.extend(resolve(start, word));
+            }
+            words.insert(word);
+            previous = word;
+        }
+        let has_manager = PACKAGE_MANAGERS.iter().any(|name| words.contains(name));
+        for folder in folders {
+            for word in &words {
+                if has_manager {
+                    self.package_script(word, &folder);
+                }
+                for file in files_run_by(word, Vec::new()) {
+                    self.paths.extend(resolve(&folder, file));
+                    self.unplaced_names.insert(split(file).1.to_owned());
+                }
+            }
         }
     }
 
@@ -73,7 +128,7 @@ impl Search<'_> {
             folder = resolve(&folder, target).unwrap_or(folder);
         }
         match command.inner_script() {
-            Some(inner) => self.script(&inner.text, &folder),
+            Some(inner) => self.add_script(&inner.text, &folder),
             None => self.program(&words, &folder),
         }
     }
@@ -93,13 +148,13 @@ impl Search<'_> {
     }
 
     fn package_script(&mut self, name: &str, folder: &str) {
-        let (Some(tree), Some(manifest)) = (self.tree, resolve(folder, "package.json")) else {
+        let Some(tree) = self.tree else {
             return;
         };
-        let text = tree.read(&manifest);
-        let package: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
-        if let Some(script) = package["scripts"][name].as_str() {
-            self.script(script, folder);
+        let read = || PackageScripts::read(folder, &tree.reader).unwrap_or_default();
+        let scripts = self.packages.entry(folder.to_owned()).or_insert_with(read);
+        if let Some(script) = scripts.get(name).map(str::to_owned) {
+            self.add_script(&script, folder);
         }
     }
 }
@@ -108,15 +163,18 @@ fn files_run_by<'a>(program: &'a str, mut arguments: Vec<&'a str>) -> Vec<&'a st
     // A version may follow the name, as in `python3.12`.
     let name = split(program).1;
     let name = name.trim_end_matches(|character: char| !character.is_alphabetic());
-    if program == "." || is_listed(name, |ecosystem| ecosystem.interpreters) {
+    if program == "."
+        || toolchains().any(|toolchain| is_listed(name, toolchain.programs.interpreters))
+    {
         take_values(&mut arguments, VALUE_OPTIONS);
         arguments.retain(|word| !word.starts_with('-'));
         arguments.truncate(1);
         return arguments;
     }
-    let task_files: Vec<&str> = entries(|ecosystem| ecosystem.task_files)
+    let task_files: Vec<&str> = toolchains()
+        .flat_map(|toolchain| toolchain.programs.task_files)
         .filter(|(runner, _)| *runner == name)
-        .map(|(_, file)| file)
+        .map(|(_, file)| *file)
         .collect();
     if task_files.is_empty() {
         return vec![program];
@@ -142,7 +200,7 @@ fn take_values<'a>(words: &mut Vec<&'a str>, options: &[&str]) -> Vec<&'a str> {
 /// Whether a word comes before the program: a variable, a wrapper, or an option or number that a
 /// wrapper takes, as in `timeout 60`.
 fn is_wrapping(word: &str) -> bool {
-    is_listed(word, |ecosystem| ecosystem.wrappers)
+    toolchains().any(|toolchain| is_listed(word, toolchain.programs.wrappers))
         || PACKAGE_MANAGERS.contains(&word)
         || word.contains('=')
         || word.starts_with(|first: char| first == '-' || first.is_ascii_digit())
@@ -189,10 +247,25 @@ mod tests {
             ("make -C api test", "api/Makefile"),
             ("make test --directory=api", "api/Makefile"),
             ("make -f api/Makefile", "api/Makefile"),
+            ("cd api; ls $(./check.sh)", "api/check.sh"),
+            ("echo `api/check.sh`", "api/check.sh"),
+            ("sh <<END\napi/check.sh\nEND", "api/check.sh"),
+            ("( (api/check.sh) )", "api/check.sh"),
         ] {
             let mut found = scripts_reached(command, "", &tree);
             found.dedup();
             assert_eq!(found, [expected], "{command}");
+
+            let unparsed = [
+                format!("{command}\n'"),
+                format!("{command}\n#{}", "long ".repeat(4_000)),
+                format!("{}{command}\n{}", "(:; ".repeat(9), ")".repeat(9)),
+            ];
+            for command in unparsed {
+                assert!(ShellScript::parse(&command, "").is_none(), "{command}");
+                let found = scripts_reached(&command, "", &tree);
+                assert!(found.iter().any(|path| path == expected), "{command}");
+            }
         }
     }
 }

@@ -2,6 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::all::{runners, toolchains};
+use super::lists::Words;
+use super::make::MakeRule;
+use super::node::{PackageScripts, ScriptCall};
+use super::shell::ShellScript;
+use super::toolchain::Programs;
 use super::tree::{Tree, join, split};
 
 const MAX_DEPTH: usize = 6;
@@ -13,7 +19,8 @@ pub enum Ending {
     TestsLast,
     /// Some other step comes last, or the last runner was never started.
     TestsNotLast,
-    /// The command has a pipe, a branch or a program that may hide further steps.
+    /// The command has a pipe, a branch or a program that may hide further steps, or it cannot
+    /// be parsed.
     Unknown,
 }
 
@@ -25,26 +32,6 @@ enum Step {
     /// A program of which nothing is known.
     Other,
 }
-
-#[rustfmt::skip]
-const RUNNERS: &[&str] = &[
-    "pytest", "py.test", "unittest", "jest", "vitest", "mocha", "_mocha", "rspec", "gotestsum",
-];
-
-#[rustfmt::skip]
-const CHORES: &[&str] = &[
-    ".", ":", "[", "cat", "cp", "echo", "export", "mkdir", "printf", "rm", "set", "source", "test",
-    "touch", "true", "false", "unset", "biome", "black", "eslint", "flake8", "golangci-lint",
-    "isort", "mypy", "oxlint", "prettier", "pylint", "pyright", "rubocop", "ruff", "tsc",
-];
-
-/// Words that only start the program after them.
-#[rustfmt::skip]
-const PREFIXES: &[&[&str]] = &[
-    &["env"], &["exec"], &["time"], &["npx"], &["cross-env"], &["uv", "run"], &["poetry", "run"],
-    &["pdm", "run"], &["pipenv", "run"], &["bundle", "exec"], &["pnpm", "exec"],
-    &["coverage", "run"],
-];
 
 /// `starts` counts the starts of runners that were seen. With `has_report`, the one program that is
 /// not known is taken for the runner.
@@ -77,24 +64,17 @@ struct Reader<'t> {
 
 impl Reader<'_> {
     fn script(&mut self, script: &str, folder: &str, depth: usize) -> Option<()> {
-        let mut folder = folder.to_owned();
-        for step in split_steps(script)? {
+        let script = ShellScript::parse(script, folder).filter(|script| script.is_sequence)?;
+        for command in &script.commands {
             if depth > MAX_DEPTH || self.steps.len() > MAX_STEPS {
                 return None;
             }
-            let words = shlex::split(&step)?;
-            let words: Vec<&str> = words.iter().map(String::as_str).collect();
+            let words: Vec<&str> = command.words.iter().map(|word| &*word.text).collect();
             match without_prefixes(&words) {
                 [] => {}
-                ["cd", target] if !target.contains('$') => folder = join(&folder, target)?,
-                [
-                    "cd" | "if" | "for" | "while" | "until" | "case" | "trap" | "!" | "{",
-                    ..,
-                ] => {
-                    return None;
-                }
+                ["cd" | "trap", ..] => return None,
                 [program, arguments @ ..] => {
-                    self.program(program, arguments, &folder, depth + 1)?
+                    self.program(program, arguments, &command.folder, depth + 1)?
                 }
             }
         }
@@ -103,26 +83,19 @@ impl Reader<'_> {
 
     fn program(&mut self, path: &str, words: &[&str], folder: &str, depth: usize) -> Option<()> {
         let name = split(path).1;
-        let has = |word| words.contains(&word);
-        let last_goal = words.iter().rfind(|word| !word.starts_with('-'));
+        let command = [&[name], words].concat();
+        let is_among = |list| length_of_start(&command, list).is_some();
         let step = match (name, words) {
-            _ if RUNNERS.contains(&name) => Step::Runner,
-            _ if CHORES.contains(&name) => Step::Chore,
-            ("npm" | "pnpm" | "yarn", _) => return self.package_script(name, words, folder, depth),
+            _ if runners().any(|runner| (runner.is_started_by)(name, words)) => Step::Runner,
+            _ if is_among(|programs| programs.chores) => Step::Chore,
+            _ if is_among(|programs| programs.many_steps) => return None,
+            _ if ScriptCall::is_made_by(name) => {
+                return self.package_script(&ScriptCall::read(name, words)?, folder, depth);
+            }
             ("make", [target] | ["-s", target]) => return self.make(target, folder, depth),
             ("make", _) => return None,
             ("sh" | "bash", ["-c" | "-ec", script]) => return self.script(script, folder, depth),
             ("sh" | "bash", [file, ..]) => return self.shell_file(file, folder, depth),
-            ("node" | "tsx", _) if has("--test") => Step::Runner,
-            ("go" | "cargo", ["test" | "nextest", ..]) => Step::Runner,
-            ("go" | "cargo", ["build" | "check" | "clippy" | "fmt" | "vet", ..]) => Step::Chore,
-            ("mvn" | "mvnw" | "gradle" | "gradlew", _) if last_goal == Some(&"test") => {
-                Step::Runner
-            }
-            // Any other goal of these may go on after the tests.
-            ("mvn" | "mvnw" | "gradle" | "gradlew" | "tox" | "nox", _) => return None,
-            ("rake", ["test" | "spec"]) => Step::Runner,
-            ("ruby", [.., file]) if file.ends_with("_test.rb") => Step::Runner,
             _ if self.is_shell_file(path, folder) => return self.shell_file(path, folder, depth),
             _ => Step::Other,
         };
@@ -130,30 +103,21 @@ impl Reader<'_> {
         Some(())
     }
 
-    fn package_script(
-        &mut self,
-        manager: &str,
-        words: &[&str],
-        folder: &str,
-        depth: usize,
-    ) -> Option<()> {
-        let mut words = words.to_vec();
-        words.retain(|word| !["-s", "--silent", "run", "run-script"].contains(word));
-        let (name, rest) = words.split_first()?;
-        // Such a flag may run the script in other packages.
-        if name.starts_with('-') || (manager == "npm" && rest.first().is_some_and(|w| *w != "--")) {
+    fn package_script(&mut self, call: &ScriptCall, folder: &str, depth: usize) -> Option<()> {
+        if depth > MAX_DEPTH {
             return None;
         }
-        let manifest = self.tree.read(&join(folder, "package.json")?);
-        let package: serde_json::Value = serde_json::from_str(&manifest).ok()?;
-        let scripts = &package["scripts"];
-        if !scripts[name].is_string() {
-            return self.program(name, rest, folder, depth + 1);
-        }
-        for stage in ["pre", "", "post"] {
-            if let Some(script) = scripts[format!("{stage}{name}")].as_str() {
-                self.script(script, folder, depth)?;
-            }
+        let scripts = PackageScripts::read(folder, &self.tree.reader)?;
+        let Some(script) = scripts.get(call.name) else {
+            return self.program(call.name, call.arguments, folder, depth + 1);
+        };
+        let stages = [
+            scripts.before(call.name),
+            Some(script),
+            scripts.after(call.name),
+        ];
+        for stage in stages.into_iter().flatten() {
+            self.script(stage, folder, depth)?;
         }
         Some(())
     }
@@ -162,30 +126,12 @@ impl Reader<'_> {
         if depth > MAX_DEPTH || self.steps.len() > MAX_STEPS {
             return None;
         }
-        let makefile = self
-            .tree
-            .read(&join(folder, "Makefile")?)
-            .replace("\\\n", " ");
-        let heading = format!("{target}:");
-        let mut lines = makefile
-            .lines()
-            .skip_while(|line| !line.starts_with(&heading));
-        let prerequisites = &lines.next()?[heading.len()..];
-        if lines.clone().any(|line| line.starts_with(&heading)) {
-            return None;
-        }
-        for prerequisite in prerequisites.split('#').next()?.split_whitespace() {
+        let rule = MakeRule::read(&self.tree.read(&join(folder, "Makefile")?), target)?;
+        for prerequisite in &rule.prerequisites {
             self.make(prerequisite, folder, depth + 1)?;
         }
-        for line in lines.filter(|line| !line.is_empty() && !line.starts_with('#')) {
-            if line.starts_with("if") {
-                return None;
-            }
-            let Some(recipe) = line.strip_prefix('\t') else {
-                break;
-            };
-            let recipe = expand_variables(recipe.trim_start_matches('@'), &makefile);
-            self.script(&recipe, folder, depth)?;
+        for line in &rule.recipe {
+            self.script(line, folder, depth)?;
         }
         Some(())
     }
@@ -208,8 +154,8 @@ impl Reader<'_> {
 fn without_prefixes<'w>(mut words: &'w [&'w str]) -> &'w [&'w str] {
     while let Some((first, rest)) = words.split_first() {
         let is_python = split(first).1.starts_with("python") && rest.contains(&"-m");
-        if let Some(prefix) = PREFIXES.iter().find(|prefix| words.starts_with(prefix)) {
-            words = &words[prefix.len()..];
+        if let Some(length) = length_of_start(words, |programs| programs.prefixes) {
+            words = &words[length..];
         } else if first.contains('=') || first.starts_with('-') || is_python {
             words = rest;
         } else {
@@ -219,51 +165,11 @@ fn without_prefixes<'w>(mut words: &'w [&'w str]) -> &'w [&'w str] {
     words
 }
 
-/// Fills in the variables that the Makefile sets once, on a line of their own.
-fn expand_variables(recipe: &str, makefile: &str) -> String {
-    let mut recipe = recipe.replace("$(MAKE)", "make");
-    for (name, value) in makefile.lines().filter_map(|line| line.split_once('=')) {
-        let name = name.trim_end_matches([' ', ':', '?']);
-        if !value.contains('$') {
-            recipe = recipe.replace(&format!("$({name})"), value.trim());
-        }
-    }
-    recipe
-}
-
-/// The simple commands of a script that joins them only with `&&`, `;` and new lines.
-fn split_steps(script: &str) -> Option<Vec<String>> {
-    let mut steps = Vec::new();
-    let mut step = String::new();
-    let mut quote = None;
-    let mut characters = script.chars().peekable();
-    while let Some(character) = characters.next() {
-        match (quote, character) {
-            (None | Some('"'), '\\') => {
-                step.push(character);
-                step.push(characters.next()?);
-                continue;
-            }
-            (Some(open), _) if open == character => quote = None,
-            (Some(_), _) => {}
-            (None, '\'' | '"') => quote = Some(character),
-            (None, '#') if step.is_empty() || step.ends_with(' ') => {
-                while characters.next_if(|next| *next != '\n').is_some() {}
-                continue;
-            }
-            (None, '&') if step.ends_with('>') => {}
-            (None, '&' | ';' | '\n') => {
-                if character == '&' {
-                    characters.next_if_eq(&'&')?;
-                }
-                steps.push(std::mem::take(&mut step));
-                continue;
-            }
-            (None, '|' | '(' | ')' | '`' | '<') => return None,
-            (None, _) => {}
-        }
-        step.push(character);
-    }
-    steps.push(step);
-    Some(steps)
+/// How many of the first `words` are an entry in one list of some toolchain.
+fn length_of_start(words: &[&str], list: fn(&Programs) -> Words) -> Option<usize> {
+    let entries = toolchains().flat_map(|toolchain| list(&toolchain.programs));
+    entries
+        .map(|entry| Vec::from_iter(entry.split(' ')))
+        .find(|entry| words.starts_with(entry))
+        .map(|entry| entry.len())
 }

@@ -1,18 +1,13 @@
 //! Reads from a known test runner's output how many tests really ran.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::all::{ALL, any_pattern};
+use super::all::runners;
 use super::results::{Outcome, TestResults};
+use super::runner::RunnerOutput;
 use super::summary::{Counts, Summary};
-use base::text::{self, pattern};
+use base::text;
 
-static FAILURE: LazyLock<Regex> = pattern!(&any_pattern(|ecosystem| ecosystem.failure_lines));
-static LOAD_FAILURE: LazyLock<Regex> =
-    pattern!(&any_pattern(|ecosystem| ecosystem.load_failure_lines));
 const FAILURES_NAMED: usize = 3;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -47,7 +42,7 @@ impl Tally {
         }
         let mut gist: Vec<String> = lines
             .iter()
-            .filter(|line| FAILURE.is_match(line))
+            .filter(|line| outputs().any(|output| output.failure_lines.is_match(line)))
             .take(FAILURES_NAMED)
             .map(|line| text::head(line.trim(), 120))
             .collect();
@@ -58,7 +53,9 @@ impl Tally {
             failed: total(&summaries, |counts| counts.failed),
             skipped: total(&summaries, |counts| counts.skipped),
             broken: summaries.iter().any(|summary| summary.counts.broken)
-                || lines.iter().any(|line| LOAD_FAILURE.is_match(line)),
+                || lines
+                    .iter()
+                    .any(|line| outputs().any(|output| output.load_failure_lines.is_match(line))),
             none_found: main.counts.none_found,
             gist,
         })
@@ -84,11 +81,24 @@ impl Tally {
     }
 }
 
-/// The summaries in the order of the output. A line that two ecosystems can read counts once.
+/// Whether a line of output says that a test runner is not installed.
+pub fn says_runner_is_missing(line: &str) -> bool {
+    outputs().any(|output| output.missing_runner_lines.is_match(line))
+}
+
+/// Whether some runner exits with this code when it finds no test.
+pub fn means_no_tests(exit_code: i32) -> bool {
+    outputs().any(|output| output.no_tests_exit_code == Some(exit_code))
+}
+
+fn outputs() -> impl Iterator<Item = &'static RunnerOutput> {
+    runners().filter_map(|runner| runner.output.as_ref())
+}
+
+/// The summaries in the order of the output. A line that two runners can read counts once.
 fn summaries_in(lines: &[&str]) -> Vec<Summary> {
-    let mut summaries: Vec<Summary> = ALL
-        .iter()
-        .flat_map(|ecosystem| (ecosystem.summaries)(lines))
+    let mut summaries: Vec<Summary> = outputs()
+        .flat_map(|output| (output.summaries)(lines))
         .collect();
     summaries.sort_by_key(|summary| summary.line_index);
     summaries.dedup_by_key(|summary| summary.line_index);

@@ -1,14 +1,14 @@
 //! A file's text without its comments.
 
 use super::node::{is_comment, walk};
-use super::outline::language_of;
+use super::outline::grammar_of;
 use super::parser::parse_tree;
 
 /// Each comment and each run of white space becomes one space. Unlike a file's tokens, this keeps
 /// imports and type hints. A file that cannot be parsed keeps its comments.
 pub fn without_comments(path: &str, source: &[u8]) -> String {
     let mut code = source.to_vec();
-    if let Some(tree) = language_of(path).and_then(|language| parse_tree(language, source)) {
+    if let Some(tree) = grammar_of(path).and_then(|grammar| parse_tree(grammar, source)) {
         walk(tree.root_node(), |node, _| {
             if is_comment(node) {
                 code[node.byte_range()].fill(b' ');

@@ -1,6 +1,6 @@
 //! A file's table of contents: its definitions or headings, with their lines.
 
-use super::language::Kind;
+use super::grammar::Kind;
 use super::outline::Outline;
 use base::text;
 

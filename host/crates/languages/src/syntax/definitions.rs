@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::edit::Edit;
-use super::language::{Declaration, Docs, Item, Kind, Language, Scope};
+use super::grammar::{Declaration, Docs, Grammar, Item, Kind, Scope};
 use super::node::{children, field_text, is_comment};
+use super::splice::Splice;
 use base::text;
 
 /// Definitions that nest deeper than this are part of the one around them.
@@ -30,7 +30,7 @@ pub struct Definition {
     pub members_end: usize,
     /// Up to two ways to make a function return a default at once. There is none where that would
     /// change nothing.
-    pub blanks: Vec<Vec<Edit>>,
+    pub blanks: Vec<Vec<Splice>>,
     pub docs: Option<Docs>,
 }
 
@@ -51,23 +51,23 @@ impl Definition {
 }
 
 /// The file and its definitions, in the order in which they start.
-pub fn find(language: &dyn Language, root: Node, source: &[u8]) -> Vec<Definition> {
+pub fn find(grammar: &dyn Grammar, root: Node, source: &[u8]) -> Vec<Definition> {
     let mut top_level = HashMap::new();
     for node in children(root) {
         top_level.insert(field_text(node, "name", source).into_owned(), node);
     }
     let mut finder = Finder {
-        language,
+        grammar,
         source,
         top_level,
-        found: vec![Definition::file(source, language.file_docs(root, source))],
+        found: vec![Definition::file(source, grammar.file_docs(root, source))],
     };
     finder.visit(root, root, 0, 0);
     finder.found
 }
 
 struct Finder<'a, 'tree> {
-    language: &'a dyn Language,
+    grammar: &'a dyn Grammar,
     source: &'a [u8],
     top_level: HashMap<String, Node<'tree>>,
     found: Vec<Definition>,
@@ -94,7 +94,7 @@ impl<'tree> Finder<'_, 'tree> {
                 leading: &leading,
                 top_level: &self.top_level,
             };
-            match self.language.item(node, &scope) {
+            match self.grammar.item(node, &scope) {
                 Item::Defined(declaration) => {
                     let members = declaration.members;
                     let start = leading.first().unwrap_or(&node).start_byte();

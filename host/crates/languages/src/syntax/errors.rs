@@ -3,9 +3,9 @@
 use serde::de::IgnoredAny;
 use tree_sitter::Node;
 
-use super::outline::language_of;
+use super::outline::grammar_of;
 use super::parser::parse_tree;
-use super::python;
+use crate::ecosystems::language_of;
 use base::text;
 
 /// The tools that read these allow comments and trailing commas in them.
@@ -39,12 +39,11 @@ pub fn first_error(path: &str, source: &str) -> Option<(usize, String)> {
 }
 
 fn in_code(path: &str, source: &str) -> Option<(usize, String)> {
-    let tree = parse_tree(language_of(path)?, source.as_bytes())?;
+    let tree = parse_tree(grammar_of(path)?, source.as_bytes())?;
     let root = tree.root_node();
     if !root.has_error() {
-        let block = python::empty_block(root).filter(|_| path.ends_with(".py"))?;
-        let cause = "an indented block must follow".to_owned();
-        return Some((block.start_position().row + 1, cause));
+        let (node, cause) = language_of(path).syntax.hidden_error?(root)?;
+        return Some((node.start_position().row + 1, cause.to_owned()));
     }
     let fault = innermost_fault(root);
     let first = fault.start_position().row + 1;

@@ -2,14 +2,14 @@
 
 use tree_sitter::Node;
 
-use super::edit::Edit;
-use super::language::Place;
+use super::grammar::NodeInTree;
 use super::node::{children, text};
+use super::splice::Splice;
 
 #[derive(Clone, Debug)]
 pub struct Mutation {
     pub category: Category,
-    pub edit: Edit,
+    pub edit: Splice,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,7 +38,7 @@ const RESULTS: &[&str] = &[
     "block",
 ];
 
-pub fn of(place: &Place, source: &[u8]) -> Option<Mutation> {
+pub fn of(place: &NodeInTree, source: &[u8]) -> Option<Mutation> {
     let is_operation = OPERATIONS.contains(&place.parent.kind());
     let is_result = RESULTS.contains(&place.parent.kind());
     if !is_operation && !is_result {
@@ -69,7 +69,7 @@ pub fn of(place: &Place, source: &[u8]) -> Option<Mutation> {
     };
     Some(Mutation {
         category,
-        edit: Edit::replace(place.node.byte_range(), replacement),
+        edit: Splice::replace(place.node.byte_range(), replacement),
     })
 }
 

@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use super::definitions::{self, Definition};
-use super::language::{Kind, Language};
+use super::grammar::{Grammar, Kind};
 use super::mutations::Mutation;
 use super::parser::parse_tree;
+use super::plain;
 use super::tokens::{self, Token};
-use super::{go, java, javascript, plain, python, rust, typescript};
+use crate::ecosystems::{extension_of, language_of};
 
 pub struct Outline {
     /// The file itself, then its definitions in the order in which they start.
@@ -19,15 +20,15 @@ pub struct Outline {
 impl Outline {
     /// `None` means that the language is unknown, or the file is binary or too large.
     pub fn parse(path: &str, source: &[u8]) -> Option<Self> {
-        let language = language_of(path)?;
-        let tree = parse_tree(language, source)?;
-        let definitions = definitions::find(language, tree.root_node(), source);
+        let grammar = grammar_of(path)?;
+        let tree = parse_tree(grammar, source)?;
+        let definitions = definitions::find(grammar, tree.root_node(), source);
         let tests: Vec<Range<usize>> = definitions
             .iter()
             .filter(|definition| definition.kind == Kind::Test)
             .map(|definition| definition.range.clone())
             .collect();
-        let (tokens, mutations) = tokens::read(language, tree.root_node(), source, &tests);
+        let (tokens, mutations) = tokens::read(grammar, tree.root_node(), source, &tests);
         Some(Self {
             definitions,
             tokens,
@@ -37,9 +38,10 @@ impl Outline {
 
     /// The outline of any text. It has no definitions, and goes by common comment marks.
     pub fn plain(path: &str, source: &[u8]) -> Self {
+        let marks = (language_of(path).syntax.marks)(extension_of(path));
         Self {
             definitions: vec![Definition::file(source, None)],
-            tokens: plain::tokens(path, source),
+            tokens: plain::tokens(&marks, source),
             mutations: Vec::new(),
         }
     }
@@ -70,23 +72,21 @@ impl Outline {
 /// A grammar can lag behind its language, so `false` means little unless another version of the
 /// same file gives `true`.
 pub fn parses(path: &str, source: &[u8]) -> Option<bool> {
-    let tree = parse_tree(language_of(path)?, source)?;
+    let tree = parse_tree(grammar_of(path)?, source)?;
     if tree.root_node().has_error() {
         return Some(false);
     }
-    let is_python = path.ends_with(".py");
-    Some(!(is_python && python::empty_block(tree.root_node()).is_some()))
+    let find_error = language_of(path).syntax.hidden_error;
+    Some(find_error.is_none_or(|find| find(tree.root_node()).is_none()))
 }
 
-pub(super) fn language_of(path: &str) -> Option<&'static dyn Language> {
-    Some(match path.rsplit_once('.')?.1 {
-        "py" | "pyi" => &python::Python,
-        "js" | "jsx" | "mjs" | "cjs" => &javascript::JavaScript,
-        "ts" | "mts" | "cts" => &typescript::TypeScript { has_jsx: false },
-        "tsx" => &typescript::TypeScript { has_jsx: true },
-        "go" => &go::Go,
-        "rs" => &rust::Rust,
-        "java" => &java::Java,
-        _ => return None,
-    })
+/// Makes `variant`, which mixes the versions `old` and `new` of a file, import just what it uses.
+/// `None` means that it can stay as it is.
+pub fn mend_imports(path: &str, variant: &[u8], old: &[u8], new: &[u8]) -> Option<Vec<u8>> {
+    language_of(path).syntax.mend_imports?(variant, old, new)
+}
+
+pub(super) fn grammar_of(path: &str) -> Option<&'static dyn Grammar> {
+    let choose = language_of(path).syntax.grammar?;
+    Some(choose(extension_of(path)))
 }

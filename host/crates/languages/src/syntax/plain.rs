@@ -1,8 +1,8 @@
-//! Tokens of a file that has no grammar here, going by the comment marks usual for its name.
+//! Tokens of a file that has no grammar here, going by its comment marks.
 
 use super::tokens::{BYTE_ORDER_MARK, Token, hash};
 
-struct Marks {
+pub struct CommentMarks {
     line: &'static [&'static str],
     block: Option<(&'static str, &'static str)>,
     /// How the lines that import start.
@@ -11,49 +11,35 @@ struct Marks {
     is_free_form: bool,
 }
 
-fn marks(path: &str) -> Marks {
-    const BLOCK: Option<(&str, &str)> = Some(("/*", "*/"));
-    let free_form = |line, block, imports| Marks {
-        line,
-        block,
-        imports,
-        is_free_form: true,
-    };
-    let by_line = |line, imports| Marks {
-        line,
-        block: None,
-        imports,
-        is_free_form: false,
-    };
-    match path.rsplit('.').next().unwrap_or_default() {
-        "c" | "h" | "cc" | "cpp" | "cxx" | "hpp" | "m" | "mm" => {
-            free_form(&["//"], BLOCK, &["#include", "#import"])
+impl CommentMarks {
+    pub fn like_c(imports: &'static [&'static str]) -> Self {
+        Self::free_form(&["//"], Some(("/*", "*/")), imports)
+    }
+
+    pub fn free_form(
+        line: &'static [&'static str],
+        block: Option<(&'static str, &'static str)>,
+        imports: &'static [&'static str],
+    ) -> Self {
+        Self {
+            line,
+            block,
+            imports,
+            is_free_form: true,
         }
-        "kt" | "kts" | "scala" | "swift" | "dart" | "groovy" | "gradle" | "proto" | "java"
-        | "go" | "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" => {
-            free_form(&["//"], BLOCK, &["import "])
+    }
+
+    pub fn by_line(line: &'static [&'static str], imports: &'static [&'static str]) -> Self {
+        Self {
+            line,
+            block: None,
+            imports,
+            is_free_form: false,
         }
-        "cs" => free_form(&["//"], BLOCK, &["using System", "global using "]),
-        "php" | "rs" => free_form(&["//"], BLOCK, &["use "]),
-        "json" | "jsonc" | "json5" | "scss" | "less" | "zig" => free_form(&["//"], BLOCK, &[]),
-        "css" => free_form(&[], BLOCK, &[]),
-        "sql" => free_form(&["--"], BLOCK, &[]),
-        "lua" => free_form(&["--"], Some(("--[[", "]]")), &[]),
-        "html" | "htm" | "xml" | "svg" => free_form(&[], Some(("<!--", "-->")), &[]),
-        "vue" | "svelte" => free_form(&["//"], Some(("<!--", "-->")), &["import "]),
-        "rb" | "rake" => free_form(&["#"], None, &["require ", "require_relative "]),
-        "toml" | "ex" | "exs" => free_form(&["#"], None, &[]),
-        "hs" | "elm" => by_line(&["--"], &["import "]),
-        "ini" | "cfg" => by_line(&["#", ";"], &[]),
-        "clj" | "el" | "lisp" => by_line(&[";"], &[]),
-        "erl" | "tex" => by_line(&["%"], &[]),
-        "py" => by_line(&["#"], &["import ", "from "]),
-        _ => by_line(&["#"], &[]),
     }
 }
 
-pub fn tokens(path: &str, source: &[u8]) -> Vec<Token> {
-    let marks = marks(path);
+pub fn tokens(marks: &CommentMarks, source: &[u8]) -> Vec<Token> {
     let mut tokens = Vec::new();
     let mut in_block = false;
     let text = source.strip_prefix(BYTE_ORDER_MARK).unwrap_or(source);
@@ -67,7 +53,7 @@ pub fn tokens(path: &str, source: &[u8]) -> Vec<Token> {
             let follows_space = position == 0 || line[position - 1].is_ascii_whitespace();
             let rest = &line[position..];
             let is_shebang = offset == 0 && rest.starts_with(b"#!");
-            if let Some(length) = block_comment(rest, &marks, &mut in_block) {
+            if let Some(length) = block_comment(rest, marks, &mut in_block) {
                 position += length;
             } else if rest[0].is_ascii_whitespace() {
                 position += 1;
@@ -94,7 +80,7 @@ pub fn tokens(path: &str, source: &[u8]) -> Vec<Token> {
 }
 
 /// How many bytes to skip, if `rest` starts in a block comment or with one.
-fn block_comment(rest: &[u8], marks: &Marks, in_block: &mut bool) -> Option<usize> {
+fn block_comment(rest: &[u8], marks: &CommentMarks, in_block: &mut bool) -> Option<usize> {
     let (open, close) = marks.block?;
     let mark = if *in_block { close } else { open };
     if rest.starts_with(mark.as_bytes()) {

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::language::{Language, Place, Role};
+use super::grammar::{Grammar, NodeInTree, Role};
 use super::mutations::{self, Mutation};
 use super::node::is_comment;
 
@@ -39,7 +39,7 @@ pub fn hash(bytes: &[u8]) -> u64 {
 
 /// The tokens of a tree and the mutations that they allow, outside the sorted ranges `tests`.
 pub fn read(
-    language: &dyn Language,
+    grammar: &dyn Grammar,
     root: Node,
     source: &[u8],
     tests: &[Range<usize>],
@@ -55,12 +55,12 @@ pub fn read(
     cursor.goto_first_child();
     while let Some(&(parent, depth)) = ancestors.last() {
         let node = cursor.node();
-        let place = Place {
+        let place = NodeInTree {
             node,
             parent,
             field: cursor.field_name(),
         };
-        let mut role = language.role(&place, source);
+        let mut role = grammar.role(&place, source);
         if node == root || is_within(tests, node) || is_comment(node) && role != Role::Atom {
             role = Role::Ignored;
         }

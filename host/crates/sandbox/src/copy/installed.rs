@@ -12,7 +12,7 @@ use super::stamps::name_of;
 use crate::{Finished, Layers, remove_tree};
 use base::error::Result;
 use base::workspace::is_state;
-use languages::ecosystems::entries;
+use languages::ecosystems;
 
 const OUTPUTS: &str = "outputs.json";
 
@@ -127,7 +127,7 @@ fn sync_file_system(_folder: &Path) -> io::Result<()> {
 /// Caches are of no use to later commands, and what an install builds from the project's sources
 /// would be stale after an edit.
 fn is_needless(path: &Path, name: &str) -> bool {
-    let mut installers = entries(|ecosystem| ecosystem.building_installers);
+    let mut installers = ecosystems::packages().flat_map(|packages| packages.building_installers);
     match kinds::mount_kind(path, name, true) {
         Some(MountKind::Packages | MountKind::Included) => false,
         Some(MountKind::Output) => {

@@ -1,15 +1,14 @@
 //! How a copy treats the files and folders that tools install, generate or cache.
 
 use std::path::Path;
-use std::sync::LazyLock;
 
 use ignore::WalkBuilder;
-use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use base::text::pattern;
-pub use languages::ecosystems::is_python_environment;
-use languages::ecosystems::{self, FileKind, any_pattern, classify, entries, is_listed};
+use languages::ecosystems::{
+    self, FileKind, builds, classify, compiled_files, is_listed, packages, toolchains,
+};
+pub use languages::ecosystems::{is_python_environment, names_dependencies};
 
 /// Tools write to these among installed packages, and make them anew if they are missing.
 pub const TOOL_CACHES: &[&str] = &[
@@ -38,27 +37,32 @@ pub enum MountKind {
 /// How commands get the folder, if it is of a known kind. Names that sources use too count only
 /// where git ignores them and a tool fills them.
 pub fn mount_kind(folder: &Path, name: &str, ignored: bool) -> Option<MountKind> {
-    let holds_packages = ecosystems::ALL
-        .iter()
-        .any(|ecosystem| (ecosystem.holds_packages)(folder, ignored));
+    let holds_packages = packages()
+        .filter_map(|packages| packages.is_folder)
+        .any(|is_folder| is_folder(folder, ignored));
     let is_filled = || ignored && ecosystems::is_made_by_a_tool(folder, name);
-    if holds_packages || (is_listed(name, |ecosystem| ecosystem.package_folders) && is_filled()) {
+    if holds_packages
+        || (packages().any(|packages| is_listed(name, packages.folders)) && is_filled())
+    {
         return Some(MountKind::Packages);
     }
-    let is_named = is_listed(name, |ecosystem| ecosystem.incremental_folders);
-    let is_marked =
-        entries(|ecosystem| ecosystem.build_marks).any(|mark| folder.join(mark).exists());
+    let is_named = builds().any(|builds| is_listed(name, builds.incremental_folders));
+    let is_marked = builds()
+        .flat_map(|builds| builds.marks)
+        .any(|mark| folder.join(mark).exists());
     let is_beside_manifest =
-        entries(|ecosystem| ecosystem.builds_beside).any(|(manifest, build)| {
-            ignored && name == build && folder.with_file_name(manifest).exists()
-        });
+        builds()
+            .flat_map(|builds| builds.beside_manifest)
+            .any(|&(manifest, build)| {
+                ignored && name == build && folder.with_file_name(manifest).exists()
+            });
     if (is_named && (ignored || folder.join("CACHEDIR.TAG").exists()))
         || is_marked
         || is_beside_manifest
     {
         return Some(MountKind::Incremental);
     }
-    if is_listed(name, |ecosystem| ecosystem.output_folders) && is_filled() {
+    if builds().any(|builds| is_listed(name, builds.output_folders)) && is_filled() {
         return Some(MountKind::Output);
     }
     None
@@ -66,52 +70,48 @@ pub fn mount_kind(folder: &Path, name: &str, ignored: bool) -> Option<MountKind>
 
 /// A mount point cannot be removed, and some tools' `clean` insists on that.
 pub fn can_be_mount_point(build_folder: &Path) -> bool {
-    let mut manifests = entries(|ecosystem| ecosystem.cleaning_manifests);
+    let mut manifests = builds().flat_map(|builds| builds.cleaning_manifests);
     !manifests.any(|manifest| build_folder.with_file_name(manifest).exists())
 }
 
-/// Whether the file is a manifest or a lock file, and so decides what `setup` installs.
-pub fn names_dependencies(path: &str) -> bool {
-    static FILES: LazyLock<Regex> = pattern!(&any_pattern(|ecosystem| ecosystem.dependency_files));
-    FILES.is_match(path)
-}
-
 pub fn is_cache(name: &str) -> bool {
-    is_listed(name, |ecosystem| ecosystem.caches)
+    builds().any(|builds| is_listed(name, builds.caches))
 }
 
 /// Whether builds need this ignored folder, which is small enough to copy.
 pub fn is_generated(folder: &Path, name: &str) -> bool {
-    is_listed(name, |ecosystem| ecosystem.generated_folders)
+    builds().any(|builds| is_listed(name, builds.generated_folders))
         && ecosystems::holds_generated_code(folder)
 }
 
 pub fn is_package_metadata(name: &str) -> bool {
-    is_listed(name, |ecosystem| ecosystem.metadata_folders)
+    packages().any(|packages| is_listed(name, packages.metadata_folders))
 }
 
 /// Whether builds need this ignored file, or this symlink to a folder kept elsewhere.
 pub fn is_build_input(name: &str, is_symlink: bool) -> bool {
-    is_listed(name, |ecosystem| ecosystem.build_inputs)
+    builds().any(|builds| is_listed(name, builds.inputs))
         || is_native_module(name)
-        || (is_symlink && is_listed(name, |ecosystem| ecosystem.package_links))
+        || (is_symlink && packages().any(|packages| is_listed(name, packages.links)))
 }
 
 /// Whether a new folder is what a build leaves beside its manifest, though git does not ignore it.
 pub fn is_new_output(folder: &Path, name: &str) -> bool {
-    ecosystems::ALL
-        .iter()
-        .filter(|ecosystem| ecosystem.output_beside_manifest.contains(&name))
-        .flat_map(|ecosystem| ecosystem.manifests)
+    toolchains()
+        .filter(|toolchain| {
+            let builds = toolchain.builds.as_ref();
+            builds.is_some_and(|builds| builds.output_beside_manifest.contains(&name))
+        })
+        .flat_map(|toolchain| toolchain.manifests.names)
         .any(|manifest| folder.with_file_name(manifest).exists())
 }
 
 pub fn is_native_module(path: &str) -> bool {
-    is_listed(path, |ecosystem| ecosystem.native_modules)
+    compiled_files().any(|files| is_listed(path, files.native_modules))
 }
 
 pub fn is_native_source(path: &str) -> bool {
-    is_listed(path, |ecosystem| ecosystem.native_sources)
+    compiled_files().any(|files| is_listed(path, files.native_sources))
 }
 
 /// Whether `changed` paths may have outdated the project's `output` folder, which is taken to be

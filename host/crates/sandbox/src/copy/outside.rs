@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::kinds::{self, MountKind};
 use super::snapshot::Snapshot;
 use base::workspace::SYMLINK_MODE;
-use languages::ecosystems::entries;
+use languages::ecosystems;
 
 /// A command in the real tree can make a link to anywhere, so only what is plainly a folder of
 /// packages is opened.
@@ -16,7 +16,7 @@ pub fn packages(snapshot: &Snapshot) -> Vec<PathBuf> {
     let mut candidates: Vec<PathBuf> = links(snapshot).collect();
     for above in project.ancestors().skip(1) {
         if above.starts_with(&snapshot.top) {
-            let names = entries(|ecosystem| ecosystem.package_links);
+            let names = ecosystems::packages().flat_map(|packages| packages.links);
             candidates.extend(names.map(|name| above.join(name)));
         } else {
             candidates.push(above.join("node_modules"));

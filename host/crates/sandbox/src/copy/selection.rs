@@ -240,7 +240,7 @@ impl Walk<'_> {
         self.count(folder, None)?;
         let has = |name: &str| entries.iter().any(|entry| entry.file_name() == name);
         let is_cargo = standing == Standing::Source && has("Cargo.toml");
-        for (manifest, build) in ecosystems::entries(|ecosystem| ecosystem.builds_beside) {
+        for &(manifest, build) in ecosystems::builds().flat_map(|builds| builds.beside_manifest) {
             // The members of a Cargo workspace share its build folder.
             let is_member = in_cargo && manifest == "Cargo.toml";
             if standing == Standing::Source && has(manifest) && !has(build) && !is_member {

@@ -11,7 +11,7 @@ use crate::copy::plan::Lane;
 use crate::copy::private::PrivateCopy;
 use crate::copy::snapshot::INDEX;
 use crate::copy::stamps::name_of;
-use languages::ecosystems::is_listed;
+use languages::ecosystems::{compiled_files, is_listed};
 
 impl PrivateCopy {
     /// A changed file that needs compiling, if the build folders hold what was compiled before this
@@ -66,7 +66,7 @@ pub fn has_old_programs(folder: &Path, changed: &[String]) -> bool {
 }
 
 fn is_source(path: &str) -> bool {
-    kinds::is_native_source(path) || is_listed(path, |ecosystem| ecosystem.compiled_sources)
+    kinds::is_native_source(path) || compiled_files().any(|files| is_listed(path, files.sources))
 }
 
 /// The name that CMake gives to what it compiles from a file of C or C++.
@@ -86,7 +86,7 @@ fn has_programs(folders: &[PathBuf]) -> bool {
 }
 
 fn is_object(name: &str) -> bool {
-    is_listed(name, |ecosystem| ecosystem.compiled_files)
+    compiled_files().any(|files| is_listed(name, files.objects))
 }
 
 fn has_file(folders: &[PathBuf], is_wanted: impl Fn(&str, &fs::Metadata) -> bool) -> bool {

@@ -1,22 +1,22 @@
-//! Java.
+//! Reads Java's syntax trees.
 
 use tree_sitter::Node;
 
-use super::edit::Edit;
-use super::language::{Declaration, Item, Kind, Language, Place, Role, Scope};
-use super::node::{Shown, child_of_kind, children, field_text, is_only, render, text};
+use crate::syntax::grammar::{Declaration, Docs, Grammar, Item, Kind, NodeInTree, Role, Scope};
+use crate::syntax::node::{Shown, child_of_kind, children, field_text, is_only, render, text};
+use crate::syntax::splice::Splice;
 
 pub struct Java;
 
 /// Each constructor looks at all members of its class, so larger classes are not searched.
 const MAX_SEARCHED_MEMBERS: usize = 1_000;
 
-impl Language for Java {
-    fn grammar(&self) -> tree_sitter::Language {
+impl Grammar for Java {
+    fn tree_sitter(&self) -> tree_sitter::Language {
         tree_sitter_java::LANGUAGE.into()
     }
 
-    fn role(&self, place: &Place, source: &[u8]) -> Role {
+    fn role(&self, place: &NodeInTree, source: &[u8]) -> Role {
         let node = place.node;
         match (node.kind(), place.parent.kind()) {
             ("package_declaration" | "import_declaration" | "throws" | "type_arguments", _)
@@ -70,6 +70,10 @@ impl Language for Java {
         }
         declaration.into_item()
     }
+
+    fn file_docs(&self, _root: Node, _source: &[u8]) -> Option<Docs> {
+        None
+    }
 }
 
 fn is_for_compiler(annotation: Node, source: &[u8]) -> bool {
@@ -84,7 +88,7 @@ fn has_modifier(node: Node, modifier: &str) -> bool {
 }
 
 /// Java refuses unreachable code, but exempts what follows `if (true)`.
-fn blanks(function: Node, body: Node, scope: &Scope) -> Vec<Vec<Edit>> {
+fn blanks(function: Node, body: Node, scope: &Scope) -> Vec<Vec<Splice>> {
     let source = scope.source;
     let mut statements = children(body);
     let mut offset = body.start_byte() + 1;
@@ -107,7 +111,7 @@ fn blanks(function: Node, body: Node, scope: &Scope) -> Vec<Vec<Edit>> {
             .collect(),
         // The compact constructor of a record may not return, but may be empty.
         None if function.kind() == "compact_constructor_declaration" => {
-            return vec![vec![Edit::replace(body.byte_range(), "{}")]];
+            return vec![vec![Splice::replace(body.byte_range(), "{}")]];
         }
         None if delegates => vec!["return;".to_owned()],
         None if scope.parent.named_child_count() > MAX_SEARCHED_MEMBERS => Vec::new(),
@@ -116,7 +120,7 @@ fn blanks(function: Node, body: Node, scope: &Scope) -> Vec<Vec<Edit>> {
     exits
         .iter()
         .filter(|exit| !is_only(&statements, exit, source))
-        .map(|exit| vec![Edit::insert(offset, format!(" if (true) {{ {exit} }}"))])
+        .map(|exit| vec![Splice::insert(offset, format!(" if (true) {{ {exit} }}"))])
         .collect()
 }
 

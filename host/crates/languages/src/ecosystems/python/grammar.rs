@@ -1,22 +1,22 @@
-//! Python.
+//! Reads Python's syntax trees.
 
 use tree_sitter::Node;
 
-use super::edit::Edit;
-use super::language::{Declaration, Docs, Item, Kind, Language, Place, Role, Scope};
-use super::node::{
+use crate::syntax::grammar::{Declaration, Docs, Grammar, Item, Kind, NodeInTree, Role, Scope};
+use crate::syntax::node::{
     Shown, child_of_kind, children, field_text, first_child, is_only, render, text, walk,
 };
-use super::tokens::BYTE_ORDER_MARK;
+use crate::syntax::splice::Splice;
+use crate::syntax::tokens::BYTE_ORDER_MARK;
 
 pub struct Python;
 
-impl Language for Python {
-    fn grammar(&self) -> tree_sitter::Language {
+impl Grammar for Python {
+    fn tree_sitter(&self) -> tree_sitter::Language {
         tree_sitter_python::LANGUAGE.into()
     }
 
-    fn role(&self, place: &Place, source: &[u8]) -> Role {
+    fn role(&self, place: &NodeInTree, source: &[u8]) -> Role {
         let node = place.node;
         match (node.kind(), place.parent.kind()) {
             ("import_statement" | "import_from_statement" | "future_import_statement", _)
@@ -58,7 +58,7 @@ impl Language for Python {
 }
 
 /// The first block that has no statement, which the grammar allows and Python does not.
-pub fn empty_block(root: Node) -> Option<Node> {
+pub fn empty_block(root: Node) -> Option<(Node, &'static str)> {
     let mut found = None;
     walk(root, |node, _| {
         if found.is_none() && node.kind() == "block" && first_child(node).is_none() {
@@ -66,7 +66,7 @@ pub fn empty_block(root: Node) -> Option<Node> {
         }
         found.is_none()
     });
-    found
+    Some((found?, "an indented block must follow"))
 }
 
 /// Whether a statement is a docstring, a list of exports, or there only for a type checker.
@@ -236,7 +236,7 @@ fn separator(statement: Node, source: &[u8]) -> String {
 }
 
 /// An early return leaves the body in place, so a generator stays one.
-fn blanks(function: Node, body: Node, decorators: &[String], source: &[u8]) -> Vec<Vec<Edit>> {
+fn blanks(function: Node, body: Node, decorators: &[String], source: &[u8]) -> Vec<Vec<Splice>> {
     let statements = statements(body);
     if statements.iter().all(|statement| does_nothing(*statement)) {
         return Vec::new();
@@ -272,7 +272,7 @@ fn blanks(function: Node, body: Node, decorators: &[String], source: &[u8]) -> V
             || exit == "return None" && is_only(&statements, "return", source);
         if !is_same {
             let inserted = exit + &separator(first, source);
-            blanks.push(vec![Edit::insert(first.start_byte(), inserted)]);
+            blanks.push(vec![Splice::insert(first.start_byte(), inserted)]);
         }
     }
     blanks

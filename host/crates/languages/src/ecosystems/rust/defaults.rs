@@ -3,8 +3,8 @@
 
 use tree_sitter::Node;
 
-use super::language::Scope;
-use super::node::{child_of_kind, children, field_text, first_child, text};
+use crate::syntax::grammar::Scope;
+use crate::syntax::node::{child_of_kind, children, field_text, first_child, text};
 
 /// Types that nest deeper than this are left to `Default`.
 const MAX_DEPTH: usize = 4;

@@ -1,23 +1,23 @@
-//! Go.
+//! Reads Go's syntax trees.
 
 use std::collections::HashSet;
 use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::edit::{Edit, apply};
-use super::language::{Declaration, Item, Kind, Language, Place, Role, Scope};
-use super::node::{Shown, children, field_text, first_child, is_only, render, text, walk};
-use super::parser::parse_tree;
+use crate::syntax::grammar::{Declaration, Docs, Grammar, Item, Kind, NodeInTree, Role, Scope};
+use crate::syntax::node::{Shown, children, field_text, first_child, is_only, render, text, walk};
+use crate::syntax::parser::parse_tree;
+use crate::syntax::splice::{Splice, apply};
 
 pub struct Go;
 
-impl Language for Go {
-    fn grammar(&self) -> tree_sitter::Language {
+impl Grammar for Go {
+    fn tree_sitter(&self) -> tree_sitter::Language {
         tree_sitter_go::LANGUAGE.into()
     }
 
-    fn role(&self, place: &Place, source: &[u8]) -> Role {
+    fn role(&self, place: &NodeInTree, source: &[u8]) -> Role {
         let node = place.node;
         match (node.kind(), place.parent.kind()) {
             ("comment", _) if is_directive(&source[node.byte_range()]) => Role::Atom,
@@ -61,6 +61,10 @@ impl Language for Go {
         };
         declaration.is_public = name.starts_with(char::is_uppercase);
         declaration.into_item()
+    }
+
+    fn file_docs(&self, _root: Node, _source: &[u8]) -> Option<Docs> {
+        None
     }
 }
 
@@ -110,7 +114,7 @@ fn function<'tree>(node: Node<'tree>, source: &[u8]) -> Declaration<'tree> {
 }
 
 /// The body stays in place, since Go refuses unused imports and variables.
-fn blanks(function: Node, body: Node, source: &[u8]) -> Vec<Vec<Edit>> {
+fn blanks(function: Node, body: Node, source: &[u8]) -> Vec<Vec<Splice>> {
     let statements = first_child(body).map(children).unwrap_or_default();
     if statements.is_empty() {
         return Vec::new();
@@ -131,7 +135,7 @@ fn blanks(function: Node, body: Node, source: &[u8]) -> Vec<Vec<Edit>> {
     let offset = body.start_byte() + 1;
     exits
         .iter()
-        .map(|exit| vec![Edit::insert(offset, format!(" if true {{ {exit} }};"))])
+        .map(|exit| vec![Splice::insert(offset, format!(" if true {{ {exit} }};"))])
         .collect()
 }
 
@@ -180,7 +184,7 @@ pub fn mend_imports(variant: &[u8], old: &[u8], new: &[u8]) -> Option<Vec<u8>> {
     for import in &mixed.imports {
         // A package's name need not be the end of its path, so only a use that vanished counts.
         if used_in_new.contains(&import.name) && !mixed.used.contains(&import.name) {
-            edits.push(Edit::replace(import.alias.clone(), "_ "));
+            edits.push(Splice::replace(import.alias.clone(), "_ "));
         }
     }
     let imported: HashSet<&str> = mixed.imports.iter().map(|each| &*each.name).collect();
@@ -190,7 +194,7 @@ pub fn mend_imports(variant: &[u8], old: &[u8], new: &[u8]) -> Option<Vec<u8>> {
             && !used_in_new.contains(&import.name)
         {
             let added = format!("; import {}", import.text);
-            edits.push(Edit::insert(mixed.package_end, added));
+            edits.push(Splice::insert(mixed.package_end, added));
         }
     }
     Some(apply(variant, &edits))

@@ -2,27 +2,31 @@
 
 use tree_sitter::Node;
 
-use super::javascript_blanks::{Dialect, FUNCTIONS, blanks};
-use super::language::{Declaration, Item, Kind, Language, Place, Role, Scope};
-use super::node::{Shown, child_of_kind, children, field_text, first_child, render, text};
+use super::blanks::{Dialect, FUNCTIONS, blanks};
+use crate::syntax::grammar::{Declaration, Docs, Grammar, Item, Kind, NodeInTree, Role, Scope};
+use crate::syntax::node::{Shown, child_of_kind, children, field_text, first_child, render, text};
 
 pub struct JavaScript;
 
-impl Language for JavaScript {
-    fn grammar(&self) -> tree_sitter::Language {
+impl Grammar for JavaScript {
+    fn tree_sitter(&self) -> tree_sitter::Language {
         tree_sitter_javascript::LANGUAGE.into()
     }
 
-    fn role(&self, place: &Place, source: &[u8]) -> Role {
+    fn role(&self, place: &NodeInTree, source: &[u8]) -> Role {
         role(place, source)
     }
 
     fn item<'tree>(&self, node: Node<'tree>, scope: &Scope<'_, 'tree>) -> Item<'tree> {
         item(node, scope, Dialect::JavaScript)
     }
+
+    fn file_docs(&self, _root: Node, _source: &[u8]) -> Option<Docs> {
+        None
+    }
 }
 
-pub fn role(place: &Place, source: &[u8]) -> Role {
+pub fn role(place: &NodeInTree, source: &[u8]) -> Role {
     let node = place.node;
     match (node.kind(), place.parent.kind()) {
         (";", "for_statement" | "empty_statement") => Role::Code,

@@ -5,26 +5,24 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::edit::Edit;
+use super::splice::Splice;
 
-pub trait Language {
-    fn grammar(&self) -> tree_sitter::Language;
+pub trait Grammar {
+    fn tree_sitter(&self) -> tree_sitter::Language;
 
     /// How a node counts when two versions of the code are compared. Comments that are not
     /// `Role::Atom` are ignored in every language.
-    fn role(&self, place: &Place, source: &[u8]) -> Role;
+    fn role(&self, place: &NodeInTree, source: &[u8]) -> Role;
 
     /// What a node outside any function defines.
     fn item<'tree>(&self, node: Node<'tree>, scope: &Scope<'_, 'tree>) -> Item<'tree>;
 
     /// The file's own documentation, in a language that has doctests.
-    fn file_docs(&self, _root: Node, _source: &[u8]) -> Option<Docs> {
-        None
-    }
+    fn file_docs(&self, root: Node, source: &[u8]) -> Option<Docs>;
 }
 
 /// A node, and where it hangs in its tree. tree-sitter finds a parent only by a search.
-pub struct Place<'tree> {
+pub struct NodeInTree<'tree> {
     pub node: Node<'tree>,
     pub parent: Node<'tree>,
     pub field: Option<&'tree str>,
@@ -86,7 +84,7 @@ pub struct Declaration<'tree> {
     pub signature: String,
     pub is_public: bool,
     pub members: Option<Node<'tree>>,
-    pub blanks: Vec<Vec<Edit>>,
+    pub blanks: Vec<Vec<Splice>>,
     pub docs: Option<Docs>,
 }
 

@@ -2,8 +2,8 @@
 
 use tree_sitter::Node;
 
-use super::edit::Edit;
-use super::node::{child_of_kind, children, field_text, first_child, is_only, walk};
+use crate::syntax::node::{child_of_kind, children, field_text, first_child, is_only, walk};
+use crate::syntax::splice::Splice;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dialect {
@@ -22,7 +22,7 @@ pub const FUNCTIONS: &[&str] = &[
 
 /// The body stays in place behind a condition that TypeScript cannot see through, so that no
 /// name becomes unused and no code unreachable.
-pub fn blanks(function: Node, body: Node, source: &[u8], dialect: Dialect) -> Vec<Vec<Edit>> {
+pub fn blanks(function: Node, body: Node, source: &[u8], dialect: Dialect) -> Vec<Vec<Splice>> {
     let (condition, cast) = match dialect {
         Dialect::JavaScript => ("true", ""),
         Dialect::TypeScript => ("true as boolean", " as never"),
@@ -32,7 +32,7 @@ pub fn blanks(function: Node, body: Node, source: &[u8], dialect: Dialect) -> Ve
         for value in defaults(function, true, source) {
             if !is_only(&[body], value, source) {
                 let inserted = format!("({condition}) ? {value}{cast} : ");
-                blanks.push(vec![Edit::insert(body.start_byte(), inserted)]);
+                blanks.push(vec![Splice::insert(body.start_byte(), inserted)]);
             }
         }
         return blanks;
@@ -53,16 +53,16 @@ pub fn blanks(function: Node, body: Node, source: &[u8], dialect: Dialect) -> Ve
         // After a call that is said never to return, TypeScript does not ask for fields to be set.
         let inserted = "; if (true as boolean) { \
                         const stop: () => never = (() => {}) as never; stop(); return; }";
-        return vec![vec![Edit::insert(offset, inserted)]];
+        return vec![vec![Splice::insert(offset, inserted)]];
     }
     if is_constructor || child_of_kind(function, "set").is_some() {
         let inserted = format!("; if ({condition}) return;");
-        return vec![vec![Edit::insert(offset, inserted)]];
+        return vec![vec![Splice::insert(offset, inserted)]];
     }
     for value in defaults(function, returns_value(body), source) {
         if !is_only(&statements, &format!("return {value}"), source) {
             let inserted = format!(" if ({condition}) return {value}{cast};");
-            blanks.push(vec![Edit::insert(offset, inserted)]);
+            blanks.push(vec![Splice::insert(offset, inserted)]);
         }
     }
     blanks

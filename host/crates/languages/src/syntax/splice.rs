@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Edit {
+pub struct Splice {
     /// The bytes to replace.
     pub range: Range<usize>,
     pub text: Vec<u8>,
 }
 
-impl Edit {
+impl Splice {
     pub fn replace(range: Range<usize>, text: impl Into<Vec<u8>>) -> Self {
         Self {
             range,
@@ -23,8 +23,8 @@ impl Edit {
 }
 
 /// `source` with the edits made. An edit that overlaps an earlier one is left out.
-pub fn apply(source: &[u8], edits: &[Edit]) -> Vec<u8> {
-    let mut sorted: Vec<&Edit> = edits.iter().collect();
+pub fn apply(source: &[u8], edits: &[Splice]) -> Vec<u8> {
+    let mut sorted: Vec<&Splice> = edits.iter().collect();
     sorted.sort_by_key(|edit| (edit.range.start, edit.range.end));
     let mut result = Vec::with_capacity(source.len());
     let mut position = 0;

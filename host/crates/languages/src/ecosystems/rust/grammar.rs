@@ -1,13 +1,13 @@
-//! Rust.
+//! Reads Rust's syntax trees.
 
 use tree_sitter::Node;
 
-use super::edit::Edit;
-use super::language::{Declaration, Docs, Item, Kind, Language, Place, Role, Scope};
-use super::node::{
+use super::defaults;
+use crate::syntax::grammar::{Declaration, Docs, Grammar, Item, Kind, NodeInTree, Role, Scope};
+use crate::syntax::node::{
     Shown, child_of_kind, children, field_text, first_child, is_comment, is_only, render, text,
 };
-use super::rust_defaults;
+use crate::syntax::splice::Splice;
 
 pub struct Rust;
 
@@ -27,12 +27,12 @@ const ADVICE: &[&str] = &[
     "warn",
 ];
 
-impl Language for Rust {
-    fn grammar(&self) -> tree_sitter::Language {
+impl Grammar for Rust {
+    fn tree_sitter(&self) -> tree_sitter::Language {
         tree_sitter_rust::LANGUAGE.into()
     }
 
-    fn role(&self, place: &Place, source: &[u8]) -> Role {
+    fn role(&self, place: &NodeInTree, source: &[u8]) -> Role {
         let node = place.node;
         match (node.kind(), place.parent.kind()) {
             ("use_declaration" | "extern_crate_declaration" | "visibility_modifier", _)
@@ -172,7 +172,7 @@ fn docs(nodes: &[Node], marker: &str, start: usize, source: &[u8]) -> Docs {
 
 /// The body stays in place behind `if true`, so that `deny(warnings)` finds nothing unused or
 /// unreachable.
-fn blanks(function: Node, body: Node, scope: &Scope) -> Vec<Vec<Edit>> {
+fn blanks(function: Node, body: Node, scope: &Scope) -> Vec<Vec<Splice>> {
     let mut statements = children(body);
     let mut offset = body.start_byte() + 1;
     while let Some(first) = statements.first()
@@ -189,21 +189,21 @@ fn blanks(function: Node, body: Node, scope: &Scope) -> Vec<Vec<Edit>> {
     let is_async = child_of_kind(function, "function_modifiers")
         .is_some_and(|modifiers| child_of_kind(modifiers, "async").is_some());
     let mut blanks = Vec::new();
-    for value in rust_defaults::of(function, scope) {
+    for value in defaults::of(function, scope) {
         if is_only(&statements, &value, scope.source) {
             continue;
         }
         if !is_opaque {
             let inserted = format!(" if true {{ return {value}; }}");
-            blanks.push(vec![Edit::insert(offset, inserted)]);
+            blanks.push(vec![Splice::insert(offset, inserted)]);
             continue;
         }
         // All returns of `impl Trait` must have one type, so the body moves where it never runs.
         let opening = if is_async { "async" } else { "||" };
         let end = body.end_byte() - 1;
         blanks.push(vec![
-            Edit::insert(offset, format!(" let _ = {opening} {{")),
-            Edit::insert(end, format!("}}; {value} ")),
+            Splice::insert(offset, format!(" let _ = {opening} {{")),
+            Splice::insert(end, format!("}}; {value} ")),
         ]);
     }
     blanks

@@ -2,9 +2,9 @@
 
 use tree_sitter::Node;
 
+use super::blanks::Dialect;
 use super::javascript;
-use super::javascript_blanks::Dialect;
-use super::language::{Item, Language, Place, Role, Scope};
+use crate::syntax::grammar::{Docs, Grammar, Item, NodeInTree, Role, Scope};
 
 pub struct TypeScript {
     pub has_jsx: bool,
@@ -29,8 +29,8 @@ const ERASED: &[&str] = &[
     "type_predicate_annotation",
 ];
 
-impl Language for TypeScript {
-    fn grammar(&self) -> tree_sitter::Language {
+impl Grammar for TypeScript {
+    fn tree_sitter(&self) -> tree_sitter::Language {
         if self.has_jsx {
             tree_sitter_typescript::LANGUAGE_TSX.into()
         } else {
@@ -38,7 +38,7 @@ impl Language for TypeScript {
         }
     }
 
-    fn role(&self, place: &Place, source: &[u8]) -> Role {
+    fn role(&self, place: &NodeInTree, source: &[u8]) -> Role {
         let node = place.node;
         // In a cast, all that follows the value is about its type.
         if is_cast(place.parent) && node.start_byte() > place.parent.start_byte() {
@@ -56,6 +56,10 @@ impl Language for TypeScript {
 
     fn item<'tree>(&self, node: Node<'tree>, scope: &Scope<'_, 'tree>) -> Item<'tree> {
         javascript::item(node, scope, Dialect::TypeScript)
+    }
+
+    fn file_docs(&self, _root: Node, _source: &[u8]) -> Option<Docs> {
+        None
     }
 }
 

@@ -1,0 +1,93 @@
+//! The files of the JVM's languages.
+
+use super::grammar::Java;
+use crate::ecosystems::language::{Language, LanguageFiles, Syntax, TestSource};
+use crate::ecosystems::lists::patterns;
+use crate::syntax::plain::CommentMarks;
+
+pub static JAVA: Language = Language {
+    extensions: &["java"],
+    syntax: Syntax {
+        marks: |_| CommentMarks::like_c(&["import "]),
+        grammar: Some(|_| &Java),
+        hidden_error: None,
+        mend_imports: None,
+    },
+    files: LanguageFiles {
+        tests: patterns![],
+        possible_tests: patterns![r"Tests?\.java$"],
+        shared_tests: &[],
+        runner_stand_ins: patterns![],
+        declarations: patterns![],
+    },
+    tests: TestSource {
+        test_lines: patterns![r"(?m)^\s*@Test\b"],
+        definition_lines: patterns![r"^class "],
+        import_lines: patterns![],
+        silencing_lines: patterns![],
+        far_reaching_lines: patterns![],
+        inline: None,
+        shadowed: None,
+    },
+    missing_name_errors: patterns![
+        r"symbol: +(?:method|class|variable) (\w+)",
+        r"method (\w+) in class \S+ cannot be applied"
+    ],
+};
+
+pub static KOTLIN: Language = Language {
+    extensions: &["kt", "kts"],
+    syntax: Syntax {
+        marks: |_| CommentMarks::like_c(&["import "]),
+        grammar: None,
+        hidden_error: None,
+        mend_imports: None,
+    },
+    files: LanguageFiles {
+        tests: patterns![],
+        possible_tests: patterns![r"Tests?\.kt$"],
+        shared_tests: &[],
+        runner_stand_ins: patterns![],
+        declarations: patterns![],
+    },
+    tests: TestSource {
+        test_lines: patterns![r"(?m)^\s*@Test\b", r"(?m)^\s*(describe|it|test)\b[\s(.]+\W"],
+        definition_lines: patterns![r"^class ", r"^(it|test|describe)\("],
+        import_lines: patterns![],
+        silencing_lines: patterns![],
+        far_reaching_lines: patterns![],
+        inline: None,
+        shadowed: None,
+    },
+    missing_name_errors: patterns![r"[Uu]nresolved reference:? '?(\w+)"],
+};
+
+pub static GROOVY_AND_SCALA: Language = Language {
+    extensions: &["groovy", "gradle", "scala"],
+    syntax: Syntax {
+        marks: |_| CommentMarks::like_c(&["import "]),
+        grammar: None,
+        hidden_error: None,
+        mend_imports: None,
+    },
+    files: LanguageFiles {
+        tests: patterns![],
+        possible_tests: patterns![],
+        shared_tests: &[],
+        runner_stand_ins: patterns![],
+        declarations: patterns![],
+    },
+    tests: TestSource {
+        test_lines: patterns![
+            r"(?m)^\s*(@Test\b|def\s+test)",
+            r"(?m)^\s*(describe|it|test)\b[\s(.]+\W"
+        ],
+        definition_lines: patterns![r"^(class|def) ", r"^(it|test|describe)\("],
+        import_lines: patterns![],
+        silencing_lines: patterns![],
+        far_reaching_lines: patterns![],
+        inline: None,
+        shadowed: None,
+    },
+    missing_name_errors: patterns![],
+};

@@ -1,0 +1,182 @@
+//! npm, pnpm, Yarn and Bun.
+
+use std::path::Path;
+
+use super::package_scripts::PackageScripts;
+use crate::ecosystems::copy_environment::{CopyEnvironment, CopyLayout};
+use crate::ecosystems::lists::patterns;
+use crate::ecosystems::project_root::ProjectRoot;
+use crate::ecosystems::toolchain::{
+    Builds, CompiledFiles, Guess, Installation, ManifestLayout, Manifests, Packages, Programs,
+    ToolVariables, Toolchain, USUAL_OUTPUT,
+};
+
+pub static TOOLCHAIN: Toolchain = Toolchain {
+    test_command: Guess::Obvious {
+        find: test_command,
+        other_signs: &[],
+        tests_its_parts: true,
+        tests_only_itself: true,
+    },
+    programs: Programs {
+        wrappers: &["npx", "cross-env"],
+        prefixes: &["npx", "cross-env", "pnpm exec"],
+        interpreters: &["node", "tsx"],
+        task_files: &[],
+        chores: &["biome", "eslint", "oxlint", "prettier", "tsc"],
+        many_steps: &[],
+        native_linters: &[],
+    },
+    manifests: Manifests {
+        names: &["package.json"],
+        only_dependencies: &[],
+        layout: Some(ManifestLayout {
+            name: "package.json",
+            test_settings: &[
+                "/scripts", "/config", "/jest", "/mocha", "/ava", "/tap", "/c8", "/nyc",
+            ],
+            behaviour: &["/bin", "/main", "/exports", "/imports", "/type"],
+        }),
+        dependency_files: patterns![
+            r"(^|/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml)$",
+            r"(^|/)(yarn\.lock|\.yarnrc\.yml|bun\.lockb?|\.nvmrc)$",
+        ],
+        lock_files: patterns![r"(^|/)npm-shrinkwrap\.json$"],
+        build_scripts: &["package.json"],
+    },
+    packages: Some(Packages {
+        is_folder: Some(holds_packages),
+        folders: &["bower_components"],
+        links: &["node_modules"],
+        metadata_folders: &[],
+        building_installers: &["package.json"],
+    }),
+    builds: Some(Builds {
+        incremental_folders: &[],
+        marks: &[],
+        beside_manifest: &[],
+        cleaning_manifests: &[],
+        output_folders: &["esm", "cjs"],
+        output_beside_manifest: USUAL_OUTPUT,
+        common_folders: &[
+            ("cjs", &["package.json"]),
+            ("esm", &["package.json"]),
+            ("lib", &["package.json", "tsconfig.json"]),
+            ("out", &["package.json", "tsconfig.json"]),
+        ],
+        generated_folders: &[".svelte-kit", ".nuxt", ".astro", ".react-router"],
+        inputs: &[
+            "package-lock.json",
+            "pnpm-lock.yaml",
+            "yarn.lock",
+            ".pnp.cjs",
+            ".pnp.loader.mjs",
+            ".nvmrc",
+            "*.gen.ts",
+            "*-env.d.ts",
+        ],
+        caches: &[
+            ".nyc_output",
+            ".turbo",
+            ".parcel-cache",
+            ".vite",
+            ".next",
+            ".eslintcache",
+            "*.tsbuildinfo",
+        ],
+    }),
+    compiled: Some(CompiledFiles {
+        native_modules: &["*.node"],
+        native_sources: &[],
+        sources: &[],
+        objects: &[],
+    }),
+    installation: Some(Installation {
+        home_toolchains: &[
+            ".nvm",
+            ".volta",
+            ".fnm",
+            ".local/share/fnm",
+            ".bun/bin",
+            ".deno/bin",
+        ],
+        home_caches: &[
+            ".local/share/pnpm",
+            "Library/pnpm",
+            ".cache/node/corepack",
+            ".yarn/berry/cache",
+            ".cache/ms-playwright",
+            "Library/Caches/ms-playwright",
+        ],
+        home_settings: &[".npmrc"],
+        moved_folders: &[("BUN_INSTALL", ".bun")],
+        located_toolchains: None,
+        located_caches: None,
+        beside_bin: &[],
+        launcher_folders: &[PROGRAMS],
+    }),
+    variables: Some(ToolVariables {
+        locations: &[
+            "NVM_DIR",
+            "VOLTA_HOME",
+            "FNM_DIR",
+            "PNPM_HOME",
+            "COREPACK_HOME",
+            "PLAYWRIGHT_BROWSERS_PATH",
+            "NODE_EXTRA_CA_CERTS",
+        ],
+        passed: &[],
+        indexes: &[
+            "npm_config_registry",
+            "NPM_CONFIG_REGISTRY",
+            "COREPACK_NPM_REGISTRY",
+        ],
+        home_folders: &[],
+        offline: &[
+            ("npm_config_offline", "true"),
+            ("pnpm_config_offline", "true"),
+            ("COREPACK_ENABLE_NETWORK", "0"),
+        ],
+        for_home: None,
+        for_temp: None,
+        in_copy: Some(copy_environment),
+    }),
+};
+
+const PROGRAMS: &str = "node_modules/.bin";
+/// Each package manager but npm, after the lock file that shows it.
+const MANAGERS: &[(&str, &str)] = &[
+    ("pnpm-lock.yaml", "pnpm"),
+    ("yarn.lock", "yarn"),
+    ("bun.lock", "bun run"),
+    ("bun.lockb", "bun run"),
+];
+
+fn test_command(root: &ProjectRoot) -> Option<String> {
+    let scripts = PackageScripts::read("", root.reader)?;
+    if scripts.get("test")?.contains("no test specified") {
+        return None;
+    }
+    for (lock_file, manager) in MANAGERS {
+        if root.has(lock_file) || root.above.is_some_and(|above| above.has(lock_file)) {
+            return Some(format!("{manager} test"));
+        }
+    }
+    Some("npm test".to_owned())
+}
+
+fn holds_packages(folder: &Path, is_ignored: bool) -> bool {
+    let is_in_yarn = folder
+        .parent()
+        .is_some_and(|parent| parent.ends_with(".yarn"));
+    folder.ends_with("node_modules") || (is_ignored && is_in_yarn)
+}
+
+fn copy_environment(layout: &CopyLayout, environment: &mut CopyEnvironment) {
+    environment.set("npm_config_verify_deps_before_run", "false");
+    environment.set("pnpm_config_verify_deps_before_run", "false");
+    environment.set("npm_config_confirm_modules_purge", "false");
+    environment.set("npm_config_update_notifier", "false");
+    let programs = layout.seen_at.join(PROGRAMS);
+    environment.program_folders.push(programs);
+}

@@ -1,0 +1,38 @@
+//! Ruby's files.
+
+use crate::ecosystems::language::{Language, LanguageFiles, Syntax, TestSource};
+use crate::ecosystems::lists::patterns;
+use crate::syntax::plain::CommentMarks;
+
+pub static LANGUAGE: Language = Language {
+    extensions: &["rb", "rake"],
+    syntax: Syntax {
+        marks: |_| CommentMarks::free_form(&["#"], None, &["require ", "require_relative "]),
+        grammar: None,
+        hidden_error: None,
+        mend_imports: None,
+    },
+    files: LanguageFiles {
+        tests: patterns![r"(^|/)(spec|test)/.*_(spec|test)\.rb$"],
+        possible_tests: patterns![],
+        shared_tests: &[],
+        runner_stand_ins: patterns![],
+        declarations: patterns![],
+    },
+    tests: TestSource {
+        test_lines: patterns![
+            r"(?m)^\s*def\s+test",
+            r"(?m)^\s*(RSpec\.)?(describe|it|test)\b[\s(.]+\W"
+        ],
+        definition_lines: patterns![r"^(class|def) ", r"^(it|test|describe)\("],
+        import_lines: patterns![],
+        silencing_lines: patterns![],
+        far_reaching_lines: patterns![r"^f(it|describe)\("],
+        inline: None,
+        shadowed: None,
+    },
+    missing_name_errors: patterns![
+        r"uninitialized constant (?:\w+::)*(\w+)",
+        r"undefined method [`'](\w+)",
+    ],
+};
