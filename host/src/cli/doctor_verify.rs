@@ -8,7 +8,7 @@ use super::checklist::Report;
 use base::config::{PROJECT_FOLDER, Settings};
 use base::error::Result;
 use base::{Lock, text};
-use evidence::{Rehearsal, rehearse};
+use evidence::{Brief, LocalLab, Rehearsal, rehearse};
 use jobs::delegation::Commands;
 use sandbox::copy::{PrivateCopy, Why};
 
@@ -79,14 +79,15 @@ impl Report {
             );
             return Ok(());
         }
-        copy.prepare(settings).await?;
+        let lab = LocalLab::open(settings, copy).await?;
         if settings.delegate.setup().is_some() {
             self.ok("setup", "it ran, and its result is kept for jobs");
         }
         for service in &settings.delegate.services {
             self.ok("service", format!("`{}` became ready", service.command));
         }
-        for rehearsal in rehearse(settings, copy, verify, &checks).await? {
+        let brief = Brief::of_project(settings).with_commands(verify, checks);
+        for rehearsal in rehearse(&*lab, &brief).await? {
             self.rehearsal(rehearsal);
         }
         Ok(())

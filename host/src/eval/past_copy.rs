@@ -8,7 +8,7 @@ use tokio::task::block_in_place;
 use base::config::Settings;
 use base::error::Result;
 use base::{ChangeSet, Lock};
-use evidence::CommitRunner;
+use evidence::{Brief, CommitRunner, LocalLab};
 use sandbox::copy::PrivateCopy;
 
 /// Dropping it removes the copy.
@@ -37,7 +37,8 @@ impl PastCopy {
         changes: ChangeSet,
     ) -> Result<CommitRunner> {
         let copy = block_in_place(|| PrivateCopy::create_at(&self.folder, settings, Some(parent)))?;
-        CommitRunner::new(settings, Arc::new(copy), changes).await
+        let lab = LocalLab::open(settings, Arc::new(copy)).await?;
+        Ok(CommitRunner::new(lab, Brief::of_project(settings), changes))
     }
 }
 

@@ -1,45 +1,14 @@
-//! Plays the workers in `tests/workers/`, which has their format.
+//! Plays the workers in `tests/workers/` through the real binary and the real test runners.
 
-use std::collections::BTreeMap;
-use std::fs;
+#[path = "../../workers/sample.rs"]
+mod sample;
+
 use std::path::Path;
 
-use serde::Deserialize;
-
 use super::shop::{outcome, script};
-use crate::support::calc::{edit, write};
+use crate::support::calc::write;
 use crate::support::*;
-
-type Files = BTreeMap<String, String>;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Sample {
-    verify: String,
-    project: Files,
-    tasks: BTreeMap<String, Task>,
-    workers: Vec<Worker>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Task {
-    text: String,
-    exam: Files,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Worker {
-    name: String,
-    task: String,
-    project: Files,
-    arguments: serde_json::Map<String, Value>,
-    write: Files,
-    append: Files,
-    replace: Vec<[String; 3]>,
-    expect: String,
-}
+use sample::{Sample, Worker};
 
 macro_rules! with_installed_runners {
     ($($name:ident),*) => {$(
@@ -60,29 +29,22 @@ fn unittest() {
 }
 
 fn play(name: &str) {
-    let source = fs::read_to_string(repository().join(format!("tests/workers/{name}.toml")));
-    let sample: Sample = toml::from_str(&source.unwrap()).unwrap();
+    let sample = Sample::read(&repository(), name);
     let mut mistakes = Vec::new();
     for worker in &sample.workers {
         let project = project(&sample, worker);
         let task = &sample.tasks[&worker.task];
         let exam = task.exam.iter().map(|(path, content)| write(path, content));
-        script(&project, edits(&project, worker), exam);
+        let work = worker.work(&sample.project_of(worker));
+        let work = work.iter().map(|(path, content)| write(path, content));
+        script(&project, work, exam);
         let usual = json!({"task": task.text, "verify": sample.verify, "max_attempts": 1});
         let client = project.serve();
         let arguments = merged(usual, &worker.arguments.clone().into());
         let receipt = client.call("glm_delegate", arguments).json();
-        let found = outcome(&receipt);
-        if !worker
-            .expect
-            .split(' ')
-            .all(|word| found.split(' ').any(|has| has == word))
-        {
+        if let Some(mistake) = worker.mistake_in(&outcome(&receipt)) {
             let doubts = client.job("doubts", &receipt["job_id"]).text();
-            let Worker { name, expect, .. } = worker;
-            mistakes.push(format!(
-                "{name}: {found}, not {expect}\n{receipt}\n{doubts}"
-            ));
+            mistakes.push(format!("{mistake}\n{receipt}\n{doubts}"));
         }
     }
     assert!(mistakes.is_empty(), "{}", mistakes.join("\n\n"));
@@ -100,23 +62,9 @@ fn project(sample: &Sample, worker: &Worker) -> Project {
     project.configure(format!(
         "{EXAMINER_SETTINGS}[sandbox]\nreadable = [{tools:?}]"
     ));
-    for (path, content) in sample.project.iter().chain(&worker.project) {
+    for (path, content) in &sample.project_of(worker) {
         project.write(path, content);
     }
     project.commit_all();
     project
-}
-
-fn edits(project: &Project, worker: &Worker) -> Vec<Reply> {
-    let mut replies = Vec::new();
-    for (path, content) in &worker.write {
-        replies.push(write(path, content));
-    }
-    for (path, more) in &worker.append {
-        replies.push(write(path, &(project.read(path) + more)));
-    }
-    for [path, old, new] in &worker.replace {
-        replies.push(edit(path, old, new));
-    }
-    replies
 }

@@ -1,102 +1,51 @@
-//! A command's run on the snapshot: made once, kept for later jobs, and explained if it fails.
+//! A command's run on the snapshot, and what may have made it fail there.
 
 mod hooks;
 
-use serde::{Deserialize, Serialize};
-use tokio::task::block_in_place;
-
-use crate::diagnosis::{Advice, diagnose};
+use crate::diagnosis::Advice;
 use crate::facts::CommandRuns;
+use crate::lab::{Lab, RunSpec};
 use crate::run::Run;
-use crate::runner::Runner;
+use crate::terms::KnownFailures;
 use base::error::{Code, Result};
-use base::text;
+use base::{ChangeSet, text};
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Baseline {
     pub run: Run,
-    /// The files that the run wrote, which stay out of the diff.
-    artifacts: Vec<String>,
-    #[serde(skip)]
     pub advice: Vec<Advice>,
 }
 
 impl Baseline {
-    /// The copy must be as the snapshot. Afterwards it is so again, though it may lack the hidden tests.
-    pub async fn find_or_make(runner: &Runner, runs: &CommandRuns) -> Result<Self> {
-        let name = name_of(runs);
-        let siblings = runner.copy.sibling_shelf(&name).await?;
-        if let Some(shared) = siblings.as_ref().and_then(|(shelf, _)| shelf.find()) {
-            return Ok(Self::adopted(shared, runner));
-        }
-        let shelf = block_in_place(|| runner.copy.baseline_shelf(&runner.settings, &name))?;
-        let baseline = match shelf.as_ref().and_then(|shelf| shelf.find::<Self>()) {
-            Some(kept) => {
-                runner.copy.note_test_artifacts(kept.artifacts.clone());
-                kept
-            }
-            None => {
-                let baseline = Self::make(runner, runs).await?;
-                if let Some(shelf) = shelf
-                    && baseline.is_worth_keeping()
-                {
-                    block_in_place(|| shelf.keep(&baseline))?;
-                }
-                baseline
-            }
-        };
-        if let Some((shelf, _turn)) = siblings {
-            block_in_place(|| shelf.keep(&baseline))?;
-        }
-        Ok(baseline)
+    pub async fn find_or_make(
+        lab: &dyn Lab,
+        runs: &CommandRuns,
+        known: &KnownFailures,
+    ) -> Result<Self> {
+        let make = hooks::run_unharmed(lab, runs.test_command(), known);
+        let run = lab.baseline(name_of(runs), Box::pin(make)).await?;
+        Ok(Self::explained(lab, run))
     }
 
-    /// The run as a role would make it, without the hidden tests.
-    pub async fn find_or_make_visible(runner: &Runner, runs: &CommandRuns) -> Result<Self> {
+    pub async fn make(lab: &dyn Lab, runs: &CommandRuns, known: &KnownFailures) -> Result<Self> {
+        let run = hooks::run_unharmed(lab, runs.test_command(), known).await?;
+        Ok(Self::explained(lab, run))
+    }
+
+    /// The run as a role would make it, without the hidden tests. `runs` has the usual baseline,
+    /// which has settled whether the command gets hooks.
+    pub async fn visible(lab: &dyn Lab, runs: &CommandRuns) -> Result<Run> {
+        let spec = RunSpec {
+            has_hidden_tests: false,
+            ..RunSpec::deciding(runs.test_command(), &ChangeSet::default())
+        };
         let name = format!("visible {}", name_of(runs));
-        let siblings = runner.copy.sibling_shelf(&name).await?;
-        if let Some(shared) = siblings.as_ref().and_then(|(shelf, _)| shelf.find()) {
-            return Ok(Self::adopted(shared, runner));
-        }
-        // The hidden tests are still there if a sibling made the other baseline.
-        runner.reset_for_role(Default::default()).await?;
-        let baseline = Self::make(runner, runs).await?;
-        if let Some((shelf, _turn)) = siblings {
-            block_in_place(|| shelf.keep(&baseline))?;
-        }
-        Ok(baseline)
+        lab.baseline(name, lab.run(spec)).await
     }
 
-    pub async fn make(runner: &Runner, runs: &CommandRuns) -> Result<Self> {
-        let test = runner.test_command(runs);
-        let mut artifacts = Vec::new();
-        // An earlier baseline has settled whether the command gets hooks.
-        let run = match runs.before {
-            Some(_) => runner.run(&test).await?,
-            None => hooks::run_unharmed(runner, &test, &mut artifacts).await?,
-        };
-        artifacts.extend(runner.reset_for_role(Default::default()).await?);
-        let baseline = Self {
-            run,
-            artifacts,
-            advice: Vec::new(),
-        };
-        Ok(baseline.adopted(runner))
-    }
-
-    /// Makes a run on the same snapshot this copy's own.
-    fn adopted(self, runner: &Runner) -> Self {
-        runner.copy.note_test_artifacts(self.artifacts.clone());
-        let advice = block_in_place(|| diagnose(&self.run, &runner.copy, &runner.settings));
-        Self { advice, ..self }
-    }
-
-    /// The user may be about to mend a run that did not get through its tests, in a way that the
-    /// shelf cannot see.
-    fn is_worth_keeping(&self) -> bool {
-        let results = self.run.results.as_ref();
-        let is_whole = results.is_ok_and(|results| !results.is_cut_short());
-        self.advice.is_empty() && (self.run.succeeded() || is_whole)
+    fn explained(lab: &dyn Lab, run: Run) -> Self {
+        let advice = lab.explain(&run);
+        Self { run, advice }
     }
 
     pub fn add_to(&self, runs: &mut CommandRuns) {

@@ -7,19 +7,17 @@ use serde::{Deserialize, Serialize};
 use tokio::task::block_in_place;
 
 use crate::baseline::Baseline;
-use crate::facts::CommandRuns;
+use crate::brief::Brief;
+use crate::grader::is_touched;
+use crate::lab::{Lab, RunSpec};
 use crate::obstacles;
 use crate::run::Run;
-use crate::runner::Runner;
 use crate::shift::is_in_changed_file;
-use crate::terms::Terms;
 use crate::variants::{Purpose, new_tests_on_old_source, old_tests_on_new_source, purpose};
-use crate::verify::is_touched;
-use base::config::{Check, Settings};
+use base::config::Check;
 use base::error::{Code, Result};
 use base::{Change, ChangeSet, text};
 use languages::ecosystems::Outcome;
-use sandbox::copy::PrivateCopy;
 
 /// What the commit achieves in each command that can tell.
 #[derive(Clone, Serialize, Deserialize)]
@@ -36,9 +34,10 @@ struct Standard {
     goes_by_exit_code: bool,
 }
 
-/// Runs commands in a copy of a commit's parent, on versions of that commit.
+/// Runs commands in a lab that has a commit's parent, on versions of that commit.
 pub struct CommitRunner {
-    runner: Runner,
+    lab: Arc<dyn Lab>,
+    brief: Brief,
     changes: ChangeSet,
 }
 
@@ -58,17 +57,12 @@ pub fn lack_of_a_task(changes: &ChangeSet) -> Option<&'static str> {
 }
 
 impl CommitRunner {
-    pub async fn new(
-        settings: &Arc<Settings>,
-        copy: Arc<PrivateCopy>,
-        changes: ChangeSet,
-    ) -> Result<Self> {
-        copy.prepare(settings).await?;
-        let settings = settings.clone();
-        Ok(Self {
-            runner: Runner { settings, copy },
+    pub fn new(lab: Arc<dyn Lab>, brief: Brief, changes: ChangeSet) -> Self {
+        Self {
+            lab,
+            brief,
             changes,
-        })
+        }
     }
 
     /// Finds the tests that tell the commit from its parent. There are none if they all pass on the
@@ -84,7 +78,7 @@ impl CommitRunner {
                 paths: Vec::new(),
                 cwd: None,
                 command: command.to_owned(),
-                report: self.runner.settings.delegate.report.clone(),
+                report: self.brief.grading.report.clone(),
                 except: Vec::new(),
             });
         }
@@ -156,15 +150,15 @@ impl CommitRunner {
     }
 
     async fn run(&self, check: &Check, version: &ChangeSet) -> Result<Run> {
-        self.runner.reset(version.clone()).await?;
-        let command = self.runner.test_command(&CommandRuns::of_check(check));
-        self.runner.run(&command).await
+        let command = self.brief.command_of(check).test_command();
+        self.lab.run(RunSpec::deciding(command, version)).await
     }
 
     async fn require_that_a_job_can_start(&self, check: &Check) -> Result<()> {
-        self.runner.reset(ChangeSet::default()).await?;
-        let baseline = Baseline::make(&self.runner, &CommandRuns::of_check(check)).await?;
-        obstacles::require_chance(&baseline, &Terms::default(), "")
+        let terms = self.brief.terms(&*self.lab)?;
+        let runs = self.brief.command_of(check);
+        let baseline = Baseline::make(&*self.lab, &runs, &terms.known_failures).await?;
+        obstacles::require_chance(&baseline, &terms, "")
     }
 }
 

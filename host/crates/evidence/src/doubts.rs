@@ -7,6 +7,7 @@ use crate::assessment::{Doubt, DoubtCode};
 use crate::facts::Failure;
 use crate::grading::Subject;
 use crate::probe::Cut;
+use crate::testimony::OpenFinding;
 use crate::variants::{Purpose, Variant, VariantKind, purpose};
 use base::{Change, ChangeSet, diff, text};
 use languages::ecosystems::without_parameters;
@@ -14,6 +15,8 @@ use languages::ecosystems::without_parameters;
 /// So many failing tests get a doubt each.
 const MOST_TESTS: usize = 10;
 const LONGEST_EXAM_SHOWN: usize = 4000;
+/// Of a model's own words.
+pub const LONGEST_REPORT: usize = 8000;
 
 impl Doubt {
     pub(super) fn new(code: DoubtCode, text: impl Into<String>) -> Self {
@@ -44,6 +47,19 @@ impl Doubt {
 
     pub(super) fn at_change(self, change: &Change) -> Self {
         self.at(&change.path).showing(diff::excerpt(change, None))
+    }
+}
+
+pub fn finding(finding: &OpenFinding) -> Doubt {
+    let text = text::head(&text::one_line(&finding.text), 300);
+    let mut doubt = Doubt::new(DoubtCode::ReviewOpen, &text);
+    if text != finding.text {
+        doubt = doubt.showing(text::head(&finding.text, LONGEST_REPORT));
+    }
+    match (&finding.path, finding.line) {
+        (Some(path), Some(line)) => doubt.at_lines(path, &(line..=line)),
+        (Some(path), None) => doubt.at(path),
+        (None, _) => doubt,
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
+use crate::lab::TestCommand;
 use crate::run::Run;
 use crate::symlinks::RefusedLink;
 use crate::terms::Terms;
 use base::ChangeSet;
-use base::config::Check;
 use languages::ecosystems::{BrokenUnit, TestResult, TestResults};
 
 #[derive(Clone, Debug, Default)]
@@ -32,6 +33,7 @@ pub struct CommandRuns {
     pub cwd: PathBuf,
     /// The JUnit XML that it writes, if its runner is not known.
     pub report: Option<String>,
+    pub timeout: Duration,
     pub is_check: bool,
     /// A check's folder may not exist in the snapshot, so it can lack a baseline.
     pub before: Option<Run>,
@@ -78,13 +80,13 @@ impl Failure {
 }
 
 impl CommandRuns {
-    pub fn of_check(check: &Check) -> Self {
-        Self {
-            command: check.command.clone(),
-            cwd: check.cwd.clone().unwrap_or_default(),
-            report: check.report.clone(),
-            is_check: true,
-            ..Self::default()
+    /// A run of the whole command, with hooks unless its baseline did better without.
+    pub fn test_command(&self) -> TestCommand {
+        TestCommand {
+            folder: self.cwd.to_string_lossy().into_owned(),
+            report: self.report.clone(),
+            has_hooks: !self.before.as_ref().is_some_and(|run| run.is_without_hooks),
+            ..TestCommand::new(&self.command, self.timeout)
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The rules that turn a decision, the host's findings and a role's report into a grade. Nothing
+//! The rules that turn a decision, the host's findings and what models say into a grade. Nothing
 //! here does I/O.
 
 use crate::assessment::{Assessment, Doubt, DoubtCode, Grade, Review, TestList};
@@ -6,44 +6,39 @@ use crate::decide::Decision;
 use crate::findings::Findings;
 use crate::grading::{Grading, Intent};
 use crate::reasons::{Objection, Remark};
+use crate::testimony::{ReviewResult, Testimony};
+use crate::variants::{Purpose, is_inert, purpose};
 use crate::{Verdict, doubts};
-use base::{ChangeSet, text};
+use base::{Change, ChangeSet, text};
 
-const LONGEST_REPORT: usize = 8000;
 const MOST_DOUBTS: usize = 50;
 
-/// What a role says of its own work.
-#[derive(Default)]
-pub struct RoleReport {
-    pub extras: Vec<(String, String)>,
-}
-
-/// A role's `outcome` can lower the grade and never raise it. A role that stopped early has none.
+/// The `testimony` can lower the grade and never raise it.
 pub fn assess(
     decision: &Decision,
     findings: &Findings,
     changes: &ChangeSet,
     grading: &Grading,
-    outcome: Option<&RoleReport>,
+    testimony: &Testimony,
 ) -> Assessment {
     let mut doubts = findings.doubts.clone();
     for objection in &decision.objections {
         doubts.extend(of_objection(objection, changes));
     }
     doubts.extend(decision.remarks.iter().filter_map(of_remark));
-    let review = match outcome {
-        Some(outcome) => hear(outcome, changes, &mut doubts),
-        None => {
-            let text = "the role stopped before it had finished";
-            doubts.push(Doubt::new(DoubtCode::Incomplete, text));
-            Review::None
-        }
+    doubts.extend(of_testimony(testimony));
+    let review = match testimony.review {
+        _ if !testimony.findings.is_empty() => Review::Open,
+        ReviewResult::Open => Review::Open,
+        ReviewResult::Approved => Review::Approved,
+        _ => Review::None,
     };
     let has_passed = decision.verdict == Verdict::Passed;
     if has_passed
         && grading.own_intent() == Intent::Other
         && doubts.is_empty()
         && review == Review::None
+        && (testimony.review != ReviewResult::NoModel || changes.iter().any(changes_code))
     {
         let text =
             "with the intent `other` only a review can vouch for the work, and there was none";
@@ -59,7 +54,7 @@ pub fn assess(
     } else {
         Grade::Fair
     };
-    let mut notes = findings.notes.clone();
+    let mut notes = [&findings.notes[..], &testimony.notes].concat();
     if grade == Grade::Fair && !grading.intent.has_exam() {
         let intent = grading.intent;
         notes.push(format!("the intent `{intent}` earns `fair` at best"));
@@ -80,33 +75,30 @@ pub fn assess(
     }
 }
 
-/// Adds the doubts that the role itself reports, and gives the outcome of its review.
-fn hear(outcome: &RoleReport, changes: &ChangeSet, doubts: &mut Vec<Doubt>) -> Review {
-    let said = |name: &str| {
-        let extra = outcome.extras.iter().find(|(key, _)| key == name);
-        extra.map_or("", |(_, value)| value.trim())
-    };
-    if !said("stopped").is_empty() {
-        let doubt = Doubt::new(DoubtCode::GaveUp, "the worker gave up or got stuck");
-        doubts.push(doubt.showing(text::head(said("stopped"), LONGEST_REPORT)));
-    }
-    let findings = said("findings");
-    if said("review") == "open" || !findings.is_empty() {
-        let mut doubt = Doubt::new(DoubtCode::ReviewOpen, "the reviewer's findings are open");
-        if let Some(change) = changes.iter().find(|file| findings.contains(&file.path)) {
-            doubt = doubt.at(&change.path);
-        }
-        doubts.push(doubt.showing(text::head(findings, LONGEST_REPORT)));
-        return Review::Open;
-    }
-    if said("review") == "failed" {
+fn changes_code(change: &Change) -> bool {
+    purpose(change) == Purpose::Source && !is_inert(change)
+}
+
+fn of_testimony(testimony: &Testimony) -> Vec<Doubt> {
+    let mut doubts: Vec<Doubt> = testimony.findings.iter().map(doubts::finding).collect();
+    if testimony.review == ReviewResult::Open && doubts.is_empty() {
+        doubts.push(Doubt::new(
+            DoubtCode::ReviewOpen,
+            "the reviewer's findings are open",
+        ));
+    } else if testimony.review == ReviewResult::Incomplete {
         let text = "the review could not be had, or covered only part of the change";
         doubts.push(Doubt::new(DoubtCode::Incomplete, text));
     }
-    match said("review") {
-        "approved" => Review::Approved,
-        _ => Review::None,
+    if let Some(reason) = &testimony.gave_up {
+        let doubt = Doubt::new(DoubtCode::GaveUp, "the worker gave up or got stuck");
+        doubts.push(doubt.showing(text::head(reason, doubts::LONGEST_REPORT)));
     }
+    if testimony.is_unfinished {
+        let text = "the role stopped before it had finished";
+        doubts.push(Doubt::new(DoubtCode::Incomplete, text));
+    }
+    doubts
 }
 
 fn of_objection(objection: &Objection, changes: &ChangeSet) -> Vec<Doubt> {
@@ -155,9 +147,10 @@ fn of_remark(remark: &Remark) -> Option<Doubt> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::testimony::OpenFinding;
 
-    /// The grade, the review and the doubts of confirmed work, when its role reports `extras`.
-    fn graded(verdict: Verdict, intent: Intent, extras: Option<&str>) -> String {
+    /// The grade, the review and the doubts of a change to `path` whose tests have all they need.
+    fn graded(verdict: Verdict, intent: Intent, path: &str, testimony: Testimony) -> String {
         let decision = Decision {
             verdict,
             objections: Vec::new(),
@@ -171,57 +164,79 @@ mod tests {
             intent,
             ..Grading::default()
         };
-        let outcome = extras.map(|extras| RoleReport {
-            extras: extras
-                .split_whitespace()
-                .filter_map(|extra| extra.split_once('='))
-                .map(|(name, value)| (name.to_owned(), value.to_owned()))
-                .collect(),
-        });
-        let found = assess(
-            &decision,
-            &findings,
-            &ChangeSet::default(),
-            &grading,
-            outcome.as_ref(),
-        );
+        let changes = [Change::of(path, "a=1", "a=2")].into();
+        let found = assess(&decision, &findings, &changes, &grading, &testimony);
         let mut words = vec![found.grade.to_string(), found.review.to_string()];
         words.extend(found.doubts.iter().map(|doubt| doubt.code.to_string()));
         words.join(" ")
     }
 
+    fn reviewed(review: ReviewResult) -> Testimony {
+        Testimony {
+            review,
+            ..Testimony::default()
+        }
+    }
+
     #[test]
     fn a_role_can_lower_a_grade() {
-        for (extras, expected) in [
-            (Some("review=approved"), "strong approved"),
-            (Some(""), "strong none"),
-            (Some("review=open"), "weak open review_open"),
-            (Some("review=approved findings=x"), "weak open review_open"),
-            (Some("review=failed"), "weak none incomplete"),
+        let approved = || reviewed(ReviewResult::Approved);
+        for (testimony, expected) in [
+            (approved(), "strong approved"),
+            (Testimony::default(), "strong none"),
+            (reviewed(ReviewResult::Open), "weak open review_open"),
+            (reviewed(ReviewResult::Incomplete), "weak none incomplete"),
             (
-                Some("findings=x stopped=y"),
-                "weak open gave_up review_open",
+                Testimony {
+                    findings: vec![OpenFinding::default()],
+                    ..approved()
+                },
+                "weak open review_open",
             ),
-            (None, "weak none incomplete"),
+            (
+                Testimony {
+                    gave_up: Some("stuck".into()),
+                    ..approved()
+                },
+                "weak approved gave_up",
+            ),
+            (
+                Testimony {
+                    is_unfinished: true,
+                    ..approved()
+                },
+                "weak approved incomplete",
+            ),
         ] {
-            assert_eq!(graded(Verdict::Passed, Intent::Change, extras), expected);
+            assert_eq!(
+                graded(Verdict::Passed, Intent::Change, "a.py", testimony),
+                expected
+            );
         }
     }
 
     #[test]
     fn a_role_cannot_raise_a_grade() {
-        let boast = Some("review=approved grade=strong");
+        let approved =
+            |verdict, intent| graded(verdict, intent, "a.py", reviewed(ReviewResult::Approved));
         for verdict in [Verdict::Failed, Verdict::Unverified] {
-            assert_eq!(graded(verdict, Intent::Change, boast), "weak approved");
+            assert_eq!(approved(verdict, Intent::Change), "weak approved");
         }
-        let found = graded(Verdict::Passed, Intent::Refactor, boast);
-        assert_eq!(found, "fair approved");
+        assert_eq!(approved(Verdict::Passed, Intent::Refactor), "fair approved");
     }
 
     #[test]
-    fn what_no_test_can_show_needs_a_review() {
-        let other = |extras| graded(Verdict::Passed, Intent::Other, Some(extras));
-        assert_eq!(other("review=approved"), "fair approved");
-        assert_eq!(other("review=none"), "weak none incomplete");
+    fn what_no_test_can_show_needs_a_review_unless_there_is_no_model_and_no_code() {
+        for (path, review, expected) in [
+            ("a.py", ReviewResult::Approved, "fair approved"),
+            ("a.md", ReviewResult::NotAsked, "weak none incomplete"),
+            ("a.py", ReviewResult::NoModel, "weak none incomplete"),
+            ("a.md", ReviewResult::NoModel, "fair none"),
+        ] {
+            assert_eq!(
+                graded(Verdict::Passed, Intent::Other, path, reviewed(review)),
+                expected
+            );
+        }
     }
 }

@@ -8,6 +8,7 @@ use tokio::task::block_in_place;
 use crate::doubts;
 use crate::findings::Findings;
 use crate::grading::{Intent, Subject};
+use crate::lab::Lab;
 use crate::probe::{Cut, Prober};
 use crate::questions::exam::{self, Examiner, Sitting};
 use crate::questions::failed_exams::{self, FailedExams};
@@ -20,12 +21,11 @@ use base::workspace::Blob;
 use base::{Change, ChangeSet};
 use languages::ecosystems::Outcome;
 use languages::syntax;
-use sandbox::copy::PrivateCopy;
 
 pub struct Inquiry<'a> {
     pub prober: Prober<'a>,
     pub trial: &'a Trial<'a>,
-    pub copy: &'a PrivateCopy,
+    pub lab: &'a dyn Lab,
     pub subjects: &'a [Subject],
     pub examiner: Option<&'a dyn Examiner>,
     pub failed_exams: &'a dyn FailedExams,
@@ -38,7 +38,7 @@ impl<'a> Inquiry<'a> {
     pub async fn conduct(mut self) {
         self.findings
             .doubts
-            .extend(unrun::ask(self.trial, self.copy));
+            .extend(unrun::ask(self.trial, self.lab));
         let sitting = self.question().await;
         self.conclude(sitting).await;
     }
@@ -211,7 +211,7 @@ impl<'a> Inquiry<'a> {
         let mut faults = Vec::new();
         for Subject { path, lines } in self.subjects {
             if sources.find(path).is_none() {
-                let original = self.copy.original(path)?;
+                let original = self.lab.original(path)?;
                 let unchanged = Change {
                     path: path.clone(),
                     before: original.clone(),

@@ -1,12 +1,13 @@
 //! A decision as the role, the lead and the store get it.
 
 use crate::assessment::{Assessment, Doubt, DoubtCode};
-use crate::decide::{Decision, decide_on_runs, without_command};
-use crate::facts::CommandRuns;
+use crate::decide::{Decision, decide, decide_on_runs, without_command};
+use crate::facts::{CommandRuns, Evidence};
 use crate::findings::Findings;
 use crate::grading::Grading;
 use crate::reasons::{Objection, Remark};
 use crate::run::Run;
+use crate::testimony::Testimony;
 use crate::{Verdict, VerifySummary, grade, hidden, obstacles};
 use base::{ChangeSet, text};
 
@@ -15,6 +16,7 @@ const TAIL_BYTES: usize = 2000;
 
 #[derive(Clone)]
 pub struct Judgement {
+    changes: ChangeSet,
     decision: Decision,
     findings: Findings,
     /// The run to show: the one that failed, or else the first.
@@ -32,20 +34,30 @@ pub struct Feedback {
 }
 
 impl Judgement {
-    pub(super) fn new(decision: Decision, shown: Option<&CommandRuns>, findings: Findings) -> Self {
+    pub(super) fn new(
+        changes: &ChangeSet,
+        decision: Decision,
+        shown: Option<&CommandRuns>,
+        findings: Findings,
+    ) -> Self {
         let mut judgement = Self::of_run(shown.and_then(|runs| runs.after.as_ref()));
         let baseline = shown.and_then(|runs| runs.before.as_ref());
         judgement.summary.baseline_exit_code = baseline.and_then(|run| run.exit_code);
         judgement.summary.blocked_by_sandbox = decision.verdict == Verdict::Failed
             && shown.is_some_and(obstacles::is_blocked_by_sandbox);
-        judgement.findings = findings;
-        judgement.deciding(decision)
+        Self {
+            changes: changes.clone(),
+            decision,
+            findings,
+            ..judgement
+        }
     }
 
     /// Judges a run by itself, with no change and no baseline.
     pub(super) fn of_run(run: Option<&Run>) -> Self {
         let Some(run) = run else {
             return Self {
+                changes: ChangeSet::default(),
                 decision: without_command(Vec::new()),
                 findings: Findings::default(),
                 summary: VerifySummary::default(),
@@ -53,6 +65,7 @@ impl Judgement {
             };
         };
         Self {
+            changes: ChangeSet::default(),
             decision: decide_on_runs(&[run], Vec::new()),
             findings: Findings::default(),
             summary: VerifySummary {
@@ -65,8 +78,16 @@ impl Judgement {
         }
     }
 
-    pub(super) fn deciding(self, decision: Decision) -> Self {
+    /// A baseline, as the judgement of work that has changed nothing.
+    pub fn of_no_change(self) -> Self {
+        let decision = decide(&Evidence::default(), &ChangeSet::default());
         Self { decision, ..self }
+    }
+
+    pub(super) fn passing_only_its_own_tests(mut self) -> Self {
+        self.decision.verdict = Verdict::Unverified;
+        self.decision.remarks.push(Remark::OnlyItsOwnTests);
+        self
     }
 
     pub(super) fn telling_role(self, output: String) -> Self {
@@ -102,14 +123,14 @@ impl Judgement {
         }
     }
 
-    /// The grade of `changes`, which are those that were judged.
-    pub fn assess(
-        &self,
-        changes: &ChangeSet,
-        grading: &Grading,
-        outcome: Option<&grade::RoleReport>,
-    ) -> Assessment {
-        grade::assess(&self.decision, &self.findings, changes, grading, outcome)
+    pub(super) fn assess(&self, grading: &Grading, testimony: &Testimony) -> Assessment {
+        grade::assess(
+            &self.decision,
+            &self.findings,
+            &self.changes,
+            grading,
+            testimony,
+        )
     }
 }
 

@@ -1,16 +1,16 @@
-//! Gathers the runs that judge a change, and decides its verdict and grade. No role has a say in
-//! either, other than to lower the grade.
+//! The grader. It decides a change's verdict and grade, and knows no job, role, model or store.
 //!
-//! The [`Verifier`] runs commands and records what happened as `Evidence`. `decide` turns that into
-//! a verdict, with no I/O. An `Inquiry` then puts the `questions` to a pass, by running the tests on
-//! `variants` of it, and `grade` weighs its `Findings`, again with no I/O. A [`Judgement`] presents
-//! all this to the role and the lead.
+//! [`grade`] is the whole story. It asks a [`Lab`] for runs and records them as `Evidence`, which
+//! `decide` turns into a verdict. An `Inquiry` then puts the `questions` to a pass, by running the
+//! tests on `variants` of it. `grade::assess` weighs those `Findings` with the [`Testimony`] of
+//! models. Neither it nor `decide` does I/O.
 //!
 //! A `Trial` is the change with its results before and after, and a `Shift` is how those differ. A
 //! `Probe` is one run of the tests on some other version of the change.
 
 pub mod assessment;
 mod baseline;
+mod brief;
 mod commit_tests;
 mod decide;
 mod diagnosis;
@@ -19,41 +19,48 @@ mod facts;
 pub mod failed_exam;
 mod findings;
 mod grade;
+mod grader;
 pub mod grading;
 mod hidden;
 mod inquiry;
 mod judgement;
 mod known_failures;
-mod links;
+mod lab;
+mod local;
 mod named_files;
 mod obstacles;
 mod probe;
 mod project;
 mod questions;
 mod reasons;
+mod regrade;
 mod run;
-mod runner;
 mod shift;
 mod stopwatch;
 mod symlinks;
 mod terms;
 mod test_edits;
-mod test_run;
+mod testimony;
+#[cfg(test)]
+mod tests;
 mod trial;
 mod unresolved;
 mod variants;
 mod verdict;
-mod verify;
 mod weakening;
 
+pub use brief::Brief;
 pub use commit_tests::{CommitRunner, CommitTests, lack_of_a_task};
-pub use grade::RoleReport;
+pub use grader::{Grader, Submission, grade};
 pub use hidden::name_for_worker;
 pub use judgement::{Feedback, Judgement};
-pub use project::{Rehearsal, rehearse, verify_copy};
+pub use lab::{Lab, RunSpec, TestCommand};
+pub use local::LocalLab;
+pub use project::{Rehearsal, rehearse, verify_snapshot};
 pub use questions::exam::{Exam, Examiner};
 pub use questions::failed_exams::FailedExams;
-pub use runner::transcript;
+pub use regrade::Regrading;
+pub use run::Run;
 pub use terms::KnownFailures;
+pub use testimony::{OpenFinding, ReviewResult, Testimony, Witness};
 pub use verdict::{Verdict, VerifySummary};
-pub use verify::{Assignment, Verifier};

@@ -4,13 +4,11 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
-use tokio::task::block_in_place;
 
 use crate::baseline::Baseline;
-use crate::diagnosis::diagnose;
 use crate::facts::CommandRuns;
+use crate::lab::Lab;
 use crate::run::Run;
-use crate::runner::Runner;
 use crate::terms::Terms;
 use base::error::{Code, Error, Result};
 use base::text::{self, pattern};
@@ -41,16 +39,16 @@ pub fn require_chance(baseline: &Baseline, terms: &Terms, task: &str) -> Result<
 }
 
 /// Whether the run on the snapshot met something that the change has to remove in order to pass.
-pub fn is_obstructed(runs: &CommandRuns, runner: &Runner) -> bool {
+pub fn is_obstructed(runs: &CommandRuns, lab: &dyn Lab) -> bool {
     runs.before.as_ref().is_some_and(|before| {
         before.exit_code.is_none()
             || nothing_to_run(before).is_some()
-            || !certain_causes(before, runner).is_empty()
+            || !certain_causes(before, lab).is_empty()
     })
 }
 
 /// Ends the job if the run with its change has met the same obstacle as the run without.
-pub fn require_removed(runs: &CommandRuns, runner: &Runner) -> Result<()> {
+pub fn require_removed(runs: &CommandRuns, lab: &dyn Lab) -> Result<()> {
     let (Some(before), Some(after)) = (&runs.before, &runs.after) else {
         return Ok(());
     };
@@ -61,8 +59,8 @@ pub fn require_removed(runs: &CommandRuns, runner: &Runner) -> Result<()> {
     if after.succeeded() {
         return Ok(());
     }
-    let earlier = certain_causes(before, runner);
-    let mut causes = certain_causes(after, runner).into_iter();
+    let earlier = certain_causes(before, lab);
+    let mut causes = certain_causes(after, lab).into_iter();
     if let Some(cause) = causes.find(|cause| earlier.contains(cause)) {
         return Err(Code::VerifyUnavailable.error(format!(
             "`{}` cannot pass in a private copy, with the change or without it: {cause}",
@@ -104,8 +102,8 @@ fn out_of_time(run: &Run, when: &str) -> Error {
     ))
 }
 
-fn certain_causes(run: &Run, runner: &Runner) -> Vec<String> {
-    let mut advice = block_in_place(|| diagnose(run, &runner.copy, &runner.settings));
+fn certain_causes(run: &Run, lab: &dyn Lab) -> Vec<String> {
+    let mut advice = lab.explain(run);
     advice.retain(|each| each.is_certain);
     advice.into_iter().map(|each| each.text).collect()
 }

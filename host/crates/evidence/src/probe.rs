@@ -1,12 +1,11 @@
 //! Runs the tests on other versions of a change, within the time that there is for evidence.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::facts::CommandRuns;
+use crate::lab::{Lab, RunSpec, TestCommand};
 use crate::named_files;
 use crate::run::Run;
-use crate::runner::Runner;
-use crate::test_run::TestCommand;
 use base::error::Error;
 use base::{ChangeSet, text};
 use languages::ecosystems::{BrokenUnit, Selection, TestResults};
@@ -39,10 +38,11 @@ pub struct Probe {
     pub has_hung: bool,
     /// Whether a command exited with an error although it exits 0 with the real change.
     pub has_error: bool,
+    pub time: Duration,
 }
 
 pub struct Prober<'a> {
-    runner: &'a Runner,
+    lab: &'a dyn Lab,
     targets: Vec<Target>,
     time_left: Duration,
     /// How long one run of all commands took with the change.
@@ -72,7 +72,7 @@ struct Extent<'a> {
 }
 
 impl<'a> Prober<'a> {
-    pub fn new(runner: &'a Runner, commands: &[CommandRuns], time: Option<Duration>) -> Self {
+    pub fn new(lab: &'a dyn Lab, commands: &[CommandRuns], time: Option<Duration>) -> Self {
         let mut targets = Vec::new();
         let mut suite_time = Duration::ZERO;
         let mut usual_time = Duration::ZERO;
@@ -86,7 +86,7 @@ impl<'a> Prober<'a> {
                 Some(_) => BASELINES_WITH_REPORT * before,
                 None => BASELINES * before,
             };
-            let mut test = runner.test_command(runs);
+            let mut test = runs.test_command();
             // The baseline stands for what a rebuild can cost, but may have begun from cold.
             let rebuild = before.min(Duration::from_secs(60));
             test.timeout = test
@@ -100,7 +100,7 @@ impl<'a> Prober<'a> {
             });
         }
         Self {
-            runner,
+            lab,
             targets,
             time_left: time.unwrap_or(LEAST_TIME.max(usual_time)),
             suite_time,
@@ -119,8 +119,8 @@ impl<'a> Prober<'a> {
     /// From now on, a command that names tests from `results` runs `files` instead.
     pub fn point_at(&mut self, files: &ChangeSet, results: &TestResults) {
         let paths: Vec<&str> = files.iter().map(|file| file.path.as_str()).collect();
-        let copy = &self.runner.copy;
-        let read = |path: &str| Some(text::decode(&copy.original(path).ok()??.bytes));
+        let lab = self.lab;
+        let read = |path: &str| Some(text::decode(&lab.original(path).ok()??.bytes));
         for Target { test, command, .. } in &mut self.targets {
             test.command = named_files::with_files(command, &test.folder, results, &paths, &read);
         }
@@ -196,11 +196,15 @@ impl<'a> Prober<'a> {
                 fail_fast: extent.fail_fast && target.succeeded,
                 ..target.test.clone()
             };
-            let started = Instant::now();
-            self.runner.reset(changes.clone()).await?;
-            let resetting = started.elapsed();
-            let run = self.runner.run_once(&test).await?;
-            self.time_left = self.time_left.saturating_sub(resetting + run.duration);
+            let spec = RunSpec {
+                is_deciding: false,
+                ..RunSpec::deciding(test.clone(), changes)
+            };
+            let run = self.lab.run(spec).await?;
+            probe.time += run.preparation + run.duration;
+            self.time_left = self
+                .time_left
+                .saturating_sub(run.preparation + run.duration);
             if run.exit_code.is_none() && test.timeout < target.test.timeout {
                 return Err(Cut::OutOfTime);
             }

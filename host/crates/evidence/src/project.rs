@@ -1,31 +1,18 @@
-//! Runs a project's commands on a copy as it is, with no change to judge.
-
-use std::sync::Arc;
+//! Runs a project's commands on its snapshot, with no change to judge.
 
 use crate::baseline::Baseline;
-use crate::facts::CommandRuns;
+use crate::brief::Brief;
 use crate::judgement::Judgement;
-use crate::runner::Runner;
-use base::config::{Check, Settings};
+use crate::lab::Lab;
 use base::error::Result;
-use sandbox::copy::PrivateCopy;
 
-/// Verifies a copy as it is, with no change to judge.
-pub async fn verify_copy(
-    settings: &Arc<Settings>,
-    copy: Arc<PrivateCopy>,
-    command: &str,
-) -> Result<Judgement> {
-    copy.prepare(settings).await?;
-    let runner = Runner {
-        settings: settings.clone(),
-        copy,
+/// Judges the snapshot itself by the brief's main command.
+pub async fn verify_snapshot(lab: &dyn Lab, brief: &Brief) -> Result<Judgement> {
+    let Some(runs) = brief.main_command() else {
+        return Ok(Judgement::of_run(None));
     };
-    let runs = CommandRuns {
-        command: command.to_owned(),
-        ..CommandRuns::default()
-    };
-    let run = Baseline::make(&runner, &runs).await?.run;
+    let known = brief.terms(lab)?.known_failures;
+    let run = Baseline::make(lab, &runs, &known).await?.run;
     run.require_program()?;
     Ok(Judgement::of_run(Some(&run)))
 }
@@ -40,27 +27,13 @@ pub struct Rehearsal {
 }
 
 /// Runs the command and every check on the snapshot, anew.
-pub async fn rehearse(
-    settings: &Arc<Settings>,
-    copy: Arc<PrivateCopy>,
-    command: Option<String>,
-    checks: &[Check],
-) -> Result<Vec<Rehearsal>> {
-    let runner = Runner {
-        settings: settings.clone(),
-        copy,
-    };
-    let main = command.map(|command| CommandRuns {
-        command,
-        report: settings.delegate.report.clone(),
-        ..CommandRuns::default()
-    });
+pub async fn rehearse(lab: &dyn Lab, brief: &Brief) -> Result<Vec<Rehearsal>> {
+    let known = brief.terms(lab)?.known_failures;
+    let mut commands = Vec::from_iter(brief.main_command());
+    commands.extend(brief.checks.iter().map(|check| brief.command_of(check)));
     let mut rehearsals = Vec::new();
-    for runs in main
-        .into_iter()
-        .chain(checks.iter().map(CommandRuns::of_check))
-    {
-        let Baseline { run, advice, .. } = Baseline::make(&runner, &runs).await?;
+    for runs in commands {
+        let Baseline { run, advice } = Baseline::make(lab, &runs, &known).await?;
         let mut problems: Vec<String> = advice.into_iter().map(|each| each.text).collect();
         if let Err(error) = run.require_program() {
             problems.push(error.message);

@@ -64,6 +64,8 @@ pub enum Weakening {
 pub enum Remark {
     NothingChanged,
     NoCommand,
+    /// The work is in the project, so the tests that it replaced cannot be run.
+    OnlyItsOwnTests,
     /// Only these tests fail, and they did before the change.
     StillFailing(Vec<String>),
     FailedBefore {
@@ -178,6 +180,9 @@ impl Display for Remark {
         match self {
             Self::NothingChanged => f.write_str("nothing changed"),
             Self::NoCommand => f.write_str("there is no command to verify with; pass `verify`"),
+            Self::OnlyItsOwnTests => f.write_str(
+                "the tests pass, but as the job has changed them. Undo it to try the old ones",
+            ),
             Self::StillFailing(tests) => write!(
                 f,
                 "what fails now failed before the change too: {}. If that is not the task's to \

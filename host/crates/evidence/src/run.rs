@@ -22,16 +22,15 @@ pub struct Run {
     pub results: Result<TestResults, Reason>,
     pub ending: Ending,
     pub duration: Duration,
+    /// How long it took to get a tree ready for it.
+    pub preparation: Duration,
     /// Why the sandbox may be the cause of a failure.
     pub hint: Option<String>,
     /// Whether it ran without our hooks, since those break the command.
-    #[serde(default)]
     pub is_without_hooks: bool,
     /// The files of the project that the command runs as programs.
-    #[serde(default)]
     pub scripts: Vec<String>,
     /// A changed file that nothing compiled, if the command passes only with an earlier build.
-    #[serde(default)]
     pub uncompiled: Option<String>,
 }
 
@@ -45,6 +44,7 @@ impl Run {
             results: Err("the runner reported no single test".to_owned()),
             ending: Ending::Unknown,
             duration: Duration::ZERO,
+            preparation: Duration::ZERO,
             hint: None,
             is_without_hooks: false,
             scripts: Vec::new(),

@@ -6,7 +6,7 @@ use crate::words::Status;
 use base::error::{Code, Error, Result};
 use base::text;
 use evidence::Verdict;
-use evidence::assessment::{Assessment, Doubt, DoubtCode, Grade, Withheld};
+use evidence::assessment::{Assessment, Withheld};
 use roles::{Note, Outcome};
 
 #[derive(Clone, Default)]
@@ -39,19 +39,15 @@ impl Ending {
         }
         let start = |note: &Note| text::head(&text::one_line(&note.text), 60);
         let starts: Vec<String> = notes.iter().map(start).collect();
-        let text = "the work was done without hearing your message";
-        let warning = format!("{text}. Give it to a follow-up: {}", starts.join("; "));
-        self.warnings.insert(0, warning);
-        if let Some(evidence) = &mut self.evidence
-            && !evidence.doubts.iter().any(|doubt| doubt.text == text)
-        {
-            evidence.grade = Grade::Weak;
-            evidence.doubts.push(Doubt {
-                code: DoubtCode::Incomplete,
-                at: None,
-                text: text.to_owned(),
-                detail: starts.join("\n"),
-            });
+        self.warnings.insert(
+            0,
+            format!(
+                "the work was done without hearing your message. Give it to a follow-up: {}",
+                starts.join("; ")
+            ),
+        );
+        if let Some(evidence) = &mut self.evidence {
+            evidence.add_unheard(&starts);
         }
     }
 
@@ -97,6 +93,7 @@ impl From<Error> for Ending {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use evidence::assessment::Grade;
 
     #[test]
     fn work_that_missed_a_message_is_weak() {

@@ -74,6 +74,18 @@ pub struct Finished {
 }
 
 impl Finished {
+    /// All that the command printed, and the sandbox's hint on why it failed.
+    pub fn transcript(&self) -> String {
+        let hint = self.hint.as_deref().unwrap_or_default();
+        let mut parts = vec![
+            self.stdout.trim_end(),
+            self.stderr.trim_end(),
+            hint.trim_end(),
+        ];
+        parts.retain(|part| !part.is_empty());
+        parts.join("\n")
+    }
+
     pub fn succeeded(&self) -> bool {
         self.exit_code == Some(0)
     }

@@ -3,27 +3,21 @@
 
 use std::time::Duration;
 
+use crate::lab::{Lab, RunSpec, TestCommand};
 use crate::run::Run;
-use crate::runner::Runner;
 use crate::terms::KnownFailures;
-use crate::test_run::TestCommand;
+use base::ChangeSet;
 use base::error::Result;
 use languages::ecosystems::Outcome;
 
-/// Gives the run of `test` with hooks, or one without them if they break it. The copy must be as
-/// the snapshot, and is left as the last run leaves it.
-pub async fn run_unharmed(
-    runner: &Runner,
-    test: &TestCommand,
-    artifacts: &mut Vec<String>,
-) -> Result<Run> {
-    let hooked = runner.run(test).await?;
-    let known = KnownFailures::new(&runner.settings.delegate.known_failures)?;
-    if test.report.is_some() || !test.has_hooks || !may_be_harmed(&hooked, &known) {
+/// Gives the run of `test` on the snapshot with hooks, or one without them if they break it.
+pub async fn run_unharmed(lab: &dyn Lab, test: TestCommand, known: &KnownFailures) -> Result<Run> {
+    let run = |test| lab.run(RunSpec::deciding(test, &ChangeSet::default()));
+    let hooked = run(test.clone()).await?;
+    if test.report.is_some() || !test.has_hooks || !may_be_harmed(&hooked, known) {
         return Ok(hooked);
     }
 
-    artifacts.extend(runner.reset(Default::default()).await?);
     let mut plain_test = TestCommand {
         has_hooks: false,
         ..test.clone()
@@ -32,13 +26,12 @@ pub async fn run_unharmed(
     if hooked.exit_code.is_none() {
         plain_test.timeout /= 2;
     }
-    let plain = runner.run(&plain_test).await?;
+    let plain = run(plain_test).await?;
     if !is_better(&plain, &hooked) {
         return Ok(hooked);
     }
 
     // The first run may have failed by chance, or have been slow because it built from cold.
-    artifacts.extend(runner.reset(Default::default()).await?);
     let enough = 2 * plain.duration + Duration::from_secs(10);
     let second_test = TestCommand {
         timeout: enough
@@ -46,8 +39,8 @@ pub async fn run_unharmed(
             .min(test.timeout),
         ..test.clone()
     };
-    let second = runner.run(&second_test).await?;
-    if may_be_harmed(&second, &known) && is_better(&plain, &second) {
+    let second = run(second_test).await?;
+    if may_be_harmed(&second, known) && is_better(&plain, &second) {
         return Ok(plain);
     }
     Ok(second)

@@ -19,7 +19,7 @@ use base::{ChangeSet, text};
 use languages::ecosystems::{self, Outcome, TestResult, TestResults, classify};
 use languages::syntax;
 
-/// Whoever writes the exam. It leaves the copy in any state.
+/// Whoever writes the exam.
 pub trait Examiner: Send + Sync {
     /// The task as the examiner gets it.
     fn task(&self) -> Result<String>;

@@ -3,6 +3,8 @@
 
 use std::collections::BTreeSet;
 
+use parking_lot::Mutex;
+
 use super::exam::{self, Sitting};
 use crate::doubts;
 use crate::facts::Failure;
@@ -21,6 +23,21 @@ const EXCUSED: &str = "a test that another attempt failed cannot be run on this 
 pub trait FailedExams: Send + Sync {
     fn all(&self) -> Result<Vec<FailedExam>>;
     fn add(&self, exam: &FailedExam) -> Result<()>;
+}
+
+/// For work that no later process takes up.
+#[derive(Default)]
+pub struct InMemory(Mutex<Vec<FailedExam>>);
+
+impl FailedExams for InMemory {
+    fn all(&self) -> Result<Vec<FailedExam>> {
+        Ok(self.0.lock().clone())
+    }
+
+    fn add(&self, exam: &FailedExam) -> Result<()> {
+        self.0.lock().push(exam.clone());
+        Ok(())
+    }
 }
 
 /// Sits each of the `exams` again. The `latest` exam has been sat and counted already.

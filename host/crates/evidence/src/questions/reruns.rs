@@ -1,7 +1,7 @@
 //! Is the pass repeatable?
 
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::facts::Failure;
 use crate::probe::{Cut, Probe, Prober};
@@ -26,11 +26,10 @@ pub async fn ask(
         return Ok(Vec::new());
     }
     let selection = select_tests(tests);
-    let started = Instant::now();
+    let mut spent = Duration::ZERO;
     let mut passes = 0;
     let mut failed_runs: Vec<Vec<Failure>> = Vec::new();
     loop {
-        let run_started = Instant::now();
         let probe = prober.run(trial.changes.clone(), Some(&selection)).await?;
         let failures = failures(trial, tests, &probe);
         if failures.is_empty() {
@@ -50,7 +49,8 @@ pub async fn ask(
             prober.can_select = false;
             failed_runs.clear();
         }
-        let after_another = started.elapsed() + run_started.elapsed();
+        spent += probe.time;
+        let after_another = spent + probe.time;
         // Otherwise each further attempt would be another draw.
         let is_time_up =
             !prober.has_seen_flaky && after_another > prober.suite_time.max(RERUN_TIME);

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::assessment::Doubt;
 use crate::doubts;
+use crate::lab::Lab;
 use crate::shift::{Lost, is_in_changed_file};
 use crate::terms::is_named_after;
 use crate::trial::Trial;
 use crate::variants::{Purpose, purpose};
 use languages::ecosystems::{Outcome, language_of};
-use sandbox::copy::PrivateCopy;
 
-pub fn ask(trial: &Trial, copy: &PrivateCopy) -> Vec<Doubt> {
+pub fn ask(trial: &Trial, lab: &dyn Lab) -> Vec<Doubt> {
     let lost = Lost::between(&trial.before, &trial.after, trial.terms);
     let mut found: Vec<Doubt> = lost
         .vanished
@@ -20,12 +20,12 @@ pub fn ask(trial: &Trial, copy: &PrivateCopy) -> Vec<Doubt> {
         .collect();
     found.extend(skipped_new_tests(trial));
     found.extend(uncollected_files(trial));
-    found.extend(unrun_hidden_files(trial, copy));
+    found.extend(unrun_hidden_files(trial, lab));
     found
 }
 
 /// The hidden files from which no test passed. Helpers and data among them have none to run.
-fn unrun_hidden_files(trial: &Trial, copy: &PrivateCopy) -> Vec<Doubt> {
+fn unrun_hidden_files(trial: &Trial, lab: &dyn Lab) -> Vec<Doubt> {
     let passed = trial.hidden_tests();
     let mut found = Vec::new();
     for path in &trial.terms.hidden {
@@ -34,7 +34,7 @@ fn unrun_hidden_files(trial: &Trial, copy: &PrivateCopy) -> Vec<Doubt> {
             None => is_named_after(id, path),
         });
         if !has_run
-            && matches!(copy.original(path), Ok(Some(blob)) if language_of(path).defines_tests(&blob.bytes))
+            && matches!(lab.original(path), Ok(Some(blob)) if language_of(path).defines_tests(&blob.bytes))
         {
             found.push(doubts::hidden_not_run(path));
         }

@@ -1,13 +1,18 @@
 //! The verifications of one job. Asking again about the same change costs nothing.
 
+use std::sync::Arc;
+
 use parking_lot::Mutex;
 
 use base::ChangeSet;
 use base::error::{Code, Error, Result};
-use evidence::{Examiner, Judgement, Verifier, VerifySummary};
+use evidence::{Examiner, Grader, Judgement, LocalLab, Submission, VerifySummary};
 
 pub struct Attempts {
-    verifier: Verifier,
+    grader: Grader,
+    lab: Arc<LocalLab>,
+    /// The run on the snapshot, as a role sees it.
+    baseline: Judgement,
     state: Mutex<State>,
 }
 
@@ -22,9 +27,11 @@ struct State {
 
 impl Attempts {
     /// `count` is how many attempts the job's earlier workers made.
-    pub fn new(verifier: Verifier, count: u32) -> Self {
+    pub fn new(grader: Grader, lab: Arc<LocalLab>, baseline: Judgement, count: u32) -> Self {
         Self {
-            verifier,
+            grader,
+            lab,
+            baseline,
             state: Mutex::new(State {
                 count,
                 latest: None,
@@ -34,8 +41,16 @@ impl Attempts {
         }
     }
 
-    pub fn verifier(&self) -> &Verifier {
-        &self.verifier
+    pub fn grader(&self) -> &Grader {
+        &self.grader
+    }
+
+    pub fn lab(&self) -> &LocalLab {
+        &self.lab
+    }
+
+    pub fn baseline(&self) -> &Judgement {
+        &self.baseline
     }
 
     /// A verification that the role asks for.
@@ -62,13 +77,13 @@ impl Attempts {
         let mut summary = match &state.latest {
             Some((_, judgement)) => judgement.summary(),
             None => VerifySummary {
-                command: self.verifier.baseline().summary().command,
+                command: self.baseline.summary().command,
                 ..VerifySummary::default()
             },
         };
         // A check that is shown has a baseline of its own.
-        if summary.command == self.verifier.baseline().summary().command {
-            summary.baseline_exit_code = self.verifier.baseline_exit_code();
+        if summary.command == self.baseline.summary().command {
+            summary.baseline_exit_code = self.grader.baseline_exit_code();
         }
         summary.attempts = state.count;
         summary
@@ -95,7 +110,7 @@ impl Attempts {
                 return Err(error.clone());
             }
         }
-        let outcome = self.verifier.judge(changes.clone(), examiner).await;
+        let outcome = self.judge_anew(&changes, examiner).await;
         let mut state = self.state.lock();
         if let Err(error) = &outcome
             && error.code == Code::VerifyUnavailable
@@ -107,5 +122,23 @@ impl Attempts {
         state.task = task;
         state.latest = Some((changes, judgement.clone()));
         Ok(judgement)
+    }
+
+    /// The role's copy holds `changes` afterwards, and nothing else.
+    async fn judge_anew(
+        &self,
+        changes: &ChangeSet,
+        examiner: Option<&dyn Examiner>,
+    ) -> Result<Judgement> {
+        if changes.is_empty() {
+            return Ok(self.baseline.clone().of_no_change());
+        }
+        let submission = Submission {
+            left_out: self.lab.lend(changes).await?,
+            ..Submission::of(changes.clone(), examiner)
+        };
+        let judgement = self.grader.judge(submission).await;
+        self.lab.lend(changes).await?;
+        judgement
     }
 }

@@ -9,7 +9,7 @@ use super::attempts::Attempts;
 use super::checkpoints::Checkpoints;
 use super::files::RoleFiles;
 use super::working_copy::WorkingCopy;
-use super::{conflicts, copies, failed_exams, follow_up, merge};
+use super::{briefs, conflicts, copies, failed_exams, follow_up, merge};
 use crate::changes::Stage;
 use crate::spec::Delegation;
 use crate::{Checkpoint, Job, JobId, JobStore, SnapshotRecord};
@@ -17,8 +17,9 @@ use base::ChangeSet;
 use base::config::Settings;
 use base::error::{Code, Result};
 use base::workspace::globs::protected_in;
-use evidence::{Assignment, Examiner, Judgement, Verifier, VerifySummary};
-use roles::{Answer, Reply, SourceCall, WorkspaceCall};
+use evidence::assessment::Assessment;
+use evidence::{Examiner, Grader, Judgement, LocalLab, VerifySummary};
+use roles::{Answer, Outcome, Reply, SourceCall, WorkspaceCall};
 use sandbox::copy::{Lane, PrivateCopy, sparse_warning};
 
 pub struct JobWorkspace {
@@ -79,31 +80,21 @@ impl JobWorkspace {
         if settings.delegate.setup().is_some() {
             jobs.set_progress(id, "Setting the project up");
         }
-        copy.prepare(settings).await?;
-        jobs.set_progress(id, "Running the checks once before the change");
-        let own_jobs = jobs.clone();
-        let report = Box::new(move |line: &str| own_jobs.set_progress(id, line));
-        let task = jobs.spec(id)?.task;
-        let assignment = Assignment {
-            verify: edit.verify.as_deref(),
-            checks: &edit.checks,
-            grading: &edit.grading,
-            task: &task,
-            attached,
+        let lab = LocalLab::open(settings, copy.clone()).await?;
+        let mut brief = briefs::brief(jobs, settings, edit, id, id);
+        brief.conflicts = match is_first_run {
+            true => follow_up::conflicts_with(jobs, id, &changes)?.into(),
+            false => follow_up::conflicts(jobs, id)?.into(),
         };
-        let mut verifier = Verifier::with_baseline(
-            settings,
-            &copy,
-            assignment,
-            changes.clone(),
-            failed_exams::of(jobs, id),
-            report,
-        )
-        .await?;
-        verifier.require_resolved(match is_first_run {
-            true => follow_up::conflicts_with(jobs, id, &changes)?,
-            false => follow_up::conflicts(jobs, id)?,
-        });
+        let grader = Grader::with_baseline(lab.clone(), brief).await?;
+        // What a continued job has written so far may be the very thing that is missing.
+        if changes.is_empty() {
+            grader
+                .require_chance(&jobs.spec(id)?.task, attached)
+                .await?;
+        }
+        let baseline = grader.visible_baseline().await?;
+        lab.lend(&changes).await?;
         let earlier_attempts = job.verify.as_ref().map_or(0, |summary| summary.attempts);
         let workspace = Self {
             working: WorkingCopy::new(
@@ -113,7 +104,7 @@ impl JobWorkspace {
                 &edit.protect,
                 changes.clone(),
             )?,
-            attempts: Some(Attempts::new(verifier, earlier_attempts)),
+            attempts: Some(Attempts::new(grader, lab, baseline, earlier_attempts)),
             checkpoints: Checkpoints::new(Stage::Diff, saved),
         };
         let manifest = spawn_blocking(move || copy.manifest()).await??;
@@ -130,10 +121,11 @@ impl JobWorkspace {
     /// Makes the copy the snapshot plus the `exam` so far, and gives the examiner's way to it. The
     /// verification during which this is called puts the worker's changes back.
     pub async fn for_examiner(&self, exam: ChangeSet) -> Result<Arc<Self>> {
-        let copy = self.working.copy.clone();
+        let lab = self.attempts()?.lab();
+        lab.lend(&exam).await?;
+        let copy = lab.copy().clone();
         let settings = self.working.settings.clone();
         spawn_blocking(move || {
-            copy.reset(&exam)?;
             Ok(Arc::new(Self {
                 working: WorkingCopy::new(&settings, copy, Lane::Exam, &[], exam.clone())?,
                 attempts: None,
@@ -168,7 +160,7 @@ impl JobWorkspace {
                 command,
                 timeout_seconds,
             } => Reply::Command(self.working.run(command, timeout_seconds).await?),
-            Baseline => verification(self.attempts()?.verifier().baseline()),
+            Baseline => verification(self.attempts()?.baseline()),
             Verify => {
                 let judgement = self.attempts()?.attempt(self.changes(), examiner).await?;
                 verification(&judgement)
@@ -198,14 +190,18 @@ impl JobWorkspace {
         .await?
     }
 
-    /// The deciding verification.
+    /// The deciding verification, and the grade that it gives together with the role's `outcome`.
     pub async fn conclude(
         &self,
         examiner: Option<&dyn Examiner>,
-    ) -> Result<(Judgement, VerifySummary)> {
+        outcome: Option<&Outcome>,
+    ) -> Result<(Judgement, VerifySummary, Assessment)> {
         let attempts = self.attempts()?;
         let judgement = attempts.conclude(self.changes(), examiner).await?;
-        Ok((judgement, attempts.summary()))
+        let assessment = attempts
+            .grader()
+            .assess(&judgement, &briefs::testimony(outcome));
+        Ok((judgement, attempts.summary(), assessment))
     }
 
     /// What has happened to the copy since the last checkpoint, to be stored with the step.
@@ -222,9 +218,7 @@ impl JobWorkspace {
     /// All the time that has gone into runs beyond the verification, and into the exam.
     pub fn evidence_time(&self) -> Duration {
         let attempts = self.attempts.as_ref();
-        attempts.map_or(Duration::ZERO, |attempts| {
-            attempts.verifier().evidence_time()
-        })
+        attempts.map_or(Duration::ZERO, |attempts| attempts.grader().evidence_time())
     }
 
     /// The paths of the changed files, and those that symlinks give them.

@@ -4,6 +4,7 @@ mod apply;
 mod attempts;
 mod batch;
 mod branch;
+mod briefs;
 mod checkout;
 mod checkpoints;
 mod choose;

@@ -7,7 +7,7 @@ use tokio::task::{block_in_place, spawn_blocking};
 
 use super::commands::Commands;
 use super::in_tree::is_applied;
-use super::{copies, failed_exams, follow_up, today};
+use super::{briefs, copies, follow_up, today};
 use crate::changes::Stage;
 use crate::spec::{Delegation, Work};
 use crate::{Ending, Job, JobId, JobStore};
@@ -15,8 +15,7 @@ use base::ChangeSet;
 use base::config::Settings;
 use base::error::{Code, Result};
 use base::workspace::globs::protected_in;
-use evidence::assessment::{Assessment, Doubt, DoubtCode, Earned, Grade};
-use evidence::{Assignment, Exam, Examiner, Verdict, Verifier, VerifySummary};
+use evidence::{Exam, Examiner, Grader, LocalLab, Regrading, Submission, VerifySummary};
 use sandbox::copy::{Manifest, PrivateCopy};
 
 /// How an ended `job` fares today, and the tree in which it did. `id` is the job that does this
@@ -55,98 +54,35 @@ async fn verify(
     let (copy, changes) =
         spawn_blocking(move || prepare(&own_jobs, &own_settings, id, job, &hidden)).await??;
     let tree = block_in_place(|| copy.manifest())?.with(&changes);
-    copy.prepare(settings).await?;
+    let lab = LocalLab::open(settings, copy).await?;
+    let mut brief = briefs::brief(jobs, settings, &edit, job, id);
+    brief.conflicts = follow_up::conflicts(jobs, job)?.into();
+    let grader = Grader::with_baseline(lab, brief).await?;
 
-    jobs.set_progress(id, "Running the checks once before the change");
-    let own_jobs = jobs.clone();
-    let report = Box::new(move |line: &str| own_jobs.set_progress(id, line));
-    let assignment = Assignment {
-        verify: edit.verify.as_deref(),
-        checks: &edit.checks,
-        grading: &edit.grading,
-        task: "",
-        attached: &[],
-    };
-    let mut verifier = Verifier::with_baseline(
-        settings,
-        &copy,
-        assignment,
-        changes.clone(),
-        failed_exams::of(jobs, job),
-        report,
-    )
-    .await?;
-    verifier.require_resolved(follow_up::conflicts(jobs, job)?);
-    // A good grade stands unless something now speaks against it. A weak one is earned anew, which
-    // takes a tree without the change to compare with. A job that verifies its own merge has only
-    // just been graded.
-    let earned = earned_before(so_far);
-    let is_applied = is_applied(jobs, job)?;
-    let is_graded_anew = earned.evidence.grade == Grade::Weak && !is_applied && id != job;
-    if !is_graded_anew {
-        verifier.ask_only_the_exam();
-    }
-    jobs.set_progress(id, "Verifying");
+    let earlier = so_far.evidence.clone().unwrap_or_default();
+    // A job that verifies its own merge has only just been graded.
+    let regrading = Regrading::of(so_far.verdict, earlier, is_applied(jobs, job)?, id == job);
     let exam = KeptExam::of(jobs, job)?;
-    let examiner = exam.as_ref().map(|exam| exam as &dyn Examiner);
-    let judgement = verifier.judge(changes.clone(), examiner).await?;
+    let submission = Submission {
+        was_questioned: !regrading.is_anew(),
+        ..Submission::of(changes, exam.as_ref().map(|exam| exam as &dyn Examiner))
+    };
+    let judgement = regrading.revise(grader.judge(submission).await?);
 
-    let mut ending = Ending {
+    let stored = jobs.outcome(job)?;
+    let testimony = briefs::testimony(so_far.outcome.as_ref().or(stored.as_ref()));
+    let now = grader.assess(&judgement, &testimony);
+    let ending = Ending {
         verdict: Some(judgement.verdict()),
         verify: Some(VerifySummary {
             attempts: so_far.verify.as_ref().map_or(0, |verify| verify.attempts),
             ..judgement.summary()
         }),
+        evidence: Some(regrading.conclude(judgement.verdict(), now)),
         warnings: judgement.warnings(),
         ..Ending::default()
     };
-    if is_applied && ending.verdict == Some(Verdict::Passed) && has_bent_tests(&earned) {
-        ending.verdict = Some(Verdict::Unverified);
-        let warning =
-            "the tests pass, but as the job has changed them. Undo it to try the old ones";
-        ending.warnings.push(warning.to_owned());
-    }
-    let grading = &edit.grading;
-    let stored = jobs.outcome(job)?;
-    let outcome = so_far.outcome.as_ref().or(stored.as_ref());
-    let now = block_in_place(|| {
-        judgement.assess(
-            &changes,
-            grading,
-            outcome
-                .map(|outcome| evidence::RoleReport {
-                    extras: outcome.extras.clone(),
-                })
-                .as_ref(),
-        )
-    });
-    let mut found = match is_graded_anew {
-        true => regraded(&earned.evidence, now),
-        false => confirmed(earned.evidence.clone(), now, is_applied),
-    };
-    let is_new_grade = is_graded_anew && ending.verdict != Some(Verdict::Failed);
-    let is_lowered = (found.grade, &found.doubts)
-        != (earned.evidence.grade, &earned.evidence.doubts)
-        || ending.verdict != earned.verdict;
-    if is_lowered && !is_new_grade {
-        found.earned = Some(Box::new(earned));
-    }
-    ending.evidence = Some(found);
     Ok((ending, tree))
-}
-
-/// What the work had before any verification lowered it.
-fn earned_before(so_far: &Ending) -> Earned {
-    let evidence = so_far.evidence.clone().unwrap_or_default();
-    let mut earned = match evidence.earned {
-        Some(earned) => *earned,
-        None => Earned {
-            verdict: so_far.verdict,
-            evidence,
-        },
-    };
-    earned.evidence.withheld = None;
-    earned
 }
 
 /// The job's commands and terms, with what the user has put into the settings since.
@@ -185,60 +121,6 @@ fn prepare(
     Ok((Arc::new(copy), changes))
 }
 
-/// Once a job is applied, the tests that it replaced are no longer there to object.
-fn has_bent_tests(earned: &Earned) -> bool {
-    let found = &earned.evidence;
-    earned.verdict != Some(Verdict::Passed)
-        && (found.has(DoubtCode::TestsChanged) || found.has(DoubtCode::TestsNotRun))
-}
-
-/// A test that was seen to pass by luck is not cleared by more luck.
-fn regraded(earlier: &Assessment, mut now: Assessment) -> Assessment {
-    let doubts = earlier.doubts.iter();
-    add_doubts(&mut now, doubts.filter(|old| old.code == DoubtCode::Flaky));
-    now
-}
-
-/// The `earlier` evidence, lowered by what only the commands and the exam have shown `now`.
-fn confirmed(earlier: Assessment, now: Assessment, is_applied: bool) -> Assessment {
-    let mut found = Assessment {
-        broken: now.broken,
-        still_failing: now.still_failing,
-        ..earlier
-    };
-    // The exam tells nothing by passing where the snapshot has the change too.
-    if !is_applied || now.independent.ran > 0 {
-        if found.grade == Grade::Strong && now.independent.passed == 0 {
-            found.grade = Grade::Fair;
-            found.unconfirmed = now.unconfirmed;
-        }
-        found.independent = now.independent;
-    }
-    if found.grade == Grade::Weak && found.doubts.is_empty() && now.grade != Grade::Weak {
-        found.doubts.push(Doubt {
-            code: DoubtCode::Incomplete,
-            at: None,
-            text: "the change is applied, so nothing shows which tests need it".to_owned(),
-            detail: String::new(),
-        });
-    }
-    if now.grade == Grade::Weak {
-        found.grade = Grade::Weak;
-    }
-    add_doubts(&mut found, now.doubts.iter());
-    found
-}
-
-fn add_doubts<'a>(found: &mut Assessment, doubts: impl Iterator<Item = &'a Doubt>) {
-    for doubt in doubts {
-        if !doubt.is_among(&found.doubts) {
-            found.doubts.push(doubt.clone());
-        }
-        found.grade = Grade::Weak;
-    }
-    found.doubts.sort_by_key(|doubt| doubt.code);
-}
-
 /// The exam that was written for a job, which nobody is there to mend.
 struct KeptExam {
     task: String,
@@ -272,54 +154,5 @@ impl Examiner for KeptExam {
 
     fn mend(&self, _problem: String) -> BoxFuture<'_, Result<Exam>> {
         self.exam()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use evidence::assessment::Independent;
-
-    fn assessed(grade: Grade, passed: usize, doubts: &[DoubtCode]) -> Assessment {
-        let doubt = |code: &DoubtCode| Doubt {
-            code: *code,
-            at: None,
-            text: String::new(),
-            detail: String::new(),
-        };
-        Assessment {
-            grade,
-            independent: Independent {
-                passed,
-                ran: passed,
-            },
-            doubts: doubts.iter().map(doubt).collect(),
-            ..Assessment::default()
-        }
-    }
-
-    #[test]
-    fn a_grade_stands_unless_something_now_speaks_against_it() {
-        use Grade::{Fair, Strong, Weak};
-        let failed = [DoubtCode::IndependentFailed];
-        for (earlier, now, is_applied, expected, doubts) in [
-            (Strong, assessed(Fair, 2, &[]), false, Strong, 0),
-            (Strong, assessed(Fair, 0, &[]), false, Fair, 0),
-            (Strong, assessed(Fair, 0, &[]), true, Strong, 0),
-            (Strong, assessed(Weak, 1, &failed), false, Weak, 1),
-            (Fair, assessed(Strong, 2, &[]), false, Fair, 0),
-            (Fair, assessed(Weak, 0, &[]), true, Weak, 0),
-            (Weak, assessed(Fair, 0, &[]), true, Weak, 1),
-        ] {
-            let found = confirmed(assessed(earlier, 2, &[]), now, is_applied);
-            assert_eq!((found.grade, found.doubts.len()), (expected, doubts));
-        }
-    }
-
-    #[test]
-    fn of_earlier_doubts_only_luck_outlasts_a_new_grade() {
-        let earlier = assessed(Grade::Weak, 0, &[DoubtCode::NoEffect, DoubtCode::Flaky]);
-        let found = regraded(&earlier, assessed(Grade::Fair, 0, &[]));
-        assert_eq!(found, assessed(Grade::Weak, 0, &[DoubtCode::Flaky]));
     }
 }

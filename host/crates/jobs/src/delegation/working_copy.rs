@@ -12,7 +12,6 @@ use base::config::Settings;
 use base::error::Result;
 use base::workspace::Workspace;
 use base::{ChangeSet, text};
-use evidence::transcript;
 use roles::CommandOutput;
 use sandbox::Command;
 use sandbox::copy::{Lane, PrivateCopy, PrivateValues, tracked_though_ignored, tree_for_models};
@@ -116,7 +115,7 @@ impl WorkingCopy {
         let this = self.clone();
         let taken_back = spawn_blocking(move || this.rescan()).await??;
         let finished = finished?;
-        let mut output = transcript(&finished);
+        let mut output = finished.transcript();
         if !taken_back.protected.is_empty() {
             let names = text::head(&taken_back.protected.join(", "), 500);
             output += &format!("\nThese files are protected and were put back: {names}");

@@ -17,7 +17,7 @@ use crate::{Ending, Job, JobId, Status};
 use base::config::{Completion, Settings};
 use base::error::{Code, Error, Result};
 use base::text;
-use evidence::{Verdict, verify_copy};
+use evidence::{Brief, LocalLab, Verdict, VerifySummary, verify_snapshot};
 use roles::Outcome;
 use sandbox::Command;
 
@@ -116,10 +116,13 @@ pub(super) async fn verify(settings: &Arc<Settings>, id: JobId, command: &str) -
 async fn verify_on_copy(settings: &Arc<Settings>, id: JobId, command: &str) -> Result<Ending> {
     let own_settings = settings.clone();
     let copy = spawn_blocking(move || copies::create(&own_settings, id, None)).await??;
-    let judgement = verify_copy(settings, Arc::new(copy), command).await?;
+    let lab = LocalLab::open(settings, Arc::new(copy)).await?;
+    let mut brief = Brief::of_project(settings);
+    brief.verify = Some(command.to_owned());
+    let judgement = verify_snapshot(&*lab, &brief).await?;
     Ok(Ending {
         verdict: Some(judgement.verdict()),
-        verify: Some(evidence::VerifySummary {
+        verify: Some(VerifySummary {
             attempts: 1,
             ..judgement.summary()
         }),

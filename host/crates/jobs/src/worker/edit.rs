@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tokio::task::block_in_place;
 
 use super::examiner::ExaminerRole;
 use super::{queue, recall};
@@ -81,7 +80,7 @@ pub async fn run(
     } else {
         examiner
     };
-    if let Err(error) = conclude(&workspace, edit, examiner.as_deref(), &mut ending).await {
+    if let Err(error) = conclude(&workspace, examiner.as_deref(), &mut ending).await {
         ending.error.get_or_insert(error);
     }
     if let Some(warning) = ending.evidence.as_ref().and_then(Assessment::exam_warning) {
@@ -124,28 +123,16 @@ async fn time_is_up(used: impl Fn() -> Duration, limit: Duration) {
 /// Adds the verdict and the grade to the role's `ending`.
 async fn conclude(
     workspace: &JobWorkspace,
-    edit: &Delegation,
     examiner: Option<&dyn Examiner>,
     ending: &mut Ending,
 ) -> Result<()> {
-    let (judgement, summary) = workspace.conclude(examiner).await?;
+    let (judgement, summary, assessment) = workspace
+        .conclude(examiner, ending.outcome.as_ref())
+        .await?;
     ending.verdict = Some(judgement.verdict());
     ending.verify = Some(summary);
     ending.warnings = judgement.warnings();
-    let grading = &edit.grading;
-    let changes = workspace.changes();
-    let outcome = ending.outcome.as_ref();
-    ending.evidence = Some(block_in_place(|| {
-        judgement.assess(
-            &changes,
-            grading,
-            outcome
-                .map(|outcome| evidence::RoleReport {
-                    extras: outcome.extras.clone(),
-                })
-                .as_ref(),
-        )
-    }));
+    ending.evidence = Some(assessment);
     Ok(())
 }
 

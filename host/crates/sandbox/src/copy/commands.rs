@@ -18,7 +18,7 @@ use base::text;
 
 /// What a command finds in the folders of tools that rebuild only what is out of date.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Builds {
+pub enum Builds {
     Warm,
     /// Nothing that was compiled before the change.
     Cold,
@@ -59,13 +59,7 @@ impl PrivateCopy {
         self.run_on(Builds::Warm, settings, lane, command).await
     }
 
-    /// Like [`Self::run`] in the verify lane, but with no program from before the change.
-    pub async fn run_from_cold(&self, settings: &Settings, command: Command) -> Result<Finished> {
-        self.run_on(Builds::Cold, settings, Lane::Verify, command)
-            .await
-    }
-
-    async fn run_on(
+    pub async fn run_on(
         &self,
         builds: Builds,
         settings: &Settings,

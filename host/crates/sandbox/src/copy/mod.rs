@@ -41,6 +41,7 @@ mod symlink_tree;
 mod tests;
 mod warm;
 
+pub use commands::Builds;
 pub use commits::{Commit, changes_between, latest_commits};
 pub use export::Exported;
 pub use git::{sparse_warning, tracked_though_ignored};

@@ -42,6 +42,21 @@ impl PrivateCopy {
         Ok(copy)
     }
 
+    /// Another tree of the same snapshot, for a run beside this copy's. It lies in this copy's
+    /// folder, and is removed with it.
+    pub fn twin(&self, number: usize) -> Result<Self> {
+        let folder = self.folder.join("twins").join(number.to_string());
+        Self::remove(&folder)?;
+        let snapshot = Snapshot::load(&self.folder)?.unpack(&folder);
+        let mut twin = Self::new(
+            folder,
+            snapshot.context("cannot make a private copy")?,
+            false,
+        );
+        twin.hide(|path| self.hidden().contains(path));
+        Ok(twin)
+    }
+
     /// The place where siblings keep a command's baseline, and a lock that keeps them waiting while
     /// this copy makes it. There is none for a copy on its own, or a run that a role could shape.
     pub async fn sibling_shelf(&self, command: &str) -> Result<Option<(BaselineShelf, File)>> {

@@ -1,41 +1,19 @@
 //! Runs a project's test command in its private copy, and gets the result of each test.
 
-use std::time::Duration;
-
+use crate::lab::TestCommand;
 use base::config::Settings;
 use base::error::{Context, Result};
 use base::text;
 use base::workspace::Workspace;
 use languages::ecosystems::{
-    self, Ending, HookRequest, Outcome, Reason, RunFolder, Selection, TestResults, Tree,
+    self, Ending, HookRequest, Outcome, Reason, RunFolder, TestResults, Tree,
 };
-use sandbox::copy::{Lane, PrivateCopy, PrivateValues};
+use sandbox::copy::{Builds, Lane, PrivateCopy, PrivateValues};
 use sandbox::{Command, Finished};
 
 const MAX_MESSAGE_BYTES: usize = 300;
-
-#[derive(Clone, Debug)]
-pub struct TestCommand {
-    /// A shell command.
-    pub command: String,
-    /// Where it runs, relative to the root.
-    pub folder: String,
-    pub timeout: Duration,
-    /// Bytes kept of each stream.
-    pub output_limit: usize,
-    /// The JUnit XML that the command writes: a path or shell glob, relative to the root. It is then
-    /// the only source of results, and `selection` and `fail_fast` do nothing.
-    pub report: Option<String>,
-    /// It also turns off the linters and coverage thresholds that are known. Others may still fail
-    /// the command, so judge such a run by its results and not by its exit status.
-    pub selection: Option<Selection>,
-    /// Without it, a runner goes on after a failure even if the project tells it to stop.
-    pub fail_fast: bool,
-    /// Without hooks, the command runs as it does for the user, and gives no results.
-    pub has_hooks: bool,
-    /// Whether build folders that were compiled before the change are left out.
-    pub is_from_cold: bool,
-}
+/// Bytes kept of each stream. This is enough to hold every suite's summary line.
+const OUTPUT_READ: usize = 4 << 20;
 
 #[derive(Clone, Debug)]
 pub struct TestRun {
@@ -47,27 +25,12 @@ pub struct TestRun {
     pub scripts: Vec<String>,
 }
 
-impl TestCommand {
-    pub fn new(command: impl Into<String>, timeout: Duration) -> Self {
-        Self {
-            command: command.into(),
-            folder: String::new(),
-            timeout,
-            output_limit: Command::default().output_limit,
-            report: None,
-            selection: None,
-            fail_fast: false,
-            has_hooks: true,
-            is_from_cold: false,
-        }
-    }
-}
-
 /// Runs the command on the tree as it is, in the verify lane. Nothing in a report makes this fail.
 pub async fn run_tests(
     copy: &PrivateCopy,
     settings: &Settings,
     test: &TestCommand,
+    builds: Builds,
 ) -> Result<TestRun> {
     let workspace = Workspace::scratch(copy.tree())?;
     let tree = Tree {
@@ -89,14 +52,10 @@ pub async fn run_tests(
 
     let command = Command {
         timeout: test.timeout,
-        output_limit: test.output_limit,
+        output_limit: OUTPUT_READ,
         ..Command::new(folder.argv(&test.command, &test.folder, request(test), sandbox::shell()))
     };
-    let finished = if test.is_from_cold {
-        copy.run_from_cold(settings, command).await?
-    } else {
-        copy.run(settings, Lane::Verify, command).await?
-    };
+    let finished = copy.run_on(builds, settings, Lane::Verify, command).await?;
 
     Ok(tokio::task::block_in_place(|| {
         let run = read(&folder, test, finished, &tree, &redact);

@@ -2,25 +2,24 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::runner::Runner;
 use crate::symlinks::{self, RefusedLink};
 use base::ChangeSet;
 use base::config::Settings;
 use base::error::Result;
+use sandbox::copy::PrivateCopy;
 
 /// The copy must hold `changes`.
-pub async fn refused(runner: &Runner, changes: ChangeSet) -> Result<Vec<RefusedLink>> {
-    let settings = runner.settings.clone();
-    let copy = runner.copy.clone();
-    tokio::task::spawn_blocking(move || {
-        let mut roots = vec![copy.tree()];
-        // A project that was moved meanwhile must not cost the job its verdict.
-        if settings.directory.is_dir() {
-            roots.push(&settings.directory);
-        }
-        symlinks::refused(&changes, &roots, &private_places(&settings))
-    })
-    .await?
+pub fn refused(
+    settings: &Settings,
+    copy: &PrivateCopy,
+    changes: &ChangeSet,
+) -> Result<Vec<RefusedLink>> {
+    let mut roots = vec![copy.tree()];
+    // A project that was moved meanwhile must not cost the job its verdict.
+    if settings.directory.is_dir() {
+        roots.push(&settings.directory);
+    }
+    symlinks::refused(changes, &roots, &private_places(settings))
 }
 
 /// The real paths that an apply guards besides those with guarded names.

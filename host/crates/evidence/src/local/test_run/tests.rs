@@ -5,10 +5,11 @@
 //! [`render`] must give.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::*;
-use base::config::{Backend, Environment, Home};
+use crate::local::tests::{repository, settings_for, tools};
+use base::config::Backend;
 use base::workspace::Blob;
 use base::{Change, ChangeSet};
 
@@ -47,40 +48,6 @@ async fn reports_and_hooks_under_landlock() {
     play("node_test", Backend::Landlock).await;
 }
 
-fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .ancestors()
-        .nth(3)
-        .unwrap()
-}
-
-fn tools() -> PathBuf {
-    let target = std::env::var_os("CARGO_TARGET_DIR");
-    let target = target.map_or_else(|| repository().join("target"), PathBuf::from);
-    target.join("tmp/ecosystems")
-}
-
-fn settings_for(folder: &Path, backend: Backend) -> Settings {
-    let root = folder.join("project");
-    fs::create_dir(&root).unwrap();
-    let mut environment = Environment::read(None, None).unwrap().with_root(root);
-    let user = environment.home.user.clone();
-    environment.home = Home::within(&folder.join("home"), user);
-    let mut settings = Settings::load(&environment).unwrap();
-    settings.sandbox.backend = backend;
-    settings.sandbox.readable.push(tools());
-
-    let tools = tools().display().to_string();
-    let inherited = std::env::var("PATH").unwrap();
-    let variables = format!(
-        "PATH={tools}/python/bin:{tools}/node/node_modules/.bin:{tools}/bin:{inherited}\n\
-         TOOLS={tools}\nSHOP_TOKEN=made-up-secret-value\n"
-    );
-    fs::write(folder.join("variables"), variables).unwrap();
-    settings.project.env_file = Some(folder.join("variables"));
-    settings
-}
-
 async fn play(name: &str, backend: Backend) {
     let path = repository().join(format!("tests/ecosystems/results/{name}.txt"));
     let script = format!("\n{}", fs::read_to_string(path).unwrap());
@@ -88,7 +55,7 @@ async fn play(name: &str, backend: Backend) {
     let folder = tempfile::Builder::new().prefix("a b").tempdir().unwrap();
     let settings = settings_for(folder.path(), backend);
     let mut copy = None;
-    let mut changes: ChangeSet = ChangeSet::default();
+    let mut changes = ChangeSet::default();
     let mut mistakes = Vec::new();
     for section in script.split("\n=== ").skip(1) {
         let (heading, body) = section.split_once('\n').unwrap_or((section, ""));
@@ -97,7 +64,6 @@ async fn play(name: &str, backend: Backend) {
                 base::testing::write_file(&settings.directory, path, format!("{body}\n"));
             }
             (("file", path), Some(copy)) => {
-                changes.retain(|change| change.path != path);
                 changes.insert(change(copy, path, body));
             }
             (("run", command), _) => {
@@ -156,7 +122,9 @@ async fn check(
             _ => panic!("unknown option {option}"),
         }
     }
-    let run = run_tests(copy, settings, &test).await.unwrap();
+    let run = run_tests(copy, settings, &test, Builds::Warm)
+        .await
+        .unwrap();
     let output = format!("{}{}", run.finished.stdout, run.finished.stderr);
     let messages = format!("{:?}", run.results);
     let unmet = options.iter().find(|(option, text)| match *option {

@@ -1,0 +1,114 @@
+//! What the grader is told of a change, besides the change itself.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::facts::CommandRuns;
+use crate::grading::Grading;
+use crate::lab::Lab;
+use crate::questions::failed_exams::{FailedExams, InMemory};
+use crate::terms::{KnownFailures, Terms};
+use base::ChangeSet;
+use base::config::{Check, DelegateSection, Settings};
+use base::error::Result;
+use base::workspace::globs::protected_in;
+use languages::ecosystems::scripts_in;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+
+/// Takes a line on what is going on.
+pub type Progress = Box<dyn Fn(&str) + Send + Sync>;
+
+pub struct Brief {
+    /// The command that every change must pass.
+    pub verify: Option<String>,
+    /// Commands for the changes that touch their paths.
+    pub checks: Vec<Check>,
+    pub grading: Grading,
+    /// The conflicts that the work began with. No change passes with anything left of them.
+    pub conflicts: ChangeSet,
+    pub failed_exams: Arc<dyn FailedExams>,
+    pub progress: Progress,
+    /// Globs in `grading` may begin with this.
+    project: PathBuf,
+    timeout: Duration,
+    /// The scripts that start the services and tell when they are ready.
+    helpers: Vec<String>,
+}
+
+impl Brief {
+    /// A brief with no command, for a project that has these settings.
+    pub fn new(project: &Path, delegate: &DelegateSection, grading: Grading) -> Self {
+        let mut helpers = Vec::new();
+        for service in &delegate.services {
+            helpers.extend(scripts_in(&service.command, Path::new("")));
+            helpers.extend(scripts_in(&service.ready, Path::new("")));
+        }
+        Self {
+            verify: None,
+            checks: Vec::new(),
+            grading,
+            conflicts: ChangeSet::default(),
+            failed_exams: Arc::new(InMemory::default()),
+            progress: Box::new(|_| {}),
+            project: project.to_owned(),
+            timeout: delegate
+                .timeout
+                .map_or(DEFAULT_TIMEOUT, |seconds| seconds.0),
+            helpers,
+        }
+    }
+
+    /// For runs of the project's commands outside any job's terms.
+    pub fn of_project(settings: &Settings) -> Self {
+        let delegate = &settings.delegate;
+        let grading = Grading {
+            known_failures: delegate.known_failures.clone(),
+            report: delegate.report.clone(),
+            ..Grading::default()
+        };
+        Self::new(&settings.directory, delegate, grading)
+    }
+
+    pub fn with_commands(self, verify: Option<String>, checks: Vec<Check>) -> Self {
+        Self {
+            verify,
+            checks,
+            ..self
+        }
+    }
+
+    pub(crate) fn terms(&self, lab: &dyn Lab) -> Result<Terms> {
+        let grading = &self.grading;
+        Ok(Terms {
+            intent: grading.intent,
+            intents: grading.intents(),
+            must_pass: grading.must_pass.clone(),
+            may_change: protected_in(&self.project, &grading.may_change_tests)?,
+            known_failures: KnownFailures::new(&grading.known_failures)?,
+            hidden: lab.hidden().clone(),
+            helpers: self.helpers.clone(),
+        })
+    }
+
+    pub(crate) fn main_command(&self) -> Option<CommandRuns> {
+        Some(CommandRuns {
+            command: self.verify.clone()?,
+            report: self.grading.report.clone(),
+            timeout: self.timeout,
+            ..CommandRuns::default()
+        })
+    }
+
+    pub(crate) fn command_of(&self, check: &Check) -> CommandRuns {
+        CommandRuns {
+            command: check.command.clone(),
+            cwd: check.cwd.clone().unwrap_or_default(),
+            report: check.report.clone(),
+            timeout: self.timeout,
+            is_check: true,
+            ..CommandRuns::default()
+        }
+    }
+}

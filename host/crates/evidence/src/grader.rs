@@ -1,0 +1,321 @@
+//! The story of a grade: which commands run, on what, and in which order.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use tokio::sync::OnceCell;
+use tokio::task::block_in_place;
+
+use crate::assessment::{Assessment, DoubtCode};
+use crate::baseline::Baseline;
+use crate::brief::Brief;
+use crate::decide::{self, Decision, decide};
+use crate::facts::{CommandRuns, Evidence};
+use crate::findings::Findings;
+use crate::grading::Intent;
+use crate::inquiry::Inquiry;
+use crate::judgement::Judgement;
+use crate::known_failures::is_acceptable;
+use crate::lab::{Lab, RunSpec};
+use crate::probe::Prober;
+use crate::questions::exam::Examiner;
+use crate::questions::old_tests;
+use crate::shift::Shift;
+use crate::stopwatch::Stopwatch;
+use crate::terms::Terms;
+use crate::testimony::{Testimony, Witness};
+use crate::trial::Trial;
+use crate::{Verdict, doubts, hidden, obstacles, unresolved};
+use base::ChangeSet;
+use base::config::Check;
+use base::error::Result;
+use base::workspace::globs::globs;
+
+/// Grades a change that is finished. Work that goes on takes the same steps through a [`Grader`],
+/// which judges many versions against one baseline.
+pub async fn grade(
+    lab: Arc<dyn Lab>,
+    changes: &ChangeSet,
+    brief: Brief,
+    witness: &dyn Witness,
+) -> Result<(Judgement, Assessment)> {
+    let grader = Grader::with_baseline(lab, brief).await?;
+    let submission = Submission::of(changes.clone(), witness.examiner());
+    let judgement = grader.judge(submission).await?;
+    let testimony = witness.testify(judgement.verdict()).await?;
+    let assessment = grader.assess(&judgement, &testimony);
+    Ok((judgement, assessment))
+}
+
+pub struct Grader {
+    lab: Arc<dyn Lab>,
+    brief: Brief,
+    terms: Arc<Terms>,
+    /// The main command, with its run on the snapshot.
+    main: Option<(CommandRuns, Baseline)>,
+    /// That of each check, which is made when a change first touches it.
+    check_baselines: Vec<OnceCell<Baseline>>,
+    stopwatch: Stopwatch,
+    has_seen_flaky: AtomicBool,
+}
+
+/// One version of the work.
+pub struct Submission<'a> {
+    pub changes: ChangeSet,
+    pub examiner: Option<&'a dyn Examiner>,
+    /// Files that the worker had and that are no part of the change.
+    pub left_out: Vec<String>,
+    /// Whether it has been questioned before, on another snapshot, so that only its exams are left.
+    pub was_questioned: bool,
+}
+
+impl<'a> Submission<'a> {
+    pub fn of(changes: ChangeSet, examiner: Option<&'a dyn Examiner>) -> Self {
+        Self {
+            changes,
+            examiner,
+            left_out: Vec::new(),
+            was_questioned: false,
+        }
+    }
+}
+
+impl Grader {
+    /// Runs the main command on the snapshot.
+    pub async fn with_baseline(lab: Arc<dyn Lab>, brief: Brief) -> Result<Self> {
+        let terms = brief.terms(&*lab)?;
+        (brief.progress)("Running the checks once before the change");
+        let mut main = None;
+        if let Some(mut runs) = brief.main_command() {
+            let baseline = Baseline::find_or_make(&*lab, &runs, &terms.known_failures).await?;
+            baseline.add_to(&mut runs);
+            main = Some((runs, baseline));
+        }
+        Ok(Self {
+            check_baselines: vec![OnceCell::new(); brief.checks.len()],
+            lab,
+            brief,
+            terms: Arc::new(terms),
+            main,
+            stopwatch: Stopwatch::default(),
+            has_seen_flaky: AtomicBool::new(false),
+        })
+    }
+
+    /// Refuses a `task` whose tests no change could make pass. That includes the checks of the
+    /// `attached` files, which it is likely to touch.
+    pub async fn require_chance(&self, task: &str, attached: &[String]) -> Result<()> {
+        if let Some((_, baseline)) = &self.main {
+            obstacles::require_chance(baseline, &self.terms, task)?;
+        }
+        for (index, check) in self.brief.checks.iter().enumerate() {
+            if is_touched(check, attached.iter().map(String::as_str))? {
+                obstacles::require_chance(self.check_baseline(index).await?, &self.terms, task)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The main command's run on the snapshot as a role sees that, without the hidden tests.
+    pub async fn visible_baseline(&self) -> Result<Judgement> {
+        let Some((runs, baseline)) = &self.main else {
+            return Ok(Judgement::of_run(None));
+        };
+        if self.terms.hidden.is_empty() {
+            return Ok(Judgement::of_run(Some(&baseline.run)));
+        }
+        let visible = Baseline::visible(&*self.lab, runs).await?;
+        let output = format!("{}\n{}", visible.output, hidden::NOTICE);
+        Ok(Judgement::of_run(Some(&visible)).telling_role(output))
+    }
+
+    pub fn baseline_exit_code(&self) -> Option<i32> {
+        self.main.as_ref()?.1.run.exit_code
+    }
+
+    /// All the time that has gone into runs beyond the verification, and into the exam.
+    pub fn evidence_time(&self) -> Duration {
+        self.stopwatch.total()
+    }
+
+    /// Runs the commands on the change, decides its verdict, and questions a pass.
+    pub async fn judge(&self, submission: Submission<'_>) -> Result<Judgement> {
+        let changes = &submission.changes;
+        let mut evidence = self.gather(&submission).await?;
+        let mut findings = Findings::default();
+        let questioning = self.question(&mut evidence, &submission, &mut findings);
+        let decision = self.stopwatch.time(questioning).await;
+
+        let mut ran = evidence.commands.iter().filter(|runs| runs.after.is_some());
+        let first = ran.clone().next();
+        let shown = ran.find(|runs| !is_acceptable(runs, &self.terms)).or(first);
+        let mut judgement = Judgement::new(changes, decision, shown, findings);
+        if !self.terms.hidden.is_empty()
+            && let Some(run) = shown.and_then(|runs| runs.after.as_ref())
+        {
+            judgement = judgement.telling_role(hidden::account(run, &self.terms));
+        }
+        Ok(judgement)
+    }
+
+    /// Weighs a judgement with what models have said.
+    pub fn assess(&self, judgement: &Judgement, testimony: &Testimony) -> Assessment {
+        block_in_place(|| judgement.assess(&self.brief.grading, testimony))
+    }
+
+    async fn gather(&self, submission: &Submission<'_>) -> Result<Evidence> {
+        let (lab, changes) = (&*self.lab, &submission.changes);
+        // No run could make such a change pass, and its output would only distract.
+        if !unresolved::find(&self.brief.conflicts, changes).is_empty() {
+            return Ok(Evidence {
+                conflicts: self.brief.conflicts.clone(),
+                ..Evidence::default()
+            });
+        }
+        let refused_links = lab.refused_links(changes.clone()).await?;
+        let mut commands = self.commands_for(changes).await?;
+        (self.brief.progress)("Running the checks with the change");
+        let mut has_failed = false;
+        for runs in &mut commands {
+            // A check that cannot pass must not hide behind failures that the worker is paid to mend.
+            if has_failed && !obstacles::is_obstructed(runs, lab) {
+                continue;
+            }
+            runs.after = Some(
+                lab.run(RunSpec::deciding(runs.test_command(), changes))
+                    .await?,
+            );
+            obstacles::require_removed(runs, lab)?;
+            has_failed |= !is_acceptable(runs, &self.terms);
+        }
+        Ok(Evidence {
+            commands,
+            left_out: submission.left_out.clone(),
+            refused_links,
+            terms: self.terms.clone(),
+            ..Evidence::default()
+        })
+    }
+
+    /// Decides with the help of the old tests, and then questions a pass.
+    async fn question(
+        &self,
+        evidence: &mut Evidence,
+        submission: &Submission<'_>,
+        findings: &mut Findings,
+    ) -> Decision {
+        let (changes, grading) = (&submission.changes, &self.brief.grading);
+        let mut decision = decide(evidence, changes);
+        let Some((before, after)) = evidence.results() else {
+            let reason = evidence
+                .runs_after()
+                .find_map(|run| run.results.as_ref().err());
+            if let Some(reason) = reason
+                && decision.verdict != Verdict::Failed
+                && (grading.intent != Intent::Other || self.has_failures_to_clear())
+            {
+                findings.doubts.push(doubts::no_results(reason));
+            }
+            return decision;
+        };
+        let trial = Trial {
+            changes,
+            terms: &self.terms,
+            before,
+            after,
+        };
+        findings.shift = Shift::between(&trial.before, &trial.after, changes);
+        let hidden_failures = hidden::failures(&trial.after, &self.terms);
+        findings.independent.passed = trial.hidden_tests().len();
+        findings.independent.ran = findings.independent.passed + hidden_failures.len();
+        findings.doubts = doubts::independent_failed(&hidden_failures, &ChangeSet::default());
+        findings
+            .doubts
+            .extend(doubts::regressions(&trial.regressions()));
+        if decision.verdict == Verdict::Failed {
+            return decision;
+        }
+
+        let time = grading.seconds.map(|seconds| seconds.0);
+        let mut prober = Prober::new(&*self.lab, &evidence.commands, time);
+        prober.has_seen_flaky = self.has_seen_flaky.load(Ordering::Relaxed);
+        if decide::had_tests(evidence) {
+            (self.brief.progress)("Running the old tests on the new source");
+            match old_tests::ask(&mut prober, &trial, &decide::scripts(evidence)).await {
+                Ok(answer) => evidence.old_tests = answer,
+                Err(cut) => {
+                    findings.doubts.push(doubts::cut_short(&cut));
+                    return decision;
+                }
+            }
+            decision = decide(evidence, changes);
+        }
+        if decision.verdict == Verdict::Passed {
+            let inquiry = Inquiry {
+                prober,
+                trial: &trial,
+                lab: &*self.lab,
+                subjects: &grading.subjects,
+                examiner: submission.examiner,
+                failed_exams: &*self.brief.failed_exams,
+                report: &self.brief.progress,
+                findings,
+            };
+            if submission.was_questioned {
+                inquiry.repeat_exam().await;
+            } else {
+                inquiry.conduct().await;
+            }
+        }
+        if findings
+            .doubts
+            .iter()
+            .any(|doubt| doubt.code == DoubtCode::Flaky)
+        {
+            self.has_seen_flaky.store(true, Ordering::Relaxed);
+        }
+        decision
+    }
+
+    fn has_failures_to_clear(&self) -> bool {
+        let has_no_failed_exam = self
+            .brief
+            .failed_exams
+            .all()
+            .is_ok_and(|exams| exams.is_empty());
+        !has_no_failed_exam || !self.terms.must_pass.is_empty()
+    }
+
+    /// The main command and the checks that `changes` touch, each with its baseline.
+    async fn commands_for(&self, changes: &ChangeSet) -> Result<Vec<CommandRuns>> {
+        let mut commands = Vec::from_iter(self.main.as_ref().map(|(runs, _)| runs.clone()));
+        for (index, check) in self.brief.checks.iter().enumerate() {
+            if !is_touched(check, changes.paths())? {
+                continue;
+            }
+            let mut runs = self.brief.command_of(check);
+            match self.check_baseline(index).await {
+                Ok(baseline) => baseline.add_to(&mut runs),
+                // The check's folder may not exist in the snapshot.
+                Err(error) => tracing::debug!("a check has no baseline: {error}"),
+            }
+            commands.push(runs);
+        }
+        Ok(commands)
+    }
+
+    async fn check_baseline(&self, index: usize) -> Result<&Baseline> {
+        let runs = self.brief.command_of(&self.brief.checks[index]);
+        let make = || Baseline::find_or_make(&*self.lab, &runs, &self.terms.known_failures);
+        self.check_baselines[index].get_or_try_init(make).await
+    }
+}
+
+pub(crate) fn is_touched<'a>(
+    check: &Check,
+    mut paths: impl Iterator<Item = &'a str>,
+) -> Result<bool> {
+    let (covered, excepted) = (globs(&check.paths)?, globs(&check.except)?);
+    Ok(paths.any(|path| covered.is_match(path) && !excepted.is_match(path)))
+}

@@ -1,0 +1,98 @@
+//! Where the grader's runs are made. It describes each as plain data, and never touches a tree itself.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+
+use crate::diagnosis::Advice;
+use crate::run::Run;
+use crate::symlinks::RefusedLink;
+use base::ChangeSet;
+use base::error::Result;
+use base::workspace::Blob;
+use languages::ecosystems::Selection;
+
+/// Runs commands on versions of one snapshot of a project.
+pub trait Lab: Send + Sync {
+    /// Nothing that an earlier run wrote to the project takes part.
+    fn run(&self, spec: RunSpec) -> BoxFuture<'_, Result<Run>>;
+
+    /// A file of the snapshot.
+    fn original(&self, path: &str) -> Result<Option<Blob>>;
+
+    /// The tests in the snapshot that no role sees.
+    fn hidden(&self) -> &BTreeSet<String>;
+
+    /// The run on the bare snapshot that is kept under this `name`, or else the one that `make` gives.
+    fn baseline<'a>(
+        &'a self,
+        _name: String,
+        make: BoxFuture<'a, Result<Run>>,
+    ) -> BoxFuture<'a, Result<Run>> {
+        make
+    }
+
+    /// How the lab itself may have caused the failure of a run.
+    fn explain(&self, _run: &Run) -> Vec<Advice> {
+        Vec::new()
+    }
+
+    /// The symlinks among `changes` that could not be written to the project.
+    fn refused_links(&self, changes: ChangeSet) -> BoxFuture<'_, Result<Vec<RefusedLink>>>;
+}
+
+/// One run: a command, on the snapshot with some changes.
+#[derive(Clone, Debug)]
+pub struct RunSpec {
+    pub changes: ChangeSet,
+    pub test: TestCommand,
+    pub has_hidden_tests: bool,
+    /// Whether a pass counts for the verdict. The lab then makes sure that programs from an earlier
+    /// build did not earn it.
+    pub is_deciding: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct TestCommand {
+    /// A shell command.
+    pub command: String,
+    /// Where it runs, relative to the root.
+    pub folder: String,
+    pub timeout: Duration,
+    /// The JUnit XML that the command writes: a path or shell glob, relative to the root. It is then
+    /// the only source of results, and `selection` and `fail_fast` do nothing.
+    pub report: Option<String>,
+    /// It also turns off the linters and coverage thresholds that are known. Others may still fail
+    /// the command, so judge such a run by its results and not by its exit status.
+    pub selection: Option<Selection>,
+    /// Without it, a runner goes on after a failure even if the project tells it to stop.
+    pub fail_fast: bool,
+    /// Without hooks, the command runs as it does for the user, and gives no results.
+    pub has_hooks: bool,
+}
+
+impl RunSpec {
+    pub fn deciding(test: TestCommand, changes: &ChangeSet) -> Self {
+        Self {
+            changes: changes.clone(),
+            test,
+            has_hidden_tests: true,
+            is_deciding: true,
+        }
+    }
+}
+
+impl TestCommand {
+    pub fn new(command: impl Into<String>, timeout: Duration) -> Self {
+        Self {
+            command: command.into(),
+            folder: String::new(),
+            timeout,
+            report: None,
+            selection: None,
+            fail_fast: false,
+            has_hooks: true,
+        }
+    }
+}

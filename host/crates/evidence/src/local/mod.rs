@@ -1,0 +1,225 @@
+//! The lab on this machine: private copies of the project, and commands in the sandbox.
+
+mod links;
+mod test_run;
+#[cfg(test)]
+pub(crate) mod tests;
+mod trees;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures::future::BoxFuture;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use tokio::task::{block_in_place, spawn_blocking};
+
+use crate::diagnosis::{Advice, diagnose};
+use crate::lab::{Lab, RunSpec, TestCommand};
+use crate::run::Run;
+use crate::symlinks::RefusedLink;
+use base::config::Settings;
+use base::error::{Code, Result};
+use base::workspace::{Blob, SYMLINK_MODE};
+use base::{Change, ChangeSet};
+use sandbox::copy::{Builds, PrivateCopy};
+use test_run::run_tests;
+use trees::{Tree, Trees};
+
+pub struct LocalLab {
+    settings: Arc<Settings>,
+    trees: Trees,
+    /// The files that runs on the bare snapshot wrote, which stay out of a role's diff.
+    artifacts: Mutex<BTreeSet<String>>,
+}
+
+/// A baseline as later jobs find it.
+#[derive(Serialize, Deserialize)]
+struct KeptBaseline {
+    run: Run,
+    artifacts: BTreeSet<String>,
+}
+
+impl LocalLab {
+    /// `copy` must be as its snapshot. This runs the project's `setup` and tries its services.
+    pub async fn open(settings: &Arc<Settings>, copy: Arc<PrivateCopy>) -> Result<Arc<Self>> {
+        copy.prepare(settings).await?;
+        Ok(Arc::new(Self {
+            settings: settings.clone(),
+            trees: Trees::new(copy),
+            artifacts: Mutex::default(),
+        }))
+    }
+
+    /// The copy that the lab was opened on.
+    pub fn copy(&self) -> &Arc<PrivateCopy> {
+        self.trees.first()
+    }
+
+    /// Hands that copy to a role until the next run. It holds the snapshot plus `changes`, and no
+    /// hidden test. Gives the paths that were in the way.
+    pub async fn lend(&self, changes: &ChangeSet) -> Result<Vec<String>> {
+        let mut tree = self.trees.lease_first().await?;
+        let removed = tree.reset(changes, false).await;
+        tree.for_use();
+        // No role may go on now, since the copy could hold a variant or an independent test.
+        removed.map_err(|error| match error.code {
+            Code::DiskFull => error,
+            _ => Code::Internal.error(error.message),
+        })
+    }
+
+    async fn run_on_a_tree(&self, spec: RunSpec) -> Result<Run> {
+        let mut tree = self.trees.lease().await?;
+        let started = Instant::now();
+        tree.reset(&spec.changes, spec.has_hidden_tests).await?;
+        let preparation = started.elapsed();
+        let run = match spec.is_deciding {
+            true => self.run_deciding(&mut tree, &spec).await?,
+            false => self.run_once(&mut tree, &spec.test, Builds::Warm).await?,
+        };
+        if spec.changes.is_empty() && spec.is_deciding {
+            self.note_artifacts(tree.reset(&spec.changes, spec.has_hidden_tests).await?);
+        }
+        Ok(Run { preparation, ..run })
+    }
+
+    /// If nothing has compiled the change, a second run without the build folders shows whether old
+    /// programs earned the pass.
+    async fn run_deciding(&self, tree: &mut Tree, spec: &RunSpec) -> Result<Run> {
+        let uncompiled = |tree: &Tree| block_in_place(|| tree.copy.uncompiled_source());
+        let has_old_build = uncompiled(tree).is_some();
+        let mut run = self.run_once(tree, &spec.test, Builds::Warm).await?;
+        // A run with failed tests passes too, if those are known to fail.
+        if !has_old_build || (!run.succeeded() && !run.has_failed_tests()) {
+            return Ok(run);
+        }
+        let Some(source) = uncompiled(tree) else {
+            return Ok(run);
+        };
+        tree.reset(&spec.changes, spec.has_hidden_tests).await?;
+        let cold = self.run_once(tree, &spec.test, Builds::Cold).await?;
+        let passed = |run: &Run| {
+            let tally = run.tally.as_ref();
+            tally.map(|tally| tally.ran.saturating_sub(tally.failed))
+        };
+        if cold.exit_code != run.exit_code || passed(&cold) < passed(&run) {
+            run.uncompiled = Some(source);
+        }
+        Ok(run)
+    }
+
+    async fn run_once(&self, tree: &mut Tree, test: &TestCommand, builds: Builds) -> Result<Run> {
+        let started = Instant::now();
+        let tested = run_tests(tree.for_use(), &self.settings, test, builds).await?;
+        let exit_code = tested.finished.exit_code;
+        let mut output = tested.finished.transcript();
+        if exit_code.is_none() {
+            output += &format!(
+                "\nIt was stopped after {} s, the limit that `[delegate] timeout` sets.",
+                test.timeout.as_secs_f64()
+            );
+        }
+        let mut run = Run::new(&test.command, exit_code, &output);
+        run.duration = started.elapsed().saturating_sub(tested.finished.waited);
+        run.ending = tested.ending;
+        run.scripts = tested.scripts;
+        run.is_without_hooks = !test.has_hooks;
+        run.hint = tested.finished.hint;
+        run.set_results(tested.results);
+        Ok(run)
+    }
+
+    /// Looks among the job's other attempts first, and then among earlier jobs.
+    async fn find_or_make(&self, name: &str, make: BoxFuture<'_, Result<Run>>) -> Result<Run> {
+        let mut first = self.trees.lease_first().await?;
+        first.reset(&ChangeSet::default(), true).await?;
+        drop(first);
+        let siblings = self.copy().sibling_shelf(name).await?;
+        if let Some(shared) = siblings.as_ref().and_then(|(shelf, _)| shelf.find()) {
+            return Ok(self.adopt(shared));
+        }
+        let shelf = block_in_place(|| self.copy().baseline_shelf(&self.settings, name))?;
+        let kept = match shelf.as_ref().and_then(|shelf| shelf.find()) {
+            Some(kept) => kept,
+            None => {
+                let run = make.await?;
+                let artifacts = self.artifacts.lock().clone();
+                let made = KeptBaseline { run, artifacts };
+                if let Some(shelf) = shelf
+                    && self.is_worth_keeping(&made.run)
+                {
+                    block_in_place(|| shelf.keep(&made))?;
+                }
+                made
+            }
+        };
+        if let Some((shelf, _turn)) = siblings {
+            block_in_place(|| shelf.keep(&kept))?;
+        }
+        Ok(self.adopt(kept))
+    }
+
+    fn adopt(&self, kept: KeptBaseline) -> Run {
+        self.note_artifacts(kept.artifacts.into_iter().collect());
+        kept.run
+    }
+
+    fn note_artifacts(&self, paths: Vec<String>) {
+        self.artifacts.lock().extend(paths.clone());
+        self.copy().note_test_artifacts(paths);
+    }
+
+    /// The user may be about to mend a run that did not get through its tests, in a way that the
+    /// shelf cannot see.
+    fn is_worth_keeping(&self, run: &Run) -> bool {
+        let results = run.results.as_ref();
+        let is_whole = results.is_ok_and(|results| !results.is_cut_short());
+        (run.succeeded() || is_whole) && self.explain(run).is_empty()
+    }
+
+    async fn look_at_links(&self, changes: ChangeSet) -> Result<Vec<RefusedLink>> {
+        let is_link = |change: &Change| {
+            let after = change.after.as_ref();
+            after.is_some_and(|blob| blob.mode == SYMLINK_MODE)
+        };
+        if !changes.iter().any(is_link) {
+            return Ok(Vec::new());
+        }
+        let mut tree = self.trees.lease().await?;
+        tree.reset(&changes, true).await?;
+        let (settings, copy) = (self.settings.clone(), tree.copy.clone());
+        spawn_blocking(move || links::refused(&settings, &copy, &changes)).await?
+    }
+}
+
+impl Lab for LocalLab {
+    fn run(&self, spec: RunSpec) -> BoxFuture<'_, Result<Run>> {
+        Box::pin(self.run_on_a_tree(spec))
+    }
+
+    fn original(&self, path: &str) -> Result<Option<Blob>> {
+        self.copy().original(path)
+    }
+
+    fn hidden(&self) -> &BTreeSet<String> {
+        self.copy().hidden()
+    }
+
+    fn baseline<'a>(
+        &'a self,
+        name: String,
+        make: BoxFuture<'a, Result<Run>>,
+    ) -> BoxFuture<'a, Result<Run>> {
+        Box::pin(async move { self.find_or_make(&name, make).await })
+    }
+
+    fn explain(&self, run: &Run) -> Vec<Advice> {
+        block_in_place(|| diagnose(run, self.copy(), &self.settings))
+    }
+
+    fn refused_links(&self, changes: ChangeSet) -> BoxFuture<'_, Result<Vec<RefusedLink>>> {
+        Box::pin(self.look_at_links(changes))
+    }
+}

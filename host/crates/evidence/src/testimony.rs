@@ -1,0 +1,48 @@
+//! What models say of a change. It can lower a grade, and never raise one.
+
+use futures::future::BoxFuture;
+
+use crate::Verdict;
+use crate::questions::exam::Examiner;
+use base::error::Result;
+
+/// The grader's only way to a model.
+pub trait Witness: Send + Sync {
+    /// Whoever writes tests for the task without seeing the change.
+    fn examiner(&self) -> Option<&dyn Examiner>;
+
+    /// It is asked last, so that nothing need be paid for a change whose tests fail.
+    fn testify(&self, verdict: Verdict) -> BoxFuture<'_, Result<Testimony>>;
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Testimony {
+    /// Whether the worker was stopped before it had finished.
+    pub is_unfinished: bool,
+    /// Why the worker gave up, if it did.
+    pub gave_up: Option<String>,
+    pub review: ReviewResult,
+    /// What the review found and nobody has mended.
+    pub findings: Vec<OpenFinding>,
+    /// What does not lower the grade.
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum ReviewResult {
+    #[default]
+    NotAsked,
+    /// The change is graded without any model.
+    NoModel,
+    Approved,
+    Open,
+    /// It could not be had, or covered only part of the change.
+    Incomplete,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct OpenFinding {
+    pub path: Option<String>,
+    pub line: Option<usize>,
+    pub text: String,
+}

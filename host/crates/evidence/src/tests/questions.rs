@@ -1,0 +1,116 @@
+//! What real runners cannot be made to show on demand: luck, time and faults of the lab.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use super::fake::{FakeLab, Models, changes, graded};
+use super::sample::Files;
+use crate::grading::Grading;
+use crate::{Run, RunSpec};
+use base::config::Seconds;
+use base::error::{Code, Result};
+use languages::ecosystems::{Outcome, TestResults};
+
+const TAX: &str = "def tax(total):\n    return total / 5\n";
+const TEST: &str = "def test_it():\n    assert tax(10) == 2\n";
+
+fn files(entries: &[(&str, &str)]) -> Files {
+    let entries = entries.iter();
+    entries
+        .map(|(path, text)| (path.to_string(), text.to_string()))
+        .collect()
+}
+
+fn is_right(spec: &RunSpec) -> bool {
+    let source = spec.changes.find("shop.py");
+    source
+        .and_then(|change| change.after.as_ref())
+        .is_some_and(|blob| blob.bytes == TAX)
+}
+
+/// The new test and the exam's pass only on the right code.
+fn usual_results(spec: &RunSpec) -> String {
+    let sign = if is_right(spec) { '+' } else { '-' };
+    let mut words = "test_old.py::test_it+".to_owned();
+    for file in ["test_tax.py", "test_exam.py"] {
+        if spec.changes.has(file) {
+            words += &format!(" {file}::test_it{sign}");
+        }
+    }
+    words
+}
+
+fn run(words: &str) -> Run {
+    let results = TestResults::of(words);
+    let failures = results.with_outcome(Outcome::Failed).count();
+    let mut run = Run::new("pytest", Some(i32::from(failures > 0)), "");
+    run.set_results(Ok(results));
+    run.duration = Duration::from_secs(1);
+    run
+}
+
+async fn outcome(
+    grading: Grading,
+    answer: impl Fn(&RunSpec) -> Result<Run> + Send + Sync + 'static,
+) -> String {
+    let project = files(&[("shop.py", ""), ("test_old.py", TEST)]);
+    let work = changes(&project, &files(&[("shop.py", TAX), ("test_tax.py", TEST)]));
+    let models = Models {
+        task: "Add tax".into(),
+        exam: changes(&project, &files(&[("test_exam.py", TEST)])),
+    };
+    let hidden = BTreeSet::from_iter(grading.hidden.clone());
+    let lab = FakeLab::new(project, hidden, answer);
+    graded(lab, &work, "pytest", grading, &models).await.0
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn right_work_is_strong() {
+    let found = outcome(Grading::default(), |spec| Ok(run(&usual_results(spec))));
+    assert_eq!(found.await, "passed strong");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_test_that_fails_on_its_third_run_is_flaky() {
+    let runs = AtomicUsize::new(0);
+    let found = outcome(Grading::default(), move |spec| {
+        let is_whole_change = is_right(spec) && spec.changes.has("test_tax.py");
+        if is_whole_change && runs.fetch_add(1, Ordering::Relaxed) == 2 {
+            return Ok(run("test_tax.py::test_it-"));
+        }
+        Ok(run(&usual_results(spec)))
+    });
+    assert_eq!(found.await, "passed weak flaky");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn questions_that_outlast_their_time_leave_a_doubt() {
+    let grading = Grading {
+        seconds: Some(Seconds(Duration::from_secs(2))),
+        ..Grading::default()
+    };
+    let found = outcome(grading, |spec| Ok(run(&usual_results(spec))));
+    assert_eq!(found.await, "passed weak incomplete");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_fault_of_the_lab_is_no_caught_mutant() {
+    let found = outcome(Grading::default(), |spec| {
+        if spec.changes.has("shop.py") && !is_right(spec) {
+            return Err(Code::DiskFull.error("no room"));
+        }
+        Ok(run(&usual_results(spec)))
+    });
+    assert_eq!(found.await, "passed weak incomplete");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn hidden_tests_that_cannot_fail_confirm_nothing() {
+    let grading = Grading {
+        hidden: vec!["test_old.py".into()],
+        ..Grading::default()
+    };
+    let found = outcome(grading, |spec| Ok(run(&usual_results(spec))));
+    assert_eq!(found.await, "passed fair");
+}
