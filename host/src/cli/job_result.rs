@@ -152,7 +152,7 @@ pub(super) fn summary(view: &JobView) -> String {
             "{command} · before: {} · now: {} · attempts: {}",
             exit(verify.baseline_exit_code),
             exit(verify.exit_code),
-            verify.attempts
+            verify.count
         );
         lines.push(field("verify", &format!("{outline}\n{}", verify.tail)));
     }

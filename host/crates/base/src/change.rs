@@ -12,12 +12,6 @@ pub struct Change {
 }
 
 impl Change {
-    /// The change to `path` among changes that are sorted by path.
-    pub fn find<'a>(changes: &'a [Self], path: &str) -> Option<&'a Self> {
-        let index = changes.binary_search_by(|change| change.path.as_str().cmp(path));
-        Some(&changes[index.ok()?])
-    }
-
     pub fn is_empty(&self) -> bool {
         self.before == self.after
     }

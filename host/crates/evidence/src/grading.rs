@@ -11,7 +11,6 @@ use base::config::{Requirement, Seconds};
 use base::text::display_as_serialized;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Grading {
     /// What the grade goes by: the most demanding intent under which any of the diff was made.
     pub intent: Intent,

@@ -20,7 +20,9 @@ pub struct VerifySummary {
     pub command: Option<String>,
     pub baseline_exit_code: Option<i32>,
     pub exit_code: Option<i32>,
-    pub attempts: u32,
+    /// How often the work was verified.
+    #[serde(rename = "attempts")]
+    pub count: u32,
     pub tail: String,
     /// Whether the command fails as it did before the change, for something that the sandbox lacks.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

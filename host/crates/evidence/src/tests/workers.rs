@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
 use tokio::runtime::Handle;
 use tokio::task::block_in_place;
 
@@ -66,12 +67,16 @@ async fn play(name: &str) {
 }
 
 fn grading_of(worker: &Worker) -> Grading {
-    let mut arguments = worker.arguments.clone();
-    let files = arguments.remove("files").map(serde_json::from_value);
-    let files: Vec<String> = files.transpose().unwrap().unwrap_or_default();
+    fn argument<T: DeserializeOwned + Default>(worker: &Worker, name: &str) -> T {
+        let value = worker.arguments.get(name).cloned();
+        value.map_or_else(T::default, |value| serde_json::from_value(value).unwrap())
+    }
+    let files: Vec<String> = argument(worker, "files");
     Grading {
+        intent: argument(worker, "intent"),
+        may_change_tests: argument(worker, "may_change_tests"),
         subjects: files.iter().map(|name| Subject::named(name)).collect(),
-        ..serde_json::from_value(arguments.into()).unwrap()
+        ..Grading::default()
     }
 }
 

@@ -10,14 +10,6 @@ use base::{Change, ChangeSet, Conflict, Merged};
 const NOTE: &str = ".conflict";
 const JOBS_VERSION: &str = ".earlier-job";
 
-/// `changes` as they apply to the files that `current` reads, with markers where they do not merge.
-pub fn rebase(
-    changes: Vec<Change>,
-    current: impl Fn(&str) -> Result<Option<Blob>>,
-) -> Result<ChangeSet> {
-    mark(ChangeSet::from(changes).rebase(&current)?, current)
-}
-
 /// The `merged` changes that do something, with markers for each conflict. `current` reads the files
 /// that they start from.
 pub fn mark(merged: Merged, current: impl Fn(&str) -> Result<Option<Blob>>) -> Result<ChangeSet> {

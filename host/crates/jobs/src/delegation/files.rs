@@ -119,7 +119,7 @@ impl RoleFiles<'_> {
             return Err(Code::Forbidden.error(format!("`{path}` was not written. {NO_VALUES}")));
         }
         let known = working.changes();
-        if Change::find(&known, &real).is_some() {
+        if known.has(&real) {
             return Ok(());
         }
         let Some(Blob { bytes: written, .. }) = working.tree.inspect(&real)? else {

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use tokio::task::spawn_blocking;
 
-use super::attempts::Attempts;
 use super::checkpoints::Checkpoints;
 use super::files::RoleFiles;
+use super::verifications::Verifications;
 use super::working_copy::WorkingCopy;
 use super::{briefs, conflicts, copies, failed_exams, follow_up, merge};
 use crate::changes::Stage;
@@ -25,7 +25,7 @@ use sandbox::copy::{Lane, PrivateCopy, sparse_warning};
 pub struct JobWorkspace {
     working: Arc<WorkingCopy>,
     /// The examiner's workspace has none, since a verification would show it the worker's.
-    attempts: Option<Attempts>,
+    verifications: Option<Verifications>,
     checkpoints: Checkpoints,
 }
 
@@ -83,8 +83,8 @@ impl JobWorkspace {
         let lab = LocalLab::open(settings, copy.clone()).await?;
         let mut brief = briefs::brief(jobs, settings, edit, id, id);
         brief.conflicts = match is_first_run {
-            true => follow_up::conflicts_with(jobs, id, &changes)?.into(),
-            false => follow_up::conflicts(jobs, id)?.into(),
+            true => follow_up::conflicts_with(jobs, id, &changes)?,
+            false => follow_up::conflicts(jobs, id)?,
         };
         let grader = Grader::with_baseline(lab.clone(), brief).await?;
         // What a continued job has written so far may be the very thing that is missing.
@@ -95,7 +95,7 @@ impl JobWorkspace {
         }
         let baseline = grader.visible_baseline().await?;
         lab.lend(&changes).await?;
-        let earlier_attempts = job.verify.as_ref().map_or(0, |summary| summary.attempts);
+        let earlier_count = job.verify.as_ref().map_or(0, |summary| summary.count);
         let workspace = Self {
             working: WorkingCopy::new(
                 settings,
@@ -104,7 +104,7 @@ impl JobWorkspace {
                 &edit.protect,
                 changes.clone(),
             )?,
-            attempts: Some(Attempts::new(grader, lab, baseline, earlier_attempts)),
+            verifications: Some(Verifications::new(grader, lab, baseline, earlier_count)),
             checkpoints: Checkpoints::new(Stage::Diff, saved),
         };
         let manifest = spawn_blocking(move || copy.manifest()).await??;
@@ -121,14 +121,14 @@ impl JobWorkspace {
     /// Makes the copy the snapshot plus the `exam` so far, and gives the examiner's way to it. The
     /// verification during which this is called puts the worker's changes back.
     pub async fn for_examiner(&self, exam: ChangeSet) -> Result<Arc<Self>> {
-        let lab = self.attempts()?.lab();
+        let lab = self.verifications()?.lab();
         lab.lend(&exam).await?;
         let copy = lab.copy().clone();
         let settings = self.working.settings.clone();
         spawn_blocking(move || {
             Ok(Arc::new(Self {
                 working: WorkingCopy::new(&settings, copy, Lane::Exam, &[], exam.clone())?,
-                attempts: None,
+                verifications: None,
                 checkpoints: Checkpoints::new(Stage::Exam, exam),
             }))
         })
@@ -160,9 +160,12 @@ impl JobWorkspace {
                 command,
                 timeout_seconds,
             } => Reply::Command(self.working.run(command, timeout_seconds).await?),
-            Baseline => verification(self.attempts()?.baseline()),
+            Baseline => verification(self.verifications()?.baseline()),
             Verify => {
-                let judgement = self.attempts()?.attempt(self.changes(), examiner).await?;
+                let judgement = self
+                    .verifications()?
+                    .verify(self.changes(), examiner)
+                    .await?;
                 verification(&judgement)
             }
             Save | Restore { .. } => {
@@ -196,18 +199,18 @@ impl JobWorkspace {
         examiner: Option<&dyn Examiner>,
         outcome: Option<&Outcome>,
     ) -> Result<(Judgement, VerifySummary, Assessment)> {
-        let attempts = self.attempts()?;
-        let judgement = attempts.conclude(self.changes(), examiner).await?;
-        let assessment = attempts
+        let verifications = self.verifications()?;
+        let judgement = verifications.conclude(self.changes(), examiner).await?;
+        let assessment = verifications
             .grader()
             .assess(&judgement, &briefs::testimony(outcome));
-        Ok((judgement, attempts.summary(), assessment))
+        Ok((judgement, verifications.summary(), assessment))
     }
 
     /// What has happened to the copy since the last checkpoint, to be stored with the step.
     pub async fn checkpoint(&self) -> Result<Checkpoint> {
         let mut checkpoint = self.checkpoints.next(self.changes()).await?;
-        checkpoint.verify = self.attempts.as_ref().map(Attempts::summary);
+        checkpoint.verify = self.verifications.as_ref().map(Verifications::summary);
         Ok(checkpoint)
     }
 
@@ -217,8 +220,10 @@ impl JobWorkspace {
 
     /// All the time that has gone into runs beyond the verification, and into the exam.
     pub fn evidence_time(&self) -> Duration {
-        let attempts = self.attempts.as_ref();
-        attempts.map_or(Duration::ZERO, |attempts| attempts.grader().evidence_time())
+        let verifications = self.verifications.as_ref();
+        verifications.map_or(Duration::ZERO, |verifications| {
+            verifications.grader().evidence_time()
+        })
     }
 
     /// The paths of the changed files, and those that symlinks give them.
@@ -241,9 +246,10 @@ impl JobWorkspace {
         Ok(spawn_blocking(move || sparse_warning(&project, &changes)).await?)
     }
 
-    fn attempts(&self) -> Result<&Attempts> {
-        let attempts = self.attempts.as_ref();
-        attempts.ok_or_else(|| Code::Forbidden.error("the examiner cannot ask for a verification"))
+    fn verifications(&self) -> Result<&Verifications> {
+        let verifications = self.verifications.as_ref();
+        verifications
+            .ok_or_else(|| Code::Forbidden.error("the examiner cannot ask for a verification"))
     }
 
     async fn with_files<T: Send + 'static>(
@@ -272,12 +278,14 @@ fn prepare(
         let now = base::now();
         (copies::create(settings, id, commit)?, now)
     };
+    let merged = so_far.rebase(|path| copy.original(path))?;
     // A role that is replayed would not hear of a new conflict.
-    let changes = if is_first_run {
-        conflicts::rebase(so_far.to_vec(), |path| copy.original(path))?
+    let mut changes = if is_first_run {
+        conflicts::mark(merged, |path| copy.original(path))?
     } else {
-        merge::rebase(so_far.to_vec(), |path| copy.original(path))?
+        merge::require_clean(merged)?
     };
+    changes.retain(|change| !change.is_empty());
     let hidden = protected_in(copy.tree(), hidden)?;
     // A file that an earlier job of the chain has changed is no secret any more.
     copy.hide(|path| hidden.is_match(path) && changes.find(path).is_none());

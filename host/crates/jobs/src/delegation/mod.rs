@@ -1,7 +1,6 @@
 //! Delegation: a role edits a private copy, the host verifies the change, and the user applies it.
 
 mod apply;
-mod attempts;
 mod batch;
 mod branch;
 mod briefs;
@@ -28,6 +27,7 @@ mod standing;
 mod survival;
 mod today;
 mod tree_writer;
+mod verifications;
 mod verify_again;
 mod working_copy;
 mod write_plan;

@@ -56,7 +56,7 @@ async fn verify(
     let tree = block_in_place(|| copy.manifest())?.with(&changes);
     let lab = LocalLab::open(settings, copy).await?;
     let mut brief = briefs::brief(jobs, settings, &edit, job, id);
-    brief.conflicts = follow_up::conflicts(jobs, job)?.into();
+    brief.conflicts = follow_up::conflicts(jobs, job)?;
     let grader = Grader::with_baseline(lab, brief).await?;
 
     let earlier = so_far.evidence.clone().unwrap_or_default();
@@ -75,7 +75,7 @@ async fn verify(
     let ending = Ending {
         verdict: Some(judgement.verdict()),
         verify: Some(VerifySummary {
-            attempts: so_far.verify.as_ref().map_or(0, |verify| verify.attempts),
+            count: so_far.verify.as_ref().map_or(0, |verify| verify.count),
             ..judgement.summary()
         }),
         evidence: Some(regrading.conclude(judgement.verdict(), now)),

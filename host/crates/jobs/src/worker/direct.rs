@@ -123,7 +123,7 @@ async fn verify_on_copy(settings: &Arc<Settings>, id: JobId, command: &str) -> R
     Ok(Ending {
         verdict: Some(judgement.verdict()),
         verify: Some(VerifySummary {
-            attempts: 1,
+            count: 1,
             ..judgement.summary()
         }),
         warnings: judgement.warnings(),

@@ -8,7 +8,7 @@ use base::ChangeSet;
 use base::error::{Code, Error, Result};
 use evidence::{Examiner, Grader, Judgement, LocalLab, Submission, VerifySummary};
 
-pub struct Attempts {
+pub struct Verifications {
     grader: Grader,
     lab: Arc<LocalLab>,
     /// The run on the snapshot, as a role sees it.
@@ -25,8 +25,8 @@ struct State {
     unverifiable: Option<(ChangeSet, Error)>,
 }
 
-impl Attempts {
-    /// `count` is how many attempts the job's earlier workers made.
+impl Verifications {
+    /// `count` is how many verifications the job's earlier workers made.
     pub fn new(grader: Grader, lab: Arc<LocalLab>, baseline: Judgement, count: u32) -> Self {
         Self {
             grader,
@@ -54,7 +54,7 @@ impl Attempts {
     }
 
     /// A verification that the role asks for.
-    pub async fn attempt(
+    pub async fn verify(
         &self,
         changes: ChangeSet,
         examiner: Option<&dyn Examiner>,
@@ -62,7 +62,7 @@ impl Attempts {
         self.judge(changes, examiner, true).await
     }
 
-    /// The deciding verification, which counts as an attempt only if there was none before.
+    /// The deciding verification, which is counted only if there was none before.
     pub async fn conclude(
         &self,
         changes: ChangeSet,
@@ -85,7 +85,7 @@ impl Attempts {
         if summary.command == self.baseline.summary().command {
             summary.baseline_exit_code = self.grader.baseline_exit_code();
         }
-        summary.attempts = state.count;
+        summary.count = state.count;
         summary
     }
 
