@@ -322,3 +322,22 @@ fn a_waiting_job_of_format_4_goes_on_in_its_own_snapshot() {
         "-closed\n+open",
     );
 }
+
+#[test]
+fn a_role_built_for_wit_1_2_0_reports_a_finding_and_restores_its_files() {
+    let project = with_old_roles("wit-1.2.0");
+    let finding = json!({"path": "made.txt", "line": 1, "severity": "high", "text": "Odd."});
+    project.mock.play([
+        write("made.txt", "made\n"),
+        say("Made it."),
+        call("report_finding", finding),
+        say("DONE"),
+        call("delete_file", json!({"path": "made.txt"})),
+        say("Removed it."),
+    ]);
+    let verify = "test -f made.txt";
+    let arguments = json!({"role": "old-worker", "task": "x", "verify": verify, "max_attempts": 1});
+    let receipt = project.serve().call("glm_delegate", arguments).json();
+    assert_eq!(changed(&receipt), ["made.txt"]);
+    assert_eq!(receipt["evidence"]["review"], "open");
+}

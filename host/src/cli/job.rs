@@ -17,6 +17,7 @@ use crate::tools::crew;
 use base::diff::{Binaries, patch};
 use base::error::{Context, Result};
 use evidence::Verdict;
+use jobs::Reader;
 use jobs::app::App;
 use jobs::attempt_list::AttemptList;
 use jobs::changes::Stage;
@@ -198,7 +199,11 @@ async fn wait_for_all(
     let mut withheld = Vec::new();
     for (job, entry) in jobs.iter().zip(&listed) {
         if let Some(reason) = worker::why_not_applied(&app.jobs, job, entry["applied"] == true)? {
-            withheld.push(format!("{}: {}", job.id, inert(&reason)));
+            withheld.push(format!(
+                "{}: {}",
+                job.id,
+                inert(&reason.words(Reader::Terminal, job.id))
+            ));
         }
     }
     terminal.show(&crew::outlines(&app.jobs, &jobs)?, || {

@@ -15,7 +15,7 @@ use base::text;
 use evidence::Verdict;
 use evidence::assessment::{Assessment, Grade};
 use jobs::app::App;
-use jobs::{Job, JobId, JobKind, JobView, Receipt, Status, worker};
+use jobs::{Job, JobId, JobKind, JobView, Reader, Receipt, Status, Withheld, worker};
 
 /// The exit status that shells give to Ctrl-C.
 pub(super) const INTERRUPTED: i32 = 130;
@@ -104,7 +104,7 @@ pub(super) fn print(terminal: Terminal, view: &JobView) {
 
 /// What follows a text job's answer: its warnings, cost and id.
 pub(super) fn print_cost(terminal: Terminal, job: &Job) {
-    for warning in &job.warnings {
+    for warning in job.warnings_for(Reader::Terminal) {
         terminal.note(format!("warning: {warning}"));
     }
     terminal.note(format!("{} · {}", job.spending, job.id));
@@ -162,12 +162,8 @@ pub(super) fn summary(view: &JobView) -> String {
             lines.push(field("doubt", &doubt.headline()));
         }
     }
-    for warning in &job.warnings {
-        let command = format!("`glm-crew job doubts {id}`");
-        lines.push(field(
-            "warning",
-            &warning.replace("glm_job doubts", &command),
-        ));
+    for warning in job.warnings_for(Reader::Terminal) {
+        lines.push(field("warning", &warning));
     }
     let mut usage = job.spending.to_string();
     if view.attempt_count > 1 {
@@ -201,7 +197,7 @@ pub(super) fn summary(view: &JobView) -> String {
 fn next_step(view: &JobView) -> Option<String> {
     let job = &view.job;
     let id = view.verifies.unwrap_or(job.id);
-    let withheld = job.evidence.as_ref().and_then(|it| it.withheld.as_ref());
+    let withheld = job.withheld();
     if job.status() != Status::Done && job.kind != JobKind::Text {
         Some(format!(
             "`glm-crew job resume {}` goes on from here",
@@ -213,7 +209,7 @@ fn next_step(view: &JobView) -> Option<String> {
         Some(format!(
             "`glm-crew delegate --continue-job {id} \"What to mend\"`"
         ))
-    } else if withheld.is_some_and(|withheld| withheld.is_conflict) {
+    } else if matches!(withheld, Some(Withheld::Conflict(_))) {
         Some(format!(
             "`glm-crew delegate --continue-job {id} \"Resolve the conflict\"`"
         ))

@@ -9,7 +9,7 @@ use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::request::open_job;
+use super::request::{Refusal, open_job};
 use crate::tools;
 use base::error::{Code, Result};
 use jobs::app::App;
@@ -19,7 +19,8 @@ use tooling::Call;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Action {
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "ActionName"))]
+pub enum Action {
     Answer,
     Tell,
     Apply,
@@ -81,7 +82,7 @@ pub(super) async fn act(
     State(app): State<Arc<App>>,
     Path(id): Path<String>,
     Json(order): Json<Order>,
-) -> Result<Response, super::request::Refusal> {
+) -> Result<Response, Refusal> {
     let (app, job) = open_job(&app, &id)?;
     if matches!(order.action, Action::Answer | Action::Tell) && order.question != job.question {
         let changed = Code::Conflict.error(format!(

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::Uri;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::task::block_in_place;
 
 use super::request::{Answer, Query, open_job};
-use super::{actions, changes, list, marks};
+use super::shapes::{Attempt, Details, Job, Mark, Work};
+use super::{actions, changes, list};
 use base::error::Result;
 use base::text;
 use jobs::app::App;
@@ -19,12 +20,12 @@ use jobs::review::ReviewReport;
 use jobs::session::{journal, transcript};
 use jobs::state::Attention;
 use jobs::worker::{self, inbox};
-use jobs::{JobId, JobStore};
+use jobs::{JobId, JobStore, Reader, Warning};
 
 /// Of a task, an answer or one entry of a transcript.
 const SHOWN_BYTES: usize = 200_000;
 
-pub(super) async fn show(State(app): State<Arc<App>>, Path(id): Path<String>) -> Answer {
+pub(super) async fn show(State(app): State<Arc<App>>, Path(id): Path<String>) -> Answer<Job> {
     let (app, job) = open_job(&app, &id)?;
     let jobs = &app.jobs;
     let spec = jobs.spec(job.id)?;
@@ -38,52 +39,59 @@ pub(super) async fn show(State(app): State<Arc<App>>, Path(id): Path<String>) ->
     };
     let mut applied_files = Vec::new();
     if view.applied && !view.is_partly_applied {
-        applied_files.extend(files.iter().map(|file| &file.path));
+        applied_files.extend(files.iter().map(|file| file.path.clone()));
     } else if view.applied {
         let standing = InTree::new(jobs, jobs.project_folder()).standing(owner)?;
-        let paths = files.iter().map(|file| &file.path);
+        let paths = files.iter().map(|file| file.path.clone());
         applied_files.extend(paths.filter(|path| standing.holds(path)));
     }
-    let mut marks = marks::of_evidence(job.evidence.as_ref(), &files);
-    if let Some(review) = &review {
-        marks.extend(marks::of_findings(&review.findings));
+    let mut work = Work::of(files, job.evidence.as_ref());
+    for finding in review.into_iter().flat_map(|review| review.findings) {
+        work.marks.push(Mark {
+            path: finding.path,
+            lines: Some((finding.line as usize, finding.line as usize)),
+            kind: finding.severity,
+            text: finding.text,
+            doubt: None,
+        });
     }
-    let details = json!({
-        "task": text::ends(&spec.task, SHOWN_BYTES),
-        "account": view.account.as_ref().map(|account| text::ends(account, SHOWN_BYTES)),
-        "warnings": job.warnings,
-        "verify": job.verify,
-        "evidence": job.evidence,
-        "partly_applied": view.is_partly_applied,
-        "files": files,
-        "applied_files": applied_files,
-        "marks": marks,
-        "attempts": attempts(jobs, &AttemptList::of(jobs, job)?, job.id)?,
-        "actions": actions::available(&view, &spec),
-        "continues": spec.continues(),
-        "verifies": view.verifies,
-        "follow_ups": jobs.follow_ups(job.id)?,
-        "tokens": job.spending.prompt_tokens + job.spending.completion_tokens,
-    });
+    // The evidence, which the page shows just below, says in full why it is weak.
+    let warnings = job
+        .warnings
+        .iter()
+        .filter(|it| !matches!(it, Warning::Weak { .. }));
+    let details = Details {
+        task: text::ends(&spec.task, SHOWN_BYTES),
+        account: view
+            .account
+            .as_ref()
+            .map(|account| text::ends(account, SHOWN_BYTES)),
+        warnings: warnings.map(|it| it.words(Reader::Page, job.id)).collect(),
+        verify: job.verify.clone(),
+        work,
+        partly_applied: view.is_partly_applied,
+        applied_files,
+        attempts: attempts(jobs, AttemptList::of(jobs, job)?, job.id)?,
+        actions: actions::available(&view, &spec),
+        continues: spec.continues(),
+        verifies: view.verifies,
+        follow_ups: jobs.follow_ups(job.id)?,
+        tokens: job.spending.prompt_tokens + job.spending.completion_tokens,
+    };
     // This is only for jobs that the page began. A lead still hears of its own.
     let completion = job.state.completion();
     if completion.is_some_and(|it| it.attention < Attention::Acknowledged) {
         inbox::mark_fetched(&app, job)?;
     }
-    let mut shown = list::row(job, view.applied);
-    shown["details"] = details;
-    Ok(Json(shown))
+    let row = list::row(job, view.applied);
+    Ok(Json(Job { row, details }))
 }
 
-fn attempts(jobs: &JobStore, list: &AttemptList, id: JobId) -> Result<Vec<Value>> {
+fn attempts(jobs: &JobStore, list: AttemptList, id: JobId) -> Result<Vec<Attempt>> {
     let mut shown = Vec::new();
-    for (row, attempt) in list.rows.iter().zip(jobs.attempts(id)?) {
-        let files = jobs.file_totals(attempt.id)?;
-        let mut entry = json!(row);
-        entry["marks"] = json!(marks::of_evidence(attempt.evidence.as_ref(), &files));
-        entry["evidence"] = json!(attempt.evidence);
-        entry["files"] = json!(files);
-        shown.push(entry);
+    for (row, attempt) in list.rows.into_iter().zip(jobs.attempts(id)?) {
+        let work = Work::of(jobs.file_totals(attempt.id)?, attempt.evidence.as_ref());
+        shown.push(Attempt { row, work });
     }
     Ok(shown)
 }

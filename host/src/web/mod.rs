@@ -8,8 +8,8 @@ mod changes;
 mod job;
 mod list;
 mod live;
-mod marks;
 mod request;
 mod server;
+mod shapes;
 
 pub use server::Page;

@@ -14,7 +14,7 @@ use jobs::app::App;
 use jobs::worker::recovery;
 use jobs::{Job, JobId};
 
-pub(super) type Answer = Result<Json<Value>, Refusal>;
+pub(super) type Answer<T = Value> = Result<Json<T>, Refusal>;
 
 /// An error, as the page is told of it.
 pub(super) struct Refusal(Error);

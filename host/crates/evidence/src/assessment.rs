@@ -4,14 +4,14 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Verdict;
+use crate::{Place, Verdict};
 use base::config::Requirement;
 use base::text::display_as_serialized;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Assessment {
-    pub grade: Grade,
+    /// Only this crate sets it.
+    pub(crate) grade: Grade,
     pub required: Option<Requirement>,
     /// Tests that fail without the change and pass with it.
     pub fixed: TestList,
@@ -27,17 +27,7 @@ pub struct Assessment {
     /// What does not lower the grade.
     pub notes: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub withheld: Option<Withheld>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub earned: Option<Box<Earned>>,
-}
-
-/// Why the work was not, or would not have been, applied automatically.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Withheld {
-    /// The same text is among the job's warnings.
-    pub reason: String,
-    pub is_conflict: bool,
 }
 
 /// What the work had before a later verification lowered it. The cause may lie elsewhere in the
@@ -50,6 +40,7 @@ pub struct Earned {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub enum Grade {
     #[default]
     Weak,
@@ -58,6 +49,7 @@ pub enum Grade {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct TestList {
     pub count: usize,
     /// The ids of the first few.
@@ -66,6 +58,7 @@ pub struct TestList {
 
 /// The variants of the change that built, and how many of them a test noticed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Mutants {
     pub caught: usize,
     pub tried: usize,
@@ -73,6 +66,7 @@ pub struct Mutants {
 
 /// The tests that the worker never saw.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Independent {
     pub passed: usize,
     pub ran: usize,
@@ -80,6 +74,7 @@ pub struct Independent {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub enum Review {
     Approved,
     Open,
@@ -90,8 +85,7 @@ pub enum Review {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Doubt {
     pub code: DoubtCode,
-    /// A path, `path:first-last` or the name of a test.
-    pub at: Option<String>,
+    pub at: Option<Place>,
     /// The worker may hear this, so it holds nothing from an independent test but its name.
     pub text: String,
     /// For the lead alone: lines of the diff, findings, or a test and how it failed.
@@ -101,6 +95,7 @@ pub struct Doubt {
 /// These are in order of gravity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub enum DoubtCode {
     GaveUp,
     ReviewOpen,
@@ -152,9 +147,13 @@ impl TestList {
 impl Doubt {
     /// Whether one of the `known` has its code and its place, in whatever words.
     pub fn is_among(&self, known: &[Doubt]) -> bool {
+        let is_same_place = |other: &Doubt| match (&self.at, &other.at) {
+            (Some(own), Some(other)) => own.is_same_as(other),
+            (own, other) => own == other,
+        };
         known
             .iter()
-            .any(|other| other.code == self.code && other.at == self.at)
+            .any(|other| other.code == self.code && is_same_place(other))
     }
 
     /// The code, the place and the text, on one line.
@@ -167,6 +166,18 @@ impl Doubt {
 }
 
 impl Assessment {
+    pub fn grade(&self) -> Grade {
+        self.grade
+    }
+
+    #[cfg(feature = "testing")]
+    pub fn graded(grade: Grade) -> Self {
+        Self {
+            grade,
+            ..Self::default()
+        }
+    }
+
     pub fn has(&self, code: DoubtCode) -> bool {
         self.doubts.iter().any(|doubt| doubt.code == code)
     }

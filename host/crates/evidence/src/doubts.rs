@@ -6,11 +6,12 @@ use std::ops::RangeInclusive;
 use crate::assessment::{Doubt, DoubtCode};
 use crate::facts::Failure;
 use crate::grading::Subject;
+use crate::place::Place;
 use crate::probe::Cut;
-use crate::testimony::OpenFinding;
+use crate::testimony::ReviewFinding;
 use crate::variants::{Purpose, Variant, VariantKind, purpose};
 use base::{Change, ChangeSet, diff, text};
-use languages::ecosystems::without_parameters;
+use languages::ecosystems::{TestResult, without_parameters};
 
 /// So many failing tests get a doubt each.
 const MOST_TESTS: usize = 10;
@@ -28,9 +29,18 @@ impl Doubt {
         }
     }
 
-    pub(super) fn at(mut self, place: &str) -> Self {
-        self.at = Some(text::head(&text::one_line(place), 300));
+    fn at(mut self, place: Place) -> Self {
+        self.at = Some(place);
         self
+    }
+
+    fn at_file(self, path: &str) -> Self {
+        self.at(Place::File(path.to_owned()))
+    }
+
+    pub(super) fn at_test(self, id: &str, file: Option<&str>) -> Self {
+        let (id, file) = (id.to_owned(), file.map(String::from));
+        self.at(Place::Test { id, file })
     }
 
     pub(super) fn showing(mut self, detail: impl Into<String>) -> Self {
@@ -38,29 +48,24 @@ impl Doubt {
         self
     }
 
-    fn at_lines(self, path: &str, lines: &RangeInclusive<usize>) -> Self {
-        match (lines.start(), lines.end()) {
-            (first, last) if first == last => self.at(&format!("{path}:{first}")),
-            (first, last) => self.at(&format!("{path}:{first}-{last}")),
-        }
+    pub(super) fn at_lines(self, path: &str, lines: &RangeInclusive<usize>) -> Self {
+        self.at(Place::lines(path, lines))
     }
 
     pub(super) fn at_change(self, change: &Change) -> Self {
-        self.at(&change.path).showing(diff::excerpt(change, None))
+        self.at_file(&change.path)
+            .showing(diff::excerpt(change, None))
     }
 }
 
-pub fn finding(finding: &OpenFinding) -> Doubt {
+pub fn finding(finding: &ReviewFinding) -> Doubt {
     let text = text::head(&text::one_line(&finding.text), 300);
     let mut doubt = Doubt::new(DoubtCode::ReviewOpen, &text);
     if text != finding.text {
         doubt = doubt.showing(text::head(&finding.text, LONGEST_REPORT));
     }
-    match (&finding.path, finding.line) {
-        (Some(path), Some(line)) => doubt.at_lines(path, &(line..=line)),
-        (Some(path), None) => doubt.at(path),
-        (None, _) => doubt,
-    }
+    doubt.at = finding.place.clone();
+    doubt
 }
 
 pub fn no_results(reason: &str) -> Doubt {
@@ -131,25 +136,25 @@ pub fn source_changed(change: &Change) -> Doubt {
 
 pub fn vanished(test: &str) -> Doubt {
     let text = "this test ran before the change, and is now gone or renamed";
-    Doubt::new(DoubtCode::TestsNotRun, text).at(test)
+    Doubt::new(DoubtCode::TestsNotRun, text).at_test(test, None)
 }
 
-pub fn skipped(id: &str, reason: &str) -> Doubt {
+pub fn skipped(id: &str, test: &TestResult) -> Doubt {
     let text = "this new test is skipped, and no other new test in its file ran";
     Doubt::new(DoubtCode::TestsNotRun, text)
-        .at(without_parameters(id))
-        .showing(reason)
+        .at_test(without_parameters(id), test.file.as_deref())
+        .showing(&test.message)
 }
 
 pub fn not_collected(path: &str) -> Doubt {
     let text = "the test command ran no test from this new file";
-    Doubt::new(DoubtCode::TestsNotRun, text).at(path)
+    Doubt::new(DoubtCode::TestsNotRun, text).at_file(path)
 }
 
 /// The worker can do nothing about this, and is not to hear of the file.
 pub fn hidden_not_run(path: &str) -> Doubt {
     let text = "the test command ran no test from this `hidden` file, or skipped them all";
-    Doubt::new(DoubtCode::Incomplete, text).at(path)
+    Doubt::new(DoubtCode::Incomplete, text).at_file(path)
 }
 
 pub fn flaky(failures: &[Failure]) -> Vec<Doubt> {
@@ -177,7 +182,7 @@ pub fn exam_regressions(failures: &[Failure], files: &ChangeSet) -> Vec<Doubt> {
 pub fn not_shown_to_pass(test: &str) -> Doubt {
     let text = "the work that this job follows up failed this test, and `verify` no longer runs it";
     Doubt::new(DoubtCode::Incomplete, text)
-        .at(test)
+        .at_test(test, None)
         .showing("If it has nothing to do with the task, list it in `[delegate] known_failures`.")
 }
 
@@ -229,14 +234,23 @@ fn exam_source(file: &Change) -> String {
 pub fn for_each_test(failures: &[Failure], code: DoubtCode, text: &str) -> Vec<Doubt> {
     let mut seen = HashSet::new();
     let mut doubts = Vec::new();
-    for Failure { name, message, .. } in failures {
+    for Failure {
+        name,
+        file,
+        message,
+    } in failures
+    {
         let function = without_parameters(name);
         if doubts.len() < MOST_TESTS && seen.insert(function) {
             let detail = match function == name {
                 true => message.clone(),
                 false => format!("{name}: {message}"),
             };
-            doubts.push(Doubt::new(code, text).at(function).showing(detail));
+            doubts.push(
+                Doubt::new(code, text)
+                    .at_test(function, file.as_deref())
+                    .showing(detail),
+            );
         }
     }
     doubts
@@ -273,7 +287,7 @@ pub fn no_fault(subjects: &[Subject]) -> Doubt {
     let text = "`files` has no function that a fault can be planted in";
     let doubt = Doubt::new(DoubtCode::Incomplete, text);
     match subjects.first() {
-        Some(subject) => doubt.at(&subject.path),
+        Some(subject) => doubt.at_file(&subject.path),
         None => doubt,
     }
 }

@@ -6,7 +6,7 @@ use crate::decide::Decision;
 use crate::findings::Findings;
 use crate::grading::{Grading, Intent};
 use crate::reasons::{Objection, Remark};
-use crate::testimony::{ReviewResult, Testimony};
+use crate::testimony::{Reviewed, Testimony};
 use crate::variants::{Purpose, is_inert, purpose};
 use crate::{Verdict, doubts};
 use base::{Change, ChangeSet, text};
@@ -29,8 +29,7 @@ pub fn assess(
     doubts.extend(of_testimony(testimony));
     let review = match testimony.review {
         _ if !testimony.findings.is_empty() => Review::Open,
-        ReviewResult::Open => Review::Open,
-        ReviewResult::Approved => Review::Approved,
+        Reviewed::Approved => Review::Approved,
         _ => Review::None,
     };
     let has_passed = decision.verdict == Verdict::Passed;
@@ -38,7 +37,7 @@ pub fn assess(
         && grading.own_intent() == Intent::Other
         && doubts.is_empty()
         && review == Review::None
-        && (testimony.review != ReviewResult::NoModel || changes.iter().any(changes_code))
+        && (testimony.review != Reviewed::NoModel || changes.iter().any(changes_code))
     {
         let text =
             "with the intent `other` only a review can vouch for the work, and there was none";
@@ -81,12 +80,7 @@ fn changes_code(change: &Change) -> bool {
 
 fn of_testimony(testimony: &Testimony) -> Vec<Doubt> {
     let mut doubts: Vec<Doubt> = testimony.findings.iter().map(doubts::finding).collect();
-    if testimony.review == ReviewResult::Open && doubts.is_empty() {
-        doubts.push(Doubt::new(
-            DoubtCode::ReviewOpen,
-            "the reviewer's findings are open",
-        ));
-    } else if testimony.review == ReviewResult::Incomplete {
+    if testimony.review == Reviewed::InPart {
         let text = "the review could not be had, or covered only part of the change";
         doubts.push(Doubt::new(DoubtCode::Incomplete, text));
     }
@@ -117,11 +111,11 @@ fn of_objection(objection: &Objection, changes: &ChangeSet) -> Vec<Doubt> {
         }
         Objection::TestsNotRun(tests) => {
             let doubt = Doubt::new(DoubtCode::TestsNotRun, objection.to_string());
-            return vec![doubt.at(&tests[0])];
+            return vec![doubt.at_test(&tests[0], None)];
         }
         Objection::Markers { path, lines } => {
             let doubt = Doubt::new(DoubtCode::Incomplete, "conflict markers are left");
-            return vec![doubt.at(&format!("{path}:{}", lines[0]))];
+            return vec![doubt.at_lines(path, &(lines[0]..=lines[0]))];
         }
         Objection::SpareVersion { .. } => DoubtCode::Incomplete,
         Objection::OnlyTestsChanged => DoubtCode::TestsChanged,
@@ -147,7 +141,7 @@ fn of_remark(remark: &Remark) -> Option<Doubt> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testimony::OpenFinding;
+    use crate::testimony::ReviewFinding;
 
     /// The grade, the review and the doubts of a change to `path` whose tests have all they need.
     fn graded(verdict: Verdict, intent: Intent, path: &str, testimony: Testimony) -> String {
@@ -171,7 +165,7 @@ mod tests {
         words.join(" ")
     }
 
-    fn reviewed(review: ReviewResult) -> Testimony {
+    fn reviewed(review: Reviewed) -> Testimony {
         Testimony {
             review,
             ..Testimony::default()
@@ -180,15 +174,14 @@ mod tests {
 
     #[test]
     fn a_role_can_lower_a_grade() {
-        let approved = || reviewed(ReviewResult::Approved);
+        let approved = || reviewed(Reviewed::Approved);
         for (testimony, expected) in [
             (approved(), "strong approved"),
             (Testimony::default(), "strong none"),
-            (reviewed(ReviewResult::Open), "weak open review_open"),
-            (reviewed(ReviewResult::Incomplete), "weak none incomplete"),
+            (reviewed(Reviewed::InPart), "weak none incomplete"),
             (
                 Testimony {
-                    findings: vec![OpenFinding::default()],
+                    findings: vec![ReviewFinding::default()],
                     ..approved()
                 },
                 "weak open review_open",
@@ -218,7 +211,7 @@ mod tests {
     #[test]
     fn a_role_cannot_raise_a_grade() {
         let approved =
-            |verdict, intent| graded(verdict, intent, "a.py", reviewed(ReviewResult::Approved));
+            |verdict, intent| graded(verdict, intent, "a.py", reviewed(Reviewed::Approved));
         for verdict in [Verdict::Failed, Verdict::Unverified] {
             assert_eq!(approved(verdict, Intent::Change), "weak approved");
         }
@@ -228,10 +221,10 @@ mod tests {
     #[test]
     fn what_no_test_can_show_needs_a_review_unless_there_is_no_model_and_no_code() {
         for (path, review, expected) in [
-            ("a.py", ReviewResult::Approved, "fair approved"),
-            ("a.md", ReviewResult::NotAsked, "weak none incomplete"),
-            ("a.py", ReviewResult::NoModel, "weak none incomplete"),
-            ("a.md", ReviewResult::NoModel, "fair none"),
+            ("a.py", Reviewed::Approved, "fair approved"),
+            ("a.md", Reviewed::NotApproved, "weak none incomplete"),
+            ("a.py", Reviewed::NoModel, "weak none incomplete"),
+            ("a.md", Reviewed::NoModel, "fair none"),
         ] {
             assert_eq!(
                 graded(Verdict::Passed, Intent::Other, path, reviewed(review)),

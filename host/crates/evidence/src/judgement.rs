@@ -5,6 +5,7 @@ use crate::decide::{Decision, decide, decide_on_runs, without_command};
 use crate::facts::{CommandRuns, Evidence};
 use crate::findings::Findings;
 use crate::grading::Grading;
+use crate::place::Place;
 use crate::reasons::{Objection, Remark};
 use crate::run::Run;
 use crate::testimony::Testimony;
@@ -139,16 +140,16 @@ fn for_worker(doubt: &Doubt) -> Option<String> {
         return None;
     }
     Some(match &doubt.at {
-        Some(at) if doubt.code == DoubtCode::IndependentFailed => {
-            let name = hidden::name_for_worker(at);
+        Some(Place::Test { id, .. }) if doubt.code == DoubtCode::IndependentFailed => {
+            let name = hidden::name_for_worker(id);
             format!(
                 "{name}: this test fails. It was written from the task, and is not in your copy"
             )
         }
-        Some(at) if doubt.code == DoubtCode::Regression => format!(
+        Some(Place::Test { id, .. }) if doubt.code == DoubtCode::Regression => format!(
             "{}: this test passes without your change and fails with it. It is not in your copy. \
              Keep the old behaviour, unless the task asks for the new",
-            hidden::name_for_worker(at)
+            hidden::name_for_worker(id)
         ),
         Some(at) => format!("{at}: {}", doubt.text),
         None => doubt.text.clone(),

@@ -21,11 +21,10 @@ impl Regrading {
         is_applied: bool,
         is_recent: bool,
     ) -> Self {
-        let mut earned = match evidence.earned {
+        let earned = match evidence.earned {
             Some(earned) => *earned,
             None => Earned { verdict, evidence },
         };
-        earned.evidence.withheld = None;
         Self {
             is_anew: earned.evidence.grade == Grade::Weak && !is_applied && !is_recent,
             earned,

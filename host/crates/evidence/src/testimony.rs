@@ -2,8 +2,8 @@
 
 use futures::future::BoxFuture;
 
-use crate::Verdict;
 use crate::questions::exam::Examiner;
+use crate::{Place, Verdict};
 use base::error::Result;
 
 /// The grader's only way to a model.
@@ -21,28 +21,27 @@ pub struct Testimony {
     pub is_unfinished: bool,
     /// Why the worker gave up, if it did.
     pub gave_up: Option<String>,
-    pub review: ReviewResult,
+    pub review: Reviewed,
     /// What the review found and nobody has mended.
-    pub findings: Vec<OpenFinding>,
+    pub findings: Vec<ReviewFinding>,
     /// What does not lower the grade.
     pub notes: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum ReviewResult {
+pub enum Reviewed {
+    /// There was no review, or its findings are open.
     #[default]
-    NotAsked,
+    NotApproved,
     /// The change is graded without any model.
     NoModel,
     Approved,
-    Open,
     /// It could not be had, or covered only part of the change.
-    Incomplete,
+    InPart,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct OpenFinding {
-    pub path: Option<String>,
-    pub line: Option<usize>,
+pub struct ReviewFinding {
+    pub place: Option<Place>,
     pub text: String,
 }

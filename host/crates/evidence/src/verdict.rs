@@ -7,6 +7,7 @@ use base::text::display_as_serialized;
 /// The host's word on the work.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub enum Verdict {
     Passed,
     Failed,
@@ -16,6 +17,7 @@ pub enum Verdict {
 display_as_serialized!(Verdict);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct VerifySummary {
     pub command: Option<String>,
     pub baseline_exit_code: Option<i32>,

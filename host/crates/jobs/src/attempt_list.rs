@@ -19,6 +19,7 @@ pub struct AttemptList {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(rename = "AttemptRow"))]
 pub struct Row {
     pub attempt: u8,
     pub model: String,

@@ -42,6 +42,7 @@ impl Stage {
 }
 
 #[derive(Clone, Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct FileTotal {
     pub path: String,
     pub added: u32,
@@ -73,7 +74,7 @@ pub fn by_importance<'a>(
     let mut sorted: Vec<&FileTotal> = files.iter().collect();
     sorted.sort_by_cached_key(|file| {
         let mut places = doubts.iter().filter_map(|doubt| doubt.at.as_ref());
-        let is_in_doubt = places.any(|at| at.split(':').next() == Some(&file.path));
+        let is_in_doubt = places.any(|at| at.path() == Some(&file.path));
         let is_aside = file
             .path
             .split('/')

@@ -2,11 +2,12 @@
 
 use evidence::VerifySummary;
 
+use crate::warning::{Warning, Withheld};
 use crate::words::Status;
 use base::error::{Code, Error, Result};
 use base::text;
-use evidence::Verdict;
-use evidence::assessment::{Assessment, Withheld};
+use evidence::assessment::Assessment;
+use evidence::{Judgement, Verdict};
 use roles::{Note, Outcome};
 
 #[derive(Clone, Default)]
@@ -18,7 +19,7 @@ pub struct Ending {
     pub verdict: Option<Verdict>,
     pub verify: Option<VerifySummary>,
     pub evidence: Option<Assessment>,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
 }
 
 impl Ending {
@@ -29,6 +30,33 @@ impl Ending {
                 ..Self::default()
             },
             Err(error) => Self::from(error),
+        }
+    }
+
+    /// What the grader has found, with the `count` of verifications that led there.
+    pub fn of_judgement(judgement: &Judgement, count: u32) -> Self {
+        let mut ending = Self {
+            verdict: Some(judgement.verdict()),
+            verify: Some(VerifySummary {
+                count,
+                ..judgement.summary()
+            }),
+            ..Self::default()
+        };
+        ending.note(judgement.warnings());
+        ending
+    }
+
+    pub fn note(&mut self, notes: impl IntoIterator<Item = String>) {
+        self.warnings.extend(notes.into_iter().map(Warning::Note));
+    }
+
+    /// Adds the warnings that follow from the evidence. A short receipt keeps only the first.
+    pub fn warn_of_evidence(&mut self) {
+        if let Some(evidence) = &self.evidence {
+            self.warnings
+                .splice(..0, evidence.exam_warning().map(Warning::Note));
+            self.warnings.extend(Warning::of_grade(evidence));
         }
     }
 
@@ -44,7 +72,8 @@ impl Ending {
             format!(
                 "the work was done without hearing your message. Give it to a follow-up: {}",
                 starts.join("; ")
-            ),
+            )
+            .into(),
         );
         if let Some(evidence) = &mut self.evidence {
             evidence.add_unheard(&starts);
@@ -54,10 +83,7 @@ impl Ending {
     /// Says why the work is not to be applied unread.
     pub fn withhold(&mut self, withheld: Withheld) {
         // A receipt that is short of room keeps its first warnings.
-        self.warnings.insert(0, withheld.reason.clone());
-        if let Some(evidence) = &mut self.evidence {
-            evidence.withheld = Some(withheld);
-        }
+        self.warnings.insert(0, Warning::Withheld(withheld));
     }
 
     pub fn error_code(&self) -> Option<Code> {
@@ -97,10 +123,7 @@ mod tests {
 
     #[test]
     fn work_that_missed_a_message_is_weak() {
-        let strong = Assessment {
-            grade: Grade::Strong,
-            ..Assessment::default()
-        };
+        let strong = Assessment::graded(Grade::Strong);
         let note = Note {
             id: 1,
             text: "Keep a.py".into(),
@@ -113,7 +136,7 @@ mod tests {
             };
             ending.add_unheard(&notes);
             assert_eq!(ending.warnings.len(), notes.len());
-            assert_eq!(ending.evidence.unwrap().grade, grade);
+            assert_eq!(ending.evidence.unwrap().grade(), grade);
         }
     }
 }

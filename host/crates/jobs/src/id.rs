@@ -14,6 +14,7 @@ const ATTEMPTS: i64 = 100;
 /// The ids of attempts are below zero, so they use up no job's number and no caller can name one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "Value")]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS), ts(type = "string"))]
 pub struct JobId(pub i64);
 
 impl JobId {

@@ -4,6 +4,7 @@ use crate::ending::Ending;
 use crate::id::JobId;
 use crate::state::JobState;
 use crate::usage::Spending;
+use crate::warning::{Reader, Warning, Withheld};
 use crate::words::{JobKind, Status};
 use base::error::{Code, Error, Result};
 use evidence::assessment::{Assessment, DoubtCode, Grade};
@@ -26,7 +27,7 @@ pub struct Job {
     pub error: Option<Error>,
     /// What it waits for an answer to.
     pub question: Option<String>,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
     pub verify: Option<VerifySummary>,
     /// Only a change in a private copy has this, once it has been graded.
     pub evidence: Option<Assessment>,
@@ -58,7 +59,19 @@ impl Job {
     }
 
     pub fn grade(&self) -> Option<Grade> {
-        Some(self.evidence.as_ref()?.grade)
+        Some(self.evidence.as_ref()?.grade())
+    }
+
+    pub fn warnings_for(&self, reader: Reader) -> Vec<String> {
+        let words = |warning: &Warning| warning.words(reader, self.id);
+        self.warnings.iter().map(words).collect()
+    }
+
+    pub fn withheld(&self) -> Option<&Withheld> {
+        self.warnings.iter().find_map(|warning| match warning {
+            Warning::Withheld(why) => Some(why),
+            _ => None,
+        })
     }
 
     pub fn error_code(&self) -> Option<Code> {

@@ -28,6 +28,7 @@ pub mod state;
 pub mod totals;
 pub mod usage;
 mod view;
+mod warning;
 mod words;
 pub mod worker;
 
@@ -40,4 +41,5 @@ pub use sql::{
     TrialRow,
 };
 pub use view::JobView;
+pub use warning::{Reader, Warning, Withheld};
 pub use words::{JobKind, Status};

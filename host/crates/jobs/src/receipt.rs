@@ -8,6 +8,7 @@ use crate::changes::{FileTotal, by_importance};
 use crate::id::JobId;
 use crate::usage::{Cost, Spending};
 use crate::view::JobView;
+use crate::warning::Reader;
 use crate::words::{JobKind, Status};
 use base::text;
 use evidence::assessment::{Assessment, DoubtCode, Grade, Independent, Mutants, Review};
@@ -207,7 +208,7 @@ impl Evidence {
             let at = doubt.at.as_ref();
             let shown = Doubt {
                 code: doubt.code,
-                at: at.map(|at| text::tail(at, 40 + scale.of(120))),
+                at: at.map(|at| text::tail(&at.to_string(), 40 + scale.of(120))),
             };
             if doubts.iter().any(|known| known.code == doubt.code) {
                 repeats.push(shown);
@@ -218,7 +219,7 @@ impl Evidence {
         doubts.extend(repeats);
         doubts.truncate(3 + scale.of(5));
         Self {
-            grade: found.grade,
+            grade: found.grade(),
             fixed: found.fixed.count,
             broken: found.broken.count,
             still_failing: found.still_failing.count,
@@ -235,7 +236,7 @@ impl Closing {
     fn of(view: &JobView, scale: Scale) -> Self {
         let job = &view.job;
         let mut warnings = Vec::new();
-        for warning in job.warnings.iter().take(2 + scale.of(8)) {
+        for warning in job.warnings_for(Reader::Agent).iter().take(2 + scale.of(8)) {
             warnings.push(text::head(warning, 80 + scale.of(300)));
         }
         Self {

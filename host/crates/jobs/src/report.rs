@@ -1,6 +1,7 @@
 //! The Markdown report of a dispatch that has ended.
 
 use crate::view::JobView;
+use crate::warning::Reader;
 use evidence::Verdict;
 use evidence::assessment::Grade;
 
@@ -19,7 +20,7 @@ pub(super) fn report(view: &JobView) -> String {
     if let Some(question) = &job.question {
         lines.push(format!("- Question: {question}"));
     }
-    for warning in &job.warnings {
+    for warning in job.warnings_for(Reader::Agent) {
         lines.push(format!("- Warning: {warning}"));
     }
     if !view.files.is_empty() {

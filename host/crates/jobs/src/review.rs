@@ -15,7 +15,6 @@ const EXTRA: &str = "review-report";
 static PLACE: LazyLock<Regex> = pattern!(r"([\w./-]+\.[A-Za-z]\w*)`?(?::|,? line )\d");
 
 #[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct ReviewReport {
     /// What was reviewed, in words.
     pub reviewed: String,

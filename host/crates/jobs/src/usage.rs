@@ -14,6 +14,7 @@ const KEPT_FROM_EXAM: u32 = 2;
 
 /// An amount of money, as far as it is known.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Cost {
     /// `None` if no part of it is known.
     #[serde(rename = "cost_usd")]
@@ -99,6 +100,7 @@ impl Today {
 
 /// What one role spent on one model in one day.
 #[derive(Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct DailyUsage {
     pub day: String,
     pub role: String,

@@ -1,7 +1,9 @@
 //! `glm_apply`.
 
+use std::num::NonZero;
+
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use base::error::{Code, Result};
 use jobs::worker::{inbox, recovery};
@@ -24,6 +26,15 @@ pub struct Apply {
     pub branch: Option<String>,
 }
 
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct ApplyReply {
+    #[serde(flatten)]
+    applied: delegation::Applied,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    more_files: Option<NonZero<usize>>,
+}
+
 impl Definition for Apply {
     const NAME: &str = "glm_apply";
     const DESCRIPTION: &str =
@@ -34,11 +45,10 @@ impl Definition for Apply {
         let mut applied = self.carry_out(call).await?;
         let more_files = applied.files.len().saturating_sub(NAMED);
         applied.files.truncate(NAMED);
-        let mut reply = serde_json::to_value(applied)?;
-        if more_files > 0 {
-            reply["more_files"] = more_files.into();
-        }
-        Ok(Output::new([reply]))
+        Ok(Output::new([serde_json::to_value(ApplyReply {
+            applied,
+            more_files: NonZero::new(more_files),
+        })?]))
     }
 }
 

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use base::text;
+use jobs::Reader;
 use jobs::review::ReviewReport;
 use jobs::{Job, Usage};
 use tooling::page::list_page;
@@ -44,7 +45,7 @@ pub fn review_json(job: &Job, report: &ReviewReport) -> Value {
     for (name, list) in [
         ("skipped", &report.skipped),
         ("unfinished", &report.unfinished),
-        ("warnings", &job.warnings),
+        ("warnings", &job.warnings_for(Reader::Agent)),
     ] {
         if !list.is_empty() {
             result[name] = json!(list);

@@ -10,6 +10,7 @@ use super::several::outlines;
 use super::{max_wait, unless_cancelled};
 use base::diff::{Binaries, patch};
 use base::error::{Code, Result};
+use jobs::Reader;
 use jobs::app::App;
 use jobs::changes::Stage;
 use jobs::delegation::InTree;
@@ -191,7 +192,7 @@ pub fn result_of(jobs: &JobStore, job: &Job, offset: usize) -> Result<Output> {
     }
     let Page { text, next_offset } = page(&outcome.text, offset)?;
     let mut line = format!("{} · {}", job.spending, job.id);
-    for warning in job.warnings.iter().take(5) {
+    for warning in job.warnings_for(Reader::Agent).iter().take(5) {
         line += &format!(" · warning: {warning}");
     }
     if let Some(next) = next_offset {
@@ -207,7 +208,7 @@ fn full_result(jobs: &JobStore, job: Job, offset: usize) -> Result<Output> {
     }
     let view = worker::view(jobs, job)?;
     let mut account = view.account.clone().unwrap_or_default();
-    for warning in &view.job.warnings {
+    for warning in view.job.warnings_for(Reader::Agent) {
         account += &format!("\nWarning: {warning}");
     }
     Ok(with_page(
@@ -225,7 +226,7 @@ fn doubts(job: &Job, offset: usize) -> Result<Output> {
     let outline = json!({
         "job_id": job.id,
         "verdict": job.verdict,
-        "grade": evidence.grade,
+        "grade": evidence.grade(),
         "doubt_count": evidence.doubts.len(),
         "next_offset": page.next_offset,
     });

@@ -7,6 +7,7 @@ use super::unless_cancelled;
 use base::error::{Code, Result};
 use evidence::Verdict;
 use jobs::JobId;
+use jobs::Reader;
 use jobs::delegation::{self, Applied};
 use jobs::worker::{self, inbox, recovery};
 use tooling::Call;
@@ -97,7 +98,7 @@ async fn objection_today(call: &Call, id: JobId) -> Result<Option<String>> {
         let mut lines = vec![format!(
             "on the project as it is now, its verdict is {verdict}"
         )];
-        lines.extend(job.warnings);
+        lines.extend(job.warnings_for(Reader::Terminal));
         lines.extend(job.verify.map(|verify| verify.tail));
         return Ok(Some(lines.join("\n").trim_end().to_owned()));
     }

@@ -18,6 +18,8 @@ mod text;
 mod toolset;
 
 pub use apply::Apply;
+#[cfg(test)]
+pub use apply::ApplyReply;
 use attachments::attach;
 pub use delegate::Delegate;
 pub use dispatch::Dispatch;

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use base::error::Result;
 use base::text;
+use jobs::Reader;
 use jobs::delegation::InTree;
 use jobs::{HOW_TO_ANSWER, Job, JobKind, JobStore, worker};
 
@@ -22,7 +23,7 @@ pub fn outlines(store: &JobStore, jobs: &[Job]) -> Result<Value> {
             "applied": is_applied,
         });
         if let Some(reason) = worker::why_not_applied(store, job, is_applied)? {
-            outline["why_not"] = text::head(&reason, 300).into();
+            outline["why_not"] = text::head(&reason.words(Reader::Agent, job.id), 300).into();
         }
         if let Some(question) = &job.question {
             outline["question"] = question.as_str().into();

@@ -83,10 +83,7 @@ function stateOf(job) {
     isUnderWay && html("p", { class: "notice info" }, job.progress || "Starting…"),
     job.question && html("p", { class: "notice warn question" }, job.question),
     job.error && html("p", { class: `notice ${tone}` }, job.error),
-    ...job.details.warnings
-      // The evidence, just below, says this in full.
-      .filter((warning) => !warning.startsWith("the evidence is weak"))
-      .map((warning) => html("p", { class: "notice warn" }, warning)),
+    ...job.details.warnings.map((warning) => html("p", { class: "notice warn" }, warning)),
   ];
 }
 

@@ -97,7 +97,7 @@ function draw({ days, spent }) {
 }
 
 /**
- * @param {Spent[]} spent
+ * @param {DailyUsage[]} spent
  * @param {"day" | "model"} field
  */
 function totals(spent, field) {
@@ -118,7 +118,7 @@ function totals(spent, field) {
 /**
  * Stacked bars. Its places are in percent, so that it fits any window while its text keeps its size.
  * @param {string[]} days
- * @param {Spent[]} spent
+ * @param {DailyUsage[]} spent
  * @param {(model: string) => string} colour
  */
 function plot(days, spent, colour) {

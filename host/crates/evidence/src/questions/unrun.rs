@@ -62,7 +62,7 @@ fn skipped_new_tests(trial: &Trial) -> Vec<Doubt> {
         {
             by_file
                 .entry(&test.file)
-                .or_insert_with(|| doubts::skipped(id, &test.message));
+                .or_insert_with(|| doubts::skipped(id, test));
         }
     }
     by_file.into_values().collect()

@@ -10,7 +10,7 @@ use super::sample::Files;
 use crate::assessment::Assessment;
 use crate::grading::Grading;
 use crate::symlinks::RefusedLink;
-use crate::{Brief, Exam, Examiner, Lab, ReviewResult, Run, RunSpec, Testimony, Verdict, Witness};
+use crate::{Brief, Exam, Examiner, Lab, Reviewed, Run, RunSpec, Testimony, Verdict, Witness};
 use base::config::DelegateSection;
 use base::error::Result;
 use base::workspace::Blob;
@@ -94,7 +94,7 @@ impl Witness for Models {
 
     fn testify(&self, _verdict: Verdict) -> BoxFuture<'_, Result<Testimony>> {
         Box::pin(future::ok(Testimony {
-            review: ReviewResult::Approved,
+            review: Reviewed::Approved,
             ..Testimony::default()
         }))
     }

@@ -17,6 +17,7 @@ use evidence::Verdict;
 use sandbox::copy;
 
 #[derive(Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Applied {
     pub job_id: JobId,
     /// Whether any of the job's diff is in the tree now.
@@ -31,6 +32,7 @@ pub struct Applied {
 
 /// Where a job went that was committed, and not written to the tree.
 #[derive(Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Branch {
     pub branch: String,
     pub commit: String,

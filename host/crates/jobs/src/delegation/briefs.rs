@@ -4,8 +4,8 @@ use super::failed_exams;
 use crate::spec::Delegation;
 use crate::{JobId, JobStore};
 use base::config::Settings;
-use evidence::{Brief, OpenFinding, ReviewResult, Testimony};
-use roles::Outcome;
+use evidence::{Brief, Place, ReviewFinding, Reviewed, Testimony};
+use roles::{Outcome, ReviewResult};
 
 /// For the work of `owner`. The job `shown` gets the lines of progress.
 pub fn brief(
@@ -32,25 +32,24 @@ pub fn testimony(outcome: Option<&Outcome>) -> Testimony {
             ..Testimony::default()
         };
     };
-    let said = |name| {
-        outcome
-            .extra(name)
-            .map(str::trim)
-            .filter(|it| !it.is_empty())
-    };
-    let finding = said("findings").map(|text| OpenFinding {
-        text: text.to_owned(),
-        ..OpenFinding::default()
+    let report = outcome.self_report();
+    let findings = report.findings.into_iter().map(|finding| {
+        let place = finding
+            .place
+            .map(|(path, line)| Place::lines(&path, &(line as usize..=line as usize)));
+        ReviewFinding {
+            place,
+            text: finding.text,
+        }
     });
     Testimony {
-        gave_up: said("stopped").map(String::from),
-        review: match said("review") {
-            Some("approved") => ReviewResult::Approved,
-            Some("open") => ReviewResult::Open,
-            Some("failed") => ReviewResult::Incomplete,
-            _ => ReviewResult::NotAsked,
+        gave_up: report.stopped,
+        review: match report.review {
+            ReviewResult::Approved => Reviewed::Approved,
+            ReviewResult::Open | ReviewResult::None => Reviewed::NotApproved,
+            ReviewResult::Failed => Reviewed::InPart,
         },
-        findings: Vec::from_iter(finding),
+        findings: findings.collect(),
         ..Testimony::default()
     }
 }

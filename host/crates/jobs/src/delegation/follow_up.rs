@@ -152,7 +152,7 @@ pub fn recall(jobs: &JobStore, job: &Job, task: &mut Task) -> Result<Vec<JobId>>
             lost.push(earlier.id);
             continue;
         };
-        for name in ["review", "findings", "stopped"] {
+        for name in ["review", "open-findings", "findings", "stopped"] {
             if let Some(value) = outcome.extra(name) {
                 task.extras.push((format!("earlier-{name}"), value.into()));
             }

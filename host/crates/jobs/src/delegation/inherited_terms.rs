@@ -62,7 +62,7 @@ fn tests_left_failing(
         // No exam is held after a failed verdict, so these doubts are not an exam's.
         let doubts = evidence.doubts.iter();
         let failures = doubts.filter(|doubt| doubt.code.is_failing_test());
-        tests.extend(failures.filter_map(|doubt| doubt.at.clone()));
+        tests.extend(failures.filter_map(|doubt| Some(doubt.at.as_ref()?.test()?.to_owned())));
     }
     tests.sort();
     tests.dedup();

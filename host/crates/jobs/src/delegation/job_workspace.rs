@@ -187,7 +187,9 @@ impl JobWorkspace {
     pub async fn restore(&self, saved: ChangeSet) -> Result<()> {
         let working = self.working.clone();
         spawn_blocking(move || {
-            let changes = merge::rebase(saved.to_vec(), |path| working.copy.original(path))?;
+            let mut changes =
+                merge::require_clean(saved.rebase(|path| working.copy.original(path))?)?;
+            changes.retain(|change| !change.is_empty());
             working.reset_to(changes)
         })
         .await?

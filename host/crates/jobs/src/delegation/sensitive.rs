@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use base::text::{self, pattern};
+use crate::Warning;
+use base::text::pattern;
 
-/// How the warning begins.
-pub const WARNING: &str = "changes client config, agent instructions, hooks or CI";
+const MOST_NAMED: usize = 50;
 
 static SENSITIVE: LazyLock<Regex> = pattern!(
     r"(?xi)(^|/)(
@@ -22,11 +22,8 @@ static SENSITIVE: LazyLock<Regex> = pattern!(
 );
 
 /// A warning that names the sensitive files of a diff, if it has any.
-pub fn among(paths: impl Iterator<Item = String>) -> Option<String> {
-    let found: Vec<String> = paths.filter(|path| SENSITIVE.is_match(path)).collect();
-    if found.is_empty() {
-        return None;
-    }
-    let named = text::head(&found.join(", "), 200);
-    Some(format!("{WARNING}: {named}"))
+pub fn among(paths: impl Iterator<Item = String>) -> Option<Warning> {
+    let found = paths.filter(|path| SENSITIVE.is_match(path));
+    let found: Vec<String> = found.take(MOST_NAMED).collect();
+    (!found.is_empty()).then_some(Warning::Sensitive(found))
 }

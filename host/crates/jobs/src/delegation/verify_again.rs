@@ -15,7 +15,7 @@ use base::ChangeSet;
 use base::config::Settings;
 use base::error::{Code, Result};
 use base::workspace::globs::protected_in;
-use evidence::{Exam, Examiner, Grader, LocalLab, Regrading, Submission, VerifySummary};
+use evidence::{Exam, Examiner, Grader, LocalLab, Regrading, Submission};
 use sandbox::copy::{Manifest, PrivateCopy};
 
 /// How an ended `job` fares today, and the tree in which it did. `id` is the job that does this
@@ -72,15 +72,10 @@ async fn verify(
     let stored = jobs.outcome(job)?;
     let testimony = briefs::testimony(so_far.outcome.as_ref().or(stored.as_ref()));
     let now = grader.assess(&judgement, &testimony);
+    let count = so_far.verify.as_ref().map_or(0, |verify| verify.count);
     let ending = Ending {
-        verdict: Some(judgement.verdict()),
-        verify: Some(VerifySummary {
-            count: so_far.verify.as_ref().map_or(0, |verify| verify.count),
-            ..judgement.summary()
-        }),
         evidence: Some(regrading.conclude(judgement.verdict(), now)),
-        warnings: judgement.warnings(),
-        ..Ending::default()
+        ..Ending::of_judgement(&judgement, count)
     };
     Ok((ending, tree))
 }

@@ -6,6 +6,7 @@ use super::journal::Step;
 use roles::{CallerCall, CrewCall, Import, ModelCall, Reply, SourceCall, WorkspaceCall};
 
 #[derive(Serialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub struct Entry {
     /// What was done, or the role that speaks.
     pub label: String,

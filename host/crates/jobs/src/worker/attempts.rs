@@ -120,11 +120,12 @@ fn conclude(jobs: &JobStore, id: JobId) -> Result<Ending> {
         ..kept.findings()
     };
     if ending.error.is_none() && kept.grade() == Some(Grade::Weak) {
-        ending.warnings.extend(attempts.iter().find_map(why_lost));
+        ending.note(attempts.iter().find_map(why_lost));
     }
     // The code has gone to a fallback, say, whichever attempt sent it there.
     for attempt in attempts.iter().filter(|attempt| attempt.id != kept.id) {
-        for warning in journal::reply_warnings(jobs.journal(attempt.id)?)? {
+        for note in journal::reply_warnings(jobs.journal(attempt.id)?)? {
+            let warning = note.into();
             if !ending.warnings.contains(&warning) {
                 ending.warnings.push(warning);
             }

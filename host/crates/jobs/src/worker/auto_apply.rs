@@ -6,25 +6,23 @@ use std::time::Duration;
 
 use tokio::task::{block_in_place, spawn_blocking};
 
-use super::edit::grade_warning;
 use crate::app::App;
 use crate::changes::Stage;
 use crate::delegation::{self, InTree, copies, resolution, sensitive};
 use crate::link::LinkKind;
 use crate::spec::{Delegation, Work};
-use crate::{Ending, Job, JobId, JobStore};
+use crate::{Ending, Job, JobId, JobStore, Warning, Withheld};
 use base::config::Settings;
 use base::error::{Code, Result};
 use base::{Lock, text};
 use evidence::Verdict;
-use evidence::assessment::{Assessment, Grade, Withheld};
+use evidence::assessment::{Assessment, Grade};
 use evidence::grading::Grading;
 use sandbox::copy;
 
 /// How often a merge is verified before the project counts as one that keeps changing.
 const MOST_VERIFICATIONS: usize = 3;
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
-const DID_NOT_PASS: &str = "not applied, since it did not pass";
 
 /// Applies the job's diff if its call asked for that and nothing speaks against it. Whatever does
 /// goes into the `ending`. A worker that takes over from a dead one may call this again.
@@ -34,44 +32,41 @@ pub async fn settle(app: &App, id: JobId, edit: &Delegation, ending: &mut Ending
     }
     let withheld = match apply_unless_withheld(app, id, edit, ending).await {
         Ok(None) => return,
-        Ok(Some(reason)) => Withheld {
-            reason,
-            is_conflict: false,
-        },
+        Ok(Some(why)) => why,
         Err(error) if !edit.apply => return tracing::warn!("{error}"),
-        Err(error) => Withheld {
-            reason: format!("not applied: {error}"),
-            is_conflict: error.code == Code::Conflict,
-        },
+        Err(error) if error.code == Code::Conflict => {
+            Withheld::Conflict(format!("not applied: {error}"))
+        }
+        Err(error) => Withheld::Other(format!("not applied: {error}")),
     };
     ending.withhold(withheld);
 }
 
 /// Why a job that has ended is not in the project, if its call asked for that.
-pub fn why_not_applied(jobs: &JobStore, job: &Job, is_applied: bool) -> Result<Option<String>> {
+pub fn why_not_applied(jobs: &JobStore, job: &Job, is_applied: bool) -> Result<Option<Withheld>> {
     if is_applied || !job.state.is_over() {
         return Ok(None);
     }
     if !matches!(jobs.spec(job.id)?.work, Work::Edit(edit) if edit.apply) {
         return Ok(None);
     }
-    if let Some(withheld) = job.evidence.as_ref().and_then(|it| it.withheld.as_ref()) {
-        return Ok(Some(withheld.reason.clone()));
+    if let Some(why) = job.withheld() {
+        return Ok(Some(why.clone()));
     }
     Ok(Some(match &job.error {
-        Some(error) => format!("not applied, since it stopped early: {error}"),
-        None if job.verdict != Some(Verdict::Passed) => DID_NOT_PASS.to_owned(),
-        None => "it was taken out or verified again since it ended. glm_apply applies it".into(),
+        Some(error) => Withheld::Other(format!("not applied, since it stopped early: {error}")),
+        None if job.verdict != Some(Verdict::Passed) => Withheld::DidNotPass,
+        None => Withheld::NoLongerApplied,
     }))
 }
 
-/// Gives the warning that says why the diff stays out of the project.
+/// Says why the diff stays out of the project.
 async fn apply_unless_withheld(
     app: &App,
     id: JobId,
     edit: &Delegation,
     ending: &mut Ending,
-) -> Result<Option<String>> {
+) -> Result<Option<Withheld>> {
     let jobs = &app.jobs;
     if !edit.apply && jobs.linked(id, LinkKind::Continues)?.is_none() {
         return Ok(None);
@@ -82,10 +77,10 @@ async fn apply_unless_withheld(
     }
     // Whoever applies the job by hand should know of this too.
     if let Some(warning) = block_in_place(|| resolution::warning(jobs, &settings, id))? {
-        return Ok(Some(match edit.apply {
+        return Ok(Some(Withheld::Other(match edit.apply {
             true => format!("not applied, since {warning}"),
             false => warning,
-        }));
+        })));
     }
     if !edit.apply {
         return Ok(None);
@@ -96,25 +91,19 @@ async fn apply_unless_withheld(
     let diff = jobs.changes(id, Stage::Diff)?;
     if block_in_place(|| copy::sparse_warning(&settings.directory, &diff)).is_some() {
         let reason = "not applied, since it would replace files outside the sparse checkout";
-        return Ok(Some(reason.to_owned()));
+        return Ok(Some(Withheld::Other(reason.to_owned())));
     }
 
     let _turn = take_turn(jobs, &settings, id).await?;
     let mut verifications = 0;
     while !apply_if_verified(jobs, &settings, id, ending, verifications > 0).await? {
         if verifications == MOST_VERIFICATIONS {
-            return Ok(Some(format!(
-                "not applied, since the project changed again each time that the merge had been \
-                 verified. When it is quiet, run `glm-crew job apply {id} --verify`"
-            )));
+            return Ok(Some(Withheld::KeepsChanging));
         }
         verifications += 1;
         verify_merge(jobs, &settings, id, ending).await?;
         if reason_to_withhold(edit, ending).is_some() {
-            return Ok(Some(format!(
-                "not applied, since the project has changed and the work no longer holds up in \
-                 it. Follow up with `continue_job` {id}, or mend the project and verify {id}"
-            )));
+            return Ok(Some(Withheld::Outdated));
         }
     }
     Ok(None)
@@ -127,35 +116,34 @@ fn has_landed(jobs: &JobStore, settings: &Settings, id: JobId) -> Result<bool> {
     Ok(standing.has_own_writes())
 }
 
-fn reason_to_withhold(edit: &Delegation, ending: &Ending) -> Option<String> {
+fn reason_to_withhold(edit: &Delegation, ending: &Ending) -> Option<Withheld> {
     if ending.error.is_some() || ending.verdict != Some(Verdict::Passed) {
-        return Some(DID_NOT_PASS.to_owned());
+        return Some(Withheld::DidNotPass);
     }
     let mut warnings = ending.warnings.iter();
-    if warnings.any(|warning| warning.starts_with(sensitive::WARNING)) {
-        let reason = "not applied: that needs a look first, then glm_apply";
-        return Some(reason.to_owned());
+    if warnings.any(|warning| matches!(warning, Warning::Sensitive(_))) {
+        return Some(Withheld::Sensitive);
     }
     let shortfall = shortfall(&edit.grading, ending.evidence.as_ref()?)?;
-    Some(format!("not applied, since {shortfall}"))
+    Some(Withheld::Other(format!("not applied, since {shortfall}")))
 }
 
 /// Why the grade is not one that is applied unread.
 fn shortfall(grading: &Grading, evidence: &Assessment) -> Option<String> {
     let needed = grading.grade_to_apply();
-    if evidence.grade >= needed {
+    if evidence.grade() >= needed {
         return None;
     }
     if let Some(objection) = evidence.objection_to_applying() {
         return Some(objection.to_owned());
     }
-    let advice = match evidence.grade {
+    let advice = match evidence.grade() {
         Grade::Weak => "Read the doubts",
         Grade::Fair | Grade::Strong => "Read the diff, then apply it",
     };
     Some(format!(
         "the grade is {}, and without `require` it must be {needed}. {advice}",
-        evidence.grade
+        evidence.grade()
     ))
 }
 
@@ -216,10 +204,10 @@ async fn verify_merge(
 ) -> Result<()> {
     let (merged, tree) = delegation::verify_merge(jobs, settings, id, ending).await?;
     jobs.save_verified_tree(id, &tree)?;
-    let grade = |ending: &Ending| ending.evidence.as_ref().map(|evidence| evidence.grade);
+    let grade = |ending: &Ending| ending.evidence.as_ref().map(Assessment::grade);
     let mut warnings = merged.warnings.clone();
     if grade(&merged) != grade(ending) {
-        warnings.extend(merged.evidence.as_ref().and_then(grade_warning));
+        warnings.extend(merged.evidence.as_ref().and_then(Warning::of_grade));
     }
     warnings.retain(|warning| !ending.warnings.contains(warning));
     ending.warnings.extend(warnings);
@@ -255,11 +243,8 @@ mod tests {
                 ..Grading::default()
             };
             for grade in [Weak, Fair, Strong] {
-                let evidence = Assessment {
-                    grade,
-                    required: require,
-                    ..Assessment::default()
-                };
+                let mut evidence = Assessment::graded(grade);
+                evidence.required = require;
                 let is_applied = shortfall(&grading, &evidence).is_none();
                 assert_eq!(is_applied, grade >= lowest, "{grade} {grading:?}");
             }

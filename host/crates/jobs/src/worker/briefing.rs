@@ -3,11 +3,11 @@
 
 use crate::Job;
 use base::text;
+use evidence::Place;
 use evidence::Verdict;
 use evidence::assessment::{Assessment, Doubt, DoubtCode};
 use evidence::grading::Grading;
 use evidence::name_for_worker;
-use languages::ecosystems::without_parameters;
 
 const MOST_DOUBTS: usize = 5;
 
@@ -68,18 +68,17 @@ fn of_evidence(evidence: &Assessment) -> Vec<String> {
 fn of_doubt(doubt: &Doubt) -> Option<String> {
     Some(match (doubt.code, &doubt.at) {
         (DoubtCode::NoTestResults | DoubtCode::Incomplete, _) => return None,
-        (DoubtCode::IndependentFailed, Some(at)) => format!(
+        (DoubtCode::IndependentFailed, Some(Place::Test { id, .. })) => format!(
             "It failed {}, which was written from the task and is not in your copy.",
-            name_for_worker(at)
+            name_for_worker(id)
         ),
-        (DoubtCode::Regression, Some(at)) => {
-            format!("It broke {}, which passed before.", name_for_worker(at))
+        (DoubtCode::Regression, Some(Place::Test { id, .. })) => {
+            format!("It broke {}, which passed before.", name_for_worker(id))
         }
-        // These two have a model's own words as their detail.
-        (DoubtCode::GaveUp | DoubtCode::ReviewOpen, _) => {
-            format!("{}: {}", doubt.text, text::one_line(&doubt.detail))
-        }
-        (_, Some(at)) => format!("{}: {}", without_parameters(at), doubt.text),
+        (DoubtCode::GaveUp, _) => format!("{}: {}", doubt.text, text::one_line(&doubt.detail)),
+        (DoubtCode::ReviewOpen, None) => format!("The reviewer found: {}", doubt.text),
+        (DoubtCode::ReviewOpen, Some(at)) => format!("The reviewer found at {at}: {}", doubt.text),
+        (_, Some(at)) => format!("{at}: {}", doubt.text),
         (_, None) => doubt.text.clone(),
     })
 }

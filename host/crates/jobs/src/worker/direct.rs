@@ -17,7 +17,7 @@ use crate::{Ending, Job, JobId, Status};
 use base::config::{Completion, Settings};
 use base::error::{Code, Error, Result};
 use base::text;
-use evidence::{Brief, LocalLab, Verdict, VerifySummary, verify_snapshot};
+use evidence::{Brief, LocalLab, Verdict, verify_snapshot};
 use roles::Outcome;
 use sandbox::Command;
 
@@ -102,13 +102,13 @@ pub(super) async fn verify(settings: &Arc<Settings>, id: JobId, command: &str) -
     let mut ending = match verify_on_copy(settings, id, command).await {
         Ok(ending) => ending,
         Err(error) => Ending {
-            warnings: vec![error.to_string()],
+            warnings: vec![error.to_string().into()],
             ..Ending::default()
         },
     };
     if ending.verdict == Some(Verdict::Passed) {
         let warning = "the team changed the project itself, perhaps its tests too. See `git diff`";
-        ending.warnings.push(warning.into());
+        ending.note([warning.to_owned()]);
     }
     ending
 }
@@ -120,15 +120,7 @@ async fn verify_on_copy(settings: &Arc<Settings>, id: JobId, command: &str) -> R
     let mut brief = Brief::of_project(settings);
     brief.verify = Some(command.to_owned());
     let judgement = verify_snapshot(&*lab, &brief).await?;
-    Ok(Ending {
-        verdict: Some(judgement.verdict()),
-        verify: Some(VerifySummary {
-            count: 1,
-            ..judgement.summary()
-        }),
-        warnings: judgement.warnings(),
-        ..Ending::default()
-    })
+    Ok(Ending::of_judgement(&judgement, 1))
 }
 
 async fn run_command(

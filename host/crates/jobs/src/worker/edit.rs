@@ -11,11 +11,10 @@ use crate::delegation::{JobWorkspace, sensitive};
 use crate::session::{Grants, Place, RoleRun, Services, Session, run_role};
 use crate::spec::{Delegation, Spec};
 use crate::usage::out_of_time;
-use crate::{Ending, Job};
+use crate::{Ending, Job, Warning};
 use base::config::Settings;
 use base::error::{Code, Result};
 use evidence::Examiner;
-use evidence::assessment::{Assessment, Grade};
 use evidence::grading::Subject;
 
 /// How much of `[budget] job_seconds` a job's ended attempts have used. Time side by side counts once.
@@ -83,29 +82,19 @@ pub async fn run(
     if let Err(error) = conclude(&workspace, examiner.as_deref(), &mut ending).await {
         ending.error.get_or_insert(error);
     }
-    if let Some(warning) = ending.evidence.as_ref().and_then(Assessment::exam_warning) {
-        // A short receipt keeps only the first warnings.
-        ending.warnings.insert(0, warning);
-    }
-    if let Some(warning) = workspace.values_warning() {
-        ending.warnings.insert(0, warning);
-    }
-    if let Some(warning) = sensitive::among(workspace.changed_names().into_iter()) {
-        ending.warnings.push(warning);
-    }
-    if let Some(warning) = workspace.sparse_warning().await? {
-        ending.warnings.push(warning);
-    }
-    if let Some(warning) = lost_conversation {
-        ending.warnings.push(warning);
-    }
-    ending.warnings.extend(session.warnings(""));
+    ending
+        .warnings
+        .extend(sensitive::among(workspace.changed_names().into_iter()));
+    ending.note(workspace.sparse_warning().await?);
+    ending.note(lost_conversation);
+    ending.note(session.warnings(""));
     // An error with no change says all there is to say.
     if ending.error.is_none() || !workspace.changes().is_empty() {
-        ending
-            .warnings
-            .extend(ending.evidence.as_ref().and_then(grade_warning));
+        ending.warn_of_evidence();
     }
+    ending
+        .warnings
+        .splice(..0, workspace.values_warning().map(Warning::Note));
     Ok(ending)
 }
 
@@ -131,23 +120,7 @@ async fn conclude(
         .await?;
     ending.verdict = Some(judgement.verdict());
     ending.verify = Some(summary);
-    ending.warnings = judgement.warnings();
+    ending.note(judgement.warnings());
     ending.evidence = Some(assessment);
     Ok(())
-}
-
-/// Instructions from earlier releases tell a lead to look closer only when there is a warning.
-pub(super) fn grade_warning(evidence: &Assessment) -> Option<String> {
-    if evidence.grade == Grade::Weak {
-        let warning = match evidence.doubts.is_empty() {
-            true => "the evidence is weak, since the change did not pass",
-            false => "the evidence is weak: read the doubts (glm_job doubts) before you apply",
-        };
-        return Some(warning.to_owned());
-    }
-    let required = evidence.shortfall()?;
-    let grade = evidence.grade;
-    Some(format!(
-        "the grade is {grade}, below the required {required}"
-    ))
 }

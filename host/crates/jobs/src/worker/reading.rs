@@ -11,7 +11,7 @@ use crate::reading::Desk;
 use crate::session::{Grants, Place, RoleRun, run_role};
 use crate::spec::{Spec, Work};
 use crate::usage::out_of_time;
-use crate::{Ending, JobId, JobStore};
+use crate::{Ending, JobId, JobStore, Warning};
 use base::config::Settings;
 use base::error::{Code, Result};
 use roles::Task;
@@ -47,7 +47,7 @@ pub fn start(
                 .error("the answer is empty. Try again, or rephrase")
                 .into(),
             Ok((outcome, warnings)) => Ending {
-                warnings,
+                warnings: warnings.into_iter().map(Warning::Note).collect(),
                 ..Ending::of(Ok(outcome))
             },
             Err(error) => error.into(),

@@ -73,7 +73,7 @@ pub(super) fn start_doing<Doing: Future<Output = Ending> + Send + 'static>(
             () = completion::ended_elsewhere(&own_handle.jobs, id, signals) => return Ok(()),
         };
         let answer = ending.outcome.as_ref().map_or("", |outcome| &outcome.text);
-        ending.warnings.extend(session.warnings(answer));
+        ending.note(session.warnings(answer));
         own_handle.finish(ending)
     });
     Ok(Running { handle, task })

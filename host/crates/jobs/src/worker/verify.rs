@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use tokio::task::block_in_place;
 
-use super::edit::grade_warning;
 use super::{control, queue, recovery};
 use crate::app::App;
 use crate::delegation::{self, InTree, resolution, sensitive};
 use crate::link::LinkKind;
 use crate::spec::{Spec, Work};
 use crate::{Ending, JobId, JobStore};
+use crate::{Warning, Withheld};
 use base::config::Settings;
 use base::error::{Code, Result};
-use evidence::assessment::{Assessment, Withheld};
+use evidence::assessment::Assessment;
 use roles::Outcome;
 
 const DOER: &str = "verify";
@@ -49,25 +49,17 @@ pub(super) async fn run(jobs: &JobStore, settings: &Arc<Settings>, id: JobId) ->
         .map(|file| file.path);
     ending.warnings.extend(sensitive::among(paths));
     if let Some(reason) = block_in_place(|| resolution::warning(jobs, settings, verified))? {
-        let is_conflict = false;
-        ending.withhold(Withheld {
-            reason,
-            is_conflict,
-        });
+        ending.withhold(Withheld::Other(reason));
     }
     ending.add_unheard(&jobs.unheard_notes(verified)?);
-    let about_exam = ending.evidence.as_ref().and_then(Assessment::exam_warning);
-    ending.warnings.splice(..0, about_exam);
-    let about_grade = ending.evidence.as_ref().and_then(grade_warning);
-    ending.warnings.extend(about_grade);
+    ending.warn_of_evidence();
 
     let mut for_job = ending.clone();
-    let grade = ending.evidence.as_ref().map(|evidence| evidence.grade);
+    let grade = ending.evidence.as_ref().map(Assessment::grade);
     if (job.verdict, job.grade()) == (ending.verdict, grade) {
         // What was said of the job's own run still holds, but for why it was not applied then.
-        let withheld = job.evidence.as_ref().and_then(|it| it.withheld.as_ref());
         for warning in &job.warnings {
-            let is_outdated = withheld.is_some_and(|withheld| withheld.reason == *warning);
+            let is_outdated = matches!(warning, Warning::Withheld(_));
             if !for_job.warnings.contains(warning) && !is_outdated {
                 for_job.warnings.push(warning.clone());
             }
@@ -79,9 +71,9 @@ pub(super) async fn run(jobs: &JobStore, settings: &Arc<Settings>, id: JobId) ->
     jobs.save_verification(&job, &for_job, &tree)?;
     let standing = InTree::new(jobs, jobs.project_folder()).standing(verified)?;
     if standing.is_partly_applied() {
-        ending.warnings.push(format!(
+        ending.note([format!(
             "this is the verdict on all of {verified}, and the project has only a part of it"
-        ));
+        )]);
     }
     let summary = format!("{verified}, merged with the project as it is now.");
     ending.outcome = Some(Outcome::new(summary));

@@ -3,6 +3,7 @@
 mod base_files;
 mod chunked_contents;
 mod job_files;
+mod typed_words;
 
 use rusqlite::Transaction;
 use rusqlite_migration::{HookError, M};
@@ -56,6 +57,7 @@ pub fn migrations(home: &Home) -> Vec<M<'static>> {
 /// What SQL alone cannot do.
 fn finish_format_5(transaction: &Transaction, home: &Home) -> Result<()> {
     base_files::fill(transaction)?;
+    typed_words::convert(transaction)?;
     job_files::pin_roles(transaction, home)?;
     job_files::upgrade_copies(home);
     Ok(())
