@@ -12,6 +12,7 @@ use crate::reply::{Reply, Status};
 use crate::scope::Scope;
 use base::error::{Code, Error, Result};
 use base::text;
+use jobs::Reader;
 use jobs::spec::{ROLE_MODEL, Spec, Work};
 use jobs::{Job, worker};
 use model::{Effort, Message};
@@ -255,7 +256,7 @@ fn answered(key: &str, answer: &str, job: &Job, mut data: Value) -> Reply {
     data[key] = page.text.into();
     let message = format!("{} · {}", job.spending, job.id);
     let mut reply = Reply::ok(message, data);
-    for warning in &job.warnings {
+    for warning in &job.warnings_for(Reader::Agent) {
         reply = reply.noting(warning);
     }
     if page.next_offset.is_some() {

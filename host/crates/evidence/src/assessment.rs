@@ -171,11 +171,8 @@ impl Assessment {
     }
 
     #[cfg(feature = "testing")]
-    pub fn graded(grade: Grade) -> Self {
-        Self {
-            grade,
-            ..Self::default()
-        }
+    pub fn with_grade(self, grade: Grade) -> Self {
+        Self { grade, ..self }
     }
 
     pub fn has(&self, code: DoubtCode) -> bool {

@@ -42,7 +42,7 @@ impl Attempt {
     }
 
     pub fn grade(&self) -> Option<Grade> {
-        Some(self.evidence.as_ref()?.grade)
+        Some(self.evidence.as_ref()?.grade())
     }
 
     /// Whether another model could do better where it matters. `ceiling` is the best grade that the
@@ -75,7 +75,7 @@ impl Attempt {
         let is_only_unmeasured =
             doubts.len() > 0 && doubts.all(|doubt| doubt.code == DoubtCode::Incomplete);
         evidence.shortfall().is_some()
-            && evidence.grade < ceiling
+            && evidence.grade() < ceiling
             && !evidence.has(DoubtCode::NoTestResults)
             && !is_only_unmeasured
     }

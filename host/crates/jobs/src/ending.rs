@@ -123,7 +123,7 @@ mod tests {
 
     #[test]
     fn work_that_missed_a_message_is_weak() {
-        let strong = Assessment::graded(Grade::Strong);
+        let strong = Assessment::default().with_grade(Grade::Strong);
         let note = Note {
             id: 1,
             text: "Keep a.py".into(),

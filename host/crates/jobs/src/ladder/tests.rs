@@ -43,7 +43,7 @@ fn attempt(number: u8, words: &str) -> Attempt {
                 attempt.error = Some(named::<Code>(code).error(""));
             }
             ("passed" | "failed" | "unverified", _) => attempt.verdict = Some(named(word)),
-            ("weak" | "fair" | "strong", _) => evidence.grade = named(word),
+            ("weak" | "fair" | "strong", _) => evidence = evidence.with_grade(named(word)),
             _ => evidence.doubts.push(Doubt {
                 code: named(word),
                 at: None,

@@ -8,7 +8,7 @@ use tokio::task::{block_in_place, spawn_blocking};
 
 use crate::app::App;
 use crate::changes::Stage;
-use crate::delegation::{self, InTree, copies, resolution, sensitive};
+use crate::delegation::{self, InTree, copies, resolution};
 use crate::link::LinkKind;
 use crate::spec::{Delegation, Work};
 use crate::{Ending, Job, JobId, JobStore, Warning, Withheld};
@@ -243,7 +243,7 @@ mod tests {
                 ..Grading::default()
             };
             for grade in [Weak, Fair, Strong] {
-                let mut evidence = Assessment::graded(grade);
+                let mut evidence = Assessment::default().with_grade(grade);
                 evidence.required = require;
                 let is_applied = shortfall(&grading, &evidence).is_none();
                 assert_eq!(is_applied, grade >= lowest, "{grade} {grading:?}");

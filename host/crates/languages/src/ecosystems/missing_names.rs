@@ -20,7 +20,7 @@ pub fn missing_names_for<'a>(
 }
 
 /// The names that tests in any language miss.
-pub fn missing_names(errors: &str) -> Vec<String> {
+fn missing_names(errors: &str) -> Vec<String> {
     names_in(errors, languages())
 }
 

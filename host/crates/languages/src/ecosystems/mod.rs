@@ -49,7 +49,7 @@ pub use language::Language;
 pub(crate) use language::extension_of;
 pub use lists::is_listed;
 pub use made_folders::{holds_generated_code, is_made_by_a_tool};
-pub use missing_names::{missing_names, missing_names_for};
+pub use missing_names::missing_names_for;
 pub use node::{PackageScripts, ScriptCall};
 pub use parts::{Part, may_test_other_languages, parts};
 pub use project_root::ProjectRoot;

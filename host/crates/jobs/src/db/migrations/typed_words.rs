@@ -16,13 +16,15 @@ static LINES: LazyLock<Regex> = pattern!(r"^(.+):(\d{1,9})(?:-(\d{1,9}))?$");
 static BELOW_REQUIRED: LazyLock<Regex> =
     pattern!("^the grade is (weak|fair), below the required (fair|strong)$");
 
+/// A job's id, warnings and evidence.
+type OldRow = (i64, Json<Vec<String>>, Option<Json<Value>>);
+
 pub fn convert(connection: &Connection) -> Result<()> {
     let mut query = connection.prepare(
         "SELECT id, warnings, evidence FROM jobs WHERE kind != 'text' AND warnings IS NOT NULL",
     )?;
     let rows = query.query_map([], |row| row.try_into())?;
-    let rows: Vec<(i64, Json<Vec<String>>, Option<Json<Value>>)> =
-        rows.collect::<rusqlite::Result<_>>()?;
+    let rows: Vec<OldRow> = rows.collect::<rusqlite::Result<_>>()?;
     let mut update =
         connection.prepare("UPDATE jobs SET warnings = ?, evidence = ? WHERE id = ?")?;
     for (id, Json(warnings), mut evidence) in rows {
