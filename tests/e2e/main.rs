@@ -9,6 +9,7 @@ mod attempts;
 mod authoring;
 mod bad_requests;
 mod builtin_roles;
+mod check;
 mod collections;
 mod containment;
 mod delegation;

@@ -29,7 +29,7 @@ fn both_protocol_versions_get_the_guide_the_tools_and_an_answer() {
 fn the_tool_list_is_small_and_its_schemas_are_flat_and_typed() {
     let mut project = Project::new();
     let size = json!(project.serve().tools()).to_string().len();
-    assert!(size <= 9000, "{size} bytes");
+    assert!(size <= 11_000, "{size} bytes");
     for tool in project.set("GLM_CREW_TOOLSETS", "all").serve().tools() {
         for word in [
             "\"$ref\"",

@@ -1,12 +1,13 @@
-//! `glm-crew hook`, which Claude Code runs in the background after each of our tools. Exit status 2
-//! wakes its model and shows it standard error.
+//! `glm-crew hook`, which Claude Code runs at the events that `install` has named.
 
 use std::io;
 use std::time::Duration;
 
 use serde_json::Value;
 use tokio::sync::watch;
+use tokio::task::block_in_place;
 
+use super::check_hook;
 use super::input::read_text;
 use super::terminal::Terminal;
 use base::error::{Context, Result};
@@ -20,6 +21,16 @@ const GRACE: Duration = Duration::from_secs(1);
 
 pub(super) async fn run(app: &App, terminal: Terminal) -> Result<()> {
     let event = read_event().context("cannot read Claude Code's hook event from standard input")?;
+    match event["hook_event_name"].as_str() {
+        Some("UserPromptSubmit") => block_in_place(|| check_hook::begin_turn(app, &event)),
+        Some("Stop") => check_hook::end_turn(app, terminal, &event).await,
+        _ => wake_at_end(app, terminal, &event).await,
+    }
+}
+
+/// This runs in the background after each of our tools. Exit status 2 wakes Claude's model and shows
+/// it standard error.
+async fn wake_at_end(app: &App, terminal: Terminal, event: &Value) -> Result<()> {
     let Some(id) = pending_job(&event["tool_response"]) else {
         return Ok(());
     };

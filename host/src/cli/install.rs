@@ -55,6 +55,9 @@ pub(super) struct Install {
     /// Add the Claude Code hook that wakes the lead when a job ends
     #[arg(long)]
     hook: bool,
+    /// Add the hooks that check Claude Code's own work whenever it stops
+    #[arg(long)]
+    check_hook: bool,
     /// Let Codex call glm-crew's tools without asking, which `codex exec` needs
     #[arg(long)]
     approve: bool,
@@ -141,6 +144,7 @@ impl Install {
         Extras {
             guide: self.guide,
             hook: self.hook,
+            check_hook: self.check_hook,
             approve: self.approve,
         }
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use console::style;
 use serde_json::json;
+use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
 use super::terminal::{Terminal, inert};
@@ -64,6 +65,17 @@ async fn wait_until_idle(
     std::process::exit(INTERRUPTED)
 }
 
+/// Returns at Ctrl-C, or when a CI service or a client asks the process to end.
+pub(super) async fn interruption() {
+    match signal(SignalKind::terminate()) {
+        Ok(mut termination) => tokio::select! {
+            _ = tokio::signal::ctrl_c() => {}
+            _ = termination.recv() => {}
+        },
+        Err(_) => drop(tokio::signal::ctrl_c().await),
+    }
+}
+
 /// A log gets no spinner, so this tells its reader that the wait is no hang, and which job it is for.
 async fn note_long_wait(terminal: Terminal, id: JobId) -> Infallible {
     if !terminal.json && !io::stderr().is_terminal() {
@@ -86,7 +98,17 @@ pub(super) fn is_success(job: &Job) -> bool {
         _ => exit_code.is_none_or(|code| code == 0),
     };
     let shortfall = job.evidence.as_ref().and_then(Assessment::shortfall);
-    job.error.is_none() && job.question.is_none() && is_verified && shortfall.is_none()
+    // Unless it is told otherwise, a check requires `fair`.
+    let is_weak_check = job.kind == JobKind::Check
+        && job
+            .evidence
+            .as_ref()
+            .is_none_or(|it| it.grade() == Grade::Weak && it.required.is_none());
+    job.error.is_none()
+        && job.question.is_none()
+        && is_verified
+        && shortfall.is_none()
+        && !is_weak_check
 }
 
 pub(super) fn print(terminal: Terminal, view: &JobView) {
@@ -205,6 +227,8 @@ fn next_step(view: &JobView) -> Option<String> {
         ))
     } else if view.files.is_empty() {
         None
+    } else if job.kind == JobKind::Check {
+        (job.grade() == Some(Grade::Weak)).then(|| format!("`glm-crew job doubts {id}`, then `glm-crew delegate --continue-job {id} \"Mend the doubts\"`"))
     } else if job.verdict == Some(Verdict::Failed) {
         Some(format!(
             "`glm-crew delegate --continue-job {id} \"What to mend\"`"

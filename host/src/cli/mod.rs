@@ -1,6 +1,8 @@
 //! The command-line front: parse, call a tool or a mechanism, print.
 
 mod attempt_list;
+mod check;
+mod check_hook;
 mod checklist;
 mod demo;
 mod demo_model;
@@ -50,7 +52,7 @@ use jobs::worker::{self, recovery};
 #[command(
     name = "glm-crew",
     version,
-    after_help = "Try `glm-crew demo`, which needs no key."
+    after_help = "Try `glm-crew check` on a change of your own, or `glm-crew demo`. Neither needs a key."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -114,6 +116,8 @@ enum Command {
         #[command(flatten)]
         arguments: Review,
     },
+    /// Grade your own change: what is uncommitted, `staged`, a commit or a branch. Needs no key
+    Check(check::Args),
     /// Have a role change a private copy of the project, and test the result
     Delegate(Delegate),
     /// Give a task to a team and return at once
@@ -147,7 +151,7 @@ enum Command {
     /// Run one job, detached
     #[command(hide = true)]
     Worker { id: JobId },
-    /// Wake Claude Code when the job that a tool left running ends
+    /// Answer an event of Claude Code's hooks
     #[command(hide = true)]
     Hook,
 }
@@ -156,7 +160,10 @@ pub fn main() -> ExitCode {
     let mut definition = accept_underscores(Cli::command());
     let cli =
         Cli::from_arg_matches(&definition.get_matches_mut()).unwrap_or_else(|error| error.exit());
-    let terminal = Terminal { json: cli.json };
+    let is_formatted = matches!(&cli.command, Some(Command::Check(check)) if check.wants_json());
+    let terminal = Terminal {
+        json: cli.json || is_formatted,
+    };
     let command = match cli.command {
         Some(command) => command,
         None if io::stdin().is_terminal() => {
@@ -204,7 +211,11 @@ async fn run(command: Command, app: Arc<App>, terminal: Terminal) -> Result<bool
         Command::Job(_) | Command::Inbox(_) | Command::Usage(_) | Command::Ui(_) => {
             project::nearest_with_jobs(app)?
         }
-        Command::Ask(_) | Command::Review { .. } | Command::Delegate(_) | Command::Dispatch(_) => {
+        Command::Ask(_)
+        | Command::Review { .. }
+        | Command::Check(_)
+        | Command::Delegate(_)
+        | Command::Dispatch(_) => {
             project::note_a_new_subfolder(&app, terminal)?;
             app
         }
@@ -225,6 +236,7 @@ async fn run(command: Command, app: Arc<App>, terminal: Terminal) -> Result<bool
             arguments.diff = arguments.diff.or(what);
             return work::review(app, terminal, arguments).await;
         }
+        Command::Check(arguments) => return check::run(&app, terminal, arguments).await,
         Command::Delegate(arguments) => return work::delegate(app, terminal, arguments).await,
         Command::Dispatch(arguments) => return work::dispatch(app, terminal, arguments).await,
         Command::Job(command) => return job::run(app, terminal, command).await,

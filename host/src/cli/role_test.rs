@@ -118,7 +118,7 @@ fn case_of(jobs: &JobStore, id: JobId) -> Result<Case> {
     let (role, edit) = match &spec.work {
         Work::Answer { role, .. } | Work::Read { role, .. } => (role, None),
         Work::Edit(edit) => (&edit.role, Some(edit)),
-        Work::Ask { .. } | Work::Direct { .. } | Work::Verify => {
+        Work::Ask { .. } | Work::Direct { .. } | Work::Verify | Work::Check(_) => {
             return Err(Code::InvalidArgument.error(format!(
                 "no role worked on {id}. Choose a job of a role or a glm team"
             )));

@@ -12,6 +12,8 @@ use tokio::sync::watch;
 
 use base::error::Error;
 
+const QUIET_START: Duration = Duration::from_secs(5);
+
 #[derive(Clone, Copy)]
 pub(super) struct Terminal {
     pub json: bool,
@@ -62,6 +64,28 @@ impl Terminal {
             style(error.code).for_stderr().red().bold(),
             error.message
         );
+    }
+
+    /// Like [`Self::while_showing`], and a log gets each line that comes after a while.
+    pub async fn while_logging<T>(
+        self,
+        mut lines: watch::Receiver<String>,
+        work: impl Future<Output = T>,
+    ) -> T {
+        if self.json || io::stderr().is_terminal() {
+            return self.while_showing(lines, work).await;
+        }
+        let logging = async {
+            tokio::time::sleep(QUIET_START).await;
+            while lines.changed().await.is_ok() {
+                self.note(base::text::one_line(&lines.borrow_and_update()));
+            }
+            std::future::pending().await
+        };
+        tokio::select! {
+            value = work => value,
+            never = logging => never,
+        }
     }
 
     /// Shows the latest of `lines` on a terminal until `work` is done.

@@ -1,4 +1,4 @@
-//! The hook in Claude Code's settings that runs `glm-crew hook` after each of our tools.
+//! The hooks in Claude Code's settings that run `glm-crew hook`.
 
 use jsonc_parser::cst::{CstArray, CstNode};
 use serde_json::json;
@@ -7,27 +7,56 @@ use super::broken::Broken;
 use super::json::{close, input, merge, object, open, prune, render};
 use super::launch::Launch;
 
-const EVENT: &str = "PostToolUse";
-const MATCHER: &str = "mcp__glm-crew__.*";
-/// Seconds until Claude Code ends a hook that is still waiting.
-const TIMEOUT: u32 = 4 * 3600;
+pub struct Hook {
+    event: &'static str,
+    matcher: Option<&'static str>,
+    /// Until Claude Code ends it.
+    seconds: u32,
+    is_in_background: bool,
+}
 
-pub fn add(source: &str, launch: &Launch) -> Result<String, Broken> {
+/// After each of our tools, this waits for the job that it left running.
+pub const WAKING: &[Hook] = &[Hook {
+    event: "PostToolUse",
+    matcher: Some("mcp__glm-crew__.*"),
+    seconds: 4 * 3600,
+    is_in_background: true,
+}];
+
+/// These check what Claude has changed between a prompt and its stop.
+pub const CHECKING: &[Hook] = &[
+    Hook {
+        event: "UserPromptSubmit",
+        matcher: None,
+        seconds: 30,
+        is_in_background: false,
+    },
+    Hook {
+        event: "Stop",
+        matcher: None,
+        seconds: 1800,
+        is_in_background: false,
+    },
+];
+
+pub fn add(source: &str, launch: &Launch, hooks: &[&Hook]) -> Result<String, Broken> {
     let (document, top) = open(source)?;
-    let groups = object(&top, "hooks")?.array_value_or_create(EVENT);
-    let groups = groups.ok_or_else(|| Broken::shape(&format!("`{EVENT}`"), "a list"))?;
-    let hook = json!({
-        "type": "command",
-        "command": command(launch),
-        "asyncRewake": true,
-        "timeout": TIMEOUT,
-    });
-    if let Some(installed) = find(&groups)
-        && let Some(old) = installed.hook.as_object()
-    {
-        merge(&old, &hook)?;
-    } else {
-        groups.append(input(&json!({"matcher": MATCHER, "hooks": [hook]})));
+    for hook in hooks {
+        let groups = object(&top, "hooks")?.array_value_or_create(hook.event);
+        let groups = groups.ok_or_else(|| Broken::shape(&format!("`{}`", hook.event), "a list"))?;
+        let mut entry = json!({"type": "command", "command": command(launch)});
+        if hook.is_in_background {
+            entry["asyncRewake"] = true.into();
+        }
+        entry["timeout"] = hook.seconds.into();
+        let old = find(&groups, hook).and_then(|installed| installed.hook.as_object());
+        match (old, hook.matcher) {
+            (Some(old), _) => merge(&old, &entry)?,
+            (None, Some(matcher)) => {
+                drop(groups.append(input(&json!({"matcher": matcher, "hooks": [entry]}))))
+            }
+            (None, None) => drop(groups.append(input(&json!({"hooks": [entry]})))),
+        }
     }
     Ok(render(&document))
 }
@@ -37,20 +66,28 @@ pub fn remove(source: &str) -> Result<String, Broken> {
     let Some(events) = top.object_value("hooks") else {
         return Ok(source.to_owned());
     };
-    let Some(installed) = events.array_value(EVENT).as_ref().and_then(find) else {
-        return Ok(source.to_owned());
-    };
-    if installed.is_alone {
-        installed.group.remove();
-    } else {
-        installed.hook.remove();
+    let mut has_removed = false;
+    for hook in WAKING.iter().chain(CHECKING) {
+        let groups = events.array_value(hook.event);
+        let Some(installed) = groups.and_then(|groups| find(&groups, hook)) else {
+            continue;
+        };
+        if installed.is_alone {
+            installed.group.remove();
+        } else {
+            installed.hook.remove();
+        }
+        prune(&events, hook.event);
+        has_removed = true;
     }
-    prune(&events, EVENT);
+    if !has_removed {
+        return Ok(source.to_owned());
+    }
     prune(&top, "hooks");
     Ok(close(&document))
 }
 
-/// Our hook, in the group of hooks for our tools.
+/// One of our hooks, in its group.
 struct Installed {
     group: CstNode,
     hook: CstNode,
@@ -58,9 +95,9 @@ struct Installed {
     is_alone: bool,
 }
 
-fn find(groups: &CstArray) -> Option<Installed> {
+fn find(groups: &CstArray, wanted: &Hook) -> Option<Installed> {
     for group in groups.elements() {
-        if field(&group, "matcher") != MATCHER {
+        if field(&group, "matcher") != wanted.matcher.unwrap_or_default() {
             continue;
         }
         let Some(hooks) = group

@@ -21,6 +21,7 @@ const APPROVAL: &str = "default_tools_approval_mode";
 pub struct Extras {
     pub guide: bool,
     pub hook: bool,
+    pub check_hook: bool,
     /// Whether Codex may call our tools without asking.
     pub approve: bool,
 }
@@ -46,11 +47,20 @@ impl Target<'_> {
             })?;
             changes.push(self.change(file, guide::add)?);
         }
-        if extras.hook {
-            let file = self
-                .hook_file()
-                .ok_or_else(|| self.lacks("hook that wakes the lead", "--hook"))?;
-            changes.push(self.change(file, |source| hook::add(source, launch))?);
+        let mut hooks = Vec::new();
+        for (is_wanted, own, flag) in [
+            (extras.hook, hook::WAKING, "--hook"),
+            (extras.check_hook, hook::CHECKING, "--check-hook"),
+        ] {
+            if is_wanted && self.hook_file().is_none() {
+                return Err(self.lacks("hooks that glm-crew can use", flag));
+            }
+            hooks.extend(own.iter().filter(|_| is_wanted));
+        }
+        if let Some(file) = self.hook_file()
+            && !hooks.is_empty()
+        {
+            changes.push(self.change(file, |source| hook::add(source, launch, &hooks))?);
         }
         changes.retain(ConfigEdit::matters);
         Ok(changes)
@@ -69,7 +79,8 @@ impl Target<'_> {
     }
 
     pub fn has_hook(self, launch: &Launch) -> bool {
-        let add = |file| self.change(file, |source| hook::add(source, launch));
+        let hooks = Vec::from_iter(hook::WAKING);
+        let add = |file| self.change(file, |source| hook::add(source, launch, &hooks));
         matches!(self.hook_file().map(add), Some(Ok(change)) if !change.matters())
     }
 

@@ -62,7 +62,8 @@ pub(super) fn available(view: &JobView, spec: &Spec) -> Vec<Action> {
             _ => vec![Action::Cancel],
         };
     }
-    let has_diff = !view.files.is_empty();
+    let has_diff = !view.files.is_empty() && job.kind.can_be_applied();
+    let is_checked = job.kind == JobKind::Check && !view.files.is_empty();
     let is_open = has_diff && !view.applied;
     let has_stopped_early = job.status() != Status::Done && job.kind != JobKind::Text;
     let offers = [
@@ -70,7 +71,10 @@ pub(super) fn available(view: &JobView, spec: &Spec) -> Vec<Action> {
         (Action::Undo, view.applied),
         (Action::Branch, has_diff),
         (Action::Verify, has_diff),
-        (Action::FollowUp, edit.is_some() || view.verifies.is_some()),
+        (
+            Action::FollowUp,
+            edit.is_some() || view.verifies.is_some() || is_checked,
+        ),
         (Action::Resume, has_stopped_early && !view.applied),
         (Action::SetAside, is_open && edit.is_some()),
     ];

@@ -16,6 +16,7 @@ use base::text;
 use jobs::app::App;
 use jobs::attempt_list::AttemptList;
 use jobs::delegation::InTree;
+use jobs::link::LinkKind;
 use jobs::review::ReviewReport;
 use jobs::session::{journal, transcript};
 use jobs::state::Attention;
@@ -73,9 +74,13 @@ pub(super) async fn show(State(app): State<Arc<App>>, Path(id): Path<String>) ->
         applied_files,
         attempts: attempts(jobs, AttemptList::of(jobs, job)?, job.id)?,
         actions: actions::available(&view, &spec),
-        continues: spec.continues(),
+        continues: spec.continues().or(spec.mends()),
         verifies: view.verifies,
-        follow_ups: jobs.follow_ups(job.id)?,
+        follow_ups: [
+            jobs.follow_ups(job.id)?,
+            jobs.linked_to(job.id, LinkKind::Mends)?,
+        ]
+        .concat(),
         tokens: job.spending.prompt_tokens + job.spending.completion_tokens,
     };
     // This is only for jobs that the page began. A lead still hears of its own.

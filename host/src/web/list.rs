@@ -13,7 +13,7 @@ use base::error::{Code, Result};
 use jobs::app::App;
 use jobs::delegation::InTree;
 use jobs::worker::recovery;
-use jobs::{Filter, Job, JobKind, Search};
+use jobs::{Filter, Job, Search};
 
 const LISTED: u32 = 50;
 const MOST_LISTED: u32 = 2000;
@@ -36,7 +36,7 @@ pub(super) async fn jobs(State(app): State<Arc<App>>, uri: Uri) -> Answer<Listin
 
     let mut trees = HashMap::new();
     let mut is_applied = |job: &Job| -> Result<bool> {
-        if !job.is_finished() || job.kind == JobKind::Text {
+        if !job.is_finished() || !job.kind.can_be_applied() {
             return Ok(false);
         }
         let tree = trees

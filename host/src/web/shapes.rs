@@ -162,7 +162,7 @@ impl Evidence {
             code: doubt.code,
             at: doubt.at.as_ref().map(ToString::to_string),
             text: doubt.text.clone(),
-            detail: doubt.detail.clone(),
+            detail: doubt.particulars(),
         });
         Self {
             grade: found.grade(),
@@ -188,6 +188,7 @@ mod tests {
 
     use super::*;
     use crate::tools::crew::ApplyReply;
+    use jobs::delegation::Branch;
     use jobs::session::transcript::Entry;
 
     /// The declarations of the types that it is shown, and of all that those hold.
@@ -213,6 +214,7 @@ mod tests {
         declarations.visit::<Cost>();
         declarations.visit::<Spending>();
         declarations.visit::<Entry>();
+        declarations.visit::<Branch>();
         declarations.visit::<ApplyReply>();
         let mut made = "// Made from web/shapes.rs by `UPDATE_DOCS=1 cargo test`.\n".to_owned();
         for declaration in declarations.0.values() {

@@ -7,5 +7,5 @@ mod failures;
 mod hidden;
 mod receipt;
 mod runs;
-mod shop;
+pub mod shop;
 mod workers;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Place, Verdict};
 use base::config::Requirement;
+use base::diff::Excerpt;
 use base::text::display_as_serialized;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -88,7 +89,9 @@ pub struct Doubt {
     pub at: Option<Place>,
     /// The worker may hear this, so it holds nothing from an independent test but its name.
     pub text: String,
-    /// For the lead alone: lines of the diff, findings, or a test and how it failed.
+    /// The lines of the diff that are in doubt.
+    pub excerpt: Excerpt,
+    /// For the lead alone: a model's own words, or a test and how it failed.
     pub detail: String,
 }
 
@@ -154,6 +157,19 @@ impl Doubt {
         known
             .iter()
             .any(|other| other.code == self.code && is_same_place(other))
+    }
+
+    /// The excerpt and the detail, as plain text, with the advice that a lead needs.
+    pub fn particulars(&self) -> String {
+        let advice = match self.code {
+            DoubtCode::NoEffect => {
+                "A task that is not meant to change behaviour needs another `intent`: refactor or other, or tests for code that is in the project already."
+            }
+            _ => "",
+        };
+        format!("{}{}{advice}", self.excerpt, self.detail)
+            .trim_end()
+            .to_owned()
     }
 
     /// The code, the place and the text, on one line.
@@ -236,7 +252,7 @@ impl Assessment {
         let mut page = format!("{}\n", self.outline());
         for (index, doubt) in self.doubts.iter().enumerate() {
             let _ = writeln!(page, "\n{}. {}", index + 1, doubt.headline());
-            for line in doubt.detail.lines() {
+            for line in doubt.particulars().lines() {
                 let _ = writeln!(page, "    {line}");
             }
         }

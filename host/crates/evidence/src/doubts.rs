@@ -10,6 +10,7 @@ use crate::place::Place;
 use crate::probe::Cut;
 use crate::testimony::ReviewFinding;
 use crate::variants::{Purpose, Variant, VariantKind, purpose};
+use base::diff::Excerpt;
 use base::{Change, ChangeSet, diff, text};
 use languages::ecosystems::{TestResult, without_parameters};
 
@@ -25,6 +26,7 @@ impl Doubt {
             code,
             at: None,
             text: text.into(),
+            excerpt: Excerpt::default(),
             detail: String::new(),
         }
     }
@@ -53,8 +55,10 @@ impl Doubt {
     }
 
     pub(super) fn at_change(self, change: &Change) -> Self {
-        self.at_file(&change.path)
-            .showing(diff::excerpt(change, None))
+        Self {
+            excerpt: diff::excerpt(change, None),
+            ..self.at_file(&change.path)
+        }
     }
 }
 
@@ -79,13 +83,10 @@ pub fn no_effect(changes: &ChangeSet) -> Doubt {
     let source = changes
         .iter()
         .find(|change| purpose(change) == Purpose::Source);
-    let mut doubt = match source.or(changes.first()) {
+    match source.or(changes.first()) {
         Some(change) => doubt.at_change(change),
         None => doubt,
-    };
-    doubt.detail += "\nA task that is not meant to change behaviour needs another `intent`: \
-                     refactor or other, or tests for code that is in the project already.";
-    doubt
+    }
 }
 
 pub fn no_code(change: &Change) -> Doubt {
@@ -112,7 +113,7 @@ pub fn untested(variant: &Variant, sources: &ChangeSet) -> Doubt {
         }
     };
     let lines = Some(variant.lines.clone());
-    let detail = match sources.find(&variant.path) {
+    let excerpt = match sources.find(&variant.path) {
         Some(source) if variant.kind == VariantKind::Mutation => {
             let fault = Change {
                 path: variant.path.clone(),
@@ -122,11 +123,13 @@ pub fn untested(variant: &Variant, sources: &ChangeSet) -> Doubt {
             diff::excerpt(&fault, lines)
         }
         Some(source) => diff::excerpt(source, lines),
-        None => String::new(),
+        None => Excerpt::default(),
     };
-    Doubt::new(DoubtCode::UntestedChange, text)
-        .at_lines(&variant.path, &variant.lines)
-        .showing(detail)
+    let doubt = Doubt::new(DoubtCode::UntestedChange, text);
+    Doubt {
+        excerpt,
+        ..doubt.at_lines(&variant.path, &variant.lines)
+    }
 }
 
 pub fn source_changed(change: &Change) -> Doubt {

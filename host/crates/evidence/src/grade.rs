@@ -5,11 +5,11 @@ use crate::assessment::{Assessment, Doubt, DoubtCode, Grade, Review, TestList};
 use crate::decide::Decision;
 use crate::findings::Findings;
 use crate::grading::{Grading, Intent};
+use crate::intent::changes_code;
 use crate::reasons::{Objection, Remark};
 use crate::testimony::{Reviewed, Testimony};
-use crate::variants::{Purpose, is_inert, purpose};
 use crate::{Verdict, doubts};
-use base::{Change, ChangeSet, text};
+use base::{ChangeSet, text};
 
 const MOST_DOUBTS: usize = 50;
 
@@ -46,14 +46,21 @@ pub fn assess(
     doubts.sort_by_key(|doubt| doubt.code);
     doubts.truncate(MOST_DOUBTS);
 
+    let unconfirmed = why_unconfirmed(findings, testimony);
     let grade = if !has_passed || !doubts.is_empty() {
         Grade::Weak
-    } else if findings.is_confirmed {
+    } else if findings.is_confirmed && unconfirmed.is_none() {
         Grade::Strong
     } else {
         Grade::Fair
     };
     let mut notes = [&findings.notes[..], &testimony.notes].concat();
+    if !testimony.unchecked.is_empty() {
+        let paths = text::head(&testimony.unchecked.join(", "), 300);
+        notes.push(format!(
+            "not checked, since no copy of the project holds them: {paths}"
+        ));
+    }
     if grade == Grade::Fair && !grading.intent.has_exam() {
         let intent = grading.intent;
         notes.push(format!("the intent `{intent}` earns `fair` at best"));
@@ -68,14 +75,26 @@ pub fn assess(
         independent: findings.independent,
         review,
         doubts,
-        unconfirmed: findings.unconfirmed.clone(),
+        unconfirmed,
         notes,
         ..Assessment::default()
     }
 }
 
-fn changes_code(change: &Change) -> bool {
-    purpose(change) == Purpose::Source && !is_inert(change)
+/// Why no independent test vouches for all of the change, if one was sought.
+fn why_unconfirmed(findings: &Findings, testimony: &Testimony) -> Option<String> {
+    if !findings.is_confirmed {
+        let found = findings.unconfirmed.as_ref()?;
+        return Some(testimony.why_no_exam.as_ref().unwrap_or(found).clone());
+    }
+    if let Some(path) = testimony.unchecked.first() {
+        return Some(format!(
+            "the change to {} could not be checked",
+            text::head(path, 200)
+        ));
+    }
+    (testimony.review == Reviewed::NoModel)
+        .then(|| "the hidden tests pass, but no model has reviewed it".to_owned())
 }
 
 fn of_testimony(testimony: &Testimony) -> Vec<Doubt> {
@@ -142,6 +161,7 @@ fn of_remark(remark: &Remark) -> Option<Doubt> {
 mod tests {
     use super::*;
     use crate::testimony::ReviewFinding;
+    use base::Change;
 
     /// The grade, the review and the doubts of a change to `path` whose tests have all they need.
     fn graded(verdict: Verdict, intent: Intent, path: &str, testimony: Testimony) -> String {

@@ -193,6 +193,11 @@ impl<'a> Inquiry<'a> {
         if !self.is_repeatable(tests.clone()).await? {
             return Ok(());
         }
+        if self.subjects.is_empty() {
+            let note = "the tests pass, and no code was broken to see whether they would notice";
+            self.findings.notes.push(note.to_owned());
+            return Ok(());
+        }
         let (sources, faults) = self.faults()?;
         if faults.is_empty() {
             self.findings.doubts.push(doubts::no_fault(self.subjects));

@@ -24,6 +24,10 @@ pub struct Testimony {
     pub review: Reviewed,
     /// What the review found and nobody has mended.
     pub findings: Vec<ReviewFinding>,
+    /// Changed files that the grader was not given. Nothing vouches for them.
+    pub unchecked: Vec<String>,
+    /// Why there is no examiner, if the caller knows.
+    pub why_no_exam: Option<String>,
     /// What does not lower the grade.
     pub notes: Vec<String>,
 }

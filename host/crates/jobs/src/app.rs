@@ -59,6 +59,13 @@ impl App {
         })
     }
 
+    /// See [`Environment::project_settings`].
+    pub fn with_project_settings(&self, source: Option<String>) -> Arc<Self> {
+        let mut environment = self.environment.clone();
+        environment.project_settings = source;
+        self.sibling(environment)
+    }
+
     /// The settings as they are now.
     pub fn settings(&self) -> Result<Arc<Settings>> {
         self.settings.current()

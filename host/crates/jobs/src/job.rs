@@ -100,6 +100,18 @@ impl Job {
         })
     }
 
+    /// The diff of a check is the user's own, which glm-crew must neither write nor take out.
+    pub fn require_own_diff(&self) -> Result<()> {
+        if self.kind != JobKind::Check {
+            return Ok(());
+        }
+        Err(Code::InvalidArgument.error(format!(
+            "{} only checked a change that is yours. Use git to move or undo that, and a new \
+             check to test it again",
+            self.id
+        )))
+    }
+
     pub fn require_ended(&self) -> Result<()> {
         if self.state.is_over() {
             return Ok(());

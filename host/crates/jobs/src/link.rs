@@ -19,6 +19,8 @@ pub enum LinkKind {
     Continues,
     /// The job verifies the other's diff on the project as it is now.
     Verifies,
+    /// The job builds on the change that the other has checked, and is graded together with it.
+    Mends,
 }
 
 display_as_serialized!(LinkKind);

@@ -139,7 +139,7 @@ impl Receipt {
             .map(|error| text::head(&error.to_string(), 120 + scale.of(400)));
         let work = match job.kind {
             JobKind::Text => None,
-            JobKind::Delegate | JobKind::Dispatch | JobKind::Verify => {
+            JobKind::Delegate | JobKind::Dispatch | JobKind::Verify | JobKind::Check => {
                 Some(WorkDone::of(view, scale))
             }
         };
@@ -243,7 +243,7 @@ impl Closing {
             more_warnings: job.warnings.len() - warnings.len(),
             warnings,
             usage: Usage::of(&job.spending),
-            applied: (job.kind != JobKind::Text).then_some(view.applied),
+            applied: job.kind.can_be_applied().then_some(view.applied),
             partly_applied: view.is_partly_applied,
             report_path: if scale.0 > 0 {
                 view.report_path().map(String::from)

@@ -1,10 +1,11 @@
 //! What a job was asked to do, with everything pinned that a second run must see unchanged.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::comparison::Comparison;
+use crate::endpoints::Endpoints;
 use crate::id::JobId;
 use crate::ladder::Ladder;
 use crate::link::{JobLink, LinkKind};
@@ -13,7 +14,7 @@ use base::config::{Check, RoleSection, Settings, Team};
 use base::error::{Code, Result};
 use evidence::assessment::Grade;
 use evidence::grading::Grading;
-use model::{Effort, Message, Route, catalog};
+use model::{Effort, Message, catalog};
 use roles::{Attachment, Role, Task};
 use sandbox::copy::PrivateValues;
 
@@ -63,6 +64,8 @@ pub enum Work {
     },
     /// The diff of the job that this one is linked to is verified on the project as it is now.
     Verify,
+    /// A change that glm-crew did not make is graded.
+    Check(Box<Checking>),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -78,10 +81,8 @@ pub struct Delegation {
     pub apply: bool,
     /// The tasks whose work is in its diff, once the job that it continues has been deleted.
     pub earlier_tasks: Vec<String>,
-    /// Where the job began to send the project's code.
-    pub endpoint: String,
-    /// The same for each provider, by its name in lower case.
-    pub providers: BTreeMap<String, String>,
+    #[serde(flatten)]
+    pub endpoints: Endpoints,
     pub grading: Grading,
     pub examiner: Option<PinnedRole>,
     /// What the role is told that its commands have and lack.
@@ -93,6 +94,25 @@ pub struct Delegation {
     #[serde(skip)]
     pub briefing: Option<String>,
     pub replay: Option<Replay>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Checking {
+    pub comparison: Comparison,
+    /// What the change is meant to do, if that is known.
+    pub task: Option<String>,
+    pub verify: Option<String>,
+    pub checks: Vec<Check>,
+    pub grading: Grading,
+    pub examiner: Option<PinnedRole>,
+    pub why_no_exam: Option<String>,
+    /// A check that calls no model has none.
+    pub reviewer: Option<PinnedRole>,
+    pub endpoints: Endpoints,
+    /// See [`base::config::Environment::project_settings`].
+    pub project_settings: Option<String>,
+    /// What the caller is to know of how the check was set up.
+    pub notes: Vec<String>,
 }
 
 /// Makes a job one of `eval`.
@@ -143,8 +163,8 @@ impl Spec {
         for model in work.models() {
             model::check_model(settings, model)?;
         }
-        // The host words a verification's task, and a direct team is the user's own command.
-        if !matches!(work, Work::Verify | Work::Direct { .. }) {
+        // A direct team is the user's own command, and no model of ours.
+        if !work.models().is_empty() {
             let values = PrivateValues::of(settings)?;
             values.require_absent("the task", task)?;
             if let Work::Ask { messages, .. } = &work {
@@ -166,14 +186,23 @@ impl Spec {
 
     /// The job that this one follows up on.
     pub fn continues(&self) -> Option<JobId> {
-        let mut links = self.links.iter();
-        Some(links.find(|link| link.kind == LinkKind::Continues)?.other)
+        self.linked(LinkKind::Continues)
+    }
+
+    /// The check whose change this job builds on.
+    pub fn mends(&self) -> Option<JobId> {
+        self.linked(LinkKind::Mends)
+    }
+
+    fn linked(&self, kind: LinkKind) -> Option<JobId> {
+        Some(self.links.iter().find(|link| link.kind == kind)?.other)
     }
 
     pub fn kind(&self) -> JobKind {
         match &self.work {
             Work::Ask { .. } | Work::Answer { .. } | Work::Read { .. } => JobKind::Text,
             Work::Verify => JobKind::Verify,
+            Work::Check(_) => JobKind::Check,
             _ if self.dispatch().is_some() => JobKind::Dispatch,
             _ => JobKind::Delegate,
         }
@@ -183,7 +212,7 @@ impl Spec {
         match &self.work {
             Work::Edit(edit) => edit.dispatch.as_ref(),
             Work::Direct { dispatch, .. } => Some(dispatch),
-            Work::Ask { .. } | Work::Answer { .. } | Work::Read { .. } | Work::Verify => None,
+            _ => None,
         }
     }
 
@@ -204,7 +233,8 @@ impl Spec {
 
     /// Delegating and reading take many requests, and the greatest effort would slow down each.
     pub fn effort_for(&self, settings: &Settings, model: &str) -> Option<Effort> {
-        let has_many = self.kind() == JobKind::Delegate || matches!(self.work, Work::Read { .. });
+        let has_many = matches!(self.kind(), JobKind::Delegate | JobKind::Check)
+            || matches!(self.work, Work::Read { .. });
         let is_lowered = has_many && catalog::defaults_to_most_effort(settings, model);
         self.effort.or(is_lowered.then_some(Effort::High))
     }
@@ -218,14 +248,17 @@ impl Spec {
 
     /// The hashes of the components that a worker needs to run the job.
     pub fn role_hashes(&self) -> Vec<String> {
-        let Work::Edit(edit) = &self.work else {
-            return Vec::new();
-        };
-        let mut hashes = vec![edit.role.hash.clone()];
-        for role in edit.members.iter().chain(&edit.examiner) {
-            hashes.push(role.hash.clone());
+        let roles = self.work.lasting_roles().into_iter();
+        roles.map(|role| role.hash.clone()).collect()
+    }
+
+    /// See [`Endpoints::require`].
+    pub fn require_endpoints(&self, settings: &Settings) -> Result<()> {
+        match &self.work {
+            Work::Edit(edit) => edit.endpoints.require(settings, &self.work.models()),
+            Work::Check(checking) => checking.endpoints.require(settings, &self.work.models()),
+            _ => Ok(()),
         }
-        hashes
     }
 
     /// The task as the job's first role gets it, but for what the session fills in.
@@ -251,7 +284,7 @@ impl Spec {
                     task.text += &format!("\n\n{briefing}");
                 }
             }
-            Work::Ask { .. } | Work::Direct { .. } | Work::Verify => {}
+            Work::Ask { .. } | Work::Direct { .. } | Work::Verify | Work::Check(_) => {}
         }
         if let Some(dispatch) = self.dispatch() {
             task.level.clone_from(&dispatch.level);
@@ -266,23 +299,33 @@ impl Work {
         match self {
             Self::Ask { model, .. } => vec![model],
             Self::Answer { role, .. } | Self::Read { role, .. } => vec![&role.model],
-            Self::Edit(edit) => edit.models(),
-            Self::Direct { .. } | Self::Verify => Vec::new(),
+            _ => {
+                let roles = self.lasting_roles().into_iter();
+                let mut models: Vec<&str> = roles.map(|role| role.model.as_str()).collect();
+                if let Self::Edit(edit) = self
+                    && let Some(ladder) = &edit.ladder
+                {
+                    models.extend(ladder.rungs.iter().map(|rung| rung.model.as_str()));
+                }
+                models
+            }
+        }
+    }
+
+    /// The roles that a worker runs, and that must outlast it.
+    fn lasting_roles(&self) -> Vec<&PinnedRole> {
+        match self {
+            Self::Edit(edit) => {
+                let others = edit.members.iter().chain(&edit.examiner);
+                [&edit.role].into_iter().chain(others).collect()
+            }
+            Self::Check(checking) => checking.reviewer.iter().chain(&checking.examiner).collect(),
+            _ => Vec::new(),
         }
     }
 }
 
 impl Delegation {
-    fn models(&self) -> Vec<&str> {
-        let roles = [&self.role].into_iter().chain(&self.members);
-        let roles = roles.chain(&self.examiner);
-        let mut models: Vec<&str> = roles.map(|role| role.model.as_str()).collect();
-        if let Some(ladder) = &self.ladder {
-            models.extend(ladder.rungs.iter().map(|rung| rung.model.as_str()));
-        }
-        models
-    }
-
     /// Refuses unless a role that edits can hear the caller. The error goes on with `advice`.
     pub fn require_hearing(&self, advice: &str) -> Result<()> {
         let workers = match &self.members[..] {
@@ -324,29 +367,6 @@ impl Delegation {
         };
         let rungs = ladder.rungs_from(kept.and_then(JobId::attempt_number).unwrap_or(1));
         rungs.iter().map(|rung| rung.model.clone()).collect()
-    }
-
-    /// A terminal often lacks the variables in a client's config, and would send the code elsewhere.
-    pub fn require_endpoint(&self, settings: &Settings) -> Result<()> {
-        for model in self.models() {
-            let suffix = model
-                .rsplit_once('@')
-                .map(|(_, it)| it.trim().to_lowercase());
-            let provider = suffix.and_then(|name| self.providers.get_key_value(&name));
-            let (began_at, setting) = match provider {
-                Some((name, address)) => (address, format!("`[providers.{name}] base_url`")),
-                None => (&self.endpoint, "GLM_BASE_URL".to_owned()),
-            };
-            let here = Route::of(settings, model).endpoint.address();
-            if here != *began_at {
-                return Err(Code::InvalidConfig.error(format!(
-                    "the job began at {began_at}, and the endpoint here is {here}. Set {setting}, \
-                     or go on with `continue_job`"
-                )));
-            }
-            model::check_model(settings, model)?;
-        }
-        Ok(())
     }
 }
 

@@ -75,7 +75,7 @@ impl Warning {
                     Reader::Terminal => format!("`glm-crew job doubts {id}`"),
                     Reader::Page => "below".to_owned(),
                 };
-                format!("the evidence is weak: read the doubts ({how}) before you apply")
+                format!("the evidence is weak: read the doubts ({how}) before you rely on it")
             }
             Self::BelowRequired { grade, required } => {
                 format!("the grade is {grade}, below the required {required}")

@@ -12,6 +12,15 @@ pub enum JobKind {
     Dispatch,
     /// It verifies the diff of another job again.
     Verify,
+    /// It grades a change that glm-crew did not make.
+    Check,
+}
+
+impl JobKind {
+    /// Whether such a job stands for a diff that glm-crew may write to the project, or take out of it.
+    pub fn can_be_applied(self) -> bool {
+        !matches!(self, Self::Text | Self::Check)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

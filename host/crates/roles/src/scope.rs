@@ -39,7 +39,7 @@ pub(super) enum Source {
 impl From<&Settings> for Scope {
     fn from(settings: &Settings) -> Self {
         let mut folders = Vec::new();
-        if settings.project.trusted {
+        if settings.has_project_roles {
             folders.push(settings.directory.join(PROJECT_FOLDER).join("roles"));
         }
         folders.push(settings.home.roles());

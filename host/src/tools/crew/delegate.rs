@@ -3,17 +3,17 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::earlier::Earlier;
 use super::grading::GradingArguments;
 use super::job::follow;
 use super::models::{self, Wishes};
 use super::{attach, max_wait, within};
 use base::config::Settings;
-use base::error::{Code, Result};
+use base::error::Result;
 use jobs::app::App;
 use jobs::ladder::{Ladder, MOST_CANDIDATES, Rung};
-use jobs::link::LinkKind;
 use jobs::spec::{Delegation, PinnedRole, Spec, Work};
-use jobs::worker::{self, recovery};
+use jobs::worker::{self};
 use jobs::{JobId, delegation};
 use model::Effort;
 use roles::Kind;
@@ -101,27 +101,18 @@ impl Delegate {
         let max_attempts = within("max_attempts", self.max_attempts.unwrap_or(3), 1..=10)?;
         let candidates = self.candidates.unwrap_or(1);
         let candidates = within("candidates", candidates, 1..=MOST_CANDIDATES)?;
-        let continues = self.continue_job.map(|id| app.jobs.owner_of_diff(id));
-        let continues = continues.transpose()?;
-        let earlier = match continues {
-            Some(id) => Some(earlier_edit(app, id)?),
-            None => None,
-        };
-        let (role, rungs) = self.choose_role(app, &settings, earlier.as_ref()).await?;
+        let earlier = Earlier::of(app, self.continue_job)?;
+        let continued = earlier.continues.as_ref().map(|(_, edit)| edit);
+        let (role, rungs) = self.choose_role(app, &settings, continued).await?;
         let tightest = rungs.iter().min_by_key(|rung| rung.input_limit);
         let model = tightest.map_or(&role.model, |rung| &rung.model);
         let mut files = attach(&settings, model, &self.task, self.files).await?;
         let ladder = (rungs.len() > 1 || candidates > 1).then_some(Ladder { rungs, candidates });
-        let mut verify = self.verify;
-        let mut protect = self.protect;
-        let mut earlier_grading = None;
-        if let Some(earlier) = earlier {
-            earlier_grading = continues.zip(Some(earlier.grading));
-            verify = verify.or(earlier.verify);
-            if protect.is_empty() {
-                protect = earlier.protect;
-            }
-        }
+        let verify = self.verify.or(earlier.verify.clone());
+        let protect = match continued {
+            Some(edit) if self.protect.is_empty() => edit.protect.clone(),
+            _ => self.protect,
+        };
         let doer = role.name.clone();
         let mut edit = Delegation {
             review_cycles,
@@ -134,13 +125,13 @@ impl Delegate {
         edit.check_may_ask()?;
         let grading = self.grading;
         grading
-            .add_to(&mut edit, &mut files, earlier_grading, app, &settings)
+            .add_to(&mut edit, &mut files, &earlier, app, &settings)
             .await?;
         let spec = Spec::new(&settings, &doer, &self.task, Work::Edit(Box::new(edit)))?;
         Ok(Spec {
             files,
             effort: self.effort,
-            links: LinkKind::Continues.to(continues),
+            links: earlier.links(),
             ..spec
         })
     }
@@ -178,16 +169,5 @@ impl Delegate {
         let rungs = models::rungs(settings, &found, wishes)?;
         let role = PinnedRole::of(&found, settings, Some(&rungs[0].model)).await?;
         Ok((role, rungs))
-    }
-}
-
-fn earlier_edit(app: &App, id: JobId) -> Result<Delegation> {
-    recovery::recover(app, id)?.require_ended()?;
-    match app.jobs.spec(id)?.work {
-        Work::Edit(edit) => Ok(*edit),
-        _ => Err(Code::InvalidArgument.error(format!(
-            "{id} did not work on a private copy, so it cannot be continued here. A question goes on with \
-             glm_ask"
-        ))),
     }
 }

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::earlier::Earlier;
 use super::grading::GradingArguments;
 use super::job::follow;
 use super::{attach, max_wait};
@@ -133,7 +134,7 @@ impl Dispatch {
                 edit.check_may_ask()?;
                 let grading = self.grading;
                 grading
-                    .add_to(&mut edit, &mut files, None, app, &settings)
+                    .add_to(&mut edit, &mut files, &Earlier::default(), app, &settings)
                     .await?;
                 Work::Edit(Box::new(edit))
             }

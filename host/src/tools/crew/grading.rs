@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::task::spawn_blocking;
 
+use super::earlier::Earlier;
 use base::config::{Requirement, Settings};
 use base::error::{Code, Context, Result};
 use base::text;
@@ -13,8 +14,8 @@ use base::workspace::globs::{below, protected_in};
 use evidence::KnownFailures;
 use evidence::grading::{Grading, Intent, Subject};
 use jobs::app::App;
+use jobs::delegation;
 use jobs::spec::{Delegation, PinnedRole, role_settings};
-use jobs::{JobId, delegation};
 use languages::ecosystems::{FileKind, classify};
 use roles::Attachment;
 use sandbox::copy;
@@ -25,18 +26,18 @@ const MOST_GLOBS: usize = 1000;
 pub(super) struct GradingArguments {
     /// Default change (of behaviour). tests: of the code in `files`. other: docs, config, styling
     #[arg(long, ignore_case = true)]
-    intent: Option<Intent>,
+    pub intent: Option<Intent>,
     /// Lowest grade to apply. Default strong
     #[arg(long, ignore_case = true)]
-    require: Option<Requirement>,
+    pub require: Option<Requirement>,
     /// Globs of your test files that must pass, unseen by the worker
     #[arg(long, num_args = 1..)]
     #[serde(default)]
-    hidden: Vec<String>,
+    pub hidden: Vec<String>,
     /// Globs of existing tests that the task must change
     #[arg(long, num_args = 1..)]
     #[serde(default)]
-    may_change_tests: Vec<String>,
+    pub may_change_tests: Vec<String>,
 }
 
 impl GradingArguments {
@@ -46,7 +47,7 @@ impl GradingArguments {
         self,
         edit: &mut Delegation,
         files: &mut Vec<Attachment>,
-        earlier: Option<(JobId, Grading)>,
+        earlier: &Earlier,
         app: &App,
         settings: &Arc<Settings>,
     ) -> Result<()> {
@@ -57,8 +58,7 @@ impl GradingArguments {
                 "the intent `{intent}` earns `fair` at best, so `require` cannot be `strong`"
             )));
         }
-        let (continues, earlier) = earlier.unzip();
-        let mut grading = self.grading(earlier, settings)?;
+        let mut grading = self.grading(earlier.grading.clone(), settings)?;
         require_matches(settings, grading.hidden.clone()).await?;
         let hidden = protected_in(&settings.directory, &grading.hidden)?;
         files.retain(|file| !hidden.is_match(Subject::named(&file.path).path));
@@ -66,30 +66,28 @@ impl GradingArguments {
             choose_subjects(&mut grading, files)?;
         }
 
-        if let Some(earlier) = continues {
-            delegation::add_inherited_terms(
-                &app.jobs,
-                earlier,
-                edit.verify.as_deref(),
-                &mut grading,
-            )?;
+        let verify = edit.verify.as_deref();
+        if let Some((id, _)) = &earlier.continues {
+            delegation::add_inherited_terms(&app.jobs, *id, verify, &mut grading)?;
         }
-
-        let has_exam =
-            !grading.is_exam_off && grading.hidden.is_empty() && grading.intent.has_exam();
-        if has_exam {
-            let role = app.roles.template(settings, "examiner").await?;
-            let own_model = role_settings(settings, &role.name).model;
-            let model = own_model.as_deref().unwrap_or(&edit.role.model);
-            edit.examiner = Some(PinnedRole::of(&role, settings, Some(model)).await?);
+        if let Some(check) = earlier.mends {
+            delegation::add_terms_of_check(&app.jobs, check, verify, &mut grading)?;
         }
+        edit.examiner = pin_examiner(app, settings, &grading, &edit.role.model).await?;
         edit.grading = grading;
         Ok(())
     }
 
-    fn grading(self, earlier: Option<Grading>, settings: &Settings) -> Result<Grading> {
+    /// `[delegate] require` says what is applied unread, which is no matter for a check.
+    pub async fn for_check(self, settings: &Arc<Settings>) -> Result<Grading> {
+        let require = self.require;
+        let grading = self.grading(Grading::default(), settings)?;
+        require_matches(settings, grading.hidden.clone()).await?;
+        Ok(Grading { require, ..grading })
+    }
+
+    fn grading(self, earlier: Grading, settings: &Settings) -> Result<Grading> {
         let delegate = &settings.delegate;
-        let earlier = earlier.unwrap_or_default();
         let intent = self.intent.unwrap_or(earlier.own_intent());
         KnownFailures::new(&delegate.known_failures)?;
         let hidden = checked(settings, self.hidden, earlier.hidden);
@@ -108,6 +106,22 @@ impl GradingArguments {
             seconds: delegate.evidence_seconds,
         })
     }
+}
+
+/// The examiner, if work with this `grading` gets an exam. It has the `model`, unless the settings give it its own.
+pub(super) async fn pin_examiner(
+    app: &App,
+    settings: &Settings,
+    grading: &Grading,
+    model: &str,
+) -> Result<Option<PinnedRole>> {
+    if grading.is_exam_off || !grading.hidden.is_empty() || !grading.intent.has_exam() {
+        return Ok(None);
+    }
+    let role = app.roles.template(settings, "examiner").await?;
+    let own_model = role_settings(settings, &role.name).model;
+    let model = own_model.as_deref().unwrap_or(model);
+    Ok(Some(PinnedRole::of(&role, settings, Some(model)).await?))
 }
 
 /// The call's globs relative to the root, or else the earlier job's.
@@ -154,7 +168,12 @@ fn choose_subjects(grading: &mut Grading, files: &[Attachment]) -> Result<()> {
     let subjects: Vec<Subject> = files
         .iter()
         .map(|file| Subject::named(&file.path))
-        .filter(|file| classify(&file.path) == FileKind::Source)
+        .filter(|file| {
+            matches!(
+                classify(&file.path),
+                FileKind::Source | FileKind::Housekeeping
+            )
+        })
         .collect();
     if !subjects.is_empty() {
         grading.subjects = subjects;

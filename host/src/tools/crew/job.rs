@@ -152,7 +152,7 @@ pub fn collect(app: &App, job: &Job, wait_seconds: Option<u32>) -> Result<()> {
         job.status() == Status::Failed && job.spending.calls == 0 && job.verify.is_none();
     if let Some(error) = &job.error
         && did_nothing
-        && matches!(app.jobs.spec(job.id)?.work, Work::Edit(_))
+        && matches!(app.jobs.spec(job.id)?.work, Work::Edit(_) | Work::Check(_))
     {
         return Err(error.clone());
     }
@@ -277,7 +277,7 @@ pub fn listed(store: &JobStore, jobs: &[Job]) -> Result<Vec<Value>> {
     let mut tree = InTree::new(store, store.project_folder());
     let mut entries = Vec::new();
     for job in jobs {
-        let may_be_applied = job.is_finished() && job.kind != JobKind::Text;
+        let may_be_applied = job.is_finished() && job.kind.can_be_applied();
         entries.push(entry(job, may_be_applied && tree.is_applied(job.id)?));
     }
     Ok(entries)

@@ -2,8 +2,10 @@
 
 mod apply;
 mod attachments;
+mod check;
 mod delegate;
 mod dispatch;
+mod earlier;
 mod findings;
 mod grading;
 mod inbox;
@@ -21,6 +23,7 @@ pub use apply::Apply;
 #[cfg(test)]
 pub use apply::ApplyReply;
 use attachments::attach;
+pub use check::{Check, Submitted, nothing_to_check};
 pub use delegate::Delegate;
 pub use dispatch::Dispatch;
 pub use findings::review_json;

@@ -6,14 +6,14 @@ use base::error::Result;
 use base::text;
 use jobs::Reader;
 use jobs::delegation::InTree;
-use jobs::{HOW_TO_ANSWER, Job, JobKind, JobStore, worker};
+use jobs::{HOW_TO_ANSWER, Job, JobStore, worker};
 
 pub fn outlines(store: &JobStore, jobs: &[Job]) -> Result<Value> {
     let mut tree = InTree::new(store, store.project_folder());
     let mut outlines = Vec::new();
     for job in jobs {
         let is_applied = job.is_finished()
-            && job.kind != JobKind::Text
+            && job.kind.can_be_applied()
             && tree.is_applied(store.owner_of_diff(job.id)?)?;
         let mut outline = json!({
             "job_id": job.id,

@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 use serde::de::DeserializeOwned;
 
 use super::apply::Apply;
+use super::check::Check;
 use super::delegate::Delegate;
 use super::dispatch::Dispatch;
 use super::inbox::Inbox;
@@ -27,6 +28,7 @@ pub fn tools() -> Vec<Tool> {
         row::<Roles>(),
         row::<Ask>(),
         row::<Review>(),
+        row::<Check>(),
         row::<Generate>(),
         row::<CodeTool>(),
     ]

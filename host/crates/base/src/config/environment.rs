@@ -23,6 +23,8 @@ pub struct Environment {
     agent: String,
     pub preset: Option<Preset>,
     pub toolsets: Toolsets,
+    /// The text that stands in for the project's `config.toml`. Its own roles are then left out too.
+    pub project_settings: Option<String>,
 }
 
 /// Who chose the project's folder.
@@ -73,6 +75,7 @@ impl Environment {
             home,
             directory: canonical(directory),
             origin,
+            project_settings: None,
             agent,
             preset,
             toolsets,

@@ -43,9 +43,12 @@ pub(super) struct ConfigFile {
 }
 
 pub(super) fn read(path: &Path) -> Result<ConfigFile> {
-    let source = read_source(path)?;
-    let mut file: ConfigFile = parse_toml(path, &source)?;
-    let tables: toml::Table = parse_toml(path, &source)?;
+    parse(path, &read_source(path)?)
+}
+
+pub(super) fn parse(path: &Path, source: &str) -> Result<ConfigFile> {
+    let mut file: ConfigFile = parse_toml(path, source)?;
+    let tables: toml::Table = parse_toml(path, source)?;
     file.present = tables.keys().cloned().collect();
     if let Some(toml::Value::Table(budget)) = tables.get("budget") {
         file.own_budgets = budget.keys().cloned().collect();

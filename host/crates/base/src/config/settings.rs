@@ -36,6 +36,8 @@ pub struct Settings {
     pub roles: BTreeMap<String, RoleSection>,
     pub delegate: DelegateSection,
     pub project: ProjectSection,
+    /// Whether the roles in the project's own folder are used.
+    pub has_project_roles: bool,
     pub budget: Budget,
     /// The names of the budgets that a file sets, and that are no defaults.
     own_budgets: Vec<String>,
@@ -59,7 +61,11 @@ impl Settings {
         let project = project_section(&user, &environment.directory, &home);
         let mut notices = user.relative_projects(&home);
         if project.trusted {
-            let own = file::read(&project_file(&environment.directory))?;
+            let path = project_file(&environment.directory);
+            let own = match &environment.project_settings {
+                Some(source) => file::parse(&path, source)?,
+                None => file::read(&path)?,
+            };
             user.overlay(own, &mut notices);
         } else if has_own_settings(&environment.directory) {
             notices.push(format!(
@@ -97,6 +103,7 @@ impl Settings {
             models: user.models,
             roles: user.roles,
             delegate: user.delegate,
+            has_project_roles: project.trusted && environment.project_settings.is_none(),
             project,
             budget: user.budget,
             own_budgets: user.own_budgets,

@@ -9,7 +9,7 @@ mod presence;
 mod regions;
 mod role_diff;
 
-pub use excerpt::excerpt;
+pub use excerpt::{Excerpt, excerpt};
 pub use lines::{CONTEXT, deadline, line_totals, operations, unified};
 pub use markers::{Clash, Resolved, clash, markers_left, resolved, with_markers};
 pub use merge::{combine_saves, three_way};

@@ -27,6 +27,7 @@ pub struct Applied {
     pub verified: bool,
     pub warnings: Vec<String>,
     #[serde(flatten)]
+    #[cfg_attr(feature = "typescript", ts(skip))]
     pub branch: Option<Branch>,
 }
 
@@ -142,6 +143,7 @@ pub fn apply_if_verified(
 /// Takes the chosen applied files out again, or all, keeping later edits to other lines.
 pub fn undo(jobs: &JobStore, settings: &Settings, job: &Job, chosen: &[String]) -> Result<Applied> {
     let id = job.id;
+    job.require_own_diff()?;
     finish_interrupted_applies(jobs, settings)?;
     let tree = open_tree(settings)?;
     let diff = jobs.changes(id, Stage::Diff)?;

@@ -1,9 +1,9 @@
 //! What the grader is told of a job: the terms of its work, and what its role has said.
 
 use super::failed_exams;
-use crate::spec::Delegation;
 use crate::{JobId, JobStore};
 use base::config::Settings;
+use evidence::grading::Grading;
 use evidence::{Brief, Place, ReviewFinding, Reviewed, Testimony};
 use roles::{Outcome, ReviewResult};
 
@@ -11,13 +11,11 @@ use roles::{Outcome, ReviewResult};
 pub fn brief(
     jobs: &JobStore,
     settings: &Settings,
-    delegation: &Delegation,
+    grading: Grading,
     owner: JobId,
     shown: JobId,
 ) -> Brief {
-    let grading = delegation.grading.clone();
-    let mut brief = Brief::new(&settings.directory, &settings.delegate, grading)
-        .with_commands(delegation.verify.clone(), delegation.checks.clone());
+    let mut brief = Brief::new(&settings.directory, &settings.delegate, grading);
     brief.failed_exams = failed_exams::of(jobs, owner);
     let jobs = jobs.clone();
     brief.progress = Box::new(move |line| jobs.set_progress(shown, line));

@@ -6,8 +6,9 @@ use ignore::WalkBuilder;
 
 use base::config::{Check, Settings};
 use base::text;
-use base::workspace::Workspace;
+use base::workspace::{Workspace, normalize};
 use languages::ecosystems::{self, Part, ProjectRoot};
+use sandbox::copy::Rewind;
 
 pub struct Commands {
     pub verify: Option<String>,
@@ -16,6 +17,11 @@ pub struct Commands {
 
 impl Commands {
     pub fn of(settings: &Settings, from_call: Option<String>) -> Self {
+        Self::before(settings, from_call, &Rewind::default())
+    }
+
+    /// Those of the project as it was before a change, which thus has no say in how it is tested.
+    pub fn before(settings: &Settings, from_call: Option<String>, rewind: &Rewind) -> Self {
         let mut named = [from_call, settings.delegate.verify.clone()]
             .into_iter()
             .flatten();
@@ -25,16 +31,27 @@ impl Commands {
         if verify.is_some() || !checks.is_empty() {
             return Self { verify, checks };
         }
-        Self::obvious(&settings.directory)
+        Self::obvious(&settings.directory, rewind)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.verify.is_none() && self.checks.is_empty()
     }
 
     /// In a monorepo each part gets a check. A root command that cannot cover them is one for the rest.
-    fn obvious(path: &Path) -> Self {
+    fn obvious(path: &Path, rewind: &Rewind) -> Self {
         let workspace = Workspace::scratch(path).ok();
-        let reader = |file: &str| Some(text::decode(&workspace.as_ref()?.read(file).ok()?));
+        let earlier = |file: &str| rewind.files.get(&normalize(file).ok()?);
+        let reader = |file: &str| match earlier(file) {
+            Some(blob) => Some(text::decode(&blob.as_ref()?.bytes)),
+            None => Some(text::decode(&workspace.as_ref()?.read(file).ok()?)),
+        };
+        let exists =
+            |file: &str| earlier(file).map_or_else(|| path.join(file).exists(), Option::is_some);
         let root = ProjectRoot {
             path,
             reader: &reader,
+            exists: &exists,
             above: None,
         };
         let verify = ecosystems::test_command(&root);
@@ -100,7 +117,7 @@ mod tests {
         for (path, content) in files {
             base::testing::write_file(root.path(), path, content);
         }
-        let Commands { verify, checks } = Commands::obvious(root.path());
+        let Commands { verify, checks } = Commands::obvious(root.path(), &Rewind::default());
         let describe = |check: Check| format!("{}: {}", check.paths[0], check.command);
         verify
             .into_iter()

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use crate::JobId;
 use base::config::{Home, Settings};
 use base::error::Result;
-use sandbox::copy::PrivateCopy;
+use sandbox::copy::{PrivateCopy, Rewind};
 
 const FOLDER: &str = "copies";
 /// A copy directly within a job's would be taken for one of its attempts, and share their baselines.
 const MERGE: &str = "merge/copy";
+const REWOUND: &str = "before/copy";
 
 pub fn folder(home: &Home) -> PathBuf {
     home.data.join(FOLDER)
@@ -36,6 +37,14 @@ pub fn create_for_merge(settings: &Settings, id: JobId) -> Result<PrivateCopy> {
         PrivateCopy::remove(&folder)?;
     }
     PrivateCopy::create(&folder, settings)
+}
+
+/// The project as it was before a change that was checked. Like a merge's, it lies within the job's folder.
+pub fn create_rewound(settings: &Settings, id: JobId, rewind: &Rewind) -> Result<PrivateCopy> {
+    settings.home.data_folder(FOLDER)?;
+    let folder = folder_of(&settings.home, id).join(REWOUND);
+    PrivateCopy::remove(&folder)?;
+    PrivateCopy::create_rewound(&folder, settings, rewind)
 }
 
 /// Whether the ignored files that builds need are as in the job's copy, or else in that of its merge.

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::follow_up;
+use crate::link::LinkKind;
 use crate::{JobId, JobStore};
 use base::error::Result;
 use evidence::FailedExams;
@@ -31,7 +32,13 @@ pub fn of(jobs: &JobStore, id: JobId) -> Arc<dyn FailedExams> {
 /// Gives a follow-up the failures that the work before it has not cleared.
 pub fn inherit(jobs: &JobStore, id: JobId) -> Result<()> {
     let mut earlier_jobs = follow_up::earlier_jobs(jobs, id);
-    if let Some(earlier) = earlier_jobs.find(|job| job.snapshot_at.is_some())
+    let mut earlier = earlier_jobs.find(|job| job.snapshot_at.is_some());
+    if earlier.is_none()
+        && let Some(check) = jobs.linked(id, LinkKind::Mends)?
+    {
+        earlier = Some(jobs.load(check)?);
+    }
+    if let Some(earlier) = earlier
         && !earlier.has_cleared_its_failures()
     {
         jobs.inherit_failed_exams(id, earlier.id)?;

@@ -18,11 +18,11 @@ impl RoleFiles<'_> {
     }
 
     /// Instructions come from the user's tree, since a worker could rewrite the ones that its
-    /// reviewer goes by. A copy of an earlier commit has those of its time, since today's could give
+    /// reviewer goes by. A copy of an earlier state has those of its time, since today's could give
     /// the answer away.
     pub fn read_source(&self, call: &SourceCall) -> Answer {
         let is_for_instructions = matches!(call, SourceCall::Instructions { .. });
-        let view = if is_for_instructions && self.0.copy.is_past() {
+        let view = if is_for_instructions && self.0.copy.is_behind_project() {
             let original = |change: &Change| {
                 let before = change.before.as_ref().map(|blob| blob.bytes.to_vec());
                 (change.path.clone().into(), before)

@@ -4,7 +4,7 @@ use std::iter::once;
 
 use super::follow_up;
 use super::inheritance::Inheritance;
-use crate::spec::{Delegation, Work};
+use crate::spec::Work;
 use crate::{Job, JobId, JobStore};
 use base::error::Result;
 use evidence::Verdict;
@@ -23,7 +23,12 @@ pub fn add_inherited_terms(
     if let Some(earlier) = chain().find(|job| job.snapshot_at.is_some())
         && let Work::Edit(edit) = jobs.spec(earlier.id)?.work
     {
-        grading.must_pass = tests_left_failing(jobs, &earlier, &edit, verify)?;
+        grading.must_pass = tests_left_failing(
+            jobs,
+            &earlier,
+            &edit.grading,
+            verify != edit.verify.as_deref(),
+        )?;
     }
     for (id, changes) in Inheritance::of(jobs, chain())?.missing {
         if let Work::Edit(edit) = jobs.spec(id)?.work {
@@ -35,14 +40,40 @@ pub fn add_inherited_terms(
     Ok(())
 }
 
+/// The same for a job that mends the change of this `check`.
+pub fn add_terms_of_check(
+    jobs: &JobStore,
+    check: JobId,
+    verify: Option<&str>,
+    grading: &mut Grading,
+) -> Result<()> {
+    let Work::Check(checking) = jobs.spec(check)?.work else {
+        return Ok(());
+    };
+    let has_other_command = verify != checking.verify.as_deref();
+    grading.must_pass.extend(tests_left_failing(
+        jobs,
+        &jobs.find(check)?,
+        &checking.grading,
+        has_other_command,
+    )?);
+    let mut paths: Vec<String> = jobs
+        .file_totals(check)?
+        .into_iter()
+        .map(|file| file.path)
+        .collect();
+    paths.retain(|path| classify(path) != FileKind::Document);
+    grading.inherit_intents(&checking.grading, paths);
+    Ok(())
+}
+
 /// The project's own tests and the hidden ones that the earlier work failed, if `verify` may not run them.
 fn tests_left_failing(
     jobs: &JobStore,
     earlier: &Job,
-    edit: &Delegation,
-    verify: Option<&str>,
+    grading: &Grading,
+    has_other_command: bool,
 ) -> Result<Vec<String>> {
-    let grading = &edit.grading;
     let Some(evidence) = &earlier.evidence else {
         return Ok(Vec::new());
     };
@@ -50,7 +81,7 @@ fn tests_left_failing(
         return Ok(Vec::new());
     }
     let mut tests = grading.must_pass.clone();
-    if earlier.verdict == Some(Verdict::Failed) && verify != edit.verify.as_deref() {
+    if earlier.verdict == Some(Verdict::Failed) && has_other_command {
         let files = jobs.file_totals(earlier.id)?;
         let is_workers_own = |id: &String| {
             let file = id.split("::").next().unwrap_or(id);

@@ -7,6 +7,7 @@ use tokio::task::spawn_blocking;
 
 use super::checkpoints::Checkpoints;
 use super::files::RoleFiles;
+use super::ground::Ground;
 use super::verifications::Verifications;
 use super::working_copy::WorkingCopy;
 use super::{briefs, conflicts, copies, failed_exams, follow_up, merge};
@@ -80,21 +81,26 @@ impl JobWorkspace {
         if settings.delegate.setup().is_some() {
             jobs.set_progress(id, "Setting the project up");
         }
-        let lab = LocalLab::open(settings, copy.clone()).await?;
-        let mut brief = briefs::brief(jobs, settings, edit, id, id);
+        let ground = Ground::open(jobs, settings, id, id, copy.clone()).await?;
+        let bench = match Arc::ptr_eq(ground.lab.copy(), &copy) {
+            true => ground.lab.clone(),
+            false => LocalLab::open(settings, copy.clone()).await?,
+        };
+        let mut brief = briefs::brief(jobs, settings, edit.grading.clone(), id, id)
+            .with_commands(edit.verify.clone(), edit.checks.clone());
         brief.conflicts = match is_first_run {
             true => follow_up::conflicts_with(jobs, id, &changes)?,
             false => follow_up::conflicts(jobs, id)?,
         };
-        let grader = Grader::with_baseline(lab.clone(), brief).await?;
+        let grader = Grader::with_baseline(ground.lab.clone(), brief).await?;
         // What a continued job has written so far may be the very thing that is missing.
-        if changes.is_empty() {
+        if ground.whole(&changes).is_empty() {
             grader
                 .require_chance(&jobs.spec(id)?.task, attached)
                 .await?;
         }
         let baseline = grader.visible_baseline().await?;
-        lab.lend(&changes).await?;
+        bench.lend(&changes).await?;
         let earlier_count = job.verify.as_ref().map_or(0, |summary| summary.count);
         let workspace = Self {
             working: WorkingCopy::new(
@@ -104,10 +110,16 @@ impl JobWorkspace {
                 &edit.protect,
                 changes.clone(),
             )?,
-            verifications: Some(Verifications::new(grader, lab, baseline, earlier_count)),
+            verifications: Some(Verifications::new(
+                grader,
+                ground,
+                bench,
+                baseline,
+                earlier_count,
+            )),
             checkpoints: Checkpoints::new(Stage::Diff, saved),
         };
-        let manifest = spawn_blocking(move || copy.manifest()).await??;
+        let manifest = spawn_blocking(move || copy.manifest()).await?;
         let record = SnapshotRecord {
             taken_at: snapshot_at,
             manifest: &manifest,
@@ -118,13 +130,19 @@ impl JobWorkspace {
         Ok(Arc::new(workspace))
     }
 
-    /// Makes the copy the snapshot plus the `exam` so far, and gives the examiner's way to it. The
-    /// verification during which this is called puts the worker's changes back.
-    pub async fn for_examiner(&self, exam: ChangeSet) -> Result<Arc<Self>> {
-        let lab = self.verifications()?.lab();
+    /// The lab in which the job's work is graded.
+    pub fn lab(&self) -> Result<&Arc<LocalLab>> {
+        Ok(self.verifications()?.lab())
+    }
+
+    /// The examiner's way to the snapshot of a `lab`, plus the `exam` so far. It holds until the lab's next run.
+    pub async fn for_examiner(
+        settings: Arc<Settings>,
+        lab: &LocalLab,
+        exam: ChangeSet,
+    ) -> Result<Arc<Self>> {
         lab.lend(&exam).await?;
         let copy = lab.copy().clone();
-        let settings = self.working.settings.clone();
         spawn_blocking(move || {
             Ok(Arc::new(Self {
                 working: WorkingCopy::new(&settings, copy, Lane::Exam, &[], exam.clone())?,

@@ -1,6 +1,7 @@
 //! What a delegated job is to do where its call does not say.
 
 use super::commands::Commands;
+use crate::endpoints::Endpoints;
 use crate::spec::{Delegation, PinnedRole};
 use base::config::{Check, Settings, repository_top};
 use base::error::Result;
@@ -36,8 +37,7 @@ pub fn plan(
         protect,
         apply: false,
         earlier_tasks: Vec::new(),
-        endpoint: settings.endpoint(),
-        providers: settings.provider_addresses(),
+        endpoints: Endpoints::of(settings),
         grading: Default::default(),
         examiner: None,
         ladder: None,

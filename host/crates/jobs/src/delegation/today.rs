@@ -13,6 +13,7 @@ use base::{Change, ChangeSet};
 
 /// The diff of a job that is to land, which must have one.
 pub fn diff_of(jobs: &JobStore, id: JobId) -> Result<ChangeSet> {
+    jobs.load(id)?.require_own_diff()?;
     let diff = jobs.changes(id, Stage::Diff)?;
     if diff.is_empty() {
         return Err(Code::InvalidArgument.error(format!("{id} has no diff to apply")));

@@ -4,13 +4,16 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::ground::Ground;
 use base::ChangeSet;
 use base::error::{Code, Error, Result};
 use evidence::{Examiner, Grader, Judgement, LocalLab, Submission, VerifySummary};
 
 pub struct Verifications {
     grader: Grader,
-    lab: Arc<LocalLab>,
+    ground: Ground,
+    /// What has the role's own copy. It is the ground's lab too, unless the job mends a checked change.
+    bench: Arc<LocalLab>,
     /// The run on the snapshot, as a role sees it.
     baseline: Judgement,
     state: Mutex<State>,
@@ -27,10 +30,17 @@ struct State {
 
 impl Verifications {
     /// `count` is how many verifications the job's earlier workers made.
-    pub fn new(grader: Grader, lab: Arc<LocalLab>, baseline: Judgement, count: u32) -> Self {
+    pub fn new(
+        grader: Grader,
+        ground: Ground,
+        bench: Arc<LocalLab>,
+        baseline: Judgement,
+        count: u32,
+    ) -> Self {
         Self {
             grader,
-            lab,
+            ground,
+            bench,
             baseline,
             state: Mutex::new(State {
                 count,
@@ -45,8 +55,8 @@ impl Verifications {
         &self.grader
     }
 
-    pub fn lab(&self) -> &LocalLab {
-        &self.lab
+    pub fn lab(&self) -> &Arc<LocalLab> {
+        &self.ground.lab
     }
 
     pub fn baseline(&self) -> &Judgement {
@@ -134,11 +144,11 @@ impl Verifications {
             return Ok(self.baseline.clone().of_no_change());
         }
         let submission = Submission {
-            left_out: self.lab.lend(changes).await?,
-            ..Submission::of(changes.clone(), examiner)
+            left_out: self.bench.lend(changes).await?,
+            ..Submission::of(self.ground.whole(changes), examiner)
         };
         let judgement = self.grader.judge(submission).await;
-        self.lab.lend(changes).await?;
+        self.bench.lend(changes).await?;
         judgement
     }
 }

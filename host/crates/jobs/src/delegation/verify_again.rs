@@ -6,6 +6,7 @@ use futures::future::{self, BoxFuture};
 use tokio::task::{block_in_place, spawn_blocking};
 
 use super::commands::Commands;
+use super::ground::Ground;
 use super::in_tree::is_applied;
 use super::{briefs, copies, follow_up, today};
 use crate::changes::Stage;
@@ -15,7 +16,7 @@ use base::ChangeSet;
 use base::config::Settings;
 use base::error::{Code, Result};
 use base::workspace::globs::protected_in;
-use evidence::{Exam, Examiner, Grader, LocalLab, Regrading, Submission};
+use evidence::{Exam, Examiner, Grader, Regrading, Submission};
 use sandbox::copy::{Manifest, PrivateCopy};
 
 /// How an ended `job` fares today, and the tree in which it did. `id` is the job that does this
@@ -53,11 +54,12 @@ async fn verify(
     let hidden = edit.grading.hidden.clone();
     let (copy, changes) =
         spawn_blocking(move || prepare(&own_jobs, &own_settings, id, job, &hidden)).await??;
-    let tree = block_in_place(|| copy.manifest())?.with(&changes);
-    let lab = LocalLab::open(settings, copy).await?;
-    let mut brief = briefs::brief(jobs, settings, &edit, job, id);
+    let tree = block_in_place(|| copy.manifest()).with(&changes);
+    let ground = Ground::open(jobs, settings, id, job, copy).await?;
+    let mut brief = briefs::brief(jobs, settings, edit.grading, job, id)
+        .with_commands(edit.verify, edit.checks);
     brief.conflicts = follow_up::conflicts(jobs, job)?;
-    let grader = Grader::with_baseline(lab, brief).await?;
+    let grader = Grader::with_baseline(ground.lab.clone(), brief).await?;
 
     let earlier = so_far.evidence.clone().unwrap_or_default();
     // A job that verifies its own merge has only just been graded.
@@ -65,7 +67,10 @@ async fn verify(
     let exam = KeptExam::of(jobs, job)?;
     let submission = Submission {
         was_questioned: !regrading.is_anew(),
-        ..Submission::of(changes, exam.as_ref().map(|exam| exam as &dyn Examiner))
+        ..Submission::of(
+            ground.whole(&changes),
+            exam.as_ref().map(|exam| exam as &dyn Examiner),
+        )
     };
     let judgement = regrading.revise(grader.judge(submission).await?);
 

@@ -45,6 +45,7 @@ fn attempt(number: u8, words: &str) -> Attempt {
             ("passed" | "failed" | "unverified", _) => attempt.verdict = Some(named(word)),
             ("weak" | "fair" | "strong", _) => evidence = evidence.with_grade(named(word)),
             _ => evidence.doubts.push(Doubt {
+                excerpt: Default::default(),
                 code: named(word),
                 at: None,
                 text: String::new(),

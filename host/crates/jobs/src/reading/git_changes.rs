@@ -1,6 +1,6 @@
 //! Reads the files of a comparison from git and from the disk, as far as a role may see them.
 
-use super::comparison::{Comparison, Target};
+use crate::comparison::{Comparison, Target};
 use base::Change;
 use base::error::Result;
 use base::workspace::{self, Blob, FILE_LIMIT, Overlay, Workspace};

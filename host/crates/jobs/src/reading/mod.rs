@@ -1,6 +1,5 @@
 //! Jobs that read the user's project and change nothing: a question, or the review of a diff.
 
-mod comparison;
 mod desk;
 mod git_changes;
 mod subject;

@@ -4,18 +4,18 @@ use std::collections::HashMap;
 
 use globset::GlobSet;
 
-use super::comparison::{Comparison, Target};
 use super::git_changes::{self, FileChange};
 use crate::changes::Stage;
+use crate::checking::CheckedChange;
+use crate::comparison::{Comparison, Target, repository};
 use crate::{JobId, JobStore};
 use base::config::Settings;
 use base::diff::role_diff;
 use base::error::{Code, Result};
 use base::workspace::globs::protected_in;
 use base::workspace::{Overlay, Workspace};
-use base::{Change, text};
-use sandbox::copy::tree_for_models;
-use sandbox::git::Git;
+use base::{Change, ChangeSet, text};
+use sandbox::copy::{source_files, tree_for_models};
 
 const LARGEST_DIFF: usize = 16 << 20;
 
@@ -96,7 +96,46 @@ impl Subject {
     fn take_job(&mut self, tree: &Workspace, jobs: &JobStore, id: JobId) -> Result<()> {
         self.name = format!("the change of {id}");
         self.background = jobs.spec(id)?.task;
-        for change in jobs.changes(id, Stage::Diff)? {
+        self.take_changes(tree, jobs.changes(id, Stage::Diff)?)
+    }
+
+    /// This blocks. The reviewer reads the project as the change leaves it, less the `hidden` tests.
+    pub fn of_check(
+        settings: &Settings,
+        name: &str,
+        checked: &CheckedChange,
+        hidden: &[String],
+    ) -> Result<Self> {
+        let tree = tree_for_models(settings, &[])?;
+        let mut subject = Self {
+            name: name.to_owned(),
+            ..Self::default()
+        };
+        for (path, blob) in &checked.rewind.files {
+            if git_changes::refusal(&tree, path).is_none() {
+                let content = blob.as_ref().map(|blob| blob.bytes.to_vec());
+                subject.overlay.insert(path.into(), content);
+            }
+        }
+        if !hidden.is_empty() {
+            let hidden = protected_in(tree.root(), hidden)?;
+            let paths = source_files(settings)?
+                .into_iter()
+                .filter(|path| hidden.is_match(path));
+            subject
+                .overlay
+                .extend(paths.map(|path| (path.into(), None)));
+        }
+        subject
+            .overlay
+            .extend(checked.unchecked.iter().map(|path| (path.into(), None)));
+        subject.take_changes(&tree, checked.changes.clone())?;
+        subject.diff = settings.redact(&subject.diff);
+        Ok(subject)
+    }
+
+    fn take_changes(&mut self, tree: &Workspace, changes: ChangeSet) -> Result<()> {
+        for change in changes {
             if let Some(reason) = git_changes::refusal(tree, &change.path) {
                 self.skip(&change.path, reason);
                 continue;
@@ -109,27 +148,15 @@ impl Subject {
     }
 
     fn take_git(&mut self, tree: &Workspace, diff: &str) -> Result<()> {
-        let git = Git::of(tree.root())?.without_filters();
-        if let Err(error) = git.line(&["rev-parse", "--show-toplevel"]) {
-            return Err(Code::InvalidArgument.error(format!(
-                "the project has no git repository that can be read, so there is no diff ({}). \
-                 Pass a job's id as `diff`, or ask about the files with glm_ask",
-                error.message
-            )));
-        }
+        let advice = "Pass a job's id as `diff`, or ask about the files with glm_ask";
+        let git = repository(tree.root(), advice)?;
         let comparison = Comparison::parse(&git, diff)?;
         self.name.clone_from(&comparison.name);
         let folder = git.prefix()?;
         if !folder.is_empty() {
             self.name += &format!(" below {folder}");
-            let anywhere =
-                git.differences(&[&["--no-relative"], &comparison.sides()[..]].concat())?;
-            if anywhere.iter().any(|it| !it.path.starts_with(&folder)) {
-                let reason =
-                    "the project is this folder. Run at the top of the repository for the rest";
-                self.outside = Some(format!("what is outside {folder}: {reason}"));
-            }
         }
+        self.outside = comparison.outside(&git)?;
         self.background = comparison.commit_subjects(&git);
         if !matches!(comparison.target, Target::WorkingTree) {
             self.overlay = git_changes::overlay(&git, tree, &comparison.target)?;

@@ -15,6 +15,16 @@ impl JobStore {
         Ok(link.map(|link| link.other))
     }
 
+    /// The jobs that have a link of this kind to `id`.
+    pub fn linked_to(&self, id: JobId, kind: LinkKind) -> Result<Vec<JobId>> {
+        self.db.read(|connection| {
+            let mut query =
+                connection.prepare_cached("SELECT job FROM links WHERE other = ? AND kind = ?")?;
+            let ids = query.query_map(params![id, kind], |row| row.get(0))?;
+            Ok(ids.collect::<rusqlite::Result<_>>()?)
+        })
+    }
+
     /// The job whose diff `id` stands for: the one that it verifies, or else itself.
     pub fn owner_of_diff(&self, id: JobId) -> Result<JobId> {
         // This refuses an id that no job has.

@@ -29,20 +29,21 @@ const IS_TAKEN_OVER: &str =
 pub struct OldJob {
     pub id: JobId,
     pub project: String,
-    /// A diff is not worth keeping if it is one of `eval`, was set aside, went to a branch, or lives on
+    /// A diff is not worth keeping if it is one of `eval` or a check, was set aside, went to a branch, or lives on
     /// in a follow-up.
     pub has_diff_to_keep: bool,
     pub continues: Option<JobId>,
 }
 
 /// The condition on a job that had ended by `?1`. It stays while it is being applied, its
-/// completion is not acknowledged, or a job that can still run continues it.
+/// completion is not acknowledged, a job that can still run continues it, or any job mends it.
 fn is_old() -> String {
     format!(
         "finished_at <= ?1 AND set_aside_at <= ?1 AND parent IS NULL AND status != 'waiting'
          AND NOT EXISTS (SELECT 1 FROM events
              WHERE job = id AND (NOT acknowledged OR notice_due IS NOT NULL))
          AND NOT EXISTS (SELECT 1 FROM changes WHERE job = id AND stage IN ('applying', 'undoing'))
+         AND NOT EXISTS (SELECT 1 FROM links WHERE other = id AND links.kind = 'mends')
          AND id NOT IN (SELECT earlier FROM ({CONTINUATIONS}))"
     )
 }
@@ -70,7 +71,7 @@ impl JobStore {
     pub fn old_jobs(&self, time: i64) -> Result<Vec<OldJob>> {
         let sql = format!(
             "SELECT id, project,
-                 agent != ?2 AND set_aside_at = 0
+                 agent != ?2 AND kind != 'check' AND set_aside_at = 0
                      AND EXISTS (SELECT 1 FROM changes WHERE job = id AND stage = 'diff')
                      AND NOT {IS_TAKEN_OVER},
                  (SELECT other FROM links

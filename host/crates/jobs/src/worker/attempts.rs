@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use tokio::task::{JoinSet, spawn_blocking};
 
+use super::briefing;
 use super::edit::{self, TimeUsed};
 use crate::attempt::Attempt;
 use crate::delegation::copies;
@@ -34,7 +35,8 @@ pub async fn run(
         let attempts = jobs.attempts(id)?;
         match ladder.next_step(&attempts, edit.best_grade()) {
             Step::Climb { rung, after } => {
-                let briefing = after.map(|earlier| brief(jobs, earlier, edit));
+                let briefing =
+                    after.map(|earlier| briefing::of_attempt(jobs, earlier, &edit.grading));
                 let briefing = briefing.transpose()?;
                 jobs.add_attempts(id, rung, ladder.numbers(rung), briefing.as_deref())?;
             }
@@ -87,18 +89,6 @@ async fn run_attempt(
     let ending = edit::run(services, &settings, &attempt, &spec, edit, &time_used).await;
     jobs.end(id, &ending.unwrap_or_else(Ending::from), false)?;
     Ok(id)
-}
-
-fn brief(jobs: &JobStore, earlier: JobId, edit: &Delegation) -> Result<String> {
-    Ok(super::briefing::briefing(
-        &jobs.load(earlier)?,
-        &jobs.own_paths(earlier)?,
-        &edit.grading,
-        &jobs
-            .latest_exam_round(earlier)?
-            .unwrap_or_default()
-            .signatures,
-    ))
 }
 
 async fn remove_copies(settings: &Settings, ids: Vec<JobId>) -> Result<()> {

@@ -1,7 +1,9 @@
-//! What a later rung is told of the attempt that fell short. It is no more than that attempt's worker
-//! could hear, so it has nothing of an independent test but its name.
+//! What a worker is told of earlier work that fell short: the attempt on the rung below, or a checked
+//! change. It has nothing of an independent test but its name.
 
-use crate::Job;
+use crate::spec::Work;
+use crate::{JobId, JobStore};
+use base::error::Result;
 use base::text;
 use evidence::Place;
 use evidence::Verdict;
@@ -9,10 +11,34 @@ use evidence::assessment::{Assessment, Doubt, DoubtCode};
 use evidence::grading::Grading;
 use evidence::name_for_worker;
 
-const MOST_DOUBTS: usize = 5;
+const MOST_DOUBTS: usize = 20;
 
-/// `signatures` are those that its exam was written for.
-pub fn briefing(attempt: &Job, files: &[String], grading: &Grading, signatures: &str) -> String {
+/// For a job that mends the change of this `check`.
+pub fn of_check(jobs: &JobStore, check: JobId) -> Result<String> {
+    let Work::Check(checking) = jobs.spec(check)?.work else {
+        return Ok(String::new());
+    };
+    let mut facts = facts(jobs, check, &checking.grading)?;
+    if let Some(task) = checking.task {
+        facts.insert(0, format!("It was meant to do this: {task}"));
+    }
+    Ok(format!(
+        "Your copy has a change that was checked, and your work is graded together with it. Build on \
+         it, and do not make it again.\n- {}",
+        facts.join("\n- ")
+    ))
+}
+
+pub fn of_attempt(jobs: &JobStore, attempt: JobId, grading: &Grading) -> Result<String> {
+    Ok(format!(
+        "An earlier attempt at this task fell short. None of its work is in your copy.\n- {}",
+        facts(jobs, attempt, grading)?.join("\n- ")
+    ))
+}
+
+fn facts(jobs: &JobStore, id: JobId, grading: &Grading) -> Result<Vec<String>> {
+    let (attempt, files) = (jobs.load(id)?, jobs.own_paths(id)?);
+    let signatures = &jobs.latest_exam_round(id)?.unwrap_or_default().signatures;
     let mut facts = Vec::new();
     if files.is_empty() {
         facts.push("It changed nothing.".to_owned());
@@ -39,10 +65,7 @@ pub fn briefing(attempt: &Job, files: &[String], grading: &Grading, signatures: 
             _ => "The verification failed.".to_owned(),
         });
     }
-    format!(
-        "An earlier attempt at this task fell short. None of its work is in your copy.\n- {}",
-        facts.join("\n- ")
-    )
+    Ok(facts)
 }
 
 fn of_evidence(evidence: &Assessment) -> Vec<String> {

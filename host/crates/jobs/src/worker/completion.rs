@@ -113,7 +113,7 @@ fn wants_notice(app: &App, spec: &Spec) -> bool {
     let is_nested = spec.dispatch().is_some_and(|dispatch| dispatch.depth > 0);
     let occasion = match spec.kind() {
         JobKind::Text => NotifyOn::Text,
-        JobKind::Delegate | JobKind::Verify => NotifyOn::Delegate,
+        JobKind::Delegate | JobKind::Verify | JobKind::Check => NotifyOn::Delegate,
         JobKind::Dispatch if is_nested => NotifyOn::Nested,
         JobKind::Dispatch => NotifyOn::Dispatch,
     };

@@ -85,7 +85,7 @@ pub fn tell(app: &App, id: JobId, message: &str) -> Result<()> {
         )?;
     }
     if job.status() == Status::Waiting {
-        edit.require_endpoint(&settings)?;
+        spec.require_endpoints(&settings)?;
     }
     PrivateValues::of(&settings)?.require_absent("the message", message)?;
     match app.jobs.tell(id, &settings.redact(message))? {
@@ -114,8 +114,8 @@ pub fn resume(app: &App, id: JobId) -> Result<()> {
         return Err(Code::InvalidArgument.error(format!("{id} {reason}")));
     }
     let spec = app.jobs.spec(id)?;
-    if let Work::Edit(edit) = &spec.work {
-        edit.require_endpoint(&*app.settings()?)?;
+    if let Work::Edit(_) | Work::Check(_) = &spec.work {
+        spec.require_endpoints(&*app.settings()?)?;
     }
     if let Some(files) = DispatchFiles::of(&app.environment, &job, &spec) {
         files.withdraw_completion();
@@ -135,7 +135,7 @@ fn reason_not_to_resume(app: &App, job: &Job) -> Result<Option<&'static str>> {
     } else if job.agent == EVAL_AGENT {
         // Its diff is for an earlier commit, and may well be what the project has by now.
         None
-    } else if delegation::is_applied(&app.jobs, job.id)? {
+    } else if job.kind.can_be_applied() && delegation::is_applied(&app.jobs, job.id)? {
         Some("is applied. Undo it first, or build on it with `continue_job`")
     } else {
         None

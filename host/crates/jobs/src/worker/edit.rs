@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::examiner::ExaminerRole;
-use super::{queue, recall};
+use super::examiner::{ExamOrder, ExaminerRole};
+use super::{briefing, queue, recall};
 use crate::delegation::{JobWorkspace, sensitive};
 use crate::session::{Grants, Place, RoleRun, Services, Session, run_role};
 use crate::spec::{Delegation, Spec};
@@ -41,7 +41,13 @@ pub async fn run(
     let mut task = spec.role_task();
     let lost_conversation = recall::recall(jobs, job, edit, &mut task)?;
 
-    let examiner = ExaminerRole::of(&services, settings, job, spec, edit, &workspace)?;
+    if let (Some(check), None) = (spec.mends(), spec.continues()) {
+        task.text += &format!("\n\n{}", briefing::of_check(jobs, check)?);
+    }
+
+    let lab = workspace.lab()?.clone();
+    let examiner = ExamOrder::of_delegation(jobs, job, spec, edit)?
+        .map(|order| ExaminerRole::for_order(&services, settings, job, spec, order, lab));
     let session = Session::for_worker(services.clone(), settings.clone(), job, spec.clone(), 0)?;
     let run = RoleRun {
         role: edit.role.clone(),

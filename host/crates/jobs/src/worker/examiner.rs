@@ -10,13 +10,14 @@ use crate::attempt::Attempt;
 use crate::changes::Stage;
 use crate::delegation::{JobWorkspace, follow_up};
 use crate::session::{Grants, Place, RoleRun, Services, Session, run_role};
-use crate::spec::{Delegation, PinnedRole, Spec, Work};
+use crate::spec::{Checking, Delegation, PinnedRole, Spec, Work};
 use crate::usage::out_of_time;
 use crate::{ExamRound, Job, JobId, JobStore};
-use base::config::Settings;
+use base::config::{Check, Settings};
 use base::error::Result;
 use base::{Lock, text};
-use evidence::{Exam, Examiner};
+use evidence::grading::Intent;
+use evidence::{Exam, Examiner, LocalLab};
 use roles::{Outcome, Task};
 
 pub struct ExaminerRole {
@@ -25,51 +26,94 @@ pub struct ExaminerRole {
     job: Job,
     spec: Arc<Spec>,
     role: PinnedRole,
-    workspace: Arc<JobWorkspace>,
+    lab: Arc<LocalLab>,
     /// What every round is given.
     task: Task,
     /// The job before, if this one's own task adds nothing that an exam could test.
     same_exam_as: Option<JobId>,
 }
 
+/// What an exam is to be about, and who writes it.
+pub struct ExamOrder<'a> {
+    role: PinnedRole,
+    /// The oldest first.
+    tasks: Vec<String>,
+    intent: Intent,
+    verify: Option<&'a str>,
+    checks: &'a [Check],
+    same_exam_as: Option<JobId>,
+}
+
+impl<'a> ExamOrder<'a> {
+    pub fn of_delegation(
+        jobs: &JobStore,
+        job: &Job,
+        spec: &Spec,
+        edit: &'a Delegation,
+    ) -> Result<Option<Self>> {
+        let Some(role) = &edit.examiner else {
+            return Ok(None);
+        };
+        let mut tasks = Vec::new();
+        if let Some(check) = spec.mends()
+            && let Work::Check(checking) = jobs.spec(check)?.work
+        {
+            tasks.extend(checking.task);
+        }
+        tasks.extend(follow_up::inherited_tasks(jobs, job.id)?);
+        tasks.push(spec.task.clone());
+        let earlier = spec.continues().or(spec.mends());
+        Ok(Some(Self {
+            role: with_working_model(jobs, job, edit, role)?,
+            tasks,
+            intent: edit.grading.intent,
+            verify: edit.verify.as_deref(),
+            checks: &edit.checks,
+            same_exam_as: earlier.filter(|_| !edit.grading.own_intent().has_exam()),
+        }))
+    }
+
+    pub fn of_check(checking: &'a Checking) -> Option<Self> {
+        Some(Self {
+            role: checking.examiner.clone()?,
+            tasks: vec![checking.task.clone()?],
+            intent: checking.grading.intent,
+            verify: checking.verify.as_deref(),
+            checks: &checking.checks,
+            same_exam_as: None,
+        })
+    }
+}
+
 impl ExaminerRole {
-    /// The job's examiner, if it has one.
-    pub fn of(
+    pub fn for_order(
         services: &Services,
         settings: &Arc<Settings>,
         job: &Job,
         spec: &Arc<Spec>,
-        edit: &Delegation,
-        workspace: &Arc<JobWorkspace>,
-    ) -> Result<Option<Arc<dyn Examiner>>> {
-        let grading = &edit.grading;
-        let Some(role) = &edit.examiner else {
-            return Ok(None);
-        };
-        let mut tasks = follow_up::inherited_tasks(&services.jobs, job.id)?;
-        tasks.push(spec.task.clone());
-        let mut commands: Vec<&str> = edit.verify.as_deref().into_iter().collect();
-        commands.extend(edit.checks.iter().map(|check| check.command.as_str()));
+        order: ExamOrder,
+        lab: Arc<LocalLab>,
+    ) -> Arc<dyn Examiner> {
+        let mut commands = Vec::from_iter(order.verify);
+        commands.extend(order.checks.iter().map(|check| check.command.as_str()));
         let task = Task {
             files: spec.files.clone(),
             extras: vec![
-                ("intent".into(), grading.intent.to_string()),
+                ("intent".into(), order.intent.to_string()),
                 ("test-command".into(), commands.join("\n")),
             ],
-            ..Task::new(tasks.join("\n\nAnd then, as a follow-up:\n\n"))
+            ..Task::new(order.tasks.join("\n\nAnd then, as a follow-up:\n\n"))
         };
-        Ok(Some(Arc::new(Self {
+        Arc::new(Self {
             services: services.clone(),
             settings: settings.clone(),
             job: job.clone(),
             spec: spec.clone(),
-            role: with_working_model(&services.jobs, job, edit, role)?,
-            workspace: workspace.clone(),
+            role: order.role,
+            lab,
             task,
-            same_exam_as: spec
-                .continues()
-                .filter(|_| !grading.own_intent().has_exam()),
-        })))
+            same_exam_as: order.same_exam_as,
+        })
     }
 
     /// Brings the round to its end, unless it is there already.
@@ -128,7 +172,9 @@ impl ExaminerRole {
         let run = RoleRun {
             role: self.role.clone(),
             grants: Grants::WORKER,
-            place: Place::Copy(self.workspace.for_examiner(so_far).await?),
+            place: Place::Copy(
+                JobWorkspace::for_examiner(self.settings.clone(), &self.lab, so_far).await?,
+            ),
             examiner: None,
         };
         let session = Session::for_worker(

@@ -3,6 +3,7 @@
 mod attempts;
 mod auto_apply;
 mod briefing;
+mod check;
 mod completion;
 mod control;
 mod direct;

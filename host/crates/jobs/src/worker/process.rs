@@ -8,7 +8,7 @@ use futures::FutureExt;
 use tokio::task::spawn_blocking;
 
 use super::edit::{self, TimeUsed};
-use super::{attempts, auto_apply, completion, direct, launch, log, notice, prune, verify};
+use super::{attempts, auto_apply, check, completion, direct, launch, log, notice, prune, verify};
 use crate::app::App;
 use crate::delegation::copies;
 use crate::spec::Work;
@@ -101,6 +101,7 @@ async fn work(app: &Arc<App>, job: &Job) -> Result<Ending> {
                 ..ending
             })
         }
+        Work::Check(checking) => check::run(app, job, &spec, checking).await,
         Work::Verify => verify::run(&app.jobs, &settings, job.id).await,
         Work::Ask { .. } | Work::Answer { .. } | Work::Read { .. } => {
             Err(Code::Internal.error("a text job has no worker"))

@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::{launch, log};
 use crate::app::App;
 use crate::delegation::{InTree, copies, follow_up};
+use crate::link::LinkKind;
 use crate::{JobId, JobStore, OldJob};
 use base::Lock;
 use base::config::replace_file;
@@ -88,6 +89,11 @@ pub fn forget(app: &App, id: JobId) -> Result<()> {
     if app.jobs.jobs_being_written()?.contains(&id) {
         return Err(Code::InvalidArgument.error(format!(
             "{id} is half applied or undone. Finish that with `job apply` or `job undo` first"
+        )));
+    }
+    if let Some(later) = app.jobs.linked_to(id, LinkKind::Mends)?.first() {
+        return Err(Code::InvalidArgument.error(format!(
+            "{later} is graded together with the change that {id} checked. Forget it first"
         )));
     }
     follow_up::hand_down_tasks(&app.jobs, id)?;

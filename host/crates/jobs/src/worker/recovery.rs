@@ -121,7 +121,8 @@ fn reason_to_give_up(app: &App, job: &Job) -> Result<Option<String>> {
     if job.is_finished() {
         return Ok(None);
     }
-    let reason = match app.jobs.spec(job.id)?.work {
+    let spec = app.jobs.spec(job.id)?;
+    let reason = match spec.work {
         _ if job.state.launches().relaunches >= MOST_RELAUNCHES => {
             "its worker died again and again. Check memory and disk space, then use `resume`"
                 .to_owned()
@@ -134,12 +135,14 @@ fn reason_to_give_up(app: &App, job: &Job) -> Result<Option<String>> {
              run it again"
                 .to_owned()
         }
-        Work::Edit(edit) => match app.settings().and_then(|it| edit.require_endpoint(&it)) {
-            Ok(()) => return Ok(None),
-            Err(Error { message, .. }) => format!(
-                "its worker died. Use `resume` where its keys and endpoints are set. Here, {message}"
-            ),
-        },
+        Work::Edit(_) | Work::Check(_) => {
+            match app.settings().and_then(|it| spec.require_endpoints(&it)) {
+                Ok(()) => return Ok(None),
+                Err(Error { message, .. }) => format!(
+                    "its worker died. Use `resume` where its keys and endpoints are set. Here, {message}"
+                ),
+            }
+        }
         _ => return Ok(None),
     };
     Ok(Some(format!(

@@ -163,7 +163,7 @@ async fn answer(session: &Arc<Session>, spec: &Spec) -> Result<Outcome> {
             };
             run_role(session, run, spec.role_task()).await?.text
         }
-        Work::Read { .. } | Work::Edit(_) | Work::Direct { .. } | Work::Verify => {
+        Work::Read { .. } | Work::Edit(_) | Work::Direct { .. } | Work::Verify | Work::Check(_) => {
             return Err(Code::Internal.error("this job needs a project"));
         }
     };

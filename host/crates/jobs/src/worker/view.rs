@@ -21,12 +21,14 @@ pub fn view(jobs: &JobStore, job: Job) -> Result<JobView> {
     view.account = jobs.outcome(id)?.map(|outcome| outcome.text);
     if view.job.kind != JobKind::Text {
         let owner = jobs.owner_of_diff(id)?;
-        let standing = InTree::new(jobs, jobs.project_folder()).standing(owner)?;
         view.verifies = (owner != id).then_some(owner);
         view.attempt_count = jobs.attempt_count(id)?;
         view.files = jobs.file_totals(owner)?;
-        view.applied = standing.is_applied();
-        view.is_partly_applied = standing.is_partly_applied();
+        if view.job.kind.can_be_applied() {
+            let standing = InTree::new(jobs, jobs.project_folder()).standing(owner)?;
+            view.applied = standing.is_applied();
+            view.is_partly_applied = standing.is_partly_applied();
+        }
     }
     Ok(view)
 }

@@ -50,6 +50,7 @@ mod tests {
         test_command(&ProjectRoot {
             path: folder.path(),
             reader: &|name| fs::read_to_string(folder.path().join(name)).ok(),
+            exists: &|name| folder.path().join(name).exists(),
             above: None,
         })
     }

@@ -70,6 +70,7 @@ fn command_for_part(root: &ProjectRoot, folder: &str) -> Option<String> {
     let part = ProjectRoot {
         path: &root.path.join(folder),
         reader: &|path| (root.reader)(&format!("{folder}/{path}")),
+        exists: &|path| root.has(&format!("{folder}/{path}")),
         above: Some(root),
     };
     let names = part.names_in(".");

@@ -7,13 +7,15 @@ pub struct ProjectRoot<'a> {
     pub path: &'a Path,
     /// Reads a file's text. The caller provides this so that every read passes its path check.
     pub reader: &'a dyn Fn(&str) -> Option<String>,
+    /// Whether a file or folder is there.
+    pub exists: &'a dyn Fn(&str) -> bool,
     /// The root of the monorepo, if this is a part of one.
     pub above: Option<&'a ProjectRoot<'a>>,
 }
 
 impl ProjectRoot<'_> {
     pub(super) fn has(&self, path: &str) -> bool {
-        self.path.join(path).exists()
+        (self.exists)(path)
     }
 
     /// The text of a file, which is empty if the file cannot be read.
@@ -28,6 +30,7 @@ impl ProjectRoot<'_> {
         entries
             .flatten()
             .map(|entry| entry.file_name().to_string_lossy().into_owned())
+            .filter(|name| self.has(&Path::new(folder).join(name).to_string_lossy()))
             .collect()
     }
 }

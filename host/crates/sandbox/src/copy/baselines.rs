@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::history;
-use super::kinds::MountKind;
+use super::kinds::{MountKind, is_stale};
 use super::private::PrivateCopy;
 use super::stamps::{name_of, stamp_of};
 use base::config::Settings;
@@ -57,6 +57,10 @@ impl PrivateCopy {
             .iter()
             .filter(|mount| mount.kind == MountKind::Output);
         let mut folders: Vec<PathBuf> = outputs.map(|mount| mount.path.clone().into()).collect();
+        // The run does not see what was built from files that the snapshot lacks.
+        folders.retain(|folder| {
+            !is_stale(&snapshot.project, &folder.to_string_lossy(), &self.rewound)
+        });
         folders.extend(
             settings
                 .sandbox

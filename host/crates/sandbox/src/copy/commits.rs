@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::paths::parents;
-use crate::git::{Git, Side};
+use crate::git::{Difference, Git, Side};
 use base::config::Settings;
 use base::error::{Code, Result};
 use base::text;
@@ -12,7 +12,7 @@ use base::workspace::{Blob, is_secret, is_state};
 use base::{Change, ChangeSet};
 
 /// Of one commit, as of a job's change.
-const MOST_CHANGES: usize = 5000;
+pub const MOST_CHANGES: usize = 5000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Commit {
@@ -77,8 +77,13 @@ pub fn changes_between(settings: &Settings, parent: &str, commit: &str) -> Resul
     if found.len() > MOST_CHANGES {
         return Err(Code::InvalidArgument.error(format!("it changes over {MOST_CHANGES} files")));
     }
-    let old = contents(&git, found.iter().map(|difference| &difference.old))?;
-    let new = contents(&git, found.iter().map(|difference| &difference.new))?;
+    stored_changes(&git, found)
+}
+
+/// The `found` differences between two states that git has, with their contents.
+pub fn stored_changes(git: &Git, found: Vec<Difference>) -> Result<ChangeSet> {
+    let old = stored_contents(git, found.iter().map(|difference| &difference.old))?;
+    let new = stored_contents(git, found.iter().map(|difference| &difference.new))?;
     let mut changes = Vec::new();
     for ((difference, before), after) in found.into_iter().zip(old).zip(new) {
         if before != after {
@@ -93,7 +98,7 @@ pub fn changes_between(settings: &Settings, parent: &str, commit: &str) -> Resul
 }
 
 /// Tells whether a copy may hold a file that git has under a path.
-pub(super) fn copied_paths(settings: &Settings) -> Result<impl Fn(&str) -> bool + use<>> {
+pub fn copied_paths(settings: &Settings) -> Result<impl Fn(&str) -> bool + use<>> {
     let excluded = protected_in(&settings.directory, &settings.delegate.exclude)?;
     let project = settings.directory.clone();
     let env_file = settings.env_file();
@@ -110,7 +115,7 @@ pub(super) fn copied_paths(settings: &Settings) -> Result<impl Fn(&str) -> bool 
 }
 
 /// The file on each of the sides, in their order. All must be there.
-pub(super) fn contents<'a>(
+pub fn stored_contents<'a>(
     git: &Git,
     sides: impl Iterator<Item = &'a Side>,
 ) -> Result<Vec<Option<Blob>>> {

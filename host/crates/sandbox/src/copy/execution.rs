@@ -33,7 +33,7 @@ pub async fn plan(
     let keeps_layers = method == Method::Overlays
         && (snapshot.has_builds() || warm.is_some())
         && crate::can_keep_layers(settings).await?;
-    let changed = copy.changed.lock().clone();
+    let changed = [&copy.changed.lock()[..], &copy.rewound].concat();
     let newest = snapshot
         .entries
         .iter()
@@ -51,6 +51,7 @@ pub async fn plan(
         outside: copy.outside.clone(),
         masks: block_in_place(|| copy.masks(settings))?,
         changed,
+        rewound: copy.rewound.clone(),
         hidden: match lane {
             Lane::Work | Lane::Exam => copy.hidden().iter().cloned().collect(),
             Lane::Verify => Vec::new(),

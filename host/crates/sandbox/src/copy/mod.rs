@@ -28,6 +28,7 @@ mod privacy;
 mod private;
 mod private_values;
 mod reset;
+mod rewind;
 mod scan;
 mod selection;
 mod services;
@@ -42,7 +43,10 @@ mod tests;
 mod warm;
 
 pub use commands::Builds;
-pub use commits::{Commit, changes_between, latest_commits};
+pub use commits::{
+    Commit, MOST_CHANGES, changes_between, copied_paths, latest_commits, stored_changes,
+    stored_contents,
+};
 pub use export::Exported;
 pub use git::{sparse_warning, tracked_though_ignored};
 pub use manifest::{Drift, Manifest};
@@ -52,5 +56,6 @@ pub use plan::Lane;
 pub use privacy::{tree_for_models, tree_for_tools};
 pub use private::PrivateCopy;
 pub use private_values::PrivateValues;
+pub use rewind::Rewind;
 pub use selection::{Why, Withheld, source_files};
 pub use warm::prune as prune_kept;

@@ -139,7 +139,9 @@ impl Mounts {
             }
             MountKind::Output if plan.lane != Lane::Verify => {
                 let kept = plan.lane_folder.join(name_of([&mount.path]));
-                if fs::rename(&kept, &place).is_err() && exists {
+                // An examiner must not find there what was built from the change.
+                let is_ahead = kinds::is_stale(&plan.project, &mount.path, &plan.rewound);
+                if fs::rename(&kept, &place).is_err() && exists && !is_ahead {
                     copy_output()?;
                     remove_built_from(&place, &plan.hidden)?;
                 }

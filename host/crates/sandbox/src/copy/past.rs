@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::commits::{contents, copied_paths};
+use super::commits::{copied_paths, stored_contents};
 use super::git::tracked_files;
 use super::kinds::{self, MountKind};
 use super::paths::parents;
@@ -26,7 +26,7 @@ pub fn rewind(selection: &mut Selection, settings: &Settings, commit: &str) -> R
         }
     }
     let files = files_at(settings, commit, today)?;
-    refuse_paths_through_files(&files)?;
+    refuse_paths_through_files(files.iter())?;
 
     let folders: HashSet<&str> = files.iter().flat_map(|file| parents(&file.path)).collect();
     for mount in mounts {
@@ -71,7 +71,7 @@ fn files_at(settings: &Settings, commit: &str, today: Vec<Chosen>) -> Result<Vec
         }
     }
     differences.retain(|difference| is_copied(&difference.path));
-    let blobs = contents(&git, differences.iter().map(|difference| &difference.old))?;
+    let blobs = stored_contents(&git, differences.iter().map(|difference| &difference.old))?;
     for (difference, blob) in differences.into_iter().zip(blobs) {
         if let Some(blob) = blob {
             let file = Chosen {
@@ -88,8 +88,10 @@ fn files_at(settings: &Settings, commit: &str, today: Vec<Chosen>) -> Result<Vec
 
 /// Git does not check that a commit is a valid tree, and writing through a symlink would leave the
 /// copy. Letter case is ignored, as some file systems do.
-fn refuse_paths_through_files(files: &[Chosen]) -> Result<()> {
-    let links = files.iter().filter(|file| file.is_symlink);
+pub fn refuse_paths_through_files<'a>(
+    files: impl Iterator<Item = &'a Chosen> + Clone,
+) -> Result<()> {
+    let links = files.clone().filter(|file| file.is_symlink);
     let links: HashSet<String> = links.map(|file| file.path.to_lowercase()).collect();
     for file in files {
         if let Some(link) = parents(&file.path).find(|path| links.contains(&path.to_lowercase())) {
@@ -118,7 +120,7 @@ mod tests {
                 content: None,
             });
             assert_eq!(
-                refuse_paths_through_files(&files).is_err(),
+                refuse_paths_through_files(files.iter()).is_err(),
                 is_refused,
                 "{link}"
             );

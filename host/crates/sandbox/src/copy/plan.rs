@@ -57,7 +57,10 @@ pub struct Plan {
     /// Folders of packages above the project, or behind its links.
     pub outside: Vec<PathBuf>,
     pub masks: Arc<Masks>,
+    /// The paths at which the tree differs from the project.
     pub changed: Vec<String>,
+    /// Those at which even the snapshot does.
+    pub rewound: Vec<String>,
     /// The hidden tests, of which the user's build folders may hold copies and reports.
     pub hidden: Vec<String>,
     /// Whether the copy is of an earlier commit, which the user's build folders are ahead of.

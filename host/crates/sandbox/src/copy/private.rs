@@ -12,8 +12,9 @@ use super::kinds::{self, MountKind};
 use super::manifest::Manifest;
 use super::masks::{Masked, Masks};
 use super::plan::Method;
+use super::rewind::Rewind;
 use super::scan::{self, Origins};
-use super::selection::{self, DEEPEST, Withheld};
+use super::selection::{self, DEEPEST, Selection, Withheld};
 use super::snapshot::Snapshot;
 use super::stamps::stamp_of;
 use super::warm::Warm;
@@ -29,6 +30,8 @@ pub struct PrivateCopy {
     pub(super) snapshot: Snapshot,
     /// The paths that the last reset left changed, which decide what build output is stale.
     pub(super) changed: Mutex<Vec<String>>,
+    /// The paths at which the snapshot itself differs from the project, which the user has built.
+    pub(super) rewound: Vec<String>,
     /// The changes to manifests and lock files that the tree was last seen to hold.
     pub(super) manifests: Mutex<Vec<Change>>,
     origins: Mutex<Origins>,
@@ -66,6 +69,19 @@ impl PrivateCopy {
         if let Some(commit) = commit {
             past::rewind(&mut selection, settings, commit)?;
         }
+        Self::of_selection(folder, selection)
+    }
+
+    /// Like [`Self::create`], but with some files as they were before.
+    pub fn create_rewound(folder: &Path, settings: &Settings, rewind: &Rewind) -> Result<Self> {
+        let mut selection = selection::select(settings)?;
+        rewind.apply(&mut selection)?;
+        let mut copy = Self::of_selection(folder, selection)?;
+        copy.rewound = rewind.files.keys().cloned().collect();
+        Ok(copy)
+    }
+
+    fn of_selection(folder: &Path, selection: Selection) -> Result<Self> {
         fs::create_dir_all(folder).context(format!("cannot create {}", folder.display()))?;
         let folder = folder.canonicalize()?;
         fs::create_dir(folder.join("tree")).context(format!(
@@ -95,6 +111,7 @@ impl PrivateCopy {
             folder,
             snapshot,
             changed: Mutex::default(),
+            rewound: Vec::new(),
             origins: Mutex::default(),
             hidden: BTreeSet::new(),
             turn: Arc::default(),
@@ -115,7 +132,11 @@ impl PrivateCopy {
         crate::remove_tree(folder).context(format!("cannot remove {}", folder.display()))
     }
 
-    pub fn is_past(&self) -> bool {
+    pub fn is_behind_project(&self) -> bool {
+        self.is_past() || !self.rewound.is_empty()
+    }
+
+    pub(super) fn is_past(&self) -> bool {
         self.snapshot.commit.is_some()
     }
 
@@ -124,8 +145,8 @@ impl PrivateCopy {
     }
 
     /// What the files that [`selection::source_files`] gives held when the copy was made.
-    pub fn manifest(&self) -> Result<Manifest> {
-        Ok(self.snapshot.manifest())
+    pub fn manifest(&self) -> Manifest {
+        self.snapshot.manifest()
     }
 
     /// The project's own path, at which commands may see the tree.
@@ -202,6 +223,22 @@ impl PrivateCopy {
             .entry(path)
             .map(|entry| self.snapshot.blob(entry))
             .transpose()
+    }
+
+    /// How the snapshot of `other` differs from this one's.
+    pub fn changes_to(&self, other: &Self) -> Result<ChangeSet> {
+        let (Manifest(own), Manifest(others)) = (self.manifest(), other.manifest());
+        let mut changes = Vec::new();
+        for path in own.keys().chain(others.keys()) {
+            if own.get(path) != others.get(path) {
+                changes.push(Change {
+                    path: path.clone(),
+                    before: self.original(path)?,
+                    after: other.original(path)?,
+                });
+            }
+        }
+        Ok(changes.into())
     }
 
     /// How the tree differs from the snapshot, by path. Ignored files, caches, build output and

@@ -53,6 +53,7 @@ impl PrivateCopy {
             snapshot.context("cannot make a private copy")?,
             false,
         );
+        twin.rewound.clone_from(&self.rewound);
         twin.hide(|path| self.hidden().contains(path));
         Ok(twin)
     }

@@ -225,7 +225,7 @@ fn the_manifest_goes_by_content_and_mode() {
     let fixture = Fixture::new("same edited moved run x.log", "*.log");
     let root = &fixture.settings.directory;
     symlink("same", root.join("link")).unwrap();
-    let manifest = fixture.copy().unwrap().manifest().unwrap();
+    let manifest = fixture.copy().unwrap().manifest();
     let drift = || manifest.drift(root, &source_files(&fixture.settings).unwrap());
     write_file(root, "same", "same");
     write_file(root, "x.log", "more");

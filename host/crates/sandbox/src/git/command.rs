@@ -1,12 +1,10 @@
 //! Runs one command of git. Each call blocks.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
-use std::{fs, thread};
+use std::process::Command;
 
-use crate::{Command, Finished};
+use super::process::run;
 use base::error::{Code, Result};
-use base::text;
 
 /// A cloned repository must not get a program run, or a server asked.
 const SETTINGS: [&str; 4] = [
@@ -15,8 +13,6 @@ const SETTINGS: [&str; 4] = [
     "diff.autoRefreshIndex=false",
     "protocol.allow=never",
 ];
-const TIMEOUT: Duration = Duration::from_secs(600);
-const LARGEST_TEXT: usize = 256 << 20;
 
 /// Git in the project's folder. Paths are relative to that.
 pub struct Git {
@@ -67,18 +63,18 @@ impl Git {
     }
 
     pub(super) fn text_for(&self, words: &[&str], input: Vec<u8>) -> Result<String> {
-        run(words[0], self.command(words, input))
+        Ok(String::from_utf8_lossy(&self.bytes_for(words, input)?).into_owned())
     }
 
-    /// The runner gives output as text, so this goes through a file.
     pub(super) fn bytes_for(&self, words: &[&str], input: Vec<u8>) -> Result<Vec<u8>> {
-        let file = tempfile::NamedTempFile::new()?;
-        let path = file.path().to_string_lossy();
-        let redirection = ["/bin/sh", "-c", r#"exec "$@" >"$0""#, &path];
-        let mut command = self.command(words, input);
-        command.argv.splice(..0, redirection.map(String::from));
-        run(words[0], command)?;
-        Ok(fs::read(file.path())?)
+        let mut command = Command::new(&self.program);
+        command
+            .args(SETTINGS.iter().flat_map(|setting| ["-c", setting]))
+            .args(words);
+        command
+            .current_dir(&self.project)
+            .envs(self.environment.clone());
+        run(words[0], command, &input)
     }
 
     /// Fills a new git folder from the file `stream` in it, which is for `git fast-import`.
@@ -91,42 +87,10 @@ impl Git {
             }
             git -c core.compression=0 -c fastimport.unpackLimit=0 fast-import --quiet --depth=0 <stream &&
             git read-tree HEAD"#;
-        let command = Command {
-            cwd: folder.to_owned(),
-            timeout: TIMEOUT,
-            ..Command::new(["/bin/sh", "-c", script, &self.program])
-        };
-        run("fast-import", command).map(drop)
+        let mut command = Command::new("/bin/sh");
+        command
+            .args(["-c", script, &self.program])
+            .current_dir(folder);
+        run("fast-import", command, &[]).map(drop)
     }
-
-    fn command(&self, words: &[&str], stdin: Vec<u8>) -> Command {
-        let mut argv = vec![self.program.as_str()];
-        argv.extend(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-        argv.extend(words);
-        Command {
-            cwd: self.project.clone(),
-            env: self.environment.clone(),
-            stdin,
-            timeout: TIMEOUT,
-            output_limit: LARGEST_TEXT,
-            ..Command::new(argv)
-        }
-    }
-}
-
-fn run(name: &str, command: Command) -> Result<String> {
-    // A thread and runtime of its own let this be called from any thread, inside a runtime or not.
-    let running = thread::spawn(|| -> Result<Finished> {
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()?;
-        runtime.block_on(crate::run_unconfined(command))
-    });
-    let joined = running.join();
-    let finished = joined.map_err(|_| Code::Internal.error("git could not be run"))??;
-    if finished.succeeded() && !finished.cut {
-        return Ok(finished.stdout);
-    }
-    let said = text::ends(&text::one_line(&finished.stderr), 500);
-    Err(Code::InvalidArgument.error(format!("`git {name}` said: {said}")))
 }

@@ -4,6 +4,7 @@
 mod command;
 mod commit;
 mod objects;
+mod process;
 mod search;
 
 pub use command::Git;

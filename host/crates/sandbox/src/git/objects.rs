@@ -105,6 +105,15 @@ impl Git {
         Ok(listing.split_terminator('\0').map(added).collect())
     }
 
+    /// The paths that a merge has left in conflict, once for each of their versions.
+    pub fn unmerged(&self) -> Result<Vec<String>> {
+        let listing = self.text(&["ls-files", "-z", "--unmerged"])?;
+        let records = listing.split_terminator('\0');
+        Ok(records
+            .filter_map(|record| Some(record.split_once('\t')?.1.to_owned()))
+            .collect())
+    }
+
     pub fn entries(&self, commit: &str) -> Result<BTreeMap<String, Side>> {
         let listing = self.text(&["ls-tree", "-r", "-z", commit])?;
         let mut entries = BTreeMap::new();

@@ -12,6 +12,7 @@ use base::error::Result;
 use base::text::pattern;
 
 const SENSITIVE: &str = "changes client config, agent instructions, hooks or CI: ";
+const ADVICE: &str = "A task that is not meant to change behaviour needs another `intent`";
 static LINES: LazyLock<Regex> = pattern!(r"^(.+):(\d{1,9})(?:-(\d{1,9}))?$");
 static BELOW_REQUIRED: LazyLock<Regex> =
     pattern!("^the grade is (weak|fair), below the required (fair|strong)$");
@@ -42,6 +43,15 @@ pub fn convert(connection: &Connection) -> Result<()> {
 fn convert_evidence(evidence: &mut Value) -> Value {
     let doubts = evidence.get_mut("doubts").and_then(Value::as_array_mut);
     for doubt in doubts.into_iter().flatten() {
+        // The advice is now added when a doubt is shown.
+        if let Some((lines, _)) = doubt["detail"]
+            .as_str()
+            .and_then(|it| it.split_once(ADVICE))
+        {
+            doubt["detail"] = lines.into();
+        }
+        // Its lines stay at the start of its detail.
+        doubt["excerpt"] = json!({"lines": [], "more": 0});
         if let (Some(code), Some(at)) = (doubt["code"].as_str(), doubt["at"].as_str()) {
             doubt["at"] = place(code, at);
         }
@@ -119,7 +129,10 @@ mod tests {
             ("nothing changed", true),
         ] {
             let typed: Warning = serde_json::from_value(warning(text, &withheld)).unwrap();
-            assert_eq!(typed.words(Reader::Agent, JobId(1)), text);
+            assert_eq!(
+                typed.words(Reader::Agent, JobId(1)),
+                text.replace("you apply", "you rely on it")
+            );
             assert_eq!(matches!(typed, Warning::Note(_)), is_note, "{text}");
         }
     }

@@ -1,11 +1,17 @@
 //! What the argument `diff` asks git to compare.
 
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
 use base::error::{Code, Result};
 use base::text;
 use sandbox::git::Git;
 
 const LONGEST_ARGUMENT: usize = 500;
+const LONGEST_MESSAGES: usize = 30_000;
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Comparison {
     /// The id of a commit, or of the empty tree.
     pub base: String,
@@ -14,6 +20,8 @@ pub struct Comparison {
     pub name: String,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Target {
     WorkingTree,
     Index,
@@ -91,22 +99,68 @@ impl Comparison {
         }
     }
 
+    /// Says so if the change reaches beyond the project's folder.
+    pub fn outside(&self, git: &Git) -> Result<Option<String>> {
+        let folder = git.prefix()?;
+        if folder.is_empty() {
+            return Ok(None);
+        }
+        let anywhere = git.differences(&[&["--no-relative"], &self.sides()[..]].concat())?;
+        let reason = "the project is this folder. Run at the top of the repository for the rest";
+        let has_more = anywhere.iter().any(|it| !it.path.starts_with(&folder));
+        Ok(has_more.then(|| format!("what is outside {folder}: {reason}")))
+    }
+
     /// The subjects of the latest commits that the change is made of.
     pub fn commit_subjects(&self, git: &Git) -> String {
-        let tip = match &self.target {
+        self.log(git, &["--format=%s"])
+    }
+
+    /// Their whole messages, the oldest first.
+    pub fn commit_messages(&self, git: &Git) -> String {
+        let messages = self.log(git, &["--format=%B", "--reverse", "--no-merges"]);
+        text::ends(messages.trim(), LONGEST_MESSAGES)
+    }
+
+    /// Whether the change starts from a commit that the checked-out one has among its ancestors.
+    pub fn starts_in_own_history(&self, git: &Git) -> bool {
+        let is_ancestor = ["merge-base", "--is-ancestor", &self.base, "HEAD"];
+        git.text(&is_ancestor).is_ok() || find_commit(git, &self.base).is_none()
+    }
+
+    /// The last commit of the change that is checked out, if any is.
+    pub fn last_checked_out(&self, git: &Git) -> Option<String> {
+        if matches!(self.target, Target::Index) || !self.starts_in_own_history(git) {
+            return None;
+        }
+        let shared = fork_point(git, self.tip(), "HEAD").ok()?;
+        (shared != self.base).then_some(shared)
+    }
+
+    fn tip(&self) -> &str {
+        match &self.target {
             Target::Commit(id) => id,
             Target::WorkingTree | Target::Index => "HEAD",
-        };
-        let range = format!("{}..{tip}", self.base);
-        let log = [
-            "log",
-            "--no-show-signature",
-            "--format=%s",
-            "-n30",
-            &range,
-            "--",
-        ];
-        git.text(&log).unwrap_or_default()
+        }
+    }
+
+    fn log(&self, git: &Git, options: &[&str]) -> String {
+        let range = format!("{}..{}", self.base, self.tip());
+        let start = ["log", "--no-show-signature", "--encoding=UTF-8", "-n30"];
+        git.text(&[&start, options, &[&range, "--"]].concat())
+            .unwrap_or_default()
+    }
+}
+
+/// Git for a comparison in the `project`. The error goes on with `advice`.
+pub fn repository(project: &Path, advice: &str) -> Result<Git> {
+    let git = Git::of(project)?.without_filters();
+    match git.line(&["rev-parse", "--show-toplevel"]) {
+        Ok(_) => Ok(git),
+        Err(error) => Err(Code::InvalidArgument.error(format!(
+            "the project has no git repository that can be read, so there is no diff ({}). {advice}",
+            error.message
+        ))),
     }
 }
 

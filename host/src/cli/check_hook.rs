@@ -1,0 +1,182 @@
+//! The hooks that check Claude Code's own work: one notes the project as a turn begins, and the other
+//! hands over the doubts when Claude is about to stop. They call no model.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use globset::GlobSet;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::task::block_in_place;
+
+use super::check::{self, Report};
+use super::terminal::Terminal;
+use crate::tools::crew::{self, Check, Submitted};
+use base::config::{read_file, replace_file};
+use base::error::Result;
+use base::text;
+use jobs::app::App;
+use jobs::checking::CheckedChange;
+use jobs::comparison::{Comparison, repository};
+use jobs::worker;
+use sandbox::git::Git;
+
+const FOLDER: &str = "conversations";
+const KEEP: Duration = Duration::from_secs(7 * 86_400);
+const LONGEST_FEEDBACK: usize = 8000;
+
+/// What the hooks remember of one conversation in one project.
+#[derive(Default, Serialize, Deserialize)]
+struct Memory {
+    /// The commit that was checked out when the turn began.
+    commit: Option<String>,
+    /// A hash of each file that differed from it then, or when Claude last stopped.
+    files: BTreeMap<String, String>,
+    /// Hashes of what has been said and still holds.
+    said: BTreeSet<String>,
+}
+
+pub(super) fn begin_turn(app: &App, event: &Value) -> Result<()> {
+    let Some(git) = git_of(app) else {
+        return Ok(());
+    };
+    let file = memory_file(app, event)?;
+    let mut memory = Memory::read(&file);
+    memory.commit = git.line(&["rev-parse", "--verify", "--quiet", "HEAD"]).ok();
+    // What keeps the files from being read is reported when Claude stops.
+    memory.files = changed_files(app, &git, "").unwrap_or_default();
+    replace_file(&file, &serde_json::to_vec(&memory)?)?;
+    forget_old(app)
+}
+
+/// Exit status 2 keeps Claude from stopping, and shows it standard error.
+pub(super) async fn end_turn(app: &App, terminal: Terminal, event: &Value) -> Result<()> {
+    // Claude is already going on because of a hook, and has had its say since.
+    if event["stop_hook_active"] == true {
+        return Ok(());
+    }
+    let Some(git) = block_in_place(|| git_of(app)) else {
+        return Ok(());
+    };
+    let file = memory_file(app, event)?;
+    let mut memory = Memory::read(&file);
+    let feedback = match new_doubts(app, &git, &mut memory).await {
+        Ok(feedback) => feedback,
+        Err(error) => {
+            // This is for the user, since Claude can do nothing about it.
+            if memory.said.insert(text::sha256(error.to_string())) {
+                let message = format!("glm-crew could not check the work: {}", error.message);
+                terminal.print(json!({"systemMessage": message}));
+            }
+            None
+        }
+    };
+    replace_file(&file, &serde_json::to_vec(&memory)?)?;
+    if let Some(feedback) = feedback {
+        terminal.note(feedback);
+        std::process::exit(2);
+    }
+    Ok(())
+}
+
+async fn new_doubts(app: &App, git: &Git, memory: &mut Memory) -> Result<Option<String>> {
+    let base = block_in_place(|| memory.base(git)).unwrap_or_default();
+    let files = block_in_place(|| changed_files(app, git, &base))?;
+    let before = std::mem::replace(&mut memory.files, files);
+    let is_own = |path: &String| before.get(path) != memory.files.get(path);
+    if !memory.files.keys().any(is_own) {
+        return Ok(None);
+    }
+    let check = Check {
+        diff: Some(base),
+        offline: true,
+        ..Check::default()
+    };
+    let Submitted::Job(id) = check.submit(app).await? else {
+        return Ok(None);
+    };
+    // Progress would reach Claude together with the doubts.
+    let job = check::wait(app, Terminal { json: true }, id, None).await?;
+    crew::collect(app, &job, None)?;
+    let Some(report) = Report::of(app, &worker::view(&app.jobs, job)?)? else {
+        return Ok(None);
+    };
+
+    let said_before = std::mem::take(&mut memory.said);
+    let mut news = Vec::new();
+    for mut doubt in report.diagnostics {
+        // Lines move as the work goes on, so they are no part of what a doubt is known by.
+        let key = text::sha256(format!("{:?}", (&doubt.message, &doubt.path, &doubt.test)));
+        let is_about_own_work = doubt.test.is_some() || doubt.path.as_ref().is_none_or(is_own);
+        let is_known = said_before.contains(&key);
+        if is_known || (doubt.is_of_change && is_about_own_work) {
+            memory.said.insert(key);
+            // The flags that its help names are not Claude's to pass.
+            doubt.help = None;
+            news.extend((!is_known).then_some(doubt));
+        }
+    }
+    if news.is_empty() {
+        return Ok(None);
+    }
+    console::set_colors_enabled(false);
+    Ok(Some(format!(
+        "glm-crew has tested your change, and has doubts. Mend those that are right. If one is not, \
+         such as for a refactoring or a test that was meant to change, tell the user why. You will \
+         not be asked again.\n\n{}",
+        text::head(&check::diagnostics(&news, "warning"), LONGEST_FEEDBACK)
+    )))
+}
+
+impl Memory {
+    /// One that is missing or damaged only makes a check start from the latest commit.
+    fn read(file: &std::path::Path) -> Self {
+        let bytes = read_file(file, 16).unwrap_or_default();
+        serde_json::from_slice(&bytes).unwrap_or_default()
+    }
+
+    /// The turn's first commit, if all since then were made here. Those of a pull are not Claude's.
+    fn base(&self, git: &Git) -> Option<String> {
+        let commit = self.commit.as_ref()?;
+        git.text(&["merge-base", "--is-ancestor", commit, "HEAD"])
+            .ok()?;
+        let since = format!("{commit}..HEAD");
+        let all = git.line(&["rev-list", "--count", &since]).ok()?;
+        let local = git
+            .line(&["rev-list", "--count", &since, "--not", "--remotes"])
+            .ok()?;
+        (all == local).then(|| commit.clone())
+    }
+}
+
+/// The hooks are installed for every project, and stay silent in a folder that git does not know.
+fn git_of(app: &App) -> Option<Git> {
+    repository(app.environment.root().ok()?, "").ok()
+}
+
+fn changed_files(app: &App, git: &Git, base: &str) -> Result<BTreeMap<String, String>> {
+    let comparison = Comparison::parse(git, base)?;
+    let checked = CheckedChange::read(&*app.settings()?, &comparison, &GlobSet::empty())?;
+    let files = checked.changes.into_iter().map(|change| {
+        let hash = change.after.map(|blob| text::sha256(blob.bytes));
+        (change.path, hash.unwrap_or_default())
+    });
+    Ok(files.collect())
+}
+
+fn memory_file(app: &App, event: &Value) -> Result<PathBuf> {
+    let name = text::sha256(format!("{} {}", app.project_key(), event["session_id"]));
+    Ok(app.environment.home.data_folder(FOLDER)?.join(name))
+}
+
+fn forget_old(app: &App) -> Result<()> {
+    for entry in fs::read_dir(app.environment.home.data_folder(FOLDER)?)?.flatten() {
+        let written = entry.metadata().and_then(|metadata| metadata.modified());
+        if written.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > KEEP)) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+    Ok(())
+}

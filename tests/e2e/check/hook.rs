@@ -1,0 +1,94 @@
+//! The hooks that check Claude Code's own work.
+
+use super::*;
+
+const SETTINGS: &str = ".claude/settings.json";
+
+fn with_hooks() -> Project {
+    let shop = Shop::new();
+    shop.configure(&format!("verify = '{VERIFY}'"));
+    for _ in 0..2 {
+        shop.project
+            .cli(&["install", "claude-code", "--check-hook"])
+            .success();
+    }
+    shop.project
+}
+
+fn fire(project: &Project, name: &str, is_going_on: bool) -> Run {
+    let settings = project.read(project.user.join(SETTINGS));
+    let settings: Value = serde_json::from_str(&settings).unwrap();
+    let groups = settings["hooks"][name].as_array().unwrap();
+    assert_eq!(groups.len(), 1);
+    let line = groups[0]["hooks"][0]["command"].as_str().unwrap();
+    let event =
+        json!({"session_id": "a", "hook_event_name": name, "stop_hook_active": is_going_on});
+    Run::of(project.program("sh").args(["-c", line]), &event.to_string())
+}
+
+fn prompt(project: &Project) {
+    assert_eq!(
+        fire(project, "UserPromptSubmit", false).success().text(),
+        ""
+    );
+}
+
+#[test]
+fn claude_hears_of_a_doubt_once() {
+    let project = with_hooks();
+    prompt(&project);
+    add_tax(&project, "total / 5", Some(IDLE_TEST));
+    commit(&project, "Add tax");
+    assert_contains(
+        fire(&project, "Stop", false).exits(2).stderr,
+        "--> shop.py:5",
+    );
+    add_tax(&project, "total / 4", Some(IDLE_TEST));
+    assert_eq!(fire(&project, "Stop", true).success().text(), "");
+    assert_eq!(fire(&project, "Stop", false).success().text(), "");
+
+    project.write("test_tax.py", suite("self.fail()"));
+    assert_contains(
+        fire(&project, "Stop", false).exits(2).stderr,
+        "fails with the change",
+    );
+    assert_eq!(project.mock.requests().len(), 0);
+    assert_eq!(
+        project
+            .cli(&["inbox", "--json"])
+            .success()
+            .stdout
+            .matches("task-")
+            .count(),
+        0
+    );
+    project.cli(&["uninstall", "claude-code"]).success();
+    assert!(!project.user.join(SETTINGS).exists());
+}
+
+#[test]
+fn the_users_own_work_is_not_claudes() {
+    let project = with_hooks();
+    add_tax(&project, "total / 5", Some(IDLE_TEST));
+    prompt(&project);
+    assert_eq!(fire(&project, "Stop", false).success().text(), "");
+    assert!(!project.cli(&["job", "list"]).stdout.contains("task-"));
+    project.write("README.md", "Sells tea.\n");
+    assert_eq!(fire(&project, "Stop", false).success().text(), "");
+}
+
+#[test]
+fn what_keeps_it_from_checking_is_told_to_the_user_once() {
+    let project = Project::new();
+    project
+        .cli(&["install", "claude-code", "--check-hook"])
+        .success();
+    project.write("notes.txt", "one\n");
+    assert_eq!(fire(&project, "Stop", false).success().text(), "");
+    project.commit_all();
+    project.write("notes.txt", "two\n");
+    let reply = fire(&project, "Stop", false).success().json();
+    assert_contains(reply["systemMessage"].as_str().unwrap(), "no test command");
+    project.write("notes.txt", "three\n");
+    assert_eq!(fire(&project, "Stop", false).success().text(), "");
+}
