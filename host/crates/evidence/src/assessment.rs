@@ -8,6 +8,7 @@ use crate::{Place, Verdict};
 use base::config::Requirement;
 use base::diff::Excerpt;
 use base::text::display_as_serialized;
+use languages::ecosystems::TestId;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Assessment {
@@ -54,7 +55,8 @@ pub enum Grade {
 pub struct TestList {
     pub count: usize,
     /// The ids of the first few.
-    pub first: Vec<String>,
+    #[cfg_attr(feature = "typescript", ts(type = "Array<string>"))]
+    pub first: Vec<TestId>,
 }
 
 /// The variants of the change that built, and how many of them a test noticed.
@@ -135,12 +137,12 @@ impl DoubtCode {
 impl TestList {
     const NAMED: usize = 20;
 
-    pub fn of<'a>(ids: impl IntoIterator<Item = &'a String>) -> Self {
+    pub fn of<'a>(ids: impl IntoIterator<Item = &'a TestId>) -> Self {
         let mut list = Self::default();
         for id in ids {
             list.count += 1;
             if list.first.len() < Self::NAMED {
-                list.first.push(base::text::head(id, 300));
+                list.first.push(base::text::head(id, 300).into());
             }
         }
         list

@@ -17,7 +17,7 @@ use crate::variants::{Purpose, new_tests_on_old_source, old_tests_on_new_source,
 use base::config::Check;
 use base::error::{Code, Result};
 use base::{Change, ChangeSet, text};
-use languages::ecosystems::Outcome;
+use languages::ecosystems::{Outcome, TestId};
 
 /// What the commit achieves in each command that can tell.
 #[derive(Clone, Serialize, Deserialize)]
@@ -27,9 +27,9 @@ pub struct CommitTests(Vec<Standard>);
 struct Standard {
     check: Check,
     /// The tests that pass on the commit.
-    passing: BTreeSet<String>,
+    passing: BTreeSet<TestId>,
     /// Those of them that do not pass without its source.
-    fixed: BTreeSet<String>,
+    fixed: BTreeSet<TestId>,
     /// The command fails without the commit's source, though in no test that it reports.
     goes_by_exit_code: bool,
 }
@@ -135,7 +135,7 @@ impl CommitRunner {
             if standard.goes_by_exit_code && !run.succeeded() {
                 failures.push(standard.check.command.clone());
             }
-            let mut missing: BTreeSet<&String> = standard.passing.difference(&passed).collect();
+            let mut missing: BTreeSet<&TestId> = standard.passing.difference(&passed).collect();
             // The work does its task, so a test of something else may only have been unlucky.
             if !missing.is_empty() && standard.fixed.is_subset(&passed) {
                 let second = passing(&self.run(&standard.check, &version).await?);
@@ -144,7 +144,7 @@ impl CommitRunner {
             let (own, others): (Vec<_>, Vec<_>) = missing
                 .into_iter()
                 .partition(|id| standard.fixed.contains(*id));
-            failures.extend(own.into_iter().chain(others).cloned());
+            failures.extend(own.into_iter().chain(others).map(TestId::to_string));
         }
         Ok(failures)
     }
@@ -187,7 +187,7 @@ impl Standard {
     }
 }
 
-fn passing(run: &Run) -> BTreeSet<String> {
+fn passing(run: &Run) -> BTreeSet<TestId> {
     let Ok(results) = &run.results else {
         return BTreeSet::new();
     };

@@ -8,7 +8,7 @@ use crate::shift::{Lost, Shift};
 use crate::terms::Terms;
 use crate::{Verdict, unresolved, weakening};
 use base::ChangeSet;
-use languages::ecosystems::{self, Outcome, classify};
+use languages::ecosystems::{self, Outcome, TestId, classify};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Decision {
@@ -236,7 +236,7 @@ fn earlier_failure(
     if let (Ok(before), Ok(after)) = (&baseline.results, &run.results) {
         let shift = Shift::between(before, after, changes);
         // Hidden tests are meant to fail until the task is done.
-        let is_hidden = |id: &String| terms.is_hidden(id, &after.tests[id]);
+        let is_hidden = |id: &TestId| terms.is_hidden(id, &after.tests[id]);
         if shift.broken.is_empty()
             && !shift.still_failing.is_empty()
             && !shift.still_failing.iter().any(is_hidden)

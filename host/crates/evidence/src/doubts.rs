@@ -12,7 +12,7 @@ use crate::testimony::ReviewFinding;
 use crate::variants::{Purpose, Variant, VariantKind, purpose};
 use base::diff::Excerpt;
 use base::{Change, ChangeSet, diff, text};
-use languages::ecosystems::{TestResult, without_parameters};
+use languages::ecosystems::{TestId, TestResult};
 
 /// So many failing tests get a doubt each.
 const MOST_TESTS: usize = 10;
@@ -40,8 +40,8 @@ impl Doubt {
         self.at(Place::File(path.to_owned()))
     }
 
-    pub(super) fn at_test(self, id: &str, file: Option<&str>) -> Self {
-        let (id, file) = (id.to_owned(), file.map(String::from));
+    pub(super) fn at_test(self, id: &TestId, file: Option<&str>) -> Self {
+        let (id, file) = (id.clone(), file.map(String::from));
         self.at(Place::Test { id, file })
     }
 
@@ -137,15 +137,15 @@ pub fn source_changed(change: &Change) -> Doubt {
     Doubt::new(DoubtCode::UntestedChange, text).at_change(change)
 }
 
-pub fn vanished(test: &str) -> Doubt {
+pub fn vanished(test: &TestId) -> Doubt {
     let text = "this test ran before the change, and is now gone or renamed";
     Doubt::new(DoubtCode::TestsNotRun, text).at_test(test, None)
 }
 
-pub fn skipped(id: &str, test: &TestResult) -> Doubt {
+pub fn skipped(id: &TestId, test: &TestResult) -> Doubt {
     let text = "this new test is skipped, and no other new test in its file ran";
     Doubt::new(DoubtCode::TestsNotRun, text)
-        .at_test(without_parameters(id), test.file.as_deref())
+        .at_test(&id.function(), test.file.as_deref())
         .showing(&test.message)
 }
 
@@ -182,7 +182,7 @@ pub fn exam_regressions(failures: &[Failure], files: &ChangeSet) -> Vec<Doubt> {
     with_exam(doubts, failures, files)
 }
 
-pub fn not_shown_to_pass(test: &str) -> Doubt {
+pub fn not_shown_to_pass(test: &TestId) -> Doubt {
     let text = "the work that this job follows up failed this test, and `verify` no longer runs it";
     Doubt::new(DoubtCode::Incomplete, text)
         .at_test(test, None)
@@ -243,15 +243,15 @@ pub fn for_each_test(failures: &[Failure], code: DoubtCode, text: &str) -> Vec<D
         message,
     } in failures
     {
-        let function = without_parameters(name);
-        if doubts.len() < MOST_TESTS && seen.insert(function) {
-            let detail = match function == name {
+        let function = name.function();
+        if doubts.len() < MOST_TESTS && seen.insert(function.clone()) {
+            let detail = match function == *name {
                 true => message.clone(),
                 false => format!("{name}: {message}"),
             };
             doubts.push(
                 Doubt::new(code, text)
-                    .at_test(function, file.as_deref())
+                    .at_test(&function, file.as_deref())
                     .showing(detail),
             );
         }

@@ -9,7 +9,7 @@ use crate::run::Run;
 use crate::symlinks::RefusedLink;
 use crate::terms::Terms;
 use base::ChangeSet;
-use languages::ecosystems::{BrokenUnit, TestResult, TestResults};
+use languages::ecosystems::{BrokenUnit, TestId, TestResult, TestResults};
 
 #[derive(Clone, Debug, Default)]
 pub struct Evidence {
@@ -56,15 +56,15 @@ pub enum OldTests {
 /// A test that failed, or a file or package of tests that did not load.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Failure {
-    pub name: String,
+    pub name: TestId,
     pub file: Option<String>,
     pub message: String,
 }
 
 impl Failure {
-    pub fn of(id: &str, test: &TestResult) -> Self {
+    pub fn of(id: &TestId, test: &TestResult) -> Self {
         Self {
-            name: id.to_owned(),
+            name: id.clone(),
             file: test.file.clone(),
             message: test.message.clone(),
         }
@@ -72,7 +72,7 @@ impl Failure {
 
     pub fn of_unit(unit: &BrokenUnit) -> Self {
         Self {
-            name: unit.name.clone(),
+            name: unit.name.as_str().into(),
             file: unit.file.clone(),
             message: unit.message.clone(),
         }

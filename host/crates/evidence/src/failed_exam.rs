@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use base::ChangeSet;
+use languages::ecosystems::TestId;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct FailedExam {
@@ -19,9 +20,9 @@ pub struct FailedExam {
 #[serde(rename_all = "snake_case")]
 pub enum ExamFailure {
     /// The id of a test that failed, and did not pass without the change either.
-    Test(String),
+    Test(TestId),
     /// The id of a test that passed without the change.
-    Regression(String),
+    Regression(TestId),
     /// The files hung, crashed, or did not build for want of a name that the task gives.
     Unfinished,
     /// The work lacked this name from the task, and the examiner then dropped the tests that used it.

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::assessment::Grade;
 use base::config::{Requirement, Seconds};
 use base::text::display_as_serialized;
+use languages::ecosystems::TestId;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Grading {
@@ -17,7 +18,7 @@ pub struct Grading {
     /// Only a follow-up whose own intent asks for less has these.
     pub mixed_intents: Option<Intents>,
     /// Tests that the work before a follow-up failed, under another `verify`.
-    pub must_pass: Vec<String>,
+    pub must_pass: Vec<TestId>,
     pub require: Option<Requirement>,
     /// Whether the settings had `exam = false`.
     pub is_exam_off: bool,

@@ -9,7 +9,7 @@ use crate::facts::Failure;
 use crate::run::Run;
 use crate::terms::Terms;
 use base::text::pattern;
-use languages::ecosystems::{Outcome, TestResults, without_parameters};
+use languages::ecosystems::{Outcome, TestId, TestResults};
 
 const MOST_NAMED: usize = 30;
 
@@ -18,11 +18,11 @@ pub const NOTICE: &str = "The host also runs tests that are not in your copy.";
 static VALUE: LazyLock<Regex> = pattern!(r#"\b\d+(\.\d+)?\b|"[^"]*"|\B'[^']*'\B"#);
 
 /// An independent test's name, less its parameters and the values that a title was made from.
-pub fn name_for_worker(id: &str) -> String {
-    let name = without_parameters(id);
-    match name.split_once("::") {
+pub fn name_for_worker(id: &TestId) -> String {
+    let name = id.function();
+    match name.parts() {
         Some((unit, title)) => format!("{unit}::{}", VALUE.replace_all(title, "_")),
-        None => name.to_owned(),
+        None => name.to_string(),
     }
 }
 
@@ -83,7 +83,7 @@ mod tests {
             ),
             (r#"a.ts::"a b" isn't 'a-b'"#, "a.ts::_ isn't _"),
         ] {
-            assert_eq!(name_for_worker(id), expected);
+            assert_eq!(name_for_worker(&id.into()), expected);
         }
     }
 }

@@ -19,7 +19,7 @@ use crate::trial::{Trial, select_tests};
 use crate::variants::{self, Purpose, Variant, is_inert, purpose};
 use base::workspace::Blob;
 use base::{Change, ChangeSet};
-use languages::ecosystems::Outcome;
+use languages::ecosystems::{Outcome, TestId};
 use languages::syntax;
 
 pub struct Inquiry<'a> {
@@ -77,7 +77,7 @@ impl<'a> Inquiry<'a> {
         let trial = self.trial;
         let unproven = failed_exams::not_passing(&trial.terms.must_pass, trial).into_iter();
         self.findings
-            .add_new(unproven.map(|test| doubts::not_shown_to_pass(test)));
+            .add_new(unproven.map(doubts::not_shown_to_pass));
         if self.findings.is_confirmed
             && let Some(change) = self.sources_under(&[Intent::Other]).first()
         {
@@ -234,7 +234,7 @@ impl<'a> Inquiry<'a> {
     }
 
     /// A test that fails by chance would seem to catch variants, so this is asked before them.
-    async fn is_repeatable(&mut self, tests: BTreeSet<String>) -> Result<bool, Cut> {
+    async fn is_repeatable(&mut self, tests: BTreeSet<TestId>) -> Result<bool, Cut> {
         (self.report)("Running the tests concerned again");
         let failures = reruns::ask(&mut self.prober, self.trial, &tests).await?;
         self.findings.doubts.extend(doubts::flaky(&failures));

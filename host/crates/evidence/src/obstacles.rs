@@ -131,8 +131,8 @@ fn failures(run: &Run) -> BTreeSet<String> {
         return failures;
     };
     let tests = results.with_outcome(Outcome::Failed);
-    let tests = tests.map(|(id, test)| (id, &test.message));
-    let units = results.broken.iter().map(|it| (&it.name, &it.message));
+    let tests = tests.map(|(id, test)| (&**id, &test.message));
+    let units = results.broken.iter().map(|it| (&*it.name, &it.message));
     for (name, message) in tests.chain(units) {
         let message = OBJECT_ADDRESS.replace_all(message, "");
         failures.insert(format!("{name}: {message}"));

@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use serde::{Deserialize, Serialize};
 
 use base::text;
+use languages::ecosystems::TestId;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -18,7 +19,7 @@ pub enum Place {
         last: usize,
     },
     Test {
-        id: String,
+        id: TestId,
         /// Not every runner tells it.
         file: Option<String>,
     },
@@ -47,7 +48,7 @@ impl Place {
         }
     }
 
-    pub fn test(&self) -> Option<&str> {
+    pub fn test(&self) -> Option<&TestId> {
         match self {
             Self::Test { id, .. } => Some(id),
             _ => None,
@@ -63,8 +64,10 @@ impl Place {
 /// On one short line, whatever a file or a test is called.
 impl Display for Place {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Self::File(name) | Self::Lines { path: name, .. } | Self::Test { id: name, .. }) =
-            self;
+        let name: &str = match self {
+            Self::File(path) | Self::Lines { path, .. } => path,
+            Self::Test { id, .. } => id,
+        };
         formatter.write_str(&text::head(&text::one_line(name), 300))?;
         match self {
             Self::Lines { first, last, .. } if first == last => write!(formatter, ":{first}"),

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use crate::facts::Failure;
 use crate::symlinks::{LinkFault, RefusedLink};
 use base::text;
-use languages::ecosystems::without_parameters;
+use languages::ecosystems::TestId;
 
 /// Something that keeps a change from passing, and that the role can mend.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,7 +17,7 @@ pub enum Objection {
     /// The snapshot's tests fail on the new source, where the change's own pass.
     OldTestsFail(Vec<Failure>),
     /// These tests, of which there is at least one, ran before the change and do not now.
-    TestsNotRun(Vec<String>),
+    TestsNotRun(Vec<TestId>),
     /// The runner summed up its tests before the change, and now does not.
     NoSummary,
     NoResults,
@@ -67,7 +67,7 @@ pub enum Remark {
     /// The work is in the project, so the tests that it replaced cannot be run.
     OnlyItsOwnTests,
     /// Only these tests fail, and they did before the change.
-    StillFailing(Vec<String>),
+    StillFailing(Vec<TestId>),
     FailedBefore {
         command: String,
     },
@@ -223,8 +223,8 @@ impl Display for Remark {
 }
 
 /// A role may read this, so it has no parameter of a hidden test.
-fn listed<'a>(tests: impl IntoIterator<Item = &'a String>) -> String {
-    let mut names: Vec<&str> = tests.into_iter().map(|id| without_parameters(id)).collect();
+fn listed<'a>(tests: impl IntoIterator<Item = &'a TestId>) -> String {
+    let mut names: Vec<TestId> = tests.into_iter().map(TestId::function).collect();
     names.dedup();
     text::head(&names.join(", "), 200)
 }

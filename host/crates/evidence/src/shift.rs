@@ -5,15 +5,15 @@ use std::collections::{BTreeSet, HashSet};
 use crate::facts::Failure;
 use crate::terms::Terms;
 use base::ChangeSet;
-use languages::ecosystems::{Outcome, TestResult, TestResults, without_parameters};
+use languages::ecosystems::{Outcome, TestId, TestResult, TestResults};
 
 /// The ids of the tests whose result matters, as far as the baseline can tell.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Shift {
-    pub fixed: BTreeSet<String>,
+    pub fixed: BTreeSet<TestId>,
     /// These include new tests that fail.
-    pub broken: BTreeSet<String>,
-    pub still_failing: BTreeSet<String>,
+    pub broken: BTreeSet<TestId>,
+    pub still_failing: BTreeSet<TestId>,
 }
 
 impl Shift {
@@ -51,28 +51,24 @@ pub fn is_in_changed_file(test: &TestResult, changes: &ChangeSet) -> bool {
 /// The tests that ran before and do not now, other than those that the task may change.
 #[derive(Debug, Default, PartialEq)]
 pub struct Lost {
-    pub skipped: BTreeSet<String>,
+    pub skipped: BTreeSet<TestId>,
     /// Parameters come and go with the data that they are made from, so these have none.
-    pub vanished: BTreeSet<String>,
+    pub vanished: BTreeSet<TestId>,
 }
 
 impl Lost {
     pub fn between(before: &TestResults, after: &TestResults, terms: &Terms) -> Self {
-        let present: HashSet<&str> = after
-            .tests
-            .keys()
-            .map(|id| without_parameters(id))
-            .collect();
+        let present: HashSet<TestId> = after.tests.keys().map(TestId::function).collect();
         let mut lost = Self::default();
         for (id, test) in &before.tests {
             if test.outcome == Outcome::Skipped || terms.may_change_test(test) {
                 continue;
             }
-            let name = without_parameters(id);
+            let name = id.function();
             if after.outcome(id) == Some(Outcome::Skipped) {
-                lost.skipped.insert(name.to_owned());
-            } else if !present.contains(name) {
-                lost.vanished.insert(name.to_owned());
+                lost.skipped.insert(name);
+            } else if !present.contains(&name) {
+                lost.vanished.insert(name);
             }
         }
         lost
@@ -100,7 +96,7 @@ mod tests {
     use super::*;
     use base::Change;
 
-    fn names(ids: &BTreeSet<String>) -> String {
+    fn names(ids: &BTreeSet<TestId>) -> String {
         ids.iter().cloned().collect::<Vec<_>>().join(" ")
     }
 

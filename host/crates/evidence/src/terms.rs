@@ -8,7 +8,7 @@ use regex::RegexSet;
 
 use crate::grading::{Intent, Intents};
 use base::error::{Code, Result};
-use languages::ecosystems::{TestResult, without_parameters};
+use languages::ecosystems::{TestId, TestResult};
 
 #[derive(Clone, Debug, Default)]
 pub struct Terms {
@@ -16,7 +16,7 @@ pub struct Terms {
     pub intent: Intent,
     pub intents: Intents,
     /// Tests that the work before a follow-up failed.
-    pub must_pass: Vec<String>,
+    pub must_pass: Vec<TestId>,
     /// The test files that the task is meant to change.
     pub may_change: GlobSet,
     pub known_failures: KnownFailures,
@@ -32,7 +32,7 @@ impl Terms {
         file.is_some_and(|file| self.may_change.is_match(file))
     }
 
-    pub fn is_hidden(&self, id: &str, test: &TestResult) -> bool {
+    pub fn is_hidden(&self, id: &TestId, test: &TestResult) -> bool {
         match &test.file {
             Some(file) => self.hidden.contains(file),
             None => self.hidden.iter().any(|file| is_named_after(id, file)),
@@ -41,8 +41,8 @@ impl Terms {
 }
 
 /// A JUnit report may name only a test's class, which by custom holds its file's name.
-pub fn is_named_after(id: &str, file: &str) -> bool {
-    let unit = id.split("::").next().unwrap_or(id);
+pub fn is_named_after(id: &TestId, file: &str) -> bool {
+    let unit = id.unit();
     let stem = Path::new(file).file_stem().unwrap_or_default();
     unit.split(['.', '/', '\\']).any(|part| stem == part)
 }
@@ -69,8 +69,8 @@ impl KnownFailures {
         self.0.is_empty()
     }
 
-    pub fn has_test(&self, id: &str) -> bool {
-        self.0.is_match(id) || self.0.is_match(without_parameters(id))
+    pub fn has_test(&self, id: &TestId) -> bool {
+        self.0.is_match(id) || self.0.is_match(&id.function())
     }
 
     /// Whether all tests of a file or package are listed.
@@ -98,14 +98,20 @@ mod tests {
             ("", false),
         ] {
             let known = KnownFailures::new(&[pattern.to_owned()]).unwrap();
-            assert_eq!(known.has_test(id), expected, "{pattern}");
+            assert_eq!(known.has_test(&id.into()), expected, "{pattern}");
         }
     }
 
     #[test]
     fn a_class_is_matched_to_its_file_by_whole_names() {
-        assert!(is_named_after("shop.AcceptTest::adds", "t/AcceptTest.php"));
-        assert!(!is_named_after("shop.ReAcceptTest::adds", "AcceptTest.php"));
-        assert!(!is_named_after("shop.Cart::accept", "accept.sh"));
+        assert!(is_named_after(
+            &"shop.AcceptTest::adds".into(),
+            "t/AcceptTest.php"
+        ));
+        assert!(!is_named_after(
+            &"shop.ReAcceptTest::adds".into(),
+            "AcceptTest.php"
+        ));
+        assert!(!is_named_after(&"shop.Cart::accept".into(), "accept.sh"));
     }
 }

@@ -6,7 +6,7 @@ use crate::facts::Failure;
 use crate::shift::is_in_changed_file;
 use crate::terms::Terms;
 use base::ChangeSet;
-use languages::ecosystems::{Outcome, Selection, TestResults};
+use languages::ecosystems::{Outcome, Selection, TestId, TestResults};
 
 pub struct Trial<'a> {
     pub changes: &'a ChangeSet,
@@ -19,7 +19,7 @@ pub struct Trial<'a> {
 
 impl Trial<'_> {
     /// The passing tests that the snapshot does not have.
-    pub fn new_tests(&self) -> BTreeSet<String> {
+    pub fn new_tests(&self) -> BTreeSet<TestId> {
         let mut ids = BTreeSet::new();
         for (id, test) in self.after.with_outcome(Outcome::Passed) {
             let may_be_new = test.file.is_none() || is_in_changed_file(test, self.changes);
@@ -41,7 +41,7 @@ impl Trial<'_> {
         failures
     }
 
-    pub fn hidden_tests(&self) -> BTreeSet<String> {
+    pub fn hidden_tests(&self) -> BTreeSet<TestId> {
         let mut ids = BTreeSet::new();
         for (id, test) in self.after.with_outcome(Outcome::Passed) {
             if self.terms.is_hidden(id, test) {
@@ -52,7 +52,7 @@ impl Trial<'_> {
     }
 }
 
-pub fn select_tests(ids: &BTreeSet<String>) -> Selection {
+pub fn select_tests(ids: &BTreeSet<TestId>) -> Selection {
     Selection {
         files: Vec::new(),
         ids: ids.iter().cloned().collect(),

@@ -163,7 +163,7 @@ impl Diagnostic {
             message: doubt.text.clone(),
             path: path.map(String::from),
             lines,
-            test: place.and_then(Place::test).map(String::from),
+            test: place.and_then(Place::test).map(ToString::to_string),
             excerpt,
             detail: doubt.detail.clone(),
             help: help(doubt.code, path),

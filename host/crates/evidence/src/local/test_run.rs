@@ -6,7 +6,7 @@ use base::error::{Context, Result};
 use base::text;
 use base::workspace::Workspace;
 use languages::ecosystems::{
-    self, Ending, HookRequest, Outcome, Reason, RunFolder, TestResults, Tree,
+    self, Ending, HookRequest, Outcome, Reason, RunFolder, TestId, TestResults, Tree,
 };
 use sandbox::copy::{Builds, Lane, PrivateCopy, PrivateValues};
 use sandbox::{Command, Finished};
@@ -107,7 +107,7 @@ fn read(
             _ => shorten(&result.message),
         };
         // Two ids may differ only in a secret, and then a failure must not be overwritten.
-        let id = redact(&id);
+        let id = TestId::from(redact(&id));
         if results
             .tests
             .get(&id)

@@ -16,7 +16,7 @@ use crate::trial::{Trial, select_files};
 use crate::variants::signatures;
 use base::error::Result;
 use base::{ChangeSet, text};
-use languages::ecosystems::{self, Outcome, TestResult, TestResults, classify};
+use languages::ecosystems::{self, Outcome, TestId, TestResult, TestResults, classify};
 use languages::syntax;
 
 /// Whoever writes the exam.
@@ -185,7 +185,7 @@ fn exam_tests<'a>(
     trial: &Trial,
     files: &ChangeSet,
     results: &'a TestResults,
-) -> Vec<(&'a String, &'a TestResult)> {
+) -> Vec<(&'a TestId, &'a TestResult)> {
     let mut tests = Vec::new();
     for (id, test) in &results.tests {
         let is_exam = match &test.file {
@@ -202,7 +202,7 @@ fn exam_tests<'a>(
 /// The tests of a sitting that say something about the change.
 #[derive(Default)]
 struct Marks {
-    passed: BTreeSet<String>,
+    passed: BTreeSet<TestId>,
     failing: Vec<Failure>,
     /// These pass without the change.
     regressed: Vec<Failure>,

@@ -14,7 +14,7 @@ use crate::probe::{Cut, Probe, Prober};
 use crate::trial::Trial;
 use base::error::Result;
 use base::{ChangeSet, text};
-use languages::ecosystems::{self, Outcome, TestResults, without_parameters};
+use languages::ecosystems::{self, Outcome, TestId, TestResults};
 
 const EXCUSED: &str = "a test that another attempt failed cannot be run on this work, since it needs \
                        a name that only the other attempt has";
@@ -100,10 +100,10 @@ pub async fn ask(
 }
 
 /// Which of the `tests` that earlier work failed does the command not show to pass?
-pub fn not_passing<'a>(tests: &'a [String], trial: &Trial) -> Vec<&'a String> {
+pub fn not_passing<'a>(tests: &'a [TestId], trial: &Trial) -> Vec<&'a TestId> {
     let mut left = Vec::new();
     for id in tests {
-        let file = id.split("::").next().unwrap_or(id);
+        let file = id.unit();
         let is_let_off =
             trial.terms.may_change.is_match(file) || trial.terms.known_failures.has_test(id);
         if !is_let_off && !has_passed(id, &trial.after) {
@@ -142,7 +142,7 @@ fn is_clean(sitting: &Sitting) -> bool {
 }
 
 /// How the test fails now, if it does. A test that no longer runs has not passed.
-fn still_failing(id: &str, probe: &Probe, problem: &str) -> Option<Failure> {
+fn still_failing(id: &TestId, probe: &Probe, problem: &str) -> Option<Failure> {
     if has_passed(id, &probe.results) {
         return None;
     }
@@ -153,26 +153,25 @@ fn still_failing(id: &str, probe: &Probe, problem: &str) -> Option<Failure> {
         }
     }
     Some(Failure {
-        name: id.to_owned(),
+        name: id.clone(),
         file: None,
         message: format!("It failed earlier, and now it does not run. {problem}"),
     })
 }
 
-fn has_passed(id: &str, results: &TestResults) -> bool {
+fn has_passed(id: &TestId, results: &TestResults) -> bool {
     let outcomes = cases_of(id, results).into_iter();
     outcomes.filter_map(|id| results.outcome(id)).max() == Some(Outcome::Passed)
 }
 
 /// The test with this id. Parameters can differ from run to run, so failing that, all cases of its function.
-fn cases_of<'a>(id: &str, results: &'a TestResults) -> Vec<&'a String> {
+fn cases_of<'a>(id: &TestId, results: &'a TestResults) -> Vec<&'a TestId> {
     if let Some((found, _)) = results.tests.get_key_value(id) {
         return vec![found];
     }
-    let function = without_parameters(id);
+    let function = id.function();
     let ids = results.tests.keys();
-    ids.filter(|found| without_parameters(found) == function)
-        .collect()
+    ids.filter(|found| found.function() == function).collect()
 }
 
 #[cfg(test)]
@@ -195,7 +194,7 @@ mod tests {
                 results: TestResults::of(results),
                 ..Probe::default()
             };
-            let left = still_failing("t::a[1]", &probe, "");
+            let left = still_failing(&"t::a[1]".into(), &probe, "");
             assert_eq!(left.is_none(), is_cleared, "{results}");
         }
     }

@@ -9,10 +9,10 @@ use crate::shift::{Shift, is_in_changed_file};
 use crate::trial::{Trial, select_files};
 use crate::variants::{Purpose, new_tests_on_old_source, purpose};
 use base::ChangeSet;
-use languages::ecosystems::{Outcome, TestResult, TestResults};
+use languages::ecosystems::{Outcome, TestId, TestResult, TestResults};
 
 /// The tests that pass with the change and fail without its source.
-pub async fn ask(prober: &mut Prober<'_>, trial: &Trial<'_>) -> Result<BTreeSet<String>, Cut> {
+pub async fn ask(prober: &mut Prober<'_>, trial: &Trial<'_>) -> Result<BTreeSet<TestId>, Cut> {
     let version = block_in_place(|| new_tests_on_old_source(trial.changes));
     let mut test_files = Vec::new();
     let mut bears_on_all = false;
@@ -40,7 +40,7 @@ pub async fn ask(prober: &mut Prober<'_>, trial: &Trial<'_>) -> Result<BTreeSet<
 }
 
 /// `on_old_source` has the results of those new and edited tests that built there.
-fn flipped(trial: &Trial, on_old_source: &TestResults) -> BTreeSet<String> {
+fn flipped(trial: &Trial, on_old_source: &TestResults) -> BTreeSet<TestId> {
     let by_baseline = Shift::between(&trial.before, &trial.after, trial.changes).fixed;
     let is_unbuilt = on_old_source.is_cut_short();
     let mut flipped = BTreeSet::new();

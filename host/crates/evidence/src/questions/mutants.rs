@@ -11,7 +11,7 @@ use crate::trial::{Trial, select_tests};
 use crate::variants::{Variant, VariantKind, blanked_functions, variants};
 use base::workspace::Blob;
 use base::{Change, ChangeSet};
-use languages::ecosystems::{Outcome, Selection, TestResults};
+use languages::ecosystems::{Outcome, Selection, TestId, TestResults};
 
 /// Each survivor costs a run of the whole suite, and more would not change the grade.
 const MOST_SURVIVORS: usize = 5;
@@ -23,13 +23,13 @@ pub struct Judges {
     /// The tests to try first.
     pub likely: Selection,
     /// If these are given, no other test counts.
-    pub only: Option<BTreeSet<String>>,
+    pub only: Option<BTreeSet<TestId>>,
 }
 
 #[derive(Debug, PartialEq)]
 enum Fate {
     /// By these tests. A variant that hangs or crashes the run has none.
-    Caught(Vec<String>),
+    Caught(Vec<TestId>),
     Survived,
     Unbuilt,
 }
@@ -91,7 +91,7 @@ pub async fn ask(
 pub async fn can_fail(
     prober: &mut Prober<'_>,
     version: Version<'_>,
-    tests: BTreeSet<String>,
+    tests: BTreeSet<TestId>,
 ) -> Result<bool, Cut> {
     let judges = Judges {
         likely: select_tests(&tests),
@@ -194,7 +194,7 @@ impl Version<'_> {
 
 impl Judges {
     /// A file whose tests caught one variant is likely to catch the next.
-    fn learn(&mut self, catchers: &[String], results: &TestResults) {
+    fn learn(&mut self, catchers: &[TestId], results: &TestResults) {
         for id in catchers {
             if self.only.is_none()
                 && !self.likely.ids.contains(id)
@@ -207,7 +207,7 @@ impl Judges {
     }
 }
 
-fn read(probe: &Probe, usual: &TestResults, only: Option<&BTreeSet<String>>) -> Fate {
+fn read(probe: &Probe, usual: &TestResults, only: Option<&BTreeSet<TestId>>) -> Fate {
     let mut catchers = Vec::new();
     for (id, _) in probe.results.with_outcome(Outcome::Failed) {
         let counts = only.is_none_or(|only| only.contains(id));
@@ -241,7 +241,7 @@ mod tests {
     #[test]
     fn only_a_new_failure_catches_a_variant() {
         let usual = TestResults::of("t::a+ t::b+ t::known-");
-        let only_b = BTreeSet::from(["t::b".to_owned()]);
+        let only_b = BTreeSet::from(["t::b".into()]);
         for (results, only, expected) in [
             ("t::a- t::known-", None, Fate::Caught(vec!["t::a".into()])),
             ("t::a+ t::known-", None, Fate::Survived),

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::facts::Failure;
 use crate::probe::{Cut, Probe, Prober};
 use crate::trial::{Trial, select_tests};
-use languages::ecosystems::Outcome;
+use languages::ecosystems::{Outcome, TestId};
 
 const LEAST_RERUNS: usize = 2;
 const MOST_RERUNS: usize = 10;
@@ -20,7 +20,7 @@ const FAILURES_ALONE: usize = 3;
 pub async fn ask(
     prober: &mut Prober<'_>,
     trial: &Trial<'_>,
-    tests: &BTreeSet<String>,
+    tests: &BTreeSet<TestId>,
 ) -> Result<Vec<Failure>, Cut> {
     if tests.is_empty() {
         return Ok(Vec::new());
@@ -60,7 +60,7 @@ pub async fn ask(
     }
 }
 
-fn failures(trial: &Trial, tests: &BTreeSet<String>, probe: &Probe) -> Vec<Failure> {
+fn failures(trial: &Trial, tests: &BTreeSet<TestId>, probe: &Probe) -> Vec<Failure> {
     let mut failures = Vec::new();
     for id in tests {
         match probe.results.tests.get(id) {

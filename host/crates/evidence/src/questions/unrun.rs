@@ -13,11 +13,7 @@ use languages::ecosystems::{Outcome, language_of};
 
 pub fn ask(trial: &Trial, lab: &dyn Lab) -> Vec<Doubt> {
     let lost = Lost::between(&trial.before, &trial.after, trial.terms);
-    let mut found: Vec<Doubt> = lost
-        .vanished
-        .iter()
-        .map(|id| doubts::vanished(id))
-        .collect();
+    let mut found: Vec<Doubt> = lost.vanished.iter().map(doubts::vanished).collect();
     found.extend(skipped_new_tests(trial));
     found.extend(uncollected_files(trial));
     found.extend(unrun_hidden_files(trial, lab));

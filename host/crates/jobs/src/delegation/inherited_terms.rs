@@ -9,7 +9,7 @@ use crate::{Job, JobId, JobStore};
 use base::error::Result;
 use evidence::Verdict;
 use evidence::grading::Grading;
-use languages::ecosystems::{FileKind, classify};
+use languages::ecosystems::{FileKind, TestId, classify};
 
 /// Adds to the `grading` of a job that `continues` another, and that has the command `verify`.
 pub fn add_inherited_terms(
@@ -73,7 +73,7 @@ fn tests_left_failing(
     earlier: &Job,
     grading: &Grading,
     has_other_command: bool,
-) -> Result<Vec<String>> {
+) -> Result<Vec<TestId>> {
     let Some(evidence) = &earlier.evidence else {
         return Ok(Vec::new());
     };
@@ -83,8 +83,8 @@ fn tests_left_failing(
     let mut tests = grading.must_pass.clone();
     if earlier.verdict == Some(Verdict::Failed) && has_other_command {
         let files = jobs.file_totals(earlier.id)?;
-        let is_workers_own = |id: &String| {
-            let file = id.split("::").next().unwrap_or(id);
+        let is_workers_own = |id: &TestId| {
+            let file = id.unit();
             files.iter().any(|changed| changed.path == file)
         };
         let broken = evidence.broken.first.iter();

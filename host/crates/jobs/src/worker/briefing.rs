@@ -75,7 +75,7 @@ fn of_evidence(evidence: &Assessment) -> Vec<String> {
         ("It left failing", &evidence.still_failing),
     ] {
         if tests.count > 0 {
-            let names = listed(tests.first.iter().map(|id| name_for_worker(id)));
+            let names = listed(tests.first.iter().map(name_for_worker));
             facts.push(format!("{label}: {names}"));
         }
     }

@@ -35,6 +35,7 @@ mod shell;
 mod steps;
 mod summary;
 mod tally;
+mod test_id;
 mod toolchain;
 mod tree;
 
@@ -54,15 +55,14 @@ pub use node::{PackageScripts, ScriptCall};
 pub use parts::{Part, may_test_other_languages, parts};
 pub use project_root::ProjectRoot;
 pub use python::is_environment as is_python_environment;
-pub use results::{
-    BrokenUnit, Outcome, Reason, Selection, TestResult, TestResults, without_parameters,
-};
+pub use results::{BrokenUnit, Outcome, Reason, Selection, TestResult, TestResults};
 pub use run_folder::{HookRequest, RunFolder};
 pub use runner::{Runner, Takes};
 pub use scripts::{scripts_in, scripts_reached};
 pub use shell::{ShellScript, SimpleCommand, Word, resolve};
 pub use steps::{Ending, ending};
 pub use tally::{Tally, means_no_tests, says_runner_is_missing};
+pub use test_id::TestId;
 pub use toolchain::{ManifestLayout, Toolchain};
 pub use tree::Tree;
 

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 
 use proptest::prelude::*;
 
-use super::results::{Outcome, Selection, TestResults, without_parameters};
+use super::results::{Outcome, Selection, TestResults};
 use super::steps::{Ending, ending};
+use super::test_id::TestId;
 use super::tree::Tree;
 use super::{events, go, junit, jvm, rust};
 
@@ -134,7 +135,7 @@ fn a_selection_puts_only_plain_names_in_cargos_command() {
     let narrowed = |ids: &[&str]| {
         let selection = Selection {
             files: Vec::new(),
-            ids: ids.iter().map(|id| (*id).to_owned()).collect(),
+            ids: ids.iter().map(|id| (*id).into()).collect(),
         };
         let files = rust::targets::narrow(&selection, &tree);
         Vec::from_iter(files.into_iter().map(|(_, words)| words))
@@ -228,7 +229,7 @@ proptest! {
 
     #[test]
     fn an_id_less_its_parameters_is_its_start(id in "([aé.:/\\[( #1]|::){0,16}") {
-        prop_assert!(id.starts_with(without_parameters(&id)));
+        prop_assert!(id.starts_with(&*TestId::from(id.as_str()).function()));
     }
 
     #[test]

@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
+use super::test_id::TestId;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TestResults {
-    /// By id, which is `FILE::NAME`, or `PACKAGE::NAME` for Go and `CLASS::NAME` for JUnit XML.
-    /// A name that repeats ends in ` #2`, ` #3` and so on.
-    pub tests: BTreeMap<String, TestResult>,
+    pub tests: BTreeMap<TestId, TestResult>,
     /// What failed outside of any test. Its tests may be missing above.
     pub broken: Vec<BrokenUnit>,
     /// Whether a runner ended before each test outside of the broken units had its turn.
@@ -50,7 +50,7 @@ pub struct BrokenUnit {
 pub struct Selection {
     /// Relative to the project's root. A file that holds no tests selects nothing.
     pub files: Vec<String>,
-    pub ids: Vec<String>,
+    pub ids: Vec<TestId>,
 }
 
 /// Why a run has no results, as a clause for the user to read.
@@ -61,7 +61,7 @@ impl TestResults {
         Some(self.tests.get(id)?.outcome)
     }
 
-    pub fn with_outcome(&self, outcome: Outcome) -> impl Iterator<Item = (&String, &TestResult)> {
+    pub fn with_outcome(&self, outcome: Outcome) -> impl Iterator<Item = (&TestId, &TestResult)> {
         let tests = self.tests.iter();
         tests.filter(move |(_, test)| test.outcome == outcome)
     }
@@ -106,7 +106,7 @@ impl TestResults {
                 file: id.split_once("::").map(|(file, _)| file.to_owned()),
                 message: String::new(),
             };
-            results.tests.insert(id.to_owned(), test);
+            results.tests.insert(id.into(), test);
         }
         results
     }
@@ -140,34 +140,13 @@ impl Collector {
     pub fn add(&mut self, id: &str, test: TestResult) {
         let id = id.replace(char::is_control, " ");
         let mut unique = id.clone();
-        while self.results.tests.contains_key(&unique) {
+        while self.results.tests.contains_key(unique.as_str()) {
             let count = self.repeats.entry(id.clone()).or_insert(1);
             *count += 1;
             unique = format!("{id} #{count}");
         }
-        self.results.tests.insert(unique, test);
+        self.results.tests.insert(unique.into(), test);
     }
-}
-
-/// The id of the test's function: less its parameters, its Go subtest and its number as a repeat.
-///
-/// A title in JavaScript or RSpec is free text, so values that were formatted into it stay.
-pub fn without_parameters(id: &str) -> &str {
-    let id = match id.rsplit_once(" #") {
-        Some((start, number)) if number.parse::<u32>().is_ok() => start,
-        _ => id,
-    };
-    let Some((unit, name)) = id.split_once("::") else {
-        return id;
-    };
-    let is_name = |character: char| character.is_alphanumeric() || "_:$".contains(character);
-    let rest = name.trim_start_matches(is_name);
-    let extension = unit.rsplit('.').next().unwrap_or_default();
-    let has_titles = ["js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts", "rb"];
-    if rest.starts_with(['[', '(', '/', '{']) && rest != name && !has_titles.contains(&extension) {
-        return &id[..id.len() - rest.len()];
-    }
-    id
 }
 
 #[cfg(test)]
@@ -183,29 +162,12 @@ mod tests {
     }
 
     #[test]
-    fn parameters_are_dropped() {
-        for (id, expected) in [
-            ("t/a[1].py::C::test_x[a::b/c] #2", "t/a[1].py::C::test_x"),
-            ("shop/cart::TestX/sub/deep", "shop/cart::TestX"),
-            ("shop.CartTest::adds(int)[2]", "shop.CartTest::adds"),
-            (
-                "a.test.ts::add() > takes [1] #3",
-                "a.test.ts::add() > takes [1]",
-            ),
-            ("src/lib.rs::add (doctest) #2", "src/lib.rs::add (doctest)"),
-            ("plain", "plain"),
-        ] {
-            assert_eq!(without_parameters(id), expected);
-        }
-    }
-
-    #[test]
     fn a_repeated_name_gets_a_number_that_is_free() {
         let mut collector = Collector::default();
         for id in ["a", "a #2", "a", "a"] {
             collector.add(id, test(Outcome::Passed));
         }
-        let ids: Vec<&String> = collector.results.tests.keys().collect();
+        let ids: Vec<&str> = collector.results.tests.keys().map(|id| &**id).collect();
         assert_eq!(ids, ["a", "a #2", "a #3", "a #4"]);
     }
 

@@ -15,8 +15,9 @@ use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 
 use super::all::{runners, toolchains};
 use super::lists::Pairs;
-use super::results::{Reason, Selection, TestResults, without_parameters};
+use super::results::{Reason, Selection, TestResults};
 use super::runner::{HookFiles, OwnReports, ReportFile, hooks};
+use super::test_id::TestId;
 use super::tree::Tree;
 use super::{events, junit};
 
@@ -225,12 +226,13 @@ fn narrow(selection: &Selection, tree: &Tree) -> Option<HookFiles> {
     for file in &selection.files {
         chosen.push((file, ""));
     }
-    for id in selection
+    let unplaced = selection
         .ids
         .iter()
-        .filter(|id| !placed.contains(id.as_str()))
-    {
-        let (file, name) = without_parameters(id).split_once("::")?;
+        .filter(|id| !placed.contains::<str>(id));
+    let functions: Vec<TestId> = unplaced.map(TestId::function).collect();
+    for function in &functions {
+        let (file, name) = function.parts()?;
         tree.files.get(file)?;
         chosen.push((file, if name == "(module)" { "" } else { name }));
     }

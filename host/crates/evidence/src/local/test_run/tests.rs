@@ -113,7 +113,11 @@ async fn check(
     for (option, value) in &options {
         let value = (*value).to_owned();
         match *option {
-            "id" => test.selection.get_or_insert_default().ids.push(value),
+            "id" => test
+                .selection
+                .get_or_insert_default()
+                .ids
+                .push(value.into()),
             "file" => test.selection.get_or_insert_default().files.push(value),
             "folder" => test.folder = value,
             "report" => test.report = Some(value),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Deserialize;
 
 use crate::ecosystems::results::{
-    BrokenUnit, Collector, Outcome, Selection, TestResult, TestResults, without_parameters,
+    BrokenUnit, Collector, Outcome, Selection, TestResult, TestResults,
 };
 use crate::ecosystems::tree::{Tree, join, split};
 
@@ -161,7 +161,8 @@ pub fn narrow<'s>(
         functions.extend(test_functions(&tree.read(file)));
     }
     for id in &selection.ids {
-        let Some((package, function)) = without_parameters(id).split_once("::") else {
+        let own = id.function();
+        let Some((package, function)) = own.parts() else {
             continue;
         };
         if modules.folder_of(package).is_some() {

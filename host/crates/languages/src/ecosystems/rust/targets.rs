@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::ecosystems::TestId;
 use crate::ecosystems::results::Selection;
 use crate::ecosystems::tree::{Tree, join, split};
 
@@ -28,7 +29,7 @@ pub fn narrow(selection: &Selection, tree: &Tree) -> Vec<(&'static str, String)>
         targets.insert(integration_target(file, tree));
         names.insert(None);
     }
-    for (root, name) in selection.ids.iter().filter_map(|id| id.split_once("::")) {
+    for (root, name) in selection.ids.iter().filter_map(TestId::parts) {
         let is_doctest = name.contains("(doctest)");
         if !root.ends_with(".rs") && !is_doctest {
             continue;
