@@ -34,5 +34,5 @@ jobs:
           persist-credentials: false
       - run: rustup update stable
       - uses: Swatinem/rust-cache@v2
-      - run: cargo test --locked --lib
+      - run: cargo test --locked --lib --bins
       - run: cargo run --locked -- demo

@@ -117,7 +117,7 @@ fn no_role_can_take_the_name_of_a_fixed_tool() {
     let names = project.set("GLM_CREW_TOOLSETS", "all").serve().tool_names();
     let fixed = &names[..names.len() - 4];
     // Users had roles of these names before there were such tools.
-    let is_free = |name: &str| ["glm_ask", "glm_review"].contains(&name);
+    let is_free = |name: &str| ["glm_ask", "glm_review", "glm_check"].contains(&name);
     for name in fixed.iter().filter(|name| !is_free(name)) {
         project.write(
             project

@@ -137,7 +137,7 @@ fn every_link_leads_somewhere() {
             .trim_start_matches(['#', ' '])
             .to_lowercase()
             .replace(' ', "-")
-            .replace(['.', '`', ','], "")
+            .replace(['.', '`', ',', '\''], "")
     };
     for (path, page) in pages() {
         for found in link.captures_iter(&page) {

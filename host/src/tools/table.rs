@@ -136,7 +136,7 @@ async fn look_up(app: &App, toolsets: Toolsets, name: &str) -> Result<Tool, Look
     }
 }
 
-/// Users had roles named `ask` and `review` before there were such tools, and those keep their own.
+/// A user's role named `ask`, `review` or `check` keeps its tool, as those are natural names.
 async fn role_in_its_place(app: &App, tool: &Tool) -> Option<Tool> {
     let name = tool.name.strip_prefix("glm_")?;
     roles::name::check(name).ok()?;
@@ -184,10 +184,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_role_can_take_the_name_of_two_fixed_tools_only() {
+    fn a_role_can_take_the_name_of_three_fixed_tools_only() {
         for tool in fixed_tools(Toolsets::All) {
             let role = tool.name.strip_prefix("glm_").unwrap();
-            let is_free = matches!(role, "ask" | "review");
+            let is_free = matches!(role, "ask" | "review" | "check");
             assert_eq!(roles::name::check(role).is_ok(), is_free, "{role}");
         }
     }

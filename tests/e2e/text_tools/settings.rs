@@ -65,7 +65,7 @@ fn without_a_key_the_tools_are_listed_and_a_call_names_the_fix() {
         .unset("ZAI_API_KEY")
         .set("GLM_BASE_URL", url)
         .serve();
-    assert_eq!(client.tool_names().len(), 14);
+    assert_eq!(client.tool_names().len(), 15);
     let outcome = client.call("glm_backend", json!({"task": "x"}));
     assert_contains(outcome.fails("NO_API_KEY"), "ZAI_API_KEY");
     assert_eq!(project.mock.count(), 0);

@@ -1,13 +1,15 @@
 //! What a change is meant to do, where nobody has said.
 
 use crate::grading::Intent;
-use crate::variants::{is_inert, variants};
+use crate::variants::{Variant, is_inert, variants};
 use base::{Change, ChangeSet};
 use languages::ecosystems::{Purpose, language_of, purpose};
 
 /// No diff shows that code behaves as before, so only the caller can name a refactoring.
 pub fn intent_of(changes: &ChangeSet) -> Intent {
-    if changes.iter().any(changes_code) && !variants(changes).is_empty() {
+    let moved: Vec<&str> = changes.renames().iter().map(|each| each.to).collect();
+    let is_new_code = |variant: &Variant| !moved.contains(&variant.path.as_str());
+    if changes.iter().any(changes_code) && variants(changes).iter().any(is_new_code) {
         Intent::Change
     } else if changes.iter().any(changes_code) {
         // Code was only moved, or removed together with its uses.
