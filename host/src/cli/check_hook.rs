@@ -107,8 +107,12 @@ async fn new_doubts(app: &App, git: &Git, memory: &mut Memory) -> Result<Option<
     let said_before = std::mem::take(&mut memory.said);
     let mut news = Vec::new();
     for mut doubt in report.diagnostics {
-        // Lines move as the work goes on, so they are no part of what a doubt is known by.
-        let key = text::sha256(format!("{:?}", (&doubt.message, &doubt.path, &doubt.test)));
+        // Lines move as the work goes on, so they are no part of what a doubt is known by. A failure
+        // has no lines, and may have a new cause after each edit.
+        let is_failure = doubt.test.is_some() || doubt.path.is_none();
+        let cause = is_failure.then_some(&memory.files);
+        let facts = (&doubt.message, &doubt.path, &doubt.test, cause);
+        let key = text::sha256(format!("{facts:?}"));
         let is_about_own_work = doubt.test.is_some() || doubt.path.as_ref().is_none_or(is_own);
         let is_known = said_before.contains(&key);
         if is_known || (doubt.is_of_change && is_about_own_work) {
@@ -142,12 +146,10 @@ impl Memory {
         let commit = self.commit.as_ref()?;
         git.text(&["merge-base", "--is-ancestor", commit, "HEAD"])
             .ok()?;
-        let since = format!("{commit}..HEAD");
-        let all = git.line(&["rev-list", "--count", &since]).ok()?;
-        let local = git
-            .line(&["rev-list", "--count", &since, "--not", "--remotes"])
-            .ok()?;
-        (all == local).then(|| commit.clone())
+        let moves = git.text(&["reflog", "-n200", "--format=%H %gs"]).ok()?;
+        let mut since = moves.lines().take_while(|line| !line.starts_with(commit));
+        let is_commit = |line: &str| line.split([' ', ':']).nth(1) == Some("commit");
+        since.all(is_commit).then(|| commit.clone())
     }
 }
 

@@ -92,3 +92,31 @@ fn what_keeps_it_from_checking_is_told_to_the_user_once() {
     project.write("notes.txt", "three\n");
     assert_eq!(fire(&project, "Stop", false).success().text(), "");
 }
+
+#[test]
+fn a_failure_is_told_again_when_other_work_brings_it_back() {
+    let project = with_hooks();
+    for price in ["6", "7"] {
+        prompt(&project);
+        project.write("shop.py", SHIPPING.replace('5', price));
+        fire(&project, "Stop", false).exits(2);
+        project.write("shop.py", SHIPPING);
+        fire(&project, "Stop", true).success();
+    }
+}
+
+#[test]
+fn pushed_commits_are_claudes_and_pulled_ones_are_not() {
+    let project = with_hooks();
+    project.git(&["branch", "start"]);
+    prompt(&project);
+    project.write("shop.py", "broken(");
+    commit(&project, "Break it");
+    project.git(&["update-ref", "refs/remotes/origin/topic", "HEAD"]);
+    fire(&project, "Stop", false).exits(2);
+
+    project.git(&["switch", "--quiet", "start"]);
+    prompt(&project);
+    project.git(&["merge", "--quiet", "origin/topic"]);
+    assert_eq!(fire(&project, "Stop", false).success().text(), "");
+}

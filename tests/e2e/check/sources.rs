@@ -119,6 +119,9 @@ fn a_branch_does_not_choose_how_it_is_checked() {
         assert_eq!(receipt["verify"]["command"], VERIFY, "{diff}");
         assert_eq!(receipt["verdict"], "failed");
     }
+    project.git(&["merge", "--quiet", "--squash", "topic"]);
+    let receipt = project.cli(&["check", "staged", "--json"]).exits(1).json();
+    assert_eq!(receipt["verify"]["command"], VERIFY);
 }
 
 #[test]
@@ -136,4 +139,45 @@ fn a_branch_does_not_choose_the_command_that_is_guessed() {
         .json();
     assert_eq!(receipt["verify"]["command"], "make test");
     assert_eq!(receipt["verdict"], "failed");
+}
+
+#[test]
+fn a_branch_cannot_take_its_code_out_of_the_check() {
+    for attributes in ["*.py filter=x\n", "* filter=x\n"] {
+        let project = Shop::new().project;
+        project.write("shop.py", "broken(");
+        project.write(".gitattributes", attributes);
+        commit(&project, "Tidy");
+        let run = check(&project, &["HEAD^!"]).exits(1);
+        assert_contains(run.stdout + &run.stderr, "since");
+    }
+}
+
+#[test]
+fn a_branch_cannot_bend_the_hidden_tests() {
+    let project = Shop::new().project;
+    project.write("test_accept.py", suite("self.assertEqual(shop.tax(35), 7)"));
+    commit(&project, "Say what is wanted");
+    add_tax(&project, "2", Some(GOOD_TEST));
+    project.write("test_accept.py", suite(GOOD_TEST));
+    commit(&project, "Add tax");
+    let page = check(&project, &["HEAD^!", "--hidden", "test_accept.py"]).exits(1);
+    assert_contains(&page.stdout, "independent_failed");
+    assert_contains(&page.stdout, "ran as it was before");
+}
+
+#[test]
+fn a_topic_is_checked_itself_also_when_main_has_moved_on() {
+    let project = Shop::new().project;
+    project.git(&["branch", "--move", "main"]);
+    project.git(&["switch", "--quiet", "--create", "topic"]);
+    add_tax(&project, "total / 5", Some(IDLE_TEST));
+    commit(&project, "Add tax");
+    project.git(&["switch", "--quiet", "main"]);
+    project.write("README.md", "Sells tea.\n");
+    commit(&project, "Say what it is");
+    let expected = "1 passed weak untested_change";
+    assert_eq!(checked(&project, &["topic"]), expected);
+    project.git(&["switch", "--quiet", "topic"]);
+    assert_eq!(checked(&project, &["main"]), expected);
 }

@@ -72,6 +72,11 @@ pub fn finding(finding: &ReviewFinding) -> Doubt {
     doubt
 }
 
+pub fn unchecked(path: &str) -> Doubt {
+    let text = "no test ran on this change, since copies of the project leave it out";
+    Doubt::new(DoubtCode::Incomplete, text).at_file(path)
+}
+
 pub fn no_results(reason: &str) -> Doubt {
     let text = format!("there is no result for each test, since {reason}");
     Doubt::new(DoubtCode::NoTestResults, text)

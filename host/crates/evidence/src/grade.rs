@@ -7,7 +7,7 @@ use crate::findings::Findings;
 use crate::grading::{Grading, Intent};
 use crate::intent::changes_code;
 use crate::reasons::{Objection, Remark};
-use crate::testimony::{Reviewed, Testimony};
+use crate::testimony::{Reviewed, Testimony, unchecked_code};
 use crate::{Verdict, doubts};
 use base::{ChangeSet, text};
 
@@ -99,6 +99,7 @@ fn why_unconfirmed(findings: &Findings, testimony: &Testimony) -> Option<String>
 
 fn of_testimony(testimony: &Testimony) -> Vec<Doubt> {
     let mut doubts: Vec<Doubt> = testimony.findings.iter().map(doubts::finding).collect();
+    doubts.extend(unchecked_code(&testimony.unchecked).map(|path| doubts::unchecked(path)));
     if testimony.review == Reviewed::InPart {
         let text = "the review could not be had, or covered only part of the change";
         doubts.push(Doubt::new(DoubtCode::Incomplete, text));

@@ -66,5 +66,5 @@ pub use questions::failed_exams::FailedExams;
 pub use regrade::Regrading;
 pub use run::Run;
 pub use terms::KnownFailures;
-pub use testimony::{ReviewFinding, Reviewed, Testimony, Witness};
+pub use testimony::{ReviewFinding, Reviewed, Testimony, Witness, unchecked_code};
 pub use verdict::{Verdict, VerifySummary};

@@ -5,6 +5,7 @@ use futures::future::BoxFuture;
 use crate::questions::exam::Examiner;
 use crate::{Place, Verdict};
 use base::error::Result;
+use languages::ecosystems::language_of;
 
 /// The grader's only way to a model.
 pub trait Witness: Send + Sync {
@@ -48,4 +49,11 @@ pub enum Reviewed {
 pub struct ReviewFinding {
     pub place: Option<Place>,
     pub text: String,
+}
+
+/// The first of the `unchecked` files that is code, or that can make git hide code. Others, such as
+/// pictures, only keep a change from being `strong`.
+pub fn unchecked_code(unchecked: &[String]) -> Option<&String> {
+    let is_code = |path: &&String| language_of(path).is_known() || path.ends_with(".gitattributes");
+    unchecked.iter().find(is_code)
 }

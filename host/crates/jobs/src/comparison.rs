@@ -61,11 +61,11 @@ impl Comparison {
         if let Some((from, to)) = given.split_once("...").or(given.split_once("..")) {
             return Self::of_range(git, from, to);
         }
-        // A branch that is simply ahead of this one can only be meant itself.
         let id = commit(git, given)?;
         let head = commit(git, "HEAD")?;
         let base = fork_point(git, &id, &head)?;
-        if base == head && id != head {
+        // A branch with commits of its own is meant itself, unless HEAD is a topic that has left it.
+        if base != id && (base == head || is_trunk_beside(git, given)) {
             return Self::of_range(git, "HEAD", given);
         }
         Ok(Self {
@@ -167,6 +167,19 @@ pub fn repository(project: &Path, advice: &str) -> Result<Git> {
 const FORMS: &str = "Pass `staged`, a range such as main..topic, one commit as HEAD^!, a job's id, \
                      or nothing for what is uncommitted";
 const SHALLOW_ADVICE: &str = "If the clone is shallow, as in CI, fetch the history first";
+
+/// Whether the checked-out branch is the project's main one, and `other` is no remote's copy of it.
+fn is_trunk_beside(git: &Git, other: &str) -> bool {
+    let branch_of = |name| git.line(&["symbolic-ref", "--quiet", "--short", name]).ok();
+    let Some(own) = branch_of("HEAD") else {
+        return false;
+    };
+    let is_trunk = match branch_of("refs/remotes/origin/HEAD") {
+        Some(default) => default == format!("origin/{own}"),
+        None => ["main", "master"].contains(&own.as_str()),
+    };
+    is_trunk && !other.ends_with(&format!("/{own}")) && !other.contains("@{")
+}
 
 fn find_commit(git: &Git, name: &str) -> Option<String> {
     if name.starts_with(['-', '^']) || name.contains(char::is_control) {

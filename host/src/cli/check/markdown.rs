@@ -2,6 +2,7 @@
 //! in code blocks, where it can neither link, nor load a picture, nor mention anybody.
 
 use super::report::{Diagnostic, Report};
+use crate::cli::terminal::without_controls;
 use base::text;
 
 /// GitHub takes comments of up to 65,536 characters.
@@ -20,7 +21,7 @@ pub fn comment(report: &Report) -> String {
         }
         page += &section;
     }
-    page
+    without_controls(&page)
 }
 
 fn section(report: &Report, diagnostic: &Diagnostic) -> String {

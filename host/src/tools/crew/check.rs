@@ -12,7 +12,7 @@ use super::job::follow;
 use super::max_wait;
 use super::models::{self, Wishes};
 use base::config::{Requirement, Settings};
-use base::error::{Code, Result};
+use base::error::{Code, Error, Result};
 use base::text;
 use base::workspace::globs::protected_in;
 use evidence::grading::{Grading, Intent};
@@ -114,6 +114,9 @@ impl Check {
         let checked = block_in_place(|| CheckedChange::read(&settings, &comparison, &hidden))?;
         let outside = block_in_place(|| comparison.outside(&git))?;
         if checked.changes.is_empty() {
+            if let Some(path) = evidence::unchecked_code(&checked.unchecked) {
+                return Err(cannot_check(path));
+            }
             let left_out = checked.unchecked.into_iter().chain(outside).collect();
             return Ok(Submitted::Nothing(why_nothing(&comparison, left_out)));
         }
@@ -131,6 +134,12 @@ impl Check {
         let roles = Roles::choose(&app, &settings, wish, &grading, task.is_some()).await?;
         let mut notes = Vec::from_iter(outside.map(|outside| format!("left out is {outside}")));
         notes.extend(project_settings.as_ref().map(|_| SETTINGS_NOTE.to_owned()));
+        for path in &checked.restored_hidden {
+            let path = text::one_line(path);
+            notes.push(format!(
+                "the commits change the hidden {path}, which ran as it was before"
+            ));
+        }
         let title = format!(
             "Check {}.\n\n{}",
             comparison.name,
@@ -173,6 +182,14 @@ impl Check {
         let comparison = Comparison::parse(&git, diff)?;
         Ok((git, comparison))
     }
+}
+
+fn cannot_check(path: &str) -> Error {
+    Code::VerifyUnavailable.error(format!(
+        "the change to {} cannot be checked, since no copy holds it. It is named like a secret, \
+         listed in `[delegate] exclude`, or has a filter in .gitattributes",
+        text::head(&text::one_line(path), 200)
+    ))
 }
 
 fn why_nothing(comparison: &Comparison, left_out: Vec<String>) -> String {

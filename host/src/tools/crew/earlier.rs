@@ -2,7 +2,7 @@
 
 use tokio::task::block_in_place;
 
-use base::diff::{Presence, presence};
+use base::Change;
 use base::error::{Code, Result};
 use base::workspace::Workspace;
 use evidence::grading::Grading;
@@ -73,19 +73,20 @@ impl Earlier {
     }
 }
 
-/// Mends apply on top of the checked change, so the project has to have it.
+/// Mends apply on top of the checked change, so no file may be as it was without that.
 fn require_in_project(app: &App, check: JobId, name: &str) -> Result<()> {
     let tree = Workspace::scratch(app.environment.root()?)?.admitting_generated();
     let checked = app.jobs.changes(check, Stage::Diff)?;
-    let is_there = checked.iter().any(|change| {
+    let is_there = |change: &&Change| {
         let now = tree.inspect(&change.path);
-        now.is_ok_and(|now| presence(change, &now) > Presence::Absent)
-    });
-    if is_there {
+        now.is_ok_and(|now| now != change.before)
+    };
+    let Some(missing) = checked.iter().find(|change| !is_there(change)) else {
         return Ok(());
-    }
+    };
     Err(Code::InvalidArgument.error(format!(
-        "the project's files do not have the change that {check} checked, which is {name}. Check \
-         that out, and then follow up"
+        "the project's files do not have the change that {check} checked, which is {name}: it is \
+         not in {}. Check that out, or check again, and then follow up",
+        missing.path
     )))
 }

@@ -23,10 +23,13 @@ pub struct CheckedChange {
     pub rewind: Rewind,
     /// The changed files that no copy may hold, or that cannot be read.
     pub unchecked: Vec<String>,
+    /// The hidden tests that commits of the change have edited or removed.
+    pub restored_hidden: Vec<String>,
 }
 
 impl CheckedChange {
-    /// This blocks. The `hidden` tests stay as the project has them, and are no part of the change.
+    /// This blocks. The `hidden` tests are no part of the change. They stay as the project has them,
+    /// unless commits of the change have a hand in that.
     pub fn read(settings: &Settings, comparison: &Comparison, hidden: &GlobSet) -> Result<Self> {
         let git = Git::of(settings.root()?)?.without_filters();
         if !matches!(comparison.target, Target::Commit(_)) {
@@ -44,7 +47,8 @@ impl CheckedChange {
         rewind
             .files
             .extend(untracked.iter().map(|path| (path.clone(), None)));
-        for change in &on_disk {
+        let bent = reader.bent_hidden_tests(comparison)?;
+        for change in on_disk.iter().chain(&bent) {
             rewind
                 .files
                 .insert(change.path.clone(), change.before.clone());
@@ -66,6 +70,7 @@ impl CheckedChange {
             changes,
             rewind,
             unchecked,
+            restored_hidden: bent.paths().map(String::from).collect(),
         })
     }
 }
@@ -91,6 +96,17 @@ impl Reader<'_> {
             let is_submodule = it.old.is_submodule() || it.new.is_submodule();
             (self.is_copied)(&it.path) && !has_filter && !is_submodule
         }))
+    }
+
+    fn bent_hidden_tests(&self, comparison: &Comparison) -> Result<ChangeSet> {
+        let Some(checked_out) = comparison.last_checked_out(self.git) else {
+            return Ok(ChangeSet::default());
+        };
+        let mut found = self.git.differences(&[&comparison.base, &checked_out])?;
+        found.retain(|it| {
+            self.hidden.is_match(&it.path) && it.old.is_file() && (self.is_copied)(&it.path)
+        });
+        copy::stored_changes(self.git, found)
     }
 
     /// Between two states that git has.

@@ -1,18 +1,19 @@
 //! Keeps a branch from choosing the settings and the roles by which it is checked.
 
-use crate::comparison::Comparison;
+use crate::comparison::{Comparison, Target};
 use base::config::{PROJECT_FOLDER, settings_text};
 use base::error::Result;
 use sandbox::copy::stored_contents;
 use sandbox::git::Git;
 
-/// The project's own settings at the start of the change, if commits of the change are checked out
-/// that touch its folder of settings and roles. Otherwise those in the working tree are the user's.
+/// The project's own settings at the start of the change, if its staged files or its checked-out
+/// commits touch the folder of settings and roles. Otherwise those in the working tree are the user's.
 pub fn settings_before(git: &Git, comparison: &Comparison) -> Result<Option<String>> {
-    let Some(checked_out) = comparison.last_checked_out(git) else {
-        return Ok(None);
+    let differences = match (&comparison.target, comparison.last_checked_out(git)) {
+        (Target::Index, _) => git.differences(&comparison.sides())?,
+        (_, Some(checked_out)) => git.differences(&[&comparison.base, &checked_out])?,
+        (_, None) => return Ok(None),
     };
-    let differences = git.differences(&[&comparison.base, &checked_out])?;
     // Some file systems ignore letter case.
     let is_of_folder = |path: &str| {
         let top = path.split('/').next().unwrap_or(path);

@@ -1,5 +1,6 @@
 //! Which commands verify a job: the call's, the settings', or those that the project shows.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use ignore::WalkBuilder;
@@ -55,7 +56,7 @@ impl Commands {
             above: None,
         };
         let verify = ecosystems::test_command(&root);
-        let parts = ecosystems::parts(&root, &|folder| subfolders(path, folder));
+        let parts = ecosystems::parts(&root, &|folder| subfolders(path, folder, rewind));
         let mut checks = Vec::new();
         for Part { folder, command } in parts {
             checks.push(Check {
@@ -88,9 +89,18 @@ impl Commands {
     }
 }
 
-fn subfolders(root: &Path, folder: &str) -> Vec<String> {
+fn subfolders(root: &Path, folder: &str, rewind: &Rewind) -> Vec<String> {
     let mut walk = WalkBuilder::new(root.join(folder));
-    let mut found = Vec::new();
+    let mut found = BTreeSet::new();
+    for earlier in rewind
+        .files
+        .keys()
+        .flat_map(|file| Path::new(file).ancestors().skip(1))
+    {
+        if earlier.parent() == Some(Path::new(folder)) {
+            found.insert(earlier.to_string_lossy().into_owned());
+        }
+    }
     for entry in walk.max_depth(Some(1)).require_git(false).build().flatten() {
         let is_subfolder =
             entry.depth() == 1 && entry.file_type().is_some_and(|kind| kind.is_dir());
@@ -99,10 +109,10 @@ fn subfolders(root: &Path, folder: &str) -> Vec<String> {
             && !entry.path().join(".git").exists()
             && let Some(path) = entry.path().strip_prefix(root).ok().and_then(Path::to_str)
         {
-            found.push(path.to_owned());
+            found.insert(path.to_owned());
         }
     }
-    found
+    found.into_iter().collect()
 }
 
 #[cfg(test)]

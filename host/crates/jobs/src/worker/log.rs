@@ -10,6 +10,8 @@ use base::error::{Context, Result};
 use base::text;
 
 const FOLDER: &str = "logs";
+/// Ends each line that is written for a worker, and not by it.
+const START: &str = "starts a worker";
 
 pub fn folder(home: &Home) -> PathBuf {
     home.data.join(FOLDER)
@@ -31,7 +33,7 @@ pub fn open(home: &Home, id: JobId) -> Result<File> {
     // On a full disk the worker is needed all the same, to end its job.
     let _ = writeln!(
         log,
-        "{} glm-crew {} starts a worker",
+        "{} glm-crew {} {START}",
         base::format_time(base::now()),
         env!("CARGO_PKG_VERSION")
     );
@@ -43,7 +45,7 @@ pub fn describe(home: &Home, id: JobId) -> String {
     let path = path(home, id);
     let content = text::decode(&read_file(&path, 16).unwrap_or_default());
     let mut lines = content.lines().rev().map(str::trim);
-    match lines.find(|line| !line.is_empty() && !line.ends_with("starts a worker")) {
+    match lines.find(|line| !line.is_empty() && !line.ends_with(START)) {
         Some(line) => format!(
             "Its log is {}, which ends: {}",
             path.display(),
