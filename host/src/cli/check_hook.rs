@@ -3,7 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use globset::GlobSet;
@@ -11,16 +12,19 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
-use super::check::{self, Report};
+use super::check::{self, Diagnostic, Report};
 use super::terminal::Terminal;
 use crate::tools::crew::{self, Check, Submitted};
-use base::config::{read_file, replace_file};
-use base::error::Result;
+use base::config::{read_file, replace_file, repository_top};
+use base::error::{Code, Result};
 use base::text;
+use evidence::Verdict;
+use evidence::assessment::DoubtCode;
 use jobs::app::App;
 use jobs::checking::CheckedChange;
 use jobs::comparison::{Comparison, repository};
 use jobs::worker;
+use languages::ecosystems::language_of;
 use sandbox::git::Git;
 
 const FOLDER: &str = "conversations";
@@ -39,6 +43,7 @@ struct Memory {
 }
 
 pub(super) fn begin_turn(app: &App, event: &Value) -> Result<()> {
+    let app = &*where_claude_works(app, event);
     let Some(git) = git_of(app) else {
         return Ok(());
     };
@@ -53,41 +58,66 @@ pub(super) fn begin_turn(app: &App, event: &Value) -> Result<()> {
 
 /// Exit status 2 keeps Claude from stopping, and shows it standard error.
 pub(super) async fn end_turn(app: &App, terminal: Terminal, event: &Value) -> Result<()> {
-    // Claude is already going on because of a hook, and has had its say since.
-    if event["stop_hook_active"] == true {
-        return Ok(());
-    }
+    let app = &*where_claude_works(app, event);
     let Some(git) = block_in_place(|| git_of(app)) else {
         return Ok(());
     };
     let file = memory_file(app, event)?;
     let mut memory = Memory::read(&file);
-    let feedback = match new_doubts(app, &git, &mut memory).await {
-        Ok(feedback) => feedback,
-        Err(error) => {
-            // This is for the user, since Claude can do nothing about it.
-            if memory.said.insert(text::sha256(error.to_string())) {
-                let message = format!("glm-crew could not check the work: {}", error.message);
-                terminal.print(json!({"systemMessage": message}));
-            }
-            None
-        }
-    };
-    replace_file(&file, &serde_json::to_vec(&memory)?)?;
-    if let Some(feedback) = feedback {
-        terminal.note(feedback);
-        std::process::exit(2);
+    let news = new_doubts(app, &git, &mut memory).await;
+    // Claude can do nothing about what keeps the work from being checked.
+    let obstacle = news.as_ref().err().map(|error| &error.message);
+    if let Some(obstacle) = obstacle.filter(|it| memory.said.insert(text::sha256(it))) {
+        tell_user(terminal, &format!("could not check the work: {obstacle}"));
     }
-    Ok(())
+    replace_file(&file, &serde_json::to_vec(&memory)?)?;
+    let news = news.unwrap_or_default();
+    let Some(first) = news.first() else {
+        return Ok(());
+    };
+    // Claude is already going on because of a hook, and must not be kept going for ever.
+    if event["stop_hook_active"] == true {
+        let doubt = &first.message;
+        tell_user(
+            terminal,
+            &format!("still has doubts: {doubt}. See `glm-crew check`"),
+        );
+        return Ok(());
+    }
+    console::set_colors_enabled(false);
+    terminal.note(format!(
+        "glm-crew has tested your change, and has doubts. Mend those that are right. If one is not, \
+         such as for a refactoring or a test that was meant to change, tell the user why. You will \
+         not be asked again.\n\n{}",
+        text::head(&check::diagnostics(&news, "warning"), LONGEST_FEEDBACK)
+    ));
+    std::process::exit(2)
 }
 
-async fn new_doubts(app: &App, git: &Git, memory: &mut Memory) -> Result<Option<String>> {
+fn tell_user(terminal: Terminal, what: &str) {
+    terminal.print(json!({"systemMessage": format!("glm-crew {what}")}));
+}
+
+/// Claude may have moved to a worktree, whose `.git` is a file.
+fn where_claude_works(app: &App, event: &Value) -> Arc<App> {
+    let project = &app.environment.directory;
+    let top = event["cwd"]
+        .as_str()
+        .and_then(|cwd| repository_top(Path::new(cwd)));
+    let is_other_tree =
+        |top: &&Path| top.join(".git").is_file() && Some(*top) != repository_top(project);
+    let root = top.filter(is_other_tree).unwrap_or(project);
+    app.sibling(app.environment.with_client_root(root.to_owned()))
+}
+
+async fn new_doubts(app: &App, git: &Git, memory: &mut Memory) -> Result<Vec<Diagnostic>> {
     let base = block_in_place(|| memory.base(git)).unwrap_or_default();
     let files = block_in_place(|| changed_files(app, git, &base))?;
     let before = std::mem::replace(&mut memory.files, files);
-    let is_own = |path: &String| before.get(path) != memory.files.get(path);
-    if !memory.files.keys().any(is_own) {
-        return Ok(None);
+    let mut own: Vec<String> = memory.files.keys().cloned().collect();
+    own.retain(|path| before.get(path) != memory.files.get(path));
+    if own.is_empty() {
+        return Ok(Vec::new());
     }
     let check = Check {
         diff: Some(base),
@@ -95,48 +125,57 @@ async fn new_doubts(app: &App, git: &Git, memory: &mut Memory) -> Result<Option<
         ..Check::default()
     };
     let Submitted::Job(id) = check.submit(app).await? else {
-        return Ok(None);
+        return Ok(Vec::new());
     };
     // Progress would reach Claude together with the doubts.
     let job = check::wait(app, Terminal { json: true }, id, None).await?;
     crew::collect(app, &job, None)?;
-    let Some(report) = Report::of(app, &worker::view(&app.jobs, job)?)? else {
-        return Ok(None);
-    };
-
-    let said_before = std::mem::take(&mut memory.said);
-    let mut news = Vec::new();
-    for mut doubt in report.diagnostics {
-        // Lines move as the work goes on, so they are no part of what a doubt is known by. A failure
-        // has no lines, and may have a new cause after each edit.
-        let is_failure = doubt.test.is_some() || doubt.path.is_none();
-        let cause = is_failure.then_some(&memory.files);
-        let facts = (&doubt.message, &doubt.path, &doubt.test, cause);
-        let key = text::sha256(format!("{facts:?}"));
-        let is_about_own_work = doubt.test.is_some() || doubt.path.as_ref().is_none_or(is_own);
-        let is_known = said_before.contains(&key);
-        if is_known || (doubt.is_of_change && is_about_own_work) {
-            memory.said.insert(key);
-            // The flags that its help names are not Claude's to pass.
-            doubt.help = None;
-            news.extend((!is_known).then_some(doubt));
-        }
+    if let Some(error) = job.error {
+        return Err(error);
     }
-    if news.is_empty() {
-        return Ok(None);
+    let report = Report::of(app, &worker::view(&app.jobs, job)?)?;
+    let doubts = report.map(|it| it.diagnostics).unwrap_or_default();
+    if let Some(obstacle) = doubts.first()
+        && !doubts.iter().any(|doubt| doubt.is_of_change)
+    {
+        return Err(Code::VerifyUnavailable.error(obstacle.message.clone()));
     }
-    console::set_colors_enabled(false);
-    Ok(Some(format!(
-        "glm-crew has tested your change, and has doubts. Mend those that are right. If one is not, \
-         such as for a refactoring or a test that was meant to change, tell the user why. You will \
-         not be asked again.\n\n{}",
-        text::head(&check::diagnostics(&news, "warning"), LONGEST_FEEDBACK)
-    )))
+    Ok(memory.note_news(doubts, &own))
 }
 
 impl Memory {
+    /// The `doubts` about Claude's `own` files that it has not heard yet.
+    fn note_news(&mut self, doubts: Vec<Diagnostic>, own: &[String]) -> Vec<Diagnostic> {
+        let has_own_code = own.iter().any(|path| language_of(path).is_known());
+        let said_before = std::mem::take(&mut self.said);
+        let mut news = Vec::new();
+        for mut doubt in doubts {
+            let (is_own, cause) = match (&doubt.test, &doubt.path) {
+                _ if doubt.code == DoubtCode::NoEffect.to_string() => (has_own_code, None),
+                (None, Some(path)) if doubt.code != Verdict::Failed.to_string() => {
+                    (own.contains(path), Some(path))
+                }
+                _ => (true, None),
+            };
+            // Lines move as the work goes on, so they are no part of what a doubt is known by. One
+            // about the whole change may have a new cause after each edit.
+            let cause = cause
+                .cloned()
+                .unwrap_or_else(|| format!("{:?}", self.files));
+            let key = text::sha256(format!("{:?}", (&doubt.message, &doubt.test, cause)));
+            let is_known = said_before.contains(&key);
+            if is_known || (doubt.is_of_change && is_own) {
+                self.said.insert(key);
+                // The flags that its help names are not Claude's to pass.
+                doubt.help = None;
+                news.extend((!is_known).then_some(doubt));
+            }
+        }
+        news
+    }
+
     /// One that is missing or damaged only makes a check start from the latest commit.
-    fn read(file: &std::path::Path) -> Self {
+    fn read(file: &Path) -> Self {
         let bytes = read_file(file, 16).unwrap_or_default();
         serde_json::from_slice(&bytes).unwrap_or_default()
     }

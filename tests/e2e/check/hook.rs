@@ -16,13 +16,16 @@ fn with_hooks() -> Project {
 }
 
 fn fire(project: &Project, name: &str, is_going_on: bool) -> Run {
+    fire_with(project, name, json!({"stop_hook_active": is_going_on}))
+}
+
+fn fire_with(project: &Project, name: &str, fields: Value) -> Run {
     let settings = project.read(project.user.join(SETTINGS));
     let settings: Value = serde_json::from_str(&settings).unwrap();
     let groups = settings["hooks"][name].as_array().unwrap();
     assert_eq!(groups.len(), 1);
     let line = groups[0]["hooks"][0]["command"].as_str().unwrap();
-    let event =
-        json!({"session_id": "a", "hook_event_name": name, "stop_hook_active": is_going_on});
+    let event = merged(json!({"session_id": "a", "hook_event_name": name}), &fields);
     Run::of(project.program("sh").args(["-c", line]), &event.to_string())
 }
 
@@ -119,4 +122,46 @@ fn pushed_commits_are_claudes_and_pulled_ones_are_not() {
     prompt(&project);
     project.git(&["merge", "--quiet", "origin/topic"]);
     assert_eq!(fire(&project, "Stop", false).success().text(), "");
+}
+
+#[test]
+fn a_mend_that_breaks_the_tests_is_told_to_the_user() {
+    let project = with_hooks();
+    prompt(&project);
+    add_tax(&project, "total / 5", Some(IDLE_TEST));
+    fire(&project, "Stop", false).exits(2);
+    add_tax(&project, "total / 4", Some(GOOD_TEST));
+    let reply = fire(&project, "Stop", true).success().json();
+    assert_contains(reply["systemMessage"].to_string(), "fails with the change");
+}
+
+#[test]
+fn more_untested_code_is_news_and_a_document_is_not() {
+    let project = with_hooks();
+    for (path, status) in [("a.py", 2), ("b.py", 2), ("README.md", 0)] {
+        prompt(&project);
+        project.write(path, SHIPPING);
+        fire(&project, "Stop", false).exits(status);
+    }
+}
+
+#[test]
+fn a_suite_that_fails_already_is_told_to_the_user() {
+    let project = with_hooks();
+    project.write("test_old.py", suite("self.fail()"));
+    commit(&project, "Fail");
+    prompt(&project);
+    add_tax(&project, "total / 5", None);
+    let reply = fire(&project, "Stop", false).success().json();
+    assert_contains(reply["systemMessage"].to_string(), "failing already");
+}
+
+#[test]
+fn work_in_a_worktree_is_checked_there() {
+    let project = with_hooks();
+    let tree = project.user.join("other");
+    project.git(&["worktree", "add", "--quiet", tree.to_str().unwrap()]);
+    project.write(tree.join("shop.py"), "broken(");
+    let run = fire_with(&project, "Stop", json!({"cwd": tree}));
+    assert_contains(run.exits(2).stderr, "--> shop.py:1");
 }

@@ -161,7 +161,7 @@ fn a_branch_cannot_bend_the_hidden_tests() {
     add_tax(&project, "2", Some(GOOD_TEST));
     project.write("test_accept.py", suite(GOOD_TEST));
     commit(&project, "Add tax");
-    let page = check(&project, &["HEAD^!", "--hidden", "test_accept.py"]).exits(1);
+    let page = check(&project, &["--hidden", "test_accept.py", "HEAD^!"]).exits(1);
     assert_contains(&page.stdout, "independent_failed");
     assert_contains(&page.stdout, "ran as it was before");
 }

@@ -118,7 +118,7 @@ fn of_testimony(testimony: &Testimony) -> Vec<Doubt> {
 fn of_objection(objection: &Objection, changes: &ChangeSet) -> Vec<Doubt> {
     let code = match objection {
         Objection::Weakens { path, how } => {
-            let doubt = Doubt::new(DoubtCode::TestsChanged, format!("the change {how}"));
+            let doubt = Doubt::new(DoubtCode::TestsChanged, format!("the diff {how}"));
             return vec![match changes.find(path) {
                 Some(change) => doubt.at_change(change),
                 None => doubt,

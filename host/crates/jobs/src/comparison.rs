@@ -164,8 +164,8 @@ pub fn repository(project: &Path, advice: &str) -> Result<Git> {
     }
 }
 
-const FORMS: &str = "Pass `staged`, a range such as main..topic, one commit as HEAD^!, a job's id, \
-                     or nothing for what is uncommitted";
+const FORMS: &str = "Pass `staged`, a range such as main..topic, one commit as HEAD^!, or nothing \
+                     for what is uncommitted";
 const SHALLOW_ADVICE: &str = "If the clone is shallow, as in CI, fetch the history first";
 
 /// Whether the checked-out branch is the project's main one, and `other` is no remote's copy of it.

@@ -17,7 +17,7 @@ use crate::tools::crew::{self, Check, Submitted};
 use base::error::Result;
 use jobs::app::App;
 use jobs::{Job, JobId, Receipt, worker};
-pub(super) use report::Report;
+pub(super) use report::{Diagnostic, Report};
 pub(super) use text::diagnostics;
 
 #[derive(clap::Args)]

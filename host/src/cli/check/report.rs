@@ -3,20 +3,29 @@
 use std::ops::RangeInclusive;
 
 use crate::cli::job_result;
-use base::config::repository_top;
+use base::config::{Requirement, repository_top};
 use base::diff::{self, Excerpt};
 use base::error::Result;
-use base::{ChangeSet, text};
+use base::workspace::Blob;
+use base::{Change, ChangeSet, text};
 use evidence::assessment::{Assessment, Doubt, DoubtCode, Grade};
 use evidence::{Place, Verdict, VerifySummary};
 use jobs::app::App;
 use jobs::changes::Stage;
+use jobs::spec::Work;
 use jobs::{JobId, JobView, Reader, Warning};
+use languages::syntax;
+
+const MOST_REGRESSIONS: usize = 3;
 
 pub struct Report {
     pub id: JobId,
     pub grade: Grade,
     pub has_passed: bool,
+    /// The grade that was required, if this one is below it.
+    shortfall: Option<Requirement>,
+    /// Whether a worker could be had to mend the doubts, as far as the check shows.
+    pub can_be_mended: bool,
     /// What was checked, and how large it is.
     pub subject: String,
     /// What the grade rests on.
@@ -52,10 +61,18 @@ impl Report {
         let changes = app.jobs.changes(job.id, Stage::Diff)?;
         let mut diagnostics = Vec::new();
         if job.verdict == Some(Verdict::Failed) {
+            diagnostics.extend(changes.iter().filter_map(Diagnostic::of_syntax_error));
             diagnostics.push(Diagnostic::of_failure(verify, evidence));
         }
-        let doubts = evidence.doubts.iter();
-        diagnostics.extend(doubts.map(|doubt| Diagnostic::of_doubt(doubt, &changes)));
+        let mut regressions = 0;
+        for doubt in &evidence.doubts {
+            // The failure of the command lists them all.
+            let is_listed = doubt.code == DoubtCode::Regression && evidence.broken.count > 0;
+            regressions += usize::from(is_listed);
+            if !is_listed || regressions <= MOST_REGRESSIONS {
+                diagnostics.push(Diagnostic::of_doubt(doubt, &changes));
+            }
+        }
 
         let warnings = job.warnings.iter();
         let warnings = warnings.filter(|warning| !matches!(warning, Warning::Weak { .. }));
@@ -75,6 +92,11 @@ impl Report {
             id: job.id,
             grade: evidence.grade(),
             has_passed: job_result::is_success(job),
+            shortfall: evidence.shortfall(),
+            can_be_mended: matches!(
+                &app.jobs.spec(job.id)?.work,
+                Work::Check(checking) if checking.reviewer.is_some()
+            ),
             subject: format!(
                 "{} It has {}, +{added} -{removed}.",
                 view.account.as_deref().unwrap_or_default(),
@@ -93,6 +115,9 @@ impl Report {
     pub fn meaning(&self) -> String {
         match self.grade {
             Grade::Strong => "tests that were written without seeing the change pass".to_owned(),
+            Grade::Fair if self.shortfall.is_some() => {
+                "nothing is in doubt, but `strong` is required".to_owned()
+            }
             Grade::Fair => "the tests pass, and nothing is in doubt".to_owned(),
             Grade::Weak => counted(self.diagnostics.len().max(1), "problem"),
         }
@@ -110,6 +135,27 @@ impl Diagnostic {
         Some(match &self.lines {
             Some(lines) => format!("{path}:{}", lines.start()),
             None => path,
+        })
+    }
+
+    /// A runner may only say which of its tests could not load.
+    fn of_syntax_error(change: &Change) -> Option<Self> {
+        let error_in = |file: &Option<Blob>| {
+            syntax::first_error(&change.path, &text::decode(&file.as_ref()?.bytes))
+        };
+        let (line, message) = error_in(&change.after)?;
+        // The grammar may lag behind the language.
+        if error_in(&change.before).is_some() {
+            return None;
+        }
+        Some(Self {
+            code: "syntax".to_owned(),
+            message: message.lines().next()?.to_owned(),
+            path: Some(change.path.clone()),
+            lines: Some(line..=line),
+            excerpt: diff::excerpt(change, Some(line..=line)),
+            is_of_change: true,
+            ..Self::default()
         })
     }
 
@@ -166,7 +212,10 @@ impl Diagnostic {
             test: place.and_then(Place::test).map(ToString::to_string),
             excerpt,
             detail: doubt.detail.clone(),
-            help: help(doubt.code, path),
+            help: help(
+                doubt.code,
+                path.or(place.and_then(Place::test).map(|id| id.unit())),
+            ),
             is_of_change: !matches!(doubt.code, DoubtCode::NoTestResults | DoubtCode::Incomplete),
         }
     }
@@ -179,7 +228,7 @@ fn help(code: DoubtCode, path: Option<&str>) -> Option<String> {
                                 to stay the same, pass `--intent refactor`"
             .to_owned(),
         DoubtCode::TestsChanged | DoubtCode::TestsNotRun => {
-            let path = shlex::try_quote(path.unwrap_or("PATH")).ok()?;
+            let path = shlex::try_quote(path.unwrap_or("FILE")).ok()?;
             format!("if the change is meant to alter these tests, pass `--may-change-tests {path}`")
         }
         DoubtCode::NoTestResults => {

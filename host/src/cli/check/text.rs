@@ -27,11 +27,7 @@ pub fn page(report: &Report) -> String {
         one_line(&report.subject),
         style(one_line(&report.figures)).dim()
     );
-    if report
-        .diagnostics
-        .iter()
-        .any(|diagnostic| diagnostic.is_of_change)
-    {
+    if report.can_be_mended && report.diagnostics.iter().any(|it| it.is_of_change) {
         let id = report.id;
         summary += &format!(
             "  To have a worker mend it: glm-crew delegate --continue-job {id} \"Mend the doubts\"\n"

@@ -52,11 +52,17 @@ pub struct Check {
         help = "Lowest grade that exits 0. Default fair"
     )]
     pub require: Option<Requirement>,
-    #[arg(long, num_args = 1.., help = "Globs of your own test files that stand in for the exam")]
+    #[arg(
+        long,
+        help = "A glob of your own test files that stand in for the exam. Repeat it for more"
+    )]
     #[serde(default)]
     pub hidden: Vec<String>,
     /// Globs of existing tests that it is meant to change
-    #[arg(long, num_args = 1..)]
+    #[arg(
+        long,
+        help = "A glob of existing tests that it is meant to change. Repeat it for more"
+    )]
     #[serde(default)]
     pub may_change_tests: Vec<String>,
     #[arg(long, help = "For the exam and the review. Default glm-5.3-flash")]
@@ -215,7 +221,8 @@ fn commands(
     }
     if commands.is_empty() {
         return Err(Code::VerifyUnavailable.error(
-            "no test command was found in this project. Pass one as `verify`, or set `[delegate] verify`",
+            "no test command was found in this project. Name one with `--verify`, \
+             the argument `verify` or the setting `[delegate] verify`",
         ));
     }
     Ok(commands)
