@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,13 +19,12 @@ use crate::tools::crew::{self, Check, Submitted};
 use base::config::{read_file, replace_file, repository_top};
 use base::error::{Code, Result};
 use base::text;
-use evidence::Verdict;
 use evidence::assessment::DoubtCode;
 use jobs::app::App;
 use jobs::checking::CheckedChange;
 use jobs::comparison::{Comparison, repository};
 use jobs::worker;
-use languages::ecosystems::language_of;
+use languages::ecosystems::{Purpose, classify, language_of, purpose};
 use sandbox::git::Git;
 
 const FOLDER: &str = "conversations";
@@ -34,7 +34,8 @@ const LONGEST_FEEDBACK: usize = 8000;
 /// What the hooks remember of one conversation in one project.
 #[derive(Default, Serialize, Deserialize)]
 struct Memory {
-    /// The commit that was checked out when the turn began.
+    /// When the turn began, in milliseconds, and the commit that was checked out then.
+    began_at: Option<i64>,
     commit: Option<String>,
     /// A hash of each file that differed from it then, or when Claude last stopped.
     files: BTreeMap<String, String>,
@@ -43,12 +44,13 @@ struct Memory {
 }
 
 pub(super) fn begin_turn(app: &App, event: &Value) -> Result<()> {
+    let file = memory_file(app, event)?;
     let app = &*where_claude_works(app, event);
     let Some(git) = git_of(app) else {
         return Ok(());
     };
-    let file = memory_file(app, event)?;
     let mut memory = Memory::read(&file);
+    memory.began_at = Some(base::now());
     memory.commit = git.line(&["rev-parse", "--verify", "--quiet", "HEAD"]).ok();
     // What keeps the files from being read is reported when Claude stops.
     memory.files = changed_files(app, &git, "").unwrap_or_default();
@@ -58,11 +60,11 @@ pub(super) fn begin_turn(app: &App, event: &Value) -> Result<()> {
 
 /// Exit status 2 keeps Claude from stopping, and shows it standard error.
 pub(super) async fn end_turn(app: &App, terminal: Terminal, event: &Value) -> Result<()> {
+    let file = memory_file(app, event)?;
     let app = &*where_claude_works(app, event);
     let Some(git) = block_in_place(|| git_of(app)) else {
         return Ok(());
     };
-    let file = memory_file(app, event)?;
     let mut memory = Memory::read(&file);
     let news = new_doubts(app, &git, &mut memory).await;
     // Claude can do nothing about what keeps the work from being checked.
@@ -114,9 +116,15 @@ async fn new_doubts(app: &App, git: &Git, memory: &mut Memory) -> Result<Vec<Dia
     let base = block_in_place(|| memory.base(git)).unwrap_or_default();
     let files = block_in_place(|| changed_files(app, git, &base))?;
     let before = std::mem::replace(&mut memory.files, files);
-    let mut own: Vec<String> = memory.files.keys().cloned().collect();
-    own.retain(|path| before.get(path) != memory.files.get(path));
-    if own.is_empty() {
+    let mut own: Vec<String> = memory.files.keys().chain(before.keys()).cloned().collect();
+    own.retain(|path| {
+        before.get(path) != memory.files.get(path)
+            && !memory.predates_turn(&app.environment.directory.join(path))
+    });
+    if memory.files.is_empty() {
+        memory.said.clear();
+    }
+    if own.is_empty() || memory.files.is_empty() {
         return Ok(Vec::new());
     }
     let check = Check {
@@ -146,23 +154,22 @@ async fn new_doubts(app: &App, git: &Git, memory: &mut Memory) -> Result<Vec<Dia
 impl Memory {
     /// The `doubts` about Claude's `own` files that it has not heard yet.
     fn note_news(&mut self, doubts: Vec<Diagnostic>, own: &[String]) -> Vec<Diagnostic> {
-        let has_own_code = own.iter().any(|path| language_of(path).is_known());
+        let is_source =
+            |path: &String| language_of(path).is_known() && !classify(path).may_be_test();
         let said_before = std::mem::take(&mut self.said);
         let mut news = Vec::new();
         for mut doubt in doubts {
-            let (is_own, cause) = match (&doubt.test, &doubt.path) {
-                _ if doubt.code == DoubtCode::NoEffect.to_string() => (has_own_code, None),
-                (None, Some(path)) if doubt.code != Verdict::Failed.to_string() => {
-                    (own.contains(path), Some(path))
-                }
-                _ => (true, None),
-            };
-            // Lines move as the work goes on, so they are no part of what a doubt is known by. One
-            // about the whole change may have a new cause after each edit.
-            let cause = cause
-                .cloned()
-                .unwrap_or_else(|| format!("{:?}", self.files));
-            let key = text::sha256(format!("{:?}", (&doubt.message, &doubt.test, cause)));
+            // Lines move as the work goes on, so they are no part of what a doubt is known by.
+            let mut facts = format!("{:?}", (&doubt.message, &doubt.test, &doubt.path));
+            let mut is_own =
+                doubt.test.is_some() || doubt.path.as_ref().is_none_or(|it| own.contains(it));
+            // This one is about all of the source, and is news for each new piece of it.
+            if doubt.code == DoubtCode::NoEffect.to_string() {
+                let sources = self.files.iter().filter(|(path, _)| is_source(path));
+                facts += &format!("{:?}", Vec::from_iter(sources));
+                is_own = own.iter().any(is_source);
+            }
+            let key = text::sha256(facts);
             let is_known = said_before.contains(&key);
             if is_known || (doubt.is_of_change && is_own) {
                 self.said.insert(key);
@@ -180,15 +187,38 @@ impl Memory {
         serde_json::from_slice(&bytes).unwrap_or_default()
     }
 
-    /// The turn's first commit, if all since then were made here. Those of a pull are not Claude's.
+    /// The latest commit that was not written here during the turn, as those of a pull were not.
     fn base(&self, git: &Git) -> Option<String> {
-        let commit = self.commit.as_ref()?;
-        git.text(&["merge-base", "--is-ancestor", commit, "HEAD"])
+        let began_at = self.began_at? / 1000;
+        let user = git.line(&["var", "GIT_AUTHOR_IDENT"]).ok()?;
+        let format = "--format=%H %at <%ae>";
+        let log = git
+            .text(&[
+                "log",
+                "--no-show-signature",
+                "--first-parent",
+                "-n100",
+                format,
+            ])
             .ok()?;
-        let moves = git.text(&["reflog", "-n200", "--format=%H %gs"]).ok()?;
-        let mut since = moves.lines().take_while(|line| !line.starts_with(commit));
-        let is_commit = |line: &str| line.split([' ', ':']).nth(1) == Some("commit");
-        since.all(is_commit).then(|| commit.clone())
+        log.lines().find_map(|line| {
+            let mut fields = line.splitn(3, ' ');
+            let (commit, time, email) = (fields.next()?, fields.next()?, fields.next()?);
+            let is_of_turn = time.parse::<i64>().ok()? >= began_at
+                && user.contains(email)
+                && self.commit.as_deref() != Some(commit);
+            (!is_of_turn).then(|| commit.to_owned())
+        })
+    }
+
+    /// A worktree that Claude has entered may hold work from before.
+    fn predates_turn(&self, file: &Path) -> bool {
+        // The file system's clock is a little behind.
+        let is_older = |(file, began_at): (fs::Metadata, i64)| file.ctime() + 1 < began_at / 1000;
+        file.symlink_metadata()
+            .ok()
+            .zip(self.began_at)
+            .is_some_and(is_older)
     }
 }
 
@@ -200,7 +230,11 @@ fn git_of(app: &App) -> Option<Git> {
 fn changed_files(app: &App, git: &Git, base: &str) -> Result<BTreeMap<String, String>> {
     let comparison = Comparison::parse(git, base)?;
     let checked = CheckedChange::read(&*app.settings()?, &comparison, &GlobSet::empty())?;
-    let files = checked.changes.into_iter().map(|change| {
+    let tested = checked
+        .changes
+        .into_iter()
+        .filter(|it| purpose(it) != Purpose::Document);
+    let files = tested.map(|change| {
         let hash = change.after.map(|blob| text::sha256(blob.bytes));
         (change.path, hash.unwrap_or_default())
     });

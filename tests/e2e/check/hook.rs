@@ -99,7 +99,7 @@ fn what_keeps_it_from_checking_is_told_to_the_user_once() {
 #[test]
 fn a_failure_is_told_again_when_other_work_brings_it_back() {
     let project = with_hooks();
-    for price in ["6", "7"] {
+    for price in ["6", "6", "7"] {
         prompt(&project);
         project.write("shop.py", SHIPPING.replace('5', price));
         fire(&project, "Stop", false).exits(2);
@@ -118,6 +118,9 @@ fn pushed_commits_are_claudes_and_pulled_ones_are_not() {
     project.git(&["update-ref", "refs/remotes/origin/topic", "HEAD"]);
     fire(&project, "Stop", false).exits(2);
 
+    let author = "--author=Another <another@example.com>";
+    project.git(&["commit", "--quiet", "--amend", "--no-edit", author]);
+    project.git(&["update-ref", "refs/remotes/origin/topic", "HEAD"]);
     project.git(&["switch", "--quiet", "start"]);
     prompt(&project);
     project.git(&["merge", "--quiet", "origin/topic"]);
@@ -160,8 +163,30 @@ fn a_suite_that_fails_already_is_told_to_the_user() {
 fn work_in_a_worktree_is_checked_there() {
     let project = with_hooks();
     let tree = project.user.join("other");
-    project.git(&["worktree", "add", "--quiet", tree.to_str().unwrap()]);
+    prompt(&project);
+    let folder = tree.to_str().unwrap();
+    project.git(&["worktree", "add", "--quiet", folder]);
     project.write(tree.join("shop.py"), "broken(");
+    project.git(&[
+        "-C",
+        folder,
+        "commit",
+        "--quiet",
+        "--all",
+        "--message",
+        "Break it",
+    ]);
     let run = fire_with(&project, "Stop", json!({"cwd": tree}));
     assert_contains(run.exits(2).stderr, "--> shop.py:1");
+}
+
+#[test]
+fn a_failure_that_goes_on_is_told_once() {
+    let project = with_hooks();
+    project.write("shop.py", SHIPPING.replace('5', "6"));
+    for (path, status) in [("README.md", 0), ("a.py", 2), ("b.py", 0)] {
+        prompt(&project);
+        project.write(path, SHIPPING);
+        fire(&project, "Stop", false).exits(status);
+    }
 }
