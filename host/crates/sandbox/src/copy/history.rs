@@ -5,12 +5,12 @@
 //! command could write to.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use super::snapshot::Snapshot;
+use super::snapshot::{Entry, Snapshot};
 use crate::git::Git;
 use crate::remove_tree;
 use base::error::Result;
@@ -51,29 +51,49 @@ pub fn make(
     fs::write(folder.join("HEAD"), "ref: refs/heads/main\n")?;
     fs::write(folder.join("config"), CONFIG)?;
 
-    let mut excluded = String::new();
-    let stream_path = folder.join("stream");
-    let mut stream = BufWriter::new(File::create(&stream_path)?);
+    let (mut committed, mut excluded) = (Vec::new(), String::new());
+    for entry in &snapshot.entries {
+        if hidden.contains(&entry.path) || entry.path.contains(char::is_control) {
+            continue;
+        }
+        match entry.support || entry.size > LARGEST_FILE {
+            true => excluded += &format!("/{}\n", globset::escape(&entry.path)),
+            false => committed.push(entry),
+        }
+    }
+    for mount in &snapshot.mounted {
+        excluded += &format!("/{}\n", globset::escape(&mount.path));
+    }
+    fs::write(folder.join("info/exclude"), excluded)?;
+    let feed = |stdin| {
+        write_commit(
+            BufWriter::with_capacity(1 << 16, stdin),
+            snapshot,
+            &committed,
+            tag,
+        )
+    };
+    Git::of(&snapshot.project)?.import(folder, feed)
+}
+
+fn write_commit(
+    mut stream: impl Write,
+    snapshot: &Snapshot,
+    entries: &[&Entry],
+    tag: Option<&str>,
+) -> Result<()> {
     let message = "The project before the task";
     let length = message.len();
     write!(
         stream,
         "commit refs/heads/main\ncommitter {AUTHOR}\ndata {length}\n{message}\n"
     )?;
-    for entry in &snapshot.entries {
-        if hidden.contains(&entry.path) || entry.path.contains(char::is_control) {
-            continue;
-        }
-        let path = &entry.path;
-        if entry.support || entry.size > LARGEST_FILE {
-            excluded += &format!("/{}\n", globset::escape(path));
-            continue;
-        }
+    for entry in entries {
         let mode = match entry.mode {
             SYMLINK_MODE => SYMLINK_MODE,
             mode => 0o100_000 | mode,
         };
-        let quoted = path.replace('\\', r"\\").replace('"', "\\\"");
+        let quoted = entry.path.replace('\\', r"\\").replace('"', "\\\"");
         write!(
             stream,
             "M {mode:o} inline \"{quoted}\"\ndata {}\n",
@@ -81,20 +101,14 @@ pub fn make(
         )?;
         stream.write_all(&snapshot.blob(entry)?.bytes)?;
     }
-    for mount in &snapshot.mounted {
-        excluded += &format!("/{}\n", globset::escape(&mount.path));
-    }
     if let Some(tag) = tag {
         write!(
             stream,
             "\ntag {tag}\nfrom refs/heads/main\ntagger {AUTHOR}\ndata 0\n"
         )?;
     }
-    stream.flush()?;
-    fs::write(folder.join("info/exclude"), excluded)?;
-    let imported = Git::of(&snapshot.project)?.import(folder);
-    fs::remove_file(stream_path)?;
-    imported
+    stream.write_all(b"\ndone\n")?;
+    Ok(stream.flush()?)
 }
 
 /// Makes a git folder at `place` that borrows the objects in `history`.

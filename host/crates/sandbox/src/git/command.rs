@@ -1,7 +1,8 @@
 //! Runs one command of git. Each call blocks.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{ChildStdin, Command};
 
 use super::process::run;
 use base::error::{Code, Result};
@@ -74,23 +75,28 @@ impl Git {
         command
             .current_dir(&self.project)
             .envs(self.environment.clone());
-        run(words[0], command, &input)
+        run(words[0], command, |mut stdin| Ok(stdin.write_all(&input)?))
     }
 
-    /// Fills a new git folder from the file `stream` in it, which is for `git fast-import`.
-    pub fn import(&self, folder: &Path) -> Result<()> {
+    /// Fills the git `folder` from the stream of `git fast-import` that `feed` writes. One that does not
+    /// end in `done` is an error.
+    pub fn import(
+        &self,
+        folder: &Path,
+        feed: impl FnOnce(ChildStdin) -> Result<()> + Send,
+    ) -> Result<()> {
         // Inherited variables and settings could send git to another repository, or run hooks.
         // Without the padding, glibc shrinks and grows the heap for each file, which takes two
         // thirds of the time.
         let script = r#"git() {
                 /usr/bin/env -i GIT_DIR=. GIT_CONFIG_NOSYSTEM=1 MALLOC_TOP_PAD_=4194304 "$0" "$@"
             }
-            git -c core.compression=0 -c fastimport.unpackLimit=0 fast-import --quiet --depth=0 <stream &&
+            git -c core.compression=0 -c fastimport.unpackLimit=0 fast-import --quiet --depth=0 --done &&
             git read-tree HEAD"#;
         let mut command = Command::new("/bin/sh");
         command
             .args(["-c", script, &self.program])
             .current_dir(folder);
-        run("fast-import", command, &[]).map(drop)
+        run("fast-import", command, feed).map(drop)
     }
 }

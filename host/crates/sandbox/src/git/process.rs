@@ -1,8 +1,8 @@
 //! Runs git to its end on the calling thread, inside a runtime or not.
 
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::{ChildStdin, Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
@@ -16,8 +16,12 @@ use base::text;
 const TIMEOUT: Duration = Duration::from_secs(600);
 const LARGEST_OUTPUT: u64 = 1 << 30;
 
-/// Gives what `git NAME` printed, or an error with its complaint.
-pub fn run(name: &str, mut command: Command, input: &[u8]) -> Result<Vec<u8>> {
+/// Gives what `git NAME` printed, or an error with its complaint. `feed` writes its input meanwhile.
+pub fn run(
+    name: &str,
+    mut command: Command,
+    feed: impl FnOnce(ChildStdin) -> Result<()> + Send,
+) -> Result<Vec<u8>> {
     for secret in key_variables() {
         command.env_remove(secret);
     }
@@ -33,7 +37,7 @@ pub fn run(name: &str, mut command: Command, input: &[u8]) -> Result<Vec<u8>> {
     let (still_reading, read_all) = mpsc::channel::<()>();
     let (output, complaint) = thread::scope(|scope| {
         // Git is free to end without reading its input.
-        scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
+        scope.spawn(|| stdin.map(feed));
         scope.spawn(move || {
             if read_all.recv_timeout(TIMEOUT) == Err(RecvTimeoutError::Timeout) {
                 let _ = kill_process_group(group, Signal::KILL);
