@@ -91,7 +91,10 @@ fn baseline() -> Result<String, Failure> {
             &excerpt(&baseline.output, 4_000),
         ]),
         "passed" => "passed before any change.".into(),
-        _ => "has no test to run yet.".into(),
+        _ => match baseline.objections.first() {
+            Some(objection) => format!("{objection}."),
+            None => "has no test to run yet.".into(),
+        },
     };
     let body = format!("The work is judged by `{command}`, which {standing}");
     Ok(section("Verification", &body))

@@ -286,21 +286,37 @@ fn show(app: &App, terminal: Terminal, id: JobId, attempt: Option<u8>) -> Result
     let shown = attempts.chosen(attempt)?;
     let task = app.jobs.spec(id)?.task;
     let steps = journal::steps(app.jobs.journal(shown)?)?;
+    let until = view.job.state.finished_at().unwrap_or_else(base::now);
+    let times = app.jobs.stage_times(id, until)?;
     if terminal.json {
         let mut record = json!(Receipt::of(&view));
+        let stage = |(name, time): &(String, Duration)| json!({"name": name, "seconds": time.as_secs_f64()});
+        record["stages"] = times.iter().map(stage).collect();
         record["task"] = json!(task);
         record["steps"] = json!(steps);
         record["attempts"] = json!(attempts.rows);
         terminal.print(record);
     } else {
         terminal.print(format!(
-            "{}\n{}{}",
+            "{}\n{}{}{}",
             transcript::render(&task, &steps),
+            time_table(&times),
             attempt_list::render(&attempts),
             job_result::summary(&view)
         ));
     }
     Ok(())
+}
+
+fn time_table(times: &[(String, Duration)]) -> String {
+    let mut table = String::new();
+    for (name, time) in times.iter().filter(|(_, time)| time.as_millis() >= 50) {
+        table += &format!("{:>8.1} s  {name}\n", time.as_secs_f64());
+    }
+    match table.is_empty() {
+        true => table,
+        false => format!("Where the time went:\n{table}\n"),
+    }
 }
 
 fn diff(app: &App, terminal: Terminal, id: JobId) -> Result<()> {

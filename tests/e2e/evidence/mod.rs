@@ -8,4 +8,5 @@ mod hidden;
 mod receipt;
 mod runs;
 pub mod shop;
+mod slow_suites;
 mod workers;

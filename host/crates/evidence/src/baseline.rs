@@ -2,6 +2,8 @@
 
 mod hooks;
 
+use std::time::Duration;
+
 use crate::diagnosis::Advice;
 use crate::facts::CommandRuns;
 use crate::lab::{Lab, RunSpec};
@@ -9,6 +11,9 @@ use crate::run::Run;
 use crate::terms::KnownFailures;
 use base::error::{Code, Result};
 use base::{ChangeSet, text};
+
+/// For a run with the change, which may have to build much that the baseline found built.
+const LEAST_TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(Clone)]
 pub struct Baseline {
@@ -23,12 +28,14 @@ impl Baseline {
         known: &KnownFailures,
     ) -> Result<Self> {
         let make = hooks::run_unharmed(lab, runs.test_command(), known);
-        let run = lab.baseline(name_of(runs), Box::pin(make)).await?;
+        let run = lab.baseline(name_of(runs), false, Box::pin(make)).await?;
         Ok(Self::explained(lab, run))
     }
 
+    /// Later jobs find this one.
     pub async fn make(lab: &dyn Lab, runs: &CommandRuns, known: &KnownFailures) -> Result<Self> {
-        let run = hooks::run_unharmed(lab, runs.test_command(), known).await?;
+        let make = hooks::run_unharmed(lab, runs.test_command(), known);
+        let run = lab.baseline(name_of(runs), true, Box::pin(make)).await?;
         Ok(Self::explained(lab, run))
     }
 
@@ -40,7 +47,7 @@ impl Baseline {
             ..RunSpec::deciding(runs.test_command(), &ChangeSet::default())
         };
         let name = format!("visible {}", name_of(runs));
-        lab.baseline(name, lab.run(spec)).await
+        lab.baseline(name, false, lab.run(spec)).await
     }
 
     fn explained(lab: &dyn Lab, run: Run) -> Self {
@@ -49,6 +56,9 @@ impl Baseline {
     }
 
     pub fn add_to(&self, runs: &mut CommandRuns) {
+        if runs.follows_baseline && self.run.exit_code.is_some() {
+            runs.timeout = LEAST_TIMEOUT.max(3 * self.run.duration);
+        }
         runs.before = Some(self.run.clone());
         runs.advice = self.advice.iter().map(|each| each.text.clone()).collect();
     }

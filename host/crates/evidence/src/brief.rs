@@ -15,10 +15,29 @@ use base::error::Result;
 use base::workspace::globs::protected_in;
 use languages::ecosystems::scripts_in;
 
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(600);
+const BASELINE_TIMEOUT: Duration = Duration::from_secs(1800);
 
-/// Takes a line on what is going on.
-pub type Progress = Box<dyn Fn(&str) + Send + Sync>;
+pub type Progress = Box<dyn Fn(Step) + Send + Sync>;
+
+/// What is going on.
+pub struct Step {
+    pub name: &'static str,
+    /// So many are done, of so many.
+    pub count: Option<(usize, usize)>,
+}
+
+impl Step {
+    pub(crate) fn counting(name: &'static str, done: usize, all: usize) -> Self {
+        let count = Some((done, all));
+        Self { name, count }
+    }
+}
+
+impl From<&'static str> for Step {
+    fn from(name: &'static str) -> Self {
+        Self { name, count: None }
+    }
+}
 
 pub struct Brief {
     /// The command that every change must pass.
@@ -32,7 +51,7 @@ pub struct Brief {
     pub progress: Progress,
     /// Globs in `grading` may begin with this.
     project: PathBuf,
-    timeout: Duration,
+    timeout: Option<Duration>,
     /// The scripts that start the services and tell when they are ready.
     helpers: Vec<String>,
 }
@@ -53,9 +72,7 @@ impl Brief {
             failed_exams: Arc::new(InMemory::default()),
             progress: Box::new(|_| {}),
             project: project.to_owned(),
-            timeout: delegate
-                .timeout
-                .map_or(DEFAULT_TIMEOUT, |seconds| seconds.0),
+            timeout: delegate.timeout.map(|seconds| seconds.0),
             helpers,
         }
     }
@@ -96,7 +113,8 @@ impl Brief {
         Some(CommandRuns {
             command: self.verify.clone()?,
             report: self.grading.report.clone(),
-            timeout: self.timeout,
+            timeout: self.timeout.unwrap_or(BASELINE_TIMEOUT),
+            follows_baseline: self.timeout.is_none(),
             ..CommandRuns::default()
         })
     }
@@ -106,7 +124,8 @@ impl Brief {
             command: check.command.clone(),
             cwd: check.cwd.clone().unwrap_or_default(),
             report: check.report.clone(),
-            timeout: self.timeout,
+            timeout: self.timeout.unwrap_or(BASELINE_TIMEOUT),
+            follows_baseline: self.timeout.is_none(),
             is_check: true,
             ..CommandRuns::default()
         }

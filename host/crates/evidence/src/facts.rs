@@ -34,6 +34,8 @@ pub struct CommandRuns {
     /// The JUnit XML that it writes, if its runner is not known.
     pub report: Option<String>,
     pub timeout: Duration,
+    /// Whether the user has set no limit, so that the baseline decides that of later runs.
+    pub follows_baseline: bool,
     pub is_check: bool,
     /// A check's folder may not exist in the snapshot, so it can lack a baseline.
     pub before: Option<Run>,

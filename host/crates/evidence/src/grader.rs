@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use futures::future::{OptionFuture, join};
 use tokio::sync::OnceCell;
 use tokio::task::block_in_place;
 
@@ -20,7 +21,8 @@ use crate::known_failures::is_acceptable;
 use crate::lab::{Lab, RunSpec};
 use crate::probe::Prober;
 use crate::questions::exam::Examiner;
-use crate::questions::old_tests;
+use crate::questions::{flips, old_tests};
+use crate::screening::Screening;
 use crate::shift::Shift;
 use crate::stopwatch::Stopwatch;
 use crate::terms::Terms;
@@ -32,6 +34,8 @@ use base::config::Check;
 use base::error::Result;
 use base::workspace::globs::globs;
 
+const BASELINE: &str = "Running the checks once before the change";
+
 /// Grades a change that is finished. Work that goes on takes the same steps through a [`Grader`],
 /// which judges many versions against one baseline.
 pub async fn grade(
@@ -40,7 +44,7 @@ pub async fn grade(
     brief: Brief,
     witness: &dyn Witness,
 ) -> Result<(Judgement, Assessment)> {
-    let grader = Grader::with_baseline(lab, brief).await?;
+    let grader = Grader::new(lab, brief)?;
     let submission = Submission::of(changes.clone(), witness.examiner());
     let judgement = grader.judge(submission).await?;
     let testimony = witness.testify(judgement.verdict()).await?;
@@ -52,12 +56,13 @@ pub struct Grader {
     lab: Arc<dyn Lab>,
     brief: Brief,
     terms: Arc<Terms>,
-    /// The main command, with its run on the snapshot.
-    main: Option<(CommandRuns, Baseline)>,
+    /// That of the main command.
+    baseline: OnceCell<Baseline>,
     /// That of each check, which is made when a change first touches it.
     check_baselines: Vec<OnceCell<Baseline>>,
     stopwatch: Stopwatch,
     has_seen_flaky: AtomicBool,
+    screening: Screening,
 }
 
 /// One version of the work.
@@ -82,31 +87,37 @@ impl<'a> Submission<'a> {
 }
 
 impl Grader {
-    /// Runs the main command on the snapshot.
-    pub async fn with_baseline(lab: Arc<dyn Lab>, brief: Brief) -> Result<Self> {
-        let terms = brief.terms(&*lab)?;
-        (brief.progress)("Running the checks once before the change");
-        let mut main = None;
-        if let Some(mut runs) = brief.main_command() {
-            let baseline = Baseline::find_or_make(&*lab, &runs, &terms.known_failures).await?;
-            baseline.add_to(&mut runs);
-            main = Some((runs, baseline));
-        }
+    pub fn new(lab: Arc<dyn Lab>, brief: Brief) -> Result<Self> {
         Ok(Self {
+            terms: Arc::new(brief.terms(&*lab)?),
+            baseline: OnceCell::new(),
             check_baselines: vec![OnceCell::new(); brief.checks.len()],
             lab,
             brief,
-            terms: Arc::new(terms),
-            main,
             stopwatch: Stopwatch::default(),
             has_seen_flaky: AtomicBool::new(false),
+            screening: Screening::default(),
         })
+    }
+
+    /// The main command with its run on the snapshot, which is made when it is first asked for.
+    async fn main(&self) -> Result<Option<(CommandRuns, &Baseline)>> {
+        let Some(mut runs) = self.brief.main_command() else {
+            return Ok(None);
+        };
+        let make = || {
+            (self.brief.progress)(BASELINE.into());
+            Baseline::find_or_make(&*self.lab, &runs, &self.terms.known_failures)
+        };
+        let baseline = self.baseline.get_or_try_init(make).await?;
+        baseline.add_to(&mut runs);
+        Ok(Some((runs, baseline)))
     }
 
     /// Refuses a `task` whose tests no change could make pass. That includes the checks of the
     /// `attached` files, which it is likely to touch.
     pub async fn require_chance(&self, task: &str, attached: &[String]) -> Result<()> {
-        if let Some((_, baseline)) = &self.main {
+        if let Some((_, baseline)) = self.main().await? {
             obstacles::require_chance(baseline, &self.terms, task)?;
         }
         for (index, check) in self.brief.checks.iter().enumerate() {
@@ -119,7 +130,7 @@ impl Grader {
 
     /// The main command's run on the snapshot as a role sees that, without the hidden tests.
     pub async fn visible_baseline(&self) -> Result<Judgement> {
-        let Some((runs, baseline)) = &self.main else {
+        let Some((runs, baseline)) = &self.main().await? else {
             return Ok(Judgement::of_run(None));
         };
         if self.terms.hidden.is_empty() {
@@ -130,8 +141,18 @@ impl Grader {
         Ok(Judgement::of_run(Some(&visible)).telling_role(output))
     }
 
+    /// Waits for a `baseline` that is being made. That is no time of the worker's.
+    pub async fn wait_for<T>(&self, baseline: impl Future<Output = T>) -> T {
+        (self.brief.progress)(BASELINE.into());
+        self.stopwatch.time(baseline).await
+    }
+
+    pub fn command(&self) -> Option<String> {
+        self.brief.verify.clone()
+    }
+
     pub fn baseline_exit_code(&self) -> Option<i32> {
-        self.main.as_ref()?.1.run.exit_code
+        self.baseline.get()?.run.exit_code
     }
 
     /// All the time that has gone into runs beyond the verification, and into the exam.
@@ -139,10 +160,23 @@ impl Grader {
         self.stopwatch.total()
     }
 
+    /// For work that can still be mended: the failure of a test that it concerns, if the whole suite
+    /// would take long to show that.
+    pub async fn screen(&self, changes: &ChangeSet) -> Result<Option<Judgement>> {
+        let Some((runs, _)) = self.main().await? else {
+            return Ok(None);
+        };
+        let (lab, progress) = (&*self.lab, &self.brief.progress);
+        self.screening
+            .run(lab, &runs, &self.terms, changes, progress)
+            .await
+    }
+
     /// Runs the commands on the change, decides its verdict, and questions a pass.
     pub async fn judge(&self, submission: Submission<'_>) -> Result<Judgement> {
         let changes = &submission.changes;
         let mut evidence = self.gather(&submission).await?;
+        self.screening.note_failures(&evidence);
         let mut findings = Findings::default();
         let questioning = self.question(&mut evidence, &submission, &mut findings);
         let decision = self.stopwatch.time(questioning).await;
@@ -175,7 +209,7 @@ impl Grader {
         }
         let refused_links = lab.refused_links(changes.clone()).await?;
         let mut commands = self.commands_for(changes).await?;
-        (self.brief.progress)("Running the checks with the change");
+        (self.brief.progress)("Running the checks with the change".into());
         let mut has_failed = false;
         for runs in &mut commands {
             // A check that cannot pass must not hide behind failures that the worker is paid to mend.
@@ -237,12 +271,18 @@ impl Grader {
             return decision;
         }
 
-        let time = grading.seconds.map(|seconds| seconds.0);
-        let mut prober = Prober::new(&*self.lab, &evidence.commands, time);
+        let mut prober = Prober::new(&*self.lab, &evidence.commands, &self.brief);
         prober.has_seen_flaky = self.has_seen_flaky.load(Ordering::Relaxed);
+        let mut flipped = None;
         if decide::had_tests(evidence) {
-            (self.brief.progress)("Running the old tests on the new source");
-            match old_tests::ask(&mut prober, &trial, &decide::scripts(evidence)).await {
+            prober.report("Running the old tests on the new source, and the new on the old");
+            let wants_flips = self.terms.intent == Intent::Change && !submission.was_questioned;
+            let flips = OptionFuture::from(wants_flips.then(|| flips::ask(&prober, &trial)));
+            let scripts = decide::scripts(evidence);
+            let (answer, flips) = join(old_tests::ask(&prober, &trial, &scripts), flips).await;
+            // If that was cut short, so is the same question in its turn.
+            flipped = flips.and_then(Result::ok);
+            match answer {
                 Ok(answer) => evidence.old_tests = answer,
                 Err(cut) => {
                     findings.doubts.push(doubts::cut_short(&cut));
@@ -259,7 +299,7 @@ impl Grader {
                 subjects: &grading.subjects,
                 examiner: submission.examiner,
                 failed_exams: &*self.brief.failed_exams,
-                report: &self.brief.progress,
+                flipped,
                 findings,
             };
             if submission.was_questioned {
@@ -289,7 +329,7 @@ impl Grader {
 
     /// The main command and the checks that `changes` touch, each with its baseline.
     async fn commands_for(&self, changes: &ChangeSet) -> Result<Vec<CommandRuns>> {
-        let mut commands = Vec::from_iter(self.main.as_ref().map(|(runs, _)| runs.clone()));
+        let mut commands = Vec::from_iter(self.main().await?.map(|(runs, _)| runs));
         for (index, check) in self.brief.checks.iter().enumerate() {
             if !is_touched(check, changes.paths())? {
                 continue;

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 
+use futures::future::join;
 use tokio::task::block_in_place;
 
 use crate::doubts;
@@ -15,12 +16,15 @@ use crate::questions::failed_exams::{self, FailedExams};
 use crate::questions::mutants::{self, Judges, Version};
 use crate::questions::{flips, old_tests, reruns, unrun};
 use crate::shift::is_in_changed_file;
-use crate::trial::{Trial, select_tests};
+use crate::trial::Trial;
 use crate::variants::{self, Purpose, Variant, is_inert, purpose};
 use base::workspace::Blob;
 use base::{Change, ChangeSet};
 use languages::ecosystems::{Outcome, TestId};
 use languages::syntax;
+
+/// What variants have shown, and why not all were tried.
+type Tried = (Findings, Result<(), Cut>);
 
 pub struct Inquiry<'a> {
     pub prober: Prober<'a>,
@@ -29,7 +33,8 @@ pub struct Inquiry<'a> {
     pub subjects: &'a [Subject],
     pub examiner: Option<&'a dyn Examiner>,
     pub failed_exams: &'a dyn FailedExams,
-    pub report: &'a (dyn Fn(&str) + Send + Sync),
+    /// The tests that need the change, if they have been looked for.
+    pub flipped: Option<BTreeSet<TestId>>,
     pub findings: &'a mut Findings,
 }
 
@@ -93,50 +98,59 @@ impl<'a> Inquiry<'a> {
         if exams.is_empty() {
             return Ok(());
         }
-        (self.report)("Running the independent tests that failed before");
+        self.prober
+            .report("Running the independent tests that failed before");
         let (trial, source) = (self.trial, self.source_for_exam());
-        failed_exams::ask(
-            &mut self.prober,
-            trial,
-            &source,
-            &exams,
-            latest,
-            self.findings,
-        )
-        .await
+        failed_exams::ask(&self.prober, trial, &source, &exams, latest, self.findings).await
     }
 
     async fn question_change(&mut self) -> Result<Option<Sitting>, Cut> {
         let trial = self.trial;
-        (self.report)("Running the new tests on the old source");
-        let mut flipped = flips::ask(&mut self.prober, trial).await?;
+        let mut variants = block_in_place(|| variants::variants(trial.changes));
+        variants.retain(|variant| self.is_under(&variant.path, &[Intent::Change, Intent::Tests]));
+        variants.extend(self.blanks_under(&[Intent::Refactor]));
+        let are_stubs = !variants.is_empty() && variants.iter().all(Variant::undoes_stub);
+
+        let mut flipped = match self.flipped.take() {
+            Some(flipped) => flipped,
+            None => flips::ask(&self.prober, trial).await?,
+        };
         self.findings.shift.fixed.clone_from(&flipped);
-        if !self.is_repeatable(&flipped | &trial.new_tests()).await? {
+        let concerned = &flipped | &trial.new_tests();
+        let wanted = |flipped: &BTreeSet<TestId>| match flipped.is_empty() || are_stubs {
+            true => &[],
+            false => &variants[..],
+        };
+        let mut judges = Judges {
+            likely: flipped.clone(),
+            are_alone: false,
+        };
+        let Some(mut tried) = self
+            .repeat_and_break(&concerned, wanted(&flipped), &judges)
+            .await?
+        else {
             return Ok(None);
-        }
-        if !self.prober.can_select {
+        };
+        if !self.prober.can_select() {
             // The tests depend on others, so they may have failed only for having run alone.
-            flipped = flips::ask(&mut self.prober, trial).await?;
+            flipped = flips::ask(&self.prober, trial).await?;
             self.findings.shift.fixed.clone_from(&flipped);
+            judges.likely.clone_from(&flipped);
+            tried = self
+                .try_variants(trial.changes, wanted(&flipped), &judges)
+                .await;
         }
         if flipped.is_empty() {
             self.findings.doubts.push(doubts::no_effect(trial.changes));
             return Ok(None);
         }
-        let mut variants = block_in_place(|| variants::variants(trial.changes));
-        variants.retain(|variant| self.is_under(&variant.path, &[Intent::Change, Intent::Tests]));
-        variants.extend(self.blanks_under(&[Intent::Refactor]));
-        if !variants.is_empty() && variants.iter().all(Variant::undoes_stub) {
+        if are_stubs {
             self.findings
                 .doubts
                 .push(doubts::untested(&variants[0], trial.changes));
             return Ok(None);
         }
-        let judges = Judges {
-            likely: select_tests(&flipped),
-            only: None,
-        };
-        self.try_variants(trial.changes, &variants, judges).await?;
+        self.add(tried)?;
         self.seek_confirmation().await
     }
 
@@ -165,10 +179,11 @@ impl<'a> Inquiry<'a> {
             return Ok(None);
         }
         let judges = Judges {
-            likely: Default::default(),
-            only: None,
+            likely: trial.new_tests(),
+            are_alone: false,
         };
-        self.try_variants(trial.changes, &blanks, judges).await?;
+        let tried = self.try_variants(trial.changes, &blanks, &judges).await;
+        self.add(tried)?;
         self.seek_confirmation().await
     }
 
@@ -204,10 +219,11 @@ impl<'a> Inquiry<'a> {
             return Ok(());
         }
         let judges = Judges {
-            likely: select_tests(&tests),
-            only: Some(tests),
+            likely: tests,
+            are_alone: true,
         };
-        self.try_variants(&sources, &faults, judges).await
+        let tried = self.try_variants(&sources, &faults, &judges).await;
+        self.add(tried)
     }
 
     /// The faults to plant in the subjects, and the change with an entry for each of those files.
@@ -233,26 +249,55 @@ impl<'a> Inquiry<'a> {
         Ok((sources, faults))
     }
 
-    /// A test that fails by chance would seem to catch variants, so this is asked before them.
     async fn is_repeatable(&mut self, tests: BTreeSet<TestId>) -> Result<bool, Cut> {
-        (self.report)("Running the tests concerned again");
-        let failures = reruns::ask(&mut self.prober, self.trial, &tests).await?;
+        self.prober.report("Running the tests concerned again");
+        let failures = reruns::ask(&self.prober, self.trial, &tests).await?;
         self.findings.doubts.extend(doubts::flaky(&failures));
         Ok(failures.is_empty())
     }
 
-    async fn try_variants(
+    /// Reruns the `tests` while the variants are tried. If one of them is flaky, the variants say nothing.
+    async fn repeat_and_break(
         &mut self,
+        tests: &BTreeSet<TestId>,
+        variants: &[Variant],
+        judges: &Judges,
+    ) -> Result<Option<Tried>, Cut> {
+        let reruns = reruns::ask(&self.prober, self.trial, tests);
+        let (failures, tried) = join(
+            reruns,
+            self.try_variants(self.trial.changes, variants, judges),
+        )
+        .await;
+        let failures = failures?;
+        self.findings.doubts.extend(doubts::flaky(&failures));
+        Ok(failures.is_empty().then_some(tried))
+    }
+
+    async fn try_variants(
+        &self,
         sources: &ChangeSet,
         variants: &[Variant],
-        judges: Judges,
-    ) -> Result<(), Cut> {
-        let count = variants.len();
-        (self.report)(&format!(
-            "Breaking the code to see if tests notice ({count})"
-        ));
-        let prober = &mut self.prober;
-        mutants::ask(prober, self.trial, sources, variants, judges, self.findings).await
+        judges: &Judges,
+    ) -> Tried {
+        let mut findings = Findings::default();
+        if variants.is_empty() {
+            return (findings, Ok(()));
+        }
+        let version = Version {
+            changes: sources,
+            usual: &self.trial.after,
+        };
+        let outcome = mutants::ask(&self.prober, version, variants, judges, &mut findings).await;
+        (findings, outcome)
+    }
+
+    fn add(&mut self, (found, outcome): Tried) -> Result<(), Cut> {
+        self.findings.mutants.tried += found.mutants.tried;
+        self.findings.mutants.caught += found.mutants.caught;
+        self.findings.doubts.extend(found.doubts);
+        self.findings.notes.extend(found.notes);
+        outcome
     }
 
     /// Only work that nothing is in doubt about is worth the cost of independent tests.
@@ -266,7 +311,7 @@ impl<'a> Inquiry<'a> {
                 changes: trial.changes,
                 usual: &trial.after,
             };
-            let can_fail = mutants::can_fail(&mut self.prober, version, trial.hidden_tests());
+            let can_fail = mutants::can_fail(&self.prober, version, trial.hidden_tests());
             self.findings.set_confirmed(can_fail.await?);
             return Ok(None);
         }
@@ -276,9 +321,9 @@ impl<'a> Inquiry<'a> {
             self.findings.leave_unconfirmed(reason);
             return Ok(None);
         };
-        (self.report)("Setting an exam");
+        self.prober.report("Setting an exam");
         let source = self.source_for_exam();
-        let asking = exam::ask(&mut self.prober, trial, &source, examiner, self.findings);
+        let asking = exam::ask(&self.prober, trial, &source, examiner, self.findings);
         let (sitting, failed) = asking.await?;
         if !failed.failures.is_empty() {
             self.failed_exams.add(&failed)?;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures::future::BoxFuture;
+use serde_json::Value;
 
 use crate::diagnosis::Advice;
 use crate::run::Run;
@@ -11,7 +12,7 @@ use crate::symlinks::RefusedLink;
 use base::ChangeSet;
 use base::error::Result;
 use base::workspace::Blob;
-use languages::ecosystems::Selection;
+use languages::ecosystems::{RunMode, Selection};
 
 /// Runs commands on versions of one snapshot of a project.
 pub trait Lab: Send + Sync {
@@ -25,12 +26,26 @@ pub trait Lab: Send + Sync {
     fn hidden(&self) -> &BTreeSet<String>;
 
     /// The run on the bare snapshot that is kept under this `name`, or else the one that `make` gives.
+    /// With `is_anew`, that replaces any kept one.
     fn baseline<'a>(
         &'a self,
         _name: String,
+        _is_anew: bool,
         make: BoxFuture<'a, Result<Run>>,
     ) -> BoxFuture<'a, Result<Run>> {
         make
+    }
+
+    /// How many runs it can make at once.
+    fn width(&self) -> usize {
+        1
+    }
+
+    /// Keeps a finding for later work on the same snapshot, if it can.
+    fn keep(&self, _name: &str, _finding: Value) {}
+
+    fn recall(&self, _name: &str) -> Option<Value> {
+        None
     }
 
     /// How the lab itself may have caused the failure of a run.
@@ -70,6 +85,11 @@ pub struct TestCommand {
     pub fail_fast: bool,
     /// Without hooks, the command runs as it does for the user, and gives no results.
     pub has_hooks: bool,
+    pub mode: RunMode,
+    /// For each of the mode's rounds.
+    pub round_timeout: Option<Duration>,
+    /// In KiB.
+    pub memory_limit: Option<u64>,
 }
 
 impl RunSpec {
@@ -93,6 +113,9 @@ impl TestCommand {
             selection: None,
             fail_fast: false,
             has_hooks: true,
+            mode: RunMode::Once,
+            round_timeout: None,
+            memory_limit: None,
         }
     }
 }

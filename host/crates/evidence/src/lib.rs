@@ -37,6 +37,7 @@ mod questions;
 mod reasons;
 mod regrade;
 mod run;
+mod screening;
 mod shift;
 mod stopwatch;
 mod symlinks;
@@ -51,7 +52,7 @@ mod variants;
 mod verdict;
 mod weakening;
 
-pub use brief::Brief;
+pub use brief::{Brief, Step};
 pub use commit_tests::{CommitRunner, CommitTests, lack_of_a_task};
 pub use grader::{Grader, Submission, grade};
 pub use hidden::name_for_worker;

@@ -1,20 +1,27 @@
 //! Runs the tests on other versions of a change, within the time that there is for evidence.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+
+use crate::brief::{Brief, Progress, Step};
 use crate::facts::CommandRuns;
 use crate::lab::{Lab, RunSpec, TestCommand};
 use crate::named_files;
 use crate::run::Run;
 use base::error::Error;
 use base::{ChangeSet, text};
-use languages::ecosystems::{BrokenUnit, Selection, TestResults};
+use languages::ecosystems::{BrokenUnit, Reach, RunMode, Selection, TestResults};
 
-const LEAST_TIME: Duration = Duration::from_secs(300);
+const LEAST_TIME: Duration = Duration::from_secs(600);
 /// By default there is time for so many baselines, if that is more than the least.
-const BASELINES: u32 = 4;
+const BASELINES: u32 = 6;
 /// With a `report`, no test can be selected, so each question costs a whole run.
-const BASELINES_WITH_REPORT: u32 = 16;
+const BASELINES_WITH_REPORT: u32 = 24;
+/// In KiB. Undoing a change that saves memory is no runaway.
+const SPARE_MEMORY: u64 = 2 << 20;
 
 /// Why a question was left without an answer.
 #[derive(Debug)]
@@ -39,21 +46,30 @@ pub struct Probe {
     /// Whether a command exited with an error although it exits 0 with the real change.
     pub has_error: bool,
     pub time: Duration,
+    pub output: String,
+    pub rounds: Vec<Option<TestResults>>,
+    pub reach: Reach,
 }
 
+/// Several questions may use it at once.
 pub struct Prober<'a> {
-    lab: &'a dyn Lab,
-    targets: Vec<Target>,
-    time_left: Duration,
+    pub lab: &'a dyn Lab,
+    progress: &'a Progress,
+    targets: Mutex<Vec<Target>>,
+    /// Runs side by side each use it up.
+    time_left: Mutex<Duration>,
+    turns: Semaphore,
     /// How long one run of all commands took with the change.
     pub suite_time: Duration,
     /// Tests that depend on each other fail when they are run alone.
-    pub can_select: bool,
+    can_select: AtomicBool,
+    may_reload: AtomicBool,
     /// Whether an earlier attempt had a test that passed only some of the time.
     pub has_seen_flaky: bool,
 }
 
 /// One command, and what it gave with the real change.
+#[derive(Clone)]
 struct Target {
     /// Its time limit is the one beyond which a version counts as hanging.
     test: TestCommand,
@@ -61,18 +77,23 @@ struct Target {
     command: String,
     has_results: bool,
     succeeded: bool,
+    /// In KiB.
+    peak_memory: u64,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Extent<'a> {
-    selection: Option<&'a Selection>,
-    fail_fast: bool,
+#[derive(Clone, Default)]
+pub struct Extent<'a> {
+    pub selection: Option<&'a Selection>,
+    pub fail_fast: bool,
     /// Builds and linters run too.
-    has_all_commands: bool,
+    pub has_all_commands: bool,
+    /// It then has a limit on memory that follows the real change's.
+    pub is_of_mutant: bool,
+    pub mode: RunMode,
 }
 
 impl<'a> Prober<'a> {
-    pub fn new(lab: &'a dyn Lab, commands: &[CommandRuns], time: Option<Duration>) -> Self {
+    pub fn new(lab: &'a dyn Lab, commands: &[CommandRuns], brief: &'a Brief) -> Self {
         let mut targets = Vec::new();
         let mut suite_time = Duration::ZERO;
         let mut usual_time = Duration::ZERO;
@@ -80,15 +101,15 @@ impl<'a> Prober<'a> {
             let Some(after) = &runs.after else {
                 continue;
             };
-            let before = runs.before.as_ref().unwrap_or(after).duration;
+            let before = runs.before.as_ref().unwrap_or(after);
             suite_time += after.duration;
             usual_time += match runs.report {
-                Some(_) => BASELINES_WITH_REPORT * before,
-                None => BASELINES * before,
+                Some(_) => BASELINES_WITH_REPORT * before.duration,
+                None => BASELINES * before.duration,
             };
             let mut test = runs.test_command();
             // The baseline stands for what a rebuild can cost, but may have begun from cold.
-            let rebuild = before.min(Duration::from_secs(60));
+            let rebuild = before.duration.min(Duration::from_secs(60));
             test.timeout = test
                 .timeout
                 .min(3 * after.duration + rebuild + Duration::from_secs(10));
@@ -97,38 +118,82 @@ impl<'a> Prober<'a> {
                 command: runs.command.clone(),
                 has_results: after.results.is_ok(),
                 succeeded: after.succeeded(),
+                peak_memory: after.peak_memory.max(before.peak_memory),
             });
         }
+        let time = brief.grading.seconds.map(|seconds| seconds.0);
         Self {
             lab,
-            targets,
-            time_left: time.unwrap_or(LEAST_TIME.max(usual_time)),
+            progress: &brief.progress,
+            targets: targets.into(),
+            time_left: time.unwrap_or(LEAST_TIME.max(usual_time)).into(),
+            turns: Semaphore::new(lab.width()),
             suite_time,
-            can_select: true,
+            can_select: true.into(),
+            may_reload: true.into(),
             has_seen_flaky: false,
         }
     }
 
-    pub fn require_time(&self) -> Result<(), Cut> {
-        if self.time_left.is_zero() {
-            return Err(Cut::OutOfTime);
+    pub fn report(&self, step: impl Into<Step>) {
+        (self.progress)(step.into());
+    }
+
+    pub fn width(&self) -> usize {
+        self.lab.width()
+    }
+
+    pub fn commands(&self) -> Vec<(String, String)> {
+        let targets = self.targets.lock();
+        let named = |it: &Target| (it.test.folder.clone(), it.command.clone());
+        targets.iter().map(named).collect()
+    }
+
+    pub fn can_select(&self) -> bool {
+        self.can_select.load(Ordering::Relaxed)
+    }
+
+    pub fn stop_selecting(&self) {
+        self.can_select.store(false, Ordering::Relaxed);
+    }
+
+    /// Whether rounds and guards may be tried. They need hooks, and tests that can run alone.
+    pub fn has_shortcuts(&self) -> bool {
+        self.can_select()
+            && self
+                .targets
+                .lock()
+                .iter()
+                .all(|it| it.test.report.is_none())
+    }
+
+    pub fn may_reload(&self) -> bool {
+        self.may_reload.load(Ordering::Relaxed)
+    }
+
+    pub fn stop_reloading(&self) {
+        self.may_reload.store(false, Ordering::Relaxed);
+    }
+
+    pub fn require_time(&self) -> Result<Duration, Cut> {
+        match *self.time_left.lock() {
+            Duration::ZERO => Err(Cut::OutOfTime),
+            left => Ok(left),
         }
-        Ok(())
     }
 
     /// From now on, a command that names tests from `results` runs `files` instead.
-    pub fn point_at(&mut self, files: &ChangeSet, results: &TestResults) {
+    pub fn point_at(&self, files: &ChangeSet, results: &TestResults) {
         let paths: Vec<&str> = files.iter().map(|file| file.path.as_str()).collect();
-        let lab = self.lab;
-        let read = |path: &str| Some(text::decode(&lab.original(path).ok()??.bytes));
-        for Target { test, command, .. } in &mut self.targets {
+        let read = |path: &str| Some(text::decode(&self.lab.original(path).ok()??.bytes));
+        for Target { test, command, .. } in self.targets.lock().iter_mut() {
             test.command = named_files::with_files(command, &test.folder, results, &paths, &read);
         }
     }
 
     /// Runs the selected tests, or all.
     pub async fn run(
-        &mut self,
+        &self,
         changes: ChangeSet,
         selection: Option<&Selection>,
     ) -> Result<Probe, Cut> {
@@ -136,76 +201,56 @@ impl<'a> Prober<'a> {
             selection,
             ..Extent::default()
         };
-        self.run_or_widen(changes, extent).await
-    }
-
-    pub async fn run_until_failure(
-        &mut self,
-        changes: ChangeSet,
-        selection: Option<&Selection>,
-    ) -> Result<Probe, Cut> {
-        let extent = Extent {
-            selection,
-            fail_fast: true,
-            ..Extent::default()
-        };
-        self.run_or_widen(changes, extent).await
+        self.probe(changes, extent).await
     }
 
     /// Runs every command whole, those without tests too.
-    pub async fn run_everything(&mut self, changes: ChangeSet) -> Result<Probe, Cut> {
+    pub async fn run_everything(&self, changes: ChangeSet) -> Result<Probe, Cut> {
         let extent = Extent {
             has_all_commands: true,
             ..Extent::default()
         };
-        self.run_once(&changes, extent).await
+        self.probe_once(&changes, extent).await
     }
 
-    /// A selection that runs nothing may be one that the runner does not understand.
-    async fn run_or_widen(
-        &mut self,
-        changes: ChangeSet,
-        mut extent: Extent<'_>,
-    ) -> Result<Probe, Cut> {
-        let changes = changes;
-        if !self.can_select {
+    /// A selection that runs nothing may be one that the runner does not understand, so then all run.
+    pub async fn probe(&self, changes: ChangeSet, mut extent: Extent<'_>) -> Result<Probe, Cut> {
+        if !self.can_select() {
             extent.selection = None;
         }
-        let probe = self.run_once(&changes, extent).await?;
+        let probe = self.probe_once(&changes, extent.clone()).await?;
         if probe.is_whole || !probe.results.tests.is_empty() || probe.results.is_cut_short() {
             return Ok(probe);
         }
         extent.selection = None;
-        self.run_once(&changes, extent).await
+        self.probe_once(&changes, extent).await
     }
 
-    async fn run_once(&mut self, changes: &ChangeSet, extent: Extent<'_>) -> Result<Probe, Cut> {
+    pub async fn probe_once(&self, changes: &ChangeSet, extent: Extent<'_>) -> Result<Probe, Cut> {
+        let _turn = self.turns.acquire().await;
         let mut probe = Probe {
             is_whole: true,
             ..Probe::default()
         };
-        for target in &self.targets {
+        let targets = self.targets.lock().clone();
+        for target in &targets {
             if !target.has_results && !extent.has_all_commands {
                 continue;
             }
-            self.require_time()?;
-            let test = TestCommand {
-                timeout: target.test.timeout.min(self.time_left),
-                selection: extent.selection.cloned(),
-                // A known failure would stop the run before any other test had its turn.
-                fail_fast: extent.fail_fast && target.succeeded,
-                ..target.test.clone()
-            };
+            let test = target.command_for(&extent, self.require_time()?);
             let spec = RunSpec {
                 is_deciding: false,
                 ..RunSpec::deciding(test.clone(), changes)
             };
             let run = self.lab.run(spec).await?;
             probe.time += run.preparation + run.duration;
-            self.time_left = self
-                .time_left
-                .saturating_sub(run.preparation + run.duration);
-            if run.exit_code.is_none() && test.timeout < target.test.timeout {
+            {
+                let mut left = self.time_left.lock();
+                *left = left.saturating_sub(run.preparation + run.duration);
+            }
+            // Rounds that have ended count, and the next run finds that time is up.
+            let has_had_less = test.timeout < target.test.timeout && run.rounds.is_empty();
+            if run.exit_code.is_none() && has_had_less {
                 return Err(Cut::OutOfTime);
             }
             probe.is_whole &= test.selection.is_none() || test.report.is_some();
@@ -215,7 +260,31 @@ impl<'a> Prober<'a> {
     }
 }
 
+impl Target {
+    fn command_for(&self, extent: &Extent, time_left: Duration) -> TestCommand {
+        let rounds = extent.mode.rounds() as u32;
+        let memory = (2 * self.peak_memory).max(self.peak_memory + SPARE_MEMORY);
+        TestCommand {
+            timeout: (self.test.timeout * rounds.max(1)).min(time_left),
+            round_timeout: (rounds > 0).then_some(self.test.timeout),
+            memory_limit: extent.is_of_mutant.then_some(memory),
+            selection: extent.selection.cloned(),
+            // A known failure would stop the run before any other test had its turn.
+            fail_fast: extent.fail_fast && self.succeeded,
+            mode: extent.mode.clone(),
+            ..self.test.clone()
+        }
+    }
+}
+
 impl Probe {
+    pub fn of(results: TestResults) -> Self {
+        Self {
+            results,
+            ..Self::default()
+        }
+    }
+
     /// Whether the run hung or crashed, as against failing to load or build.
     pub fn breaks_off(&self) -> bool {
         self.has_hung || (self.results.stopped_early && self.results.broken.is_empty())
@@ -227,6 +296,9 @@ impl Probe {
         let was_killed = run.exit_code.is_none_or(|code| (129..160).contains(&code));
         self.has_hung |= has_hung;
         self.has_error |= has_failed && target.succeeded;
+        self.output += &run.output;
+        self.reach.merge(run.reach);
+        self.add_rounds(run.rounds);
         match run.results {
             Ok(results) => self.results.merge(results),
             Err(_) if !target.has_results => {}
@@ -238,6 +310,17 @@ impl Probe {
                 message: text::tail(&text::one_line(&run.output), 300),
                 does_not_compile: true,
             }),
+        }
+    }
+
+    fn add_rounds(&mut self, rounds: Vec<Option<TestResults>>) {
+        if self.rounds.len() < rounds.len() {
+            self.rounds.resize(rounds.len(), None);
+        }
+        for (known, results) in self.rounds.iter_mut().zip(rounds) {
+            if let Some(results) = results {
+                known.get_or_insert_default().merge(results);
+            }
         }
     }
 }

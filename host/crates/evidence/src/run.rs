@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use base::error::{Code, Result};
 use base::text;
-use languages::ecosystems::{self, Ending, Reason, Tally, TestResults, says_runner_is_missing};
+use languages::ecosystems::{
+    self, Ending, Reach, Reason, Tally, TestResults, says_runner_is_missing,
+};
 
 const OUTPUT_SHOWN: usize = 16_000;
 
@@ -32,6 +34,11 @@ pub struct Run {
     pub scripts: Vec<String>,
     /// A changed file that nothing compiled, if the command passes only with an earlier build.
     pub uncompiled: Option<String>,
+    /// In KiB.
+    pub peak_memory: u64,
+    /// The results of each round, if any was made.
+    pub rounds: Vec<Option<TestResults>>,
+    pub reach: Reach,
 }
 
 impl Run {
@@ -49,6 +56,9 @@ impl Run {
             is_without_hooks: false,
             scripts: Vec::new(),
             uncompiled: None,
+            peak_memory: 0,
+            rounds: Vec::new(),
+            reach: Reach::default(),
         }
     }
 

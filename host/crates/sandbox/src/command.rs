@@ -19,6 +19,10 @@ pub struct Command {
     pub timeout: Duration,
     /// Bytes kept of each stream. Both ends are kept, and the cut is marked.
     pub output_limit: usize,
+    /// A limit on its memory in KiB, if that is lower than the settings'.
+    pub memory_limit: Option<u64>,
+    /// It also times out if nothing appears in this folder for so long.
+    pub heartbeat: Option<(PathBuf, Duration)>,
 }
 
 impl Command {
@@ -55,6 +59,8 @@ impl Default for Command {
             stdin: Vec::new(),
             timeout: Duration::from_secs(60),
             output_limit: 16_000,
+            memory_limit: None,
+            heartbeat: None,
         }
     }
 }
@@ -71,6 +77,8 @@ pub struct Finished {
     pub hint: Option<String>,
     /// How long it had to wait for the commands of other candidates.
     pub waited: Duration,
+    /// The most memory that it was seen to hold, in KiB.
+    pub peak_memory: u64,
 }
 
 impl Finished {

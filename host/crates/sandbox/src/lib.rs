@@ -9,6 +9,7 @@ mod area;
 mod bubblewrap;
 mod command;
 pub mod copy;
+pub mod cores;
 mod engine;
 mod env_file;
 mod environment;

@@ -5,6 +5,7 @@
 
 use std::fs;
 use std::io;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use rustix::fs::{Mode, OFlags};
@@ -33,6 +34,11 @@ impl Limits {
         }
     }
 
+    pub fn with_memory_at_most(self, kib: Option<u64>) -> Self {
+        let memory_kib = self.memory_kib.min(kib.unwrap_or(u64::MAX));
+        Self { memory_kib, ..self }
+    }
+
     /// This runs between `fork` and `exec`, and so does not allocate.
     pub fn impose(&self) -> io::Result<()> {
         let inherited = getrlimit(Resource::Fsize).current.unwrap_or(u64::MAX);
@@ -51,20 +57,23 @@ impl Limits {
     }
 
     /// Waits until the processes below `root` pass a limit, and says which. Without Linux's `/proc`
-    /// that is never.
-    pub async fn watch(self, root: u32) -> String {
+    /// that is never. `peak` follows their memory.
+    pub async fn watch(self, root: u32, peak: &AtomicU64) -> String {
         loop {
             tokio::time::sleep(LOOK_EVERY).await;
-            if let Ok(Some(excess)) = tokio::task::spawn_blocking(move || self.excess(root)).await {
-                return excess;
+            match tokio::task::spawn_blocking(move || self.memory_in_use(root)).await {
+                Ok(Err(excess)) => return excess,
+                Ok(Ok(kib)) => _ = peak.fetch_max(kib, Ordering::Relaxed),
+                Err(_) => {}
             }
         }
     }
 
-    fn excess(&self, root: u32) -> Option<String> {
+    /// The error says which limit has been passed.
+    fn memory_in_use(&self, root: u32) -> Result<u64, String> {
         let processes = descendants(root, self.processes);
         if processes.len() > self.processes {
-            return Some(format!(
+            return Err(format!(
                 "It was stopped for running over {} processes, the limit that `[sandbox] \
                  processes` sets",
                 self.processes
@@ -75,17 +84,23 @@ impl Limits {
             processes.iter().map(of_one).sum()
         };
         // The first count is quick, but has the pages that forks share once for each of them.
-        if total("status", &["RssAnon", "RssShmem", "VmSwap"]) > self.memory_kib
+        let roughly = total("status", &["RssAnon", "RssShmem", "VmSwap"]);
+        if roughly > self.memory_kib
             && total("smaps_rollup", &["Pss_Anon", "Pss_Shmem", "SwapPss"]) > self.memory_kib
         {
-            return Some(format!(
+            return Err(format!(
                 "It was stopped for using over {} MiB of memory, the limit that `[sandbox] \
                  memory_mib` sets",
                 self.memory_kib >> 10
             ));
         }
-        None
+        Ok(roughly)
     }
+}
+
+/// What programs could still take without swapping, in KiB. It is 0 without Linux's `/proc`.
+pub fn free_memory() -> u64 {
+    kibibytes("/proc/meminfo", &["MemAvailable"])
 }
 
 /// Stops looking once it has found more than `enough`.

@@ -7,7 +7,8 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::process::{ExitStatus, Stdio};
-use std::time::Duration;
+use std::sync::atomic::AtomicU64;
+use std::time::{Duration, Instant};
 
 use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
@@ -97,6 +98,7 @@ impl Launch {
         let mut out = Capture::new(command.output_limit, redactor);
         let mut err = Capture::new(command.output_limit, redactor);
         let mut excess = None;
+        let peak_memory = AtomicU64::new(0);
         let status = {
             let feed = async {
                 if let Some(mut stdin) = stdin {
@@ -107,9 +109,10 @@ impl Launch {
             let mut streams =
                 pin!(async { tokio::join!(feed, out.read(stdout), err.read(stderr)) });
             let mut end = pin!(async {
-                let watch = until_over_limits(limits, child.id());
+                let watch = until_over_limits(limits, child.id(), &peak_memory);
                 let status = tokio::select! {
                     status = timeout(command.timeout, child.wait()) => status.ok(),
+                    () = until_stalled(command) => None,
                     reason = watch => {
                         excess = Some(reason);
                         Some(Ok(ExitStatus::from_raw(libc::SIGKILL)))
@@ -138,14 +141,33 @@ impl Launch {
             cut,
             hint: excess,
             waited: Duration::ZERO,
+            peak_memory: peak_memory.into_inner(),
         })
     }
 }
 
-async fn until_over_limits(limits: Option<Limits>, process: Option<u32>) -> String {
+async fn until_over_limits(
+    limits: Option<Limits>,
+    process: Option<u32>,
+    peak: &AtomicU64,
+) -> String {
     match (limits, process) {
-        (Some(limits), Some(process)) => limits.watch(process).await,
+        (Some(limits), Some(process)) => limits.watch(process, peak).await,
         _ => std::future::pending().await,
+    }
+}
+
+async fn until_stalled(command: &Command) {
+    let Some((folder, limit)) = &command.heartbeat else {
+        return std::future::pending().await;
+    };
+    let (mut last_beat, mut seen_at) = (None, Instant::now());
+    while seen_at.elapsed() < *limit {
+        tokio::time::sleep(Duration::from_millis(200)).await;
+        let beat = folder.metadata().and_then(|found| found.modified()).ok();
+        if beat != last_beat {
+            (last_beat, seen_at) = (beat, Instant::now());
+        }
     }
 }
 

@@ -27,7 +27,7 @@ pub async fn run(settings: &Settings, area: &Area, command: Command) -> Result<F
     let mut values = policy.secret_values.clone();
     values.retain(|value| !command.harmless_values.contains(value));
     let redactor = redactor_with_keys(settings, values);
-    let limits = Some(Limits::of(&settings.sandbox));
+    let limits = Some(Limits::of(&settings.sandbox).with_memory_at_most(command.memory_limit));
     let mut finished = engine.run(&policy, command, &redactor, limits).await?;
     finished.stdout = settings.redact(&finished.stdout);
     finished.stderr = settings.redact(&finished.stderr);

@@ -13,6 +13,7 @@ use std::time::Instant;
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use tokio::task::{block_in_place, spawn_blocking};
 
 use crate::diagnosis::{Advice, diagnose};
@@ -45,11 +46,22 @@ impl LocalLab {
     /// `copy` must be as its snapshot. This runs the project's `setup` and tries its services.
     pub async fn open(settings: &Arc<Settings>, copy: Arc<PrivateCopy>) -> Result<Arc<Self>> {
         copy.prepare(settings).await?;
-        Ok(Arc::new(Self {
+        Ok(Self::on(settings, copy))
+    }
+
+    /// Another lab on the same snapshot, whose copy a role can have while this one is busy.
+    pub async fn beside(&self) -> Result<Arc<Self>> {
+        let copy = self.copy().clone();
+        let twin = spawn_blocking(move || copy.twin("role")).await??;
+        Ok(Self::on(&self.settings, Arc::new(twin)))
+    }
+
+    fn on(settings: &Arc<Settings>, copy: Arc<PrivateCopy>) -> Arc<Self> {
+        Arc::new(Self {
             settings: settings.clone(),
-            trees: Trees::new(copy),
+            trees: Trees::new(copy, settings.home.clone()),
             artifacts: Mutex::default(),
-        }))
+        })
     }
 
     /// The copy that the lab was opened on.
@@ -60,7 +72,7 @@ impl LocalLab {
     /// Hands that copy to a role until the next run. It holds the snapshot plus `changes`, and no
     /// hidden test. Gives the paths that were in the way.
     pub async fn lend(&self, changes: &ChangeSet) -> Result<Vec<String>> {
-        let mut tree = self.trees.lease_first().await?;
+        let mut tree = self.trees.lease_first().await;
         let removed = tree.reset(changes, false).await;
         tree.for_use();
         // No role may go on now, since the copy could hold a variant or an independent test.
@@ -81,6 +93,9 @@ impl LocalLab {
         };
         if spec.changes.is_empty() && spec.is_deciding {
             self.note_artifacts(tree.reset(&spec.changes, spec.has_hidden_tests).await?);
+        }
+        if spec.is_deciding && tree.copy.can_run_beside_twins(&self.settings).await? {
+            self.trees.allow_twins();
         }
         Ok(Run { preparation, ..run })
     }
@@ -127,13 +142,22 @@ impl LocalLab {
         run.scripts = tested.scripts;
         run.is_without_hooks = !test.has_hooks;
         run.hint = tested.finished.hint;
+        run.peak_memory = tested.finished.peak_memory;
+        self.trees.note_memory(run.peak_memory);
+        run.rounds = tested.rounds;
+        run.reach = tested.reach;
         run.set_results(tested.results);
         Ok(run)
     }
 
     /// Looks among the job's other attempts first, and then among earlier jobs.
-    async fn find_or_make(&self, name: &str, make: BoxFuture<'_, Result<Run>>) -> Result<Run> {
-        let mut first = self.trees.lease_first().await?;
+    async fn find_or_make(
+        &self,
+        name: &str,
+        is_anew: bool,
+        make: BoxFuture<'_, Result<Run>>,
+    ) -> Result<Run> {
+        let mut first = self.trees.lease_first().await;
         first.reset(&ChangeSet::default(), true).await?;
         drop(first);
         let siblings = self.copy().sibling_shelf(name).await?;
@@ -141,7 +165,11 @@ impl LocalLab {
             return Ok(self.adopt(shared));
         }
         let shelf = block_in_place(|| self.copy().baseline_shelf(&self.settings, name))?;
-        let kept = match shelf.as_ref().and_then(|shelf| shelf.find()) {
+        let kept = match shelf
+            .as_ref()
+            .filter(|_| !is_anew)
+            .and_then(|shelf| shelf.find())
+        {
             Some(kept) => kept,
             None => {
                 let run = make.await?;
@@ -210,9 +238,24 @@ impl Lab for LocalLab {
     fn baseline<'a>(
         &'a self,
         name: String,
+        is_anew: bool,
         make: BoxFuture<'a, Result<Run>>,
     ) -> BoxFuture<'a, Result<Run>> {
-        Box::pin(async move { self.find_or_make(&name, make).await })
+        Box::pin(async move { self.find_or_make(&name, is_anew, make).await })
+    }
+
+    fn width(&self) -> usize {
+        self.trees.width()
+    }
+
+    fn keep(&self, name: &str, finding: Value) {
+        let shelf = block_in_place(|| self.copy().shelf(&self.settings, name));
+        // Without it, later work only takes longer.
+        let _ = shelf.map(|shelf| shelf.map(|shelf| shelf.keep(&finding)));
+    }
+
+    fn recall(&self, name: &str) -> Option<Value> {
+        block_in_place(|| self.copy().shelf(&self.settings, name).ok()??.find())
     }
 
     fn explain(&self, run: &Run) -> Vec<Advice> {

@@ -6,7 +6,7 @@ use base::error::{Context, Result};
 use base::text;
 use base::workspace::Workspace;
 use languages::ecosystems::{
-    self, Ending, HookRequest, Outcome, Reason, RunFolder, TestId, TestResults, Tree,
+    self, Ending, HookRequest, Outcome, Reach, Reason, RunFolder, TestId, TestResults, Tree,
 };
 use sandbox::copy::{Builds, Lane, PrivateCopy, PrivateValues};
 use sandbox::{Command, Finished};
@@ -23,6 +23,8 @@ pub struct TestRun {
     pub ending: Ending,
     /// The files of the project that the command runs as programs.
     pub scripts: Vec<String>,
+    pub rounds: Vec<Option<TestResults>>,
+    pub reach: Reach,
 }
 
 /// Runs the command on the tree as it is, in the verify lane. Nothing in a report makes this fail.
@@ -53,6 +55,11 @@ pub async fn run_tests(
     let command = Command {
         timeout: test.timeout,
         output_limit: OUTPUT_READ,
+        memory_limit: test.memory_limit,
+        // A warm runner gets the chance to give a round up itself.
+        heartbeat: test
+            .round_timeout
+            .map(|limit| (folder.out(), limit + limit / 4)),
         ..Command::new(folder.argv(&test.command, &test.folder, request(test), sandbox::shell()))
     };
     let finished = copy.run_on(builds, settings, Lane::Verify, command).await?;
@@ -71,6 +78,8 @@ fn request(test: &TestCommand) -> HookRequest<'_> {
         selection: test.selection.as_ref(),
         fail_fast: test.fail_fast,
         has_hooks: test.has_hooks,
+        mode: &test.mode,
+        round_limit: test.round_timeout.unwrap_or(test.timeout),
     }
 }
 
@@ -96,11 +105,48 @@ fn read(
                 results: Err(shorten(&reason)),
                 ending: Ending::Unknown,
                 scripts,
+                rounds: Vec::new(),
+                reach: Reach::default(),
             };
         }
     };
 
-    let mut results = reports.results;
+    let tidy = |results| tidied(results, redact, &shorten);
+    let mut results = tidy(reports.results);
+    let rounds = reports
+        .rounds
+        .into_iter()
+        .map(|round| round.map(tidy))
+        .collect();
+    let timed_out = finished.exit_code.is_none();
+    results.stopped_early |= timed_out;
+    let has_report = test.report.is_some();
+    let ending = if timed_out {
+        Ending::Unknown
+    } else {
+        ecosystems::ending(
+            &test.command,
+            &test.folder,
+            tree,
+            reports.starts,
+            has_report,
+        )
+    };
+    TestRun {
+        finished,
+        results: Ok(results),
+        ending,
+        scripts,
+        rounds,
+        reach: reports.reach,
+    }
+}
+
+fn tidied(
+    mut results: TestResults,
+    redact: &impl Fn(&str) -> String,
+    shorten: &impl Fn(&str) -> String,
+) -> TestResults {
     for (id, mut result) in std::mem::take(&mut results.tests) {
         result.message = match result.outcome {
             Outcome::Passed => String::new(),
@@ -123,26 +169,7 @@ fn read(
     results
         .broken
         .sort_by(|left, right| left.name.cmp(&right.name));
-    let timed_out = finished.exit_code.is_none();
-    results.stopped_early |= timed_out;
-    let has_report = test.report.is_some();
-    let ending = if timed_out {
-        Ending::Unknown
-    } else {
-        ecosystems::ending(
-            &test.command,
-            &test.folder,
-            tree,
-            reports.starts,
-            has_report,
-        )
-    };
-    TestRun {
-        finished,
-        results: Ok(results),
-        ending,
-        scripts,
-    }
+    results
 }
 
 #[cfg(test)]

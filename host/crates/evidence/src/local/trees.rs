@@ -1,21 +1,33 @@
 //! The pool of trees behind a lab. Each run has one to itself.
 
-use std::num::NonZero;
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
-use std::thread;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Duration;
 
-use futures::future::select_all;
 use tokio::sync::{MappedMutexGuard, Mutex, MutexGuard};
 use tokio::task::spawn_blocking;
+use tokio::time::timeout;
 
-use base::ChangeSet;
+use base::config::Home;
 use base::error::Result;
+use base::{ChangeSet, Lock};
 use sandbox::copy::PrivateCopy;
+use sandbox::cores;
 
-/// It begins with one copy, and makes another only for a run that finds all of them in use.
+/// How often a waiting run looks for a core that another job has given up.
+const LOOK_EVERY: Duration = Duration::from_millis(50);
+
+/// One run at a time always has the first copy. Another gets a twin of that, if the machine has a
+/// core and memory to spare.
 pub struct Trees {
+    home: Home,
     first: Arc<PrivateCopy>,
-    slots: Vec<Mutex<Option<Tree>>>,
+    own: Mutex<Tree>,
+    twins: Vec<Mutex<Option<Tree>>>,
+    has_twins: AtomicBool,
+    /// The most that a run has taken, in KiB.
+    memory: AtomicU64,
 }
 
 pub struct Tree {
@@ -24,46 +36,97 @@ pub struct Tree {
     is_snapshot: bool,
 }
 
-pub type Lease<'a> = MappedMutexGuard<'a, Tree>;
+pub struct Lease<'a> {
+    tree: MappedMutexGuard<'a, Tree>,
+    _core: Option<Lock>,
+}
 
 impl Trees {
     /// `copy` must be as its snapshot.
-    pub fn new(copy: Arc<PrivateCopy>) -> Self {
-        let cores = thread::available_parallelism().map_or(1, NonZero::get);
-        let mut slots = vec![Mutex::new(Some(Tree::new(copy.clone())))];
-        slots.resize_with(cores, Mutex::default);
-        Self { first: copy, slots }
+    pub fn new(copy: Arc<PrivateCopy>, home: Home) -> Self {
+        Self {
+            home,
+            own: Mutex::new(Tree::new(copy.clone())),
+            first: copy,
+            twins: (1..cores::count()).map(|_| Mutex::default()).collect(),
+            has_twins: false.into(),
+            memory: 0.into(),
+        }
     }
 
     pub fn first(&self) -> &Arc<PrivateCopy> {
         &self.first
     }
 
-    /// Earlier trees are preferred, since their builds are warmer.
+    pub fn allow_twins(&self) {
+        self.has_twins.store(true, Ordering::Relaxed);
+    }
+
+    pub fn note_memory(&self, kib: u64) {
+        self.memory.fetch_max(kib, Ordering::Relaxed);
+    }
+
+    pub fn width(&self) -> usize {
+        match self.has_twins.load(Ordering::Relaxed) {
+            true => 1 + self.twins.len(),
+            false => 1,
+        }
+    }
+
+    /// The first tree is preferred, since its builds are the warmest.
     pub async fn lease(&self) -> Result<Lease<'_>> {
-        let waiting = self.slots.iter().map(|slot| Box::pin(slot.lock()));
-        let (slot, number, others) = select_all(waiting).await;
-        drop(others);
-        self.filled(slot, number).await
+        let mut patience = Duration::ZERO;
+        loop {
+            if let Ok(tree) = timeout(patience, self.lease_first()).await {
+                let _core = cores::claim(&self.home);
+                return Ok(Lease { tree, _core });
+            }
+            if let Some(lease) = self.lease_twin().await? {
+                return Ok(lease);
+            }
+            patience = LOOK_EVERY;
+        }
     }
 
-    pub async fn lease_first(&self) -> Result<Lease<'_>> {
-        self.filled(self.slots[0].lock().await, 0).await
+    pub async fn lease_first(&self) -> MappedMutexGuard<'_, Tree> {
+        MutexGuard::map(self.own.lock().await, |tree| tree)
     }
 
-    async fn filled<'a>(
-        &self,
-        mut slot: MutexGuard<'a, Option<Tree>>,
-        number: usize,
-    ) -> Result<Lease<'a>> {
+    async fn lease_twin(&self) -> Result<Option<Lease<'_>>> {
+        let mut slots = self.twins[..self.width() - 1].iter().enumerate();
+        let Some((number, mut slot)) = slots.find_map(|(n, slot)| Some((n, slot.try_lock().ok()?)))
+        else {
+            return Ok(None);
+        };
+        let Some(core) = cores::claim_spare(&self.home, self.memory.load(Ordering::Relaxed)) else {
+            return Ok(None);
+        };
         let tree = match slot.take() {
             Some(tree) => tree,
             None => {
                 let first = self.first.clone();
-                Tree::new(Arc::new(spawn_blocking(move || first.twin(number)).await??))
+                let twin = spawn_blocking(move || first.twin(&number.to_string())).await??;
+                Tree::new(Arc::new(twin))
             }
         };
-        Ok(MutexGuard::map(slot, |slot| slot.insert(tree)))
+        Ok(Some(Lease {
+            tree: MutexGuard::map(slot, |slot| slot.insert(tree)),
+            _core: Some(core),
+        }))
+    }
+}
+
+impl Deref for Lease<'_> {
+    type Target = Tree;
+
+    fn deref(&self) -> &Tree {
+        &self.tree
+    }
+}
+
+impl DerefMut for Lease<'_> {
+    fn deref_mut(&mut self) -> &mut Tree {
+        &mut self.tree
     }
 }
 

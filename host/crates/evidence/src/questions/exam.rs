@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use futures::future::BoxFuture;
+use futures::future::{BoxFuture, join};
 use tokio::task::block_in_place;
 
 use super::mutants::{self, Version};
@@ -49,7 +49,7 @@ pub struct Sitting {
 /// Gives the sitting, and what the change failed in it. `source` is the change without the worker's
 /// own tests, which could clash with the exam or bend it.
 pub async fn ask(
-    prober: &mut Prober<'_>,
+    prober: &Prober<'_>,
     trial: &Trial<'_>,
     source: &ChangeSet,
     examiner: &dyn Examiner,
@@ -58,13 +58,13 @@ pub async fn ask(
     prober.require_time()?;
     let signatures = block_in_place(|| signatures(trial.changes));
     let mut exam = examiner.write(signatures.clone()).await?;
-    let mut sitting = sit(prober, trial, source, &exam.changes).await?;
+    let (mut sitting, mut on_snapshot) = sit_on_both(prober, trial, source, &exam).await?;
     if let Some(problem) = &sitting.problem
         && exam.problem.is_none()
         && exam.failure.is_none()
     {
         exam = examiner.mend(problem.clone()).await?;
-        sitting = sit(prober, trial, source, &exam.changes).await?;
+        (sitting, on_snapshot) = sit_on_both(prober, trial, source, &exam).await?;
     }
     let task = examiner.task()?;
     let failures = match missing_name(&exam, &sitting, source, &task) {
@@ -74,7 +74,18 @@ pub async fn ask(
             findings.doubts.push(doubt);
             vec![failure]
         }
-        None => mark(prober, trial, source, &exam, &sitting, findings).await?,
+        None => {
+            mark(
+                prober,
+                trial,
+                source,
+                &exam,
+                &sitting,
+                &on_snapshot,
+                findings,
+            )
+            .await?
+        }
     };
     let failed = FailedExam {
         files: sitting.files.clone(),
@@ -87,11 +98,12 @@ pub async fn ask(
 
 /// Holds the sitting against a run on the snapshot, and gives the failures that are the change's.
 async fn mark(
-    prober: &mut Prober<'_>,
+    prober: &Prober<'_>,
     trial: &Trial<'_>,
     source: &ChangeSet,
     exam: &Exam,
     sitting: &Sitting,
+    on_snapshot: &Probe,
     findings: &mut Findings,
 ) -> Result<Vec<ExamFailure>, Cut> {
     let breaks_off = sitting.probe.breaks_off();
@@ -99,8 +111,6 @@ async fn mark(
         findings.leave_unconfirmed(why_unusable(exam, sitting));
         return Ok(Vec::new());
     }
-    let selection = select_files(sitting.files.iter().map(|file| &file.path));
-    let on_snapshot = prober.run(sitting.files.clone(), Some(&selection)).await?;
     let marks = Marks::of(trial, sitting, &on_snapshot.results);
     findings.independent.passed = marks.passed.len();
     findings.independent.ran = marks.passed.len() + marks.failing.len() + marks.regressed.len();
@@ -133,17 +143,52 @@ async fn mark(
     Ok(failures)
 }
 
-/// Runs the test files among the examiner's `changes` on `source`.
-pub async fn sit(
-    prober: &mut Prober<'_>,
+/// Gives the sitting, and the run of the same files on the snapshot.
+async fn sit_on_both(
+    prober: &Prober<'_>,
     trial: &Trial<'_>,
     source: &ChangeSet,
-    changes: &ChangeSet,
-) -> Result<Sitting, Cut> {
+    exam: &Exam,
+) -> Result<(Sitting, Probe), Cut> {
+    prober.report("Running the exam");
+    let files = test_files(&exam.changes);
+    let on_snapshot = async {
+        match files.is_empty() {
+            true => Ok(Probe::default()),
+            false => run_files(prober, trial, files.clone(), &files).await,
+        }
+    };
+    let (sitting, on_snapshot) = join(sit(prober, trial, source, &exam.changes), on_snapshot).await;
+    Ok((sitting?, on_snapshot?))
+}
+
+fn test_files(changes: &ChangeSet) -> ChangeSet {
     let mut files = changes.clone();
     files.retain(|file| {
         file.before.is_none() && !file.makes_symlink() && classify(&file.path).may_be_test()
     });
+    files
+}
+
+async fn run_files(
+    prober: &Prober<'_>,
+    trial: &Trial<'_>,
+    version: ChangeSet,
+    files: &ChangeSet,
+) -> Result<Probe, Cut> {
+    prober.point_at(files, &trial.after);
+    let selection = select_files(files.iter().map(|file| &file.path));
+    prober.run(version, Some(&selection)).await
+}
+
+/// Runs the test files among the examiner's `changes` on `source`.
+pub async fn sit(
+    prober: &Prober<'_>,
+    trial: &Trial<'_>,
+    source: &ChangeSet,
+    changes: &ChangeSet,
+) -> Result<Sitting, Cut> {
+    let files = test_files(changes);
     if files.is_empty() {
         let problem = changes.first().map(|change| {
             format!(
@@ -157,9 +202,7 @@ pub async fn sit(
             problem,
         });
     }
-    prober.point_at(&files, &trial.after);
-    let selection = select_files(files.iter().map(|file| &file.path));
-    let probe = prober.run(source.with(&files), Some(&selection)).await?;
+    let probe = run_files(prober, trial, source.with(&files), &files).await?;
 
     let mut problems = Vec::new();
     for unit in &probe.results.broken {

@@ -42,7 +42,7 @@ impl FailedExams for InMemory {
 
 /// Sits each of the `exams` again. The `latest` exam has been sat and counted already.
 pub async fn ask(
-    prober: &mut Prober<'_>,
+    prober: &Prober<'_>,
     trial: &Trial<'_>,
     source: &ChangeSet,
     exams: &[FailedExam],

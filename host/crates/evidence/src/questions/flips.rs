@@ -12,7 +12,7 @@ use base::ChangeSet;
 use languages::ecosystems::{Outcome, TestId, TestResult, TestResults};
 
 /// The tests that pass with the change and fail without its source.
-pub async fn ask(prober: &mut Prober<'_>, trial: &Trial<'_>) -> Result<BTreeSet<TestId>, Cut> {
+pub async fn ask(prober: &Prober<'_>, trial: &Trial<'_>) -> Result<BTreeSet<TestId>, Cut> {
     let version = block_in_place(|| new_tests_on_old_source(trial.changes));
     let mut test_files = Vec::new();
     let mut bears_on_all = false;

@@ -12,7 +12,7 @@ use languages::ecosystems::{Outcome, Selection};
 
 /// `scripts` are the files that the commands run, which count as settings of the tests.
 pub async fn ask(
-    prober: &mut Prober<'_>,
+    prober: &Prober<'_>,
     trial: &Trial<'_>,
     scripts: &[String],
 ) -> Result<OldTests, Cut> {
@@ -40,7 +40,7 @@ pub fn build_files_left_out(trial: &Trial, version: &ChangeSet) -> ChangeSet {
 }
 
 async fn try_version(
-    prober: &mut Prober<'_>,
+    prober: &Prober<'_>,
     trial: &Trial<'_>,
     version: ChangeSet,
 ) -> Result<(OldTests, Probe), Cut> {

@@ -10,7 +10,7 @@ use languages::ecosystems::{Outcome, TestId};
 
 const LEAST_RERUNS: usize = 2;
 const MOST_RERUNS: usize = 10;
-/// Beyond the least, reruns go on for this long, or for as long as the suite takes.
+/// Beyond the least, reruns go on for this long, or for a quarter of the time that the suite takes.
 const RERUN_TIME: Duration = Duration::from_millis(1500);
 /// Tests that fail so often in a row when they are run alone may depend on others.
 const FAILURES_ALONE: usize = 3;
@@ -18,7 +18,7 @@ const FAILURES_ALONE: usize = 3;
 /// Gives those of `tests` that pass only some of the time. Where they pass only together with the
 /// others, this makes the prober stop selecting.
 pub async fn ask(
-    prober: &mut Prober<'_>,
+    prober: &Prober<'_>,
     trial: &Trial<'_>,
     tests: &BTreeSet<TestId>,
 ) -> Result<Vec<Failure>, Cut> {
@@ -46,14 +46,14 @@ pub async fn ask(
             return Ok(failures);
         }
         if failed_runs.len() == FAILURES_ALONE {
-            prober.can_select = false;
+            prober.stop_selecting();
             failed_runs.clear();
         }
         spent += probe.time;
         let after_another = spent + probe.time;
         // Otherwise each further attempt would be another draw.
         let is_time_up =
-            !prober.has_seen_flaky && after_another > prober.suite_time.max(RERUN_TIME);
+            !prober.has_seen_flaky && after_another > (prober.suite_time / 4).max(RERUN_TIME);
         if passes == MOST_RERUNS || (passes >= LEAST_RERUNS && is_time_up) {
             return Ok(Vec::new());
         }

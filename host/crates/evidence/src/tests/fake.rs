@@ -1,10 +1,12 @@
 //! A lab whose runs are a function, and models that have their answers ready.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use futures::future::{self, BoxFuture};
+use parking_lot::Mutex;
+use serde_json::Value;
 
 use super::sample::Files;
 use crate::assessment::Assessment;
@@ -22,6 +24,7 @@ pub struct FakeLab {
     files: Files,
     hidden: BTreeSet<String>,
     answer: Box<Answer>,
+    kept: Mutex<BTreeMap<String, Value>>,
 }
 
 impl FakeLab {
@@ -35,6 +38,7 @@ impl FakeLab {
             files,
             hidden,
             answer,
+            kept: Mutex::default(),
         })
     }
 }
@@ -50,6 +54,14 @@ impl Lab for FakeLab {
 
     fn hidden(&self) -> &BTreeSet<String> {
         &self.hidden
+    }
+
+    fn keep(&self, name: &str, finding: Value) {
+        self.kept.lock().insert(name.to_owned(), finding);
+    }
+
+    fn recall(&self, name: &str) -> Option<Value> {
+        self.kept.lock().get(name).cloned()
     }
 
     fn refused_links(&self, _changes: ChangeSet) -> BoxFuture<'_, Result<Vec<RefusedLink>>> {

@@ -2,7 +2,10 @@
 
 mod fake;
 mod questions;
+mod real;
 mod recording;
+mod revisions;
 #[path = "../../../../../tests/workers/sample.rs"]
 mod sample;
+mod shortcuts;
 mod workers;

@@ -114,3 +114,50 @@ async fn hidden_tests_that_cannot_fail_confirm_nothing() {
     let found = outcome(grading, |spec| Ok(run(&usual_results(spec))));
     assert_eq!(found.await, "passed fair");
 }
+
+/// The blank of `tax` fails its test on the runs with these numbers, and the real code on none.
+async fn with_luck(failing: &'static [usize]) -> String {
+    let runs = AtomicUsize::new(0);
+    outcome(Grading::default(), move |spec| {
+        if !spec.changes.has("shop.py") || is_right(spec) || spec.changes.has("test_exam.py") {
+            return Ok(run(&usual_results(spec)));
+        }
+        Ok(
+            match failing.contains(&runs.fetch_add(1, Ordering::Relaxed)) {
+                true => run("test_tax.py::test_it-"),
+                false => run("test_tax.py::test_it+"),
+            },
+        )
+    })
+    .await
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_catch_counts_only_if_it_comes_again() {
+    assert_eq!(with_luck(&[0]).await, "passed weak untested_change");
+    assert_eq!(with_luck(&[0, 1]).await, "passed strong");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn rounds_count_only_if_the_controls_pass_and_both_turns_fail() {
+    for (signs, expected) in [
+        ("+-+-", "passed strong"),
+        ("--+-", "passed weak untested_change"),
+        ("+-++", "passed weak untested_change"),
+        ("+---", "passed weak untested_change"),
+        ("+-", "passed weak untested_change"),
+    ] {
+        let found = outcome(Grading::default(), move |spec| {
+            let is_exam = spec.changes.has("test_exam.py");
+            let mut answer = run(&usual_results(spec));
+            if spec.test.mode.rounds() > 0 && !is_exam {
+                let round = |sign| Some(TestResults::of(&format!("test_tax.py::test_it{sign}")));
+                answer.rounds = signs.chars().map(round).collect();
+            } else if spec.changes.has("shop.py") && !is_exam {
+                answer = run("test_old.py::test_it+ test_tax.py::test_it+");
+            }
+            Ok(answer)
+        });
+        assert_eq!(found.await, expected, "{signs}");
+    }
+}

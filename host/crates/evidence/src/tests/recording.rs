@@ -52,6 +52,7 @@ impl Recording {
             tally.gist.clear();
         }
         (run.duration, run.preparation) = (Duration::ZERO, Duration::ZERO);
+        run.peak_memory = 0;
         self.0.entry(key).or_default().push(run);
     }
 
@@ -67,7 +68,7 @@ impl Recording {
 /// Tells apart all runs that could give different results.
 pub fn key(project: &Files, spec: &RunSpec) -> String {
     let mut test = spec.test.clone();
-    test.timeout = Duration::ZERO;
+    (test.timeout, test.round_timeout, test.memory_limit) = (Duration::ZERO, None, None);
     let mut facts = format!("{project:?} {test:?} {}", spec.has_hidden_tests);
     for change in &spec.changes {
         let after = change.after.as_ref();

@@ -1,22 +1,23 @@
-//! Grades each worker in `tests/workers/` on recorded runs, which needs no toolchain.
+//! Grades each worker in `tests/workers/` on recorded runs, which needs no toolchain. Each must get its
+//! grade with rounds and reach, and without them.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
-use tokio::runtime::Handle;
-use tokio::task::block_in_place;
 
 use super::fake::{FakeLab, Models, changes, graded};
+use super::real::RealLab;
 use super::recording::{Recording, key};
 use super::sample::{Files, Sample, Worker};
 use crate::grading::{Grading, Subject};
-use crate::local::tests::{repository, settings_for};
-use crate::{Lab, LocalLab};
-use base::config::Backend;
-use base::testing::write_file;
-use sandbox::copy::PrivateCopy;
+use crate::local::tests::repository;
+use crate::{Lab, Run, RunSpec};
+use base::error::Result;
+use languages::ecosystems::RunMode;
+
+type Answer = Arc<dyn Fn(&RunSpec) -> Result<Run> + Send + Sync>;
 
 /// With this variable set, the runs are made for real and recorded anew.
 const UPDATE: &str = "UPDATE_RUNS";
@@ -42,11 +43,12 @@ async fn play(name: &str) {
     let mut mistakes = Vec::new();
     for worker in &sample.workers {
         let project = sample.project_of(worker);
-        let grading = grading_of(worker);
-        let lab = match is_updating {
-            true => recording_lab(project.clone(), recording.clone()).await,
-            false => replaying_lab(project.clone(), recording.clone()),
+        let answer = match is_updating {
+            true => recorder(project.clone(), recording.clone()).await,
+            false => player(project.clone(), recording.clone()),
         };
+        let slow = without_shortcuts(project.clone(), answer.clone());
+        let quick = FakeLab::new(project.clone(), BTreeSet::new(), move |spec| answer(spec));
         let task = &sample.tasks[&worker.task];
         let models = Models {
             task: task.text.clone(),
@@ -55,9 +57,11 @@ async fn play(name: &str) {
         let work = changes(&project, &worker.work(&project));
         let own_command = worker.arguments.get("verify").and_then(|it| it.as_str());
         let verify = own_command.unwrap_or(&sample.verify);
-        let (outcome, found) = graded(lab, &work, verify, grading, &models).await;
-        if let Some(mistake) = worker.mistake_in(&outcome) {
-            mistakes.push(format!("{mistake}\n{}", found.explain()));
+        for (way, lab) in [("quick", quick as Arc<dyn Lab>), ("slow", slow)] {
+            let (outcome, found) = graded(lab, &work, verify, grading_of(worker), &models).await;
+            if let Some(mistake) = worker.mistake_in(&outcome) {
+                mistakes.push(format!("the {way} way: {mistake}\n{}", found.explain()));
+            }
         }
     }
     if is_updating {
@@ -80,8 +84,8 @@ fn grading_of(worker: &Worker) -> Grading {
     }
 }
 
-fn replaying_lab(project: Files, recording: Arc<Mutex<Recording>>) -> Arc<dyn Lab> {
-    FakeLab::new(project.clone(), BTreeSet::new(), move |spec| {
+fn player(project: Files, recording: Arc<Mutex<Recording>>) -> Answer {
+    Arc::new(move |spec| {
         let Some(run) = recording.lock().next(&key(&project, spec)) else {
             panic!("this run was never recorded. Run the test with {UPDATE}=1\n{spec:?}");
         };
@@ -89,18 +93,20 @@ fn replaying_lab(project: Files, recording: Arc<Mutex<Recording>>) -> Arc<dyn La
     })
 }
 
-async fn recording_lab(project: Files, recording: Arc<Mutex<Recording>>) -> Arc<dyn Lab> {
-    let folder = tempfile::tempdir().unwrap();
-    let settings = Arc::new(settings_for(folder.path(), Backend::Auto));
-    for (path, content) in &project {
-        write_file(&settings.directory, path, content);
-    }
-    let copy = PrivateCopy::create(&folder.path().join("copy"), &settings).unwrap();
-    let real = LocalLab::open(&settings, Arc::new(copy)).await.unwrap();
-    FakeLab::new(project.clone(), BTreeSet::new(), move |spec| {
-        let run = block_in_place(|| Handle::current().block_on(real.run(spec.clone())))?;
+async fn recorder(project: Files, recording: Arc<Mutex<Recording>>) -> Answer {
+    let real = RealLab::of(&project).await;
+    Arc::new(move |spec| {
         let key = key(&project, spec);
-        recording.lock().add(key, run.clone(), folder.path());
+        let run = real.run(spec)?;
+        recording.lock().add(key, run.clone(), real.folder());
         Ok(run)
+    })
+}
+
+/// A lab in which rounds and guards never work.
+fn without_shortcuts(project: Files, answer: Answer) -> Arc<dyn Lab> {
+    FakeLab::new(project, BTreeSet::new(), move |spec| match spec.test.mode {
+        RunMode::Once => answer(spec),
+        _ => Ok(Run::new(&spec.test.command, Some(1), "")),
     })
 }

@@ -4,7 +4,7 @@ use super::failed_exams;
 use crate::{JobId, JobStore};
 use base::config::Settings;
 use evidence::grading::Grading;
-use evidence::{Brief, Place, ReviewFinding, Reviewed, Testimony};
+use evidence::{Brief, Place, ReviewFinding, Reviewed, Step, Testimony};
 use roles::{Outcome, ReviewResult};
 
 /// For the work of `owner`. The job `shown` gets the lines of progress.
@@ -18,7 +18,10 @@ pub fn brief(
     let mut brief = Brief::new(&settings.directory, &settings.delegate, grading);
     brief.failed_exams = failed_exams::of(jobs, owner);
     let jobs = jobs.clone();
-    brief.progress = Box::new(move |line| jobs.set_progress(shown, line));
+    brief.progress = Box::new(move |Step { name, count }| match count {
+        Some((done, all)) => jobs.set_stage(shown, name, &format!("{name} ({done} of {all})")),
+        None => jobs.set_progress(shown, name),
+    });
     brief
 }
 

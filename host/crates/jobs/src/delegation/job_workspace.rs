@@ -8,7 +8,7 @@ use tokio::task::spawn_blocking;
 use super::checkpoints::Checkpoints;
 use super::files::RoleFiles;
 use super::ground::Ground;
-use super::verifications::Verifications;
+use super::verifications::{Verifications, pending_baseline};
 use super::working_copy::WorkingCopy;
 use super::{briefs, conflicts, copies, failed_exams, follow_up, merge};
 use crate::changes::Stage;
@@ -16,12 +16,15 @@ use crate::spec::Delegation;
 use crate::{Checkpoint, Job, JobId, JobStore, SnapshotRecord};
 use base::ChangeSet;
 use base::config::Settings;
-use base::error::{Code, Result};
+use base::error::{Code, Error, Result};
 use base::workspace::globs::protected_in;
 use evidence::assessment::Assessment;
-use evidence::{Examiner, Grader, Judgement, LocalLab, VerifySummary};
+use evidence::{Examiner, Feedback, Grader, Judgement, LocalLab, VerifySummary};
 use roles::{Answer, Outcome, Reply, SourceCall, WorkspaceCall};
 use sandbox::copy::{Lane, PrivateCopy, sparse_warning};
+
+/// After this long the role starts, while the baseline goes on.
+const BASELINE_WAIT: Duration = Duration::from_secs(5);
 
 pub struct JobWorkspace {
     working: Arc<WorkingCopy>,
@@ -38,8 +41,8 @@ struct Prepared {
 }
 
 impl JobWorkspace {
-    /// Makes the copy or takes it over from a dead worker, verifies the snapshot, then puts in the
-    /// changes so far.
+    /// Makes the copy or takes it over from a dead worker, starts to verify the snapshot, and puts in
+    /// the changes so far.
     pub async fn set_up(
         jobs: &JobStore,
         settings: &Arc<Settings>,
@@ -82,24 +85,32 @@ impl JobWorkspace {
             jobs.set_progress(id, "Setting the project up");
         }
         let ground = Ground::open(jobs, settings, id, id, copy.clone()).await?;
-        let bench = match Arc::ptr_eq(ground.lab.copy(), &copy) {
-            true => ground.lab.clone(),
-            false => LocalLab::open(settings, copy.clone()).await?,
-        };
         let mut brief = briefs::brief(jobs, settings, edit.grading.clone(), id, id)
             .with_commands(edit.verify.clone(), edit.checks.clone());
         brief.conflicts = match is_first_run {
             true => follow_up::conflicts_with(jobs, id, &changes)?,
             false => follow_up::conflicts(jobs, id)?,
         };
-        let grader = Grader::with_baseline(ground.lab.clone(), brief).await?;
+        let grader = Arc::new(Grader::new(ground.lab.clone(), brief)?);
         // What a continued job has written so far may be the very thing that is missing.
-        if ground.whole(&changes).is_empty() {
-            grader
-                .require_chance(&jobs.spec(id)?.task, attached)
-                .await?;
-        }
-        let baseline = grader.visible_baseline().await?;
+        let task = ground
+            .whole(&changes)
+            .is_empty()
+            .then(|| jobs.spec(id))
+            .transpose()?;
+        let baseline = pending_baseline(
+            grader.clone(),
+            task.map(|spec| spec.task),
+            attached.to_vec(),
+        );
+        let waited = tokio::time::timeout(BASELINE_WAIT, baseline.clone()).await;
+        let is_lab_busy = waited.ok().transpose()?.is_none();
+        let bench = match Arc::ptr_eq(ground.lab.copy(), &copy) {
+            false => LocalLab::open(settings, copy).await?,
+            true if is_lab_busy => ground.lab.beside().await?,
+            true => ground.lab.clone(),
+        };
+        let copy = bench.copy().clone();
         bench.lend(&changes).await?;
         let earlier_count = job.verify.as_ref().map_or(0, |summary| summary.count);
         let workspace = Self {
@@ -128,6 +139,23 @@ impl JobWorkspace {
         };
         jobs.save_snapshot(id, &record)?;
         Ok(Arc::new(workspace))
+    }
+
+    /// Returns only if the baseline shows that no change could pass.
+    pub async fn until_hopeless(&self) -> Error {
+        if let Some(verifications) = &self.verifications
+            && let Err(error) = verifications.pending_baseline().await
+        {
+            return error;
+        }
+        std::future::pending().await
+    }
+
+    async fn wait_for_baseline(&self) -> Result<()> {
+        match &self.verifications {
+            Some(verifications) => verifications.baseline().await.map(drop),
+            None => Ok(()),
+        }
     }
 
     /// The lab in which the job's work is graded.
@@ -177,14 +205,18 @@ impl JobWorkspace {
             Run {
                 command,
                 timeout_seconds,
-            } => Reply::Command(self.working.run(command, timeout_seconds).await?),
-            Baseline => verification(self.verifications()?.baseline()),
+            } => {
+                // The baseline is filling the caches that commands start from.
+                self.wait_for_baseline().await?;
+                Reply::Command(self.working.run(command, timeout_seconds).await?)
+            }
+            Baseline => verification(self.verifications()?.baseline_so_far()),
             Verify => {
                 let judgement = self
                     .verifications()?
                     .verify(self.changes(), examiner)
                     .await?;
-                verification(&judgement)
+                verification(judgement.for_role())
             }
             Save | Restore { .. } => {
                 return Err(Code::Internal.error("only a session has savepoints"));
@@ -316,8 +348,7 @@ fn prepare(
     })
 }
 
-fn verification(judgement: &Judgement) -> Reply {
-    let feedback = judgement.for_role();
+fn verification(feedback: Feedback) -> Reply {
     Reply::Verification(roles::Verification {
         verdict: feedback.verdict.to_string(),
         command: feedback.command,

@@ -2,21 +2,51 @@
 
 use std::sync::Arc;
 
+use futures::future::{BoxFuture, FutureExt, Shared};
 use parking_lot::Mutex;
 
 use super::ground::Ground;
 use base::ChangeSet;
 use base::error::{Code, Error, Result};
-use evidence::{Examiner, Grader, Judgement, LocalLab, Submission, VerifySummary};
+use evidence::{
+    Examiner, Feedback, Grader, Judgement, LocalLab, Submission, Verdict, VerifySummary,
+};
+
+/// The run on the snapshot, as a role sees it. It is stopped when the last of these is dropped.
+pub type PendingBaseline = Shared<BoxFuture<'static, Result<Judgement>>>;
+
+/// It is an error if no change could do the `task`, where there is one to ask that about.
+pub fn pending_baseline(
+    grader: Arc<Grader>,
+    task: Option<String>,
+    attached: Vec<String>,
+) -> PendingBaseline {
+    let baseline = async move {
+        if let Some(task) = task {
+            grader.require_chance(&task, &attached).await?;
+        }
+        grader.visible_baseline().await
+    };
+    let (running, baseline) = baseline.remote_handle();
+    tokio::spawn(running);
+    baseline.boxed().shared()
+}
 
 pub struct Verifications {
-    grader: Grader,
+    grader: Arc<Grader>,
     ground: Ground,
-    /// What has the role's own copy. It is the ground's lab too, unless the job mends a checked change.
+    /// What has the role's own copy. It is the ground's lab too, unless the job mends a checked change
+    /// or began before its baseline had ended.
     bench: Arc<LocalLab>,
-    /// The run on the snapshot, as a role sees it.
-    baseline: Judgement,
+    baseline: PendingBaseline,
     state: Mutex<State>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Occasion {
+    /// The role can still mend its work, so a few failing tests are answer enough.
+    Asked,
+    End,
 }
 
 struct State {
@@ -31,10 +61,10 @@ struct State {
 impl Verifications {
     /// `count` is how many verifications the job's earlier workers made.
     pub fn new(
-        grader: Grader,
+        grader: Arc<Grader>,
         ground: Ground,
         bench: Arc<LocalLab>,
-        baseline: Judgement,
+        baseline: PendingBaseline,
         count: u32,
     ) -> Self {
         Self {
@@ -59,8 +89,27 @@ impl Verifications {
         &self.ground.lab
     }
 
-    pub fn baseline(&self) -> &Judgement {
-        &self.baseline
+    pub fn pending_baseline(&self) -> PendingBaseline {
+        self.baseline.clone()
+    }
+
+    pub async fn baseline(&self) -> Result<Judgement> {
+        match self.baseline.peek() {
+            Some(baseline) => baseline.clone(),
+            None => self.grader.wait_for(self.baseline.clone()).await,
+        }
+    }
+
+    pub fn baseline_so_far(&self) -> Feedback {
+        match self.baseline.peek() {
+            Some(Ok(baseline)) => baseline.for_role(),
+            _ => Feedback {
+                verdict: Verdict::Unverified,
+                command: self.grader.command(),
+                output: String::new(),
+                objections: vec!["is still running on the project as it was".to_owned()],
+            },
+        }
     }
 
     /// A verification that the role asks for.
@@ -69,7 +118,7 @@ impl Verifications {
         changes: ChangeSet,
         examiner: Option<&dyn Examiner>,
     ) -> Result<Judgement> {
-        self.judge(changes, examiner, true).await
+        self.judge(changes, examiner, Occasion::Asked).await
     }
 
     /// The deciding verification, which is counted only if there was none before.
@@ -78,8 +127,7 @@ impl Verifications {
         changes: ChangeSet,
         examiner: Option<&dyn Examiner>,
     ) -> Result<Judgement> {
-        let is_first = self.state.lock().count == 0;
-        self.judge(changes, examiner, is_first).await
+        self.judge(changes, examiner, Occasion::End).await
     }
 
     pub fn summary(&self) -> VerifySummary {
@@ -87,12 +135,12 @@ impl Verifications {
         let mut summary = match &state.latest {
             Some((_, judgement)) => judgement.summary(),
             None => VerifySummary {
-                command: self.baseline.summary().command,
+                command: self.grader.command(),
                 ..VerifySummary::default()
             },
         };
         // A check that is shown has a baseline of its own.
-        if summary.command == self.baseline.summary().command {
+        if summary.command == self.grader.command() {
             summary.baseline_exit_code = self.grader.baseline_exit_code();
         }
         summary.count = state.count;
@@ -103,7 +151,7 @@ impl Verifications {
         &self,
         changes: ChangeSet,
         examiner: Option<&dyn Examiner>,
-        counts: bool,
+        occasion: Occasion,
     ) -> Result<Judgement> {
         let task = examiner.map(Examiner::task).transpose()?;
         {
@@ -120,35 +168,50 @@ impl Verifications {
                 return Err(error.clone());
             }
         }
-        let outcome = self.judge_anew(&changes, examiner).await;
+        let outcome = self.judge_anew(&changes, examiner, occasion).await;
         let mut state = self.state.lock();
         if let Err(error) = &outcome
             && error.code == Code::VerifyUnavailable
         {
             state.unverifiable = Some((changes.clone(), error.clone()));
         }
-        let judgement = outcome?;
-        state.count += u32::from(counts);
-        state.task = task;
-        state.latest = Some((changes, judgement.clone()));
+        let (judgement, is_whole) = outcome?;
+        state.count += u32::from(occasion == Occasion::Asked || state.count == 0);
+        if is_whole {
+            state.task = task;
+            state.latest = Some((changes, judgement.clone()));
+        }
         Ok(judgement)
     }
 
-    /// The role's copy holds `changes` afterwards, and nothing else.
+    /// Gives the judgement, and whether it rests on the whole suite. The role's copy holds `changes`
+    /// afterwards, and nothing else.
     async fn judge_anew(
         &self,
         changes: &ChangeSet,
         examiner: Option<&dyn Examiner>,
-    ) -> Result<Judgement> {
+        occasion: Occasion,
+    ) -> Result<(Judgement, bool)> {
+        let baseline = self.baseline().await?;
         if changes.is_empty() {
-            return Ok(self.baseline.clone().of_no_change());
+            return Ok((baseline.of_no_change(), true));
         }
         let submission = Submission {
             left_out: self.bench.lend(changes).await?,
             ..Submission::of(self.ground.whole(changes), examiner)
         };
-        let judgement = self.grader.judge(submission).await;
+        let judging = async {
+            // Only a whole judgement says which files were left out.
+            if occasion == Occasion::Asked
+                && submission.left_out.is_empty()
+                && let Some(failure) = self.grader.screen(&submission.changes).await?
+            {
+                return Ok((failure, false));
+            }
+            Ok((self.grader.judge(submission).await?, true))
+        };
+        let outcome = judging.await;
         self.bench.lend(changes).await?;
-        judgement
+        outcome
     }
 }

@@ -59,7 +59,7 @@ async fn verify(
     let mut brief = briefs::brief(jobs, settings, edit.grading, job, id)
         .with_commands(edit.verify, edit.checks);
     brief.conflicts = follow_up::conflicts(jobs, job)?;
-    let grader = Grader::with_baseline(ground.lab.clone(), brief).await?;
+    let grader = Grader::new(ground.lab.clone(), brief)?;
 
     let earlier = so_far.evidence.clone().unwrap_or_default();
     // A job that verifies its own merge has only just been graded.

@@ -16,6 +16,9 @@ use base::config::{LiveSettings, Settings};
 use base::error::Result;
 use roles::{Answer, Compiler, Import};
 
+/// The stage in which roles work, whatever they report.
+const MODELS: &str = "Models and their commands";
+
 #[derive(Clone)]
 pub struct Services {
     pub jobs: JobStore,
@@ -156,7 +159,7 @@ impl Session {
             Some(watcher) => {
                 watcher.send_replace(line);
             }
-            None => self.services.jobs.set_progress(self.id, &line),
+            None => self.services.jobs.set_stage(self.id, MODELS, &line),
         }
     }
 }

@@ -16,6 +16,7 @@ mod projects;
 mod prune;
 mod rows;
 mod search;
+mod stages;
 mod state;
 mod store;
 mod usage;

@@ -100,19 +100,6 @@ impl JobStore {
             .write_synced(|transaction| save_outcome(transaction, id, report))
     }
 
-    /// Replaces the job's status line, which is not worth failing a job for. Attempts share their job's.
-    pub fn set_progress(&self, id: JobId, line: &str) {
-        let line = match id.attempt_number() {
-            Some(number @ 2..) if !line.is_empty() => format!("attempt {number}: {line}"),
-            _ => line.to_owned(),
-        };
-        let _ = self.db.write(|transaction| {
-            let mut update =
-                transaction.prepare_cached("UPDATE jobs SET progress = ? WHERE id = ?")?;
-            Ok(update.execute(params![line, id.owner()])?)
-        });
-    }
-
     fn select(&self, clause: &str, values: impl Params) -> Result<Vec<Job>> {
         self.db
             .read(|connection| select(connection, clause, values))

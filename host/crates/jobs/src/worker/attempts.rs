@@ -87,6 +87,7 @@ async fn run_attempt(
         return Err(Code::Internal.error("only a delegated job has attempts"));
     };
     let ending = edit::run(services, &settings, &attempt, &spec, edit, &time_used).await;
+    jobs.set_progress(id, "");
     jobs.end(id, &ending.unwrap_or_else(Ending::from), false)?;
     Ok(id)
 }

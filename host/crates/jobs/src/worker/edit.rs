@@ -63,6 +63,8 @@ pub async fn run(
     let (used_before, started) = (*time_used.lock(), Instant::now());
     let used = || used_before + started.elapsed().saturating_sub(workspace.evidence_time());
     let mut ending = tokio::select! {
+        biased;
+        error = workspace.until_hopeless() => return Ok(error.into()),
         outcome = run_role(&session, run, task) => Ending::of(outcome),
         () = time_is_up(used, limit) => out_of_time(&settings.budget).into(),
     };

@@ -28,11 +28,21 @@ pub async fn wait(
         let job = recovery::recover(app, id)?;
         Ok(Glance {
             is_over: job.is_finished(),
-            line: job.progress.clone(),
+            line: with_time(&job.progress, app.jobs.time_at_stage(id)?),
             found: job,
         })
     };
     wait_until_over(app, max_wait, POLL_INTERVAL, progress, look).await
+}
+
+/// The time goes in steps, so that a log gets few lines.
+fn with_time(line: &str, time: Duration) -> String {
+    match time.as_secs() {
+        _ if line.is_empty() => String::new(),
+        ..10 => line.to_owned(),
+        seconds @ ..120 => format!("{line}, for {} s", seconds / 10 * 10),
+        seconds => format!("{line}, for {} min", seconds / 60),
+    }
 }
 
 /// The jobs once all have ended or one has a question, or as they stand after `max_wait`.

@@ -6,6 +6,7 @@ use super::conventions;
 use super::lists::{Names, Patterns, Words, is_listed};
 use super::tree::split;
 use crate::syntax::grammar::Grammar;
+use crate::syntax::guards::Guards;
 use crate::syntax::plain::CommentMarks;
 
 type FindError = for<'tree> fn(root: Node<'tree>) -> Option<(Node<'tree>, &'static str)>;
@@ -28,6 +29,8 @@ pub struct Syntax {
     pub hidden_error: Option<FindError>,
     /// Makes a mix of two versions of a file import just what it uses, where builds insist on that.
     pub mend_imports: Option<MendImports>,
+    /// Without them, each mutant takes a start of the runner, and may take the whole suite.
+    pub guards: Option<&'static Guards>,
 }
 
 /// What a file is for, by its path.

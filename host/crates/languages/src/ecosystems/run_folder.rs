@@ -10,12 +10,15 @@ use std::fs;
 use std::io::{self, Read};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 
 use super::all::{runners, toolchains};
 use super::lists::Pairs;
+use super::reach::Reach;
 use super::results::{Reason, Selection, TestResults};
+use super::run_mode::{RunMode, round_of};
 use super::runner::{HookFiles, OwnReports, ReportFile, hooks};
 use super::test_id::TestId;
 use super::tree::Tree;
@@ -25,7 +28,13 @@ use super::{events, junit};
 pub const MAX_REPORT_BYTES: u64 = 64 << 20;
 const MAX_REPORTS: usize = 20_000;
 
-const SHARED_HOOKS: Pairs = hooks!["launch.sh", "linter.sh", "preload.sh", "shim.sh"];
+const SHARED_HOOKS: Pairs = hooks![
+    "launch.sh",
+    "linter.sh",
+    "preload.sh",
+    "shim.sh",
+    "switch.sh"
+];
 
 /// What is asked of a run's hooks.
 #[derive(Clone, Copy)]
@@ -34,6 +43,9 @@ pub struct HookRequest<'a> {
     pub selection: Option<&'a Selection>,
     pub fail_fast: bool,
     pub has_hooks: bool,
+    pub mode: &'a RunMode,
+    /// The time that one round may take.
+    pub round_limit: Duration,
 }
 
 pub struct RunFolder {
@@ -43,10 +55,16 @@ pub struct RunFolder {
 }
 
 /// The results of a run, and how many times a runner started.
+#[derive(Default)]
 pub struct Reports {
     pub results: TestResults,
     pub starts: usize,
+    /// For each round, unless it was not made or left no report.
+    pub rounds: Vec<Option<TestResults>>,
+    pub reach: Reach,
 }
+
+type Files = BTreeMap<String, Vec<u8>>;
 
 impl RunFolder {
     /// Fills the empty folder at `path`.
@@ -76,6 +94,7 @@ impl RunFolder {
         if request.fail_fast {
             fs::write(path.join("fail-fast"), "")?;
         }
+        request.mode.write(path, request.round_limit)?;
         if let Some(files) = request.selection.and_then(|chosen| narrow(chosen, tree)) {
             let linters = toolchains().flat_map(|toolchain| toolchain.programs.native_linters);
             add_shims(path, linters, "linter.sh")?;
@@ -121,57 +140,39 @@ impl RunFolder {
         let files = self
             .read_files()
             .map_err(|error| format!("the tests' report cannot be read: {error}"))?;
-        let mut results = TestResults::default();
-        let mut starts = 0;
-        // One start of a build writes many files.
-        let mut has_build = false;
-        for read in own_reports().filter_map(|reports| reports.read_output) {
-            if request.report.is_none()
-                && let Some(found) = read(output, tree)
-            {
-                results.merge(found);
-                has_build = true;
-            }
-        }
-        for (name, bytes) in &files {
-            let (stem, extension) = name.rsplit_once('.').unwrap_or_default();
-            let report = ReportFile {
-                text: &String::from_utf8_lossy(bytes),
-                fail_fast: request.fail_fast,
-                stem,
-                all: &files,
+        let mut by_round = vec![Files::new(); request.mode.rounds()];
+        let mut others = Files::new();
+        for (name, bytes) in files {
+            match round_of(&name).and_then(|(round, name)| Some((by_round.get_mut(round)?, name))) {
+                Some((files, name)) => files.insert(name.to_owned(), bytes),
+                None => others.insert(name, bytes),
             };
-            let own = own_reports().find(|reports| reports.extension == extension);
-            let (found, is_one_start) = match (extension, own) {
-                (_, Some(own)) => ((own.read)(&report, tree)?, own.is_one_for_each_start),
-                ("events", None) => (events::parse(report.text, tree)?, true),
-                ("junit", None) => (junit::parse(bytes, tree)?, false),
-                _ => continue,
-            };
-            results.merge(found);
-            if is_one_start {
-                starts += 1;
-            } else {
-                has_build = true;
-            }
         }
-        starts += usize::from(has_build);
-
-        if starts == 0 {
-            return Err(match request.report {
-                Some(report) => format!("the command did not write the report `{report}`"),
-                None => "the command started no test runner that glm-crew knows. If it can write \
-                         JUnit XML, name that file in `[delegate] report`"
-                    .to_owned(),
+        if by_round.iter().any(|files| !files.is_empty()) {
+            let results_of = |files| Some(read_reports(files, request, "", tree).ok()?.results);
+            return Ok(Reports {
+                rounds: by_round.iter().map(results_of).collect(),
+                ..Reports::default()
             });
         }
-        if results.stopped_early && results.tests.is_empty() && results.broken.is_empty() {
-            return Err("the test runner ended before it reported any test".to_owned());
+        let mut reports = read_reports(&others, request, output, tree)?;
+        for (name, record) in &others {
+            if name.ends_with(".reach") {
+                let record = String::from_utf8_lossy(record);
+                reports
+                    .reach
+                    .merge(Reach::parse(&record, &reports.results, tree));
+            }
         }
-        Ok(Reports { results, starts })
+        Ok(reports)
     }
 
-    fn read_files(&self) -> io::Result<BTreeMap<String, Vec<u8>>> {
+    /// The folder in which something new appears with each round.
+    pub fn out(&self) -> PathBuf {
+        self.path.join("out")
+    }
+
+    fn read_files(&self) -> io::Result<Files> {
         let mut files = BTreeMap::new();
         let mut room = MAX_REPORT_BYTES;
         let mut options = OpenOptions::new();
@@ -195,6 +196,66 @@ impl RunFolder {
         }
         Ok(files)
     }
+}
+
+fn read_reports(
+    files: &Files,
+    request: HookRequest,
+    output: &str,
+    tree: &Tree,
+) -> Result<Reports, Reason> {
+    let mut results = TestResults::default();
+    let mut starts = 0;
+    // One start of a build writes many files.
+    let mut has_build = false;
+    for read in own_reports().filter_map(|reports| reports.read_output) {
+        if request.report.is_none()
+            && let Some(found) = read(output, tree)
+        {
+            results.merge(found);
+            has_build = true;
+        }
+    }
+    for (name, bytes) in files {
+        let (stem, extension) = name.rsplit_once('.').unwrap_or_default();
+        let report = ReportFile {
+            text: &String::from_utf8_lossy(bytes),
+            fail_fast: request.fail_fast,
+            stem,
+            all: files,
+        };
+        let own = own_reports().find(|reports| reports.extension == extension);
+        let (found, is_one_start) = match (extension, own) {
+            (_, Some(own)) => ((own.read)(&report, tree)?, own.is_one_for_each_start),
+            ("events", None) => (events::parse(report.text, tree)?, true),
+            ("junit", None) => (junit::parse(bytes, tree)?, false),
+            _ => continue,
+        };
+        results.merge(found);
+        if is_one_start {
+            starts += 1;
+        } else {
+            has_build = true;
+        }
+    }
+    starts += usize::from(has_build);
+
+    if starts == 0 {
+        return Err(match request.report {
+            Some(report) => format!("the command did not write the report `{report}`"),
+            None => "the command started no test runner that glm-crew knows. If it can write \
+                         JUnit XML, name that file in `[delegate] report`"
+                .to_owned(),
+        });
+    }
+    if results.stopped_early && results.tests.is_empty() && results.broken.is_empty() {
+        return Err("the test runner ended before it reported any test".to_owned());
+    }
+    Ok(Reports {
+        results,
+        starts,
+        ..Reports::default()
+    })
 }
 
 fn own_reports() -> impl Iterator<Item = &'static OwnReports> {

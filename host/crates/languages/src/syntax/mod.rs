@@ -3,11 +3,13 @@
 //!
 //! These walks serve every language. Each language's own part is in its folder in `ecosystems`.
 
+mod blocks;
 mod comments;
 mod contents;
 mod definitions;
 mod errors;
 pub(crate) mod grammar;
+pub(crate) mod guards;
 mod mutations;
 pub(crate) mod node;
 mod outline;
@@ -16,11 +18,13 @@ pub(crate) mod plain;
 pub(crate) mod splice;
 pub(crate) mod tokens;
 
+pub use blocks::{Enclosure, enclosure, function_bodies};
 pub use comments::without_comments;
 pub use contents::contents;
 pub use definitions::Definition;
 pub use errors::first_error;
 pub use grammar::Kind;
+pub use guards::{Swapping, SwitchedBody, SwitchedFile, swapping, with_records, with_switches};
 pub use mutations::Mutation;
 pub use outline::{Outline, mend_imports, parses};
 pub use splice::{Splice, apply};

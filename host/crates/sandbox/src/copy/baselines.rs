@@ -16,8 +16,7 @@ use base::error::Result;
 /// Not all that tests depend on can be watched, the date least of all. This is in milliseconds.
 const LIFE: i64 = 6 * 3_600_000;
 
-/// The place for one command's baseline.
-pub struct BaselineShelf {
+pub struct Shelf {
     pub(super) file: PathBuf,
     pub(super) key: String,
 }
@@ -26,18 +25,21 @@ pub struct BaselineShelf {
 struct Kept<T> {
     key: String,
     at: i64,
-    baseline: T,
+    value: T,
 }
 
 impl PrivateCopy {
     /// There is none if the run would depend on the user's servers, or could be shaped by a role.
-    pub fn baseline_shelf(
-        &self,
-        settings: &Settings,
-        command: &str,
-    ) -> Result<Option<BaselineShelf>> {
-        let is_closed = settings.has_closed_network();
-        let Some(warm) = self.warm().filter(|_| is_closed && self.is_untainted()) else {
+    pub fn baseline_shelf(&self, settings: &Settings, command: &str) -> Result<Option<Shelf>> {
+        match self.is_untainted() {
+            true => self.shelf(settings, command),
+            false => Ok(None),
+        }
+    }
+
+    /// A place for what holds as long as the snapshot and its surroundings are the same.
+    pub fn shelf(&self, settings: &Settings, name: &str) -> Result<Option<Shelf>> {
+        let Some(warm) = self.warm().filter(|_| settings.has_closed_network()) else {
             return Ok(None);
         };
         let snapshot = &self.snapshot;
@@ -74,25 +76,25 @@ impl PrivateCopy {
         for entry in &snapshot.entries {
             parts.push(format!("{} {}", entry.path, entry.fingerprint));
         }
-        Ok(Some(BaselineShelf {
-            file: warm.folder.join("baselines").join(name_of([command])),
+        Ok(Some(Shelf {
+            file: warm.folder.join("baselines").join(name_of([name])),
             key: name_of(parts),
         }))
     }
 }
 
-impl BaselineShelf {
+impl Shelf {
     pub fn find<T: DeserializeOwned>(&self) -> Option<T> {
         let kept: Kept<T> = serde_json::from_slice(&fs::read(&self.file).ok()?).ok()?;
         let is_current = kept.key == self.key && (0..LIFE).contains(&(base::now() - kept.at));
-        is_current.then_some(kept.baseline)
+        is_current.then_some(kept.value)
     }
 
-    pub fn keep(self, baseline: &impl Serialize) -> Result<()> {
+    pub fn keep(self, value: &impl Serialize) -> Result<()> {
         let kept = Kept {
             key: self.key,
             at: base::now(),
-            baseline,
+            value,
         };
         Ok(fs::write(self.file, serde_json::to_vec(&kept)?)?)
     }

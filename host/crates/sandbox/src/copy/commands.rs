@@ -1,6 +1,7 @@
 //! Runs commands in a private copy, with all that they need around them.
 
 use std::fs;
+use std::sync::Arc;
 
 use tokio::task::block_in_place;
 
@@ -31,7 +32,7 @@ impl PrivateCopy {
         // What other jobs have built may hold hidden tests, or later commits.
         if self.is_new && self.hidden().is_empty() && self.snapshot.commit.is_none() {
             let warm = block_in_place(|| Warm::take(&settings.home, &self.snapshot))?;
-            self.warm.get_or_init(|| warm);
+            self.warm.get_or_init(|| warm.map(Arc::new));
         }
         if !delegate.services.is_empty() && !crate::abilities(settings).await?.has_loopback {
             return Err(Code::VerifyUnavailable.error(

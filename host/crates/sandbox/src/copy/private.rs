@@ -24,6 +24,8 @@ use base::error::{Context, Result};
 use base::workspace::{Blob, SYMLINK_MODE};
 use base::{Change, ChangeSet};
 
+const MOST_FILES_FOR_TWINS: usize = 25_000;
+
 pub struct PrivateCopy {
     pub(super) folder: PathBuf,
     tree: PathBuf,
@@ -34,14 +36,14 @@ pub struct PrivateCopy {
     pub(super) rewound: Vec<String>,
     /// The changes to manifests and lock files that the tree was last seen to hold.
     pub(super) manifests: Mutex<Vec<Change>>,
-    origins: Mutex<Origins>,
+    origins: Arc<Mutex<Origins>>,
     /// The files of the snapshot that are in the tree only for the host's own runs.
     hidden: BTreeSet<String>,
     /// Mounted folders are in place for one command at a time.
     pub(super) turn: Arc<tokio::sync::Mutex<()>>,
     /// A copy that is taken over may be older than what is in a warm folder, and so gets none.
     pub(super) is_new: bool,
-    pub(super) warm: OnceLock<Option<Warm>>,
+    pub(super) warm: OnceLock<Option<Arc<Warm>>>,
     /// Whether the verify lane has run anything but the snapshot.
     is_tainted: AtomicBool,
     /// The first command settles this, so that all runs of a job are alike.
@@ -112,7 +114,7 @@ impl PrivateCopy {
             snapshot,
             changed: Mutex::default(),
             rewound: Vec::new(),
-            origins: Mutex::default(),
+            origins: Arc::default(),
             hidden: BTreeSet::new(),
             turn: Arc::default(),
             manifests: Mutex::default(),
@@ -126,6 +128,39 @@ impl PrivateCopy {
             history: OnceLock::new(),
             packages_stamp: OnceLock::new(),
         }
+    }
+
+    /// Another tree of the same snapshot, for work beside this copy's. It lies in this copy's folder,
+    /// and is removed with it. It starts from the warm builds, and never adds to them.
+    pub fn twin(&self, name: &str) -> Result<Self> {
+        let folder = self.folder.join("twins").join(name);
+        Self::remove(&folder)?;
+        let snapshot = Snapshot::load(&self.folder)?.unpack(&folder);
+        let mut twin = Self::new(
+            folder,
+            snapshot.context("cannot make a private copy")?,
+            false,
+        );
+        twin.rewound.clone_from(&self.rewound);
+        twin.hidden.clone_from(&self.hidden);
+        twin.origins = self.origins.clone();
+        twin.warm = self.warm.clone();
+        twin.is_tainted = true.into();
+        twin.method = self.method.clone();
+        twin.masks = self.masks.clone();
+        twin.tag = self.tag.clone();
+        twin.history = self.history.clone();
+        twin.packages_stamp = self.packages_stamp.clone();
+        Ok(twin)
+    }
+
+    /// Whether a twin would be quick to make and to build in, and could not meet this copy on a port.
+    pub async fn can_run_beside_twins(&self, settings: &Settings) -> Result<bool> {
+        Ok(settings.has_closed_network()
+            && self.warm().is_some()
+            && self.snapshot.entries.len() <= MOST_FILES_FOR_TWINS
+            && self.method.get() == Some(&Method::Overlays)
+            && crate::can_keep_layers(settings).await?)
     }
 
     pub fn remove(folder: &Path) -> Result<()> {
@@ -280,7 +315,7 @@ impl PrivateCopy {
     }
 
     pub(super) fn warm(&self) -> Option<&Warm> {
-        self.warm.get()?.as_ref()
+        self.warm.get()?.as_deref()
     }
 
     /// Whether a run in the verify lane would now meet nothing that a role has had a hand in.

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use tokio::task::spawn_blocking;
 
-use super::baselines::BaselineShelf;
+use super::baselines::Shelf;
 use super::private::PrivateCopy;
 use super::snapshot::{INDEX, PACK, Snapshot};
 use super::stamps::name_of;
@@ -42,31 +42,15 @@ impl PrivateCopy {
         Ok(copy)
     }
 
-    /// Another tree of the same snapshot, for a run beside this copy's. It lies in this copy's
-    /// folder, and is removed with it.
-    pub fn twin(&self, number: usize) -> Result<Self> {
-        let folder = self.folder.join("twins").join(number.to_string());
-        Self::remove(&folder)?;
-        let snapshot = Snapshot::load(&self.folder)?.unpack(&folder);
-        let mut twin = Self::new(
-            folder,
-            snapshot.context("cannot make a private copy")?,
-            false,
-        );
-        twin.rewound.clone_from(&self.rewound);
-        twin.hide(|path| self.hidden().contains(path));
-        Ok(twin)
-    }
-
     /// The place where siblings keep a command's baseline, and a lock that keeps them waiting while
     /// this copy makes it. There is none for a copy on its own, or a run that a role could shape.
-    pub async fn sibling_shelf(&self, command: &str) -> Result<Option<(BaselineShelf, File)>> {
+    pub async fn sibling_shelf(&self, command: &str) -> Result<Option<(Shelf, File)>> {
         let shared = self.folder.parent().unwrap_or(&self.folder);
         if !shared.join(PACK).exists() || !self.is_untainted() {
             return Ok(None);
         }
         let file = shared.join(format!("baseline-{}", name_of([command])));
-        let shelf = BaselineShelf {
+        let shelf = Shelf {
             key: fs::metadata(self.folder.join(PACK))?.ino().to_string(),
             file: file.clone(),
         };

@@ -46,6 +46,7 @@ pub fn migrations(home: &Home) -> Vec<M<'static>> {
             concat!(
                 include_str!("../schema/5_links.sql"),
                 include_str!("../schema/5_specs.sql"),
+                include_str!("../schema/5_stages.sql"),
             ),
             move |transaction: &Transaction| {
                 finish_format_5(transaction, &home).map_err(|error| HookError::Hook(error.message))

@@ -12,6 +12,7 @@ pub static LANGUAGE: Language = Language {
         grammar: Some(|_| &grammar::Go),
         hidden_error: None,
         mend_imports: Some(grammar::mend_imports),
+        guards: Some(&super::guards::GUARDS),
     },
     files: LanguageFiles {
         tests: patterns![r"_test\.go$"],

@@ -1,6 +1,7 @@
 //! Go.
 
 mod grammar;
+mod guards;
 mod language;
 pub mod results;
 mod runner;

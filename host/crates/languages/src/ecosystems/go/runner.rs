@@ -24,7 +24,7 @@ pub static RUNNER: Runner = Runner {
     test_folders: patterns![r"(^|/)testdata/"],
     settings: None,
     hooks: Hooks {
-        files: hooks!["go.awk", "go.sh"],
+        files: hooks!["go.awk", "go.sh", "go-rounds.sh"],
         shims: &["go"],
         prepare: None,
     },

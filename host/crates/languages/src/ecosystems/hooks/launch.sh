@@ -36,7 +36,33 @@ if [ -n "$report" ]; then
   exit "$status"
 fi
 
-export GLM_CREW_TEST_RUN="$run"
+# shellcheck disable=SC2317 # `each_round` calls it.
+run_round() {
+  prefix=$run/out/round-$1-
+  shift
+  /bin/sh "$0" "$@"
+  status=$?
+  for file in "$run"/out/*; do
+    case ${file##*/} in
+      round-* | \*) ;;
+      *) mv "$file" "$prefix${file##*/}" ;;
+    esac
+  done
+  # A runner's hook may make all rounds in one start.
+  [ ! -e "$run/has-made-rounds" ] || exit 0
+  return "$status"
+}
+
+if [ -e "$run/switch" ] && [ -z "${GLM_CREW_SWITCH-}" ]; then
+  # shellcheck source=/dev/null
+  . "$run/hooks/switch.sh"
+  each_round "$run/switch" run_round "$@"
+  exit
+fi
+
+GLM_CREW_ROOT=$(pwd -P)
+export GLM_CREW_ROOT GLM_CREW_TEST_RUN="$run"
+[ ! -e "$run/reach" ] || export GLM_CREW_REACH="$run/out/all.reach"
 # shellcheck source=/dev/null
 . "$run/hooks/preload.sh"
 # A shim for a program that is not installed would make it look installed.

@@ -12,6 +12,7 @@ pub static JAVA: Language = Language {
         grammar: Some(|_| &Java),
         hidden_error: None,
         mend_imports: None,
+        guards: Some(&super::guards::GUARDS),
     },
     files: LanguageFiles {
         tests: patterns![],
@@ -42,6 +43,7 @@ pub static KOTLIN: Language = Language {
         grammar: None,
         hidden_error: None,
         mend_imports: None,
+        guards: None,
     },
     files: LanguageFiles {
         tests: patterns![],
@@ -69,6 +71,7 @@ pub static GROOVY_AND_SCALA: Language = Language {
         grammar: None,
         hidden_error: None,
         mend_imports: None,
+        guards: None,
     },
     files: LanguageFiles {
         tests: patterns![],

@@ -1,6 +1,7 @@
 //! Java, Kotlin, Groovy and Scala.
 
 mod grammar;
+mod guards;
 mod language;
 pub mod results;
 mod runner;

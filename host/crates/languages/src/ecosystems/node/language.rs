@@ -14,6 +14,7 @@ pub static LANGUAGE: Language = Language {
         grammar: Some(grammar),
         hidden_error: None,
         mend_imports: None,
+        guards: Some(&super::guards::GUARDS),
     },
     files: LanguageFiles {
         tests: patterns![r"\.(test|spec)\.[cm]?[jt]sx?$"],

@@ -1,6 +1,7 @@
 //! JavaScript and TypeScript.
 
 mod blanks;
+mod guards;
 mod javascript;
 mod language;
 mod package_scripts;

@@ -50,13 +50,20 @@ pub static RUNNER: Runner = Runner {
     }),
     hooks: Hooks {
         files: hooks![
+            "jest-leaks.cjs",
             "jest.cjs",
             "mocha-events.cjs",
             "node-test.cjs",
             "node.sh",
             "preload.cjs",
+            "reach-children.cjs",
+            "reach.cjs",
+            "round-processes.cjs",
+            "round-watchdog.cjs",
+            "rounds.cjs",
             "session.cjs",
             "vitest-loader.cjs",
+            "vitest-rounds.cjs",
             "vitest.cjs",
             "node-preload.sh"
         ],

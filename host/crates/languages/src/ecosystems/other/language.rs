@@ -11,6 +11,7 @@ pub static UNKNOWN: Language = Language {
         grammar: None,
         hidden_error: None,
         mend_imports: None,
+        guards: None,
     },
     files: LanguageFiles {
         tests: patterns![],

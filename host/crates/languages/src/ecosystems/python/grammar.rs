@@ -134,7 +134,7 @@ fn does_nothing(statement: Node) -> bool {
 }
 
 /// The statements of a block after its docstring.
-fn statements(block: Node) -> Vec<Node> {
+pub(super) fn statements(block: Node) -> Vec<Node> {
     children(block)
         .into_iter()
         .skip_while(|statement| is_docstring(*statement))

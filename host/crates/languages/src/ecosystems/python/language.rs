@@ -18,6 +18,7 @@ pub static LANGUAGE: Language = Language {
         grammar: Some(|_| &grammar::Python),
         hidden_error: Some(grammar::empty_block),
         mend_imports: None,
+        guards: Some(&super::guards::GUARDS),
     },
     files: LanguageFiles {
         tests: patterns![r"(^|/)(test_[^/]*|[^/]*_test|conftest)\.py$"],

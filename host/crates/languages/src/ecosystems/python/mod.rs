@@ -1,6 +1,7 @@
 //! Python.
 
 mod grammar;
+mod guards;
 mod language;
 mod runner;
 mod toolchain;

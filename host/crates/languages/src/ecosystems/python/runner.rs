@@ -49,6 +49,8 @@ pub static RUNNER: Runner = Runner {
     hooks: Hooks {
         files: hooks![
             "glm_crew_pytest.py",
+            "glm_crew_reach.py",
+            "glm_crew_rounds.py",
             "glm_crew_session.py",
             "glm_crew_unittest.py",
             "sitecustomize.py",

@@ -17,6 +17,7 @@ pub static LANGUAGE: Language = Language {
         grammar: Some(|_| &Rust),
         hidden_error: None,
         mend_imports: None,
+        guards: Some(&super::guards::GUARDS),
     },
     files: LanguageFiles {
         tests: patterns![],

@@ -2,6 +2,7 @@
 
 mod defaults;
 mod grammar;
+mod guards;
 mod language;
 pub mod nextest;
 pub mod results;

@@ -44,6 +44,8 @@ for word; do
 done
 [ ! -e "$run/fail-fast" ] || set -- -failfast "$@"
 [ ! -e "$run/selection" ] || set -- -count=1 -vet=off -run "$(cat "$run/go-tests")" "$@"
+# Optimising takes longer than it saves in a few short tests.
+[ ! -e "$run/switch" ] || set -- -gcflags='-N -l' -exec "/bin/sh '$run/hooks/go-rounds.sh'" "$@"
 
 events=$(mktemp "$run/out/XXXXXX")
 {

@@ -12,6 +12,8 @@ fi
 if [ -s "$GLM_CREW_TEST_RUN/jvm" ]; then
   MAVEN_OPTS="${MAVEN_OPTS-} -Dtest=$(cat "$GLM_CREW_TEST_RUN/jvm") -DfailIfNoTests=false"
   MAVEN_OPTS="$MAVEN_OPTS -Dsurefire.failIfNoSpecifiedTests=false -Djacoco.skip=true"
+  # Maven ends before its optimising compiler has paid off.
+  MAVEN_OPTS="-XX:+IgnoreUnrecognizedVMOptions -XX:TieredStopAtLevel=1 $MAVEN_OPTS"
   export MAVEN_OPTS="$MAVEN_OPTS -Dcheckstyle.skip=true -Dspotless.check.skip=true"
 fi
 : >"$GLM_CREW_TEST_RUN/started"

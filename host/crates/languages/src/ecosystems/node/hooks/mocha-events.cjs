@@ -8,8 +8,11 @@ const attached = new WeakSet();
 /** @type {WeakMap<object, InstanceType<typeof Session>>} */
 const sessions = new WeakMap();
 
-/** @param {any} exported What some module named `mocha` exports. */
-function attach(exported) {
+/**
+ * @param {any} exported What some module named `mocha` exports.
+ * @param {(file: string, shared: boolean) => void} [setTestFile] Is told which file's tests run.
+ */
+function attach(exported, setTestFile) {
   const prototype = (exported?.Mocha ?? exported)?.prototype;
   if (!prototype?.loadFiles || attached.has(prototype)) return;
   attached.add(prototype);
@@ -35,8 +38,29 @@ function attach(exported) {
     if (session) setBail(this, this.suite);
     const runner = run.apply(this, given);
     if (session) listen(session, runner);
+    if (session && setTestFile) followFiles(runner, (file) => setTestFile(file, true));
     return runner;
   };
+}
+
+/**
+ * @param {any} runner
+ * @param {(file: string) => void} enter
+ */
+function followFiles(runner, enter) {
+  /** @type {any} */
+  let test;
+  runner.on("test", (/** @type {any} */ started) => {
+    test = started;
+    enter(test.file ?? "");
+  });
+  // A hook outside of any suite serves all files.
+  runner.on("hook", (/** @type {any} */ hook) => enter(hook.parent.root ? "" : (hook.file ?? "")));
+  runner.on("hook end", () => enter(test?.file ?? ""));
+  runner.on("suite end", () => {
+    test = undefined;
+    enter("");
+  });
 }
 
 /** @param {any} mocha */

@@ -1,11 +1,13 @@
 // Loaded by every Node process of a test run. It attaches to Jest, Vitest or Mocha if one starts.
 "use strict";
 
-const { realpathSync } = require("node:fs");
+const { existsSync, realpathSync } = require("node:fs");
 const Module = require("node:module");
 const path = require("node:path");
 
 const LINTERS = /\/node_modules\/(eslint|prettier|standard|xo|oxlint|stylelint|@biomejs\/biome)\//;
+
+const reach = existsSync(path.join(__dirname, "..", "reach")) ? require("./reach.cjs") : undefined;
 
 function mainScript() {
   try {
@@ -27,7 +29,10 @@ function watchRequires() {
   loader._load = function (/** @type {string} */ request, /** @type {unknown[]} */ ...rest) {
     const exported = load.call(this, request, ...rest);
     if (request === "jest-config") return require("./jest.cjs").withReporter(exported);
-    if (/(^|\/)mocha(\.c?js)?$/.test(request)) require("./mocha-events.cjs").attach(exported);
+    if (request === "@jest/core") return require("./jest.cjs").withRounds(exported, rest[0]);
+    if (/(^|\/)mocha(\.c?js)?$/.test(request)) {
+      require("./mocha-events.cjs").attach(exported, reach?.setTestFile);
+    }
     return exported;
   };
 }
@@ -44,10 +49,12 @@ function watchVitest(narrowed) {
 }
 
 function main() {
+  reach?.install();
   if (process.env.GLM_CREW_NODE_TEST && process.env.NODE_TEST_CONTEXT) {
     // This is the process of one file under `node --test`.
     delete process.env.GLM_CREW_NODE_TEST;
     if (require("./session.cjs").selection?.has(mainScript()) === false) process.exit(0);
+    reach?.setTestFile(mainScript(), false);
   }
   if (!process.env.GLM_CREW_TEST_RUN) return;
 

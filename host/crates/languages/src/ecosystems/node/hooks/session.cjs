@@ -6,6 +6,8 @@ const path = require("node:path");
 
 const run = path.dirname(__dirname);
 const failFast = existsSync(path.join(run, "fail-fast"));
+/** Rounds need `/proc`, to find the processes that one has left. */
+const hasRounds = existsSync(path.join(run, "rounds.json")) && existsSync("/proc/self/stat");
 
 /** @returns {Set<string> | undefined} The files that the run is narrowed to. */
 function readSelection() {
@@ -31,8 +33,15 @@ function wellFormed(text) {
 }
 
 class Session {
-  constructor() {
-    this.file = path.join(run, "out", `${process.pid}-${process.hrtime.bigint()}.events`);
+  /**
+   * @param {number} [round] Its number, if this run is one of `rounds.json`.
+   * @param {number} [seconds] Later events are dropped, since killing a round makes its tests fail.
+   */
+  constructor(round, seconds = Infinity) {
+    this.deadline = process.uptime() + seconds;
+    const unique = `${process.pid}-${process.hrtime.bigint()}`;
+    const name = round === undefined ? `${unique}.events` : `round-${round}-${unique}.events`;
+    this.file = path.join(run, "out", name);
     appendFileSync(this.file, "");
   }
 
@@ -65,10 +74,15 @@ class Session {
     this.emit({ event: "end", complete });
   }
 
+  isOverdue() {
+    return process.uptime() >= this.deadline;
+  }
+
   /** @param {object} event */
   emit(event) {
+    if (this.isOverdue()) return;
     appendFileSync(this.file, `${JSON.stringify(event)}\n`);
   }
 }
 
-module.exports = { Session, claim, failFast, run, selection: readSelection() };
+module.exports = { Session, claim, failFast, hasRounds, run, selection: readSelection() };

@@ -1,7 +1,8 @@
 // Hears what Vitest tells its reporters, and so leaves those as the project has chosen them.
 "use strict";
 
-const { Session, claim, failFast, selection } = require("./session.cjs");
+const { Session, claim, failFast, hasRounds, selection } = require("./session.cjs");
+const { canStayWarm, forget, projectsOf, reset } = require("./vitest-rounds.cjs");
 
 /** @param {any} Vitest */
 function attach(Vitest) {
@@ -9,25 +10,42 @@ function attach(Vitest) {
   if (!start || !report) return;
   /** @type {Recorder | undefined} */
   let recorder;
+  let inRounds = false;
 
   Vitest.prototype.start = function (/** @type {unknown[]} */ ...given) {
-    if (process.argv[2] !== "bench" && claim()) {
-      recorder = new Recorder(this);
-      adjust(this);
-    }
-    return start.apply(this, given);
+    if (process.argv[2] === "bench" || !claim()) return start.apply(this, given);
+    inRounds = hasRounds && this.mode === "test" && canStayWarm(this);
+    adjust(this, inRounds);
+    /** @param {InstanceType<typeof Session>} session */
+    const test = (session) => {
+      recorder = new Recorder(this, session);
+      return start.apply(this, given);
+    };
+    if (!inRounds) return test(new Session());
+    return require("./rounds.cjs").runRounds({
+      test: (session) => test(session).then(() => reset(this), ignoreNoFiles),
+      forget: (file, wasMutant) => forget(this, file, wasMutant),
+    });
   };
 
   Vitest.prototype.report = function (/** @type {unknown[]} */ ...given) {
     if (recorder?.vitest === this) recorder?.hear(given[0]);
-    return report.apply(this, given);
+    // Nobody reads what rounds print, and a failure is slow to print.
+    return inRounds ? Promise.resolve() : report.apply(this, given);
   };
 }
 
-/** @param {any} vitest */
-function adjust(vitest) {
-  // Before version 0.30, Vitest is its own only project.
-  const projects = vitest.projects ?? [vitest];
+/** @param {any} error */
+function ignoreNoFiles(error) {
+  if (error?.code !== "VITEST_FILES_NOT_FOUND") throw error;
+}
+
+/**
+ * @param {any} vitest
+ * @param {boolean} inRounds
+ */
+function adjust(vitest, inRounds) {
+  const projects = projectsOf(vitest);
   for (const { config } of [vitest, ...projects]) {
     config.bail = failFast ? 1 : 0;
     if (selection) {
@@ -35,11 +53,14 @@ function adjust(vitest) {
       config.coverage.enabled = false;
     }
   }
-  if (selection) projects.forEach(narrow);
+  if (selection) for (const project of projects) narrow(project, !inRounds);
 }
 
-/** @param {any} project */
-function narrow(project) {
+/**
+ * @param {any} project
+ * @param {boolean} withTypeTests Vitest starts its type checker only if one of them is left.
+ */
+function narrow(project, withTypeTests) {
   const glob = project.globTestFiles?.bind(project);
   if (!glob) return;
   const keep = (/** @type {string[]} */ files) => files.filter((file) => selection?.has(file));
@@ -47,16 +68,19 @@ function narrow(project) {
     const found = await glob(...given);
     if (Array.isArray(found)) return keep(found);
     if (!found.testFiles) return found;
-    const typecheckTestFiles = keep(found.typecheckTestFiles ?? []);
+    const typecheckTestFiles = withTypeTests ? keep(found.typecheckTestFiles ?? []) : [];
     return { ...found, testFiles: keep(found.testFiles), typecheckTestFiles };
   };
 }
 
 class Recorder {
-  /** @param {any} vitest */
-  constructor(vitest) {
+  /**
+   * @param {any} vitest
+   * @param {InstanceType<typeof Session>} session
+   */
+  constructor(vitest, session) {
     this.vitest = vitest;
-    this.session = new Session();
+    this.session = session;
     this.ended = false;
   }
 

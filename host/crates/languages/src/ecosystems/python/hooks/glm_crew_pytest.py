@@ -79,6 +79,9 @@ class Recorder:
         self.root = str(getattr(config, "rootpath", None) or config.rootdir)
         option = config.option
         option.maxfail = 1 if self.session.fail_fast else 0
+        if self.session.fail_fast:
+            # Nobody reads these tracebacks, which take longer to lay out than most tests to run.
+            option.tbstyle = "native"
         self.would_interrupt = not option.continue_on_collection_errors
         option.continue_on_collection_errors = True
         if self.session.selection is not None and getattr(option, "numprocesses", None):
@@ -102,6 +105,15 @@ class Recorder:
             item for item in items if self.session.selects(*self.locate(item.nodeid))
         ]
 
+    @wrapper
+    def pytest_runtestloop(self, session: Any) -> Generator[None, Any, None]:
+        if not self.session.takes_turn():
+            session.items[:] = []
+        yield
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self.session.enter(*self.locate(nodeid))
+
     def pytest_runtest_logreport(self, report: Any) -> None:
         known = self.running.get(report.nodeid, ("", ""))[0]
         is_subtest = hasattr(report, "context")
@@ -115,6 +127,7 @@ class Recorder:
             self.running[report.nodeid] = ("passed", "")
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        self.session.enter()
         if nodeid in self.running:
             self.finished += 1
             self.session.test(*self.locate(nodeid), *self.running.pop(nodeid))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import json
 import os
 
@@ -14,10 +15,15 @@ class Session:
         self.fail_fast = os.path.exists(os.path.join(run, "fail-fast"))
         self.selection = read_selection(os.path.join(run, "selection"))
         self._run = run
-        self._process = getpid()
         self._encode = json.JSONEncoder().encode
-        path = os.path.join(run, "out", os.urandom(8).hex() + ".events")
-        self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+        self._is_round = False
+        self._open("")
+
+    def _open(self, prefix: str) -> None:
+        self._process = getpid()
+        name = f"{prefix}{os.urandom(8).hex()}.events"
+        flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND
+        self._file = os.open(os.path.join(self._run, "out", name), flags, 0o600)
 
     @staticmethod
     def claim() -> Session | None:
@@ -30,6 +36,23 @@ class Session:
             return True
         names = self.selection.get(file, set())
         return "" in names or name.partition("[")[0] in names
+
+    def takes_turn(self) -> bool:
+        """Whether this process is to run the tests. In a run of rounds, only its forks are."""
+        rounds = vars(builtins).get("__glm_crew_rounds__")
+        if rounds is None:
+            return True
+        number = rounds.fork_each()
+        if number is not None:
+            self._is_round = True
+            self._open(f"round-{number}-")
+        return self._is_round
+
+    def enter(self, *place: str) -> None:
+        """Takes the file and the name of the test that starts, or nothing as it ends."""
+        record = vars(builtins).get("__glm_crew_reach__")
+        if record is not None:
+            record.enter(*place)
 
     def test(self, file: str, name: str, outcome: str, message: str) -> None:
         self._emit(
@@ -49,6 +72,8 @@ class Session:
 
     def end(self, complete: bool) -> None:
         self._emit(event="end", complete=complete)
+        if self._is_round:
+            os._exit(0)
         os.close(self._file)
         os.environ["GLM_CREW_TEST_RUN"] = self._run
 

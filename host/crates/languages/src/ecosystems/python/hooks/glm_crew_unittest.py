@@ -31,6 +31,8 @@ def attach(runner_module: Any) -> None:
         if session is None:
             return run(runner, suite)
         recorder = Recorder(session, suite)
+        if not session.takes_turn():
+            suite = sys.modules["unittest"].TestSuite()
         make_result = runner._makeResult
         runner._makeResult = lambda: recorder.watch(make_result())
         runner.failfast = session.fail_fast
@@ -82,14 +84,17 @@ class Recorder:
         return module
 
     def watch(self, result: Any) -> Any:
-        for method in (*OUTCOMES, "stopTest"):
+        for method in (*OUTCOMES, "startTest", "stopTest"):
             if hasattr(result, method):
                 setattr(result, method, self.listener(method, getattr(result, method)))
         return result
 
     def listener(self, method: str, original: Any) -> Any:
         def listen(test: Any, *details: Any, **named: Any) -> Any:
-            if method == "stopTest":
+            if method == "startTest":
+                self.session.enter(*self.waiting.get(test.id(), ()))
+            elif method == "stopTest":
+                self.session.enter()
                 self.finish(test)
             elif method != "addSubTest" or (details and details[-1] is not None):
                 self.note(

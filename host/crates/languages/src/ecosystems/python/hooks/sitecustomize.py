@@ -73,8 +73,12 @@ def load_shadowed_module() -> None:
 
 
 def main() -> None:
-    sys.path[:] = [folder for folder in sys.path if folder != HOOKS]
     run = os.environ.get("GLM_CREW_TEST_RUN")
+    if "GLM_CREW_REACH" in os.environ:
+        __import__("glm_crew_reach").install(os.environ["GLM_CREW_REACH"])
+    if run and os.path.exists(os.path.join(run, "rounds.json")):
+        __import__("glm_crew_rounds").install(run)
+    sys.path[:] = [folder for folder in sys.path if folder != HOOKS]
     if run:
         if is_linter() and os.path.exists(os.path.join(run, "selection")):
             os._exit(0)
