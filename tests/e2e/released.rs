@@ -324,6 +324,20 @@ fn a_waiting_job_of_format_4_goes_on_in_its_own_snapshot() {
 }
 
 #[test]
+fn a_store_of_format_5_keeps_a_check_and_its_mends() {
+    let project = with_old_store("store-5", "wit-1.2.0");
+    let doubts = project.cli(&["job", "doubts", "task-1"]).stdout;
+    assert_contains(doubts, "untested_change at shop.py:5-6");
+    let shown = project.cli(&["job", "show", "task-2", "--json"]).json();
+    assert_eq!(shown["evidence"]["grade"], "strong");
+    assert_contains(shown["stages"].to_string(), "Running the exam");
+    let links = "SELECT concat_ws(' ', job, kind, other) FROM links";
+    assert_eq!(texts(&project, links), ["2 mends 1"]);
+    let diff = project.cli(&["job", "diff", "task-2"]).stdout;
+    assert_contains(diff, "+        self.assertEqual(shop.tax(10), 2)");
+}
+
+#[test]
 fn a_role_built_for_wit_1_2_0_reports_a_finding_and_restores_its_files() {
     let project = with_old_roles("wit-1.2.0");
     let finding = json!({"path": "made.txt", "line": 1, "severity": "high", "text": "Odd."});
