@@ -2,12 +2,14 @@
 //! it and failing with it again, so that luck or a busy machine does not raise a grade.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 use tokio::sync::Mutex;
 
 use super::Judges;
 use super::mutant::{Fate, Mutant, Standing};
+use crate::brief::Step;
 use crate::probe::{Cut, Extent, Probe, Prober};
 use crate::trial::select_tests;
 use base::workspace::Blob;
@@ -27,6 +29,16 @@ pub struct Bench<'a> {
     pub judges: &'a Judges,
     /// What some selections of tests give without any variant.
     controls: Mutex<Vec<(Selection, Arc<Probe>)>>,
+    count: parking_lot::Mutex<Count>,
+}
+
+/// What is shown of a step's progress.
+#[derive(Default)]
+struct Count {
+    step: Option<&'static str>,
+    /// The numbers of the mutants that have had a try in it.
+    tried: BTreeSet<usize>,
+    all: usize,
 }
 
 impl Version<'_> {
@@ -57,6 +69,23 @@ impl<'a> Bench<'a> {
             version,
             judges,
             controls: Mutex::default(),
+            count: Default::default(),
+        }
+    }
+
+    /// The mutants with these numbers need no try in this `step`, and count among `all`.
+    pub fn begin(&self, step: &'static str, done: Range<usize>, all: usize) {
+        let (step, tried) = (Some(step), done.collect());
+        *self.count.lock() = Count { step, tried, all };
+        self.note_tried([]);
+    }
+
+    pub fn note_tried(&self, numbers: impl IntoIterator<Item = usize>) {
+        let mut count = self.count.lock();
+        count.tried.extend(numbers);
+        if let Some(step) = count.step {
+            self.prober
+                .report(Step::counting(step, count.tried.len(), count.all));
         }
     }
 
@@ -77,6 +106,7 @@ impl<'a> Bench<'a> {
                 (Fate::Survived, true) => form.standing = Standing::Survived,
                 (Fate::Survived, false) => {}
             }
+            self.note_tried([mutant.number]);
         }
         Ok(())
     }

@@ -1,5 +1,5 @@
 //! Keeps each catch for later versions of the change. It holds for as long as its test enters no
-//! function that has been revised, and nothing else has, but for tests that were added.
+//! function that has been revised, and nothing else has. Even an added test may change what another meets.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,8 +11,8 @@ use super::mutant::{Form, Mutant};
 use super::reach::{self, BlockPlace};
 use crate::probe::Cut;
 use crate::variants::{Purpose, purpose};
+use base::text;
 use base::workspace::Blob;
-use base::{Change, text};
 use languages::ecosystems::{Outcome, TestId};
 use languages::syntax;
 
@@ -37,8 +37,6 @@ struct Record {
 struct Shape {
     bodies: Vec<String>,
     rest: String,
-    whole: String,
-    length: usize,
 }
 
 impl<'a> Catches<'a> {
@@ -88,28 +86,22 @@ async fn still_holding(
     mut earlier: Record,
     shapes: &BTreeMap<String, Shape>,
 ) -> Result<BTreeMap<String, TestId>, Cut> {
-    let Some(revision) = block_in_place(|| Revision::between(bench, &earlier.shapes, shapes))
-    else {
+    let Some(revised) = block_in_place(|| revised_bodies(bench, &earlier.shapes, shapes)) else {
         return Ok(BTreeMap::new());
     };
-    earlier.tests.retain(|_, id| {
-        bench.version.usual.tests.get(id).is_some_and(|test| {
-            let is_same = match &test.file {
-                Some(file) => !revision.test_files.contains(file),
-                None => revision.test_files.is_empty(),
-            };
-            is_same && test.outcome == Outcome::Passed
-        })
-    });
-    if revision.bodies.is_empty() {
+    let usual = bench.version.usual;
+    earlier
+        .tests
+        .retain(|_, id| usual.outcome(id) == Some(Outcome::Passed));
+    if revised.is_empty() {
         return Ok(earlier.tests);
     }
     if earlier.tests.len() < WORTH_A_RUN {
         return Ok(BTreeMap::new());
     }
     let tests = earlier.tests.values().cloned().collect();
-    let reached = reach::watch(bench, &revision.bodies, Some(&tests)).await?;
-    for body in &revision.bodies {
+    let reached = reach::watch(bench, &revised, Some(&tests)).await?;
+    for body in &revised {
         let entering = reached.tests_of(body);
         earlier
             .tests
@@ -118,54 +110,34 @@ async fn still_holding(
     Ok(earlier.tests)
 }
 
-/// What differs between two versions.
-#[derive(Default)]
-struct Revision {
-    test_files: BTreeSet<String>,
-    bodies: BTreeSet<BlockPlace>,
-}
-
-impl Revision {
-    /// `None` if it may bear on any test.
-    fn between(
-        bench: &Bench,
-        earlier: &BTreeMap<String, Shape>,
-        now: &BTreeMap<String, Shape>,
-    ) -> Option<Self> {
-        if earlier.keys().any(|path| !now.contains_key(path)) {
-            return None;
-        }
-        let mut revision = Self::default();
-        for (path, shape) in now {
-            let change = bench.version.changes.find(path)?;
-            let original = Shape::of(path, &change.before);
-            let before = earlier.get(path).unwrap_or(&original);
-            if before != shape {
-                revision.add(bench, change, before, shape)?;
-            }
-        }
-        Some(revision)
+/// `None` if the two versions differ in more than the bodies of functions in the source.
+fn revised_bodies(
+    bench: &Bench,
+    earlier: &BTreeMap<String, Shape>,
+    now: &BTreeMap<String, Shape>,
+) -> Option<BTreeSet<BlockPlace>> {
+    if earlier.keys().any(|path| !now.contains_key(path)) {
+        return None;
     }
-
-    fn add(&mut self, bench: &Bench, change: &Change, before: &Shape, now: &Shape) -> Option<()> {
-        let path = &change.path;
-        if purpose(change) == Purpose::Tests && bench.version.usual.has_tests_in(path) {
-            // Other test files may use its helpers, so it may only have grown at its end.
-            let start = change.after.as_ref()?.bytes.get(..before.length)?;
-            self.test_files.insert(path.clone());
-            return (text::sha256(start) == before.whole).then_some(());
+    let mut revised = BTreeSet::new();
+    for (path, shape) in now {
+        let change = bench.version.changes.find(path)?;
+        let original = Shape::of(path, &change.before);
+        let before = earlier.get(path).unwrap_or(&original);
+        if before == shape {
+            continue;
         }
-        if before.rest != now.rest {
+        if purpose(change) != Purpose::Source || before.rest != shape.rest {
             return None;
         }
         let bodies = syntax::function_bodies(path, &change.after.as_ref()?.bytes);
         for (index, body) in bodies.iter().enumerate() {
-            if before.bodies.get(index) != now.bodies.get(index) {
-                self.bodies.insert((path.clone(), body.start));
+            if before.bodies.get(index) != shape.bodies.get(index) {
+                revised.insert((path.clone(), body.start));
             }
         }
-        Some(())
     }
+    Some(revised)
 }
 
 impl Shape {
@@ -181,13 +153,7 @@ impl Shape {
         }
         rest.extend(&bytes[position..]);
         let rest = text::sha256(rest);
-        let (whole, length) = (text::sha256(bytes), bytes.len());
-        Self {
-            bodies,
-            rest,
-            whole,
-            length,
-        }
+        Self { bodies, rest }
     }
 }
 

@@ -16,7 +16,6 @@ use std::collections::BTreeSet;
 use futures::future::join_all;
 use tokio::task::block_in_place;
 
-use crate::brief::Step;
 use crate::doubts;
 use crate::findings::Findings;
 use crate::probe::{Cut, Prober};
@@ -29,7 +28,6 @@ use languages::ecosystems::TestId;
 use mutant::{Fate, Mutant};
 use search::Search;
 
-pub const STEP: &str = "Breaking the code to see if tests notice";
 /// More would not change the grade.
 const MOST_SURVIVORS: usize = 5;
 /// So many variants that build are tried to see whether independent tests notice any.
@@ -59,7 +57,11 @@ pub async fn ask(
     let mut tally = Tally::default();
     for (index, part) in variants.chunks(AT_ONCE).enumerate() {
         let start = index * AT_ONCE;
-        prober.report(Step::counting(STEP, start, variants.len()));
+        bench.begin(
+            "Breaking the code to see if tests notice",
+            0..start,
+            variants.len(),
+        );
         let numbered = (start..).zip(part);
         let wanted = numbered.filter(|(_, variant)| !tally.has_survivor_beside(variant));
         let make = |(number, variant)| Mutant::new(number, variant, version.changes);
@@ -107,6 +109,12 @@ async fn settle<'a>(
 ) -> Result<(), Cut> {
     let (prober, total) = (search.bench.prober, search.variants.len());
     search.try_likely_tests(mutants).await?;
+    let open = mutants.iter().filter(|mutant| mutant.is_open()).count();
+    if open > 0 {
+        search
+            .bench
+            .begin("Looking for other tests that notice", 0..0, open);
+    }
     search.narrow_down(mutants).await?;
     for wave in mutants.chunks_mut(prober.width()) {
         let open = wave
@@ -140,11 +148,6 @@ async fn settle<'a>(
                 Fate::Unbuilt => tally.unbuilt += 1,
             }
         }
-        prober.report(Step::counting(
-            STEP,
-            findings.mutants.tried + tally.unbuilt,
-            total,
-        ));
     }
     Ok(())
 }

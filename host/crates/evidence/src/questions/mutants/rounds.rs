@@ -92,6 +92,12 @@ async fn try_batch(
                 Some(Fate::Unbuilt) | None => {}
             }
         }
+        bench.note_tried(
+            batch
+                .iter()
+                .filter(|(_, it)| !it.is_open())
+                .map(|(_, it)| it.number),
+        );
         // The rounds may have ended early, as at a variant that hangs.
         let reached = rounds
             .iter()
