@@ -15,17 +15,17 @@ fn with_a_test_of(seconds: u32) -> Shop {
 
 #[test]
 #[ignore = "slow: scripts/test runs it"]
-fn the_worker_starts_before_the_baseline_ends_and_first_hears_of_its_own_tests() {
+fn the_worker_starts_before_the_baseline_ends_and_a_failing_test_runs_first() {
     let shop = with_a_test_of(11);
-    let mend = edit("shop.py", "total / 4", "total / 5");
-    let work = [add_tax("total / 4"), tax_test(), say("Done."), mend];
+    let mend = |old, new| [say("Done."), edit("shop.py", old, new)];
+    let work = [add_tax("total / 3"), tax_test()].into_iter();
+    let work = work.chain(mend("/ 3", "/ 4")).chain(mend("/ 4", "/ 5"));
     let receipt = shop.delegate(work, [exam()], json!({}));
     assert_eq!(outcome(&receipt), "passed strong");
     assert_eq!(receipt["verify"]["baseline_exit_code"], 0);
     let sent = shop.sent(false);
     assert_contains(&sent, "which is still running");
     assert_contains(&sent, "Ran 1 test");
-    assert!(!sent.contains("Ran 3 tests"));
 
     let id = receipt["job_id"].as_str().unwrap();
     let shown = shop.project.cli(&["job", "show", id]).success().stdout;

@@ -17,6 +17,8 @@ use languages::ecosystems::{Outcome, Selection, TestId, TestResults};
 
 /// Beside a quicker suite, another start of its runner would cost more than it saves.
 const SLOW: Duration = Duration::from_secs(10);
+/// Before anything has failed, a pass is likely, and so the suite has to be slower still.
+const VERY_SLOW: Duration = Duration::from_secs(30);
 const MOST_FAILURES: usize = 50;
 
 #[derive(Default)]
@@ -48,7 +50,9 @@ impl Screening {
         changes: &ChangeSet,
         progress: &Progress,
     ) -> Result<Option<Judgement>> {
-        let baseline = runs.before.as_ref().filter(|run| run.duration >= SLOW);
+        let failures = self.failures.lock().clone();
+        let slow = if failures.is_empty() { VERY_SLOW } else { SLOW };
+        let baseline = runs.before.as_ref().filter(|run| run.duration >= slow);
         // The output of a run with hidden tests is not for a worker.
         let is_open = terms.hidden.is_empty() && runs.report.is_none();
         let Some(Ok(before)) = baseline.filter(|_| is_open).map(|run| &run.results) else {
@@ -59,7 +63,7 @@ impl Screening {
             .filter(|it| purpose(it) == Purpose::Tests && it.after.is_some());
         let selection = Selection {
             files: tests.map(|change| change.path.clone()).collect(),
-            ids: self.failures.lock().clone(),
+            ids: failures,
         };
         if selection == Selection::default() {
             return Ok(None);

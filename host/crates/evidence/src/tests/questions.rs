@@ -161,3 +161,22 @@ async fn rounds_count_only_if_the_controls_pass_and_both_turns_fail() {
         assert_eq!(found.await, expected, "{signs}");
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn reruns_of_a_slow_start_share_one_unless_a_round_fails() {
+    for (signs, expected) in [("++", "passed strong"), ("+-", "passed weak flaky")] {
+        let found = outcome(Grading::default(), move |spec| {
+            let is_rerun = is_right(spec) && spec.changes.has("test_tax.py") && !spec.is_deciding;
+            let mut answer = run(&usual_results(spec));
+            if spec.test.mode.rounds() == 2 {
+                let round = |sign| Some(TestResults::of(&format!("test_tax.py::test_it{sign}")));
+                answer.rounds = signs.chars().map(round).collect();
+            } else if is_rerun && spec.test.mode.rounds() == 0 && signs == "+-" {
+                answer = run("test_tax.py::test_it-");
+            }
+            answer.duration = Duration::from_secs(4);
+            Ok(answer)
+        });
+        assert_eq!(found.await, expected, "{signs}");
+    }
+}

@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
@@ -97,7 +98,11 @@ async fn recorder(project: Files, recording: Arc<Mutex<Recording>>) -> Answer {
     let real = RealLab::of(&project).await;
     Arc::new(move |spec| {
         let key = key(&project, spec);
-        let run = real.run(spec)?;
+        let mut run = real.run(spec)?;
+        // Which runs are asked for depends on the suite's time, and a recording has no times.
+        if spec.is_deciding {
+            run.duration = Duration::ZERO;
+        }
         recording.lock().add(key, run.clone(), real.folder());
         Ok(run)
     })
