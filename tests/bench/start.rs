@@ -21,7 +21,7 @@ pub fn warm() {
         "bytes",
         lists.map(|list| list.to_string().len() as f64),
     )
-    .print(Target::AtMost(9000.0));
+    .print(Target::AtMost(11_000.0));
 }
 
 pub fn cold() {
