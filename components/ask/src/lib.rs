@@ -27,7 +27,7 @@ impl Role for Ask {
         let system = Brief::of(Self::PROMPT).system_prompt("", &task);
         let mut session = Session::new(system, &task, RULES);
         let context = if session.is_new() {
-            project::map()?
+            project::map(&task)?
         } else {
             "Files may have changed since you last read them.".into()
         };

@@ -1,13 +1,20 @@
 //! The examiner writes tests of a task without seeing the work that they will judge.
 
+mod requirements;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
 use glm_crew_sdk::delivery::Ending;
 use glm_crew_sdk::session::{Kit, Rules, Session};
 use glm_crew_sdk::text::{clip, paragraphs, section};
 use glm_crew_sdk::{Brief, Failure, Kind, Outcome, Role, Task, export_role, project};
 
+use crate::requirements::Requirements;
+
 /// An exam is paid for on top of every job that passes, so it gets few turns and no reminders.
 const RULES: Rules = Rules {
-    max_turns: 10,
+    max_turns: 12,
     asks_again: false,
     kit: Kit::NewFiles,
     ..Rules::WORKER
@@ -33,6 +40,8 @@ impl Role for Examiner {
         let budget = format!("You have at most {} turns.", RULES.max_turns);
         let system = Brief::of(Self::PROMPT).system_prompt(&budget, &task);
         let mut session = Session::new(system, &task, RULES);
+        let requirements = Rc::new(RefCell::new(Requirements::default()));
+        session.offer(requirements.clone());
         let mut request = String::new();
         if session.is_new() || task.extra("exam-problem").is_none() {
             request = assignment(&task)?;
@@ -49,6 +58,7 @@ impl Role for Examiner {
                 reason
             }
         };
+        extras.extend(requirements.borrow().extra());
         Ok(Outcome {
             text,
             state: Some(session.save(&[])),
@@ -65,11 +75,11 @@ fn assignment(task: &Task) -> Result<String, Failure> {
     let command = project::excerpt(task.extra("test-command").unwrap_or(""), 2_000);
     let signatures = project::excerpt(task.extra("signatures").unwrap_or(""), 8_000);
     Ok(paragraphs(&[
-        &project::map()?,
+        &project::map(task)?,
         &section("The test command", &command),
         &section(
             "The task that your colleague was given",
-            &task.with_attachments(),
+            &task.with_attachments_in_brief(),
         ),
         &section(
             "Signatures that your colleague added or changed, which your copy lacks",

@@ -31,7 +31,7 @@ pub fn make(brief: Brief, task: &Task, members: &[Description]) -> Result<Plan, 
     let work = clip(&task.with_attachments(), Request::byte_limit() / 2);
     let user = paragraphs(&[
         &project::instructions(&[], &[])?.text,
-        &project::overview()?,
+        &project::overview(task)?,
         &section("The team", &team),
         &extras::left_open(task),
         &extras::evidence_needed(task),

@@ -127,7 +127,7 @@ fn what_is_left(delivery: &Delivery<Team>) -> String {
         }
     }
     if items.is_empty() {
-        "Nothing known.".into()
+        "Nothing that the team knows of. The doubts under Evidence come on top.".into()
     } else {
         items.join("\n")
     }

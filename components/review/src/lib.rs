@@ -96,6 +96,7 @@ impl Role for Review {
 fn review(task: &Task, part: &Part, scope: &str) -> Result<Ending, Failure> {
     let system = Brief::of(Review::PROMPT).system_prompt("", task);
     let mut session = Session::new(system, task, RULES);
+    session.offer_trials(task);
     session.visit(part.paths.iter().cloned());
     let background = project::excerpt(task.extra("background").unwrap_or(""), 6_000);
     let mut ending = session.start(paragraphs(&[

@@ -33,6 +33,10 @@ impl Conversation {
         }
     }
 
+    pub fn add_tools(&mut self, tools: Vec<Tool>) {
+        self.tools.extend(tools);
+    }
+
     pub fn is_new(&self) -> bool {
         self.history.messages.is_empty()
     }

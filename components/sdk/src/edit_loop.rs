@@ -23,7 +23,7 @@ pub fn run(brief: Brief, task: &Task) -> Result<Outcome, Failure> {
     let system = brief.system_prompt(&instructions, task);
     let mut session = Session::new(system, task, Rules::WORKER);
     let context = if session.is_new() {
-        project::overview()?
+        project::overview(task)?
     } else {
         paragraphs(&[
             "Files may have changed since you last read them.",
@@ -43,7 +43,7 @@ pub fn run(brief: Brief, task: &Task) -> Result<Outcome, Failure> {
         &extras::evidence_needed(task),
         &extras::environment(task),
         &extras::conflicts(task),
-        &section("The task", &task.with_attachments()),
+        &section("The task", &task.with_attachments_in_brief()),
     ]))?;
     let mut delivery = Delivery::verify(session, ending, task)?;
     delivery.review_cycles(brief, task.review_cycles)?;

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::Task;
-use crate::text::clip;
+use crate::text::{clip, fenced};
+use crate::{Task, source};
 
 const TEXT_BYTES: usize = 4_000;
 const LIST_BYTES: usize = 6_000;
@@ -15,6 +15,31 @@ pub struct ReviewFinding {
     pub place: Option<(String, u32)>,
     pub severity: Severity,
     pub text: String,
+    /// It does not outlast the job, but `text` has the test too.
+    pub proof: Option<Proof>,
+}
+
+/// A file of tests, one of which passes without the change and fails with it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Proof {
+    pub path: String,
+    pub content: String,
+}
+
+impl Proof {
+    pub fn describe(&self) -> String {
+        let content = fenced(&clip(&self.content, TEXT_BYTES / 2));
+        format!(
+            "In {}, this passes without the change and fails with it:\n{content}",
+            self.path
+        )
+    }
+
+    /// If it cannot be run, nothing has shown the fault to be mended.
+    pub fn still_holds(&self) -> bool {
+        source::try_test(&self.path, &self.content)
+            .map_or(true, |trial| !trial.regressions.is_empty())
+    }
 }
 
 /// From the gravest.
@@ -52,6 +77,7 @@ impl ReviewFinding {
             place: None,
             severity: Severity::Medium,
             text: clip(text, TEXT_BYTES),
+            proof: None,
         })
     }
 
@@ -66,6 +92,7 @@ impl ReviewFinding {
             place: path.zip(line),
             severity: Severity::named(value["severity"].as_str()?),
             text: value["text"].as_str()?.into(),
+            proof: None,
         })
     }
 
@@ -147,6 +174,7 @@ mod tests {
             place: line.map(|line| ("a.py".into(), line)),
             severity: Severity::named(severity),
             text: text.into(),
+            proof: None,
         }
     }
 

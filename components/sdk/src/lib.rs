@@ -4,6 +4,7 @@
 //! clock, on randomness or on the order of a `HashMap`.
 
 mod answer;
+mod attachments;
 #[doc(hidden)]
 pub mod bindings;
 mod brief;
@@ -13,7 +14,9 @@ pub mod diff;
 mod edit_loop;
 pub mod extras;
 pub mod findings;
+pub mod forms;
 mod history;
+mod map;
 mod message;
 mod notes;
 pub mod project;

@@ -1,11 +1,11 @@
 //! What a model should know about the private copy before it starts.
 
+pub use crate::map::map;
 use crate::model::Request;
 use crate::text::{clip, fenced, paragraphs, section};
 use crate::types::unless_fatal;
-use crate::{Failure, source, workspace};
+use crate::{Failure, Task, source, workspace};
 
-const MAPPED_FILES: usize = 150;
 /// What the instructions that are given at one time may take together.
 const INSTRUCTION_BYTES: usize = 40_000;
 
@@ -17,8 +17,8 @@ pub struct Instructions {
 }
 
 /// A short map, how the project's checks stand, and the change so far.
-pub fn overview() -> Result<String, Failure> {
-    Ok(paragraphs(&[&map()?, &baseline()?, &change_so_far()?]))
+pub fn overview(task: &Task) -> Result<String, Failure> {
+    Ok(paragraphs(&[&map(task)?, &baseline()?, &change_so_far()?]))
 }
 
 /// The diff under a heading, or nothing if no file has changed.
@@ -32,23 +32,6 @@ pub fn change_so_far() -> Result<String, Failure> {
 /// A code block of at most `limit` bytes, and fewer for a model with a small context.
 pub fn excerpt(text: &str, limit: usize) -> String {
     fenced(&clip(text, limit.min(Request::byte_limit() / 12)))
-}
-
-/// The first of the project's files, under a heading.
-pub fn map() -> Result<String, Failure> {
-    let files = workspace::list_files(".", MAPPED_FILES as u32 + 1)?;
-    let mut paths: Vec<_> = files
-        .iter()
-        .take(MAPPED_FILES)
-        .map(|file| file.path.as_str())
-        .collect();
-    paths.sort();
-    let heading = if files.len() > MAPPED_FILES {
-        "Some of the project's files"
-    } else {
-        "The project's files"
-    };
-    Ok(section(heading, &excerpt(&paths.join("\n"), 8_000)))
 }
 
 /// The project's instructions for agents that hold at its root and for `paths`, less the files that

@@ -12,10 +12,13 @@ const REVIEW: &str = include_str!("prompts/review.md");
 const ASK_AGAIN: &str = "Only calls reach the author. Call report_finding for each fault that you \
                          have not reported yet, and then reply DONE. If nothing must change, reply \
                          APPROVED.";
+const WIND_UP: &str = "Your turns are used up. Read no more. Call report_finding for each fault that \
+                       you have found, and then reply DONE. If there is none, reply APPROVED.";
+const LAST_TURNS: usize = 2;
 const RULES: Rules = Rules {
-    max_turns: 12,
+    max_turns: 14,
     asks_again: false,
-    kit: Kit::Findings,
+    kit: Kit::Review,
     ..Rules::WORKER
 };
 
@@ -103,6 +106,7 @@ fn ask_about_diff(
     ]);
     let instructions = paragraphs(&[instructions, include_str!("prompts/findings.md")]);
     let mut session = Session::fresh(brief.system_prompt(&instructions, task), RULES);
+    session.offer_trials(task);
     session.visit(files.iter().map(|file| file.path.into()));
     let opinion = hear_out(&mut session, with_task(task, &work))?;
     Ok(Opinion {
@@ -116,6 +120,9 @@ fn ask_about_diff(
 fn hear_out(session: &mut Session, request: String) -> Result<Opinion, Failure> {
     let mut prose: Vec<String> = Vec::new();
     let mut result = session.start(request);
+    if matches!(result, Ok(Ending::Stopped(_))) {
+        result = session.wind_up(WIND_UP, LAST_TURNS);
+    }
     let mut may_ask_again = true;
     let mut has_verdict = false;
     while let Ok(Ending::Done(reply)) = &result {
@@ -160,7 +167,10 @@ fn is_verdict(reply: &str, session: &Session) -> bool {
 }
 
 fn with_task(task: &Task, work: &str) -> String {
-    paragraphs(&[&section("The task", &task.with_attachments()), work])
+    paragraphs(&[
+        &section("The task", &task.with_attachments_in_brief()),
+        work,
+    ])
 }
 
 fn approves(reply: &str) -> bool {

@@ -1,11 +1,14 @@
 //! The model works through its tools, turn by turn, until it replies without a call.
 
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::rc::Rc;
 
 use crate::conversation::Conversation;
 use crate::delivery::{Editor, Ending};
 use crate::findings::ReviewFinding;
+use crate::forms::Forms;
 use crate::history::History;
 use crate::model::{Message, Reply, ToolCall};
 pub use crate::tools::Kit;
@@ -21,6 +24,7 @@ pub struct Session {
     rules: Rules,
     toolbox: Toolbox,
     conversation: Conversation,
+    forms: Option<Rc<RefCell<dyn Forms>>>,
     /// Fingerprints of the calls made so far, which tell progress from repetition.
     seen: BTreeSet<u64>,
     /// How many different writes there have been.
@@ -96,10 +100,25 @@ impl Session {
             rules,
             toolbox,
             conversation: Conversation::new(system, tools, history, rules.kept_output),
+            forms: None,
             seen: BTreeSet::new(),
             writes: 0,
             summary_at_blocker: String::new(),
             was_cut_off: false,
+        }
+    }
+
+    /// Adds the role's own tools.
+    pub fn offer(&mut self, forms: Rc<RefCell<dyn Forms>>) {
+        self.conversation.add_tools(forms.borrow().tools());
+        self.forms = Some(forms);
+    }
+
+    /// Lets a reviewer show a regression with a test, if the host allows that in this `task`.
+    pub fn offer_trials(&mut self, task: &Task) {
+        if let Some(commands) = task.extra("may-try-tests") {
+            let tools = self.toolbox.allow_trials(commands);
+            self.conversation.add_tools(tools);
         }
     }
 
@@ -193,6 +212,13 @@ impl Session {
                 Turn::Ended(ending) => return Ok(ending),
                 Turn::Progress => idle_turns = 0,
                 Turn::Idle => idle_turns += 1,
+            }
+            if self
+                .forms
+                .as_ref()
+                .is_some_and(|forms| forms.borrow().is_complete())
+            {
+                return Ok(Ending::Done(String::new()));
             }
             if idle_turns == MAX_IDLE_TURNS {
                 return Ok(Ending::Stopped(format!(
@@ -306,7 +332,7 @@ impl Session {
         arguments: &Arguments,
         turn: &mut Turn,
     ) -> Result<String, Failure> {
-        let (effect, output) = match self.toolbox.call(&call.name, arguments) {
+        let (effect, output) = match self.call(&call.name, arguments) {
             Ok(done) => done,
             Err(failure) if failure.is_fatal() => return Err(failure),
             Err(failure) => return Ok(format!("Error: {}", failure.message)),
@@ -330,6 +356,15 @@ impl Session {
         Ok(output)
     }
 
+    fn call(&mut self, name: &str, arguments: &Arguments) -> Result<(Effect, String), Failure> {
+        if let Some(forms) = &self.forms
+            && forms.borrow().tools().iter().any(|tool| tool.name == name)
+        {
+            return Ok((Effect::Reports, forms.borrow_mut().fill(name, arguments)?));
+        }
+        self.toolbox.call(name, arguments)
+    }
+
     /// Two calls have the same fingerprint when the second cannot have told the model anything new.
     fn fingerprint(&self, call: &ToolCall, effect: Effect, output: &str) -> u64 {
         let mut hasher = DefaultHasher::new();
@@ -342,7 +377,7 @@ impl Session {
             }
             // Output holds timings, so a command is news only if a file has changed since it ran.
             Effect::Runs => self.writes.hash(&mut hasher),
-            Effect::Writes | Effect::Reports | Effect::Asks | Effect::Stops => {}
+            Effect::Writes | Effect::Reports | Effect::Tries | Effect::Asks | Effect::Stops => {}
         }
         hasher.finish()
     }

@@ -20,6 +20,7 @@ use jobs::{Job, JobId, JobKind, JobView, Reader, Receipt, Status, Withheld, work
 
 /// The exit status that shells give to Ctrl-C.
 pub(super) const INTERRUPTED: i32 = 130;
+const MOST_UNPROVEN: usize = 10;
 const LONG_WAIT: Duration = Duration::from_secs(10);
 
 /// Waits with the job's progress on show, and puts its questions to a person who is there. Ctrl-C
@@ -183,6 +184,15 @@ pub(super) fn summary(view: &JobView) -> String {
         for doubt in &evidence.doubts {
             lines.push(field("doubt", &doubt.headline()));
         }
+        for requirement in evidence.unchecked_requirements() {
+            lines.push(field("untested", requirement));
+        }
+        for unproven in evidence.unproven.iter().take(MOST_UNPROVEN) {
+            lines.push(field("unproven", &unproven.headline()));
+        }
+        if let more @ 1.. = evidence.unproven.len().saturating_sub(MOST_UNPROVEN) {
+            lines.push(field("unproven", &format!("and {more} more")));
+        }
     }
     for warning in job.warnings_for(Reader::Terminal) {
         lines.push(field("warning", &warning));
@@ -242,6 +252,9 @@ fn next_step(view: &JobView) -> Option<String> {
         Some(match job.grade() {
             Some(Grade::Strong) if withheld.is_none() => apply,
             Some(Grade::Weak) => format!("`glm-crew job doubts {id}`, then a follow-up or {apply}"),
+            Some(Grade::Fair) if job.has_accounts() && withheld.is_none() => {
+                format!("read the unproven lines in `glm-crew job doubts {id}`, then {apply}")
+            }
             _ => format!("read `glm-crew job diff {id}`, then {apply}"),
         })
     }

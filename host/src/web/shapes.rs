@@ -3,7 +3,9 @@
 use serde::Serialize;
 
 use super::actions::Action;
-use evidence::assessment::{Assessment, DoubtCode, Grade, Independent, Mutants, Review, TestList};
+use evidence::assessment::{
+    Assessment, DoubtCode, Grade, Independent, Lines, Mutants, RequirementCheck, Review, TestList,
+};
 use evidence::{Verdict, VerifySummary};
 use jobs::changes::FileTotal;
 use jobs::usage::{Cost, DailyUsage};
@@ -93,7 +95,7 @@ pub struct Mark {
     pub path: String,
     /// The first and the last, or none for the file as a whole.
     pub lines: Option<(usize, usize)>,
-    /// A doubt's code, or a finding's severity.
+    /// A doubt's code, a finding's severity, or `unproven`.
     pub kind: String,
     pub text: String,
     /// Its place among the job's doubts, if it is one.
@@ -111,6 +113,9 @@ pub struct Evidence {
     independent: Independent,
     review: Review,
     doubts: Vec<Doubt>,
+    lines: Option<Lines>,
+    unproven: Vec<Unproven>,
+    requirements: Vec<RequirementCheck>,
     unconfirmed: Option<String>,
     notes: Vec<String>,
 }
@@ -122,6 +127,13 @@ struct Doubt {
     at: Option<String>,
     text: String,
     detail: String,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+struct Unproven {
+    at: String,
+    text: String,
 }
 
 #[derive(Serialize)]
@@ -145,6 +157,20 @@ impl Work {
                     kind: doubt.code.to_string(),
                     text: doubt.text.clone(),
                     doubt: Some(index),
+                });
+            }
+        }
+        for unproven in evidence.iter().flat_map(|evidence| &evidence.unproven) {
+            if let Some(file) = files
+                .iter()
+                .find(|file| unproven.at.path() == Some(&file.path))
+            {
+                marks.push(Mark {
+                    path: file.path.clone(),
+                    lines: unproven.at.range().map(|lines| lines.into_inner()),
+                    kind: "unproven".to_owned(),
+                    text: unproven.reason.words(),
+                    doubt: None,
                 });
             }
         }
@@ -173,6 +199,14 @@ impl Evidence {
             independent: found.independent,
             review: found.review,
             doubts: doubts.collect(),
+            lines: found.lines,
+            unproven: (found.unproven.iter())
+                .map(|it| Unproven {
+                    at: it.at.to_string(),
+                    text: it.reason.words(),
+                })
+                .collect(),
+            requirements: found.requirements.clone(),
             unconfirmed: found.unconfirmed.clone(),
             notes: found.notes.clone(),
         }

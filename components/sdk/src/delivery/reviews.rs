@@ -2,7 +2,7 @@
 
 use super::attempts::Delivery;
 use super::editor::Editor;
-use crate::findings::{self, ReviewFinding};
+use crate::findings::{self, Proof, ReviewFinding};
 use crate::review::{self, Opinion};
 use crate::text::{clip, paragraphs, section};
 use crate::{Brief, Failure, progress, workspace};
@@ -35,7 +35,9 @@ impl Thread {
     /// verdict replace the earlier ones. Those that are `low` never stay open.
     fn take_in(&mut self, opinion: &Opinion) {
         if opinion.has_verdict {
-            self.findings.clear();
+            // What a test has shown, only that test can settle.
+            self.findings
+                .retain(|finding| finding.proof.as_ref().is_some_and(Proof::still_holds));
         }
         for finding in &opinion.findings {
             if finding.is_serious() {

@@ -14,8 +14,6 @@ pub enum Kit {
     NewFiles,
     Read,
     Review,
-    /// For a reviewer that has only the diff before it.
-    Findings,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -24,6 +22,7 @@ pub enum Effect {
     Writes,
     Runs,
     Reports,
+    Tries,
     Asks,
     Stops,
 }
@@ -175,18 +174,32 @@ pub const TOOLS: &[Tool] = &[
         other_names: &[],
         description: "Report one fault of the change. `line` is its number in the changed file, \
                       `severity` is high, medium or low, and `text` says what goes wrong, when, \
-                      and how to mend it.",
-        kits: &[Kit::Review, Kit::Findings],
+                      and how to mend it. `test` is the path of a test that you have tried, if one \
+                      shows the fault.",
+        kits: &[Kit::Review],
         required: &[
             PATH,
             ("line", "integer"),
             ("severity", "string"),
             ("text", "string"),
         ],
-        optional: &[],
+        optional: &[("test", "string")],
         unlisted: &[],
         effect: Effect::Reports,
-        run: working::report_finding,
+        run: |arguments| working::report_finding(arguments, ""),
+    },
+    Tool {
+        name: "try_test",
+        other_names: &[],
+        description: "Run a new file of tests on the project without the change and with it, and \
+                      see how each test fares. Place and name it as the project's tests are. It is \
+                      not kept.",
+        kits: &[Kit::Review],
+        required: &[PATH, ("content", "string")],
+        optional: &[],
+        unlisted: &[],
+        effect: Effect::Tries,
+        run: |arguments| Ok(working::try_test(arguments)?.report),
     },
     Tool {
         name: "ask_lead",

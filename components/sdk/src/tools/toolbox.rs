@@ -6,10 +6,13 @@ use std::collections::BTreeSet;
 use super::arguments::{Arguments, folded, invalid};
 use super::table::{Effect, Kit, TOOLS, Tool};
 use super::{reading, working};
-use crate::findings::{self, ReviewFinding};
+use crate::findings::{self, Proof, ReviewFinding};
 use crate::source::{self, SyntaxError};
 use crate::types::unless_fatal;
 use crate::{Failure, model, progress, text};
+
+/// Each takes two runs of the test command.
+const MOST_TRIALS: usize = 4;
 
 pub struct Toolbox {
     kit: Kit,
@@ -21,12 +24,18 @@ pub struct Toolbox {
     pub newly_visited: Vec<String>,
     /// One that the host refused is here too, without its place, so that it is not lost.
     pub findings: Vec<ReviewFinding>,
+    trials: usize,
+    /// The tests that have shown a regression.
+    proofs: Vec<Proof>,
 }
 
 impl Toolbox {
     pub fn new(kit: Kit, may_ask: bool) -> Self {
-        let is_offered =
-            |tool: &&Tool| tool.kits.contains(&kit) && (may_ask || tool.effect != Effect::Asks);
+        let is_offered = |tool: &&Tool| {
+            tool.kits.contains(&kit)
+                && (may_ask || tool.effect != Effect::Asks)
+                && tool.effect != Effect::Tries
+        };
         Self {
             kit,
             tools: TOOLS.iter().filter(is_offered).collect(),
@@ -34,7 +43,21 @@ impl Toolbox {
             visited: BTreeSet::new(),
             newly_visited: Vec::new(),
             findings: Vec::new(),
+            trials: 0,
+            proofs: Vec::new(),
         }
+    }
+
+    /// Gives the tools that this adds. The `commands` run the project's tests.
+    pub fn allow_trials(&mut self, commands: &str) -> Vec<model::Tool> {
+        let mut added = Vec::new();
+        for tool in TOOLS.iter().filter(|tool| tool.effect == Effect::Tries) {
+            let mut definition = tool.definition();
+            definition.description += &format!(" It is run by: {}", text::clip(commands, 500));
+            self.tools.push(tool);
+            added.push(definition);
+        }
+        added
     }
 
     pub fn definitions(&self) -> Vec<model::Tool> {
@@ -76,7 +99,8 @@ impl Toolbox {
     fn run(&mut self, tool: &Tool, arguments: &Arguments) -> Result<String, Failure> {
         let output = match tool.effect {
             Effect::Writes => self.write(tool, arguments)?,
-            Effect::Reports => return self.report(tool, arguments),
+            Effect::Reports => return self.report(arguments),
+            Effect::Tries => return self.try_test(arguments),
             _ => (tool.run)(arguments)?,
         };
         if matches!(tool.required.first(), Some(("path", _))) {
@@ -88,9 +112,36 @@ impl Toolbox {
         Ok(output)
     }
 
-    fn report(&mut self, tool: &Tool, arguments: &Arguments) -> Result<String, Failure> {
-        let result = (tool.run)(arguments);
+    fn try_test(&mut self, arguments: &Arguments) -> Result<String, Failure> {
+        if self.trials == MOST_TRIALS {
+            return Err(invalid(
+                "You have no trial left. Report what you have found.",
+            ));
+        }
+        let trial = working::try_test(arguments)?;
+        self.trials += 1;
+        let path = arguments.text("path")?;
+        self.proofs.retain(|proof| proof.path != path);
+        if trial.regressions.is_empty() {
+            return Ok(trial.report);
+        }
+        self.proofs.push(Proof {
+            path: path.into(),
+            content: arguments.text("content")?.into(),
+        });
+        let advice = "So the change alters this behaviour. Unless the task asks for that, report it, \
+                      with this file's path as `test`.";
+        Ok(text::paragraphs(&[&trial.report, advice]))
+    }
+
+    fn report(&mut self, arguments: &Arguments) -> Result<String, Failure> {
+        let test = arguments.optional_text("test")?;
+        let proof = self.proofs.iter().find(|proof| proof.path == test).cloned();
+        let shown = proof.as_ref().map(Proof::describe).unwrap_or_default();
+        let result = working::report_finding(arguments, &shown);
         if let Some(mut finding) = working::finding_in(arguments) {
+            finding.text = text::paragraphs(&[&finding.text, &shown]);
+            finding.proof = proof;
             if result.is_err() {
                 finding.place = None;
             }

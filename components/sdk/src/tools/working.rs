@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::arguments::{Arguments, invalid};
 use super::{lazy, reading, replace};
 use crate::findings::{ReviewFinding, Severity};
-use crate::source::{self, Finding};
+use crate::source::{self, Finding, Trial};
 use crate::types::unless_fatal;
 use crate::{Failure, caller, diff, text, workspace};
 
@@ -111,13 +111,18 @@ fn timeout_seconds(arguments: &Arguments) -> Result<Option<u32>, Failure> {
     Ok(arguments.number("timeout_seconds")?.or(seconds))
 }
 
-pub fn report_finding(arguments: &Arguments) -> Result<String, Failure> {
+pub fn try_test(arguments: &Arguments) -> Result<Trial, Failure> {
+    source::try_test(arguments.text("path")?, arguments.text("content")?)
+}
+
+/// The `proof` follows its text.
+pub fn report_finding(arguments: &Arguments, proof: &str) -> Result<String, Failure> {
     let line = arguments.number("line")?;
     source::report_finding(&Finding {
         path: arguments.text("path")?.into(),
         line: line.ok_or_else(|| invalid("`line` is required, as a number."))?,
         severity: arguments.text("severity")?.into(),
-        text: arguments.text("text")?.into(),
+        text: text::paragraphs(&[arguments.text("text")?, proof]),
     })?;
     Ok("Recorded.".into())
 }

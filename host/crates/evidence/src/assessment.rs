@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Place, Verdict};
+pub use crate::accounts::{Lines, Reason, Unproven};
+use crate::{Place, Ruling, Verdict};
 use base::config::Requirement;
 use base::diff::Excerpt;
 use base::text::display_as_serialized;
@@ -24,12 +25,27 @@ pub struct Assessment {
     pub review: Review,
     /// The gravest first.
     pub doubts: Vec<Doubt>,
+    /// `None` if the lines have no accounts, as when the change did not pass.
+    pub lines: Option<Lines>,
+    /// Those that say most come first.
+    pub unproven: Vec<Unproven>,
+    /// What the examiner took the task to ask for.
+    pub requirements: Vec<RequirementCheck>,
+    pub rulings: Vec<Ruling>,
     /// Why no independent test vouches for the work, where one could have.
     pub unconfirmed: Option<String>,
     /// What does not lower the grade.
     pub notes: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub earned: Option<Box<Earned>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
+pub struct RequirementCheck {
+    pub text: String,
+    /// Whether an independent test of it passes.
+    pub is_checked: bool,
 }
 
 /// What the work had before a later verification lowered it. The cause may lie elsewhere in the
@@ -106,6 +122,8 @@ pub enum DoubtCode {
     ReviewOpen,
     Regression,
     IndependentFailed,
+    Removed,
+    Lint,
     TestsChanged,
     NoEffect,
     Flaky,
@@ -201,6 +219,11 @@ impl Assessment {
         self.doubts.iter().any(|doubt| doubt.code.is_failing_test())
     }
 
+    pub fn unchecked_requirements(&self) -> impl Iterator<Item = &str> {
+        let unchecked = self.requirements.iter().filter(|it| !it.is_checked);
+        unchecked.map(|it| it.text.as_str())
+    }
+
     /// A lost exam must never look like a passed one.
     pub fn exam_warning(&self) -> Option<String> {
         let reason = self.unconfirmed.as_ref()?;
@@ -244,6 +267,14 @@ impl Assessment {
         if ran > 0 {
             parts.push(format!("independent tests passed {passed}/{ran}"));
         }
+        if !self.requirements.is_empty() {
+            let all = self.requirements.len();
+            let checked = all - self.unchecked_requirements().count();
+            parts.push(format!("requirements checked {checked}/{all}"));
+        }
+        if let Some(Lines { changed, unproven }) = self.lines {
+            parts.push(format!("lines unproven {unproven}/{changed}"));
+        }
         parts.push(format!("review {}", self.review));
         parts.join(" · ")
     }
@@ -255,6 +286,18 @@ impl Assessment {
         for (index, doubt) in self.doubts.iter().enumerate() {
             let _ = writeln!(page, "\n{}. {}", index + 1, doubt.headline());
             for line in doubt.particulars().lines() {
+                let _ = writeln!(page, "    {line}");
+            }
+        }
+        for requirement in self.unchecked_requirements() {
+            let _ = writeln!(
+                page,
+                "\nNo independent test checks this requirement:\n    {requirement}"
+            );
+        }
+        for unproven in &self.unproven {
+            let _ = writeln!(page, "\nUnproven at {}", unproven.headline());
+            for line in unproven.excerpt.to_string().lines() {
                 let _ = writeln!(page, "    {line}");
             }
         }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use crate::Ruling;
 use crate::facts::CommandRuns;
 use crate::grading::Grading;
 use crate::lab::Lab;
@@ -48,10 +49,13 @@ pub struct Brief {
     /// The conflicts that the work began with. No change passes with anything left of them.
     pub conflicts: ChangeSet,
     pub failed_exams: Arc<dyn FailedExams>,
+    /// What the judge has cleared in an earlier verification of this work.
+    pub rulings: Vec<Ruling>,
     pub progress: Progress,
     /// Globs in `grading` may begin with this.
     project: PathBuf,
     timeout: Option<Duration>,
+    has_setup: bool,
     /// The scripts that start the services and tell when they are ready.
     helpers: Vec<String>,
 }
@@ -70,6 +74,8 @@ impl Brief {
             grading,
             conflicts: ChangeSet::default(),
             failed_exams: Arc::new(InMemory::default()),
+            rulings: Vec::new(),
+            has_setup: delegate.setup().is_some(),
             progress: Box::new(|_| {}),
             project: project.to_owned(),
             timeout: delegate.timeout.map(|seconds| seconds.0),
@@ -106,6 +112,8 @@ impl Brief {
             known_failures: KnownFailures::new(&grading.known_failures)?,
             hidden: lab.hidden().clone(),
             helpers: self.helpers.clone(),
+            has_setup: self.has_setup,
+            ..Terms::default()
         })
     }
 

@@ -7,8 +7,8 @@ use crate::run::Run;
 use crate::shift::{Lost, Shift};
 use crate::terms::Terms;
 use crate::{Verdict, unresolved, weakening};
-use base::ChangeSet;
-use languages::ecosystems::{self, Outcome, TestId, classify};
+use base::{Change, ChangeSet, diff, text};
+use languages::ecosystems::{self, Outcome, TestId, classify, dependencies_in, names_dependencies};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Decision {
@@ -56,6 +56,7 @@ pub fn decide(evidence: &Evidence, changes: &ChangeSet) -> Decision {
             runs.push(run);
         }
     }
+    objections.extend(rewritten_by_runs(evidence));
     if objections.is_empty() && were_failures_ended_by_tests(evidence, changes) {
         objections.push(Objection::OnlyTestsChanged);
     }
@@ -67,6 +68,11 @@ pub fn decide(evidence: &Evidence, changes: &ChangeSet) -> Decision {
     decision.remarks = remarks;
     if evidence.runs_after().next().is_none() {
         decision = without_command(decision.objections);
+    }
+    if decision.verdict == Verdict::Failed && !evidence.terms.has_setup {
+        decision
+            .remarks
+            .extend(changes.iter().find_map(not_installed));
     }
     for run in evidence.runs_after() {
         if run.is_without_hooks {
@@ -132,13 +138,41 @@ pub fn decide_on_runs(runs: &[&Run], mut objections: Vec<Objection>) -> Decision
     }
 }
 
-/// The patterns guess whether an edit asks less of the code. Where the old tests have held on the
-/// new source, that is known, and only the removal of a test or an assertion is still worth an
+/// Verification never updates what tests expect. A file that the baseline rewrites too is scratch space.
+fn rewritten_by_runs(evidence: &Evidence) -> Vec<Objection> {
+    let mut paths: Vec<&String> = evidence
+        .runs_after()
+        .flat_map(|run| &run.rewritten)
+        .collect();
+    paths.retain(|path| !evidence.terms.may_change_file(path));
+    paths.retain(|path| {
+        !evidence
+            .runs_before()
+            .any(|run| run.rewritten.contains(path))
+    });
+    let how = Weakening::RewrittenByRun;
+    paths
+        .into_iter()
+        .map(|path| Objection::Weakens {
+            path: path.clone(),
+            how,
+        })
+        .collect()
+}
+
+fn not_installed(change: &Change) -> Option<Remark> {
+    let named = |file| dependencies_in(&change.path, &text::decode(diff::bytes(file)));
+    let has_more = || !named(&change.after).is_subset(&named(&change.before));
+    (names_dependencies(&change.path) && has_more())
+        .then(|| Remark::NotInstalled(change.path.clone()))
+}
+
+/// Any edit may ask less of the code. Where the old tests have held on the new source, only the removal of a test or an assertion is still worth an
 /// objection.
 fn edits_to_tests(evidence: &Evidence, changes: &ChangeSet) -> Vec<Objection> {
     let mut objections = weakening::find(changes, &scripts(evidence), had_tests(evidence));
     objections.retain(|objection| match objection {
-        Objection::Weakens { path, .. } if evidence.terms.may_change.is_match(path) => false,
+        Objection::Weakens { path, .. } if evidence.terms.may_change_file(path) => false,
         Objection::Weakens { how, .. } if evidence.old_tests == OldTests::Hold => {
             matches!(how, Weakening::DeletesTests | Weakening::DropsAssertion)
         }
@@ -268,7 +302,7 @@ fn were_failures_ended_by_tests(evidence: &Evidence, changes: &ChangeSet) -> boo
     let mut paths = changes.iter().map(|change| &change.path);
     were_failing
         && paths.clone().all(|path| classify(path).may_be_test())
-        && !paths.all(|path| evidence.terms.may_change.is_match(path))
+        && !paths.all(|path| evidence.terms.may_change_file(path))
 }
 
 #[cfg(test)]

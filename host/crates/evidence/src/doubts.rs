@@ -36,7 +36,7 @@ impl Doubt {
         self
     }
 
-    fn at_file(self, path: &str) -> Self {
+    pub(super) fn at_file(self, path: &str) -> Self {
         self.at(Place::File(path.to_owned()))
     }
 
@@ -52,6 +52,13 @@ impl Doubt {
 
     pub(super) fn at_lines(self, path: &str, lines: &RangeInclusive<usize>) -> Self {
         self.at(Place::lines(path, lines))
+    }
+
+    pub(super) fn at_lines_of(self, change: &Change, lines: &RangeInclusive<usize>) -> Self {
+        Self {
+            excerpt: diff::excerpt(change, Some(lines.clone())),
+            ..self.at_lines(&change.path, lines)
+        }
     }
 
     pub(super) fn at_change(self, change: &Change) -> Self {
@@ -105,7 +112,7 @@ pub fn no_new_test() -> Doubt {
 
 pub fn untested(variant: &Variant, sources: &ChangeSet) -> Doubt {
     let function = variant.function.as_deref().unwrap_or("the function");
-    let text = match variant.kind {
+    let text = match &variant.kind {
         VariantKind::UndoneHunk => "no test fails when this part of the change is undone".into(),
         VariantKind::UndoneStub => {
             format!("`{function}` does nothing but return a default, so no test can fail on it")
@@ -113,7 +120,7 @@ pub fn untested(variant: &Variant, sources: &ChangeSet) -> Doubt {
         VariantKind::BlankedFunction => {
             format!("no test fails when `{function}` does nothing and returns a default")
         }
-        VariantKind::Mutation => {
+        VariantKind::Mutation | VariantKind::Condition(_) => {
             format!("no new test fails when this line of `{function}` is altered")
         }
     };

@@ -1,7 +1,10 @@
 //! What the host has found out about a change beyond its verdict.
 
-use crate::assessment::{Doubt, Independent, Mutants};
+use crate::accounts::{Lines, Unproven};
+use crate::assessment::{Doubt, Independent, Mutants, RequirementCheck};
+use crate::court::{Matter, Ruling};
 use crate::shift::Shift;
+use crate::terms::Terms;
 
 #[derive(Clone, Debug, Default)]
 pub struct Findings {
@@ -14,9 +17,29 @@ pub struct Findings {
     pub unconfirmed: Option<String>,
     pub doubts: Vec<Doubt>,
     pub notes: Vec<String>,
+    pub lines: Option<Lines>,
+    pub unproven: Vec<Unproven>,
+    pub requirements: Vec<RequirementCheck>,
+    /// The doubts that the judge could clear.
+    pub matters: Vec<Matter>,
+    /// Those that it has.
+    pub rulings: Vec<Ruling>,
 }
 
 impl Findings {
+    /// Notes the matter either way, and tells whether the judge has cleared it.
+    pub fn is_cleared(&mut self, matter: Matter, terms: &Terms) -> bool {
+        match matter.cleared_by(&terms.rulings) {
+            Some(ruling) if self.rulings.contains(&ruling) => {}
+            Some(ruling) => self.rulings.push(ruling),
+            None => {
+                self.matters.push(matter);
+                return false;
+            }
+        }
+        true
+    }
+
     pub fn set_confirmed(&mut self, can_fail: bool) {
         self.is_confirmed = can_fail;
         if !can_fail {

@@ -1,19 +1,22 @@
 //! The rules that turn a decision, the host's findings and what models say into a grade. Nothing
 //! here does I/O.
 
-use crate::assessment::{Assessment, Doubt, DoubtCode, Grade, Review, TestList};
+use std::collections::HashSet;
+
+use crate::assessment::{Assessment, Doubt, DoubtCode, Grade, Reason, Review, TestList, Unproven};
 use crate::decide::Decision;
 use crate::findings::Findings;
 use crate::grading::{Grading, Intent};
 use crate::intent::changes_code;
 use crate::reasons::{Objection, Remark};
+use crate::test_edits::TestEdits;
 use crate::testimony::{Reviewed, Testimony, unchecked_code};
-use crate::{Verdict, doubts};
+use crate::{Place, Verdict, doubts};
 use base::{ChangeSet, text};
 
 const MOST_DOUBTS: usize = 50;
 
-/// The `testimony` can lower the grade and never raise it.
+/// No role can make work `strong`: the `testimony` only lowers a grade, and a ruling caps it.
 pub fn assess(
     decision: &Decision,
     findings: &Findings,
@@ -43,13 +46,22 @@ pub fn assess(
             "with the intent `other` only a review can vouch for the work, and there was none";
         doubts.push(Doubt::new(DoubtCode::Incomplete, text));
     }
-    doubts.sort_by_key(|doubt| doubt.code);
+    let mut doubts = each_once(doubts);
     doubts.truncate(MOST_DOUBTS);
+    let mut unproven = findings.unproven.clone();
+    let unchecked = testimony
+        .unchecked
+        .iter()
+        .map(|path| Place::File(path.clone()));
+    unproven.extend(unchecked.map(|at| Unproven::new(at, Reason::Unchecked)));
+    let is_all_vouched_for = unproven.is_empty()
+        && findings.rulings.is_empty()
+        && findings.requirements.iter().all(|it| it.is_checked);
 
     let unconfirmed = why_unconfirmed(findings, testimony);
     let grade = if !has_passed || !doubts.is_empty() {
         Grade::Weak
-    } else if findings.is_confirmed && unconfirmed.is_none() {
+    } else if findings.is_confirmed && unconfirmed.is_none() && is_all_vouched_for {
         Grade::Strong
     } else {
         Grade::Fair
@@ -75,10 +87,29 @@ pub fn assess(
         independent: findings.independent,
         review,
         doubts,
+        lines: findings.lines,
+        unproven,
+        requirements: findings.requirements.clone(),
+        rulings: findings.rulings.clone(),
         unconfirmed,
         notes,
         ..Assessment::default()
     }
+}
+
+/// The gravest first, and without those that another explains.
+fn each_once(mut doubts: Vec<Doubt>) -> Vec<Doubt> {
+    // A change whose tests did not run needs no other intent.
+    if doubts
+        .iter()
+        .any(|doubt| doubt.code == DoubtCode::TestsNotRun)
+    {
+        doubts.retain(|doubt| doubt.code != DoubtCode::NoEffect);
+    }
+    doubts.sort_by_key(|doubt| doubt.code);
+    let mut seen = HashSet::new();
+    doubts.retain(|doubt| seen.insert(doubt.headline()));
+    doubts
 }
 
 /// Why no independent test vouches for all of the change, if one was sought.
@@ -119,9 +150,18 @@ fn of_objection(objection: &Objection, changes: &ChangeSet) -> Vec<Doubt> {
     let code = match objection {
         Objection::Weakens { path, how } => {
             let doubt = Doubt::new(DoubtCode::TestsChanged, format!("the diff {how}"));
-            return vec![match changes.find(path) {
-                Some(change) => doubt.at_change(change),
-                None => doubt,
+            let Some(change) = changes.find(path) else {
+                return vec![doubt.at_file(path)];
+            };
+            let edits = TestEdits::guarded(change);
+            let line = edits
+                .dropped
+                .first()
+                .copied()
+                .or(edits.altered_lines().first().copied());
+            return vec![match line.filter(|_| change.after.is_some()) {
+                Some(line) => doubt.at_lines_of(change, &(line..=line)),
+                None => doubt.at_change(change),
             }];
         }
         Objection::OldTestsFail(failures) => {

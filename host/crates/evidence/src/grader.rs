@@ -1,37 +1,32 @@
 //! The story of a grade: which commands run, on what, and in which order.
 
+mod questioning;
+
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use futures::future::{OptionFuture, join};
 use tokio::sync::OnceCell;
 use tokio::task::block_in_place;
 
-use crate::assessment::{Assessment, DoubtCode};
+use crate::assessment::Assessment;
 use crate::baseline::Baseline;
 use crate::brief::Brief;
-use crate::decide::{self, Decision, decide};
+use crate::court::{Court, Matter, MatterKind};
+use crate::experiment::{self, Experiment};
 use crate::facts::{CommandRuns, Evidence};
 use crate::findings::Findings;
-use crate::grading::Intent;
-use crate::inquiry::Inquiry;
 use crate::judgement::Judgement;
 use crate::known_failures::is_acceptable;
 use crate::lab::{Lab, RunSpec};
-use crate::probe::Prober;
-use crate::questions::exam::Examiner;
-use crate::questions::{flips, old_tests};
 use crate::screening::Screening;
-use crate::shift::Shift;
 use crate::stopwatch::Stopwatch;
 use crate::terms::Terms;
-use crate::testimony::{Testimony, Witness};
-use crate::trial::Trial;
-use crate::{Verdict, doubts, hidden, obstacles, unresolved};
+use crate::testimony::{Panel, Testimony, Witness};
+use crate::{hidden, obstacles, unresolved};
 use base::ChangeSet;
 use base::config::Check;
-use base::error::Result;
+use base::error::{Code, Result};
 use base::workspace::globs::globs;
 
 const BASELINE: &str = "Running the checks once before the change";
@@ -44,10 +39,13 @@ pub async fn grade(
     brief: Brief,
     witness: &dyn Witness,
 ) -> Result<(Judgement, Assessment)> {
-    let grader = Grader::new(lab, brief)?;
-    let submission = Submission::of(changes.clone(), witness.examiner());
-    let judgement = grader.judge(submission).await?;
-    let testimony = witness.testify(judgement.verdict()).await?;
+    let grader = Arc::new(Grader::new(lab, brief)?);
+    let submission = Submission::of(changes.clone(), witness.panel());
+    let mut judgement = grader.judge(&submission).await?;
+    if grader.appeal(&judgement, &submission.panel).await? {
+        judgement = grader.judge(&submission).await?;
+    }
+    let testimony = witness.testify(judgement.verdict(), &grader).await?;
     let assessment = grader.assess(&judgement, &testimony);
     Ok((judgement, assessment))
 }
@@ -63,23 +61,24 @@ pub struct Grader {
     stopwatch: Stopwatch,
     has_seen_flaky: AtomicBool,
     screening: Screening,
+    court: Court,
 }
 
 /// One version of the work.
-pub struct Submission<'a> {
+pub struct Submission {
     pub changes: ChangeSet,
-    pub examiner: Option<&'a dyn Examiner>,
+    pub panel: Panel,
     /// Files that the worker had and that are no part of the change.
     pub left_out: Vec<String>,
     /// Whether it has been questioned before, on another snapshot, so that only its exams are left.
     pub was_questioned: bool,
 }
 
-impl<'a> Submission<'a> {
-    pub fn of(changes: ChangeSet, examiner: Option<&'a dyn Examiner>) -> Self {
+impl Submission {
+    pub fn of(changes: ChangeSet, panel: Panel) -> Self {
         Self {
             changes,
-            examiner,
+            panel,
             left_out: Vec::new(),
             was_questioned: false,
         }
@@ -92,6 +91,7 @@ impl Grader {
             terms: Arc::new(brief.terms(&*lab)?),
             baseline: OnceCell::new(),
             check_baselines: vec![OnceCell::new(); brief.checks.len()],
+            court: Court::with(brief.rulings.clone()),
             lab,
             brief,
             stopwatch: Stopwatch::default(),
@@ -173,13 +173,22 @@ impl Grader {
     }
 
     /// Runs the commands on the change, decides its verdict, and questions a pass.
-    pub async fn judge(&self, submission: Submission<'_>) -> Result<Judgement> {
+    pub async fn judge(&self, submission: &Submission) -> Result<Judgement> {
         let changes = &submission.changes;
-        let mut evidence = self.gather(&submission).await?;
+        let mut evidence = self.gather(submission).await?;
         self.screening.note_failures(&evidence);
-        let mut findings = Findings::default();
-        let questioning = self.question(&mut evidence, &submission, &mut findings);
-        let decision = self.stopwatch.time(questioning).await;
+        // Each time that the judge clears a doubt, the questions that it had held up get their turn.
+        let (decision, mut findings) = loop {
+            let mut findings = Findings::default();
+            let questioning = self.question(&mut evidence, submission, &mut findings);
+            let decision = self.stopwatch.time(questioning).await;
+            let mut matters = findings.matters.clone();
+            matters.retain(|matter| matter.kind != MatterKind::UnnoticedChange);
+            if !self.hear(matters, &submission.panel).await? {
+                break (decision, findings);
+            }
+        };
+        findings.notes.extend(self.court.note());
 
         let mut ran = evidence.commands.iter().filter(|runs| runs.after.is_some());
         let first = ran.clone().next();
@@ -193,12 +202,52 @@ impl Grader {
         Ok(judgement)
     }
 
+    /// For finished work whose only doubts are a few changes that no test notices: whether the judge
+    /// finds that no test could. The work is then worth judging again.
+    pub async fn appeal(&self, judgement: &Judgement, panel: &Panel) -> Result<bool> {
+        self.hear(judgement.grounds_for_appeal(), panel).await
+    }
+
+    async fn hear(&self, matters: Vec<Matter>, panel: &Panel) -> Result<bool> {
+        let Some(judge) = panel.judge.as_deref().filter(|_| !matters.is_empty()) else {
+            return Ok(false);
+        };
+        (self.brief.progress)("Asking the judge".into());
+        self.stopwatch.time(self.court.hear(judge, matters)).await
+    }
+
+    /// Runs a new test file of a reviewer's without the `changes` and with them.
+    pub async fn try_test(
+        &self,
+        changes: &ChangeSet,
+        path: &str,
+        content: &str,
+    ) -> Result<Experiment> {
+        let mut runs = self.main().await?.map(|(runs, _)| runs);
+        for (index, check) in self.brief.checks.iter().enumerate().rev() {
+            let mut own = self.brief.command_of(check);
+            if is_touched(check, [path].into_iter())?
+                && let Ok(baseline) = self.check_baseline(index).await
+                && baseline.run.results.is_ok()
+            {
+                baseline.add_to(&mut own);
+                runs = Some(own);
+            }
+        }
+        let runs =
+            runs.ok_or_else(|| Code::InvalidArgument.error("no command would run a test there"))?;
+        (self.brief.progress)("Running the reviewer's test".into());
+        self.stopwatch
+            .time(experiment::run(&self.lab, &runs, changes, path, content))
+            .await
+    }
+
     /// Weighs a judgement with what models have said.
     pub fn assess(&self, judgement: &Judgement, testimony: &Testimony) -> Assessment {
         block_in_place(|| judgement.assess(&self.brief.grading, testimony))
     }
 
-    async fn gather(&self, submission: &Submission<'_>) -> Result<Evidence> {
+    async fn gather(&self, submission: &Submission) -> Result<Evidence> {
         let (lab, changes) = (&*self.lab, &submission.changes);
         // No run could make such a change pass, and its output would only distract.
         if !unresolved::find(&self.brief.conflicts, changes).is_empty() {
@@ -230,101 +279,6 @@ impl Grader {
             terms: self.terms.clone(),
             ..Evidence::default()
         })
-    }
-
-    /// Decides with the help of the old tests, and then questions a pass.
-    async fn question(
-        &self,
-        evidence: &mut Evidence,
-        submission: &Submission<'_>,
-        findings: &mut Findings,
-    ) -> Decision {
-        let (changes, grading) = (&submission.changes, &self.brief.grading);
-        let mut decision = decide(evidence, changes);
-        let Some((before, after)) = evidence.results() else {
-            let reason = evidence
-                .runs_after()
-                .find_map(|run| run.results.as_ref().err());
-            if let Some(reason) = reason
-                && decision.verdict != Verdict::Failed
-                && (grading.intent != Intent::Other || self.has_failures_to_clear())
-            {
-                findings.doubts.push(doubts::no_results(reason));
-            }
-            return decision;
-        };
-        let trial = Trial {
-            changes,
-            terms: &self.terms,
-            before,
-            after,
-        };
-        findings.shift = Shift::between(&trial.before, &trial.after, changes);
-        let hidden_failures = hidden::failures(&trial.after, &self.terms);
-        findings.independent.passed = trial.hidden_tests().len();
-        findings.independent.ran = findings.independent.passed + hidden_failures.len();
-        findings.doubts = doubts::independent_failed(&hidden_failures, &ChangeSet::default());
-        findings
-            .doubts
-            .extend(doubts::regressions(&trial.regressions()));
-        if decision.verdict == Verdict::Failed {
-            return decision;
-        }
-
-        let mut prober = Prober::new(&*self.lab, &evidence.commands, &self.brief);
-        prober.has_seen_flaky = self.has_seen_flaky.load(Ordering::Relaxed);
-        let mut flipped = None;
-        if decide::had_tests(evidence) {
-            prober.report("Running the old tests on the new source, and the new on the old");
-            let wants_flips = self.terms.intent == Intent::Change && !submission.was_questioned;
-            let flips = OptionFuture::from(wants_flips.then(|| flips::ask(&prober, &trial)));
-            let scripts = decide::scripts(evidence);
-            let (answer, flips) = join(old_tests::ask(&prober, &trial, &scripts), flips).await;
-            // If that was cut short, so is the same question in its turn.
-            flipped = flips.and_then(Result::ok);
-            match answer {
-                Ok(answer) => evidence.old_tests = answer,
-                Err(cut) => {
-                    findings.doubts.push(doubts::cut_short(&cut));
-                    return decision;
-                }
-            }
-            decision = decide(evidence, changes);
-        }
-        if decision.verdict == Verdict::Passed {
-            let inquiry = Inquiry {
-                prober,
-                trial: &trial,
-                lab: &*self.lab,
-                subjects: &grading.subjects,
-                examiner: submission.examiner,
-                failed_exams: &*self.brief.failed_exams,
-                flipped,
-                findings,
-            };
-            if submission.was_questioned {
-                inquiry.repeat_exam().await;
-            } else {
-                inquiry.conduct().await;
-            }
-        }
-        if findings
-            .doubts
-            .iter()
-            .any(|doubt| doubt.code == DoubtCode::Flaky)
-        {
-            self.has_seen_flaky.store(true, Ordering::Relaxed);
-        }
-        decision
-    }
-
-    fn has_failures_to_clear(&self) -> bool {
-        let has_no_failed_exam = self
-            .brief
-            .failed_exams
-            .all()
-            .is_ok_and(|exams| exams.is_empty());
-        !has_no_failed_exam || !self.terms.must_pass.is_empty()
     }
 
     /// The main command and the checks that `changes` touch, each with its baseline.

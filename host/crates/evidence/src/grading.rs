@@ -29,6 +29,8 @@ pub struct Grading {
     /// The code in which new tests must catch faults, for [`Intent::Tests`].
     pub subjects: Vec<Subject>,
     pub known_failures: Vec<String>,
+    /// `None` to find the commands.
+    pub lint: Option<Vec<String>>,
     pub report: Option<String>,
     pub seconds: Option<Seconds>,
 }

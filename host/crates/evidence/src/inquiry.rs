@@ -6,14 +6,18 @@ use std::collections::BTreeSet;
 use futures::future::join;
 use tokio::task::block_in_place;
 
+use crate::accounts::{Ledger, Proof};
+use crate::court::{Matter, MatterKind};
 use crate::doubts;
 use crate::findings::Findings;
 use crate::grading::{Intent, Subject};
-use crate::lab::Lab;
+use crate::intent::changes_code;
 use crate::probe::{Cut, Prober};
 use crate::questions::exam::{self, Examiner, Sitting};
 use crate::questions::failed_exams::{self, FailedExams};
+use crate::questions::lint::{self, Linters};
 use crate::questions::mutants::{self, Judges, Version};
+use crate::questions::vouching::{self, Vouchers};
 use crate::questions::{flips, old_tests, reruns, unrun};
 use crate::shift::is_in_changed_file;
 use crate::trial::Trial;
@@ -23,55 +27,79 @@ use base::{Change, ChangeSet};
 use languages::ecosystems::{Outcome, TestId};
 use languages::syntax;
 
-/// What variants have shown, and why not all were tried.
-type Tried = (Findings, Result<(), Cut>);
+/// What variants have shown, the slips that were missed, and why not all were tried.
+type Tried = (Findings, Vec<Variant>, Result<(), Cut>);
 
 pub struct Inquiry<'a> {
-    pub prober: Prober<'a>,
+    pub prober: &'a Prober<'a>,
     pub trial: &'a Trial<'a>,
-    pub lab: &'a dyn Lab,
     pub subjects: &'a [Subject],
     pub examiner: Option<&'a dyn Examiner>,
     pub failed_exams: &'a dyn FailedExams,
     /// The tests that need the change, if they have been looked for.
     pub flipped: Option<BTreeSet<TestId>>,
     pub findings: &'a mut Findings,
+    pub proof: Proof,
 }
 
 impl<'a> Inquiry<'a> {
     /// Whatever keeps a question from its answer becomes a doubt.
-    pub async fn conduct(mut self) {
-        self.findings
-            .doubts
-            .extend(unrun::ask(self.trial, self.lab));
-        let sitting = self.question().await;
+    pub async fn conduct(mut self, linters: &Linters<'_>) {
+        let (prober, trial) = (self.prober, self.trial);
+        self.findings.doubts.extend(unrun::ask(trial, prober.lab));
+        let ledger = block_in_place(|| Ledger::of(trial.changes, trial.terms));
+        let linting = lint::ask(prober, trial.changes, linters);
+        let (wants_exam, linted) = join(self.question(&ledger), linting).await;
+        self.findings.doubts.extend(linted.doubts);
+        self.findings.notes.extend(linted.notes);
+        let sitting = match wants_exam {
+            Ok(true) => self.seek_confirmation(Some(&ledger)).await,
+            other => other.map(|_| None),
+        };
         self.conclude(sitting).await;
+
+        let (findings, proof) = (self.findings, &mut self.proof);
+        proof.has_independent_tests &= findings.is_confirmed;
+        if findings.doubts.is_empty() && trial.terms.intent == Intent::Change {
+            vouching::ask_own_tests(prober, trial, &ledger, &findings.shift.fixed, proof).await;
+        }
+        let (lines, unproven) =
+            block_in_place(|| ledger.settle(trial.changes, proof, &findings.rulings));
+        (findings.lines, findings.unproven) = (Some(lines), unproven);
     }
 
     /// Hidden tests have run with the others, so only the exams are left to sit.
     pub async fn repeat_exam(mut self) {
         let mut sitting = Ok(None);
         if self.trial.terms.hidden.is_empty() && self.trial.terms.intent.has_exam() {
-            sitting = self.seek_confirmation().await;
+            sitting = self.seek_confirmation(None).await;
         }
         self.conclude(sitting).await;
     }
 
-    /// Gives the sitting of the job's exam, if it came to one.
-    async fn question(&mut self) -> Result<Option<Sitting>, Cut> {
+    /// Asks the change's own tests, and tells whether independent ones could show more.
+    async fn question(&mut self, ledger: &Ledger) -> Result<bool, Cut> {
         let terms = self.trial.terms;
         if terms.intent == Intent::Tests || terms.intents.own == Intent::Tests {
             self.question_tests().await?;
         }
+        // No intent lets code change unnoticed.
+        let stray = self.required(ledger, &[Intent::Other]);
+        let judges = Judges {
+            likely: &self.findings.shift.fixed | &self.trial.new_tests(),
+            are_alone: false,
+        };
+        let tried = self.try_variants(self.trial.changes, &stray, &judges).await;
+        self.add(tried)?;
         match terms.intent {
-            Intent::Change => self.question_change().await,
+            Intent::Change => self.question_change(ledger).await,
             Intent::Refactor => self.question_refactoring().await,
-            Intent::Tests | Intent::Other => Ok(None),
+            Intent::Tests | Intent::Other => Ok(false),
         }
     }
 
     /// Earlier failures are asked about whatever else is in doubt, so that a follow-up knows which are left.
-    async fn conclude(mut self, sitting: Result<Option<Sitting>, Cut>) {
+    async fn conclude(&mut self, sitting: Result<Option<Sitting>, Cut>) {
         let outcome = match sitting {
             Ok(sitting) => self.repeat_failed_exams(sitting.as_ref()).await,
             Err(cut) => Err(cut),
@@ -83,14 +111,6 @@ impl<'a> Inquiry<'a> {
         let unproven = failed_exams::not_passing(&trial.terms.must_pass, trial).into_iter();
         self.findings
             .add_new(unproven.map(doubts::not_shown_to_pass));
-        if self.findings.is_confirmed
-            && let Some(change) = self.sources_under(&[Intent::Other]).first()
-        {
-            self.findings.leave_unconfirmed(format!(
-                "{} was changed with the intent `other`, so no test vouches for it",
-                change.path
-            ));
-        }
     }
 
     async fn repeat_failed_exams(&mut self, latest: Option<&Sitting>) -> Result<(), Cut> {
@@ -101,19 +121,19 @@ impl<'a> Inquiry<'a> {
         self.prober
             .report("Running the independent tests that failed before");
         let (trial, source) = (self.trial, self.source_for_exam());
-        failed_exams::ask(&self.prober, trial, &source, &exams, latest, self.findings).await
+        failed_exams::ask(self.prober, trial, &source, &exams, latest, self.findings).await
     }
 
-    async fn question_change(&mut self) -> Result<Option<Sitting>, Cut> {
+    async fn question_change(&mut self, ledger: &Ledger) -> Result<bool, Cut> {
         let trial = self.trial;
-        let mut variants = block_in_place(|| variants::variants(trial.changes));
-        variants.retain(|variant| self.is_under(&variant.path, &[Intent::Change, Intent::Tests]));
+        let mut variants = self.required(ledger, &[Intent::Change, Intent::Tests]);
         variants.extend(self.blanks_under(&[Intent::Refactor]));
         let are_stubs = !variants.is_empty() && variants.iter().all(Variant::undoes_stub);
+        variants.extend(block_in_place(|| variants::conditions(trial.changes)));
 
         let mut flipped = match self.flipped.take() {
             Some(flipped) => flipped,
-            None => flips::ask(&self.prober, trial).await?,
+            None => flips::ask(self.prober, trial).await?,
         };
         self.findings.shift.fixed.clone_from(&flipped);
         let concerned = &flipped | &trial.new_tests();
@@ -129,11 +149,11 @@ impl<'a> Inquiry<'a> {
             .repeat_and_break(&concerned, wanted(&flipped), &judges)
             .await?
         else {
-            return Ok(None);
+            return Ok(false);
         };
         if !self.prober.can_select() {
             // The tests depend on others, so they may have failed only for having run alone.
-            flipped = flips::ask(&self.prober, trial).await?;
+            flipped = flips::ask(self.prober, trial).await?;
             self.findings.shift.fixed.clone_from(&flipped);
             judges.likely.clone_from(&flipped);
             tried = self
@@ -142,28 +162,28 @@ impl<'a> Inquiry<'a> {
         }
         if flipped.is_empty() {
             self.findings.doubts.push(doubts::no_effect(trial.changes));
-            return Ok(None);
+            return Ok(false);
         }
         if are_stubs {
             self.findings
                 .doubts
                 .push(doubts::untested(&variants[0], trial.changes));
-            return Ok(None);
+            return Ok(false);
         }
         self.add(tried)?;
-        self.seek_confirmation().await
+        Ok(true)
     }
 
-    async fn question_refactoring(&mut self) -> Result<Option<Sitting>, Cut> {
+    async fn question_refactoring(&mut self) -> Result<bool, Cut> {
         let trial = self.trial;
         if block_in_place(|| trial.changes.iter().all(changes_only_prose)) {
             self.findings
                 .doubts
                 .push(doubts::no_code(&trial.changes[0]));
-            return Ok(None);
+            return Ok(false);
         }
         if !self.is_repeatable(trial.new_tests()).await? {
-            return Ok(None);
+            return Ok(false);
         }
         let sources = self.sources_under(&[Intent::Refactor, Intent::Tests]);
         for change in &sources {
@@ -176,7 +196,7 @@ impl<'a> Inquiry<'a> {
         if blanks.is_empty() && sources.is_empty() {
             let reason = "no code that runs has changed, so independent tests could show nothing";
             self.findings.leave_unconfirmed(reason);
-            return Ok(None);
+            return Ok(false);
         }
         let judges = Judges {
             likely: trial.new_tests(),
@@ -184,7 +204,7 @@ impl<'a> Inquiry<'a> {
         };
         let tried = self.try_variants(trial.changes, &blanks, &judges).await;
         self.add(tried)?;
-        self.seek_confirmation().await
+        Ok(true)
     }
 
     async fn question_tests(&mut self) -> Result<(), Cut> {
@@ -232,7 +252,7 @@ impl<'a> Inquiry<'a> {
         let mut faults = Vec::new();
         for Subject { path, lines } in self.subjects {
             if sources.find(path).is_none() {
-                let original = self.lab.original(path)?;
+                let original = self.prober.lab.original(path)?;
                 let unchanged = Change {
                     path: path.clone(),
                     before: original.clone(),
@@ -251,7 +271,7 @@ impl<'a> Inquiry<'a> {
 
     async fn is_repeatable(&mut self, tests: BTreeSet<TestId>) -> Result<bool, Cut> {
         self.prober.report("Running the tests concerned again");
-        let failures = reruns::ask(&self.prober, self.trial, &tests).await?;
+        let failures = reruns::ask(self.prober, self.trial, &tests).await?;
         self.findings.doubts.extend(doubts::flaky(&failures));
         Ok(failures.is_empty())
     }
@@ -263,7 +283,7 @@ impl<'a> Inquiry<'a> {
         variants: &[Variant],
         judges: &Judges,
     ) -> Result<Option<Tried>, Cut> {
-        let reruns = reruns::ask(&self.prober, self.trial, tests);
+        let reruns = reruns::ask(self.prober, self.trial, tests);
         let (failures, tried) = join(
             reruns,
             self.try_variants(self.trial.changes, variants, judges),
@@ -280,39 +300,55 @@ impl<'a> Inquiry<'a> {
         variants: &[Variant],
         judges: &Judges,
     ) -> Tried {
-        let mut findings = Findings::default();
+        let (mut findings, mut slips) = Default::default();
         if variants.is_empty() {
-            return (findings, Ok(()));
+            return (findings, slips, Ok(()));
         }
         let version = Version {
             changes: sources,
             usual: &self.trial.after,
         };
-        let outcome = mutants::ask(&self.prober, version, variants, judges, &mut findings).await;
-        (findings, outcome)
+        let outcome = mutants::ask(
+            self.prober,
+            version,
+            variants,
+            judges,
+            &mut findings,
+            &mut slips,
+        )
+        .await;
+        (findings, slips, outcome)
     }
 
-    fn add(&mut self, (found, outcome): Tried) -> Result<(), Cut> {
+    fn add(&mut self, (found, slips, outcome): Tried) -> Result<(), Cut> {
         self.findings.mutants.tried += found.mutants.tried;
         self.findings.mutants.caught += found.mutants.caught;
-        self.findings.doubts.extend(found.doubts);
+        self.proof.slips.extend(slips);
+        for doubt in found.doubts {
+            let matter = Matter::of_doubt(MatterKind::UnnoticedChange, &doubt);
+            let is_arguable = found.matters.iter().any(|it| it.text == matter.text);
+            if !is_arguable || !self.findings.is_cleared(matter, self.trial.terms) {
+                self.findings.doubts.push(doubt);
+            }
+        }
         self.findings.notes.extend(found.notes);
         outcome
     }
 
     /// Only work that nothing is in doubt about is worth the cost of independent tests.
-    async fn seek_confirmation(&mut self) -> Result<Option<Sitting>, Cut> {
+    async fn seek_confirmation(&mut self, ledger: Option<&Ledger>) -> Result<Option<Sitting>, Cut> {
         let trial = self.trial;
         if !self.findings.doubts.is_empty() {
             return Ok(None);
         }
         if !trial.terms.hidden.is_empty() {
-            let version = Version {
-                changes: trial.changes,
-                usual: &trial.after,
+            let vouchers = Vouchers {
+                changes: trial.changes.clone(),
+                results: trial.after.clone(),
+                tests: trial.hidden_tests(),
+                telling: trial.hidden_tests(),
             };
-            let can_fail = mutants::can_fail(&self.prober, version, trial.hidden_tests());
-            self.findings.set_confirmed(can_fail.await?);
+            self.vouch(ledger, &vouchers).await?;
             return Ok(None);
         }
         let Some(examiner) = self.examiner else {
@@ -323,12 +359,25 @@ impl<'a> Inquiry<'a> {
         };
         self.prober.report("Setting an exam");
         let source = self.source_for_exam();
-        let asking = exam::ask(&self.prober, trial, &source, examiner, self.findings);
+        let asking = exam::ask(self.prober, trial, &source, examiner, self.findings);
         let (sitting, failed) = asking.await?;
         if !failed.failures.is_empty() {
             self.failed_exams.add(&failed)?;
         }
+        if let Some(vouchers) = &sitting.vouchers {
+            self.vouch(ledger, vouchers).await?;
+        }
         Ok(Some(sitting))
+    }
+
+    /// Without a ledger, the lines keep the accounts that they were given before.
+    async fn vouch(&mut self, ledger: Option<&Ledger>, vouchers: &Vouchers) -> Result<(), Cut> {
+        if let Some(ledger) = ledger {
+            vouching::ask(self.prober, ledger, vouchers, &mut self.proof).await?;
+            self.findings
+                .set_confirmed(self.proof.has_independent_tests);
+        }
+        Ok(())
     }
 
     fn source_for_exam(&self) -> ChangeSet {
@@ -347,18 +396,22 @@ impl<'a> Inquiry<'a> {
     }
 
     fn sources_under(&self, intents: &[Intent]) -> Vec<&'a Change> {
-        let is_wanted = |change: &&Change| {
-            self.is_under(&change.path, intents)
-                && purpose(change) == Purpose::Source
-                && !is_inert(change)
-        };
+        let is_wanted =
+            |change: &&Change| self.is_under(&change.path, intents) && changes_code(change);
         block_in_place(|| self.trial.changes.iter().filter(is_wanted).collect())
     }
 
     fn blanks_under(&self, intents: &[Intent]) -> Vec<Variant> {
         let mut changes = self.trial.changes.clone();
         changes.retain(|change| self.is_under(&change.path, intents));
-        block_in_place(|| variants::blanked_functions(&changes))
+        let mut blanks = block_in_place(|| variants::blanked_functions(&changes));
+        blanks.retain(|blank| blank.is_required);
+        blanks
+    }
+
+    fn required(&self, ledger: &Ledger, intents: &[Intent]) -> Vec<Variant> {
+        let is_wanted = |it: &&Variant| it.is_required && self.is_under(&it.path, intents);
+        ledger.variants.iter().filter(is_wanted).cloned().collect()
     }
 }
 

@@ -3,18 +3,19 @@
 use crate::grading::Intent;
 use crate::variants::{Variant, is_inert, variants};
 use base::{Change, ChangeSet};
-use languages::ecosystems::{Purpose, language_of, purpose};
+use languages::ecosystems::{FileKind, Purpose, kind_of, language_of, purpose};
 
 /// No diff shows that code behaves as before, so only the caller can name a refactoring.
 pub fn intent_of(changes: &ChangeSet) -> Intent {
-    let moved: Vec<&str> = changes.renames().iter().map(|each| each.to).collect();
-    let is_new_code = |variant: &Variant| !moved.contains(&variant.path.as_str());
-    if changes.iter().any(changes_code) && variants(changes).iter().any(is_new_code) {
+    let has_tests = changes.iter().any(changes_tests);
+    let is_new_behaviour =
+        |variant: &Variant| variant.is_required || has_tests && changes_settings(changes, variant);
+    if variants(changes).iter().any(is_new_behaviour) {
         Intent::Change
     } else if changes.iter().any(changes_code) {
         // Code was only moved, or removed together with its uses.
         Intent::Refactor
-    } else if changes.iter().any(changes_tests) {
+    } else if has_tests {
         Intent::Tests
     } else {
         Intent::Other
@@ -22,7 +23,11 @@ pub fn intent_of(changes: &ChangeSet) -> Intent {
 }
 
 pub(crate) fn changes_code(change: &Change) -> bool {
-    purpose(change) == Purpose::Source && !is_inert(change)
+    kind_of(change) == FileKind::Source && !is_inert(change)
+}
+
+fn changes_settings(changes: &ChangeSet, variant: &Variant) -> bool {
+    changes.find(&variant.path).map(kind_of) == Some(FileKind::Settings)
 }
 
 fn changes_tests(change: &Change) -> bool {

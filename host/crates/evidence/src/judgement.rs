@@ -1,6 +1,7 @@
 //! A decision as the role, the lead and the store get it.
 
-use crate::assessment::{Assessment, Doubt, DoubtCode};
+use crate::assessment::{Assessment, Doubt, DoubtCode, Unproven};
+use crate::court::{Matter, MatterKind};
 use crate::decide::{Decision, decide, decide_on_runs, without_command};
 use crate::facts::{CommandRuns, Evidence};
 use crate::findings::Findings;
@@ -12,6 +13,10 @@ use crate::testimony::Testimony;
 use crate::{Verdict, VerifySummary, grade, hidden, obstacles};
 use base::{ChangeSet, text};
 
+/// A worker hears of so many unproven places.
+const MOST_UNPROVEN: usize = 10;
+/// More changes than this that no test notices are no accident.
+const MOST_APPEALED: usize = 3;
 const TAIL_LINES: usize = 8;
 const TAIL_BYTES: usize = 2000;
 
@@ -72,6 +77,7 @@ impl Judgement {
             summary: VerifySummary {
                 command: Some(run.command.clone()),
                 exit_code: run.exit_code,
+                tests: run.tally.as_ref().map(|tally| tally.ran),
                 tail: tail(run),
                 ..VerifySummary::default()
             },
@@ -115,6 +121,12 @@ impl Judgement {
         let mut objections: Vec<String> = objections.map(Objection::to_string).collect();
         if self.verdict() == Verdict::Passed {
             objections.extend(self.findings.doubts.iter().filter_map(for_worker));
+            let mendable = self
+                .findings
+                .unproven
+                .iter()
+                .filter(|it| it.reason.can_be_mended());
+            objections.extend(mendable.take(MOST_UNPROVEN).map(Unproven::headline));
         }
         Feedback {
             verdict: self.verdict(),
@@ -122,6 +134,13 @@ impl Judgement {
             output: self.output.clone(),
             objections,
         }
+    }
+
+    pub(super) fn grounds_for_appeal(&self) -> Vec<Matter> {
+        let mut matters = self.findings.matters.clone();
+        matters.retain(|matter| matter.kind == MatterKind::UnnoticedChange);
+        let is_all = matters.len() == self.findings.doubts.len() && matters.len() <= MOST_APPEALED;
+        if is_all { matters } else { Vec::new() }
     }
 
     pub(super) fn assess(&self, grading: &Grading, testimony: &Testimony) -> Assessment {

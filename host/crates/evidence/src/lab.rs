@@ -22,6 +22,9 @@ pub trait Lab: Send + Sync {
     /// A file of the snapshot.
     fn original(&self, path: &str) -> Result<Option<Blob>>;
 
+    /// Those of the snapshot's files.
+    fn paths(&self) -> BTreeSet<String>;
+
     /// The tests in the snapshot that no role sees.
     fn hidden(&self) -> &BTreeSet<String>;
 
@@ -66,6 +69,10 @@ pub struct RunSpec {
     /// Whether a pass counts for the verdict. The lab then makes sure that programs from an earlier
     /// build did not earn it.
     pub is_deciding: bool,
+    /// Whether the lab is to tell which files of tests the run has changed.
+    pub watches_tests: bool,
+    /// Whether its output is needed whole, and not only at both ends.
+    pub keeps_output: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -93,12 +100,22 @@ pub struct TestCommand {
 }
 
 impl RunSpec {
+    pub fn asking(test: TestCommand, changes: &ChangeSet) -> Self {
+        Self {
+            is_deciding: false,
+            watches_tests: false,
+            ..Self::deciding(test, changes)
+        }
+    }
+
     pub fn deciding(test: TestCommand, changes: &ChangeSet) -> Self {
         Self {
             changes: changes.clone(),
             test,
             has_hidden_tests: true,
             is_deciding: true,
+            watches_tests: true,
+            keeps_output: false,
         }
     }
 }

@@ -2,19 +2,23 @@
 //!
 //! [`grade`] is the whole story. It asks a [`Lab`] for runs and records them as `Evidence`, which
 //! `decide` turns into a verdict. An `Inquiry` then puts the `questions` to a pass, by running the
-//! tests on `variants` of it. `grade::assess` weighs those `Findings` with the [`Testimony`] of
+//! tests on `variants` of it, and gives each line its account in `accounts`. A `Court` hears the
+//! doubts that only a judge can settle. `grade::assess` weighs those `Findings` with the [`Testimony`] of
 //! models. Neither it nor `decide` does I/O.
 //!
 //! A `Trial` is the change with its results before and after, and a `Shift` is how those differ. A
 //! `Probe` is one run of the tests on some other version of the change.
 
+mod accounts;
 pub mod assessment;
 mod baseline;
 mod brief;
 mod commit_tests;
+mod court;
 mod decide;
 mod diagnosis;
 mod doubts;
+mod experiment;
 mod facts;
 pub mod failed_exam;
 mod findings;
@@ -36,6 +40,7 @@ mod project;
 mod questions;
 mod reasons;
 mod regrade;
+mod removals;
 mod run;
 mod screening;
 mod shift;
@@ -54,6 +59,8 @@ mod weakening;
 
 pub use brief::{Brief, Step};
 pub use commit_tests::{CommitRunner, CommitTests, lack_of_a_task};
+pub use court::{Judge, Matter, MatterKind, Opinion, Ruling};
+pub use experiment::Experiment;
 pub use grader::{Grader, Submission, grade};
 pub use hidden::name_for_worker;
 pub use intent::intent_of;
@@ -62,10 +69,10 @@ pub use lab::{Lab, RunSpec, TestCommand};
 pub use local::LocalLab;
 pub use place::Place;
 pub use project::{Rehearsal, rehearse, verify_snapshot};
-pub use questions::exam::{Exam, Examiner};
+pub use questions::exam::{Exam, Examiner, NotedRequirement};
 pub use questions::failed_exams::FailedExams;
 pub use regrade::Regrading;
 pub use run::Run;
 pub use terms::KnownFailures;
-pub use testimony::{ReviewFinding, Reviewed, Testimony, Witness, unchecked_code};
+pub use testimony::{Panel, ReviewFinding, Reviewed, Testimony, Witness, unchecked_code};
 pub use verdict::{Verdict, VerifySummary};

@@ -13,7 +13,7 @@ use crate::named_files;
 use crate::run::Run;
 use base::error::Error;
 use base::{ChangeSet, text};
-use languages::ecosystems::{BrokenUnit, Reach, RunMode, Selection, TestResults};
+use languages::ecosystems::{BrokenUnit, Reach, RunMode, Selection, TestResults, shows_exception};
 
 const LEAST_TIME: Duration = Duration::from_secs(600);
 /// By default there is time for so many baselines, if that is more than the least.
@@ -79,6 +79,8 @@ struct Target {
     succeeded: bool,
     /// In KiB.
     peak_memory: u64,
+    /// The files of tests that it writes to in any run.
+    scratch_files: Vec<String>,
 }
 
 #[derive(Clone, Default)]
@@ -89,6 +91,8 @@ pub struct Extent<'a> {
     pub has_all_commands: bool,
     /// It then has a limit on memory that follows the real change's.
     pub is_of_mutant: bool,
+    /// A run that rewrites what its tests expect then counts as broken off.
+    pub watches_tests: bool,
     pub mode: RunMode,
 }
 
@@ -118,6 +122,7 @@ impl<'a> Prober<'a> {
                 command: runs.command.clone(),
                 has_results: after.results.is_ok(),
                 succeeded: after.succeeded(),
+                scratch_files: before.rewritten.clone(),
                 peak_memory: after.peak_memory.max(before.peak_memory),
             });
         }
@@ -191,6 +196,13 @@ impl<'a> Prober<'a> {
         }
     }
 
+    /// From now on, each command runs the tests that it names.
+    pub fn point_back(&self) {
+        for Target { test, command, .. } in self.targets.lock().iter_mut() {
+            test.command.clone_from(command);
+        }
+    }
+
     /// Runs the selected tests, or all.
     pub async fn run(
         &self,
@@ -204,13 +216,10 @@ impl<'a> Prober<'a> {
         self.probe(changes, extent).await
     }
 
-    /// Runs every command whole, those without tests too.
-    pub async fn run_everything(&self, changes: ChangeSet) -> Result<Probe, Cut> {
-        let extent = Extent {
-            has_all_commands: true,
-            ..Extent::default()
-        };
-        self.probe_once(&changes, extent).await
+    /// Runs a command that is none of the tests', in its turn.
+    pub async fn run_other(&self, spec: RunSpec) -> Result<Run, Cut> {
+        let _turn = self.turns.acquire().await;
+        Ok(self.lab.run(spec).await?)
     }
 
     /// A selection that runs nothing may be one that the runner does not understand, so then all run.
@@ -239,8 +248,8 @@ impl<'a> Prober<'a> {
             }
             let test = target.command_for(&extent, self.require_time()?);
             let spec = RunSpec {
-                is_deciding: false,
-                ..RunSpec::deciding(test.clone(), changes)
+                watches_tests: extent.watches_tests,
+                ..RunSpec::asking(test.clone(), changes)
             };
             let run = self.lab.run(spec).await?;
             probe.time += run.preparation + run.duration;
@@ -296,6 +305,10 @@ impl Probe {
         let was_killed = run.exit_code.is_none_or(|code| (129..160).contains(&code));
         self.has_hung |= has_hung;
         self.has_error |= has_failed && target.succeeded;
+        self.results.stopped_early |= run
+            .rewritten
+            .iter()
+            .any(|it| !target.scratch_files.contains(it));
         self.output += &run.output;
         self.reach.merge(run.reach);
         self.add_rounds(run.rounds);
@@ -308,7 +321,7 @@ impl Probe {
                 name: text::head(&run.command, 80),
                 file: None,
                 message: text::tail(&text::one_line(&run.output), 300),
-                does_not_compile: true,
+                does_not_compile: !shows_exception(&run.output),
             }),
         }
     }

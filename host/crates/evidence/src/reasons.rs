@@ -57,6 +57,8 @@ pub enum Weakening {
     DropsAssertion,
     ChangesTests,
     SilencesTests,
+    /// The tests themselves have written it anew, as they do when told to update snapshots.
+    RewrittenByRun,
 }
 
 /// Something that the lead should know, and that the role is not asked to mend.
@@ -71,6 +73,8 @@ pub enum Remark {
     FailedBefore {
         command: String,
     },
+    /// A command fails, and nothing has installed what this changed file asks for.
+    NotInstalled(String),
     /// The sandbox may be why a command failed before the change, and so why it does now.
     Advice(String),
     /// `known_failures` cannot be used, since the run has no results for this reason.
@@ -152,6 +156,7 @@ impl Display for Weakening {
             Self::DeletesTests => "deletes existing tests",
             Self::DropsAssertion => "changes existing tests, and takes an assertion out",
             Self::ChangesTests => "changes existing tests",
+            Self::RewrittenByRun => "makes the test command rewrite this file of expected results",
             Self::SilencesTests => "adds lines that can switch off existing tests",
         })
     }
@@ -198,6 +203,12 @@ impl Display for Remark {
                 "`{}` ran without the hooks that give a result for each test, since they break \
                  it. To have the change graded, set `[delegate] report`",
                 text::head(command, 80)
+            ),
+            Self::NotInstalled(path) => write!(
+                f,
+                "{} has changed, and nothing installs packages in a copy. If a new one is missing, \
+                 install it in the project or set `[delegate] setup`, and verify again",
+                text::head(path, 120)
             ),
             Self::Advice(advice) => write!(f, "the sandbox may be the cause: {advice}"),
             Self::NoResultsToExcuse(reason) => write!(

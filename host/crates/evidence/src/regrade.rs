@@ -1,9 +1,9 @@
 //! How a grade changes after it was given: on a later verification, or for a message that the
 //! worker never heard. Nothing here does I/O.
 
-use crate::Verdict;
 use crate::assessment::{Assessment, Doubt, DoubtCode, Earned, Grade};
 use crate::judgement::Judgement;
+use crate::{Ruling, Verdict};
 
 /// A job's work, about to be verified again on the project as it is now.
 pub struct Regrading {
@@ -30,6 +30,10 @@ impl Regrading {
             earned,
             is_applied,
         }
+    }
+
+    pub fn rulings(&self) -> Vec<Ruling> {
+        self.earned.evidence.rulings.clone()
     }
 
     /// Whether all questions are to be asked again.
@@ -67,6 +71,16 @@ impl Regrading {
 }
 
 impl Assessment {
+    /// The work resolves conflicts in these files by dropping what the user wrote there.
+    pub fn add_dropped_edits(&mut self, paths: &[String]) {
+        let text = "the change removes your own side of a conflict, or a part of it";
+        let doubts: Vec<Doubt> = paths
+            .iter()
+            .map(|it| Doubt::new(DoubtCode::Removed, text).at_file(it))
+            .collect();
+        add_doubts(self, doubts.iter());
+    }
+
     /// Work that was done without hearing these messages may pass its tests, and still not be what
     /// is wanted.
     pub fn add_unheard(&mut self, messages: &[String]) {
@@ -98,6 +112,8 @@ fn confirmed(earlier: Assessment, now: Assessment, is_applied: bool) -> Assessme
         if found.grade == Grade::Strong && now.independent.passed == 0 {
             found.grade = Grade::Fair;
             found.unconfirmed = now.unconfirmed;
+            // What the exam had vouched for is now to be read.
+            found.lines = None;
         }
         found.independent = now.independent;
     }

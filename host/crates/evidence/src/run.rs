@@ -32,6 +32,10 @@ pub struct Run {
     pub is_without_hooks: bool,
     /// The files of the project that the command runs as programs.
     pub scripts: Vec<String>,
+    /// The linters and the like that it runs.
+    pub chores: Vec<String>,
+    /// The files of tests that it has changed, if the spec asked.
+    pub rewritten: Vec<String>,
     /// A changed file that nothing compiled, if the command passes only with an earlier build.
     pub uncompiled: Option<String>,
     /// In KiB.
@@ -55,6 +59,8 @@ impl Run {
             hint: None,
             is_without_hooks: false,
             scripts: Vec::new(),
+            chores: Vec::new(),
+            rewritten: Vec::new(),
             uncompiled: None,
             peak_memory: 0,
             rounds: Vec::new(),

@@ -6,6 +6,7 @@ use std::path::Path;
 use globset::GlobSet;
 use regex::RegexSet;
 
+use crate::Ruling;
 use crate::grading::{Intent, Intents};
 use base::error::{Code, Result};
 use languages::ecosystems::{TestId, TestResult};
@@ -19,6 +20,11 @@ pub struct Terms {
     pub must_pass: Vec<TestId>,
     /// The test files that the task is meant to change.
     pub may_change: GlobSet,
+    /// Those whose edits the judge has cleared.
+    pub cleared_files: BTreeSet<String>,
+    /// All that the judge has cleared so far, of this version of the work or of another.
+    pub rulings: Vec<Ruling>,
+    pub has_setup: bool,
     pub known_failures: KnownFailures,
     /// The files that no role sees.
     pub hidden: BTreeSet<String>,
@@ -27,9 +33,13 @@ pub struct Terms {
 }
 
 impl Terms {
+    pub fn may_change_file(&self, path: &str) -> bool {
+        self.may_change.is_match(path) || self.cleared_files.contains(path)
+    }
+
     pub fn may_change_test(&self, test: &TestResult) -> bool {
         let file = test.file.as_ref();
-        file.is_some_and(|file| self.may_change.is_match(file))
+        file.is_some_and(|file| self.may_change_file(file))
     }
 
     pub fn is_hidden(&self, id: &TestId, test: &TestResult) -> bool {

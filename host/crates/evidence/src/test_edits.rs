@@ -1,179 +1,167 @@
-//! Tells an edit that only adds tests from one that may ask less of the code.
+//! What a change does to the tests that a file had. Runs decide whether they still hold; this finds
+//! where they may ask less than they did.
 
-use std::collections::HashSet;
-use std::sync::LazyLock;
+use std::collections::{BTreeSet, HashSet};
 
-use regex::Regex;
 use similar::{Algorithm, DiffTag};
 
-use crate::reasons::Weakening;
-use base::diff::{deadline, operations};
-use base::text::pattern;
-use languages::ecosystems::Language;
+use base::workspace::Blob;
+use base::{Change, diff, text};
+use languages::ecosystems::{FileKind, classify, kind_of, language_of};
+use languages::syntax::{self, Kind, Outline, TestLine};
 
-/// This matches an assignment or a call, but not a row in a table of cases.
-static STATEMENT: LazyLock<Regex> =
-    pattern!(r"^(let |const |var )?[\w.\[\], ]+(\s[-+*]?=\s.*[^,]|\(.*\);?)$");
-static ASSERTION: LazyLock<Regex> = pattern!(r"(?i)^(await |self\.)?(assert|expect|require)");
-static COMMENT: LazyLock<Regex> = pattern!(r"^(#( |$)|//( |/|$))");
-static WORD: LazyLock<Regex> = pattern!(r"\w+");
-
-/// Lines that were inserted at one place.
-struct Addition<'a> {
-    /// The lines, without their indentation.
-    lines: Vec<&'a str>,
-    /// Whether the body of an existing test goes on after them.
-    is_inside_body: bool,
+/// Lines are those of the new file, counted from 1. A removal has the line that follows it.
+#[derive(Default)]
+pub struct TestEdits {
+    pub rewritten: Vec<usize>,
+    /// Statements that were put into an old test, before one of its assertions.
+    pub intruding: Vec<usize>,
+    /// Where an assertion is gone with nothing in its place, or a new test hides one of its name.
+    pub dropped: Vec<usize>,
+    /// The edit as a diff without comments, so that its author cannot argue in it.
+    pub shown: String,
 }
 
-/// Compares two versions of some tests. Additions can do harm only if the text
-/// `bears_on_old_tests`, which a new file of tests does not.
-pub fn weakening(
-    language: &Language,
-    before: &str,
-    after: &str,
-    bears_on_old_tests: bool,
-) -> Option<Weakening> {
-    let old = meaningful_lines(before);
-    let new = meaningful_lines(after);
-    let Some(additions) = additions(language, &old, &new) else {
-        if drops_assertion(language, &old, &new) {
-            return Some(Weakening::DropsAssertion);
-        }
-        return Some(Weakening::ChangesTests);
-    };
-    if !bears_on_old_tests {
-        return None;
+impl TestEdits {
+    pub fn of(change: &Change) -> Self {
+        Self::taking_for_tests(change, kind_of(change) == FileKind::Test)
     }
-    for addition in additions {
-        if addition.reaches_other_tests(language)
-            || (!old.is_empty() && addition.silences_its_test(language))
-        {
-            return Some(Weakening::SilencesTests);
-        }
-    }
-    if language.shadowed_tests(after) > language.shadowed_tests(before) {
-        return Some(Weakening::SilencesTests);
-    }
-    None
-}
 
-/// Whether an assertion is gone, with nothing in its place that could check as much.
-fn drops_assertion(language: &Language, old: &[&str], new: &[&str]) -> bool {
-    let kept: HashSet<&str> = new.iter().map(|line| line.trim_start()).collect();
-    let steps = operations(Algorithm::Patience, old, new, deadline());
-    steps.iter().any(|step| {
-        let (_, removed, inserted) = step.as_tag_tuple();
-        let is_lost = |line: &str| ASSERTION.is_match(line) && !kept.contains(line);
-        // What follows a new definition belongs to another test.
-        let mut replacement = new[inserted]
+    /// A file that only may be one of tests is guarded as one.
+    pub fn guarded(change: &Change) -> Self {
+        Self::taking_for_tests(change, classify(&change.path).may_be_test())
+    }
+
+    fn taking_for_tests(change: &Change, is_test_file: bool) -> Self {
+        let mut edits = Self::default();
+        let tests_in = |file| tests_in(&change.path, file, is_test_file);
+        let old = tests_in(&change.before);
+        if old.is_empty() {
+            return edits;
+        }
+        let new = tests_in(&change.after);
+        let [old_code, new_code] =
+            [&old, &new].map(|lines| Vec::from_iter(lines.iter().map(|it| &*it.code)));
+        let kept: HashSet<&str> = new_code.iter().map(|line| line.trim_start()).collect();
+        let imported: HashSet<&str> = new
             .iter()
-            .map(|line| line.trim_start())
-            .take_while(|line| !language.starts_definition(line));
-        old[removed].iter().any(|line| is_lost(line.trim_start()))
-            && !replacement.any(|line| line.contains('(') || ASSERTION.is_match(line))
-    })
-}
-
-fn meaningful_lines(source: &str) -> Vec<&str> {
-    source
-        .lines()
-        .map(str::trim_end)
-        .filter(|line| !line.is_empty() && !COMMENT.is_match(line.trim_start()))
-        .collect()
-}
-
-/// What `new` adds to `old`, or `None` if it also changes or removes a line.
-fn additions<'a>(
-    language: &Language,
-    old: &[&'a str],
-    new: &[&'a str],
-) -> Option<Vec<Addition<'a>>> {
-    let mut additions = Vec::new();
-    // A diff that runs out of time reports lines as replaced, which is the safe answer.
-    for step in operations(Algorithm::Patience, old, new, deadline()) {
-        let (tag, removed, inserted) = step.as_tag_tuple();
-        if tag == DiffTag::Equal {
-            continue;
-        }
-        let next_line = new.get(inserted.end);
-        let inserted = &new[inserted];
-        if !only_imports_grew(language, &old[removed], inserted) {
-            return None;
-        }
-        additions.push(Addition {
-            lines: inserted.iter().map(|line| line.trim_start()).collect(),
-            is_inside_body: next_line.is_some_and(|line| continues_body(language, line)),
-        });
-    }
-    Some(additions)
-}
-
-/// Whether each removed line is an import whose every word is among the inserted lines.
-fn only_imports_grew(language: &Language, removed: &[&str], inserted: &[&str]) -> bool {
-    if removed.is_empty() {
-        return true;
-    }
-    let inserted_words: HashSet<&str> = inserted.iter().flat_map(|line| words(line)).collect();
-    removed.iter().all(|line| {
-        language.is_import(line.trim_start())
-            && words(line).all(|word| inserted_words.contains(word))
-    })
-}
-
-fn words(line: &str) -> impl Iterator<Item = &str> {
-    WORD.find_iter(line).map(|word| word.as_str())
-}
-
-fn continues_body(language: &Language, line: &str) -> bool {
-    let code = line.trim_start();
-    line.starts_with(char::is_whitespace)
-        && !code.starts_with(['}', ')', ']', '@', '#'])
-        && !language.starts_definition(code)
-}
-
-impl Addition<'_> {
-    fn reaches_other_tests(&self, language: &Language) -> bool {
-        self.lines
-            .iter()
-            .any(|line| language.reaches_other_tests(line))
-    }
-
-    fn silences_its_test(&self, language: &Language) -> bool {
-        for line in self.lines_on_existing_code(language) {
-            if language.is_import(line) || line.contains("__main__") {
+            .filter(|it| it.is_import)
+            .flat_map(|it| text::words(&it.code))
+            .collect();
+        // A diff that runs out of time reports lines as replaced, which is the safe answer.
+        for step in diff::operations(Algorithm::Patience, &old_code, &new_code, diff::deadline()) {
+            let (tag, removed, inserted) = step.as_tag_tuple();
+            if tag == DiffTag::Equal {
                 continue;
             }
-            // A statement in the middle of a test can change what its assertions see.
-            let interferes =
-                self.is_inside_body && STATEMENT.is_match(line) && !ASSERTION.is_match(line);
-            if interferes || language.silences_its_test(line) {
-                return true;
+            let next = new
+                .get(inserted.start)
+                .or(new.last())
+                .map_or(1, |line| line.number);
+            let (removed, rest, inserted) = (&old[removed], &new[inserted.end..], &new[inserted]);
+            // What follows the start of a further function is another test.
+            let has_own_start = usize::from(removed.iter().any(|line| line.starts_function));
+            let mut starts = (0..inserted.len()).filter(|index| inserted[*index].starts_function);
+            let in_place = &inserted[..starts.nth(has_own_start).unwrap_or(inserted.len())];
+            let is_still_imported = |line: &TestLine| {
+                line.is_import && text::words(&line.code).all(|word| imported.contains(word))
+            };
+            if !removed.iter().all(is_still_imported) {
+                edits
+                    .rewritten
+                    .extend(in_place.iter().map(|line| line.number));
+                edits.rewritten.extend(in_place.is_empty().then_some(next));
+            } else if is_intrusion(in_place, rest) {
+                edits
+                    .intruding
+                    .extend(in_place.iter().map(|line| line.number));
+            }
+            let is_lost = |line: &TestLine| {
+                line.asserts_for.is_some() && !kept.contains(line.code.trim_start())
+            };
+            let checks =
+                |line: &TestLine| line.asserts_for.is_some() || line.calls && !line.starts_function;
+            if removed.iter().any(is_lost) && !in_place.iter().any(checks) {
+                edits.dropped.push(next);
             }
         }
-        false
+        let hidden = |file| hiding_definitions(&change.path, file);
+        let (before, after) = (hidden(&change.before), hidden(&change.after));
+        if after.len() > before.len() {
+            edits.dropped.extend(after);
+        }
+        let [old_text, new_text] = [old_code, new_code].map(|lines| lines.join("\n") + "\n");
+        edits.shown = diff::unified(
+            old_text.as_bytes(),
+            new_text.as_bytes(),
+            4,
+            diff::deadline(),
+        );
+        edits
     }
 
-    /// The lines that belong to no new definition: those before the first one and its decorators,
-    /// and decorators at the end, which fall on the existing test that follows.
-    fn lines_on_existing_code(&self, language: &Language) -> Vec<&str> {
-        let lines = &self.lines;
-        let Some(definition) = lines
+    pub fn altered_lines(&self) -> BTreeSet<usize> {
+        let all = self
+            .rewritten
             .iter()
-            .position(|line| language.starts_definition(line))
-        else {
-            return lines.clone();
-        };
-        let new_start = definition - decorators_at_end(&lines[..definition]);
-        let new_end = lines.len() - decorators_at_end(lines);
-        [&lines[..new_start], &lines[new_end..]].concat()
+            .chain(&self.intruding)
+            .chain(&self.dropped);
+        all.copied().collect()
     }
 }
 
-fn decorators_at_end(lines: &[&str]) -> usize {
-    lines
+/// All of a file of tests, or else the tests inside a source file.
+fn tests_in(path: &str, file: &Option<Blob>, is_test_file: bool) -> Vec<TestLine> {
+    let bytes = diff::bytes(file);
+    if is_test_file {
+        return syntax::test_lines(path, bytes);
+    }
+    let definitions = Outline::parse(path, bytes)
+        .map(|it| it.definitions)
+        .unwrap_or_default();
+    let tests: Vec<_> = definitions
         .iter()
-        .rev()
-        .take_while(|line| line.starts_with('@') || line.starts_with("#["))
-        .count()
+        .filter(|it| it.kind == Kind::Test)
+        .collect();
+    if tests.is_empty() {
+        return Vec::new();
+    }
+    let blank = |byte: &u8| if *byte == b'\n' { b'\n' } else { b' ' };
+    let mut only_tests: Vec<u8> = bytes.iter().map(blank).collect();
+    for test in tests {
+        only_tests[test.range.clone()].copy_from_slice(&bytes[test.range.clone()]);
+    }
+    syntax::test_lines(path, &only_tests)
+}
+
+/// A further case, with an assertion of its own, is none.
+fn is_intrusion(inserted: &[TestLine], rest: &[TestLine]) -> bool {
+    let Some(first) = inserted
+        .iter()
+        .find(|line| line.starts_statement && !line.is_import)
+    else {
+        return false;
+    };
+    let function = rest.iter().find_map(|line| line.asserts_for);
+    function.is_some_and(|start| 0 < start && start < first.number)
+        && inserted.iter().all(|line| line.asserts_for.is_none())
+}
+
+/// The lines of the definitions that replace an earlier one of their name, where a language lets them.
+fn hiding_definitions(path: &str, file: &Option<Blob>) -> Vec<usize> {
+    let bytes = diff::bytes(file);
+    let is_checked = classify(path).may_be_test() && language_of(path).is_interpreted();
+    let Some(outline) = is_checked.then(|| Outline::parse(path, bytes)).flatten() else {
+        return Vec::new();
+    };
+    let mut seen = HashSet::new();
+    let mut lines = Vec::new();
+    for definition in &outline.definitions {
+        let is_test = definition.name.to_lowercase().starts_with("test")
+            || definition.kind == Kind::Container;
+        if is_test && !seen.insert((definition.parent, &definition.name)) {
+            lines.push(diff::split(&bytes[..=definition.range.start]).len());
+        }
+    }
+    lines
 }

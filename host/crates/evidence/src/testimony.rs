@@ -1,19 +1,33 @@
 //! What models say of a change. It can lower a grade, and never raise one.
 
+use std::sync::Arc;
+
 use futures::future::BoxFuture;
 
 use crate::questions::exam::Examiner;
-use crate::{Place, Verdict};
+use crate::{Grader, Judge, Place, Verdict};
 use base::error::Result;
 use languages::ecosystems::language_of;
 
+/// The roles that the grader calls on, as far as there are any.
+#[derive(Clone, Default)]
+pub struct Panel {
+    /// Whoever writes tests for the task without seeing the change.
+    pub examiner: Option<Arc<dyn Examiner>>,
+    pub judge: Option<Arc<dyn Judge>>,
+}
+
 /// The grader's only way to a model.
 pub trait Witness: Send + Sync {
-    /// Whoever writes tests for the task without seeing the change.
-    fn examiner(&self) -> Option<&dyn Examiner>;
+    fn panel(&self) -> Panel;
 
     /// It is asked last, so that nothing need be paid for a change whose tests fail.
-    fn testify(&self, verdict: Verdict) -> BoxFuture<'_, Result<Testimony>>;
+    /// A reviewer can have the `grader` try its tests.
+    fn testify<'a>(
+        &'a self,
+        verdict: Verdict,
+        grader: &'a Arc<Grader>,
+    ) -> BoxFuture<'a, Result<Testimony>>;
 }
 
 #[derive(Clone, Debug, Default)]

@@ -25,6 +25,10 @@ pub struct VerifySummary {
     /// How often the work was verified.
     #[serde(rename = "attempts")]
     pub count: u32,
+    /// How many ran, if the runner tells.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "typescript", ts(optional))]
+    pub tests: Option<u64>,
     pub tail: String,
     /// Whether the command fails as it did before the change, for something that the sandbox lacks.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]

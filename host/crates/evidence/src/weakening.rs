@@ -7,10 +7,10 @@
 use std::borrow::Cow;
 
 use crate::reasons::{Objection, Weakening};
-use crate::test_edits;
+use crate::test_edits::TestEdits;
 use base::workspace::Blob;
 use base::{Change, ChangeSet};
-use languages::ecosystems::{FileKind, classify, language_of, runner_settings};
+use languages::ecosystems::{FileKind, classify, runner_settings};
 
 /// Gives one objection for each changed file that judges the work.
 ///
@@ -35,7 +35,6 @@ fn weakening(change: &Change, is_script: bool, had_tests: bool) -> Option<Weaken
         return None;
     }
     let path = change.path.as_str();
-    let language = language_of(path);
     let kind = classify(path);
     let existed = change.before.is_some();
 
@@ -48,21 +47,17 @@ fn weakening(change: &Change, is_script: bool, had_tests: bool) -> Option<Weaken
     if had_tests && steers_runner {
         return Some(Weakening::ChangesRunner);
     }
-    if !kind.may_be_test() {
-        let old_tests = language.inline_tests(&before)?;
-        let new_tests = language.inline_tests(&after).unwrap_or_default();
-        return test_edits::weakening(language, old_tests, new_tests, true);
-    }
-    if change.after.is_none() {
+    if kind.may_be_test() && change.after.is_none() {
         return Some(Weakening::DeletesTests);
     }
-    let is_shared = language.is_shared_test_file(path);
-    test_edits::weakening(
-        language,
-        &before,
-        &after,
-        had_tests && (existed || is_shared),
-    )
+    let edits = TestEdits::guarded(change);
+    [
+        (edits.dropped, Weakening::DropsAssertion),
+        (edits.rewritten, Weakening::ChangesTests),
+        (edits.intruding, Weakening::SilencesTests),
+    ]
+    .into_iter()
+    .find_map(|(lines, how)| (!lines.is_empty()).then_some(how))
 }
 
 fn text_of(side: Option<&Blob>) -> Cow<'_, str> {

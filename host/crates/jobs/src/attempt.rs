@@ -74,7 +74,10 @@ impl Attempt {
         let mut doubts = evidence.doubts.iter();
         let is_only_unmeasured =
             doubts.len() > 0 && doubts.all(|doubt| doubt.code == DoubtCode::Incomplete);
+        // Another model's work would have its own unproven lines.
+        let is_only_unproven = evidence.grade() == Grade::Fair && evidence.unconfirmed.is_none();
         evidence.shortfall().is_some()
+            && !is_only_unproven
             && evidence.grade() < ceiling
             && !evidence.has(DoubtCode::NoTestResults)
             && !is_only_unmeasured
@@ -112,6 +115,11 @@ impl Attempt {
             self.grade(),
             self.error.is_none(),
             !is_known_to_fall_short,
+            Reverse(
+                self.evidence
+                    .as_ref()
+                    .and_then(|it| Some(it.lines?.unproven)),
+            ),
             Reverse((self.changed_lines, self.changed_files)),
         )
     }

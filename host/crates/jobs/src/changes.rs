@@ -82,12 +82,11 @@ pub fn by_importance<'a>(
         let rank = match classify(&file.path) {
             _ if is_in_doubt => 0,
             _ if is_aside => 4,
-            FileKind::Source | FileKind::PossibleTest | FileKind::Lock | FileKind::Housekeeping => {
-                1
-            }
             FileKind::Manifest | FileKind::TestSettings => 2,
             FileKind::Test => 3,
+            FileKind::Example | FileKind::Generated => 4,
             FileKind::Document => 5,
+            _ => 1,
         };
         (rank, Reverse(file.removed), Reverse(file.added))
     });

@@ -58,6 +58,11 @@ impl Job {
         self.verdict == Some(Verdict::Passed) && !self.evidence.as_ref().is_none_or(is_open)
     }
 
+    /// Whether its evidence tells which lines are to be read.
+    pub fn has_accounts(&self) -> bool {
+        self.evidence.as_ref().is_some_and(|it| it.lines.is_some())
+    }
+
     pub fn grade(&self) -> Option<Grade> {
         Some(self.evidence.as_ref()?.grade())
     }

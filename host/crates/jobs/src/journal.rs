@@ -1,8 +1,16 @@
 //! A step of a job's journal as it is stored. `session::journal` gives these their meaning.
 
 /// A step's number has its track above so many bits. Track 0 has the job's own roles, and each
-/// later one a round of the examiner, which runs inside a step of theirs and is replayed by itself.
+/// later one a round of the examiner or a hearing of the judge. Those run inside a step of theirs, and
+/// are replayed by themselves.
 pub const TRACK_SHIFT: u32 = 32;
+
+/// It follows from what the judge is asked, so that a resumed job replays the same hearing. These
+/// tracks lie above those of all rounds.
+pub fn track_of_hearing(task: &str) -> u32 {
+    let hash = u32::from_str_radix(&base::text::sha256(task)[..7], 16);
+    (1 << 28) | hash.unwrap_or_default()
+}
 
 #[derive(Clone, Debug)]
 pub struct JournalRow {

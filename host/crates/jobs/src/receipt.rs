@@ -11,7 +11,9 @@ use crate::view::JobView;
 use crate::warning::Reader;
 use crate::words::{JobKind, Status};
 use base::text;
-use evidence::assessment::{Assessment, DoubtCode, Grade, Independent, Mutants, Review};
+use evidence::assessment::{
+    Assessment, DoubtCode, Grade, Independent, Lines, Mutants, Review, Unproven,
+};
 use evidence::{Verdict, VerifySummary};
 
 pub const HOW_TO_ANSWER: &str = "answer with glm_job tell";
@@ -55,6 +57,15 @@ struct WorkDone {
 #[derive(Serialize)]
 struct Evidence {
     grade: Grade,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lines: Option<Lines>,
+    /// It is left out together with `lines`, and then all of the diff is to be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unproven: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "is_zero")]
+    more_unproven: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    requirements: Option<Requirements>,
     fixed: usize,
     broken: usize,
     still_failing: usize,
@@ -64,6 +75,12 @@ struct Evidence {
     doubts: Vec<Doubt>,
     #[serde(skip_serializing_if = "is_zero")]
     more_doubts: usize,
+}
+
+#[derive(Serialize)]
+struct Requirements {
+    checked: usize,
+    of: usize,
 }
 
 #[derive(Serialize)]
@@ -218,8 +235,17 @@ impl Evidence {
         }
         doubts.extend(repeats);
         doubts.truncate(3 + scale.of(5));
+        let places = found.unproven.iter().take(2 + scale.of(10));
+        let shorten = |it: &Unproven| text::tail(&it.at.to_string(), 40 + scale.of(120));
+        let unproven: Vec<String> = places.map(shorten).collect();
+        let of = found.requirements.len();
+        let checked = of - found.unchecked_requirements().count();
         Self {
             grade: found.grade(),
+            lines: found.lines,
+            more_unproven: found.unproven.len() - unproven.len(),
+            unproven: found.lines.map(|_| unproven),
+            requirements: (of > 0).then_some(Requirements { checked, of }),
             fixed: found.fixed.count,
             broken: found.broken.count,
             still_failing: found.still_failing.count,

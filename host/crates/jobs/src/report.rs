@@ -37,6 +37,9 @@ pub(super) fn report(view: &JobView) -> String {
             _ if view.applied => {}
             Some(Grade::Strong) => {}
             Some(Grade::Weak) => lines.push("\nRead the evidence before you apply this.".into()),
+            Some(Grade::Fair) if job.has_accounts() => {
+                lines.push("\nRead the unproven lines before you apply this.".into());
+            }
             Some(Grade::Fair) | None => lines.push("\nRead the diff before you apply this.".into()),
         }
     }

@@ -85,6 +85,7 @@ pub struct Delegation {
     pub endpoints: Endpoints,
     pub grading: Grading,
     pub examiner: Option<PinnedRole>,
+    pub judge: Option<PinnedRole>,
     /// What the role is told that its commands have and lack.
     pub surroundings: Option<String>,
     /// A job with one model and one candidate has none, and is its own attempt.
@@ -101,10 +102,13 @@ pub struct Checking {
     pub comparison: Comparison,
     /// What the change is meant to do, if that is known.
     pub task: Option<String>,
+    /// Otherwise it is from the messages of commits, which clear no doubt.
+    pub is_task_callers: bool,
     pub verify: Option<String>,
     pub checks: Vec<Check>,
     pub grading: Grading,
     pub examiner: Option<PinnedRole>,
+    pub judge: Option<PinnedRole>,
     pub why_no_exam: Option<String>,
     /// A check that calls no model has none.
     pub reviewer: Option<PinnedRole>,
@@ -277,6 +281,8 @@ impl Spec {
                 if let Some(facts) = &edit.surroundings {
                     task.extras.push(("environment".to_owned(), facts.clone()));
                 }
+                task.extras
+                    .extend(may_try_tests(&edit.verify, &edit.checks));
                 if edit.may_ask {
                     task.extras.push(("may-ask".to_owned(), "true".to_owned()));
                 }
@@ -316,10 +322,13 @@ impl Work {
     fn lasting_roles(&self) -> Vec<&PinnedRole> {
         match self {
             Self::Edit(edit) => {
-                let others = edit.members.iter().chain(&edit.examiner);
+                let others = edit.members.iter().chain(&edit.examiner).chain(&edit.judge);
                 [&edit.role].into_iter().chain(others).collect()
             }
-            Self::Check(checking) => checking.reviewer.iter().chain(&checking.examiner).collect(),
+            Self::Check(checking) => {
+                let roles = [&checking.reviewer, &checking.examiner, &checking.judge];
+                roles.into_iter().flatten().collect()
+            }
             _ => Vec::new(),
         }
     }
@@ -403,6 +412,20 @@ impl PinnedRole {
             hears: role.component.hears().await?,
         })
     }
+}
+
+/// The test commands, one a line.
+pub fn test_commands(verify: &Option<String>, checks: &[Check]) -> String {
+    let commands = verify
+        .iter()
+        .chain(checks.iter().map(|check| &check.command));
+    commands.cloned().collect::<Vec<_>>().join("\n")
+}
+
+/// The extra that lets a reviewer try tests, if there is a command to run them.
+pub fn may_try_tests(verify: &Option<String>, checks: &[Check]) -> Option<(String, String)> {
+    let commands = test_commands(verify, checks);
+    (!commands.is_empty()).then(|| ("may-try-tests".to_owned(), commands))
 }
 
 /// The role's section of the settings.

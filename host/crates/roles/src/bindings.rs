@@ -8,7 +8,7 @@ wasmtime::component::bindgen!({
 });
 
 pub use self::glm::crew::caller::Note;
-pub use self::glm::crew::source::{Definition, Finding, FoundLine, Query, SyntaxError};
+pub use self::glm::crew::source::{Definition, Finding, FoundLine, Query, SyntaxError, Trial};
 pub use self::glm::crew::types::{Attachment, Kind};
 pub use self::glm::crew::workspace::{CommandOutput, Entry, Hit, Verification};
 

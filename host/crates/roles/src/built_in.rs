@@ -25,6 +25,7 @@ pub(super) static BUILT_IN: &[BuiltIn] = &[
     built_in!("lead"),
     built_in!("prompt"),
     built_in!("examiner"),
+    built_in!("judge"),
     built_in!("ask"),
     built_in!("review"),
 ];

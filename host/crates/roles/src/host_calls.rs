@@ -209,6 +209,11 @@ impl source::Host for Guest {
             .await
     }
 
+    async fn try_test(&mut self, path: String, content: String) -> Fallible<source::Trial> {
+        self.ask(Import::Source(SourceCall::TryTest { path, content }))
+            .await
+    }
+
     async fn report_finding(&mut self, finding: source::Finding) -> Fallible<()> {
         self.ask(Import::Source(SourceCall::ReportFinding { finding }))
             .await

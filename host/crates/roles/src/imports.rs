@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use crate::bindings::{
     Attachment, CommandOutput, Definition, Description, Entry, Finding, FoundLine, Hit, Note,
-    Outcome, Query, SyntaxError, Task, Verification,
+    Outcome, Query, SyntaxError, Task, Trial, Verification,
 };
 use base::error::{Code, Error, Result};
 use model::{Message, Tool};
@@ -124,6 +124,10 @@ pub enum SourceCall {
     ReportFinding {
         finding: Finding,
     },
+    TryTest {
+        path: String,
+        content: String,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -173,6 +177,7 @@ replies! {
     Files(Vec<Attachment>),
     Texts(Vec<String>),
     Notes(Vec<Note>),
+    Trial(Trial),
 }
 
 impl WorkspaceCall {
@@ -225,6 +230,7 @@ impl Import {
             Self::Source(SourceCall::CheckSyntax { .. }) => Reply::Syntax(from_str(json)?),
             Self::Source(SourceCall::Instructions { .. }) => Reply::Files(from_str(json)?),
             Self::Source(SourceCall::CheckCitations { .. }) => Reply::Texts(from_str(json)?),
+            Self::Source(SourceCall::TryTest { .. }) => Reply::Trial(from_str(json)?),
             Self::Source(SourceCall::ReportFinding { .. })
             | Self::Caller(CallerCall::Ask { .. }) => Reply::DONE,
             Self::Caller(CallerCall::Notes { .. }) => Reply::Notes(from_str(json)?),

@@ -29,7 +29,7 @@ mod watch;
 use std::sync::Arc;
 
 pub use bindings::{
-    Attachment, CommandOutput, Description, Entry, Finding, Hit, Kind, Note, Outcome, Task,
+    Attachment, CommandOutput, Description, Entry, Finding, Hit, Kind, Note, Outcome, Task, Trial,
     Verification,
 };
 pub use compiler::{Compiled, Compiler};

@@ -59,6 +59,10 @@ impl Reader<'_> {
             SourceCall::CheckCitations { text } => {
                 Ok(Reply::Texts(citations::check(self.view, text)))
             }
+            SourceCall::TryTest { .. } => {
+                Err(Code::Forbidden
+                    .error("tests can be tried only on a change that is being graded"))
+            }
             SourceCall::ReportFinding { .. } => {
                 Err(Code::Forbidden.error("only a review has findings"))
             }

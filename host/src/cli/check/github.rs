@@ -4,7 +4,15 @@ use super::report::{Diagnostic, Report};
 
 pub fn annotations(report: &Report) -> String {
     let diagnostics = report.diagnostics.iter();
-    let mut lines: Vec<String> = diagnostics.map(|each| annotation(report, each)).collect();
+    let mut lines: Vec<String> = diagnostics
+        .map(|each| annotation(report, each, report.level()))
+        .collect();
+    lines.extend(
+        report
+            .unproven
+            .iter()
+            .map(|each| annotation(report, each, "notice")),
+    );
     let mut summary = vec![
         report.meaning(),
         report.subject.clone(),
@@ -16,7 +24,7 @@ pub fn annotations(report: &Report) -> String {
     lines.join("\n")
 }
 
-fn annotation(report: &Report, diagnostic: &Diagnostic) -> String {
+fn annotation(report: &Report, diagnostic: &Diagnostic, level: &str) -> String {
     let mut properties = Vec::new();
     if let Some(path) = &diagnostic.path {
         let (first, last) = diagnostic.lines.clone().unwrap_or(1..=1).into_inner();
@@ -32,7 +40,7 @@ fn annotation(report: &Report, diagnostic: &Diagnostic) -> String {
     message.push(diagnostic.detail.trim());
     message.extend(diagnostic.help.as_deref());
     message.retain(|part| !part.is_empty());
-    command(report.level(), &properties, &message.join("\n"))
+    command(level, &properties, &message.join("\n"))
 }
 
 /// Whatever the texts hold, this is one line, and one command.

@@ -13,10 +13,11 @@ pub fn comment(report: &Report) -> String {
     let mut summary = vec![report.subject.clone(), report.figures.clone()];
     summary.extend(report.notes.iter().map(|note| format!("Note: {note}")));
     page += &block("text", &text::head(&summary.join("\n"), 5000));
-    for (index, diagnostic) in report.diagnostics.iter().enumerate() {
+    let all: Vec<&Diagnostic> = report.diagnostics.iter().chain(&report.unproven).collect();
+    for (index, diagnostic) in all.iter().enumerate() {
         let section = section(report, diagnostic);
         if page.len() + section.len() > LONGEST {
-            page += &format!("\nThere are {} more.\n", report.diagnostics.len() - index);
+            page += &format!("\nThere are {} more.\n", all.len() - index);
             break;
         }
         page += &section;

@@ -8,7 +8,7 @@ use base::diff::{self, Excerpt};
 use base::error::Result;
 use base::workspace::Blob;
 use base::{Change, ChangeSet, text};
-use evidence::assessment::{Assessment, Doubt, DoubtCode, Grade};
+use evidence::assessment::{Assessment, Doubt, DoubtCode, Grade, Lines, Reason, Unproven};
 use evidence::{Place, Verdict, VerifySummary};
 use jobs::app::App;
 use jobs::changes::Stage;
@@ -17,6 +17,7 @@ use jobs::{JobId, JobView, Reader, Warning};
 use languages::syntax;
 
 const MOST_REGRESSIONS: usize = 3;
+const MOST_UNPROVEN: usize = 20;
 
 pub struct Report {
     pub id: JobId,
@@ -31,6 +32,8 @@ pub struct Report {
     /// What the grade rests on.
     pub figures: String,
     pub diagnostics: Vec<Diagnostic>,
+    /// The lines that nothing vouches for, other than for want of any independent test.
+    pub unproven: Vec<Diagnostic>,
     pub notes: Vec<String>,
     /// From the top of the repository to the project, with a slash at its end unless it is empty.
     pub folder: String,
@@ -80,6 +83,22 @@ impl Report {
             .map(|it| it.words(Reader::Terminal, job.id))
             .collect();
         notes.extend(evidence.notes.clone());
+        let unchecked = evidence.unchecked_requirements();
+        notes.extend(
+            unchecked.map(|it| format!("no independent test checks this requirement: {it}")),
+        );
+        let telling = evidence
+            .unproven
+            .iter()
+            .filter(|it| it.reason != Reason::NoIndependentTest);
+        let mut unproven: Vec<_> = telling.map(Diagnostic::of_unproven).collect();
+        if unproven.len() > MOST_UNPROVEN {
+            notes.push(format!(
+                "`glm-crew job doubts {}` lists more unproven lines",
+                job.id
+            ));
+            unproven.truncate(MOST_UNPROVEN);
+        }
         let added: u32 = view.files.iter().map(|file| file.added).sum();
         let removed: u32 = view.files.iter().map(|file| file.removed).sum();
         let mut figures = figures(verify, evidence);
@@ -104,6 +123,7 @@ impl Report {
             ),
             figures,
             diagnostics,
+            unproven,
             notes,
             folder: folder
                 .map(|it| it.join("").to_string_lossy().into_owned())
@@ -114,7 +134,10 @@ impl Report {
     /// What the grade means for whoever made the change.
     pub fn meaning(&self) -> String {
         match self.grade {
-            Grade::Strong => "tests that were written without seeing the change pass".to_owned(),
+            Grade::Strong => {
+                "tests that were written without seeing the change pass, and run all of it"
+                    .to_owned()
+            }
             Grade::Fair if self.shortfall.is_some() => {
                 "nothing is in doubt, but `strong` is required".to_owned()
             }
@@ -193,6 +216,19 @@ impl Diagnostic {
         }
     }
 
+    fn of_unproven(unproven: &Unproven) -> Self {
+        let first_changed = unproven.excerpt.first_changed().map(|line| line..=line);
+        Self {
+            code: "unproven".to_owned(),
+            message: unproven.reason.words(),
+            path: unproven.at.path().map(String::from),
+            lines: unproven.at.range().or(first_changed),
+            test: unproven.at.test().map(ToString::to_string),
+            excerpt: unproven.excerpt.clone(),
+            ..Self::default()
+        }
+    }
+
     fn of_doubt(doubt: &Doubt, changes: &ChangeSet) -> Self {
         let place = doubt.at.as_ref();
         let path = place.and_then(Place::path);
@@ -231,6 +267,10 @@ fn help(code: DoubtCode, path: Option<&str>) -> Option<String> {
             let path = shlex::try_quote(path.unwrap_or("FILE")).ok()?;
             format!("if the change is meant to alter these tests, pass `--may-change-tests {path}`")
         }
+        DoubtCode::Removed => {
+            "if the change is meant to remove this, say so in `--task`, for the judge to find"
+                .to_owned()
+        }
         DoubtCode::NoTestResults => {
             "if your test runner can write JUnit XML, name that file in `[delegate] report`"
                 .to_owned()
@@ -246,6 +286,9 @@ fn figures(verify: &VerifySummary, evidence: &Assessment) -> String {
             .as_ref()
             .map(|it| format!("`{}`", text::head(it, 80))),
     );
+    if let (Some(command), Some(count)) = (parts.first_mut(), verify.tests) {
+        *command += &format!(" ran {}", counted(count as usize, "test"));
+    }
     if evidence.fixed.count > 0 {
         parts.push(format!(
             "{} needing the change",
@@ -263,6 +306,12 @@ fn figures(verify: &VerifySummary, evidence: &Assessment) -> String {
     if independent.ran > 0 {
         let ran = counted(independent.ran, "independent test");
         parts.push(format!("{} of {ran} passed", independent.passed));
+    }
+    if let Some(Lines { changed, unproven }) = evidence.lines {
+        parts.push(format!(
+            "{unproven} of {} unproven",
+            counted(changed, "line")
+        ));
     }
     if evidence.review != Default::default() {
         parts.push(format!("review {}", evidence.review));

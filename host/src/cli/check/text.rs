@@ -8,7 +8,10 @@ use base::text::one_line;
 use evidence::assessment::Grade;
 
 pub fn page(report: &Report) -> String {
-    let mut parts = vec![diagnostics(&report.diagnostics, report.level())];
+    let mut parts = vec![
+        diagnostics(&report.unproven, "note"),
+        diagnostics(&report.diagnostics, report.level()),
+    ];
     let notes = report.notes.iter();
     parts.push(
         notes
@@ -38,7 +41,7 @@ pub fn page(report: &Report) -> String {
     parts.join("\n")
 }
 
-/// `level` is `error` or `warning`.
+/// `level` is `error`, `warning` or `note`.
 pub fn diagnostics(all: &[Diagnostic], level: &str) -> String {
     let shown: Vec<String> = all.iter().map(|each| diagnostic(each, level)).collect();
     shown.join("\n")
@@ -47,6 +50,7 @@ pub fn diagnostics(all: &[Diagnostic], level: &str) -> String {
 fn diagnostic(diagnostic: &Diagnostic, level: &str) -> String {
     let colour = match level {
         "error" => Style::new().red(),
+        "note" => Style::new().cyan(),
         _ => Style::new().yellow(),
     };
     let mut shown = format!(

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
-use super::grading::{GradingArguments, pin_examiner};
+use super::grading::{GradingArguments, pin_examiner, pin_template};
 use super::job::follow;
 use super::max_wait;
 use super::models::{self, Wishes};
@@ -65,7 +65,10 @@ pub struct Check {
     )]
     #[serde(default)]
     pub may_change_tests: Vec<String>,
-    #[arg(long, help = "For the exam and the review. Default glm-5.3-flash")]
+    #[arg(
+        long,
+        help = "The first of a,b reviews, and the last sets the exam and judges. Default glm-5.3-flash,glm-5.3"
+    )]
     pub model: Option<String>,
     /// Call no model
     #[arg(long)]
@@ -132,6 +135,7 @@ impl Check {
         let Commands { verify, checks } =
             commands(&settings, self.verify, &checked, is_users_tree)?;
 
+        let is_task_callers = self.task.is_some();
         let task = self
             .task
             .unwrap_or_else(|| block_in_place(|| comparison.commit_messages(&git)));
@@ -154,10 +158,12 @@ impl Check {
         let checking = Checking {
             comparison,
             task,
+            is_task_callers,
             verify,
             checks,
             grading,
             examiner: roles.examiner,
+            judge: roles.judge,
             why_no_exam: roles.why_no_exam.map(String::from),
             reviewer: roles.reviewer,
             endpoints: Endpoints::of(&settings),
@@ -233,6 +239,7 @@ fn commands(
 struct Roles {
     reviewer: Option<PinnedRole>,
     examiner: Option<PinnedRole>,
+    judge: Option<PinnedRole>,
     why_no_exam: Option<&'static str>,
 }
 
@@ -258,9 +265,10 @@ impl Roles {
         let wishes = Wishes {
             model,
             earlier: None,
-            counts_attempts: true,
+            counts_attempts: false,
         };
-        let first = &models::rungs(settings, &review, wishes)?[0].model;
+        let rungs = models::rungs(settings, &review, wishes)?;
+        let (first, best) = (&rungs[0].model, &rungs[rungs.len() - 1].model);
         match model::check_model(settings, first) {
             Err(error) if error.code == Code::NoApiKey && model.is_none() => {
                 return Ok(without_model(
@@ -274,7 +282,8 @@ impl Roles {
             ..Self::default()
         };
         if has_task {
-            roles.examiner = pin_examiner(app, settings, grading, first).await?;
+            roles.examiner = pin_examiner(app, settings, grading, best).await?;
+            roles.judge = Some(pin_template(app, settings, "judge", best).await?);
         } else if grading.hidden.is_empty() {
             roles.why_no_exam =
                 Some("an exam needs a `task` that says what the change is meant to do");

@@ -76,7 +76,7 @@ impl Definition for Delegate {
     const DESCRIPTION: &str = "Hand over a coding task. A GLM role edits a private copy of the \
         project; the host runs the tests, checks that they prove the change, and gives a short \
         receipt. Act on evidence.grade, not the summary. strong: glm_apply. fair: read \
-        glm_job diff, then apply. weak: read glm_job doubts.";
+        the unproven lines in glm_job doubts, then apply. weak: read the doubts there.";
     const EFFECT: Effect = Effect::Changes;
 
     async fn run(self, call: Call) -> Result<Output> {

@@ -21,6 +21,8 @@ use roles::Attachment;
 use sandbox::copy;
 
 const MOST_GLOBS: usize = 1000;
+/// The role whose tasks have the intent `tests` unless the call names another.
+const WRITER_OF_TESTS: &str = "tester";
 
 #[derive(Default, PartialEq, Deserialize, JsonSchema, clap::Args)]
 pub(super) struct GradingArguments {
@@ -41,7 +43,7 @@ pub(super) struct GradingArguments {
 }
 
 impl GradingArguments {
-    /// Gives `edit` its grading and its examiner, and takes hidden tests out of `files`. What the
+    /// Gives `edit` its grading, its examiner and its judge, and takes hidden tests out of `files`. What the
     /// call leaves out carries over from the `earlier` job.
     pub async fn add_to(
         self,
@@ -58,12 +60,24 @@ impl GradingArguments {
                 "the intent `{intent}` earns `fair` at best, so `require` cannot be `strong`"
             )));
         }
+        let is_named = self.intent.is_some();
         let mut grading = self.grading(earlier.grading.clone(), settings)?;
+        let has_same_role =
+            matches!(&earlier.continues, Some((_, it)) if it.role.name == edit.role.name);
+        if !is_named && !has_same_role && edit.role.name == WRITER_OF_TESTS {
+            grading.intent = Intent::Tests;
+        }
         require_matches(settings, grading.hidden.clone()).await?;
         let hidden = protected_in(&settings.directory, &grading.hidden)?;
         files.retain(|file| !hidden.is_match(Subject::named(&file.path).path));
         if grading.intent == Intent::Tests {
-            choose_subjects(&mut grading, files)?;
+            choose_subjects(&mut grading, files);
+            if is_named && grading.subjects.is_empty() {
+                return Err(Code::InvalidArgument.error(
+                    "the intent `tests` needs the code to be tested in `files`, such as shop.py or \
+                     shop.py:10-40",
+                ));
+            }
         }
 
         let verify = edit.verify.as_deref();
@@ -73,7 +87,11 @@ impl GradingArguments {
         if let Some(check) = earlier.mends {
             delegation::add_terms_of_check(&app.jobs, check, verify, &mut grading)?;
         }
-        edit.examiner = pin_examiner(app, settings, &grading, &edit.role.model).await?;
+        // A weak examiner or judge does harm.
+        let top = edit.ladder.as_ref().and_then(|ladder| ladder.rungs.last());
+        let best = top.map_or(&edit.role.model, |rung| &rung.model);
+        edit.examiner = pin_examiner(app, settings, &grading, best).await?;
+        edit.judge = Some(pin_template(app, settings, "judge", best).await?);
         edit.grading = grading;
         Ok(())
     }
@@ -102,13 +120,14 @@ impl GradingArguments {
             may_change_tests: may_change.context("`may_change_tests`")?,
             subjects: earlier.subjects,
             known_failures: delegate.known_failures.clone(),
+            lint: delegate.lint.clone(),
             report: delegate.report.clone(),
             seconds: delegate.evidence_seconds,
         })
     }
 }
 
-/// The examiner, if work with this `grading` gets an exam. It has the `model`, unless the settings give it its own.
+/// The examiner, if work with this `grading` gets an exam.
 pub(super) async fn pin_examiner(
     app: &App,
     settings: &Settings,
@@ -118,10 +137,19 @@ pub(super) async fn pin_examiner(
     if grading.is_exam_off || !grading.hidden.is_empty() || !grading.intent.has_exam() {
         return Ok(None);
     }
-    let role = app.roles.template(settings, "examiner").await?;
+    Ok(Some(pin_template(app, settings, "examiner", model).await?))
+}
+
+/// It has the `model`, unless the settings give it its own.
+pub(super) async fn pin_template(
+    app: &App,
+    settings: &Settings,
+    name: &str,
+    model: &str,
+) -> Result<PinnedRole> {
+    let role = app.roles.template(settings, name).await?;
     let own_model = role_settings(settings, &role.name).model;
-    let model = own_model.as_deref().unwrap_or(model);
-    Ok(Some(PinnedRole::of(&role, settings, Some(model)).await?))
+    PinnedRole::of(&role, settings, Some(own_model.as_deref().unwrap_or(model))).await
 }
 
 /// The call's globs relative to the root, or else the earlier job's.
@@ -164,25 +192,21 @@ async fn require_matches(settings: &Arc<Settings>, hidden: Vec<String>) -> Resul
 }
 
 /// Tests and documents may be attached as examples, and are not what the new tests are about.
-fn choose_subjects(grading: &mut Grading, files: &[Attachment]) -> Result<()> {
+fn choose_subjects(grading: &mut Grading, files: &[Attachment]) {
     let subjects: Vec<Subject> = files
         .iter()
         .map(|file| Subject::named(&file.path))
         .filter(|file| {
-            matches!(
-                classify(&file.path),
-                FileKind::Source | FileKind::Housekeeping
-            )
+            let kinds = [
+                FileKind::Source,
+                FileKind::Settings,
+                FileKind::Example,
+                FileKind::Generated,
+            ];
+            kinds.contains(&classify(&file.path))
         })
         .collect();
     if !subjects.is_empty() {
         grading.subjects = subjects;
     }
-    if grading.subjects.is_empty() {
-        return Err(Code::InvalidArgument.error(
-            "the intent `tests` needs the code to be tested in `files`, such as shop.py or \
-             shop.py:10-40",
-        ));
-    }
-    Ok(())
 }

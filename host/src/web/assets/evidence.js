@@ -5,12 +5,15 @@ import { nameOfMark } from "./words.js";
 
 /** @type {Record<string, string>} */
 const MEANINGS = {
-  strong: "The tests show the change, and so do tests that the worker never saw.",
-  fair: "No independent test confirms this change. Read the diff before you apply it.",
+  strong: "Tests that the worker never saw pass, and run all of the change that matters.",
+  fair: "Nothing is in doubt. Read the unproven lines before you apply it.",
   weak: "The tests do not prove this change. Read the doubts before you apply it.",
 };
 
 const NO_PASS = "The change did not pass its tests.";
+const NO_ACCOUNTS = "No independent test confirms this change. Read the diff before you apply it.";
+/** The diff marks all of them. */
+const MOST_UNPROVEN = 12;
 
 /**
  * @param {Details} details
@@ -41,13 +44,10 @@ export function evidenceOf({ evidence, verify, marks }, reveal) {
     html(
       "div",
       { class: "card padded" },
-      html(
-        "p",
-        {},
-        evidence.grade === "weak" && doubts.length === 0 ? NO_PASS : MEANINGS[evidence.grade],
-      ),
+      html("p", {}, meaning(evidence)),
       figures(evidence),
       doubts.length > 0 && html("ul", { class: "doubts" }, ...doubts),
+      leftToRead(evidence, marks, reveal),
       evidence.unconfirmed !== null && quiet(sentence(evidence.unconfirmed)),
       ...evidence.notes.map((note) => quiet(sentence(note))),
       tests("Tests that passed before and now fail", evidence.broken, true),
@@ -59,7 +59,37 @@ export function evidenceOf({ evidence, verify, marks }, reveal) {
 }
 
 /** @param {Evidence} evidence */
-export function figures({ fixed, broken, mutants, independent, review }) {
+function meaning({ grade, doubts, lines }) {
+  if (grade === "weak" && doubts.length === 0) return NO_PASS;
+  return grade === "fair" && !lines ? NO_ACCOUNTS : MEANINGS[grade];
+}
+
+/**
+ * @param {Evidence} evidence
+ * @param {Mark[]} marks
+ * @param {(mark: Mark) => void} reveal
+ */
+function leftToRead({ requirements, unproven }, marks, reveal) {
+  const items = requirements
+    .filter(({ is_checked }) => !is_checked)
+    .map(({ text }) =>
+      html("li", {}, html("strong", {}, "Unchecked requirement"), html("div", {}, text)),
+    );
+  for (const { at, text } of unproven.slice(0, MOST_UNPROVEN)) {
+    const mark = marks.find((mark) => mark.kind === "unproven" && placeOf(mark) === at);
+    const place = mark
+      ? html("button", { class: "link place", click: () => reveal(mark) }, at)
+      : html("code", {}, at);
+    const name = html("strong", {}, nameOfMark("unproven"));
+    items.push(html("li", {}, name, " ", place, html("div", {}, sentence(text))));
+  }
+  const more = unproven.length - MOST_UNPROVEN;
+  if (more > 0) items.push(html("li", {}, `And ${more} more, which are marked in the diff.`));
+  return items.length > 0 && html("ul", { class: "doubts unproven" }, ...items);
+}
+
+/** @param {Evidence} evidence */
+export function figures({ fixed, broken, mutants, independent, lines, review }) {
   const pairs = [
     ["Tests fixed", String(fixed.count)],
     ["Tests broken", String(broken.count)],
@@ -68,6 +98,7 @@ export function figures({ fixed, broken, mutants, independent, review }) {
       "Unseen tests passed",
       independent.ran ? `${independent.passed} of ${independent.ran}` : "none run",
     ],
+    ["Lines unproven", lines ? `${lines.unproven} of ${lines.changed}` : "not counted"],
     ["Review", review],
   ];
   const items = pairs.map(([name, value]) =>

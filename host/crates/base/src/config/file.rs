@@ -207,6 +207,7 @@ impl ConfigFile {
             exam,
             evidence_seconds,
             known_failures,
+            lint,
             exclude,
             setup,
             env,
@@ -223,6 +224,7 @@ impl ConfigFile {
         delegate.checks.extend(checks);
         delegate.include.extend(include);
         delegate.known_failures.extend(known_failures);
+        delegate.lint = lint.or(delegate.lint.take());
         delegate.exclude.extend(exclude);
         delegate.setup = setup.or(delegate.setup.take());
         delegate.env.extend(env);

@@ -86,6 +86,8 @@ pub struct DelegateSection {
     /// For all runs that question one version of a change.
     pub evidence_seconds: Option<Seconds>,
     pub known_failures: Vec<String>,
+    /// Commands whose new findings are doubts. By default they are found.
+    pub lint: Option<Vec<String>>,
     /// Globs of what a private copy does without, whether or not git tracks it.
     pub exclude: Vec<String>,
     pub setup: Option<String>,

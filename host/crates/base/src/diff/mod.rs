@@ -10,7 +10,9 @@ mod regions;
 mod role_diff;
 
 pub use excerpt::{Excerpt, excerpt};
-pub use lines::{CONTEXT, deadline, line_totals, operations, unified};
+pub use lines::{
+    CONTEXT, bytes, deadline, hunks, is_binary, line_totals, operations, split, unified,
+};
 pub use markers::{Clash, Resolved, clash, markers_left, resolved, with_markers};
 pub use merge::{combine_saves, three_way};
 pub use patch::{Binaries, patch};

@@ -216,7 +216,7 @@ fn a_run_that_was_stopped_has_failed() {
 #[test]
 fn a_change_to_what_judges_the_work_is_unverified() {
     let test = "def test_a():\n    assert a()\n";
-    let skipped = format!("@skip\n{test}");
+    let skipped = test.replace("    assert", "    return\n    assert");
     let silenced = "adds lines that can switch off existing tests";
     let emptied = "changes existing tests, and takes an assertion out";
     for (path, before, after, how) in [

@@ -1,6 +1,7 @@
 //! The lab on this machine: private copies of the project, and commands in the sandbox.
 
 mod links;
+mod rewrites;
 mod test_run;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -8,7 +9,7 @@ mod trees;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
@@ -17,7 +18,7 @@ use serde_json::Value;
 use tokio::task::{block_in_place, spawn_blocking};
 
 use crate::diagnosis::{Advice, diagnose};
-use crate::lab::{Lab, RunSpec, TestCommand};
+use crate::lab::{Lab, RunSpec};
 use crate::run::Run;
 use crate::symlinks::RefusedLink;
 use base::config::Settings;
@@ -83,14 +84,18 @@ impl LocalLab {
     }
 
     async fn run_on_a_tree(&self, spec: RunSpec) -> Result<Run> {
-        let mut tree = self.trees.lease().await?;
+        let mut tree = self.trees.lease(spec.test.memory_limit.is_some()).await?;
         let started = Instant::now();
         tree.reset(&spec.changes, spec.has_hidden_tests).await?;
         let preparation = started.elapsed();
-        let run = match spec.is_deciding {
+        let since = SystemTime::now();
+        let mut run = match spec.is_deciding {
             true => self.run_deciding(&mut tree, &spec).await?,
-            false => self.run_once(&mut tree, &spec.test, Builds::Warm).await?,
+            false => self.run_once(&mut tree, &spec, Builds::Warm).await?,
         };
+        if spec.watches_tests {
+            run.rewritten = block_in_place(|| rewrites::since(since, &tree.copy, &spec.changes));
+        }
         if spec.changes.is_empty() && spec.is_deciding {
             self.note_artifacts(tree.reset(&spec.changes, spec.has_hidden_tests).await?);
         }
@@ -105,7 +110,7 @@ impl LocalLab {
     async fn run_deciding(&self, tree: &mut Tree, spec: &RunSpec) -> Result<Run> {
         let uncompiled = |tree: &Tree| block_in_place(|| tree.copy.uncompiled_source());
         let has_old_build = uncompiled(tree).is_some();
-        let mut run = self.run_once(tree, &spec.test, Builds::Warm).await?;
+        let mut run = self.run_once(tree, spec, Builds::Warm).await?;
         // A run with failed tests passes too, if those are known to fail.
         if !has_old_build || (!run.succeeded() && !run.has_failed_tests()) {
             return Ok(run);
@@ -114,7 +119,7 @@ impl LocalLab {
             return Ok(run);
         };
         tree.reset(&spec.changes, spec.has_hidden_tests).await?;
-        let cold = self.run_once(tree, &spec.test, Builds::Cold).await?;
+        let cold = self.run_once(tree, spec, Builds::Cold).await?;
         let passed = |run: &Run| {
             let tally = run.tally.as_ref();
             tally.map(|tally| tally.ran.saturating_sub(tally.failed))
@@ -125,7 +130,8 @@ impl LocalLab {
         Ok(run)
     }
 
-    async fn run_once(&self, tree: &mut Tree, test: &TestCommand, builds: Builds) -> Result<Run> {
+    async fn run_once(&self, tree: &mut Tree, spec: &RunSpec, builds: Builds) -> Result<Run> {
+        let test = &spec.test;
         let started = Instant::now();
         let tested = run_tests(tree.for_use(), &self.settings, test, builds).await?;
         let exit_code = tested.finished.exit_code;
@@ -140,6 +146,10 @@ impl LocalLab {
         run.duration = started.elapsed().saturating_sub(tested.finished.waited);
         run.ending = tested.ending;
         run.scripts = tested.scripts;
+        run.chores = tested.chores;
+        if spec.keeps_output {
+            run.output = output;
+        }
         run.is_without_hooks = !test.has_hooks;
         run.hint = tested.finished.hint;
         run.peak_memory = tested.finished.peak_memory;
@@ -215,7 +225,7 @@ impl LocalLab {
         if !changes.iter().any(is_link) {
             return Ok(Vec::new());
         }
-        let mut tree = self.trees.lease().await?;
+        let mut tree = self.trees.lease(false).await?;
         tree.reset(&changes, true).await?;
         let (settings, copy) = (self.settings.clone(), tree.copy.clone());
         spawn_blocking(move || links::refused(&settings, &copy, &changes)).await?
@@ -229,6 +239,10 @@ impl Lab for LocalLab {
 
     fn original(&self, path: &str) -> Result<Option<Blob>> {
         self.copy().original(path)
+    }
+
+    fn paths(&self) -> BTreeSet<String> {
+        self.copy().paths()
     }
 
     fn hidden(&self) -> &BTreeSet<String> {

@@ -23,6 +23,7 @@ pub struct TestRun {
     pub ending: Ending,
     /// The files of the project that the command runs as programs.
     pub scripts: Vec<String>,
+    pub chores: Vec<String>,
     pub rounds: Vec<Option<TestResults>>,
     pub reach: Reach,
 }
@@ -97,6 +98,7 @@ fn read(
         text::head(&line, MAX_MESSAGE_BYTES)
     };
     let scripts = ecosystems::scripts_reached(&test.command, &test.folder, tree);
+    let chores = ecosystems::chores_in(&test.command, &test.folder, tree);
     let reports = match folder.read(request(test), &output, tree) {
         Ok(reports) => reports,
         Err(reason) => {
@@ -105,6 +107,7 @@ fn read(
                 results: Err(shorten(&reason)),
                 ending: Ending::Unknown,
                 scripts,
+                chores,
                 rounds: Vec::new(),
                 reach: Reach::default(),
             };
@@ -137,6 +140,7 @@ fn read(
         results: Ok(results),
         ending,
         scripts,
+        chores,
         rounds,
         reach: reports.reach,
     }

@@ -1,5 +1,6 @@
 //! The lab on real trees, and the settings that such tests run under.
 
+use crate::TestCommand;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;

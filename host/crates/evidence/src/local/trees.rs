@@ -73,13 +73,18 @@ impl Trees {
         }
     }
 
-    /// The first tree is preferred, since its builds are the warmest.
-    pub async fn lease(&self) -> Result<Lease<'_>> {
+    /// The first tree is preferred, since its builds are the warmest. A mutant `needs_core`, so that
+    /// those of all jobs together keep to one limit on memory. No other run waits for another job.
+    pub async fn lease(&self, needs_core: bool) -> Result<Lease<'_>> {
         let mut patience = Duration::ZERO;
         loop {
             if let Ok(tree) = timeout(patience, self.lease_first()).await {
                 let _core = cores::claim(&self.home);
-                return Ok(Lease { tree, _core });
+                if _core.is_some() || !needs_core {
+                    return Ok(Lease { tree, _core });
+                }
+                drop(tree);
+                tokio::time::sleep(LOOK_EVERY).await;
             }
             if let Some(lease) = self.lease_twin().await? {
                 return Ok(lease);

@@ -3,9 +3,12 @@
 use std::collections::BTreeSet;
 
 use futures::future::{BoxFuture, join};
+use serde::{Deserialize, Serialize};
 use tokio::task::block_in_place;
 
-use super::mutants::{self, Version};
+use super::vouching::Vouchers;
+use crate::assessment::RequirementCheck;
+use crate::court::Matter;
 use crate::doubts;
 use crate::facts::Failure;
 use crate::failed_exam::{ExamFailure, FailedExam};
@@ -36,6 +39,14 @@ pub struct Exam {
     pub problem: Option<String>,
     /// Why the examiner stopped early.
     pub failure: Option<String>,
+    pub requirements: Vec<NotedRequirement>,
+}
+
+/// One thing that the task asks for, with the names of the exam's tests of it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct NotedRequirement {
+    pub text: String,
+    pub tests: Vec<String>,
 }
 
 /// An exam's test files, and how they fared on the change.
@@ -44,6 +55,8 @@ pub struct Sitting {
     pub probe: Probe,
     /// Why some or all of the files did not run.
     pub problem: Option<String>,
+    /// Its tests, if the change has passed all that count.
+    pub vouchers: Option<Vouchers>,
 }
 
 /// Gives the sitting, and what the change failed in it. `source` is the change without the worker's
@@ -74,18 +87,7 @@ pub async fn ask(
             findings.doubts.push(doubt);
             vec![failure]
         }
-        None => {
-            mark(
-                prober,
-                trial,
-                source,
-                &exam,
-                &sitting,
-                &on_snapshot,
-                findings,
-            )
-            .await?
-        }
+        None => mark(trial, source, &exam, &mut sitting, &on_snapshot, findings),
     };
     let failed = FailedExam {
         files: sitting.files.clone(),
@@ -97,21 +99,23 @@ pub async fn ask(
 }
 
 /// Holds the sitting against a run on the snapshot, and gives the failures that are the change's.
-async fn mark(
-    prober: &Prober<'_>,
+fn mark(
     trial: &Trial<'_>,
     source: &ChangeSet,
     exam: &Exam,
-    sitting: &Sitting,
+    sitting: &mut Sitting,
     on_snapshot: &Probe,
     findings: &mut Findings,
-) -> Result<Vec<ExamFailure>, Cut> {
+) -> Vec<ExamFailure> {
     let breaks_off = sitting.probe.breaks_off();
     if !breaks_off && exam_tests(trial, &sitting.files, &sitting.probe.results).is_empty() {
         findings.leave_unconfirmed(why_unusable(exam, sitting));
-        return Ok(Vec::new());
+        return Vec::new();
     }
-    let marks = Marks::of(trial, sitting, &on_snapshot.results);
+    let mut marks = Marks::of(trial, sitting, &on_snapshot.results);
+    drop_struck(&mut marks.failing, false, &sitting.files, trial, findings);
+    drop_struck(&mut marks.regressed, true, &sitting.files, trial, findings);
+    findings.requirements = checked(&exam.requirements, &marks);
     findings.independent.passed = marks.passed.len();
     findings.independent.ran = marks.passed.len() + marks.failing.len() + marks.regressed.len();
     findings.add_new(doubts::independent_failed(&marks.failing, &sitting.files));
@@ -123,7 +127,7 @@ async fn mark(
         failures.push(ExamFailure::Unfinished);
     }
     if !failures.is_empty() {
-        return Ok(failures);
+        return failures;
     }
     if breaks_off {
         let reason = "the examiner's tests hang or crash, with the change and without it";
@@ -134,13 +138,61 @@ async fn mark(
         let reason = "none of the examiner's tests has the result on the snapshot that it should";
         findings.leave_unconfirmed(reason);
     } else {
-        let version = Version {
-            changes: &source.with(&sitting.files),
-            usual: &sitting.probe.results,
-        };
-        findings.set_confirmed(mutants::can_fail(prober, version, marks.passed).await?);
+        sitting.vouchers = Some(Vouchers {
+            changes: source.with(&sitting.files),
+            results: sitting.probe.results.clone(),
+            tests: marks.all_passed,
+            telling: marks.passed,
+        });
     }
-    Ok(failures)
+    failures
+}
+
+/// Leaves the failures of the exam's `files` that stand, and puts those to the judge.
+pub fn drop_struck(
+    failures: &mut Vec<Failure>,
+    passed_before: bool,
+    files: &ChangeSet,
+    trial: &Trial,
+    findings: &mut Findings,
+) {
+    failures.retain(|failure| {
+        !findings.is_cleared(
+            Matter::of_exam_test(failure, files, passed_before),
+            trial.terms,
+        )
+    });
+}
+
+/// If the examiner has noted none, the task is one requirement.
+fn checked(requirements: &[NotedRequirement], marks: &Marks) -> Vec<RequirementCheck> {
+    if requirements.is_empty() {
+        let (text, is_checked) = ("the task as a whole".to_owned(), !marks.passed.is_empty());
+        return vec![RequirementCheck { text, is_checked }];
+    }
+    let plain = |name: &str| {
+        format!(
+            " {} ",
+            Vec::from_iter(text::words(&name.to_lowercase())).join(" ")
+        )
+    };
+    let passed: Vec<String> = marks.all_passed.iter().map(|id| plain(id)).collect();
+    let has_passed = |name: &String| {
+        // Runners and examiners each have their way of naming a test's file and class.
+        let own = name.rsplit("::").next().unwrap_or(name);
+        let own = if own.contains(' ') {
+            own.rsplit(" > ").next()
+        } else {
+            own.rsplit('.').next()
+        };
+        let own = plain(own.unwrap_or(name));
+        own.len() > 2 && passed.iter().any(|id| id.contains(&own))
+    };
+    let check = |noted: &NotedRequirement| RequirementCheck {
+        text: text::head(&text::one_line(&noted.text), 300),
+        is_checked: noted.tests.iter().any(has_passed),
+    };
+    requirements.iter().map(check).collect()
 }
 
 /// Gives the sitting, and the run of the same files on the snapshot.
@@ -200,6 +252,7 @@ pub async fn sit(
             files,
             probe: Probe::default(),
             problem,
+            vouchers: None,
         });
     }
     let probe = run_files(prober, trial, source.with(&files), &files).await?;
@@ -220,6 +273,7 @@ pub async fn sit(
         problem: (!problems.is_empty()).then(|| problems.join("\n")),
         files,
         probe,
+        vouchers: None,
     })
 }
 
@@ -246,6 +300,8 @@ fn exam_tests<'a>(
 #[derive(Default)]
 struct Marks {
     passed: BTreeSet<TestId>,
+    /// With those that show nothing of the task.
+    all_passed: BTreeSet<TestId>,
     failing: Vec<Failure>,
     /// These pass without the change.
     regressed: Vec<Failure>,
@@ -263,6 +319,7 @@ impl Marks {
                 None => !is_refactoring && on_snapshot.is_cut_short(),
             };
             if test.outcome == Outcome::Passed {
+                marks.all_passed.insert(id.clone());
                 if is_about_task {
                     marks.passed.insert(id.clone());
                 }

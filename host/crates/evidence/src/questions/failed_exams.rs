@@ -87,9 +87,13 @@ pub async fn ask(
                 findings.leave_unconfirmed(EXCUSED);
                 continue;
             }
-            if counted.is_none() {
+            let mut left = Vec::from_iter(left);
+            let has_passed = left.is_empty();
+            let is_regression = matches!(failure, ExamFailure::Regression(_));
+            exam::drop_struck(&mut left, is_regression, &failed.files, trial, findings);
+            if counted.is_none() && (has_passed || !left.is_empty()) {
                 findings.independent.ran += 1;
-                findings.independent.passed += usize::from(left.is_none());
+                findings.independent.passed += usize::from(has_passed);
             }
             group.extend(left);
         }
@@ -105,7 +109,7 @@ pub fn not_passing<'a>(tests: &'a [TestId], trial: &Trial) -> Vec<&'a TestId> {
     for id in tests {
         let file = id.unit();
         let is_let_off =
-            trial.terms.may_change.is_match(file) || trial.terms.known_failures.has_test(id);
+            trial.terms.may_change_file(file) || trial.terms.known_failures.has_test(id);
         if !is_let_off && !has_passed(id, &trial.after) {
             left.push(id);
         }

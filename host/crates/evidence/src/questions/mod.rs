@@ -3,7 +3,9 @@
 pub mod exam;
 pub mod failed_exams;
 pub mod flips;
+pub mod lint;
 pub mod mutants;
 pub mod old_tests;
 pub mod reruns;
 pub mod unrun;
+pub mod vouching;

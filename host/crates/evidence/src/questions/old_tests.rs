@@ -3,7 +3,7 @@
 use tokio::task::block_in_place;
 
 use crate::facts::OldTests;
-use crate::probe::{Cut, Probe, Prober};
+use crate::probe::{Cut, Extent, Probe, Prober};
 use crate::shift::{Shift, new_failures};
 use crate::trial::Trial;
 use crate::variants::{Purpose, old_tests_on_new_source, purpose};
@@ -50,24 +50,29 @@ async fn try_version(
         .filter(|change| version.find(&change.path) != Some(change))
         .collect();
     let selection = concerned(trial, &taken_back);
-    let probe = match &selection {
-        _ if taken_back.is_empty() => return Ok(Default::default()),
-        Some(selection) if *selection == Selection::default() => return Ok(Default::default()),
-        Some(selection) => prober.run(version.clone(), Some(selection)).await?,
-        None => prober.run_everything(version.clone()).await?,
+    if taken_back.is_empty() || selection == Some(Selection::default()) {
+        return Ok((OldTests::default(), Probe::default()));
+    }
+    let mut extent = Extent {
+        selection: selection.as_ref(),
+        has_all_commands: selection.is_none(),
+        watches_tests: true,
+        ..Extent::default()
     };
+    let probe = prober.probe(version.clone(), extent.clone()).await?;
     let answer = compare(trial, &probe, selection.as_ref());
     if answer == OldTests::Hold || probe.is_whole {
         return Ok((answer, probe));
     }
     // Tests that depend on others fail when they are run alone, and that is no reason to object.
-    let probe = prober.run(version, None).await?;
+    extent.selection = None;
+    let probe = prober.probe(version, extent).await?;
     Ok((compare(trial, &probe, None), probe))
 }
 
 /// The change without what it does to the tests, other than to those that the task may change.
 pub fn version(trial: &Trial, scripts: &[String]) -> ChangeSet {
-    let may_change = |path: &str| trial.terms.may_change.is_match(path);
+    let may_change = |path: &str| trial.terms.may_change_file(path);
     let version = block_in_place(|| old_tests_on_new_source(trial.changes, may_change));
     let mut old_scripts = Vec::new();
     for change in trial.changes {
@@ -106,7 +111,7 @@ fn compare(trial: &Trial, probe: &Probe, selection: Option<&Selection>) -> OldTe
     let mut failures = new_failures(&probe.results, &trial.after);
     if !failures.is_empty() {
         // The tests that the task may change are the new ones here, and may lack their new helpers.
-        let may_change = |file: &String| trial.terms.may_change.is_match(file);
+        let may_change = |file: &String| trial.terms.may_change_file(file);
         failures.retain(|failure| !failure.file.as_ref().is_some_and(may_change));
         if failures.is_empty() {
             return OldTests::Unknown;

@@ -9,11 +9,19 @@ use crate::shift::{Lost, is_in_changed_file};
 use crate::terms::is_named_after;
 use crate::trial::Trial;
 use crate::variants::{Purpose, purpose};
-use languages::ecosystems::{Outcome, language_of};
+use languages::ecosystems::{Outcome, TestId, language_of};
 
 pub fn ask(trial: &Trial, lab: &dyn Lab) -> Vec<Doubt> {
     let lost = Lost::between(&trial.before, &trial.after, trial.terms);
-    let mut found: Vec<Doubt> = lost.vanished.iter().map(doubts::vanished).collect();
+    // In a changed file it has been renamed, or the verdict would have had a word on it.
+    let is_edited = |id: &&TestId| {
+        let mut tests = trial.before.tests.iter();
+        tests.any(|(known, test)| {
+            known.function() == **id && is_in_changed_file(test, trial.changes)
+        })
+    };
+    let vanished = lost.vanished.iter().filter(|id| !is_edited(id));
+    let mut found: Vec<Doubt> = vanished.map(doubts::vanished).collect();
     found.extend(skipped_new_tests(trial));
     found.extend(uncollected_files(trial));
     found.extend(unrun_hidden_files(trial, lab));

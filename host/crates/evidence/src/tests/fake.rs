@@ -12,7 +12,9 @@ use super::sample::Files;
 use crate::assessment::Assessment;
 use crate::grading::Grading;
 use crate::symlinks::RefusedLink;
-use crate::{Brief, Exam, Examiner, Lab, Reviewed, Run, RunSpec, Testimony, Verdict, Witness};
+use crate::{
+    Brief, Exam, Examiner, Grader, Lab, Panel, Reviewed, Run, RunSpec, Testimony, Verdict, Witness,
+};
 use base::config::DelegateSection;
 use base::error::Result;
 use base::workspace::Blob;
@@ -52,6 +54,10 @@ impl Lab for FakeLab {
         Ok(blob(&self.files, path))
     }
 
+    fn paths(&self) -> BTreeSet<String> {
+        self.files.keys().cloned().collect()
+    }
+
     fn hidden(&self) -> &BTreeSet<String> {
         &self.hidden
     }
@@ -70,6 +76,7 @@ impl Lab for FakeLab {
 }
 
 /// An examiner that writes this exam however often it is asked, and a reviewer that approves.
+#[derive(Clone)]
 pub struct Models {
     pub task: String,
     pub exam: ChangeSet,
@@ -81,6 +88,7 @@ impl Models {
             changes: self.exam.clone(),
             problem,
             failure: None,
+            requirements: Vec::new(),
         }))
     }
 }
@@ -100,11 +108,14 @@ impl Examiner for Models {
 }
 
 impl Witness for Models {
-    fn examiner(&self) -> Option<&dyn Examiner> {
-        Some(self)
+    fn panel(&self) -> Panel {
+        Panel {
+            examiner: Some(Arc::new(self.clone())),
+            judge: None,
+        }
     }
 
-    fn testify(&self, _verdict: Verdict) -> BoxFuture<'_, Result<Testimony>> {
+    fn testify<'a>(&'a self, _: Verdict, _: &'a Arc<Grader>) -> BoxFuture<'a, Result<Testimony>> {
         Box::pin(future::ok(Testimony {
             review: Reviewed::Approved,
             ..Testimony::default()

@@ -1,6 +1,6 @@
 //! Whole grades, from [`crate::grade`] down, in labs that run nothing.
 
-mod fake;
+pub(crate) mod fake;
 mod questions;
 mod real;
 mod recording;

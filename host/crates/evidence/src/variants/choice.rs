@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use super::comparison::Comparison;
 use super::grouping::group_related;
 use super::hunks::{Hunk, Owner, hunks};
-use super::manifest;
+use super::renames::Renaming;
 use super::survey::Survey;
 use super::variant::{Recipe, Variant, VariantKind};
 use base::{Change, ChangeSet};
-use languages::ecosystems::{Purpose, purpose};
+use languages::ecosystems::{FileKind, Purpose, kind_of, purpose};
 use languages::syntax::{Kind, Splice, Token};
 
 /// The time for all diffs of one change.
@@ -28,60 +28,72 @@ enum Rank {
     Mode,
 }
 
-/// The undone hunks and blanked functions of a change of behaviour, the most telling first. What
-/// needs no test yields none, and neither does what another variant questions better.
+/// The undone hunks and blanked functions of a change of behaviour, the most telling first. What no
+/// test could notice yields none, and neither does what another variant questions better.
 pub fn variants(changes: &ChangeSet) -> Vec<Variant> {
-    let files: Vec<(&Change, Option<Comparison>)> = changes
-        .iter()
-        .filter(|change| needs_tests(change))
-        .map(|change| (change, Comparison::of(change)))
-        .collect();
-    let survey = Survey::of(&files);
     let deadline = Instant::now() + DIFF_TIME;
-    let mut ranked = Vec::new();
-    for (change, comparison) in &files {
-        match comparison {
-            Some(comparison) => {
-                let file = File {
-                    change,
-                    comparison,
-                    survey: &survey,
-                };
-                file.add_undone_hunks(deadline, &mut ranked);
-                add_blanks(&change.path, comparison, &mut ranked);
+    of_each_file(changes, |change, file, ranked| {
+        match file {
+            Some(file) => {
+                file.add_undone_hunks(deadline, ranked);
+                file.add_blanks(ranked);
             }
-            None if survey.was_moved(change) || has_same_bytes(change) => {}
+            None if has_same_bytes(change) => {}
             None => ranked.push((Rank::Hunk, undone_file(change, 1))),
         }
         if let (Some(old), Some(new)) = (&change.before, &change.after)
             && old.mode != new.mode
-            && (comparison.is_some() || has_same_bytes(change))
+            && (file.is_some() || has_same_bytes(change))
         {
             let mut variant = undone_file(change, 1);
             let mut blob = new.clone();
             blob.mode = old.mode;
             variant.recipe = Recipe::Whole(Some(Arc::new(blob)));
+            variant.is_required = false;
             ranked.push((Rank::Mode, variant));
         }
-    }
-    in_order(ranked)
+    })
 }
 
 /// Only the new and changed functions, blanked. Undoing a refactoring ought to change nothing.
 pub fn blanked_functions(changes: &ChangeSet) -> Vec<Variant> {
+    of_each_file(changes, |_, file, ranked| {
+        if let Some(file) = file {
+            file.add_blanks(ranked);
+        }
+    })
+}
+
+/// `add` gets no `File` for one that is not text.
+fn of_each_file(
+    changes: &ChangeSet,
+    add: impl Fn(&Change, Option<&File>, &mut Vec<(Rank, Variant)>),
+) -> Vec<Variant> {
+    let changes = Renaming::of(changes).rest;
+    let sources = changes.iter().filter(|it| purpose(it) == Purpose::Source);
+    let files: Vec<_> = sources.map(|it| (it, Comparison::of(it))).collect();
+    let survey = &Survey::of(files.iter().flat_map(|(_, comparison)| comparison));
     let mut ranked = Vec::new();
-    for change in changes {
-        if purpose(change) == Purpose::Source
-            && let Some(comparison) = Comparison::of(change)
-        {
-            add_blanks(&change.path, &comparison, &mut ranked);
+    for (change, comparison) in &files {
+        let file = comparison.as_ref().map(|comparison| File {
+            change,
+            comparison,
+            survey,
+        });
+        let start = ranked.len();
+        add(change, file.as_ref(), &mut ranked);
+        // A removal is a doubt of its own, if it is one.
+        if kind_of(change) != FileKind::Source || change.after.is_none() {
+            for (_, variant) in &mut ranked[start..] {
+                variant.is_required = false;
+            }
         }
     }
     in_order(ranked)
 }
 
 /// Whether the change is to a document or a lock file, or else only to comments, layout, imports,
-/// type hints or the tests inside a source file.
+/// type hints, incidental code or the tests inside a source file.
 pub fn is_inert(change: &Change) -> bool {
     if matches!(purpose(change), Purpose::Document | Purpose::Lock) {
         return true;
@@ -90,15 +102,10 @@ pub fn is_inert(change: &Change) -> bool {
         (Some(old), Some(new)) => old.mode == new.mode,
         _ => true,
     };
-    keeps_mode && Comparison::of(change).is_some_and(|comparison| comparison.has_same_code())
-}
-
-fn needs_tests(change: &Change) -> bool {
-    match purpose(change) {
-        Purpose::Source => true,
-        Purpose::Manifest => manifest::changes_behaviour(change),
-        Purpose::Tests | Purpose::Lock | Purpose::Document => false,
-    }
+    keeps_mode
+        && Comparison::of(change).is_some_and(|Comparison { old, new, .. }| {
+            Token::are_alike(&old.outline.tokens, &new.outline.tokens)
+        })
 }
 
 fn has_same_bytes(change: &Change) -> bool {
@@ -119,26 +126,13 @@ fn in_order(ranked: Vec<(Rank, Variant)>) -> Vec<Variant> {
     keyed.into_iter().map(|(_, variant)| variant).collect()
 }
 
-fn add_blanks(path: &str, comparison: &Comparison, ranked: &mut Vec<(Rank, Variant)>) {
-    for (index, counterpart) in comparison.new.counterparts.iter().enumerate() {
-        if !comparison.is_unchanged[index]
-            && let Some(variant) = comparison.new.blanked(path, index)
-        {
-            let rank = match counterpart {
-                Some(_) => Rank::ChangedFunction,
-                None => Rank::NewFunction,
-            };
-            ranked.push((rank, variant));
-        }
-    }
-}
-
 fn undone_file(change: &Change, line_count: usize) -> Variant {
     Variant {
         path: change.path.clone(),
         lines: 1..=line_count.max(1),
         kind: VariantKind::UndoneHunk,
         function: None,
+        is_required: true,
         recipe: Recipe::Whole(change.before.clone().map(Arc::new)),
     }
 }
@@ -150,8 +144,25 @@ struct File<'a> {
 }
 
 impl File<'_> {
+    fn add_blanks(&self, ranked: &mut Vec<(Rank, Variant)>) {
+        let Comparison { old, new, .. } = self.comparison;
+        for (index, counterpart) in new.counterparts.iter().enumerate() {
+            if !self.comparison.is_unchanged[index]
+                && let Some(mut variant) = new.blanked(&self.change.path, index)
+            {
+                let (rank, before) = match counterpart {
+                    Some(counterpart) => (Rank::ChangedFunction, old.tokens_of(*counterpart)),
+                    None => (Rank::NewFunction, &[][..]),
+                };
+                variant.is_required = !Token::are_alike(before, new.tokens_of(index))
+                    && !self.survey.has_moved_here(new, index);
+                ranked.push((rank, variant));
+            }
+        }
+    }
+
     fn add_undone_hunks(&self, deadline: Instant, ranked: &mut Vec<(Rank, Variant)>) {
-        if self.comparison.has_same_code() || self.survey.was_moved(self.change) {
+        if self.comparison.has_same_code() {
             return;
         }
         let mut hunks = hunks(self.comparison, deadline);
@@ -193,6 +204,7 @@ impl File<'_> {
                 lines: self.comparison.new.numbered(&(hunk.new.start..end)),
                 kind,
                 function,
+                is_required: group.iter().any(|hunk| self.needs_test(hunk)),
                 recipe: Recipe::Hunk {
                     old: Arc::clone(&self.comparison.old.blob),
                     new: Arc::clone(&self.comparison.new.blob),
@@ -263,8 +275,22 @@ impl File<'_> {
         match hunk.owner {
             Owner::Kept(index) => !self.comparison.is_unchanged[index],
             Owner::Added(index) => !self.is_subsumed(index),
-            Owner::Removed(index) => !self.survey.explains_removal(old, index),
+            Owner::Removed(index) => {
+                !self.survey.has_moved_away(old, index) && !self.survey.is_orphan(old, index)
+            }
         }
+    }
+
+    fn needs_test(&self, hunk: &Hunk) -> bool {
+        let Comparison { old, new, .. } = self.comparison;
+        let old_tokens = old.outline.tokens_in(&old.bytes_of(&hunk.old));
+        let new_tokens = new.outline.tokens_in(&new.bytes_of(&hunk.new));
+        !Token::are_alike(old_tokens, new_tokens)
+            && match hunk.owner {
+                Owner::Kept(_) => true,
+                Owner::Added(index) => !self.survey.has_moved_here(new, index),
+                Owner::Removed(_) => false,
+            }
     }
 
     /// Undoing a new definition proves only that its name is used. Blanking says more of a

@@ -66,6 +66,16 @@ impl Side {
             .tokens_in(&self.outline.definitions[definition].range)
     }
 
+    /// The innermost function that holds this byte.
+    pub fn function_at(&self, offset: usize) -> Option<usize> {
+        let definitions = &self.outline.definitions;
+        let mut index = definitions.partition_point(|it| it.range.start <= offset) - 1;
+        while index != 0 && !definitions[index].range.contains(&offset) {
+            index = definitions[index].parent;
+        }
+        (definitions[index].kind == Kind::Function).then_some(index)
+    }
+
     /// The variant that blanks a definition, if it is a function that can be blanked.
     pub fn blanked(&self, path: &str, index: usize) -> Option<Variant> {
         let definition = &self.outline.definitions[index];
@@ -79,6 +89,7 @@ impl Side {
             lines: self.numbered(&self.lines_of(&(start..definition.range.end))),
             kind: VariantKind::BlankedFunction,
             function: Some(self.outline.qualified_name(index)),
+            is_required: true,
             recipe: Recipe::Edits {
                 new: Arc::clone(&self.blob),
                 choices: definition.blanks.clone(),

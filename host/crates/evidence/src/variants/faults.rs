@@ -38,6 +38,7 @@ pub fn faults(path: &str, source: &Blob, lines: Option<RangeInclusive<usize>>) -
                 lines: side.numbered(&side.lines_of(&mutation.edit.range)),
                 kind: VariantKind::Mutation,
                 function: Some(side.outline.qualified_name(index)),
+                is_required: true,
                 recipe: Recipe::Edits {
                     new: Arc::clone(&side.blob),
                     choices: vec![vec![mutation.edit.clone()]],

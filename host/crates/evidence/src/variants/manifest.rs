@@ -1,4 +1,4 @@
-//! Tells apart the parts of a manifest: its test settings, and what needs no test.
+//! Tells a manifest's test settings from the rest of it.
 
 use serde_json::{Map, Value};
 
@@ -26,45 +26,14 @@ pub fn with_old_test_settings(change: &Change) -> Option<Blob> {
     }
 }
 
-/// Whether the change alters what the package does for its users, as far as a manifest can say.
-pub fn changes_behaviour(change: &Change) -> bool {
-    let Some(layout) = layout(change) else {
-        return false;
-    };
-    let (Some(old), Some(new)) = (&change.before, &change.after) else {
-        return false;
-    };
-    let (Some(old), Some(new)) = (read(layout, old), read(layout, new)) else {
-        return true;
-    };
-    layout
-        .behaviour
-        .iter()
-        .any(|pointer| old.pointer(pointer) != new.pointer(pointer))
-}
-
 fn file_name(change: &Change) -> &str {
     change.path.rsplit('/').next().unwrap_or_default()
 }
 
-fn layout(change: &Change) -> Option<&'static ManifestLayout> {
-    let mut layouts = toolchains().filter_map(|toolchain| toolchain.manifests.layout.as_ref());
-    layouts.find(|each| each.name == file_name(change))
-}
-
-fn read(layout: &ManifestLayout, blob: &Blob) -> Option<Value> {
-    let text = base::text::decode(&blob.bytes);
-    if layout.name.ends_with(".json") {
-        serde_json::from_str(&text).ok()
-    } else {
-        toml::from_str(&text).ok()
-    }
-}
-
 fn merge(change: &Change, old: &Blob, new: &Blob) -> Option<Vec<u8>> {
-    let layout = layout(change)?;
-    let settings = read(layout, old)?;
-    let mut merged = read(layout, new)?;
+    let layout = ManifestLayout::of(&change.path)?;
+    let settings = layout.read(&base::text::decode(&old.bytes))?;
+    let mut merged = layout.read(&base::text::decode(&new.bytes))?;
     let mut is_edited = false;
     for pointer in layout.test_settings {
         if merged.pointer(pointer) != settings.pointer(pointer) {

@@ -2,20 +2,23 @@
 //! of the change, and may take seconds of processor time on a large one.
 
 mod choice;
-mod comparison;
+pub mod comparison;
+mod conditions;
 mod faults;
 mod graft;
 mod grouping;
-mod hunks;
+pub mod hunks;
 mod manifest;
+pub mod renames;
 mod signatures;
-mod survey;
+pub mod survey;
 mod swap;
 #[cfg(test)]
 mod tests;
 mod variant;
 
 pub use choice::{blanked_functions, is_inert, variants};
+pub use conditions::conditions;
 pub use faults::faults;
 pub use languages::ecosystems::{Purpose, purpose};
 pub use signatures::signatures;

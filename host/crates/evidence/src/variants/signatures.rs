@@ -2,7 +2,7 @@
 
 use super::comparison::Comparison;
 use base::{ChangeSet, text};
-use languages::ecosystems::{Purpose, purpose};
+use languages::ecosystems::{FileKind, kind_of};
 use languages::syntax::Kind;
 
 const MAX_SIGNATURE_BYTES: usize = 2_000;
@@ -13,7 +13,9 @@ const MAX_BYTES: usize = 32_000;
 pub fn signatures(changes: &ChangeSet) -> String {
     let mut listing = String::new();
     for change in changes {
-        if change.after.is_none() || purpose(change) != Purpose::Source {
+        if change.after.is_none()
+            || !matches!(kind_of(change), FileKind::Source | FileKind::Settings)
+        {
             continue;
         }
         let lines = Comparison::of(change).map(|comparison| lines(&comparison));

@@ -4,57 +4,51 @@ use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::comparison::{Comparison, Side};
-use base::Change;
 use languages::syntax::hash;
 
 #[derive(Default)]
 pub struct Survey {
-    added_files: HashSet<u64>,
     added_definitions: HashSet<u64>,
+    removed_definitions: HashSet<u64>,
     /// How often each token occurs in the changed files.
     old_uses: HashMap<u64, usize>,
     new_uses: HashMap<u64, usize>,
 }
 
 impl Survey {
-    pub fn of(files: &[(&Change, Option<Comparison>)]) -> Self {
+    pub fn of<'a>(files: impl Iterator<Item = &'a Comparison>) -> Self {
         let mut survey = Self::default();
-        for (change, comparison) in files {
-            if let (None, Some(added)) = (&change.before, &change.after) {
-                survey.added_files.insert(hash(&added.bytes));
-            }
-            let Some(Comparison { old, new, .. }) = comparison else {
-                continue;
-            };
+        for Comparison { old, new, .. } in files {
             for token in &old.outline.tokens {
                 *survey.old_uses.entry(token.text).or_default() += 1;
             }
             for token in &new.outline.tokens {
                 *survey.new_uses.entry(token.text).or_default() += 1;
             }
-            for (index, counterpart) in new.counterparts.iter().enumerate() {
-                if counterpart.is_none() {
-                    survey.added_definitions.insert(fingerprint(new, index));
-                }
-            }
+            survey
+                .added_definitions
+                .extend(unmatched(new).map(|index| identity(new, index)));
+            survey
+                .removed_definitions
+                .extend(unmatched(old).map(|index| identity(old, index)));
         }
         survey
     }
 
-    pub fn was_moved(&self, change: &Change) -> bool {
-        match (&change.before, &change.after) {
-            (Some(removed), None) => self.added_files.contains(&hash(&removed.bytes)),
-            _ => false,
-        }
+    /// Whether a removed definition lives on in another place.
+    pub fn has_moved_away(&self, old: &Side, index: usize) -> bool {
+        self.added_definitions.contains(&identity(old, index))
     }
 
-    /// Whether a removed definition lives on under another name or in another file, or was a
-    /// private one whose last use the change took away.
-    pub fn explains_removal(&self, old: &Side, index: usize) -> bool {
-        let is_orphan = !old.outline.definitions[index].is_public
+    pub fn has_moved_here(&self, new: &Side, index: usize) -> bool {
+        self.removed_definitions.contains(&identity(new, index))
+    }
+
+    /// Whether a removed definition was a private one whose last use the change took away.
+    pub fn is_orphan(&self, old: &Side, index: usize) -> bool {
+        !old.outline.definitions[index].is_public
             && is_used_elsewhere(old, index, &self.old_uses)
-            && !self.new_uses.contains_key(&name_token(old, index));
-        is_orphan || self.added_definitions.contains(&fingerprint(old, index))
+            && !self.new_uses.contains_key(&name_token(old, index))
     }
 
     /// Whether new code uses an added definition, and no old code can depend on it.
@@ -62,6 +56,15 @@ impl Survey {
         is_used_elsewhere(new, index, &self.new_uses)
             && !self.old_uses.contains_key(&name_token(new, index))
     }
+}
+
+/// The definitions that the other side lacks.
+pub fn unmatched(side: &Side) -> impl Iterator<Item = usize> {
+    (0..side.counterparts.len()).filter(|index| side.counterparts[*index].is_none())
+}
+
+fn identity(side: &Side, index: usize) -> u64 {
+    fingerprint(side, index) ^ name_token(side, index)
 }
 
 fn name_token(side: &Side, index: usize) -> u64 {
@@ -77,7 +80,7 @@ fn is_used_elsewhere(side: &Side, index: usize, uses: &HashMap<u64, usize>) -> b
 }
 
 /// A hash of a definition's code without its name.
-fn fingerprint(side: &Side, index: usize) -> u64 {
+pub fn fingerprint(side: &Side, index: usize) -> u64 {
     let name = name_token(side, index);
     let mut hasher = DefaultHasher::new();
     for token in side.tokens_of(index) {

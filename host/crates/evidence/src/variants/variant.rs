@@ -6,13 +6,15 @@ use std::sync::Arc;
 use base::workspace::Blob;
 use languages::syntax::{self, Splice};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum VariantKind {
     UndoneHunk,
     /// A new function that is as good as blank already, taken out.
     UndoneStub,
     BlankedFunction,
     Mutation,
+    /// A slip in a changed condition, in words that can follow "when".
+    Condition(String),
 }
 
 #[derive(Clone, Debug)]
@@ -24,6 +26,8 @@ pub struct Variant {
     pub kind: VariantKind,
     /// The function that it lies in or brings back, such as `Cart.total`.
     pub function: Option<String>,
+    /// Whether it is a doubt that no test notices it.
+    pub is_required: bool,
     pub(super) recipe: Recipe,
 }
 
@@ -50,6 +54,10 @@ impl Variant {
     /// A test notices this merely by using the name.
     pub fn undoes_stub(&self) -> bool {
         self.kind == VariantKind::UndoneStub
+    }
+
+    pub fn is_condition(&self) -> bool {
+        matches!(self.kind, VariantKind::Condition(_))
     }
 
     /// The file in this variant, or `None` if it must be removed. Each call builds it anew.

@@ -4,8 +4,8 @@ use super::failed_exams;
 use crate::{JobId, JobStore};
 use base::config::Settings;
 use evidence::grading::Grading;
-use evidence::{Brief, Place, ReviewFinding, Reviewed, Step, Testimony};
-use roles::{Outcome, ReviewResult};
+use evidence::{Brief, Experiment, Place, ReviewFinding, Reviewed, Step, Testimony};
+use roles::{Outcome, Reply, ReviewResult, Trial};
 
 /// For the work of `owner`. The job `shown` gets the lines of progress.
 pub fn brief(
@@ -53,4 +53,16 @@ pub fn testimony(outcome: Option<&Outcome>) -> Testimony {
         findings: findings.collect(),
         ..Testimony::default()
     }
+}
+
+pub fn as_trial(
+    Experiment {
+        regressions,
+        report,
+    }: Experiment,
+) -> Reply {
+    Reply::Trial(Trial {
+        regressions,
+        report,
+    })
 }

@@ -113,6 +113,25 @@ pub fn inherited_tasks(jobs: &JobStore, id: JobId) -> Result<Vec<String>> {
     Ok(tasks)
 }
 
+/// The tasks and messages behind a job's diff, the oldest first, without what a worker has asked.
+pub fn callers_words(jobs: &JobStore, id: JobId) -> Result<Vec<String>> {
+    let mut chain: Vec<JobId> = inherited_jobs(jobs, id)?
+        .iter()
+        .rev()
+        .map(|job| job.id)
+        .collect();
+    chain.push(id);
+    let mut words = match jobs.spec(chain[0])?.work {
+        Work::Edit(edit) => edit.earlier_tasks,
+        _ => Vec::new(),
+    };
+    for id in chain {
+        words.push(jobs.spec(id)?.task);
+        words.extend(jobs.notes(id, 0)?.into_iter().map(|note| note.text));
+    }
+    Ok(words)
+}
+
 /// Lets the follow-ups of a job that is about to be deleted remember which tasks their diffs hold.
 pub fn hand_down_tasks(jobs: &JobStore, id: JobId) -> Result<()> {
     for later in jobs.follow_ups(id)? {

@@ -19,7 +19,7 @@ use base::config::Settings;
 use base::error::{Code, Error, Result};
 use base::workspace::globs::protected_in;
 use evidence::assessment::Assessment;
-use evidence::{Examiner, Feedback, Grader, Judgement, LocalLab, VerifySummary};
+use evidence::{Feedback, Grader, Judgement, LocalLab, Panel, VerifySummary};
 use roles::{Answer, Outcome, Reply, SourceCall, WorkspaceCall};
 use sandbox::copy::{Lane, PrivateCopy, sparse_warning};
 
@@ -163,7 +163,7 @@ impl JobWorkspace {
         Ok(self.verifications()?.lab())
     }
 
-    /// The examiner's way to the snapshot of a `lab`, plus the `exam` so far. It holds until the lab's next run.
+    /// The examiner's or the judge's way to the snapshot of a `lab`, plus the `exam` so far. It holds until the lab's next run.
     pub async fn for_examiner(
         settings: Arc<Settings>,
         lab: &LocalLab,
@@ -181,7 +181,7 @@ impl JobWorkspace {
         .await?
     }
 
-    pub async fn answer(&self, call: WorkspaceCall, examiner: Option<&dyn Examiner>) -> Answer {
+    pub async fn answer(&self, call: WorkspaceCall, panel: &Panel) -> Answer {
         use WorkspaceCall::{
             Baseline, Delete, Diff, Edit, Grep, ListFiles, Read, Restore, Run, Save, Verify, Write,
         };
@@ -212,10 +212,7 @@ impl JobWorkspace {
             }
             Baseline => verification(self.verifications()?.baseline_so_far()),
             Verify => {
-                let judgement = self
-                    .verifications()?
-                    .verify(self.changes(), examiner)
-                    .await?;
+                let judgement = self.verifications()?.verify(self.changes(), panel).await?;
                 verification(judgement.for_role())
             }
             Save | Restore { .. } => {
@@ -225,6 +222,12 @@ impl JobWorkspace {
     }
 
     pub async fn answer_source(&self, call: SourceCall) -> Answer {
+        if let SourceCall::TryTest { path, content } = &call {
+            let trying = self
+                .verifications()?
+                .try_test(self.changes(), path, content);
+            return trying.await.map(briefs::as_trial);
+        }
         self.with_files(move |files| match &call {
             SourceCall::ReportFinding { finding } => files.check_finding(finding).map(Reply::Done),
             _ => files.read_source(&call),
@@ -248,11 +251,11 @@ impl JobWorkspace {
     /// The deciding verification, and the grade that it gives together with the role's `outcome`.
     pub async fn conclude(
         &self,
-        examiner: Option<&dyn Examiner>,
+        panel: &Panel,
         outcome: Option<&Outcome>,
     ) -> Result<(Judgement, VerifySummary, Assessment)> {
         let verifications = self.verifications()?;
-        let judgement = verifications.conclude(self.changes(), examiner).await?;
+        let judgement = verifications.conclude(self.changes(), panel).await?;
         let assessment = verifications
             .grader()
             .assess(&judgement, &briefs::testimony(outcome));

@@ -40,6 +40,7 @@ pub fn plan(
         endpoints: Endpoints::of(settings),
         grading: Default::default(),
         examiner: None,
+        judge: None,
         ladder: None,
         may_ask: false,
         briefing: None,

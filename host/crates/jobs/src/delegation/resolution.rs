@@ -5,18 +5,27 @@ use std::collections::HashMap;
 use super::tree_writer::open_tree;
 use super::{conflicts, follow_up, survival, today};
 use crate::changes::Stage;
-use crate::{JobId, JobStore};
+use crate::{Ending, JobId, JobStore};
 use base::ChangeSet;
 use base::config::Settings;
 use base::diff::{self, Clash, Resolved};
 use base::error::Result;
 use base::workspace::Blob;
 
-/// Says where an apply of the job would lose the user's side of a conflict.
-pub fn warning(jobs: &JobStore, settings: &Settings, id: JobId) -> Result<Option<String>> {
+/// Where an apply of the job would lose the user's side of a conflict, this adds a doubt to its
+/// `ending` and gives a warning.
+pub fn object(
+    jobs: &JobStore,
+    settings: &Settings,
+    id: JobId,
+    ending: &mut Ending,
+) -> Result<Option<String>> {
     let dropped = dropped_edits(jobs, settings, id)?;
     if dropped.is_empty() {
         return Ok(None);
+    }
+    if let Some(evidence) = &mut ending.evidence {
+        evidence.add_dropped_edits(&dropped);
     }
     Ok(Some(format!(
         "the resolved conflict drops your own edit to {}, or a part of it. Read the diff, and follow up if \

@@ -9,7 +9,8 @@ use super::ground::Ground;
 use base::ChangeSet;
 use base::error::{Code, Error, Result};
 use evidence::{
-    Examiner, Feedback, Grader, Judgement, LocalLab, Submission, Verdict, VerifySummary,
+    Examiner, Experiment, Feedback, Grader, Judgement, LocalLab, Panel, Submission, Verdict,
+    VerifySummary,
 };
 
 /// The run on the snapshot, as a role sees it. It is stopped when the last of these is dropped.
@@ -113,21 +114,34 @@ impl Verifications {
     }
 
     /// A verification that the role asks for.
-    pub async fn verify(
-        &self,
-        changes: ChangeSet,
-        examiner: Option<&dyn Examiner>,
-    ) -> Result<Judgement> {
-        self.judge(changes, examiner, Occasion::Asked).await
+    pub async fn verify(&self, changes: ChangeSet, panel: &Panel) -> Result<Judgement> {
+        self.judge(changes, panel, Occasion::Asked).await
     }
 
     /// The deciding verification, which is counted only if there was none before.
-    pub async fn conclude(
+    pub async fn conclude(&self, changes: ChangeSet, panel: &Panel) -> Result<Judgement> {
+        let judgement = self.judge(changes.clone(), panel, Occasion::End).await?;
+        if !self.grader.appeal(&judgement, panel).await? {
+            return Ok(judgement);
+        }
+        self.state.lock().latest = None;
+        self.judge(changes, panel, Occasion::End).await
+    }
+
+    /// The role's copy holds `changes` afterwards, and nothing else.
+    pub async fn try_test(
         &self,
         changes: ChangeSet,
-        examiner: Option<&dyn Examiner>,
-    ) -> Result<Judgement> {
-        self.judge(changes, examiner, Occasion::End).await
+        path: &str,
+        content: &str,
+    ) -> Result<Experiment> {
+        self.baseline().await?;
+        let outcome = self
+            .grader
+            .try_test(&self.ground.whole(&changes), path, content)
+            .await;
+        self.bench.lend(&changes).await?;
+        outcome
     }
 
     pub fn summary(&self) -> VerifySummary {
@@ -150,10 +164,10 @@ impl Verifications {
     async fn judge(
         &self,
         changes: ChangeSet,
-        examiner: Option<&dyn Examiner>,
+        panel: &Panel,
         occasion: Occasion,
     ) -> Result<Judgement> {
-        let task = examiner.map(Examiner::task).transpose()?;
+        let task = panel.examiner.as_deref().map(Examiner::task).transpose()?;
         {
             let state = self.state.lock();
             if let Some((judged, judgement)) = &state.latest
@@ -168,7 +182,7 @@ impl Verifications {
                 return Err(error.clone());
             }
         }
-        let outcome = self.judge_anew(&changes, examiner, occasion).await;
+        let outcome = self.judge_anew(&changes, panel, occasion).await;
         let mut state = self.state.lock();
         if let Err(error) = &outcome
             && error.code == Code::VerifyUnavailable
@@ -189,7 +203,7 @@ impl Verifications {
     async fn judge_anew(
         &self,
         changes: &ChangeSet,
-        examiner: Option<&dyn Examiner>,
+        panel: &Panel,
         occasion: Occasion,
     ) -> Result<(Judgement, bool)> {
         let baseline = self.baseline().await?;
@@ -198,7 +212,7 @@ impl Verifications {
         }
         let submission = Submission {
             left_out: self.bench.lend(changes).await?,
-            ..Submission::of(self.ground.whole(changes), examiner)
+            ..Submission::of(self.ground.whole(changes), panel.clone())
         };
         let judging = async {
             // Only a whole judgement says which files were left out.
@@ -208,7 +222,7 @@ impl Verifications {
             {
                 return Ok((failure, false));
             }
-            Ok((self.grader.judge(submission).await?, true))
+            Ok((self.grader.judge(&submission).await?, true))
         };
         let outcome = judging.await;
         self.bench.lend(changes).await?;

@@ -16,7 +16,7 @@ use base::ChangeSet;
 use base::config::Settings;
 use base::error::{Code, Result};
 use base::workspace::globs::protected_in;
-use evidence::{Exam, Examiner, Grader, Regrading, Submission};
+use evidence::{Exam, Examiner, Grader, NotedRequirement, Panel, Regrading, Submission};
 use sandbox::copy::{Manifest, PrivateCopy};
 
 /// How an ended `job` fares today, and the tree in which it did. `id` is the job that does this
@@ -59,20 +59,20 @@ async fn verify(
     let mut brief = briefs::brief(jobs, settings, edit.grading, job, id)
         .with_commands(edit.verify, edit.checks);
     brief.conflicts = follow_up::conflicts(jobs, job)?;
-    let grader = Grader::new(ground.lab.clone(), brief)?;
-
     let earlier = so_far.evidence.clone().unwrap_or_default();
     // A job that verifies its own merge has only just been graded.
     let regrading = Regrading::of(so_far.verdict, earlier, is_applied(jobs, job)?, id == job);
-    let exam = KeptExam::of(jobs, job)?;
+    brief.rulings = regrading.rulings();
+    let grader = Grader::new(ground.lab.clone(), brief)?;
+    let panel = Panel {
+        examiner: KeptExam::of(jobs, job)?,
+        judge: None,
+    };
     let submission = Submission {
         was_questioned: !regrading.is_anew(),
-        ..Submission::of(
-            ground.whole(&changes),
-            exam.as_ref().map(|exam| exam as &dyn Examiner),
-        )
+        ..Submission::of(ground.whole(&changes), panel)
     };
-    let judgement = regrading.revise(grader.judge(submission).await?);
+    let judgement = regrading.revise(grader.judge(&submission).await?);
 
     let stored = jobs.outcome(job)?;
     let testimony = briefs::testimony(so_far.outcome.as_ref().or(stored.as_ref()));
@@ -99,6 +99,7 @@ fn edit_for_today(jobs: &JobStore, settings: &Settings, id: JobId) -> Result<Del
     let grading = &mut edit.grading;
     let delegate = &settings.delegate;
     grading.known_failures.clone_from(&delegate.known_failures);
+    grading.lint.clone_from(&delegate.lint);
     grading.report.clone_from(&delegate.report);
     grading.seconds = delegate.evidence_seconds;
     Ok(*edit)
@@ -125,13 +126,22 @@ fn prepare(
 struct KeptExam {
     task: String,
     changes: ChangeSet,
+    requirements: Vec<NotedRequirement>,
 }
 
 impl KeptExam {
-    fn of(jobs: &JobStore, id: JobId) -> Result<Option<Self>> {
+    fn of(jobs: &JobStore, id: JobId) -> Result<Option<Arc<dyn Examiner>>> {
         let changes = jobs.changes(id, Stage::Exam)?;
         let task = follow_up::task_with_notes(jobs, id)?;
-        Ok((!changes.is_empty()).then_some(Self { task, changes }))
+        if changes.is_empty() {
+            return Ok(None);
+        }
+        let requirements = jobs.latest_exam_round(id)?.unwrap_or_default().requirements;
+        Ok(Some(Arc::new(Self {
+            task,
+            changes,
+            requirements,
+        })))
     }
 
     fn exam(&self) -> BoxFuture<'_, Result<Exam>> {
@@ -139,6 +149,7 @@ impl KeptExam {
             changes: self.changes.clone(),
             problem: None,
             failure: None,
+            requirements: self.requirements.clone(),
         }))
     }
 }

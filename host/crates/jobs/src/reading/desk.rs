@@ -6,13 +6,17 @@ use parking_lot::Mutex;
 
 use super::subject::Subject;
 use crate::review::ReviewReport;
+use base::ChangeSet;
 use base::config::Settings;
 use base::error::Result;
 use base::workspace::{Overlay, View, citations};
+use evidence::Grader;
 use roles::{Answer, Findings, Outcome, Reader, Reply, SourceCall, WorkspaceCall};
 use sandbox::copy::{PrivateValues, tree_for_models};
 
 pub struct Desk {
+    /// For a check's review, which may try tests on its change.
+    pub checked: Option<(Arc<Grader>, ChangeSet)>,
     settings: Arc<Settings>,
     values: Arc<PrivateValues>,
     view: View,
@@ -35,6 +39,7 @@ impl Desk {
             view: View::new(tree_for_models(settings, named)?, Overlay::new()),
             values: PrivateValues::of(settings)?,
             settings: settings.clone(),
+            checked: None,
             review: None,
         })
     }
@@ -51,6 +56,7 @@ impl Desk {
             view: View::new(tree.clone(), subject.overlay),
             values: PrivateValues::of(settings)?,
             settings: settings.clone(),
+            checked: None,
             review: Some(Review {
                 name: subject.name,
                 diff: subject.diff,

@@ -9,11 +9,12 @@ use super::grants::Grants;
 use super::journal::Next;
 use super::state::Session;
 use crate::delegation::JobWorkspace;
+use crate::delegation::briefs::as_trial;
 use crate::reading::Desk;
 use crate::spec::{PinnedRole, Work};
 use base::error::{Code, Context, Result};
 use base::text;
-use evidence::Examiner;
+use evidence::Panel;
 use roles::{
     Answer, Conditions, CrewCall, Description, Import, Imports, Kind, ModelCall, Outcome,
     ProgressCall, Reply, SourceCall, Task, WorkspaceCall, name,
@@ -24,8 +25,8 @@ pub struct RoleRun {
     pub role: PinnedRole,
     pub grants: Grants,
     pub place: Place,
-    /// Who writes independent tests once a verification has passed.
-    pub examiner: Option<Arc<dyn Examiner>>,
+    /// Who examines and judges the work when the role asks for a verification.
+    pub panel: Panel,
 }
 
 /// The files that a role's calls are about.
@@ -151,7 +152,7 @@ impl RoleImports {
             WorkspaceCall::Restore { savepoint } => {
                 session.restore(&workspace, savepoint, &step).await
             }
-            call => workspace.answer(call, self.run.examiner.as_deref()).await,
+            call => workspace.answer(call, &self.run.panel).await,
         };
         let answer = match answer {
             // The copy may be half reset, or still hold a variant or an independent test.
@@ -178,15 +179,25 @@ impl RoleImports {
             return Ok(Err(Grants::refusal()));
         }
         let import = Import::Source(call.clone());
+        let is_trial = matches!(call, SourceCall::TryTest { .. });
         let reading = async {
             match self.run.place.clone() {
                 Place::Copy(workspace) => workspace.answer_source(call).await,
-                Place::Project(desk) => spawn_blocking(move || desk.answer_source(&call)).await?,
+                Place::Project(desk) => match (&call, &desk.checked) {
+                    (SourceCall::TryTest { path, content }, Some((grader, changes))) => {
+                        grader.try_test(changes, path, content).await.map(as_trial)
+                    }
+                    _ => spawn_blocking(move || desk.answer_source(&call)).await?,
+                },
                 Place::Nowhere => Err(Grants::refusal()),
             }
         };
         let name = &self.run.role.name;
-        self.session.journalled(name, &import, reading).await
+        match self.session.journalled(name, &import, reading).await? {
+            // The copy may be half reset.
+            Err(error) if is_trial && error.code.is_own_fault() => Err(error),
+            answer => Ok(answer),
+        }
     }
 
     fn team(&self) -> &[PinnedRole] {
@@ -243,7 +254,7 @@ impl RoleImports {
                 ..self.run.grants
             },
             place: self.run.place.clone(),
-            examiner: self.run.examiner.clone(),
+            panel: self.run.panel.clone(),
         };
         let session = &self.session;
         let outcome = match run_role(session, run, task).await {

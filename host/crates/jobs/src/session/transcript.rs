@@ -116,6 +116,7 @@ fn describe_source(call: &SourceCall, reply: String) -> Option<(&'static str, St
                 finding.path, finding.line, finding.severity, finding.text
             ),
         ),
+        SourceCall::TryTest { path, .. } => ("try", format!("{path}\n{reply}")),
         SourceCall::FindFiles { .. } | SourceCall::CheckSyntax { .. } => return None,
     })
 }
@@ -124,6 +125,7 @@ fn reply_text(reply: &Reply) -> String {
     match reply {
         Reply::Chat(reply) => reply.message.content.clone(),
         Reply::Command(ran) => ran.output.clone(),
+        Reply::Trial(trial) => trial.report.clone(),
         Reply::Texts(lines) => lines.join("\n"),
         Reply::Files(files) => files
             .iter()

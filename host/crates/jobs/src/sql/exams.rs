@@ -3,8 +3,10 @@
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::store::JobStore;
+use crate::db::Json;
 use crate::id::JobId;
 use base::error::Result;
+use evidence::NotedRequirement;
 
 #[derive(Clone, Default)]
 pub struct ExamRound {
@@ -19,11 +21,14 @@ pub struct ExamRound {
     pub state: Option<Vec<u8>>,
     /// The id of the last note that the job had when the exam was begun.
     pub last_note: i64,
+    /// Those of this round, and of the one that it mends.
+    pub requirements: Vec<NotedRequirement>,
 }
 
 impl JobStore {
     pub fn latest_exam_round(&self, id: JobId) -> Result<Option<ExamRound>> {
-        let sql = "SELECT number, signatures, problem, ended, failure, state, last_note
+        let sql =
+            "SELECT number, signatures, problem, ended, failure, state, last_note, requirements
                    FROM exam_rounds WHERE job = ? ORDER BY number DESC LIMIT 1";
         self.db.read(|connection| {
             let round = connection.query_row(sql, [id], |row| {
@@ -35,6 +40,7 @@ impl JobStore {
                     failure: row.get(4)?,
                     state: row.get(5)?,
                     last_note: row.get(6)?,
+                    requirements: row.get::<_, Json<_>>(7)?.0,
                 })
             });
             Ok(round.optional()?)
@@ -90,7 +96,7 @@ impl JobStore {
     pub fn save_exam_round(&self, id: JobId, round: &ExamRound) -> Result<()> {
         self.db.write(|transaction| {
             transaction.execute(
-                "INSERT OR REPLACE INTO exam_rounds VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT OR REPLACE INTO exam_rounds VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 params![
                     id,
                     round.number,
@@ -100,6 +106,7 @@ impl JobStore {
                     round.failure,
                     round.state,
                     round.last_note,
+                    Json(&round.requirements),
                 ],
             )?;
             Ok(())
@@ -116,7 +123,7 @@ fn copy_exam(connection: &Connection, from: JobId, to: JobId) -> Result<()> {
     )?;
     connection.execute(
         "INSERT OR REPLACE INTO exam_rounds SELECT ?, number, signatures, problem, ended,
-         failure, state, last_note FROM exam_rounds WHERE job = ?",
+         failure, state, last_note, requirements FROM exam_rounds WHERE job = ?",
         [to, from],
     )?;
     Ok(())

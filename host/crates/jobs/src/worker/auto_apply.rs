@@ -76,7 +76,7 @@ async fn apply_unless_withheld(
         return Ok(None);
     }
     // Whoever applies the job by hand should know of this too.
-    if let Some(warning) = block_in_place(|| resolution::warning(jobs, &settings, id))? {
+    if let Some(warning) = block_in_place(|| resolution::object(jobs, &settings, id, ending))? {
         return Ok(Some(Withheld::Other(match edit.apply {
             true => format!("not applied, since {warning}"),
             false => warning,

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use tokio::task::{block_in_place, spawn_blocking};
 
 use super::examiner::{ExamOrder, ExaminerRole};
+use super::judge::JudgeRole;
 use super::queue;
 use crate::app::App;
 use crate::changes::Stage;
@@ -15,13 +16,13 @@ use crate::delegation::{briefs, copies, sensitive};
 use crate::reading::{Desk, Subject};
 use crate::review::ReviewReport;
 use crate::session::{Grants, Place, RoleRun, Services, Session, journal, run_role};
-use crate::spec::{Checking, PinnedRole, Spec};
+use crate::spec::{Checking, PinnedRole, Spec, may_try_tests};
 use crate::usage::out_of_time;
 use crate::{Checkpoint, Ending, Job, PackedChanges, SnapshotRecord};
 use base::config::Settings;
 use base::error::{Code, Result};
 use base::workspace::globs::protected_in;
-use evidence::{Examiner, LocalLab, ReviewFinding, Reviewed, Testimony, Verdict, Witness};
+use evidence::{Grader, LocalLab, Panel, ReviewFinding, Reviewed, Testimony, Verdict, Witness};
 use roles::{Import, Outcome, SEVERITIES, SourceCall, Task};
 use sandbox::copy::PrivateCopy;
 
@@ -39,8 +40,13 @@ pub async fn run(app: &App, job: &Job, spec: &Arc<Spec>, checking: &Checking) ->
     let lab = LocalLab::open(&settings, Arc::new(copy)).await?;
 
     let services = app.services();
-    let examiner = ExamOrder::of_check(checking)
-        .map(|order| ExaminerRole::for_order(&services, &settings, job, spec, order, lab.clone()));
+    let judge = checking.judge.as_ref();
+    let panel = Panel {
+        judge: judge.map(|role| JudgeRole::of(&services, &settings, job, spec, role, &lab)),
+        examiner: ExamOrder::of_check(checking).map(|order| {
+            ExaminerRole::for_order(&services, &settings, job, spec, order, lab.clone())
+        }),
+    };
     let changes = checked.changes.clone();
     let models = Models {
         session: Session::for_worker(services.clone(), settings.clone(), job, spec.clone(), 0)?,
@@ -49,7 +55,7 @@ pub async fn run(app: &App, job: &Job, spec: &Arc<Spec>, checking: &Checking) ->
         job,
         checking,
         checked,
-        examiner,
+        panel,
         warnings: Mutex::default(),
     };
     let brief = briefs::brief(jobs, &settings, checking.grading.clone(), job.id, job.id)
@@ -101,7 +107,7 @@ fn prepare(app: &App, job: &Job, checking: &Checking) -> Result<(PrivateCopy, Ch
     Ok((copy, checked))
 }
 
-/// The examiner and the reviewer, as far as the check has them.
+/// The examiner, the judge and the reviewer, as far as the check has them.
 struct Models<'a> {
     services: Services,
     settings: Arc<Settings>,
@@ -109,16 +115,20 @@ struct Models<'a> {
     job: &'a Job,
     checking: &'a Checking,
     checked: CheckedChange,
-    examiner: Option<Arc<dyn Examiner>>,
+    panel: Panel,
     warnings: Mutex<Vec<String>>,
 }
 
 impl Witness for Models<'_> {
-    fn examiner(&self) -> Option<&dyn Examiner> {
-        self.examiner.as_deref()
+    fn panel(&self) -> Panel {
+        self.panel.clone()
     }
 
-    fn testify(&self, verdict: Verdict) -> BoxFuture<'_, Result<Testimony>> {
+    fn testify<'a>(
+        &'a self,
+        verdict: Verdict,
+        grader: &'a Arc<Grader>,
+    ) -> BoxFuture<'a, Result<Testimony>> {
         Box::pin(async move {
             let mut testimony = Testimony {
                 unchecked: self.checked.unchecked.clone(),
@@ -128,7 +138,7 @@ impl Witness for Models<'_> {
             match &self.checking.reviewer {
                 None => testimony.review = Reviewed::NoModel,
                 Some(_) if verdict == Verdict::Failed => {}
-                Some(role) => match self.review(role).await {
+                Some(role) => match self.review(role, grader).await {
                     Ok(report) => add_review(&mut testimony, report),
                     Err(error) if error.code.is_own_fault() => return Err(error),
                     Err(error) => {
@@ -145,19 +155,23 @@ impl Witness for Models<'_> {
 }
 
 impl Models<'_> {
-    async fn review(&self, role: &PinnedRole) -> Result<ReviewReport> {
+    async fn review(&self, role: &PinnedRole, grader: &Arc<Grader>) -> Result<ReviewReport> {
         let name = &self.checking.comparison.name;
-        let desk = Arc::new(block_in_place(|| self.desk(name))?);
+        let mut desk = block_in_place(|| self.desk(name))?;
+        desk.checked = Some((grader.clone(), self.checked.changes.clone()));
+        let desk = Arc::new(desk);
         let background = self.checking.task.clone().unwrap_or_default();
+        let mut extras = vec![("background".into(), background)];
+        extras.extend(may_try_tests(&self.checking.verify, &self.checking.checks));
         let task = Task {
-            extras: vec![("background".into(), background)],
+            extras,
             ..Task::new(format!("Review {name}."))
         };
         let run = RoleRun {
             role: role.clone(),
             grants: Grants::READER,
             place: Place::Project(desk.clone()),
-            examiner: None,
+            panel: Panel::default(),
         };
         self.services.jobs.set_progress(self.job.id, "Reviewing");
         let budget = &self.settings.budget;

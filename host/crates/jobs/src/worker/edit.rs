@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::examiner::{ExamOrder, ExaminerRole};
+use super::judge::JudgeRole;
 use super::{briefing, queue, recall};
 use crate::delegation::{JobWorkspace, sensitive};
 use crate::session::{Grants, Place, RoleRun, Services, Session, run_role};
@@ -14,7 +15,7 @@ use crate::usage::out_of_time;
 use crate::{Ending, Job, Warning};
 use base::config::Settings;
 use base::error::{Code, Result};
-use evidence::Examiner;
+use evidence::Panel;
 use evidence::grading::Subject;
 
 /// How much of `[budget] job_seconds` a job's ended attempts have used. Time side by side counts once.
@@ -46,8 +47,12 @@ pub async fn run(
     }
 
     let lab = workspace.lab()?.clone();
-    let examiner = ExamOrder::of_delegation(jobs, job, spec, edit)?
-        .map(|order| ExaminerRole::for_order(&services, settings, job, spec, order, lab));
+    let judge = edit.judge.as_ref();
+    let mut panel = Panel {
+        judge: judge.map(|role| JudgeRole::of(&services, settings, job, spec, role, &lab)),
+        examiner: ExamOrder::of_delegation(jobs, job, spec, edit)?
+            .map(|order| ExaminerRole::for_order(&services, settings, job, spec, order, lab)),
+    };
     let session = Session::for_worker(services.clone(), settings.clone(), job, spec.clone(), 0)?;
     let run = RoleRun {
         role: edit.role.clone(),
@@ -57,7 +62,7 @@ pub async fn run(
             ..Grants::WORKER
         },
         place: Place::Copy(workspace.clone()),
-        examiner: examiner.clone(),
+        panel: panel.clone(),
     };
     let limit = settings.budget.job_seconds.0;
     let (used_before, started) = (*time_used.lock(), Instant::now());
@@ -82,12 +87,10 @@ pub async fn run(
 
     jobs.set_progress(job.id, "Verifying");
     // Unfinished work is weak whatever an exam would say.
-    let examiner = if ending.error.is_some() {
-        None
-    } else {
-        examiner
-    };
-    if let Err(error) = conclude(&workspace, examiner.as_deref(), &mut ending).await {
+    if ending.error.is_some() {
+        panel = Panel::default();
+    }
+    if let Err(error) = conclude(&workspace, &panel, &mut ending).await {
         ending.error.get_or_insert(error);
     }
     ending
@@ -118,14 +121,9 @@ async fn time_is_up(used: impl Fn() -> Duration, limit: Duration) {
 }
 
 /// Adds the verdict and the grade to the role's `ending`.
-async fn conclude(
-    workspace: &JobWorkspace,
-    examiner: Option<&dyn Examiner>,
-    ending: &mut Ending,
-) -> Result<()> {
-    let (judgement, summary, assessment) = workspace
-        .conclude(examiner, ending.outcome.as_ref())
-        .await?;
+async fn conclude(workspace: &JobWorkspace, panel: &Panel, ending: &mut Ending) -> Result<()> {
+    let (judgement, summary, assessment) =
+        workspace.conclude(panel, ending.outcome.as_ref()).await?;
     ending.verdict = Some(judgement.verdict());
     ending.verify = Some(summary);
     ending.note(judgement.warnings());

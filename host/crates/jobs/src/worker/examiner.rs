@@ -6,19 +6,20 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use tokio::task::spawn_blocking;
 
-use crate::attempt::Attempt;
 use crate::changes::Stage;
 use crate::delegation::{JobWorkspace, follow_up};
 use crate::session::{Grants, Place, RoleRun, Services, Session, run_role};
-use crate::spec::{Checking, Delegation, PinnedRole, Spec, Work};
+use crate::spec::{Checking, Delegation, PinnedRole, Spec, Work, test_commands};
 use crate::usage::out_of_time;
 use crate::{ExamRound, Job, JobId, JobStore};
-use base::config::{Check, Settings};
+use base::config::Settings;
 use base::error::Result;
 use base::{Lock, text};
 use evidence::grading::Intent;
-use evidence::{Exam, Examiner, LocalLab};
+use evidence::{Exam, Examiner, LocalLab, NotedRequirement, Panel};
 use roles::{Outcome, Task};
+
+const MOST_REQUIREMENTS: usize = 100;
 
 pub struct ExaminerRole {
     services: Services,
@@ -34,22 +35,21 @@ pub struct ExaminerRole {
 }
 
 /// What an exam is to be about, and who writes it.
-pub struct ExamOrder<'a> {
+pub struct ExamOrder {
     role: PinnedRole,
     /// The oldest first.
     tasks: Vec<String>,
     intent: Intent,
-    verify: Option<&'a str>,
-    checks: &'a [Check],
+    commands: String,
     same_exam_as: Option<JobId>,
 }
 
-impl<'a> ExamOrder<'a> {
+impl ExamOrder {
     pub fn of_delegation(
         jobs: &JobStore,
         job: &Job,
         spec: &Spec,
-        edit: &'a Delegation,
+        edit: &Delegation,
     ) -> Result<Option<Self>> {
         let Some(role) = &edit.examiner else {
             return Ok(None);
@@ -64,22 +64,20 @@ impl<'a> ExamOrder<'a> {
         tasks.push(spec.task.clone());
         let earlier = spec.continues().or(spec.mends());
         Ok(Some(Self {
-            role: with_working_model(jobs, job, edit, role)?,
+            role: role.clone(),
             tasks,
             intent: edit.grading.intent,
-            verify: edit.verify.as_deref(),
-            checks: &edit.checks,
+            commands: test_commands(&edit.verify, &edit.checks),
             same_exam_as: earlier.filter(|_| !edit.grading.own_intent().has_exam()),
         }))
     }
 
-    pub fn of_check(checking: &'a Checking) -> Option<Self> {
+    pub fn of_check(checking: &Checking) -> Option<Self> {
         Some(Self {
             role: checking.examiner.clone()?,
             tasks: vec![checking.task.clone()?],
             intent: checking.grading.intent,
-            verify: checking.verify.as_deref(),
-            checks: &checking.checks,
+            commands: test_commands(&checking.verify, &checking.checks),
             same_exam_as: None,
         })
     }
@@ -94,13 +92,11 @@ impl ExaminerRole {
         order: ExamOrder,
         lab: Arc<LocalLab>,
     ) -> Arc<dyn Examiner> {
-        let mut commands = Vec::from_iter(order.verify);
-        commands.extend(order.checks.iter().map(|check| check.command.as_str()));
         let task = Task {
             files: spec.files.clone(),
             extras: vec![
                 ("intent".into(), order.intent.to_string()),
-                ("test-command".into(), commands.join("\n")),
+                ("test-command".into(), order.commands),
             ],
             ..Task::new(order.tasks.join("\n\nAnd then, as a follow-up:\n\n"))
         };
@@ -129,7 +125,10 @@ impl ExaminerRole {
             // A replay needs the same task, whatever the worker has changed since.
             jobs.save_exam_round(id, &round)?;
             match self.run(&round).await {
-                Ok(outcome) => round.state = outcome.state,
+                Ok(outcome) => {
+                    add_requirements(&mut round.requirements, &outcome);
+                    round.state = outcome.state;
+                }
                 Err(error) if error.code.is_own_fault() => return Err(error),
                 Err(error) => round.failure = Some(text::head(&error.to_string(), 400)),
             }
@@ -140,6 +139,7 @@ impl ExaminerRole {
             changes: jobs.changes(id, Stage::Exam)?,
             problem: round.problem,
             failure: round.failure,
+            requirements: round.requirements,
         })
     }
 
@@ -175,7 +175,7 @@ impl ExaminerRole {
             place: Place::Copy(
                 JobWorkspace::for_examiner(self.settings.clone(), &self.lab, so_far).await?,
             ),
-            examiner: None,
+            panel: Panel::default(),
         };
         let session = Session::for_worker(
             self.services.clone(),
@@ -192,28 +192,19 @@ impl ExaminerRole {
     }
 }
 
-/// By default the examiner has the job's first model. If that never answered or its server is lost, it
-/// moves up the ladder with the worker.
-fn with_working_model(
-    jobs: &JobStore,
-    job: &Job,
-    edit: &Delegation,
-    role: &PinnedRole,
-) -> Result<PinnedRole> {
-    let mut role = role.clone();
-    let attempts = jobs.attempts(job.id.owner())?;
-    let is_unusable = |it: &Attempt| {
-        it.has_lost_its_server() || (it.error.is_some() && it.spending.prompt_tokens == 0)
-    };
-    if let Some(first) = attempts.first()
-        && attempts.iter().filter(|it| it.rung == 0).all(is_unusable)
-        && let Work::Edit(lowest) = jobs.spec(first.id)?.work
-        && lowest.role.model == role.model
-    {
-        role.model.clone_from(&edit.role.model);
-        role.input_limit = edit.role.input_limit;
+/// One that is noted again keeps its place, and has the tests of both times.
+fn add_requirements(known: &mut Vec<NotedRequirement>, outcome: &Outcome) {
+    let noted = outcome
+        .extra("requirements")
+        .and_then(|json| serde_json::from_str(json).ok());
+    let noted: Vec<NotedRequirement> = noted.unwrap_or_default();
+    for new in noted {
+        match known.iter_mut().find(|it| it.text == new.text) {
+            Some(same) => same.tests.extend(new.tests),
+            None => known.push(new),
+        }
     }
-    Ok(role)
+    known.truncate(MOST_REQUIREMENTS);
 }
 
 impl Examiner for ExaminerRole {

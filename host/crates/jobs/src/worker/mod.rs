@@ -11,6 +11,7 @@ mod edit;
 mod examiner;
 pub mod inbox;
 mod job_totals;
+mod judge;
 pub mod launch;
 mod log;
 pub mod notice;

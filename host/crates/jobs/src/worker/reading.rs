@@ -35,7 +35,7 @@ pub fn start(
         role: role.clone(),
         grants: Grants::READER,
         place: Place::Project(desk.clone()),
-        examiner: None,
+        panel: Default::default(),
     };
     let budget = settings.budget.clone();
     start_doing(app, settings, spec, progress, |session, _| async move {

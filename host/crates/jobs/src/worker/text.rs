@@ -159,7 +159,7 @@ async fn answer(session: &Arc<Session>, spec: &Spec) -> Result<Outcome> {
                 role: role.clone(),
                 grants: Grants::TEXT,
                 place: Place::Nowhere,
-                examiner: None,
+                panel: Default::default(),
             };
             run_role(session, run, spec.role_task()).await?.text
         }

@@ -48,7 +48,9 @@ pub(super) async fn run(jobs: &JobStore, settings: &Arc<Settings>, id: JobId) ->
         .into_iter()
         .map(|file| file.path);
     ending.warnings.extend(sensitive::among(paths));
-    if let Some(reason) = block_in_place(|| resolution::warning(jobs, settings, verified))? {
+    if let Some(reason) =
+        block_in_place(|| resolution::object(jobs, settings, verified, &mut ending))?
+    {
         ending.withhold(Withheld::Other(reason));
     }
     ending.add_unheard(&jobs.unheard_notes(verified)?);

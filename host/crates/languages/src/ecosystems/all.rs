@@ -103,17 +103,13 @@ mod tests {
             }
         }
         for language in languages().chain([&other::UNKNOWN]) {
-            let (files, tests) = (&language.files, &language.tests);
+            let files = &language.files;
             all.extend([
                 &files.tests,
                 &files.possible_tests,
                 &files.runner_stand_ins,
                 &files.declarations,
-                &tests.test_lines,
-                &tests.definition_lines,
-                &tests.import_lines,
-                &tests.silencing_lines,
-                &tests.far_reaching_lines,
+                &language.test_lines,
                 &language.missing_name_errors,
             ]);
         }

@@ -14,15 +14,39 @@ use base::text::pattern;
 /// Markdown elsewhere may be a template or a prompt that the program loads.
 static DOCUMENT: LazyLock<Regex> = pattern!(
     r"(?x)
-    ( ^[^/]+ | ^docs?/.+ | (^|/)(README|CHANGELOG|CHANGES|CONTRIBUTING|LICENSE) )
-    \.(md|rst)$"
+      ^[^/]+\.(md|rst|adoc)$
+    | ^((packages|apps)/[^/]+/)?docs?/.+\.(mdx?|rst|adoc|txt|png|jpe?g|gif|svg)$
+    | ^(\.changeset|changelog(\.d)?|changes|news(fragments)?)/.+\.(md|rst|txt)$
+    | (^|/) (README|CONTRIBUTING|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CHANGELOG|CHANGES|HISTORY|NEWS)
+      (-\w+)? (\.(md|rst|txt|adoc))? $"
 );
 
 static HOUSEKEEPING: LazyLock<Regex> = pattern!(
-    r"(?x) ^\.(github|vscode|idea|changeset)/ | ^docs?/.+\.(txt|png|svg)$
-    | (^|/)
-      ( \.(gitignore|gitattributes|editorconfig|pre-commit-config\.yaml) | py\.typed
-      | (README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CHANGELOG|CHANGES)(-\w+)?(\.txt|\.adoc)? )$"
+    r"(?x) ^\.(github|vscode|idea|changeset)/
+    | (^|/) ( \.(\w+ignore|gitattributes|editorconfig|pre-commit-config\.yaml) | py\.typed )$"
+);
+
+static GENERATED: LazyLock<Regex> = pattern!(
+    r"(?x) (^|/)(__generated__|generated|migrations|db/migrate|alembic/versions)/(\d|[0-9a-f]{8})
+    | (^|/)(__generated__|generated)/
+    | (_pb2(_grpc)?\.py|\.pb\.go|\.(gen|generated|min)\.\w+)$"
+);
+static GENERATED_HEADER: LazyLock<Regex> =
+    pattern!(r"(?im)^\W*(@generated\b|.*\bgenerated\b.*\bdo not (edit|modify)\b)");
+
+static EXAMPLE: LazyLock<Regex> = pattern!(
+    r"(?x) ^((packages|crates)/[^/]+/)?_?(examples?|demos?|samples?|bench(es|marks?)?|playground)/
+    | \.(bench|stories)\.\w+$"
+);
+
+static STYLE: LazyLock<Regex> =
+    pattern!(r"(?i)\.(css|s[ac]ss|less|styl|svg|png|jpe?g|gif|webp|ico|woff2?|ttf)$");
+
+static SETTINGS: LazyLock<Regex> = pattern!(
+    r"(?x) \.(json[c5]?|ya?ml|toml|ini|cfg|conf|properties|env|po|pot|mdx?|rst|txt|in)$
+    | \.(example|sample|dist|template)(\.\w+)?$
+    | (^|/) ( \.[^/]+ | (Docker|Container|Proc)file[^/]* | [^/]+\.config\.[cm]?[jt]s
+            | (\w+_)?settings(/\w+)?\.py | docs?/(source/)?conf\.py | noxfile\.py )$"
 );
 
 /// What a file is to its project, as far as its path can tell.
@@ -42,12 +66,21 @@ pub enum FileKind {
     /// A list of the versions of dependencies.
     Lock,
     Document,
-    /// Any other file for people, editors, type checkers or the forge. A build may read it, and no
-    /// program under test does.
+    /// Only a type checker reads it.
+    Declarations,
+    /// A file for editors, git or the forge. A build may read it, and no program under test does.
     Housekeeping,
+    /// Settings or data. The program may read these, and so the next three, but no test is expected
+    /// to notice a change to them.
+    Settings,
+    /// A style sheet, a picture or a font.
+    Style,
+    /// An example or a benchmark.
+    Example,
+    Generated,
 }
 
-/// How a changed file is graded: its kind, with no doubt left on whether it is a test.
+/// Which side a changed file is on, when the tests of one version meet the source of another.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Purpose {
     Source,
@@ -88,17 +121,28 @@ pub fn classify(path: &str) -> FileKind {
     }
 }
 
-pub fn purpose(change: &Change) -> Purpose {
+/// The kind of a changed file, by its content too. It is never `PossibleTest`.
+pub fn kind_of(change: &Change) -> FileKind {
     let kind = match classify(&change.path) {
-        FileKind::PossibleTest if !holds_tests(change) => source_unless_inert(&change.path),
+        FileKind::PossibleTest if holds_tests(change) => FileKind::Test,
+        FileKind::PossibleTest => source_unless_inert(&change.path),
         kind => kind,
     };
     match kind {
-        FileKind::Source => Purpose::Source,
-        FileKind::Test | FileKind::PossibleTest | FileKind::TestSettings => Purpose::Tests,
-        FileKind::Manifest => Purpose::Manifest,
-        FileKind::Lock => Purpose::Lock,
-        FileKind::Document | FileKind::Housekeeping => Purpose::Document,
+        FileKind::Source if says_it_is_generated(change) => FileKind::Generated,
+        kind => kind,
+    }
+}
+
+pub fn purpose(change: &Change) -> Purpose {
+    use FileKind::*;
+
+    match kind_of(change) {
+        Source | Settings | Style | Example | Generated => Purpose::Source,
+        Test | PossibleTest | TestSettings => Purpose::Tests,
+        Manifest => Purpose::Manifest,
+        Lock => Purpose::Lock,
+        Document | Declarations | Housekeeping => Purpose::Document,
     }
 }
 
@@ -117,11 +161,27 @@ pub fn runner_settings(path: &str, content: &str) -> String {
 fn source_unless_inert(path: &str) -> FileKind {
     if toolchains().any(|toolchain| toolchain.manifests.lock_files.is_match(path)) {
         FileKind::Lock
-    } else if HOUSEKEEPING.is_match(path) || language_of(path).files.declarations.is_match(path) {
+    } else if HOUSEKEEPING.is_match(path) {
         FileKind::Housekeeping
+    } else if language_of(path).files.declarations.is_match(path) {
+        FileKind::Declarations
+    } else if GENERATED.is_match(path) {
+        FileKind::Generated
+    } else if EXAMPLE.is_match(path) {
+        FileKind::Example
+    } else if STYLE.is_match(path) {
+        FileKind::Style
+    } else if SETTINGS.is_match(path) {
+        FileKind::Settings
     } else {
         FileKind::Source
     }
+}
+
+fn says_it_is_generated(change: &Change) -> bool {
+    let blob = change.before.as_ref().or(change.after.as_ref());
+    let start = blob.map_or(&[][..], |blob| &blob.bytes[..blob.bytes.len().min(500)]);
+    GENERATED_HEADER.is_match(&String::from_utf8_lossy(start))
 }
 
 /// The snapshot decides where it can, so that a worker cannot turn a source into a test.
@@ -129,7 +189,10 @@ fn holds_tests(change: &Change) -> bool {
     let Some(blob) = change.before.as_ref().or(change.after.as_ref()) else {
         return false;
     };
-    change.path.ends_with(".sh") || language_of(&change.path).defines_tests(&blob.bytes)
+    let language = language_of(&change.path);
+    // Data and helpers in such a folder have no test of their own.
+    let is_in_test_folder = change.path.contains("/tests/") && !language.is_known();
+    change.path.ends_with(".sh") || is_in_test_folder || language.defines_tests(&blob.bytes)
 }
 
 #[cfg(test)]
@@ -145,8 +208,8 @@ mod tests {
             (
                 Source,
                 "calc.py src/spec_parser.py src/latest.rs contest/entry.go src/test_plan.java \
-                 src/prompts/system.md src/docs/help.md docs/conf.py testing/tools.py \
-                 unittest/main.cc pytest/plugin.go",
+                 testing/tools.py unittest/main.cc pytest/plugin.go config.py templates/a.html \
+                 db/migrations/loader.py src/Cart.vue latest.cc",
             ),
             (
                 Test,
@@ -154,7 +217,8 @@ mod tests {
                  tests/package.json tests/expected.md src/a.test.ts src/a.spec.jsx \
                  src/__snapshots__/a.snap packages/core/test/helper.ts cart_test.go \
                  cart/testdata/in.txt src/test/java/Cart.java spec/cart_spec.rb \
-                 cart/testdata/in.py web/__tests__/sample.go",
+                 cart/testdata/in.py web/__tests__/sample.go golden/small.txt out/a.golden \
+                 src/a.approved.txt src/foo_test.cc Shop.Tests/CartTests.cs src/a.test-d.ts",
             ),
             (
                 PossibleTest,
@@ -170,15 +234,24 @@ mod tests {
                 Manifest,
                 "pyproject.toml web/package.json Cargo.toml go.mod pom.xml Gemfile Makefile",
             ),
-            (Document, "NOTES.md docs/guide/a.rst src/README.md"),
+            (
+                Document,
+                "NOTES.md docs/guide/a.rst src/README.md LICENSE docs/a.txt",
+            ),
             (
                 Lock,
                 "uv.lock web/package-lock.json go.sum requirements-dev.txt",
             ),
+            (Housekeeping, ".gitignore .github/ci.yml web/.dockerignore"),
+            (Declarations, "a.pyi src/a.d.ts"),
             (
-                Housekeeping,
-                ".gitignore LICENSE .github/ci.yml a.pyi src/a.d.ts",
+                Settings,
+                "src/prompts/system.md docs/conf.py .env.example app/settings.py config/a.yml \
+                 app/local_settings.py.example Dockerfile next.config.mjs",
             ),
+            (Style, "web/a.scss static/logo.PNG"),
+            (Example, "examples/tax.py benches/a.rs src/a.stories.tsx"),
+            (Generated, "shop/migrations/0002_fee.py api/a.pb.go"),
         ];
         for (kind, paths) in table {
             for path in paths.split_whitespace() {
@@ -235,9 +308,8 @@ mod tests {
         }
 
         #[test]
-        fn only_prose_is_a_document(path in "(docs/|README|\\PC{0,6}|/|\\.md|\\.rst){0,5}") {
-            let is_prose = path.ends_with(".md") || path.ends_with(".rst");
-            prop_assert!(classify(&path) != Document || is_prose);
+        fn no_code_is_a_document(path in "(docs/|README|[a-z]{0,6}|/|\\.md){0,5}\\.(py|ts|go|sh)") {
+            prop_assert_ne!(classify(&path), Document);
         }
     }
 }

@@ -10,12 +10,15 @@ mod cmake;
 mod commands;
 mod conventions;
 mod copy_environment;
+mod dependencies;
 mod ecosystem;
 mod events;
 mod go;
 mod junit;
 mod jvm;
 mod language;
+mod lint_output;
+mod linters;
 mod lists;
 mod made_folders;
 mod make;
@@ -45,18 +48,23 @@ pub use all::{
     builds, compiled_files, installations, language_of, packages, runners, tool_variables,
     toolchains,
 };
-pub use classify::{FileKind, Purpose, classify, names_dependencies, purpose, runner_settings};
+pub use classify::{
+    FileKind, Purpose, classify, kind_of, names_dependencies, purpose, runner_settings,
+};
 pub use commands::{copy_variables, test_command};
 pub use copy_environment::CopyLayout;
+pub use dependencies::dependencies_in;
 pub use language::Language;
 pub(crate) use language::extension_of;
+pub use lint_output::{LintFinding, lint_findings};
+pub use linters::{LintCommand, linters_for};
 pub use lists::is_listed;
 pub use made_folders::{holds_generated_code, is_made_by_a_tool};
 pub use missing_names::missing_names_for;
 pub use node::{PackageScripts, ScriptCall};
 pub use parts::{Part, may_test_other_languages, parts};
 pub use project_root::ProjectRoot;
-pub use python::is_environment as is_python_environment;
+pub use python::{is_environment as is_python_environment, shows_exception};
 pub use reach::Reach;
 pub use results::{BrokenUnit, Outcome, Reason, Selection, TestResult, TestResults};
 pub use run_folder::{HookRequest, RunFolder};
@@ -64,7 +72,7 @@ pub use run_mode::RunMode;
 pub use runner::{Runner, Takes};
 pub use scripts::{scripts_in, scripts_reached};
 pub use shell::{ShellScript, SimpleCommand, Word, resolve};
-pub use steps::{Ending, ending};
+pub use steps::{Ending, chores_in, ending};
 pub use tally::{Tally, means_no_tests, says_runner_is_missing};
 pub use test_id::TestId;
 pub use toolchain::{ManifestLayout, Toolchain};

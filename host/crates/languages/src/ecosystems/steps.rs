@@ -36,10 +36,7 @@ enum Step {
 /// `starts` counts the starts of runners that were seen. With `has_report`, the one program that is
 /// not known is taken for the runner.
 pub fn ending(command: &str, folder: &str, tree: &Tree, starts: usize, has_report: bool) -> Ending {
-    let mut reader = Reader {
-        tree,
-        steps: Vec::new(),
-    };
+    let mut reader = Reader::new(tree);
     if reader.script(command, folder, 0).is_none() {
         return Ending::Unknown;
     }
@@ -56,13 +53,30 @@ pub fn ending(command: &str, folder: &str, tree: &Tree, starts: usize, has_repor
     }
 }
 
+/// The linters and the like that the command is seen to run.
+pub fn chores_in(command: &str, folder: &str, tree: &Tree) -> Vec<String> {
+    let mut reader = Reader::new(tree);
+    reader.script(command, folder, 0);
+    reader.chores
+}
+
 /// Each method gives `None` where the steps cannot be told.
 struct Reader<'t> {
     tree: &'t Tree,
     steps: Vec<Step>,
+    chores: Vec<String>,
 }
 
-impl Reader<'_> {
+impl<'t> Reader<'t> {
+    fn new(tree: &'t Tree) -> Self {
+        let (steps, chores) = Default::default();
+        Self {
+            tree,
+            steps,
+            chores,
+        }
+    }
+
     fn script(&mut self, script: &str, folder: &str, depth: usize) -> Option<()> {
         let script = ShellScript::parse(script, folder).filter(|script| script.is_sequence)?;
         for command in &script.commands {
@@ -87,7 +101,10 @@ impl Reader<'_> {
         let is_among = |list| length_of_start(&command, list).is_some();
         let step = match (name, words) {
             _ if runners().any(|runner| (runner.is_started_by)(name, words)) => Step::Runner,
-            _ if is_among(|programs| programs.chores) => Step::Chore,
+            _ if is_among(|programs| programs.chores) => {
+                self.chores.push(name.to_owned());
+                Step::Chore
+            }
             _ if is_among(|programs| programs.many_steps) => return None,
             _ if ScriptCall::is_made_by(name) => {
                 return self.package_script(&ScriptCall::read(name, words)?, folder, depth);

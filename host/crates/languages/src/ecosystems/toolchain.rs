@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::copy_environment::{CopyEnvironment, CopyLayout};
+use super::linters::Linter;
 use super::lists::{Names, Pairs, Patterns, Words};
 use super::project_root::ProjectRoot;
 
@@ -17,6 +18,7 @@ pub struct Toolchain {
     pub test_command: Guess,
     pub programs: Programs,
     pub manifests: Manifests,
+    pub linters: &'static [Linter],
     pub packages: Option<Packages>,
     pub builds: Option<Builds>,
     pub compiled: Option<CompiledFiles>,
@@ -68,6 +70,8 @@ pub struct Manifests {
     pub dependency_files: Patterns,
     /// Paths that only list the versions of dependencies.
     pub lock_files: Patterns,
+    /// A file of lines, and what in each names a dependency as its one group.
+    pub dependency_lines: Pairs,
     /// Files whose commands may fill any folder that they name.
     pub build_scripts: Words,
 }
@@ -76,8 +80,8 @@ pub struct Manifests {
 pub struct ManifestLayout {
     pub name: &'static str,
     pub test_settings: Words,
-    /// What decides how the package behaves. All else names dependencies, tools and authors.
-    pub behaviour: Words,
+    /// Tables whose keys name dependencies, or lists of them. A last `/*` stands for each member.
+    pub dependencies: Words,
 }
 
 /// What package managers install in a project.

@@ -10,6 +10,11 @@ use super::splice::Splice;
 pub trait Grammar {
     fn tree_sitter(&self) -> tree_sitter::Language;
 
+    /// The parts of a file that has more than code. Only its code is parsed.
+    fn sections(&self, _source: &[u8]) -> Option<Sections> {
+        None
+    }
+
     /// How a node counts when two versions of the code are compared. Comments that are not
     /// `Role::Atom` are ignored in every language.
     fn role(&self, place: &NodeInTree, source: &[u8]) -> Role;
@@ -19,6 +24,13 @@ pub trait Grammar {
 
     /// The file's own documentation, in a language that has doctests.
     fn file_docs(&self, root: Node, source: &[u8]) -> Option<Docs>;
+}
+
+/// Ranges of bytes, in order. All else is a template.
+#[derive(Default)]
+pub struct Sections {
+    pub code: Vec<Range<usize>>,
+    pub style: Vec<Range<usize>>,
 }
 
 /// A node, and where it hangs in its tree. tree-sitter finds a parent only by a search.
@@ -31,8 +43,12 @@ pub struct NodeInTree<'tree> {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
     Code,
-    /// The node cannot change what the program does, or needs no test.
+    /// Code that no test is expected to notice, such as logging.
+    Incidental,
+    /// The node declares something, or is punctuation. No test can notice more than that it loads.
     Ignored,
+    /// It is only for readers.
+    Prose,
     /// Only the node's children count, as if they stood in its place.
     Wrapper,
     /// The node's text counts as it is, including its spaces.

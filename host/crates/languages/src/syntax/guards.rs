@@ -1,12 +1,15 @@
 //! Statements that are put into a copy of the source: to record which tests enter a block, or to
 //! choose between versions of a function, so that one build serves many mutants.
 
+use std::collections::HashMap;
 use std::ops::{Range, RangeInclusive};
 
 use tree_sitter::Node;
 
 use super::blocks::{self, Enclosure};
+use super::grammar::NodeInTree;
 use super::splice::{Splice, apply};
+use super::steps;
 use crate::ecosystems::language_of;
 use base::text;
 
@@ -16,17 +19,40 @@ pub struct Guards {
     pub block: &'static str,
     /// Whether the node is a function whose `body` may hold a guard.
     pub is_function: fn(Node) -> bool,
+    /// How a guard can stand before the node, if it is something that runs or does not.
+    pub step: fn(&NodeInTree) -> Option<Spot>,
     /// Appends `PART<tab>FILE<tab>NAME` of the running test to the file `$GLM_CREW_REACH`. Where it
     /// cannot, it fails that test.
-    pub record: fn(&GuardedBlock) -> Option<Splice>,
+    pub record: fn(&Guarded) -> Vec<Splice>,
     /// What those statements need in their file.
     pub record_helpers: fn(root: Node, tag: &str) -> Vec<Splice>,
     /// A language without one has runners that load a changed file again.
     pub switch: Option<SwitchSyntax>,
 }
 
-pub struct GuardedBlock<'a> {
+/// What a guard is put at.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Spot {
+    Block,
+    /// A statement among others.
+    Statement,
+    /// The whole body of a branch, without braces.
+    Alone,
+    Expression,
+}
+
+/// A part of a file to watch.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Watched {
+    /// The block that starts at this byte.
+    Block(usize),
+    /// One of the file's [`steps`](super::steps).
+    Step(Range<usize>),
+}
+
+pub struct Guarded<'a> {
     pub node: Node<'a>,
+    pub spot: Spot,
     pub part: usize,
     pub path: &'a str,
     pub source: &'a [u8],
@@ -60,9 +86,22 @@ pub struct SwitchedFile {
     lines: Vec<(usize, RangeInclusive<usize>, RangeInclusive<usize>)>,
 }
 
-impl GuardedBlock<'_> {
-    pub fn after_brace(&self, statement: String) -> Option<Splice> {
-        Some(Splice::insert(self.node.start_byte() + 1, statement))
+impl Guarded<'_> {
+    /// Puts the `statement` there, in a language with braces.
+    pub fn with_statement(&self, statement: &str) -> Vec<Splice> {
+        let start = self.node.start_byte();
+        match self.spot {
+            Spot::Block => vec![Splice::insert(start + 1, format!(" {statement}"))],
+            Spot::Statement => vec![Splice::insert(start, format!("{statement} "))],
+            Spot::Alone | Spot::Expression => self.between(format!("{{ {statement} "), " }"),
+        }
+    }
+
+    pub fn between(&self, opening: String, closing: &str) -> Vec<Splice> {
+        vec![
+            Splice::insert(self.node.start_byte(), opening),
+            Splice::insert(self.node.end_byte(), closing),
+        ]
     }
 }
 
@@ -73,34 +112,53 @@ pub fn swapping(path: &str) -> Option<Swapping> {
     })
 }
 
-/// `source` with a guard in each block that starts at one of the offsets, and the parts that got
-/// one. A part is its offset's number.
+/// `source` with a guard at each of the numbered parts, and the numbers of those that got one.
 pub fn with_records(
     path: &str,
     source: &[u8],
-    parts: &[(usize, usize)],
+    parts: &[(usize, Watched)],
 ) -> Option<(Vec<u8>, Vec<usize>)> {
     let (guards, tree) = blocks::parse(path, source)?;
-    let tag = &tag_of(path);
-    let mut edits = (guards.record_helpers)(tree.root_node(), tag);
-    let mut guarded = Vec::new();
+    let numbers: HashMap<&Watched, usize> = parts.iter().map(|(n, it)| (it, *n)).collect();
+    let mut spots = Vec::new();
     for block in blocks::all(guards, tree.root_node()) {
-        let node = block.node;
-        for (part, _) in parts.iter().filter(|(_, at)| *at == node.start_byte()) {
-            let place = GuardedBlock {
-                node,
-                part: *part,
-                path,
-                source,
-                tag,
-            };
-            if let Some(edit) = (guards.record)(&place) {
-                edits.push(edit);
-                guarded.push(*part);
-            }
+        spots.push((
+            Watched::Block(block.node.start_byte()),
+            block.node,
+            Spot::Block,
+        ));
+    }
+    for (node, spot) in steps::all(guards, tree.root_node()) {
+        spots.push((Watched::Step(node.byte_range()), node, spot));
+    }
+    let tag = &tag_of(path);
+    let (mut openings, mut closings, mut guarded) = (Vec::new(), Vec::new(), Vec::new());
+    for (watched, node, spot) in spots {
+        let Some(&part) = numbers.get(&watched) else {
+            continue;
+        };
+        let place = Guarded {
+            node,
+            spot,
+            part,
+            path,
+            source,
+            tag,
+        };
+        let mut edits = (guards.record)(&place).into_iter();
+        if let Some(opening) = edits.next() {
+            openings.push(opening);
+            closings.extend(edits);
+            guarded.push(part);
         }
     }
-    Some((apply(source, &edits), guarded))
+    // Of the insertions at one byte, what ends there comes first, and from the inside out.
+    closings.reverse();
+    let helpers = (guards.record_helpers)(tree.root_node(), tag);
+    Some((
+        apply(source, &[closings, openings, helpers].concat()),
+        guarded,
+    ))
 }
 
 /// `source`, in which each function runs the version whose number is switched on, or else its own.
@@ -197,11 +255,11 @@ mod tests {
             let variant = source.replace('1', "17");
             let (source, variant) = (source.as_bytes(), variant.as_bytes());
             let found = enclosure(path, source, variant).unwrap();
-            let parts = [(4, found.block), (5, found.body.start)];
+            let parts = [(4, Watched::Block(found.block))];
             let (guarded, parts) = with_records(path, source, &parts).unwrap();
             assert_eq!(
                 (parses(path, &guarded), parts.len()),
-                (Some(true), 2),
+                (Some(true), 1),
                 "{path}"
             );
 

@@ -5,27 +5,39 @@
 
 mod blocks;
 mod comments;
+mod conditions;
 mod contents;
 mod definitions;
 mod errors;
 pub(crate) mod grammar;
 pub(crate) mod guards;
+mod incidental;
 mod mutations;
+pub(crate) mod names;
 pub(crate) mod node;
 mod outline;
 pub(crate) mod parser;
 pub(crate) mod plain;
 pub(crate) mod splice;
+pub(crate) mod steps;
+mod test_lines;
 pub(crate) mod tokens;
 
 pub use blocks::{Enclosure, enclosure, function_bodies};
 pub use comments::without_comments;
+pub use conditions::{Condition, conditions};
 pub use contents::contents;
 pub use definitions::Definition;
 pub use errors::first_error;
 pub use grammar::Kind;
-pub use guards::{Swapping, SwitchedBody, SwitchedFile, swapping, with_records, with_switches};
+pub use guards::{
+    Swapping, SwitchedBody, SwitchedFile, Watched, swapping, with_records, with_switches,
+};
+pub use incidental::states_version;
 pub use mutations::Mutation;
+pub use names::{Borrowed, Names};
 pub use outline::{Outline, mend_imports, parses};
 pub use splice::{Splice, apply};
+pub use steps::steps;
+pub use test_lines::{TestLine, test_lines};
 pub use tokens::{Token, hash};

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use tree_sitter::Node;
 
+use super::grammar::NodeInTree;
+
 pub fn text<'a>(node: Node, source: &'a [u8]) -> Cow<'a, str> {
     String::from_utf8_lossy(&source[node.byte_range()])
 }
@@ -49,6 +51,30 @@ pub fn walk<'tree>(root: Node<'tree>, mut visit: impl FnMut(Node<'tree>, Option<
             if !cursor.goto_parent() {
                 return;
             }
+        }
+    }
+}
+
+/// Visits all descendants of `root` in order.
+pub fn walk_in_tree<'tree>(root: Node<'tree>, mut visit: impl FnMut(&NodeInTree<'tree>)) {
+    let mut cursor = root.walk();
+    let mut ancestors = vec![root];
+    if !cursor.goto_first_child() {
+        return;
+    }
+    while let Some(&parent) = ancestors.last() {
+        let (node, field) = (cursor.node(), cursor.field_name());
+        visit(&NodeInTree {
+            node,
+            parent,
+            field,
+        });
+        if cursor.goto_first_child() {
+            ancestors.push(node);
+            continue;
+        }
+        while !cursor.goto_next_sibling() && ancestors.pop().is_some() {
+            cursor.goto_parent();
         }
     }
 }

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::definitions::{self, Definition};
-use super::grammar::{Grammar, Kind};
+use super::grammar::{Grammar, Kind, Sections};
 use super::mutations::Mutation;
-use super::parser::parse_tree;
+use super::parser::{only_code, parse_tree};
 use super::plain;
 use super::tokens::{self, Token};
 use crate::ecosystems::{extension_of, language_of};
@@ -14,6 +14,8 @@ pub struct Outline {
     /// The file itself, then its definitions in the order in which they start.
     pub definitions: Vec<Definition>,
     pub tokens: Vec<Token>,
+    /// One for each line of imports, types and the like.
+    pub declarations: Vec<Token>,
     pub mutations: Vec<Mutation>,
 }
 
@@ -28,11 +30,21 @@ impl Outline {
             .filter(|definition| definition.kind == Kind::Test)
             .map(|definition| definition.range.clone())
             .collect();
-        let (tokens, mutations) = tokens::read(grammar, tree.root_node(), source, &tests);
+        let mut found = tokens::read(
+            grammar,
+            tree.root_node(),
+            &only_code(grammar, source),
+            &tests,
+        );
+        if let Some(sections) = grammar.sections(source) {
+            found.code.extend(tokens_beside_code(source, sections));
+            found.code.sort_by_key(|token| token.start);
+        }
         Some(Self {
             definitions,
-            tokens,
-            mutations,
+            tokens: found.code,
+            declarations: found.declarations,
+            mutations: found.mutations,
         })
     }
 
@@ -42,17 +54,18 @@ impl Outline {
         Self {
             definitions: vec![Definition::file(source, None)],
             tokens: plain::tokens(&marks, source),
+            declarations: plain::imports(&marks, source),
             mutations: Vec::new(),
         }
     }
 
     /// The tokens that start in a range of bytes.
     pub fn tokens_in(&self, range: &Range<usize>) -> &[Token] {
-        let start = self
-            .tokens
-            .partition_point(|token| token.start < range.start);
-        let end = self.tokens.partition_point(|token| token.start < range.end);
-        &self.tokens[start..end]
+        starting_in(&self.tokens, range)
+    }
+
+    pub fn declarations_in(&self, range: &Range<usize>) -> &[Token] {
+        starting_in(&self.declarations, range)
     }
 
     /// A definition's name after those of its containers, such as `Cart.total`.
@@ -65,6 +78,26 @@ impl Outline {
         names.reverse();
         names.join(".")
     }
+}
+
+fn starting_in<'a>(tokens: &'a [Token], range: &Range<usize>) -> &'a [Token] {
+    let start = tokens.partition_point(|token| token.start < range.start);
+    let end = tokens.partition_point(|token| token.start < range.end);
+    &tokens[start..end.max(start)]
+}
+
+/// The lines of the template, and those of the styles.
+fn tokens_beside_code(source: &[u8], sections: Sections) -> Vec<Token> {
+    let mut template = source.to_vec();
+    let mut tokens = Vec::new();
+    for range in sections.code.iter().chain(&sections.style) {
+        template[range.clone()].fill(b'\n');
+    }
+    tokens.extend(Token::by_line(&template, 0..source.len(), false));
+    for range in sections.style {
+        tokens.extend(Token::by_line(source, range, true));
+    }
+    tokens
 }
 
 /// Whether the file is free of syntax errors, or `None` if it cannot be parsed at all.

@@ -1,5 +1,6 @@
 //! Runs tree-sitter within limits.
 
+use std::borrow::Cow;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
@@ -17,6 +18,7 @@ pub fn parse_tree(grammar: &dyn Grammar, source: &[u8]) -> Option<Tree> {
     if source.len() > MAX_PARSED_BYTES || source.contains(&0) {
         return None;
     }
+    let source = &*only_code(grammar, source);
     let mut parser = Parser::new();
     parser.set_language(&grammar.tree_sitter()).ok()?;
     let deadline = Instant::now() + MAX_PARSE_TIME;
@@ -32,4 +34,17 @@ pub fn parse_tree(grammar: &dyn Grammar, source: &[u8]) -> Option<Tree> {
         None,
         Some(ParseOptions::new().progress_callback(&mut check_time)),
     )
+}
+
+/// `source` with spaces in the place of all but code, so that offsets and lines stay as they are.
+pub fn only_code<'a>(grammar: &dyn Grammar, source: &'a [u8]) -> Cow<'a, [u8]> {
+    let Some(sections) = grammar.sections(source) else {
+        return Cow::Borrowed(source);
+    };
+    let blank = |byte: &u8| if *byte == b'\n' { b'\n' } else { b' ' };
+    let mut code: Vec<u8> = source.iter().map(blank).collect();
+    for range in sections.code {
+        code[range.clone()].copy_from_slice(&source[range]);
+    }
+    Cow::Owned(code)
 }

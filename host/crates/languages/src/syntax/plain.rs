@@ -70,6 +70,7 @@ pub fn tokens(marks: &CommentMarks, source: &[u8]) -> Vec<Token> {
                     } else {
                         0
                     },
+                    is_incidental: false,
                 });
                 position += length;
             }
@@ -77,6 +78,12 @@ pub fn tokens(marks: &CommentMarks, source: &[u8]) -> Vec<Token> {
         offset += line.len();
     }
     tokens
+}
+
+pub fn imports(marks: &CommentMarks, source: &[u8]) -> Vec<Token> {
+    let mut lines = Token::by_line(source, 0..source.len(), false);
+    lines.retain(|line| starts_with_any(&source[line.start..], marks.imports));
+    lines
 }
 
 /// How many bytes to skip, if `rest` starts in a block comment or with one.

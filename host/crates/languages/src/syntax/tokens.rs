@@ -7,6 +7,7 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::grammar::{Grammar, NodeInTree, Role};
+use super::incidental::is_incidental;
 use super::mutations::{self, Mutation};
 use super::node::is_comment;
 
@@ -19,15 +20,52 @@ pub struct Token {
     pub text: u64,
     /// Its depth in the tree, which stands for indentation and parentheses.
     pub depth: usize,
+    /// Whether no test is expected to notice it.
+    pub is_incidental: bool,
+}
+
+/// What a walk over a tree has found.
+#[derive(Default)]
+pub struct Tokens {
+    pub code: Vec<Token>,
+    /// One for each line of what is `Role::Ignored`.
+    pub declarations: Vec<Token>,
+    pub mutations: Vec<Mutation>,
 }
 
 impl Token {
     pub fn are_same(left: &[Token], right: &[Token]) -> bool {
-        left.len() == right.len()
-            && left
-                .iter()
-                .zip(right)
-                .all(|(left, right)| left.text == right.text && left.depth == right.depth)
+        left.iter().map(Token::key).eq(right.iter().map(Token::key))
+    }
+
+    /// Whether they differ in nothing that a test is expected to notice.
+    pub fn are_alike(left: &[Token], right: &[Token]) -> bool {
+        let telling = |token: &Token| (!token.is_incidental).then(|| token.key());
+        left.iter()
+            .filter_map(telling)
+            .eq(right.iter().filter_map(telling))
+    }
+
+    fn key(&self) -> (u64, usize) {
+        (self.text, self.depth)
+    }
+
+    /// One for each line in `range` that is not blank.
+    pub(super) fn by_line(source: &[u8], range: Range<usize>, is_incidental: bool) -> Vec<Self> {
+        let mut tokens = Vec::new();
+        let mut offset = range.start;
+        for line in source[range].split_inclusive(|byte| *byte == b'\n') {
+            if !line.trim_ascii().is_empty() {
+                tokens.push(Self {
+                    start: offset + line.len() - line.trim_ascii_start().len(),
+                    text: hash(line.trim_ascii()),
+                    depth: 0,
+                    is_incidental,
+                });
+            }
+            offset += line.len();
+        }
+        tokens
     }
 }
 
@@ -38,18 +76,13 @@ pub fn hash(bytes: &[u8]) -> u64 {
 }
 
 /// The tokens of a tree and the mutations that they allow, outside the sorted ranges `tests`.
-pub fn read(
-    grammar: &dyn Grammar,
-    root: Node,
-    source: &[u8],
-    tests: &[Range<usize>],
-) -> (Vec<Token>, Vec<Mutation>) {
+pub fn read(grammar: &dyn Grammar, root: Node, source: &[u8], tests: &[Range<usize>]) -> Tokens {
     let mut reader = Reader {
         source,
         position: root.start_byte(),
-        tokens: Vec::new(),
+        incidental_end: 0,
+        found: Tokens::default(),
     };
-    let mut mutations = Vec::new();
     let mut ancestors = vec![(root, 0)];
     let mut cursor = root.walk();
     cursor.goto_first_child();
@@ -62,23 +95,25 @@ pub fn read(
         };
         let mut role = grammar.role(&place, source);
         if node == root || is_within(tests, node) || is_comment(node) && role != Role::Atom {
-            role = Role::Ignored;
+            role = Role::Prose;
+        }
+        if role == Role::Incidental || role == Role::Code && is_incidental(node, source) {
+            reader.incidental_end = reader.incidental_end.max(node.end_byte());
+            role = Role::Code;
         }
         if matches!(role, Role::Code | Role::Wrapper) && cursor.goto_first_child() {
             ancestors.push((node, depth + usize::from(role == Role::Code)));
             continue;
         }
         reader.take(node, role, depth);
-        if role == Role::Code
-            && let Some(mutation) = mutations::of(&place, source)
-        {
-            mutations.push(mutation);
+        if role == Role::Code && node.start_byte() >= reader.incidental_end {
+            reader.found.mutations.extend(mutations::of(&place, source));
         }
         while !cursor.goto_next_sibling() && ancestors.pop().is_some() {
             cursor.goto_parent();
         }
     }
-    (reader.tokens, mutations)
+    reader.found
 }
 
 fn is_within(ranges: &[Range<usize>], node: Node) -> bool {
@@ -91,7 +126,9 @@ fn is_within(ranges: &[Range<usize>], node: Node) -> bool {
 struct Reader<'a> {
     source: &'a [u8],
     position: usize,
-    tokens: Vec<Token>,
+    /// Tokens that start before this are incidental.
+    incidental_end: usize,
+    found: Tokens,
 }
 
 impl Reader<'_> {
@@ -110,10 +147,14 @@ impl Reader<'_> {
 
         let text = &self.source[node.byte_range()];
         match role {
-            Role::Ignored | Role::Wrapper => {}
+            Role::Ignored => {
+                let lines = Token::by_line(self.source, node.byte_range(), false);
+                self.found.declarations.extend(lines);
+            }
+            Role::Prose | Role::Wrapper => {}
             Role::Spelling(spelling) => self.push(start, spelling.as_bytes(), depth),
             Role::Code if text.trim_ascii().is_empty() && !node.is_named() => {}
-            Role::Code | Role::Atom => {
+            Role::Code | Role::Incidental | Role::Atom => {
                 if matches!(node.kind(), ")" | "]" | "}") {
                     self.drop_trailing_comma();
                 }
@@ -131,15 +172,17 @@ impl Reader<'_> {
     }
 
     fn drop_trailing_comma(&mut self) {
-        self.tokens
+        self.found
+            .code
             .pop_if(|last| self.source.get(last.start) == Some(&b',') && last.text == hash(b","));
     }
 
     fn push(&mut self, start: usize, text: &[u8], depth: usize) {
-        self.tokens.push(Token {
+        self.found.code.push(Token {
             start,
             text: hash(text),
             depth,
+            is_incidental: start < self.incidental_end,
         });
     }
 }

@@ -49,6 +49,8 @@ pub struct Case {
     #[serde(default)]
     pub(super) verifications: Vec<Verification>,
     #[serde(default)]
+    pub(super) trials: Vec<crate::Trial>,
+    #[serde(default)]
     pub(super) notes: Vec<Note>,
     #[serde(default)]
     pub(super) expect: ExpectedResult,

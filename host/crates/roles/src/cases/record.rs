@@ -108,6 +108,7 @@ impl Recorder {
             Import::Workspace(call) => self.add_workspace_call(call, answer),
             Import::Crew(CrewCall::RunMember { member, .. }) => self.add_turn(member, answer),
             Import::Source(_) | Import::Caller(_) => match answer {
+                Ok(Reply::Trial(trial)) => self.case.trials.push(trial),
                 Ok(Reply::Files(instructions)) => {
                     for file in instructions {
                         // The host has trimmed these, so a read of the file itself knows better.

@@ -8,7 +8,7 @@ use super::format::{self, Case, Verdict};
 use super::project::Project;
 use crate::{
     Answer, CallerCall, CommandOutput, CrewCall, Description, Findings, Import, Imports, Kind,
-    ModelCall, Note, Outcome, ProgressCall, Reply, Task, Verification, WorkspaceCall,
+    ModelCall, Note, Outcome, ProgressCall, Reply, SourceCall, Task, Verification, WorkspaceCall,
 };
 use base::error::{Code, Error, Result};
 use model::{Message, Tool, ToolCall};
@@ -39,6 +39,7 @@ struct Used {
     turns: usize,
     verifications: usize,
     diffs: usize,
+    trials: usize,
 }
 
 impl ScriptedImports {
@@ -130,6 +131,12 @@ impl Script {
                 return self.run_member(&member, &task);
             }
             Import::Source(_) if self.case.project.is_none() => return Ok(Err(no_project())),
+            Import::Source(SourceCall::TryTest { path, .. }) => {
+                match next_or_last(&self.case.trials, &mut self.used.trials) {
+                    Some(trial) => Reply::Trial(trial.clone()),
+                    None => return Err(self.overrun("a test", "trials", &path)),
+                }
+            }
             Import::Source(call) => {
                 return Ok(self.project.answer_source(&call, &mut self.findings));
             }

@@ -16,6 +16,7 @@ use std::collections::BTreeSet;
 use futures::future::join_all;
 use tokio::task::block_in_place;
 
+use crate::court::{Matter, MatterKind};
 use crate::doubts;
 use crate::findings::Findings;
 use crate::probe::{Cut, Prober};
@@ -26,6 +27,7 @@ pub use bench::Version;
 use kept::Catches;
 use languages::ecosystems::TestId;
 use mutant::{Fate, Mutant};
+pub use reach::steps_run;
 use search::Search;
 
 /// More would not change the grade.
@@ -43,13 +45,15 @@ pub struct Judges {
     pub are_alone: bool,
 }
 
-/// The `version` has a change for each file that a variant is in, even if that does nothing.
+/// The `version` has a change for each file that a variant is in, even if that does nothing. A slip
+/// in a condition meets only the likely tests, and goes into `slips` if they miss it.
 pub async fn ask(
     prober: &Prober<'_>,
     version: Version<'_>,
     variants: &[Variant],
     judges: &Judges,
     findings: &mut Findings,
+    slips: &mut Vec<Variant>,
 ) -> Result<(), Cut> {
     let bench = Bench::new(prober, version, judges);
     let search = Search::new(&bench, variants);
@@ -67,7 +71,16 @@ pub async fn ask(
         let make = |(number, variant)| Mutant::new(number, variant, version.changes);
         let mut mutants: Vec<Mutant> = block_in_place(|| wanted.map(make).collect());
         catches.apply_to(&mut mutants);
-        let outcome = settle(&search, &mut mutants, &mut tally, findings).await;
+        mutants.sort_by_key(|mutant| mutant.variant.is_condition());
+        let mut outcome = search.try_likely_tests(&mut mutants).await;
+        let required = mutants.partition_point(|mutant| !mutant.variant.is_condition());
+        let missed = mutants[required..]
+            .iter()
+            .filter(|it| it.fate() == Fate::Survived);
+        slips.extend(missed.map(|mutant| mutant.variant.clone()));
+        if outcome.is_ok() {
+            outcome = settle(&search, &mut mutants[..required], &mut tally, findings).await;
+        }
         catches.keep(&mutants);
         outcome?;
         if tally.is_over {
@@ -107,8 +120,12 @@ async fn settle<'a>(
     tally: &mut Tally<'a>,
     findings: &mut Findings,
 ) -> Result<(), Cut> {
-    let (prober, total) = (search.bench.prober, search.variants.len());
-    search.try_likely_tests(mutants).await?;
+    let prober = search.bench.prober;
+    let total = search
+        .variants
+        .iter()
+        .filter(|it| !it.is_condition())
+        .count();
     let open = mutants.iter().filter(|mutant| mutant.is_open()).count();
     if open > 0 {
         search
@@ -142,7 +159,13 @@ async fn settle<'a>(
                 Fate::Survived => {
                     findings.mutants.tried += 1;
                     let sources = search.bench.version.changes;
-                    findings.doubts.push(doubts::untested(variant, sources));
+                    let doubt = doubts::untested(variant, sources);
+                    if variant.kind == VariantKind::UndoneHunk {
+                        findings
+                            .matters
+                            .push(Matter::of_doubt(MatterKind::UnnoticedChange, &doubt));
+                    }
+                    findings.doubts.push(doubt);
                     tally.survivors.push(variant);
                 }
                 Fate::Unbuilt => tally.unbuilt += 1,
@@ -150,6 +173,52 @@ async fn settle<'a>(
         }
     }
     Ok(())
+}
+
+/// The places among `variants` of those that build, and that none of these `tests` notices.
+pub async fn missed(
+    prober: &Prober<'_>,
+    version: Version<'_>,
+    variants: &[Variant],
+    tests: &BTreeSet<TestId>,
+) -> Result<Vec<usize>, Cut> {
+    let fates = fates(prober, version, variants, tests).await?;
+    Ok((0..fates.len())
+        .filter(|index| fates[*index] == Fate::Survived)
+        .collect())
+}
+
+/// The places among `variants` of those that one of these `tests` notices.
+pub async fn noticed(
+    prober: &Prober<'_>,
+    version: Version<'_>,
+    variants: &[Variant],
+    tests: &BTreeSet<TestId>,
+) -> Result<Vec<usize>, Cut> {
+    let fates = fates(prober, version, variants, tests).await?;
+    Ok((0..fates.len())
+        .filter(|index| matches!(fates[*index], Fate::Caught(_)))
+        .collect())
+}
+
+async fn fates(
+    prober: &Prober<'_>,
+    version: Version<'_>,
+    variants: &[Variant],
+    tests: &BTreeSet<TestId>,
+) -> Result<Vec<Fate>, Cut> {
+    let judges = Judges {
+        likely: tests.clone(),
+        are_alone: true,
+    };
+    let bench = Bench::new(prober, version, &judges);
+    let make = |(number, variant)| Mutant::new(number, variant, version.changes);
+    let mut mutants: Vec<Mutant> =
+        block_in_place(|| variants.iter().enumerate().map(make).collect());
+    Search::new(&bench, variants)
+        .try_likely_tests(&mut mutants)
+        .await?;
+    Ok(mutants.iter().map(Mutant::fate).collect())
 }
 
 /// Whether one of the independent `tests`, which pass on `version`, fails when a changed function

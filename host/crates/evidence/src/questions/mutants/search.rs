@@ -70,7 +70,9 @@ impl<'a> Search<'a> {
         };
         let left = mutants
             .iter_mut()
-            .filter(|it| !it.forms.iter().all(is_missed));
+            .filter(|it| !it.forms.iter().all(is_missed))
+            // A slip that is missed by mistake only leaves a line to read.
+            .filter(|it| !it.variant.is_condition() || it.forms[0].standing == Standing::Open);
         let tries = left.map(|mutant| async {
             let own = tests_of(reached, mutant).filter(|_| !bench.judges.are_alone);
             match own.unwrap_or(likely) {

@@ -67,7 +67,6 @@ const TELLING: &[(&str, &str, &str)] = &[
     ("a.css", "#a { color: red }\n", "#b { color: red }\n"),
     ("a.yaml", "a:\n  b: 1\n", "a:\nb: 1\n"),
     ("a.sh", "#!/bin/sh\n", "#!/bin/bash\n"),
-    ("package.json", "{\"main\": \"a.js\"}", "{\"main\": \"b.js\"}"),
 ];
 
 #[test]

@@ -52,6 +52,7 @@ pub fn migrations(home: &Home) -> Vec<M<'static>> {
                 finish_format_5(transaction, &home).map_err(|error| HookError::Hook(error.message))
             },
         ),
+        M::up(include_str!("../schema/6_accounts.sql")),
     ]
 }
 

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use crate::syntax::guards::{Guards, SwitchSyntax};
+use crate::syntax::guards::{Guards, Spot, SwitchSyntax};
 use crate::syntax::node::child_of_kind;
 use crate::syntax::splice::Splice;
 
@@ -11,7 +11,11 @@ pub static GUARDS: Guards = Guards {
     is_function: |node| {
         ["function_declaration", "method_declaration", "func_literal"].contains(&node.kind())
     },
-    record: |block| block.after_brace(format!(" glmCrewReach{}({});", block.tag, block.part)),
+    step: |place| {
+        let is_listed = matches!(place.parent.kind(), "statement_list" | "block");
+        (is_listed && place.node.kind() != "statement_list").then_some(Spot::Statement)
+    },
+    record: |place| place.with_statement(&format!("glmCrewReach{}({});", place.tag, place.part)),
     record_helpers: |root, tag| {
         let imports = ["os", "runtime", "strconv", "strings", "sync"];
         helpers(root, &imports, &RECORD.replace("TAG", tag))

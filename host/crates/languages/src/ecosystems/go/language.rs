@@ -1,7 +1,7 @@
 //! Go's files.
 
 use super::grammar;
-use crate::ecosystems::language::{Language, LanguageFiles, Syntax, TestSource};
+use crate::ecosystems::language::{Language, LanguageFiles, Syntax};
 use crate::ecosystems::lists::patterns;
 use crate::syntax::plain::CommentMarks;
 
@@ -13,23 +13,15 @@ pub static LANGUAGE: Language = Language {
         hidden_error: None,
         mend_imports: Some(grammar::mend_imports),
         guards: Some(&super::guards::GUARDS),
+        names: None,
     },
     files: LanguageFiles {
         tests: patterns![r"_test\.go$"],
         possible_tests: patterns![],
-        shared_tests: &[],
         runner_stand_ins: patterns![],
         declarations: patterns![],
     },
-    tests: TestSource {
-        test_lines: patterns![r"(?m)^\s*func\s+Test"],
-        definition_lines: patterns![r"^func "],
-        import_lines: patterns![],
-        silencing_lines: patterns![],
-        far_reaching_lines: patterns![r"^//go:build", r"^func TestMain"],
-        inline: None,
-        shadowed: None,
-    },
+    test_lines: patterns![r"(?m)^\s*func\s+Test"],
     missing_name_errors: patterns![
         r"undefined: (?:\w+\.)?(\w+)",
         r"has no field or method (\w+)",

@@ -3,6 +3,7 @@
 use std::env;
 
 use crate::ecosystems::copy_environment::{CopyEnvironment, CopyLayout};
+use crate::ecosystems::linters::{Given, Linter};
 use crate::ecosystems::lists::patterns;
 use crate::ecosystems::project_root::ProjectRoot;
 use crate::ecosystems::toolchain::{
@@ -25,12 +26,24 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         many_steps: &[],
         native_linters: &["golangci-lint", "staticcheck"],
     },
+    linters: &[Linter {
+        program: "golangci-lint",
+        command: "golangci-lint run",
+        signs: &[
+            (".golangci.yml", ""),
+            (".golangci.yaml", ""),
+            (".golangci.toml", ""),
+        ],
+        extensions: &["go"],
+        is_given: Given::Nothing,
+    }],
     manifests: Manifests {
         names: &[MANIFEST],
         only_dependencies: &["go.mod"],
         layout: None,
         dependency_files: patterns![r"(^|/)go\.(mod|sum|work)$"],
         lock_files: patterns![r"(^|/)go(\.work)?\.sum$"],
+        dependency_lines: &[(r"(^|/)go\.mod$", r"(?m)^(?:require)?\s+(\S+) v\S+\s*$")],
         build_scripts: &[],
     },
     packages: None,

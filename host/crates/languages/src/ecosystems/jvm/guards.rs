@@ -2,13 +2,21 @@
 
 use tree_sitter::Node;
 
-use crate::syntax::guards::{Guards, SwitchSyntax};
+use crate::syntax::grammar::NodeInTree;
+use crate::syntax::guards::{Guards, Spot, SwitchSyntax};
 use crate::syntax::splice::Splice;
+use crate::syntax::steps::is_lone_body;
 
 pub static GUARDS: Guards = Guards {
     block: "block",
-    is_function: |node| node.kind() == "method_declaration",
-    record: |block| block.after_brace(format!(" GlmCrew{}.reach({});", block.tag, block.part)),
+    is_function: |node| {
+        matches!(
+            node.kind(),
+            "method_declaration" | "constructor_declaration"
+        )
+    },
+    step,
+    record: |place| place.with_statement(&format!("GlmCrew{}.reach({});", place.tag, place.part)),
     record_helpers: |root, tag| helper_class(root, tag, RECORD),
     switch: Some(SwitchSyntax {
         condition: |number, tag| format!("(\"{number}\".equals(GlmCrew{tag}.SWITCH))"),
@@ -41,6 +49,14 @@ const RECORD: &str = r#"
       throw new AssertionError(error);
     }
   }"#;
+
+fn step(place: &NodeInTree) -> Option<Spot> {
+    match (place.parent.kind(), place.node.kind()) {
+        (_, "switch_label" | "explicit_constructor_invocation") => None,
+        ("block" | "constructor_body" | "switch_block_statement_group", _) => Some(Spot::Statement),
+        _ => is_lone_body(place).then_some(Spot::Alone),
+    }
+}
 
 fn helper_class(root: Node, tag: &str, members: &str) -> Vec<Splice> {
     let class = format!("\nfinal class GlmCrew{tag} {{ {members}\n}}\n");

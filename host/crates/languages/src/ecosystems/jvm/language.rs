@@ -1,7 +1,7 @@
 //! The files of the JVM's languages.
 
 use super::grammar::Java;
-use crate::ecosystems::language::{Language, LanguageFiles, Syntax, TestSource};
+use crate::ecosystems::language::{Language, LanguageFiles, Syntax};
 use crate::ecosystems::lists::patterns;
 use crate::syntax::plain::CommentMarks;
 
@@ -13,23 +13,15 @@ pub static JAVA: Language = Language {
         hidden_error: None,
         mend_imports: None,
         guards: Some(&super::guards::GUARDS),
+        names: None,
     },
     files: LanguageFiles {
         tests: patterns![],
         possible_tests: patterns![r"Tests?\.java$"],
-        shared_tests: &[],
         runner_stand_ins: patterns![],
         declarations: patterns![],
     },
-    tests: TestSource {
-        test_lines: patterns![r"(?m)^\s*@Test\b"],
-        definition_lines: patterns![r"^class "],
-        import_lines: patterns![],
-        silencing_lines: patterns![],
-        far_reaching_lines: patterns![],
-        inline: None,
-        shadowed: None,
-    },
+    test_lines: patterns![r"(?m)^\s*@Test\b"],
     missing_name_errors: patterns![
         r"symbol: +(?:method|class|variable) (\w+)",
         r"method (\w+) in class \S+ cannot be applied"
@@ -44,23 +36,15 @@ pub static KOTLIN: Language = Language {
         hidden_error: None,
         mend_imports: None,
         guards: None,
+        names: None,
     },
     files: LanguageFiles {
         tests: patterns![],
         possible_tests: patterns![r"Tests?\.kt$"],
-        shared_tests: &[],
         runner_stand_ins: patterns![],
         declarations: patterns![],
     },
-    tests: TestSource {
-        test_lines: patterns![r"(?m)^\s*@Test\b", r"(?m)^\s*(describe|it|test)\b[\s(.]+\W"],
-        definition_lines: patterns![r"^class ", r"^(it|test|describe)\("],
-        import_lines: patterns![],
-        silencing_lines: patterns![],
-        far_reaching_lines: patterns![],
-        inline: None,
-        shadowed: None,
-    },
+    test_lines: patterns![r"(?m)^\s*@Test\b", r"(?m)^\s*(describe|it|test)\b[\s(.]+\W"],
     missing_name_errors: patterns![r"[Uu]nresolved reference:? '?(\w+)"],
 };
 
@@ -72,25 +56,17 @@ pub static GROOVY_AND_SCALA: Language = Language {
         hidden_error: None,
         mend_imports: None,
         guards: None,
+        names: None,
     },
     files: LanguageFiles {
         tests: patterns![],
         possible_tests: patterns![],
-        shared_tests: &[],
         runner_stand_ins: patterns![],
         declarations: patterns![],
     },
-    tests: TestSource {
-        test_lines: patterns![
-            r"(?m)^\s*(@Test\b|def\s+test)",
-            r"(?m)^\s*(describe|it|test)\b[\s(.]+\W"
-        ],
-        definition_lines: patterns![r"^(class|def) ", r"^(it|test|describe)\("],
-        import_lines: patterns![],
-        silencing_lines: patterns![],
-        far_reaching_lines: patterns![],
-        inline: None,
-        shadowed: None,
-    },
+    test_lines: patterns![
+        r"(?m)^\s*(@Test\b|def\s+test)",
+        r"(?m)^\s*(describe|it|test)\b[\s(.]+\W"
+    ],
     missing_name_errors: patterns![],
 };

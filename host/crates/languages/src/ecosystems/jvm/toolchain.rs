@@ -26,6 +26,7 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         many_steps: &["mvn", "mvnw", "gradle", "gradlew"],
         native_linters: &[],
     },
+    linters: &[],
     manifests: Manifests {
         names: BUILD_FILES,
         only_dependencies: &[],
@@ -35,6 +36,10 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
             r"(^|/)(gradle|maven)-wrapper\.properties$",
         ],
         lock_files: patterns![],
+        dependency_lines: &[
+            (r"(^|/)pom\.xml$", r"<artifactId>\s*([^<\s]+)"),
+            (r"\.gradle(\.kts)?$", r#"["']([\w.-]+:[\w.-]+)[:"']"#),
+        ],
         build_scripts: &["build.gradle", "build.gradle.kts", "build.xml", "pom.xml"],
     },
     packages: None,

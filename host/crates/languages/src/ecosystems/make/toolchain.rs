@@ -26,12 +26,14 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         many_steps: &[],
         native_linters: &[],
     },
+    linters: &[],
     manifests: Manifests {
         names: MAKEFILES,
         only_dependencies: &[],
         layout: None,
         dependency_files: patterns![],
         lock_files: patterns![],
+        dependency_lines: &[],
         build_scripts: &[
             "Makefile",
             "makefile",

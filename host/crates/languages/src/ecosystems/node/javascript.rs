@@ -40,8 +40,22 @@ pub fn role(place: &NodeInTree, source: &[u8]) -> Role {
             Role::Ignored
         }
         ("expression_statement", _) if is_common_js_export_list(node, source) => Role::Ignored,
+        ("jsx_attribute", _) if is_styling(node, source) => Role::Incidental,
+        ("if_statement", "program") if is_entry_point(node, source) => Role::Incidental,
         _ => Role::Code,
     }
+}
+
+fn is_styling(attribute: Node, source: &[u8]) -> bool {
+    let name = first_child(attribute).map(|name| text(name, source));
+    matches!(name.as_deref(), Some("className" | "class" | "style"))
+}
+
+fn is_entry_point(branch: Node, source: &[u8]) -> bool {
+    let condition = field_text(branch, "condition", source);
+    ["require.main", "import.meta.main", "import.meta.url"]
+        .iter()
+        .any(|mark| condition.contains(mark))
 }
 
 fn is_export_list(export: Node) -> bool {

@@ -1,6 +1,7 @@
 //! JavaScript and TypeScript.
 
 mod blanks;
+mod component;
 mod guards;
 mod javascript;
 mod language;

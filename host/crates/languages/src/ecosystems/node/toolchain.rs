@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::package_scripts::PackageScripts;
 use crate::ecosystems::copy_environment::{CopyEnvironment, CopyLayout};
+use crate::ecosystems::linters::{Given, Linter};
 use crate::ecosystems::lists::patterns;
 use crate::ecosystems::project_root::ProjectRoot;
 use crate::ecosystems::toolchain::{
@@ -27,6 +28,53 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         many_steps: &[],
         native_linters: &[],
     },
+    linters: &[
+        Linter {
+            program: "eslint",
+            command: "eslint",
+            signs: &[
+                ("eslint.config.js", ""),
+                ("eslint.config.mjs", ""),
+                ("eslint.config.cjs", ""),
+                ("eslint.config.ts", ""),
+                (".eslintrc", ""),
+                (".eslintrc.js", ""),
+                (".eslintrc.cjs", ""),
+                (".eslintrc.json", ""),
+                (".eslintrc.yml", ""),
+                ("package.json", "eslintConfig"),
+            ],
+            extensions: &[
+                "js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts", "vue", "svelte", "astro",
+            ],
+            is_given: Given::AllFiles,
+        },
+        Linter {
+            program: "biome",
+            command: "biome lint --reporter github --no-errors-on-unmatched",
+            signs: &[("biome.json", ""), ("biome.jsonc", "")],
+            extensions: &[
+                "js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts", "vue", "svelte", "astro",
+            ],
+            is_given: Given::AllFiles,
+        },
+        Linter {
+            program: "tsc",
+            command: "tsc --noEmit --pretty false",
+            signs: &[("tsconfig.json", "")],
+            extensions: &["ts", "tsx", "cts", "mts"],
+            is_given: Given::Nothing,
+        },
+        Linter {
+            program: "vite",
+            command: "vite build --logLevel error --outDir \"$TMPDIR/built\"",
+            signs: &[("package.json", "vite build")],
+            extensions: &[
+                "js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts", "vue", "svelte", "astro",
+            ],
+            is_given: Given::Nothing,
+        },
+    ],
     manifests: Manifests {
         names: &["package.json"],
         only_dependencies: &[],
@@ -35,13 +83,19 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
             test_settings: &[
                 "/scripts", "/config", "/jest", "/mocha", "/ava", "/tap", "/c8", "/nyc",
             ],
-            behaviour: &["/bin", "/main", "/exports", "/imports", "/type"],
+            dependencies: &[
+                "/dependencies",
+                "/devDependencies",
+                "/peerDependencies",
+                "/optionalDependencies",
+            ],
         }),
         dependency_files: patterns![
             r"(^|/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml)$",
             r"(^|/)(yarn\.lock|\.yarnrc\.yml|bun\.lockb?|\.nvmrc)$",
         ],
         lock_files: patterns![r"(^|/)npm-shrinkwrap\.json$"],
+        dependency_lines: &[],
         build_scripts: &["package.json"],
     },
     packages: Some(Packages {

@@ -1,6 +1,6 @@
 //! Guesses about the files that no language claims.
 
-use crate::ecosystems::language::{Language, LanguageFiles, Syntax, TestSource};
+use crate::ecosystems::language::{Language, LanguageFiles, Syntax};
 use crate::ecosystems::lists::patterns;
 use crate::syntax::plain::CommentMarks;
 
@@ -12,26 +12,18 @@ pub static UNKNOWN: Language = Language {
         hidden_error: None,
         mend_imports: None,
         guards: None,
+        names: None,
     },
     files: LanguageFiles {
-        tests: patterns![],
+        tests: patterns![r"[_-](unit)?tests?\.(c|cc|cpp|cxx|exs|dart|zig)$"],
         possible_tests: patterns![r"Tests?\.(cs|php|swift)$"],
-        shared_tests: &[],
         runner_stand_ins: patterns![],
         declarations: patterns![],
     },
-    tests: TestSource {
-        test_lines: patterns![r"(?m)^\s*@Test\b", r"(?m)^\s*(describe|it|test)\b[\s(.]+\W"],
-        definition_lines: patterns![
-            r"^(class|def|fn|func|function) ",
-            r"^(it|test|describe)(\.\w+)*\("
-        ],
-        import_lines: patterns![r"^use "],
-        silencing_lines: patterns![],
-        far_reaching_lines: patterns![r"\.only\b"],
-        inline: None,
-        shadowed: None,
-    },
+    test_lines: patterns![
+        r"(?m)^\s*(@Test\b|\[(Fact|Theory|Test)|(public )?func(tion)? test)",
+        r"(?m)^\s*(describe|it|test)\b[\s(.]+\W"
+    ],
     missing_name_errors: patterns![],
 };
 
@@ -50,12 +42,15 @@ fn marks(extension: &str) -> CommentMarks {
         "sql" => CommentMarks::free_form(&["--"], BLOCK, &[]),
         "lua" => CommentMarks::free_form(&["--"], Some(("--[[", "]]")), &[]),
         "html" | "htm" | "xml" | "svg" => CommentMarks::free_form(&[], MARKUP, &[]),
-        "vue" | "svelte" => CommentMarks::free_form(&["//"], MARKUP, &["import "]),
         "toml" | "ex" | "exs" => CommentMarks::free_form(&["#"], None, &[]),
         "hs" | "elm" => CommentMarks::by_line(&["--"], &["import "]),
         "ini" | "cfg" => CommentMarks::by_line(&["#", ";"], &[]),
         "clj" | "el" | "lisp" => CommentMarks::by_line(&[";"], &[]),
         "erl" | "tex" => CommentMarks::by_line(&["%"], &[]),
-        _ => CommentMarks::by_line(&["#"], &[]),
+        "sh" | "bash" | "zsh" | "yaml" | "yml" | "pl" | "r" | "cmake" | "tf" | "properties" => {
+            CommentMarks::by_line(&["#"], &[])
+        }
+        // In a template, any mark may be text that a user sees.
+        _ => CommentMarks::by_line(&[], &[]),
     }
 }

@@ -21,6 +21,7 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         many_steps: &[],
         native_linters: &[],
     },
+    linters: &[],
     manifests: Manifests {
         names: &[],
         only_dependencies: &[],
@@ -29,6 +30,7 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
             r"(^|/)(composer\.(json|lock)|pubspec\.(yaml|lock)|mix\.(exs|lock)|\.tool-versions)$",
         ],
         lock_files: patterns![r"(^|/)[^/]+(\.lock(b|file)?|[-.]lock\.(json|yaml))$"],
+        dependency_lines: &[],
         build_scripts: &["Taskfile.yml", "build.sh"],
     },
     packages: Some(Packages {

@@ -29,7 +29,9 @@ impl Grammar for Python {
             ("string_start", _) if !source[node.start_byte()].is_ascii_alphabetic() => {
                 Role::Spelling("\"")
             }
-            _ if is_for_readers(node, source) => Role::Ignored,
+            _ if is_docstring(node) => Role::Prose,
+            _ if is_for_tools(node, source) || is_idle_return(place) => Role::Ignored,
+            _ if is_incidental(node, source) => Role::Incidental,
             _ => Role::Code,
         }
     }
@@ -69,12 +71,36 @@ pub fn empty_block(root: Node) -> Option<(Node, &'static str)> {
     Some((found?, "an indented block must follow"))
 }
 
-/// Whether a statement is a docstring, a list of exports, or there only for a type checker.
-fn is_for_readers(node: Node, source: &[u8]) -> bool {
+/// Whether it is a function's last statement, and returns what its end would.
+fn is_idle_return(place: &NodeInTree) -> bool {
+    let node = place.node;
+    node.kind() == "return_statement"
+        && first_child(node).is_none_or(|value| value.kind() == "none")
+        && children(place.parent).last() == Some(&node)
+        && place
+            .parent
+            .parent()
+            .is_some_and(|it| it.kind() == "function_definition")
+}
+
+/// A script's entry point, a text for debugging, or a stub that is there to be overridden.
+fn is_incidental(node: Node, source: &[u8]) -> bool {
     match node.kind() {
-        "expression_statement" => {
-            is_docstring(node) || first_child(node).is_some_and(|inner| declares(inner, source))
+        "if_statement" => field_text(node, "condition", source).starts_with("__name__ =="),
+        "function_definition" => {
+            let body = node.child_by_field_name("body").map(statements);
+            let is_stub = matches!(body.as_deref(), Some([only])
+                if source[only.byte_range()].starts_with(b"raise NotImplementedError"));
+            is_stub || field_text(node, "name", source) == "__repr__"
         }
+        _ => false,
+    }
+}
+
+/// Whether a statement is a list of exports, or there only for a type checker.
+fn is_for_tools(node: Node, source: &[u8]) -> bool {
+    match node.kind() {
+        "expression_statement" => first_child(node).is_some_and(|inner| declares(inner, source)),
         "if_statement" => {
             let condition = field_text(node, "condition", source);
             matches!(&*condition, "TYPE_CHECKING" | "typing.TYPE_CHECKING")
@@ -120,7 +146,7 @@ fn declares(assignment: Node, source: &[u8]) -> bool {
         || matches!(callee, "TypeVar" | "ParamSpec" | "NewType")
 }
 
-fn is_docstring(statement: Node) -> bool {
+pub(super) fn is_docstring(statement: Node) -> bool {
     statement.kind() == "expression_statement"
         && first_child(statement).is_some_and(|inner| {
             inner.kind() == "string" && child_of_kind(inner, "interpolation").is_none()

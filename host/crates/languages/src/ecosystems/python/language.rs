@@ -1,15 +1,10 @@
 //! Python's files.
 
-use std::collections::HashSet;
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use super::grammar;
-use crate::ecosystems::language::{Language, LanguageFiles, Syntax, TestSource};
+use crate::ecosystems::language::{Language, LanguageFiles, Syntax};
 use crate::ecosystems::lists::patterns;
+use crate::syntax::names::NameRules;
 use crate::syntax::plain::CommentMarks;
-use base::text::pattern;
 
 pub static LANGUAGE: Language = Language {
     extensions: &["py", "pyi"],
@@ -19,28 +14,15 @@ pub static LANGUAGE: Language = Language {
         hidden_error: Some(grammar::empty_block),
         mend_imports: None,
         guards: Some(&super::guards::GUARDS),
+        names: Some(&NAMES),
     },
     files: LanguageFiles {
         tests: patterns![r"(^|/)(test_[^/]*|[^/]*_test|conftest)\.py$"],
         possible_tests: patterns![r"(^|/)tests?([_-][^/]*)?\.py$"],
-        shared_tests: &["*conftest.py"],
         runner_stand_ins: patterns![r"^(pytest|unittest|_pytest)(\.py$|/)"],
         declarations: patterns![r"\.pyi$"],
     },
-    tests: TestSource {
-        test_lines: patterns![r"(?m)^\s*(async\s+)?def\s+test"],
-        definition_lines: patterns![r"^(async )?def ", r"^class "],
-        import_lines: patterns![r"^from \S+ import "],
-        silencing_lines: patterns![r"(?i)importorskip|xfail\(|\b(monkeypatch|setattr)\b"],
-        far_reaching_lines: patterns![
-            r"^pytestmark\b|^collect_ignore|allow_module_level|__test__\s*=|autouse\s*=\s*True",
-            r"^def load_tests",
-            r"^def pytest_(collection|runtest|ignore|sessionfinish|pyfunc|cmdline|deselected)",
-            r"\bos\._exit\(",
-        ],
-        inline: None,
-        shadowed: Some(shadowed_tests),
-    },
+    test_lines: patterns![r"(?m)^\s*(async\s+)?def\s+test"],
     missing_name_errors: patterns![
         r"cannot import name '(\w+)'",
         r"has no attribute '(\w+)'",
@@ -48,30 +30,26 @@ pub static LANGUAGE: Language = Language {
     ],
 };
 
-static TEST_OR_CLASS: LazyLock<Regex> =
-    pattern!(r"^\s*(?:async )?(?:def (?<test>test\w*)|class (?<class>\w+))");
-
-fn shadowed_tests(source: &str) -> usize {
-    let mut seen = HashSet::new();
-    let mut shadowed = 0;
-    let mut outer = "";
-    for line in source.lines() {
-        let Some(found) = TEST_OR_CLASS.captures(line) else {
-            continue;
-        };
-        let is_nested = line.starts_with(char::is_whitespace);
-        let name = match (found.name("test"), found.name("class")) {
-            (Some(test), _) => test.as_str(),
-            (None, Some(class)) if !is_nested => class.as_str(),
-            _ => continue,
-        };
-        let scope = if is_nested { outer } else { "" };
-        if !seen.insert((scope, name)) {
-            shadowed += 1;
-        }
-        if !is_nested {
-            outer = name;
-        }
-    }
-    shadowed
-}
+static NAMES: NameRules = NameRules {
+    uses: &["identifier"],
+    unrelated: &[
+        ("attribute", "attribute"),
+        ("keyword_argument", "name"),
+        ("import_from_statement", "module_name"),
+        ("aliased_import", "name"),
+    ],
+    bindings: &[
+        ("function_definition", "name"),
+        ("class_definition", "name"),
+        ("assignment", "left"),
+        ("for_statement", "left"),
+        ("for_in_clause", "left"),
+        ("named_expression", "name"),
+        ("import_statement", "name"),
+        ("import_from_statement", "name"),
+        ("as_pattern", "alias"),
+        ("function_definition", "parameters"),
+        ("lambda", "parameters"),
+    ],
+    wildcard: "wildcard_import",
+};

@@ -14,3 +14,11 @@ pub static ECOSYSTEM: Ecosystem = Ecosystem {
     runners: &[&runner::RUNNER],
     languages: &[&language::LANGUAGE],
 };
+
+/// Whether the output is that of a program which compiled, started and then raised.
+pub fn shows_exception(output: &str) -> bool {
+    let is_unparsed = ["SyntaxError", "IndentationError"]
+        .iter()
+        .any(|name| output.contains(name));
+    output.contains("Traceback (most recent call last):") && !is_unparsed
+}

@@ -8,6 +8,7 @@ use regex::Regex;
 
 use super::language::LANGUAGE;
 use crate::ecosystems::copy_environment::{CopyEnvironment, CopyLayout};
+use crate::ecosystems::linters::{Given, Linter};
 use crate::ecosystems::lists::patterns;
 use crate::ecosystems::project_root::ProjectRoot;
 use crate::ecosystems::toolchain::{
@@ -40,6 +41,42 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         many_steps: &["tox", "nox"],
         native_linters: &["ruff"],
     },
+    linters: &[
+        Linter {
+            program: "ruff",
+            command: "ruff check --no-fix --force-exclude --output-format concise",
+            signs: &[
+                ("ruff.toml", ""),
+                (".ruff.toml", ""),
+                ("pyproject.toml", "[tool.ruff"),
+            ],
+            extensions: &["py", "pyi"],
+            is_given: Given::AllFiles,
+        },
+        Linter {
+            program: "flake8",
+            command: "flake8",
+            signs: &[
+                (".flake8", ""),
+                ("setup.cfg", "[flake8]"),
+                ("tox.ini", "[flake8]"),
+            ],
+            extensions: &["py"],
+            is_given: Given::AllFiles,
+        },
+        Linter {
+            program: "mypy",
+            command: "mypy --follow-imports silent",
+            signs: &[
+                ("mypy.ini", ""),
+                (".mypy.ini", ""),
+                ("setup.cfg", "[mypy]"),
+                ("pyproject.toml", "[tool.mypy]"),
+            ],
+            extensions: &["py", "pyi"],
+            is_given: Given::Sources,
+        },
+    ],
     manifests: Manifests {
         names: MANIFESTS,
         only_dependencies: &["Pipfile"],
@@ -54,7 +91,12 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
                 "/tool/pdm/scripts",
                 "/project/entry-points/pytest11",
             ],
-            behaviour: &["/project/scripts", "/tool/poetry/scripts"],
+            dependencies: &[
+                "/project/dependencies",
+                "/project/optional-dependencies/*",
+                "/dependency-groups/*",
+                "/tool/poetry/dependencies",
+            ],
         }),
         dependency_files: patterns![
             r"(^|/)(pyproject\.toml|setup\.(py|cfg)|tox\.ini|Pipfile(\.lock)?|(uv|poetry|pdm)\.lock)$",
@@ -62,6 +104,10 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
             r"(^|/)(\.python-version|environment\.ya?ml)$",
         ],
         lock_files: patterns![r"(^|/)requirements[^/]*\.txt$"],
+        dependency_lines: &[(
+            r"(^|/)requirements([^/]*|/[^/]+)\.(txt|in)$",
+            r"(?m)^\s*([A-Za-z0-9][\w.-]*)\s*(?:$|[\[=<>!~;@#\r])",
+        )],
         build_scripts: &["build.py"],
     },
     packages: Some(Packages {

@@ -1,6 +1,6 @@
 //! Ruby's files.
 
-use crate::ecosystems::language::{Language, LanguageFiles, Syntax, TestSource};
+use crate::ecosystems::language::{Language, LanguageFiles, Syntax};
 use crate::ecosystems::lists::patterns;
 use crate::syntax::plain::CommentMarks;
 
@@ -12,26 +12,18 @@ pub static LANGUAGE: Language = Language {
         hidden_error: None,
         mend_imports: None,
         guards: None,
+        names: None,
     },
     files: LanguageFiles {
         tests: patterns![r"(^|/)(spec|test)/.*_(spec|test)\.rb$"],
         possible_tests: patterns![],
-        shared_tests: &[],
         runner_stand_ins: patterns![],
         declarations: patterns![],
     },
-    tests: TestSource {
-        test_lines: patterns![
-            r"(?m)^\s*def\s+test",
-            r"(?m)^\s*(RSpec\.)?(describe|it|test)\b[\s(.]+\W"
-        ],
-        definition_lines: patterns![r"^(class|def) ", r"^(it|test|describe)\("],
-        import_lines: patterns![],
-        silencing_lines: patterns![],
-        far_reaching_lines: patterns![r"^f(it|describe)\("],
-        inline: None,
-        shadowed: None,
-    },
+    test_lines: patterns![
+        r"(?m)^\s*def\s+test",
+        r"(?m)^\s*(RSpec\.)?(describe|it|test)\b[\s(.]+\W"
+    ],
     missing_name_errors: patterns![
         r"uninitialized constant (?:\w+::)*(\w+)",
         r"undefined method [`'](\w+)",

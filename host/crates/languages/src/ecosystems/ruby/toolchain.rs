@@ -1,5 +1,6 @@
 //! Bundler and Rake.
 
+use crate::ecosystems::linters::{Given, Linter};
 use crate::ecosystems::lists::patterns;
 use crate::ecosystems::project_root::ProjectRoot;
 use crate::ecosystems::toolchain::{
@@ -22,12 +23,20 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         many_steps: &[],
         native_linters: &[],
     },
+    linters: &[Linter {
+        program: "rubocop",
+        command: "rubocop --force-exclusion --format emacs",
+        signs: &[(".rubocop.yml", "")],
+        extensions: &["rb"],
+        is_given: Given::AllFiles,
+    }],
     manifests: Manifests {
         names: &["Gemfile"],
         only_dependencies: &["Gemfile"],
         layout: None,
         dependency_files: patterns![r"(^|/)(Gemfile(\.lock)?|[^/]+\.gemspec)$"],
         lock_files: patterns![],
+        dependency_lines: &[(r"(^|/)Gemfile$", r#"(?m)^\s*gem\s+["']([^"']+)"#)],
         build_scripts: &["Rakefile"],
     },
     packages: Some(Packages {

@@ -113,7 +113,7 @@ fn marks_test(attribute: Node, source: &[u8]) -> bool {
     }
     let name = attribute_name(attribute, source);
     let written: String = text(attribute, source).split_whitespace().collect();
-    matches!(name.rsplit("::").next(), Some("test" | "rstest"))
+    matches!(name.rsplit("::").next(), Some("test" | "rstest" | "bench"))
         || written == "#[cfg(test)]"
         || written.starts_with("#[cfg(all(test,")
 }

@@ -3,13 +3,15 @@
 
 use tree_sitter::Node;
 
-use crate::syntax::guards::{GuardedBlock, Guards, SwitchSyntax};
+use crate::syntax::grammar::NodeInTree;
+use crate::syntax::guards::{Guarded, Guards, Spot, SwitchSyntax};
 use crate::syntax::node::child_of_kind;
 use crate::syntax::splice::Splice;
 
 pub static GUARDS: Guards = Guards {
     block: "block",
     is_function,
+    step,
     record,
     record_helpers: |_, _| Vec::new(),
     switch: Some(SwitchSyntax {
@@ -37,10 +39,25 @@ fn is_function(node: Node) -> bool {
         && modifiers().is_none_or(|modifiers| child_of_kind(modifiers, "const").is_none())
 }
 
-fn record(block: &GuardedBlock) -> Option<Splice> {
-    if child_of_kind(block.node, "inner_attribute_item").is_some() {
-        return None;
+fn step(place: &NodeInTree) -> Option<Spot> {
+    let node = place.node;
+    // A guard between an attribute and its statement would take the attribute.
+    let has_attribute = || {
+        node.prev_named_sibling()
+            .is_some_and(|it| it.kind() == "attribute_item")
+    };
+    match (place.parent.kind(), node.kind()) {
+        (_, kind) if kind.ends_with("_item") || kind == "label" => None,
+        ("block", _) if !has_attribute() => Some(Spot::Statement),
+        ("match_arm", kind) if place.field == Some("value") && kind != "block" => Some(Spot::Alone),
+        _ => None,
     }
-    let statement = RECORD.replace("NUMBER", &block.part.to_string());
-    block.after_brace(format!(" let () = {statement};"))
+}
+
+fn record(place: &Guarded) -> Vec<Splice> {
+    if child_of_kind(place.node, "inner_attribute_item").is_some() {
+        return Vec::new();
+    }
+    let statement = RECORD.replace("NUMBER", &place.part.to_string());
+    place.with_statement(&format!("let () = {statement};"))
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use crate::ecosystems::linters::{Given, Linter};
 use crate::ecosystems::lists::patterns;
 use crate::ecosystems::project_root::ProjectRoot;
 use crate::ecosystems::toolchain::{
@@ -32,6 +33,17 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         many_steps: &[],
         native_linters: &[],
     },
+    linters: &[Linter {
+        program: "clippy",
+        command: "cargo clippy --quiet --all-targets --message-format short -- -D warnings",
+        signs: &[
+            ("clippy.toml", ""),
+            (".clippy.toml", ""),
+            ("Cargo.toml", "lints.clippy]"),
+        ],
+        extensions: &["rs"],
+        is_given: Given::Nothing,
+    }],
     manifests: Manifests {
         names: &[MANIFEST],
         only_dependencies: &[],
@@ -46,10 +58,16 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
                 "/profile/test",
                 "/workspace/default-members",
             ],
-            behaviour: &["/bin", "/features/default"],
+            dependencies: &[
+                "/dependencies",
+                "/dev-dependencies",
+                "/build-dependencies",
+                "/workspace/dependencies",
+            ],
         }),
         dependency_files: patterns![r"(^|/)(Cargo\.(toml|lock)|rust-toolchain(\.toml)?)$"],
         lock_files: patterns![],
+        dependency_lines: &[],
         build_scripts: &[],
     },
     packages: None,
