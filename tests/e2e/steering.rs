@@ -286,7 +286,7 @@ fn an_exam_from_before_a_message_is_written_anew() {
     project.configure(EXAMINER_SETTINGS);
     let gate = Gate::default();
     let held = gate.clone();
-    let corrected = "a + b + 10 * (a > 30)";
+    let corrected = "a + b + 10 * (a // 31)";
     let mut work = vec![edit("calc.py", "a + b", corrected), say("Done."), fix()];
     project.mock.script(move |request| {
         let sum = if request.text().contains("Add 10") {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use glm_crew_sdk::forms::{self, Arguments, Forms};
 use glm_crew_sdk::model::Tool;
-use glm_crew_sdk::{Failure, Task, project};
+use glm_crew_sdk::{Failure, Task, text};
 use serde_json::{Value, json};
 
 pub struct Docket {
@@ -46,7 +46,7 @@ impl Docket {
         let mut list = String::new();
         for (doubt, number) in self.doubts.iter().zip(1..) {
             let [kind, text] = ["kind", "text"].map(|name| doubt[name].as_str().unwrap_or(""));
-            list += &format!("{number}. `{kind}`\n{}\n\n", project::excerpt(text, 12_000));
+            list += &format!("{number}. `{kind}`\n{}\n\n", text::fenced(text));
         }
         list
     }

@@ -12,7 +12,7 @@ use crate::{Failure, Task, workspace};
 
 const FEW_FILES: usize = 100;
 const MOST_FILES: u32 = 5000;
-const MOST_FOLDERS: usize = 60;
+const MOST_FOLDERS: usize = 40;
 const MOST_PLACES: usize = 15;
 const CODE: &str = "*.{py,js,jsx,mjs,cjs,ts,tsx,vue,svelte,astro,go,rs,java,kt,rb,php,cs,c,cc,cpp,h,swift,ex,exs,dart,sh}";
 const ASSETS: &[&str] = &[
@@ -105,8 +105,11 @@ fn likely_files<'a>(paths: &[&'a str], task: &str) -> Vec<&'a str> {
         .filter(|(score, path)| score.0 > 0 && !path.ends_with("__init__.py"))
         .collect();
     scored.sort();
+    // In a large project, some path has each everyday word.
+    let best = scored.first().map_or(0, |(score, _)| score.0);
     scored
         .into_iter()
+        .take_while(|(score, _)| score.0 * 3 >= best * 2)
         .take(MOST_PLACES)
         .map(|(_, path)| path)
         .collect()

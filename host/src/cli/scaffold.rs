@@ -142,6 +142,7 @@ const PYTHON: Files = &[
 
 const SDK: Files = sdk_sources![
     "answer.rs",
+    "attachments.rs",
     "bindings.rs",
     "brief.rs",
     "conversation.rs",
@@ -155,8 +156,10 @@ const SDK: Files = sdk_sources![
     "edit_loop.rs",
     "extras.rs",
     "findings.rs",
+    "forms.rs",
     "history.rs",
     "lib.rs",
+    "map.rs",
     "message.rs",
     "notes.rs",
     "project.rs",

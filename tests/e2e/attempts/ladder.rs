@@ -17,8 +17,9 @@ fn the_cheap_model_works_alone_while_it_succeeds() {
     assert_eq!(scene.project.read("calc.py"), calc::fixed());
     assert_eq!(scene.openings().len(), 2, "one attempt and its exam");
     for request in scene.project.mock.requests() {
-        assert_eq!(request.model(), CHEAP);
-        assert_eq!(request.body["reasoning_effort"], "high");
+        let is_exam = request.offers("note_requirement");
+        assert_eq!(request.model() == CHEAP, !is_exam);
+        assert!(is_exam || request.body["reasoning_effort"] == "high");
     }
 }
 

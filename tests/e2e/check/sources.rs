@@ -69,7 +69,7 @@ fn the_diff_decides_the_intent() {
     );
     assert_eq!(
         checked(&project, &["--intent", "other"]),
-        "1 passed weak incomplete"
+        "1 passed weak untested_change"
     );
 }
 

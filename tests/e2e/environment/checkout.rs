@@ -171,6 +171,19 @@ fn a_command_that_takes_too_much_is_stopped() {
 }
 
 #[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
+fn files_in_the_sandboxs_own_tmp_count_as_memory() {
+    let project = Machine::Bubblewrap.project();
+    Machine::Bubblewrap.configure(&project, "memory_mib = 100");
+    let work = [
+        run("head -c 200M /dev/zero > /tmp/large; sleep 20"),
+        write("new", ""),
+    ];
+    assert_passes(delegate(&project, "true", work), &["new"]);
+    assert_contains(tool_output(&project), "`[sandbox] memory_mib`");
+}
+
+#[test]
 #[ignore = "needs the toolchains that scripts/test installs"]
 fn java_has_a_temp_folder_under_landlock() {
     let project = Machine::Landlock.project();

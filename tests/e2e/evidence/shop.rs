@@ -53,6 +53,7 @@ impl Shop {
     /// All that was sent to the examiner's model, or else to the worker's.
     pub fn sent(&self, to_examiner: bool) -> String {
         let mut requests = self.project.mock.requests();
+        requests.retain(|request| !request.offers("clear_doubt"));
         requests.retain(|request| (request.model() == EXAMINER) == to_examiner);
         requests.iter().map(Request::text).collect()
     }

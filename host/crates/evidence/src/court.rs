@@ -13,10 +13,12 @@ use crate::facts::Failure;
 use crate::test_edits::TestEdits;
 use base::error::Result;
 use base::{Change, ChangeSet, diff, text};
+use languages::syntax;
 
 /// More doubts than this are no slip of the rules.
 const MOST_MATTERS: usize = 30;
-const LONGEST_SHOWN: usize = 8000;
+/// The judge rules on nothing that it has not seen whole.
+const LONGEST_MATTER: usize = 30_000;
 /// In bytes. A word or two of any task would fit any doubt.
 const SHORTEST_QUOTE: usize = 10;
 
@@ -85,11 +87,7 @@ impl Matter {
         if places.is_empty() {
             places.push(Place::File(change.path.clone()));
         }
-        let mut text = format!(
-            "The change edits {}:\n{}",
-            change.path,
-            text::ends(&shown, LONGEST_SHOWN)
-        );
+        let mut text = format!("The change edits {}:\n{}", change.path, shown);
         for failure in failures.iter().take(10) {
             text += &format!(
                 "\nAs it was before, {} fails now: {}",
@@ -108,10 +106,18 @@ impl Matter {
 
     pub fn of_doubt(kind: MatterKind, doubt: &Doubt) -> Self {
         let path = doubt.at.as_ref().and_then(Place::path).unwrap_or_default();
-        let lines = doubt.excerpt.lines.iter();
-        let shown: String = lines
-            .map(|line| format!("{}{}\n", line.sign, line.text))
-            .collect();
+        let mut shown = String::new();
+        for line in &doubt.excerpt.lines {
+            // A new comment could be the worker's argument.
+            let indent = &line.text[..line.text.len() - line.text.trim_start().len()];
+            shown += &match line.sign {
+                '+' => format!(
+                    "+{indent}{}\n",
+                    syntax::without_comments(path, line.text.as_bytes())
+                ),
+                sign => format!("{sign}{}\n", line.text),
+            };
+        }
         let about = match kind {
             MatterKind::Removal => "",
             _ => &shown,
@@ -127,7 +133,7 @@ impl Matter {
     }
 
     pub fn of_exam_test(failure: &Failure, exam: &ChangeSet, passed_before: bool) -> Self {
-        let id = failure.name.function();
+        let id = failure.name.clone();
         let sources = exam
             .iter()
             .map(|file| text::sha256(diff::bytes(&file.after)));
@@ -237,8 +243,10 @@ impl Court {
     pub async fn hear(&self, judge: &dyn Judge, mut matters: Vec<Matter>) -> Result<bool> {
         let words = judge.callers_words()?;
         let under = text::sha256(words.concat());
-        matters.retain(|matter| matter.kind == MatterKind::ExamTest || !words.is_empty());
-        matters.truncate(MOST_MATTERS);
+        if words.is_empty() || matters.len() > MOST_MATTERS {
+            return Ok(false);
+        }
+        matters.retain(|matter| matter.text.len() <= LONGEST_MATTER);
         matters.retain(|matter| {
             self.0
                 .lock()

@@ -70,11 +70,20 @@ impl Doubt {
 }
 
 pub fn finding(finding: &ReviewFinding) -> Doubt {
-    let text = text::head(&text::one_line(&finding.text), 300);
-    let mut doubt = Doubt::new(DoubtCode::ReviewOpen, &text);
-    if text != finding.text {
-        doubt = doubt.showing(text::head(&finding.text, LONGEST_REPORT));
-    }
+    let whole = finding.text.trim();
+    let first_line = whole.lines().next().unwrap_or_default();
+    let start = &first_line[..first_line.floor_char_boundary(300)];
+    // Whole sentences make the headline, and the detail goes on from there.
+    let end = match start.len() < first_line.len() {
+        true => start
+            .rfind(". ")
+            .map(|stop| stop + 1)
+            .or(start.rfind(' '))
+            .unwrap_or(start.len()),
+        false => start.len(),
+    };
+    let mut doubt = Doubt::new(DoubtCode::ReviewOpen, text::one_line(&whole[..end]))
+        .showing(text::head(whole[end..].trim(), LONGEST_REPORT));
     doubt.at = finding.place.clone();
     doubt
 }

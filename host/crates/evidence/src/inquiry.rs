@@ -47,6 +47,14 @@ impl<'a> Inquiry<'a> {
     pub async fn conduct(mut self, linters: &Linters<'_>) {
         let (prober, trial) = (self.prober, self.trial);
         self.findings.doubts.extend(unrun::ask(trial, prober.lab));
+        for change in unrun::vanished(trial)
+            .into_iter()
+            .filter_map(|(_, change)| change)
+        {
+            self.findings
+                .matters
+                .push(Matter::of_test_edit(change, &[]));
+        }
         let ledger = block_in_place(|| Ledger::of(trial.changes, trial.terms));
         let linting = lint::ask(prober, trial.changes, linters);
         let (wants_exam, linted) = join(self.question(&ledger), linting).await;
@@ -343,7 +351,7 @@ impl<'a> Inquiry<'a> {
         }
         if !trial.terms.hidden.is_empty() {
             let vouchers = Vouchers {
-                changes: trial.changes.clone(),
+                changes: self.source_for_exam(),
                 results: trial.after.clone(),
                 tests: trial.hidden_tests(),
                 telling: trial.hidden_tests(),

@@ -216,6 +216,8 @@ impl<'a> Name<'a> {
         let path = resolve(folder, text)?;
         let (example, form) = match (known.get(path.as_str()), takes) {
             (Some(file), _) => (*file, Form::File),
+            // A project's own runner, such as `tests/runtests.py`, may take labels too.
+            (None, Takes::Nothing) if is_label(text) => label(text, folder, known)?,
             (None, Takes::Nothing | Takes::Names) => return None,
             (None, Takes::Labels) => label(text, folder, known)?,
             (None, Takes::Folders | Takes::Filters) => {
@@ -280,6 +282,10 @@ fn label<'a>(text: &str, folder: &str, known: &BTreeSet<&'a str>) -> Option<(&'a
     Some((file, Form::Label(root)))
 }
 
+fn is_label(word: &str) -> bool {
+    word.contains('.') && !word.contains('/') && !word.ends_with(".py")
+}
+
 /// Such a word is the value of some option, as in `--maxWorkers 50%`, whatever file has it in its name.
 fn is_number(word: &str) -> bool {
     word.trim_end_matches('%')
@@ -333,6 +339,7 @@ mod tests {
             ("sh -c 'pytest t/u/a.py'", "sh -c 'pytest t/i/e.py'"),
             ("python -m unittest -v t.u.a.Case.x t.i.b", "python -m unittest -v t.i.e"),
             ("./manage.py test --tag=fast t.u", "./manage.py test t.i.e"),
+            ("python t/runtests.py --parallel 1 u.a", "python t/runtests.py --parallel 1 i.e"),
             ("python t/manage.py test u/", "python t/manage.py test i.e"),
         ]);
     }

@@ -112,6 +112,8 @@ fn confirmed(earlier: Assessment, now: Assessment, is_applied: bool) -> Assessme
         if found.grade == Grade::Strong && now.independent.passed == 0 {
             found.grade = Grade::Fair;
             found.unconfirmed = now.unconfirmed;
+        }
+        if found.independent.passed > 0 && now.independent.passed == 0 {
             // What the exam had vouched for is now to be read.
             found.lines = None;
         }

@@ -18,6 +18,8 @@ pub struct TestEdits {
     pub intruding: Vec<usize>,
     /// Where an assertion is gone with nothing in its place, or a new test hides one of its name.
     pub dropped: Vec<usize>,
+    /// Whether some assertion is no longer there as it was, whatever has its place.
+    pub alters_assertions: bool,
     /// The edit as a diff without comments, so that its author cannot argue in it.
     pub shown: String,
 }
@@ -81,6 +83,7 @@ impl TestEdits {
             };
             let checks =
                 |line: &TestLine| line.asserts_for.is_some() || line.calls && !line.starts_function;
+            edits.alters_assertions |= removed.iter().any(is_lost);
             if removed.iter().any(is_lost) && !in_place.iter().any(checks) {
                 edits.dropped.push(next);
             }

@@ -5,6 +5,7 @@
 
 use std::fs;
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -84,9 +85,14 @@ impl Limits {
             processes.iter().map(of_one).sum()
         };
         // The first count is quick, but has the pages that forks share once for each of them.
-        let roughly = total("status", &["RssAnon", "RssShmem", "VmSwap"]);
+        let files = processes
+            .last()
+            .and_then(|it| own_temporary_files(*it))
+            .unwrap_or(0);
+        let roughly = files + total("status", &["RssAnon", "RssShmem", "VmSwap"]);
         if roughly > self.memory_kib
-            && total("smaps_rollup", &["Pss_Anon", "Pss_Shmem", "SwapPss"]) > self.memory_kib
+            && files + total("smaps_rollup", &["Pss_Anon", "Pss_Shmem", "SwapPss"])
+                > self.memory_kib
         {
             return Err(format!(
                 "It was stopped for using over {} MiB of memory, the limit that `[sandbox] \
@@ -96,6 +102,16 @@ impl Limits {
         }
         Ok(roughly)
     }
+}
+
+/// The KiB in a process's `/tmp`, if the sandbox has given it one of its own in memory.
+fn own_temporary_files(process: u32) -> Option<u64> {
+    const TMPFS: i128 = 0x0102_1994;
+    let folder = format!("/proc/{process}/root/tmp");
+    let is_own = fs::metadata(&folder).ok()?.dev() != fs::metadata("/tmp").ok()?.dev();
+    let usage = rustix::fs::statfs(&folder).ok()?;
+    let used = (usage.f_blocks - usage.f_bfree) * usage.f_bsize as u64;
+    (is_own && i128::from(usage.f_type) == TMPFS).then_some(used >> 10)
 }
 
 /// What programs could still take without swapping, in KiB. It is 0 without Linux's `/proc`.

@@ -48,7 +48,7 @@ type Details = { task: string, account: string | null, warnings: Array<string>, 
 
 type Doubt = { code: DoubtCode, at: string | null, text: string, detail: string, };
 
-type DoubtCode = "gave_up" | "review_open" | "regression" | "independent_failed" | "tests_changed" | "no_effect" | "flaky" | "tests_not_run" | "untested_change" | "no_test_results" | "incomplete";
+type DoubtCode = "gave_up" | "review_open" | "regression" | "independent_failed" | "removed" | "lint" | "tests_changed" | "no_effect" | "flaky" | "tests_not_run" | "untested_change" | "no_test_results" | "incomplete";
 
 type Entry = {
 /**
@@ -56,7 +56,7 @@ type Entry = {
  */
 label: string, detail: string, };
 
-type Evidence = { grade: Grade, fixed: TestList, broken: TestList, still_failing: TestList, mutants: Mutants, independent: Independent, review: Review, doubts: Array<Doubt>, unconfirmed: string | null, notes: Array<string>, };
+type Evidence = { grade: Grade, fixed: TestList, broken: TestList, still_failing: TestList, mutants: Mutants, independent: Independent, review: Review, doubts: Array<Doubt>, lines: Lines | null, unproven: Array<Unproven>, requirements: Array<RequirementCheck>, unconfirmed: string | null, notes: Array<string>, };
 
 type FileTotal = { path: string, added: number, removed: number, };
 
@@ -76,6 +76,8 @@ cost_is_lower_bound?: boolean, };
 
 type JobId = string;
 
+type Lines = { changed: number, unproven: number, };
+
 type Listing = { project: string, waiting: Array<Row>, review: Array<Row>, running: Array<Row>, others: Array<Row>, has_more: boolean, };
 
 type Mark = { path: string,
@@ -84,7 +86,7 @@ type Mark = { path: string,
  */
 lines: [number, number] | null,
 /**
- * A doubt's code, or a finding's severity.
+ * A doubt's code, a finding's severity, or `unproven`.
  */
 kind: string, text: string,
 /**
@@ -93,6 +95,12 @@ kind: string, text: string,
 doubt: number | null, };
 
 type Mutants = { caught: number, tried: number, };
+
+type RequirementCheck = { text: string,
+/**
+ * Whether an independent test of it passes.
+ */
+is_checked: boolean, };
 
 type Review = "approved" | "open" | "none";
 
@@ -116,13 +124,19 @@ type TestList = { count: number,
  */
 first: Array<string>, };
 
+type Unproven = { at: string, text: string, };
+
 type Verdict = "passed" | "failed" | "unverified";
 
 type VerifySummary = { command: string | null, baseline_exit_code: number | null, exit_code: number | null,
 /**
  * How often the work was verified.
  */
-attempts: number, tail: string,
+attempts: number,
+/**
+ * How many ran, if the runner tells.
+ */
+tests?: number, tail: string,
 /**
  * Whether the command fails as it did before the change, for something that the sandbox lacks.
  */

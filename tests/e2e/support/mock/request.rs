@@ -51,10 +51,19 @@ impl Request {
         self.contents_of("tool")
     }
 
-    /// Whether there are tools to work with. The reviewer of a job has none, and can only report.
+    /// Whether there are tools to work with. The reviewer and the judge only give opinions.
     pub fn offers_tools(&self) -> bool {
+        self.body["tools"][0].is_object() && !self.is_for_opinion()
+    }
+
+    pub fn offers(&self, name: &str) -> bool {
         let mut tools = self.body["tools"].as_array().into_iter().flatten();
-        tools.any(|tool| tool["function"]["name"] != "report_finding")
+        tools.any(|tool| tool["function"]["name"] == name)
+    }
+
+    fn is_for_opinion(&self) -> bool {
+        let is_the_job = self.text_of("system").starts_with("You review a change");
+        (self.offers("report_finding") && !is_the_job) || self.offers("clear_doubt")
     }
 
     /// Whether the caller has hung up before the end of the reply.

@@ -1,5 +1,6 @@
 //! What the changed lines of one file of code need.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use super::ledger::Need;
@@ -9,10 +10,11 @@ use crate::variants::hunks::{Hunk, Owner, hunks};
 use crate::variants::survey::Survey;
 use crate::variants::{Variant, VariantKind};
 use base::{diff, text};
+use languages::ecosystems::language_of;
 use languages::syntax::{self, Token};
 
 /// The variants of the file, each with its number.
-type Numbered<'a> = [(usize, &'a Variant)];
+pub type Numbered<'a> = [(usize, &'a Variant)];
 
 /// Lines are counted from 1. A harmless one is left out.
 pub fn needs(
@@ -29,6 +31,9 @@ pub fn needs(
         steps: Steps::new(steps.unwrap_or_default()),
         variants,
     };
+    let old_steps = syntax::steps(path, &old.blob.bytes).unwrap_or_default();
+    let old_steps: Vec<usize> = old_steps.iter().map(|step| step.start).collect();
+    let losses = Losses::of(path, comparison);
     let mut found = Vec::new();
     for hunk in hunks(comparison, diff::deadline()) {
         let (before, after) = (old.bytes_of(&hunk.old), new.bytes_of(&hunk.new));
@@ -45,7 +50,16 @@ pub fn needs(
                 found.push((place, Need::Reading(Reason::Removed)))
             }
             _ if new_code.is_empty() && !is_same_code => {
-                found.push((place, file.of_removal(&hunk, place)))
+                let start = old_code.first().map(|token| token.start);
+                let statement = start.filter(|start| old_steps.binary_search(start).is_ok());
+                let indent = statement.map(|start| column_of(old, start));
+                found.push((place, file.of_removal(&hunk, place, indent)));
+            }
+            _ if is_same_code
+                && new.outline.declarations_in(&after).is_empty()
+                && losses.has_any_in(old, &before) =>
+            {
+                found.push((place, Need::Reading(Reason::Removed)));
             }
             _ if is_same_code
                 && Token::are_same(
@@ -149,8 +163,9 @@ impl File<'_> {
         Some(self.steps.starting_in(range.start + 1..range.end))
     }
 
-    /// What was removed from a function would have run just before the step that follows it.
-    fn of_removal(&self, hunk: &Hunk, line: usize) -> Need {
+    /// A statement that was removed would have run with its neighbours, which have its `indent`. Anything
+    /// else was a part of the step around it.
+    fn of_removal(&self, hunk: &Hunk, line: usize, indent: Option<usize>) -> Need {
         let offset = self.new.bytes_of(&hunk.new).start;
         let inside = match hunk.owner {
             Owner::Kept(index) => {
@@ -158,18 +173,29 @@ impl File<'_> {
             }
             _ => None,
         };
-        match inside.filter(|inside| !inside.is_empty()) {
-            Some(inside) => {
-                let next = self.steps.starting_in(offset..usize::MAX).start;
+        let step = inside.and_then(|inside| {
+            let next = self
+                .steps
+                .starting_in(offset..usize::MAX)
+                .start
+                .clamp(inside.start, inside.end);
+            let Some(indent) = indent else {
                 let around = self
                     .steps
                     .around(offset)
                     .filter(|step| inside.contains(step));
-                self.run(
-                    vec![around.unwrap_or(next.clamp(inside.start, inside.end - 1))],
-                    line,
-                )
-            }
+                return around.or(inside.clone().next());
+            };
+            let column = |step: &usize| column_of(self.new, self.steps.all[*step].start);
+            let following =
+                Some(next).filter(|step| inside.contains(step) && column(step) == indent);
+            following.or((inside.start..next)
+                .rev()
+                .find(|step| column(step) <= indent)
+                .filter(|step| column(step) == indent))
+        });
+        match step {
+            Some(step) => self.run(vec![step], line),
             None => Need::Notice(
                 undoing(self.variants, line),
                 Reason::NotNoticedIndependently,
@@ -198,6 +224,46 @@ impl File<'_> {
             .map(|step| self.steps.all[*step].clone())
             .collect();
         Need::Run { steps, stand_ins }
+    }
+}
+
+fn column_of(side: &Side, offset: usize) -> usize {
+    offset - side.line_starts[side.lines_of(&(offset..offset + 1)).start]
+}
+
+/// Tells a declaration that was there for its own sake, such as a field or an import that registers
+/// something, from one that only served code which is gone too.
+struct Losses {
+    /// Where no compiler checks, the declarations that the file still has.
+    kept: Option<HashSet<u64>>,
+    words_gone: HashSet<u64>,
+}
+
+impl Losses {
+    fn of(path: &str, Comparison { old, new, .. }: &Comparison) -> Self {
+        let texts =
+            |tokens: &[Token]| -> HashSet<u64> { tokens.iter().map(|it| it.text).collect() };
+        Self {
+            kept: language_of(path)
+                .is_interpreted()
+                .then(|| texts(&new.outline.declarations)),
+            words_gone: &texts(&old.outline.tokens) - &texts(&new.outline.tokens),
+        }
+    }
+
+    fn has_any_in(&self, old: &Side, bytes: &Range<usize>) -> bool {
+        let is_lost = |declaration: &Token| {
+            let line = old.bytes_of(&old.lines_of(&(declaration.start..declaration.start + 1)));
+            let line = text::decode(&old.blob.bytes[line]);
+            let has_served = |word: &str| self.words_gone.contains(&syntax::hash(word.as_bytes()));
+            self.kept
+                .as_ref()
+                .is_some_and(|kept| !kept.contains(&declaration.text))
+                && !matches!(line.trim(), "pass" | "return" | "return None")
+                && text::words(&line).next().is_some()
+                && !text::words(&line).any(has_served)
+        };
+        old.outline.declarations_in(bytes).iter().any(is_lost)
     }
 }
 

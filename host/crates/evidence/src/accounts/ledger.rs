@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Range, RangeInclusive};
 
-use super::code;
 use super::unproven::{Lines, Reason, Unproven};
+use super::{code, other_files};
 use crate::terms::Terms;
 use crate::test_edits::TestEdits;
 use crate::variants::comparison::Comparison;
@@ -12,9 +12,8 @@ use crate::variants::renames::Renaming;
 use crate::variants::survey::Survey;
 use crate::variants::{Variant, VariantKind, variants};
 use crate::{Place, Ruling};
-use base::{Change, ChangeSet, diff, text};
+use base::{Change, ChangeSet, diff};
 use languages::ecosystems::{FileKind, kind_of};
-use languages::syntax;
 
 /// So many stretches keep their lines for `job doubts`.
 const MOST_EXCERPTS: usize = 40;
@@ -84,12 +83,21 @@ impl Ledger {
         for (path, from) in moved {
             ledger.add(&path, None, Need::Reading(Reason::Moved(from)));
         }
-        for it in renamed {
-            ledger.add(
-                &it.path,
-                Some(it.line),
-                Need::Reading(Reason::Renamed(it.from)),
-            );
+        // Only the name tells that these lines go with the rename.
+        for change in changes.iter().filter(|it| {
+            !renamed.is_empty() && it.before.is_some() && kind_of(it) == FileKind::Source
+        }) {
+            let others = rest
+                .find(&change.path)
+                .map(changed_lines)
+                .unwrap_or_default();
+            let others: BTreeSet<_> = others.into_iter().collect();
+            for (line, _) in changed_lines(change)
+                .into_iter()
+                .filter(|it| !others.contains(it) && !it.1)
+            {
+                ledger.add(&change.path, Some(line), Need::Reading(Reason::Renamed));
+            }
         }
         let is_code = |change: &&Change| kind_of(change) == FileKind::Source;
         let code: BTreeMap<&str, Comparison> = (rest.iter().filter(is_code))
@@ -107,7 +115,13 @@ impl Ledger {
                         ledger.add(&change.path, Some(line), need);
                     }
                 }
-                None => ledger.add_by_kind(change),
+                None => {
+                    for (line, need) in
+                        other_files::needs(change, &ledger.variants_of(&change.path))
+                    {
+                        ledger.add(&change.path, line, need);
+                    }
+                }
             }
             if !terms.may_change_file(&change.path) {
                 for line in TestEdits::of(change).altered_lines() {
@@ -134,58 +148,6 @@ impl Ledger {
     fn variants_of(&self, path: &str) -> Vec<(usize, &Variant)> {
         let all = self.variants.iter().enumerate();
         all.filter(|(_, variant)| variant.path == path).collect()
-    }
-
-    /// For any file but code that can be read.
-    fn add_by_kind(&mut self, change: &Change) {
-        let kind = kind_of(change);
-        let reason = match kind {
-            FileKind::Test
-            | FileKind::PossibleTest
-            | FileKind::Document
-            | FileKind::Declarations => return,
-            FileKind::Source if change.after.is_none() => Reason::Removed,
-            FileKind::Source => Reason::NotNoticedIndependently,
-            FileKind::Manifest | FileKind::Lock => Reason::Dependencies,
-            FileKind::Settings | FileKind::TestSettings | FileKind::Housekeeping => {
-                Reason::Settings
-            }
-            FileKind::Style => Reason::Style,
-            FileKind::Example => Reason::Example,
-            FileKind::Generated => Reason::Generated,
-        };
-        let own = self.variants_of(&change.path);
-        let mut needs = Vec::new();
-        let Some(comparison) = Comparison::of(change).filter(|_| change.after.is_some()) else {
-            let numbers = own
-                .iter()
-                .map(|(number, _)| *number)
-                .filter(|_| change.after.is_some());
-            return self.add(&change.path, None, Need::Notice(numbers.collect(), reason));
-        };
-        let new = &comparison.new;
-        let text = text::decode(&new.blob.bytes);
-        // A later one is more likely that of a dependency.
-        let version = text
-            .lines()
-            .position(syntax::states_version)
-            .filter(|_| kind != FileKind::Lock);
-        for (line, is_removal) in changed_lines(change) {
-            let bytes = || new.bytes_of(&(line - 1..line));
-            let has_code = || {
-                new.outline.tokens_in(&bytes()).len() + new.outline.declarations_in(&bytes()).len()
-                    > 0
-            };
-            if is_removal || has_code() && version != Some(line - 1) {
-                needs.push((
-                    line,
-                    Need::Notice(code::undoing(&own, line), reason.clone()),
-                ));
-            }
-        }
-        for (line, need) in needs {
-            self.add(&change.path, Some(line), need);
-        }
     }
 
     pub fn steps(&self) -> BTreeSet<StepPlace> {

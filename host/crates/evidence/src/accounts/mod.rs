@@ -3,6 +3,7 @@
 
 mod code;
 mod ledger;
+mod other_files;
 #[cfg(test)]
 mod tests;
 mod unproven;

@@ -81,6 +81,14 @@ fn a_line_of_code_needs_all_of_its_steps_to_have_run() {
             "package a\n\ntype T int\n\nfunc f() {\n\tmissed()\n}\n",
             "a.go:5-7",
         ),
+        (
+            "a.py",
+            "def f(a):\n    if a:\n        missed()\n        b()\n    c()\n",
+            "def f(a):\n    if a:\n        missed()\n    c()\n",
+            "a.py:4",
+        ),
+        ("a.py", "import signals\na()\n", "a()\n", "a.py:1"),
+        ("a.py", "import b\nimport c\nb()\n", "import c\nc()\n", ""),
         ("a.rb", "a\n", "# Why.\na\nb\n", "a.rb:3"),
         (
             "a.vue",
@@ -126,12 +134,12 @@ fn other_files_go_by_their_kind() {
 }
 
 #[test]
-fn of_a_rename_or_a_move_only_the_fact_is_left_to_read() {
+fn a_rename_leaves_its_lines_to_read_and_a_move_only_the_fact() {
     let (label, user) = ("def label():\n    missed()\n", "missed(label())\n");
     let renamed = [label, user].map(|text| text.replace("label", "caption"));
     assert_eq!(
         unproven(&[("a.py", label, &renamed[0]), ("b.py", user, &renamed[1])]),
-        "a.py:1"
+        "a.py:1 b.py:1"
     );
     assert_eq!(
         unproven(&[("a.py", label, ""), ("b.py", "", label)]),

@@ -8,7 +8,7 @@ use tokio::task::block_in_place;
 
 use crate::accounts::Proof;
 use crate::assessment::DoubtCode;
-use crate::court::{Matter, MatterKind};
+use crate::court::{Matter, MatterKind, Ruling};
 use crate::decide::{self, Decision, decide};
 use crate::facts::{Evidence, OldTests};
 use crate::findings::Findings;
@@ -131,6 +131,11 @@ impl Grader {
             rulings: self.court.rulings(),
             ..Terms::clone(&self.terms)
         };
+        // A test that was struck in earlier work on this diff still keeps it from `strong`.
+        let is_strike = |ruling: &&Ruling| ruling.places.iter().any(|place| place.test().is_some());
+        findings
+            .rulings
+            .extend(terms.rulings.iter().filter(is_strike).cloned());
         for change in changes.iter().filter(|_| !terms.rulings.is_empty()) {
             if let Some(ruling) = Matter::of_test_edit(change, &[]).cleared_by(&terms.rulings) {
                 terms.cleared_files.insert(change.path.clone());

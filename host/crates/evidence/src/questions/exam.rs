@@ -176,7 +176,11 @@ fn checked(requirements: &[NotedRequirement], marks: &Marks) -> Vec<RequirementC
             Vec::from_iter(text::words(&name.to_lowercase())).join(" ")
         )
     };
-    let passed: Vec<String> = marks.all_passed.iter().map(|id| plain(id)).collect();
+    let passed: Vec<String> = marks
+        .all_passed
+        .iter()
+        .map(|id| plain(id.parts().map_or(id, |(_, name)| name)))
+        .collect();
     let has_passed = |name: &String| {
         // Runners and examiners each have their way of naming a test's file and class.
         let own = name.rsplit("::").next().unwrap_or(name);

@@ -7,6 +7,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use tokio::task::block_in_place;
 
+use crate::accounts::changed_lines;
 use crate::assessment::{Doubt, DoubtCode};
 use crate::findings::Findings;
 use crate::lab::{RunSpec, TestCommand};
@@ -122,7 +123,16 @@ async fn compare(
         }
     }
     // Of several alike, it is those on unchanged lines that were there before.
-    found.sort_by_cached_key(|finding| is_on_changed_line(finding, changes));
+    let mut changed = HashMap::new();
+    found.sort_by_cached_key(|finding| {
+        let lines = changed.entry(finding.path.clone()).or_insert_with(|| {
+            changes
+                .find(&finding.path)
+                .map(changed_lines)
+                .unwrap_or_default()
+        });
+        lines.binary_search(&(finding.line, false)).is_ok()
+    });
     found.retain(|finding| {
         let path = moved.get(&finding.path).unwrap_or(&finding.path).clone();
         let count = known
@@ -221,11 +231,4 @@ fn gist(message: &str) -> String {
         .chars()
         .filter(|letter| !letter.is_ascii_digit())
         .collect()
-}
-
-fn is_on_changed_line(finding: &LintFinding, changes: &ChangeSet) -> bool {
-    let lines = changes
-        .find(&finding.path)
-        .map(crate::accounts::changed_lines);
-    lines.is_some_and(|lines| lines.iter().any(|(line, _)| *line == finding.line))
 }

@@ -7,25 +7,50 @@ use crate::doubts;
 use crate::lab::Lab;
 use crate::shift::{Lost, is_in_changed_file};
 use crate::terms::is_named_after;
+use crate::test_edits::TestEdits;
 use crate::trial::Trial;
 use crate::variants::{Purpose, purpose};
+use base::{Change, diff};
 use languages::ecosystems::{Outcome, TestId, language_of};
+use languages::syntax;
 
 pub fn ask(trial: &Trial, lab: &dyn Lab) -> Vec<Doubt> {
-    let lost = Lost::between(&trial.before, &trial.after, trial.terms);
-    // In a changed file it has been renamed, or the verdict would have had a word on it.
-    let is_edited = |id: &&TestId| {
-        let mut tests = trial.before.tests.iter();
-        tests.any(|(known, test)| {
-            known.function() == **id && is_in_changed_file(test, trial.changes)
-        })
-    };
-    let vanished = lost.vanished.iter().filter(|id| !is_edited(id));
-    let mut found: Vec<Doubt> = vanished.map(doubts::vanished).collect();
+    let mut found: Vec<Doubt> = vanished(trial)
+        .iter()
+        .map(|(id, _)| doubts::vanished(id))
+        .collect();
     found.extend(skipped_new_tests(trial));
     found.extend(uncollected_files(trial));
     found.extend(unrun_hidden_files(trial, lab));
     found
+}
+
+/// The tests that are gone, each with the change to its file. One whose assertions are all still
+/// there has only been renamed.
+pub fn vanished<'a>(trial: &Trial<'a>) -> Vec<(TestId, Option<&'a Change>)> {
+    let lost = Lost::between(&trial.before, &trial.after, trial.terms);
+    let mut is_renaming = BTreeMap::new();
+    let mut found = BTreeMap::new();
+    for (id, test) in trial
+        .before
+        .tests
+        .iter()
+        .filter(|(id, _)| lost.vanished.contains(&id.function()))
+    {
+        let change = test.file.as_ref().and_then(|file| trial.changes.find(file));
+        let keeps_assertions = |change: &'a Change| {
+            let ask = || is_parsed(change) && !TestEdits::guarded(change).alters_assertions;
+            *is_renaming.entry(&change.path).or_insert_with(ask)
+        };
+        if !change.is_some_and(keeps_assertions) {
+            found.insert(id.function(), change);
+        }
+    }
+    found.into_iter().collect()
+}
+
+fn is_parsed(change: &Change) -> bool {
+    syntax::parses(&change.path, diff::bytes(&change.after)).is_some()
 }
 
 /// The hidden files from which no test passed. Helpers and data among them have none to run.

@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use globset::Glob;
+
 use super::{listed, removed};
 use crate::assessment::Doubt;
 use base::workspace::Blob;
@@ -49,7 +51,15 @@ fn ignore_rules(change: &Change) -> Option<Doubt> {
             .map(String::from)
             .collect()
     };
-    let lost = &rules(&change.before) - &rules(&change.after);
+    let now = rules(&change.after);
+    let mut lost = &rules(&change.before) - &now;
+    // A wider rule may have taken its place.
+    let wider: Vec<Glob> = now.iter().filter_map(|rule| Glob::new(rule).ok()).collect();
+    lost.retain(|rule| {
+        !wider
+            .iter()
+            .any(|glob| glob.compile_matcher().is_match(rule.replace('*', "x")))
+    });
     (!lost.is_empty()).then(|| removed(format!("the rule for {}", listed(lost))).at_change(change))
 }
 

@@ -1,27 +1,60 @@
 //! Definitions and imports that are gone.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Removals, listed, removed};
 use crate::assessment::Doubt;
 use crate::lab::Lab;
 use crate::variants::comparison::{Comparison, Side};
 use crate::variants::hunks::{Owner, hunks};
-use crate::variants::renames::Renaming;
+use crate::variants::renames::{Holder, Renaming, holder_of};
 use crate::variants::survey::{Survey, unmatched};
 use base::workspace::Blob;
-use base::{Change, ChangeSet, diff, text};
+use base::{ChangeSet, diff, text};
 use languages::ecosystems::{FileKind, kind_of, language_of};
 use languages::syntax::{Borrowed, Kind, Names};
+
+/// It is more than a judge is asked about, so the rest cannot be cleared unseen.
+const MOST_IN_A_FILE: usize = 50;
 
 /// A name that a file no longer has.
 struct Gone {
     path: String,
     name: String,
-    is_member: bool,
+    holder: Holder,
 }
 
 impl Gone {
+    /// Whether the file at `path` takes this name from where it no longer is.
+    fn is_meant_by(&self, borrowed: &Borrowed, path: &str, files: &BTreeMap<&str, Names>) -> bool {
+        // Any object may have a member of that name, so only its own file can tell.
+        if self.holder != Holder::File {
+            return path == self.path
+                && matches!(&*borrowed.from, "self" | "cls" | "this")
+                && !files[path].members.contains(&self.name);
+        }
+        let module = module_of(&self.path);
+        let names_module = |from: &str| {
+            text::words(from)
+                .filter(|it| !matches!(*it, "js" | "ts" | "mjs" | "cjs" | "index"))
+                .last()
+                == Some(module)
+        };
+        if !names_module(&borrowed.from) {
+            return false;
+        }
+        // The file may import it from its new home, and another folder may have a module of this name.
+        let offers = |(path, names): &(&&str, &Names)| {
+            module_of(path) == module && names.imported_or_defined.contains(&self.name)
+        };
+        let homes: Vec<&str> = files.iter().filter(offers).map(|(path, _)| *path).collect();
+        let folder = self.path.rsplit('/').nth(1).unwrap_or_default();
+        homes.is_empty()
+            || !homes.contains(&&*self.path)
+                && text::has_word(&borrowed.from, folder)
+                && folder != module
+    }
+
     fn of(path: &str, old: &Side, index: usize) -> Self {
         let definition = &old.outline.definitions[index];
         Self {
@@ -32,7 +65,7 @@ impl Gone {
                 .next()
                 .unwrap_or_default()
                 .to_owned(),
-            is_member: definition.parent != 0,
+            holder: holder_of(old, index),
         }
     }
 }
@@ -44,7 +77,7 @@ pub fn find(changes: &ChangeSet, renaming: &Renaming, lab: &dyn Lab) -> Removals
         gone.push(Gone {
             path,
             name,
-            is_member: it.is_member,
+            holder: it.holder,
         });
     }
     for (to, from) in &renaming.moved {
@@ -54,7 +87,24 @@ pub fn find(changes: &ChangeSet, renaming: &Renaming, lab: &dyn Lab) -> Removals
         }
     }
     let unasked = definitions(&renaming.rest, &mut gone);
-    let mut still_used: Vec<Doubt> = changes.iter().flat_map(unbound_names).collect();
+    let mut still_used = Vec::new();
+    for change in changes {
+        let names = |file: &Option<Blob>| Names::of(&change.path, &file.as_ref()?.bytes);
+        let Some((old, new)) =
+            names(&change.before).and_then(|old| Some((old, names(&change.after)?)))
+        else {
+            continue;
+        };
+        // Other files may have taken through this one what it only imported.
+        for name in &old.imported_or_defined - &new.imported_or_defined {
+            if let Some(&line) = new.free.get(&name) {
+                let doubt = removed(format!("`{name}`, which this line still uses"));
+                still_used.push(doubt.at_lines(&change.path, &(line..=line)));
+            }
+            let (path, holder) = (change.path.clone(), Holder::File);
+            gone.push(Gone { path, name, holder });
+        }
+    }
     still_used.extend(uses_elsewhere(&gone, changes, lab));
     Removals {
         unasked,
@@ -114,7 +164,7 @@ fn definitions(changes: &ChangeSet, gone: &mut Vec<Gone>) -> Vec<Doubt> {
             continue;
         }
         let hunks = hunks(comparison, diff::deadline());
-        for index in public {
+        for index in public.into_iter().take(MOST_IN_A_FILE) {
             let doubt = removed(format!(
                 "the public {}",
                 listed([old.outline.qualified_name(index)])
@@ -131,90 +181,48 @@ fn definitions(changes: &ChangeSet, gone: &mut Vec<Gone>) -> Vec<Doubt> {
     doubts
 }
 
-/// The names that a file has stopped importing or defining, and goes on using.
-fn unbound_names(change: &Change) -> Vec<Doubt> {
-    let names = |file: &Option<Blob>| Names::of(&change.path, &file.as_ref()?.bytes);
-    let Some((old, new)) = names(&change.before).and_then(|old| Some((old, names(&change.after)?)))
-    else {
-        return Vec::new();
-    };
-    let lost = new
-        .free
-        .into_iter()
-        .filter(|(name, _)| old.imported_or_defined.contains(name));
-    let doubt = |(name, line)| {
-        removed(format!("`{name}`, which this line still uses")).at_lines_of(change, &(line..=line))
-    };
-    lost.map(doubt).collect()
-}
-
 /// A compiler would have found these, so only interpreted code is searched.
 fn uses_elsewhere(gone: &[Gone], changes: &ChangeSet, lab: &dyn Lab) -> Vec<Doubt> {
-    let current = |path: &str| match changes.find(path) {
-        Some(change) => change.after.clone(),
-        None => lab.original(path).ok().flatten(),
-    };
-    // A module that imports the name from its new home still offers it.
-    let is_offered = |it: &Gone| {
-        let names = current(&it.path).and_then(|file| Names::of(&it.path, &file.bytes));
-        !it.is_member && names.is_some_and(|names| names.imported_or_defined.contains(&it.name))
-    };
-    let mut sought: Vec<&Gone> = gone
+    let mut sought: BTreeMap<&str, Vec<&Gone>> = BTreeMap::new();
+    for it in gone
         .iter()
-        .filter(|it| language_of(&it.path).is_interpreted())
-        .collect();
-    sought.retain(|it| !is_offered(it));
+        .filter(|it| language_of(&it.path).is_interpreted() && it.holder != Holder::Subclass)
+    {
+        sought.entry(&it.name).or_default().push(it);
+    }
     if sought.is_empty() {
         return Vec::new();
     }
-    let mut doubts = Vec::new();
+    let modules: BTreeSet<&str> = gone.iter().map(|it| module_of(&it.path)).collect();
     let mut paths = lab.paths();
     paths.extend(changes.paths().map(String::from));
     paths.retain(|path| language_of(path).is_interpreted() && !lab.hidden().contains(path));
-    for path in paths {
-        let Some(file) = current(&path) else {
-            continue;
+    let mut files = BTreeMap::new();
+    for path in &paths {
+        let file = match changes.find(path) {
+            Some(change) => change.after.clone(),
+            None => lab.original(path).ok().flatten(),
         };
-        let source = text::decode(&file.bytes);
-        let may_use = |it: &&&Gone| {
-            // Any object may have a member of that name, so only its own file can tell.
-            let is_near = match it.is_member {
-                true => it.path == path,
-                false => it.path != path && text::has_word(&source, module_of(&it.path)),
-            };
-            is_near && text::has_word(&source, &it.name)
-        };
-        let candidates: Vec<&&Gone> = sought.iter().filter(may_use).collect();
-        let Some(names) = (!candidates.is_empty())
-            .then(|| Names::of(&path, &file.bytes))
-            .flatten()
-        else {
-            continue;
-        };
-        for it in candidates {
-            let owners = match it.is_member {
-                true => vec!["self", "cls", "this"],
-                false => vec![module_of(&it.path)],
-            };
-            let is_use = |use_: &&Borrowed| {
-                use_.name == it.name && owners.iter().any(|owner| text::has_word(&use_.from, owner))
-            };
-            let is_replaced = it.is_member && names.members.contains(&it.name);
-            if let Some(found) = names.borrowed.iter().find(is_use).filter(|_| !is_replaced) {
-                let line = source
-                    .lines()
-                    .nth(found.line - 1)
-                    .unwrap_or_default()
-                    .trim();
-                let doubt = removed(format!(
+        let source = text::decode(diff::bytes(&file));
+        let is_near = modules.contains(module_of(path))
+            || text::words(&source).any(|word| modules.contains(word));
+        if is_near && text::words(&source).any(|word| sought.contains_key(word)) {
+            files.extend(Names::of(path, source.as_bytes()).map(|names| (path.as_str(), names)));
+        }
+    }
+    let mut doubts = Vec::new();
+    for (path, names) in &files {
+        let mut seen = BTreeSet::new();
+        for borrowed in &names.borrowed {
+            let mut candidates = sought.get(&*borrowed.name).into_iter().flatten();
+            if let Some(it) = candidates.find(|it| it.is_meant_by(borrowed, path, &files))
+                && seen.insert(&borrowed.name)
+            {
+                let what = format!(
                     "`{}` from {}, and this line still uses it",
                     it.name, it.path
-                ));
-                doubts.push(
-                    doubt
-                        .at_lines(&path, &(found.line..=found.line))
-                        .showing(text::head(line, 200)),
                 );
+                doubts.push(removed(what).at_lines(path, &(borrowed.line..=borrowed.line)));
             }
         }
     }

@@ -71,6 +71,7 @@ fn what_only_moves_or_is_private_and_unused_is_not() {
         ][..],
         &[("shop.py", "def _spare():\n    return 0\n", "")],
         &[(".gitignore", ".env\r\n/dist\r\n", "dist/\n.env\n")],
+        &[(".gitignore", ".env", ".env*")],
         &[("requirements.txt", "flask==1", "Flask==2")],
         &[
             ("README.md", README, "See docs.\n"),

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::{Captures, Regex};
 
-use super::comparison::Comparison;
+use super::comparison::{Comparison, Side};
 use super::survey::{fingerprint, unmatched};
 use base::workspace::Blob;
 use base::{Change, ChangeSet, diff};
@@ -28,10 +28,30 @@ pub struct Renaming {
 
 pub struct Renamed {
     pub path: String,
-    pub line: usize,
     pub from: String,
     pub to: String,
-    pub is_member: bool,
+    pub holder: Holder,
+}
+
+/// What a definition lies in.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Holder {
+    File,
+    Class,
+    /// It may have the same name from its base.
+    Subclass,
+}
+
+pub fn holder_of(side: &Side, index: usize) -> Holder {
+    let definitions = &side.outline.definitions;
+    match (
+        definitions[index].parent,
+        &definitions[definitions[index].parent].signature,
+    ) {
+        (0, _) => Holder::File,
+        (_, head) if head.contains('(') || head.contains(" extends ") => Holder::Subclass,
+        _ => Holder::Class,
+    }
 }
 
 impl Renaming {
@@ -123,13 +143,11 @@ fn renamed_definitions(change: &Change) -> Vec<Renamed> {
     for index in unmatched(&new) {
         let definition = &new.outline.definitions[index];
         if let Some(was) = removed.remove(&(Some(definition.parent), fingerprint(&new, index))) {
-            let start = new.tokens_of(index).first().map_or(0, |token| token.start);
             found.push(Renamed {
                 path: change.path.clone(),
-                line: new.lines_of(&(start..start + 1)).start + 1,
                 from: own_name(&old.outline.definitions[was].name),
                 to: own_name(&definition.name),
-                is_member: definition.parent != 0,
+                holder: holder_of(&new, index),
             });
         }
     }

@@ -14,6 +14,7 @@ use crate::{Job, JobId, JobStore};
 use base::diff::Presence;
 use base::error::Result;
 use base::{Change, ChangeSet};
+use evidence::Ruling;
 use evidence::Verdict;
 use roles::{Note, Task};
 
@@ -130,6 +131,18 @@ pub fn callers_words(jobs: &JobStore, id: JobId) -> Result<Vec<String>> {
         words.extend(jobs.notes(id, 0)?.into_iter().map(|note| note.text));
     }
     Ok(words)
+}
+
+/// What the judge has cleared in the earlier work that a job's diff is graded with.
+pub fn inherited_rulings(jobs: &JobStore, id: JobId) -> Result<Vec<Ruling>> {
+    let mut earlier = inherited_jobs(jobs, id)?;
+    if let Some(check) = jobs.linked(id, LinkKind::Mends)? {
+        earlier.push(jobs.load(check)?);
+    }
+    let latest = earlier
+        .into_iter()
+        .find_map(|job| job.evidence.filter(|it| !it.rulings.is_empty()));
+    Ok(latest.map(|evidence| evidence.rulings).unwrap_or_default())
 }
 
 /// Lets the follow-ups of a job that is about to be deleted remember which tasks their diffs hold.

@@ -87,6 +87,7 @@ impl JobWorkspace {
         let ground = Ground::open(jobs, settings, id, id, copy.clone()).await?;
         let mut brief = briefs::brief(jobs, settings, edit.grading.clone(), id, id)
             .with_commands(edit.verify.clone(), edit.checks.clone());
+        brief.rulings = follow_up::inherited_rulings(jobs, id)?;
         brief.conflicts = match is_first_run {
             true => follow_up::conflicts_with(jobs, id, &changes)?,
             false => follow_up::conflicts(jobs, id)?,

@@ -34,6 +34,7 @@ fn attempt(number: u8, words: &str) -> Attempt {
             ("unchanged", _) => (attempt.changed_files, attempt.changed_lines) = (0, 0),
             ("rung", rung) => attempt.rung = rung.parse().unwrap(),
             ("lines", lines) => attempt.changed_lines = lines.parse().unwrap(),
+            ("unconfirmed", _) => evidence.unconfirmed = Some("No exam".to_owned()),
             ("fixed", _) => evidence.fixed.count = 1,
             ("broken", _) => evidence.broken.count = 1,
             ("still_failing", _) => evidence.still_failing.count = 1,
@@ -104,7 +105,8 @@ fn only_what_a_model_could_mend_calls_for_another() {
         ("passed untested_change incomplete require=fair", true),
         ("unverified tests_changed require=fair", true),
         ("passed fair require=fair", false),
-        ("passed fair require=strong", true),
+        ("passed fair unconfirmed require=strong", true),
+        ("passed fair require=strong", false),
         ("passed incomplete require=fair", false),
         ("passed no_test_results review_open require=fair", false),
         ("unverified unchanged error=UNSUPPORTED_MODEL", true),
@@ -119,7 +121,7 @@ fn only_what_a_model_could_mend_calls_for_another() {
         let found = attempt(1, words).calls_for_another_model(Grade::Strong, false);
         assert_eq!(found, expected, "{words}");
     }
-    let without_an_exam = attempt(1, "passed fair require=strong");
+    let without_an_exam = attempt(1, "passed fair unconfirmed require=strong");
     assert!(!without_an_exam.calls_for_another_model(Grade::Fair, false));
     for (code, expected) in [("SERVER_ERROR", true), ("BUDGET_EXCEEDED", false)] {
         let stopped = attempt(1, &format!("unverified unchanged error={code}"));

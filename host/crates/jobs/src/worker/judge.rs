@@ -45,32 +45,8 @@ impl JudgeRole {
         })
     }
 
-    /// The tasks whose work is graded, the oldest first, each with whether the caller wrote it.
-    fn tasks(&self) -> Result<Vec<(String, bool)>> {
-        let jobs = &self.services.jobs;
-        let check = self
-            .spec
-            .mends()
-            .map(|check| jobs.spec(check))
-            .transpose()?;
-        let mut tasks = Vec::new();
-        if let Work::Check(checking) = &check.as_ref().unwrap_or(&self.spec).work {
-            tasks.extend(
-                checking
-                    .task
-                    .clone()
-                    .map(|task| (task, checking.is_task_callers)),
-            );
-        }
-        if matches!(self.spec.work, Work::Edit(_)) {
-            let words = follow_up::callers_words(jobs, self.job.id)?;
-            tasks.extend(words.into_iter().map(|words| (words, true)));
-        }
-        Ok(tasks)
-    }
-
     fn task_for(&self, matters: &[Matter]) -> Result<Task> {
-        let tasks: Vec<String> = self.tasks()?.into_iter().map(|(task, _)| task).collect();
+        let tasks = self.callers_words()?;
         let doubt = |matter: &Matter| json!({"kind": matter.kind, "text": self.settings.redact(&matter.text)});
         let doubts: Value = matters.iter().map(doubt).collect();
         let mut files: Vec<Attachment> = Vec::new();
@@ -93,10 +69,20 @@ impl JudgeRole {
 
 impl Judge for JudgeRole {
     fn callers_words(&self) -> Result<Vec<String>> {
-        let tasks = self.tasks()?.into_iter();
-        Ok(tasks
-            .filter_map(|(task, is_callers)| is_callers.then_some(task))
-            .collect())
+        let jobs = &self.services.jobs;
+        let check = self
+            .spec
+            .mends()
+            .map(|check| jobs.spec(check))
+            .transpose()?;
+        let mut words = Vec::new();
+        if let Work::Check(checking) = &check.as_ref().unwrap_or(&self.spec).work {
+            words.extend(checking.task.clone().filter(|_| checking.is_task_callers));
+        }
+        if matches!(self.spec.work, Work::Edit(_)) {
+            words.extend(follow_up::callers_words(jobs, self.job.id)?);
+        }
+        Ok(words)
     }
 
     fn rule<'a>(&'a self, matters: &'a [Matter]) -> BoxFuture<'a, Result<Vec<Opinion>>> {

@@ -35,7 +35,7 @@ static GENERATED_HEADER: LazyLock<Regex> =
     pattern!(r"(?im)^\W*(@generated\b|.*\bgenerated\b.*\bdo not (edit|modify)\b)");
 
 static EXAMPLE: LazyLock<Regex> = pattern!(
-    r"(?x) ^((packages|crates)/[^/]+/)?_?(examples?|demos?|samples?|bench(es|marks?)?|playground)/
+    r"(?x) ^((packages|crates)/[^/]+/)?_?(examples?|demos?|samples?|bench(es|marks?)?|playground|scripts)/
     | \.(bench|stories)\.\w+$"
 );
 
@@ -43,7 +43,7 @@ static STYLE: LazyLock<Regex> =
     pattern!(r"(?i)\.(css|s[ac]ss|less|styl|svg|png|jpe?g|gif|webp|ico|woff2?|ttf)$");
 
 static SETTINGS: LazyLock<Regex> = pattern!(
-    r"(?x) \.(json[c5]?|ya?ml|toml|ini|cfg|conf|properties|env|po|pot|mdx?|rst|txt|in)$
+    r"(?x) \.(json[c5]?|ya?ml|toml|ini|cfg|conf|properties|env|po|pot|mdx?|rst|txt|in|[ct]sv)$
     | \.(example|sample|dist|template)(\.\w+)?$
     | (^|/) ( \.[^/]+ | (Docker|Container|Proc)file[^/]* | [^/]+\.config\.[cm]?[jt]s
             | (\w+_)?settings(/\w+)?\.py | docs?/(source/)?conf\.py | noxfile\.py )$"
@@ -75,7 +75,7 @@ pub enum FileKind {
     Settings,
     /// A style sheet, a picture or a font.
     Style,
-    /// An example or a benchmark.
+    /// An example, a benchmark or a script for chores.
     Example,
     Generated,
 }
@@ -107,6 +107,7 @@ pub fn classify(path: &str) -> FileKind {
         FileKind::TestSettings
     } else if own.tests.is_match(path)
         || conventions::TEST_FILES.is_match(path)
+        || conventions::DATA_FOLDERS.is_match(path) && !language_of(path).is_known()
         || runners().any(|runner| runner.test_folders.is_match(path))
     {
         FileKind::Test
@@ -189,10 +190,7 @@ fn holds_tests(change: &Change) -> bool {
     let Some(blob) = change.before.as_ref().or(change.after.as_ref()) else {
         return false;
     };
-    let language = language_of(&change.path);
-    // Data and helpers in such a folder have no test of their own.
-    let is_in_test_folder = change.path.contains("/tests/") && !language.is_known();
-    change.path.ends_with(".sh") || is_in_test_folder || language.defines_tests(&blob.bytes)
+    change.path.ends_with(".sh") || language_of(&change.path).defines_tests(&blob.bytes)
 }
 
 #[cfg(test)]
@@ -209,7 +207,7 @@ mod tests {
                 Source,
                 "calc.py src/spec_parser.py src/latest.rs contest/entry.go src/test_plan.java \
                  testing/tools.py unittest/main.cc pytest/plugin.go config.py templates/a.html \
-                 db/migrations/loader.py src/Cart.vue latest.cc",
+                 db/migrations/loader.py src/Cart.vue latest.cc stats/expected/value.py",
             ),
             (
                 Test,

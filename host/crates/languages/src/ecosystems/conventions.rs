@@ -9,9 +9,11 @@ pub static TEST_FILES: Patterns = patterns![
     r"(^|/)[^/]+\.(Unit|Integration)?Tests?/",
     // Expected output is a test wherever it lies.
     r"\.(golden|snap|ambr|expected|approved|verified)(\.\w+)?$",
-    r"(^|/)(golden|goldens|golden_files|expected(_outputs?)?)/",
     r"(^|/)snapshots/.+\.(txt|json|html|xml|ya?ml|out)$",
 ];
+/// Folders whose data belongs to tests. Code there may be a part of the program.
+pub static DATA_FOLDERS: Patterns =
+    patterns![r"(^|/)(tests|goldens?|golden_files|expected(_outputs?)?)/"];
 /// Paths that often hold tests, but that sources have too.
 pub static POSSIBLE_TEST_FILES: Patterns = patterns![
     r"(^|/)(tests?|specs?|e2e)/",

@@ -20,7 +20,7 @@ static LOGGING: LazyLock<Regex> = pattern!(
 static MAKING_A_LOGGER: LazyLock<Regex> = pattern!(r"^[\w.]*[gG]et_?[lL]ogger$");
 static VERSION: LazyLock<Regex> = pattern!(
     r#"(?ix) ^\s* ((export|pub|public|static|final|const|var|let|String)\s+)*
-    ["']? _*(\w+_)?version_* ["']? \s* (:\s*&?\w+\s*)? [:=] \s* ["']v?\d[\w.+-]*["'] [,;]? \s*$"#
+    ["']? _*version_* ["']? \s* (:\s*&?\w+\s*)? [:=] \s* ["']v?\d[\w.+-]*["'] [,;]? \s*$"#
 );
 
 /// Whether the line does nothing but state a version.

@@ -19,6 +19,8 @@ pub struct NameRules {
     pub bindings: &'static [(&'static str, &'static str)],
     /// The kind of import that may bind any name.
     pub wildcard: &'static str,
+    /// Names that need no binding, and that are often imported all the same.
+    pub built_in: &'static [&'static str],
 }
 
 #[derive(Default)]
@@ -99,9 +101,9 @@ impl Names {
                 names.free.entry(name).or_insert(line);
             }
         });
-        names
-            .free
-            .retain(|name, _| !has_wildcard && !bound.contains(name));
+        names.free.retain(|name, _| {
+            !has_wildcard && !bound.contains(name) && !rules.built_in.contains(&name.as_str())
+        });
         Some(names)
     }
 }

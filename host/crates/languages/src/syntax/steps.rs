@@ -41,6 +41,16 @@ pub(crate) fn is_lone_body(place: &NodeInTree) -> bool {
     is_body && kind.ends_with("_statement") && parent != "labeled_statement"
 }
 
+/// Such a fallback, as in `items or []`, has nothing that could go wrong when it runs.
+pub(crate) fn is_literal(node: Node) -> bool {
+    match node.kind() {
+        "string" | "integer" | "float" | "number" | "true" | "false" | "none" | "null"
+        | "undefined" => true,
+        "list" | "dictionary" | "tuple" | "array" | "object" => node.named_child_count() == 0,
+        _ => false,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -59,6 +69,11 @@ mod tests {
                 "a.js",
                 "'use strict'\nconst f = (x) => x ? 1 : 2\nif (a) b()\nelse if (c) d();\nswitch (a) { case 1: e() }\n",
                 "const x 1 2 if b if d switch e",
+            ),
+            (
+                "a.py",
+                "a = [b for c in d or []], {e: f for g in h or i}\n",
+                "a b e f i",
             ),
             ("a.jsx", "f(<p>{a && <b/>}</p>)", "f b"),
             (

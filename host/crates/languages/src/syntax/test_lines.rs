@@ -37,7 +37,7 @@ pub fn test_lines(path: &str, source: &[u8]) -> Vec<TestLine> {
         walk_in_tree(tree.root_node(), |place| {
             let (node, row) = (place.node, place.node.start_position().row);
             functions.retain(|function| function.end_byte() > node.start_byte());
-            if is_comment(node) {
+            if is_comment(node) || is_prose(node, source) {
                 let text = code[node.byte_range()].iter_mut();
                 text.filter(|byte| **byte != b'\n')
                     .for_each(|byte| *byte = b' ');
@@ -65,6 +65,15 @@ pub fn test_lines(path: &str, source: &[u8]) -> Vec<TestLine> {
     }
     lines.retain(|line| !line.code.is_empty());
     lines
+}
+
+/// A string that stands alone is a docstring, and no test unless it has a doctest.
+fn is_prose(node: Node, source: &[u8]) -> bool {
+    node.kind() == "expression_statement"
+        && node.child(0).is_some_and(|inner| inner.kind() == "string")
+        && !source[node.byte_range()]
+            .windows(3)
+            .any(|mark| mark == b">>>")
 }
 
 fn is_call(node: Node) -> bool {

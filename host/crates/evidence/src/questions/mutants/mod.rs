@@ -160,7 +160,7 @@ async fn settle<'a>(
                     findings.mutants.tried += 1;
                     let sources = search.bench.version.changes;
                     let doubt = doubts::untested(variant, sources);
-                    if variant.kind == VariantKind::UndoneHunk {
+                    if variant.kind == VariantKind::UndoneHunk && doubt.excerpt.more == 0 {
                         findings
                             .matters
                             .push(Matter::of_doubt(MatterKind::UnnoticedChange, &doubt));
@@ -242,7 +242,7 @@ pub async fn can_fail(
     Ok(catches_any(&bench, &hunks).await? == Some(true))
 }
 
-/// `None` if none of the variants built.
+/// `None` if the tests got to run on none of the variants.
 async fn catches_any(bench: &Bench<'_>, variants: &[Variant]) -> Result<Option<bool>, Cut> {
     let selection = select_tests(&bench.judges.likely);
     let mut tries = 0;
@@ -257,10 +257,11 @@ async fn catches_any(bench: &Bench<'_>, variants: &[Variant]) -> Result<Option<b
         bench.try_on(&mut mutant[0], Some(&selection)).await?;
         match mutant[0].fate() {
             Fate::Caught(tests) if !tests.is_empty() => return Ok(Some(true)),
-            Fate::Caught(_) | Fate::Survived => tries += 1,
-            Fate::Unbuilt => {}
+            Fate::Survived => tries += 1,
+            // A blank that stops the program from starting says nothing of the tests.
+            Fate::Caught(_) | Fate::Unbuilt => {}
         }
-        if tries == MOST_TRIES {
+        if tries == MOST_TRIES || number == 2 * MOST_TRIES {
             break;
         }
     }

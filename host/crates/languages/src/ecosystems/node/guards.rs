@@ -1,13 +1,11 @@
 //! Guards in JavaScript and TypeScript. The hooks add the function that they call to `process`.
 
-use tree_sitter::Node;
-
 use crate::ecosystems::language::extension_of;
 use crate::syntax::grammar::NodeInTree;
 use crate::syntax::guards::{Guarded, Guards, Spot};
 use crate::syntax::node::first_child;
 use crate::syntax::splice::Splice;
-use crate::syntax::steps::is_lone_body;
+use crate::syntax::steps::{is_literal, is_lone_body};
 
 const FUNCTIONS: &[&str] = &[
     "arrow_function",
@@ -38,17 +36,12 @@ fn step(place: &NodeInTree) -> Option<Spot> {
         ("ternary_expression", _) if field != Some("condition") => Some(Spot::Expression),
         (_, "statement_block") => None,
         ("arrow_function", _) if field == Some("body") => Some(Spot::Expression),
-        // What a component draws only sometimes.
-        ("binary_expression", _) if field == Some("right") && is_markup(node) => {
-            Some(Spot::Expression)
+        ("binary_expression", _) if field == Some("right") && !is_literal(node) => {
+            let operator = place.parent.child_by_field_name("operator")?;
+            matches!(operator.kind(), "&&" | "||" | "??").then_some(Spot::Expression)
         }
         _ => is_lone_body(place).then_some(Spot::Alone),
     }
-}
-
-fn is_markup(node: Node) -> bool {
-    let inner = first_child(node).filter(|_| node.kind() == "parenthesized_expression");
-    inner.unwrap_or(node).kind().starts_with("jsx_")
 }
 
 fn record(place: &Guarded) -> Vec<Splice> {

@@ -5,6 +5,7 @@ use crate::syntax::grammar::NodeInTree;
 use crate::syntax::guards::{Guarded, Guards, Spot};
 use crate::syntax::node::children;
 use crate::syntax::splice::Splice;
+use crate::syntax::steps::is_literal;
 use crate::syntax::tokens::BYTE_ORDER_MARK;
 
 pub static GUARDS: Guards = Guards {
@@ -30,7 +31,17 @@ fn step(place: &NodeInTree) -> Option<Spot> {
         "conditional_expression" if children(place.parent).get(1) != Some(&node) => {
             Some(Spot::Expression)
         }
-        "lambda" if place.field == Some("body") => Some(Spot::Expression),
+        "boolean_operator" if place.field == Some("right") && !is_literal(node) => {
+            Some(Spot::Expression)
+        }
+        "lambda" | "list_comprehension" | "set_comprehension" | "generator_expression"
+            if place.field == Some("body") =>
+        {
+            Some(Spot::Expression)
+        }
+        "pair" if place.parent.parent()?.kind() == "dictionary_comprehension" => {
+            Some(Spot::Expression)
+        }
         _ => None,
     }
 }
