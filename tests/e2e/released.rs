@@ -355,3 +355,36 @@ fn a_role_built_for_wit_1_2_0_reports_a_finding_and_restores_its_files() {
     assert_eq!(changed(&receipt), ["made.txt"]);
     assert_eq!(receipt["evidence"]["review"], "open");
 }
+
+#[test]
+fn a_store_of_format_6_keeps_its_ruling_and_its_unproven_line() {
+    let project = with_old_store("store-6", "wit-1.3.0");
+    let doubts = project.cli(&["job", "doubts", "task-1"]).stdout;
+    assert_contains(&doubts, "requirements checked 1/1 · lines unproven 1/9");
+    assert_contains(
+        doubts,
+        r#"The judge found that "remove the legacy function""#,
+    );
+}
+
+#[test]
+fn roles_built_for_wit_1_3_0_work_and_judge() {
+    let project = with_old_roles("wit-1.3.0");
+    project.write("legacy.py", "def legacy():\n    return 1\n");
+    project.mock.script(|request| {
+        let ruling = json!({"number": 1, "quote": "Delete the legacy module", "reason": "Asked."});
+        match (request.offers("clear_doubt"), request.tool_results().len()) {
+            (true, 0) => call("clear_doubt", ruling),
+            (false, 0) if request.offers("delete_file") => {
+                call("delete_file", json!({"path": "legacy.py"}))
+            }
+            _ => say("APPROVED"),
+        }
+    });
+    let task = "Delete the legacy module";
+    let arguments = json!({"role": "old-worker", "task": task, "verify": "test ! -f legacy.py"});
+    let receipt = project.serve().call("glm_delegate", arguments).json();
+    assert_eq!(changed(&receipt), ["legacy.py"]);
+    let doubts = project.cli(&["job", "doubts", "task-1"]).stdout;
+    assert_contains(doubts, "The judge found");
+}

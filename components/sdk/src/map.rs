@@ -36,7 +36,9 @@ pub fn map(task: &Task) -> Result<String, Failure> {
     }
     shown.retain(|path| !path.contains('/'));
     let code = source::find_files(CODE, ".", MOST_FILES)?;
-    let code: Vec<&str> = code.iter().map(|file| file.path.as_str()).collect();
+    // An empty file only marks a package.
+    let code = code.iter().filter(|file| file.size > 0);
+    let code: Vec<&str> = code.map(|file| file.path.as_str()).collect();
     let layout = paragraphs(&[&clip(&shown.join(" "), 1_000), &folders(&code)]);
     let places = paragraphs(&[
         &definitions(&task.text)?,
@@ -101,9 +103,7 @@ fn likely_files<'a>(paths: &[&'a str], task: &str) -> Vec<&'a str> {
     let scored = matches
         .iter()
         .map(|(path, words)| (Reverse(words.iter().map(weight).sum::<u32>()), *path));
-    let mut scored: Vec<_> = scored
-        .filter(|(score, path)| score.0 > 0 && !path.ends_with("__init__.py"))
-        .collect();
+    let mut scored: Vec<_> = scored.filter(|(score, _)| score.0 > 0).collect();
     scored.sort();
     // In a large project, some path has each everyday word.
     let best = scored.first().map_or(0, |(score, _)| score.0);
