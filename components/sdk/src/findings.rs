@@ -19,20 +19,23 @@ pub struct ReviewFinding {
     pub proof: Option<Proof>,
 }
 
-/// A file of tests, one of which passes without the change and fails with it.
+/// A file of tests that the reviewer has tried.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Proof {
     pub path: String,
     pub content: String,
+    /// Whether one of them passes without the change and fails with it.
+    pub is_regression: bool,
 }
 
 impl Proof {
     pub fn describe(&self) -> String {
         let content = fenced(&clip(&self.content, TEXT_BYTES / 2));
-        format!(
-            "In {}, this passes without the change and fails with it:\n{content}",
-            self.path
-        )
+        let claim = match self.is_regression {
+            true => "this passes without the change and fails with it",
+            false => "the reviewer tried this",
+        };
+        format!("In {}, {claim}:\n{content}", self.path)
     }
 
     /// If it cannot be run, nothing has shown the fault to be mended.

@@ -6,7 +6,7 @@ use crate::support::*;
 
 fn review() -> Vec<Reply> {
     let test = suite("self.assertEqual(shop.shipping(-1), 5)");
-    let finding = json!({"path": "shop.py", "line": 2, "severity": "high", "text": "Refunds ship free.", "test": "test_review.py"});
+    let finding = json!({"path": "shop.py", "line": 2, "severity": "low", "text": "Refunds ship free.", "test": "test_review.py"});
     vec![
         call(
             "try_test",

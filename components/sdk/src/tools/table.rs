@@ -186,7 +186,7 @@ pub const TOOLS: &[Tool] = &[
         optional: &[("test", "string")],
         unlisted: &[],
         effect: Effect::Reports,
-        run: |arguments| working::report_finding(arguments, ""),
+        run: |arguments| working::report_finding(arguments, None),
     },
     Tool {
         name: "try_test",

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::arguments::{Arguments, folded, invalid};
 use super::table::{Effect, Kit, TOOLS, Tool};
 use super::{reading, working};
-use crate::findings::{self, Proof, ReviewFinding};
+use crate::findings::{self, Proof, ReviewFinding, Severity};
 use crate::source::{self, SyntaxError};
 use crate::types::unless_fatal;
 use crate::{Failure, model, progress, text};
@@ -122,13 +122,15 @@ impl Toolbox {
         self.trials += 1;
         let path = arguments.text("path")?;
         self.proofs.retain(|proof| proof.path != path);
-        if trial.regressions.is_empty() {
-            return Ok(trial.report);
-        }
+        let is_regression = !trial.regressions.is_empty();
         self.proofs.push(Proof {
             path: path.into(),
             content: arguments.text("content")?.into(),
+            is_regression,
         });
+        if !is_regression {
+            return Ok(trial.report);
+        }
         let advice = "So the change alters this behaviour. Unless the task asks for that, report it, \
                       with this file's path as `test`.";
         Ok(text::paragraphs(&[&trial.report, advice]))
@@ -137,11 +139,13 @@ impl Toolbox {
     fn report(&mut self, arguments: &Arguments) -> Result<String, Failure> {
         let test = arguments.optional_text("test")?;
         let proof = self.proofs.iter().find(|proof| proof.path == test).cloned();
-        let shown = proof.as_ref().map(Proof::describe).unwrap_or_default();
-        let result = working::report_finding(arguments, &shown);
+        let result = working::report_finding(arguments, proof.as_ref());
         if let Some(mut finding) = working::finding_in(arguments) {
-            finding.text = text::paragraphs(&[&finding.text, &shown]);
-            finding.proof = proof;
+            if let Some(proof) = proof {
+                finding.text = text::paragraphs(&[&finding.text, &proof.describe()]);
+                finding.severity = finding.severity.min(Severity::Medium);
+                finding.proof = proof.is_regression.then_some(proof);
+            }
             if result.is_err() {
                 finding.place = None;
             }

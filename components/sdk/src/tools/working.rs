@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::arguments::{Arguments, invalid};
 use super::{lazy, reading, replace};
-use crate::findings::{ReviewFinding, Severity};
+use crate::findings::{Proof, ReviewFinding, Severity};
 use crate::source::{self, Finding, Trial};
 use crate::types::unless_fatal;
 use crate::{Failure, caller, diff, text, workspace};
@@ -115,14 +115,19 @@ pub fn try_test(arguments: &Arguments) -> Result<Trial, Failure> {
     source::try_test(arguments.text("path")?, arguments.text("content")?)
 }
 
-/// The `proof` follows its text.
-pub fn report_finding(arguments: &Arguments, proof: &str) -> Result<String, Failure> {
+/// The `proof` follows its text. A fault that a test shows is never `low`.
+pub fn report_finding(arguments: &Arguments, proof: Option<&Proof>) -> Result<String, Failure> {
     let line = arguments.number("line")?;
+    let mut severity = arguments.text("severity")?;
+    if proof.is_some() && Severity::named(severity) == Severity::Low {
+        severity = Severity::Medium.word();
+    }
+    let shown = proof.map(Proof::describe).unwrap_or_default();
     source::report_finding(&Finding {
         path: arguments.text("path")?.into(),
         line: line.ok_or_else(|| invalid("`line` is required, as a number."))?,
-        severity: arguments.text("severity")?.into(),
-        text: text::paragraphs(&[arguments.text("text")?, proof]),
+        severity: severity.into(),
+        text: text::paragraphs(&[arguments.text("text")?, &shown]),
     })?;
     Ok("Recorded.".into())
 }

@@ -104,19 +104,25 @@ impl Matter {
         }
     }
 
-    pub fn of_doubt(kind: MatterKind, doubt: &Doubt) -> Self {
+    pub fn of_doubt(kind: MatterKind, doubt: &Doubt, changes: &ChangeSet) -> Self {
         let path = doubt.at.as_ref().and_then(Place::path).unwrap_or_default();
+        let lines = &doubt.excerpt.lines;
+        let change = changes
+            .find(path)
+            .filter(|_| lines.iter().any(|it| it.sign == '+'));
+        let code = change.map(|it| syntax::test_lines(path, diff::bytes(&it.after)));
         let mut shown = String::new();
-        for line in &doubt.excerpt.lines {
+        for line in lines {
             // A new comment could be the worker's argument.
-            let indent = &line.text[..line.text.len() - line.text.trim_start().len()];
-            shown += &match line.sign {
-                '+' => format!(
-                    "+{indent}{}\n",
-                    syntax::without_comments(path, line.text.as_bytes())
-                ),
-                sign => format!("{sign}{}\n", line.text),
-            };
+            if line.sign != '+' {
+                shown += &format!("{}{}\n", line.sign, line.text);
+            } else if let Some(it) = code
+                .iter()
+                .flatten()
+                .find(|it| Some(it.number) == line.number)
+            {
+                shown += &format!("+{}\n", it.code);
+            }
         }
         let about = match kind {
             MatterKind::Removal => "",

@@ -333,7 +333,7 @@ impl<'a> Inquiry<'a> {
         self.findings.mutants.caught += found.mutants.caught;
         self.proof.slips.extend(slips);
         for doubt in found.doubts {
-            let matter = Matter::of_doubt(MatterKind::UnnoticedChange, &doubt);
+            let matter = Matter::of_doubt(MatterKind::UnnoticedChange, &doubt, self.trial.changes);
             let is_arguable = found.matters.iter().any(|it| it.text == matter.text);
             if !is_arguable || !self.findings.is_cleared(matter, self.trial.terms) {
                 self.findings.doubts.push(doubt);

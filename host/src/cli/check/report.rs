@@ -92,7 +92,8 @@ impl Report {
             .iter()
             .filter(|it| it.reason != Reason::NoIndependentTest);
         let mut unproven: Vec<_> = telling.map(Diagnostic::of_unproven).collect();
-        if unproven.len() > MOST_UNPROVEN {
+        if unproven.len() > MOST_UNPROVEN || (1..evidence.unproven.len()).contains(&unproven.len())
+        {
             notes.push(format!(
                 "`glm-crew job doubts {}` lists more unproven lines",
                 job.id
@@ -268,8 +269,7 @@ fn help(code: DoubtCode, path: Option<&str>) -> Option<String> {
             format!("if the change is meant to alter these tests, pass `--may-change-tests {path}`")
         }
         DoubtCode::Removed => {
-            "if the change is meant to remove this, say so in `--task`, for the judge to find"
-                .to_owned()
+            "only the judge can clear a removal, and only if `--task` calls for it".to_owned()
         }
         DoubtCode::NoTestResults => {
             "if your test runner can write JUnit XML, name that file in `[delegate] report`"

@@ -1,6 +1,6 @@
 //! What the changed lines of one file of code need.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::ledger::Need;
@@ -31,8 +31,7 @@ pub fn needs(
         steps: Steps::new(steps.unwrap_or_default()),
         variants,
     };
-    let old_steps = syntax::steps(path, &old.blob.bytes).unwrap_or_default();
-    let old_steps: Vec<usize> = old_steps.iter().map(|step| step.start).collect();
+    let old_steps = Steps::new(syntax::steps(path, &old.blob.bytes).unwrap_or_default());
     let losses = Losses::of(path, comparison);
     let mut found = Vec::new();
     for hunk in hunks(comparison, diff::deadline()) {
@@ -43,23 +42,36 @@ pub fn needs(
         );
         let is_same_code = Token::are_same(old_code, new_code);
         let place = *new.numbered(&hunk.new).start();
+        if let Owner::Removed(index) = hunk.owner
+            && (survey.has_moved_away(old, index) || survey.is_orphan(old, index))
+        {
+            continue;
+        }
+        let is_replaced = !new_code.is_empty() || !new.outline.declarations_in(&after).is_empty();
+        if losses.has_any_in(old, &before, is_replaced) {
+            found.push((place, Need::Reading(Reason::Removed)));
+        }
         match hunk.owner {
-            Owner::Removed(index)
-                if survey.has_moved_away(old, index) || survey.is_orphan(old, index) => {}
             Owner::Removed(_) if !old_code.is_empty() => {
                 found.push((place, Need::Reading(Reason::Removed)))
             }
             _ if new_code.is_empty() && !is_same_code => {
-                let start = old_code.first().map(|token| token.start);
-                let statement = start.filter(|start| old_steps.binary_search(start).is_ok());
-                let indent = statement.map(|start| column_of(old, start));
-                found.push((place, file.of_removal(&hunk, place, indent)));
-            }
-            _ if is_same_code
-                && new.outline.declarations_in(&after).is_empty()
-                && losses.has_any_in(old, &before) =>
-            {
-                found.push((place, Need::Reading(Reason::Removed)));
+                let start = old_code.first().map_or(before.start, |token| token.start);
+                let first = old_steps.starting_in(start..before.end).next();
+                let offset = after.start;
+                let step = match first {
+                    None => file.step_around_removal(&hunk, offset),
+                    Some(first) if old_steps.all[first].start == start => {
+                        file.neighbour(&hunk, offset, column_of(old, start))
+                    }
+                    // A whole clause is gone, and nothing that is left runs just when it did.
+                    Some(_) => None,
+                };
+                let need = match step {
+                    Some(step) => file.run(vec![step], place),
+                    None => Need::Notice(undoing(variants, place), Reason::NotNoticedIndependently),
+                };
+                found.push((place, need));
             }
             _ if is_same_code
                 && Token::are_same(
@@ -163,44 +175,33 @@ impl File<'_> {
         Some(self.steps.starting_in(range.start + 1..range.end))
     }
 
-    /// A statement that was removed would have run with its neighbours, which have its `indent`. Anything
-    /// else was a part of the step around it.
-    fn of_removal(&self, hunk: &Hunk, line: usize, indent: Option<usize>) -> Need {
-        let offset = self.new.bytes_of(&hunk.new).start;
-        let inside = match hunk.owner {
-            Owner::Kept(index) => {
-                self.steps_inside_function_at(self.new.outline.definitions[index].range.start)
-            }
-            _ => None,
+    fn steps_inside_owner(&self, hunk: &Hunk) -> Option<Range<usize>> {
+        let Owner::Kept(index) = hunk.owner else {
+            return None;
         };
-        let step = inside.and_then(|inside| {
-            let next = self
-                .steps
-                .starting_in(offset..usize::MAX)
-                .start
-                .clamp(inside.start, inside.end);
-            let Some(indent) = indent else {
-                let around = self
-                    .steps
-                    .around(offset)
-                    .filter(|step| inside.contains(step));
-                return around.or(inside.clone().next());
-            };
-            let column = |step: &usize| column_of(self.new, self.steps.all[*step].start);
-            let following =
-                Some(next).filter(|step| inside.contains(step) && column(step) == indent);
-            following.or((inside.start..next)
-                .rev()
-                .find(|step| column(step) <= indent)
-                .filter(|step| column(step) == indent))
-        });
-        match step {
-            Some(step) => self.run(vec![step], line),
-            None => Need::Notice(
-                undoing(self.variants, line),
-                Reason::NotNoticedIndependently,
-            ),
-        }
+        self.steps_inside_function_at(self.new.outline.definitions[index].range.start)
+    }
+
+    /// The step of which the code that was removed at `offset` was a part.
+    fn step_around_removal(&self, hunk: &Hunk, offset: usize) -> Option<usize> {
+        let inside = self.steps_inside_owner(hunk)?;
+        let around = self.steps.around(offset);
+        // What lies in no step of a function is a part of its signature.
+        around
+            .filter(|step| inside.contains(step))
+            .or(inside.clone().next())
+    }
+
+    /// A statement of the same block as the one that was removed at `offset`, and right beside it.
+    fn neighbour(&self, hunk: &Hunk, offset: usize, indent: usize) -> Option<usize> {
+        let mut steps = self.steps_inside_owner(hunk)?.rev();
+        steps.find(|step| {
+            let step = &self.steps.all[*step];
+            let between = step.end.min(offset)..step.start.max(offset);
+            (step.end <= offset || offset <= step.start)
+                && column_of(self.new, step.start) == indent
+                && self.new.outline.tokens_in(&between).is_empty()
+        })
     }
 
     fn run(&self, steps: Vec<usize>, line: usize) -> Need {
@@ -234,34 +235,49 @@ fn column_of(side: &Side, offset: usize) -> usize {
 /// Tells a declaration that was there for its own sake, such as a field or an import that registers
 /// something, from one that only served code which is gone too.
 struct Losses {
-    /// Where no compiler checks, the declarations that the file still has.
-    kept: Option<HashSet<u64>>,
-    words_gone: HashSet<u64>,
+    /// The declarations of which the file has fewer. There are none where a compiler checks.
+    fewer: HashSet<u64>,
+    /// The words of the old file's code that the new one's lacks.
+    gone_from_code: HashSet<u64>,
+    words_left: HashSet<String>,
 }
 
 impl Losses {
     fn of(path: &str, Comparison { old, new, .. }: &Comparison) -> Self {
         let texts =
             |tokens: &[Token]| -> HashSet<u64> { tokens.iter().map(|it| it.text).collect() };
+        let mut surplus: HashMap<u64, isize> = HashMap::new();
+        for (side, sign) in [(old, 1), (new, -1)] {
+            for declaration in &side.outline.declarations {
+                *surplus.entry(declaration.text).or_default() += sign;
+            }
+        }
+        surplus.retain(|_, count| *count > 0 && language_of(path).is_interpreted());
         Self {
-            kept: language_of(path)
-                .is_interpreted()
-                .then(|| texts(&new.outline.declarations)),
-            words_gone: &texts(&old.outline.tokens) - &texts(&new.outline.tokens),
+            fewer: surplus.into_keys().collect(),
+            gone_from_code: &texts(&old.outline.tokens) - &texts(&new.outline.tokens),
+            words_left: text::words(&text::decode(&new.blob.bytes))
+                .map(String::from)
+                .collect(),
         }
     }
 
-    fn has_any_in(&self, old: &Side, bytes: &Range<usize>) -> bool {
+    /// Where other lines have their place, a declaration may only have been reworded.
+    fn has_any_in(&self, old: &Side, bytes: &Range<usize>, is_replaced: bool) -> bool {
         let is_lost = |declaration: &Token| {
-            let line = old.bytes_of(&old.lines_of(&(declaration.start..declaration.start + 1)));
-            let line = text::decode(&old.blob.bytes[line]);
-            let has_served = |word: &str| self.words_gone.contains(&syntax::hash(word.as_bytes()));
-            self.kept
-                .as_ref()
-                .is_some_and(|kept| !kept.contains(&declaration.text))
+            let bytes = old.bytes_of(&old.lines_of(&(declaration.start..declaration.start + 1)));
+            let line = text::decode(&old.blob.bytes[bytes.clone()]);
+            let words: Vec<&str> = text::words(&line).collect();
+            let has_served =
+                |word: &&str| self.gone_from_code.contains(&syntax::hash(word.as_bytes()));
+            let is_reworded = is_replaced
+                && (!old.outline.tokens_in(&bytes).is_empty()
+                    || words.iter().all(|it| self.words_left.contains(*it)));
+            self.fewer.contains(&declaration.text)
                 && !matches!(line.trim(), "pass" | "return" | "return None")
-                && text::words(&line).next().is_some()
-                && !text::words(&line).any(has_served)
+                && !words.is_empty()
+                && !words.iter().any(has_served)
+                && !is_reworded
         };
         old.outline.declarations_in(bytes).iter().any(is_lost)
     }

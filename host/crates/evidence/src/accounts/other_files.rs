@@ -5,7 +5,7 @@ use super::ledger::{Need, changed_lines};
 use super::unproven::Reason;
 use crate::variants::comparison::Comparison;
 use base::{Change, diff, text};
-use languages::ecosystems::{FileKind, kind_of};
+use languages::ecosystems::{FileKind, kind_of, may_be_programs_data};
 use languages::syntax;
 
 /// Taking out fewer words of a document is mere editing.
@@ -15,6 +15,9 @@ const LEAST_REMOVED_WORDS: usize = 8;
 pub fn needs(change: &Change, variants: &Numbered) -> Vec<(Option<usize>, Need)> {
     let kind = kind_of(change);
     let reason = match kind {
+        FileKind::Test if change.before.is_none() && may_be_programs_data(&change.path) => {
+            Reason::Settings
+        }
         FileKind::Test | FileKind::PossibleTest => return Vec::new(),
         FileKind::Document | FileKind::Declarations => return of_document(change),
         FileKind::Source if change.after.is_none() => Reason::Removed,

@@ -87,7 +87,49 @@ fn a_line_of_code_needs_all_of_its_steps_to_have_run() {
             "def f(a):\n    if a:\n        missed()\n    c()\n",
             "a.py:4",
         ),
+        (
+            "a.py",
+            "def f(a):\n    if a:\n        missed()\n        b()\n    else:\n        c()\n",
+            "def f(a):\n    if a:\n        missed()\n    else:\n        c()\n",
+            "a.py:4",
+        ),
+        (
+            "a.py",
+            "def f(a):\n    if a:\n        b()\n    else:\n        c()\n    d()\n",
+            "def f(a):\n    if a:\n        b()\n    d()\n",
+            "a.py:4",
+        ),
+        (
+            "a.py",
+            "def f():\n    a()\n    b()\n",
+            "def f():\n    a()\n",
+            "",
+        ),
+        (
+            "a.js",
+            "function f() {\n  a();\n  b();\n}\n",
+            "function f() {\n  a();\n}\n",
+            "",
+        ),
         ("a.py", "import signals\na()\n", "a()\n", "a.py:1"),
+        (
+            "a.py",
+            "import signals\na()\n",
+            "import math\na()\n",
+            "a.py:1",
+        ),
+        (
+            "a.py",
+            "from a import b\nb()\n",
+            "from a import b, c\nb()\n",
+            "",
+        ),
+        (
+            "a.py",
+            "class A:\n    a: int\n    b: int\nclass B:\n    b: int\n",
+            "class A:\n    a: int\nclass B:\n    b: int\n",
+            "a.py:3",
+        ),
         ("a.py", "import b\nimport c\nb()\n", "import c\nc()\n", ""),
         ("a.rb", "a\n", "# Why.\na\nb\n", "a.rb:3"),
         (
@@ -122,6 +164,8 @@ fn other_files_go_by_their_kind() {
         ("examples/a.py", "", "a()\n\nb()\n", "examples/a.py:1-3"),
         ("logo.png", "a\0", "b\0", "logo.png"),
         ("test_a.py", "", test, ""),
+        ("tests/expected/a.sql", "", "a\n", ""),
+        ("stats/expected/a.sql", "", "a\n", "stats/expected/a.sql:1"),
         (
             "test_a.py",
             test,

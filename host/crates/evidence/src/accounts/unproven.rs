@@ -57,7 +57,7 @@ impl Reason {
             Self::Moved(path) => return format!("this file was {path}"),
             Self::NeverRun => "no test of the change runs this",
             Self::TestRewritten => "this alters what an existing test does",
-            Self::Removed => "something was removed here that nothing seems to use",
+            Self::Removed => "something was removed here, and no test vouches for that",
             Self::TextRemoved => "much more text was taken out here than was put in",
             Self::Markers => "this looks like the marker of a conflict",
             Self::NotRunIndependently => "no independent test runs this",

@@ -178,7 +178,7 @@ impl Grader {
         } = Removals::of(changes, &*self.lab);
         unasked.retain(|doubt| {
             !findings.is_cleared(
-                Matter::of_doubt(MatterKind::Removal, doubt),
+                Matter::of_doubt(MatterKind::Removal, doubt, changes),
                 &evidence.terms,
             )
         });

@@ -21,6 +21,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(300);
 /// More might not fit a command line, so the linter then gets its whole folder.
 const MOST_ARGUMENTS: usize = 300;
 const MOST_DOUBTS: usize = 10;
+const FAILS_ANYWAY: &str = "it also fails without the change, and names no lines to compare.";
 
 pub struct Linters<'a> {
     /// The user's commands. Without them, the project's files tell.
@@ -38,10 +39,11 @@ pub async fn ask(prober: &Prober<'_>, changes: &ChangeSet, linters: &Linters<'_>
         match outcome {
             Ok(doubts) => findings.doubts.extend(doubts),
             Err(cause) => {
-                let cause = text::tail(&text::one_line(&cause), 200);
-                findings
-                    .notes
-                    .push(format!("`{}` could not be used: {cause}", name_of(command)));
+                let cause = text::ends(&text::one_line(&cause), 400);
+                let name = name_of(command);
+                findings.notes.push(format!(
+                    "`{name}` could not be used; `[delegate] lint` can name another: {cause}"
+                ));
             }
         }
     }
@@ -100,7 +102,7 @@ async fn compare(
     let name = name_of(command);
     if lint_findings(&after.output).is_empty() {
         if !before.is_some_and(|run| run.succeeded()) {
-            return Err(after.output);
+            return Err(format!("{FAILS_ANYWAY} {}", after.output));
         }
         let doubt = Doubt::new(
             DoubtCode::Lint,

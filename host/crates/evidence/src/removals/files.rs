@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use globset::Glob;
+use globset::{GlobBuilder, GlobSetBuilder};
 
 use super::{listed, removed};
 use crate::assessment::Doubt;
@@ -54,12 +54,14 @@ fn ignore_rules(change: &Change) -> Option<Doubt> {
     let now = rules(&change.after);
     let mut lost = &rules(&change.before) - &now;
     // A wider rule may have taken its place.
-    let wider: Vec<Glob> = now.iter().filter_map(|rule| Glob::new(rule).ok()).collect();
-    lost.retain(|rule| {
-        !wider
-            .iter()
-            .any(|glob| glob.compile_matcher().is_match(rule.replace('*', "x")))
-    });
+    let mut wider = GlobSetBuilder::new();
+    for rule in &now {
+        if let Ok(glob) = GlobBuilder::new(rule).literal_separator(true).build() {
+            wider.add(glob);
+        }
+    }
+    let wider = wider.build().unwrap_or_default();
+    lost.retain(|rule| rule.starts_with('!') || !wider.is_match(rule.replace('*', "x")));
     (!lost.is_empty()).then(|| removed(format!("the rule for {}", listed(lost))).at_change(change))
 }
 

@@ -1,6 +1,9 @@
 //! Definitions and imports that are gone.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::{Removals, listed, removed};
 use crate::assessment::Doubt;
@@ -9,13 +12,17 @@ use crate::variants::comparison::{Comparison, Side};
 use crate::variants::hunks::{Owner, hunks};
 use crate::variants::renames::{Holder, Renaming, holder_of};
 use crate::variants::survey::{Survey, unmatched};
+use base::text::pattern;
 use base::workspace::Blob;
-use base::{ChangeSet, diff, text};
+use base::{Change, ChangeSet, diff, text};
 use languages::ecosystems::{FileKind, kind_of, language_of};
 use languages::syntax::{Borrowed, Kind, Names};
 
 /// It is more than a judge is asked about, so the rest cannot be cleared unseen.
 const MOST_IN_A_FILE: usize = 50;
+
+static EXPORT_LIST: LazyLock<Regex> =
+    pattern!(r"(?m)^export\s+(default\s+\w+|(type\s+|default\s+)?\{[^}]*)");
 
 /// A name that a file no longer has.
 struct Gone {
@@ -29,18 +36,24 @@ impl Gone {
     fn is_meant_by(&self, borrowed: &Borrowed, path: &str, files: &BTreeMap<&str, Names>) -> bool {
         // Any object may have a member of that name, so only its own file can tell.
         if self.holder != Holder::File {
+            let is_inherited = self.holder == Holder::Subclass
+                && (!self.name.starts_with('_')
+                    || files.values().any(|it| it.members.contains(&self.name)));
             return path == self.path
                 && matches!(&*borrowed.from, "self" | "cls" | "this")
-                && !files[path].members.contains(&self.name);
+                && !files[path].members.contains(&self.name)
+                && !is_inherited;
         }
         let module = module_of(&self.path);
-        let names_module = |from: &str| {
-            text::words(from)
-                .filter(|it| !matches!(*it, "js" | "ts" | "mjs" | "cjs" | "index"))
-                .last()
-                == Some(module)
-        };
-        if !names_module(&borrowed.from) {
+        // In `models.Q`, it matters where `models` came from.
+        let mut imports = files[path].borrowed.iter();
+        let origin = imports.find(|it| it.name == borrowed.from);
+        let from = format!("{} {}", origin.map_or("", |it| &it.from), borrowed.from);
+        let words: Vec<&str> = text::words(&from)
+            .filter(|it| !matches!(*it, "js" | "ts" | "mjs" | "cjs" | "index"))
+            .collect();
+        let is_in_path = |word: &&str| text::has_word(&self.path, word);
+        if words.last() != Some(&module) || !words.iter().all(is_in_path) {
             return false;
         }
         // The file may import it from its new home, and another folder may have a module of this name.
@@ -130,6 +143,7 @@ fn definitions(changes: &ChangeSet, gone: &mut Vec<Gone>) -> Vec<Doubt> {
         if change.after.is_none() && !comparison.is_parsed && !old.outline.tokens.is_empty() {
             doubts.push(removed("this file".to_owned()).at_change(change));
         }
+        doubts.extend(made_private(change, comparison));
         let mut public = Vec::new();
         for index in unmatched(old) {
             let definition = &old.outline.definitions[index];
@@ -181,22 +195,58 @@ fn definitions(changes: &ChangeSet, gone: &mut Vec<Gone>) -> Vec<Doubt> {
     doubts
 }
 
+/// Other projects may use what is no longer exported, so no test here need miss it.
+fn made_private(change: &Change, Comparison { old, new, .. }: &Comparison) -> Vec<Doubt> {
+    let source = text::decode(&new.blob.bytes);
+    let is_listed_as_export = |name: &str| {
+        let mut lists = EXPORT_LIST.find_iter(&source);
+        lists.any(|list| text::has_word(list.as_str(), name))
+    };
+    let mut doubts = Vec::new();
+    for (index, was) in old.outline.definitions.iter().enumerate() {
+        let is_hidden = |now: &usize| !new.outline.definitions[*now].is_public;
+        if was.is_public
+            && old.outline.definitions[was.parent].is_public
+            && let Some(now) = old.counterparts[index].filter(is_hidden)
+            && let Some(first) = new.tokens_of(now).first()
+            && !is_listed_as_export(&was.name)
+        {
+            let name = listed([old.outline.qualified_name(index)]);
+            let lines = new.numbered(&new.lines_of(&(first.start..first.start + 1)));
+            doubts.push(removed(format!("public access to {name}")).at_lines_of(change, &lines));
+        }
+    }
+    doubts.truncate(MOST_IN_A_FILE);
+    doubts
+}
+
 /// A compiler would have found these, so only interpreted code is searched.
 fn uses_elsewhere(gone: &[Gone], changes: &ChangeSet, lab: &dyn Lab) -> Vec<Doubt> {
+    if gone.is_empty() {
+        return Vec::new();
+    }
+    let mut paths = lab.paths();
+    paths.extend(changes.paths().map(String::from));
+    paths.retain(|path| language_of(path).is_interpreted() && !lab.hidden().contains(path));
+    // A package offers its modules without importing them.
+    let is_module = |it: &Gone| {
+        let folder = it.path.strip_suffix("__init__.py");
+        let exists = |rest| {
+            folder.is_some_and(|folder| paths.contains(&format!("{folder}{}{rest}", it.name)))
+        };
+        exists(".py") || exists("/__init__.py")
+    };
     let mut sought: BTreeMap<&str, Vec<&Gone>> = BTreeMap::new();
-    for it in gone
-        .iter()
-        .filter(|it| language_of(&it.path).is_interpreted() && it.holder != Holder::Subclass)
-    {
-        sought.entry(&it.name).or_default().push(it);
+    for it in gone {
+        if language_of(&it.path).is_interpreted() && !is_module(it) {
+            sought.entry(&it.name).or_default().push(it);
+        }
     }
     if sought.is_empty() {
         return Vec::new();
     }
     let modules: BTreeSet<&str> = gone.iter().map(|it| module_of(&it.path)).collect();
-    let mut paths = lab.paths();
-    paths.extend(changes.paths().map(String::from));
-    paths.retain(|path| language_of(path).is_interpreted() && !lab.hidden().contains(path));
+    let may_be_inherited = gone.iter().any(|it| it.holder == Holder::Subclass);
     let mut files = BTreeMap::new();
     for path in &paths {
         let file = match changes.find(path) {
@@ -204,7 +254,8 @@ fn uses_elsewhere(gone: &[Gone], changes: &ChangeSet, lab: &dyn Lab) -> Vec<Doub
             None => lab.original(path).ok().flatten(),
         };
         let source = text::decode(diff::bytes(&file));
-        let is_near = modules.contains(module_of(path))
+        let is_near = may_be_inherited
+            || modules.contains(module_of(path))
             || text::words(&source).any(|word| modules.contains(word));
         if is_near && text::words(&source).any(|word| sought.contains_key(word)) {
             files.extend(Names::of(path, source.as_bytes()).map(|names| (path.as_str(), names)));

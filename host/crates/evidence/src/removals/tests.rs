@@ -14,9 +14,21 @@ fn found(edits: &[(&str, &str, &str)]) -> String {
         ("shop.py", SHOP),
         ("main.py", "import shop\nshop.label(1)\n"),
         ("other.py", "import shop\nbutton.label(1)\n"),
+        ("app/models.py", "from db.models import Q\n"),
+        (
+            "app/views.py",
+            "from db import models\nfrom db.models import Q\nmodels.Q(Q)\n",
+        ),
+        ("app/__init__.py", "from . import views\n"),
+        ("a.js", "export function f() {}\n"),
+        ("urls.py", "from app import views\n"),
+        (
+            "cart.py",
+            "class A(B):\n    def _n(self): return 1\n    def f(self): self._n()\n",
+        ),
         ("README.md", README),
         ("docs/a.md", "More.\n"),
-        (".gitignore", ".env\r\n/dist\r\n"),
+        (".gitignore", ".env\r\n/dist\r\nkeys/a/b.pem"),
         ("requirements.txt", "flask==1\n"),
     ];
     let project = project
@@ -51,7 +63,13 @@ fn what_is_taken_away_is_found() {
             &[("shop.py", label, ""), ("main.py", "shop.label(1)", "")],
             "|shop.py:5",
         ),
+        (
+            &[("cart.py", "    def _n(self): return 1\n", "")],
+            "cart.py:2|",
+        ),
+        (&[("a.js", "export ", "")], "|a.js:1"),
         (&[(".gitignore", ".env", "*.pyc")], "|.gitignore"),
+        (&[(".gitignore", "a/b.pem", "*.pem")], "|.gitignore"),
         (
             &[("requirements.txt", "flask", "pytest")],
             "|requirements.txt",
@@ -72,6 +90,9 @@ fn what_only_moves_or_is_private_and_unused_is_not() {
         &[("shop.py", "def _spare():\n    return 0\n", "")],
         &[(".gitignore", ".env\r\n/dist\r\n", "dist/\n.env\n")],
         &[(".gitignore", ".env", ".env*")],
+        &[("a.js", "export ", "export { f }\n")],
+        &[("app/models.py", "from db.models import Q", "")],
+        &[("app/__init__.py", "from . import views", "")],
         &[("requirements.txt", "flask==1", "Flask==2")],
         &[
             ("README.md", README, "See docs.\n"),

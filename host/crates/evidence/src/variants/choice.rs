@@ -287,6 +287,7 @@ impl File<'_> {
         let new_tokens = new.outline.tokens_in(&new.bytes_of(&hunk.new));
         !Token::are_alike(old_tokens, new_tokens)
             && match hunk.owner {
+                Owner::Kept(_) if new_tokens.is_empty() => !self.survey.is_spent(old_tokens),
                 Owner::Kept(_) => true,
                 Owner::Added(index) => !self.survey.has_moved_here(new, index),
                 Owner::Removed(_) => false,

@@ -4,7 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::comparison::{Comparison, Side};
-use languages::syntax::hash;
+use languages::syntax::{Token, hash};
+
+/// In tokens, as in `let items = [];`.
+const LONGEST_PLAIN_ASSIGNMENT: usize = 6;
 
 #[derive(Default)]
 pub struct Survey {
@@ -49,6 +52,20 @@ impl Survey {
         !old.outline.definitions[index].is_public
             && is_used_elsewhere(old, index, &self.old_uses)
             && !self.new_uses.contains_key(&name_token(old, index))
+    }
+
+    /// Whether removed code only gave a plain value to a variable whose last use the change took away.
+    pub fn is_spent(&self, removed: &[Token]) -> bool {
+        let is = |token: &Token, text: &str| token.text == hash(text.as_bytes());
+        let assigns = |token: &Token| is(token, "=") || is(token, ":=");
+        let Some(place @ 1..) = removed.iter().position(assigns) else {
+            return false;
+        };
+        let name = removed[place - 1].text;
+        removed.len() <= LONGEST_PLAIN_ASSIGNMENT
+            && !removed.iter().any(|token| is(token, "(") || is(token, "."))
+            && self.old_uses.get(&name).is_some_and(|uses| *uses > 1)
+            && !self.new_uses.contains_key(&name)
     }
 
     /// Whether new code uses an added definition, and no old code can depend on it.

@@ -122,6 +122,13 @@ pub fn classify(path: &str) -> FileKind {
     }
 }
 
+/// Whether nothing but a folder such as `expected/` makes the file a test.
+pub fn may_be_programs_data(path: &str) -> bool {
+    conventions::DATA_FOLDERS.is_match(path)
+        && !conventions::TEST_FILES.is_match(path)
+        && !path.contains("test")
+}
+
 /// The kind of a changed file, by its content too. It is never `PossibleTest`.
 pub fn kind_of(change: &Change) -> FileKind {
     let kind = match classify(&change.path) {

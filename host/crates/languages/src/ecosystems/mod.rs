@@ -49,7 +49,8 @@ pub use all::{
     toolchains,
 };
 pub use classify::{
-    FileKind, Purpose, classify, kind_of, names_dependencies, purpose, runner_settings,
+    FileKind, Purpose, classify, kind_of, may_be_programs_data, names_dependencies, purpose,
+    runner_settings,
 };
 pub use commands::{copy_variables, test_command};
 pub use copy_environment::CopyLayout;

@@ -31,7 +31,10 @@ pub fn states_version(line: &str) -> bool {
 pub fn is_incidental(node: Node, source: &[u8]) -> bool {
     match node.kind() {
         "expression_statement" => {
-            logs(node, source) || makes_logger(node, source) || is_version(node, source)
+            let is_at_top = node.start_position().column == 0;
+            logs(node, source)
+                || makes_logger(node, source)
+                || is_at_top && is_version(node, source)
         }
         "if_statement" => only_logs(node, source),
         "const_spec" | "var_spec" | "const_item" | "lexical_declaration" | "field_declaration" => {
@@ -92,6 +95,7 @@ mod tests {
             ("a.py", "__version__ = '1.1'", true),
             ("a.py", "if __name__ == '__main__':\n    run()", true),
             ("a.py", "class A:\n    x = 1", false),
+            ("a.py", "if a:\n    log.info(b)\n    version = '1'", false),
             ("a.py", "def __repr__(self):\n    return 'A'", true),
             (
                 "a.py",

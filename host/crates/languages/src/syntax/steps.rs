@@ -7,7 +7,7 @@ use tree_sitter::Node;
 use super::blocks;
 use super::grammar::NodeInTree;
 use super::guards::{Guards, Spot};
-use super::node::{is_comment, walk_in_tree};
+use super::node::{children, is_comment, walk_in_tree};
 
 /// Their bytes, each before those that it holds. `None` if the language has no guards.
 pub fn steps(path: &str, source: &[u8]) -> Option<Vec<Range<usize>>> {
@@ -44,8 +44,8 @@ pub(crate) fn is_lone_body(place: &NodeInTree) -> bool {
 /// Such a fallback, as in `items or []`, has nothing that could go wrong when it runs.
 pub(crate) fn is_literal(node: Node) -> bool {
     match node.kind() {
-        "string" | "integer" | "float" | "number" | "true" | "false" | "none" | "null"
-        | "undefined" => true,
+        "string" => !children(node).iter().any(|it| it.kind() == "interpolation"),
+        "integer" | "float" | "number" | "true" | "false" | "none" | "null" | "undefined" => true,
         "list" | "dictionary" | "tuple" | "array" | "object" => node.named_child_count() == 0,
         _ => false,
     }
@@ -75,6 +75,7 @@ mod tests {
                 "a = [b for c in d or []], {e: f for g in h or i}\n",
                 "a b e f i",
             ),
+            ("a.py", "a = b or 'c', d or f'{e}'\n", "a f"),
             ("a.jsx", "f(<p>{a && <b/>}</p>)", "f b"),
             (
                 "a.go",

@@ -161,9 +161,11 @@ async fn settle<'a>(
                     let sources = search.bench.version.changes;
                     let doubt = doubts::untested(variant, sources);
                     if variant.kind == VariantKind::UndoneHunk && doubt.excerpt.more == 0 {
-                        findings
-                            .matters
-                            .push(Matter::of_doubt(MatterKind::UnnoticedChange, &doubt));
+                        findings.matters.push(Matter::of_doubt(
+                            MatterKind::UnnoticedChange,
+                            &doubt,
+                            sources,
+                        ));
                     }
                     findings.doubts.push(doubt);
                     tally.survivors.push(variant);

@@ -242,3 +242,17 @@ fn large_and_deep_files_are_still_questioned() {
         ["undo - 3..=3"]
     );
 }
+
+#[test]
+fn a_variable_that_goes_with_its_last_use_needs_no_test() {
+    for (first, expected) in [
+        ("held = None", false),
+        ("held = lock()", true),
+        ("self.held = 1", true),
+    ] {
+        let before = format!("def f():\n    {first}\n    a()\n    b(held)\n");
+        let found = variants(&[change("a.py", &before, "def f():\n    a()\n    b(1)\n")].into());
+        let removal = found.iter().find(|it| it.lines == (2..=2)).unwrap();
+        assert_eq!(removal.is_required, expected, "{first}");
+    }
+}
