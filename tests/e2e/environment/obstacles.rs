@@ -1,5 +1,6 @@
 //! A job that no model could pass is not paid for.
 
+use super::{assert_passes, delegate};
 use crate::support::calc::{Calc, TEST, VERIFY, changed, fix, write};
 use crate::support::*;
 
@@ -108,4 +109,23 @@ fn an_ignored_module_is_named_and_climbs_no_rung() {
     let outcome = calc.delegate([fix()], json!({"model": "cheap,dear"}));
     assert_contains(outcome.text(), "lacks `local_settings.py`");
     assert!(!has_climbed(&calc));
+}
+
+#[test]
+fn an_ignored_folder_is_there_and_empty() {
+    let project = Project::new();
+    project.write(".gitignore", "/data\n");
+    project.write("data/orders.db", "private\n");
+    project.write("a.txt", "a\n");
+    project.commit_all();
+    let verify = "test ! -e data/orders.db && touch data/test.db";
+    let work = [call(
+        "write_file",
+        json!({"path": "b.txt", "content": "b\n"}),
+    )];
+    assert_passes(delegate(&project, verify, work), &["b.txt"]);
+
+    project.write("a.txt", "b\n");
+    let checked = project.cli(&["check", "--offline", "--json", "--verify", verify]);
+    assert_eq!(checked.json()["verify"]["baseline_exit_code"], 0);
 }

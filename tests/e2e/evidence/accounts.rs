@@ -103,3 +103,17 @@ fn a_large_file_of_code_is_attached_by_its_outline_and_its_likely_parts() {
     assert_contains(shop.sent(false), "'body 400'");
     assert_lacks(shop.sent(false), "'body 401'");
 }
+
+#[test]
+fn a_new_test_of_what_stays_the_same_can_catch_a_slip() {
+    let shop = Shop::new();
+    let test = |name, line| write(name, &suite(line));
+    let work = [
+        edit("shop.py", "return 5", "return 0 if total > 50 else 5"),
+        test("test_free.py", "self.assertEqual(shop.shipping(51), 0)"),
+        test("test_same.py", "self.assertEqual(shop.shipping(50), 5)"),
+    ];
+    let both = "self.assertEqual([shop.shipping(1), shop.shipping(99)], [5, 0])";
+    let receipt = shop.delegate(work, [test("test_exam.py", both)], json!({}));
+    assert_eq!(outcome(&receipt), "passed strong", "{receipt}");
+}

@@ -73,8 +73,10 @@ impl Matter {
     pub fn of_test_edit(change: &Change, failures: &[Failure]) -> Self {
         let edits = TestEdits::guarded(change);
         let mut shown = edits.shown.clone();
-        if shown.is_empty() {
-            let [old, new] = [&change.before, &change.after].map(diff::bytes);
+        let [old, new] = [&change.before, &change.after].map(diff::bytes);
+        if diff::is_binary(old) || diff::is_binary(new) {
+            shown = format!("-{}\n+{}\n", named_by_hash(old), named_by_hash(new));
+        } else if shown.is_empty() {
             shown = diff::unified(old, new, diff::CONTEXT, diff::deadline());
         }
         let lines = edits
@@ -190,6 +192,13 @@ impl Matter {
             places: Vec::new(),
             text,
         })
+    }
+}
+
+fn named_by_hash(bytes: &[u8]) -> String {
+    match bytes.is_empty() {
+        true => "(nothing)".to_owned(),
+        false => format!("(binary data {})", &text::sha256(bytes)[..16]),
     }
 }
 
@@ -320,6 +329,12 @@ mod tests {
         let edit = Matter::of_test_edit(&Change::of("test_a.py", "a", "b"), &[]);
         assert!(test.ruling(&strike, &[]).is_some());
         assert!(edit.ruling(&strike, &[]).is_none());
+    }
+
+    #[test]
+    fn a_binary_fixture_of_any_size_can_be_put_to_the_judge() {
+        let change = Change::of("tests/a.whl", &"a\0\n".repeat(LONGEST_MATTER), "");
+        assert!(Matter::of_test_edit(&change, &[]).text.len() < 100);
     }
 
     proptest! {

@@ -149,8 +149,9 @@ impl<'a> Inquiry<'a> {
             true => &[],
             false => &variants[..],
         };
+        // A new test of what stays the same may be the one to notice a slip in a condition.
         let mut judges = Judges {
-            likely: flipped.clone(),
+            likely: concerned.clone(),
             are_alone: false,
         };
         let Some(mut tried) = self
@@ -163,7 +164,7 @@ impl<'a> Inquiry<'a> {
             // The tests depend on others, so they may have failed only for having run alone.
             flipped = flips::ask(self.prober, trial).await?;
             self.findings.shift.fixed.clone_from(&flipped);
-            judges.likely.clone_from(&flipped);
+            judges.likely = &flipped | &trial.new_tests();
             tried = self
                 .try_variants(trial.changes, wanted(&flipped), &judges)
                 .await;

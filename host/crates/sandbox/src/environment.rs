@@ -65,7 +65,8 @@ fn passed_when_online() -> impl Iterator<Item = &'static str> {
 pub fn variables(policy: &Policy, command: &Command, scratch: Option<&Scratch>) -> Variables {
     let mut variables = Variables::new();
     variables.insert("PATH".into(), "/usr/local/bin:/usr/bin:/bin".into());
-    variables.insert("TERM".into(), "dumb".into());
+    // With `dumb`, a test that asks for colours gets none.
+    variables.insert("TERM".into(), "xterm".into());
     variables.insert("SHELL".into(), shell().into());
     variables.insert("HOME".into(), policy.user_home.clone().into());
     // Some clients start their servers without these.

@@ -56,13 +56,12 @@ fn flipped(trial: &Trial, on_old_source: &TestResults) -> BTreeSet<TestId> {
             flipped.insert(id.clone());
         } else if is_unbuilt
             && on_old_source.outcome(id).is_none()
-            && trial.terms.may_change_test(test)
             && is_in_changed_file(test, trial.changes)
         {
             rewritten.insert(id.clone());
         }
     }
-    // A task that changes an interface may show only in old tests that no longer build without it.
+    // A change of an interface may show only in old tests that no longer build without it.
     if flipped.is_empty() {
         return rewritten;
     }
@@ -82,16 +81,15 @@ mod tests {
     use super::*;
     use crate::terms::Terms;
     use base::Change;
-    use base::workspace::globs::globs;
 
-    fn flips(terms: &Terms, before: &str, on_old_source: &str, after: &str) -> String {
+    fn flips(before: &str, on_old_source: &str, after: &str) -> String {
         let trial = Trial {
             changes: &[
                 Change::of("a.py", "0", "1"),
                 Change::of("test_a.py", "0", "1"),
             ]
             .into(),
-            terms,
+            terms: &Terms::default(),
             before: TestResults::of(before),
             after: TestResults::of(after),
         };
@@ -100,7 +98,7 @@ mod tests {
     }
 
     #[test]
-    fn a_test_flips_if_it_fails_or_is_new_and_does_not_build_on_the_old_source() {
+    fn a_test_flips_if_it_fails_or_does_not_build_on_the_old_source() {
         let both = "test_a.py::old+ test_a.py::new+";
         for (before, on_old_source, after, expected) in [
             ("b::x-", "", "b::x+", "b::x"),
@@ -109,21 +107,16 @@ mod tests {
             ("test_a.py::old-", both, both, ""),
             ("test_a.py::old+", "!test_a.py", both, "test_a.py::new"),
             ("test_a.py::old+", "test_a.py::old-", both, "test_a.py::old"),
+            (
+                "test_a.py::old+",
+                "!test_a.py",
+                "test_a.py::old+",
+                "test_a.py::old",
+            ),
             ("", "", "a.py::doctest+ b::x[new]+", "a.py::doctest"),
         ] {
-            let found = flips(&Terms::default(), before, on_old_source, after);
+            let found = flips(before, on_old_source, after);
             assert_eq!(found, expected, "{before} | {on_old_source}");
         }
-    }
-
-    #[test]
-    fn tests_that_the_task_rewrites_flip_by_not_building() {
-        let old = "test_a.py::old+";
-        assert_eq!(flips(&Terms::default(), old, "!test_a.py", old), "");
-        let terms = Terms {
-            may_change: globs(&["test_a.py"]).unwrap(),
-            ..Terms::default()
-        };
-        assert_eq!(flips(&terms, old, "!test_a.py", old), "test_a.py::old");
     }
 }

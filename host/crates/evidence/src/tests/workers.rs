@@ -12,6 +12,7 @@ use super::fake::{FakeLab, Models, changes, graded};
 use super::real::RealLab;
 use super::recording::{Recording, key};
 use super::sample::{Files, Sample, Worker};
+use crate::assessment::Reason;
 use crate::grading::{Grading, Subject};
 use crate::local::tests::repository;
 use crate::{Lab, Run, RunSpec};
@@ -60,7 +61,14 @@ async fn play(name: &str) {
         let verify = own_command.unwrap_or(&sample.verify);
         for (way, lab) in [("quick", quick as Arc<dyn Lab>), ("slow", slow)] {
             let (outcome, found) = graded(lab, &work, verify, grading_of(worker), &models).await;
-            if let Some(mistake) = worker.mistake_in(&outcome) {
+            // Without guards nothing shows which branches ran, and that only leaves them to be read.
+            let mut unproven = found.unproven.iter();
+            let is_unwatched = worker.mistake_in("passed strong").is_none()
+                && outcome == "passed fair"
+                && way == "slow"
+                && unproven.len() > 0
+                && unproven.all(|it| it.reason == Reason::Unwatched);
+            if !is_unwatched && let Some(mistake) = worker.mistake_in(&outcome) {
                 mistakes.push(format!("the {way} way: {mistake}\n{}", found.explain()));
             }
         }

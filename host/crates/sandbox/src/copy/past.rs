@@ -18,11 +18,18 @@ use base::workspace::SYMLINK_MODE;
 pub fn rewind(selection: &mut Selection, settings: &Settings, commit: &str) -> Result<()> {
     let mut today = Vec::new();
     let mut mounts = Vec::new();
+    let (mut all_folders, mut withheld) = (HashSet::new(), HashSet::new());
     for item in std::mem::take(&mut selection.items) {
         match item {
-            Item::Folder { files, .. } => today.extend(files),
+            Item::Folder { path, files } => {
+                all_folders.insert(path);
+                today.extend(files);
+            }
             Item::Mount(mount) => mounts.push(mount),
-            withheld @ Item::Withheld(_) => selection.items.push(withheld),
+            Item::Withheld(item) => {
+                withheld.insert(item.path.clone());
+                selection.items.push(Item::Withheld(item));
+            }
         }
     }
     let files = files_at(settings, commit, today)?;
@@ -35,6 +42,12 @@ pub fn rewind(selection: &mut Selection, settings: &Settings, commit: &str) -> R
         }
     }
     let mut by_folder: BTreeMap<String, Vec<Chosen>> = BTreeMap::new();
+    let paths: HashSet<&str> = files.iter().map(|file| file.path.as_str()).collect();
+    for ignored in all_folders.intersection(&withheld) {
+        if !paths.contains(ignored.as_str()) && !parents(ignored).any(|it| paths.contains(it)) {
+            by_folder.insert(ignored.clone(), Vec::new());
+        }
+    }
     for file in files {
         let folder = parents(&file.path).last().unwrap_or_default();
         by_folder.entry(folder.to_owned()).or_default().push(file);

@@ -218,7 +218,14 @@ impl Walk<'_> {
                 match self.treat_folder(&path, &name, standing, ignored) {
                     Treatment::Enter(standing) => subfolders.push((path, standing)),
                     Treatment::Mount(kind) => items.push(Item::Mount(Mount { path, kind })),
-                    Treatment::Withhold(why) => items.push(Item::Withheld(Withheld { path, why })),
+                    Treatment::Withhold(why) => {
+                        // Programs expect their folder for logs or a database to be there.
+                        if matches!(why, Why::Ignored) && standing == Standing::Source {
+                            let (path, files) = (path.clone(), Vec::new());
+                            items.push(Item::Folder { path, files });
+                        }
+                        items.push(Item::Withheld(Withheld { path, why }));
+                    }
                     Treatment::LeaveOut => {}
                 }
             } else if kind.is_file() || kind.is_symlink() {
