@@ -8,7 +8,7 @@ use crate::support::*;
 fn the_cheap_model_works_alone_while_it_succeeds() {
     let scene = Scene::new();
     scene.project.configure("");
-    scene.moves(fix(), stall());
+    scene.moves(fix(), say("Done."));
     let receipt = scene
         .delegate(json!({"apply": true, "require": "fair"}))
         .json();
@@ -139,7 +139,8 @@ fn independent_tests_send_a_job_up_and_stay_unseen() {
         for request in scene.project.mock.requests() {
             let text = request.text();
             let has_leak = text.contains("31, 11") || text.contains("!= 42");
-            assert!(request.model() == EXAMINER || !has_leak, "{text}");
+            let may_see = request.model() == EXAMINER || request.offers("strike_test");
+            assert!(may_see || !has_leak, "{text}");
         }
     }
 }
