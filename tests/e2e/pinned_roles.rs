@@ -60,7 +60,7 @@ fn a_job_resumes_without_the_cache_and_its_role_goes_with_the_last_job_that_name
     let second = stopped_job(&project, &client);
     client.kill();
     project.cli(&["job", "forget", &first]).success();
-    assert_eq!(pinned_count(&project), 1);
+    assert_eq!(pinned_count(&project), 2, "the worker and the judge");
 
     clear_cache(&project);
     project.mock.work([write("made.txt", "made\n")]);

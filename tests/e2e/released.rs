@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::support::calc::{changed, write};
+use crate::support::calc::{self, changed, write};
 use crate::support::*;
 
 fn with_old_roles(version: &str) -> Project {
@@ -371,6 +371,8 @@ fn a_store_of_format_6_keeps_its_ruling_and_its_unproven_line() {
 fn roles_built_for_wit_1_3_0_work_and_judge() {
     let project = with_old_roles("wit-1.3.0");
     project.write("legacy.py", "def legacy():\n    return 1\n");
+    project.write("calc.py", calc::fixed());
+    project.write("test_calc.py", calc::TEST);
     project.mock.script(|request| {
         let ruling = json!({"number": 1, "quote": "Delete the legacy module", "reason": "Asked."});
         match (request.offers("clear_doubt"), request.tool_results().len()) {
@@ -382,7 +384,8 @@ fn roles_built_for_wit_1_3_0_work_and_judge() {
         }
     });
     let task = "Delete the legacy module";
-    let arguments = json!({"role": "old-worker", "task": task, "verify": "test ! -f legacy.py"});
+    let arguments =
+        json!({"role": "old-worker", "task": task, "verify": calc::VERIFY, "intent": "other"});
     let receipt = project.serve().call("glm_delegate", arguments).json();
     assert_eq!(changed(&receipt), ["legacy.py"]);
     let doubts = project.cli(&["job", "doubts", "task-1"]).stdout;

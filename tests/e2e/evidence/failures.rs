@@ -234,7 +234,10 @@ fn a_follow_up_on_documents_leaves_the_code_before_it_as_it_was_graded() {
     assert_eq!(shop.sent(true), "");
     let with_settings = document(&right["job_id"], "rates.ini");
     assert_eq!(outcome(&with_settings), "passed fair");
-    assert_contains(with_settings["evidence"]["unproven"].to_string(), "rates.ini");
+    assert_contains(
+        with_settings["evidence"]["unproven"].to_string(),
+        "rates.ini",
+    );
 
     let tidying = following("task-1", json!({"intent": "refactor"}));
     let tidied = shop.delegate([tax_test(), edit("shop.py", "* 20", "/ 5")], [], tidying);

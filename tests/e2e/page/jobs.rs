@@ -149,7 +149,7 @@ fn the_demo_shows_each_kind_of_job_with_no_key_and_leaves_nothing() {
     );
     let mut kinds = column(&grades[1]["details"]["marks"], "kind");
     kinds.dedup();
-    assert_eq!(kinds, ["review_open", "untested_change"]);
+    assert_eq!(kinds, ["review_open", "untested_change", "unproven"]);
     assert_eq!(
         grades[2]["details"]["attempts"].as_array().unwrap().len(),
         2
