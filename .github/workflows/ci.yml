@@ -36,3 +36,4 @@ jobs:
       - uses: Swatinem/rust-cache@v2
       - run: cargo test --locked --lib --bins
       - run: cargo run --locked -- demo
+      - run: scripts/check-confinement target/debug/glm-crew

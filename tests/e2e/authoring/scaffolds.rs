@@ -80,9 +80,9 @@ fn a_new_prompt_role_passes_its_case_and_serves() {
 fn a_new_rust_role_builds_passes_its_case_and_serves() {
     let project = author();
     project.cli(&["role", "new", "sql-reviewer"]).success();
-    let toolchain = build(&mut Command::new(
-        repository().join("scripts/wasm-toolchain"),
-    ));
+    let toolchain = build(
+        Command::new(repository().join("scripts/toolchain-for")).arg("wasm32-unknown-unknown"),
+    );
     let mut cargo = Command::new(Path::new(toolchain.trim()).join("cargo"));
     cargo
         .env(

@@ -10,10 +10,11 @@ use crate::landlock::{self, Isolation};
 use crate::limits::Limits;
 use crate::output::Redactor;
 use crate::policy::Policy;
+#[cfg(target_os = "linux")]
+use crate::ports;
 use crate::process::{self, Launch};
 use crate::scratch::{Scratch, remove_tree};
-#[cfg(target_os = "linux")]
-use crate::{environment, ports, seatbelt};
+use crate::{environment, seatbelt};
 use base::config::Backend;
 use base::error::{Code, Result};
 

@@ -20,8 +20,9 @@ static REFUSED: LazyLock<Regex> =
     pattern!(r"(?i)connection (to \S+ )?refused|\beconnrefused\b|(couldn't|failed to) connect to");
 static LOCAL_PORT: LazyLock<Regex> =
     pattern!(r#"(?:localhost|127\.0\.0\.1|::1)[\]"')]*(?::|,? port[ =]|, )(\d{2,5})\b"#);
-static NO_ACCESS: LazyLock<Regex> =
-    pattern!(r"(?i)read-only file system|permission denied|\b(eacces|erofs)\b");
+static NO_ACCESS: LazyLock<Regex> = pattern!(
+    r"(?i)read-only file system|permission denied|operation not permitted|\b(eacces|erofs)\b"
+);
 static NO_TERMINAL: LazyLock<Regex> = pattern!(r"openpty|forkpty|/dev/ptmx|out of pty devices");
 static FILE_TOO_LARGE: LazyLock<Regex> =
     pattern!(r"File (size limit exceeded|too large)|\b(EFBIG|SIGXFSZ)\b");
@@ -127,6 +128,10 @@ mod tests {
             (postgres, Some(Sign::Refused(Some(5432)))),
             ("ECONNREFUSED ::1:6379", Some(Sign::Refused(Some(6379)))),
             ("[Errno 111] Connection refused", Some(Sign::Refused(None))),
+            (
+                "cat: /Users/a/b: Operation not permitted",
+                Some(Sign::NoAccess),
+            ),
             ("EROFS: read-only file system", Some(Sign::NoAccess)),
             ("os.openpty()\nPermission denied", Some(Sign::NoTerminal)),
             ("[Errno 27] File too large", Some(Sign::FileTooLarge)),

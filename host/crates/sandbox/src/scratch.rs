@@ -16,10 +16,15 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new() -> io::Result<Self> {
+        // The usual folder of macOS leaves too little of the 104 bytes that a socket's path may have.
+        let parent = match cfg!(target_os = "macos") {
+            true => PathBuf::from("/tmp"),
+            false => std::env::temp_dir(),
+        };
         let made = tempfile::Builder::new()
             .prefix("glm-crew-")
             .permissions(Permissions::from_mode(0o700))
-            .tempdir()?;
+            .tempdir_in(parent)?;
         let scratch = Self {
             folder: made.keep().canonicalize()?,
         };

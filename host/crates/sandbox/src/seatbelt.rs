@@ -11,12 +11,25 @@ use crate::process::{self, Launch};
 use crate::scratch::Scratch;
 use base::error::{Code, Result};
 
+/// Sysctls are named, since `kern.procargs2` gives the environment of any of the user's processes.
+/// The two that may be written only pass a buffer to the kernel, for Java and V8.
 const BASE: &str = r#"(version 1)
 (deny default)
-(allow process-exec process-fork sysctl-read file-read-metadata ipc-posix-sem ipc-posix-shm)
+(deny process-info*)
+(allow process-exec process-fork file-read-metadata ipc-posix-sem ipc-posix-shm)
 (allow signal process-info* (target same-sandbox))
+(allow sysctl-read
+  (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.") (sysctl-name-prefix "kern.os")
+  (sysctl-name-prefix "kern.max") (sysctl-name-prefix "kern.tcsm_") (sysctl-name-prefix "sysctl.proc_")
+  (sysctl-name-prefix "kern.proc.pid.") (sysctl-name-prefix "kern.proc.pgrp.")
+  (sysctl-name-prefix "net.routetable.")
+  (sysctl-name "kern.argmax" "kern.boottime" "kern.hostname" "kern.ipc.somaxconn" "kern.ngroups"
+    "kern.secure_kernel" "kern.usrstack64" "kern.version" "vm.loadavg"))
+(allow sysctl-write (sysctl-name "kern.grade_cputype" "kern.tcsm_enable"))
+(allow iokit-open (iokit-registry-entry-class "RootDomainUserClient"))
 (allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"
-  "com.apple.bsd.dirhelper"))
+  "com.apple.system.opendirectoryd.membership" "com.apple.bsd.dirhelper"
+  "com.apple.PowerManagement.control" "com.apple.SystemConfiguration.configd"))
 (allow file-read* (literal "/" "/dev/random" "/dev/urandom" "/dev/autofs_nowait"))
 (allow file-read* file-write-data file-ioctl
   (literal "/dev/null" "/dev/zero" "/dev/dtracehelper") (subpath "/dev/fd"))
@@ -24,7 +37,7 @@ const BASE: &str = r#"(version 1)
 (allow pseudo-tty)
 (allow file-read* file-write* file-ioctl (literal "/dev/ptmx")
   (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))
-(allow file-read* file-write* (regex #"^/private/var/folders/[^/]+/[^/]+/T/"))
+(allow file-read* file-write* (regex #"^/private/var/folders/[^/]+/[^/]+/T/xcrun_db"))
 "#;
 
 /// A rule that names an operation beats one with a wildcard, whatever their order. So what is
@@ -39,7 +52,7 @@ const NETWORK: &str = r#"(allow network-bind network-inbound (local ip "*:*"))
 (allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
 (allow system-socket)
 (allow mach-lookup (global-name "com.apple.trustd.agent" "com.apple.networkd"
-  "com.apple.SystemConfiguration.configd" "com.apple.SystemConfiguration.DNSConfiguration"))
+  "com.apple.SystemConfiguration.DNSConfiguration"))
 "#;
 
 pub fn launch(policy: &Policy, scratch: &Scratch, command: &Command) -> Launch {

@@ -59,11 +59,16 @@ mod tests {
     fn each_ecosystem_has_its_command() {
         let package = ("package.json", r#"{"scripts": {"test": "vitest run"}}"#);
         let pyproject = ("pyproject.toml", "[tool.pytest]");
-        let projects: [(&[(&str, &str)], &str); 14] = [
+        let projects: [(&[(&str, &str)], &str); 16] = [
             (&[("tests/test_a.py", "")], "python3 -m pytest -q"),
             (
                 &[pyproject, (".venv/bin/python", "")],
                 ".venv/bin/python -m pytest -q",
+            ),
+            (&[("manage.py", "import django")], "python3 manage.py test"),
+            (
+                &[("manage.py", "import django"), pyproject],
+                "python3 -m pytest -q",
             ),
             (&[package, ("pnpm-lock.yaml", "")], "pnpm test"),
             (

@@ -108,7 +108,7 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         home_folders: &[],
         offline: &[],
         for_home: Some(variables_for_home),
-        for_temp: Some(|temp| vec![("JAVA_TOOL_OPTIONS", format!("-Djava.io.tmpdir={temp:?}"))]),
+        for_temp: Some(variables_for_temp),
         in_copy: None,
     }),
 };
@@ -135,6 +135,15 @@ fn test_command(root: &ProjectRoot) -> Option<String> {
         return Some(format!("{} --offline test", program("gradlew", "gradle")));
     }
     None
+}
+
+fn variables_for_temp(temp: &Path) -> Vec<(&'static str, String)> {
+    let mut options = format!("-Djava.io.tmpdir={temp:?}");
+    // Seatbelt does not take `::ffff:127.0.0.1` for localhost.
+    if cfg!(target_os = "macos") {
+        options += " -Djava.net.preferIPv4Stack=true";
+    }
+    vec![("JAVA_TOOL_OPTIONS", options)]
 }
 
 /// Java takes the home folder from the system's list of users.

@@ -231,6 +231,9 @@ fn copy_environment(layout: &CopyLayout, environment: &mut CopyEnvironment) {
     environment.set("pnpm_config_verify_deps_before_run", "false");
     environment.set("npm_config_confirm_modules_purge", "false");
     environment.set("npm_config_update_notifier", "false");
+    // Turborepo would keep the hooks' variables from the tests, or replay an earlier run.
+    environment.set("TURBO_ENV_MODE", "loose");
+    environment.set("TURBO_FORCE", "true");
     let programs = layout.seen_at.join(PROGRAMS);
     environment.program_folders.push(programs);
 }

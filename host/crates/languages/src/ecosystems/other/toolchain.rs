@@ -95,11 +95,12 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
             "ASDF_DATA_DIR",
             "MISE_DATA_DIR",
             "DOTNET_ROOT",
+            "DEVELOPER_DIR",
             "CURL_CA_BUNDLE",
             "SSL_CERT_FILE",
             "SSL_CERT_DIR",
         ],
-        passed: &["DEVELOPER_DIR", "SDKROOT"],
+        passed: &["SDKROOT"],
         indexes: &[],
         home_folders: &[],
         offline: &[],
@@ -115,4 +116,6 @@ fn copy_environment(layout: &CopyLayout, environment: &mut CopyEnvironment) {
     if !layout.installs {
         environment.set("CI", "true");
     }
+    // Otherwise .NET starts by sizing a file in memory far beyond the limit on files.
+    environment.set("DOTNET_EnableWriteXorExecute", "0");
 }

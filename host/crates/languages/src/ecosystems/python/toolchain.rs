@@ -250,10 +250,13 @@ fn test_command(root: &ProjectRoot) -> Option<String> {
     if has_tox && python.is_none() && (root.has(".tox") || !(is_configured || has_tests)) {
         return Some(tox_command(root));
     }
+    let python = python.unwrap_or("python3");
+    if root.read("manage.py").contains("django") && !is_configured && !root.has("conftest.py") {
+        return Some(format!("{python} manage.py test"));
+    }
     if !is_configured && !has_tests {
         return None;
     }
-    let python = python.unwrap_or("python3");
     Some(format!("{python} -m pytest -q"))
 }
 
