@@ -12,7 +12,8 @@ use glm_crew_sdk::{Brief, Failure, Kind, Outcome, Role, Task, export_role, proje
 use crate::docket::Docket;
 
 const RULES: Rules = Rules {
-    max_turns: 8,
+    // Some models make one call in a turn, and there may be 30 doubts.
+    max_turns: 36,
     asks_again: false,
     kit: Kit::Read,
     ..Rules::WORKER

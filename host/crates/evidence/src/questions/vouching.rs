@@ -44,13 +44,13 @@ pub async fn ask(
     let (can_fail, run, slips) = join3(
         mutants::can_fail(prober, version, vouchers.telling.clone()),
         mutants::steps_run(prober, version, &steps, tests),
-        mutants::missed(prober, version, &proof.slips, tests),
+        mutants::noticed(prober, version, &proof.slips, tests),
     )
     .await;
     proof.has_independent_tests = can_fail?;
     // Whatever cuts the rest short only leaves more to read.
     proof.run = run.ok().flatten();
-    keep_only(&mut proof.slips, slips);
+    drop_caught(&mut proof.slips, slips);
     if proof.has_independent_tests {
         let mut wanted = ledger.wanted_variants(proof);
         wanted.truncate(MOST_VARIANTS);
@@ -94,20 +94,17 @@ pub async fn ask_own_tests(
     };
     let (run, slips) = join(
         mutants::steps_run(prober, version, &steps, &tests),
-        mutants::missed(prober, version, &proof.slips, &untried),
+        mutants::noticed(prober, version, &proof.slips, &untried),
     )
     .await;
     if let Ok(Some(run)) = run {
         proof.never_run = &steps - &run;
     }
-    keep_only(&mut proof.slips, slips);
+    drop_caught(&mut proof.slips, slips);
 }
 
-fn keep_only(slips: &mut Vec<Variant>, missed: Result<Vec<usize>, Cut>) {
-    if let Ok(missed) = missed {
-        *slips = missed
-            .into_iter()
-            .map(|index| slips[index].clone())
-            .collect();
+fn drop_caught(slips: &mut Vec<Variant>, caught: Result<Vec<usize>, Cut>) {
+    for index in caught.unwrap_or_default().into_iter().rev() {
+        slips.remove(index);
     }
 }

@@ -177,19 +177,6 @@ async fn settle<'a>(
     Ok(())
 }
 
-/// The places among `variants` of those that build, and that none of these `tests` notices.
-pub async fn missed(
-    prober: &Prober<'_>,
-    version: Version<'_>,
-    variants: &[Variant],
-    tests: &BTreeSet<TestId>,
-) -> Result<Vec<usize>, Cut> {
-    let fates = fates(prober, version, variants, tests).await?;
-    Ok((0..fates.len())
-        .filter(|index| fates[*index] == Fate::Survived)
-        .collect())
-}
-
 /// The places among `variants` of those that one of these `tests` notices.
 pub async fn noticed(
     prober: &Prober<'_>,
@@ -197,18 +184,6 @@ pub async fn noticed(
     variants: &[Variant],
     tests: &BTreeSet<TestId>,
 ) -> Result<Vec<usize>, Cut> {
-    let fates = fates(prober, version, variants, tests).await?;
-    Ok((0..fates.len())
-        .filter(|index| matches!(fates[*index], Fate::Caught(_)))
-        .collect())
-}
-
-async fn fates(
-    prober: &Prober<'_>,
-    version: Version<'_>,
-    variants: &[Variant],
-    tests: &BTreeSet<TestId>,
-) -> Result<Vec<Fate>, Cut> {
     let judges = Judges {
         likely: tests.clone(),
         are_alone: true,
@@ -220,7 +195,10 @@ async fn fates(
     Search::new(&bench, variants)
         .try_likely_tests(&mut mutants)
         .await?;
-    Ok(mutants.iter().map(Mutant::fate).collect())
+    let caught = mutants
+        .iter()
+        .filter(|it| matches!(it.fate(), Fate::Caught(_)));
+    Ok(caught.map(|it| it.number).collect())
 }
 
 /// Whether one of the independent `tests`, which pass on `version`, fails when a changed function

@@ -55,7 +55,8 @@ impl<'a> Search<'a> {
         }
         // Otherwise a large change would run each of its tests on each of its variants.
         let mut reached = &Reached::default();
-        if self.variants.len() > rounds::BATCH && likely.len() > 1 {
+        let are_many = bench.judges.are_alone && likely.len() > 2 * FEW_TESTS;
+        if are_many || self.variants.len() > rounds::BATCH && likely.len() > 1 {
             let watch = || self.watch(Some(likely));
             reached = self.by_likely_tests.get_or_try_init(watch).await?;
         }
@@ -74,7 +75,8 @@ impl<'a> Search<'a> {
             // A slip that is missed by mistake only leaves a line to read.
             .filter(|it| !it.variant.is_condition() || it.forms[0].standing == Standing::Open);
         let tries = left.map(|mutant| async {
-            let own = tests_of(reached, mutant).filter(|_| !bench.judges.are_alone);
+            let own = tests_of(reached, mutant)
+                .filter(|_| !bench.judges.are_alone || mutant.variant.is_condition());
             match own.unwrap_or(likely) {
                 tests if tests.is_empty() => Ok(()),
                 tests => bench.try_on(mutant, Some(&select_tests(tests))).await,
