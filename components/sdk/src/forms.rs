@@ -20,15 +20,24 @@ pub trait Forms {
 /// A tool that requires each of its `parameters`, which are names with their JSON types. An array
 /// holds strings.
 pub fn tool(name: &str, description: &str, parameters: &[(&str, &str)]) -> model::Tool {
+    tool_with_options(name, description, parameters, &[])
+}
+
+pub(crate) fn tool_with_options(
+    name: &str,
+    description: &str,
+    required: &[(&str, &str)],
+    optional: &[(&str, &str)],
+) -> model::Tool {
     let mut properties = Map::new();
-    for (name, kind) in parameters {
+    for (name, kind) in required.iter().chain(optional) {
         let schema = match *kind {
             "array" => json!({"type": kind, "items": {"type": "string"}}),
             _ => json!({"type": kind}),
         };
         properties.insert(name.to_string(), schema);
     }
-    let required: Vec<_> = parameters.iter().map(|(name, _)| name).collect();
+    let required: Vec<_> = required.iter().map(|(name, _)| name).collect();
     let schema = json!({"type": "object", "properties": properties, "required": required});
     model::Tool {
         name: name.into(),

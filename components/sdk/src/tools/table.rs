@@ -1,10 +1,8 @@
 //! The table of tools: what the model is told of each, and which kits have it.
 
-use serde_json::{Map, json};
-
 use super::arguments::Arguments;
 use super::{reading, working};
-use crate::{Failure, model};
+use crate::{Failure, forms, model};
 
 /// The tools of one kind of work.
 #[derive(Clone, Copy, PartialEq)]
@@ -241,20 +239,6 @@ impl Tool {
     }
 
     pub fn definition(&self) -> model::Tool {
-        let mut properties = Map::new();
-        for (name, kind) in self.required.iter().chain(self.optional) {
-            properties.insert(name.to_string(), json!({ "type": kind }));
-        }
-        let required: Vec<_> = self.required.iter().map(|(name, _)| name).collect();
-        let schema = json!({
-            "type": "object",
-            "properties": properties,
-            "required": required,
-        });
-        model::Tool {
-            name: self.name.into(),
-            description: self.description.into(),
-            parameters: schema.to_string(),
-        }
+        forms::tool_with_options(self.name, self.description, self.required, self.optional)
     }
 }

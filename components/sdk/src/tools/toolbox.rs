@@ -25,7 +25,7 @@ pub struct Toolbox {
     /// One that the host refused is here too, without its place, so that it is not lost.
     pub findings: Vec<ReviewFinding>,
     trials: usize,
-    /// The tests that have shown a regression.
+    /// The tests that the reviewer has tried.
     proofs: Vec<Proof>,
 }
 

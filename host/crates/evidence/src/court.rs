@@ -72,7 +72,7 @@ impl Matter {
     /// An edit of a file that judges the work. The `failures` are those of old tests on the new source.
     pub fn of_test_edit(change: &Change, failures: &[Failure]) -> Self {
         let edits = TestEdits::guarded(change);
-        let mut shown = edits.shown.clone();
+        let mut shown = edits.shown();
         let [old, new] = [&change.before, &change.after].map(diff::bytes);
         if diff::is_binary(old) || diff::is_binary(new) {
             shown = format!("-{}\n+{}\n", named_by_hash(old), named_by_hash(new));
@@ -161,6 +161,10 @@ impl Matter {
             summary: "this independent test fails".to_owned(),
             places: vec![Place::Test { id, file: None }],
         }
+    }
+
+    pub fn is_about(&self, doubt: &Doubt) -> bool {
+        self.summary == doubt.text && self.places == doubt.at.as_slice()
     }
 
     /// The ruling among these that clears it, with the places that it has now.

@@ -36,7 +36,7 @@ pub(crate) async fn run(
     let file = new_test_file(&**lab, changes, path, content)?;
     let mut test = runs.test_command();
     if let Some(Ok(results)) = runs.before.as_ref().map(|run| &run.results) {
-        let read = |path: &str| Some(text::decode(&lab.original(path).ok()??.bytes));
+        let read = |path: &str| lab.original_text(path);
         test.command =
             named_files::with_files(&test.command, &test.folder, results, &[&file.path], &read);
     }

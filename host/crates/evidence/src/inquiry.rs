@@ -7,7 +7,6 @@ use futures::future::join;
 use tokio::task::block_in_place;
 
 use crate::accounts::{Ledger, Proof};
-use crate::court::{Matter, MatterKind};
 use crate::doubts;
 use crate::findings::Findings;
 use crate::grading::{Intent, Subject};
@@ -21,6 +20,7 @@ use crate::questions::vouching::{self, Vouchers};
 use crate::questions::{flips, old_tests, reruns, unrun};
 use crate::shift::is_in_changed_file;
 use crate::trial::Trial;
+use crate::variants::renames::Renaming;
 use crate::variants::{self, Purpose, Variant, is_inert, purpose};
 use base::workspace::Blob;
 use base::{Change, ChangeSet};
@@ -33,6 +33,7 @@ type Tried = (Findings, Vec<Variant>, Result<(), Cut>);
 pub struct Inquiry<'a> {
     pub prober: &'a Prober<'a>,
     pub trial: &'a Trial<'a>,
+    pub renaming: &'a Renaming,
     pub subjects: &'a [Subject],
     pub examiner: Option<&'a dyn Examiner>,
     pub failed_exams: &'a dyn FailedExams,
@@ -46,16 +47,8 @@ impl<'a> Inquiry<'a> {
     /// Whatever keeps a question from its answer becomes a doubt.
     pub async fn conduct(mut self, linters: &Linters<'_>) {
         let (prober, trial) = (self.prober, self.trial);
-        self.findings.doubts.extend(unrun::ask(trial, prober.lab));
-        for change in unrun::vanished(trial)
-            .into_iter()
-            .filter_map(|(_, change)| change)
-        {
-            self.findings
-                .matters
-                .push(Matter::of_test_edit(change, &[]));
-        }
-        let ledger = block_in_place(|| Ledger::of(trial.changes, trial.terms));
+        unrun::ask(trial, prober.lab, self.findings);
+        let ledger = block_in_place(|| Ledger::of(trial.changes, self.renaming, trial.terms));
         let linting = lint::ask(prober, trial.changes, linters);
         let (wants_exam, linted) = join(self.question(&ledger), linting).await;
         self.findings.doubts.extend(linted.doubts);
@@ -137,7 +130,7 @@ impl<'a> Inquiry<'a> {
         let mut variants = self.required(ledger, &[Intent::Change, Intent::Tests]);
         variants.extend(self.blanks_under(&[Intent::Refactor]));
         let are_stubs = !variants.is_empty() && variants.iter().all(Variant::undoes_stub);
-        variants.extend(block_in_place(|| variants::conditions(trial.changes)));
+        variants.extend(block_in_place(|| variants::conditions(self.renaming)));
 
         let mut flipped = match self.flipped.take() {
             Some(flipped) => flipped,
@@ -334,9 +327,8 @@ impl<'a> Inquiry<'a> {
         self.findings.mutants.caught += found.mutants.caught;
         self.proof.slips.extend(slips);
         for doubt in found.doubts {
-            let matter = Matter::of_doubt(MatterKind::UnnoticedChange, &doubt, self.trial.changes);
-            let is_arguable = found.matters.iter().any(|it| it.text == matter.text);
-            if !is_arguable || !self.findings.is_cleared(matter, self.trial.terms) {
+            let matter = found.matters.iter().find(|it| it.is_about(&doubt)).cloned();
+            if !matter.is_some_and(|it| self.findings.is_cleared(it, self.trial.terms)) {
                 self.findings.doubts.push(doubt);
             }
         }

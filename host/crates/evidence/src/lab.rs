@@ -22,6 +22,11 @@ pub trait Lab: Send + Sync {
     /// A file of the snapshot.
     fn original(&self, path: &str) -> Result<Option<Blob>>;
 
+    /// `None` also if the file cannot be read.
+    fn original_text(&self, path: &str) -> Option<String> {
+        Some(base::text::decode(&self.original(path).ok()??.bytes))
+    }
+
     /// Those of the snapshot's files.
     fn paths(&self) -> BTreeSet<String>;
 

@@ -190,7 +190,7 @@ impl<'a> Prober<'a> {
     /// From now on, a command that names tests from `results` runs `files` instead.
     pub fn point_at(&self, files: &ChangeSet, results: &TestResults) {
         let paths: Vec<&str> = files.iter().map(|file| file.path.as_str()).collect();
-        let read = |path: &str| Some(text::decode(&self.lab.original(path).ok()??.bytes));
+        let read = |path: &str| self.lab.original_text(path);
         for Target { test, command, .. } in self.targets.lock().iter_mut() {
             test.command = named_files::with_files(command, &test.folder, results, &paths, &read);
         }

@@ -20,8 +20,8 @@ pub struct TestEdits {
     pub dropped: Vec<usize>,
     /// Whether some assertion is no longer there as it was, whatever has its place.
     pub alters_assertions: bool,
-    /// The edit as a diff without comments, so that its author cannot argue in it.
-    pub shown: String,
+    /// The old tests and the new, without comments.
+    code: [String; 2],
 }
 
 impl TestEdits {
@@ -93,14 +93,14 @@ impl TestEdits {
         if after.len() > before.len() {
             edits.dropped.extend(after);
         }
-        let [old_text, new_text] = [old_code, new_code].map(|lines| lines.join("\n") + "\n");
-        edits.shown = diff::unified(
-            old_text.as_bytes(),
-            new_text.as_bytes(),
-            4,
-            diff::deadline(),
-        );
+        edits.code = [old_code, new_code].map(|lines| lines.join("\n") + "\n");
         edits
+    }
+
+    /// The edit as a diff without comments, so that its author cannot argue in it.
+    pub fn shown(&self) -> String {
+        let [old, new] = &self.code;
+        diff::unified(old.as_bytes(), new.as_bytes(), 4, diff::deadline())
     }
 
     pub fn altered_lines(&self) -> BTreeSet<usize> {
@@ -122,19 +122,12 @@ fn tests_in(path: &str, file: &Option<Blob>, is_test_file: bool) -> Vec<TestLine
     let definitions = Outline::parse(path, bytes)
         .map(|it| it.definitions)
         .unwrap_or_default();
-    let tests: Vec<_> = definitions
-        .iter()
-        .filter(|it| it.kind == Kind::Test)
-        .collect();
-    if tests.is_empty() {
+    let tests = definitions.into_iter().filter(|it| it.kind == Kind::Test);
+    let ranges: Vec<_> = tests.map(|test| test.range).collect();
+    if ranges.is_empty() {
         return Vec::new();
     }
-    let blank = |byte: &u8| if *byte == b'\n' { b'\n' } else { b' ' };
-    let mut only_tests: Vec<u8> = bytes.iter().map(blank).collect();
-    for test in tests {
-        only_tests[test.range.clone()].copy_from_slice(&bytes[test.range.clone()]);
-    }
-    syntax::test_lines(path, &only_tests)
+    syntax::test_lines(path, &syntax::blank_outside(bytes, ranges))
 }
 
 /// A further case, with an assertion of its own, is none.

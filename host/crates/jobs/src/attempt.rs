@@ -83,12 +83,6 @@ impl Attempt {
             && !is_only_unmeasured
     }
 
-    /// Whether it ended because its model's server or account could not be used.
-    pub fn has_lost_its_server(&self) -> bool {
-        let error = self.error.as_ref();
-        error.is_some_and(|it| spares_next_model(it, true) && !spares_next_model(it, false))
-    }
-
     fn worth(&self) -> impl Ord + use<> {
         let was_cancelled = self
             .error

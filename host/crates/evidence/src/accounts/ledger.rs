@@ -10,7 +10,7 @@ use crate::test_edits::TestEdits;
 use crate::variants::comparison::Comparison;
 use crate::variants::renames::Renaming;
 use crate::variants::survey::Survey;
-use crate::variants::{Variant, VariantKind, variants};
+use crate::variants::{Variant, VariantKind, variants_of};
 use crate::{Place, Ruling};
 use base::{Change, ChangeSet, diff};
 use languages::ecosystems::{FileKind, kind_of};
@@ -66,14 +66,14 @@ pub struct Proof {
 
 impl Ledger {
     /// This blocks.
-    pub fn of(changes: &ChangeSet, terms: &Terms) -> Self {
+    pub fn of(changes: &ChangeSet, renaming: &Renaming, terms: &Terms) -> Self {
         let Renaming {
             rest,
             moved,
             renamed,
-        } = Renaming::of(changes);
+        } = renaming;
         let mut ledger = Self {
-            variants: variants(changes),
+            variants: variants_of(renaming),
             changed: changes
                 .iter()
                 .map(|it| changed_lines(it).len().max(1))
@@ -81,7 +81,7 @@ impl Ledger {
             entries: Vec::new(),
         };
         for (path, from) in moved {
-            ledger.add(&path, None, Need::Reading(Reason::Moved(from)));
+            ledger.add(path, None, Need::Reading(Reason::Moved(from.clone())));
         }
         // Only the name tells that these lines go with the rename.
         for change in changes.iter().filter(|it| {
@@ -104,20 +104,20 @@ impl Ledger {
             .filter_map(|it| Some((it.path.as_str(), Comparison::of(it)?)))
             .collect();
         let survey = Survey::of(code.values());
-        for change in &rest {
+        for change in rest {
             match code
                 .get(change.path.as_str())
                 .filter(|_| change.after.is_some())
             {
                 Some(comparison) => {
-                    let own = ledger.variants_of(&change.path);
+                    let own = ledger.variants_in(&change.path);
                     for (line, need) in code::needs(&change.path, comparison, &survey, &own) {
                         ledger.add(&change.path, Some(line), need);
                     }
                 }
                 None => {
                     for (line, need) in
-                        other_files::needs(change, &ledger.variants_of(&change.path))
+                        other_files::needs(change, &ledger.variants_in(&change.path))
                     {
                         ledger.add(&change.path, line, need);
                     }
@@ -145,7 +145,7 @@ impl Ledger {
         self.entries.push(Entry { path, line, need });
     }
 
-    fn variants_of(&self, path: &str) -> Vec<(usize, &Variant)> {
+    fn variants_in(&self, path: &str) -> Vec<(usize, &Variant)> {
         let all = self.variants.iter().enumerate();
         all.filter(|(_, variant)| variant.path == path).collect()
     }

@@ -1,5 +1,6 @@
 use super::{Ledger, Proof};
 use crate::terms::Terms;
+use crate::variants::renames::Renaming;
 use base::workspace::Blob;
 use base::{Change, ChangeSet};
 
@@ -12,7 +13,7 @@ fn unproven(files: &[(&str, &str, &str)]) -> String {
         after: side(after),
     };
     let changes: ChangeSet = files.iter().map(change).collect();
-    let ledger = Ledger::of(&changes, &Terms::default());
+    let ledger = Ledger::of(&changes, &Renaming::of(&changes), &Terms::default());
     let mut run = ledger.steps();
     run.retain(|(path, start, _)| {
         let bytes = &changes.find(path).unwrap().after.as_ref().unwrap().bytes;

@@ -22,6 +22,7 @@ use crate::removals::Removals;
 use crate::shift::Shift;
 use crate::terms::Terms;
 use crate::trial::Trial;
+use crate::variants::renames::Renaming;
 use crate::{Verdict, doubts, hidden};
 use base::ChangeSet;
 use base::error::Result;
@@ -90,11 +91,13 @@ impl Grader {
             }
             decision = decide(evidence, changes);
         }
-        block_in_place(|| self.note_losses(evidence, &decision, submission, findings));
+        let renaming = &block_in_place(|| Renaming::of(changes));
+        block_in_place(|| self.note_losses(evidence, &decision, submission, renaming, findings));
         if decision.verdict == Verdict::Passed {
             let inquiry = Inquiry {
                 prober: &prober,
                 trial: &trial,
+                renaming,
                 subjects: &grading.subjects,
                 examiner: submission.panel.examiner.as_deref(),
                 failed_exams: &*self.brief.failed_exams,
@@ -151,6 +154,7 @@ impl Grader {
         evidence: &Evidence,
         decision: &Decision,
         submission: &Submission,
+        renaming: &Renaming,
         findings: &mut Findings,
     ) {
         let changes = &submission.changes;
@@ -175,7 +179,7 @@ impl Grader {
         let Removals {
             mut unasked,
             still_used,
-        } = Removals::of(changes, &*self.lab);
+        } = Removals::of(changes, renaming, &*self.lab);
         unasked.retain(|doubt| {
             !findings.is_cleared(
                 Matter::of_doubt(MatterKind::Removal, doubt, changes),

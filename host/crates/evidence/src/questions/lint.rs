@@ -13,7 +13,7 @@ use crate::findings::Findings;
 use crate::lab::{RunSpec, TestCommand};
 use crate::probe::{Cut, Prober};
 use crate::run::Run;
-use crate::variants::renames::Renaming;
+use crate::variants::renames::moved_files;
 use base::{ChangeSet, text};
 use languages::ecosystems::{LintCommand, LintFinding, lint_findings, linters_for};
 
@@ -62,7 +62,7 @@ fn commands(prober: &Prober, changes: &ChangeSet, linters: &Linters) -> Vec<Lint
         };
         return named.map(whole).collect();
     }
-    let read = |path: &str| Some(text::decode(&prober.lab.original(path).ok()??.bytes));
+    let read = |path: &str| prober.lab.original_text(path);
     let mut found = linters_for(changes.paths(), &read);
     found.retain(|command| !linters.passed.iter().any(|it| it == command.program));
     found
@@ -92,7 +92,7 @@ async fn compare(
         return Err(after.output);
     }
     let mut found = placed(prober, changes, command, &after);
-    let moved = block_in_place(|| Renaming::of(changes).moved);
+    let moved = block_in_place(|| moved_files(changes));
     let mut earlier = command.clone();
     for path in earlier.files.iter_mut().flatten() {
         *path = moved.get(path).unwrap_or(path).clone();

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::assessment::Doubt;
+use crate::court::Matter;
 use crate::doubts;
+use crate::findings::Findings;
 use crate::lab::Lab;
 use crate::shift::{Lost, is_in_changed_file};
 use crate::terms::is_named_after;
@@ -14,20 +16,21 @@ use base::{Change, diff};
 use languages::ecosystems::{Outcome, TestId, language_of};
 use languages::syntax;
 
-pub fn ask(trial: &Trial, lab: &dyn Lab) -> Vec<Doubt> {
-    let mut found: Vec<Doubt> = vanished(trial)
-        .iter()
-        .map(|(id, _)| doubts::vanished(id))
-        .collect();
-    found.extend(skipped_new_tests(trial));
-    found.extend(uncollected_files(trial));
-    found.extend(unrun_hidden_files(trial, lab));
-    found
+pub fn ask(trial: &Trial, lab: &dyn Lab, findings: &mut Findings) {
+    for (id, change) in vanished(trial) {
+        findings.doubts.push(doubts::vanished(&id));
+        findings
+            .matters
+            .extend(change.map(|it| Matter::of_test_edit(it, &[])));
+    }
+    findings.doubts.extend(skipped_new_tests(trial));
+    findings.doubts.extend(uncollected_files(trial));
+    findings.doubts.extend(unrun_hidden_files(trial, lab));
 }
 
 /// The tests that are gone, each with the change to its file. One whose assertions are all still
 /// there has only been renamed.
-pub fn vanished<'a>(trial: &Trial<'a>) -> Vec<(TestId, Option<&'a Change>)> {
+fn vanished<'a>(trial: &Trial<'a>) -> Vec<(TestId, Option<&'a Change>)> {
     let lost = Lost::between(&trial.before, &trial.after, trial.terms);
     let mut is_renaming = BTreeMap::new();
     let mut found = BTreeMap::new();

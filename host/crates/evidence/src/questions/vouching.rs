@@ -75,7 +75,8 @@ pub async fn ask_own_tests(
     fixed: &BTreeSet<TestId>,
     proof: &mut Proof,
 ) {
-    let mut tests = fixed | &trial.new_tests();
+    let tried = fixed | &trial.new_tests();
+    let mut tests = tried.clone();
     let passing = trial.after.with_outcome(Outcome::Passed);
     let beside = passing.filter(|(_, test)| is_in_changed_file(test, trial.changes));
     tests.extend(beside.map(|(id, _)| id.clone()).take(MOST_TESTS));
@@ -86,7 +87,7 @@ pub async fn ask_own_tests(
         Some(run) => &ledger.steps() - run,
         None => ledger.steps(),
     };
-    let untried = &tests - &(fixed | &trial.new_tests());
+    let untried = &tests - &tried;
     prober.point_back();
     let version = Version {
         changes: trial.changes,

@@ -19,9 +19,8 @@ pub struct Removals {
 
 impl Removals {
     /// This blocks.
-    pub fn of(changes: &ChangeSet, lab: &dyn Lab) -> Self {
-        let renaming = Renaming::of(changes);
-        let mut found = names::find(changes, &renaming, lab);
+    pub fn of(changes: &ChangeSet, renaming: &Renaming, lab: &dyn Lab) -> Self {
+        let mut found = names::find(changes, renaming, lab);
         found.unasked.extend(files::find(&renaming.rest));
         found
     }

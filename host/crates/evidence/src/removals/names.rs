@@ -69,15 +69,9 @@ impl Gone {
     }
 
     fn of(path: &str, old: &Side, index: usize) -> Self {
-        let definition = &old.outline.definitions[index];
         Self {
             path: path.to_owned(),
-            name: definition
-                .name
-                .rsplit('.')
-                .next()
-                .unwrap_or_default()
-                .to_owned(),
+            name: old.outline.definitions[index].own_name().to_owned(),
             holder: holder_of(old, index),
         }
     }

@@ -3,6 +3,7 @@ use std::collections::BTreeSet;
 use super::Removals;
 use crate::Run;
 use crate::tests::fake::{FakeLab, changes};
+use crate::variants::renames::Renaming;
 
 const SHOP: &str =
     "import json\n\ndef _spare():\n    return 0\n\ndef label(a):\n    return json.dumps(a)\n";
@@ -43,7 +44,7 @@ fn found(edits: &[(&str, &str, &str)]) -> String {
     let Removals {
         unasked,
         still_used,
-    } = Removals::of(&work, &*lab);
+    } = Removals::of(&work, &Renaming::of(&work), &*lab);
     let places = [still_used, unasked].map(|doubts| {
         Vec::from_iter(doubts.iter().map(|it| it.at.as_ref().unwrap().to_string())).join(" ")
     });

@@ -31,8 +31,13 @@ enum Rank {
 /// The undone hunks and blanked functions of a change of behaviour, the most telling first. What no
 /// test could notice yields none, and neither does what another variant questions better.
 pub fn variants(changes: &ChangeSet) -> Vec<Variant> {
+    variants_of(&Renaming::of(changes))
+}
+
+/// The same, for a caller that has the change's renames already.
+pub fn variants_of(renaming: &Renaming) -> Vec<Variant> {
     let deadline = Instant::now() + DIFF_TIME;
-    of_each_file(changes, |change, file, ranked| {
+    of_each_file(renaming, |change, file, ranked| {
         match file {
             Some(file) => {
                 file.add_undone_hunks(deadline, ranked);
@@ -57,7 +62,7 @@ pub fn variants(changes: &ChangeSet) -> Vec<Variant> {
 
 /// Only the new and changed functions, blanked. Undoing a refactoring ought to change nothing.
 pub fn blanked_functions(changes: &ChangeSet) -> Vec<Variant> {
-    of_each_file(changes, |_, file, ranked| {
+    of_each_file(&Renaming::of(changes), |_, file, ranked| {
         if let Some(file) = file {
             file.add_blanks(ranked);
         }
@@ -66,11 +71,13 @@ pub fn blanked_functions(changes: &ChangeSet) -> Vec<Variant> {
 
 /// `add` gets no `File` for one that is not text.
 fn of_each_file(
-    changes: &ChangeSet,
+    renaming: &Renaming,
     add: impl Fn(&Change, Option<&File>, &mut Vec<(Rank, Variant)>),
 ) -> Vec<Variant> {
-    let changes = Renaming::of(changes).rest;
-    let sources = changes.iter().filter(|it| purpose(it) == Purpose::Source);
+    let sources = renaming
+        .rest
+        .iter()
+        .filter(|it| purpose(it) == Purpose::Source);
     let files: Vec<_> = sources.map(|it| (it, Comparison::of(it))).collect();
     let survey = &Survey::of(files.iter().flat_map(|(_, comparison)| comparison));
     let mut ranked = Vec::new();

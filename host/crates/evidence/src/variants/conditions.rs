@@ -6,7 +6,6 @@ use std::sync::Arc;
 use super::comparison::Comparison;
 use super::renames::Renaming;
 use super::variant::{Recipe, Variant, VariantKind};
-use base::ChangeSet;
 use languages::ecosystems::{FileKind, kind_of};
 use languages::syntax::{self, Token};
 
@@ -14,9 +13,9 @@ use languages::syntax::{self, Token};
 const MOST_FOR_A_FUNCTION: usize = 4;
 const MOST: usize = 12;
 
-pub fn conditions(changes: &ChangeSet) -> Vec<Variant> {
+pub fn conditions(renaming: &Renaming) -> Vec<Variant> {
     let mut turns = Vec::new();
-    for change in &Renaming::of(changes).rest {
+    for change in &renaming.rest {
         if kind_of(change) == FileKind::Source
             && let Some(comparison) = Comparison::of(change)
         {

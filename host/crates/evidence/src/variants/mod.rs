@@ -17,7 +17,7 @@ mod swap;
 mod tests;
 mod variant;
 
-pub use choice::{blanked_functions, is_inert, variants};
+pub use choice::{blanked_functions, is_inert, variants, variants_of};
 pub use conditions::conditions;
 pub use faults::faults;
 pub use languages::ecosystems::{Purpose, purpose};

@@ -86,7 +86,8 @@ impl Renaming {
     }
 }
 
-fn moved_files(changes: &ChangeSet) -> BTreeMap<String, String> {
+/// The old path of each moved file, by its new one.
+pub fn moved_files(changes: &ChangeSet) -> BTreeMap<String, String> {
     let exact = changes.renames().into_iter();
     let mut moved: BTreeMap<_, _> = exact
         .map(|it| (it.to.to_owned(), it.from.to_owned()))
@@ -138,15 +139,14 @@ fn renamed_definitions(change: &Change) -> Vec<Renamed> {
         let container = old.counterparts[old.outline.definitions[index].parent];
         removed.insert((container, fingerprint(&old, index)), index);
     }
-    let own_name = |name: &str| name.rsplit('.').next().unwrap_or_default().to_owned();
     let mut found = Vec::new();
     for index in unmatched(&new) {
         let definition = &new.outline.definitions[index];
         if let Some(was) = removed.remove(&(Some(definition.parent), fingerprint(&new, index))) {
             found.push(Renamed {
                 path: change.path.clone(),
-                from: own_name(&old.outline.definitions[was].name),
-                to: own_name(&definition.name),
+                from: old.outline.definitions[was].own_name().to_owned(),
+                to: definition.own_name().to_owned(),
                 holder: holder_of(&new, index),
             });
         }

@@ -85,8 +85,7 @@ fn identity(side: &Side, index: usize) -> u64 {
 }
 
 fn name_token(side: &Side, index: usize) -> u64 {
-    let name = &side.outline.definitions[index].name;
-    hash(name.rsplit('.').next().unwrap_or_default().as_bytes())
+    hash(side.outline.definitions[index].own_name().as_bytes())
 }
 
 fn is_used_elsewhere(side: &Side, index: usize, uses: &HashMap<u64, usize>) -> bool {

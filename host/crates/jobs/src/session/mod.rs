@@ -13,5 +13,5 @@ mod state;
 pub mod transcript;
 
 pub use grants::Grants;
-pub use roles::{Place, RoleRun, run_role};
+pub use roles::{Place, RoleRun, run_role, run_role_in_time};
 pub use state::{Services, Session};

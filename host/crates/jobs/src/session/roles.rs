@@ -12,6 +12,7 @@ use crate::delegation::JobWorkspace;
 use crate::delegation::briefs::as_trial;
 use crate::reading::Desk;
 use crate::spec::{PinnedRole, Work};
+use crate::usage::out_of_time;
 use base::error::{Code, Context, Result};
 use base::text;
 use evidence::Panel;
@@ -40,6 +41,13 @@ pub enum Place {
 struct RoleImports {
     session: Arc<Session>,
     run: RoleRun,
+}
+
+/// Stops the role once it has had `[budget] job_seconds`.
+pub async fn run_role_in_time(session: &Arc<Session>, run: RoleRun, task: Task) -> Result<Outcome> {
+    let budget = &session.settings.budget;
+    let outcome = tokio::time::timeout(budget.job_seconds.0, run_role(session, run, task)).await;
+    outcome.unwrap_or_else(|_| Err(out_of_time(budget)))
 }
 
 /// Runs a role to its end. The future is boxed because a lead's run holds those of its members.

@@ -15,9 +15,8 @@ use crate::checking::CheckedChange;
 use crate::delegation::{briefs, copies, sensitive};
 use crate::reading::{Desk, Subject};
 use crate::review::ReviewReport;
-use crate::session::{Grants, Place, RoleRun, Services, Session, journal, run_role};
+use crate::session::{Grants, Place, RoleRun, Services, Session, journal, run_role_in_time};
 use crate::spec::{Checking, PinnedRole, Spec, may_try_tests};
-use crate::usage::out_of_time;
 use crate::{Checkpoint, Ending, Job, PackedChanges, SnapshotRecord};
 use base::config::Settings;
 use base::error::{Code, Result};
@@ -174,10 +173,7 @@ impl Models<'_> {
             panel: Panel::default(),
         };
         self.services.jobs.set_progress(self.job.id, "Reviewing");
-        let budget = &self.settings.budget;
-        let reviewing = run_role(&self.session, run, task);
-        let result = tokio::time::timeout(budget.job_seconds.0, reviewing).await;
-        let result = result.unwrap_or_else(|_| Err(out_of_time(budget)));
+        let result = run_role_in_time(&self.session, run, task).await;
         let (outcome, warnings) = block_in_place(|| desk.conclude(result))?;
         self.warnings.lock().extend(warnings);
         ReviewReport::of(&outcome).ok_or_else(|| Code::Internal.error("the review left no report"))

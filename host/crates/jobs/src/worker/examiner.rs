@@ -8,9 +8,8 @@ use tokio::task::spawn_blocking;
 
 use crate::changes::Stage;
 use crate::delegation::{JobWorkspace, follow_up};
-use crate::session::{Grants, Place, RoleRun, Services, Session, run_role};
+use crate::session::{Grants, Place, RoleRun, Services, Session, run_role_in_time};
 use crate::spec::{Checking, Delegation, PinnedRole, Spec, Work, test_commands};
-use crate::usage::out_of_time;
 use crate::{ExamRound, Job, JobId, JobStore};
 use base::config::Settings;
 use base::error::Result;
@@ -184,11 +183,7 @@ impl ExaminerRole {
             self.spec.clone(),
             round.number,
         )?;
-        let limit = self.settings.budget.job_seconds.0;
-        match tokio::time::timeout(limit, run_role(&session, run, task)).await {
-            Ok(outcome) => outcome,
-            Err(_) => Err(out_of_time(&self.settings.budget)),
-        }
+        run_role_in_time(&session, run, task).await
     }
 }
 

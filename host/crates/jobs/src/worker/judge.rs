@@ -8,9 +8,8 @@ use serde_json::{Value, json};
 use crate::Job;
 use crate::delegation::{JobWorkspace, follow_up};
 use crate::journal::track_of_hearing;
-use crate::session::{Grants, Place, RoleRun, Services, Session, run_role};
+use crate::session::{Grants, Place, RoleRun, Services, Session, run_role_in_time};
 use crate::spec::{PinnedRole, Spec, Work};
-use crate::usage::out_of_time;
 use base::config::Settings;
 use base::error::Result;
 use base::{ChangeSet, diff, text};
@@ -104,10 +103,7 @@ impl Judge for JudgeRole {
                 place: Place::Copy(snapshot.await?),
                 panel: Panel::default(),
             };
-            let budget = &self.settings.budget;
-            let outcome =
-                tokio::time::timeout(budget.job_seconds.0, run_role(&session, run, task)).await;
-            let outcome = outcome.unwrap_or_else(|_| Err(out_of_time(budget)))?;
+            let outcome = run_role_in_time(&session, run, task).await?;
             let rulings = outcome
                 .extra("rulings")
                 .and_then(|json| serde_json::from_str(json).ok());

@@ -8,9 +8,8 @@ use tokio::task::block_in_place;
 use super::text::{Running, start_doing};
 use crate::app::App;
 use crate::reading::Desk;
-use crate::session::{Grants, Place, RoleRun, run_role};
+use crate::session::{Grants, Place, RoleRun, run_role_in_time};
 use crate::spec::{Spec, Work};
-use crate::usage::out_of_time;
 use crate::{Ending, JobId, JobStore, Warning};
 use base::config::Settings;
 use base::error::{Code, Result};
@@ -37,11 +36,8 @@ pub fn start(
         place: Place::Project(desk.clone()),
         panel: Default::default(),
     };
-    let budget = settings.budget.clone();
     start_doing(app, settings, spec, progress, |session, _| async move {
-        let result =
-            tokio::time::timeout(budget.job_seconds.0, run_role(&session, run, task)).await;
-        let result = result.unwrap_or_else(|_| Err(out_of_time(&budget)));
+        let result = run_role_in_time(&session, run, task).await;
         match block_in_place(|| desk.conclude(result)) {
             Ok((outcome, _)) if outcome.text.trim().is_empty() => Code::EmptyReply
                 .error("the answer is empty. Try again, or rephrase")

@@ -35,6 +35,11 @@ pub struct Definition {
 }
 
 impl Definition {
+    /// Without the receiver or object that some names begin with, as in `Cart.total`.
+    pub fn own_name(&self) -> &str {
+        self.name.rsplit('.').next().unwrap_or_default()
+    }
+
     pub(super) fn file(source: &[u8], docs: Option<Docs>) -> Self {
         Self {
             kind: Kind::File,

@@ -37,6 +37,7 @@ pub use incidental::states_version;
 pub use mutations::Mutation;
 pub use names::{Borrowed, Names};
 pub use outline::{Outline, mend_imports, parses};
+pub use parser::blank_outside;
 pub use splice::{Splice, apply};
 pub use steps::steps;
 pub use test_lines::{TestLine, test_lines};

@@ -1,7 +1,7 @@
 //! Runs tree-sitter within limits.
 
 use std::borrow::Cow;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::time::{Duration, Instant};
 
 use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
@@ -36,15 +36,19 @@ pub fn parse_tree(grammar: &dyn Grammar, source: &[u8]) -> Option<Tree> {
     )
 }
 
-/// `source` with spaces in the place of all but code, so that offsets and lines stay as they are.
 pub fn only_code<'a>(grammar: &dyn Grammar, source: &'a [u8]) -> Cow<'a, [u8]> {
-    let Some(sections) = grammar.sections(source) else {
-        return Cow::Borrowed(source);
-    };
-    let blank = |byte: &u8| if *byte == b'\n' { b'\n' } else { b' ' };
-    let mut code: Vec<u8> = source.iter().map(blank).collect();
-    for range in sections.code {
-        code[range.clone()].copy_from_slice(&source[range]);
+    match grammar.sections(source) {
+        Some(sections) => Cow::Owned(blank_outside(source, sections.code)),
+        None => Cow::Borrowed(source),
     }
-    Cow::Owned(code)
+}
+
+/// `source` with spaces in the place of all but the `ranges`, so that offsets and lines stay as they are.
+pub fn blank_outside(source: &[u8], ranges: Vec<Range<usize>>) -> Vec<u8> {
+    let blank = |byte: &u8| if *byte == b'\n' { b'\n' } else { b' ' };
+    let mut kept: Vec<u8> = source.iter().map(blank).collect();
+    for range in ranges {
+        kept[range.clone()].copy_from_slice(&source[range]);
+    }
+    kept
 }

@@ -9,10 +9,12 @@ use crate::syntax::grammar::Grammar;
 use crate::syntax::names::NameRules;
 use crate::syntax::plain::CommentMarks;
 
+pub(super) const EXTENSIONS: &[&str] = &[
+    "js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts", "vue", "svelte", "astro",
+];
+
 pub static LANGUAGE: Language = Language {
-    extensions: &[
-        "js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts", "vue", "svelte", "astro",
-    ],
+    extensions: EXTENSIONS,
     syntax: Syntax {
         marks: |_| CommentMarks::like_c(&["import "]),
         grammar: Some(grammar),

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::language::EXTENSIONS;
 use super::package_scripts::PackageScripts;
 use crate::ecosystems::copy_environment::{CopyEnvironment, CopyLayout};
 use crate::ecosystems::linters::{Given, Linter};
@@ -44,18 +45,14 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
                 (".eslintrc.yml", ""),
                 ("package.json", "eslintConfig"),
             ],
-            extensions: &[
-                "js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts", "vue", "svelte", "astro",
-            ],
+            extensions: EXTENSIONS,
             is_given: Given::AllFiles,
         },
         Linter {
             program: "biome",
             command: "biome lint --reporter github --no-errors-on-unmatched",
             signs: &[("biome.json", ""), ("biome.jsonc", "")],
-            extensions: &[
-                "js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts", "vue", "svelte", "astro",
-            ],
+            extensions: EXTENSIONS,
             is_given: Given::AllFiles,
         },
         Linter {
@@ -69,9 +66,7 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
             program: "vite",
             command: "vite build --logLevel error --outDir \"$TMPDIR/built\"",
             signs: &[("package.json", "vite build")],
-            extensions: &[
-                "js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts", "vue", "svelte", "astro",
-            ],
+            extensions: EXTENSIONS,
             is_given: Given::Nothing,
         },
     ],
