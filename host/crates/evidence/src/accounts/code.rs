@@ -29,6 +29,7 @@ pub fn needs(
         new,
         is_parsed: steps.is_some(),
         steps: Steps::new(steps.unwrap_or_default()),
+        styles: syntax::styles(path, &new.blob.bytes),
         variants,
     };
     let old_steps = Steps::new(syntax::steps(path, &old.blob.bytes).unwrap_or_default());
@@ -105,6 +106,7 @@ struct File<'a> {
     new: &'a Side,
     is_parsed: bool,
     steps: Steps,
+    styles: Vec<Range<usize>>,
     variants: &'a Numbered<'a>,
 }
 
@@ -131,7 +133,12 @@ impl File<'_> {
         }
         let undoing = undoing(self.variants, index + 1);
         if code.iter().any(|token| token.is_incidental) {
-            Some(Need::Reading(Reason::Style))
+            let is_style = self.styles.iter().any(|style| style.contains(&start));
+            Some(Need::Reading(if is_style {
+                Reason::Style
+            } else {
+                Reason::Incidental
+            }))
         } else if !undoing.is_empty() && !code.is_empty() {
             Some(Need::Notice(undoing, Reason::NotNoticedIndependently))
         } else if self.is_parsed {

@@ -42,6 +42,7 @@ pub enum Reason {
     Dependencies,
     Settings,
     Style,
+    Incidental,
     Example,
     Generated,
     Unchecked,
@@ -66,6 +67,9 @@ impl Reason {
             Self::Dependencies => "this changes how the project is built, or what it depends on",
             Self::Settings => "no test vouches for these settings or data",
             Self::Style => "no test looks at styles and pictures",
+            Self::Incidental => {
+                "no test is expected to notice this, and none can be seen to run it"
+            }
             Self::Example => "no test vouches for an example, a benchmark or a script",
             Self::Generated => "this is generated code",
             Self::Unchecked => "no copy of the project holds this file",

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use futures::future::{OptionFuture, join};
 use tokio::task::block_in_place;
 
-use crate::accounts::Proof;
+use crate::accounts::{Ledger, Proof};
 use crate::assessment::DoubtCode;
 use crate::court::{Matter, MatterKind, Ruling};
 use crate::decide::{self, Decision, decide};
@@ -50,6 +50,9 @@ impl Grader {
                 && (grading.intent != Intent::Other || self.has_failures_to_clear())
             {
                 findings.doubts.push(doubts::no_results(reason));
+            }
+            if decision.verdict != Verdict::Failed && !submission.was_questioned {
+                block_in_place(|| self.account_without_tests(&terms, changes, findings));
             }
             return decision;
         };
@@ -173,18 +176,33 @@ impl Grader {
                     .push(Matter::of_test_edit(change, failures));
             }
         }
-        if submission.was_questioned {
-            return;
+        if !submission.was_questioned {
+            self.note_removals(&evidence.terms, changes, renaming, findings);
         }
+    }
+
+    /// What the diff alone tells, where no test has a result of its own.
+    fn account_without_tests(&self, terms: &Terms, changes: &ChangeSet, findings: &mut Findings) {
+        let renaming = &Renaming::of(changes);
+        self.note_removals(terms, changes, renaming, findings);
+        let ledger = Ledger::of(changes, renaming, terms);
+        let (lines, unproven) = ledger.settle(changes, &Proof::default(), &findings.rulings);
+        (findings.lines, findings.unproven) = (Some(lines), unproven);
+    }
+
+    fn note_removals(
+        &self,
+        terms: &Terms,
+        changes: &ChangeSet,
+        renaming: &Renaming,
+        findings: &mut Findings,
+    ) {
         let Removals {
             mut unasked,
             still_used,
         } = Removals::of(changes, renaming, &*self.lab);
         unasked.retain(|doubt| {
-            !findings.is_cleared(
-                Matter::of_doubt(MatterKind::Removal, doubt, changes),
-                &evidence.terms,
-            )
+            !findings.is_cleared(Matter::of_doubt(MatterKind::Removal, doubt, changes), terms)
         });
         findings
             .doubts

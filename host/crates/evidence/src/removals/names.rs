@@ -1,9 +1,6 @@
 //! Definitions and imports that are gone.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::{Removals, listed, removed};
 use crate::assessment::Doubt;
@@ -12,7 +9,6 @@ use crate::variants::comparison::{Comparison, Side};
 use crate::variants::hunks::{Owner, hunks};
 use crate::variants::renames::{Holder, Renaming, holder_of};
 use crate::variants::survey::{Survey, unmatched};
-use base::text::pattern;
 use base::workspace::Blob;
 use base::{Change, ChangeSet, diff, text};
 use languages::ecosystems::{FileKind, kind_of, language_of};
@@ -20,9 +16,6 @@ use languages::syntax::{Borrowed, Kind, Names};
 
 /// It is more than a judge is asked about, so the rest cannot be cleared unseen.
 const MOST_IN_A_FILE: usize = 50;
-
-static EXPORT_LIST: LazyLock<Regex> =
-    pattern!(r"(?m)^export\s+(default\s+\w+|(type\s+|default\s+)?\{[^}]*)");
 
 /// A name that a file no longer has.
 struct Gone {
@@ -191,11 +184,6 @@ fn definitions(changes: &ChangeSet, gone: &mut Vec<Gone>) -> Vec<Doubt> {
 
 /// Other projects may use what is no longer exported, so no test here need miss it.
 fn made_private(change: &Change, Comparison { old, new, .. }: &Comparison) -> Vec<Doubt> {
-    let source = text::decode(&new.blob.bytes);
-    let is_listed_as_export = |name: &str| {
-        let mut lists = EXPORT_LIST.find_iter(&source);
-        lists.any(|list| text::has_word(list.as_str(), name))
-    };
     let mut doubts = Vec::new();
     for (index, was) in old.outline.definitions.iter().enumerate() {
         let is_hidden = |now: &usize| !new.outline.definitions[*now].is_public;
@@ -203,7 +191,6 @@ fn made_private(change: &Change, Comparison { old, new, .. }: &Comparison) -> Ve
             && old.outline.definitions[was.parent].is_public
             && let Some(now) = old.counterparts[index].filter(is_hidden)
             && let Some(first) = new.tokens_of(now).first()
-            && !is_listed_as_export(&was.name)
         {
             let name = listed([old.outline.qualified_name(index)]);
             let lines = new.numbered(&new.lines_of(&(first.start..first.start + 1)));

@@ -1,23 +1,9 @@
-//! The list of ecosystems, and the ways to go through one part of them all.
+//! The ways to go through one part of all ecosystems.
 
-use super::ecosystem::Ecosystem;
 use super::language::{Language, extension_of};
 use super::runner::Runner;
 use super::toolchain::{Builds, CompiledFiles, Installation, Packages, ToolVariables, Toolchain};
-use super::{cmake, go, jvm, make, node, other, python, ruby, rust};
-
-/// Test commands run in this order, and programs are looked for in it.
-static ALL: &[&Ecosystem] = &[
-    &python::ECOSYSTEM,
-    &node::ECOSYSTEM,
-    &rust::ECOSYSTEM,
-    &go::ECOSYSTEM,
-    &jvm::ECOSYSTEM,
-    &ruby::ECOSYSTEM,
-    &cmake::ECOSYSTEM,
-    &make::ECOSYSTEM,
-    &other::ECOSYSTEM,
-];
+use super::{ALL, other};
 
 pub fn toolchains() -> impl Iterator<Item = &'static Toolchain> {
     ALL.iter().map(|ecosystem| ecosystem.toolchain)

@@ -31,7 +31,7 @@ pub struct Syntax {
     pub mend_imports: Option<MendImports>,
     /// Without them, each mutant takes a start of the runner, and may take the whole suite.
     pub guards: Option<&'static Guards>,
-    /// Only for a language in which no compiler finds a name that is gone.
+    /// They find the uses of a name that is gone, where no compiler does.
     pub names: Option<&'static NameRules>,
 }
 
@@ -55,7 +55,9 @@ impl Language {
 
     /// Whether no compiler finds a name that is gone, or is defined twice.
     pub fn is_interpreted(&self) -> bool {
-        self.syntax.names.is_some()
+        self.syntax
+            .guards
+            .is_some_and(|guards| !guards.is_compiled())
     }
 
     pub fn defines_tests(&self, source: &[u8]) -> bool {

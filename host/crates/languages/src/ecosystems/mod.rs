@@ -1,40 +1,54 @@
 //! What is known of each language, its tools and its test runners.
 //!
-//! Each folder here fills in one [`Ecosystem`](ecosystem::Ecosystem), and `all.rs` lists them. A
+//! Each folder here fills in one [`Ecosystem`](ecosystem::Ecosystem), and `ALL` lists them. A
 //! project may mix languages, so shared code asks every [`Toolchain`] and [`Runner`]. A file is
 //! judged by its own [`Language`] alone.
 
+mod cmake;
+mod go;
+mod jvm;
+mod make;
+mod node;
+mod other;
+mod python;
+mod ruby;
+mod rust;
+
+/// Test commands run in this order, and programs are looked for in it.
+static ALL: &[&ecosystem::Ecosystem] = &[
+    &python::ECOSYSTEM,
+    &node::ECOSYSTEM,
+    &rust::ECOSYSTEM,
+    &go::ECOSYSTEM,
+    &jvm::ECOSYSTEM,
+    &ruby::ECOSYSTEM,
+    &cmake::ECOSYSTEM,
+    &make::ECOSYSTEM,
+    &other::ECOSYSTEM,
+];
+
 mod all;
 mod classify;
-mod cmake;
 mod commands;
 mod conventions;
 mod copy_environment;
 mod dependencies;
 mod ecosystem;
 mod events;
-mod go;
 mod junit;
-mod jvm;
 mod language;
 mod lint_output;
 mod linters;
 mod lists;
 mod made_folders;
-mod make;
 mod missing_names;
-mod node;
-mod other;
 mod parts;
 mod project_root;
-mod python;
 mod reach;
 mod results;
-mod ruby;
 mod run_folder;
 mod run_mode;
 mod runner;
-mod rust;
 mod scripts;
 mod shell;
 mod steps;
@@ -59,6 +73,7 @@ pub use language::Language;
 pub(crate) use language::extension_of;
 pub use lint_output::{LintFinding, lint_findings};
 pub use linters::{LintCommand, linters_for};
+pub(crate) use lists::Patterns;
 pub use lists::is_listed;
 pub use made_folders::{holds_generated_code, is_made_by_a_tool};
 pub use missing_names::missing_names_for;

@@ -5,7 +5,9 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::blocks;
+use super::grammar::Vocabulary;
 use super::node::{children, first_child, walk_in_tree};
+use super::outline::grammar_of;
 use super::splice::Splice;
 
 pub struct Condition {
@@ -17,13 +19,14 @@ pub struct Condition {
 }
 
 pub fn conditions(path: &str, source: &[u8]) -> Vec<Condition> {
-    let Some((_, tree)) = blocks::parse(path, source) else {
+    let Some((grammar, (_, tree))) = grammar_of(path).zip(blocks::parse(path, source)) else {
         return Vec::new();
     };
+    let vocabulary = grammar.vocabulary();
     let mut found = Vec::new();
     walk_in_tree(tree.root_node(), |place| {
         let (node, parent) = (place.node, place.parent);
-        if matches!(parent.kind(), "binary_expression" | "comparison_operator")
+        if vocabulary.operations.contains(&parent.kind())
             && let Some(operator) = moved_bound(node.kind())
         {
             found.push(Condition {
@@ -32,10 +35,12 @@ pub fn conditions(path: &str, source: &[u8]) -> Vec<Condition> {
                 edit: Splice::replace(node.byte_range(), operator),
             });
         }
-        let is_pythons_choice =
-            parent.kind() == "conditional_expression" && children(parent).get(1) == Some(&node);
+        // Python's `a if b else c` has no fields.
+        let is_pythons_choice = parent.kind() == "conditional_expression"
+            && place.field.is_none()
+            && children(parent).get(1) == Some(&node);
         if place.field == Some("condition") || is_pythons_choice {
-            add_parts(node, source, &mut found);
+            add_parts(node, source, vocabulary, &mut found);
         }
     });
     found
@@ -51,15 +56,15 @@ fn moved_bound(operator: &str) -> Option<&'static str> {
     })
 }
 
-fn add_parts(condition: Node, source: &[u8], found: &mut Vec<Condition>) {
+fn add_parts(condition: Node, source: &[u8], vocabulary: &Vocabulary, found: &mut Vec<Condition>) {
     let mut waiting = vec![condition];
     while let Some(node) = waiting.pop() {
-        let node = unwrapped(node);
+        let node = unwrapped(node, vocabulary);
         let Some([left, right]) = operands(node) else {
             continue;
         };
         for (part, rest) in [(right, left), (left, right)] {
-            if operands(unwrapped(part)).is_some() {
+            if operands(unwrapped(part, vocabulary)).is_some() {
                 waiting.push(part);
                 continue;
             }
@@ -72,11 +77,9 @@ fn add_parts(condition: Node, source: &[u8], found: &mut Vec<Condition>) {
     }
 }
 
-fn unwrapped(mut node: Node) -> Node {
-    while matches!(
-        node.kind(),
-        "parenthesized_expression" | "not_operator" | "unary_expression"
-    ) && let Some(inner) = first_child(node)
+fn unwrapped<'tree>(mut node: Node<'tree>, vocabulary: &Vocabulary) -> Node<'tree> {
+    while vocabulary.enclosing.contains(&node.kind())
+        && let Some(inner) = first_child(node)
     {
         node = inner;
     }

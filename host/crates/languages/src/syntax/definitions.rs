@@ -1,6 +1,6 @@
 //! Finds what a file defines. What is inside a function belongs to that function.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use tree_sitter::Node;
@@ -65,6 +65,7 @@ pub fn find(grammar: &dyn Grammar, root: Node, source: &[u8]) -> Vec<Definition>
         grammar,
         source,
         top_level,
+        exported: grammar.exported_names(root, source),
         found: vec![Definition::file(source, grammar.file_docs(root, source))],
     };
     finder.visit(root, root, 0, 0);
@@ -75,6 +76,7 @@ struct Finder<'a, 'tree> {
     grammar: &'a dyn Grammar,
     source: &'a [u8],
     top_level: HashMap<String, Node<'tree>>,
+    exported: HashSet<String>,
     found: Vec<Definition>,
 }
 
@@ -98,6 +100,7 @@ impl<'tree> Finder<'_, 'tree> {
                 container,
                 leading: &leading,
                 top_level: &self.top_level,
+                exported: &self.exported,
             };
             match self.grammar.item(node, &scope) {
                 Item::Defined(declaration) => {

@@ -1,14 +1,17 @@
 //! What the walks over a syntax tree need to know of a language.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use tree_sitter::Node;
 
 use super::splice::Splice;
+use crate::ecosystems::Patterns;
 
 pub trait Grammar {
     fn tree_sitter(&self) -> tree_sitter::Language;
+
+    fn vocabulary(&self) -> &'static Vocabulary;
 
     /// The parts of a file that has more than code. Only its code is parsed.
     fn sections(&self, _source: &[u8]) -> Option<Sections> {
@@ -22,8 +25,28 @@ pub trait Grammar {
     /// What a node outside any function defines.
     fn item<'tree>(&self, node: Node<'tree>, scope: &Scope<'_, 'tree>) -> Item<'tree>;
 
+    /// The names that the file makes public in a list, and not where it defines them.
+    fn exported_names(&self, _root: Node, _source: &[u8]) -> HashSet<String> {
+        HashSet::new()
+    }
+
     /// The file's own documentation, in a language that has doctests.
     fn file_docs(&self, root: Node, source: &[u8]) -> Option<Docs>;
+}
+
+/// The kinds of node that a grammar has for what most languages share.
+pub struct Vocabulary {
+    /// Those with an operator between two operands.
+    pub operations: &'static [&'static str],
+    /// The parents under which a literal is a result. Elsewhere it is often a size, a default or a
+    /// flag whose change no test could see.
+    pub results: &'static [&'static str],
+    /// Parentheses and negations.
+    pub enclosing: &'static [&'static str],
+    pub calls: &'static [&'static str],
+    /// How a call that asserts something starts.
+    pub assertions: Patterns,
+    pub is_import: fn(Node, source: &[u8]) -> bool,
 }
 
 /// Ranges of bytes, in order. All else is a template.
@@ -67,6 +90,7 @@ pub struct Scope<'a, 'tree> {
     pub leading: &'a [Node<'tree>],
     /// The named items at the top of the file.
     pub top_level: &'a HashMap<String, Node<'tree>>,
+    pub exported: &'a HashSet<String>,
 }
 
 pub enum Item<'tree> {

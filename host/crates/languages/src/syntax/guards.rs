@@ -26,8 +26,23 @@ pub struct Guards {
     pub record: fn(&Guarded) -> Vec<Splice>,
     /// What those statements need in their file.
     pub record_helpers: fn(root: Node, tag: &str) -> Vec<Splice>,
-    /// A language without one has runners that load a changed file again.
-    pub switch: Option<SwitchSyntax>,
+    pub swap: Swap,
+}
+
+/// How a test runner gets from one version of a file to the next.
+pub enum Swap {
+    /// It is started again.
+    Restart,
+    /// Its hook loads the changed file.
+    Reload,
+    /// The language is compiled, and all versions go into one build.
+    Switch(SwitchSyntax),
+}
+
+impl Guards {
+    pub fn is_compiled(&self) -> bool {
+        matches!(self.swap, Swap::Switch(_))
+    }
 }
 
 /// What a guard is put at.
@@ -106,10 +121,11 @@ impl Guarded<'_> {
 }
 
 pub fn swapping(path: &str) -> Option<Swapping> {
-    Some(match language_of(path).syntax.guards?.switch {
-        Some(_) => Swapping::Switch,
-        None => Swapping::Reload,
-    })
+    match language_of(path).syntax.guards?.swap {
+        Swap::Restart => None,
+        Swap::Reload => Some(Swapping::Reload),
+        Swap::Switch(_) => Some(Swapping::Switch),
+    }
 }
 
 /// `source` with a guard at each of the numbered parts, and the numbers of those that got one.
@@ -164,7 +180,10 @@ pub fn with_records(
 /// `source`, in which each function runs the version whose number is switched on, or else its own.
 pub fn with_switches(path: &str, source: &[u8], bodies: &[SwitchedBody]) -> Option<SwitchedFile> {
     let (guards, tree) = blocks::parse(path, source)?;
-    let (syntax, tag) = (guards.switch.as_ref()?, tag_of(path));
+    let Swap::Switch(syntax) = &guards.swap else {
+        return None;
+    };
+    let tag = tag_of(path);
     let mut functions: Vec<&Range<usize>> = bodies.iter().map(|it| &it.enclosure.body).collect();
     functions.sort_by_key(|body| body.start);
     functions.dedup();
@@ -270,7 +289,7 @@ mod tests {
             };
             match with_switches(path, source, &[body(1), body(2)]) {
                 Some(file) => assert_eq!(parses(path, &file.source), Some(true), "{path}"),
-                None => assert_eq!(swapping(path), Some(Swapping::Reload)),
+                None => assert_ne!(swapping(path), Some(Swapping::Switch)),
             }
         }
     }

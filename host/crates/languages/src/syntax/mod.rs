@@ -36,7 +36,7 @@ pub use guards::{
 pub use incidental::states_version;
 pub use mutations::Mutation;
 pub use names::{Borrowed, Names};
-pub use outline::{Outline, mend_imports, parses};
+pub use outline::{Outline, mend_imports, parses, styles};
 pub use parser::blank_outside;
 pub use splice::{Splice, apply};
 pub use steps::steps;

@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::grammar::NodeInTree;
+use super::grammar::{NodeInTree, Vocabulary};
 use super::node::{children, text};
 use super::splice::Splice;
 
@@ -20,27 +20,9 @@ pub enum Category {
     Constant,
 }
 
-const OPERATIONS: &[&str] = &[
-    "binary_expression",
-    "binary_operator",
-    "boolean_operator",
-    "comparison_operator",
-];
-
-/// The parents under which a literal is a result. Elsewhere it is often a size, a default or a
-/// flag whose change no test could see.
-const RESULTS: &[&str] = &[
-    "return_statement",
-    "return_expression",
-    "conditional_expression",
-    "ternary_expression",
-    "expression_list",
-    "block",
-];
-
-pub fn of(place: &NodeInTree, source: &[u8]) -> Option<Mutation> {
-    let is_operation = OPERATIONS.contains(&place.parent.kind());
-    let is_result = RESULTS.contains(&place.parent.kind());
+pub fn of(place: &NodeInTree, source: &[u8], vocabulary: &Vocabulary) -> Option<Mutation> {
+    let is_operation = vocabulary.operations.contains(&place.parent.kind());
+    let is_result = vocabulary.results.contains(&place.parent.kind());
     if !is_operation && !is_result {
         return None;
     }
@@ -105,6 +87,8 @@ fn is_plain_arithmetic(operation: Node, source: &[u8]) -> bool {
     children(operation).into_iter().all(|operand| {
         let written = &source[operand.byte_range()];
         let is_neutral = written == b"0" || is_division && written == b"1";
-        !is_neutral && !operand.kind().contains("string") && operand.kind() != "list"
+        !is_neutral
+            && !operand.kind().contains("string")
+            && !matches!(operand.kind(), "list" | "array")
     })
 }

@@ -100,6 +100,12 @@ fn tokens_beside_code(source: &[u8], sections: Sections) -> Vec<Token> {
     tokens
 }
 
+/// The bytes of a component that are its style sheets.
+pub fn styles(path: &str, source: &[u8]) -> Vec<Range<usize>> {
+    let sections = grammar_of(path).and_then(|grammar| grammar.sections(source));
+    sections.unwrap_or_default().style
+}
+
 /// Whether the file is free of syntax errors, or `None` if it cannot be parsed at all.
 ///
 /// A grammar can lag behind its language, so `false` means little unless another version of the

@@ -22,7 +22,7 @@ pub(super) fn all<'tree>(guards: &Guards, root: Node<'tree>) -> Vec<(Node<'tree>
     walk_in_tree(root, |place| {
         let node = place.node;
         // Outside its functions, compiled code only declares.
-        let can_run = guards.switch.is_none() || node.start_byte() < function_end;
+        let can_run = !guards.is_compiled() || node.start_byte() < function_end;
         if (guards.is_function)(node) {
             function_end = function_end.max(node.end_byte());
         }

@@ -1,18 +1,11 @@
 //! The lines of a file of tests, with what each does.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use tree_sitter::Node;
 
 use super::blocks;
+use super::grammar::Vocabulary;
 use super::node::{is_comment, walk_in_tree};
-use base::text::pattern;
-
-/// The start of a call, up to its first argument.
-static ASSERTING: LazyLock<Regex> = pattern!(
-    r"^((self|t|pytest)\.)?(_?assert|(expect|require|raises|warns|should)\b|(Error|Fatal|Fail)f?\()"
-);
+use super::outline::grammar_of;
 
 #[derive(Clone, Default)]
 pub struct TestLine {
@@ -32,7 +25,8 @@ pub struct TestLine {
 pub fn test_lines(path: &str, source: &[u8]) -> Vec<TestLine> {
     let mut code = source.to_vec();
     let mut lines = vec![TestLine::default(); source.split(|byte| *byte == b'\n').count()];
-    if let Some((guards, tree)) = blocks::parse(path, source) {
+    if let Some((grammar, (guards, tree))) = grammar_of(path).zip(blocks::parse(path, source)) {
+        let vocabulary = grammar.vocabulary();
         let mut functions: Vec<Node> = Vec::new();
         walk_in_tree(tree.root_node(), |place| {
             let (node, row) = (place.node, place.node.start_position().row);
@@ -41,7 +35,7 @@ pub fn test_lines(path: &str, source: &[u8]) -> Vec<TestLine> {
                 let text = code[node.byte_range()].iter_mut();
                 text.filter(|byte| **byte != b'\n')
                     .for_each(|byte| *byte = b' ');
-            } else if is_import(node, source) {
+            } else if (vocabulary.is_import)(node, source) {
                 let rows = row..=node.end_position().row;
                 lines[rows]
                     .iter_mut()
@@ -49,11 +43,11 @@ pub fn test_lines(path: &str, source: &[u8]) -> Vec<TestLine> {
             } else if (guards.is_function)(node) {
                 lines[row].starts_function = true;
                 functions.push(node);
-            } else if is_assertion(node, source) {
+            } else if is_assertion(node, source, vocabulary) {
                 let function = functions.last().map_or(0, |it| it.start_position().row + 1);
                 lines[row].asserts_for = Some(function);
             }
-            lines[row].calls |= is_call(node);
+            lines[row].calls |= vocabulary.calls.contains(&node.kind());
             lines[row].starts_statement |= node.is_named()
                 && !is_comment(node)
                 && (guards.step)(place) == Some(super::guards::Spot::Statement);
@@ -76,31 +70,11 @@ fn is_prose(node: Node, source: &[u8]) -> bool {
             .any(|mark| mark == b">>>")
 }
 
-fn is_call(node: Node) -> bool {
-    matches!(
-        node.kind(),
-        "call" | "call_expression" | "method_invocation" | "macro_invocation"
-    )
-}
-
-fn is_assertion(node: Node, source: &[u8]) -> bool {
+fn is_assertion(node: Node, source: &[u8], vocabulary: &Vocabulary) -> bool {
     let start = &source[node.start_byte()..node.end_byte().min(node.start_byte() + 40)];
-    let start = String::from_utf8_lossy(start);
     node.kind() == "assert_statement"
-        || is_call(node) && ASSERTING.is_match(&start) && !start.starts_with("require(")
-}
-
-fn is_import(node: Node, source: &[u8]) -> bool {
-    let is_require = node.kind().ends_with("_declaration")
-        && node.end_byte() - node.start_byte() < 1000
-        && source[node.byte_range()]
-            .windows(10)
-            .any(|it| it == b"= require(");
-    let kinds = [
-        "import_statement",
-        "import_from_statement",
-        "import_declaration",
-        "use_declaration",
-    ];
-    kinds.contains(&node.kind()) || is_require
+        || vocabulary.calls.contains(&node.kind())
+            && vocabulary
+                .assertions
+                .is_match(&String::from_utf8_lossy(start))
 }

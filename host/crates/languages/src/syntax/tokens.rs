@@ -107,7 +107,8 @@ pub fn read(grammar: &dyn Grammar, root: Node, source: &[u8], tests: &[Range<usi
         }
         reader.take(node, role, depth);
         if role == Role::Code && node.start_byte() >= reader.incidental_end {
-            reader.found.mutations.extend(mutations::of(&place, source));
+            let mutation = mutations::of(&place, source, grammar.vocabulary());
+            reader.found.mutations.extend(mutation);
         }
         while !cursor.goto_next_sibling() && ancestors.pop().is_some() {
             cursor.goto_parent();

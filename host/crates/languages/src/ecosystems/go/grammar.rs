@@ -5,16 +5,32 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use crate::syntax::grammar::{Declaration, Docs, Grammar, Item, Kind, NodeInTree, Role, Scope};
+use crate::ecosystems::lists::patterns;
+use crate::syntax::grammar::{
+    Declaration, Docs, Grammar, Item, Kind, NodeInTree, Role, Scope, Vocabulary,
+};
 use crate::syntax::node::{Shown, children, field_text, first_child, is_only, render, text, walk};
 use crate::syntax::parser::parse_tree;
 use crate::syntax::splice::{Splice, apply};
 
 pub struct Go;
 
+static VOCABULARY: Vocabulary = Vocabulary {
+    operations: &["binary_expression"],
+    results: &["return_statement", "expression_list"],
+    enclosing: &["parenthesized_expression", "unary_expression"],
+    calls: &["call_expression"],
+    assertions: patterns![r"^(t\.)?(assert|(expect|require|should)\b|(Error|Fatal|Fail)f?\()"],
+    is_import: |node, _| node.kind() == "import_declaration",
+};
+
 impl Grammar for Go {
     fn tree_sitter(&self) -> tree_sitter::Language {
         tree_sitter_go::LANGUAGE.into()
+    }
+
+    fn vocabulary(&self) -> &'static Vocabulary {
+        &VOCABULARY
     }
 
     fn role(&self, place: &NodeInTree, source: &[u8]) -> Role {

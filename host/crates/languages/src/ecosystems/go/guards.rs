@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use crate::syntax::guards::{Guards, Spot, SwitchSyntax};
+use crate::syntax::guards::{Guards, Spot, Swap, SwitchSyntax};
 use crate::syntax::node::child_of_kind;
 use crate::syntax::splice::Splice;
 
@@ -20,7 +20,7 @@ pub static GUARDS: Guards = Guards {
         let imports = ["os", "runtime", "strconv", "strings", "sync"];
         helpers(root, &imports, &RECORD.replace("TAG", tag))
     },
-    switch: Some(SwitchSyntax {
+    swap: Swap::Switch(SwitchSyntax {
         condition: |number, tag| format!("glmCrewSwitch{tag} == \"{number}\""),
         helpers: |root, tag| {
             let code = format!("var glmCrewSwitch{tag} = glm_crew_os.Getenv(\"GLM_CREW_SWITCH\")");

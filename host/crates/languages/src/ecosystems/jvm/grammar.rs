@@ -2,7 +2,10 @@
 
 use tree_sitter::Node;
 
-use crate::syntax::grammar::{Declaration, Docs, Grammar, Item, Kind, NodeInTree, Role, Scope};
+use crate::ecosystems::lists::patterns;
+use crate::syntax::grammar::{
+    Declaration, Docs, Grammar, Item, Kind, NodeInTree, Role, Scope, Vocabulary,
+};
 use crate::syntax::node::{Shown, child_of_kind, children, field_text, is_only, render, text};
 use crate::syntax::splice::Splice;
 
@@ -11,9 +14,22 @@ pub struct Java;
 /// Each constructor looks at all members of its class, so larger classes are not searched.
 const MAX_SEARCHED_MEMBERS: usize = 1_000;
 
+static VOCABULARY: Vocabulary = Vocabulary {
+    operations: &["binary_expression"],
+    results: &["return_statement", "ternary_expression"],
+    enclosing: &["parenthesized_expression", "unary_expression"],
+    calls: &["method_invocation"],
+    assertions: patterns![r"^(Assert\w*\.)?(assert|(expect|verify)\b)"],
+    is_import: |node, _| node.kind() == "import_declaration",
+};
+
 impl Grammar for Java {
     fn tree_sitter(&self) -> tree_sitter::Language {
         tree_sitter_java::LANGUAGE.into()
+    }
+
+    fn vocabulary(&self) -> &'static Vocabulary {
+        &VOCABULARY
     }
 
     fn role(&self, place: &NodeInTree, source: &[u8]) -> Role {

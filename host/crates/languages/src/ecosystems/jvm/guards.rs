@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use crate::syntax::grammar::NodeInTree;
-use crate::syntax::guards::{Guards, Spot, SwitchSyntax};
+use crate::syntax::guards::{Guards, Spot, Swap, SwitchSyntax};
 use crate::syntax::splice::Splice;
 use crate::syntax::steps::is_lone_body;
 
@@ -18,7 +18,7 @@ pub static GUARDS: Guards = Guards {
     step,
     record: |place| place.with_statement(&format!("GlmCrew{}.reach({});", place.tag, place.part)),
     record_helpers: |root, tag| helper_class(root, tag, RECORD),
-    switch: Some(SwitchSyntax {
+    swap: Swap::Switch(SwitchSyntax {
         condition: |number, tag| format!("(\"{number}\".equals(GlmCrew{tag}.SWITCH))"),
         helpers: |root, tag| {
             let field = "static final String SWITCH = System.getenv(\"GLM_CREW_SWITCH\");";

@@ -1,5 +1,6 @@
 //! Components of Vue, Svelte and Astro: a script, a template and styles in one file.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -7,7 +8,7 @@ use regex::bytes::Regex;
 use tree_sitter::Node;
 
 use super::typescript::TypeScript;
-use crate::syntax::grammar::{Docs, Grammar, Item, NodeInTree, Role, Scope, Sections};
+use crate::syntax::grammar::{Docs, Grammar, Item, NodeInTree, Role, Scope, Sections, Vocabulary};
 
 const SCRIPT: TypeScript = TypeScript { has_jsx: false };
 
@@ -37,12 +38,20 @@ impl Grammar for Component {
         Some(sections)
     }
 
+    fn vocabulary(&self) -> &'static Vocabulary {
+        SCRIPT.vocabulary()
+    }
+
     fn role(&self, place: &NodeInTree, source: &[u8]) -> Role {
         SCRIPT.role(place, source)
     }
 
     fn item<'tree>(&self, node: Node<'tree>, scope: &Scope<'_, 'tree>) -> Item<'tree> {
         SCRIPT.item(node, scope)
+    }
+
+    fn exported_names(&self, root: Node, source: &[u8]) -> HashSet<String> {
+        SCRIPT.exported_names(root, source)
     }
 
     fn file_docs(&self, _root: Node, _source: &[u8]) -> Option<Docs> {

@@ -2,7 +2,7 @@
 
 use crate::ecosystems::language::extension_of;
 use crate::syntax::grammar::NodeInTree;
-use crate::syntax::guards::{Guarded, Guards, Spot};
+use crate::syntax::guards::{Guarded, Guards, Spot, Swap};
 use crate::syntax::node::first_child;
 use crate::syntax::splice::Splice;
 use crate::syntax::steps::{is_literal, is_lone_body};
@@ -22,7 +22,7 @@ pub static GUARDS: Guards = Guards {
     step,
     record,
     record_helpers: |_, _| Vec::new(),
-    switch: None,
+    swap: Swap::Reload,
 };
 
 fn step(place: &NodeInTree) -> Option<Spot> {

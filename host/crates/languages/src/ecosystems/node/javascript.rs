@@ -1,16 +1,36 @@
 //! JavaScript. TypeScript's grammar extends this one, so its definitions are read here too.
 
+use std::collections::HashSet;
+
 use tree_sitter::Node;
 
 use super::blanks::{Dialect, FUNCTIONS, blanks};
-use crate::syntax::grammar::{Declaration, Docs, Grammar, Item, Kind, NodeInTree, Role, Scope};
-use crate::syntax::node::{Shown, child_of_kind, children, field_text, first_child, render, text};
+use crate::ecosystems::lists::patterns;
+use crate::syntax::grammar::{
+    Declaration, Docs, Grammar, Item, Kind, NodeInTree, Role, Scope, Vocabulary,
+};
+use crate::syntax::node::{
+    Shown, child_of_kind, children, field_text, first_child, render, text, walk,
+};
 
 pub struct JavaScript;
+
+pub static VOCABULARY: Vocabulary = Vocabulary {
+    operations: &["binary_expression"],
+    results: &["return_statement", "ternary_expression"],
+    enclosing: &["parenthesized_expression", "unary_expression"],
+    calls: &["call_expression"],
+    assertions: patterns![r"^(t\.)?(_?assert|(expect|should)\b)"],
+    is_import: is_import,
+};
 
 impl Grammar for JavaScript {
     fn tree_sitter(&self) -> tree_sitter::Language {
         tree_sitter_javascript::LANGUAGE.into()
+    }
+
+    fn vocabulary(&self) -> &'static Vocabulary {
+        &VOCABULARY
     }
 
     fn role(&self, place: &NodeInTree, source: &[u8]) -> Role {
@@ -19,6 +39,10 @@ impl Grammar for JavaScript {
 
     fn item<'tree>(&self, node: Node<'tree>, scope: &Scope<'_, 'tree>) -> Item<'tree> {
         item(node, scope, Dialect::JavaScript)
+    }
+
+    fn exported_names(&self, root: Node, source: &[u8]) -> HashSet<String> {
+        exported_names(root, source)
     }
 
     fn file_docs(&self, _root: Node, _source: &[u8]) -> Option<Docs> {
@@ -43,6 +67,17 @@ pub fn role(place: &NodeInTree, source: &[u8]) -> Role {
         ("jsx_attribute", _) if is_styling(node, source) => Role::Incidental,
         ("if_statement", "program") if is_entry_point(node, source) => Role::Incidental,
         _ => Role::Code,
+    }
+}
+
+fn is_import(node: Node, source: &[u8]) -> bool {
+    let requires = |declarator: Node| {
+        let value = declarator.child_by_field_name("value");
+        value.is_some_and(|value| source[value.byte_range()].starts_with(b"require("))
+    };
+    match node.kind() {
+        "lexical_declaration" | "variable_declaration" => children(node).into_iter().any(requires),
+        kind => kind == "import_statement",
     }
 }
 
@@ -91,6 +126,36 @@ fn is_common_js_export_list(statement: Node, source: &[u8]) -> bool {
             .all(|member| member.kind() == "shorthand_property_identifier"),
         _ => false,
     }
+}
+
+/// The names that the file exports apart from their definitions.
+pub fn exported_names(root: Node, source: &[u8]) -> HashSet<String> {
+    let mut names = HashSet::new();
+    for statement in children(root) {
+        let is_list = match statement.kind() {
+            "export_statement" => ["source", "declaration"]
+                .iter()
+                .all(|field| statement.child_by_field_name(field).is_none()),
+            "expression_statement" => is_common_js_export_list(statement, source),
+            _ => false,
+        };
+        if !is_list {
+            continue;
+        }
+        walk(statement, |node, field| {
+            if node.kind().ends_with("identifier") && field != Some("alias") {
+                names.insert(text(node, source).into_owned());
+            }
+            let holders = [
+                "export_clause",
+                "export_specifier",
+                "assignment_expression",
+                "object",
+            ];
+            node == statement || holders.contains(&node.kind())
+        });
+    }
+    names
 }
 
 pub fn item<'tree>(outer: Node<'tree>, scope: &Scope<'_, 'tree>, dialect: Dialect) -> Item<'tree> {
@@ -163,7 +228,11 @@ pub fn item<'tree>(outer: Node<'tree>, scope: &Scope<'_, 'tree>, dialect: Dialec
         show(part, field)
     });
     declaration.is_public = match scope.parent.kind() {
-        "program" => outer.kind() == "export_statement" || declaration.name.contains("exports"),
+        "program" => {
+            outer.kind() == "export_statement"
+                || declaration.name.contains("exports")
+                || scope.exported.contains(&declaration.name)
+        }
         _ => !declaration.name.starts_with('#') && !declaration.signature.starts_with("private "),
     };
     declaration.into_item()

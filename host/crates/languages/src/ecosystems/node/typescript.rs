@@ -1,10 +1,12 @@
 //! TypeScript and TSX: JavaScript with types, which are gone when the code runs.
 
+use std::collections::HashSet;
+
 use tree_sitter::Node;
 
 use super::blanks::Dialect;
 use super::javascript;
-use crate::syntax::grammar::{Docs, Grammar, Item, NodeInTree, Role, Scope};
+use crate::syntax::grammar::{Docs, Grammar, Item, NodeInTree, Role, Scope, Vocabulary};
 
 pub struct TypeScript {
     pub has_jsx: bool,
@@ -38,6 +40,10 @@ impl Grammar for TypeScript {
         }
     }
 
+    fn vocabulary(&self) -> &'static Vocabulary {
+        &javascript::VOCABULARY
+    }
+
     fn role(&self, place: &NodeInTree, source: &[u8]) -> Role {
         let node = place.node;
         // In a cast, all that follows the value is about its type.
@@ -56,6 +62,10 @@ impl Grammar for TypeScript {
 
     fn item<'tree>(&self, node: Node<'tree>, scope: &Scope<'_, 'tree>) -> Item<'tree> {
         javascript::item(node, scope, Dialect::TypeScript)
+    }
+
+    fn exported_names(&self, root: Node, source: &[u8]) -> HashSet<String> {
+        javascript::exported_names(root, source)
     }
 
     fn file_docs(&self, _root: Node, _source: &[u8]) -> Option<Docs> {

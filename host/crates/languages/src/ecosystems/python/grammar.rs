@@ -2,7 +2,10 @@
 
 use tree_sitter::Node;
 
-use crate::syntax::grammar::{Declaration, Docs, Grammar, Item, Kind, NodeInTree, Role, Scope};
+use crate::ecosystems::lists::patterns;
+use crate::syntax::grammar::{
+    Declaration, Docs, Grammar, Item, Kind, NodeInTree, Role, Scope, Vocabulary,
+};
 use crate::syntax::node::{
     Shown, child_of_kind, children, field_text, first_child, is_only, render, text, walk,
 };
@@ -11,9 +14,26 @@ use crate::syntax::tokens::BYTE_ORDER_MARK;
 
 pub struct Python;
 
+static VOCABULARY: Vocabulary = Vocabulary {
+    operations: &["binary_operator", "boolean_operator", "comparison_operator"],
+    results: &[
+        "return_statement",
+        "conditional_expression",
+        "expression_list",
+    ],
+    enclosing: &["parenthesized_expression", "not_operator"],
+    calls: &["call"],
+    assertions: patterns![r"^((self|pytest)\.)?(_?assert|(expect|require|raises|warns|should)\b)"],
+    is_import: |node, _| matches!(node.kind(), "import_statement" | "import_from_statement"),
+};
+
 impl Grammar for Python {
     fn tree_sitter(&self) -> tree_sitter::Language {
         tree_sitter_python::LANGUAGE.into()
+    }
+
+    fn vocabulary(&self) -> &'static Vocabulary {
+        &VOCABULARY
     }
 
     fn role(&self, place: &NodeInTree, source: &[u8]) -> Role {

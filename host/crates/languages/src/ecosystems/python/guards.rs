@@ -2,7 +2,7 @@
 
 use super::grammar::{is_docstring, statements};
 use crate::syntax::grammar::NodeInTree;
-use crate::syntax::guards::{Guarded, Guards, Spot};
+use crate::syntax::guards::{Guarded, Guards, Spot, Swap};
 use crate::syntax::node::children;
 use crate::syntax::splice::Splice;
 use crate::syntax::steps::is_literal;
@@ -14,7 +14,7 @@ pub static GUARDS: Guards = Guards {
     step,
     record,
     record_helpers: |_, _| Vec::new(),
-    switch: None,
+    swap: Swap::Reload,
 };
 
 fn step(place: &NodeInTree) -> Option<Spot> {

@@ -3,7 +3,10 @@
 use tree_sitter::Node;
 
 use super::defaults;
-use crate::syntax::grammar::{Declaration, Docs, Grammar, Item, Kind, NodeInTree, Role, Scope};
+use crate::ecosystems::lists::patterns;
+use crate::syntax::grammar::{
+    Declaration, Docs, Grammar, Item, Kind, NodeInTree, Role, Scope, Vocabulary,
+};
 use crate::syntax::node::{
     Shown, child_of_kind, children, field_text, first_child, is_comment, is_only, render, text,
 };
@@ -27,9 +30,22 @@ const ADVICE: &[&str] = &[
     "warn",
 ];
 
+static VOCABULARY: Vocabulary = Vocabulary {
+    operations: &["binary_expression"],
+    results: &["return_expression", "block"],
+    enclosing: &["parenthesized_expression", "unary_expression"],
+    calls: &["call_expression", "macro_invocation"],
+    assertions: patterns![r"^(self\.)?(_?assert|expect\b)"],
+    is_import: |node, _| node.kind() == "use_declaration",
+};
+
 impl Grammar for Rust {
     fn tree_sitter(&self) -> tree_sitter::Language {
         tree_sitter_rust::LANGUAGE.into()
+    }
+
+    fn vocabulary(&self) -> &'static Vocabulary {
+        &VOCABULARY
     }
 
     fn role(&self, place: &NodeInTree, source: &[u8]) -> Role {

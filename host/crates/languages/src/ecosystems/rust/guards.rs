@@ -4,7 +4,7 @@
 use tree_sitter::Node;
 
 use crate::syntax::grammar::NodeInTree;
-use crate::syntax::guards::{Guarded, Guards, Spot, SwitchSyntax};
+use crate::syntax::guards::{Guarded, Guards, Spot, Swap, SwitchSyntax};
 use crate::syntax::node::child_of_kind;
 use crate::syntax::splice::Splice;
 
@@ -14,7 +14,7 @@ pub static GUARDS: Guards = Guards {
     step,
     record,
     record_helpers: |_, _| Vec::new(),
-    switch: Some(SwitchSyntax {
+    swap: Swap::Switch(SwitchSyntax {
         condition: |number, _| CONDITION.replace("NUMBER", &number.to_string()),
         helpers: |_, _| Vec::new(),
     }),
