@@ -14,8 +14,17 @@ pub struct Case {
     pub class: String,
     pub name: String,
     pub file: String,
+    /// That of the innermost suite which has one.
+    pub suite_file: String,
     pub outcome: Outcome,
+    /// The type of its failure.
+    pub error: String,
     pub message: String,
+}
+
+struct Suite {
+    name: String,
+    file: String,
 }
 
 /// The report of a runner of which nothing else is known.
@@ -58,7 +67,7 @@ fn read_cases(xml: &[u8]) -> anyhow::Result<Vec<Case>> {
     let mut reader = Reader::from_reader(DecodingReader::new(xml));
     reader.config_mut().expand_empty_elements = true;
     let mut cases = Vec::new();
-    let mut suites: Vec<String> = Vec::new();
+    let mut suites: Vec<Suite> = Vec::new();
     let mut open: Option<Case> = None;
     let mut has_suite = false;
     let (mut event_buffer, mut text_buffer) = (Vec::new(), Vec::new());
@@ -77,9 +86,12 @@ fn read_cases(xml: &[u8]) -> anyhow::Result<Vec<Case>> {
             Event::Start(tag) => match (tag.local_name().as_ref(), &mut open) {
                 ("testsuite" | "testsuites", _) => {
                     has_suite = true;
-                    suites.push(attribute(&tag, "name")?);
+                    suites.push(Suite {
+                        name: attribute(&tag, "name")?,
+                        file: attribute(&tag, "file")?,
+                    });
                 }
-                ("testcase", None) => open = Some(start_case(&tag, suites.last())?),
+                ("testcase", None) => open = Some(start_case(&tag, &suites)?),
                 (kind @ ("failure" | "error" | "skipped"), Some(case)) => {
                     let body = reader
                         .read_text_into(tag.name(), &mut text_buffer)?
@@ -91,6 +103,7 @@ fn read_cases(xml: &[u8]) -> anyhow::Result<Vec<Case>> {
                         "skipped" => Outcome::Skipped,
                         _ => Outcome::Failed,
                     };
+                    case.error = attribute(&tag, "type")?;
                     case.message = attribute(&tag, "message")?;
                     if case.message.is_empty() {
                         case.message = plain_text(&body);
@@ -118,11 +131,12 @@ fn read_cases(xml: &[u8]) -> anyhow::Result<Vec<Case>> {
     Ok(cases)
 }
 
-fn start_case(tag: &BytesStart, suite: Option<&String>) -> anyhow::Result<Case> {
+fn start_case(tag: &BytesStart, suites: &[Suite]) -> anyhow::Result<Case> {
     let mut class = attribute(tag, "classname")?;
-    if class.is_empty() {
-        class = suite.cloned().unwrap_or_default();
+    if let Some(suite) = suites.last().filter(|_| class.is_empty()) {
+        class.clone_from(&suite.name);
     }
+    let with_file = suites.iter().rfind(|suite| !suite.file.is_empty());
     // GoogleTest and CTest mark a disabled test in this way alone.
     let outcome = match attribute(tag, "status")?.as_str() {
         "notrun" | "disabled" | "skipped" => Outcome::Skipped,
@@ -132,7 +146,9 @@ fn start_case(tag: &BytesStart, suite: Option<&String>) -> anyhow::Result<Case> 
         class,
         name: attribute(tag, "name")?,
         file: attribute(tag, "file")?,
+        suite_file: with_file.map(|it| it.file.clone()).unwrap_or_default(),
         outcome,
+        error: String::new(),
         message: String::new(),
     })
 }

@@ -10,6 +10,7 @@ mod jvm;
 mod make;
 mod node;
 mod other;
+mod php;
 mod python;
 mod ruby;
 mod rust;
@@ -22,6 +23,7 @@ static ALL: &[&ecosystem::Ecosystem] = &[
     &go::ECOSYSTEM,
     &jvm::ECOSYSTEM,
     &ruby::ECOSYSTEM,
+    &php::ECOSYSTEM,
     &cmake::ECOSYSTEM,
     &make::ECOSYSTEM,
     &other::ECOSYSTEM,

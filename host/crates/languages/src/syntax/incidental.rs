@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use tree_sitter::Node;
 
-use super::node::{children, field_text, first_child, text};
+use super::node::{children, field_text, first_child, starts_like, text};
 use base::text::pattern;
 
 /// What is called. A fatal message is left out, since it ends the program.
@@ -48,17 +48,12 @@ pub fn is_incidental(node: Node, source: &[u8]) -> bool {
     }
 }
 
-fn start_of(node: Node, source: &[u8]) -> String {
-    let bytes = &source[node.byte_range()];
-    String::from_utf8_lossy(&bytes[..bytes.len().min(200)]).into_owned()
-}
-
 fn is_version(node: Node, source: &[u8]) -> bool {
-    states_version(&start_of(node, source))
+    starts_like(node, &VERSION, source)
 }
 
 fn logs(statement: Node, source: &[u8]) -> bool {
-    statement.kind() == "expression_statement" && LOGGING.is_match(&start_of(statement, source))
+    statement.kind() == "expression_statement" && starts_like(statement, &LOGGING, source)
 }
 
 fn makes_logger(statement: Node, source: &[u8]) -> bool {

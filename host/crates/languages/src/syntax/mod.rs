@@ -21,6 +21,8 @@ pub(crate) mod plain;
 pub(crate) mod splice;
 pub(crate) mod steps;
 mod test_lines;
+#[cfg(test)]
+pub(crate) mod testing;
 pub(crate) mod tokens;
 
 pub use blocks::{Enclosure, enclosure, function_bodies};

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use regex::Regex;
 use tree_sitter::Node;
 
 use super::grammar::NodeInTree;
@@ -16,6 +17,12 @@ pub fn field_text<'a>(node: Node, field: &str, source: &'a [u8]) -> Cow<'a, str>
         Some(child) => text(child, source),
         None => Cow::Borrowed(""),
     }
+}
+
+/// Whether the pattern matches the first bytes of the node, which may be long.
+pub fn starts_like(node: Node, pattern: &Regex, source: &[u8]) -> bool {
+    let bytes = &source[node.byte_range()];
+    pattern.is_match(&String::from_utf8_lossy(&bytes[..bytes.len().min(200)]))
 }
 
 pub fn is_comment(node: Node) -> bool {

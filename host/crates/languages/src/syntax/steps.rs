@@ -45,7 +45,8 @@ pub(crate) fn is_lone_body(place: &NodeInTree) -> bool {
 pub(crate) fn is_literal(node: Node) -> bool {
     match node.kind() {
         "string" => !children(node).iter().any(|it| it.kind() == "interpolation"),
-        "integer" | "float" | "number" | "true" | "false" | "none" | "null" | "undefined" => true,
+        "integer" | "float" | "number" | "true" | "false" | "none" | "null" | "nil"
+        | "undefined" => true,
         "list" | "dictionary" | "tuple" | "array" | "object" => node.named_child_count() == 0,
         _ => false,
     }
@@ -53,8 +54,7 @@ pub(crate) fn is_literal(node: Node) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use crate::syntax::{Watched, parses, with_records};
+    use crate::syntax::testing::guarded_steps;
 
     #[test]
     fn each_statement_and_branch_is_a_step_that_can_be_guarded() {
@@ -93,20 +93,7 @@ mod tests {
                 "a if return return",
             ),
         ] {
-            let found = steps(path, source.as_bytes()).unwrap();
-            let first_word = |step: &Range<usize>| base::text::words(&source[step.clone()]).next();
-            let words: Vec<&str> = found.iter().filter_map(first_word).collect();
-            assert_eq!(words.join(" "), expected, "{source}");
-
-            let parts: Vec<_> = found.into_iter().map(Watched::Step).enumerate().collect();
-            let (guarded, numbers) = with_records(path, source.as_bytes(), &parts).unwrap();
-            assert_eq!(numbers.len(), parts.len());
-            assert_eq!(
-                parses(path, &guarded),
-                Some(true),
-                "{}",
-                String::from_utf8_lossy(&guarded)
-            );
+            assert_eq!(guarded_steps(path, source), expected, "{source}");
         }
     }
 }

@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::blocks;
 use super::grammar::Vocabulary;
-use super::node::{is_comment, walk_in_tree};
+use super::node::{is_comment, starts_like, walk_in_tree};
 use super::outline::grammar_of;
 
 #[derive(Clone, Default)]
@@ -71,10 +71,7 @@ fn is_prose(node: Node, source: &[u8]) -> bool {
 }
 
 fn is_assertion(node: Node, source: &[u8], vocabulary: &Vocabulary) -> bool {
-    let start = &source[node.start_byte()..node.end_byte().min(node.start_byte() + 40)];
     node.kind() == "assert_statement"
         || vocabulary.calls.contains(&node.kind())
-            && vocabulary
-                .assertions
-                .is_match(&String::from_utf8_lossy(start))
+            && starts_like(node, &vocabulary.assertions, source)
 }

@@ -16,12 +16,12 @@ pub static UNKNOWN: Language = Language {
     },
     files: LanguageFiles {
         tests: patterns![r"[_-](unit)?tests?\.(c|cc|cpp|cxx|exs|dart|zig)$"],
-        possible_tests: patterns![r"Tests?\.(cs|php|swift)$"],
+        possible_tests: patterns![r"Tests?\.(cs|swift)$"],
         runner_stand_ins: patterns![],
         declarations: patterns![],
     },
     test_lines: patterns![
-        r"(?m)^\s*(@Test\b|\[(Fact|Theory|Test)|(public )?func(tion)? test)",
+        r"(?m)^\s*(@Test\b|\[(Fact|Theory|Test)|(public )?func test)",
         r"(?m)^\s*(describe|it|test)\b[\s(.]+\W"
     ],
     missing_name_errors: patterns![],
@@ -36,7 +36,6 @@ fn marks(extension: &str) -> CommentMarks {
         }
         "swift" | "dart" | "proto" => CommentMarks::like_c(&["import "]),
         "cs" => CommentMarks::like_c(&["using System", "global using "]),
-        "php" => CommentMarks::like_c(&["use "]),
         "json" | "jsonc" | "json5" | "scss" | "less" | "zig" => CommentMarks::like_c(&[]),
         "css" => CommentMarks::free_form(&[], BLOCK, &[]),
         "sql" => CommentMarks::free_form(&["--"], BLOCK, &[]),

@@ -27,7 +27,7 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         only_dependencies: &[],
         layout: None,
         dependency_files: patterns![
-            r"(^|/)(composer\.(json|lock)|pubspec\.(yaml|lock)|mix\.(exs|lock)|\.tool-versions)$",
+            r"(^|/)(pubspec\.(yaml|lock)|mix\.(exs|lock)|\.tool-versions)$",
         ],
         lock_files: patterns![r"(^|/)[^/]+(\.lock(b|file)?|[-.]lock\.(json|yaml))$"],
         dependency_lines: &[],
@@ -51,15 +51,9 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
             ("deps", &["mix.exs", "rebar.config", "erlang.mk"]),
             ("lib", &["shard.yml"]),
             ("out", &["foundry.toml", "BUILD.gn"]),
-            ("vendor", &["composer.json"]),
         ],
         generated_folders: &["generated", "__generated__", "gen"],
-        inputs: &[
-            "composer.lock",
-            "pubspec.lock",
-            ".tool-versions",
-            "*.g.dart",
-        ],
+        inputs: &["pubspec.lock", ".tool-versions", "*.g.dart"],
         caches: &[".DS_Store"],
     }),
     compiled: Some(CompiledFiles {

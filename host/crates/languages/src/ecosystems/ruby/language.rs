@@ -8,10 +8,10 @@ pub static LANGUAGE: Language = Language {
     extensions: &["rb", "rake"],
     syntax: Syntax {
         marks: |_| CommentMarks::free_form(&["#"], None, &["require ", "require_relative "]),
-        grammar: None,
+        grammar: Some(|_| &super::grammar::Ruby),
         hidden_error: None,
         mend_imports: None,
-        guards: None,
+        guards: Some(&super::guards::GUARDS),
         names: None,
     },
     files: LanguageFiles {

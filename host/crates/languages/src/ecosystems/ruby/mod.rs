@@ -1,5 +1,7 @@
 //! Ruby.
 
+mod grammar;
+mod guards;
 mod language;
 mod runner;
 mod toolchain;

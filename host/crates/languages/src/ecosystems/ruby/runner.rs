@@ -1,7 +1,7 @@
 //! RSpec and minitest.
 
 use crate::ecosystems::lists::patterns;
-use crate::ecosystems::runner::{Hooks, Invocation, Runner, Takes, hooks};
+use crate::ecosystems::runner::{Hooks, Invocation, Runner, RunnerSettings, Takes, hooks};
 
 pub static RUNNER: Runner = Runner {
     is_started_by,
@@ -12,7 +12,10 @@ pub static RUNNER: Runner = Runner {
     )],
     value_options: &["-I", "-r", "--format", "--require"],
     test_folders: patterns![],
-    settings: None,
+    settings: Some(RunnerSettings {
+        files: patterns![r"(^|/)\.rspec$"],
+        part_of: |_, _| None,
+    }),
     hooks: Hooks {
         files: hooks!["glm_crew_preload.rb", "ruby-preload.sh"],
         shims: &[],

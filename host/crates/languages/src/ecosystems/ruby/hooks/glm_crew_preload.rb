@@ -180,6 +180,15 @@ module GlmCrew
     Session.claim&.broken(file, error) if file && !session
   end
 
+  # What guards call. It notes that one was passed, by whichever test.
+  def self.recorder(path)
+    file = File.open(path, 'ab')
+    seen = {}
+    ->(part) { seen[part] ||= file.syswrite("#{part}\t\n") }
+  end
+
+  $glm_crew_reach = recorder(ENV['GLM_CREW_REACH']) if ENV.key?('GLM_CREW_REACH') # rubocop:disable Style/GlobalVars
+
   if ENV.key?('GLM_CREW_TEST_RUN')
     exit!(0) if Session.selection && %w[rubocop standardrb].include?(File.basename($PROGRAM_NAME))
     TracePoint.new(:end) { |point| attach(point.self) }.enable
