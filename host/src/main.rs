@@ -9,5 +9,7 @@ mod tools;
 mod web;
 
 fn main() -> std::process::ExitCode {
+    // SAFETY: no thread has been started yet.
+    unsafe { base::config::conceal_credentials() };
     cli::main()
 }

@@ -253,7 +253,7 @@ fn sample(machine: Machine, name: &str, gitignore: &str) -> Project {
     project
 }
 
-fn prepared(name: &str) -> PathBuf {
+pub fn prepared(name: &str) -> PathBuf {
     let path = Path::new(env!("CARGO_TARGET_TMPDIR"))
         .join("ecosystems")
         .join(name);

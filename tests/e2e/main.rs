@@ -28,6 +28,7 @@ mod install;
 mod landing;
 mod layers;
 mod manual;
+mod matrix;
 mod model_faults;
 mod models;
 mod moved;

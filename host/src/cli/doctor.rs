@@ -45,7 +45,7 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, options: Args) -> Res
             report.teams(&app, &settings).await;
             report.notify(&settings, options.notify).await;
             if options.verify.is_some() {
-                report.verify(&settings, options.verify).await;
+                report.verify(&settings, options.verify, terminal).await;
             }
         }
         Err(error) => report.fail("settings", error.message),
@@ -86,6 +86,13 @@ impl Report {
                 }
             }
             Err(error) => self.fail("sandbox", error.message),
+        }
+        let has_loopback = sandbox::abilities(settings)
+            .await
+            .is_ok_and(|it| it.has_loopback);
+        if cfg!(target_os = "linux") && !has_loopback {
+            let lack = "tests can open no socket, unless this machine allows user namespaces";
+            self.warn("sandbox", format!("{lack}. {}", sandbox::namespaces_cure()));
         }
     }
 

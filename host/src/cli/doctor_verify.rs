@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use tokio::sync::watch;
 use tokio::task::block_in_place;
 
 use super::checklist::Report;
+use super::terminal::Terminal;
+use base::Lock;
 use base::config::{PROJECT_FOLDER, Settings};
 use base::error::Result;
-use base::{Lock, text};
 use evidence::{Brief, LocalLab, Rehearsal, rehearse};
 use jobs::delegation::Commands;
 use sandbox::copy::{PrivateCopy, Why};
@@ -16,8 +18,16 @@ const MOST_NAMED: usize = 12;
 
 impl Report {
     /// `command` stands in for the one that jobs would use.
-    pub(super) async fn verify(&mut self, settings: &Arc<Settings>, command: Option<String>) {
-        if let Err(error) = self.verify_in_copy(settings, command).await {
+    pub(super) async fn verify(
+        &mut self,
+        settings: &Arc<Settings>,
+        command: Option<String>,
+        terminal: Terminal,
+    ) {
+        let (status, lines) = watch::channel(String::new());
+        status.send_replace("Preparing a private copy".to_owned());
+        let verifying = self.verify_in_copy(settings, command, status);
+        if let Err(error) = terminal.while_logging(lines, verifying).await {
             self.fail("verify", error.message);
         }
         if self.has_failed("verify") {
@@ -37,6 +47,7 @@ impl Report {
         &mut self,
         settings: &Arc<Settings>,
         command: Option<String>,
+        status: watch::Sender<String>,
     ) -> Result<()> {
         // The lock tells the folder from one that a killed process left.
         let name = format!("trial-{}", uuid::Uuid::new_v4());
@@ -46,7 +57,7 @@ impl Report {
             .data_folder(sandbox::TRIALS_FOLDER)?
             .join(name);
         let copy = Arc::new(block_in_place(|| PrivateCopy::create(&folder, settings))?);
-        let outcome = self.run_commands(settings, copy, command).await;
+        let outcome = self.run_commands(settings, copy, command, status).await;
         block_in_place(|| PrivateCopy::remove(&folder))?;
         outcome
     }
@@ -56,6 +67,7 @@ impl Report {
         settings: &Arc<Settings>,
         copy: Arc<PrivateCopy>,
         command: Option<String>,
+        status: watch::Sender<String>,
     ) -> Result<()> {
         self.withheld(&copy);
         for path in &settings.sandbox.readable {
@@ -86,7 +98,10 @@ impl Report {
         for service in &settings.delegate.services {
             self.ok("service", format!("`{}` became ready", service.command));
         }
-        let brief = Brief::of_project(settings).with_commands(verify, checks);
+        let mut brief = Brief::of_project(settings).with_commands(verify, checks);
+        brief.progress = Box::new(move |step| {
+            status.send_replace(step.to_string());
+        });
         for rehearsal in rehearse(&*lab, &brief).await? {
             self.rehearsal(rehearsal);
         }
@@ -121,7 +136,7 @@ impl Report {
             tail,
             problems,
         } = rehearsal;
-        let tail = text::tail(&tail, 1500).replace('\n', "\n                ");
+        let tail = tail.replace('\n', "\n                ");
         let account = format!("{title}\n                {tail}");
         if has_passed {
             self.ok("verify", account.trim_end());

@@ -5,14 +5,14 @@ use crate::support::calc::{Calc, TEST, VERIFY, fix, write};
 use crate::support::*;
 
 /// A project whose one test begins with `line`.
-fn needing(line: &str) -> Project {
+pub(super) fn needing(line: &str) -> Project {
     let project = Calc::new().project;
     let line = format!("{line}\n        self.assertEqual");
     project.write("test_calc.py", TEST.replace("self.assertEqual", &line));
     project
 }
 
-fn doctor(project: &Project) -> Run {
+pub(super) fn doctor(project: &Project) -> Run {
     project.cli(&["doctor", "--verify", VERIFY])
 }
 

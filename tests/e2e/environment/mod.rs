@@ -3,6 +3,7 @@
 mod advice;
 mod checkout;
 mod kept;
+mod machines;
 mod obstacles;
 mod services;
 mod setup;

@@ -117,3 +117,12 @@ fn a_new_test_of_what_stays_the_same_can_catch_a_slip() {
     let receipt = shop.delegate(work, [test("test_exam.py", both)], json!({}));
     assert_eq!(outcome(&receipt), "passed strong", "{receipt}");
 }
+
+#[test]
+fn without_results_for_each_test_the_diff_alone_still_tells() {
+    let shop = Shop::new();
+    let work = [write("shop.py", "def tax(total):\n    return 1\n")];
+    let receipt = shop.delegate(work, [], json!({"verify": "true", "max_attempts": 1}));
+    assert_contains(outcome(&receipt), "removed");
+    assert_eq!(receipt["evidence"]["lines"]["vouched"], 0, "{receipt}");
+}

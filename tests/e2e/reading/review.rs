@@ -291,3 +291,16 @@ fn a_review_in_a_subfolder_says_that_it_leaves_out_the_rest() {
     let review = Run::of(command.current_dir(project.root.join("tests")), "");
     assert_contains(review.exits(1).stderr, "Left out is what is outside tests/");
 }
+
+#[test]
+fn a_file_that_was_moved_without_git_and_then_edited_is_a_rename() {
+    let calc = Calc::new();
+    let lines: String = (0..40).map(|number| format!("line_{number}\n")).collect();
+    commit(&calc.project, "old.py", &lines);
+    std::fs::remove_file(calc.project.root.join("old.py")).unwrap();
+    calc.project.write("new.py", lines + "added\n");
+    let text = shown(&calc, "");
+    assert_contains(&text, "+added");
+    assert_contains(&text, "old.py");
+    assert_lacks(&text, "line_20");
+}

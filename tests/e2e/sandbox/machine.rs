@@ -1,6 +1,7 @@
 //! The kinds of Linux machine that the sandbox has to work on.
 
 use std::path::PathBuf;
+use std::process::Command;
 
 use crate::support::*;
 
@@ -74,6 +75,17 @@ pub fn fake_bwrap_refusing(project: &mut Project, pattern: &str) {
         "/bin/grep -qaP -e '{pattern}' /proc/self/fd/$2 && echo 'bwrap: refused' >&2 && exit 1"
     );
     fake_bwrap(project, &format!("{refuse}\nexec {:?} \"$@\"", bwrap()));
+}
+
+/// The binary, for a user who is not root. Without namespaces, that is how Ubuntu 24.04 runs it.
+pub fn as_ordinary_user(project: &Project, has_namespaces: bool) -> Command {
+    let mut command = project.program(bwrap());
+    command.args("--dev-bind / / --unshare-user --uid 1000 --gid 1000 --cap-drop ALL".split(' '));
+    if !has_namespaces {
+        command.arg("--disable-userns");
+    }
+    command.arg(BINARY);
+    command
 }
 
 pub fn bwrap() -> PathBuf {

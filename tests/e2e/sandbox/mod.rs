@@ -9,4 +9,4 @@ mod machine;
 mod network;
 mod processes;
 
-pub(crate) use machine::{Machine, on_each_machine};
+pub(crate) use machine::{Machine, as_ordinary_user, on_each_machine};

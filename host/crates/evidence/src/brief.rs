@@ -1,5 +1,6 @@
 //! What the grader is told of a change, besides the change itself.
 
+use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,10 +11,10 @@ use crate::grading::Grading;
 use crate::lab::Lab;
 use crate::questions::failed_exams::{FailedExams, InMemory};
 use crate::terms::{KnownFailures, Terms};
-use base::ChangeSet;
 use base::config::{Check, DelegateSection, Settings};
 use base::error::Result;
 use base::workspace::globs::protected_in;
+use base::{ChangeSet, text};
 use languages::ecosystems::scripts_in;
 
 const BASELINE_TIMEOUT: Duration = Duration::from_secs(1800);
@@ -25,18 +26,50 @@ pub struct Step {
     pub name: &'static str,
     /// So many are done, of so many.
     pub count: Option<(usize, usize)>,
+    pub command: Option<String>,
 }
 
 impl Step {
     pub(crate) fn counting(name: &'static str, done: usize, all: usize) -> Self {
         let count = Some((done, all));
-        Self { name, count }
+        Self {
+            count,
+            ..name.into()
+        }
+    }
+
+    pub(crate) fn running(name: &'static str, command: Option<String>) -> Self {
+        Self {
+            command,
+            ..name.into()
+        }
+    }
+}
+
+impl Display for Step {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.name)?;
+        if let Some(command) = &self.command {
+            write!(
+                formatter,
+                ": `{}`",
+                text::head(&text::one_line(command), 120)
+            )?;
+        }
+        match self.count {
+            Some((done, all)) => write!(formatter, " ({done} of {all})"),
+            None => Ok(()),
+        }
     }
 }
 
 impl From<&'static str> for Step {
     fn from(name: &'static str) -> Self {
-        Self { name, count: None }
+        Self {
+            name,
+            count: None,
+            command: None,
+        }
     }
 }
 

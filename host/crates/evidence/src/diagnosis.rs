@@ -1,5 +1,7 @@
 //! Explains a run on the snapshot that the sandbox broke, and not the code.
 
+mod missing_packages;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -41,6 +43,7 @@ static NO_ENGINE: LazyLock<Regex> = pattern!(
 static ABOUT_CONTAINERS: LazyLock<Regex> = pattern!("(?i)docker|podman|testcontainers");
 /// A test that merely expects other words has nothing to do with an engine.
 static ASSERTION: LazyLock<Regex> = pattern!(r"(?im)^(\w*assert|expected ).*$");
+static UNREACHABLE: LazyLock<Regex> = pattern!("(?i)unreach");
 static PATH: LazyLock<Regex> = pattern!(r"[\w.@+/-]*[\w]");
 
 #[derive(Clone, Debug, PartialEq)]
@@ -65,6 +68,8 @@ struct Surroundings<'a> {
     /// The servers that the project starts in containers, unless commands have been given some.
     missing_servers: Vec<String>,
     known_failures: KnownFailures,
+    /// The packages that its manifests ask for.
+    dependencies: BTreeSet<String>,
 }
 
 pub fn diagnose(run: &Run, copy: &PrivateCopy, settings: &Settings) -> Vec<Advice> {
@@ -96,6 +101,7 @@ pub fn diagnose(run: &Run, copy: &PrivateCopy, settings: &Settings) -> Vec<Advic
         link_targets: copy.link_targets(),
         has_variables: settings.env_file().is_some() || !settings.delegate.env.is_empty(),
         missing_servers: missing_servers(copy, settings),
+        dependencies: missing_packages::declared(copy),
         known_failures: KnownFailures::new(&settings.delegate.known_failures).unwrap_or_default(),
     };
     surroundings.explain(run)
@@ -117,7 +123,12 @@ impl Surroundings<'_> {
             each.is_certain &= !has_passed && causes.contains(each);
         }
         advice.extend(self.about_docker(run));
-        advice.extend(run.hint.clone().map(likely));
+        let causes = cause_of_failure(run, &self.known_failures);
+        advice.extend(missing_packages::advise(&causes, &self.dependencies));
+        advice.extend(run.hint.clone().map(|text| Advice {
+            text,
+            is_certain: run.lacks_sockets && UNREACHABLE.is_match(&causes),
+        }));
         if advice.is_empty() && !has_passed && !run.lacks_its_program() {
             advice.extend(self.suspects(has_failed));
         }
@@ -278,6 +289,16 @@ impl Surroundings<'_> {
     }
 }
 
+/// Why the command fails, in spite of the failures that are `known`.
+fn cause_of_failure(run: &Run, known: &KnownFailures) -> String {
+    match failure_messages(run, &KnownFailures::default()).is_empty() {
+        true if !run.has_failed_tests() => run.output.clone(),
+        _ => ASSERTION
+            .replace_all(&failure_messages(run, known), "")
+            .into(),
+    }
+}
+
 /// Why the tests that are not `known` to fail did so, without what they merely printed.
 fn failure_messages(run: &Run, known: &KnownFailures) -> String {
     let Ok(results) = &run.results else {
@@ -382,6 +403,7 @@ mod tests {
             masked: Vec::new(),
             link_targets: Vec::new(),
             has_variables: false,
+            dependencies: ["pyyaml", "@scope/left-pad"].map(String::from).into(),
             missing_servers: vec!["postgres".to_owned()],
             known_failures: KnownFailures::new(&["t::known".to_owned()]).unwrap(),
         };
@@ -469,6 +491,22 @@ mod tests {
                 "",
                 "{output}"
             );
+        }
+    }
+
+    #[test]
+    fn a_declared_package_that_is_missing_is_certain() {
+        for output in [
+            "No module named 'yaml'",
+            "Cannot find module '@scope/left-pad/sub'",
+        ] {
+            let found = advice(output, "t::a- t::b+");
+            assert!(found.starts_with("!the project asks for"), "{found}");
+            assert_eq!(advice(output, "t::known- t::b+"), "", "{output}");
+        }
+        // The task may be to write that module, or the installed version is another.
+        for output in ["No module named 'shop'", "No module named 'yaml.new'"] {
+            assert_eq!(advice(output, "t::a-"), "", "{output}");
         }
     }
 

@@ -11,7 +11,7 @@ use tokio::task::block_in_place;
 
 use crate::assessment::Assessment;
 use crate::baseline::Baseline;
-use crate::brief::Brief;
+use crate::brief::{Brief, Step};
 use crate::court::{Court, Matter, MatterKind};
 use crate::experiment::{self, Experiment};
 use crate::facts::{CommandRuns, Evidence};
@@ -28,6 +28,7 @@ use base::ChangeSet;
 use base::config::Check;
 use base::error::{Code, Result};
 use base::workspace::globs::globs;
+use languages::ecosystems::Renames;
 
 const BASELINE: &str = "Running the checks once before the change";
 
@@ -106,7 +107,7 @@ impl Grader {
             return Ok(None);
         };
         let make = || {
-            (self.brief.progress)(BASELINE.into());
+            (self.brief.progress)(Step::running(BASELINE, self.command()));
             Baseline::find_or_make(&*self.lab, &runs, &self.terms.known_failures)
         };
         let baseline = self.baseline.get_or_try_init(make).await?;
@@ -143,7 +144,7 @@ impl Grader {
 
     /// Waits for a `baseline` that is being made. That is no time of the worker's.
     pub async fn wait_for<T>(&self, baseline: impl Future<Output = T>) -> T {
-        (self.brief.progress)(BASELINE.into());
+        (self.brief.progress)(Step::running(BASELINE, self.command()));
         self.stopwatch.time(baseline).await
     }
 
@@ -265,10 +266,16 @@ impl Grader {
             if has_failed && !obstacles::is_obstructed(runs, lab) {
                 continue;
             }
-            runs.after = Some(
-                lab.run(RunSpec::deciding(runs.test_command(), changes))
-                    .await?,
-            );
+            let mut after = lab
+                .run(RunSpec::deciding(runs.test_command(), changes))
+                .await?;
+            if let Some(Ok(known)) = runs.before.as_ref().map(|run| &run.results)
+                && let Ok(results) = &mut after.results
+            {
+                Renames::between(results, known, |_| true, |file| !changes.has(file))
+                    .apply_to(results);
+            }
+            runs.after = Some(after);
             obstacles::require_removed(runs, lab)?;
             has_failed |= !is_acceptable(runs, &self.terms);
         }

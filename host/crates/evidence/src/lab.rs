@@ -1,6 +1,7 @@
 //! Where the grader's runs are made. It describes each as plain data, and never touches a tree itself.
 
 use std::collections::BTreeSet;
+use std::fmt::{self, Display};
 use std::time::Duration;
 
 use futures::future::BoxFuture;
@@ -121,6 +122,27 @@ impl RunSpec {
             is_deciding: true,
             watches_tests: true,
             keeps_output: false,
+        }
+    }
+}
+
+impl Display for RunSpec {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let TestCommand { command, mode, .. } = &self.test;
+        let changed = self.changes.len();
+        write!(formatter, "`{command}` with {changed} changed files")?;
+        if let Some(Selection { files, ids }) = &self.test.selection {
+            write!(
+                formatter,
+                ", on {} files and {} tests",
+                files.len(),
+                ids.len()
+            )?;
+        }
+        match mode {
+            RunMode::Once => Ok(()),
+            RunMode::Reach => write!(formatter, ", with guards"),
+            _ => write!(formatter, ", in {} rounds", mode.rounds()),
         }
     }
 }

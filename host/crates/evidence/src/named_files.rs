@@ -76,9 +76,10 @@ fn point_package_script(
     files: &[&str],
     read: ReadFile,
 ) -> Option<Replacement> {
-    let is_manager = |word: &Word| ScriptCall::is_made_by(&word.text);
-    let words = &command.words[command.words.iter().position(is_manager)?..];
-    let texts: Vec<&str> = words.iter().map(|word| word.text.as_str()).collect();
+    let texts: Vec<&str> = command.words.iter().map(|word| &*word.text).collect();
+    let is_manager = |at: &usize| ScriptCall::is_made_by(texts[*at], &texts[at + 1..]);
+    let start = (0..texts.len()).find(is_manager)?;
+    let (words, texts) = (&command.words[start..], &texts[start..]);
     let call = ScriptCall::read(texts[0], &texts[1..]).filter(|call| call.arguments.is_empty())?;
     let scripts = PackageScripts::read(&command.folder, read)?;
     let script = scripts.get(call.name)?;

@@ -1,5 +1,6 @@
 //! Runs the tests on other versions of a change, within the time that there is for evidence.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
@@ -13,7 +14,9 @@ use crate::named_files;
 use crate::run::Run;
 use base::error::Error;
 use base::{ChangeSet, text};
-use languages::ecosystems::{BrokenUnit, Reach, RunMode, Selection, TestResults, shows_exception};
+use languages::ecosystems::{
+    BrokenUnit, Reach, Renames, RunMode, Selection, TestResults, shows_exception,
+};
 
 const LEAST_TIME: Duration = Duration::from_secs(600);
 /// By default there is time for so many baselines, if that is more than the least.
@@ -81,6 +84,8 @@ struct Target {
     peak_memory: u64,
     /// The files of tests that it writes to in any run.
     scratch_files: Vec<String>,
+    /// Without the change, and with it.
+    results: Arc<[TestResults; 2]>,
 }
 
 #[derive(Clone, Default)]
@@ -122,6 +127,9 @@ impl<'a> Prober<'a> {
                 command: runs.command.clone(),
                 has_results: after.results.is_ok(),
                 succeeded: after.succeeded(),
+                results: Arc::new(
+                    [before, after].map(|run| run.results.clone().unwrap_or_default()),
+                ),
                 scratch_files: before.rewritten.clone(),
                 peak_memory: after.peak_memory.max(before.peak_memory),
             });
@@ -251,7 +259,8 @@ impl<'a> Prober<'a> {
                 watches_tests: extent.watches_tests,
                 ..RunSpec::asking(test.clone(), changes)
             };
-            let run = self.lab.run(spec).await?;
+            let mut run = self.lab.run(spec).await?;
+            target.restore_ids(&mut run);
             probe.time += run.preparation + run.duration;
             {
                 let mut left = self.time_left.lock();
@@ -270,6 +279,21 @@ impl<'a> Prober<'a> {
 }
 
 impl Target {
+    /// Gives the tests whose ids vary those that they had with the real change.
+    fn restore_ids(&self, run: &mut Run) {
+        let [before, after] = &*self.results;
+        for results in run
+            .results
+            .iter_mut()
+            .chain(run.rounds.iter_mut().flatten())
+        {
+            let renames =
+                Renames::between(results, after, |id| before.outcome(id).is_none(), |_| true);
+            renames.apply_to(results);
+            run.reach.rename(&renames);
+        }
+    }
+
     fn command_for(&self, extent: &Extent, time_left: Duration) -> TestCommand {
         let rounds = extent.mode.rounds() as u32;
         let memory = (2 * self.peak_memory).max(self.peak_memory + SPARE_MEMORY);

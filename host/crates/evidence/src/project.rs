@@ -1,10 +1,19 @@
 //! Runs a project's commands on its snapshot, with no change to judge.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::baseline::Baseline;
-use crate::brief::Brief;
+use crate::brief::{Brief, Step};
 use crate::judgement::Judgement;
 use crate::lab::Lab;
+use crate::run::Run;
 use base::error::Result;
+use base::text::{self, pattern};
+use languages::ecosystems::Outcome;
+
+const MOST_CAUSES: usize = 5;
 
 /// Judges the snapshot itself by the brief's main command.
 pub async fn verify_snapshot(lab: &dyn Lab, brief: &Brief) -> Result<Judgement> {
@@ -33,6 +42,7 @@ pub async fn rehearse(lab: &dyn Lab, brief: &Brief) -> Result<Vec<Rehearsal>> {
     commands.extend(brief.checks.iter().map(|check| brief.command_of(check)));
     let mut rehearsals = Vec::new();
     for runs in commands {
+        (brief.progress)(Step::running("Running", Some(runs.command.clone())));
         let Baseline { run, advice } = Baseline::make(lab, &runs, &known).await?;
         let mut problems: Vec<String> = advice.into_iter().map(|each| each.text).collect();
         if let Err(error) = run.require_program() {
@@ -59,9 +69,35 @@ pub async fn rehearse(lab: &dyn Lab, brief: &Brief) -> Result<Vec<Rehearsal>> {
         rehearsals.push(Rehearsal {
             title,
             has_passed: run.succeeded(),
-            tail: judgement.summary().tail,
+            tail: with_causes(&run, judgement.summary().tail),
             problems,
         });
     }
     Ok(rehearsals)
+}
+
+/// Puts the first errors before the `tail`, which may hold only a stack trace or a summary.
+fn with_causes(run: &Run, tail: String) -> String {
+    static ERROR: LazyLock<Regex> =
+        pattern!(r"(?i)error\b.*\w|\bfatal\b|cannot |not found|no such");
+    let mut causes = Vec::new();
+    if let Ok(results) = &run.results {
+        causes.extend(
+            results
+                .broken
+                .iter()
+                .map(|it| format!("{}: {}", it.name, it.message)),
+        );
+        let failed = results.with_outcome(Outcome::Failed);
+        causes.extend(failed.map(|(id, test)| format!("{id}: {}", test.message)));
+    }
+    if causes.is_empty() && !run.succeeded() {
+        let lines = run.output.lines().filter(|line| ERROR.is_match(line));
+        causes.extend(lines.filter(|line| !tail.contains(line)).map(String::from));
+    }
+    let first = causes.iter().take(MOST_CAUSES);
+    first
+        .map(|cause| text::head(cause, 400) + "\n")
+        .collect::<String>()
+        + &tail
 }

@@ -28,6 +28,8 @@ pub struct Run {
     pub preparation: Duration,
     /// Why the sandbox may be the cause of a failure.
     pub hint: Option<String>,
+    /// Whether it failed as it opened a socket, which commands cannot on this machine.
+    pub lacks_sockets: bool,
     /// Whether it ran without our hooks, since those break the command.
     pub is_without_hooks: bool,
     /// The files of the project that the command runs as programs.
@@ -57,6 +59,7 @@ impl Run {
             duration: Duration::ZERO,
             preparation: Duration::ZERO,
             hint: None,
+            lacks_sockets: false,
             is_without_hooks: false,
             scripts: Vec::new(),
             chores: Vec::new(),

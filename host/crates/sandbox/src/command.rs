@@ -75,6 +75,8 @@ pub struct Finished {
     pub cut: bool,
     /// Why the sandbox may be the cause of a failure, and the setting that changes it.
     pub hint: Option<String>,
+    /// Whether it failed as it opened a socket, which commands cannot on this machine.
+    pub lacks_sockets: bool,
     /// How long it had to wait for the commands of other candidates.
     pub waited: Duration,
     /// The most memory that it was seen to hold, in KiB.

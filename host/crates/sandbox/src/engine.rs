@@ -123,10 +123,10 @@ impl Engine {
             return Ok(None);
         }
         if matches!(self, Self::Landlock(Isolation::None)) {
-            return Err(Code::SandboxUnavailable.error(
-                "`ports` needs user namespaces, which this machine refuses. Allow those, or remove \
-                 the setting",
-            ));
+            return Err(Code::SandboxUnavailable.error(format!(
+                "`ports` needs user namespaces, which this machine refuses. {}",
+                crate::namespaces_cure()
+            )));
         }
         Ok(Some(ports::pair(&policy.ports)?))
     }

@@ -67,6 +67,7 @@ pub fn variables(policy: &Policy, command: &Command, scratch: Option<&Scratch>) 
     variables.insert("PATH".into(), "/usr/local/bin:/usr/bin:/bin".into());
     // With `dumb`, a test that asks for colours gets none.
     variables.insert("TERM".into(), "xterm".into());
+    variables.insert("TMPDIR".into(), "/tmp".into());
     variables.insert("SHELL".into(), shell().into());
     variables.insert("HOME".into(), policy.user_home.clone().into());
     // Some clients start their servers without these.

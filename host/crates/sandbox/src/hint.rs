@@ -16,6 +16,8 @@ static NO_NETWORK: LazyLock<Regex> = pattern!(
     | --offline\ was\ specified | offline\ mode | no_offline | network\ (access\ |was\ )disabled
     | network\ connectivity\ is\ disabled | no\ matching\ distribution\ found"
 );
+static NO_SOCKET: LazyLock<Regex> = pattern!(r"(?i)network is unreachable|\benetunreach\b");
+static NO_UNIX_SOCKET: LazyLock<Regex> = pattern!(r"(listen|connect) ENETUNREACH\b[^/\n]*/");
 static REFUSED: LazyLock<Regex> =
     pattern!(r"(?i)connection (to \S+ )?refused|\beconnrefused\b|(couldn't|failed to) connect to");
 static LOCAL_PORT: LazyLock<Regex> =
@@ -51,15 +53,20 @@ pub fn explain(
     let config = settings.home.config_file();
     let config = config.display();
     let place = format!("under [projects.{:?}] in {config}", settings.directory);
+    if finished.lacks_sockets && abilities.has_loopback {
+        return Some(
+            "Commands cannot open a unix socket here. Install the package `bubblewrap`".into(),
+        );
+    }
     Some(match sign(&output, finished.exit_code, has_network)? {
         Sign::FileTooLarge => format!(
             "A file may have {} MiB, the limit that `[sandbox] file_mib` sets",
             settings.sandbox.file_mib
         ),
         Sign::Refused(_) | Sign::NoNetwork if !abilities.has_loopback => format!(
-            "Commands have no network here, not even loopback, since this machine refuses user \
-             namespaces. The user can allow those, or open all of the network with `network = \
-             true` {place}"
+            "Commands have no sockets here, not even loopback, since this machine refuses user \
+             namespaces. {}",
+            namespaces_cure()
         ),
         Sign::Refused(port) => format!(
             "Commands have a loopback of their own, without the user's servers. The user can have \
@@ -85,6 +92,29 @@ pub fn explain(
              {NEEDS_MOUNTS}"
         ),
     })
+}
+
+/// Landlock's filter answers each refused socket with `ENETUNREACH`.
+pub fn lacks_sockets(finished: &Finished, abilities: Abilities, has_network: bool) -> bool {
+    let shows = |sign: &Regex| sign.is_match(&finished.stdout) || sign.is_match(&finished.stderr);
+    abilities.backend == Backend::Landlock
+        && !finished.succeeded()
+        && (shows(&NO_UNIX_SOCKET) || !abilities.has_loopback && !has_network && shows(&NO_SOCKET))
+}
+
+/// One command that lasts beyond a restart, and opens nothing to other programs.
+pub fn namespaces_cure() -> String {
+    let program = std::env::current_exe().unwrap_or_default();
+    // AppArmor reads these as a pattern, and a `?` stands for any of them.
+    let program = program
+        .to_string_lossy()
+        .replace(['"', '\'', '\\', '*', '[', ']', '{', '}', '^', '@'], "?");
+    let profile =
+        format!("abi <abi/4.0>, profile glm-crew \"{program}\" flags=(unconfined) {{ userns, }}");
+    format!(
+        "On Ubuntu, this allows them to glm-crew alone: `sudo apt-get install -y bubblewrap && echo \
+         '{profile}' | sudo tee /etc/apparmor.d/glm-crew | sudo apparmor_parser -r`"
+    )
 }
 
 const NEEDS_MOUNTS: &str = "To change that, it takes Linux 5.11 or later with user namespaces";

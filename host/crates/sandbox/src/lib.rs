@@ -41,6 +41,7 @@ mod trial;
 pub use area::{Access, Area, Layers, Layout, Rule};
 pub use command::{Command, Finished, shell};
 pub use environment::{passed_names, user_variables};
+pub use hint::namespaces_cure;
 pub use output::{Redactor, occurrences};
 pub use process::trusted_program;
 pub use programs::without_dots;

@@ -140,6 +140,7 @@ impl Launch {
             stderr: err.into_text(),
             cut,
             hint: excess,
+            lacks_sockets: false,
             waited: Duration::ZERO,
             peak_memory: peak_memory.into_inner(),
         })

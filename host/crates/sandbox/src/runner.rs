@@ -31,6 +31,7 @@ pub async fn run(settings: &Settings, area: &Area, command: Command) -> Result<F
     let mut finished = engine.run(&policy, command, &redactor, limits).await?;
     finished.stdout = settings.redact(&finished.stdout);
     finished.stderr = settings.redact(&finished.stderr);
+    finished.lacks_sockets = hint::lacks_sockets(&finished, abilities, policy.network);
     if finished.hint.is_none() {
         finished.hint = hint::explain(&finished, abilities, policy.network, settings);
     }

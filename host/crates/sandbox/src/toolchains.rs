@@ -38,7 +38,6 @@ const SYSTEM: &[&str] = &[
     "/Library/Frameworks",
     "/Library/Java",
     "/Library/Preferences",
-    "/Applications/Xcode.app",
     "/private/var/db/timezone",
     "/private/var/select",
 ];
@@ -52,6 +51,8 @@ const SYSTEM_CREDENTIALS: &[&str] = &[
     "/etc/ssh",
     "/etc/ssl/private",
 ];
+/// These lie in folders that people put on `PATH`.
+const HOME_CREDENTIALS: &[&str] = &[".dotnet/corefx"];
 
 static CREDENTIAL: LazyLock<Regex> =
     pattern!(r"(?i)token|passw|passphrase|secret|auth|private|credential|key|header|://[^/\s]*@");
@@ -69,7 +70,7 @@ pub fn rules(user_home: &Path, project: &Path, configured: &[PathBuf]) -> Vec<Ru
             add(&mut rules, &path, &real, Access::Read);
         }
     }
-    for path in package_caches(user_home) {
+    for path in package_caches(user_home, project) {
         if let Some(real) = resolve_safely(&path, &real_home, project) {
             add(
                 &mut rules,
@@ -93,6 +94,11 @@ pub fn rules(user_home: &Path, project: &Path, configured: &[PathBuf]) -> Vec<Ru
             add(&mut rules, path, &real, Access::Read);
         }
     }
+    for path in HOME_CREDENTIALS {
+        if let Ok(real) = real_home.join(path).canonicalize() {
+            rules.push(Access::Hidden.at(real));
+        }
+    }
     if rustix::process::geteuid().is_root() {
         for path in SYSTEM_CREDENTIALS {
             if let Ok(real) = fs::canonicalize(path) {
@@ -110,9 +116,19 @@ fn readable_paths(home: &Path, project: &Path) -> Vec<PathBuf> {
         let settings = in_home(tools.home_settings, home).into_iter();
         paths.extend(settings.filter(|path| holds_no_credential(path)));
         if let Some(locate) = tools.located_toolchains {
-            paths.extend(locate(home));
+            paths.extend(locate(home, project));
         }
     }
+    // `xcode-select` may have chosen any Xcode. Its tools need more than its `Developer` folder.
+    let xcode = env::var_os("DEVELOPER_DIR").map(PathBuf::from);
+    let xcode = xcode.or(fs::read_link("/private/var/db/xcode_select_link").ok());
+    let mut above = xcode.iter().flat_map(|folder| folder.ancestors());
+    let bundle = above.find(|folder| folder.extension().is_some_and(|it| it == "app"));
+    paths.push(
+        bundle
+            .unwrap_or(Path::new("/Applications/Xcode.app"))
+            .into(),
+    );
     let locations = tool_variables().flat_map(|tools| tools.locations);
     paths.extend(locations.filter_map(env::var_os).map(PathBuf::from));
     paths.extend(programs::needed_paths(project));
@@ -125,7 +141,7 @@ pub fn caches_to_fill(user_home: &Path, project: &Path) -> Vec<PathBuf> {
         .canonicalize()
         .unwrap_or_else(|_| user_home.to_owned());
     let mut folders = Vec::new();
-    for path in package_caches(&real_home) {
+    for path in package_caches(&real_home, project) {
         let usual = path.strip_prefix(&real_home).unwrap_or(&path);
         let has_moved = moved(&usual.to_string_lossy()).is_some_and(|place| place.exists());
         if path.exists() {
@@ -137,12 +153,12 @@ pub fn caches_to_fill(user_home: &Path, project: &Path) -> Vec<PathBuf> {
     folders
 }
 
-fn package_caches(home: &Path) -> Vec<PathBuf> {
+fn package_caches(home: &Path, project: &Path) -> Vec<PathBuf> {
     let mut paths = Vec::new();
     for tools in installations() {
         paths.extend(in_home(tools.home_caches, home));
         if let Some(locate) = tools.located_caches {
-            paths.extend(locate(home));
+            paths.extend(locate(home, project));
         }
     }
     paths

@@ -108,8 +108,7 @@ impl Engine {
                             overlays,
                         }
                     });
-                let fix = "allow it user namespaces (on Ubuntu, with the AppArmor profile \
-                           bwrap-userns-restrict)";
+                let fix = "allow it user namespaces, as `glm-crew doctor` shows";
                 (forms.into(), fix)
             }
             #[cfg(target_os = "linux")]

@@ -32,4 +32,4 @@ pub use repository::{named_git_folder, points_back, repository_top};
 pub use secret::Secret;
 pub use sections::*;
 pub use settings::Settings;
-pub use variables::{call_wait, variable};
+pub use variables::{call_wait, conceal_credentials, variable};

@@ -1,6 +1,8 @@
 //! Environment variables that hold one setting each.
 
 use std::env;
+use std::ffi::CString;
+use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
 
 use super::sections::Seconds;
@@ -14,6 +16,32 @@ pub fn variable(name: &str) -> Option<String> {
         return None;
     }
     Some(value.to_owned())
+}
+
+/// Wipes credentials from the block of variables that the process began with, which other processes
+/// can ask the kernel for. This process still has their values.
+///
+/// # Safety
+///
+/// No other thread may be running.
+pub unsafe fn conceal_credentials() {
+    const WORDS: [&str; 4] = ["KEY", "TOKEN", "SECRET", "PASSWORD"];
+    for (name, value) in env::vars_os() {
+        let is_credential = WORDS
+            .iter()
+            .any(|word| name.to_string_lossy().contains(word));
+        let Some(c_name) = CString::new(name.as_bytes()).ok().filter(|_| is_credential) else {
+            continue;
+        };
+        // SAFETY: `set_var` makes a copy, after which nothing refers to the first block's bytes.
+        unsafe {
+            let first = libc::getenv(c_name.as_ptr());
+            env::set_var(&name, &value);
+            if !first.is_null() && first != libc::getenv(c_name.as_ptr()) {
+                first.write_bytes(0, libc::strlen(first));
+            }
+        }
+    }
 }
 
 pub(super) fn seconds(name: &str) -> Result<Option<Duration>> {

@@ -102,6 +102,7 @@ impl LocalLab {
         if spec.is_deciding && tree.copy.can_run_beside_twins(&self.settings).await? {
             self.trees.allow_twins();
         }
+        tracing::debug!("{spec} took {:.2?}, after {preparation:.2?}", run.duration);
         Ok(Run { preparation, ..run })
     }
 
@@ -151,6 +152,7 @@ impl LocalLab {
             run.output = output;
         }
         run.is_without_hooks = !test.has_hooks;
+        run.lacks_sockets = tested.finished.lacks_sockets;
         run.hint = tested.finished.hint;
         run.peak_memory = tested.finished.peak_memory;
         self.trees.note_memory(run.peak_memory);

@@ -22,6 +22,7 @@ fn found(edits: &[(&str, &str, &str)]) -> String {
         ),
         ("app/__init__.py", "from . import views\n"),
         ("a.js", "export function f() {}\n"),
+        ("b.js", "function g() {}\nexport { g };\n"),
         ("urls.py", "from app import views\n"),
         (
             "cart.py",
@@ -54,6 +55,7 @@ fn found(edits: &[(&str, &str, &str)]) -> String {
 #[test]
 fn what_is_taken_away_is_found() {
     let label = "def label(a):\n    return json.dumps(a)\n";
+    assert_eq!(found(&[("b.js", "export { g };", "")]), "|b.js:1");
     for (edits, expected) in [
         (
             &[("shop.py", "import json", "import math")][..],

@@ -18,10 +18,8 @@ pub fn brief(
     let mut brief = Brief::new(&settings.directory, &settings.delegate, grading);
     brief.failed_exams = failed_exams::of(jobs, owner);
     let jobs = jobs.clone();
-    brief.progress = Box::new(move |Step { name, count }| match count {
-        Some((done, all)) => jobs.set_stage(shown, name, &format!("{name} ({done} of {all})")),
-        None => jobs.set_progress(shown, name),
-    });
+    brief.progress =
+        Box::new(move |step: Step| jobs.set_stage(shown, step.name, &step.to_string()));
     brief
 }
 

@@ -1,5 +1,6 @@
 //! Reads the files of a comparison from git and from the disk, as far as a role may see them.
 
+use super::moves;
 use crate::comparison::{Comparison, Target};
 use base::Change;
 use base::error::Result;
@@ -93,6 +94,9 @@ pub(super) fn read(
             },
             Err(reason) => files.push(FileChange::Skipped { path, reason }),
         }
+    }
+    if is_on_disk {
+        moves::join(&mut files);
     }
     Ok(files)
 }

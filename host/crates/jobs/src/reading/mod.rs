@@ -2,6 +2,7 @@
 
 mod desk;
 mod git_changes;
+mod moves;
 mod subject;
 
 pub use desk::Desk;

@@ -59,7 +59,25 @@ mod tests {
     fn each_ecosystem_has_its_command() {
         let package = ("package.json", r#"{"scripts": {"test": "vitest run"}}"#);
         let pyproject = ("pyproject.toml", "[tool.pytest]");
-        let projects: [(&[(&str, &str)], &str); 16] = [
+        let bare = ("package.json", "{}");
+        let projects: &[(&[(&str, &str)], &str)] = &[
+            (&[("test_a.py", "class A(TestCase)")], "python3 -m unittest"),
+            (
+                &[
+                    ("tests/runtests.py", "import django"),
+                    ("tests/test_a.py", ""),
+                ],
+                "python3 tests/runtests.py",
+            ),
+            (&[bare, ("bun.lock", ""), ("src/a.test.ts", "")], "bun test"),
+            (
+                &[bare, ("turbo.json", r#"{"test": {}}"#)],
+                "npx turbo run test",
+            ),
+            (
+                &[("package.json", r#"{"scripts": {"test:unit": "jest"}}"#)],
+                "npm run test:unit",
+            ),
             (&[("tests/test_a.py", "")], "python3 -m pytest -q"),
             (
                 &[pyproject, (".venv/bin/python", "")],
@@ -106,7 +124,7 @@ mod tests {
             (&[("Makefile", "all:\r\ntest : all\r\n")], "make test"),
         ];
         for (files, expected) in projects {
-            assert_eq!(command_for(files).as_deref(), Some(expected));
+            assert_eq!(command_for(files).as_deref(), Some(*expected));
         }
     }
 

@@ -5,6 +5,7 @@
 //! judged by its own [`Language`] alone.
 
 mod cmake;
+mod dotnet;
 mod go;
 mod jvm;
 mod make;
@@ -26,6 +27,7 @@ static ALL: &[&ecosystem::Ecosystem] = &[
     &php::ECOSYSTEM,
     &cmake::ECOSYSTEM,
     &make::ECOSYSTEM,
+    &dotnet::ECOSYSTEM,
     &other::ECOSYSTEM,
 ];
 
@@ -59,6 +61,7 @@ mod tally;
 mod test_id;
 mod toolchain;
 mod tree;
+mod varying_ids;
 
 pub use all::{
     builds, compiled_files, installations, language_of, packages, runners, tool_variables,
@@ -95,6 +98,7 @@ pub use tally::{Tally, means_no_tests, says_runner_is_missing};
 pub use test_id::TestId;
 pub use toolchain::{ManifestLayout, Toolchain};
 pub use tree::Tree;
+pub use varying_ids::Renames;
 
 #[cfg(test)]
 mod parser_tests;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::results::TestResults;
 use super::test_id::TestId;
 use super::tree::Tree;
+use super::varying_ids::Renames;
 
 /// A part that nothing entered is missing. One has `None` if it ran outside of any test that is
 /// known, such as on import, and so may bear on all.
@@ -61,6 +62,12 @@ impl Reach {
         match (entry.as_mut(), tests) {
             (Some(known), Some(tests)) => known.extend(tests),
             _ => *entry = None,
+        }
+    }
+
+    pub fn rename(&mut self, renames: &Renames) {
+        for tests in self.0.values_mut().flatten() {
+            *tests = tests.iter().map(|id| renames.of(id).clone()).collect();
         }
     }
 

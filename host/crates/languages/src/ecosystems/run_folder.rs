@@ -29,6 +29,7 @@ pub const MAX_REPORT_BYTES: u64 = 64 << 20;
 const MAX_REPORTS: usize = 20_000;
 
 const SHARED_HOOKS: Pairs = hooks![
+    "for-scripts.sh",
     "launch.sh",
     "linter.sh",
     "preload.sh",

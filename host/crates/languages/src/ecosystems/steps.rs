@@ -106,7 +106,7 @@ impl<'t> Reader<'t> {
                 Step::Chore
             }
             _ if is_among(|programs| programs.many_steps) => return None,
-            _ if ScriptCall::is_made_by(name) => {
+            _ if ScriptCall::is_made_by(name, words) => {
                 return self.package_script(&ScriptCall::read(name, words)?, folder, depth);
             }
             ("make", [target] | ["-s", target]) => return self.make(target, folder, depth),

@@ -11,7 +11,7 @@ use super::project_root::ProjectRoot;
 pub const USUAL_OUTPUT: Names = &["dist", "build", "target", "coverage"];
 
 type FindCommand = fn(&ProjectRoot) -> Option<String>;
-type LocatePaths = fn(home: &Path) -> Vec<PathBuf>;
+type LocatePaths = fn(home: &Path, project: &Path) -> Vec<PathBuf>;
 type VariablesFor = fn(folder: &Path) -> Vec<(&'static str, String)>;
 
 pub struct Toolchain {

@@ -178,9 +178,9 @@ mod tests {
 
     #[test]
     fn other_languages_go_by_their_words_and_documents_by_headings() {
-        let ruby = "class Cart\n  def sum\n  end\n  def tax\n  end\nend\n";
+        let crystal = "class Cart\n  def sum\n  end\n  def tax\n  end\nend\n";
         assert_eq!(
-            listed("a.rb", ruby),
+            listed("a.cr", crystal),
             ["1-6 class Cart", " 2-3 def sum", " 4-6 def tax"]
         );
         assert_eq!(

@@ -35,11 +35,11 @@ impl PrivateCopy {
             self.warm.get_or_init(|| warm.map(Arc::new));
         }
         if !delegate.services.is_empty() && !crate::abilities(settings).await?.has_loopback {
-            return Err(Code::VerifyUnavailable.error(
+            return Err(Code::VerifyUnavailable.error(format!(
                 "`[[delegate.services]]` needs a loopback, and commands have none on this machine, \
-                 which refuses user namespaces. Allow those, or install bubblewrap with its \
-                 AppArmor profile",
-            ));
+                 which refuses user namespaces. {}",
+                crate::namespaces_cure()
+            )));
         }
         if delegate.setup().is_none() && delegate.services.is_empty() {
             return Ok(());

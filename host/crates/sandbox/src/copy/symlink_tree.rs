@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
+use rustix::fs::Access;
+
 use super::disk::{create_like, open_plain};
 use super::kinds;
 use crate::remove_tree;
@@ -29,6 +31,8 @@ pub fn link(original: &Path, place: &Path, project: &Path, tree: &Path) -> io::R
         let to = place.join(entry.file_name());
         if metadata.is_symlink() {
             symlink(target_in_copy(&from, project, tree)?, to)?;
+        } else if !is_readable(&from, metadata.is_dir()) {
+            symlink(from, to)?;
         } else if metadata.is_dir() && may_name_project(original, &name) {
             link(&from, &to, project, tree)?;
         } else if metadata.is_file() && metadata.len() <= LARGEST_REWRITTEN {
@@ -98,6 +102,9 @@ pub fn copy(
         let relative = file.strip_prefix(original).unwrap_or(file);
         !is_secret_in(Place::Untracked, relative) || is_harmless(file)
     };
+    if !is_readable(original, true) {
+        return Ok(());
+    }
     match copy_within(original, place, &mut room, &takes) {
         // The user's own build may be replacing it just now.
         Err(error)
@@ -110,6 +117,14 @@ pub fn copy(
         }
         copied => copied,
     }
+}
+
+fn is_readable(path: &Path, is_folder: bool) -> bool {
+    let access = match is_folder {
+        true => Access::READ_OK | Access::EXEC_OK,
+        false => Access::READ_OK,
+    };
+    rustix::fs::access(path, access).is_ok()
 }
 
 fn copy_within(
@@ -127,10 +142,12 @@ fn copy_within(
         *room = room
             .checked_sub(metadata.len().max(8192))
             .ok_or(io::ErrorKind::FileTooLarge)?;
-        if metadata.is_dir() {
-            copy_within(&from, &to, room, takes)?;
-        } else if metadata.is_symlink() {
+        if metadata.is_symlink() {
             symlink(fs::read_link(from)?, to)?;
+        } else if !is_readable(&from, metadata.is_dir()) {
+            // A container may have left it, and the user's tests cannot read it either.
+        } else if metadata.is_dir() {
+            copy_within(&from, &to, room, takes)?;
         } else if metadata.is_file() && takes(&from) {
             let mut file = create_like(&to, &metadata)?;
             io::copy(&mut open_plain(&from)?, &mut file)?;

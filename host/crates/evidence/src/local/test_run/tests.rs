@@ -26,7 +26,7 @@ macro_rules! with_installed_runners {
 
 with_installed_runners!(
     pytest, unittest, jest, vitest, mocha, node_test, go, cargo, nextest, maven, gradle, rspec,
-    minitest, versions
+    minitest, bun, playwright, phpunit, versions
 );
 
 #[tokio::test(flavor = "multi_thread")]

@@ -66,7 +66,7 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         home_settings: &[".config/go/env", "Library/Application Support/go/env"],
         moved_folders: &[("GOPATH", "go")],
         located_toolchains: None,
-        located_caches: Some(|_| {
+        located_caches: Some(|_, _| {
             env::var_os("GOMODCACHE")
                 .into_iter()
                 .map(Into::into)

@@ -158,7 +158,7 @@ fn variables_for_home(home: &Path) -> Vec<(&'static str, String)> {
 }
 
 /// People also point these at the folders that hold their passwords, so only programs are opened.
-fn located_toolchains(_: &Path) -> Vec<PathBuf> {
+fn located_toolchains(_: &Path, _: &Path) -> Vec<PathBuf> {
     let mut paths = Vec::new();
     for folder in INSTALLATIONS.iter().filter_map(env::var_os) {
         paths.extend(

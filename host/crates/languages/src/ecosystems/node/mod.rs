@@ -1,6 +1,7 @@
 //! JavaScript and TypeScript.
 
 mod blanks;
+mod bun;
 mod component;
 mod guards;
 mod javascript;
@@ -15,6 +16,6 @@ pub use package_scripts::{PACKAGE_MANAGERS, PackageScripts, ScriptCall};
 
 pub static ECOSYSTEM: Ecosystem = Ecosystem {
     toolchain: &toolchain::TOOLCHAIN,
-    runners: &[&runner::RUNNER],
+    runners: &[&runner::RUNNER, &bun::RUNNER],
     languages: &[&language::LANGUAGE],
 };

@@ -4,7 +4,8 @@ use serde_json::{Map, Value};
 
 use crate::ecosystems::tree::join;
 
-pub const PACKAGE_MANAGERS: &[&str] = &["npm", "pnpm", "yarn", "bun"];
+/// The words that show a command to call a script. The last is Node's option.
+pub const PACKAGE_MANAGERS: &[&str] = &["npm", "pnpm", "yarn", "bun", "--run"];
 
 #[derive(Default)]
 pub struct PackageScripts(Map<String, Value>);
@@ -47,15 +48,19 @@ pub struct ScriptCall<'a> {
 }
 
 impl<'a> ScriptCall<'a> {
-    /// Whether `program` takes the first word after it for a script. `bun test` is Bun's own runner.
-    pub fn is_made_by(program: &str) -> bool {
-        ["npm", "pnpm", "yarn"].contains(&program)
+    /// Whether the `words` after `program` call a script. `bun test` is Bun's own runner.
+    pub fn is_made_by(program: &str, words: &[&str]) -> bool {
+        matches!(
+            (program, words),
+            ("npm" | "pnpm" | "yarn", _) | ("bun", ["run", ..]) | ("node", ["--run", ..])
+        )
     }
 
     /// Reads the `words` after the `manager`, unless an option may run the script in other packages.
     pub fn read(manager: &str, words: &'a [&'a str]) -> Option<Self> {
         let is_quiet = |word: &&str| ["-s", "--silent"].contains(word);
-        let is_filler = |word: &&str| is_quiet(word) || ["run", "run-script"].contains(word);
+        let is_filler =
+            |word: &&str| is_quiet(word) || ["run", "run-script", "--run"].contains(word);
         let start = words.iter().position(|word| !is_filler(word))?;
         let (name, arguments) = words[start..].split_first()?;
         // npm takes the options after the name for itself, up to a `--`.

@@ -1,4 +1,4 @@
-//! Jest, Vitest, Mocha and `node --test`.
+//! Jest, Vitest, Mocha, Playwright and `node --test`.
 
 use std::sync::LazyLock;
 
@@ -20,6 +20,7 @@ pub static RUNNER: Runner = Runner {
         Invocation::new("vitest run", Takes::Filters, &["-t", "--testNamePattern"]),
         Invocation::new("vitest", Takes::Filters, &["-t", "--testNamePattern"]),
         Invocation::new("mocha", Takes::Folders, &["-g", "--grep", "-f", "--fgrep"]),
+        Invocation::new("playwright test", Takes::Filters, &["-g", "--grep"]),
         Invocation::new("node --test", Takes::Folders, &["--test-name-pattern"]),
         Invocation::new("tsx --test", Takes::Folders, &["--test-name-pattern"]),
         Invocation::new("npm --", Takes::Filters, &["-t", "--testNamePattern"]),
@@ -55,6 +56,7 @@ pub static RUNNER: Runner = Runner {
             "mocha-events.cjs",
             "node-test.cjs",
             "node.sh",
+            "playwright.cjs",
             "preload.cjs",
             "reach-children.cjs",
             "reach.cjs",
@@ -106,6 +108,7 @@ static NONE_FOUND: LazyLock<Regex> = pattern!(r"^No test(s| files) found");
 fn is_started_by(program: &str, arguments: &[&str]) -> bool {
     match program {
         "jest" | "vitest" | "mocha" | "_mocha" => true,
+        "playwright" => arguments.first() == Some(&"test"),
         "node" | "tsx" => arguments.contains(&"--test"),
         _ => false,
     }
@@ -134,6 +137,10 @@ fn runner_settings(name: &str, content: &str) -> Option<String> {
     if name.starts_with("tsconfig") && name.contains(".json") {
         let keys = [r#""noCheck""#, r#""strict""#, r#""exclude""#];
         return Some(lines_that_set(content, &keys));
+    }
+    if name == "turbo.json" {
+        let settings: Value = serde_json::from_str(content).ok()?;
+        return Some(settings.get("tasks").or(settings.get("pipeline"))?["test"].to_string());
     }
     if name.starts_with("vite.config.") {
         let (_, from_test_key) = content.split_once("test:")?;

@@ -1,6 +1,6 @@
 //! npm, pnpm, Yarn and Bun.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::language::EXTENSIONS;
 use super::package_scripts::PackageScripts;
@@ -21,12 +21,12 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         tests_only_itself: true,
     },
     programs: Programs {
-        wrappers: &["npx", "cross-env"],
-        prefixes: &["npx", "cross-env", "pnpm exec"],
+        wrappers: &["npx", "bunx", "cross-env"],
+        prefixes: &["npx", "bunx", "cross-env", "pnpm exec"],
         interpreters: &["node", "tsx"],
         task_files: &[],
         chores: &["biome", "eslint", "oxlint", "prettier", "tsc"],
-        many_steps: &[],
+        many_steps: &["turbo"],
         native_linters: &[],
     },
     linters: &[
@@ -127,6 +127,8 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         caches: &[
             ".nyc_output",
             ".turbo",
+            "test-results",
+            "playwright-report",
             ".parcel-cache",
             ".vite",
             ".next",
@@ -203,15 +205,35 @@ const MANAGERS: &[(&str, &str)] = &[
 
 fn test_command(root: &ProjectRoot) -> Option<String> {
     let scripts = PackageScripts::read("", root.reader)?;
-    if scripts.get("test")?.contains("no test specified") {
-        return None;
+    let is_there = |name: &str| root.has(name) || root.above.is_some_and(|above| above.has(name));
+    let locked = MANAGERS.iter().find(|(lock_file, _)| is_there(lock_file));
+    let manager = locked.map_or("npm", |(_, manager)| manager);
+    let has_script = |name| {
+        scripts
+            .get(name)
+            .is_some_and(|it| !it.contains("no test specified"))
+    };
+    let has_file_like =
+        |folder: &str, part: &str| root.names_in(folder).iter().any(|name| name.contains(part));
+    let has_tests =
+        |folder: &str| has_file_like(folder, ".test.") || has_file_like(folder, ".spec.");
+
+    if has_script("test") {
+        Some(format!("{manager} test"))
+    } else if has_script("test:unit") {
+        Some(format!(
+            "{} run test:unit",
+            manager.trim_end_matches(" run")
+        ))
+    } else if root.read("turbo.json").contains("\"test\"") {
+        Some("npx turbo run test".to_owned())
+    } else if has_file_like(".", "playwright.config.") {
+        Some("npx playwright test".to_owned())
+    } else if manager == "bun run" && [".", "src", "test", "tests"].into_iter().any(has_tests) {
+        Some("bun test".to_owned())
+    } else {
+        None
     }
-    for (lock_file, manager) in MANAGERS {
-        if root.has(lock_file) || root.above.is_some_and(|above| above.has(lock_file)) {
-            return Some(format!("{manager} test"));
-        }
-    }
-    Some("npm test".to_owned())
 }
 
 fn holds_packages(folder: &Path, is_ignored: bool) -> bool {
@@ -222,13 +244,18 @@ fn holds_packages(folder: &Path, is_ignored: bool) -> bool {
 }
 
 fn copy_environment(layout: &CopyLayout, environment: &mut CopyEnvironment) {
-    environment.set("npm_config_verify_deps_before_run", "false");
     environment.set("pnpm_config_verify_deps_before_run", "false");
-    environment.set("npm_config_confirm_modules_purge", "false");
+    // Older versions of pnpm go by npm's variables, and npm warns of each that it does not know.
+    let is_pnpms = |(_, source): &(&str, PathBuf)| source.join(".modules.yaml").exists();
+    if layout.tree.join("pnpm-lock.yaml").exists() || layout.mounted.iter().any(is_pnpms) {
+        environment.set("npm_config_verify_deps_before_run", "false");
+        environment.set("npm_config_confirm_modules_purge", "false");
+    }
     environment.set("npm_config_update_notifier", "false");
     // Turborepo would keep the hooks' variables from the tests, or replay an earlier run.
     environment.set("TURBO_ENV_MODE", "loose");
     environment.set("TURBO_FORCE", "true");
+    environment.set("TURBO_TELEMETRY_DISABLED", "1");
     let programs = layout.seen_at.join(PROGRAMS);
     environment.program_folders.push(programs);
 }

@@ -88,7 +88,6 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         locations: &[
             "ASDF_DATA_DIR",
             "MISE_DATA_DIR",
-            "DOTNET_ROOT",
             "DEVELOPER_DIR",
             "CURL_CA_BUNDLE",
             "SSL_CERT_FILE",
@@ -110,6 +109,4 @@ fn copy_environment(layout: &CopyLayout, environment: &mut CopyEnvironment) {
     if !layout.installs {
         environment.set("CI", "true");
     }
-    // Otherwise .NET starts by sizing a file in memory far beyond the limit on files.
-    environment.set("DOTNET_EnableWriteXorExecute", "0");
 }

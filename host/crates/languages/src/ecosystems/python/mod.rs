@@ -1,13 +1,16 @@
 //! Python.
 
+mod environments;
 mod grammar;
 mod guards;
+mod guess;
 mod language;
+mod managed;
 mod runner;
 mod toolchain;
 
 use super::ecosystem::Ecosystem;
-pub use toolchain::is_environment;
+pub use environments::is_environment;
 
 pub static ECOSYSTEM: Ecosystem = Ecosystem {
     toolchain: &toolchain::TOOLCHAIN,

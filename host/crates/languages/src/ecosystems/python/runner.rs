@@ -9,10 +9,11 @@ use crate::ecosystems::runner::{
     Hooks, Invocation, Runner, RunnerOutput, RunnerSettings, Takes, hooks,
 };
 use crate::ecosystems::summary::{self, Counts, Summary, number};
+use crate::ecosystems::tree::split;
 use base::text::pattern;
 
 pub static RUNNER: Runner = Runner {
-    is_started_by: |program, _| ["pytest", "py.test", "unittest"].contains(&program),
+    is_started_by,
     invocations: &[
         Invocation::new("pytest", Takes::Folders, &["-k", "-m"]),
         Invocation::new("py.test", Takes::Folders, &["-k", "-m"]),
@@ -21,6 +22,7 @@ pub static RUNNER: Runner = Runner {
         Invocation::new("unittest", Takes::Labels, &["-k"]),
         Invocation::new("manage.py test", Takes::Labels, &["-k", "--tag"]),
         Invocation::new("django-admin test", Takes::Labels, &["-k", "--tag"]),
+        Invocation::new("runtests.py", Takes::Labels, &["-k", "--tag"]),
         Invocation::new("django test", Takes::Labels, &["-k", "--tag"]),
     ],
     value_options: &[
@@ -42,7 +44,7 @@ pub static RUNNER: Runner = Runner {
     test_folders: patterns![],
     settings: Some(RunnerSettings {
         files: patterns![
-            r"(^|/)(\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|(site|user)customize\.py)$"
+            r"(^|/)(\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|(site|user)customize\.py)$"
         ],
         part_of: runner_settings,
     }),
@@ -53,10 +55,12 @@ pub static RUNNER: Runner = Runner {
             "glm_crew_rounds.py",
             "glm_crew_session.py",
             "glm_crew_unittest.py",
+            "glm_crew_wrappers.py",
             "sitecustomize.py",
-            "python-preload.sh"
+            "python-preload.sh",
+            "tox.sh"
         ],
-        shims: &["poetry", "pytest", "python", "python3", "uv"],
+        shims: &["poetry", "pytest", "python", "python3", "tox", "uv"],
         prepare: None,
     },
     own_reports: None,
@@ -73,6 +77,17 @@ pub static RUNNER: Runner = Runner {
         no_tests_exit_code: Some(5),
     }),
 };
+
+fn is_started_by(program: &str, arguments: &[&str]) -> bool {
+    match (program, arguments) {
+        ("pytest" | "py.test" | "unittest" | "runtests.py", _) => true,
+        ("manage.py" | "django-admin" | "django", ["test", ..]) => true,
+        (_, [script, rest @ ..]) if program.starts_with("python") && script.ends_with(".py") => {
+            is_started_by(split(script).1, rest)
+        }
+        _ => false,
+    }
+}
 
 static PYTEST_SUMMARY: LazyLock<Regex> =
     pattern!(r"^=*\s*(\d+ [a-z]+( [a-z]+)?,? |no tests ran )+in [\d.]+s");

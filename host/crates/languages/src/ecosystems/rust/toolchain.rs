@@ -132,7 +132,7 @@ fn cargo_home(home: &Path) -> PathBuf {
     }
 }
 
-fn located_toolchains(home: &Path) -> Vec<PathBuf> {
+fn located_toolchains(home: &Path, _: &Path) -> Vec<PathBuf> {
     let cargo_home = cargo_home(home);
     let mut paths = vec![cargo_home.join("bin")];
     // Cargo finds no downloaded crate without the mirror that this file names, but old versions
@@ -151,7 +151,7 @@ fn sets_token(line: &str) -> bool {
     keys.split('=').any(|key| key.trim_end().ends_with("token"))
 }
 
-fn located_caches(home: &Path) -> Vec<PathBuf> {
+fn located_caches(home: &Path, _: &Path) -> Vec<PathBuf> {
     let cargo_home = cargo_home(home);
     vec![cargo_home.join("registry"), cargo_home.join("git")]
 }

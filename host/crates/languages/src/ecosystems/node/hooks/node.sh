@@ -1,6 +1,7 @@
 #!/bin/sh
 # Adds a reporter to `node --test` and `tsx --test`, whose main process loads no preloaded module.
 case ${1-} in
+  --run | --run=*) exec /bin/sh "$GLM_CREW_TEST_RUN/hooks/for-scripts.sh" node "$@" ;;
   -*) script= ;;
   */tsx | */tsx/dist/cli.mjs) script=$1 ;;
   *) exec node "$@" ;;

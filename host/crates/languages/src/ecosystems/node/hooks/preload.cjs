@@ -1,4 +1,4 @@
-// Loaded by every Node process of a test run. It attaches to Jest, Vitest or Mocha if one starts.
+// Loaded by every Node process of a test run. It attaches to a test runner if one starts.
 "use strict";
 
 const { existsSync, realpathSync } = require("node:fs");
@@ -63,6 +63,10 @@ function main() {
   if (selection && isLinter(script)) process.exit(0);
   if (script.endsWith("/vitest/vitest.mjs")) {
     watchVitest(selection !== undefined);
+    return;
+  }
+  if (/\/(playwright|@playwright\/test)\/cli\.js$/.test(script)) {
+    require("./playwright.cjs").attach(process.argv.slice(2));
     return;
   }
   // The shim took itself off PATH, and a package manager's scripts need it again.

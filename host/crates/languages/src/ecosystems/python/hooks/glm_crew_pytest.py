@@ -145,6 +145,9 @@ class Recorder:
 
     def locate(self, nodeid: str) -> tuple[str, str]:
         path, _, name = nodeid.partition("::")
+        # xdist adds a test's group to its name, and a narrowed run has no xdist.
+        if name.rfind("@") > name.rfind("]"):
+            name = name.rpartition("@")[0]
         return self.files.get(nodeid) or os.path.join(self.root, path), name
 
 

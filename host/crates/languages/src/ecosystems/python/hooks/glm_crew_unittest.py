@@ -55,6 +55,9 @@ class Recorder:
         self.running: dict[str, tuple[str, str]] = {}
 
     def narrow(self, suite: Any) -> bool:
+        # Django's `--parallel` keeps its tests there.
+        for part in getattr(suite, "subsuites", ()):
+            self.narrow(part)
         if not hasattr(suite, "_tests"):
             return not hasattr(suite, "id") or self.session.selects(*self.locate(suite))
         suite._tests[:] = [test for test in suite._tests if self.narrow(test)]

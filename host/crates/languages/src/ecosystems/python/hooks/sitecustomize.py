@@ -12,7 +12,11 @@ if TYPE_CHECKING:
     from types import ModuleType
 
 HOOKS = os.path.dirname(__file__)
-ADAPTERS = {"_pytest.config": "glm_crew_pytest", "unittest.runner": "glm_crew_unittest"}
+ADAPTERS = {
+    "_pytest.config": "glm_crew_pytest",
+    "subprocess": "glm_crew_wrappers",
+    "unittest.runner": "glm_crew_unittest",
+}
 LINTERS = {
     "black",
     "flake8",
@@ -23,6 +27,15 @@ LINTERS = {
     "pyright",
     "ruff",
 }
+
+
+def attach(name: str, module: ModuleType) -> None:
+    # The program may have replaced the search path by now.
+    sys.path.append(HOOKS)
+    try:
+        __import__(ADAPTERS[name]).attach(module)
+    finally:
+        sys.path.remove(HOOKS)
 
 
 class Finder:
@@ -40,12 +53,7 @@ class Finder:
 
         def load_and_attach(module: ModuleType) -> None:
             load(module)
-            # The program may have replaced the search path by now.
-            sys.path.append(HOOKS)
-            try:
-                __import__(ADAPTERS[name]).attach(module)
-            finally:
-                sys.path.remove(HOOKS)
+            attach(name, module)
 
         vars(spec.loader)["exec_module"] = load_and_attach
         return spec
@@ -83,6 +91,9 @@ def main() -> None:
         if is_linter() and os.path.exists(os.path.join(run, "selection")):
             os._exit(0)
         sys.meta_path.insert(0, Finder())
+        # A `.pth` file may have imported it already.
+        if "subprocess" in sys.modules:
+            attach("subprocess", sys.modules["subprocess"])
     load_shadowed_module()
 
 

@@ -1,0 +1,108 @@
+//! Machines and projects that lack something, and what each is told before anything is paid for.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+
+use super::advice::{doctor, needing};
+use super::delegate;
+use crate::evidence::shop::{Shop, outcome, suite};
+use crate::sandbox::as_ordinary_user;
+use crate::support::calc::{VERIFY, fix};
+use crate::support::*;
+
+#[test]
+fn a_declared_package_that_is_not_installed_stops_the_job() {
+    let project = needing("import left_pad");
+    project.write("requirements.txt", "left-pad==1\n");
+    let refusal = delegate(&project, VERIFY, [fix()]).fails("VERIFY_UNAVAILABLE");
+    assert_contains(refusal, "the package `left-pad`, which is not installed");
+    assert_eq!(project.mock.count(), 0);
+}
+
+#[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
+fn tests_that_need_a_socket_are_refused_with_a_lasting_cure_where_there_is_none() {
+    let project = needing("__import__('socket').socket().bind(('127.0.0.1', 0))");
+    let run = |arguments: &[&str]| Run::of(as_ordinary_user(&project, false).args(arguments), "");
+    assert_contains(run(&["doctor"]).stdout, "/etc/apparmor.d/glm-crew");
+    let refusal = run(&["delegate", "Do it", "--verify", VERIFY]).exits(1);
+    assert_contains(refusal.text(), "apparmor_parser");
+    assert_eq!(project.mock.count(), 0);
+}
+
+#[test]
+#[ignore = "needs the bubblewrap that scripts/test installs"]
+fn build_output_that_the_user_cannot_read_is_left_out() {
+    let project = Shop::new().project;
+    project.write(".gitignore", "dist\n__pycache__\n");
+    project.write("pyproject.toml", "");
+    project.write("dist/kept", "");
+    let closed = project.write("dist/closed/file", "");
+    let close =
+        |mode| fs::set_permissions(closed.parent().unwrap(), PermissionsExt::from_mode(mode));
+    close(0o000).unwrap();
+    for has_namespaces in [true, false] {
+        let mut command = as_ordinary_user(&project, has_namespaces);
+        Run::of(
+            command.args(["doctor", "--verify", "test -e dist/kept"]),
+            "",
+        )
+        .success();
+    }
+    close(0o700).unwrap();
+}
+
+#[test]
+fn the_doctor_names_what_it_runs_and_shows_the_cause_before_a_long_trace() {
+    let project = Project::new();
+    let script = "test -d \"$TMPDIR\" && echo 'Error: no such table'; seq 900; exit 1";
+    project.write("test.sh", script);
+    let report = project.cli(&["doctor", "--verify", "sh test.sh"]).exits(1);
+    assert_contains(report.stderr, "Running: `sh test.sh`");
+    assert_contains(report.stdout, "Error: no such table");
+    assert_contains(doctor(&needing("pass")).stdout, "test_calc.py::");
+}
+
+#[test]
+fn a_test_whose_name_differs_in_each_run_is_known_as_the_same() {
+    let project = Shop::new().project;
+    let named_by_chance = |line: &str| {
+        suite(line)
+            + "\n\nimport time\nsetattr(Shop, f'test_{time.time_ns()}', Shop.test_it)\ndel Shop.test_it\n"
+    };
+    project.write("test_shop.py", named_by_chance("shop.shipping(1)"));
+    project.commit_all();
+    project.write("shop.py", "def shipping(total):\n    return 6\n");
+    let test = named_by_chance("self.assertEqual(shop.shipping(1), 6)");
+    project.write("test_dearer.py", test);
+    let receipt = project.cli(&["check", "--offline", "--json"]).json();
+    assert_eq!(outcome(&receipt), "passed fair", "{receipt}");
+}
+
+#[test]
+#[ignore = "needs the toolchains that scripts/test installs"]
+fn npm_is_given_no_setting_that_it_would_warn_of() {
+    let project = Project::new();
+    project.write(
+        "package.json",
+        r#"{"scripts": {"test": "env | grep ^npm_config"}}"#,
+    );
+    let report = project.cli(&["doctor", "--verify"]).stdout;
+    assert_contains(&report, "npm_config_offline");
+    assert_lacks(&report, "npm warn");
+    assert_lacks(&report, "verify_deps");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_key_is_not_among_the_variables_that_other_processes_can_read() {
+    let mut project = Project::new();
+    project.set("OTHER_TOKEN", "made-up-token");
+    let _client = project.serve();
+    let servers = project.processes();
+    assert_eq!(servers.len(), 1);
+    let variables = fs::read(format!("/proc/{}/environ", servers[0])).unwrap();
+    let variables = String::from_utf8_lossy(&variables);
+    assert_contains(&variables, "OTHER_TOKEN=\0");
+    assert_lacks(&variables, KEY);
+}
