@@ -176,14 +176,17 @@ impl<'a> Cell<'a> {
             .write(self.in_folder(&filled(path)), filled(text))
     }
 
-    fn check(&self, more: &[&str]) -> Run {
+    fn cli(&self, arguments: &[&str]) -> Run {
         let mut command = match self.machine {
             Machine::Usual | Machine::NoOverlays => self.project.command(&[]),
             Machine::NotRoot => as_ordinary_user(&self.project, true),
             Machine::NoNamespaces => as_ordinary_user(&self.project, false),
         };
-        command.args(["check", "--offline", "--json"]).args(more);
-        Run::of(&mut command, "")
+        Run::of(command.args(arguments), "")
+    }
+
+    fn check(&self, more: &[&str]) -> Run {
+        self.cli(&[&["check", "--offline", "--json"], more].concat())
     }
 
     fn check_both(&self) {
@@ -196,10 +199,9 @@ impl<'a> Cell<'a> {
         assert_eq!(outcome(&right), "passed fair", "{right}");
         assert_eq!(right["verify"]["command"], self.runner.command);
         assert_eq!(right["verify"]["tests"], 2, "{right}");
-        let is_watched = right
-            .to_string()
-            .contains("no test of the change runs this");
-        assert_eq!(is_watched, self.sample.is_parsed != Some(false), "{right}");
+        let doubts = self.cli(&["job", "doubts", "task-1"]).stdout;
+        let is_watched = doubts.contains("no test of the change runs this");
+        assert_eq!(is_watched, self.sample.is_parsed != Some(false), "{doubts}");
         if let Some(command) = &self.runner.also {
             let other = self.check(&["--verify", command]).json();
             assert_eq!(outcome(&other), "passed fair", "{other}");

@@ -64,6 +64,15 @@ fn the_doctor_names_what_it_runs_and_shows_the_cause_before_a_long_trace() {
 }
 
 #[test]
+fn a_suite_that_fails_only_in_ci_is_told_the_setting_that_cures_it() {
+    let project = needing("assert not __import__('os').environ.get('CI')");
+    let cure = "env = { CI = \"\" }";
+    assert_contains(doctor(&project).stdout, cure);
+    project.configure(format!("[delegate]\n{cure}"));
+    assert!(!doctor(&project).stdout.contains(cure));
+}
+
+#[test]
 fn a_test_whose_name_differs_in_each_run_is_known_as_the_same() {
     let project = Shop::new().project;
     let named_by_chance = |line: &str| {

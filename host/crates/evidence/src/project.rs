@@ -1,14 +1,17 @@
 //! Runs a project's commands on its snapshot, with no change to judge.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use regex::Regex;
 
 use crate::baseline::Baseline;
 use crate::brief::{Brief, Step};
+use crate::facts::CommandRuns;
 use crate::judgement::Judgement;
-use crate::lab::Lab;
+use crate::lab::{Lab, RunSpec};
 use crate::run::Run;
+use base::ChangeSet;
 use base::error::Result;
 use base::text::{self, pattern};
 use languages::ecosystems::Outcome;
@@ -45,13 +48,17 @@ pub async fn rehearse(lab: &dyn Lab, brief: &Brief) -> Result<Vec<Rehearsal>> {
         (brief.progress)(Step::running("Running", Some(runs.command.clone())));
         let Baseline { run, advice } = Baseline::make(lab, &runs, &known).await?;
         let mut problems: Vec<String> = advice.into_iter().map(|each| each.text).collect();
+        let has_broken_unit = run.results.as_ref().is_ok_and(|it| !it.broken.is_empty());
         if let Err(error) = run.require_program() {
             problems.push(error.message);
+        } else if fails_only_in_ci(lab, &runs, &run).await? {
+            let advice = "it passes unless `CI` is `true`. Set `[delegate] env = { CI = \"\" }`";
+            problems = vec![advice.to_owned()];
         } else if let Err(reason) = &run.results
             && (run.is_without_hooks || (run.succeeded() && !runs.is_check))
         {
             problems.push(format!("no job can be better than `weak`, since {reason}"));
-        } else if problems.is_empty() && run.has_failed_tests() {
+        } else if problems.is_empty() && (run.has_failed_tests() || has_broken_unit) {
             let advice = "nothing points at the sandbox. If these tests fail for you too, and are \
                           not what you will delegate, list them in `[delegate] known_failures`";
             problems.push(advice.to_owned());
@@ -74,6 +81,19 @@ pub async fn rehearse(lab: &dyn Lab, brief: &Brief) -> Result<Vec<Rehearsal>> {
         });
     }
     Ok(rehearsals)
+}
+
+/// Some tools are stricter there, and fail on what is otherwise a warning.
+async fn fails_only_in_ci(lab: &dyn Lab, runs: &CommandRuns, run: &Run) -> Result<bool> {
+    if run.succeeded() || run.exit_code.is_none() {
+        return Ok(false);
+    }
+    let mut test = runs.test_command();
+    test.command = format!("export CI=\n{}", test.command);
+    // Outside CI, a runner may wait for changes.
+    test.timeout = 2 * run.duration + Duration::from_secs(60);
+    let relaxed = lab.run(RunSpec::asking(test, &ChangeSet::default()));
+    Ok(relaxed.await?.succeeded())
 }
 
 /// Puts the first errors before the `tail`, which may hold only a stack trace or a summary.

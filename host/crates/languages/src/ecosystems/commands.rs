@@ -69,7 +69,11 @@ mod tests {
                 ],
                 "python3 tests/runtests.py",
             ),
-            (&[bare, ("bun.lock", ""), ("src/a.test.ts", "")], "bun test"),
+            (
+                &[bare, ("bun.lock", ""), ("tests/a/b.test.ts", "")],
+                "bun test",
+            ),
+            (&[("tests/unit/test_a.py", "")], "python3 -m pytest -q"),
             (
                 &[bare, ("turbo.json", r#"{"test": {}}"#)],
                 "npx turbo run test",
@@ -88,6 +92,14 @@ mod tests {
                 &[("manage.py", "import django"), pyproject],
                 "python3 -m pytest -q",
             ),
+            (
+                &[
+                    ("manage.py", "import django"),
+                    ("a/settings/base.py", ""),
+                    ("a/settings/test.py", ""),
+                ],
+                "python3 manage.py test --settings=a.settings.test",
+            ),
             (&[package, ("pnpm-lock.yaml", "")], "pnpm test"),
             (
                 &[package, ("Cargo.toml", "[workspace]")],
@@ -101,7 +113,11 @@ mod tests {
                 "./gradlew --offline test",
             ),
             (
-                &[("Rakefile", "Rake::TestTask.new"), ("Gemfile", "")],
+                &[
+                    ("Rakefile", "Rake::TestTask.new"),
+                    ("Gemfile", ""),
+                    ("Gemfile.lock", ""),
+                ],
                 "bundle exec rake test",
             ),
             (&[(".rspec", "")], "rspec"),

@@ -1,7 +1,10 @@
 //! The top folder of a project, as an ecosystem sees it when it looks for tests.
 
-use std::fs;
 use std::path::Path;
+use std::{fs, mem};
+
+/// Tests are looked for so many folders down.
+const DEEPEST: usize = 4;
 
 pub struct ProjectRoot<'a> {
     pub path: &'a Path,
@@ -21,6 +24,28 @@ impl ProjectRoot<'_> {
     /// The text of a file, which is empty if the file cannot be read.
     pub(super) fn read(&self, path: &str) -> String {
         (self.reader)(path).unwrap_or_default()
+    }
+
+    /// The paths of the files in these folders whose names are `is_wanted`, nearest first.
+    pub(super) fn files_below(&self, folders: &[&str], is_wanted: fn(&str) -> bool) -> Vec<String> {
+        let mut level: Vec<String> = folders.iter().map(|it| (*it).to_owned()).collect();
+        let mut found = Vec::new();
+        for _ in 0..DEEPEST {
+            for folder in mem::take(&mut level) {
+                for name in self.names_in(&folder) {
+                    let path = format!("{folder}/{name}");
+                    if is_wanted(&name) {
+                        found.push(path);
+                    } else if name != "node_modules" && self.path.join(&path).is_dir() {
+                        level.push(path);
+                    }
+                }
+            }
+            if !found.is_empty() {
+                break;
+            }
+        }
+        found
     }
 
     pub(super) fn names_in(&self, folder: &str) -> Vec<String> {

@@ -1,5 +1,6 @@
 //! Stand-ins for mounted folders: a shallow one made of symlinks, and a plain copy.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, Write};
 use std::os::unix::fs::symlink;
@@ -14,17 +15,22 @@ use base::workspace::{Place, is_secret_in};
 
 /// Launchers, `.pth` files and editable finders are far smaller.
 const LARGEST_REWRITTEN: u64 = 256 << 10;
+/// tox empties these in each of its environments.
+const TOX_SCRATCH: &[&str] = &["log", "tmp", "dist", ".meta"];
 
 /// Fills `place` with symlinks to what `original` holds. The few levels that name the project, by
 /// an absolute path in a file or by a relative symlink, are rebuilt to name `tree` instead.
 pub fn link(original: &Path, place: &Path, project: &Path, tree: &Path) -> io::Result<()> {
     fs::create_dir(place)?;
+    let own = installed_from(project, original);
+    let is_toxs = original.join(".tox-info.json").exists();
     for entry in fs::read_dir(original)? {
         let entry = entry?;
         let metadata = entry.metadata()?;
         let name = entry.file_name().to_string_lossy().into_owned();
         let is_secret_file = !metadata.is_dir() && is_secret_in(Place::Packages, Path::new(&name));
-        if is_secret_file || kinds::TOOL_CACHES.contains(&name.as_str()) {
+        let is_scratch = is_toxs && TOX_SCRATCH.contains(&name.as_str());
+        if is_secret_file || is_scratch || kinds::TOOL_CACHES.contains(&name.as_str()) {
             continue;
         }
         let from = entry.path();
@@ -33,6 +39,8 @@ pub fn link(original: &Path, place: &Path, project: &Path, tree: &Path) -> io::R
             symlink(target_in_copy(&from, project, tree)?, to)?;
         } else if !is_readable(&from, metadata.is_dir()) {
             symlink(from, to)?;
+        } else if metadata.is_dir() && own.contains(&name) {
+            copy(&from, &to, u64::MAX, |_| false)?;
         } else if metadata.is_dir() && may_name_project(original, &name) {
             link(&from, &to, project, tree)?;
         } else if metadata.is_file() && metadata.len() <= LARGEST_REWRITTEN {
@@ -46,6 +54,23 @@ pub fn link(original: &Path, place: &Path, project: &Path, tree: &Path) -> io::R
         }
     }
     Ok(())
+}
+
+/// What Python's `packages` have of the project itself. A wrapper such as tox installs that anew.
+fn installed_from(project: &Path, packages: &Path) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    if !packages.ends_with("site-packages") {
+        return names;
+    }
+    for entry in fs::read_dir(packages).into_iter().flatten().flatten() {
+        let read = |name| fs::read_to_string(entry.path().join(name)).unwrap_or_default();
+        if read("direct_url.json").contains(&*project.to_string_lossy()) {
+            let files = read("RECORD");
+            let tops = files.lines().filter_map(|line| line.split_once('/'));
+            names.extend(tops.map(|(top, _)| top.to_owned()));
+        }
+    }
+    names
 }
 
 /// Where the stand-in for a symlink must lead.
@@ -70,6 +95,7 @@ fn may_name_project(parent: &Path, name: &str) -> bool {
         name == "composer" || name == "bin"
     } else {
         name == "site-packages"
+            || kinds::is_python_environment(&parent.join(name))
             || parent.join(name).join("site-packages").is_dir()
             || ["bin", "lib", "lib64"].contains(&name) && kinds::is_python_environment(parent)
     }

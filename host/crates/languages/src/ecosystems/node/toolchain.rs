@@ -213,10 +213,12 @@ fn test_command(root: &ProjectRoot) -> Option<String> {
             .get(name)
             .is_some_and(|it| !it.contains("no test specified"))
     };
-    let has_file_like =
-        |folder: &str, part: &str| root.names_in(folder).iter().any(|name| name.contains(part));
-    let has_tests =
-        |folder: &str| has_file_like(folder, ".test.") || has_file_like(folder, ".spec.");
+    let names = root.names_in(".");
+    let is_test = |name: &str| name.contains(".test.") || name.contains(".spec.");
+    let has_tests = || {
+        let nested = root.files_below(&["src", "test", "tests"], is_test);
+        !nested.is_empty() || names.iter().any(|name| is_test(name))
+    };
 
     if has_script("test") {
         Some(format!("{manager} test"))
@@ -227,9 +229,9 @@ fn test_command(root: &ProjectRoot) -> Option<String> {
         ))
     } else if root.read("turbo.json").contains("\"test\"") {
         Some("npx turbo run test".to_owned())
-    } else if has_file_like(".", "playwright.config.") {
+    } else if names.iter().any(|it| it.starts_with("playwright.config.")) {
         Some("npx playwright test".to_owned())
-    } else if manager == "bun run" && [".", "src", "test", "tests"].into_iter().any(has_tests) {
+    } else if manager == "bun run" && has_tests() {
         Some("bun test".to_owned())
     } else {
         None

@@ -28,6 +28,8 @@ pub fn copy_environment(layout: &CopyLayout, environment: &mut CopyEnvironment) 
     let active = environment_to_activate(layout, &mounted);
     if let Some(active) = &active {
         environment.set("VIRTUAL_ENV", active);
+        // Pipenv would remark that it is in an environment already.
+        environment.set("PIPENV_VERBOSITY", "-1");
         environment.program_folders.push(active.join("bin"));
     }
 
@@ -112,7 +114,7 @@ fn editable_folders(layout: &CopyLayout, environment: &Path) -> Vec<PathBuf> {
 }
 
 /// The user's active environment if it is in the project, or else one of those at the root, or else
-/// the one that Poetry or Hatch keeps for it.
+/// the one that Poetry, Hatch or Pipenv keeps for it.
 fn environment_to_activate(layout: &CopyLayout, mounted: &[&str]) -> Option<PathBuf> {
     let active = env::var_os("VIRTUAL_ENV").map(|active| layout.translate(Path::new(&active)));
     if active

@@ -1,4 +1,4 @@
-//! The environments that Poetry and Hatch keep in the home folder, under a hash of a project's path.
+//! The environments that Poetry, Hatch and Pipenv keep in the home folder, under a hash of a project's path.
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -20,8 +20,12 @@ pub fn entries_of(folder: &Path) -> Vec<PathBuf> {
 
 /// All that commands need of those tools' data. Their settings, which may hold passwords, lie elsewhere.
 pub fn folders(home: &Path, project: &Path) -> Vec<PathBuf> {
-    let hatch = Places::of(home).hatch;
-    let mut folders = vec![Places::of(home).poetry];
+    let Places {
+        poetry,
+        hatch,
+        pipenv,
+    } = Places::of(home);
+    let mut folders = vec![poetry, pipenv];
     folders.extend(hatch_folder(&hatch, project));
     folders.push(hatch.join(".metadata").join(hash_of(project)));
     folders
@@ -36,6 +40,9 @@ pub fn environment_for_tests(project: &Path) -> Option<PathBuf> {
     if let Some(folder) = hatch_folder(&places.hatch, project) {
         found.extend(entries_of(&folder));
     }
+    let mark = format!("-{}", hash_of(&project.join("Pipfile")));
+    let pipenvs = entries_of(&places.pipenv).into_iter();
+    found.extend(pipenvs.filter(|path| name_of(path).contains(&mark)));
     found.retain(|path| is_environment(path));
     found.into_iter().max_by_key(|path| {
         let name = name_of(path);
@@ -51,6 +58,7 @@ pub fn environment_for_tests(project: &Path) -> Option<PathBuf> {
 struct Places {
     poetry: PathBuf,
     hatch: PathBuf,
+    pipenv: PathBuf,
 }
 
 impl Places {
@@ -67,7 +75,10 @@ impl Places {
             ),
         };
         let poetry = named("POETRY_CACHE_DIR").unwrap_or(caches.join("pypoetry"));
+        // Pipenv has this place on macOS too.
+        let shared = named("XDG_DATA_HOME").unwrap_or(home.join(".local/share"));
         Self {
+            pipenv: named("WORKON_HOME").unwrap_or(shared.join("virtualenvs")),
             poetry: named("POETRY_VIRTUALENVS_PATH").unwrap_or(poetry.join("virtualenvs")),
             hatch: named("HATCH_DATA_DIR")
                 .unwrap_or(data.join("hatch"))

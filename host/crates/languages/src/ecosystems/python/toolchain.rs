@@ -176,7 +176,7 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
             ".conda/envs",
             "Library/Python",
         ],
-        home_caches: &[".local/share/uv/python", ".local/share/virtualenvs"],
+        home_caches: &[".local/share/uv/python"],
         home_settings: &[
             ".config/pip/pip.conf",
             ".pip/pip.conf",
@@ -185,8 +185,12 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         moved_folders: &[],
         located_toolchains: Some(located_toolchains),
         located_caches: Some(located_caches),
-        // Programs from conda look for time zones and certificates in their own environment.
-        beside_bin: &[("conda-meta", &["share", "ssl"])],
+        beside_bin: &[
+            // Programs from conda look for time zones and certificates in their own environment.
+            ("conda-meta", &["share", "ssl"]),
+            // The first line of a tool that pipx or uv has installed names one of these.
+            ("pyvenv.cfg", &["bin/python", "bin/python3"]),
+        ],
         launcher_folders: &[],
     }),
     variables: Some(ToolVariables {

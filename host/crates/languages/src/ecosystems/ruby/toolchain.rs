@@ -93,7 +93,9 @@ fn test_command(root: &ProjectRoot) -> Option<String> {
     } else {
         return None;
     };
-    Some(match root.has("Gemfile") {
+    // Where Bundler is not even installed, the gems are the system's.
+    let has_bundler = root.has("Gemfile.lock") || which::which("bundle").is_ok();
+    Some(match root.has("Gemfile") && has_bundler {
         true => format!("bundle exec {command}"),
         false => command.to_owned(),
     })
