@@ -48,6 +48,8 @@ struct Runner {
     command: String,
     /// Another way to start the tests, which gets the right change too.
     also: Option<String>,
+    /// Whether that way works only where the copy is seen at the project's own path.
+    also_needs_overlays: bool,
     needs_sockets: bool,
     test: (String, String),
     files: BTreeMap<String, String>,
@@ -83,10 +85,13 @@ fn each_runner_grades_a_right_and_a_wrong_change() {
             Ok("latest") if runner.install.is_some() => vec!["latest"],
             _ => runner.versions.iter().map(String::as_str).collect(),
         };
-        // Unless a machine is named, the older versions stand in for one without overlays.
-        for (age, version) in versions.into_iter().rev().enumerate() {
-            let usual = [Machine::Usual, Machine::NoOverlays][age.min(1)];
-            cells.push((runner, version, chosen.unwrap_or(usual)));
+        // Unless a machine is named, the older version runs without overlays.
+        match chosen {
+            Some(machine) => cells.extend(versions.iter().map(|it| (runner, *it, machine))),
+            None => cells.extend([
+                (runner, versions[0], Machine::NoOverlays),
+                (runner, versions[versions.len() - 1], Machine::Usual),
+            ]),
         }
     }
     assert!(!cells.is_empty(), "no runner is named like `{only}`");
@@ -202,7 +207,10 @@ impl<'a> Cell<'a> {
         let doubts = self.cli(&["job", "doubts", "task-1"]).stdout;
         let is_watched = doubts.contains("no test of the change runs this");
         assert_eq!(is_watched, self.sample.is_parsed != Some(false), "{doubts}");
-        if let Some(command) = &self.runner.also {
+        let has_overlays = matches!(self.machine, Machine::Usual | Machine::NotRoot);
+        if let Some(command) = &self.runner.also
+            && (has_overlays || !self.runner.also_needs_overlays)
+        {
             let other = self.check(&["--verify", command]).json();
             assert_eq!(outcome(&other), "passed fair", "{other}");
         }

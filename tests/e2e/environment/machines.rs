@@ -89,6 +89,49 @@ fn a_test_whose_name_differs_in_each_run_is_known_as_the_same() {
 }
 
 #[test]
+fn a_test_that_the_change_replaces_is_told_from_one_named_by_chance() {
+    let random = "''.join(__import__('random').choices('ghijklmnop', k=20))";
+    for (name, expected) in [("shop.RATE", "weak"), (random, "fair")] {
+        let project = Shop::new().project;
+        let source =
+            |rate, fee| format!("RATE = '{rate}'\n\n\ndef shipping(total):\n    return {fee}\n");
+        let made = format!("\n\nsetattr(Shop, 'test_' + {name}, Shop.test_it)\n");
+        project.write("test_shop.py", suite("shop.shipping(1)") + &made);
+        project.write("shop.py", source("gbp", 5));
+        project.commit_all();
+        project.write("shop.py", source("usd", 6));
+        let test = suite("self.assertEqual((shop.shipping(1), shop.RATE), (6, 'usd'))");
+        project.write("test_dearer.py", test);
+        let receipt = project.cli(&["check", "--offline", "--json"]).json();
+        assert_eq!(receipt["evidence"]["grade"], expected, "{receipt}");
+    }
+}
+
+#[test]
+fn a_change_cannot_steer_the_guess_by_deleting_tests() {
+    let project = Shop::new().project;
+    let deleted = project.write("tests/test_more.py", suite("pass"));
+    project.commit_all();
+    fs::remove_dir_all(deleted.parent().unwrap()).unwrap();
+    let receipt = project.cli(&["check", "--offline", "--json"]).json();
+    assert_contains(receipt["verify"]["command"].to_string(), "-s tests");
+}
+
+#[test]
+fn another_projects_python_environment_cannot_be_read() {
+    let project = Project::new();
+    let plant = "for kept in .cache/pypoetry/virtualenvs .local/share/virtualenvs; do \
+                 mkdir -p ~/$kept/other && cd ~/$kept/other && touch pyvenv.cfg .project && \
+                 echo planted | tee pip.conf >../seen; done; echo ~";
+    let home = Run::of(project.program("sh").args(["-ec", plant]), "").stdout;
+    for kept in [".cache/pypoetry/virtualenvs", ".local/share/virtualenvs"] {
+        let folder = format!("{}/{kept}", home.trim());
+        let command = format!("cat {folder}/seen && ! cat {folder}/other/pip.conf");
+        project.cli(&["doctor", "--verify", &command]).success();
+    }
+}
+
+#[test]
 #[ignore = "needs the toolchains that scripts/test installs"]
 fn npm_is_given_no_setting_that_it_would_warn_of() {
     let project = Project::new();

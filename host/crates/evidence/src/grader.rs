@@ -1,6 +1,7 @@
 //! The story of a grade: which commands run, on what, and in which order.
 
 mod questioning;
+mod varying_ids;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -28,7 +29,6 @@ use base::ChangeSet;
 use base::config::Check;
 use base::error::{Code, Result};
 use base::workspace::globs::globs;
-use languages::ecosystems::Renames;
 
 const BASELINE: &str = "Running the checks once before the change";
 
@@ -269,12 +269,7 @@ impl Grader {
             let mut after = lab
                 .run(RunSpec::deciding(runs.test_command(), changes))
                 .await?;
-            if let Some(Ok(known)) = runs.before.as_ref().map(|run| &run.results)
-                && let Ok(results) = &mut after.results
-            {
-                Renames::between(results, known, |_| true, |file| !changes.has(file))
-                    .apply_to(results);
-            }
+            varying_ids::restore(lab, runs, changes, &mut after).await?;
             runs.after = Some(after);
             obstacles::require_removed(runs, lab)?;
             has_failed |= !is_acceptable(runs, &self.terms);

@@ -53,7 +53,7 @@ pub async fn rehearse(lab: &dyn Lab, brief: &Brief) -> Result<Vec<Rehearsal>> {
             problems.push(error.message);
         } else if fails_only_in_ci(lab, &runs, &run).await? {
             let advice = "it passes unless `CI` is `true`. Set `[delegate] env = { CI = \"\" }`";
-            problems = vec![advice.to_owned()];
+            problems.insert(0, advice.to_owned());
         } else if let Err(reason) = &run.results
             && (run.is_without_hooks || (run.succeeded() && !runs.is_check))
         {
@@ -93,7 +93,12 @@ async fn fails_only_in_ci(lab: &dyn Lab, runs: &CommandRuns, run: &Run) -> Resul
     // Outside CI, a runner may wait for changes.
     test.timeout = 2 * run.duration + Duration::from_secs(60);
     let relaxed = lab.run(RunSpec::asking(test, &ChangeSet::default()));
-    Ok(relaxed.await?.succeeded())
+    if !relaxed.await?.succeeded() {
+        return Ok(false);
+    }
+    // The first run may have failed by chance.
+    let again = lab.run(RunSpec::asking(runs.test_command(), &ChangeSet::default()));
+    Ok(!again.await?.succeeded())
 }
 
 /// Puts the first errors before the `tail`, which may hold only a stack trace or a summary.

@@ -102,7 +102,7 @@ pub fn lacks_sockets(finished: &Finished, abilities: Abilities, has_network: boo
         && (shows(&NO_UNIX_SOCKET) || !abilities.has_loopback && !has_network && shows(&NO_SOCKET))
 }
 
-/// One command that lasts beyond a restart, and opens nothing to other programs.
+/// One command that lasts beyond a restart.
 pub fn namespaces_cure() -> String {
     let program = std::env::current_exe().unwrap_or_default();
     // AppArmor reads these as a pattern, and a `?` stands for any of them.
@@ -112,7 +112,7 @@ pub fn namespaces_cure() -> String {
     let profile =
         format!("abi <abi/4.0>, profile glm-crew \"{program}\" flags=(unconfined) {{ userns, }}");
     format!(
-        "On Ubuntu, this allows them to glm-crew alone: `sudo apt-get install -y bubblewrap && echo \
+        "On Ubuntu, this allows them to glm-crew and what it starts: `sudo apt-get install -y bubblewrap && echo \
          '{profile}' | sudo tee /etc/apparmor.d/glm-crew | sudo apparmor_parser -r`"
     )
 }

@@ -51,8 +51,6 @@ const SYSTEM_CREDENTIALS: &[&str] = &[
     "/etc/ssh",
     "/etc/ssl/private",
 ];
-/// These lie in folders that people put on `PATH`.
-const HOME_CREDENTIALS: &[&str] = &[".dotnet/corefx"];
 
 static CREDENTIAL: LazyLock<Regex> =
     pattern!(r"(?i)token|passw|passphrase|secret|auth|private|credential|key|header|://[^/\s]*@");
@@ -94,8 +92,9 @@ pub fn rules(user_home: &Path, project: &Path, configured: &[PathBuf]) -> Vec<Ru
             add(&mut rules, path, &real, Access::Read);
         }
     }
-    for path in HOME_CREDENTIALS {
-        if let Ok(real) = real_home.join(path).canonicalize() {
+    let locators = installations().filter_map(|tools| tools.located_secrets);
+    for path in locators.flat_map(|locate| locate(&real_home, project)) {
+        if let Some(real) = resolve_safely(&path, &real_home, project) {
             rules.push(Access::Hidden.at(real));
         }
     }

@@ -1,23 +1,13 @@
 //! Tells a package that is not installed from a module that the task may be to write.
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use super::Advice;
-use base::text::{self, pattern};
-use languages::ecosystems::{dependencies_in, names_dependencies};
+use base::text;
+use languages::ecosystems::{dependencies_in, names_dependencies, packages};
 use sandbox::copy::PrivateCopy;
 
 const MOST_MANIFESTS: usize = 100;
-
-/// How Python, Node, Vite and Ruby name a package that they cannot find.
-static NOT_FOUND: LazyLock<Regex> = pattern!(
-    r#"(?x) No\ module\ named\ '(\w+)'
-    | (?:[Cc]annot\ find\ (?:module|package)|resolve\ import)\ ['"]((?:@[\w.-]+/)?\w[\w.-]*)
-    | Could\ not\ find\ (?:gem\ ')?([\w-]+?)(?:[\ ']|-\d)"#
-);
 
 /// The packages that the project's manifests ask for, less those that it holds itself.
 pub fn declared(copy: &PrivateCopy) -> BTreeSet<String> {
@@ -38,7 +28,8 @@ pub fn declared(copy: &PrivateCopy) -> BTreeSet<String> {
 }
 
 pub fn advise(failures: &str, declared: &BTreeSet<String>) -> Option<Advice> {
-    let name = NOT_FOUND.captures_iter(failures).find_map(|found| {
+    let mut errors = packages().flat_map(|it| it.missing_errors.captures_iter(failures));
+    let name = errors.find_map(|found| {
         let module = found.iter().skip(1).flatten().next()?.as_str();
         let module = module.to_lowercase().replace('_', "-");
         let spellings = ["", "py", "python-"].map(|start| format!("{start}{module}"));

@@ -47,9 +47,30 @@ impl Commands {
             Some(blob) => Some(text::decode(&blob.as_ref()?.bytes)),
             None => Some(text::decode(&workspace.as_ref()?.read(file).ok()?)),
         };
-        let exists =
-            |file: &str| earlier(file).map_or_else(|| path.join(file).exists(), Option::is_some);
+        let held_files = |folder: &str| {
+            let start = format!("{}/", normalize(folder).unwrap_or_default());
+            let mut below = rewind.files.range(start.clone()..);
+            below
+                .next()
+                .is_some_and(|(file, _)| file.starts_with(&start))
+        };
+        let exists = |file: &str| match earlier(file) {
+            Some(blob) => blob.is_some(),
+            None => path.join(file).exists() || held_files(file),
+        };
+        // A change must not steer the guess by the files that it deletes.
+        let lister = |folder: &str| {
+            let mut names = ecosystems::names_on_disk(&path.join(folder));
+            let folder = normalize(folder).unwrap_or_default();
+            for file in rewind.files.keys() {
+                let below = Path::new(file).strip_prefix(&folder).ok();
+                let name = below.and_then(|rest| rest.iter().next()?.to_str());
+                names.extend(name.map(String::from));
+            }
+            names
+        };
         let root = ProjectRoot {
+            lister: &lister,
             path,
             reader: &reader,
             exists: &exists,

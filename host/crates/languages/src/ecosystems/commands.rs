@@ -51,6 +51,7 @@ mod tests {
             path: folder.path(),
             reader: &|name| fs::read_to_string(folder.path().join(name)).ok(),
             exists: &|name| folder.path().join(name).exists(),
+            lister: &|name| crate::ecosystems::names_on_disk(&folder.path().join(name)),
             above: None,
         })
     }
@@ -83,6 +84,28 @@ mod tests {
                 "npm run test:unit",
             ),
             (&[("tests/test_a.py", "")], "python3 -m pytest -q"),
+            (&[("a_test.py", "TestCase")], "python3 -m pytest -q"),
+            (
+                &[("tests/test_a.py", "TestCase"), ("tests/api/test_b.py", "")],
+                "python3 -m pytest -q",
+            ),
+            (
+                &[
+                    ("tests/a/test_a.py", "TestCase"),
+                    ("tests/b/test_b.py", "TestCase"),
+                    ("tests/b/__init__.py", ""),
+                ],
+                "python3 -m unittest discover -s tests && python3 -m unittest discover -s tests/a",
+            ),
+            (
+                &[
+                    ("tox.ini", "[testenv]"),
+                    (".tox/py39/x", ""),
+                    (".tox/py312/x", ""),
+                    (".tox/pylint/x", ""),
+                ],
+                "tox -e py312",
+            ),
             (
                 &[pyproject, (".venv/bin/python", "")],
                 ".venv/bin/python -m pytest -q",

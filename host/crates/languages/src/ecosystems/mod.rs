@@ -84,7 +84,7 @@ pub use made_folders::{holds_generated_code, is_made_by_a_tool};
 pub use missing_names::missing_names_for;
 pub use node::{PackageScripts, ScriptCall};
 pub use parts::{Part, may_test_other_languages, parts};
-pub use project_root::ProjectRoot;
+pub use project_root::{ProjectRoot, names_on_disk};
 pub use python::{is_environment as is_python_environment, shows_exception};
 pub use reach::Reach;
 pub use results::{BrokenUnit, Outcome, Reason, Selection, TestResult, TestResults};

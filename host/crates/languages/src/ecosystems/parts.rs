@@ -71,6 +71,7 @@ fn command_for_part(root: &ProjectRoot, folder: &str) -> Option<String> {
         path: &root.path.join(folder),
         reader: &|path| (root.reader)(&format!("{folder}/{path}")),
         exists: &|path| root.has(&format!("{folder}/{path}")),
+        lister: &|path| (root.lister)(&format!("{folder}/{path}")),
         above: Some(root),
     };
     let names = part.names_in(".");

@@ -1,10 +1,11 @@
 //! The top folder of a project, as an ecosystem sees it when it looks for tests.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::{fs, mem};
 
 /// Tests are looked for so many folders down.
-const DEEPEST: usize = 4;
+const DEEPEST: usize = 6;
 
 pub struct ProjectRoot<'a> {
     pub path: &'a Path,
@@ -12,6 +13,8 @@ pub struct ProjectRoot<'a> {
     pub reader: &'a dyn Fn(&str) -> Option<String>,
     /// Whether a file or folder is there.
     pub exists: &'a dyn Fn(&str) -> bool,
+    /// The names of what may be in a folder.
+    pub lister: &'a dyn Fn(&str) -> BTreeSet<String>,
     /// The root of the monorepo, if this is a part of one.
     pub above: Option<&'a ProjectRoot<'a>>,
 }
@@ -26,7 +29,7 @@ impl ProjectRoot<'_> {
         (self.reader)(path).unwrap_or_default()
     }
 
-    /// The paths of the files in these folders whose names are `is_wanted`, nearest first.
+    /// The paths of the files in these folders whose names are `is_wanted`.
     pub(super) fn files_below(&self, folders: &[&str], is_wanted: fn(&str) -> bool) -> Vec<String> {
         let mut level: Vec<String> = folders.iter().map(|it| (*it).to_owned()).collect();
         let mut found = Vec::new();
@@ -36,26 +39,27 @@ impl ProjectRoot<'_> {
                     let path = format!("{folder}/{name}");
                     if is_wanted(&name) {
                         found.push(path);
-                    } else if name != "node_modules" && self.path.join(&path).is_dir() {
+                    } else if name != "node_modules" && !name.contains('.') {
                         level.push(path);
                     }
                 }
-            }
-            if !found.is_empty() {
-                break;
             }
         }
         found
     }
 
     pub(super) fn names_in(&self, folder: &str) -> Vec<String> {
-        let Ok(entries) = fs::read_dir(self.path.join(folder)) else {
-            return Vec::new();
-        };
-        entries
-            .flatten()
-            .map(|entry| entry.file_name().to_string_lossy().into_owned())
+        let names = (self.lister)(folder).into_iter();
+        names
             .filter(|name| self.has(&Path::new(folder).join(name).to_string_lossy()))
             .collect()
     }
+}
+
+/// The names in a folder on disk. One that cannot be read has none.
+pub fn names_on_disk(folder: &Path) -> BTreeSet<String> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries
+        .map(|entry| entry.file_name().to_string_lossy().into_owned())
+        .collect()
 }

@@ -96,6 +96,8 @@ pub struct Packages {
     pub metadata_folders: Names,
     /// The manifests of package managers that may build the project while they install.
     pub building_installers: Words,
+    /// Errors about a package that is not installed. It is their one group.
+    pub missing_errors: Patterns,
 }
 
 /// What tools generate and cache in a project.
@@ -148,6 +150,8 @@ pub struct Installation {
     pub located_toolchains: Option<LocatePaths>,
     /// More package caches, which depend on this machine's settings.
     pub located_caches: Option<LocatePaths>,
+    /// What lies among all those, and may hold credentials.
+    pub located_secrets: Option<LocatePaths>,
     /// A path that only a toolchain's own folder has, and what else in that folder its `bin` needs.
     pub beside_bin: &'static [(&'static str, Words)],
     /// Folders on `PATH` that hold only launchers, for programs that are kept beside them.

@@ -68,6 +68,10 @@ impl Renames {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn apply_to(&self, results: &mut TestResults) {
         for (from, to) in &self.0 {
             if let Some(test) = results.tests.remove(from) {

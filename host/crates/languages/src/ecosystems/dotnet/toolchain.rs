@@ -42,6 +42,7 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         moved_folders: &[("NUGET_PACKAGES", ".nuget/packages")],
         located_toolchains: Some(located_toolchains),
         located_caches: None,
+        located_secrets: Some(|home, _| vec![home.join(".dotnet/corefx")]),
         beside_bin: &[],
         launcher_folders: &[],
     }),

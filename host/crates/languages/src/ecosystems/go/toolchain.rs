@@ -72,6 +72,7 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
                 .map(Into::into)
                 .collect()
         }),
+        located_secrets: None,
         beside_bin: &[(
             "pkg/include/textflag.h",
             &["VERSION", "go.env", "pkg", "src"],

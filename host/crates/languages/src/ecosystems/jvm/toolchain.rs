@@ -86,6 +86,7 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         ],
         located_toolchains: Some(located_toolchains),
         located_caches: None,
+        located_secrets: None,
         beside_bin: &[
             (
                 "lib/jvm.cfg",

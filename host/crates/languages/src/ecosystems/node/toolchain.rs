@@ -99,6 +99,9 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         links: &["node_modules"],
         metadata_folders: &[],
         building_installers: &["package.json"],
+        missing_errors: patterns![
+            r#"(?:[Cc]annot find (?:module|package)|resolve import) ['"]((?:@[\w.-]+/)?\w[\w.-]*)"#
+        ],
     }),
     builds: Some(Builds {
         incremental_folders: &[],
@@ -163,6 +166,7 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         moved_folders: &[("BUN_INSTALL", ".bun")],
         located_toolchains: None,
         located_caches: None,
+        located_secrets: None,
         beside_bin: &[],
         launcher_folders: &[PROGRAMS],
     }),
@@ -215,9 +219,11 @@ fn test_command(root: &ProjectRoot) -> Option<String> {
     };
     let names = root.names_in(".");
     let is_test = |name: &str| name.contains(".test.") || name.contains(".spec.");
-    let has_tests = || {
-        let nested = root.files_below(&["src", "test", "tests"], is_test);
-        !nested.is_empty() || names.iter().any(|name| is_test(name))
+    let has_own_tests = || {
+        let mut tests = root.files_below(&["src", "test", "tests"], is_test);
+        tests.extend(names.iter().filter(|name| is_test(name)).cloned());
+        let is_own = |path: &String| !root.read(path).contains("@playwright/test");
+        tests.iter().any(is_own)
     };
 
     if has_script("test") {
@@ -229,10 +235,10 @@ fn test_command(root: &ProjectRoot) -> Option<String> {
         ))
     } else if root.read("turbo.json").contains("\"test\"") {
         Some("npx turbo run test".to_owned())
+    } else if manager == "bun run" && has_own_tests() {
+        Some("bun test".to_owned())
     } else if names.iter().any(|it| it.starts_with("playwright.config.")) {
         Some("npx playwright test".to_owned())
-    } else if manager == "bun run" && has_tests() {
-        Some("bun test".to_owned())
     } else {
         None
     }

@@ -39,6 +39,7 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         links: &[],
         metadata_folders: &[],
         building_installers: &[],
+        missing_errors: patterns![],
     }),
     builds: Some(Builds {
         incremental_folders: &["_build", ".build"],
@@ -81,6 +82,7 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         ],
         located_toolchains: None,
         located_caches: None,
+        located_secrets: None,
         beside_bin: &[],
         launcher_folders: &["shims"],
     }),

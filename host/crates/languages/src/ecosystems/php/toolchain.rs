@@ -69,6 +69,7 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         moved_folders: &[],
         located_toolchains: None,
         located_caches: None,
+        located_secrets: None,
         beside_bin: &[],
         launcher_folders: &[],
     }),

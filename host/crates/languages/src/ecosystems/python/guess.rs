@@ -1,5 +1,6 @@
 //! Finds the command that tests a Python project.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -12,7 +13,7 @@ use base::text::pattern;
 
 const SETTINGS: [&str; 4] = ["pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini"];
 /// So many files of tests tell which runner they are written for.
-const MOST_READ: usize = 20;
+const MOST_READ: usize = 500;
 
 pub fn test_command(root: &ProjectRoot) -> Option<String> {
     let settings = SETTINGS.map(|name| root.read(name)).concat();
@@ -49,12 +50,8 @@ pub fn test_command(root: &ProjectRoot) -> Option<String> {
         let option = settings.filter(|_| script.starts_with("manage.py"));
         return Some(format!("{python} {script}{}", option.unwrap_or_default()));
     }
-    if let Some(arguments) = managed.and_then(|path| hatch_arguments(root, &path)) {
-        return Some(
-            format!("{python} -m pytest -q {arguments}")
-                .trim()
-                .to_owned(),
-        );
+    if let Some(paths) = managed.and_then(|path| hatch_paths(root, &path)) {
+        return Some(format!("{python} -m pytest -q {paths}"));
     }
     if !names_pytest && tests.is_empty() {
         return None;
@@ -63,19 +60,36 @@ pub fn test_command(root: &ProjectRoot) -> Option<String> {
         names_pytest || own.is_some_and(|folder| root.has(&format!("{folder}/pytest")));
     let is_for_unittest = |path: &String| {
         let source = root.read(path);
-        source.contains("TestCase") && !source.contains("pytest") && !source.contains("\ndef test")
+        let is_found = path
+            .rsplit('/')
+            .next()
+            .is_some_and(|it| it.starts_with("test"));
+        is_found
+            && source.contains("TestCase")
+            && !source.contains("pytest")
+            && !source.contains("\ndef test")
     };
     if has_pytest || !tests.iter().take(MOST_READ).all(is_for_unittest) {
         return Some(format!("{python} -m pytest -q"));
     }
-    // unittest looks only into folders that are packages.
-    Some(match tests[0].rsplit_once('/') {
-        Some((folder, _)) if !root.has(&format!("{folder}/__init__.py")) => {
-            let folder = shlex::try_quote(folder).ok()?;
-            format!("{python} -m unittest discover -s {folder}")
-        }
-        _ => format!("{python} -m unittest"),
-    })
+    // unittest looks only into folders that are packages, so each other folder takes a search of its own.
+    let is_start = |folder: &&Path| !root.has(&folder.join("__init__.py").to_string_lossy());
+    let mut starts = BTreeSet::new();
+    for path in &tests {
+        let start = Path::new(path).ancestors().skip(1).find(is_start);
+        starts.insert(start.and_then(Path::to_str).unwrap_or_default());
+    }
+    let mut commands = Vec::new();
+    for start in starts {
+        commands.push(match start {
+            "" => format!("{python} -m unittest"),
+            _ => format!(
+                "{python} -m unittest discover -s {}",
+                shlex::try_quote(start).ok()?
+            ),
+        });
+    }
+    Some(commands.join(" && "))
 }
 
 fn test_files(root: &ProjectRoot) -> Vec<String> {
@@ -85,26 +99,21 @@ fn test_files(root: &ProjectRoot) -> Vec<String> {
     paths
 }
 
-/// The arguments that pytest gets from a script of Hatch's `environment`. They may leave out tests
-/// that belong to another environment.
-fn hatch_arguments(root: &ProjectRoot, environment: &Path) -> Option<String> {
-    static ARGUMENTS: LazyLock<Regex> = pattern!(r"\{args:?([^{}]*)\}");
+/// The paths that all the scripts of Hatch's `environment` give pytest by default. They leave out
+/// tests that belong to another environment.
+fn hatch_paths(root: &ProjectRoot, environment: &Path) -> Option<String> {
+    static DEFAULT: LazyLock<Regex> = pattern!(r"\{args:(\w[\w./ -]*)\}");
     let manifest: toml::Value = toml::from_str(&root.read("pyproject.toml")).ok()?;
     let all = manifest.get("tool")?.get("hatch")?.get("envs")?;
     let name = environment.file_name()?.to_str()?.split('.').next()?;
     let scripts = all.get(name).or(all.get("default"))?.get("scripts")?;
-    let mut calls = Vec::new();
-    for script in scripts.as_table()?.values() {
-        let only_line = match script.as_array().map(Vec::as_slice) {
-            Some([line]) => line,
-            _ => script,
-        };
-        if let Some(call) = only_line.as_str().and_then(|it| it.strip_prefix("pytest ")) {
-            calls.push(ARGUMENTS.replace_all(call, "$1").trim().to_owned());
+    let mut defaults = BTreeSet::new();
+    for script in scripts.as_table()?.values().map(toml::Value::to_string) {
+        if script.contains("pytest ") {
+            defaults.insert(DEFAULT.captures(&script)?[1].to_owned());
         }
     }
-    calls.retain(|call| !call.contains(['{', '&', '|', ';']));
-    calls.into_iter().min_by_key(String::len)
+    defaults.pop_first().filter(|_| defaults.is_empty())
 }
 
 /// Django's tests need its settings, which only a script of the project's knows.
@@ -134,14 +143,22 @@ fn test_settings(root: &ProjectRoot) -> Option<String> {
 
 /// Runs an environment for tests that is built already, if there is one.
 fn tox_command(root: &ProjectRoot) -> String {
+    static FOR_TESTS: LazyLock<Regex> = pattern!(r"^py(3\.?(\d*)(-[\w.-]+)?)?$");
+    let minor = |name: &str| {
+        FOR_TESTS
+            .captures(name)?
+            .get(2)?
+            .as_str()
+            .parse::<u8>()
+            .ok()
+    };
     let mut built = root.names_in(".tox");
-    built.retain(|name| {
-        name.starts_with("py")
-            && name
-                .chars()
-                .all(|c| c.is_alphanumeric() || "._-".contains(c))
-    });
-    format!("tox -e {}", built.iter().max().map_or("py", String::as_str))
+    built.retain(|name| FOR_TESTS.is_match(name));
+    // Of one version, the environment without extras comes first.
+    let best = built
+        .iter()
+        .max_by_key(|name| (minor(name), !name.contains('-')));
+    format!("tox -e {}", best.map_or("py", String::as_str))
 }
 
 #[cfg(test)]
@@ -149,24 +166,29 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_plainest_script_of_hatchs_environment_gives_the_arguments() {
+    fn hatchs_scripts_narrow_the_run_only_where_they_agree() {
         let manifest = r#"
             [tool.hatch.envs.default.scripts]
-            test = "pytest {args}"
+            test = "pytest {args:tests}"
+            unit = "pytest tests/unit"
             [tool.hatch.envs.test.scripts]
             covered = "pytest --cov=core {args:core}"
             plain = ["pytest -s {args:core}"]
-            odd = "pytest {root}"
+            [tool.hatch.envs.odd.scripts]
+            test = "pytest {args:$(id)}"
         "#;
         let root = ProjectRoot {
             path: Path::new(""),
             reader: &|_| Some(manifest.to_owned()),
             exists: &|_| true,
+            lister: &|_| BTreeSet::new(),
             above: None,
         };
-        for (environment, expected) in [("envs/test.py3.12", "-s core"), ("envs/shop", "")] {
-            let found = hatch_arguments(&root, Path::new(environment));
-            assert_eq!(found.as_deref(), Some(expected));
+        for (environment, expected) in
+            [("test.py3.12", Some("core")), ("shop", None), ("odd", None)]
+        {
+            let found = hatch_paths(&root, Path::new(environment));
+            assert_eq!(found.as_deref(), expected);
         }
     }
 }

@@ -6,6 +6,7 @@ use std::{env, fs};
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE;
+use ignore::WalkBuilder;
 use sha2::{Digest, Sha256};
 
 use super::environments::is_environment;
@@ -18,7 +19,7 @@ pub fn entries_of(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// All that commands need of those tools' data. Their settings, which may hold passwords, lie elsewhere.
+/// All that commands need of those tools' data, in which a `setup` may make a new environment.
 pub fn folders(home: &Path, project: &Path) -> Vec<PathBuf> {
     let Places {
         poetry,
@@ -31,18 +32,63 @@ pub fn folders(home: &Path, project: &Path) -> Vec<PathBuf> {
     folders
 }
 
+/// Other projects' environments, and the scripts in which people keep variables for one.
+pub fn secrets(home: &Path, project: &Path) -> Vec<PathBuf> {
+    let Places { poetry, pipenv, .. } = Places::of(home);
+    let mut paths = entries_of(&poetry);
+    let mut pipenvs = entries_of(&pipenv);
+    pipenvs.retain(|path| path.join(".project").exists());
+    paths.extend(pipenvs);
+    paths.retain(|path| is_environment(path) && !is_in_use(path));
+    if !paths.is_empty() {
+        for folder in with_parts(project) {
+            paths.retain(|path| !is_kept_for(&folder, path));
+        }
+    }
+    for folder in [pipenv, home.join(".virtualenvs")] {
+        let environments = entries_of(&folder).into_iter();
+        let open = environments
+            .filter(|it| !paths.contains(it))
+            .collect::<Vec<_>>();
+        paths.extend(open.iter().map(|it| it.join("bin/postactivate")));
+        paths.push(folder.join("postactivate"));
+    }
+    paths
+}
+
+fn is_in_use(environment: &Path) -> bool {
+    let lists = ["PATH", "VIRTUAL_ENV"].map(|name| env::var_os(name).unwrap_or_default());
+    let mut folders = lists.iter().flat_map(env::split_paths);
+    folders.any(|folder| folder.starts_with(environment))
+}
+
+/// The project, the folders above it, and those in which a part of it may be.
+fn with_parts(project: &Path) -> Vec<PathBuf> {
+    let walk = WalkBuilder::new(project).max_depth(Some(3)).build();
+    let inside = walk
+        .flatten()
+        .filter(|it| it.file_type().is_some_and(|kind| kind.is_dir()));
+    let above = project.ancestors().map(PathBuf::from);
+    above.chain(inside.map(|it| it.into_path())).collect()
+}
+
+/// Whether this is one of Poetry's or Pipenv's environments for the `folder`.
+fn is_kept_for(folder: &Path, environment: &Path) -> bool {
+    let hashes = [hash_of(folder), hash_of(&folder.join("Pipfile"))];
+    hashes
+        .iter()
+        .any(|hash| name_of(environment).contains(hash))
+}
+
 /// Of several, one that has pytest comes first, then one that is named for tests, then the newest Python.
 pub fn environment_for_tests(project: &Path) -> Option<PathBuf> {
     let places = Places::of(Path::new(&env::var_os("HOME")?));
     let mut found = entries_of(&places.poetry);
-    let mark = format!("-{}-py", hash_of(project));
-    found.retain(|path| name_of(path).contains(&mark));
+    found.extend(entries_of(&places.pipenv));
+    found.retain(|path| is_kept_for(project, path));
     if let Some(folder) = hatch_folder(&places.hatch, project) {
         found.extend(entries_of(&folder));
     }
-    let mark = format!("-{}", hash_of(&project.join("Pipfile")));
-    let pipenvs = entries_of(&places.pipenv).into_iter();
-    found.extend(pipenvs.filter(|path| name_of(path).contains(&mark)));
     found.retain(|path| is_environment(path));
     found.into_iter().max_by_key(|path| {
         let name = name_of(path);

@@ -6,6 +6,7 @@ mod guards;
 mod guess;
 mod language;
 mod managed;
+mod pre_commit;
 mod runner;
 mod toolchain;
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::environments::{copy_environment, is_environment};
 use super::guess::test_command;
-use super::managed::{self, entries_of};
+use super::{managed, pre_commit};
 use crate::ecosystems::linters::{Given, Linter};
 use crate::ecosystems::lists::patterns;
 use crate::ecosystems::toolchain::{
@@ -117,6 +117,7 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         links: &[".venv", "venv"],
         metadata_folders: &["*.egg-info"],
         building_installers: &[],
+        missing_errors: patterns![r"No module named '(\w+)'"],
     }),
     builds: Some(Builds {
         incremental_folders: &[],
@@ -183,8 +184,9 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
             ".config/uv/uv.toml",
         ],
         moved_folders: &[],
-        located_toolchains: Some(located_toolchains),
+        located_toolchains: Some(pre_commit::installed_hooks),
         located_caches: Some(located_caches),
+        located_secrets: Some(managed::secrets),
         beside_bin: &[
             // Programs from conda look for time zones and certificates in their own environment.
             ("conda-meta", &["share", "ssl"]),
@@ -231,19 +233,6 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
 };
 
 pub const MANIFESTS: &[&str] = &["pyproject.toml", "setup.py"];
-
-/// Hooks that pre-commit has installed. Its folder also holds patches of the user's other projects.
-fn located_toolchains(home: &Path, project: &Path) -> Vec<PathBuf> {
-    if !project.join(".pre-commit-config.yaml").exists() {
-        return Vec::new();
-    }
-    let mut paths = entries_of(&home.join(".cache/pre-commit"));
-    paths.retain(|path| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        name == "db.db" || name.starts_with("repo")
-    });
-    paths
-}
 
 /// pip writes to the active environment, and under pyenv to its shims.
 fn located_caches(home: &Path, project: &Path) -> Vec<PathBuf> {

@@ -112,7 +112,11 @@ fn is_import(node: Node, source: &[u8]) -> bool {
 /// A script's entry point, a version, a text for debugging, or a stub that is there to be overridden.
 fn is_incidental(node: Node, source: &[u8]) -> bool {
     match node.kind() {
-        "if" | "if_modifier" => field_text(node, "condition", source).contains("__FILE__"),
+        "if" | "if_modifier" => {
+            let condition = field_text(node, "condition", source).replace("$PROGRAM_NAME", "$0");
+            let bare = condition.replace([' ', '(', ')'], "");
+            bare == "__FILE__==$0" || bare == "$0==__FILE__"
+        }
         "assignment" => field_text(node, "left", source) == "VERSION",
         "method" => {
             let body = node.child_by_field_name("body").map(children);

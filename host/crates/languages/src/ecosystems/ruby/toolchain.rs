@@ -45,6 +45,7 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         links: &[],
         metadata_folders: &[],
         building_installers: &[],
+        missing_errors: patterns![r"Could not find (?:gem ')?([\w-]+?)(?:[ ']|-\d)"],
     }),
     builds: Some(Builds {
         incremental_folders: &[],
@@ -66,6 +67,7 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         moved_folders: &[],
         located_toolchains: None,
         located_caches: None,
+        located_secrets: None,
         beside_bin: &[],
         launcher_folders: &[],
     }),

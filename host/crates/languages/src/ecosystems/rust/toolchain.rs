@@ -96,6 +96,7 @@ pub static TOOLCHAIN: Toolchain = Toolchain {
         moved_folders: &[],
         located_toolchains: Some(located_toolchains),
         located_caches: Some(located_caches),
+        located_secrets: None,
         beside_bin: &[],
         launcher_folders: &[],
     }),
