@@ -33,11 +33,11 @@ static MISSING_IMPORT: LazyLock<Regex> = pattern!(
     r#"No module named '(?<dotted>[\w.]+)'|(?:find module|resolve import|load url) ['"]?(?:\.\.?/)+(?<relative>[\w./-]+)"#
 );
 /// How Docker's and Podman's clients, and Testcontainers in each language, say that there is no engine.
-static NO_ENGINE: LazyLock<Regex> = pattern!(
+pub(crate) static NO_ENGINE: LazyLock<Regex> = pattern!(
     r"(?ix) connect\ to\ (the\ )?(docker\ (daemon|api)|podman) | docker\ daemon\ (is\ )?(not\ )?running
     | error\ while\ fetching\ server\ api\ version | find\ a\ valid\ docker\ environment
     | working\ container\ runtime | failed\ to\ create\ docker\ provider | docker\ is\ either\ not\ running
-    | docker(-compose)?:?\ (command\ )?not\ found | (no\ such\ file\ or\ directory:\ '|spawn\ )docker\b
+    | docker(-compose)?:?\ (command\ )?not\ found | (no\ such\ file\ or\ directory:\ '|spawn(sync)?\ )docker\b
     | (enoent|eacces|econnrefused|notfound|dial\ unix) .* docker\.sock"
 );
 static ABOUT_CONTAINERS: LazyLock<Regex> = pattern!("(?i)docker|podman|testcontainers");
@@ -473,6 +473,7 @@ mod tests {
             "DockerException: Error while fetching server API version: ('Connection aborted.')",
             "IllegalStateException: Could not find a valid Docker environment.",
             "Error: Could not find a working container runtime strategy",
+            "Error: spawnSync docker ENOENT",
             "panic: rootless Docker not found",
             "Error: connect ENOENT /var/run/docker.sock",
             "FileNotFoundError: [Errno 2] No such file or directory: 'docker'",

@@ -48,7 +48,11 @@ pub async fn rehearse(lab: &dyn Lab, brief: &Brief) -> Result<Vec<Rehearsal>> {
         (brief.progress)(Step::running("Running", Some(runs.command.clone())));
         let Baseline { run, advice } = Baseline::make(lab, &runs, &known).await?;
         let mut problems: Vec<String> = advice.into_iter().map(|each| each.text).collect();
-        let has_broken_unit = run.results.as_ref().is_ok_and(|it| !it.broken.is_empty());
+        // Where no test runs at all, there is nothing that excusing failures would leave.
+        let has_broken_unit = run
+            .results
+            .as_ref()
+            .is_ok_and(|it| !it.broken.is_empty() && !it.tests.is_empty());
         if let Err(error) = run.require_program() {
             problems.push(error.message);
         } else if fails_only_in_ci(lab, &runs, &run).await? {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::diagnosis::NO_ENGINE;
 use base::error::{Code, Result};
 use base::text;
 use languages::ecosystems::{
@@ -105,7 +106,8 @@ impl Run {
     }
 
     pub fn lacks_its_program(&self) -> bool {
-        if self.succeeded() || self.tally.is_some() {
+        // Installing Docker would not help, so that gets advice of its own.
+        if self.succeeded() || self.tally.is_some() || NO_ENGINE.is_match(&self.output) {
             return false;
         }
         // A shell exits with these codes when it cannot find or start a program.
@@ -139,6 +141,7 @@ mod tests {
     fn a_missing_program_is_told_from_a_failing_test() {
         for (exit_code, output, is_missing) in [
             (127, "sh: 1: pytest: not found", true),
+            (127, "sh: 1: docker: not found", false),
             (126, "sh: 1: ./test: Permission denied", true),
             (1, "/usr/bin/python3: No module named pytest", true),
             (2, "error: Failed to spawn: `pytest`", true),

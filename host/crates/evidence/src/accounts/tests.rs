@@ -132,7 +132,7 @@ fn a_line_of_code_needs_all_of_its_steps_to_have_run() {
             "a.py:3",
         ),
         ("a.py", "import b\nimport c\nb()\n", "import c\nc()\n", ""),
-        ("a.rb", "a\n", "# Why.\na\nb\n", "a.rb:3"),
+        ("a.sh", "a\n", "# Why.\na\nb\n", "a.sh:3"),
         (
             "a.vue",
             "<style>\n</style>\n",

@@ -74,6 +74,14 @@ impl Tally {
             for (id, _) in results.with_outcome(Outcome::Failed).take(FAILURES_NAMED) {
                 self.gist.push(format!("failed: {}", text::head(id, 120)));
             }
+            for unit in results.broken.iter().take(FAILURES_NAMED) {
+                let cause = format!(
+                    "did not load: {}: {}",
+                    unit.name,
+                    text::one_line(&unit.message)
+                );
+                self.gist.push(text::head(&cause, 240));
+            }
             let skipped = self.skipped;
             let counts = format!("{passed} passed, {failed} failed, {skipped} skipped");
             self.gist.push(counts);

@@ -98,12 +98,13 @@ fn faults_stay_within_their_lines() {
         ]
     );
     assert_eq!(faults("a.py", &blob(source), None).len(), 7);
-    assert!(faults("a.rb", &blob(source), None).is_empty());
+    assert!(faults("a.ex", &blob(source), None).is_empty());
 }
 
 #[test]
 fn a_syntax_error_is_told_from_an_unknown_language() {
     assert_eq!(parses("a.go", b"func A( {"), Some(false));
     assert_eq!(parses("a.py", b"def a():\nb = 1\n"), Some(false));
-    assert_eq!(parses("a.rb", b"def"), None);
+    assert_eq!(parses("a.rb", b"def"), Some(false));
+    assert_eq!(parses("a.ex", b"def"), None);
 }

@@ -81,7 +81,8 @@ public enum A { B(SECRET); static int C = SECRET; @D(SECRET) public int e() { re
 ",
         "  package a;\n  public enum A\n    B\n    static int C = ...;\n    public int e()\n",
     ),
-    ("a.rb", "def a; SECRET; end\n", ""),
+    ("a.rb", "def a; SECRET; end\n", "  def a\n"),
+    ("a.ex", "def a, do: SECRET\n", ""),
 ];
 
 #[test]

@@ -25,7 +25,7 @@ pub static RUNNER: Runner = Runner {
         },
     }),
     hooks: Hooks {
-        files: hooks!["bun-reach.cjs", "bun.sh"],
+        files: hooks!["bun-first.sh", "bun-reach.cjs", "bun.sh"],
         shims: &["bun"],
         prepare: None,
     },

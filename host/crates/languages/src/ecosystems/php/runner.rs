@@ -6,7 +6,7 @@ use regex::Regex;
 
 use crate::ecosystems::junit::{self, Case};
 use crate::ecosystems::lists::patterns;
-use crate::ecosystems::results::{Collector, Outcome, Reason, TestResult, TestResults};
+use crate::ecosystems::results::{BrokenUnit, Collector, Outcome, Reason, TestResult, TestResults};
 use crate::ecosystems::runner::{
     Hooks, Invocation, OwnReports, ReportFile, Runner, RunnerSettings, Takes, hooks,
 };
@@ -42,7 +42,7 @@ pub static RUNNER: Runner = Runner {
         extension: "phpunit",
         read,
         is_one_for_each_start: true,
-        read_output: None,
+        read_output: Some(invalid_providers),
     }),
     narrow: None,
     output: None,
@@ -58,6 +58,10 @@ fn read(report: &ReportFile, tree: &Tree) -> Result<TestResults, Reason> {
         return Ok(collector.results);
     }
     for case in junit::cases(report.text)? {
+        // Up to version 9, this stands in for the tests of a data provider that fails.
+        if case.class.is_empty() && case.name == "Error" {
+            continue;
+        }
         // An inherited test has the file that declares it, and its suite that of its class.
         let file = tree
             .relative(&case.suite_file)
@@ -74,6 +78,22 @@ fn read(report: &ReportFile, tree: &Tree) -> Result<TestResults, Reason> {
         collector.add(&id, test);
     }
     Ok(collector.results)
+}
+
+/// The tests of a data provider that fails are missing from the XML.
+fn invalid_providers(output: &str, _: &Tree) -> Option<TestResults> {
+    static INVALID: LazyLock<Regex> =
+        pattern!(r"(?m)^The data provider .*specified for (\S+) is invalid.*\n(.*)");
+    let mut results = TestResults::default();
+    for found in INVALID.captures_iter(output) {
+        results.broken.push(BrokenUnit {
+            name: found[1].to_owned(),
+            file: None,
+            message: found[2].to_owned(),
+            does_not_compile: false,
+        });
+    }
+    (!results.broken.is_empty()).then_some(results)
 }
 
 /// Up to version 9, a test that passes without an assertion is written down as an error.

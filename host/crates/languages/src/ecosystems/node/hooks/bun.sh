@@ -2,7 +2,11 @@
 # Has `bun test` write JUnit XML. What it prints is kept too, since older versions tell only there
 # of a file that does not load.
 run=$GLM_CREW_TEST_RUN
-[ "${1-}" = test ] || exec /bin/sh "$run/hooks/for-scripts.sh" bun "$@"
+if [ "${1-}" != test ]; then
+  # Bun puts the project's own programs first on PATH, and runs a script with Bash, which reads this.
+  case $(command -v bun) in */node_modules/.bin/bun) export BASH_ENV="$run/hooks/bun-first.sh" ;; esac
+  exec /bin/sh "$run/hooks/for-scripts.sh" bun "$@"
+fi
 shift
 unset GLM_CREW_TEST_RUN
 stem=$(mktemp "$run/out/XXXXXX")

@@ -48,6 +48,20 @@ function watchVitest(narrowed) {
   require("./vitest-loader.cjs").onVitestLoaded(require("./vitest.cjs").attach);
 }
 
+/**
+ * A package manager puts the project's own programs first on PATH, and Bun may be one of them.
+ * @param {string} run
+ */
+function keepBunsShimFirst(run) {
+  const child = /** @type {any} */ (require("node:child_process").ChildProcess.prototype);
+  const spawn = child.spawn;
+  child.spawn = function (/** @type {{ envPairs: string[] }} */ options) {
+    const shim = path.join(run, "shims", "bun");
+    options.envPairs = options.envPairs.map((pair) => pair.replace(/^PATH=/, () => `PATH=${shim}:`));
+    return spawn.call(this, options);
+  };
+}
+
 function main() {
   reach?.install();
   if (process.env.GLM_CREW_NODE_TEST && process.env.NODE_TEST_CONTEXT) {
@@ -71,6 +85,8 @@ function main() {
   }
   // The shim took itself off PATH, and a package manager's scripts need it again.
   process.env.PATH = `${path.join(run, "shims", "node")}:${process.env.PATH}`;
+  const folders = [process.cwd(), process.env.GLM_CREW_ROOT ?? ""];
+  if (folders.some((folder) => existsSync(path.join(folder, "node_modules/.bin/bun")))) keepBunsShimFirst(run);
   watchRequires();
 }
 
