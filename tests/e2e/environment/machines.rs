@@ -56,7 +56,8 @@ fn build_output_that_the_user_cannot_read_is_left_out() {
 fn the_doctor_names_what_it_runs_and_shows_the_cause_before_a_long_trace() {
     let project = Project::new();
     let script = "test -d \"$TMPDIR\" && echo 'Error: no such table'; seq 900; exit 1";
-    project.write("test.sh", script);
+    // A log hears nothing of the first five seconds.
+    project.write("test.sh", format!("sleep 3; {script}"));
     let report = project.cli(&["doctor", "--verify", "sh test.sh"]).exits(1);
     assert_contains(report.stderr, "Running: `sh test.sh`");
     assert_contains(report.stdout, "Error: no such table");
@@ -65,11 +66,12 @@ fn the_doctor_names_what_it_runs_and_shows_the_cause_before_a_long_trace() {
 
 #[test]
 fn a_suite_that_fails_only_in_ci_is_told_the_setting_that_cures_it() {
-    let project = needing("assert not __import__('os').environ.get('CI')");
+    let project = Project::new();
+    let doctor = || project.cli(&["doctor", "--verify", "test -z \"$CI\""]);
     let cure = "env = { CI = \"\" }";
-    assert_contains(doctor(&project).stdout, cure);
+    assert_contains(doctor().exits(1).stdout, cure);
     project.configure(format!("[delegate]\n{cure}"));
-    assert!(!doctor(&project).stdout.contains(cure));
+    doctor().success();
 }
 
 #[test]

@@ -124,5 +124,8 @@ fn without_results_for_each_test_the_diff_alone_still_tells() {
     let work = [write("shop.py", "def tax(total):\n    return 1\n")];
     let receipt = shop.delegate(work, [], json!({"verify": "true", "max_attempts": 1}));
     assert_contains(outcome(&receipt), "removed");
-    assert_eq!(receipt["evidence"]["lines"]["vouched"], 0, "{receipt}");
+    assert_eq!(
+        receipt["evidence"]["lines"],
+        json!({"changed": 2, "unproven": 2})
+    );
 }

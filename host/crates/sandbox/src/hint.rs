@@ -65,7 +65,7 @@ pub fn explain(
         ),
         Sign::Refused(_) | Sign::NoNetwork if !abilities.has_loopback => format!(
             "Commands have no sockets here, not even loopback, since this machine refuses user \
-             namespaces. {}",
+             namespaces. {}. Otherwise only `network = true` {place} gives them, with the internet",
             namespaces_cure()
         ),
         Sign::Refused(port) => format!(

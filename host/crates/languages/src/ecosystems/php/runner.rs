@@ -59,7 +59,7 @@ fn read(report: &ReportFile, tree: &Tree) -> Result<TestResults, Reason> {
     }
     for case in junit::cases(report.text)? {
         // Up to version 9, this stands in for the tests of a data provider that fails.
-        if case.class.is_empty() && case.name == "Error" {
+        if case.name == "Error" && case.message.contains("The data provider ") {
             continue;
         }
         // An inherited test has the file that declares it, and its suite that of its class.

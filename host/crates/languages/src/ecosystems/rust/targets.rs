@@ -13,7 +13,11 @@ pub fn file_of(root: &str, test: &str, tree: &Tree) -> Option<String> {
     for module in test.rsplit_once("::").unwrap_or_default().0.split("::") {
         folder = join(&folder, module)?;
         let candidates = [format!("{folder}.rs"), format!("{folder}/mod.rs")];
-        if let Some(found) = candidates.iter().find_map(|path| tree.files.get(path)) {
+        // A file of that name may lie unused beside a module that is written inline.
+        let is_inline = |source: String| source.contains(&format!("mod {module} {{"));
+        if let Some(found) = candidates.iter().find_map(|path| tree.files.get(path))
+            && !(tree.reader)(file).is_some_and(is_inline)
+        {
             file = found;
         }
     }

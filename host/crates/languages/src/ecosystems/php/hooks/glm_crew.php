@@ -30,7 +30,8 @@ function filter(string $selection): string
             $classes = array_merge($classes, $found[1]);
         }
     }
-    return '/(^|\\\\)(' . implode('|', array_unique($classes)) . ')::/';
+    // Up to version 9, a data provider that fails is chosen by its message, which has the class after a space.
+    return '/(^|\\\\| )(' . implode('|', array_unique($classes)) . ')::/';
 }
 
 /**
