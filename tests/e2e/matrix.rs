@@ -48,7 +48,7 @@ struct Runner {
     command: String,
     /// Another way to start the tests, which gets the right change too.
     also: Option<String>,
-    /// Whether that way works only where the copy is seen at the project's own path.
+    /// Whether that way fails on some machine without overlays, at some version.
     also_needs_overlays: bool,
     needs_sockets: bool,
     test: (String, String),

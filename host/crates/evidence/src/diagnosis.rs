@@ -43,7 +43,7 @@ pub(crate) static NO_ENGINE: LazyLock<Regex> = pattern!(
 static ABOUT_CONTAINERS: LazyLock<Regex> = pattern!("(?i)docker|podman|testcontainers");
 /// A test that merely expects other words has nothing to do with an engine.
 static ASSERTION: LazyLock<Regex> = pattern!(r"(?im)^(\w*assert|expected ).*$");
-static UNREACHABLE: LazyLock<Regex> = pattern!("(?i)unreach");
+static UNREACHABLE: LazyLock<Regex> = pattern!(r"(?i)unreach|usable \w+ IP");
 static PATH: LazyLock<Regex> = pattern!(r"[\w.@+/-]*[\w]");
 
 #[derive(Clone, Debug, PartialEq)]

@@ -14,9 +14,10 @@ static NO_NETWORK: LazyLock<Regex> = pattern!(
     | (could\ ?n.t|unable\ to)\ resolve\ (host|proxy|all\ |dependenc|plugin) | nodename\ nor\ servname
     | \b(enetunreach|eai_again|enotfound|enotcached|UnknownHostException)\b | goproxy=off
     | --offline\ was\ specified | offline\ mode | no_offline | network\ (access\ |was\ )disabled
-    | network\ connectivity\ is\ disabled | no\ matching\ distribution\ found"
+    | network\ connectivity\ is\ disabled | no\ matching\ distribution\ found | determine\ a\ usable\ \w+\ ip"
 );
-static NO_SOCKET: LazyLock<Regex> = pattern!(r"(?i)network is unreachable|\benetunreach\b");
+static NO_SOCKET: LazyLock<Regex> =
+    pattern!(r"(?i)network is unreachable|\benetunreach\b|determine a usable \w+ IP");
 static NO_UNIX_SOCKET: LazyLock<Regex> = pattern!(r"(listen|connect) ENETUNREACH\b[^/\n]*/");
 static REFUSED: LazyLock<Regex> =
     pattern!(r"(?i)connection (to \S+ )?refused|\beconnrefused\b|(couldn't|failed to) connect to");
