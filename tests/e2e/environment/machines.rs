@@ -120,6 +120,33 @@ fn a_change_cannot_steer_the_guess_by_deleting_tests() {
 }
 
 #[test]
+fn tests_can_commit_and_use_a_python_that_lies_anywhere() {
+    let project = Project::new();
+    project.write(".gitignore", ".venv\n");
+    let install = "mkdir -p ~/tools/bin && cp /usr/bin/python3 ~/tools/bin && \
+                   ~/tools/bin/python3 -m venv --without-pip .venv";
+    Run::of(project.program("sh").args(["-ec", install]), "").success();
+    let command =
+        ".venv/bin/python -c pass && cd $TMPDIR && git init -q && git commit --allow-empty -m One";
+    project.cli(&["doctor", "--verify", command]).success();
+}
+
+#[test]
+fn a_linked_worktree_has_its_history_only_if_that_is_included() {
+    let project = Shop::new().project;
+    project.commit_all();
+    project.git(&["commit", "--allow-empty", "-m", "Second"]);
+    project.git(&["worktree", "add", "../topic"]);
+    let doctor = || {
+        let mut command = project.command(&["doctor", "--verify", "git log HEAD^"]);
+        Run::of(command.current_dir(project.root.join("../topic")), "")
+    };
+    doctor().exits(1);
+    project.configure("[delegate]\ninclude = ['.git']");
+    doctor().success();
+}
+
+#[test]
 fn another_projects_python_environment_cannot_be_read() {
     let project = Project::new();
     let plant = "for kept in .cache/pypoetry/virtualenvs .local/share/virtualenvs; do \

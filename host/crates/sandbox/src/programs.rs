@@ -32,6 +32,20 @@ pub fn needed_paths(project: &Path) -> Vec<PathBuf> {
     paths
 }
 
+/// The Python that a virtual environment was made from, with its libraries.
+pub fn base_interpreter(environment: &Path, project: &Path) -> Vec<PathBuf> {
+    let mut programs = linked_programs(&environment.join("bin"), project);
+    // A command in the real tree can make such a link to any file.
+    let is_python = |path: &PathBuf| {
+        let real = path.canonicalize().unwrap_or_default();
+        let name = real.file_name().unwrap_or_default().to_string_lossy();
+        name.starts_with("python") && real.parent().is_some_and(|it| it.ends_with("bin"))
+    };
+    programs.retain(is_python);
+    let libraries: Vec<PathBuf> = programs.iter().flat_map(|it| needed_by(it)).collect();
+    [programs, libraries].concat()
+}
+
 /// Where the links in `folder` lead. Only the file is opened, since its folder may hold anything.
 fn linked_programs(folder: &Path, project: &Path) -> Vec<PathBuf> {
     let mut programs = Vec::new();

@@ -108,6 +108,19 @@ pub fn rules(user_home: &Path, project: &Path, configured: &[PathBuf]) -> Vec<Ru
     rules
 }
 
+/// What the project's Python `environment` needs from outside itself.
+pub fn environment_rules(environment: &Path, project: &Path) -> Vec<Rule> {
+    let home = env::home_dir().unwrap_or_default();
+    let mut rules = Vec::new();
+    for path in programs::base_interpreter(environment, project) {
+        let is_open = SYSTEM.iter().any(|folder| path.starts_with(folder));
+        if !is_open && let Some(real) = resolve_safely(&path, &home, project) {
+            add(&mut rules, &path, &real, Access::Read);
+        }
+    }
+    rules
+}
+
 fn readable_paths(home: &Path, project: &Path) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> = SYSTEM.iter().map(PathBuf::from).collect();
     for tools in installations() {

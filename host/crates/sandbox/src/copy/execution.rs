@@ -60,6 +60,8 @@ pub async fn plan(
         method,
         keeps_layers,
         history: block_in_place(|| copy.history()),
+        shared_history: super::history::shared(copy.project(), &settings.delegate.include)
+            .filter(|_| !copy.is_past()),
         warm,
         adds_to_warm: lane == Lane::Verify && copy.is_untainted(),
         is_settled: newest.is_some_and(|time| time + SETTLING_MILLISECONDS < base::now())

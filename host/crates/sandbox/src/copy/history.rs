@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::snapshot::{Entry, Snapshot};
 use crate::git::Git;
@@ -28,6 +28,35 @@ const SHARED_FILES: [&str; 5] = ["HEAD", "config", "index", "info/exclude", "ref
 pub fn is_wanted(snapshot: &Snapshot) -> bool {
     let is_included = snapshot.mounted.iter().any(|mount| mount.path == ".git");
     !is_included && snapshot.top.join(".git").exists()
+}
+
+/// The repository of which `project` is a linked worktree, if `include` asks for it.
+pub fn shared(project: &Path, include: &[String]) -> Option<PathBuf> {
+    include
+        .iter()
+        .find(|path| path.trim_matches('/') == ".git")?;
+    let named = |file: PathBuf| {
+        let line = fs::read_to_string(&file).ok()?;
+        let path = line.trim().trim_start_matches("gitdir: ");
+        file.parent()?.join(path).canonicalize().ok()
+    };
+    let own = named(project.join(".git"))?;
+    // A command can write the project's `.git`, so the repository has to name it in turn.
+    if named(own.join("gitdir"))? != project.join(".git") || own.starts_with(project) {
+        return None;
+    }
+    named(own.join("commondir"))
+}
+
+/// Gives a file of settings with which tests can commit in repositories of their own.
+pub fn write_identity(folder: &Path) -> io::Result<PathBuf> {
+    let file = folder.join("gitconfig");
+    if !file.exists() {
+        fs::create_dir_all(folder)?;
+        let user = "[user]\nname = glm-crew\nemail = glm-crew@localhost\n";
+        fs::write(&file, format!("{user}[include]\npath = /etc/gitconfig\n"))?;
+    }
+    Ok(file)
 }
 
 pub fn nearest_tag(snapshot: &Snapshot) -> Option<String> {

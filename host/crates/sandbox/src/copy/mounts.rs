@@ -55,11 +55,18 @@ impl Mounts {
         }
         for mount in mounts.plan.mounted.clone() {
             let mounting = format!("cannot mount `{}` in the private copy", mount.path);
+            let original = mounts.plan.project.join(&mount.path);
+            if kinds::is_python_environment(&original) {
+                rules.extend(crate::toolchains::environment_rules(
+                    &original,
+                    &mounts.plan.project,
+                ));
+            }
             if !outputs.contains(&mount.path) {
                 rules.extend(mounts.mount(&mount).context(mounting)?);
             } else if mounts.plan.method == Method::Symlinks && mount.kind == MountKind::Packages {
                 // The setup has added to a stand-in, whose links lead there.
-                rules.push(Access::Read.at(mounts.plan.project.join(&mount.path)));
+                rules.push(Access::Read.at(original));
             }
         }
         rules.extend(
@@ -72,7 +79,7 @@ impl Mounts {
         Ok((mounts, layout))
     }
 
-    fn layout(&self, rules: Vec<Rule>, cache: &Path, outputs: &[String]) -> Result<Layout> {
+    fn layout(&self, mut rules: Vec<Rule>, cache: &Path, outputs: &[String]) -> Result<Layout> {
         let plan = &self.plan;
         let mut mounted = Vec::new();
         if let Setup::Uses(installed) = &plan.setup {
@@ -86,7 +93,7 @@ impl Mounts {
             mounted.push((&mount.path, plan.project.join(&mount.path)));
         }
         let warm = plan.warm.as_ref().map(|folder| folder.join("cache"));
-        let env = ecosystems::copy_variables(&CopyLayout {
+        let mut env = ecosystems::copy_variables(&CopyLayout {
             project: &plan.project,
             tree: &plan.tree,
             seen_at: plan.seen_at(),
@@ -96,6 +103,12 @@ impl Mounts {
             installs: matches!(plan.setup, Setup::Makes(_)),
             mounted,
         });
+        let identity = history::write_identity(&plan.lane_folder)?;
+        env.push((
+            "GIT_CONFIG_SYSTEM".to_owned(),
+            identity.to_string_lossy().into(),
+        ));
+        rules.push(Access::Read.at(identity));
         // A deciding run starts with nothing from an earlier one.
         let temp = (plan.lane != Lane::Verify).then(|| plan.lane_folder.join("tmp"));
         if let Some(temp) = &temp {
@@ -242,6 +255,12 @@ impl Mounts {
             return Ok(None);
         };
         remove_tree(&place)?;
+        if let Some(shared) = &plan.shared_history {
+            fs::copy(plan.project.join(".git"), place)?;
+            let (path, kept_at) = (".git".to_owned(), None);
+            self.placed.push(Placed { path, kept_at });
+            return Ok(Some(Access::Read.at(shared)));
+        }
         let kept_at = (plan.lane != Lane::Verify).then(|| plan.lane_folder.join("git"));
         let is_restored = kept_at
             .as_ref()

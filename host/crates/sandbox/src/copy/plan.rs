@@ -70,6 +70,8 @@ pub struct Plan {
     pub keeps_layers: bool,
     /// The git folder that holds the snapshot's commit.
     pub history: Option<PathBuf>,
+    /// The real repository that takes its place, where a linked worktree includes `.git`.
+    pub shared_history: Option<PathBuf>,
     /// What runs on earlier snapshots of the project have compiled.
     pub warm: Option<PathBuf>,
     /// Whether this run adds to that, which only one on the bare snapshot may.

@@ -21,7 +21,7 @@ pub static VOCABULARY: Vocabulary = Vocabulary {
     enclosing: &["parenthesized_expression", "unary_expression"],
     calls: &["call_expression"],
     assertions: patterns![r"^(t\.)?(_?assert|(expect|should)\b)"],
-    is_import: is_import,
+    is_import,
 };
 
 impl Grammar for JavaScript {
