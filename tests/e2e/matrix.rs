@@ -187,7 +187,8 @@ impl<'a> Cell<'a> {
             Machine::NotRoot => as_ordinary_user(&self.project, true),
             Machine::NoNamespaces => as_ordinary_user(&self.project, false),
         };
-        Run::of(command.args(arguments), "")
+        // Without overlays, Gradle starts from cold for each run.
+        Run::within(4 * MAX_WAIT, command.args(arguments), "")
     }
 
     fn check(&self, more: &[&str]) -> Run {

@@ -3,11 +3,13 @@
 use std::fs;
 use std::io::{Seek, Write};
 use std::process::Command;
+use std::time::Duration;
 
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
-use super::{eventually, parse};
+use super::parse;
+use super::waiting::{MAX_WAIT, within};
 
 /// A command that has ended.
 #[derive(Debug)]
@@ -22,6 +24,11 @@ impl Run {
     /// Goes through files, since a process that the command leaves behind could hold a pipe open.
     #[track_caller]
     pub fn of(command: &mut Command, input: &str) -> Self {
+        Self::within(MAX_WAIT, command, input)
+    }
+
+    #[track_caller]
+    pub fn within(limit: Duration, command: &mut Command, input: &str) -> Self {
         let mut stdin = NamedTempFile::new().unwrap();
         let stdout = NamedTempFile::new().unwrap();
         let stderr = NamedTempFile::new().unwrap();
@@ -34,7 +41,9 @@ impl Run {
         let mut child = command
             .spawn()
             .unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()));
-        eventually("the command ending", || child.try_wait().unwrap().is_some());
+        within(limit, "the command ending", || {
+            child.try_wait().unwrap().is_some()
+        });
         Self {
             code: child.wait().unwrap().code(),
             stdout: read_lossy(&stdout),

@@ -10,8 +10,13 @@ pub const WAIT_SECONDS: u64 = MAX_WAIT.as_secs() - 10;
 
 /// Waits until `condition` holds.
 #[track_caller]
-pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
-    let deadline = Instant::now() + MAX_WAIT;
+pub fn eventually(what: &str, condition: impl FnMut() -> bool) {
+    within(MAX_WAIT, what, condition);
+}
+
+#[track_caller]
+pub(super) fn within(limit: Duration, what: &str, mut condition: impl FnMut() -> bool) {
+    let deadline = Instant::now() + limit;
     while !condition() {
         assert!(Instant::now() < deadline, "never happened: {what}");
         std::thread::sleep(Duration::from_millis(20));
