@@ -109,12 +109,11 @@ pub fn rules(user_home: &Path, project: &Path, configured: &[PathBuf]) -> Vec<Ru
 }
 
 /// What the project's Python `environment` needs from outside itself.
-pub fn environment_rules(environment: &Path, project: &Path) -> Vec<Rule> {
-    let home = env::home_dir().unwrap_or_default();
+pub fn environment_rules(environment: &Path, home: &Path, project: &Path) -> Vec<Rule> {
     let mut rules = Vec::new();
     for path in programs::base_interpreter(environment, project) {
         let is_open = SYSTEM.iter().any(|folder| path.starts_with(folder));
-        if !is_open && let Some(real) = resolve_safely(&path, &home, project) {
+        if !is_open && let Some(real) = resolve_safely(&path, home, project) {
             add(&mut rules, &path, &real, Access::Read);
         }
     }

@@ -21,7 +21,8 @@ const LARGEST_FILE: u64 = 8 << 20;
 /// A fixed time gives one snapshot the same commit in every job, which keeps caches valid.
 const AUTHOR: &str = "glm-crew <glm-crew@localhost> 1700000000 +0000";
 const CONFIG: &str = "[core]\nrepositoryformatversion = 0\nfilemode = true\nbare = false\n\
-                      [user]\nname = glm-crew\nemail = glm-crew@localhost\n[gc]\nauto = 0\n";
+                      [gc]\nauto = 0\n";
+const USER: &str = "[user]\nname = glm-crew\nemail = glm-crew@localhost\n";
 const SHARED_FILES: [&str; 5] = ["HEAD", "config", "index", "info/exclude", "refs/heads/main"];
 
 /// A project without git gets no such repository, nor does one whose real `.git` is included.
@@ -53,8 +54,7 @@ pub fn write_identity(folder: &Path) -> io::Result<PathBuf> {
     let file = folder.join("gitconfig");
     if !file.exists() {
         fs::create_dir_all(folder)?;
-        let user = "[user]\nname = glm-crew\nemail = glm-crew@localhost\n";
-        fs::write(&file, format!("{user}[include]\npath = /etc/gitconfig\n"))?;
+        fs::write(&file, format!("{USER}[include]\npath = /etc/gitconfig\n"))?;
     }
     Ok(file)
 }
@@ -78,7 +78,7 @@ pub fn make(
     remove_tree(folder)?;
     make_skeleton(folder)?;
     fs::write(folder.join("HEAD"), "ref: refs/heads/main\n")?;
-    fs::write(folder.join("config"), CONFIG)?;
+    fs::write(folder.join("config"), [CONFIG, USER].concat())?;
 
     let (mut committed, mut excluded) = (Vec::new(), String::new());
     for entry in &snapshot.entries {

@@ -59,6 +59,7 @@ impl Mounts {
             if kinds::is_python_environment(&original) {
                 rules.extend(crate::toolchains::environment_rules(
                     &original,
+                    &mounts.plan.user_home,
                     &mounts.plan.project,
                 ));
             }

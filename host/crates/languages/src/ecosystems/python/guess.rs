@@ -129,7 +129,6 @@ fn own_runner(root: &ProjectRoot) -> Option<&'static str> {
 fn test_settings(root: &ProjectRoot) -> Option<String> {
     let mut packages = root.names_in(".");
     packages.retain(|name| name.chars().all(|c| c.is_alphanumeric() || c == '_'));
-    packages.sort();
     let mut modules = packages.iter().flat_map(|package| {
         ["test", "tests", "testing"].map(|name| format!("{package}.settings.{name}"))
     });

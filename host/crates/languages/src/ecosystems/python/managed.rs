@@ -110,6 +110,8 @@ struct Places {
 impl Places {
     fn of(home: &Path) -> Self {
         let named = |variable: &str| env::var_os(variable).map(PathBuf::from);
+        // Pipenv has this place on macOS too.
+        let shared = named("XDG_DATA_HOME").unwrap_or(home.join(".local/share"));
         let (caches, data) = match cfg!(target_os = "macos") {
             true => (
                 home.join("Library/Caches"),
@@ -117,12 +119,10 @@ impl Places {
             ),
             false => (
                 named("XDG_CACHE_HOME").unwrap_or(home.join(".cache")),
-                named("XDG_DATA_HOME").unwrap_or(home.join(".local/share")),
+                shared.clone(),
             ),
         };
         let poetry = named("POETRY_CACHE_DIR").unwrap_or(caches.join("pypoetry"));
-        // Pipenv has this place on macOS too.
-        let shared = named("XDG_DATA_HOME").unwrap_or(home.join(".local/share"));
         Self {
             pipenv: named("WORKON_HOME").unwrap_or(shared.join("virtualenvs")),
             poetry: named("POETRY_VIRTUALENVS_PATH").unwrap_or(poetry.join("virtualenvs")),
