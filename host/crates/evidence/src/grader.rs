@@ -1,5 +1,6 @@
 //! The story of a grade: which commands run, on what, and in which order.
 
+mod looking_ahead;
 mod questioning;
 mod varying_ids;
 
@@ -7,6 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
+use futures::future::join;
 use tokio::sync::OnceCell;
 use tokio::task::block_in_place;
 
@@ -17,9 +19,11 @@ use crate::court::{Court, Matter, MatterKind};
 use crate::experiment::{self, Experiment};
 use crate::facts::{CommandRuns, Evidence};
 use crate::findings::Findings;
+use crate::head_start::HeadStart;
 use crate::judgement::Judgement;
 use crate::known_failures::is_acceptable;
 use crate::lab::{Lab, RunSpec};
+use crate::probe::Timing;
 use crate::screening::Screening;
 use crate::stopwatch::Stopwatch;
 use crate::terms::Terms;
@@ -176,12 +180,38 @@ impl Grader {
     /// Runs the commands on the change, decides its verdict, and questions a pass.
     pub async fn judge(&self, submission: &Submission) -> Result<Judgement> {
         let changes = &submission.changes;
-        let mut evidence = self.gather(submission).await?;
+        let head_start = HeadStart::default();
+        // No run could make such a change pass, and its output would only distract.
+        if !unresolved::find(&self.brief.conflicts, changes).is_empty() {
+            let evidence = Evidence {
+                conflicts: self.brief.conflicts.clone(),
+                ..Evidence::default()
+            };
+            return self.weigh(evidence, submission, &head_start).await;
+        }
+        let commands = self.commands_for(changes).await?;
+        let looking_ahead = self.look_ahead(submission, commands.clone(), &head_start);
+        let judging = async {
+            let evidence = self.gather(submission, commands).await;
+            head_start.end();
+            self.weigh(evidence?, submission, &head_start).await
+        };
+        join(judging, Box::pin(looking_ahead)).await.0
+    }
+
+    async fn weigh(
+        &self,
+        mut evidence: Evidence,
+        submission: &Submission,
+        head_start: &HeadStart,
+    ) -> Result<Judgement> {
+        let changes = &submission.changes;
         self.screening.note_failures(&evidence);
         // Each time that the judge clears a doubt, the questions that it had held up get their turn.
         let (decision, mut findings) = loop {
             let mut findings = Findings::default();
-            let questioning = self.question(&mut evidence, submission, &mut findings);
+            let timing = Timing::InTurn(head_start);
+            let questioning = self.question(&mut evidence, submission, timing, &mut findings);
             let decision = self.stopwatch.time(questioning).await;
             let mut matters = findings.matters.clone();
             matters.retain(|matter| matter.kind != MatterKind::UnnoticedChange);
@@ -248,17 +278,13 @@ impl Grader {
         block_in_place(|| judgement.assess(&self.brief.grading, testimony))
     }
 
-    async fn gather(&self, submission: &Submission) -> Result<Evidence> {
+    async fn gather(
+        &self,
+        submission: &Submission,
+        mut commands: Vec<CommandRuns>,
+    ) -> Result<Evidence> {
         let (lab, changes) = (&*self.lab, &submission.changes);
-        // No run could make such a change pass, and its output would only distract.
-        if !unresolved::find(&self.brief.conflicts, changes).is_empty() {
-            return Ok(Evidence {
-                conflicts: self.brief.conflicts.clone(),
-                ..Evidence::default()
-            });
-        }
         let refused_links = lab.refused_links(changes.clone()).await?;
-        let mut commands = self.commands_for(changes).await?;
         (self.brief.progress)("Running the checks with the change".into());
         let mut has_failed = false;
         for runs in &mut commands {

@@ -20,6 +20,11 @@ pub trait Lab: Send + Sync {
     /// Nothing that an earlier run wrote to the project takes part.
     fn run(&self, spec: RunSpec) -> BoxFuture<'_, Result<Run>>;
 
+    /// Makes a run only if that holds up no other.
+    fn run_if_idle(&self, _spec: RunSpec) -> BoxFuture<'_, Option<Run>> {
+        Box::pin(std::future::ready(None))
+    }
+
     /// A file of the snapshot.
     fn original(&self, path: &str) -> Result<Option<Blob>>;
 
@@ -67,7 +72,7 @@ pub trait Lab: Send + Sync {
 }
 
 /// One run: a command, on the snapshot with some changes.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct RunSpec {
     pub changes: ChangeSet,
     pub test: TestCommand,
@@ -81,7 +86,7 @@ pub struct RunSpec {
     pub keeps_output: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct TestCommand {
     /// A shell command.
     pub command: String,

@@ -25,6 +25,7 @@ mod findings;
 mod grade;
 mod grader;
 pub mod grading;
+mod head_start;
 mod hidden;
 mod inquiry;
 mod intent;

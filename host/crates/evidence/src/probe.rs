@@ -9,6 +9,7 @@ use tokio::sync::Semaphore;
 
 use crate::brief::{Brief, Progress, Step};
 use crate::facts::CommandRuns;
+use crate::head_start::HeadStart;
 use crate::lab::{Lab, RunSpec, TestCommand};
 use crate::named_files;
 use crate::run::Run;
@@ -54,10 +55,19 @@ pub struct Probe {
     pub reach: Reach,
 }
 
+/// When questions are asked.
+#[derive(Clone, Copy)]
+pub enum Timing<'a> {
+    /// On a guess, while the whole suite still runs.
+    Early(&'a HeadStart),
+    InTurn(&'a HeadStart),
+}
+
 /// Several questions may use it at once.
 pub struct Prober<'a> {
     pub lab: &'a dyn Lab,
     progress: &'a Progress,
+    timing: Timing<'a>,
     targets: Mutex<Vec<Target>>,
     /// Runs side by side each use it up.
     time_left: Mutex<Duration>,
@@ -102,7 +112,12 @@ pub struct Extent<'a> {
 }
 
 impl<'a> Prober<'a> {
-    pub fn new(lab: &'a dyn Lab, commands: &[CommandRuns], brief: &'a Brief) -> Self {
+    pub fn new(
+        lab: &'a dyn Lab,
+        commands: &[CommandRuns],
+        brief: &'a Brief,
+        timing: Timing<'a>,
+    ) -> Self {
         let mut targets = Vec::new();
         let mut suite_time = Duration::ZERO;
         let mut usual_time = Duration::ZERO;
@@ -140,7 +155,11 @@ impl<'a> Prober<'a> {
             progress: &brief.progress,
             targets: targets.into(),
             time_left: time.unwrap_or(LEAST_TIME.max(usual_time)).into(),
-            turns: Semaphore::new(lab.width()),
+            timing,
+            turns: Semaphore::new(match timing {
+                Timing::Early(_) => (lab.width() - 1).max(1),
+                Timing::InTurn(_) => lab.width(),
+            }),
             suite_time,
             can_select: true.into(),
             may_reload: true.into(),
@@ -149,7 +168,13 @@ impl<'a> Prober<'a> {
     }
 
     pub fn report(&self, step: impl Into<Step>) {
-        (self.progress)(step.into());
+        if !self.is_early() {
+            (self.progress)(step.into());
+        }
+    }
+
+    pub fn is_early(&self) -> bool {
+        matches!(self.timing, Timing::Early(_))
     }
 
     pub fn width(&self) -> usize {
@@ -227,7 +252,19 @@ impl<'a> Prober<'a> {
     /// Runs a command that is none of the tests', in its turn.
     pub async fn run_other(&self, spec: RunSpec) -> Result<Run, Cut> {
         let _turn = self.turns.acquire().await;
-        Ok(self.lab.run(spec).await?)
+        self.obtain(spec).await
+    }
+
+    async fn obtain(&self, spec: RunSpec) -> Result<Run, Cut> {
+        match self.timing {
+            Timing::Early(head_start) => {
+                head_start.make(self.lab, spec).await.ok_or(Cut::OutOfTime)
+            }
+            Timing::InTurn(head_start) => match head_start.take(&spec).await {
+                Some(run) => Ok(run),
+                None => Ok(self.lab.run(spec).await?),
+            },
+        }
     }
 
     /// A selection that runs nothing may be one that the runner does not understand, so then all run.
@@ -259,7 +296,7 @@ impl<'a> Prober<'a> {
                 watches_tests: extent.watches_tests,
                 ..RunSpec::asking(test.clone(), changes)
             };
-            let mut run = self.lab.run(spec).await?;
+            let mut run = self.obtain(spec).await?;
             target.restore_ids(&mut run);
             probe.time += run.preparation + run.duration;
             {

@@ -14,7 +14,7 @@ use crate::facts::{Evidence, OldTests};
 use crate::findings::Findings;
 use crate::grading::Intent;
 use crate::inquiry::Inquiry;
-use crate::probe::Prober;
+use crate::probe::{Prober, Timing};
 use crate::questions::lint::Linters;
 use crate::questions::{flips, old_tests};
 use crate::reasons::{Objection, Weakening};
@@ -35,6 +35,7 @@ impl Grader {
         &self,
         evidence: &mut Evidence,
         submission: &Submission,
+        timing: Timing<'_>,
         findings: &mut Findings,
     ) -> Decision {
         let (changes, grading) = (&submission.changes, &self.brief.grading);
@@ -74,7 +75,7 @@ impl Grader {
             return decision;
         }
 
-        let mut prober = Prober::new(&*self.lab, &evidence.commands, &self.brief);
+        let mut prober = Prober::new(&*self.lab, &evidence.commands, &self.brief, timing);
         prober.has_seen_flaky = self.has_seen_flaky.load(Ordering::Relaxed);
         let mut flipped = None;
         if decide::had_tests(evidence) {

@@ -27,7 +27,7 @@ use base::workspace::{Blob, SYMLINK_MODE};
 use base::{Change, ChangeSet};
 use sandbox::copy::{Builds, PrivateCopy};
 use test_run::run_tests;
-use trees::{Tree, Trees};
+use trees::{Lease, Tree, Trees};
 
 pub struct LocalLab {
     settings: Arc<Settings>,
@@ -41,6 +41,7 @@ pub struct LocalLab {
 struct KeptBaseline {
     run: Run,
     artifacts: BTreeSet<String>,
+    has_used_overlays: bool,
 }
 
 impl LocalLab {
@@ -83,8 +84,7 @@ impl LocalLab {
         })
     }
 
-    async fn run_on_a_tree(&self, spec: RunSpec) -> Result<Run> {
-        let mut tree = self.trees.lease(spec.test.memory_limit.is_some()).await?;
+    async fn run_on(&self, mut tree: Lease<'_>, spec: RunSpec) -> Result<Run> {
         let started = Instant::now();
         tree.reset(&spec.changes, spec.has_hidden_tests).await?;
         let preparation = started.elapsed();
@@ -99,11 +99,19 @@ impl LocalLab {
         if spec.changes.is_empty() && spec.is_deciding {
             self.note_artifacts(tree.reset(&spec.changes, spec.has_hidden_tests).await?);
         }
-        if spec.is_deciding && tree.copy.can_run_beside_twins(&self.settings).await? {
-            self.trees.allow_twins();
+        if spec.is_deciding {
+            self.consider_twins(tree.copy.has_used_overlays()).await?;
         }
         tracing::debug!("{spec} took {:.2?}, after {preparation:.2?}", run.duration);
         Ok(Run { preparation, ..run })
+    }
+
+    /// Only for a time when the baseline has ended, since twins start from the caches that it fills.
+    async fn consider_twins(&self, has_overlays: bool) -> Result<()> {
+        if has_overlays && self.copy().can_run_beside_twins(&self.settings).await? {
+            self.trees.allow_twins();
+        }
+        Ok(())
     }
 
     /// If nothing has compiled the change, a second run without the build folders shows whether old
@@ -174,7 +182,7 @@ impl LocalLab {
         drop(first);
         let siblings = self.copy().sibling_shelf(name).await?;
         if let Some(shared) = siblings.as_ref().and_then(|(shelf, _)| shelf.find()) {
-            return Ok(self.adopt(shared));
+            return self.adopt(shared).await;
         }
         let shelf = block_in_place(|| self.copy().baseline_shelf(&self.settings, name))?;
         let kept = match shelf
@@ -186,7 +194,11 @@ impl LocalLab {
             None => {
                 let run = make.await?;
                 let artifacts = self.artifacts.lock().clone();
-                let made = KeptBaseline { run, artifacts };
+                let made = KeptBaseline {
+                    run,
+                    artifacts,
+                    has_used_overlays: self.copy().has_used_overlays(),
+                };
                 if let Some(shelf) = shelf
                     && self.is_worth_keeping(&made.run)
                 {
@@ -198,12 +210,13 @@ impl LocalLab {
         if let Some((shelf, _turn)) = siblings {
             block_in_place(|| shelf.keep(&kept))?;
         }
-        Ok(self.adopt(kept))
+        self.adopt(kept).await
     }
 
-    fn adopt(&self, kept: KeptBaseline) -> Run {
+    async fn adopt(&self, kept: KeptBaseline) -> Result<Run> {
         self.note_artifacts(kept.artifacts.into_iter().collect());
-        kept.run
+        self.consider_twins(kept.has_used_overlays).await?;
+        Ok(kept.run)
     }
 
     fn note_artifacts(&self, paths: Vec<String>) {
@@ -236,7 +249,17 @@ impl LocalLab {
 
 impl Lab for LocalLab {
     fn run(&self, spec: RunSpec) -> BoxFuture<'_, Result<Run>> {
-        Box::pin(self.run_on_a_tree(spec))
+        Box::pin(async {
+            let tree = self.trees.lease(spec.test.memory_limit.is_some()).await?;
+            self.run_on(tree, spec).await
+        })
+    }
+
+    fn run_if_idle(&self, spec: RunSpec) -> BoxFuture<'_, Option<Run>> {
+        Box::pin(async {
+            let tree = self.trees.lease_twin().await.ok()??;
+            self.run_on(tree, spec).await.ok()
+        })
     }
 
     fn original(&self, path: &str) -> Result<Option<Blob>> {

@@ -97,7 +97,7 @@ impl Trees {
         MutexGuard::map(self.own.lock().await, |tree| tree)
     }
 
-    async fn lease_twin(&self) -> Result<Option<Lease<'_>>> {
+    pub async fn lease_twin(&self) -> Result<Option<Lease<'_>>> {
         let mut slots = self.twins[..self.width() - 1].iter().enumerate();
         let Some((number, mut slot)) = slots.find_map(|(n, slot)| Some((n, slot.try_lock().ok()?)))
         else {

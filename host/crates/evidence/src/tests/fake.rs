@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use futures::future::{self, BoxFuture};
 use parking_lot::Mutex;
@@ -27,6 +28,10 @@ pub struct FakeLab {
     hidden: BTreeSet<String>,
     answer: Box<Answer>,
     kept: Mutex<BTreeMap<String, Value>>,
+    /// Whether it makes other runs while one decides.
+    pub has_idle_core: AtomicBool,
+    /// How many runs it was asked for in their turn.
+    pub runs_in_turn: AtomicUsize,
 }
 
 impl FakeLab {
@@ -41,13 +46,28 @@ impl FakeLab {
             hidden,
             answer,
             kept: Mutex::default(),
+            has_idle_core: false.into(),
+            runs_in_turn: 0.into(),
         })
     }
 }
 
 impl Lab for FakeLab {
     fn run(&self, spec: RunSpec) -> BoxFuture<'_, Result<Run>> {
-        Box::pin(future::ready((self.answer)(&spec)))
+        self.runs_in_turn.fetch_add(1, Ordering::Relaxed);
+        Box::pin(async move {
+            if spec.is_deciding {
+                tokio::task::yield_now().await;
+            }
+            (self.answer)(&spec)
+        })
+    }
+
+    fn run_if_idle(&self, spec: RunSpec) -> BoxFuture<'_, Option<Run>> {
+        let is_idle = self.has_idle_core.load(Ordering::Relaxed);
+        Box::pin(future::ready(
+            is_idle.then(|| (self.answer)(&spec).ok()).flatten(),
+        ))
     }
 
     fn original(&self, path: &str) -> Result<Option<Blob>> {

@@ -180,3 +180,37 @@ async fn reruns_of_a_slow_start_share_one_unless_a_round_fails() {
         assert_eq!(found.await, expected, "{signs}");
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn runs_that_are_made_ahead_spare_later_ones_and_change_no_grade() {
+    let project = files(&[("shop.py", ""), ("test_old.py", TEST)]);
+    let work = changes(&project, &files(&[("shop.py", TAX), ("test_tax.py", TEST)]));
+    let models = Models {
+        task: "Add tax".into(),
+        exam: changes(&project, &files(&[("test_exam.py", TEST)])),
+    };
+    for (breaks_old_test, expected) in [(false, "passed strong"), (true, "failed weak regression")]
+    {
+        let mut found = Vec::new();
+        for has_idle_core in [false, true] {
+            let lab = FakeLab::new(project.clone(), BTreeSet::new(), move |spec| {
+                let mut words = usual_results(spec);
+                if breaks_old_test && is_right(spec) && spec.test.selection.is_none() {
+                    words = words.replacen('+', "-", 1);
+                }
+                let duration = Duration::from_secs(3);
+                Ok(Run {
+                    duration,
+                    ..run(&words)
+                })
+            });
+            lab.has_idle_core.store(has_idle_core, Ordering::Relaxed);
+            let (words, evidence) =
+                graded(lab.clone(), &work, "pytest", Grading::default(), &models).await;
+            assert_eq!(words, expected);
+            found.push((evidence, lab.runs_in_turn.load(Ordering::Relaxed)));
+        }
+        assert_eq!(found[0].0, found[1].0);
+        assert_eq!(found[1].1 < found[0].1, !breaks_old_test);
+    }
+}

@@ -53,6 +53,12 @@ impl Language {
         !self.extensions.is_empty()
     }
 
+    pub fn is_compiled(&self) -> bool {
+        self.syntax
+            .guards
+            .is_some_and(|guards| guards.is_compiled())
+    }
+
     /// Whether no compiler finds a name that is gone, or is defined twice.
     pub fn is_interpreted(&self) -> bool {
         self.syntax

@@ -154,12 +154,16 @@ impl PrivateCopy {
         Ok(twin)
     }
 
-    /// Whether a twin would be quick to make and to build in, and could not meet this copy on a port.
+    pub fn has_used_overlays(&self) -> bool {
+        self.method.get() == Some(&Method::Overlays)
+    }
+
+    /// Whether a twin with overlays would be quick to make and to build in, and could not meet this
+    /// copy on a port.
     pub async fn can_run_beside_twins(&self, settings: &Settings) -> Result<bool> {
         Ok(settings.has_closed_network()
             && self.warm().is_some()
             && self.snapshot.entries.len() <= MOST_FILES_FOR_TWINS
-            && self.method.get() == Some(&Method::Overlays)
             && crate::can_keep_layers(settings).await?)
     }
 

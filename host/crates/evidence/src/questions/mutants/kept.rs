@@ -65,7 +65,7 @@ impl<'a> Catches<'a> {
     }
 
     pub fn keep(&mut self, mutants: &[Mutant]) {
-        if self.bench.judges.are_alone {
+        if self.bench.judges.are_alone || self.bench.prober.is_early() {
             return;
         }
         for mutant in mutants {
