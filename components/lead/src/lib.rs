@@ -1,8 +1,10 @@
 //! The lead of a team: plans, runs the members in turn, then verifies and reviews their work as one
-//! change.
+//! change. For `split` it only makes the steps, and the host runs those.
 
+mod draft;
 mod plan;
 mod report;
+mod split;
 mod team;
 
 use glm_crew_sdk::delivery::Delivery;
@@ -35,6 +37,9 @@ impl Role for Lead {
             checklist: Self::CHECKLIST,
             format: "",
         };
+        if task.extra("split").is_some() {
+            return split::run(brief, &task, &members);
+        }
         let plan = plan::make(brief, &task, &members)?;
         let (team, ending) = Team::work_through(&plan, &task)?;
 
@@ -59,6 +64,9 @@ impl Role for Lead {
         let blockers = delivery.editor.blockers();
         if !blockers.is_empty() {
             extras.push(("stopped".into(), blockers.join("\n")));
+        }
+        if delivery.editor.is_blocked() {
+            extras.push(("blocked".into(), "true".into()));
         }
         Ok(Outcome {
             text: report,

@@ -24,15 +24,11 @@ pub struct Step {
 /// Asks the model once.
 pub fn make(brief: Brief, task: &Task, members: &[Description]) -> Result<Plan, Failure> {
     progress::report("Planning");
-    let team: String = members
-        .iter()
-        .map(|member| format!("- {}: {}\n", member.name, member.description))
-        .collect();
     let work = clip(&task.with_attachments(), Request::byte_limit() / 2);
     let user = paragraphs(&[
         &project::instructions(&[], &[])?.text,
         &project::overview(task)?,
-        &section("The team", &team),
+        &section("The team", &roster(members)),
         &extras::left_open(task),
         &extras::evidence_needed(task),
         &section("The task", &work),
@@ -52,6 +48,11 @@ pub fn make(brief: Brief, task: &Task, members: &[Description]) -> Result<Plan, 
         }),
         None => Ok(fallback(&names)),
     }
+}
+
+pub fn roster(members: &[Description]) -> String {
+    let line = |member: &Description| format!("- {}: {}\n", member.name, member.description);
+    members.iter().map(line).collect()
 }
 
 fn fallback(members: &[&str]) -> Plan {

@@ -39,6 +39,8 @@ pub struct Turn {
     pub files: Vec<String>,
     /// The member was asked to fix something after the plan's steps.
     pub is_follow_up: bool,
+    /// It stopped for want of something that it has named.
+    is_blocked: bool,
     request: String,
     /// The text of the member's outcome, which tells of finished work even if it then gave up.
     summary: String,
@@ -108,6 +110,7 @@ impl<'a> Team<'a> {
         let mut state = None;
         let mut summary = String::new();
         let mut survived_failure = None;
+        let mut is_blocked = false;
         let ending = match crew::run(member, &task) {
             Ok(outcome) => {
                 let ending = match outcome.extra("stopped") {
@@ -116,6 +119,7 @@ impl<'a> Team<'a> {
                 };
                 let heard = outcome.extra("heard").and_then(|id| id.parse().ok());
                 self.heard = self.heard.max(heard.unwrap_or(0));
+                is_blocked = outcome.extra("blocked").is_some();
                 summary = outcome.text;
                 state = outcome.state;
                 ending
@@ -133,6 +137,7 @@ impl<'a> Team<'a> {
             ending,
             files: changed_between(&diff_before, &workspace::diff()?),
             is_follow_up,
+            is_blocked,
             request: request.into(),
             summary,
             state,
@@ -185,6 +190,11 @@ impl<'a> Team<'a> {
             }
         }
         blockers
+    }
+
+    /// Whether a member still waits for something that no other model could bring.
+    pub fn is_blocked(&self) -> bool {
+        self.stopped().iter().any(|turn| turn.is_blocked)
     }
 
     /// The latest turn of each member who could not finish.

@@ -63,6 +63,9 @@ pub fn run(brief: Brief, task: &Task) -> Result<Outcome, Failure> {
     }
     let state = delivery.editor.save(&extras);
     extras.extend(delivery.heard_extra());
+    if delivery.editor.is_blocked() {
+        extras.push(("blocked".into(), "true".into()));
+    }
     let summary = delivery
         .summary()
         .unwrap_or(delivery.editor.summary_at_blocker());

@@ -23,7 +23,8 @@ pub fn tool(name: &str, description: &str, parameters: &[(&str, &str)]) -> model
     tool_with_options(name, description, parameters, &[])
 }
 
-pub(crate) fn tool_with_options(
+/// Like [`tool`], with some parameters that may be left out.
+pub fn tool_with_options(
     name: &str,
     description: &str,
     required: &[(&str, &str)],

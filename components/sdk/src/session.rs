@@ -30,6 +30,7 @@ pub struct Session {
     /// How many different writes there have been.
     writes: usize,
     summary_at_blocker: String,
+    is_blocked: bool,
     was_cut_off: bool,
 }
 
@@ -104,6 +105,7 @@ impl Session {
             seen: BTreeSet::new(),
             writes: 0,
             summary_at_blocker: String::new(),
+            is_blocked: false,
             was_cut_off: false,
         }
     }
@@ -175,6 +177,11 @@ impl Session {
         &self.summary_at_blocker
     }
 
+    /// Whether the model's latest work ended in a blocker that it reported, as against getting stuck.
+    pub fn is_blocked(&self) -> bool {
+        self.is_blocked
+    }
+
     /// The state from which a later job can go on. It also keeps the outcome's `extras`.
     pub fn save(&self, extras: &[(String, String)]) -> Vec<u8> {
         self.conversation.save(extras)
@@ -182,6 +189,7 @@ impl Session {
 
     /// Takes turns until the model has finished, gives up or gets stuck.
     fn work(&mut self) -> Result<Ending, Failure> {
+        self.is_blocked = false;
         let max_turns = self.rules.max_turns;
         let mut idle_turns = 0;
         let mut last_was_empty = false;
@@ -340,6 +348,7 @@ impl Session {
         if effect == Effect::Stops {
             let reason = format!("Stopped, and needs: {}", text::clip(&output, 500));
             *turn = Turn::Ended(Ending::Stopped(reason));
+            self.is_blocked = true;
             self.summary_at_blocker = arguments.text("summary").unwrap_or("").into();
             return Ok("Passed on to the user.".into());
         }

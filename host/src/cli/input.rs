@@ -1,6 +1,8 @@
 //! Text that a command reads from standard input or a file.
 
+use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
+use std::path::Path;
 
 use tokio::task::spawn_blocking;
 
@@ -16,6 +18,15 @@ pub(super) fn or_standard_input(given: &str) -> Result<String> {
         return Ok(given.to_owned());
     }
     read_text(io::stdin()).context("cannot read standard input")
+}
+
+/// The text of a file or, for `-`, of standard input.
+pub(super) fn read_file(path: &Path) -> Result<String> {
+    if path == Path::new("-") {
+        return or_standard_input("-");
+    }
+    let file = File::open(path).context(path.display())?;
+    read_text(file).context(path.display())
 }
 
 /// The line that a person at the terminal answers with. `None` if nobody is there, or they give none.

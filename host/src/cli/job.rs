@@ -1,7 +1,6 @@
 //! `glm-crew job`.
 
-use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,13 +8,13 @@ use clap::Subcommand;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use super::input::{or_standard_input, read_text};
+use super::input::{or_standard_input, read_file};
 use super::job_apply::{self, ApplyArgs, UndoArgs};
 use super::terminal::{Terminal, inert, table};
 use super::{attempt_list, job_result, transcript, work};
 use crate::tools::crew;
 use base::diff::{Binaries, patch};
-use base::error::{Context, Result};
+use base::error::{Code, Result};
 use evidence::Verdict;
 use jobs::Reader;
 use jobs::app::App;
@@ -23,7 +22,7 @@ use jobs::attempt_list::AttemptList;
 use jobs::changes::Stage;
 use jobs::session::journal;
 use jobs::worker::{self, inbox, prune, recovery};
-use jobs::{Job, JobId, Receipt};
+use jobs::{Job, JobId, Receipt, plans};
 
 #[derive(Subcommand)]
 pub(super) enum Command {
@@ -41,6 +40,8 @@ pub(super) enum Command {
     },
     /// Why a job has its grade, with the lines and tests in doubt
     Doubts { id: JobId },
+    /// What a plan has done, in Markdown for a pull request
+    Summary { id: JobId },
     /// What a job changed
     Diff { id: JobId },
     /// Wait for jobs to end
@@ -114,6 +115,7 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, command: Command) -> 
                 inert(evidence.explain().trim_end())
             });
         }
+        Command::Summary { id } => summary(&app, terminal, id)?,
         Command::Diff { id } => diff(&app, terminal, app.jobs.owner_of_diff(id)?)?,
         Command::Wait { ids, wait_seconds } => {
             return match ids[..] {
@@ -151,7 +153,7 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, command: Command) -> 
         Command::Apply(arguments) => return job_apply::apply(app, terminal, arguments).await,
         Command::Undo(arguments) => job_apply::undo(app, terminal, arguments).await?,
         Command::Finish { id, report, failed } => {
-            worker::submit_report(&app, id, read_report(&report)?, failed).await?;
+            worker::submit_report(&app, id, read_file(&report)?, failed).await?;
             print_status(&app, terminal, id)?;
         }
         Command::Adopt { id } => {
@@ -232,14 +234,6 @@ fn print_status(app: &App, terminal: Terminal, id: JobId) -> Result<()> {
     Ok(())
 }
 
-fn read_report(path: &Path) -> Result<String> {
-    if path == Path::new("-") {
-        return or_standard_input("-");
-    }
-    let file = File::open(path).context(path.display())?;
-    read_text(file).context(path.display())
-}
-
 fn list(app: &App, terminal: Terminal, limit: u32) -> Result<()> {
     let jobs = worker::list(app, limit, 0)?;
     let listed = crew::listed(&app.jobs, &jobs)?;
@@ -317,6 +311,18 @@ fn time_table(times: &[(String, Duration)]) -> String {
         true => table,
         false => format!("Where the time went:\n{table}\n"),
     }
+}
+
+fn summary(app: &App, terminal: Terminal, id: JobId) -> Result<()> {
+    let job = recovery::recover(app, id)?;
+    if app.jobs.step_count(id)? == 0 {
+        return Err(Code::InvalidArgument.error(format!(
+            "{id} has no steps to sum up. `glm-crew job show {id}` shows any job"
+        )));
+    }
+    let summary = plans::summary(&app.jobs, id, &job.findings())?;
+    terminal.show(&json!({"job_id": id, "summary": summary}), || &summary);
+    Ok(())
 }
 
 fn diff(app: &App, terminal: Terminal, id: JobId) -> Result<()> {

@@ -10,7 +10,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
 use super::terminal::{Terminal, inert};
-use super::{input, transcript};
+use super::{input, step_list, transcript};
 use base::error::Result;
 use base::text;
 use evidence::Verdict;
@@ -50,12 +50,14 @@ async fn wait_until_idle(
     id: JobId,
     wait_seconds: Option<u32>,
 ) -> Result<Job> {
-    let (progress, lines) = watch::channel(String::new());
+    let (progress, own_lines) = watch::channel(String::new());
+    let (shown, lines) = watch::channel(String::new());
     let max_wait = wait_seconds.map(|seconds| Duration::from_secs(seconds.into()));
     let unless_interrupted = async {
         tokio::select! {
             job = worker::wait(app, id, max_wait, &progress) => Some(job),
             _ = tokio::signal::ctrl_c() => None,
+            never = step_list::follow(&app.jobs, id, own_lines, shown), if io::stderr().is_terminal() => match never {},
             never = note_long_wait(terminal, id) => match never {},
         }
     };
@@ -134,6 +136,13 @@ pub(super) fn print_cost(terminal: Terminal, job: &Job) {
 }
 
 pub(super) fn summary(view: &JobView) -> String {
+    match &view.steps[..] {
+        [] => outline(view),
+        steps => format!("{}\n\n{}", step_list::render(steps), outline(view)),
+    }
+}
+
+fn outline(view: &JobView) -> String {
     let job = &view.job;
     let id = job.id;
     if let Some(question) = &job.question {
@@ -162,7 +171,11 @@ pub(super) fn summary(view: &JobView) -> String {
         lines.push(field("error", &error.to_string()));
     }
     if let Some(account) = &view.account {
-        lines.push(field("summary", &text::head(account, 2000)));
+        let account = match view.steps.is_empty() {
+            true => text::head(account, 2000),
+            false => format!("`glm-crew job summary {id}` has it in Markdown"),
+        };
+        lines.push(field("summary", &account));
     }
     for file in &view.files {
         lines.push(field(
@@ -230,7 +243,15 @@ fn next_step(view: &JobView) -> Option<String> {
     let job = &view.job;
     let id = view.verifies.unwrap_or(job.id);
     let withheld = job.withheld();
-    if job.status() != Status::Done && job.kind != JobKind::Text {
+    if let Some(plan) = job.plan {
+        Some(format!(
+            "it is a step of {plan}: `glm-crew job wait {plan}`"
+        ))
+    } else if job.status() != Status::Done && view.steps.iter().any(|step| step.has_landed()) {
+        Some(format!(
+            "`glm-crew job resume {id}` redoes what has not landed, and `glm-crew job apply {id}` takes what has"
+        ))
+    } else if job.status() != Status::Done && job.kind != JobKind::Text {
         Some(format!(
             "`glm-crew job resume {}` goes on from here",
             job.id

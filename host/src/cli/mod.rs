@@ -23,6 +23,7 @@ mod project;
 mod role;
 mod role_test;
 mod scaffold;
+mod step_list;
 mod terminal;
 mod transcript;
 mod ui;
@@ -40,7 +41,7 @@ use serde_json::json;
 use terminal::Terminal;
 
 use crate::mcp;
-use crate::tools::crew::{Ask, Delegate, Dispatch, Review, RoleTask};
+use crate::tools::crew::{Ask, Delegate, Review, RoleTask};
 use base::config::{self, Environment, Preset, Toolsets};
 use base::error::Result;
 use jobs::JobId;
@@ -120,8 +121,8 @@ enum Command {
     Check(check::Args),
     /// Have a role change a private copy of the project, and test the result
     Delegate(Delegate),
-    /// Give a task to a team and return at once
-    Dispatch(Dispatch),
+    /// Give a task or a backlog to a team and return at once
+    Dispatch(work::DispatchArgs),
     /// Look at this project's jobs and steer them
     #[command(subcommand)]
     Job(job::Command),

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
-use console::{Alignment, Term, measure_text_width, pad_str, style};
+use console::{Alignment, Term, measure_text_width, pad_str, style, truncate_str};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use serde_json::json;
@@ -97,7 +97,7 @@ impl Terminal {
         if self.json || !io::stderr().is_terminal() {
             return work.await;
         }
-        let layout = ProgressStyle::with_template("{spinner} {elapsed:>3} {wide_msg}");
+        let layout = ProgressStyle::with_template("{spinner} {elapsed:>3} {msg}");
         let spinner = ProgressBar::new_spinner()
             .with_style(layout.unwrap_or_else(|_| ProgressStyle::default_spinner()));
         spinner.enable_steady_tick(Duration::from_millis(100));
@@ -108,10 +108,20 @@ impl Terminal {
                     spinner.finish_and_clear();
                     return value;
                 }
-                Ok(()) = lines.changed() => spinner.set_message(lines.borrow().clone()),
+                Ok(()) = lines.changed() => spinner.set_message(fitted(&lines.borrow())),
             }
         }
     }
+}
+
+/// Each line cut to the terminal's width, less the room of a spinner before it.
+fn fitted(message: &str) -> String {
+    let width = usize::from(Term::stderr().size().1).saturating_sub(8);
+    let lines: Vec<_> = message
+        .lines()
+        .map(|line| truncate_str(line, width, "…"))
+        .collect();
+    lines.join("\n")
 }
 
 /// The line that the user types in answer.

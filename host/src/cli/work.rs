@@ -1,17 +1,19 @@
 //! The commands that hand over work: `call`, `run`, `ask`, `review`, `delegate` and `dispatch`.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::json;
 
-use super::input::or_standard_input;
+use super::input::{or_standard_input, read_file};
 use super::job_result;
 use super::terminal::{Terminal, inert};
 use crate::tools::crew::{self, Ask, Delegate, Dispatch, Review, RoleTask};
 use crate::tools::{self};
-use base::error::{Code, Result};
+use base::error::{Code, Context, Result};
 use jobs::app::App;
+use jobs::plans::Backlog;
 use jobs::review::ReviewReport;
 use jobs::{Job, JobId, worker};
 use tooling::{Call, Output};
@@ -88,12 +90,30 @@ pub(super) async fn delegate(
     follow(&app, terminal, id, wait_seconds).await
 }
 
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct DispatchArgs {
+    #[command(flatten)]
+    arguments: Dispatch,
+    /// A backlog in Markdown, as a list or headings. TASK is then the goal of the whole
+    #[arg(long = "steps", value_name = "FILE")]
+    backlog: Option<PathBuf>,
+}
+
 pub(super) async fn dispatch(
     app: Arc<App>,
     terminal: Terminal,
-    mut arguments: Dispatch,
+    given: DispatchArgs,
 ) -> Result<bool> {
+    let mut arguments = given.arguments;
     arguments.task = or_standard_input(&arguments.task)?;
+    if let Some(path) = given.backlog {
+        let backlog = Backlog::parse(&read_file(&path)?).context(path.display())?;
+        arguments.task = format!("{}\n\n{}", arguments.task, backlog.preamble)
+            .trim()
+            .to_owned();
+        arguments.steps = Some(backlog.orders);
+    }
     let wait_seconds = Some(arguments.wait_seconds);
     let id = arguments.submit(&Call::unattended(app.clone())).await?;
     follow(&app, terminal, id, wait_seconds).await

@@ -13,6 +13,7 @@ use super::request::{Refusal, open_job};
 use crate::tools;
 use base::error::{Code, Result};
 use jobs::app::App;
+use jobs::plans::{Phase, Step};
 use jobs::spec::{Spec, Work};
 use jobs::{JobId, JobKind, JobView, Status};
 use tooling::Call;
@@ -47,7 +48,7 @@ pub(super) struct Order {
 }
 
 /// The actions that make sense now. The tools still check for themselves.
-pub(super) fn available(view: &JobView, spec: &Spec) -> Vec<Action> {
+pub(super) fn available(view: &JobView, spec: &Spec, step: Option<&Step>) -> Vec<Action> {
     let job = &view.job;
     if job.status() == Status::Waiting {
         return vec![Action::Answer, Action::Cancel];
@@ -62,15 +63,24 @@ pub(super) fn available(view: &JobView, spec: &Spec) -> Vec<Action> {
             _ => vec![Action::Cancel],
         };
     }
+    // A step's work goes on through its plan.
+    if job.plan.is_some() {
+        let can_go_on = step.is_some_and(|it| it.job == job.id && it.phase == Phase::Failed);
+        return if can_go_on {
+            vec![Action::Tell, Action::Resume]
+        } else {
+            Vec::new()
+        };
+    }
     let has_diff = !view.files.is_empty() && job.kind.can_be_applied();
-    let is_checked = job.kind == JobKind::Check && !view.files.is_empty();
+    let is_checked = spec.work.graders().is_some() && !view.files.is_empty();
     let is_open = has_diff && !view.applied;
     let has_stopped_early = job.status() != Status::Done && job.kind != JobKind::Text;
     let offers = [
         (Action::Apply, is_open || view.is_partly_applied),
-        (Action::Undo, view.applied),
+        (Action::Undo, view.applied && spec.work.graders().is_none()),
         (Action::Branch, has_diff),
-        (Action::Verify, has_diff),
+        (Action::Verify, has_diff && spec.work.graders().is_none()),
         (
             Action::FollowUp,
             edit.is_some() || view.verifies.is_some() || is_checked,

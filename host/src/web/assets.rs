@@ -23,6 +23,7 @@ const FILES: &[(&str, &str)] = files![
     "list.js",
     "main.js",
     "page.css",
+    "plan.js",
     "server.js",
     "spending.js",
     "transcript.js",

@@ -9,7 +9,7 @@ use serde_json::json;
 use tokio::task::block_in_place;
 
 use super::request::{Answer, Query, open_job};
-use super::shapes::{Attempt, Details, Job, Mark, Work};
+use super::shapes::{self, Attempt, Details, Job, Mark, Work};
 use super::{actions, changes, list};
 use base::error::Result;
 use base::text;
@@ -73,7 +73,9 @@ pub(super) async fn show(State(app): State<Arc<App>>, Path(id): Path<String>) ->
         partly_applied: view.is_partly_applied,
         applied_files,
         attempts: attempts(jobs, AttemptList::of(jobs, job)?, job.id)?,
-        actions: actions::available(&view, &spec),
+        steps: view.steps.iter().map(shapes::Step::of).collect(),
+        plan: job.plan,
+        actions: actions::available(&view, &spec, jobs.step_of(job.id)?.as_ref()),
         continues: spec.continues().or(spec.mends()),
         verifies: view.verifies,
         follow_ups: [

@@ -8,6 +8,7 @@ use evidence::assessment::{
 };
 use evidence::{Verdict, VerifySummary};
 use jobs::changes::FileTotal;
+use jobs::plans::{self, Phase};
 use jobs::usage::{Cost, DailyUsage};
 use jobs::{JobId, Status, attempt_list};
 
@@ -63,6 +64,9 @@ pub struct Details {
     pub partly_applied: bool,
     pub applied_files: Vec<String>,
     pub attempts: Vec<Attempt>,
+    pub steps: Vec<Step>,
+    /// That of which the job does a step.
+    pub plan: Option<JobId>,
     pub actions: Vec<Action>,
     pub continues: Option<JobId>,
     pub verifies: Option<JobId>,
@@ -86,6 +90,18 @@ pub struct Attempt {
     pub row: attempt_list::Row,
     #[serde(flatten)]
     pub work: Work,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Step {
+    name: String,
+    job: JobId,
+    title: String,
+    after: Vec<String>,
+    phase: Phase,
+    grade: Option<Grade>,
+    detail: String,
 }
 
 /// A doubt or a finding, at its lines of the diff.
@@ -141,6 +157,20 @@ struct Unproven {
 pub struct Spending {
     pub days: Vec<String>,
     pub spent: Vec<DailyUsage>,
+}
+
+impl Step {
+    pub fn of(step: &plans::Step) -> Self {
+        Self {
+            name: step.name.clone(),
+            job: step.job,
+            title: step.title().to_owned(),
+            after: step.after.clone(),
+            phase: step.phase,
+            grade: step.grade,
+            detail: step.detail(),
+        }
+    }
 }
 
 impl Work {

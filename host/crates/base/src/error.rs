@@ -26,6 +26,10 @@ pub enum Cause {
     DayBudget,
     /// The budget of a run of `eval` is spent.
     EvalBudget,
+    /// The budget that all steps of a plan share is spent.
+    PlanBudget,
+    /// A quota is spent until this time, in milliseconds since the Unix epoch.
+    QuotaReset(i64),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -55,6 +59,8 @@ pub enum Code {
     /// A path, command or address that a guard refuses.
     Forbidden,
     TeamFailed,
+    /// The work that a job was to build on is missing.
+    NotStarted,
     Cancelled,
     Interrupted,
     /// No fault: it ends the run of a role that has asked, and its message is the question.

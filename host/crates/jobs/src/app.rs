@@ -84,6 +84,7 @@ impl App {
             compiler: self.roles.compiler.clone(),
             live_settings: self.settings.clone(),
             open_requests: Arc::default(),
+            pauses: Arc::default(),
         }
     }
 

@@ -19,8 +19,9 @@ pub struct Attempt {
     pub verdict: Option<Verdict>,
     /// It has none until the host has judged its work.
     pub evidence: Option<Assessment>,
-    /// Whether its tests fail as they did before, for something that the sandbox lacks.
-    pub is_blocked_by_sandbox: bool,
+    /// Whether something is missing that no model could bring: its worker has named that, or its tests
+    /// fail as they did before for something that the sandbox lacks.
+    pub is_blocked: bool,
     /// In a follow-up, those that it left as it got them do not count.
     pub changed_files: u32,
     pub changed_lines: u32,
@@ -56,7 +57,7 @@ impl Attempt {
         let Some(evidence) = &self.evidence else {
             return self.error.is_some();
         };
-        if self.is_blocked_by_sandbox {
+        if self.is_blocked {
             return false;
         }
         if self.changed_files == 0 || evidence.has_failing_test() {

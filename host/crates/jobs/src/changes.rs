@@ -19,6 +19,10 @@ pub enum Stage {
     Diff,
     /// The work of earlier jobs that a follow-up began with.
     Inherited,
+    /// What its plan had landed when a step began. The step's diff starts from there.
+    Floor,
+    /// A step's diff, as it was merged onto its plan's head.
+    Landed,
     /// What the examiner wrote, which is no part of the work.
     Exam,
     /// Writes to the user's tree that have begun.
@@ -33,6 +37,8 @@ impl Stage {
         match self {
             Self::Diff => "diff",
             Self::Inherited => "inherited",
+            Self::Floor => "floor",
+            Self::Landed => "landed",
             Self::Exam => "exam",
             Self::Applying => "applying",
             Self::Undoing => "undoing",

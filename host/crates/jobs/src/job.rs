@@ -36,6 +36,8 @@ pub struct Job {
     pub created_at: i64,
     /// Of a job with several attempts: the one whose work is the job's.
     pub kept: Option<JobId>,
+    /// The plan of which it does a step.
+    pub plan: Option<JobId>,
 }
 
 impl Job {

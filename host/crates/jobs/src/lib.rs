@@ -2,6 +2,7 @@
 //! work in a private copy.
 
 pub mod app;
+pub mod attachments;
 pub mod attempt;
 pub mod attempt_list;
 pub mod changes;
@@ -12,6 +13,7 @@ pub mod delegation;
 pub mod dispatch_files;
 mod ending;
 pub mod endpoints;
+pub mod graders;
 mod id;
 pub mod inbox;
 mod job;
@@ -19,6 +21,7 @@ pub mod journal;
 pub mod ladder;
 pub mod link;
 pub mod placeholders;
+pub mod plans;
 mod project_identity;
 pub mod reading;
 mod receipt;

@@ -17,6 +17,8 @@ pub struct JobLink {
 pub enum LinkKind {
     /// The job goes on with the other's conversation, and with its work if it has any.
     Continues,
+    /// The job waits for the other to end, and begins with its work in a conversation of its own.
+    After,
     /// The job verifies the other's diff on the project as it is now.
     Verifies,
     /// The job builds on the change that the other has checked, and is graded together with it.
@@ -31,6 +33,16 @@ impl LinkKind {
         let link = |other| JobLink { kind: self, other };
         others.into_iter().map(link).collect()
     }
+}
+
+/// The jobs whose work a job with these `links` begins with.
+pub fn predecessors(links: &[JobLink]) -> Vec<JobId> {
+    let brings_work = |link: &&JobLink| matches!(link.kind, LinkKind::Continues | LinkKind::After);
+    links
+        .iter()
+        .filter(brings_work)
+        .map(|link| link.other)
+        .collect()
 }
 
 /// How an `earlier` job's change to one file came into a follow-up's copy.

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::changes::{FileTotal, by_importance};
 use crate::id::JobId;
+use crate::plans::{Phase, Step};
 use crate::usage::{Cost, Spending};
 use crate::view::JobView;
 use crate::warning::Reader;
@@ -19,12 +20,16 @@ use evidence::{Verdict, VerifySummary};
 pub const HOW_TO_ANSWER: &str = "answer with glm_job tell";
 const LARGEST_RECEIPT: usize = 2000;
 const FULL_SCALE: usize = 20;
+const LEAST_SCALE_WITH_STEPS: usize = 2;
 
 /// The fields are in the order in which the lead reads them.
 #[derive(Serialize)]
 pub struct Receipt {
     job_id: JobId,
     status: Status,
+    /// That of which the job does a step.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    plan: Option<JobId>,
     #[serde(skip_serializing_if = "String::is_empty")]
     progress: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -33,10 +38,25 @@ pub struct Receipt {
     question: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     next: Option<&'static str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    steps: Vec<StepLine>,
+    #[serde(skip_serializing_if = "is_zero")]
+    more_steps: usize,
     #[serde(flatten)]
     work: Option<WorkDone>,
     #[serde(flatten)]
     closing: Option<Closing>,
+}
+
+#[derive(Serialize)]
+struct StepLine {
+    id: String,
+    job_id: JobId,
+    grade: Option<Grade>,
+    landed: bool,
+    /// Of a step that has not landed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    state: Option<Phase>,
 }
 
 /// A text job has no such part.
@@ -126,26 +146,57 @@ impl Scale {
 
 impl Receipt {
     pub fn of(view: &JobView) -> Self {
-        if !view.job.state.is_over() {
-            let question = view.job.question.clone();
-            return Self {
-                next: question.as_ref().map(|_| HOW_TO_ANSWER),
-                question,
-                job_id: view.job.id,
-                status: view.job.status(),
-                progress: view.job.progress.clone(),
-                error: None,
-                work: None,
-                closing: None,
-            };
-        }
-        for scale in (1..=FULL_SCALE).rev() {
-            let receipt = Self::at_scale(view, Scale(scale));
-            if receipt.to_string().len() <= LARGEST_RECEIPT {
+        // Steps give way only when the rest has shrunk a long way.
+        let least = if view.steps.is_empty() {
+            0
+        } else {
+            LEAST_SCALE_WITH_STEPS
+        };
+        let mut receipt = Self::under_way(view);
+        for scale in (least..=FULL_SCALE)
+            .rev()
+            .filter(|_| view.job.state.is_over())
+        {
+            receipt = Self::at_scale(view, Scale(scale));
+            if receipt.fits() {
                 return receipt;
             }
         }
-        Self::at_scale(view, Scale(0))
+        if !receipt.fits() {
+            receipt.steps.sort_by_key(|step| step.landed);
+        }
+        while !receipt.fits() && receipt.steps.pop().is_some() {
+            receipt.more_steps += 1;
+        }
+        receipt
+    }
+
+    fn fits(&self) -> bool {
+        self.to_string().len() <= LARGEST_RECEIPT
+    }
+
+    fn under_way(view: &JobView) -> Self {
+        let job = &view.job;
+        let line = |step: &Step| StepLine {
+            id: step.name.clone(),
+            job_id: step.job,
+            grade: step.grade,
+            landed: step.has_landed(),
+            state: (!step.has_landed()).then_some(step.phase),
+        };
+        Self {
+            job_id: job.id,
+            status: job.status(),
+            plan: job.plan,
+            progress: job.progress.clone(),
+            error: None,
+            question: job.question.clone(),
+            next: job.question.as_ref().map(|_| HOW_TO_ANSWER),
+            steps: view.steps.iter().map(line).collect(),
+            more_steps: 0,
+            work: None,
+            closing: None,
+        }
     }
 
     fn at_scale(view: &JobView, scale: Scale) -> Self {
@@ -161,14 +212,11 @@ impl Receipt {
             }
         };
         Self {
-            job_id: job.id,
-            status: job.status(),
             progress: String::new(),
             error,
-            question: None,
-            next: None,
             work,
             closing: Some(Closing::of(view, scale)),
+            ..Self::under_way(view)
         }
     }
 }

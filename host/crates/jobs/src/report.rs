@@ -56,7 +56,12 @@ pub(super) fn report(view: &JobView) -> String {
         }
     }
     if let Some(account) = &view.account {
-        lines.push(format!("\n## The team's account\n\n{}", account.trim()));
+        let heading = if view.steps.is_empty() {
+            "The team's account"
+        } else {
+            "Summary"
+        };
+        lines.push(format!("\n## {heading}\n\n{}", account.trim()));
     }
     lines.join("\n") + "\n"
 }

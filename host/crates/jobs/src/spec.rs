@@ -6,14 +6,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::comparison::Comparison;
 use crate::endpoints::Endpoints;
+use crate::graders::Graders;
 use crate::id::JobId;
 use crate::ladder::Ladder;
 use crate::link::{JobLink, LinkKind};
+use crate::plans::{NewStep, Plan, StepTerms};
 use crate::words::JobKind;
 use base::config::{Check, RoleSection, Settings, Team};
 use base::error::{Code, Result};
 use evidence::assessment::Grade;
-use evidence::grading::Grading;
+use evidence::grading::{Grading, Intent};
 use model::{Effort, Message, catalog};
 use roles::{Attachment, Role, Task};
 use sandbox::copy::PrivateValues;
@@ -36,6 +38,9 @@ pub struct Spec {
     /// The store keeps these as rows, so that it can follow them both ways.
     #[serde(skip)]
     pub links: Vec<JobLink>,
+    /// Those that a new plan is stored with. They are rows too.
+    #[serde(skip)]
+    pub steps: Vec<NewStep>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -60,7 +65,10 @@ pub enum Work {
     Direct {
         dispatch: Dispatch,
         members: Vec<PinnedRole>,
+        /// The command and the intent that the call has named.
         verify: Option<String>,
+        intent: Option<Intent>,
+        graders: Box<Graders>,
     },
     /// The diff of the job that this one is linked to is verified on the project as it is now.
     Verify,
@@ -95,24 +103,19 @@ pub struct Delegation {
     #[serde(skip)]
     pub briefing: Option<String>,
     pub replay: Option<Replay>,
+    /// What the role is told beside its task, of the work that this job builds on.
+    pub context: Option<String>,
+    /// With this, the role edits nothing. The job's diff is what its steps land.
+    pub plan: Option<Plan>,
+    /// What only a step of a plan has.
+    pub step: Option<StepTerms>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Checking {
     pub comparison: Comparison,
-    /// What the change is meant to do, if that is known.
-    pub task: Option<String>,
-    /// Otherwise it is from the messages of commits, which clear no doubt.
-    pub is_task_callers: bool,
-    pub verify: Option<String>,
-    pub checks: Vec<Check>,
-    pub grading: Grading,
-    pub examiner: Option<PinnedRole>,
-    pub judge: Option<PinnedRole>,
-    pub why_no_exam: Option<String>,
-    /// A check that calls no model has none.
-    pub reviewer: Option<PinnedRole>,
-    pub endpoints: Endpoints,
+    #[serde(flatten)]
+    pub graders: Graders,
     /// See [`base::config::Environment::project_settings`].
     pub project_settings: Option<String>,
     /// What the caller is to know of how the check was set up.
@@ -185,6 +188,7 @@ impl Spec {
             seed: rand::random(),
             work,
             links: Vec::new(),
+            steps: Vec::new(),
         })
     }
 
@@ -196,6 +200,15 @@ impl Spec {
     /// The check whose change this job builds on.
     pub fn mends(&self) -> Option<JobId> {
         self.linked(LinkKind::Mends)
+    }
+
+    /// The jobs whose end this one waits for.
+    pub fn after(&self) -> Vec<JobId> {
+        let links = self
+            .links
+            .iter()
+            .filter(|link| link.kind == LinkKind::After);
+        links.map(|link| link.other).collect()
     }
 
     fn linked(&self, kind: LinkKind) -> Option<JobId> {
@@ -227,8 +240,12 @@ impl Spec {
             && let Some(ladder) = edit.ladder.take()
         {
             let rung = &ladder.rungs_from(number)[0];
-            edit.role.model.clone_from(&rung.model);
-            edit.role.input_limit = rung.input_limit;
+            // A member of a team may have a model of its own, and keeps that.
+            let roles = edit.members.iter_mut().chain([&mut edit.role]);
+            for role in roles.filter(|role| role.model == ladder.rungs[0].model) {
+                role.model.clone_from(&rung.model);
+                role.input_limit = rung.input_limit;
+            }
             edit.apply = false;
             edit.briefing = briefing;
         }
@@ -238,7 +255,7 @@ impl Spec {
     /// Delegating and reading take many requests, and the greatest effort would slow down each.
     pub fn effort_for(&self, settings: &Settings, model: &str) -> Option<Effort> {
         let has_many = matches!(self.kind(), JobKind::Delegate | JobKind::Check)
-            || matches!(self.work, Work::Read { .. });
+            || matches!(self.work, Work::Read { .. } | Work::Direct { .. });
         let is_lowered = has_many && catalog::defaults_to_most_effort(settings, model);
         self.effort.or(is_lowered.then_some(Effort::High))
     }
@@ -260,8 +277,10 @@ impl Spec {
     pub fn require_endpoints(&self, settings: &Settings) -> Result<()> {
         match &self.work {
             Work::Edit(edit) => edit.endpoints.require(settings, &self.work.models()),
-            Work::Check(checking) => checking.endpoints.require(settings, &self.work.models()),
-            _ => Ok(()),
+            work => match work.graders() {
+                Some(graders) => graders.endpoints.require(settings, &work.models()),
+                None => Ok(()),
+            },
         }
     }
 
@@ -286,8 +305,8 @@ impl Spec {
                 if edit.may_ask {
                     task.extras.push(("may-ask".to_owned(), "true".to_owned()));
                 }
-                if let Some(briefing) = &edit.briefing {
-                    task.text += &format!("\n\n{briefing}");
+                for paragraph in edit.context.iter().chain(&edit.briefing) {
+                    task.text += &format!("\n\n{paragraph}");
                 }
             }
             Work::Ask { .. } | Work::Direct { .. } | Work::Verify | Work::Check(_) => {}
@@ -300,6 +319,30 @@ impl Spec {
 }
 
 impl Work {
+    pub fn edit(&self) -> Option<&Delegation> {
+        match self {
+            Self::Edit(edit) => Some(edit),
+            _ => None,
+        }
+    }
+
+    /// Of a change that is in the user's own tree or history.
+    pub fn graders(&self) -> Option<&Graders> {
+        match self {
+            Self::Check(checking) => Some(&checking.graders),
+            Self::Direct { graders, .. } => Some(graders),
+            _ => None,
+        }
+    }
+
+    pub fn set_grading(&mut self, grading: &Grading) {
+        match self {
+            Self::Edit(edit) => edit.grading.clone_from(grading),
+            Self::Direct { graders, .. } => graders.grading.clone_from(grading),
+            _ => {}
+        }
+    }
+
     /// Those that the job itself may ask.
     fn models(&self) -> Vec<&str> {
         match self {
@@ -308,9 +351,7 @@ impl Work {
             _ => {
                 let roles = self.lasting_roles().into_iter();
                 let mut models: Vec<&str> = roles.map(|role| role.model.as_str()).collect();
-                if let Self::Edit(edit) = self
-                    && let Some(ladder) = &edit.ladder
-                {
+                for ladder in self.edit().into_iter().flat_map(Delegation::ladders) {
                     models.extend(ladder.rungs.iter().map(|rung| rung.model.as_str()));
                 }
                 models
@@ -323,18 +364,26 @@ impl Work {
         match self {
             Self::Edit(edit) => {
                 let others = edit.members.iter().chain(&edit.examiner).chain(&edit.judge);
-                [&edit.role].into_iter().chain(others).collect()
+                let of_plan = edit.plan.iter().flat_map(Plan::roles);
+                [&edit.role]
+                    .into_iter()
+                    .chain(others)
+                    .chain(of_plan)
+                    .collect()
             }
-            Self::Check(checking) => {
-                let roles = [&checking.reviewer, &checking.examiner, &checking.judge];
-                roles.into_iter().flatten().collect()
-            }
-            _ => Vec::new(),
+            _ => self.graders().map(Graders::roles).unwrap_or_default(),
         }
     }
 }
 
 impl Delegation {
+    fn ladders(&self) -> impl Iterator<Item = &Ladder> {
+        let workers = self.plan.iter().flat_map(|plan| &plan.workers);
+        self.ladder
+            .iter()
+            .chain(workers.flat_map(|worker| &worker.ladder))
+    }
+
     /// Refuses unless a role that edits can hear the caller. The error goes on with `advice`.
     pub fn require_hearing(&self, advice: &str) -> Result<()> {
         let workers = match &self.members[..] {
@@ -380,6 +429,15 @@ impl Delegation {
 }
 
 impl PinnedRole {
+    /// That of its tasks, unless the call names another.
+    pub fn usual_intent(&self) -> Intent {
+        if self.name == "tester" {
+            Intent::Tests
+        } else {
+            Intent::Change
+        }
+    }
+
     /// `model` is the call's argument.
     pub async fn of(role: &Role, settings: &Settings, model: Option<&str>) -> Result<Self> {
         Self::with_default(role, settings, model, ROLE_MODEL).await

@@ -96,8 +96,8 @@ pub enum Event {
         at: i64,
         wants_notice: bool,
     },
-    /// An attempt ends. Only its job's end is news.
-    EndAttempt {
+    /// An attempt or a step ends. Only the end of its job or its plan is news.
+    EndPart {
         status: Status,
         at: i64,
     },
@@ -171,7 +171,7 @@ impl JobState {
                     wants_notice,
                 },
             ) => self.ended(status, at, wants_notice),
-            (_, Event::EndAttempt { status, at }) => Self::Ended(Ended {
+            (_, Event::EndPart { status, at }) => Self::Ended(Ended {
                 status,
                 at,
                 launches: self.launches(),
@@ -290,7 +290,7 @@ impl JobState {
 
 impl Ended {
     fn gives_way_to(&self, event: &Event) -> bool {
-        let (Event::End { status, .. } | Event::EndAttempt { status, .. }) = event else {
+        let (Event::End { status, .. } | Event::EndPart { status, .. }) = event else {
             return false;
         };
         self.status == Status::Waiting && *status == Status::Cancelled

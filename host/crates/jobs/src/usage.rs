@@ -5,6 +5,7 @@ use std::iter::Sum;
 
 use serde::{Deserialize, Serialize};
 
+use crate::id::JobId;
 use base::config::{Budget, PROJECT_FOLDER};
 use base::error::{Cause, Code, Error, Result};
 use model::Usage;
@@ -61,6 +62,8 @@ impl Display for Cost {
 pub struct Charge {
     /// A job is known by the model that did its work, and not by the examiner's.
     pub is_for_exam: bool,
+    /// The plan that pays for the job, if that does a step.
+    pub plan: Option<JobId>,
     pub model: String,
     pub usage: Usage,
     /// The part of its cost that is known.

@@ -3,6 +3,7 @@
 use crate::changes::FileTotal;
 use crate::id::JobId;
 use crate::job::Job;
+use crate::plans::Step;
 use evidence::VerifySummary;
 
 pub struct JobView {
@@ -18,6 +19,8 @@ pub struct JobView {
     pub verifies: Option<JobId>,
     /// Of a job with a ladder or candidates.
     pub attempt_count: u32,
+    /// Of a plan, also while it runs.
+    pub steps: Vec<Step>,
 }
 
 impl JobView {

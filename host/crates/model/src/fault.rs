@@ -164,8 +164,11 @@ impl Fault {
             message = format!("{message}. {fix}");
         }
         let error = self.code.error(settings.redact(&message));
-        match self.fix {
-            Fix::Deadline => error.because(Cause::EndlessReply),
+        match (self.fix, self.wait) {
+            (Fix::Deadline, _) => error.because(Cause::EndlessReply),
+            (_, Some(wait)) if self.code == Code::QuotaExhausted => {
+                error.because(Cause::QuotaReset(base::now() + wait.as_millis() as i64))
+            }
             _ => error,
         }
     }

@@ -37,6 +37,9 @@ static UNKNOWN_MODEL: LazyLock<Regex> = pattern!(
 static NO_TOOLS: LazyLock<Regex> =
     pattern!("not support tools|that support tool use|tool choice requires|tools param requires");
 static OTHER_FIELD: LazyLock<Regex> = pattern!("message|token|tool|thinking|effort|image");
+static RESET: LazyLock<Regex> = pattern!(
+    r"(?:reset[a-z ]*|将在 ?)([0-9]{4}-[0-9]{2}-[0-9]{2}[ t][0-9]{2}:[0-9]{2}(?::[0-9]{2})?)"
+);
 
 type Kind = (Code, Retry, Fix);
 
@@ -98,6 +101,10 @@ pub(super) fn read(status: u16, body: &Value, wait: Option<Duration>) -> Fault {
             .or_else(|| by_wording(status, &lower))
             .unwrap_or_else(|| by_status(status))
     };
+    let wait = match code {
+        Code::QuotaExhausted if zai_code.is_some() => wait.or_else(|| time_to_reset(&lower)),
+        _ => wait,
+    };
     let cause = format!("the endpoint said \"{said}\" ({label})");
     Fault {
         said,
@@ -117,6 +124,19 @@ pub(super) fn retry_after(headers: &HeaderMap) -> Option<Duration> {
         }
     };
     Some(Seconds::new(seconds)?.0)
+}
+
+/// z.ai names the time in UTC+8, and does not say so.
+fn time_to_reset(said: &str) -> Option<Duration> {
+    let reset: Timestamp = format!("{}+08:00", &RESET.captures(said)?[1])
+        .parse()
+        .ok()?;
+    Some(
+        reset
+            .duration_since(Timestamp::now())
+            .try_into()
+            .unwrap_or_default(),
+    )
 }
 
 fn google_retry_delay(error: &Value) -> Option<Duration> {

@@ -16,6 +16,8 @@ const USUAL_SEVERITY: &str = SEVERITIES[1];
 pub struct SelfReport {
     /// Why the role, or a member of its team, gave up.
     pub stopped: Option<String>,
+    /// Whether that was for want of something that no model could bring.
+    pub is_blocked: bool,
     pub review: ReviewResult,
     /// The gravest first. There are some if the review is `Open`, and may be if it is `Failed`.
     pub findings: Vec<OpenFinding>,
@@ -67,6 +69,7 @@ impl Outcome {
         let stopped = said("stopped");
         SelfReport {
             stopped: (!stopped.is_empty()).then(|| text::head(stopped, LONGEST_TEXT)),
+            is_blocked: !stopped.is_empty() && said("blocked") == "true",
             review,
             findings,
         }
@@ -142,6 +145,7 @@ mod tests {
     fn the_prose_of_an_older_role_is_one_finding_without_a_place() {
         let prose = "1. [high] a.py:2 is wrong.\n2. So is b.py:3.";
         let expected = SelfReport {
+            is_blocked: false,
             stopped: Some("No database.".into()),
             review: ReviewResult::Open,
             findings: vec![without_place(prose)],

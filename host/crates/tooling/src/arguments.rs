@@ -29,6 +29,7 @@ const NEVER_IGNORED: &[&str] = &[
     "dry_run",
     "depends_on",
     "after",
+    "steps",
     "append",
 ];
 
@@ -79,7 +80,10 @@ fn flatten_root(generated: &Value) -> Schema {
 }
 
 fn flatten(property: &Value) -> Value {
-    let mut flat = Map::new();
+    let mut flat = match property.get("properties") {
+        Some(_) => flatten_root(property),
+        None => Map::new(),
+    };
     let first_type = match &property["type"] {
         Value::Array(types) => types.iter().find(|name| *name != "null").cloned(),
         Value::String(name) => Some(json!(name)),

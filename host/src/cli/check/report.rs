@@ -115,7 +115,7 @@ impl Report {
             shortfall: evidence.shortfall(),
             can_be_mended: matches!(
                 &app.jobs.spec(job.id)?.work,
-                Work::Check(checking) if checking.reviewer.is_some()
+                Work::Check(checking) if checking.graders.reviewer.is_some()
             ),
             subject: format!(
                 "{} It has {}, +{added} -{removed}.",

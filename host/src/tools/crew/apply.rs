@@ -68,6 +68,9 @@ impl Apply {
         }
         let job = recovery::recover(&app, app.jobs.owner_of_diff(self.job_id)?)?;
         job.require_ended()?;
+        if !self.undo {
+            jobs::worker::require_own_work(&app.jobs, &job)?;
+        }
         inbox::mark_fetched(&app, &job)?;
         let settings = app.settings()?;
         let (jobs, files) = (app.jobs.clone(), self.files);

@@ -1,28 +1,25 @@
 //! `glm_check`.
 
-use std::sync::Arc;
-
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
-use super::grading::{GradingArguments, pin_examiner, pin_template};
+use super::grading::GradingArguments;
 use super::job::follow;
-use super::max_wait;
-use super::models::{self, Wishes};
+use super::{graders, max_wait};
 use base::config::{Requirement, Settings};
 use base::error::{Code, Error, Result};
 use base::text;
 use base::workspace::globs::protected_in;
-use evidence::grading::{Grading, Intent};
+use evidence::grading::Intent;
 use jobs::app::App;
 use jobs::checking::{CheckedChange, settings_before};
 use jobs::comparison::{Comparison, repository};
 use jobs::delegation::Commands;
-use jobs::endpoints::Endpoints;
+use jobs::graders::Graders;
 use jobs::reading::Source;
-use jobs::spec::{Checking, PinnedRole, Spec, Work};
+use jobs::spec::{Checking, Spec, Work};
 use jobs::{JobId, worker};
 use sandbox::git::Git;
 use tooling::{Call, Definition, Effect, Output};
@@ -132,16 +129,13 @@ impl Check {
         let infer = || block_in_place(|| evidence::intent_of(&checked.changes));
         grading.intent = self.intent.unwrap_or_else(infer);
         let is_users_tree = block_in_place(|| comparison.last_checked_out(&git)).is_none();
-        let Commands { verify, checks } =
-            commands(&settings, self.verify, &checked, is_users_tree)?;
+        let commands = commands(&settings, self.verify, &checked, is_users_tree)?;
 
         let is_task_callers = self.task.is_some();
         let task = self
             .task
             .unwrap_or_else(|| block_in_place(|| comparison.commit_messages(&git)));
         let task = (!task.trim().is_empty()).then(|| settings.redact(task.trim()));
-        let wish = (!self.offline).then_some(self.model.as_deref());
-        let roles = Roles::choose(&app, &settings, wish, &grading, task.is_some()).await?;
         let mut notes = Vec::from_iter(outside.map(|outside| format!("left out is {outside}")));
         notes.extend(project_settings.as_ref().map(|_| SETTINGS_NOTE.to_owned()));
         for path in &checked.restored_hidden {
@@ -155,18 +149,19 @@ impl Check {
             comparison.name,
             task.as_deref().unwrap_or_default()
         );
+        let graders = Graders {
+            is_task_callers,
+            ..graders::of(&settings, task, commands, grading)
+        };
+        let graders = match self.offline {
+            true => {
+                graders.without_models("the check is offline, so there was no exam and no review")
+            }
+            false => graders::with_models(graders, &app, &settings, self.model.as_deref()).await?,
+        };
         let checking = Checking {
             comparison,
-            task,
-            is_task_callers,
-            verify,
-            checks,
-            grading,
-            examiner: roles.examiner,
-            judge: roles.judge,
-            why_no_exam: roles.why_no_exam.map(String::from),
-            reviewer: roles.reviewer,
-            endpoints: Endpoints::of(&settings),
+            graders,
             project_settings,
             notes,
         };
@@ -232,62 +227,4 @@ fn commands(
         ));
     }
     Ok(commands)
-}
-
-/// The roles that a check calls on.
-#[derive(Default)]
-struct Roles {
-    reviewer: Option<PinnedRole>,
-    examiner: Option<PinnedRole>,
-    judge: Option<PinnedRole>,
-    why_no_exam: Option<&'static str>,
-}
-
-impl Roles {
-    /// `wish` has the call's `model`, and is `None` for a check that is offline.
-    async fn choose(
-        app: &App,
-        settings: &Arc<Settings>,
-        wish: Option<Option<&str>>,
-        grading: &Grading,
-        has_task: bool,
-    ) -> Result<Self> {
-        let without_model = |why| Self {
-            why_no_exam: Some(why),
-            ..Self::default()
-        };
-        let Some(model) = wish else {
-            return Ok(without_model(
-                "the check is offline, so there was no exam and no review",
-            ));
-        };
-        let review = app.roles.template(settings, "review").await?;
-        let wishes = Wishes {
-            model,
-            earlier: None,
-            counts_attempts: false,
-        };
-        let rungs = models::rungs(settings, &review, wishes)?;
-        let (first, best) = (&rungs[0].model, &rungs[rungs.len() - 1].model);
-        match model::check_model(settings, first) {
-            Err(error) if error.code == Code::NoApiKey && model.is_none() => {
-                return Ok(without_model(
-                    "no API key is set, so there was no exam and no review",
-                ));
-            }
-            outcome => outcome?,
-        }
-        let mut roles = Self {
-            reviewer: Some(PinnedRole::of(&review, settings, Some(first)).await?),
-            ..Self::default()
-        };
-        if has_task {
-            roles.examiner = pin_examiner(app, settings, grading, best).await?;
-            roles.judge = Some(pin_template(app, settings, "judge", best).await?);
-        } else if grading.hidden.is_empty() {
-            roles.why_no_exam =
-                Some("an exam needs a `task` that says what the change is meant to do");
-        }
-        Ok(roles)
-    }
 }

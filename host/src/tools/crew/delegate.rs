@@ -11,7 +11,7 @@ use super::{attach, max_wait, within};
 use base::config::Settings;
 use base::error::Result;
 use jobs::app::App;
-use jobs::ladder::{Ladder, MOST_CANDIDATES, Rung};
+use jobs::ladder::{MOST_CANDIDATES, Rung};
 use jobs::spec::{Delegation, PinnedRole, Spec, Work};
 use jobs::worker::{self};
 use jobs::{JobId, delegation};
@@ -64,6 +64,11 @@ pub struct Delegate {
     #[arg(long)]
     #[schemars(with = "Option<String>")]
     continue_job: Option<JobId>,
+    /// Job ids to wait for and build on
+    #[arg(long, value_delimiter = ',')]
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    after: Vec<JobId>,
     /// Then return the job id
     #[arg(long)]
     pub wait_seconds: Option<u32>,
@@ -101,13 +106,13 @@ impl Delegate {
         let max_attempts = within("max_attempts", self.max_attempts.unwrap_or(3), 1..=10)?;
         let candidates = self.candidates.unwrap_or(1);
         let candidates = within("candidates", candidates, 1..=MOST_CANDIDATES)?;
-        let earlier = Earlier::of(app, self.continue_job)?;
+        let earlier = Earlier::of(app, self.continue_job)?.after(app, &self.after)?;
         let continued = earlier.continues.as_ref().map(|(_, edit)| edit);
         let (role, rungs) = self.choose_role(app, &settings, continued).await?;
         let tightest = rungs.iter().min_by_key(|rung| rung.input_limit);
         let model = tightest.map_or(&role.model, |rung| &rung.model);
         let mut files = attach(&settings, model, &self.task, self.files).await?;
-        let ladder = (rungs.len() > 1 || candidates > 1).then_some(Ladder { rungs, candidates });
+        let ladder = models::ladder(rungs, candidates);
         let verify = self.verify.or(earlier.verify.clone());
         let protect = match continued {
             Some(edit) if self.protect.is_empty() => edit.protect.clone(),
@@ -120,7 +125,7 @@ impl Delegate {
             apply: self.apply,
             ladder,
             may_ask: self.may_ask,
-            ..delegation::plan(&settings, role, verify, protect)?
+            ..delegation::usual(&settings, role, verify, protect)?
         };
         edit.check_may_ask()?;
         let grading = self.grading;
@@ -166,7 +171,7 @@ impl Delegate {
             earlier: earlier_models,
             counts_attempts: self.max_attempts.is_some(),
         };
-        let rungs = models::rungs(settings, &found, wishes)?;
+        let rungs = models::rungs(settings, Some(&found), wishes)?;
         let role = PinnedRole::of(&found, settings, Some(&rungs[0].model)).await?;
         Ok((role, rungs))
     }

@@ -1,5 +1,6 @@
 //! The arguments that say what evidence a job's work needs.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -14,15 +15,13 @@ use base::workspace::globs::{below, protected_in};
 use evidence::KnownFailures;
 use evidence::grading::{Grading, Intent, Subject};
 use jobs::app::App;
+use jobs::attachments::choose_subjects;
 use jobs::delegation;
 use jobs::spec::{Delegation, PinnedRole, role_settings};
-use languages::ecosystems::{FileKind, classify};
 use roles::Attachment;
 use sandbox::copy;
 
 const MOST_GLOBS: usize = 1000;
-/// The role whose tasks have the intent `tests` unless the call names another.
-const WRITER_OF_TESTS: &str = "tester";
 
 #[derive(Default, PartialEq, Deserialize, JsonSchema, clap::Args)]
 pub(super) struct GradingArguments {
@@ -64,8 +63,18 @@ impl GradingArguments {
         let mut grading = self.grading(earlier.grading.clone(), settings)?;
         let has_same_role =
             matches!(&earlier.continues, Some((_, it)) if it.role.name == edit.role.name);
-        if !is_named && !has_same_role && edit.role.name == WRITER_OF_TESTS {
+        if !is_named && !has_same_role && edit.role.usual_intent() == Intent::Tests {
             grading.intent = Intent::Tests;
+        }
+        for (_, other) in &earlier.after {
+            grading.hidden.extend(other.grading.hidden.clone());
+            grading
+                .may_change_tests
+                .extend(other.grading.may_change_tests.clone());
+        }
+        for globs in [&mut grading.hidden, &mut grading.may_change_tests] {
+            let mut seen = HashSet::new();
+            globs.retain(|glob| seen.insert(glob.clone()));
         }
         require_matches(settings, grading.hidden.clone()).await?;
         let hidden = protected_in(&settings.directory, &grading.hidden)?;
@@ -82,7 +91,7 @@ impl GradingArguments {
 
         let verify = edit.verify.as_deref();
         if let Some((id, _)) = &earlier.continues {
-            delegation::add_inherited_terms(&app.jobs, *id, verify, &mut grading)?;
+            delegation::add_inherited_terms(&app.jobs, &[*id], verify, &mut grading)?;
         }
         if let Some(check) = earlier.mends {
             delegation::add_terms_of_check(&app.jobs, check, verify, &mut grading)?;
@@ -91,6 +100,13 @@ impl GradingArguments {
         let top = edit.ladder.as_ref().and_then(|ladder| ladder.rungs.last());
         let best = top.map_or(&edit.role.model, |rung| &rung.model);
         edit.examiner = pin_examiner(app, settings, &grading, best).await?;
+        // The work that it will take over may need an exam, though its own does not.
+        if grading.hidden.is_empty() && !grading.is_exam_off && edit.examiner.is_none() {
+            edit.examiner = earlier
+                .after
+                .iter()
+                .find_map(|(_, other)| other.examiner.clone());
+        }
         edit.judge = Some(pin_template(app, settings, "judge", best).await?);
         edit.grading = grading;
         Ok(())
@@ -102,6 +118,23 @@ impl GradingArguments {
         let grading = self.grading(Grading::default(), settings)?;
         require_matches(settings, grading.hidden.clone()).await?;
         Ok(Grading { require, ..grading })
+    }
+
+    /// For a plan. Each step has its own intent, so the whole gets the roles that any may need.
+    pub async fn add_to_plan(
+        self,
+        edit: &mut Delegation,
+        files: &mut Vec<Attachment>,
+        app: &App,
+        settings: &Arc<Settings>,
+    ) -> Result<()> {
+        let for_any_step = Self {
+            intent: Some(Intent::Change),
+            ..self
+        };
+        for_any_step
+            .add_to(edit, files, &Earlier::default(), app, settings)
+            .await
     }
 
     fn grading(self, earlier: Grading, settings: &Settings) -> Result<Grading> {
@@ -189,24 +222,4 @@ async fn require_matches(settings: &Arc<Settings>, hidden: Vec<String>) -> Resul
         Ok(())
     })
     .await?
-}
-
-/// Tests and documents may be attached as examples, and are not what the new tests are about.
-fn choose_subjects(grading: &mut Grading, files: &[Attachment]) {
-    let subjects: Vec<Subject> = files
-        .iter()
-        .map(|file| Subject::named(&file.path))
-        .filter(|file| {
-            let kinds = [
-                FileKind::Source,
-                FileKind::Settings,
-                FileKind::Example,
-                FileKind::Generated,
-            ];
-            kinds.contains(&classify(&file.path))
-        })
-        .collect();
-    if !subjects.is_empty() {
-        grading.subjects = subjects;
-    }
 }

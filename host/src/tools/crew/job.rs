@@ -152,6 +152,7 @@ pub fn collect(app: &App, job: &Job, wait_seconds: Option<u32>) -> Result<()> {
         job.status() == Status::Failed && job.spending.calls == 0 && job.verify.is_none();
     if let Some(error) = &job.error
         && did_nothing
+        && !matches!(error.code, Code::NotStarted | Code::TeamFailed)
         && matches!(app.jobs.spec(job.id)?.work, Work::Edit(_) | Work::Check(_))
     {
         return Err(error.clone());

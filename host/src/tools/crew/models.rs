@@ -2,7 +2,7 @@
 
 use base::config::Settings;
 use base::error::{Code, Result};
-use jobs::ladder::{self, DEFAULT_LADDER, Rung};
+use jobs::ladder::{self, DEFAULT_LADDER, Ladder, Rung};
 use jobs::spec::role_settings;
 use model::{Route, catalog};
 use roles::Role;
@@ -16,8 +16,23 @@ pub(super) struct Wishes<'a> {
     pub counts_attempts: bool,
 }
 
-/// At least one rung.
-pub(super) fn rungs(settings: &Settings, role: &Role, wishes: Wishes) -> Result<Vec<Rung>> {
+impl<'a> Wishes<'a> {
+    pub fn of(model: Option<&'a str>) -> Self {
+        Self {
+            model,
+            earlier: None,
+            counts_attempts: false,
+        }
+    }
+}
+
+/// A job with one model and one candidate has no ladder.
+pub(super) fn ladder(rungs: Vec<Rung>, candidates: u8) -> Option<Ladder> {
+    (rungs.len() > 1 || candidates > 1).then_some(Ladder { rungs, candidates })
+}
+
+/// At least one rung. Without a `role`, they are those of a role that has no model of its own.
+pub(super) fn rungs(settings: &Settings, role: Option<&Role>, wishes: Wishes) -> Result<Vec<Rung>> {
     let mut models = match (given(wishes.model), wishes.earlier) {
         (Some(text), _) => ladder::parse(text)
             .map_err(|fault| Code::InvalidArgument.error(format!("`model`: {fault}")))?,
@@ -44,11 +59,14 @@ pub(super) fn rungs(settings: &Settings, role: &Role, wishes: Wishes) -> Result<
     Ok(rungs)
 }
 
-fn configured(settings: &Settings, role: &Role) -> Result<Option<Vec<String>>> {
-    let own = role_settings(settings, &role.name).model;
+fn configured(settings: &Settings, role: Option<&Role>) -> Result<Option<Vec<String>>> {
+    let own = role.and_then(|role| role_settings(settings, &role.name).model);
     for (source, text) in [
         ("the role's `model` in config.toml", own.as_deref()),
-        ("the role's own `model`", role.model.as_deref()),
+        (
+            "the role's own `model`",
+            role.and_then(|role| role.model.as_deref()),
+        ),
         ("`[delegate] model`", settings.delegate.model.as_deref()),
         ("GLM_MODEL", settings.default_model.as_deref()),
     ] {

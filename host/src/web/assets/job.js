@@ -5,6 +5,7 @@ import { attemptsPart } from "./attempts.js";
 import { changesPart } from "./changes.js";
 import { folded, html, redraw, section } from "./dom.js";
 import { evidenceOf } from "./evidence.js";
+import { planPart } from "./plan.js";
 import { get } from "./server.js";
 import { transcriptPart } from "./transcript.js";
 import { badge, badges, costOf, counted, folderName, jobLink, moment } from "./words.js";
@@ -23,6 +24,7 @@ export function jobView(id, askForRefresh) {
   const changes = changesPart(id, () => actions.showChoice());
   const actions = actionBar(id, changes.chosen, askForRefresh);
   const attempts = attemptsPart(id);
+  const plan = planPart();
   const transcript = transcriptPart(id, askForRefresh);
   const element = html(
     "div",
@@ -30,6 +32,7 @@ export function jobView(id, askForRefresh) {
     html("header", { class: "title" }, title, facts),
     state,
     actions.element,
+    plan.element,
     evidence,
     changes.element,
     account,
@@ -50,6 +53,7 @@ export function jobView(id, askForRefresh) {
     redraw(evidence, [details.evidence, details.verify, details.marks], () => [
       evidenceOf(details, changes.reveal),
     ]);
+    plan.update(job);
     changes.update(job);
     actions.update(job);
     attempts.update(job);
@@ -62,13 +66,14 @@ export function jobView(id, askForRefresh) {
 
 /** @param {Job} job */
 function factsOf(job) {
-  const { partly_applied, continues, verifies, follow_ups, tokens } = job.details;
+  const { partly_applied, continues, verifies, follow_ups, plan, tokens } = job.details;
   const words = [job.id, folderName(job.project), job.doer, job.model];
   if (tokens) words.push(`${counted(tokens, "token")}, ${costOf(job)}`);
   return [
     ...badges(job),
     job.applied && badge("applied", partly_applied ? "partly applied" : "applied"),
     html("span", {}, `${words.filter(Boolean).join(" · ")} · `, moment(job.created_at)),
+    plan && html("span", {}, "A step of ", jobLink(plan)),
     continues && html("span", {}, "Follows up on ", jobLink(continues)),
     verifies && html("span", {}, "Verifies ", jobLink(verifies)),
     ...follow_ups.map((later) => html("span", {}, "Followed up by ", jobLink(later))),
@@ -95,8 +100,9 @@ function accountOf({ subject, details }) {
    */
   const part = (heading, text) =>
     section(heading, html("div", { class: "card padded" }, folded(text, "prose", 16)));
+  const kind = details.evidence ? "What the worker says" : "Answer";
   return [
     details.task.trim() !== subject && part("The whole task", details.task),
-    details.account && part(details.evidence ? "What the worker says" : "Answer", details.account),
+    details.account && part(details.steps.length > 0 ? "Summary" : kind, details.account),
   ];
 }

@@ -183,6 +183,22 @@ impl Settings {
         budget
     }
 
+    /// The budget of a whole plan. What a file sets holds for all steps together. The defaults are
+    /// for one job, so each step has them, and the plan's own roles once more.
+    pub fn budget_for_plan(&self, steps: u32) -> Budget {
+        let mut budget = self.budget.clone();
+        if !self.sets_budget("job_usd") {
+            budget.job_usd.0 *= f64::from(steps + 1);
+        }
+        if !self.sets_budget("job_calls") {
+            budget.job_calls *= steps + 1;
+        }
+        if !self.sets_budget("job_tokens") {
+            budget.job_tokens *= u64::from(steps + 1);
+        }
+        budget
+    }
+
     /// The models for a call, with commas between them. `chosen` is its argument or else its role's
     /// setting; `default` is the tool's own.
     pub fn ladder_for<'a>(&'a self, chosen: Option<&'a str>, default: &'a str) -> &'a str {

@@ -271,7 +271,7 @@ impl Lab for LocalLab {
     }
 
     fn hidden(&self) -> &BTreeSet<String> {
-        self.copy().hidden()
+        self.copy().hidden_tests()
     }
 
     fn baseline<'a>(

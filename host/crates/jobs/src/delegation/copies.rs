@@ -1,10 +1,14 @@
 //! Where jobs keep their private copies.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use super::merge::require_clean;
 use crate::JobId;
+use crate::spec::Delegation;
+use base::ChangeSet;
 use base::config::{Home, Settings};
 use base::error::Result;
+use base::workspace::globs::protected_in;
 use sandbox::copy::{PrivateCopy, Rewind};
 
 const FOLDER: &str = "copies";
@@ -47,6 +51,66 @@ pub fn create_rewound(settings: &Settings, id: JobId, rewind: &Rewind) -> Result
     PrivateCopy::create_rewound(&folder, settings, rewind)
 }
 
+/// The snapshot that all copies of a plan are made of.
+pub fn create_for_plan(settings: &Settings, id: JobId, rewind: &Rewind) -> Result<PrivateCopy> {
+    settings.home.data_folder(FOLDER)?;
+    remove(&settings.home, id);
+    PrivateCopy::create_rewound(&folder_of(&settings.home, id), settings, rewind)
+}
+
+/// The copy of a step's job, in place of any that it had.
+pub fn create_for_step(settings: &Settings, id: JobId, plan: JobId) -> Result<PrivateCopy> {
+    like_plans(settings, &folder_of(&settings.home, id), plan)
+}
+
+/// The plan's snapshot, within the folder of the job `id`.
+pub fn create_before_plan(settings: &Settings, id: JobId, plan: JobId) -> Result<PrivateCopy> {
+    like_plans(settings, &folder_of(&settings.home, id).join(REWOUND), plan)
+}
+
+/// The same, for the plan to test a landing in.
+pub fn create_for_landing(settings: &Settings, plan: JobId) -> Result<PrivateCopy> {
+    like_plans(settings, &folder_of(&settings.home, plan).join(MERGE), plan)
+}
+
+fn like_plans(settings: &Settings, folder: &Path, plan: JobId) -> Result<PrivateCopy> {
+    PrivateCopy::remove(folder)?;
+    PrivateCopy::create_like(folder, &folder_of(&settings.home, plan))
+}
+
+/// Puts a step's `copy` on the `floor` that its plan had landed, which may be of an earlier snapshot.
+pub fn raise(copy: &mut PrivateCopy, edit: &Delegation, floor: &ChangeSet) -> Result<()> {
+    let unseen = edit.step.as_ref().map_or(&[][..], |step| &step.unseen);
+    let hidden = protected_in(copy.tree(), &[unseen, &edit.grading.hidden].concat())?;
+    copy.hide(|path| hidden.is_match(path));
+    if !unseen.is_empty() {
+        copy.hide_from_host();
+    }
+    let mut floor = require_clean(floor.rebase(|path| copy.original(path))?)?;
+    floor.retain(|change| !change.is_empty());
+    copy.stand_on(floor)
+}
+
+/// Today's project without the `changes` of a direct team. The team may have installed packages.
+pub fn create_before_team(
+    settings: &Settings,
+    id: JobId,
+    changes: &ChangeSet,
+) -> Result<PrivateCopy> {
+    let mut rewind = Rewind::default();
+    for change in changes {
+        rewind
+            .files
+            .insert(change.path.clone(), change.before.clone());
+    }
+    create_rewound(settings, id, &rewind)
+}
+
+/// The job's copy, in whatever state its tree is.
+pub fn open(home: &Home, id: JobId) -> Result<PrivateCopy> {
+    PrivateCopy::open(&folder_of(home, id))
+}
+
 /// Whether the ignored files that builds need are as in the job's copy, or else in that of its merge.
 pub fn has_current_support(settings: &Settings, id: JobId, is_merged: bool) -> Result<bool> {
     let mut folder = folder_of(&settings.home, id);
@@ -61,7 +125,7 @@ pub fn has_current_support(settings: &Settings, id: JobId, is_merged: bool) -> R
 
 /// The copy that a dead worker has left, put back to its snapshot.
 pub fn take_over(home: &Home, id: JobId) -> Result<PrivateCopy> {
-    let copy = PrivateCopy::open(&folder_of(home, id))?;
+    let copy = open(home, id)?;
     copy.reset(&[])?;
     Ok(copy)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::follow_up;
+use super::lineage;
 use crate::link::LinkKind;
 use crate::{JobId, JobStore};
 use base::error::Result;
@@ -31,16 +31,13 @@ pub fn of(jobs: &JobStore, id: JobId) -> Arc<dyn FailedExams> {
 
 /// Gives a follow-up the failures that the work before it has not cleared.
 pub fn inherit(jobs: &JobStore, id: JobId) -> Result<()> {
-    let mut earlier_jobs = follow_up::earlier_jobs(jobs, id);
-    let mut earlier = earlier_jobs.find(|job| job.snapshot_at.is_some());
-    if earlier.is_none()
+    let mut earlier = lineage::tips(jobs, &jobs.predecessors(id)?);
+    if earlier.is_empty()
         && let Some(check) = jobs.linked(id, LinkKind::Mends)?
     {
-        earlier = Some(jobs.load(check)?);
+        earlier.push(jobs.load(check)?);
     }
-    if let Some(earlier) = earlier
-        && !earlier.has_cleared_its_failures()
-    {
+    for earlier in earlier.iter().filter(|job| !job.has_cleared_its_failures()) {
         jobs.inherit_failed_exams(id, earlier.id)?;
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! What a follow-up takes over from the jobs that it continues.
+//! What a job takes over from those that it continues or comes after.
 
 use std::collections::HashSet;
 
@@ -7,26 +7,17 @@ use tokio::task::block_in_place;
 use super::conflicts;
 use super::in_tree::InTree;
 use super::inheritance::Inheritance;
+use super::lineage::{continued_jobs, earlier_jobs, predecessors};
 use crate::changes::Stage;
 use crate::link::LinkKind;
 use crate::spec::Work;
-use crate::{Job, JobId, JobStore};
+use crate::{Job, JobId, JobStore, plans};
 use base::diff::Presence;
 use base::error::Result;
 use base::{Change, ChangeSet};
 use evidence::Ruling;
 use evidence::Verdict;
 use roles::{Note, Task};
-
-/// The jobs that `id` continues, the latest first, as far as they are still stored.
-pub(super) fn earlier_jobs(jobs: &JobStore, id: JobId) -> impl Iterator<Item = Job> {
-    std::iter::successors(continued_by(jobs, id), |job| continued_by(jobs, job.id))
-}
-
-fn continued_by(jobs: &JobStore, id: JobId) -> Option<Job> {
-    let earlier = jobs.linked(id, LinkKind::Continues).ok()??;
-    jobs.load(earlier).ok()
-}
 
 /// The changes that a job begins with, as it is about to take its snapshot. This records its base.
 /// Attempts share a snapshot, so they all begin as the first did, whatever has been applied since.
@@ -36,7 +27,10 @@ pub fn starting_point(jobs: &JobStore, id: JobId) -> Result<ChangeSet> {
             return jobs.changes(attempt.id, Stage::Inherited);
         }
     }
-    let inheritance = Inheritance::of(jobs, earlier_jobs(jobs, id))?;
+    let inheritance = match jobs.load(id)?.plan {
+        Some(_) => Inheritance::of_step(jobs, &predecessors(jobs, id))?,
+        None => Inheritance::of(jobs, &predecessors(jobs, id))?,
+    };
     if !inheritance.files.is_empty() {
         jobs.save_base(id, &inheritance.files)?;
     }
@@ -68,7 +62,7 @@ pub fn conflicts(jobs: &JobStore, id: JobId) -> Result<ChangeSet> {
 pub fn conflicts_with(jobs: &JobStore, id: JobId, inherited: &ChangeSet) -> Result<ChangeSet> {
     let mut found = conflicts::among(inherited);
     let has_failed = |job: &Job| job.verdict != Some(Verdict::Passed);
-    for earlier in earlier_jobs(jobs, id).take_while(has_failed) {
+    for earlier in continued_jobs(jobs, id).take_while(has_failed) {
         for conflict in conflicts::among(&jobs.changes(earlier.id, Stage::Inherited)?) {
             if !found.has(&conflict.path) && inherited.has(&conflict.path) {
                 found.insert(conflict);
@@ -82,13 +76,20 @@ pub fn conflicts_with(jobs: &JobStore, id: JobId, inherited: &ChangeSet) -> Resu
 pub fn inherited_jobs(jobs: &JobStore, id: JobId) -> Result<Vec<Job>> {
     let mut inherited = Vec::new();
     let mut taken_over = taken_over_by(jobs, id)?;
-    for earlier in earlier_jobs(jobs, id).filter(|job| job.snapshot_at.is_some()) {
+    let mut within_reach = predecessors(jobs, id);
+    for earlier in earlier_jobs(jobs, id) {
+        if !within_reach.contains(&earlier.id) {
+            continue;
+        }
         // A job that changed nothing has left its whole task to the next.
         if !taken_over.contains(&earlier.id) && !jobs.file_totals(earlier.id)?.is_empty() {
-            break;
+            continue;
         }
-        taken_over.extend(taken_over_by(jobs, earlier.id)?);
-        inherited.push(earlier);
+        within_reach.extend(predecessors(jobs, earlier.id));
+        if earlier.snapshot_at.is_some() {
+            taken_over.extend(taken_over_by(jobs, earlier.id)?);
+            inherited.push(earlier);
+        }
     }
     Ok(inherited)
 }
@@ -127,6 +128,10 @@ pub fn callers_words(jobs: &JobStore, id: JobId) -> Result<Vec<String>> {
         _ => Vec::new(),
     };
     for id in chain {
+        if let Some(of_plan) = plans::words::of_caller(jobs, &jobs.load(id)?)? {
+            words.extend(of_plan);
+            continue;
+        }
         words.push(jobs.spec(id)?.task);
         words.extend(jobs.notes(id, 0)?.into_iter().map(|note| note.text));
     }
@@ -139,10 +144,17 @@ pub fn inherited_rulings(jobs: &JobStore, id: JobId) -> Result<Vec<Ruling>> {
     if let Some(check) = jobs.linked(id, LinkKind::Mends)? {
         earlier.push(jobs.load(check)?);
     }
-    let latest = earlier
+    let mut rulings = Vec::new();
+    for ruling in earlier
         .into_iter()
-        .find_map(|job| job.evidence.filter(|it| !it.rulings.is_empty()));
-    Ok(latest.map(|evidence| evidence.rulings).unwrap_or_default())
+        .filter_map(|job| job.evidence)
+        .flat_map(|it| it.rulings)
+    {
+        if !rulings.contains(&ruling) {
+            rulings.push(ruling);
+        }
+    }
+    Ok(rulings)
 }
 
 /// Lets the follow-ups of a job that is about to be deleted remember which tasks their diffs hold.
@@ -179,7 +191,7 @@ pub fn recall(jobs: &JobStore, job: &Job, task: &mut Task) -> Result<Vec<JobId>>
         task.extras.push(("conflicts".into(), conflicts));
     }
     let mut lost = Vec::new();
-    for earlier in earlier_jobs(jobs, job.id) {
+    for earlier in continued_jobs(jobs, job.id) {
         let Some(outcome) = jobs.outcome(earlier.id)? else {
             lost.push(earlier.id);
             continue;

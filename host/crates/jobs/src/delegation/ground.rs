@@ -1,9 +1,10 @@
-//! Where a job's work is graded. That is its own copy, unless the job mends a change that was checked.
+//! Where a job's work is graded. That is its own copy, unless the job mends a change that was checked,
+//! or the whole of a plan.
 //! Its diff then holds only the mends, and is graded together with that change, on a copy without it.
 
 use std::sync::Arc;
 
-use tokio::task::spawn_blocking;
+use tokio::task::{block_in_place, spawn_blocking};
 
 use super::copies;
 use crate::changes::Stage;
@@ -33,6 +34,11 @@ impl Ground {
     ) -> Result<Self> {
         let (copy, beneath) = match jobs.linked(job, LinkKind::Mends)? {
             None => (copy, ChangeSet::default()),
+            Some(plan) if jobs.load(job)?.plan == Some(plan) => {
+                let mut before = block_in_place(|| copies::create_before_plan(settings, id, plan))?;
+                before.hide(|path| copy.hidden().contains(path));
+                (Arc::new(before), copy.floor().clone())
+            }
             Some(check) => {
                 let checked = jobs.changes(check, Stage::Diff)?;
                 let settings = settings.clone();

@@ -1,6 +1,6 @@
 //! Reads from the user's tree which jobs are applied, since git can take one out at any time.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use super::standing::Standing;
@@ -70,16 +70,16 @@ impl<'a> InTree<'a> {
 
     pub fn standing(&mut self, id: JobId) -> Result<Standing> {
         let mut chain = vec![id];
-        let mut unread = Vec::new();
+        let mut unread = BTreeMap::new();
         while let Some(next) = chain.pop() {
-            if !self.known.contains_key(&next) {
+            if !self.known.contains_key(&next) && !unread.contains_key(&next.0) {
                 let follow_ups = self.jobs.follow_ups(next)?;
                 chain.extend(&follow_ups);
-                unread.push((next, follow_ups));
+                unread.insert(next.0, (next, follow_ups));
             }
         }
-        // A job's standing needs those of its follow-ups, which were found after it.
-        for (next, follow_ups) in unread.into_iter().rev() {
+        // A job's standing needs those of its follow-ups, which have greater ids.
+        for (next, follow_ups) in unread.into_values().rev() {
             // Comparing large files can take seconds.
             let standing = tokio::task::block_in_place(|| self.read(next, &follow_ups))?;
             self.known.insert(next, standing);

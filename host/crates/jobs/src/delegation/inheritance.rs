@@ -1,14 +1,16 @@
 //! Which work of earlier jobs a follow-up takes over, and which it finds in the project.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
+use std::iter::once;
 
-use super::conflicts;
 use super::in_tree::InTree;
+use super::{conflicts, follow_up, lineage};
 use crate::changes::Stage;
 use crate::link::BaseFile;
 use crate::{Job, JobId, JobStore};
-use base::ChangeSet;
 use base::error::Result;
+use base::{Change, ChangeSet};
 
 #[derive(Default)]
 pub struct Inheritance {
@@ -19,9 +21,51 @@ pub struct Inheritance {
 }
 
 impl Inheritance {
-    /// For a follow-up that begins now. `chain` has the jobs that it continues, the latest first.
-    pub fn of(jobs: &JobStore, chain: impl Iterator<Item = Job>) -> Result<Self> {
+    /// For a job that begins now, with the work of its `predecessors`.
+    pub fn of(jobs: &JobStore, predecessors: &[JobId]) -> Result<Self> {
         let mut in_tree = InTree::new(jobs, jobs.project_folder());
+        let tips = lineage::tips(jobs, predecessors);
+        let mut all = Self::default();
+        for (index, tip) in tips.iter().enumerate() {
+            let chain = once(tip.clone()).chain(lineage::earlier_jobs(jobs, tip.id));
+            let Self { mut missing, files } = Self::of_chain(jobs, &mut in_tree, chain)?;
+            if let Some((_, own)) = missing.first_mut() {
+                *own = from_common_work(jobs, tip.id, own, &tips[index + 1..])?;
+            }
+            let is_known = |id: JobId| all.missing.iter().any(|(known, _)| *known == id);
+            missing.retain(|(id, _)| !is_known(*id));
+            let new: Vec<BaseFile> = files
+                .into_iter()
+                .filter(|it| !is_known(it.earlier))
+                .collect();
+            all.files.extend(new);
+            all.missing.extend(missing);
+        }
+        all.missing.sort_by_key(|(id, _)| Reverse(id.0));
+        Ok(all)
+    }
+
+    /// For a step that is sent back. It takes all of its work, whatever the user's tree has.
+    pub fn of_step(jobs: &JobStore, predecessors: &[JobId]) -> Result<Self> {
+        let mut inheritance = Self::default();
+        for earlier in lineage::tips(jobs, predecessors).iter().map(|job| job.id) {
+            let diff = jobs.changes(earlier, Stage::Diff)?;
+            inheritance.files.extend(diff.paths().map(|path| BaseFile {
+                earlier,
+                path: path.to_owned(),
+                is_taken_over: true,
+            }));
+            inheritance.missing.push((earlier, diff));
+        }
+        Ok(inheritance)
+    }
+
+    /// `chain` has one job and those that it builds on, the latest first.
+    fn of_chain(
+        jobs: &JobStore,
+        in_tree: &mut InTree,
+        chain: impl Iterator<Item = Job>,
+    ) -> Result<Self> {
         let mut inheritance = Self::default();
         // Whether a job's change to a file is in a later diff. The latest record of it counts.
         let mut is_in_later_diff = HashMap::new();
@@ -70,4 +114,32 @@ impl Inheritance {
         }
         Ok(changes)
     }
+}
+
+/// The `changes` of `id`, starting from the work that it shares with an `older` job where both have
+/// changed a file. That work would otherwise be in conflict with itself.
+fn from_common_work(
+    jobs: &JobStore,
+    id: JobId,
+    changes: &ChangeSet,
+    older: &[Job],
+) -> Result<ChangeSet> {
+    let mut changes = changes.clone();
+    for other in older {
+        let others = follow_up::inherited_jobs(jobs, other.id)?;
+        let mut common = follow_up::inherited_jobs(jobs, id)?;
+        common.retain(|job| others.iter().any(|it| it.id == job.id));
+        let theirs = jobs.changes(other.id, Stage::Diff)?;
+        for shared in common.iter().rev() {
+            for base in jobs.changes(shared.id, Stage::Diff)? {
+                if let Some(own) = changes.find(&base.path).filter(|_| theirs.has(&base.path)) {
+                    changes.insert(Change {
+                        before: base.after,
+                        ..own.clone()
+                    });
+                }
+            }
+        }
+    }
+    Ok(changes)
 }

@@ -1,9 +1,7 @@
 //! Holds a follow-up to what the work before it had to show, since that work is in its diff too.
 
-use std::iter::once;
-
-use super::follow_up;
 use super::inheritance::Inheritance;
+use super::lineage;
 use crate::spec::Work;
 use crate::{Job, JobId, JobStore};
 use base::error::Result;
@@ -11,26 +9,21 @@ use evidence::Verdict;
 use evidence::grading::Grading;
 use languages::ecosystems::{FileKind, TestId, classify};
 
-/// Adds to the `grading` of a job that `continues` another, and that has the command `verify`.
+/// Adds to the `grading` of a job that has these `predecessors`, and the command `verify`.
 pub fn add_inherited_terms(
     jobs: &JobStore,
-    continues: JobId,
+    predecessors: &[JobId],
     verify: Option<&str>,
     grading: &mut Grading,
 ) -> Result<()> {
-    let latest = jobs.find(continues)?;
-    let chain = || once(latest.clone()).chain(follow_up::earlier_jobs(jobs, continues));
-    if let Some(earlier) = chain().find(|job| job.snapshot_at.is_some())
-        && let Work::Edit(edit) = jobs.spec(earlier.id)?.work
-    {
-        grading.must_pass = tests_left_failing(
-            jobs,
-            &earlier,
-            &edit.grading,
-            verify != edit.verify.as_deref(),
-        )?;
+    for earlier in lineage::tips(jobs, predecessors) {
+        if let Work::Edit(edit) = jobs.spec(earlier.id)?.work {
+            let has_other_command = verify != edit.verify.as_deref();
+            let failing = tests_left_failing(jobs, &earlier, &edit.grading, has_other_command)?;
+            grading.must_pass.extend(failing);
+        }
     }
-    for (id, changes) in Inheritance::of(jobs, chain())?.missing {
+    for (id, changes) in Inheritance::of(jobs, predecessors)?.missing {
         if let Work::Edit(edit) = jobs.spec(id)?.work {
             let mut paths: Vec<String> = changes.into_iter().map(|change| change.path).collect();
             paths.retain(|path| classify(path) != FileKind::Document);
@@ -47,14 +40,15 @@ pub fn add_terms_of_check(
     verify: Option<&str>,
     grading: &mut Grading,
 ) -> Result<()> {
-    let Work::Check(checking) = jobs.spec(check)?.work else {
+    let spec = jobs.spec(check)?;
+    let Some(graders) = spec.work.graders() else {
         return Ok(());
     };
-    let has_other_command = verify != checking.verify.as_deref();
+    let has_other_command = verify != graders.verify.as_deref();
     grading.must_pass.extend(tests_left_failing(
         jobs,
         &jobs.find(check)?,
-        &checking.grading,
+        &graders.grading,
         has_other_command,
     )?);
     let mut paths: Vec<String> = jobs
@@ -63,7 +57,7 @@ pub fn add_terms_of_check(
         .map(|file| file.path)
         .collect();
     paths.retain(|path| classify(path) != FileKind::Document);
-    grading.inherit_intents(&checking.grading, paths);
+    grading.inherit_intents(&graders.grading, paths);
     Ok(())
 }
 

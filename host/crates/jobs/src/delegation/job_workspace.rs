@@ -13,7 +13,7 @@ use super::working_copy::WorkingCopy;
 use super::{briefs, conflicts, copies, failed_exams, follow_up, merge};
 use crate::changes::Stage;
 use crate::spec::Delegation;
-use crate::{Checkpoint, Job, JobId, JobStore, SnapshotRecord};
+use crate::{Checkpoint, Job, JobStore, SnapshotRecord};
 use base::ChangeSet;
 use base::config::Settings;
 use base::error::{Code, Error, Result};
@@ -61,25 +61,14 @@ impl JobWorkspace {
         };
 
         jobs.set_progress(id, "Copying the project");
-        let own_settings = settings.clone();
-        let snapshot_at = job.snapshot_at;
-        let hidden = edit.grading.hidden.clone();
-        let commit = edit.replay.as_ref().map(|replay| replay.commit.clone());
+        let floor = jobs.changes(id, Stage::Floor)?;
+        let (own_settings, own_job, own_edit) = (settings.clone(), job.clone(), edit.clone());
         let Prepared {
             copy,
             snapshot_at,
             changes,
-        } = spawn_blocking(move || {
-            prepare(
-                &own_settings,
-                id,
-                snapshot_at,
-                so_far,
-                &hidden,
-                commit.as_deref(),
-            )
-        })
-        .await??;
+        } = spawn_blocking(move || prepare(&own_settings, &own_job, &own_edit, &floor, so_far))
+            .await??;
 
         if settings.delegate.setup().is_some() {
             jobs.set_progress(id, "Setting the project up");
@@ -319,21 +308,26 @@ impl JobWorkspace {
 
 fn prepare(
     settings: &Settings,
-    id: JobId,
-    snapshot_at: Option<i64>,
+    job: &Job,
+    edit: &Delegation,
+    floor: &ChangeSet,
     so_far: ChangeSet,
-    hidden: &[String],
-    commit: Option<&str>,
 ) -> Result<Prepared> {
-    let is_first_run = snapshot_at.is_none();
-    let (mut copy, snapshot_at) = if let Some(at) = snapshot_at
-        && let Ok(copy) = copies::take_over(&settings.home, id)
+    let is_first_run = job.snapshot_at.is_none();
+    let commit = edit.replay.as_ref().map(|replay| replay.commit.as_str());
+    let now = base::now();
+    let (mut copy, snapshot_at) = if let Some(at) = job.snapshot_at
+        && let Ok(copy) = copies::take_over(&settings.home, job.id)
     {
         (copy, at)
+    } else if let Some(plan) = job.plan {
+        (copies::create_for_step(settings, job.id, plan)?, now)
     } else {
-        let now = base::now();
-        (copies::create(settings, id, commit)?, now)
+        (copies::create(settings, job.id, commit)?, now)
     };
+    if job.plan.is_some() {
+        copies::raise(&mut copy, edit, floor)?;
+    }
     let merged = so_far.rebase(|path| copy.original(path))?;
     // A role that is replayed would not hear of a new conflict.
     let mut changes = if is_first_run {
@@ -342,9 +336,11 @@ fn prepare(
         merge::require_clean(merged)?
     };
     changes.retain(|change| !change.is_empty());
-    let hidden = protected_in(copy.tree(), hidden)?;
-    // A file that an earlier job of the chain has changed is no secret any more.
-    copy.hide(|path| hidden.is_match(path) && changes.find(path).is_none());
+    if job.plan.is_none() {
+        let hidden = protected_in(copy.tree(), &edit.grading.hidden)?;
+        // A file that an earlier job of the chain has changed is no secret any more.
+        copy.hide(|path| hidden.is_match(path) && changes.find(path).is_none());
+    }
     Ok(Prepared {
         copy: Arc::new(copy),
         snapshot_at,

@@ -27,8 +27,13 @@ pub fn object(
     if let Some(evidence) = &mut ending.evidence {
         evidence.add_dropped_edits(&dropped);
     }
+    let whose = if jobs.load(id)?.plan.is_some() {
+        "another step's"
+    } else {
+        "your own"
+    };
     Ok(Some(format!(
-        "the resolved conflict drops your own edit to {}, or a part of it. Read the diff, and follow up if \
+        "the resolved conflict drops {whose} edit to {}, or a part of it. Read the diff, and follow up if \
          that edit is to stay",
         base::text::head(&dropped.join(", "), 200)
     )))
@@ -56,8 +61,12 @@ fn dropped_edits(jobs: &JobStore, settings: &Settings, id: JobId) -> Result<Vec<
         return Ok(Vec::new());
     }
 
-    let tree = open_tree(settings)?;
-    let mut writes = today::merged(jobs, id, |path| today::file_in(&tree, &diff, path))?;
+    // The other side of a step's conflict is in its floor, which its diff starts from.
+    let mut writes = diff.clone();
+    if jobs.load(id)?.plan.is_none() {
+        let tree = open_tree(settings)?;
+        writes = today::merged(jobs, id, |path| today::file_in(&tree, &diff, path))?;
+    }
     writes.retain(|write| !write.is_empty());
     let mut dropped = Vec::new();
     for (marked, earlier_diff) in &handed_over {

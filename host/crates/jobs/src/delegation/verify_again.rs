@@ -16,7 +16,7 @@ use base::ChangeSet;
 use base::config::Settings;
 use base::error::{Code, Result};
 use base::workspace::globs::protected_in;
-use evidence::{Exam, Examiner, Grader, NotedRequirement, Panel, Regrading, Submission};
+use evidence::{Brief, Exam, Examiner, Grader, NotedRequirement, Panel, Regrading, Submission};
 use sandbox::copy::{Manifest, PrivateCopy};
 
 /// How an ended `job` fares today, and the tree in which it did. `id` is the job that does this
@@ -56,12 +56,59 @@ async fn verify(
         spawn_blocking(move || prepare(&own_jobs, &own_settings, id, job, &hidden)).await??;
     let tree = block_in_place(|| copy.manifest()).with(&changes);
     let ground = Ground::open(jobs, settings, id, job, copy).await?;
-    let mut brief = briefs::brief(jobs, settings, edit.grading, job, id)
+    let brief = briefs::brief(jobs, settings, edit.grading, job, id)
         .with_commands(edit.verify, edit.checks);
-    brief.conflicts = follow_up::conflicts(jobs, job)?;
     let earlier = so_far.evidence.clone().unwrap_or_default();
     // A job that verifies its own merge has only just been graded.
     let regrading = Regrading::of(so_far.verdict, earlier, is_applied(jobs, job)?, id == job);
+    let ending = regrade(jobs, job, so_far, regrading, brief, &ground, &changes).await?;
+    Ok((ending, tree))
+}
+
+/// How a step's `job` fares on the `head` of its plan, where its diff comes to these `changes`.
+pub async fn verify_on_head(
+    jobs: &JobStore,
+    settings: &Arc<Settings>,
+    plan: JobId,
+    job: &Job,
+    head: ChangeSet,
+    changes: &ChangeSet,
+) -> Result<Ending> {
+    let edit = edit_for_today(jobs, settings, job.id)?;
+    jobs.set_progress(job.id, "Merging with the steps that have landed");
+    let mut copy = block_in_place(|| copies::create_for_landing(settings, plan))?;
+    block_in_place(|| copies::raise(&mut copy, &edit, &head))?;
+    let ground = Ground::open(jobs, settings, plan, job.id, Arc::new(copy)).await?;
+    let brief = briefs::brief(jobs, settings, edit.grading, job.id, job.id)
+        .with_commands(edit.verify, edit.checks);
+    let regrading = Regrading::of(
+        job.verdict,
+        job.evidence.clone().unwrap_or_default(),
+        false,
+        true,
+    );
+    regrade(
+        jobs,
+        job.id,
+        &job.findings(),
+        regrading,
+        brief,
+        &ground,
+        changes,
+    )
+    .await
+}
+
+async fn regrade(
+    jobs: &JobStore,
+    job: JobId,
+    so_far: &Ending,
+    regrading: Regrading,
+    mut brief: Brief,
+    ground: &Ground,
+    changes: &ChangeSet,
+) -> Result<Ending> {
+    brief.conflicts = follow_up::conflicts(jobs, job)?;
     brief.rulings = regrading.rulings();
     let grader = Grader::new(ground.lab.clone(), brief)?;
     let panel = Panel {
@@ -70,7 +117,7 @@ async fn verify(
     };
     let submission = Submission {
         was_questioned: !regrading.is_anew(),
-        ..Submission::of(ground.whole(&changes), panel)
+        ..Submission::of(ground.whole(changes), panel)
     };
     let judgement = regrading.revise(grader.judge(&submission).await?);
 
@@ -78,17 +125,18 @@ async fn verify(
     let testimony = briefs::testimony(so_far.outcome.as_ref().or(stored.as_ref()));
     let now = grader.assess(&judgement, &testimony);
     let count = so_far.verify.as_ref().map_or(0, |verify| verify.count);
-    let ending = Ending {
+    Ok(Ending {
         evidence: Some(regrading.conclude(judgement.verdict(), now)),
         ..Ending::of_judgement(&judgement, count)
-    };
-    Ok((ending, tree))
+    })
 }
 
 /// The job's commands and terms, with what the user has put into the settings since.
 fn edit_for_today(jobs: &JobStore, settings: &Settings, id: JobId) -> Result<Delegation> {
     let Work::Edit(mut edit) = jobs.spec(id)?.work else {
-        return Err(Code::InvalidArgument.error(format!("{id} has no diff to verify")));
+        return Err(Code::InvalidArgument.error(format!(
+            "{id} has no diff of its own to verify. `glm-crew check` tests what is in the project"
+        )));
     };
     if edit.verify.is_none() && edit.checks.is_empty() {
         let Commands { verify, checks } = Commands::of(settings, None);

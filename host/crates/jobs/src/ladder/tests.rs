@@ -19,7 +19,7 @@ fn attempt(number: u8, words: &str) -> Attempt {
         error: None,
         verdict: None,
         evidence: None,
-        is_blocked_by_sandbox: false,
+        is_blocked: false,
         changed_files: 1,
         changed_lines: 10,
         unheard_notes: 0,
@@ -29,7 +29,7 @@ fn attempt(number: u8, words: &str) -> Attempt {
         match word.split_once('=').unwrap_or((word, "")) {
             ("running", _) => attempt.status = Status::Running,
             ("waiting", _) => attempt.status = Status::Waiting,
-            ("blocked", _) => attempt.is_blocked_by_sandbox = true,
+            ("blocked", _) => attempt.is_blocked = true,
             ("deaf", _) => attempt.unheard_notes = 1,
             ("unchanged", _) => (attempt.changed_files, attempt.changed_lines) = (0, 0),
             ("rung", rung) => attempt.rung = rung.parse().unwrap(),

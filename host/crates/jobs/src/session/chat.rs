@@ -6,13 +6,17 @@ use super::journal::Next;
 use super::state::Session;
 use crate::spec::Work;
 use crate::usage::{Charge, Spending};
-use base::error::Result;
+use base::error::{Cause, Error, Result};
 use model::{Bill, Exchange, Message, Patience, Request, Tool, catalog};
 use roles::{Answer, Import, ModelCall, Reply};
 
 /// A role hears of a spent budget this often, so that it can hand back what it has. Then its run
 /// ends.
 const MOST_BUDGET_REFUSALS: u32 = 3;
+/// For one request.
+const MOST_SLEEPS: u32 = 10;
+/// In milliseconds. It covers a weekly quota.
+const LONGEST_SLEEP: i64 = 8 * 86_400_000;
 
 impl Session {
     pub async fn chat(
@@ -37,34 +41,14 @@ impl Session {
         let jobs = &self.services.jobs;
         let open_request = self.services.open_requests.open();
         // A text job is never resumed, so it has spent nothing before its first step.
-        let mut spending = if self.watcher.is_some() && step.is_first() {
+        let spending = if self.watcher.is_some() && step.is_first() {
             Spending::default()
         } else {
             jobs.load(self.id.owner())?.spending
         };
         let patience = self.patience(&spending)?;
-        spending.calls += open_request.others;
-        // The budgets for requests are read anew, so that raising one helps a job that is already
-        // running. A text job's first request comes right after its settings were read.
-        let current = match self.watcher.is_some() && spending.calls == 0 {
-            true => Ok(self.settings.clone()),
-            false => self.services.live_settings.current(),
-        };
-        let attempts = match self.id.attempt_number() {
-            Some(_) => jobs.attempt_count(self.id.owner())?,
-            None => 1,
-        };
-        let current = current.as_ref().unwrap_or(&self.settings);
-        let budget = current.budget_for(attempts);
-        let is_free = catalog::is_free(&self.settings, model);
-        let mut allowed = spending.check(&budget, is_free, || jobs.today());
-        if self.track > 0 {
-            allowed = allowed.and_then(|()| spending.check_for_exam(&budget, || jobs.today()));
-        }
-        if let Some(replay) = self.spec.replay() {
-            allowed = allowed.and(spending.check_allowance(jobs.trial_allowance(replay.trial)?));
-        }
-        if let Err(refusal) = allowed {
+        let allowance = self.allowance(model, spending, open_request.others)?;
+        if let Some(refusal) = allowance.refusal {
             let answer = Err(refusal.clone());
             let row = self.journal.lock().complete(step, &answer, false)?;
             jobs.add_step(self.id, &row)?;
@@ -81,15 +65,10 @@ impl Session {
             max_tokens,
             effort: self.spec.effort_for(&self.settings, model),
             patience,
-            usd_left: budget.job_usd.0 - spending.priced_usd,
-            only_free: is_free
-                && !self.settings.model.fallback.is_empty()
-                && spending.check(&budget, false, || jobs.today()).is_err(),
+            usd_left: allowance.usd_left,
+            only_free: !allowance.has_money,
         };
-        let report = |line: String| self.report(&line);
-        let Exchange { mut reply, bill } = (self.services.model)
-            .chat(&self.settings, request, &self.detours, &report)
-            .await;
+        let Exchange { mut reply, bill } = self.send(request).await;
         if let Ok(reply) = &mut reply {
             reply.warnings.extend(self.unbound_budget_warning(&bill));
             if reply.cut_off {
@@ -100,6 +79,7 @@ impl Session {
         self.notes.lock().note_reply(&answer);
         let charge = Charge {
             is_for_exam: self.track > 0,
+            plan: self.plan.filter(|plan| *plan != self.id),
             model: bill.model,
             usage: bill.usage,
             usd: bill.usd,
@@ -111,6 +91,40 @@ impl Session {
             .complete(step, &answer, answer.is_ok())?;
         jobs.add_paid_step(self.id, &row, &charge)?;
         Ok(answer)
+    }
+
+    /// Nobody watches a plan, so it sleeps through a spent quota that names its reset.
+    async fn send(&self, request: Request) -> Exchange {
+        let report = |line: String| self.report(&line);
+        let chat = |request| {
+            self.services
+                .model
+                .chat(&self.settings, request, &self.detours, &report)
+        };
+        if self.plan.is_none() || self.can_climb_elsewhere {
+            return chat(request).await;
+        }
+        for number in 0..MOST_SLEEPS {
+            let exchange = chat(request.clone()).await;
+            let Err(Error {
+                cause: Some(Cause::QuotaReset(reset)),
+                ..
+            }) = exchange.reply
+            else {
+                return exchange;
+            };
+            if reset - base::now() > LONGEST_SLEEP {
+                return exchange;
+            }
+            // The server's clock may be behind ours.
+            let until = reset.max(base::now()) + (1000 << number);
+            report(format!(
+                "The quota is spent. Sleeping until {}",
+                base::format_time(until)
+            ));
+            self.services.pauses.sleep_until(until).await;
+        }
+        chat(request).await
     }
 
     fn patience(&self, spending: &Spending) -> Result<Patience> {

@@ -1,12 +1,14 @@
 //! Runs a role, and takes each of its imports to whatever answers it.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use futures::future::BoxFuture;
 use tokio::task::spawn_blocking;
 
 use super::grants::Grants;
 use super::journal::Next;
+use super::pauses::time_is_up;
 use super::state::Session;
 use crate::delegation::JobWorkspace;
 use crate::delegation::briefs::as_trial;
@@ -45,9 +47,18 @@ struct RoleImports {
 
 /// Stops the role once it has had `[budget] job_seconds`.
 pub async fn run_role_in_time(session: &Arc<Session>, run: RoleRun, task: Task) -> Result<Outcome> {
-    let budget = &session.settings.budget;
-    let outcome = tokio::time::timeout(budget.job_seconds.0, run_role(session, run, task)).await;
-    outcome.unwrap_or_else(|_| Err(out_of_time(budget)))
+    let (budget, pauses) = (&session.settings.budget, &session.services.pauses);
+    let (started, paused_before) = (Instant::now(), pauses.total());
+    let used = || {
+        started
+            .elapsed()
+            .saturating_sub(pauses.total() - paused_before)
+    };
+    tokio::select! {
+        biased;
+        outcome = run_role(session, run, task) => outcome,
+        () = time_is_up(used, budget.job_seconds.0) => Err(out_of_time(budget)),
+    }
 }
 
 /// Runs a role to its end. The future is boxed because a lead's run holds those of its members.

@@ -10,6 +10,7 @@ use tokio::sync::watch;
 use super::journal::{Cursor, Next, reply_warnings};
 use super::notes::{Notes, short_line};
 use super::open_requests::OpenRequests;
+use super::pauses::Pauses;
 use crate::spec::{Spec, Work};
 use crate::{Job, JobId, JobStore};
 use base::config::{LiveSettings, Settings};
@@ -26,6 +27,7 @@ pub struct Services {
     pub compiler: Arc<Compiler>,
     pub live_settings: Arc<LiveSettings>,
     pub open_requests: Arc<OpenRequests>,
+    pub pauses: Arc<Pauses>,
 }
 
 pub struct Session {
@@ -33,6 +35,8 @@ pub struct Session {
     /// The settings with which this run began.
     pub(super) settings: Arc<Settings>,
     pub(super) id: JobId,
+    /// The plan that the job is, or does a step of.
+    pub(super) plan: Option<JobId>,
     pub(super) spec: Arc<Spec>,
     /// The time on the roles' clock, which is the same on every run of the job.
     pub(super) clock: Duration,
@@ -83,7 +87,9 @@ impl Session {
         {
             can_climb_elsewhere = ladder.goes_on_elsewhere(number);
         }
+        let is_plan = spec.work.edit().is_some_and(|edit| edit.plan.is_some());
         Ok(Arc::new(Self {
+            plan: job.plan.or(is_plan.then_some(job.id)),
             can_climb_elsewhere,
             track,
             journal,
@@ -102,6 +108,7 @@ impl Session {
             services,
             settings,
             id,
+            plan: None,
             spec,
             clock: Duration::from_millis(created_at.unsigned_abs()),
             watcher: None,

@@ -3,7 +3,7 @@
 use rusqlite::{Connection, params};
 
 use super::notes;
-use super::rows::select;
+use super::rows::{outcome_of, select};
 use super::store::JobStore;
 use crate::attempt::Attempt;
 use crate::id::JobId;
@@ -71,7 +71,8 @@ pub(super) fn attempts_of(connection: &Connection, id: JobId) -> Result<Vec<Atte
             error: job.error,
             verdict: job.verdict,
             evidence: job.evidence,
-            is_blocked_by_sandbox: job.verify.is_some_and(|it| it.blocked_by_sandbox),
+            is_blocked: job.verify.is_some_and(|it| it.blocked_by_sandbox)
+                || outcome_of(connection, job.id)?.is_some_and(|it| it.self_report().is_blocked),
             changed_files: own_paths(connection, job.id)?.len() as u32,
             changed_lines,
             spending: job.spending,

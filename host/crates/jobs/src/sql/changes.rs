@@ -58,10 +58,24 @@ impl JobStore {
         })
     }
 
+    /// Makes `diff` all of the job's, together with the snapshot that it starts from.
+    pub fn replace_diff(&self, id: JobId, manifest: &Manifest, diff: &ChangeSet) -> Result<()> {
+        let manifest = PackedManifest::of_snapshot(manifest);
+        let diff = block_in_place(|| PackedChanges::with_line_counts(diff));
+        self.db.write(|transaction| {
+            transaction.execute("DELETE FROM changes WHERE job = ? AND stage = 'diff'", [id])?;
+            diff.insert(transaction, id, Stage::Diff.word())?;
+            let sql = "UPDATE jobs SET snapshot_at = ? WHERE id = ?";
+            transaction.execute(sql, params![base::now(), id])?;
+            manifest.save(transaction, id)
+        })
+    }
+
     /// The job's changes at one stage.
     pub fn changes(&self, id: JobId, stage: Stage) -> Result<ChangeSet> {
         let id = match stage {
             Stage::Diff => self.shown_diff(id)?,
+            Stage::Floor => id.owner(),
             _ => id,
         };
         self.db

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 
 use crate::id::JobId;
 use crate::link::LinkKind;
+use crate::plans::Origin;
 use crate::words::{JobKind, Status};
 
 impl ToSql for JobId {
@@ -37,7 +38,7 @@ macro_rules! store_as_word {
         }
     )*};
 }
-store_as_word!(JobKind, LinkKind, Status);
+store_as_word!(JobKind, LinkKind, Origin, Status);
 
 /// A column that holds a word of another crate, such as a grade.
 pub struct Word<T>(pub T);

@@ -4,7 +4,7 @@ use rusqlite::{Connection, params};
 
 use super::store::JobStore;
 use crate::id::JobId;
-use crate::link::{BaseFile, JobLink, LinkKind};
+use crate::link::{BaseFile, JobLink, LinkKind, predecessors};
 use base::error::Result;
 
 impl JobStore {
@@ -13,6 +13,12 @@ impl JobStore {
         let links = self.db.read(|connection| links_of(connection, id))?;
         let link = links.iter().find(|link| link.kind == kind);
         Ok(link.map(|link| link.other))
+    }
+
+    /// The jobs whose work `id` was told to begin with.
+    pub fn predecessors(&self, id: JobId) -> Result<Vec<JobId>> {
+        let links = self.db.read(|connection| links_of(connection, id))?;
+        Ok(predecessors(&links))
     }
 
     /// The jobs that have a link of this kind to `id`.
@@ -40,7 +46,7 @@ impl JobStore {
                 "WITH RECURSIVE later (id, has_copy) AS (
                      VALUES (?, FALSE)
                      UNION SELECT jobs.id, snapshot_at IS NOT NULL FROM later
-                     CROSS JOIN links ON other = later.id AND links.kind = 'continues'
+                     CROSS JOIN links ON other = later.id AND links.kind IN ('continues', 'after')
                      CROSS JOIN jobs ON jobs.id = job WHERE NOT has_copy)
                  SELECT id FROM later WHERE has_copy",
             )?;

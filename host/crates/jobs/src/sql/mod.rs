@@ -18,6 +18,7 @@ mod rows;
 mod search;
 mod stages;
 mod state;
+mod steps;
 mod store;
 mod usage;
 mod verifications;

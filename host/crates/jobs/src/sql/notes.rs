@@ -1,4 +1,5 @@
-//! What the caller has told a job. Its attempts all hear the same.
+//! What the caller has told a job. Its attempts all hear the same, and so do all jobs of one step,
+//! which also hear what their plan is told.
 
 use rusqlite::{Connection, params};
 
@@ -10,6 +11,7 @@ use base::error::{Code, Result};
 use roles::Note;
 
 const MOST_NOTES: usize = 200;
+const FOR_THE_PLAN: &str = "(This is for the whole plan. Heed it where it bears on your step.) ";
 
 impl JobStore {
     /// The notes whose id is greater than `after`, in order.
@@ -33,10 +35,15 @@ impl JobStore {
 
 fn notes_of(connection: &Connection, id: JobId, after: u64) -> Result<Vec<Note>> {
     let mut query = connection.prepare_cached(
-        "SELECT id, text, question FROM job_notes WHERE job = ? AND id > ? ORDER BY id",
+        "SELECT note.id, iif(note.job = own.plan, ?3 || text, text), note.question
+         FROM jobs AS own CROSS JOIN job_notes AS note ON note.job IN (
+             SELECT own.id UNION SELECT own.plan
+             UNION SELECT id FROM jobs WHERE plan = own.plan AND step = own.step)
+         WHERE own.id = ?1 AND note.id > ?2 AND (note.job IS NOT own.plan OR note.question IS NULL)
+         ORDER BY note.id",
     )?;
     let after = i64::try_from(after).unwrap_or(i64::MAX);
-    let notes = query.query_map(params![id.owner(), after], |row| {
+    let notes = query.query_map(params![id.owner(), after, FOR_THE_PLAN], |row| {
         Ok(Note {
             id: row.get::<_, i64>(0)?.unsigned_abs(),
             text: row.get(1)?,

@@ -14,12 +14,12 @@ const BATCH: usize = 500;
 /// The jobs that can still run or be resumed, each with the earlier job whose conversation it needs.
 const CONTINUATIONS: &str =
     "SELECT id AS later, other AS earlier FROM links CROSS JOIN jobs ON id = job
-    WHERE links.kind = 'continues' AND jobs.kind != 'text' AND status != 'done'";
+    WHERE links.kind IN ('continues', 'after') AND jobs.kind != 'text' AND status != 'done'";
 
 /// Whether a follow-up that had ended by `?1`, and did not fail, began with all of the job's diff.
 const IS_TAKEN_OVER: &str =
     "EXISTS (SELECT 1 FROM links CROSS JOIN jobs AS later ON later.id = links.job
-    WHERE other = jobs.id AND links.kind = 'continues'
+    WHERE other = jobs.id AND links.kind IN ('continues', 'after')
     AND later.status = 'done' AND later.verdict IS NOT 'failed'
     AND later.snapshot_at >= jobs.finished_at AND later.finished_at <= ?1
     AND NOT EXISTS (SELECT path FROM changes WHERE job = jobs.id AND stage = 'diff'
@@ -37,13 +37,16 @@ pub struct OldJob {
 
 /// The condition on a job that had ended by `?1`. It stays while it is being applied, its
 /// completion is not acknowledged, a job that can still run continues it, or any job mends it.
+/// A step goes with its plan.
 fn is_old() -> String {
     format!(
-        "finished_at <= ?1 AND set_aside_at <= ?1 AND parent IS NULL AND status != 'waiting'
+        "finished_at <= ?1 AND set_aside_at <= ?1 AND parent IS NULL AND plan IS NULL
+         AND status != 'waiting'
          AND NOT EXISTS (SELECT 1 FROM events
              WHERE job = id AND (NOT acknowledged OR notice_due IS NOT NULL))
          AND NOT EXISTS (SELECT 1 FROM changes WHERE job = id AND stage IN ('applying', 'undoing'))
-         AND NOT EXISTS (SELECT 1 FROM links WHERE other = id AND links.kind = 'mends')
+         AND NOT EXISTS (SELECT 1 FROM links CROSS JOIN jobs AS later ON later.id = links.job
+             WHERE other = jobs.id AND links.kind = 'mends' AND later.plan IS NULL)
          AND id NOT IN (SELECT earlier FROM ({CONTINUATIONS}))"
     )
 }
@@ -75,7 +78,8 @@ impl JobStore {
                      AND EXISTS (SELECT 1 FROM changes WHERE job = id AND stage = 'diff')
                      AND NOT {IS_TAKEN_OVER},
                  (SELECT other FROM links
-                     WHERE job = id AND links.kind = 'continues' AND jobs.kind != 'text')
+                     WHERE job = id AND links.kind IN ('continues', 'after')
+                     AND jobs.kind != 'text')
              FROM jobs WHERE {} ORDER BY id",
             is_old()
         );

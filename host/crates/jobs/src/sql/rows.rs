@@ -25,7 +25,7 @@ const STATE_COLUMNS: &str = "status, finished_at, holder, announce, handed_over_
     notice_due, notice_failures, notices_sent";
 const JOB_COLUMNS: &str = "id, project, agent, kind, doer, subject, verdict, progress, error,
     warnings, verify, evidence, model, calls, prompt_tokens, completion_tokens, cost_usd,
-    unpriced_calls, snapshot_at, created_at, kept, question";
+    unpriced_calls, snapshot_at, created_at, kept, question, plan";
 const TABLES: &str = "jobs LEFT JOIN events ON job = id";
 
 impl JobStore {
@@ -45,7 +45,8 @@ impl JobStore {
     /// The project's jobs, newest first.
     pub fn recent(&self, limit: u32, offset: u32) -> Result<Vec<Job>> {
         self.select(
-            "project = ? AND parent IS NULL AND agent != ? ORDER BY id DESC LIMIT ? OFFSET ?",
+            "project = ? AND parent IS NULL AND plan IS NULL AND agent != ?
+             ORDER BY id DESC LIMIT ? OFFSET ?",
             params![self.project, EVAL_AGENT, limit, offset],
         )
     }
@@ -55,7 +56,7 @@ impl JobStore {
         self.db.read(|connection| {
             let mut query = connection.prepare_cached(
                 "SELECT id FROM jobs INDEXED BY unfinished_jobs
-                 WHERE project = ?1 AND finished_at IS NULL AND parent IS NULL
+                 WHERE project = ?1 AND finished_at IS NULL AND parent IS NULL AND plan IS NULL
                  UNION SELECT job FROM events CROSS JOIN jobs ON id = job
                  WHERE (NOT published OR notice_due IS NOT NULL) AND project = ?1",
             )?;
@@ -85,6 +86,16 @@ impl JobStore {
             let sql = "SELECT briefing FROM jobs WHERE id = ?";
             let briefing = connection.query_row(sql, [id], |row| row.get(0))?;
             Ok(spec.for_attempt(number, briefing))
+        })
+    }
+
+    /// Changes what could not be pinned when the job was stored.
+    pub fn update_spec(&self, id: JobId, change: impl Fn(&mut Spec)) -> Result<()> {
+        self.db.write(|transaction| {
+            let sql = "SELECT spec FROM specs WHERE job = ?";
+            let Json::<Spec>(mut spec) = transaction.query_row(sql, [id], |row| row.get(0))?;
+            change(&mut spec);
+            save_spec(transaction, id, &spec)
         })
     }
 
@@ -135,6 +146,12 @@ pub(super) fn outcome_of(connection: &Connection, id: JobId) -> Result<Option<Ou
         })
     });
     Ok(outcome.optional()?)
+}
+
+pub(super) fn save_spec(connection: &Connection, id: JobId, spec: &Spec) -> Result<()> {
+    let sql = "UPDATE specs SET spec = ? WHERE job = ?";
+    connection.execute(sql, params![Json(spec), id])?;
+    Ok(())
 }
 
 pub(super) fn save_outcome(connection: &Connection, id: JobId, outcome: &Outcome) -> Result<()> {
@@ -200,6 +217,7 @@ fn read_job(columns: &mut Columns) -> rusqlite::Result<Job> {
         created_at: columns.next()?,
         kept: columns.next()?,
         question: columns.next()?,
+        plan: columns.next()?,
     })
 }
 

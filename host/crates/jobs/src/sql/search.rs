@@ -50,13 +50,14 @@ impl Filter {
             Self::Review => {
                 let latest = format!(
                     "status = 'done' AND kind IN ('delegate', 'dispatch') AND parent IS NULL
-                     AND (:all OR project = :project) ORDER BY id DESC LIMIT {LATEST_CHANGES}"
+                     AND +plan IS NULL AND (:all OR project = :project) ORDER BY id DESC LIMIT {LATEST_CHANGES}"
                 );
                 format!(
                     "{} AND set_aside_at = 0 AND verdict IS NOT 'failed'
                      AND EXISTS (SELECT 1 FROM changes WHERE job = id AND stage = 'diff')
                      AND NOT EXISTS (SELECT 1 FROM changes WHERE job = id AND stage = 'applied')
-                     AND NOT EXISTS (SELECT 1 FROM links WHERE other = id AND links.kind = 'continues')",
+                     AND NOT EXISTS (SELECT 1 FROM links WHERE other = id
+                         AND links.kind IN ('continues', 'after'))",
                     among("jobs_with_work", &latest)
                 )
             }
@@ -70,6 +71,7 @@ impl JobStore {
         // The plus signs keep SQLite from the indexes by project, which hold every job.
         let mut clause = String::from(
             r"(:all OR +project = :project) AND +parent IS NULL AND agent != :eval
+              AND (+plan IS NULL OR id = :id)
               AND (:pattern = '%%' OR id = :id OR subject LIKE :pattern ESCAPE '\'
                   OR doer LIKE :pattern ESCAPE '\' OR model LIKE :pattern ESCAPE '\')",
         );

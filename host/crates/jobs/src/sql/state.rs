@@ -11,9 +11,9 @@ use super::columns::Word;
 use super::exams::reopen_failed_rounds;
 use super::journal::take_back_unsettled;
 use super::links::save_links;
-use super::notes;
 use super::rows::{save_outcome, select, state_of};
 use super::store::JobStore;
+use super::{notes, steps};
 use crate::attempt::best;
 use crate::db::Json;
 use crate::ending::Ending;
@@ -35,7 +35,9 @@ impl JobStore {
         };
         let json = serde_json::to_string(spec)?;
         self.db.write_synced(|transaction| {
-            self.insert(transaction, spec, &json, &JobState::Queued(launches))
+            let id = self.insert(transaction, spec, &json, &JobState::Queued(launches))?;
+            steps::add(self, transaction, id, &spec.steps)?;
+            Ok(id)
         })
     }
 
@@ -71,8 +73,8 @@ impl JobStore {
             for number in numbers.clone() {
                 transaction.execute(
                     "INSERT INTO jobs (id, rung, briefing, status, created_at, announce, parent,
-                     project, agent, kind, doer, subject)
-                     SELECT ?, ?, ?, ?, ?, FALSE, id, project, agent, kind, doer, subject
+                     project, agent, kind, doer, subject, plan)
+                     SELECT ?, ?, ?, ?, ?, FALSE, id, project, agent, kind, doer, subject, plan
                      FROM jobs WHERE id = ?",
                     params![
                         id.attempt(number),
@@ -152,25 +154,9 @@ impl JobStore {
     }
 
     /// Ends a job and stores its completion in the same transaction. False if it had ended already.
-    /// A job that is stopped takes its attempts with it, and keeps the best work so far.
     pub fn end(&self, id: JobId, ending: &Ending, wants_notice: bool) -> Result<bool> {
-        self.db.write_synced(|transaction| {
-            let Some(state) = state_of(transaction, id)? else {
-                return Ok(false);
-            };
-            if let Some(reason) = &ending.error
-                && ending.verdict.is_none()
-                && !state.is_over()
-                && let Some(kept) = close_attempts(transaction, id, reason)?
-            {
-                let ending = Ending {
-                    error: ending.error.clone(),
-                    ..kept.findings()
-                };
-                return end(transaction, id, &state, &ending, wants_notice);
-            }
-            end(transaction, id, &state, ending, wants_notice)
-        })
+        self.db
+            .write_synced(|transaction| end_with_parts(transaction, id, ending, wants_notice))
     }
 
     /// Queues a job that stopped early. Without its outcome, a direct team is given the task again.
@@ -190,17 +176,12 @@ impl JobStore {
             let Some(state) = state_of(transaction, id)?.filter(|state| !state.is_over()) else {
                 return Ok(None);
             };
-            notes::add(transaction, id, text)?;
-            if reopen(transaction, id)? {
-                for attempt in select(transaction, "parent = ? AND status = 'waiting'", [id])? {
-                    reopen(transaction, attempt.id)?;
-                }
-            }
+            tell(transaction, id, text)?;
             Ok(Some(state.status()))
         })
     }
 
-    fn insert(
+    pub(super) fn insert(
         &self,
         connection: &Connection,
         spec: &Spec,
@@ -233,8 +214,49 @@ impl JobStore {
     }
 }
 
+/// Keeps a note for a job, which goes on if it was waiting.
+pub(super) fn tell(connection: &Connection, id: JobId, text: &str) -> Result<()> {
+    notes::add(connection, id, text)?;
+    let is_waiting = state_of(connection, id)?.is_some_and(|it| it.status() == Status::Waiting);
+    if is_waiting && reopen(connection, id)? {
+        for attempt in select(connection, "parent = ? AND status = 'waiting'", [id])? {
+            reopen(connection, attempt.id)?;
+        }
+    }
+    Ok(())
+}
+
+/// A job that is stopped takes its attempts with it, and keeps the best work so far. A plan takes
+/// its steps.
+pub(super) fn end_with_parts(
+    connection: &Connection,
+    id: JobId,
+    ending: &Ending,
+    wants_notice: bool,
+) -> Result<bool> {
+    let Some(state) = state_of(connection, id)? else {
+        return Ok(false);
+    };
+    if let Some(reason) = &ending.error
+        && ending.verdict.is_none()
+        && !state.is_over()
+        && let Some(kept) = close_attempts(connection, id, reason)?
+    {
+        let ending = Ending {
+            error: ending.error.clone(),
+            ..kept.findings()
+        };
+        return end(connection, id, &state, &ending, wants_notice);
+    }
+    let has_ended = end(connection, id, &state, ending, wants_notice)?;
+    if has_ended {
+        steps::follow_plans_end(connection, id, ending)?;
+    }
+    Ok(has_ended)
+}
+
 /// False if the job is under way, or ran to its end.
-fn reopen_with_attempts(connection: &Connection, id: JobId) -> Result<bool> {
+pub(super) fn reopen_with_attempts(connection: &Connection, id: JobId) -> Result<bool> {
     if !reopen(connection, id)? {
         return Ok(false);
     }
@@ -250,7 +272,7 @@ fn reopen_with_attempts(connection: &Connection, id: JobId) -> Result<bool> {
     Ok(true)
 }
 
-fn reopen(connection: &Connection, id: JobId) -> Result<bool> {
+pub(super) fn reopen(connection: &Connection, id: JobId) -> Result<bool> {
     if !transition(connection, id, Event::Resume { at: base::now() })? {
         return Ok(false);
     }
@@ -286,9 +308,12 @@ fn end(
     wants_notice: bool,
 ) -> Result<bool> {
     let (status, at) = (ending.status(), base::now());
-    let event = match id.attempt_number() {
-        Some(_) => Event::EndAttempt { status, at },
-        None => Event::End {
+    // A job that has a caller waiting is no step, and its end must be quick.
+    let is_part = id.attempt_number().is_some()
+        || (!state.is_attended() && steps::plan_of(connection, id)?.is_some());
+    let event = match is_part {
+        true => Event::EndPart { status, at },
+        false => Event::End {
             status,
             at,
             wants_notice,

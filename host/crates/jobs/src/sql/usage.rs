@@ -57,13 +57,15 @@ impl JobStore {
                 (SELECT coalesce(sum(octet_length(value ->> 'content')), 0)
                  FROM json_each(spec, '$.files'))
                 + (SELECT coalesce(sum(max(octet_length(answer), chunked_bytes) + same_start + same_end), 0) FROM journal
-                   WHERE journal.job = coalesce(jobs.kept, jobs.id)
+                   WHERE journal.job IN (SELECT coalesce(jobs.kept, jobs.id) UNION ALL
+                       SELECT coalesce(step.kept, step.id) FROM jobs AS step
+                       WHERE step.plan = jobs.id AND step.parent IS NULL)
                    AND request ->> 'call' IN ('read', 'grep', 'list_files', 'run', 'search', 'outline',
                        'find_files')),
                 unpriced_calls > 0
             FROM jobs CROSS JOIN specs ON specs.job = jobs.id
             WHERE (? OR project = ?) AND agent != ? AND parent IS NULL AND finished_at IS NOT NULL
-            AND status != 'waiting'
+            AND plan IS NULL AND status != 'waiting'
             AND julianday('now', 'localtime')
                 - julianday(created_at / 1000, 'unixepoch', 'localtime', 'start of day') < ?";
         self.db.read(|connection| {
@@ -99,9 +101,10 @@ pub(super) fn add_charge(
         completion_tokens,
     } = charge.usage;
     let (usd, is_unpriced) = (charge.usd, charge.is_partial);
-    // An attempt's cost is its job's too. One statement for both would build a table on each call.
+    // An attempt's cost is its job's too, and a step's its plan's. One statement for all would build
+    // a table on each call.
     let owner = id.attempt_number().map(|_| id.owner());
-    for job in [id].into_iter().chain(owner) {
+    for job in [id].into_iter().chain(owner).chain(charge.plan) {
         connection
             .prepare_cached(
                 "UPDATE jobs SET model = iif(?, model, ?), calls = calls + 1,

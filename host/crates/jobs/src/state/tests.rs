@@ -77,7 +77,7 @@ fn each_event_leads_to_its_state() {
         (Queued(IDLE), Event::Start, Running(IDLE)),
         (
             Running(IDLE),
-            Event::EndAttempt {
+            Event::EndPart {
                 status: Status::Done,
                 at: 9,
             },

@@ -9,7 +9,6 @@ use tokio::task::{block_in_place, spawn_blocking};
 use crate::app::App;
 use crate::changes::Stage;
 use crate::delegation::{self, InTree, copies, resolution};
-use crate::link::LinkKind;
 use crate::spec::{Delegation, Work};
 use crate::{Ending, Job, JobId, JobStore, Warning, Withheld};
 use base::config::Settings;
@@ -68,7 +67,7 @@ async fn apply_unless_withheld(
     ending: &mut Ending,
 ) -> Result<Option<Withheld>> {
     let jobs = &app.jobs;
-    if !edit.apply && jobs.linked(id, LinkKind::Continues)?.is_none() {
+    if !edit.apply && jobs.predecessors(id)?.is_empty() {
         return Ok(None);
     }
     let settings = app.settings()?;
@@ -117,6 +116,11 @@ fn has_landed(jobs: &JobStore, settings: &Settings, id: JobId) -> Result<bool> {
 }
 
 fn reason_to_withhold(edit: &Delegation, ending: &Ending) -> Option<Withheld> {
+    if ending.error.is_some() && edit.plan.is_some() {
+        return Some(Withheld::Other(
+            "not applied, since the plan is not finished".into(),
+        ));
+    }
     if ending.error.is_some() || ending.verdict != Some(Verdict::Passed) {
         return Some(Withheld::DidNotPass);
     }

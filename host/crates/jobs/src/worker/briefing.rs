@@ -1,8 +1,7 @@
 //! What a worker is told of earlier work that fell short: the attempt on the rung below, or a checked
 //! change. It has nothing of an independent test but its name.
 
-use crate::spec::Work;
-use crate::{JobId, JobStore};
+use crate::{Ending, JobId, JobStore};
 use base::error::Result;
 use base::text;
 use evidence::Place;
@@ -15,11 +14,12 @@ const MOST_DOUBTS: usize = 20;
 
 /// For a job that mends the change of this `check`.
 pub fn of_check(jobs: &JobStore, check: JobId) -> Result<String> {
-    let Work::Check(checking) = jobs.spec(check)?.work else {
+    let spec = jobs.spec(check)?;
+    let Some(graders) = spec.work.graders() else {
         return Ok(String::new());
     };
-    let mut facts = facts(jobs, check, &checking.grading)?;
-    if let Some(task) = checking.task {
+    let mut facts = facts(jobs, check, &graders.grading)?;
+    if let Some(task) = &graders.task {
         facts.insert(0, format!("It was meant to do this: {task}"));
     }
     Ok(format!(
@@ -36,9 +36,19 @@ pub fn of_attempt(jobs: &JobStore, attempt: JobId, grading: &Grading) -> Result<
     ))
 }
 
+/// What was `found` of the work of `id`, as a list.
+pub fn of_findings(
+    jobs: &JobStore,
+    id: JobId,
+    found: &Ending,
+    grading: &Grading,
+) -> Result<String> {
+    let faults = faults(jobs, id, found, grading)?;
+    Ok(faults.iter().map(|fault| format!("\n- {fault}")).collect())
+}
+
 fn facts(jobs: &JobStore, id: JobId, grading: &Grading) -> Result<Vec<String>> {
-    let (attempt, files) = (jobs.load(id)?, jobs.own_paths(id)?);
-    let signatures = &jobs.latest_exam_round(id)?.unwrap_or_default().signatures;
+    let files = jobs.own_paths(id)?;
     let mut facts = Vec::new();
     if files.is_empty() {
         facts.push("It changed nothing.".to_owned());
@@ -46,7 +56,14 @@ fn facts(jobs: &JobStore, id: JobId, grading: &Grading) -> Result<Vec<String>> {
         let paths = listed(files.iter().cloned());
         facts.push(format!("It changed {paths}."));
     }
-    if let Some(evidence) = &attempt.evidence {
+    facts.extend(faults(jobs, id, &jobs.load(id)?.findings(), grading)?);
+    Ok(facts)
+}
+
+fn faults(jobs: &JobStore, id: JobId, found: &Ending, grading: &Grading) -> Result<Vec<String>> {
+    let signatures = &jobs.latest_exam_round(id)?.unwrap_or_default().signatures;
+    let mut facts = Vec::new();
+    if let Some(evidence) = &found.evidence {
         facts.extend(of_evidence(evidence));
         if evidence.has_failing_test() && !signatures.is_empty() {
             facts.push(format!(
@@ -55,8 +72,8 @@ fn facts(jobs: &JobStore, id: JobId, grading: &Grading) -> Result<Vec<String>> {
             ));
         }
     }
-    if attempt.verdict == Some(Verdict::Failed) {
-        facts.push(match &attempt.verify {
+    if found.verdict == Some(Verdict::Failed) {
+        facts.push(match &found.verify {
             // Any line of the output could quote a hidden test.
             Some(verify) if grading.hidden.is_empty() => format!(
                 "The verification failed, and its output ended:\n{}",
@@ -84,7 +101,7 @@ fn of_evidence(evidence: &Assessment) -> Vec<String> {
         |doubt: &Doubt| doubt.code == DoubtCode::Regression && evidence.broken.count > 0;
     let doubts = evidence.doubts.iter().filter(|doubt| !is_listed(doubt));
     let doubts = doubts.filter_map(of_doubt);
-    facts.extend(doubts.take(MOST_DOUBTS).map(|line| text::head(&line, 400)));
+    facts.extend(doubts.take(MOST_DOUBTS).map(|line| text::head(&line, 1000)));
     facts
 }
 

@@ -2,7 +2,7 @@
 
 use tokio::task::block_in_place;
 
-use super::{completion, launch, prune, recovery};
+use super::{completion, launch, plan_control, prune, recovery};
 use crate::app::App;
 use crate::dispatch_files::DispatchFiles;
 use crate::spec::{EVAL_AGENT, Spec, Work};
@@ -45,7 +45,9 @@ pub fn list(app: &App, limit: u32, offset: u32) -> Result<Vec<Job>> {
 
 /// Ends the job. Whoever runs it sees that and drops its work, processes included.
 pub fn cancel(app: &App, id: JobId) -> Result<Job> {
-    let was_waiting = app.jobs.find(id)?.status() == Status::Waiting;
+    let id = plan_control::latest_job(&app.jobs, id)?;
+    let job = app.jobs.find(id)?;
+    let was_waiting = job.status() == Status::Waiting;
     completion::finish(
         app,
         id,
@@ -55,6 +57,9 @@ pub fn cancel(app: &App, id: JobId) -> Result<Job> {
     if was_waiting {
         // It has no worker to clear its copy away.
         block_in_place(|| prune::remove_leftovers(&app.jobs))?;
+    }
+    if let Some(plan) = job.plan {
+        plan_control::after_cancelling_a_step(app, plan)?;
     }
     recovery::recover(app, id)
 }
@@ -88,7 +93,11 @@ pub fn tell(app: &App, id: JobId, message: &str) -> Result<()> {
         spec.require_endpoints(&settings)?;
     }
     PrivateValues::of(&settings)?.require_absent("the message", message)?;
-    match app.jobs.tell(id, &settings.redact(message))? {
+    let message = settings.redact(message);
+    if job.plan.is_some() || edit.plan.is_some() {
+        return plan_control::go_on(app, &job, Some(&message));
+    }
+    match app.jobs.tell(id, &message)? {
         None => refuse(format!(
             "{id} has ended. Give the message as the task of a follow-up, with `continue_job`"
         )),
@@ -105,15 +114,18 @@ pub fn tell(app: &App, id: JobId, message: &str) -> Result<()> {
 
 /// Runs a job that stopped early again, from its journal.
 pub fn resume(app: &App, id: JobId) -> Result<()> {
-    let job = recovery::recover(app, id)?;
+    let job = recovery::recover(app, plan_control::latest_job(&app.jobs, id)?)?;
     if !job.is_finished() {
         return Ok(());
     }
     job.require_ended()?;
+    let spec = app.jobs.spec(id)?;
+    if job.plan.is_some() || spec.work.edit().is_some_and(|edit| edit.plan.is_some()) {
+        return plan_control::go_on(app, &job, None);
+    }
     if let Some(reason) = reason_not_to_resume(app, &job)? {
         return Err(Code::InvalidArgument.error(format!("{id} {reason}")));
     }
-    let spec = app.jobs.spec(id)?;
     if let Work::Edit(_) | Work::Check(_) = &spec.work {
         spec.require_endpoints(&*app.settings()?)?;
     }
@@ -132,6 +144,9 @@ fn reason_not_to_resume(app: &App, job: &Job) -> Result<Option<&'static str>> {
         Some("ran to its end. To build on it, pass it to glm_delegate as `continue_job`")
     } else if job.kind == JobKind::Text {
         Some("is a text call, which is not resumed. Make the call again")
+    } else if job.kind == JobKind::Dispatch && app.jobs.spec(job.id)?.work.edit().is_none() {
+        // A direct team's work is in the project from the start.
+        None
     } else if job.agent == EVAL_AGENT {
         // Its diff is for an earlier commit, and may well be what the project has by now.
         None

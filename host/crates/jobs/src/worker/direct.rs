@@ -1,14 +1,11 @@
 //! Teams of type `direct`: the user's own agent command, run unconfined in the real tree.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
-use tokio::task::spawn_blocking;
 
-use super::{completion, control, prompt, queue, recovery, waiting};
+use super::{completion, control, direct_grade, prompt, queue, recovery, waiting};
 use crate::app::App;
-use crate::delegation::copies;
 use crate::dispatch_files::{self, DispatchFiles};
 use crate::placeholders::Placeholders;
 use crate::spec::{Dispatch, PinnedRole, Spec};
@@ -17,7 +14,6 @@ use crate::{Ending, Job, JobId, Status};
 use base::config::{Completion, Settings};
 use base::error::{Code, Error, Result};
 use base::text;
-use evidence::{Brief, LocalLab, Verdict, verify_snapshot};
 use roles::Outcome;
 use sandbox::Command;
 
@@ -73,6 +69,7 @@ pub(super) async fn run(
         let placeholders = dispatch_files::placeholders(&app.environment, job, spec);
         let prompt =
             prompt::for_team(settings, job, spec, dispatch, members, placeholders.clone())?;
+        direct_grade::remember_project(settings, job.id);
         let output = run_command(settings, job, dispatch, placeholders, prompt).await?;
         match dispatch.team.completion {
             Completion::Exit => jobs.save_team_report(job.id, &Outcome::new(output))?,
@@ -94,33 +91,6 @@ pub(super) async fn run(
             return Err(timed_out(job, timeout, "did not report"));
         }
     }
-}
-
-/// Verifies the project as the team has left it, on a copy, where the sandbox holds. The team's
-/// work stands even if that cannot be done.
-pub(super) async fn verify(settings: &Arc<Settings>, id: JobId, command: &str) -> Ending {
-    let mut ending = match verify_on_copy(settings, id, command).await {
-        Ok(ending) => ending,
-        Err(error) => Ending {
-            warnings: vec![error.to_string().into()],
-            ..Ending::default()
-        },
-    };
-    if ending.verdict == Some(Verdict::Passed) {
-        let warning = "the team changed the project itself, perhaps its tests too. See `git diff`";
-        ending.note([warning.to_owned()]);
-    }
-    ending
-}
-
-async fn verify_on_copy(settings: &Arc<Settings>, id: JobId, command: &str) -> Result<Ending> {
-    let own_settings = settings.clone();
-    let copy = spawn_blocking(move || copies::create(&own_settings, id, None)).await??;
-    let lab = LocalLab::open(settings, Arc::new(copy)).await?;
-    let mut brief = Brief::of_project(settings);
-    brief.verify = Some(command.to_owned());
-    let judgement = verify_snapshot(&*lab, &brief).await?;
-    Ok(Ending::of_judgement(&judgement, 1))
 }
 
 async fn run_command(
@@ -174,7 +144,7 @@ fn timed_out(job: &Job, timeout: Duration, how: &str) -> Error {
     ))
 }
 
-/// Takes an external team's report. The job's worker then verifies, if it is to, and ends the job.
+/// Takes an external team's report. The job's worker then grades the work, and ends the job.
 pub async fn submit_report(app: &App, id: JobId, report: String, failed: bool) -> Result<()> {
     let job = recovery::recover(app, id)?;
     let is_external = app.jobs.spec(id)?.dispatch().is_some_and(|dispatch| {

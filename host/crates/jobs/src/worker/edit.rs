@@ -9,7 +9,7 @@ use super::examiner::{ExamOrder, ExaminerRole};
 use super::judge::JudgeRole;
 use super::{briefing, queue, recall};
 use crate::delegation::{JobWorkspace, sensitive};
-use crate::session::{Grants, Place, RoleRun, Services, Session, run_role};
+use crate::session::{Grants, Place, RoleRun, Services, Session, run_role, time_is_up};
 use crate::spec::{Delegation, Spec};
 use crate::usage::out_of_time;
 use crate::{Ending, Job, Warning};
@@ -42,7 +42,7 @@ pub async fn run(
     let mut task = spec.role_task();
     let lost_conversation = recall::recall(jobs, job, edit, &mut task)?;
 
-    if let (Some(check), None) = (spec.mends(), spec.continues()) {
+    if let (Some(check), None) = (spec.mends(), spec.continues().or(job.plan)) {
         task.text += &format!("\n\n{}", briefing::of_check(jobs, check)?);
     }
 
@@ -66,7 +66,9 @@ pub async fn run(
     };
     let limit = settings.budget.job_seconds.0;
     let (used_before, started) = (*time_used.lock(), Instant::now());
-    let used = || used_before + started.elapsed().saturating_sub(workspace.evidence_time());
+    let paused_before = services.pauses.total();
+    let not_its_own = || workspace.evidence_time() + (services.pauses.total() - paused_before);
+    let used = || used_before + started.elapsed().saturating_sub(not_its_own());
     let mut ending = tokio::select! {
         biased;
         error = workspace.until_hopeless() => return Ok(error.into()),
@@ -107,17 +109,6 @@ pub async fn run(
         .warnings
         .splice(..0, workspace.values_warning().map(Warning::Note));
     Ok(ending)
-}
-
-/// Returns when the role has had `limit` for its own work. Evidence has a limit of its own.
-async fn time_is_up(used: impl Fn() -> Duration, limit: Duration) {
-    loop {
-        let used = used();
-        if used >= limit {
-            return;
-        }
-        tokio::time::sleep((limit - used).max(Duration::from_millis(50))).await;
-    }
 }
 
 /// Adds the verdict and the grade to the role's `ending`.

@@ -8,9 +8,10 @@ use tokio::task::spawn_blocking;
 
 use crate::changes::Stage;
 use crate::delegation::{JobWorkspace, follow_up};
+use crate::graders::Graders;
 use crate::session::{Grants, Place, RoleRun, Services, Session, run_role_in_time};
-use crate::spec::{Checking, Delegation, PinnedRole, Spec, Work, test_commands};
-use crate::{ExamRound, Job, JobId, JobStore};
+use crate::spec::{Delegation, PinnedRole, Spec, test_commands};
+use crate::{ExamRound, Job, JobId, JobStore, plans};
 use base::config::Settings;
 use base::error::Result;
 use base::{Lock, text};
@@ -53,30 +54,37 @@ impl ExamOrder {
         let Some(role) = &edit.examiner else {
             return Ok(None);
         };
-        let mut tasks = Vec::new();
-        if let Some(check) = spec.mends()
-            && let Work::Check(checking) = jobs.spec(check)?.work
-        {
-            tasks.extend(checking.task);
-        }
-        tasks.extend(follow_up::inherited_tasks(jobs, job.id)?);
-        tasks.push(spec.task.clone());
+        let tasks = match (job.plan, spec.mends()) {
+            (Some(plan), Some(_)) => vec![plans::words::task_of_whole(jobs, plan)?],
+            (Some(_), None) => vec![spec.task.clone()],
+            (None, check) => {
+                let check = check.map(|id| jobs.spec(id)).transpose()?;
+                let checked = check.and_then(|it| it.work.graders()?.task.clone());
+                let inherited = follow_up::inherited_tasks(jobs, job.id)?;
+                checked
+                    .into_iter()
+                    .chain(inherited)
+                    .chain([spec.task.clone()])
+                    .collect()
+            }
+        };
+        let asks_nothing_new = job.plan.is_some() || !edit.grading.own_intent().has_exam();
         let earlier = spec.continues().or(spec.mends());
         Ok(Some(Self {
             role: role.clone(),
             tasks,
             intent: edit.grading.intent,
             commands: test_commands(&edit.verify, &edit.checks),
-            same_exam_as: earlier.filter(|_| !edit.grading.own_intent().has_exam()),
+            same_exam_as: earlier.filter(|_| asks_nothing_new),
         }))
     }
 
-    pub fn of_check(checking: &Checking) -> Option<Self> {
+    pub fn of_graders(graders: &Graders) -> Option<Self> {
         Some(Self {
-            role: checking.examiner.clone()?,
-            tasks: vec![checking.task.clone()?],
-            intent: checking.grading.intent,
-            commands: test_commands(&checking.verify, &checking.checks),
+            role: graders.examiner.clone()?,
+            tasks: vec![graders.task.clone()?],
+            intent: graders.grading.intent,
+            commands: test_commands(&graders.verify, &graders.checks),
             same_exam_as: None,
         })
     }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use serde_json::{Value, json};
 
-use crate::Job;
 use crate::delegation::{JobWorkspace, follow_up};
 use crate::journal::track_of_hearing;
 use crate::session::{Grants, Place, RoleRun, Services, Session, run_role_in_time};
 use crate::spec::{PinnedRole, Spec, Work};
+use crate::{Job, plans};
 use base::config::Settings;
 use base::error::Result;
 use base::{ChangeSet, diff, text};
@@ -69,14 +69,17 @@ impl JudgeRole {
 impl Judge for JudgeRole {
     fn callers_words(&self) -> Result<Vec<String>> {
         let jobs = &self.services.jobs;
+        if let Some(words) = plans::words::of_caller(jobs, &self.job)? {
+            return Ok(words);
+        }
         let check = self
             .spec
             .mends()
             .map(|check| jobs.spec(check))
             .transpose()?;
         let mut words = Vec::new();
-        if let Work::Check(checking) = &check.as_ref().unwrap_or(&self.spec).work {
-            words.extend(checking.task.clone().filter(|_| checking.is_task_callers));
+        if let Some(graders) = check.as_ref().unwrap_or(&self.spec).work.graders() {
+            words.extend(graders.task.clone().filter(|_| graders.is_task_callers));
         }
         if matches!(self.spec.work, Work::Edit(_)) {
             words.extend(follow_up::callers_words(jobs, self.job.id)?);

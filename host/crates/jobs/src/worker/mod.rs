@@ -1,5 +1,6 @@
 //! Running jobs: the worker process, its queue, recovery after a crash, and direct teams.
 
+mod after;
 mod attempts;
 mod auto_apply;
 mod briefing;
@@ -7,14 +8,19 @@ mod check;
 mod completion;
 mod control;
 mod direct;
+mod direct_grade;
 mod edit;
 mod examiner;
+mod finished;
 pub mod inbox;
 mod job_totals;
+mod joint_exam;
 mod judge;
 pub mod launch;
 mod log;
 pub mod notice;
+mod plan;
+mod plan_control;
 mod process;
 mod prompt;
 pub mod prune;
@@ -31,6 +37,7 @@ pub use auto_apply::why_not_applied;
 pub use control::{cancel, list, resume, submit, tell};
 pub use direct::{depth, is_inside_a_team, submit_report};
 pub use job_totals::job_totals;
+pub use plan_control::require_own_work;
 pub use process::work_on;
 pub use view::view;
 pub use waiting::{wait, wait_for_all};

@@ -5,12 +5,17 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use futures::FutureExt;
+use futures::future::BoxFuture;
 use tokio::task::spawn_blocking;
 
 use super::edit::{self, TimeUsed};
-use super::{attempts, auto_apply, check, completion, direct, launch, log, notice, prune, verify};
+use super::{
+    after, attempts, auto_apply, check, completion, direct, direct_grade, launch, log, notice,
+    plan, prune, verify,
+};
 use crate::app::App;
 use crate::delegation::copies;
+use crate::session::Services;
 use crate::spec::Work;
 use crate::{Ending, Job, JobId};
 use base::error::{Code, Result};
@@ -20,16 +25,12 @@ use base::error::{Code, Result};
 pub async fn work_on(app: Arc<App>, id: JobId) -> Result<()> {
     let app = app.with_pinned_store()?;
     let _claim = launch::claim(&app.jobs, id).await?;
-    let signals = app.signal.listen()?;
-    let job = app.jobs.find(id)?;
-    if !job.is_finished() {
-        let ending = tokio::select! {
-            ending = work_without_panic(&app, &job) => Some(ending),
-            () = completion::ended_elsewhere(&app.jobs, id, signals) => None,
-        };
-        if let Some(ending) = ending {
-            finish(&app, id, ending).await?;
-        }
+    bring_to_end(app.clone(), app.services(), id).await?;
+    // A plan that was about to wait may have been answered in that moment.
+    if app.jobs.state(id)?.is_some_and(|state| {
+        state.launches().starting_since.is_some() && state.finished_at().is_none()
+    }) {
+        launch::spawn_worker(&app.environment, id)?;
     }
     let own_app = app.clone();
     let cleaning = spawn_blocking(move || {
@@ -44,15 +45,36 @@ pub async fn work_on(app: Arc<App>, id: JobId) -> Result<()> {
     delivered
 }
 
-async fn finish(app: &App, id: JobId, mut ending: Ending) -> Result<()> {
-    let home = &app.environment.home;
+/// Does the job's work and records its end. The future is boxed because a plan's holds those of its steps.
+pub(super) fn bring_to_end(
+    app: Arc<App>,
+    services: Services,
+    id: JobId,
+) -> BoxFuture<'static, Result<()>> {
+    Box::pin(async move {
+        let signals = app.signal.listen()?;
+        let job = app.jobs.find(id)?;
+        if job.is_finished() {
+            return Ok(());
+        }
+        let ending = tokio::select! {
+            ending = work_without_panic(&app, services, &job) => ending,
+            () = completion::ended_elsewhere(&app.jobs, id, signals) => return Ok(()),
+        };
+        finish(&app, &job, ending).await
+    })
+}
+
+async fn finish(app: &App, job: &Job, mut ending: Ending) -> Result<()> {
+    let (home, id) = (&app.environment.home, job.id);
     if let Some(error) = &mut ending.error {
         tracing::error!("{error}");
         match error.code {
             // The copy is what stands in the way of recording the end.
             Code::DiskFull => copies::remove(home, id),
             Code::Internal => {
-                error.message += &format!(". Its log is {}", log::path(home, id).display())
+                let log = log::path(home, job.plan.unwrap_or(id));
+                error.message += &format!(". Its log is {}", log.display())
             }
             _ => {}
         }
@@ -60,8 +82,11 @@ async fn finish(app: &App, id: JobId, mut ending: Ending) -> Result<()> {
     completion::finish_when_there_is_room(app, id, &ending).await
 }
 
-async fn work_without_panic(app: &Arc<App>, job: &Job) -> Ending {
-    match AssertUnwindSafe(work(app, job)).catch_unwind().await {
+async fn work_without_panic(app: &Arc<App>, services: Services, job: &Job) -> Ending {
+    match AssertUnwindSafe(work(app, services, job))
+        .catch_unwind()
+        .await
+    {
         Ok(Ok(ending)) => ending,
         Ok(Err(error)) => error.into(),
         Err(_) => Code::Internal
@@ -70,35 +95,33 @@ async fn work_without_panic(app: &Arc<App>, job: &Job) -> Ending {
     }
 }
 
-async fn work(app: &Arc<App>, job: &Job) -> Result<Ending> {
+async fn work(app: &Arc<App>, services: Services, job: &Job) -> Result<Ending> {
+    after::wait_for_earlier_jobs(app, job).await?;
     let settings = app.settings()?;
     let spec = Arc::new(app.jobs.spec(job.id)?);
     match &spec.work {
         Work::Edit(edit) => {
-            let services = app.services();
             let mut ending = match &edit.ladder {
+                _ if edit.plan.is_some() => plan::run(app, services, &settings, job.id).await?,
                 Some(ladder) => attempts::run(services, &settings, job.id, edit, ladder).await?,
                 None => {
                     let time_used = TimeUsed::default();
                     edit::run(services, &settings, job, &spec, edit, &time_used).await?
                 }
             };
-            auto_apply::settle(app, job.id, edit, &mut ending).await;
+            // The intent of a plan follows from what has landed.
+            if let Some(edit) = app.jobs.spec(job.id)?.work.edit() {
+                auto_apply::settle(app, job.id, edit, &mut ending).await;
+            }
             Ok(ending)
         }
         Work::Direct {
-            dispatch,
-            members,
-            verify,
+            dispatch, members, ..
         } => {
             let report = direct::run(app, &settings, job, &spec, dispatch, members).await?;
-            let ending = match verify {
-                Some(command) => direct::verify(&settings, job.id, command).await,
-                None => Ending::default(),
-            };
             Ok(Ending {
                 outcome: Some(report),
-                ..ending
+                ..direct_grade::grade(&services, &settings, job, &spec).await
             })
         }
         Work::Check(checking) => check::run(app, job, &spec, checking).await,

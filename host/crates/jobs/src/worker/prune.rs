@@ -83,7 +83,13 @@ fn needless(mut in_tree: InTree, old_jobs: &[OldJob]) -> Result<Vec<JobId>> {
 
 /// Removes one job at the user's word, with its diff, applied or not.
 pub fn forget(app: &App, id: JobId) -> Result<()> {
-    if !app.jobs.find(id)?.state.is_over() {
+    let job = app.jobs.find(id)?;
+    if let Some(plan) = job.plan {
+        return Err(
+            Code::InvalidArgument.error(format!("{id} is a step, and goes with its plan {plan}"))
+        );
+    }
+    if !job.state.is_over() {
         return Err(Code::InvalidArgument.error(format!("{id} has not ended. Cancel it first")));
     }
     if app.jobs.jobs_being_written()?.contains(&id) {
@@ -91,7 +97,9 @@ pub fn forget(app: &App, id: JobId) -> Result<()> {
             "{id} is half applied or undone. Finish that with `job apply` or `job undo` first"
         )));
     }
-    if let Some(later) = app.jobs.linked_to(id, LinkKind::Mends)?.first() {
+    if app.jobs.step_count(id)? == 0
+        && let Some(later) = app.jobs.linked_to(id, LinkKind::Mends)?.first()
+    {
         return Err(Code::InvalidArgument.error(format!(
             "{later} is graded together with the change that {id} checked. Forget it first"
         )));

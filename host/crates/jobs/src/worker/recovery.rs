@@ -76,6 +76,11 @@ pub fn recover_all(app: &App) -> Result<Duration> {
 /// The job as it really stands. If its process has died, it has been restarted or ended first.
 pub fn recover(app: &App, id: JobId) -> Result<Job> {
     let mut job = app.jobs.find(id)?;
+    // A step runs in its plan's worker.
+    if let Some(plan) = job.plan {
+        recover(app, plan)?;
+        return app.jobs.load(id);
+    }
     if job.state.is_unpublished() {
         completion::publish(app, id)?;
         job = app.jobs.load(id)?;

@@ -22,6 +22,7 @@ const DOER: &str = "verify";
 pub fn submit(app: &App, id: JobId) -> Result<JobId> {
     let job = recovery::recover(app, app.jobs.owner_of_diff(id)?)?;
     job.require_ended()?;
+    super::require_own_work(&app.jobs, &job)?;
     let settings = app.settings()?;
     block_in_place(|| {
         delegation::finish_interrupted_applies(&app.jobs, &settings)?;

@@ -13,7 +13,11 @@ pub fn view(jobs: &JobStore, job: Job) -> Result<JobView> {
         is_partly_applied: false,
         verifies: None,
         attempt_count: 0,
+        steps: Vec::new(),
     };
+    if view.job.kind == JobKind::Dispatch {
+        view.steps = jobs.steps(view.job.id)?;
+    }
     if !view.job.is_finished() {
         return Ok(view);
     }

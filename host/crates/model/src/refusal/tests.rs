@@ -214,3 +214,29 @@ fn a_fault_that_will_not_pass_is_no_outage_whatever_its_status() {
         );
     }
 }
+
+#[test]
+fn the_reset_of_a_quota_is_read_in_the_time_of_beijing() {
+    let in_two_hours = Timestamp::now() + Duration::from_secs(7200);
+    let there = in_two_hours + Duration::from_secs(8 * 3600);
+    let time = there.strftime("%Y-%m-%d %H:%M:%S");
+    for (message, minutes) in [
+        (
+            format!("Usage limit reached for 5 hour. Your limit will reset at {time}"),
+            Some(119),
+        ),
+        (
+            format!("已达到 5 小时的使用上限。您的限额将在 {time} 重置。"),
+            Some(119),
+        ),
+        (
+            "Your limit will reset at 2020-01-01 00:00:00".to_owned(),
+            Some(0),
+        ),
+        (format!("Your plan ended on {time}"), None),
+    ] {
+        let body = json!({"error": {"code": "1308", "message": message}});
+        let wait = read(429, &body, None).wait;
+        assert_eq!(wait.map(|it| it.as_secs() / 60), minutes, "{message}");
+    }
+}

@@ -8,8 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::history;
 use super::kinds::{MountKind, is_stale};
+use super::manifest::fingerprint;
 use super::private::PrivateCopy;
 use super::stamps::{name_of, stamp_of};
+use base::Change;
 use base::config::Settings;
 use base::error::Result;
 
@@ -75,6 +77,9 @@ impl PrivateCopy {
         }
         for entry in &snapshot.entries {
             parts.push(format!("{} {}", entry.path, entry.fingerprint));
+        }
+        for Change { path, after, .. } in &self.floor {
+            parts.push(format!("{path} {:?}", after.as_ref().map(fingerprint)));
         }
         Ok(Some(Shelf {
             file: warm.folder.join("baselines").join(name_of([name])),

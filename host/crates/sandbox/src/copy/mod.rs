@@ -11,6 +11,7 @@ mod commits;
 mod disk;
 mod execution;
 mod export;
+mod floor;
 mod git;
 mod history;
 mod ignores;

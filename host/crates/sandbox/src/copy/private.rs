@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
+use super::floor;
 use super::kinds::{self, MountKind};
 use super::manifest::Manifest;
 use super::masks::{Masked, Masks};
@@ -39,6 +40,10 @@ pub struct PrivateCopy {
     origins: Arc<Mutex<Origins>>,
     /// The files of the snapshot that are in the tree only for the host's own runs.
     hidden: BTreeSet<String>,
+    /// Whether those runs go without them too.
+    is_hidden_from_host: bool,
+    /// See [`Self::stand_on`].
+    pub(super) floor: ChangeSet,
     /// Mounted folders are in place for one command at a time.
     pub(super) turn: Arc<tokio::sync::Mutex<()>>,
     /// A copy that is taken over may be older than what is in a warm folder, and so gets none.
@@ -99,6 +104,18 @@ impl PrivateCopy {
         }
     }
 
+    /// Makes a copy in `folder` of the snapshot that the copy in `other` was made of.
+    pub fn create_like(folder: &Path, other: &Path) -> Result<Self> {
+        fs::create_dir_all(folder).context(format!("cannot create {}", folder.display()))?;
+        let folder = folder.canonicalize()?;
+        let snapshot = Snapshot::load(other).and_then(|snapshot| snapshot.unpack(&folder));
+        Ok(Self::new(
+            folder,
+            snapshot.context("cannot make the private copy")?,
+            true,
+        ))
+    }
+
     pub fn open(folder: &Path) -> Result<Self> {
         let opening = format!("cannot open the private copy in {}", folder.display());
         let folder = folder.canonicalize().context(&opening)?;
@@ -116,6 +133,8 @@ impl PrivateCopy {
             rewound: Vec::new(),
             origins: Arc::default(),
             hidden: BTreeSet::new(),
+            is_hidden_from_host: false,
+            floor: ChangeSet::default(),
             turn: Arc::default(),
             manifests: Mutex::default(),
             is_new,
@@ -151,6 +170,10 @@ impl PrivateCopy {
         twin.tag = self.tag.clone();
         twin.history = self.history.clone();
         twin.packages_stamp = self.packages_stamp.clone();
+        twin.is_hidden_from_host = self.is_hidden_from_host;
+        if !self.floor.is_empty() || self.is_hidden_from_host {
+            twin.stand_on(self.floor.clone())?;
+        }
         Ok(twin)
     }
 
@@ -185,7 +208,7 @@ impl PrivateCopy {
 
     /// What the files that [`selection::source_files`] gives held when the copy was made.
     pub fn manifest(&self) -> Manifest {
-        self.snapshot.manifest()
+        self.snapshot.manifest().with(&self.floor)
     }
 
     /// The project's own path, at which commands may see the tree.
@@ -242,8 +265,23 @@ impl PrivateCopy {
         self.hidden = paths.filter(|path| is_hidden(path)).cloned().collect();
     }
 
+    /// Keeps the hidden files out of the host's runs too. They test more than this copy's work.
+    pub fn hide_from_host(&mut self) {
+        self.is_hidden_from_host = !self.hidden.is_empty();
+    }
+
     pub fn hidden(&self) -> &BTreeSet<String> {
         &self.hidden
+    }
+
+    /// Those of the hidden files that the host's runs have.
+    pub fn hidden_tests(&self) -> &BTreeSet<String> {
+        static NONE: BTreeSet<String> = BTreeSet::new();
+        if self.is_hidden_from_host {
+            &NONE
+        } else {
+            &self.hidden
+        }
     }
 
     /// Notes that a file is written on purpose, and is not some command's output.
@@ -258,6 +296,9 @@ impl PrivateCopy {
 
     /// The file as it was when the copy was made.
     pub fn original(&self, path: &str) -> Result<Option<Blob>> {
+        if let Some(laid) = self.floor.find(path) {
+            return Ok(laid.after.clone());
+        }
         self.snapshot
             .entry(path)
             .map(|entry| self.snapshot.blob(entry))
@@ -286,7 +327,7 @@ impl PrivateCopy {
         let mut changes = scan::changes(&self.tree, &self.snapshot, &self.origins.lock())?;
         changes.retain(|change| !self.hidden.contains(&change.path));
         self.note_manifests(&changes);
-        Ok(changes)
+        Ok(floor::above(&self.floor, changes))
     }
 
     /// Makes the tree exactly the snapshot, less the hidden files, plus `changes`. Gives the paths
@@ -296,10 +337,11 @@ impl PrivateCopy {
     }
 
     pub fn reset_with_hidden(&self, changes: &[Change]) -> Result<Vec<String>> {
-        self.reset_without(&BTreeSet::new(), changes)
+        self.reset_without(&(&self.hidden - self.hidden_tests()), changes)
     }
 
     fn reset_without(&self, absent: &BTreeSet<String>, changes: &[Change]) -> Result<Vec<String>> {
+        let changes = &self.floor.with(changes)[..];
         let paths: Vec<String> = changes.iter().map(|change| change.path.clone()).collect();
         let mut origins = self.origins.lock();
         origins.authored.extend(paths.clone());

@@ -53,6 +53,7 @@ pub fn migrations(home: &Home) -> Vec<M<'static>> {
             },
         ),
         M::up(include_str!("../schema/6_accounts.sql")),
+        M::up(include_str!("../schema/7_plans.sql")),
     ]
 }
 

@@ -1,7 +1,9 @@
-//! Makes a job's diff one commit on a new branch from `HEAD`, and touches nothing else.
+//! Makes a job's diff one commit on a new branch from `HEAD`, or a plan's one for each step. It touches
+//! nothing else.
 
 mod head;
 mod message;
+mod steps;
 
 use head::Head;
 use message::message;
@@ -25,6 +27,12 @@ struct OnHead {
     changes: ChangeSet,
     /// The files whose uncommitted edits had to come along.
     with_own_edits: Vec<String>,
+}
+
+/// A commit that is yet to be made.
+struct Draft {
+    message: String,
+    changes: ChangeSet,
 }
 
 /// Commits the chosen files, or all. This blocks, so it is for the runtime's blocking threads.
@@ -58,9 +66,17 @@ pub fn branch(
     let is_as_verified = differences.is_empty();
     warnings.extend(differences);
 
-    let mut tasks = follow_up::inherited_tasks(jobs, id)?;
-    tasks.push(follow_up::task_with_notes(jobs, id)?);
-    let message = message(job, &tasks, &warnings);
+    let on_head =
+        |changes: &ChangeSet| Ok(put_on_head(jobs, id, &git, &head, &tree, changes)?.changes);
+    let mut drafts = steps::commits(jobs, job, &rebased.changes, &warnings, on_head)?;
+    if drafts.is_empty() {
+        let mut tasks = follow_up::inherited_tasks(jobs, id)?;
+        tasks.push(follow_up::task_with_notes(jobs, id)?);
+        drafts.push(Draft {
+            message: message(job, &tasks, &warnings),
+            changes: rebased.changes.clone(),
+        });
+    }
     let identities = ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"].map(|who| git.identity(who));
     if identities.contains(&None) {
         warnings.push("git has no user.name or user.email, so glm-crew is named instead".into());
@@ -69,14 +85,19 @@ pub fn branch(
         let seconds = base::now() / 1000;
         identity.unwrap_or(format!("glm-crew <glm-crew@localhost> {seconds} +0000"))
     });
-    let files = rebased.changes.iter();
-    let commit = git.commit(&NewCommit {
-        parent: &head.id,
-        author: &author,
-        committer: &committer,
-        message: &message,
-        files: files.map(|it| (&*it.path, it.after.as_ref())).collect(),
-    })?;
+    let mut commit = head.id.clone();
+    for Draft { message, changes } in &drafts {
+        commit = git.commit(&NewCommit {
+            parent: &commit,
+            author: &author,
+            committer: &committer,
+            message,
+            files: changes
+                .iter()
+                .map(|it| (&*it.path, it.after.as_ref()))
+                .collect(),
+        })?;
+    }
     let applied = is_applied(jobs, id)?;
     git.create_branch(&full_name, &commit)?;
 

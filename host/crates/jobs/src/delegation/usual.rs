@@ -8,7 +8,7 @@ use base::error::Result;
 use base::workspace::globs::{below, globs, protected_in};
 
 /// The usual way to have `role` edit this project.
-pub fn plan(
+pub fn usual(
     settings: &Settings,
     role: PinnedRole,
     verify: Option<String>,
@@ -45,6 +45,9 @@ pub fn plan(
         may_ask: false,
         briefing: None,
         replay: None,
+        context: None,
+        plan: None,
+        step: None,
     })
 }
 

@@ -1,0 +1,260 @@
+//! Grades all that has landed as one change, since parts that mock each other can each pass and still
+//! not work together.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use tokio::task::block_in_place;
+
+use super::PlanWork;
+use super::start::edit_of;
+use crate::changes::Stage;
+use crate::checking::CheckedChange;
+use crate::delegation::copies;
+use crate::delegation::follow_up::added_later;
+use crate::graders::Graders;
+use crate::journal::track_of_hearing;
+use crate::link::LinkKind;
+use crate::plans::{self, Order, Origin, Step, Whole, words};
+use crate::spec::Delegation;
+use crate::worker::briefing;
+use crate::worker::finished::{self, FinishedChange};
+use crate::{Ending, JobId, JobStore};
+use base::error::{Code, Error, Result};
+use evidence::assessment::{Assessment, DoubtCode, Review};
+use evidence::grading::{Grading, Intent};
+use evidence::{Exam, Verdict};
+use languages::ecosystems::{FileKind, classify};
+use roles::Outcome;
+use sandbox::copy::PrivateCopy;
+
+/// The grade of the head at one time.
+pub struct Graded {
+    landings: usize,
+    /// The id of the caller's last message by then.
+    heard: u64,
+    found: Ending,
+}
+
+impl Graded {
+    pub fn standing(&self, jobs: &JobStore, plan: JobId, steps: &[Step]) -> Result<Whole> {
+        if self.landings != landed(steps).count() || self.heard != last_note(jobs, plan)? {
+            return Ok(Whole::Ungraded);
+        }
+        let mut doubts = self.found.evidence.iter().flat_map(|it| &it.doubts);
+        let has_faults = self.found.verdict == Some(Verdict::Failed)
+            || doubts
+                .any(|it| !matches!(it.code, DoubtCode::Incomplete | DoubtCode::NoTestResults));
+        Ok(match has_faults && self.found.error.is_none() {
+            true => Whole::HasFaults,
+            false => Whole::Settled,
+        })
+    }
+}
+
+impl PlanWork {
+    pub(super) async fn grade_whole(&self, steps: &[Step]) -> Result<Graded> {
+        let jobs = self.jobs();
+        let (landings, heard) = (landed(steps).count(), last_note(jobs, self.id)?);
+        let mut spec = jobs.spec(self.id)?;
+        let edit = edit_of(&mut spec)?;
+        edit.grading = grading_of_whole(jobs, &edit.grading, steps)?;
+        jobs.update_spec(self.id, |spec| spec.work.set_grading(&edit.grading))?;
+        let mut graders = graders(edit, words::task_of_whole(jobs, self.id)?);
+        if steps.iter().any(|step| step.error_for_all().is_some()) {
+            graders = graders
+                .without_models("the plan stopped early, so the whole had no exam and no review");
+        }
+        let background =
+            graders.task.clone().unwrap_or_default() + &added_later(&jobs.notes(self.id, 0)?);
+        let mut change = FinishedChange {
+            name: "the steps together".into(),
+            checked: CheckedChange {
+                changes: self.head.changes(),
+                ..CheckedChange::default()
+            },
+            // Each head has a review of its own, which a worker that takes over replays.
+            track: track_of_hearing(&format!(
+                "{landings} {background} {:?}",
+                self.head.copy.manifest()
+            )),
+            background,
+            graders,
+            rulings: Vec::new(),
+            other_exams: Vec::new(),
+        };
+        for step in landed(steps) {
+            self.take_over(step, &mut change)?;
+        }
+        let copy = block_in_place(|| self.copy_of_snapshot())?;
+        let (job, spec) = (jobs.load(self.id)?, Arc::new(spec));
+        let (mut found, review_error) =
+            finished::grade(&self.services, &self.settings, &job, &spec, copy, change).await?;
+        // The plan can then be resumed, which is cheaper than reading all of it.
+        found.error = review_error.map(|error| error.during("the whole could not be reviewed"));
+        jobs.save_findings(self.id, &found)?;
+        Ok(Graded {
+            landings,
+            heard,
+            found,
+        })
+    }
+
+    /// The whole answers for what was found of a step, and has what vouched for that.
+    fn take_over(&self, step: &Step, whole: &mut FinishedChange) -> Result<()> {
+        let jobs = self.jobs();
+        let job = jobs.load(step.job)?;
+        if !job.has_cleared_its_failures() {
+            jobs.inherit_failed_exams(self.id, job.id)?;
+        }
+        whole
+            .rulings
+            .extend(job.evidence.into_iter().flat_map(|it| it.rulings));
+        if step.origin != Origin::Mend
+            && let Some(round) = jobs.latest_exam_round(job.id)?
+            && round.failure.is_none()
+        {
+            whole.other_exams.push(Exam {
+                changes: jobs.changes(job.id, Stage::Exam)?,
+                problem: None,
+                failure: None,
+                requirements: round.requirements,
+            });
+        }
+        Ok(())
+    }
+
+    /// This blocks.
+    pub(super) fn copy_of_snapshot(&self) -> Result<PrivateCopy> {
+        let mut copy = copies::create_before_plan(&self.settings, self.id, self.id)?;
+        copy.hide(|path| self.head.copy.hidden().contains(path));
+        Ok(copy)
+    }
+
+    /// Adds a step that is graded together with the head, and so has to settle what was found there.
+    pub(super) fn add_mend(&self, steps: &[Step]) -> Result<()> {
+        let jobs = self.jobs();
+        let mut spec = jobs.spec(self.id)?;
+        let found = jobs.load(self.id)?.findings();
+        let facts = briefing::of_findings(jobs, self.id, &found, &edit_of(&mut spec)?.grading)?;
+        let mut names = (1..).map(|number| format!("mend-{number}"));
+        let is_free = |name: &String| steps.iter().all(|it| !it.name.eq_ignore_ascii_case(name));
+        let order = Order {
+            id: names.find(is_free).unwrap_or_default(),
+            task: format!(
+                "Mend what the check of the whole has found.\n\nAll steps of the plan are in your \
+                 copy, and together they fall short.\n{facts}"
+            ),
+            after: steps.iter().map(|step| step.name.clone()).collect(),
+            ..Order::default()
+        };
+        let mut step = plans::new_step(&self.settings, &spec, order, Origin::Mend)?;
+        step.spec.links = LinkKind::Mends.to([self.id]);
+        jobs.add_steps(self.id, &[step])
+    }
+
+    /// `shortfall` is the error for the steps that have not landed.
+    pub(super) fn conclude(
+        &self,
+        graded: Option<Graded>,
+        shortfall: Option<Error>,
+    ) -> Result<Ending> {
+        let jobs = self.jobs();
+        let (heard, mut ending) = match graded {
+            Some(graded) => (graded.heard, graded.found),
+            None => (last_note(jobs, self.id)?, Ending::default()),
+        };
+        ending.error = shortfall.or(ending.error);
+        if ending.error.is_none() && ending.evidence.is_none() {
+            return Err(Code::Internal.error("the plan has ended without a grade"));
+        }
+        let mut extras = vec![("heard".to_owned(), heard.to_string())];
+        extras.extend(ending.evidence.iter().flat_map(review_extras));
+        ending.outcome = Some(Outcome {
+            extras,
+            ..Outcome::new(plans::summary(jobs, self.id, &ending)?)
+        });
+        Ok(ending)
+    }
+}
+
+fn landed(steps: &[Step]) -> impl Iterator<Item = &Step> {
+    steps.iter().filter(|step| step.has_landed())
+}
+
+fn last_note(jobs: &JobStore, plan: JobId) -> Result<u64> {
+    Ok(jobs.notes(plan, 0)?.last().map_or(0, |note| note.id))
+}
+
+fn graders(edit: &Delegation, task: String) -> Graders {
+    Graders {
+        task: Some(task),
+        is_task_callers: false,
+        verify: edit.verify.clone(),
+        checks: edit.checks.clone(),
+        grading: edit.grading.clone(),
+        examiner: edit.examiner.clone(),
+        judge: edit.judge.clone(),
+        why_no_exam: None,
+        reviewer: edit.plan.as_ref().map(|plan| plan.reviewer.clone()),
+        endpoints: edit.endpoints.clone(),
+    }
+}
+
+/// Each file is held to the intent of the steps that changed it.
+fn grading_of_whole(jobs: &JobStore, plans: &Grading, steps: &[Step]) -> Result<Grading> {
+    let mut parts = Vec::new();
+    for step in landed(steps) {
+        let grading = edit_of(&mut jobs.spec(step.job)?)?.grading.clone();
+        let files = jobs
+            .file_totals(step.job)?
+            .into_iter()
+            .map(|file| file.path);
+        let paths: Vec<String> = files
+            .filter(|it| classify(it) != FileKind::Document)
+            .collect();
+        parts.push((grading, paths));
+    }
+    // The whole's own intent is the one that asks least. That of tests has questions of its own, which
+    // fit only a whole that is nothing else.
+    let is_used = |intent: &Intent| parts.iter().any(|(it, _)| it.own_intent() == *intent);
+    let least = [Intent::Other, Intent::Refactor, Intent::Change]
+        .into_iter()
+        .find(is_used);
+    let mut grading = Grading {
+        intent: least.unwrap_or(Intent::Tests),
+        mixed_intents: None,
+        subjects: Vec::new(),
+        ..plans.clone()
+    };
+    for (part, paths) in parts {
+        grading.inherit_intents(&part, paths);
+        for subject in part.subjects {
+            if least.is_none() && !grading.subjects.contains(&subject) {
+                grading.subjects.push(subject);
+            }
+        }
+    }
+    Ok(grading)
+}
+
+/// The review as a role would report it, which is where a later verification and a follow-up look.
+fn review_extras(evidence: &Assessment) -> [(String, String); 2] {
+    let doubts = evidence.doubts.iter();
+    let open = doubts.filter(|doubt| doubt.code == DoubtCode::ReviewOpen);
+    let findings: Value = open
+        .map(|doubt| {
+            let at = doubt.at.as_ref();
+            let line = at.and_then(|at| at.range()).map(|lines| *lines.start());
+            json!({"path": at.and_then(|at| at.path()), "line": line, "text": doubt.text})
+        })
+        .collect();
+    let review = match evidence.review {
+        Review::None => "failed".to_owned(),
+        other => other.to_string(),
+    };
+    [
+        ("review".into(), review),
+        ("open-findings".into(), findings.to_string()),
+    ]
+}
