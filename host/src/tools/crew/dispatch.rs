@@ -172,7 +172,12 @@ impl Dispatch {
             Commands::of(settings, verify.clone()),
             self.grading.for_check(settings).await?,
         );
-        let graders = graders::with_models(graders, app, settings, self.model.as_deref()).await?;
+        let graders = match dispatch.team.offline {
+            true => {
+                graders.without_models("the team is `offline`, so there was no exam and no review")
+            }
+            false => graders::with_models(graders, app, settings, self.model.as_deref()).await?,
+        };
         let work = Work::Direct {
             dispatch,
             members,

@@ -39,6 +39,8 @@ impl Planner<'_> {
         for member in &edit.members {
             workers.push(self.worker(&member.name).await?);
         }
+        // As in a delegation, that is the role for work that names none.
+        workers.sort_by_key(|worker| worker.role.name != "backend");
         for order in orders {
             let name = order.role.as_deref().unwrap_or_default().trim();
             if !name.is_empty()

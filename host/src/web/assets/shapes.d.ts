@@ -44,7 +44,11 @@ cost_usd: number | null,
  */
 cost_is_lower_bound?: boolean, };
 
-type Details = { task: string, account: string | null, warnings: Array<string>, verify: VerifySummary | null, partly_applied: boolean, applied_files: Array<string>, attempts: Array<Attempt>, actions: Array<ActionName>, continues: JobId | null, verifies: JobId | null, follow_ups: Array<JobId>, tokens: number, files: Array<FileTotal>, marks: Array<Mark>, evidence: Evidence | null, };
+type Details = { task: string, account: string | null, warnings: Array<string>, verify: VerifySummary | null, partly_applied: boolean, applied_files: Array<string>, attempts: Array<Attempt>, steps: Array<Step>,
+/**
+ * That of which the job does a step.
+ */
+plan: JobId | null, actions: Array<ActionName>, continues: JobId | null, verifies: JobId | null, follow_ups: Array<JobId>, tokens: number, files: Array<FileTotal>, marks: Array<Mark>, evidence: Evidence | null, };
 
 type Doubt = { code: DoubtCode, at: string | null, text: string, detail: string, };
 
@@ -96,6 +100,8 @@ doubt: number | null, };
 
 type Mutants = { caught: number, tried: number, };
 
+type Phase = "pending" | "working" | "asking" | "landing" | "sent_back" | "landed" | "failed" | "held_back";
+
 type RequirementCheck = { text: string,
 /**
  * Whether an independent test of it passes.
@@ -117,6 +123,8 @@ cost_is_lower_bound?: boolean, };
 type Spending = { days: Array<string>, spent: Array<DailyUsage>, };
 
 type Status = "queued" | "running" | "waiting" | "done" | "failed" | "cancelled" | "interrupted";
+
+type Step = { name: string, job: JobId, title: string, after: Array<string>, phase: Phase, grade: Grade | null, detail: string, };
 
 type TestList = { count: number,
 /**

@@ -64,6 +64,7 @@ pub(super) fn parse(path: &Path, source: &str) -> Result<ConfigFile> {
             (TeamKind::Glm, _) if team.timeout.is_some() => {
                 "has a `timeout`, which is for direct teams. Set `[budget] job_seconds`"
             }
+            (TeamKind::Glm, _) if team.offline => "is `offline`, which only a direct team can be",
             _ => continue,
         };
         return Err(

@@ -300,6 +300,8 @@ pub struct Team {
     pub completion: Completion,
     pub timeout: Option<Seconds>,
     pub done_dir: Option<PathBuf>,
+    /// A direct team's work is then graded without any model.
+    pub offline: bool,
 }
 
 impl Team {
