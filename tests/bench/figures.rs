@@ -51,10 +51,14 @@ impl Figure {
         let (wording, limit) = match target {
             Target::None => (String::new(), None),
             Target::AtMost(limit) => (format!("{limit} {unit}"), Some(limit)),
-            Target::Times(factor) if factor < 1.0 => (
-                format!("1/{:.0}", factor.recip()),
-                Some(factor * best.unwrap()),
-            ),
+            Target::Times(factor)
+                if factor < 1.0 && (factor.recip() - factor.recip().round()).abs() < 0.1 =>
+            {
+                (
+                    format!("1/{:.0}", factor.recip()),
+                    Some(factor * best.unwrap()),
+                )
+            }
             Target::Times(factor) => (format!("{factor} times"), Some(factor * best.unwrap())),
             Target::Over(margin) => (
                 format!("{margin} {unit} more"),

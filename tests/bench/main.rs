@@ -13,6 +13,7 @@ mod figures;
 mod instance;
 mod jobs;
 mod page;
+mod plans;
 mod reading;
 mod start;
 #[allow(
@@ -45,6 +46,8 @@ const MEASURES: &[(&str, bool, fn())] = &[
     ("reading-job", false, reading::long_job),
     ("inbox", false, jobs::inbox),
     ("candidates", false, candidates::four_beside_one),
+    ("plan-width", false, plans::side_by_side),
+    ("plan-size", false, plans::ten_times_the_steps),
     ("page-list", false, page::list),
     ("page-diff", false, page::large_diff),
     ("page-idle", false, page::idle),

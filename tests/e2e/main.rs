@@ -34,6 +34,7 @@ mod models;
 mod moved;
 mod page;
 mod pinned_roles;
+mod plans;
 mod privacy;
 mod protocol;
 mod pruning;

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use glm_crew_sdk::caller::Note;
 use glm_crew_sdk::delivery::{Editor, Ending};
 use glm_crew_sdk::session::{Kit, Rules, Session};
 use glm_crew_sdk::text::{paragraphs, section};
@@ -45,10 +46,14 @@ pub fn run(brief: Brief, task: &Task, members: &[Description]) -> Result<Outcome
         )?;
     }
 
-    let heard = revise_for_notes(&mut session, 0)?;
-    if task.extra("may-ask").is_some() && !draft.borrow().is_empty() {
+    let notes = caller::notes(0);
+    revise(&mut session, &notes)?;
+    // A job that goes on after its question finds the answer here already.
+    let was_shown = notes.iter().any(|note| note.question.is_some());
+    if task.extra("may-ask").is_some() && !was_shown && !draft.borrow().is_empty() {
         show(&draft.borrow())?;
-        revise_for_notes(&mut session, heard)?;
+        let heard = notes.last().map_or(0, |note| note.id);
+        revise(&mut session, &caller::notes(heard))?;
     }
     let draft = draft.borrow();
     if draft.is_empty() {
@@ -76,17 +81,15 @@ fn show(draft: &Draft) -> Result<(), Failure> {
         .or_else(|_| caller::ask(&question(ROOM_IN_A_QUESTION / 2)))
 }
 
-/// Gives the id of the last note that the model has heard.
-fn revise_for_notes(session: &mut Session, heard: u64) -> Result<u64, Failure> {
-    let notes = caller::notes(heard);
-    let Some(last) = notes.last() else {
-        return Ok(heard);
-    };
+fn revise(session: &mut Session, notes: &[Note]) -> Result<(), Failure> {
+    if notes.is_empty() {
+        return Ok(());
+    }
     let said: Vec<&str> = notes.iter().map(|note| note.text.as_str()).collect();
     session.edit(&paragraphs(&[
         &section("The caller has written", &said.join("\n\n")),
         "If that asks for a change, make it with your tools, since the workers will see only the steps. If \
          it calls the work off, remove every step. Then reply with one sentence.",
     ]))?;
-    Ok(last.id)
+    Ok(())
 }

@@ -195,7 +195,11 @@ fn run_on_runtime(command: Command, preset: Option<Preset>, terminal: Terminal) 
         Command::Serve { toolsets, .. } => toolsets,
         _ => None,
     };
-    let runtime = tokio::runtime::Runtime::new()?;
+    // Attempts and steps are whole jobs, so their threads need the stack that the main one has.
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .thread_stack_size(8 << 20)
+        .enable_all()
+        .build()?;
     let app = App::new(Environment::read(preset, toolsets)?);
     let outcome = runtime.block_on(run(command, app, terminal));
     // A thread that is reading standard input or waiting for a lock must not keep the process

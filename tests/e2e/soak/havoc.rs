@@ -11,7 +11,7 @@ use rustix::fs::{FallocateFlags, fallocate, fstatvfs};
 use rustix::process::{Pid, Signal, kill_process};
 
 use super::scene::{Havoc, Soak};
-use crate::support::process_status;
+use crate::support::{Project, process_status};
 
 pub const SMALL_DISK: u64 = 64 << 20;
 
@@ -23,7 +23,7 @@ impl Havoc {
         while blows < soak.plan.jobs && !over() {
             sleep(Duration::from_millis(random.random_range(0..600)));
             match self {
-                Self::Kills => kill_one(soak, spared, &mut random),
+                Self::Kills => kill_one(&soak.project, spared, &mut random),
                 Self::FullDisk => fill_disk(soak, &mut random),
             }
             blows += 1;
@@ -34,8 +34,8 @@ impl Havoc {
 
 /// Kills one of this project's servers and workers, and none of their children, which must end by
 /// themselves.
-fn kill_one(soak: &Soak, spared: u32, random: &mut StdRng) {
-    let own = soak.project.processes();
+pub fn kill_one(project: &Project, spared: u32, random: &mut StdRng) {
+    let own = project.processes();
     let is_child =
         |id| process_status(id, "PPid").is_none_or(|parent| own.contains(&(parent as u32)));
     let is_glm_crew =

@@ -9,5 +9,6 @@ mod lead;
 mod mixed_jobs;
 mod model;
 mod plan;
+mod plans;
 mod scene;
 mod user;

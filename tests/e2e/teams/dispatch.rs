@@ -23,7 +23,7 @@ fn a_glm_team_leaves_one_verified_diff_and_its_records() {
     let arguments = json!({
         "team": "pair",
         "task": "파일을 만들어라",
-        "verify": "cat glm-5.txt glm-5.3.txt",
+        "verify": "cat glm-5.3-flash.txt glm-5.3.txt",
         "level": "security",
     });
     let id = &client.call("glm_dispatch", arguments).json()["job_id"];
@@ -43,7 +43,7 @@ fn a_glm_team_leaves_one_verified_diff_and_its_records() {
         "backend",
         "Wrote for glm-5.3.",
         "Security",
-        "glm-5.txt +1 -0",
+        "glm-5.3-flash.txt +1 -0",
     ] {
         assert_contains(record(&project, "reports", id, "md"), part);
     }
@@ -62,7 +62,7 @@ fn a_glm_team_leaves_one_verified_diff_and_its_records() {
     assert_contains(to_tester.text(), "Wrote for glm-5.");
     assert_eq!(
         changed(&client.job("status", id).json()),
-        ["glm-5.3.txt", "glm-5.txt"]
+        ["glm-5.3-flash.txt", "glm-5.3.txt"]
     );
     assert_eq!(project.git(&["status", "--porcelain"]), "");
 }
@@ -79,9 +79,9 @@ fn unknown_names_list_the_valid_ones() {
             "crew, odd",
         ),
         (
-            json!({"task": "x", "model": "glm-5"}),
+            json!({"task": "x", "role": "backend"}),
             "INVALID_ARGUMENT",
-            "team, task, level",
+            "team, task, steps",
         ),
         (
             json!({"task": "x", "level": "urgent"}),
@@ -146,11 +146,68 @@ fn a_direct_team_gets_a_verdict_only_from_the_hosts_own_run() {
             "--json",
         ]);
         assert_eq!(done.json()["verdict"], verdict);
-        assert_eq!(
-            done.stdout.contains("perhaps its tests too"),
-            verdict == "passed"
-        );
     }
+}
+
+#[test]
+fn a_direct_teams_work_is_graded_as_a_check_would_and_can_be_mended() {
+    let project = team::project();
+    project.write(project.user.join("work/a.py"), team::source(3));
+    project.write(
+        project.user.join("work/test_a.py"),
+        team::test_of(&["a"], 2, 6),
+    );
+    project.write("mine.py", "def uncommitted():\n    return 1\n");
+    let command = json!(["cp", "-r", project.user.join("work/."), "."]);
+    let dispatch = |more: &str| {
+        project.configure(format!(
+            "{EXAMINER_SETTINGS}[teams.dev1]\ntype = 'direct'\ncommand = {command}\n{more}"
+        ));
+        let arguments = json!({"team": "dev1", "task": "Write <a>.", "wait_seconds": WAIT_SECONDS});
+        project.serve().call("glm_dispatch", arguments).json()
+    };
+    let receipt = dispatch("offline = true");
+    assert_eq!(
+        (&receipt["evidence"]["grade"], project.mock.count()),
+        (&json!("fair"), 0),
+        "{receipt}"
+    );
+    assert_eq!(changed(&receipt), ["a.py", "test_a.py"]);
+    assert_contains(receipt["warnings"][0].to_string(), "while the team ran");
+
+    project.git(&["clean", "-qf", "a.py", "test_a.py"]);
+    let receipt = dispatch("");
+    assert_eq!(
+        (&receipt["evidence"]["grade"], &receipt["applied"]),
+        (&json!("strong"), &json!(true)),
+        "{receipt}"
+    );
+    project.mock.work([write("a.md", "Thrice.\n")]);
+    let arguments = json!({"task": "Describe it", "continue_job": receipt["job_id"]});
+    assert_eq!(
+        changed(&project.serve().call("glm_delegate", arguments).json()),
+        ["a.md"]
+    );
+}
+
+#[test]
+fn a_team_climbs_its_ladder_and_a_member_keeps_a_model_of_its_own() {
+    let project = Project::new();
+    project.commit_all();
+    project.configure(
+        "[teams.pair]\nmembers = ['backend', 'tester']\n[roles.tester]\nmodel = 'glm-5.1'",
+    );
+    project.mock.script(
+        |request| match (request.offers_tools(), request.tool_results().len()) {
+            (false, _) => say("APPROVED"),
+            (true, 0) => write(&format!("{}.txt", request.model()), "made\n"),
+            (true, _) => say("Done."),
+        },
+    );
+    let arguments = json!({"team": "pair", "task": "x", "verify": "cat glm-5.3.txt", "wait_seconds": WAIT_SECONDS});
+    let receipt = project.serve().call("glm_dispatch", arguments).json();
+    assert_eq!(changed(&receipt), ["glm-5.1.txt", "glm-5.3.txt"]);
+    assert_eq!(project.mock.requests()[0].model(), "glm-5.3-flash");
 }
 
 #[test]

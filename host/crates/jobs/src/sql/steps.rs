@@ -147,6 +147,12 @@ impl JobStore {
             }
             let was_over = before.as_ref().is_some_and(JobState::is_over);
             if let Some(text) = note {
+                // The rest of a lead's question is a draft, which the whole must not be held to.
+                transaction.execute(
+                    "UPDATE jobs SET question = substr(question, 1, instr(question || char(10), char(10)) - 1)
+                     WHERE id = ?",
+                    [plan],
+                )?;
                 tell(transaction, only.unwrap_or(plan), text)?;
             }
             for step in steps_of(transaction, plan)? {
