@@ -20,6 +20,7 @@ use jobs::Reader;
 use jobs::app::App;
 use jobs::attempt_list::AttemptList;
 use jobs::changes::Stage;
+use jobs::delegation::follow_up;
 use jobs::session::journal;
 use jobs::worker::{self, inbox, prune, recovery};
 use jobs::{Job, JobId, Receipt, plans};
@@ -137,16 +138,16 @@ pub(super) async fn run(app: Arc<App>, terminal: Terminal, command: Command) -> 
             wait_seconds,
         } => {
             let message = or_standard_input(&text.or(message).unwrap_or_default())?;
-            worker::tell(&app, id, &message)?;
+            let followed = worker::tell(&app, id, &message)?;
             terminal.note(format!("{id} will hear that before its next request."));
-            return work::follow(&app, terminal, id, wait_seconds).await;
+            return work::follow(&app, terminal, followed, wait_seconds).await;
         }
         Command::Cancel { id } => {
             worker::cancel(&app, id)?;
             print_status(&app, terminal, id)?;
         }
         Command::Resume { id } => {
-            worker::resume(&app, id)?;
+            let id = worker::resume(&app, id)?;
             print_status(&app, terminal, id)?;
             terminal.note(format!("Follow it with `glm-crew job wait {id}`."));
         }
@@ -315,12 +316,12 @@ fn time_table(times: &[(String, Duration)]) -> String {
 
 fn summary(app: &App, terminal: Terminal, id: JobId) -> Result<()> {
     let job = recovery::recover(app, id)?;
-    if app.jobs.step_count(id)? == 0 {
+    let Some(plan) = follow_up::plan_within(&app.jobs, id)? else {
         return Err(Code::InvalidArgument.error(format!(
             "{id} has no steps to sum up. `glm-crew job show {id}` shows any job"
         )));
-    }
-    let summary = plans::summary(&app.jobs, id, &job.findings())?;
+    };
+    let summary = plans::summary(&app.jobs, plan, id, &job.findings())?;
     terminal.show(&json!({"job_id": id, "summary": summary}), || &summary);
     Ok(())
 }

@@ -11,7 +11,7 @@ use tokio::sync::watch;
 
 use super::terminal::{Terminal, inert};
 use super::{input, step_list, transcript};
-use base::error::Result;
+use base::error::{Code, Result};
 use base::text;
 use evidence::Verdict;
 use evidence::assessment::{Assessment, Grade};
@@ -157,14 +157,23 @@ fn outline(view: &JobView) -> String {
         );
     }
     let mut headline = format!("{} {}", style(id).bold(), job.status());
-    if let Some(verdict) = job.verdict {
+    let landed = view.steps.iter().filter(|step| step.has_landed()).count();
+    if landed < view.steps.len() {
+        headline += &format!(": {landed} of {} steps landed", view.steps.len());
+    }
+    if let Some(verdict) = job.verdict.filter(|_| landed == view.steps.len()) {
         headline += &format!(
             ", verdict {}",
             transcript::coloured_verdict(&verdict.to_string())
         );
     }
     if let Some(grade) = job.grade() {
-        headline += &format!(", grade {}", style(grade).bold());
+        let label = if landed < view.steps.len() {
+            "and that part is"
+        } else {
+            "grade"
+        };
+        headline += &format!(", {label} {}", style(grade).bold());
     }
     let mut lines = vec![headline];
     if let Some(error) = &job.error {
@@ -222,7 +231,9 @@ fn outline(view: &JobView) -> String {
         lines.push(field("report", path));
     }
     let id = view.verifies.unwrap_or(id);
-    if view.is_partly_applied {
+    if view.was_made_in_place {
+        lines.extend(next_step(view).map(|step| field("next", &step)));
+    } else if view.is_partly_applied {
         let steps = format!(
             "in the project. `glm-crew job apply {id}` writes the rest, and `glm-crew job undo \
              {id}` takes it back"
@@ -247,6 +258,8 @@ fn next_step(view: &JobView) -> Option<String> {
         Some(format!(
             "it is a step of {plan}: `glm-crew job wait {plan}`"
         ))
+    } else if job.error_code() == Some(Code::NotStarted) {
+        None
     } else if job.status() != Status::Done && view.steps.iter().any(|step| step.has_landed()) {
         Some(format!(
             "`glm-crew job resume {id}` redoes what has not landed, and `glm-crew job apply {id}` takes what has"
@@ -258,7 +271,7 @@ fn next_step(view: &JobView) -> Option<String> {
         ))
     } else if view.files.is_empty() {
         None
-    } else if job.kind == JobKind::Check {
+    } else if job.kind == JobKind::Check || view.was_made_in_place {
         (job.grade() == Some(Grade::Weak)).then(|| format!("`glm-crew job doubts {id}`, then `glm-crew delegate --continue-job {id} \"Mend the doubts\"`"))
     } else if job.verdict == Some(Verdict::Failed) {
         Some(format!(

@@ -4,11 +4,12 @@ use std::convert::Infallible;
 use std::time::Duration;
 
 use console::{Term, style};
+use serde_json::json;
 use tokio::sync::watch;
 
-use super::terminal::{table, without_controls};
+use super::terminal::{Terminal, inert, table, without_controls};
 use base::text;
-use jobs::plans::{Phase, Step};
+use jobs::plans::{Order, Phase, Step};
 use jobs::{JobId, JobStore};
 
 const REDRAW_EVERY: Duration = Duration::from_millis(300);
@@ -16,6 +17,24 @@ const REDRAW_EVERY: Duration = Duration::from_millis(300);
 pub(super) fn render(steps: &[Step]) -> String {
     let head = ["step", "job", "state", "grade", ""];
     table(head, steps.iter().map(cells))
+}
+
+/// A plan that has not been started.
+pub(super) fn print_orders(terminal: Terminal, goal: &str, orders: &[Order]) {
+    terminal.show(&json!({"task": goal, "steps": orders}), || {
+        let mut page = format!("Goal: {}\n", inert(goal));
+        for Order {
+            id, task, after, ..
+        } in orders
+        {
+            page += &format!("\n{}", style(id).bold());
+            if !after.is_empty() {
+                page += &format!(", after {}", after.join(", "));
+            }
+            page += &format!("\n    {}\n", inert(task).replace('\n', "\n    "));
+        }
+        page
+    });
 }
 
 fn cells(step: &Step) -> [String; 5] {

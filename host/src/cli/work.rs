@@ -7,13 +7,13 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::input::{or_standard_input, read_file};
-use super::job_result;
 use super::terminal::{Terminal, inert};
+use super::{job_result, step_list};
 use crate::tools::crew::{self, Ask, Delegate, Dispatch, Review, RoleTask};
 use crate::tools::{self};
 use base::error::{Code, Context, Result};
 use jobs::app::App;
-use jobs::plans::Backlog;
+use jobs::plans::{self, Backlog};
 use jobs::review::ReviewReport;
 use jobs::{Job, JobId, worker};
 use tooling::{Call, Output};
@@ -98,6 +98,9 @@ pub(super) struct DispatchArgs {
     /// A backlog in Markdown, as a list or headings. TASK is then the goal of the whole
     #[arg(long = "steps", value_name = "FILE")]
     backlog: Option<PathBuf>,
+    /// Only show how the backlog is read
+    #[arg(long, requires = "backlog")]
+    dry_run: bool,
 }
 
 pub(super) async fn dispatch(
@@ -112,6 +115,10 @@ pub(super) async fn dispatch(
         arguments.task = format!("{}\n\n{}", arguments.task, backlog.preamble)
             .trim()
             .to_owned();
+        if given.dry_run {
+            step_list::print_orders(terminal, &arguments.task, &plans::checked(backlog.orders)?);
+            return Ok(true);
+        }
         arguments.steps = Some(backlog.orders);
     }
     let wait_seconds = Some(arguments.wait_seconds);

@@ -59,7 +59,11 @@ fn one_budget_binds_all_steps_and_a_raised_one_pays_for_nothing_twice() {
     assert!(scene.project.mock.count() <= 7);
 
     budget(100);
-    scene.client.job("resume", &receipt["job_id"]).json();
+    // The others were stopped for the same reason, and so go on with it.
+    scene
+        .client
+        .job("resume", &receipt["steps"][5]["job_id"])
+        .json();
     let receipt = scene.wait(&receipt["job_id"]);
     assert_eq!(
         (&receipt["status"], &receipt["evidence"]["grade"]),

@@ -69,3 +69,24 @@ fn a_lead_that_makes_no_step_is_named() {
     let receipt = scene.plan(json!({"split": true}));
     assert_contains(receipt["error"].to_string(), "without a step");
 }
+
+#[test]
+fn a_lead_cannot_spare_code_the_exam() {
+    let scene = Scene::new();
+    scene.except(|request| match request.tool_results().len() {
+        0 if request.offers("add_step") => {
+            let (name, step) = add("a", &[]);
+            Some(call(name, merged(step, &json!({"intent": "other"}))))
+        }
+        0 if request.offers("note_requirement") => {
+            Some(calc::write("test_exam.py", &team::test_of(&["a"], 5, 16)))
+        }
+        _ => None,
+    });
+    let receipt = scene.plan(json!({"split": true, "apply": true}));
+    assert_eq!(
+        receipt["evidence"]["doubts"][0]["code"], "independent_failed",
+        "{receipt}"
+    );
+    assert!(!scene.project.exists("a.py"));
+}

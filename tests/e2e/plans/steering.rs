@@ -90,6 +90,10 @@ fn a_cancelled_plan_keeps_what_has_landed_and_resumes_the_rest_despite_the_users
         outline(&scene.wait(&id)),
         "done strong tax:landed gross:landed net:landed"
     );
+    assert_contains(
+        scene.wait(&id)["warnings"][0].to_string(),
+        "does not merge with the project",
+    );
     assert_eq!(scene.requests_for("tax").len(), 0);
     assert_eq!(scene.requests_for("gross").len(), 1);
     scene
@@ -166,4 +170,41 @@ fn a_question_waits_until_the_other_steps_have_landed() {
         "Asked: Round?\nAnswer: Down",
     );
     assert_lacks(scene.requests_for("gross")[0].text(), "Down");
+}
+
+#[test]
+fn a_step_whose_merge_is_being_tested_can_still_be_told_and_cancelled() {
+    for (action, expected) in [
+        ("tell", "done strong a:landed b:landed"),
+        ("cancel", "failed strong a:landed b:failed"),
+    ] {
+        let scene = Scene::new();
+        let gate = Gate::default();
+        let held = gate.clone();
+        scene.except(move |request| {
+            is_for("b", request).then(|| team::answer(request).after(&held))
+        });
+        let verify = format!("if [ -f a.py ] && [ -f b.py ]; then sleep 3; fi; {VERIFY}");
+        let started = scene
+            .dispatch(json!({"steps": [step("a", &[]), step("b", &[])], "verify": verify}))
+            .json();
+        let (id, b) = (&started["job_id"], &started["steps"][1]["job_id"]);
+        let reaches = |state: &str| {
+            eventually(state, || {
+                outline(&scene.client.job("status", id).json()).contains(state)
+            })
+        };
+        reaches("a:landed");
+        gate.open();
+        reaches("b:landing");
+        let arguments =
+            json!({"action": action, "job_id": b, "message": "Use cents", "wait_seconds": 0});
+        scene.client.call("glm_job", arguments).json();
+        assert_eq!(outline(&scene.wait(id)), expected);
+        let has_heard = scene
+            .requests_for("b")
+            .iter()
+            .any(|it| it.text().contains("Use cents"));
+        assert_eq!(has_heard, action == "tell");
+    }
 }

@@ -91,6 +91,18 @@ fn hidden_tests_bind_the_whole_and_no_step_sees_them() {
         .plan(json!({"steps": [step("a", &[]), step("b", &["a"])], "hidden": ["test_secret.py"]}));
     assert_eq!(outline(&receipt), "done strong a:landed b:landed");
     assert_eq!(changed(&receipt).len(), 4);
+    scene
+        .client
+        .call("glm_apply", json!({"job_id": receipt["job_id"]}))
+        .json();
+    let arguments = json!({"task": "Write <c>.", "after": [receipt["steps"][1]["job_id"]]});
+    scene
+        .client
+        .call(
+            "glm_delegate",
+            merged(arguments, &json!({"verify": VERIFY})),
+        )
+        .json();
     for request in scene.project.mock.requests() {
         assert_lacks(request.text(), "value(7)");
     }
@@ -103,7 +115,7 @@ fn each_step_is_held_to_its_own_intent_and_a_plan_can_be_followed_up() {
         let is_new = team::is_worker(request) && request.tool_results().is_empty();
         (is_new && request.text().contains("Describe it.")).then(|| write("a.md", "Thrice.\n"))
     });
-    let notes = json!({"id": "notes", "task": "Describe it.", "after": ["a"], "intent": "other"});
+    let notes = json!({"id": "notes", "task": "Describe it.", "after": ["a"]});
     let receipt = scene.plan(json!({"steps": [step("a", &[]), notes]}));
     assert_eq!(outline(&receipt), "done strong a:landed notes:landed");
     assert_eq!(column(&receipt["steps"], "grade"), ["strong", "fair"]);
@@ -120,4 +132,40 @@ fn each_step_is_held_to_its_own_intent_and_a_plan_can_be_followed_up() {
         changed(&later),
         ["a.md", "a.py", "c.py", "test_a.py", "test_c.py"]
     );
+    let id = later["job_id"].as_str().unwrap();
+    scene
+        .project
+        .cli(&["job", "apply", id, "--branch", "all"])
+        .success();
+    let log = scene
+        .project
+        .git(&["log", "--reverse", "--format=%s", "main..all"]);
+    assert_eq!(log, "Write <a>\nDescribe it\nWrite <c>\n");
+    assert_contains(
+        scene.project.cli(&["job", "summary", id]).stdout,
+        "- [x] Then: Write `<c>`.",
+    );
+}
+
+#[test]
+fn a_step_that_breaks_what_an_earlier_exam_checked_is_found_though_all_exams_share_a_name() {
+    let scene = Scene::new();
+    scene.except(|request| {
+        let text = request.text_of("user");
+        let own = if text.contains("Write <b>") { "b" } else { "a" };
+        let spoiled = "def value(n):\n    return n * n + 2\n";
+        match request.tool_results().len() {
+            0 if request.offers("note_requirement") => {
+                Some(write("test_exam.py", &test_of(&[own], 5, 15)))
+            }
+            _ if team::is_worker(request) && text.contains("Mend what") => Some(blocker()),
+            2 if is_for("b", request) => Some(write("a.py", spoiled)),
+            _ => None,
+        }
+    });
+    let receipt =
+        scene.plan(json!({"steps": [step("a", &[]), step("b", &["a"])], "require": "weak"}));
+    let doubts = scene.client.job("doubts", &receipt["job_id"]).text();
+    assert_eq!(receipt["evidence"]["grade"], "weak", "{receipt}");
+    assert_contains(doubts, "independent_failed at test_exam1.py");
 }

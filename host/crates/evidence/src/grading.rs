@@ -123,7 +123,7 @@ impl Intent {
         matches!(self, Self::Change | Self::Refactor)
     }
 
-    fn asks_more_than(self, other: Self) -> bool {
+    pub fn asks_more_than(self, other: Self) -> bool {
         (self as u8) < (other as u8)
     }
 }

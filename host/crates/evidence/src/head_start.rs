@@ -46,7 +46,11 @@ impl HeadStart {
             let place = runs.iter().position(|(made, _)| answers(made, spec))?;
             runs.remove(place).1
         };
-        receiver.await.ok()
+        // A run that met a limit may have done so only because it had to share the machine.
+        let has_ended = |run: &Run| {
+            run.exit_code.is_some_and(|code| code < 128) && run.rounds.iter().all(Option::is_some)
+        };
+        receiver.await.ok().filter(has_ended)
     }
 }
 
@@ -54,6 +58,7 @@ impl HeadStart {
 /// so much room that only a change that doubles them could make a difference.
 fn answers(made: &RunSpec, wanted: &RunSpec) -> bool {
     let has_had_room = 2 * made.test.timeout >= wanted.test.timeout
+        && made.test.memory_limit.is_some() == wanted.test.memory_limit.is_some()
         && made.test.memory_limit.map(|kib| 2 * kib) >= wanted.test.memory_limit;
     let with_wanted_limits = RunSpec {
         test: TestCommand {

@@ -57,6 +57,9 @@ struct StepLine {
     /// Of a step that has not landed.
     #[serde(skip_serializing_if = "Option::is_none")]
     state: Option<Phase>,
+    /// Of a step that is still to begin.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    after: Vec<String>,
 }
 
 /// A text job has no such part.
@@ -183,6 +186,11 @@ impl Receipt {
             grade: step.grade,
             landed: step.has_landed(),
             state: (!step.has_landed()).then_some(step.phase),
+            after: if step.phase == Phase::Pending {
+                step.after.clone()
+            } else {
+                Vec::new()
+            },
         };
         Self {
             job_id: job.id,

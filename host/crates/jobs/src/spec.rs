@@ -326,6 +326,18 @@ impl Work {
         }
     }
 
+    /// For a plan or a step, which is always a delegation.
+    pub fn edit_mut(&mut self) -> Result<&mut Delegation> {
+        match self {
+            Self::Edit(edit) => Ok(edit),
+            _ => Err(Code::Internal.error("the job is no delegation")),
+        }
+    }
+
+    pub fn into_edit(mut self) -> Result<Delegation> {
+        self.edit_mut().cloned()
+    }
+
     /// Of a change that is in the user's own tree or history.
     pub fn graders(&self) -> Option<&Graders> {
         match self {
@@ -377,6 +389,12 @@ impl Work {
 }
 
 impl Delegation {
+    /// The globs of all tests that its roles may not see.
+    pub fn hidden(&self) -> Vec<String> {
+        let of_plan = self.step.iter().flat_map(|step| &step.unseen);
+        self.grading.hidden.iter().chain(of_plan).cloned().collect()
+    }
+
     fn ladders(&self) -> impl Iterator<Item = &Ladder> {
         let workers = self.plan.iter().flat_map(|plan| &plan.workers);
         self.ladder

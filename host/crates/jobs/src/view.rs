@@ -13,7 +13,9 @@ pub struct JobView {
     pub files: Vec<FileTotal>,
     /// Whether any of the diff is in the user's tree.
     pub applied: bool,
-    /// Whether some of it is, and some is not.
+    /// Whether a direct team has made it there, so that glm-crew has nothing to take back.
+    pub was_made_in_place: bool,
+    /// Whether some of the diff is in the tree, and some is not.
     pub is_partly_applied: bool,
     /// The job whose diff this one has verified, and whose files it shows.
     pub verifies: Option<JobId>,

@@ -65,7 +65,7 @@ pub struct Delegate {
     #[schemars(with = "Option<String>")]
     continue_job: Option<JobId>,
     /// Job ids to wait for and build on
-    #[arg(long, value_delimiter = ',')]
+    #[arg(long, num_args = 1.., value_delimiter = ',')]
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
     after: Vec<JobId>,

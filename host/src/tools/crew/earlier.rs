@@ -46,7 +46,10 @@ impl Earlier {
                     mends => mends,
                 },
                 verify: edit.verify.clone(),
-                grading: edit.grading.clone(),
+                grading: Grading {
+                    hidden: edit.hidden(),
+                    ..edit.grading.clone()
+                },
                 continues: Some((id, *edit)),
                 after: Vec::new(),
             }),

@@ -67,7 +67,7 @@ impl GradingArguments {
             grading.intent = Intent::Tests;
         }
         for (_, other) in &earlier.after {
-            grading.hidden.extend(other.grading.hidden.clone());
+            grading.hidden.extend(other.hidden());
             grading
                 .may_change_tests
                 .extend(other.grading.may_change_tests.clone());

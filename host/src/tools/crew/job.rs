@@ -119,13 +119,13 @@ impl Definition for JobTool {
             Action::Tell => {
                 let id = self.id()?;
                 max_wait(self.wait_seconds, &call)?;
-                worker::tell(app, id, self.message.as_deref().unwrap_or_default())?;
+                let id = worker::tell(app, id, self.message.as_deref().unwrap_or_default())?;
                 follow(&call, id, self.wait_seconds).await
             }
             Action::Resume => {
                 let id = self.id()?;
                 let max_wait = max_wait(Some(self.wait_seconds.unwrap_or(0)), &call)?;
-                worker::resume(app, id)?;
+                let id = worker::resume(app, id)?;
                 let waiting = worker::wait(app, id, max_wait, &call.progress);
                 status(jobs, unless_cancelled(&call, waiting).await?)
             }

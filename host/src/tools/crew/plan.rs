@@ -6,7 +6,7 @@ use super::attach;
 use super::grading::GradingArguments;
 use super::models::{self, Wishes};
 use base::config::Settings;
-use base::error::{Context, Result};
+use base::error::{Code, Context, Result};
 use base::workspace::globs::protected_in;
 use evidence::grading::Subject;
 use jobs::app::App;
@@ -31,6 +31,12 @@ impl Planner<'_> {
         grading: GradingArguments,
         orders: &[Order],
     ) -> Result<()> {
+        if edit.verify.is_none() && edit.checks.is_empty() {
+            return Err(Code::VerifyUnavailable.error(
+                "a step lands only if the tests pass, and no test command was found in this project. Name \
+                 one with `verify`",
+            ));
+        }
         let intent = grading.intent;
         grading
             .add_to_plan(edit, files, self.app, self.settings)

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::merge::require_clean;
-use crate::JobId;
 use crate::spec::Delegation;
+use crate::{JobId, JobStore};
 use base::ChangeSet;
 use base::config::{Home, Settings};
 use base::error::Result;
@@ -78,12 +78,16 @@ fn like_plans(settings: &Settings, folder: &Path, plan: JobId) -> Result<Private
     PrivateCopy::create_like(folder, &folder_of(&settings.home, plan))
 }
 
-/// Puts a step's `copy` on the `floor` that its plan had landed, which may be of an earlier snapshot.
-pub fn raise(copy: &mut PrivateCopy, edit: &Delegation, floor: &ChangeSet) -> Result<()> {
-    let unseen = edit.step.as_ref().map_or(&[][..], |step| &step.unseen);
-    let hidden = protected_in(copy.tree(), &[unseen, &edit.grading.hidden].concat())?;
+/// Makes `copy` what a step starts from: without the hidden tests, and on the `floor` that its plan
+/// had landed, which may be of an earlier snapshot.
+pub fn prepare_for_step(
+    copy: &mut PrivateCopy,
+    edit: &Delegation,
+    floor: &ChangeSet,
+) -> Result<()> {
+    let hidden = protected_in(copy.tree(), &edit.hidden())?;
     copy.hide(|path| hidden.is_match(path));
-    if !unseen.is_empty() {
+    if edit.grading.hidden.is_empty() {
         copy.hide_from_host();
     }
     let mut floor = require_clean(floor.rebase(|path| copy.original(path))?)?;
@@ -128,6 +132,14 @@ pub fn take_over(home: &Home, id: JobId) -> Result<PrivateCopy> {
     let copy = open(home, id)?;
     copy.reset(&[])?;
     Ok(copy)
+}
+
+/// A job that waits for an answer goes on in the same copy.
+pub fn remove_if_over(jobs: &JobStore, id: JobId) -> Result<()> {
+    if jobs.state(id)?.is_none_or(|state| state.is_over()) {
+        remove(jobs.home(), id);
+    }
+    Ok(())
 }
 
 /// A copy that cannot be removed now is tried again when a server next starts.

@@ -94,6 +94,17 @@ pub fn inherited_jobs(jobs: &JobStore, id: JobId) -> Result<Vec<Job>> {
     Ok(inherited)
 }
 
+/// The plan that `id` is, or else the latest whose work is in its diff.
+pub fn plan_within(jobs: &JobStore, id: JobId) -> Result<Option<JobId>> {
+    let earlier = inherited_jobs(jobs, id)?.into_iter().map(|job| job.id);
+    for id in std::iter::once(id).chain(earlier) {
+        if jobs.step_count(id)? > 0 {
+            return Ok(Some(id));
+        }
+    }
+    Ok(None)
+}
+
 /// The jobs of which `id` took any change into its own diff.
 fn taken_over_by(jobs: &JobStore, id: JobId) -> Result<HashSet<JobId>> {
     let files = jobs.base_of(id)?.into_iter();

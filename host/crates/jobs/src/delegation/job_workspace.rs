@@ -326,7 +326,7 @@ fn prepare(
         (copies::create(settings, job.id, commit)?, now)
     };
     if job.plan.is_some() {
-        copies::raise(&mut copy, edit, floor)?;
+        copies::prepare_for_step(&mut copy, edit, floor)?;
     }
     let merged = so_far.rebase(|path| copy.original(path))?;
     // A role that is replayed would not hear of a new conflict.

@@ -77,7 +77,7 @@ pub async fn verify_on_head(
     let edit = edit_for_today(jobs, settings, job.id)?;
     jobs.set_progress(job.id, "Merging with the steps that have landed");
     let mut copy = block_in_place(|| copies::create_for_landing(settings, plan))?;
-    block_in_place(|| copies::raise(&mut copy, &edit, &head))?;
+    block_in_place(|| copies::prepare_for_step(&mut copy, &edit, &head))?;
     let ground = Ground::open(jobs, settings, plan, job.id, Arc::new(copy)).await?;
     let brief = briefs::brief(jobs, settings, edit.grading, job.id, job.id)
         .with_commands(edit.verify, edit.checks);

@@ -2,6 +2,7 @@
 //! `worker/plan` runs it.
 
 mod backlog;
+mod intents;
 mod next_move;
 mod order;
 mod spec;
@@ -10,6 +11,7 @@ mod summary;
 pub(crate) mod words;
 
 pub use backlog::Backlog;
+pub use intents::grading_of_whole;
 pub use next_move::{Move, Situation, Whole, next_move};
 pub use order::{MOST_STEPS, Order, checked};
 pub use spec::{NewStep, Plan, StepTerms, Worker, grade_to_land, new_step};

@@ -66,6 +66,10 @@ pub fn next_move<'a>(steps: &'a [Step], now: &Situation) -> Move<'a> {
     };
     let is_halted = steps.iter().any(|step| step.error_for_all().is_some());
     if !now.is_landing {
+        let mut has_come_back = those(Phase::Landing).filter(|step| step.returns > 0);
+        if let Some(step) = has_come_back.find(is_clear) {
+            return Move::Land(step);
+        }
         if !is_halted && let Some(step) = those(Phase::SentBack).find(is_clear) {
             return Move::SendBack(step);
         }
@@ -141,6 +145,7 @@ mod tests {
                         reason: String::new(),
                         request: String::new(),
                         is_final: how == "final",
+                        intent: None,
                     });
                 }
                 ("error", code) => {
@@ -204,6 +209,7 @@ mod tests {
             ("a done, b done", true, "Idle"),
             ("a done, b refused", true, "Idle"),
             ("a done, b refused", false, "SendBack b"),
+            ("a done, b refused, c done returns=1", false, "Land c"),
             ("a refused returns=3", false, "Conclude"),
             (
                 "a running returns=1 file=x, b done file=x, c refused file=x",

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use base::error::{Code, Error, Result};
@@ -13,7 +13,7 @@ use evidence::grading::Intent;
 pub const MOST_STEPS: usize = 100;
 pub(super) const LONGEST_ID: usize = 60;
 
-#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Order {
     #[serde(deserialize_with = "word")]

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::intents::guess_intent;
 use super::order::Order;
 use super::step::Origin;
 use crate::ladder::Ladder;
@@ -34,6 +35,8 @@ pub struct StepTerms {
     pub files: Vec<String>,
     /// The plan's `hidden` globs. Those tests are for the whole, so this step's runs lack them too.
     pub unseen: Vec<String>,
+    /// Otherwise a lead has chosen the step's intent, or glm-crew has guessed it.
+    pub is_intent_callers: bool,
 }
 
 /// A step that is not stored yet.
@@ -87,12 +90,20 @@ pub fn new_step(
     let mut terms = StepTerms {
         files: order.files,
         unseen: Vec::new(),
+        is_intent_callers: match order.intent {
+            Some(_) => origin == Origin::Caller,
+            None => plan.intent.is_some() || origin == Origin::Mend,
+        },
     };
     let mut grading = edit.grading.clone();
     // What mends the whole is graded as the whole.
     if origin != Origin::Mend {
         terms.unseen = std::mem::take(&mut grading.hidden);
-        grading.intent = order.intent.or(plan.intent).unwrap_or(role.usual_intent());
+        grading.intent = order
+            .intent
+            .or(plan.intent)
+            .or(guess_intent(&order.task))
+            .unwrap_or(role.usual_intent());
         (grading.mixed_intents, grading.subjects) = (None, Vec::new());
     }
     let examiner = edit.examiner.clone().filter(|_| grading.intent.has_exam());

@@ -9,6 +9,7 @@ use crate::words::Status;
 use base::error::{Cause, Code, Error};
 use base::text::{self, display_as_serialized};
 use evidence::assessment::Grade;
+use evidence::grading::Intent;
 
 /// So often a step goes back to its worker before it counts as failed.
 const MOST_RETURNS: u32 = 3;
@@ -78,6 +79,8 @@ pub struct Setback {
     pub request: String,
     /// Whether only the caller can have it tried again.
     pub is_final: bool,
+    /// The intent that the step turns out to have.
+    pub intent: Option<Intent>,
 }
 
 impl Step {
@@ -85,11 +88,15 @@ impl Step {
         self.landing.is_some()
     }
 
-    /// The start of its task, without its name if the task begins with that.
     pub fn title(&self) -> &str {
-        match self.subject.split_once(": ") {
+        self.without_name(&self.subject)
+    }
+
+    /// In a backlog, a step's `task` often begins with its name.
+    pub fn without_name<'a>(&self, task: &'a str) -> &'a str {
+        match task.split_once(": ") {
             Some((label, rest)) if label.eq_ignore_ascii_case(&self.name) => rest,
-            _ => &self.subject,
+            _ => task,
         }
     }
 

@@ -1,16 +1,21 @@
 //! What a plan has done, in Markdown that is fit for a pull request.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::step::Step;
 use super::words::account_of;
+use crate::delegation::follow_up::inherited_jobs;
 use crate::{Ending, JobId, JobStore};
 use base::error::Result;
-use base::text;
+use base::text::{self, pattern};
 
 /// Of doubts, and of unproven places.
 const MOST_LISTED: usize = 30;
 
-/// `found` is the grade of the whole. The first line can stand alone.
-pub fn summary(jobs: &JobStore, plan: JobId, found: &Ending) -> Result<String> {
+/// `found` is the grade of `latest`, which is the plan or a follow-up of it. The first line can stand alone.
+pub fn summary(jobs: &JobStore, plan: JobId, latest: JobId, found: &Ending) -> Result<String> {
     let steps = jobs.steps(plan)?;
     let landed = steps.iter().filter(|step| step.has_landed()).count();
     let mut lines = vec![format!("{landed} of {} steps landed.\n", steps.len())];
@@ -21,6 +26,17 @@ pub fn summary(jobs: &JobStore, plan: JobId, found: &Ending) -> Result<String> {
     for step in &steps {
         lines.push(describe(jobs, step)?);
     }
+    let mut later: Vec<JobId> = inherited_jobs(jobs, latest)?
+        .iter()
+        .map(|job| job.id)
+        .collect();
+    later.insert(0, latest);
+    for id in later.into_iter().rev().filter(|id| id.0 > plan.0) {
+        lines.push(format!(
+            "- [x] Then: {}",
+            first_paragraph(&jobs.spec(id)?.task)
+        ));
+    }
     if landed > 0 {
         lines.extend(evidence(found));
     }
@@ -28,10 +44,11 @@ pub fn summary(jobs: &JobStore, plan: JobId, found: &Ending) -> Result<String> {
 }
 
 fn describe(jobs: &JobStore, step: &Step) -> Result<String> {
+    let task = jobs.spec(step.job)?.task;
     let title = format!(
         "**{}**: {}",
         as_markdown(&step.name),
-        as_markdown(step.title())
+        first_paragraph(step.without_name(&task))
     );
     if !step.has_landed() {
         let detail = step.detail();
@@ -50,6 +67,13 @@ fn describe(jobs: &JobStore, step: &Step) -> Result<String> {
     Ok(format!(
         "- [x] {title}\\\n  {} ({grade})",
         as_markdown(&account)
+    ))
+}
+
+fn first_paragraph(task: &str) -> String {
+    as_markdown(&text::head(
+        task.trim().split("\n\n").next().unwrap_or_default(),
+        500,
     ))
 }
 
@@ -102,27 +126,36 @@ fn list(heading: &str, items: Vec<String>) -> Vec<String> {
 /// One line that can neither link, nor load a picture, nor mention anybody: each word that could
 /// stands in a span of code.
 fn as_markdown(prose: &str) -> String {
-    let as_text = |word: &str| {
-        let word = word.replace(char::is_control, "");
-        let is_risky = |letter| "`@#<>[]*_~|\\&$".contains(letter);
-        if !word.contains(is_risky)
-            && !word.contains("://")
-            && !word.to_lowercase().contains("www.")
-        {
-            return word;
-        }
-        let bare = word.replace('`', "");
-        let core = bare.trim_end_matches(['.', ',', ':', ';']);
-        match core {
-            "" => bare,
-            _ => format!("`{core}`{}", &bare[core.len()..]),
-        }
-    };
-    prose
-        .split_whitespace()
-        .map(as_text)
-        .collect::<Vec<_>>()
-        .join(" ")
+    static PIECE: LazyLock<Regex> = pattern!(r"[(]?`[^`]+`[).,:;]*(?: |$)|[^ ]+");
+    let prose = text::one_line(prose).replace(char::is_control, "");
+    let pieces = PIECE
+        .find_iter(&prose)
+        .map(|piece| piece.as_str().trim_end());
+    pieces.map(as_text).collect::<Vec<_>>().join(" ")
+}
+
+/// A `piece` is a word, or a span of code.
+fn as_text(piece: &str) -> String {
+    let is_risky = |letter| "`@#<>[]*_~|\\&$".contains(letter);
+    if !piece.contains(is_risky) && !piece.contains("://") && !piece.to_lowercase().contains("www.")
+    {
+        return piece.to_owned();
+    }
+    let inner = piece
+        .trim_start_matches('(')
+        .trim_end_matches([')', '.', ',', ':', ';']);
+    if inner.len() > 2
+        && inner.starts_with('`')
+        && inner.ends_with('`')
+        && inner.matches('`').count() == 2
+    {
+        return piece.to_owned();
+    }
+    let bare = piece.replace('`', "");
+    match bare.trim_end_matches(['.', ',', ':', ';']) {
+        "" => bare,
+        core => format!("`{core}`{}", &bare[core.len()..]),
+    }
 }
 
 #[cfg(test)]
@@ -134,8 +167,8 @@ mod tests {
 
     #[test]
     fn prose_stays_prose_and_names_become_code() {
-        let prose = "Added `tax`, see shop_a.py.\nPing @all: ![x](https://a.b)";
-        let expected = "Added `tax`, see `shop_a.py`. Ping `@all`: `![x](https://a.b)`";
+        let prose = "Added (`tax(a, *b)`), see shop_a.py.\nPing @all: ![x](https://a.b)";
+        let expected = "Added (`tax(a, *b)`), see `shop_a.py`. Ping `@all`: `![x](https://a.b)`";
         assert_eq!(as_markdown(prose), expected);
     }
 

@@ -52,6 +52,16 @@ pub fn account_of(jobs: &JobStore, step: &Step) -> Result<String> {
     Ok(account)
 }
 
+/// A step's task, with what that step alone was told later.
+pub fn task_of_step(jobs: &JobStore, plan: JobId, step: &Step) -> Result<String> {
+    let mut notes = jobs.notes(step.job, 0)?;
+    if !notes.is_empty() {
+        let of_plan = jobs.notes(plan, 0)?;
+        notes.retain(|note| of_plan.iter().all(|other| other.id != note.id));
+    }
+    Ok(jobs.spec(step.job)?.task + &added_later(&notes))
+}
+
 /// What the whole is held to. While a step is missing, that cannot be the goal.
 pub fn task_of_whole(jobs: &JobStore, plan: JobId) -> Result<String> {
     let mut steps = jobs.steps(plan)?;
@@ -68,19 +78,15 @@ pub fn task_of_whole(jobs: &JobStore, plan: JobId) -> Result<String> {
     // A lead repeats the interfaces in every step.
     let mut seen = HashSet::new();
     for step in &steps {
-        let own = jobs.spec(step.job)?.task;
+        let own = task_of_step(jobs, plan, step)?;
         let paragraphs: Vec<&str> = own.split("\n\n").filter(|it| !seen.contains(*it)).collect();
-        let mut new = text::ends(&paragraphs.join("\n\n"), ROOM_FOR_STEPS / steps.len());
+        let new = text::ends(&paragraphs.join("\n\n"), ROOM_FOR_STEPS / steps.len());
         seen.extend(
             paragraphs
                 .into_iter()
                 .filter(|it| it.len() > 60)
                 .map(String::from),
         );
-        let of_plan = jobs.notes(plan, 0)?;
-        let mut notes = jobs.notes(step.job, 0)?;
-        notes.retain(|note| of_plan.iter().all(|other| other.id != note.id));
-        new += &added_later(&notes);
         task += &format!("\n\nStep `{}`: {new}", step.name);
     }
     Ok(task)

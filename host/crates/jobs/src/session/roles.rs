@@ -52,7 +52,7 @@ pub async fn run_role_in_time(session: &Arc<Session>, run: RoleRun, task: Task) 
     let used = || {
         started
             .elapsed()
-            .saturating_sub(pauses.total() - paused_before)
+            .saturating_sub(pauses.total().saturating_sub(paused_before))
     };
     tokio::select! {
         biased;

@@ -4,6 +4,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 
 use super::changes::{Checkpoint, save_checkpoint};
 use super::columns::{Word, word_in};
+use super::notes;
 use super::packed_changes::PackedChanges;
 use super::rows::{save_spec, state_of};
 use super::state::{end_with_parts, reopen, reopen_with_attempts, tell};
@@ -61,10 +62,12 @@ impl JobStore {
         })
     }
 
-    /// Gives a step another job, on its plan's head as that is now.
+    /// Gives a step another job, on its plan's head as that is now, unless it was cancelled meanwhile.
     pub fn send_step_back(&self, plan: JobId, step: &Step, spec: &Spec) -> Result<()> {
         self.db.write_synced(|transaction| {
-            require_under_way(transaction, plan)?;
+            if !is_still(transaction, plan, step, Phase::SentBack)? {
+                return Ok(());
+            }
             let job = insert_job(self, transaction, plan, step.position, spec)?;
             lay_floor(transaction, plan, job)?;
             transaction.execute(
@@ -76,28 +79,41 @@ impl JobStore {
         })
     }
 
-    pub fn refuse_landing(&self, plan: JobId, step: &Step, setback: &Setback) -> Result<()> {
-        self.db.write(|transaction| {
-            let sql = "UPDATE steps SET setback = ? WHERE plan = ? AND job = ?";
-            transaction.execute(sql, params![Json(setback), plan, step.job])?;
+    /// Keeps a step's finished work out of the head. A refusal that is final stays.
+    pub fn refuse_landing(&self, plan: JobId, job: JobId, setback: &Setback) -> Result<()> {
+        self.db.write_synced(|transaction| {
+            transaction.execute(
+                "UPDATE steps SET setback = ? WHERE plan = ? AND job = ?
+                 AND landing IS NULL AND NOT coalesce(setback ->> 'is_final', FALSE)",
+                params![Json(setback), plan, job],
+            )?;
             Ok(())
         })
     }
 
-    /// Moves the plan's `head` on by what has `landed` of the step.
+    /// Moves the plan's `head` on by what has `landed` of the step. False if the caller has cancelled the
+    /// step or told it something while its merge was tested.
     pub fn land_step(
         &self,
         plan: JobId,
         step: &Step,
         landed: &PackedChanges,
         head: &Checkpoint,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         self.db.write_synced(|transaction| {
-            require_under_way(transaction, plan)?;
+            if !is_still(transaction, plan, step, Phase::Landing)?
+                || !notes::unheard(transaction, step.job)?.is_empty()
+            {
+                return Ok(false);
+            }
             transaction.execute(
                 "UPDATE steps SET landing = (SELECT count(landing) + 1 FROM steps WHERE plan = ?1)
                  WHERE plan = ?1 AND job = ?2",
                 [plan, step.job],
+            )?;
+            transaction.execute(
+                "DELETE FROM changes WHERE job = ? AND stage = 'floor'",
+                [step.job],
             )?;
             landed.insert(transaction, step.job, Stage::Landed.word())?;
             save_checkpoint(transaction, plan, head)?;
@@ -108,7 +124,7 @@ impl JobStore {
                 let sql = "UPDATE exam_rounds SET last_note = -1 WHERE job = ?";
                 transaction.execute(sql, [plan])?;
             }
-            Ok(())
+            Ok(true)
         })
     }
 
@@ -157,7 +173,9 @@ impl JobStore {
             }
             for step in steps_of(transaction, plan)? {
                 let is_chosen = only.map_or(was_over, |job| job == step.job);
-                let was_left_out = step.error_code() == Some(Code::NotStarted);
+                // These were stopped through no fault of their own.
+                let was_left_out = step.error_code() == Some(Code::NotStarted)
+ || (step.error_for_all().is_some() && (was_over || only.is_some()));
                 if was_left_out || (is_chosen && step.phase == Phase::Failed) {
                     revive_step(transaction, plan, &step)?;
                 }
@@ -190,23 +208,26 @@ pub(super) fn add(
     Ok(())
 }
 
-/// A plan that is over leaves no step open. One that was about to wait for a step goes on if that
-/// has been answered meanwhile.
+/// A plan that is over leaves no step open. But one whose worker had found nothing more to do goes on,
+/// if the caller has answered or resumed a step in that moment.
 pub(super) fn follow_plans_end(
     connection: &Connection,
     plan: JobId,
     ending: &Ending,
 ) -> Result<()> {
     let steps = steps_of(connection, plan)?;
+    let has = |phase: Phase| steps.iter().any(|step| step.phase == phase);
+    let is_halted = steps.iter().any(|step| step.error_for_all().is_some());
+    let has_work = has(Phase::Working) || (has(Phase::SentBack) && !is_halted);
     if ending.status() == Status::Waiting {
-        let is_asking = steps.iter().any(|step| step.phase == Phase::Asking);
-        let has_work = steps
-            .iter()
-            .any(|step| matches!(step.phase, Phase::Working | Phase::SentBack));
-        if !steps.is_empty() && (has_work || !is_asking) {
+        if !steps.is_empty() && (has_work || !has(Phase::Asking)) {
             reopen(connection, plan)?;
         }
         return Ok(());
+    }
+    // Only a plan that has come to its own conclusion has an outcome.
+    if ending.outcome.is_some() && (has_work || (has(Phase::Pending) && !is_halted)) {
+        return reopen(connection, plan).map(drop);
     }
     for step in steps.iter().filter(|step| !step.is_over()) {
         let reason = match &step.held_back_by {
@@ -261,6 +282,14 @@ fn lay_floor(connection: &Connection, plan: JobId, job: JobId) -> Result<()> {
     Ok(())
 }
 
+fn is_still(connection: &Connection, plan: JobId, step: &Step, phase: Phase) -> Result<bool> {
+    require_under_way(connection, plan)?;
+    let steps = steps_of(connection, plan)?;
+    Ok(steps
+        .iter()
+        .any(|now| now.job == step.job && now.phase == phase))
+}
+
 fn require_under_way(connection: &Connection, plan: JobId) -> Result<()> {
     match state_of(connection, plan)? {
         Some(state) if state.finished_at().is_none() => Ok(()),
@@ -276,7 +305,7 @@ fn count(connection: &Connection, plan: JobId) -> Result<u32> {
 fn steps_of(connection: &Connection, plan: JobId) -> Result<Vec<Step>> {
     let mut query = connection.prepare_cached(
         "SELECT position, name, after, origin, job, has_begun, returns, setback, landing,
-             subject, status, evidence ->> 'grade', error, question, progress
+             subject, status, iif(error IS NULL, evidence ->> 'grade', NULL), error, question, progress
          FROM steps CROSS JOIN jobs ON id = job WHERE steps.plan = ? ORDER BY position",
     )?;
     let steps = query.query_map([plan], |row| {

@@ -71,7 +71,7 @@ async fn apply_unless_withheld(
         return Ok(None);
     }
     let settings = app.settings()?;
-    if edit.apply && has_landed(jobs, &settings, id)? {
+    if edit.apply && is_written(jobs, &settings, id)? {
         return Ok(None);
     }
     // Whoever applies the job by hand should know of this too.
@@ -109,7 +109,7 @@ async fn apply_unless_withheld(
 }
 
 /// Whether a worker wrote the diff, and died before it could end the job.
-fn has_landed(jobs: &JobStore, settings: &Settings, id: JobId) -> Result<bool> {
+fn is_written(jobs: &JobStore, settings: &Settings, id: JobId) -> Result<bool> {
     block_in_place(|| delegation::finish_interrupted_applies(jobs, settings))?;
     let standing = InTree::new(jobs, jobs.project_folder()).standing(id)?;
     Ok(standing.has_own_writes())

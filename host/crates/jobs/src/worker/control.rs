@@ -59,13 +59,14 @@ pub fn cancel(app: &App, id: JobId) -> Result<Job> {
         block_in_place(|| prune::remove_leftovers(&app.jobs))?;
     }
     if let Some(plan) = job.plan {
-        plan_control::after_cancelling_a_step(app, plan)?;
+        plan_control::cancel_step(app, plan, id)?;
     }
     recovery::recover(app, id)
 }
 
-/// Keeps a message for the job's worker to hear. A job that was waiting for one goes on.
-pub fn tell(app: &App, id: JobId, message: &str) -> Result<()> {
+/// Keeps a message for the job's worker to hear. A job that was waiting for one goes on. Gives
+/// the job to follow from here, which for a step that is done again is its plan.
+pub fn tell(app: &App, id: JobId, message: &str) -> Result<JobId> {
     let refuse = |why: String| Err(Code::InvalidArgument.error(why));
     let message = message.trim();
     if message.is_empty() {
@@ -106,17 +107,17 @@ pub fn tell(app: &App, id: JobId, message: &str) -> Result<()> {
                 files.withdraw_completion();
             }
             app.signal.notify();
-            launch::spawn_worker(&app.environment, id)
+            launch::spawn_worker(&app.environment, id).map(|()| id)
         }
-        Some(_) => Ok(()),
+        Some(_) => Ok(id),
     }
 }
 
-/// Runs a job that stopped early again, from its journal.
-pub fn resume(app: &App, id: JobId) -> Result<()> {
+/// Runs a job that stopped early again, from its journal. Gives the job to follow, as [`tell`] does.
+pub fn resume(app: &App, id: JobId) -> Result<JobId> {
     let job = recovery::recover(app, plan_control::latest_job(&app.jobs, id)?)?;
     if !job.is_finished() {
-        return Ok(());
+        return Ok(job.id);
     }
     job.require_ended()?;
     let spec = app.jobs.spec(id)?;
@@ -136,7 +137,7 @@ pub fn resume(app: &App, id: JobId) -> Result<()> {
     let drop_outcome = job.error_code() == Some(Code::TeamFailed);
     app.jobs.reopen(id, drop_outcome)?;
     app.signal.notify();
-    launch::spawn_worker(&app.environment, id)
+    launch::spawn_worker(&app.environment, id).map(|()| id)
 }
 
 fn reason_not_to_resume(app: &App, job: &Job) -> Result<Option<&'static str>> {

@@ -21,6 +21,10 @@ use sandbox::copy::PrivateCopy;
 const LANE: &str = "check";
 const WHOSE_WORK: &str = "this grades all that changed in the project while the team ran, \
     whoever changed it";
+const NO_COPY: &str = "the team's work has no grade, since no copy of the project from before it is \
+    left. `glm-crew check` grades what is uncommitted";
+/// The copy from before that run went when the job first ended.
+const EARLIER_RUN: &str = "the files of any earlier run of the team";
 
 /// Keeps the project as it is before the team starts. The team runs even if that cannot be done.
 pub fn remember_project(settings: &Settings, id: JobId) {
@@ -59,22 +63,22 @@ async fn try_to_grade(
         return Err(Code::Internal.error("the job is no direct team's"));
     };
     let jobs = &services.jobs;
-    let today = block_in_place(|| copies::create_for_merge(settings, job.id))?;
-    let Ok(before) = copies::open(&settings.home, job.id) else {
-        let mut ending = verify_alone(settings, today, verify.as_deref()).await?;
-        let why = "the team's work has no grade, since no copy of the project from before it is left. \
-                   `glm-crew check` grades what is uncommitted";
-        ending.note([why.to_owned()]);
-        return Ok(ending);
-    };
     // A worker that takes over replays the review, so it keeps the change that was first read.
-    let changes = match job.snapshot_at.is_some() && !jobs.journal(job.id)?.is_empty() {
-        true => jobs.changes(job.id, Stage::Diff)?,
-        false => block_in_place(|| before.changes_to(&today))?,
-    };
-    jobs.replace_diff(job.id, &before.manifest(), &changes)?;
+    let mut changes = jobs.changes(job.id, Stage::Diff)?;
     if changes.is_empty() {
-        return verify_alone(settings, today, verify.as_deref()).await;
+        let today = block_in_place(|| copies::create_for_merge(settings, job.id))?;
+        let Ok(before) = copies::open(&settings.home, job.id) else {
+            let mut ending = verify_alone(settings, today, verify.as_deref()).await?;
+            ending.note([NO_COPY.to_owned()]);
+            return Ok(ending);
+        };
+        changes = block_in_place(|| before.changes_to(&today))?;
+        if changes.is_empty() {
+            let mut ending = verify_alone(settings, today, verify.as_deref()).await?;
+            ending.note(["no file of the project changed while the team ran".to_owned()]);
+            return Ok(ending);
+        }
+        jobs.replace_diff(job.id, &before.manifest(), &changes)?;
     }
 
     let mut graders = for_today(settings, spec, graders);
@@ -86,6 +90,7 @@ async fn try_to_grade(
     let copy = block_in_place(|| copies::create_before_team(settings, job.id, &changes))?;
     let checked = CheckedChange {
         changes,
+        unchecked: Vec::from_iter(job.state.launches().resumed.then(|| EARLIER_RUN.to_owned())),
         ..CheckedChange::default()
     };
     let change = FinishedChange::new("the team's work".into(), checked, graders);

@@ -31,7 +31,12 @@ pub async fn run(
     time_used: &TimeUsed,
 ) -> Result<Ending> {
     let jobs = &services.jobs;
-    let _place = queue::take_place(jobs, settings, job.id, &edit.role.model).await?;
+    // Plans have places of their own, so that a long or sleeping one holds up no delegation.
+    let lane = match job.plan {
+        Some(_) => format!("{} for plans", edit.role.model),
+        None => edit.role.model.clone(),
+    };
+    let _place = queue::take_place(jobs, settings, job.id, &lane).await?;
     sandbox::probe(settings, true).await?;
     let attached: Vec<String> = spec
         .files
@@ -67,7 +72,8 @@ pub async fn run(
     let limit = settings.budget.job_seconds.0;
     let (used_before, started) = (*time_used.lock(), Instant::now());
     let paused_before = services.pauses.total();
-    let not_its_own = || workspace.evidence_time() + (services.pauses.total() - paused_before);
+    let not_its_own =
+        || workspace.evidence_time() + services.pauses.total().saturating_sub(paused_before);
     let used = || used_before + started.elapsed().saturating_sub(not_its_own());
     let mut ending = tokio::select! {
         biased;

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use tokio::task::block_in_place;
 
 use super::examiner::{ExamOrder, ExaminerRole};
-use super::joint_exam::JointExam;
+use super::joint_exam::{JointExam, StepsExam};
 use super::judge::JudgeRole;
 use crate::checking::CheckedChange;
 use crate::delegation::{briefs, sensitive};
@@ -21,7 +21,7 @@ use crate::{Ending, Job};
 use base::config::Settings;
 use base::error::{Code, Error, Result};
 use evidence::{
-    Exam, Grader, LocalLab, Panel, ReviewFinding, Reviewed, Ruling, Testimony, Verdict, Witness,
+    Grader, LocalLab, Panel, ReviewFinding, Reviewed, Ruling, Testimony, Verdict, Witness,
 };
 use roles::{Import, SEVERITIES, SourceCall, Task};
 use sandbox::copy::PrivateCopy;
@@ -37,7 +37,7 @@ pub struct FinishedChange {
     pub track: u32,
     /// What the judge has cleared of its parts, and the exams that they have passed.
     pub rulings: Vec<Ruling>,
-    pub other_exams: Vec<Exam>,
+    pub exams_of_steps: Vec<StepsExam>,
 }
 
 impl FinishedChange {
@@ -49,7 +49,7 @@ impl FinishedChange {
             graders,
             track: 0,
             rulings: Vec::new(),
-            other_exams: Vec::new(),
+            exams_of_steps: Vec::new(),
         }
     }
 }
@@ -64,7 +64,7 @@ pub async fn grade(
     mut change: FinishedChange,
 ) -> Result<(Ending, Option<Error>)> {
     let lab = LocalLab::open(settings, Arc::new(copy)).await?;
-    let other_exams = std::mem::take(&mut change.other_exams);
+    let exams_of_steps = std::mem::take(&mut change.exams_of_steps);
     let (graders, changes) = (&change.graders, &change.checked.changes);
     let judge = graders.judge.as_ref();
     let examiner = ExamOrder::of_graders(graders)
@@ -83,7 +83,7 @@ pub async fn grade(
         change: &change,
         panel: Panel {
             judge: judge.map(|role| JudgeRole::of(services, settings, job, spec, role, &lab)),
-            examiner: examiner.map(|own| JointExam::of(own, other_exams)),
+            examiner: examiner.map(|own| JointExam::of(own, exams_of_steps)),
         },
         warnings: Mutex::default(),
         review_error: Mutex::default(),

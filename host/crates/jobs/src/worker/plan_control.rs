@@ -5,7 +5,7 @@ use crate::app::App;
 use crate::changes::Stage;
 use crate::delegation;
 use crate::dispatch_files::DispatchFiles;
-use crate::plans::Phase;
+use crate::plans::{Phase, Setback, Step};
 use crate::{Job, JobId, JobStore, Status};
 use base::error::{Code, Result};
 
@@ -14,8 +14,9 @@ pub fn latest_job(jobs: &JobStore, id: JobId) -> Result<JobId> {
     Ok(jobs.step_of(id)?.map_or(id, |step| step.job))
 }
 
-/// Keeps a `message` if there is one, and has the plan or the step that `job` is go on.
-pub fn go_on(app: &App, job: &Job, message: Option<&str>) -> Result<()> {
+/// Keeps a `message` if there is one, and has the plan or the step that `job` is go on. Gives the
+/// job to follow.
+pub fn go_on(app: &App, job: &Job, message: Option<&str>) -> Result<JobId> {
     let jobs = &app.jobs;
     let plan = jobs.load(job.plan.unwrap_or(job.id))?;
     let refuse = |why: String| Err(Code::InvalidArgument.error(why));
@@ -46,11 +47,29 @@ pub fn go_on(app: &App, job: &Job, message: Option<&str>) -> Result<()> {
             plan.id
         ));
     }
-    revive(app, &plan, step.map(|step| step.job), message)
+    revive(app, &plan, step.map(|step| step.job), message)?;
+    Ok(if job.state.is_over() { plan.id } else { job.id })
 }
 
-/// A plan that waits for the answer to a step that was cancelled has other things to do.
-pub fn after_cancelling_a_step(app: &App, plan: JobId) -> Result<()> {
+/// For a step whose `job` has been cancelled, if that was still at work.
+pub fn cancel_step(app: &App, plan: JobId, job: JobId) -> Result<()> {
+    let step = app.jobs.step_of(job)?;
+    if step.is_some_and(|it| matches!(it.phase, Phase::Landing | Phase::SentBack)) {
+        let setback = Setback {
+            reason: "it was cancelled before it landed.".into(),
+            request: "Your work on this task is in your copy. See that it still holds.".into(),
+            is_final: true,
+            intent: None,
+        };
+        app.jobs.refuse_landing(plan, job, &setback)?;
+    }
+    if let Some(step) = app.jobs.step_of(job)?.filter(Step::has_landed) {
+        return Err(Code::InvalidArgument.error(format!(
+            "step `{}` has landed already. Tell its plan {plan} what to change, or cancel that",
+            step.name
+        )));
+    }
+    // A plan that was waiting for this step's answer has other things to do.
     let plan = app.jobs.load(plan)?;
     match plan.status() {
         Status::Waiting => revive(app, &plan, None, None),
@@ -79,8 +98,9 @@ pub fn require_own_work(jobs: &JobStore, job: &Job) -> Result<()> {
     let Some(plan) = job.plan else {
         return Ok(());
     };
-    let fits =
-        jobs.changes(job.id, Stage::Floor)?.is_empty() || delegation::is_applied(jobs, plan)?;
+    let has_landed = jobs.step_of(job.id)?.is_some_and(|step| step.has_landed());
+    let is_on_bare_project = !has_landed && jobs.changes(job.id, Stage::Floor)?.is_empty();
+    let fits = is_on_bare_project || delegation::is_applied(jobs, plan)?;
     if fits && jobs.load(plan)?.state.is_over() {
         return Ok(());
     }

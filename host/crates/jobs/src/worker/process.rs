@@ -34,10 +34,7 @@ pub async fn work_on(app: Arc<App>, id: JobId) -> Result<()> {
     }
     let own_app = app.clone();
     let cleaning = spawn_blocking(move || {
-        // A job that waits for an answer goes on in the same copy.
-        if own_app.jobs.state(id)?.is_none_or(|state| state.is_over()) {
-            copies::remove(&own_app.environment.home, id);
-        }
+        copies::remove_if_over(&own_app.jobs, id)?;
         prune::daily(&own_app)
     });
     let delivered = notice::deliver(&app, id).await;
@@ -100,19 +97,22 @@ async fn work(app: &Arc<App>, services: Services, job: &Job) -> Result<Ending> {
     let settings = app.settings()?;
     let spec = Arc::new(app.jobs.spec(job.id)?);
     match &spec.work {
+        Work::Edit(edit) if edit.plan.is_some() => {
+            let mut ending = plan::run(app, services, &settings, job.id).await?;
+            // Its intent has followed from what landed.
+            let edit = app.jobs.spec(job.id)?.work.into_edit()?;
+            auto_apply::settle(app, job.id, &edit, &mut ending).await;
+            Ok(ending)
+        }
         Work::Edit(edit) => {
             let mut ending = match &edit.ladder {
-                _ if edit.plan.is_some() => plan::run(app, services, &settings, job.id).await?,
                 Some(ladder) => attempts::run(services, &settings, job.id, edit, ladder).await?,
                 None => {
                     let time_used = TimeUsed::default();
                     edit::run(services, &settings, job, &spec, edit, &time_used).await?
                 }
             };
-            // The intent of a plan follows from what has landed.
-            if let Some(edit) = app.jobs.spec(job.id)?.work.edit() {
-                auto_apply::settle(app, job.id, edit, &mut ending).await;
-            }
+            auto_apply::settle(app, job.id, edit, &mut ending).await;
             Ok(ending)
         }
         Work::Direct {

@@ -141,9 +141,7 @@ pub(super) fn remove_leftovers(jobs: &JobStore) -> Result<()> {
         let Some(_no_worker) = Lock::try_take(home, &launch::lock_name(id))? else {
             continue;
         };
-        if jobs.state(id)?.is_none_or(|state| state.is_over()) {
-            copies::remove(home, id);
-        }
+        copies::remove_if_over(jobs, id)?;
     }
     let trials = home.data.join(sandbox::TRIALS_FOLDER);
     for name in names_in(&trials) {

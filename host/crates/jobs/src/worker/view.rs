@@ -10,6 +10,7 @@ pub fn view(jobs: &JobStore, job: Job) -> Result<JobView> {
         account: None,
         files: Vec::new(),
         applied: false,
+        was_made_in_place: false,
         is_partly_applied: false,
         verifies: None,
         attempt_count: 0,
@@ -26,6 +27,8 @@ pub fn view(jobs: &JobStore, job: Job) -> Result<JobView> {
     if view.job.kind != JobKind::Text {
         let owner = jobs.owner_of_diff(id)?;
         view.verifies = (owner != id).then_some(owner);
+        view.was_made_in_place =
+            view.job.kind == JobKind::Dispatch && jobs.spec(id)?.work.graders().is_some();
         view.attempt_count = jobs.attempt_count(id)?;
         view.files = jobs.file_totals(owner)?;
         if view.job.kind.can_be_applied() {

@@ -1,18 +1,18 @@
 //! Makes a job's diff one commit on a new branch from `HEAD`, or a plan's one for each step. It touches
 //! nothing else.
 
+mod drafts;
 mod head;
 mod message;
-mod steps;
 
+use drafts::{Draft, drafts};
 use head::Head;
-use message::message;
 
 use super::apply::{Applied, Branch, objection_warning, verdict_warning};
 use super::choose::choose;
 use super::in_tree::is_applied;
 use super::tree_writer::open_tree;
-use super::{drift, follow_up, today};
+use super::{drift, today};
 use crate::changes::Stage;
 use crate::{Job, JobId, JobStore};
 use base::config::Settings;
@@ -27,12 +27,6 @@ struct OnHead {
     changes: ChangeSet,
     /// The files whose uncommitted edits had to come along.
     with_own_edits: Vec<String>,
-}
-
-/// A commit that is yet to be made.
-struct Draft {
-    message: String,
-    changes: ChangeSet,
 }
 
 /// Commits the chosen files, or all. This blocks, so it is for the runtime's blocking threads.
@@ -68,15 +62,7 @@ pub fn branch(
 
     let on_head =
         |changes: &ChangeSet| Ok(put_on_head(jobs, id, &git, &head, &tree, changes)?.changes);
-    let mut drafts = steps::commits(jobs, job, &rebased.changes, &warnings, on_head)?;
-    if drafts.is_empty() {
-        let mut tasks = follow_up::inherited_tasks(jobs, id)?;
-        tasks.push(follow_up::task_with_notes(jobs, id)?);
-        drafts.push(Draft {
-            message: message(job, &tasks, &warnings),
-            changes: rebased.changes.clone(),
-        });
-    }
+    let drafts = drafts(jobs, job, &rebased.changes, &warnings, on_head)?;
     let identities = ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"].map(|who| git.identity(who));
     if identities.contains(&None) {
         warnings.push("git has no user.name or user.email, so glm-crew is named instead".into());

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::outline::Found;
+use super::titles::is_category;
 use crate::plans::order::{Order, refusal};
 use base::error::Result;
 use base::text::{self, pattern};
@@ -20,8 +21,12 @@ static FIELD: LazyLock<Regex> = pattern!(
     r"(?ix)^\s* (?: (?:[-*+]\s+)? [*_`(]* (after|depends\ on) | [*_`]* (role|intent|files) )
       [*_`]* \s* [:：] [*_]* \s* (.*?) [\s.)]*$"
 );
-static AFTER_IN_TITLE: LazyLock<Regex> =
-    pattern!(r"(?i)\s*(?:[(\[]|[;,–—-]\s|\s)\s*(?:after|depends on)\s*:\s*([^()\[\]]*)[)\]]?\.?$");
+static AFTER_IN_TITLE: LazyLock<Regex> = pattern!(
+    r"(?ix) \s* (?: (?: [(\[] | [;,–—-]\s | \s ) \s* (?:after|depends\ on) \s* : \s* ([^()\[\]]*) [)\]]?
+      | \( (?:after|depends\ on) \s+ ((?:(?:steps?|and|[0-9]+)|[\#,&\s])+) \) ) \.?$"
+);
+static MARKED_DONE: LazyLock<Regex> =
+    pattern!(r"^(?:[✅✔✓☑]|~~.*~~\W*$|\W*DONE\b)|(?:[✅✔✓☑]\W*|\bDONE\W*|(?i:\(done\)))$");
 
 pub struct Entry {
     /// The word before a colon at its start, if there is one.
@@ -71,14 +76,15 @@ impl Entry {
             label: String::new(),
             title: NUMBER.replace(&first, "").trim().to_owned(),
             number: typed.or(found.number).unwrap_or(position),
-            is_done: found.is_done
-                || is_ticked
-                || (first.starts_with("~~") && first.ends_with("~~")),
+            is_done: found.is_done || is_ticked || MARKED_DONE.is_match(&first),
             after: Vec::new(),
             order: Order::default(),
         };
         if let Some(after) = AFTER_IN_TITLE.captures(&entry.title.clone()) {
-            entry.set("after", &after[1])?;
+            entry.set(
+                "after",
+                after.get(1).or(after.get(2)).map_or("", |it| it.as_str()),
+            )?;
             entry.title.truncate(entry.title.len() - after[0].len());
         }
         let mut has_more_than_a_label = true;
@@ -93,16 +99,29 @@ impl Entry {
             entry.title = format!("{}: {words}", entry.label).trim_end().to_owned();
         }
         let (mut body, mut is_in_code) = (String::new(), false);
+        // `Before:` and `After:` describe a change.
+        let has_before = found.text.to_lowercase().contains("before:");
+        let is_description = |line: &str| has_before && line.contains("After:");
         for line in rest.lines() {
             is_in_code ^=
                 line.trim_start().starts_with("```") || line.trim_start().starts_with("~~~");
-            match FIELD.captures(line).filter(|_| !is_in_code) {
+            match FIELD
+                .captures(line)
+                .filter(|_| !is_in_code && !is_description(line))
+            {
                 Some(field) => {
                     entry.set(field.get(2).map_or("after", |it| it.as_str()), &field[3])?
                 }
                 None if line.is_empty() && body.ends_with("\n\n") && !is_in_code => {}
                 None => body += &format!("\n{line}"),
             }
+        }
+        if !found.heading.is_empty() && !is_category(&found.heading) {
+            body = format!(
+                "{}\n\nIn the backlog, this stands under the heading: {}",
+                body.trim_end(),
+                found.heading
+            );
         }
         if has_more_than_a_label || !body.trim().is_empty() {
             entry.order.task = format!("{}{body}", entry.title).trim().to_owned();

@@ -4,6 +4,7 @@ mod entry;
 mod outline;
 #[cfg(test)]
 mod tests;
+mod titles;
 
 use std::collections::HashSet;
 
@@ -108,7 +109,7 @@ fn find(name: &str, entries: &[Entry], ids: &[String]) -> Result<Option<Vec<usiz
     }
     let words: Vec<&str> = name
         .split_whitespace()
-        .filter(|it| !["and", "&", "+"].contains(it))
+        .filter(|it| !["and", "&", "+", "step", "steps"].contains(it))
         .collect();
     if words.len() < 2 {
         return Ok(None);

@@ -7,6 +7,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use regex::Regex;
 
 use super::entry::{BOX, is_field, is_named};
+use super::titles::{is_category, is_context, is_done};
 use crate::plans::order::{MOST_STEPS, refusal};
 use base::error::Result;
 use base::text::pattern;
@@ -16,7 +17,7 @@ const MOST_PARTS: usize = 20 * MOST_STEPS;
 
 static BULLET: LazyLock<Regex> = pattern!(r"(?m)^([ \t]*)[•◦▪–—][ \t]*");
 static MARKER: LazyLock<Regex> = pattern!(r"^\s*(?:[-*+]|([0-9]{1,9})[.)])[ \t]*");
-static DONE: LazyLock<Regex> = pattern!(r"(?i)^\W*(done|completed?|finished)\W*$");
+static NUMBER_WITH_COMMA: LazyLock<Regex> = pattern!(r"(?m)^([ \t]*[0-9]{1,3})[、．）][ \t]*");
 
 pub struct Outline {
     pub preamble: String,
@@ -28,10 +29,13 @@ pub struct Found {
     pub text: String,
     /// The number that was typed before it.
     pub number: Option<usize>,
+    /// That of the section with its list, where there are several.
+    pub heading: String,
     pub is_done: bool,
 }
 
 /// One block at the top of the file.
+#[derive(Clone)]
 struct Block {
     kind: Kind,
     text: String,
@@ -41,26 +45,63 @@ struct Block {
 enum Kind {
     Heading(usize),
     Item,
+    Code,
     Other,
 }
 
 pub fn read(markdown: &str) -> Result<Outline> {
-    let blocks = blocks(&plain(markdown));
+    let (context, blocks) = without_context(blocks(&plain(markdown)));
     if blocks.iter().filter(|it| it.kind != Kind::Other).count() > MOST_PARTS {
         return Err(refusal(format!(
             "it has far more than {MOST_STEPS} steps. Make several plans"
         )));
     }
-    let outline = match level_of_steps(&blocks) {
+    let mut outline = match level_of_steps(&blocks) {
         Some(level) if are_sections_steps(&blocks, level)? => of_sections(&blocks, level),
-        _ => of_items(&blocks),
+        _ => of_items(&blocks, true),
     };
     if outline.entries.is_empty() {
         return Err(refusal(
             "it has no list and no headings. Begin the line of each step with `- `",
         ));
     }
+    outline.preamble = format!("{}\n\n{context}", outline.preamble)
+        .trim()
+        .to_owned();
     Ok(outline)
+}
+
+/// Takes out the sections and lists whose titles say that they are no work, and gives their text.
+fn without_context(all: Vec<Block>) -> (String, Vec<Block>) {
+    let mut begun_by: Option<Kind> = None;
+    let (context, rest): (Vec<&Block>, Vec<&Block>) = all.iter().partition(|block| {
+        let goes_on = match (begun_by, block.kind) {
+            (Some(Kind::Heading(outer)), Kind::Heading(level)) => level > outer,
+            (Some(Kind::Heading(_)), _) | (Some(_), Kind::Item) => true,
+            _ => false,
+        };
+        if !goes_on {
+            let last_line = block.text.lines().last().unwrap_or_default();
+            let begins = match block.kind {
+                Kind::Heading(_) => is_context(title(block)),
+                Kind::Other => is_context(last_line),
+                Kind::Item | Kind::Code => false,
+            };
+            begun_by = begins.then_some(block.kind);
+        }
+        begun_by.is_some()
+    });
+    // A whole file may be called `Notes`.
+    if rest
+        .iter()
+        .all(|block| matches!(block.kind, Kind::Other | Kind::Code))
+    {
+        return (String::new(), all);
+    }
+    (
+        joined(context.into_iter()),
+        rest.into_iter().cloned().collect(),
+    )
 }
 
 /// Without what editors and pasting add.
@@ -72,6 +113,7 @@ fn plain(markdown: &str) -> String {
         .replace('\r', "\n")
         .replace(['\u{a0}', '\u{3000}'], " ")
         .replace('\u{200b}', "");
+    let text = NUMBER_WITH_COMMA.replace_all(&text, "$1. ");
     dedent(&BULLET.replace_all(&text, "$1- "))
 }
 
@@ -104,6 +146,7 @@ fn blocks(text: &str) -> Vec<Block> {
                     _ if depth > 0 => {}
                     Tag::Heading { level, .. } => add(Kind::Heading(level as usize), range),
                     Tag::Item => add(Kind::Item, range),
+                    Tag::CodeBlock(_) => add(Kind::Code, range),
                     Tag::HtmlBlock | Tag::MetadataBlock(_) => {}
                     _ => add(Kind::Other, range),
                 }
@@ -152,6 +195,7 @@ fn are_sections_steps(blocks: &[Block], level: usize) -> Result<bool> {
     let items = || bodies().flatten().filter(|block| block.kind == Kind::Item);
     let is_field_of_section = |block: &Block| match block.kind {
         Kind::Item => is_field(block.text.lines().next().unwrap_or_default()),
+        Kind::Code => false,
         _ => block.text.lines().any(is_field),
     };
     if bodies().flatten().any(is_field_of_section) {
@@ -160,12 +204,15 @@ fn are_sections_steps(blocks: &[Block], level: usize) -> Result<bool> {
     if items().any(|item| item.text.lines().any(is_field)) {
         return Ok(false);
     }
+    let titles = || sections(blocks, level).map(|(heading, _)| title(heading));
+    if items().next().is_some() && titles().any(is_category) {
+        return Ok(false);
+    }
     let is_bare_list = |body: &[Block]| body.first().is_some_and(|it| it.kind == Kind::Item);
-    if !bodies().any(is_bare_list) || sections(blocks, level).all(|(it, _)| is_named(title(it))) {
+    if !bodies().any(is_bare_list) || titles().all(is_named) {
         return Ok(true);
     }
-    let is_sorted = sections(blocks, level).any(|(heading, _)| DONE.is_match(title(heading)));
-    if is_sorted || items().any(|item| BOX.is_match(&MARKER.replace(&item.text, ""))) {
+    if titles().any(is_done) || items().any(|item| BOX.is_match(&MARKER.replace(&item.text, ""))) {
         return Ok(false);
     }
     Err(refusal(
@@ -186,7 +233,8 @@ fn of_sections(blocks: &[Block], level: usize) -> Outline {
     let entry = |(heading, body): (&Block, &[Block])| Found {
         text: format!("{}\n\n{}", title(heading), joined(body.iter())),
         number: None,
-        is_done: DONE.is_match(title(heading)),
+        heading: String::new(),
+        is_done: is_done(title(heading)),
     };
     Outline {
         preamble: joined(before.filter(|it| !matches!(it.kind, Kind::Heading(_)))),
@@ -194,31 +242,50 @@ fn of_sections(blocks: &[Block], level: usize) -> Outline {
     }
 }
 
-fn of_items(blocks: &[Block]) -> Outline {
+/// With `may_nest`, an item that only names a category stands for those below it.
+fn of_items(blocks: &[Block], may_nest: bool) -> Outline {
     let (mut entries, mut others) = (Vec::<Found>::new(), Vec::new());
-    let mut is_done = false;
+    let mut heading = "";
     for block in blocks {
         let (first, rest) = block.text.split_once('\n').unwrap_or((&block.text, ""));
         match (block.kind, entries.last_mut()) {
-            (Kind::Heading(_), _) => is_done = DONE.is_match(title(block)),
-            // It belongs to the item above, however it is indented.
-            (_, Some(above)) if is_field(first) => above.text += &format!("\n{}", block.text),
-            (Kind::Other, _) => others.push(block),
+            (Kind::Heading(_), _) => heading = title(block),
+            // These belong to the item above, however they are indented.
+            (kind, Some(above)) if kind == Kind::Code || is_field(first) => {
+                above.text = format!("{}\n{}", above.text.trim_end(), block.text);
+            }
+            (Kind::Other | Kind::Code, _) => others.push(block),
             (Kind::Item, _) => {
-                let text = format!("{}\n{}", MARKER.replace(first, ""), dedent(rest));
-                let number = MARKER
-                    .captures(first)
-                    .and_then(|it| it.get(1)?.as_str().parse().ok());
+                let (words, rest) = (MARKER.replace(first, ""), dedent(rest));
+                if may_nest && (is_category(&words) || is_done(&words)) {
+                    let nested = format!("# {words}\n{rest}");
+                    let nested = of_items(&self::blocks(&nested), false).entries;
+                    if !nested.is_empty() {
+                        entries.extend(nested);
+                        continue;
+                    }
+                }
+                let text = format!("{words}\n{rest}");
                 // A bullet with nothing after it is an empty row.
                 if !BOX.replace(text.trim(), "").is_empty() {
                     entries.push(Found {
                         text,
-                        number,
-                        is_done,
+                        number: MARKER
+                            .captures(first)
+                            .and_then(|it| it.get(1)?.as_str().parse().ok()),
+                        heading: heading.to_owned(),
+                        is_done: is_done(heading),
                     });
                 }
             }
         }
+    }
+    // The file's title says nothing about one item.
+    if entries
+        .iter()
+        .all(|entry| entry.heading == entries[0].heading)
+    {
+        entries.iter_mut().for_each(|entry| entry.heading.clear());
     }
     // Markdown counts for those who number every item 1.
     if entries.iter().all(|entry| entry.number == Some(1)) {

@@ -30,6 +30,10 @@ fn a_backlog_reads_the_same_however_it_is_typed() {
         "tax\n===\nAdd it\n\nnet\n===\nAdd that\nafter: tax and 1",
         "## Server\n### tax\nAdd it\n## Client\n### net\nAdd that\nafter: tax",
         "## Server\n- tax: Add it\n## Client\n- net: Add that\n  after: tax\n## Done\n- old: Gone",
+        "## Bugs\nOld ones.\n- tax: Add it\n## Features\n- net: Add that (depends on 1)\n## Won't do\n- x: No",
+        "Rules:\n- Use cents\n\nTasks:\n- Backend:\n  - tax: Add it\n  - ✅ old: Gone\n- net: Add that\n  after: tax",
+        "## Overview\n- A till\n## Step 1: tax: Add it\n## Step 2: net: Add that (after 1)\n## Notes\nNone.",
+        "1、tax: Add it\n   Before: 1\n   After: 2\n2、net: Add that\n   after: 1\n3、DONE: old",
         "<!-- - not: this -->\n1. tax: Add it\n   after: none\n1. net: Add that\n   after: 1",
     ] {
         assert_eq!(read(markdown), "tax net<tax", "{markdown:?}");
@@ -58,6 +62,16 @@ fn a_task_keeps_all_that_is_no_field() {
     assert_eq!(orders[0].files, ["a.py", "b/*"]);
     assert_eq!(orders[0].role.as_deref(), Some("Frontend"));
     assert_eq!(orders[0].intent.unwrap().to_string(), "other");
+}
+
+#[test]
+fn an_item_keeps_its_heading_and_its_code_and_the_goal_gets_what_is_no_work() {
+    let markdown = "## Add search\n- [ ] by title:\n\n```\nq=\n```\n## Add export\n- [ ] as CSV\n## Out of scope\n- PDF";
+    let Backlog { preamble, orders } = Backlog::parse(markdown).unwrap();
+    assert_eq!(preamble, "## Out of scope\n\n- PDF");
+    let expected =
+        "by title:\n```\nq=\n```\n\nIn the backlog, this stands under the heading: Add search";
+    assert_eq!((orders.len(), &*orders[0].task), (2, expected));
 }
 
 #[test]

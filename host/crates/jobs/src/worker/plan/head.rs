@@ -50,12 +50,9 @@ impl Head {
         self.changes.lock().clone()
     }
 
-    /// Moves the head on, if `store` succeeds.
-    pub fn advance(&self, changes: ChangeSet, store: impl FnOnce() -> Result<()>) -> Result<()> {
-        let mut current = self.changes.lock();
-        store()?;
-        *current = changes;
-        Ok(())
+    /// For a landing that has been stored.
+    pub fn move_to(&self, changes: ChangeSet) {
+        *self.changes.lock() = changes;
     }
 }
 

@@ -3,7 +3,6 @@
 use tokio::task::block_in_place;
 
 use super::PlanWork;
-use super::start::edit_of;
 use crate::changes::Stage;
 use crate::delegation::{self, Checkpoints};
 use crate::plans::{Setback, Step, grade_to_land};
@@ -13,7 +12,8 @@ use crate::{Ending, Job, PackedChanges};
 use base::error::Result;
 use base::{ChangeSet, text};
 use evidence::Verdict;
-use evidence::assessment::DoubtCode;
+use evidence::assessment::{DoubtCode, Grade};
+use evidence::grading::Intent;
 
 const MOVED_ON: &str = "Other steps have landed since you began, and your copy now has their work \
     together with yours. Keep what both do.";
@@ -25,7 +25,7 @@ impl PlanWork {
         jobs.set_progress(step.job, "");
         let landed = match outcome? {
             Ok(landed) => landed,
-            Err(setback) => return jobs.refuse_landing(self.id, step, &setback),
+            Err(setback) => return jobs.refuse_landing(self.id, step.job, &setback),
         };
         let before = self.head.changes();
         let mut after = before.overlay(&landed).changes;
@@ -34,16 +34,19 @@ impl PlanWork {
             .next(after.clone())
             .await?;
         let landed = block_in_place(|| PackedChanges::of(&landed));
-        self.head.advance(after, || {
-            jobs.land_step(self.id, step, &landed, &checkpoint)
-        })
+        if jobs.land_step(self.id, step, &landed, &checkpoint)? {
+            self.head.move_to(after);
+        }
+        Ok(())
     }
 
     /// The step's diff as it applies to the head.
     async fn merged_and_tested(&self, step: &Step) -> Result<Result<ChangeSet, Setback>> {
         let jobs = self.jobs();
-        let (job, mut spec) = (jobs.load(step.job)?, jobs.spec(step.job)?);
-        let edit = edit_of(&mut spec)?;
+        let (job, edit) = (
+            jobs.load(step.job)?,
+            &jobs.spec(step.job)?.work.into_edit()?,
+        );
         if let Some(setback) = self.objection(&job, edit)? {
             return Ok(Err(setback));
         }
@@ -107,12 +110,37 @@ impl PlanWork {
         let Some(reason) = why_not(&found, edit) else {
             return Ok(None);
         };
+        if self.turns_out_to_need_no_test(job, edit)? {
+            let request = "This task needs no test after all. Take out any that you wrote only to \
+                           have one, and say what you have changed.";
+            let intent = Some(Intent::Other);
+            return Ok(Some(Setback {
+                intent,
+                ..again(reason, request)
+            }));
+        }
         let facts = briefing::of_findings(self.jobs(), job.id, &found, &edit.grading)?;
         let request = format!(
             "Your work on this task is in your copy, and fell short. Look again, since what was \
              missing may be there now, and finish it.\n{facts}"
         );
         Ok(Some(at_last(reason, request)))
+    }
+
+    /// Whether a step whose intent the caller has left open has changed no code, and only for that is weak.
+    fn turns_out_to_need_no_test(&self, job: &Job, edit: &Delegation) -> Result<bool> {
+        let is_open = edit.grading.intent.has_exam()
+            && edit.step.as_ref().is_some_and(|it| !it.is_intent_callers);
+        let mut doubts = job.evidence.iter().flat_map(|it| &it.doubts);
+        if !is_open
+            || job.verdict != Some(Verdict::Passed)
+            || !doubts.all(|it| it.code == DoubtCode::NoEffect)
+        {
+            return Ok(false);
+        }
+        let diff = self.jobs().changes(job.id, Stage::Diff)?;
+        Ok(job.grade() == Some(Grade::Weak)
+            && block_in_place(|| evidence::intent_of(&diff)) == Intent::Other)
     }
 }
 
@@ -144,6 +172,7 @@ fn again(reason: String, request: impl Into<String>) -> Setback {
         reason,
         request: request.into(),
         is_final: false,
+        intent: None,
     }
 }
 

@@ -97,7 +97,10 @@ pub async fn run(
                 tasks.spawn(async move { plan.land(&step).await.map(|()| Ended::Landing) });
             }
             Move::Idle => {
-                jobs.set_stage(id, STEPS, &progress(&steps));
+                let line = progress(&steps, plan.services.pauses.end());
+                if jobs.load(id)?.progress != line {
+                    jobs.set_stage(id, STEPS, &line);
+                }
                 tokio::select! {
                     Some(joined) = tasks.join_next() => match joined?? {
                         Ended::Job(job) => drop(running.remove(&job)),
@@ -105,6 +108,7 @@ pub async fn run(
                     },
                     // The caller may have answered or resumed a step.
                     Ok(()) = signals.changed() => {}
+                    () = plan.services.pauses.changed() => {}
                 }
             }
             Move::Ask(step) => {
@@ -126,10 +130,7 @@ impl PlanWork {
     async fn run_job(self, id: JobId) -> Result<Ended> {
         process::bring_to_end(self.app.clone(), self.services.clone(), id).await?;
         self.app.signal.notify();
-        // A job that waits for an answer goes on in the same copy.
-        if self.jobs().state(id)?.is_none_or(|state| state.is_over()) {
-            block_in_place(|| copies::remove(&self.settings.home, id));
-        }
+        block_in_place(|| copies::remove_if_over(self.jobs(), id))?;
         Ok(Ended::Job(id))
     }
 }
@@ -144,9 +145,16 @@ fn paths_of(jobs: &JobStore, step: &Step) -> HashSet<String> {
     files.map(|file| file.path).collect()
 }
 
-fn progress(steps: &[Step]) -> String {
+/// `pause_end` is when a spent quota is reset.
+fn progress(steps: &[Step], pause_end: Option<i64>) -> String {
     let landed = steps.iter().filter(|step| step.has_landed()).count();
     let mut line = format!("{landed} of {} steps landed", steps.len());
+    if let Some(end) = pause_end {
+        line += &format!(
+            "; the quota is spent, so it sleeps until {}",
+            base::format_time(end)
+        );
+    }
     for (phase, label) in [
         (Phase::Working, "at work"),
         (Phase::Asking, "asking"),

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use tokio::task::block_in_place;
 
 use super::PlanWork;
-use super::start::edit_of;
 use crate::delegation::JobWorkspace;
 use crate::plans::{self, Order, Origin};
 use crate::session::{Grants, Place, RoleRun, Session, run_role_in_time};
@@ -17,8 +16,8 @@ use evidence::{LocalLab, Panel};
 impl PlanWork {
     pub(super) async fn split(&self) -> Result<()> {
         let jobs = self.jobs();
-        let (job, mut spec) = (jobs.load(self.id)?, jobs.spec(self.id)?);
-        let edit = edit_of(&mut spec)?.clone();
+        let (job, spec) = (jobs.load(self.id)?, jobs.spec(self.id)?);
+        let edit = spec.work.clone().into_edit()?;
         let copy = block_in_place(|| self.copy_of_snapshot())?;
         let lab = LocalLab::open(&self.settings, Arc::new(copy)).await?;
         let snapshot =

@@ -2,10 +2,12 @@
 
 use super::PlanWork;
 use crate::attachments;
+use crate::changes::Stage;
 use crate::link::LinkKind;
 use crate::plans::{Step, words};
-use crate::spec::{Delegation, Spec, Work};
-use base::error::{Code, Result};
+use crate::spec::Delegation;
+use base::config::Requirement;
+use base::error::Result;
 use base::workspace::Workspace;
 use evidence::grading::{Intent, Subject};
 use model::catalog;
@@ -22,7 +24,7 @@ impl PlanWork {
                 files.push(file);
             }
         }
-        let edit = edit_of(&mut spec)?;
+        let edit = spec.work.edit_mut()?;
         edit.context = Some(words::context(jobs, &whole.task, step, steps)?);
         self.bring_up_to_date(&mut files, edit)?;
         if edit.grading.own_intent() == Intent::Tests {
@@ -35,8 +37,11 @@ impl PlanWork {
     /// Reads from the head what earlier steps have made or changed. A worker can look for whatever
     /// is not there or does not fit.
     fn bring_up_to_date(&self, files: &mut Vec<Attachment>, edit: &Delegation) -> Result<()> {
-        let head = self.head.changes();
         let mut wanted = edit.step.clone().unwrap_or_default().files;
+        if files.is_empty() && wanted.is_empty() {
+            return Ok(());
+        }
+        let head = self.jobs().changes(self.id, Stage::Diff)?;
         files.retain(|file| {
             let path = Subject::named(&file.path).path;
             let is_outdated = head.has(&path);
@@ -72,10 +77,14 @@ impl PlanWork {
         }
         spec.links.retain(|link| link.kind != LinkKind::Continues);
         spec.links.extend(LinkKind::Continues.to([step.job]));
-        let edit = edit_of(&mut spec)?;
+        let edit = spec.work.edit_mut()?;
         let request = step.setback.iter().map(|setback| setback.request.clone());
         let context = edit.context.take().filter(|_| !remembers);
         edit.context = Some(Vec::from_iter(request.chain(context)).join("\n\n"));
+        if let Some(intent) = step.setback.as_ref().and_then(|setback| setback.intent) {
+            (edit.grading.intent, edit.examiner) = (intent, None);
+            edit.grading.require = edit.grading.require.filter(|it| *it != Requirement::Strong);
+        }
         let kept = jobs.load(step.job)?.kept.and_then(|id| id.attempt_number());
         if let (Some(ladder), Some(number)) = (&mut edit.ladder, kept) {
             ladder.rungs = ladder.rungs_from(number).to_vec();
@@ -84,12 +93,5 @@ impl PlanWork {
             edit.role.input_limit = ladder.rungs[0].input_limit;
         }
         jobs.send_step_back(self.id, step, &spec)
-    }
-}
-
-pub(super) fn edit_of(spec: &mut Spec) -> Result<&mut Delegation> {
-    match &mut spec.work {
-        Work::Edit(edit) => Ok(edit),
-        _ => Err(Code::Internal.error("a plan and its steps are delegations")),
     }
 }

@@ -7,11 +7,10 @@ use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
 use super::PlanWork;
-use super::start::edit_of;
 use crate::changes::Stage;
 use crate::checking::CheckedChange;
-use crate::delegation::copies;
 use crate::delegation::follow_up::added_later;
+use crate::delegation::{copies, require_merge};
 use crate::graders::Graders;
 use crate::journal::track_of_hearing;
 use crate::link::LinkKind;
@@ -19,12 +18,12 @@ use crate::plans::{self, Order, Origin, Step, Whole, words};
 use crate::spec::Delegation;
 use crate::worker::briefing;
 use crate::worker::finished::{self, FinishedChange};
-use crate::{Ending, JobId, JobStore};
+use crate::worker::joint_exam::StepsExam;
+use crate::{Ending, JobId, JobStore, Withheld};
 use base::error::{Code, Error, Result};
+use base::text;
+use evidence::Verdict;
 use evidence::assessment::{Assessment, DoubtCode, Review};
-use evidence::grading::{Grading, Intent};
-use evidence::{Exam, Verdict};
-use languages::ecosystems::{FileKind, classify};
 use roles::Outcome;
 use sandbox::copy::PrivateCopy;
 
@@ -57,8 +56,8 @@ impl PlanWork {
         let jobs = self.jobs();
         let (landings, heard) = (landed(steps).count(), last_note(jobs, self.id)?);
         let mut spec = jobs.spec(self.id)?;
-        let edit = edit_of(&mut spec)?;
-        edit.grading = grading_of_whole(jobs, &edit.grading, steps)?;
+        let edit = spec.work.edit_mut()?;
+        edit.grading = block_in_place(|| plans::grading_of_whole(jobs, edit, steps))?;
         jobs.update_spec(self.id, |spec| spec.work.set_grading(&edit.grading))?;
         let mut graders = graders(edit, words::task_of_whole(jobs, self.id)?);
         if steps.iter().any(|step| step.error_for_all().is_some()) {
@@ -67,6 +66,7 @@ impl PlanWork {
         }
         let background =
             graders.task.clone().unwrap_or_default() + &added_later(&jobs.notes(self.id, 0)?);
+        let snapshot = text::sha256(self.head.copy.manifest().encode());
         let mut change = FinishedChange {
             name: "the steps together".into(),
             checked: CheckedChange {
@@ -74,17 +74,14 @@ impl PlanWork {
                 ..CheckedChange::default()
             },
             // Each head has a review of its own, which a worker that takes over replays.
-            track: track_of_hearing(&format!(
-                "{landings} {background} {:?}",
-                self.head.copy.manifest()
-            )),
+            track: track_of_hearing(&format!("{landings} {snapshot} {background}")),
             background,
             graders,
             rulings: Vec::new(),
-            other_exams: Vec::new(),
+            exams_of_steps: Vec::new(),
         };
         for step in landed(steps) {
-            self.take_over(step, &mut change)?;
+            self.add_findings_of(step, &mut change)?;
         }
         let copy = block_in_place(|| self.copy_of_snapshot())?;
         let (job, spec) = (jobs.load(self.id)?, Arc::new(spec));
@@ -101,7 +98,7 @@ impl PlanWork {
     }
 
     /// The whole answers for what was found of a step, and has what vouched for that.
-    fn take_over(&self, step: &Step, whole: &mut FinishedChange) -> Result<()> {
+    fn add_findings_of(&self, step: &Step, whole: &mut FinishedChange) -> Result<()> {
         let jobs = self.jobs();
         let job = jobs.load(step.job)?;
         if !job.has_cleared_its_failures() {
@@ -110,15 +107,15 @@ impl PlanWork {
         whole
             .rulings
             .extend(job.evidence.into_iter().flat_map(|it| it.rulings));
-        if step.origin != Origin::Mend
-            && let Some(round) = jobs.latest_exam_round(job.id)?
-            && round.failure.is_none()
-        {
-            whole.other_exams.push(Exam {
-                changes: jobs.changes(job.id, Stage::Exam)?,
-                problem: None,
-                failure: None,
-                requirements: round.requirements,
+        let changes = jobs.changes(job.id, Stage::Exam)?;
+        if step.origin != Origin::Mend && !changes.is_empty() {
+            whole.exams_of_steps.push(StepsExam {
+                step: step.name.clone(),
+                changes,
+                requirements: jobs
+                    .latest_exam_round(job.id)?
+                    .unwrap_or_default()
+                    .requirements,
             });
         }
         Ok(())
@@ -134,9 +131,14 @@ impl PlanWork {
     /// Adds a step that is graded together with the head, and so has to settle what was found there.
     pub(super) fn add_mend(&self, steps: &[Step]) -> Result<()> {
         let jobs = self.jobs();
-        let mut spec = jobs.spec(self.id)?;
+        let spec = jobs.spec(self.id)?;
         let found = jobs.load(self.id)?.findings();
-        let facts = briefing::of_findings(jobs, self.id, &found, &edit_of(&mut spec)?.grading)?;
+        let facts = briefing::of_findings(
+            jobs,
+            self.id,
+            &found,
+            &spec.work.clone().into_edit()?.grading,
+        )?;
         let mut names = (1..).map(|number| format!("mend-{number}"));
         let is_free = |name: &String| steps.iter().all(|it| !it.name.eq_ignore_ascii_case(name));
         let order = Order {
@@ -168,11 +170,21 @@ impl PlanWork {
         if ending.error.is_none() && ending.evidence.is_none() {
             return Err(Code::Internal.error("the plan has ended without a grade"));
         }
+        // With `apply`, the attempt to apply says this.
+        if !jobs.spec(self.id)?.work.into_edit()?.apply
+            && let Err(error) = block_in_place(|| require_merge(jobs, &self.settings, self.id))
+            && error.code == Code::Conflict
+        {
+            ending.withhold(Withheld::Conflict(format!(
+                "it does not merge with the project: {}",
+                error.message
+            )));
+        }
         let mut extras = vec![("heard".to_owned(), heard.to_string())];
         extras.extend(ending.evidence.iter().flat_map(review_extras));
         ending.outcome = Some(Outcome {
             extras,
-            ..Outcome::new(plans::summary(jobs, self.id, &ending)?)
+            ..Outcome::new(plans::summary(jobs, self.id, self.id, &ending)?)
         });
         Ok(ending)
     }
@@ -199,43 +211,6 @@ fn graders(edit: &Delegation, task: String) -> Graders {
         reviewer: edit.plan.as_ref().map(|plan| plan.reviewer.clone()),
         endpoints: edit.endpoints.clone(),
     }
-}
-
-/// Each file is held to the intent of the steps that changed it.
-fn grading_of_whole(jobs: &JobStore, plans: &Grading, steps: &[Step]) -> Result<Grading> {
-    let mut parts = Vec::new();
-    for step in landed(steps) {
-        let grading = edit_of(&mut jobs.spec(step.job)?)?.grading.clone();
-        let files = jobs
-            .file_totals(step.job)?
-            .into_iter()
-            .map(|file| file.path);
-        let paths: Vec<String> = files
-            .filter(|it| classify(it) != FileKind::Document)
-            .collect();
-        parts.push((grading, paths));
-    }
-    // The whole's own intent is the one that asks least. That of tests has questions of its own, which
-    // fit only a whole that is nothing else.
-    let is_used = |intent: &Intent| parts.iter().any(|(it, _)| it.own_intent() == *intent);
-    let least = [Intent::Other, Intent::Refactor, Intent::Change]
-        .into_iter()
-        .find(is_used);
-    let mut grading = Grading {
-        intent: least.unwrap_or(Intent::Tests),
-        mixed_intents: None,
-        subjects: Vec::new(),
-        ..plans.clone()
-    };
-    for (part, paths) in parts {
-        grading.inherit_intents(&part, paths);
-        for subject in part.subjects {
-            if least.is_none() && !grading.subjects.contains(&subject) {
-                grading.subjects.push(subject);
-            }
-        }
-    }
-    Ok(grading)
 }
 
 /// The review as a role would report it, which is where a later verification and a follow-up look.
