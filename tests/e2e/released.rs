@@ -368,6 +368,27 @@ fn a_store_of_format_6_keeps_its_ruling_and_its_unproven_line() {
 }
 
 #[test]
+fn a_direct_teams_job_of_format_6_resumes_and_is_graded() {
+    let project = with_old_store("store-6-direct", "wit-1.3.0");
+    project.write("team.sh", "echo made > made.txt\n");
+    project.cli(&["job", "resume", "task-1"]).success();
+    let receipt = project.cli(&["job", "wait", "task-1", "--json"]).json();
+    assert_eq!(receipt["verdict"], "passed", "{receipt}");
+    assert_eq!(changed(&receipt), ["made.txt"]);
+    assert!(receipt["evidence"]["grade"].is_string(), "{receipt}");
+}
+
+#[test]
+fn a_store_of_format_7_keeps_a_plan_and_what_it_has_landed() {
+    let project = with_old_store("store-7", "wit-1.3.0");
+    let receipt = project.cli(&["job", "show", "task-1", "--json"]).json();
+    assert_eq!(column(&receipt["plan"], "id"), ["aa", "bb", "cc"]);
+    assert_eq!(column(&receipt["plan"], "landed"), [true, false, false]);
+    project.cli(&["job", "apply", "task-1"]).success();
+    assert_eq!(project.read("aa.py"), "def aa():\n    return 1\n");
+}
+
+#[test]
 fn roles_built_for_wit_1_3_0_work_and_judge() {
     let project = with_old_roles("wit-1.3.0");
     project.write("legacy.py", "def legacy():\n    return 1\n");

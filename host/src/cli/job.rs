@@ -288,6 +288,10 @@ fn show(app: &App, terminal: Terminal, id: JobId, attempt: Option<u8>) -> Result
         let stage = |(name, time): &(String, Duration)| json!({"name": name, "seconds": time.as_secs_f64()});
         record["stages"] = times.iter().map(stage).collect();
         record["task"] = json!(task);
+        // Here `steps` is the conversation, for every job.
+        if let Some(of_plan) = record.get("steps") {
+            record["plan"] = of_plan.clone();
+        }
         record["steps"] = json!(steps);
         record["attempts"] = json!(attempts.rows);
         terminal.print(record);

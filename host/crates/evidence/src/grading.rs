@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -33,6 +34,9 @@ pub struct Grading {
     pub lint: Option<Vec<String>>,
     pub report: Option<String>,
     pub seconds: Option<Seconds>,
+    /// How many steps of a plan have made the diff. It has the time of each.
+    #[serde(default)]
+    pub steps: u32,
 }
 
 /// The intent under which each file of a diff was changed.
@@ -59,6 +63,12 @@ impl Grading {
             None if self.intent.has_exam() && !self.is_exam_off => Grade::Strong,
             None => Grade::Fair,
         }
+    }
+
+    /// For all runs that look for evidence. `usual` is that of one job without the setting.
+    pub fn time(&self, usual: Duration) -> Duration {
+        let of_one = self.seconds.map_or(usual, |seconds| seconds.0);
+        of_one.saturating_mul(self.steps.max(1))
     }
 
     pub fn intents(&self) -> Intents {
@@ -168,6 +178,20 @@ mod tests {
             paths.split_whitespace().map(String::from).collect(),
         );
         grading
+    }
+
+    #[test]
+    fn the_whole_of_a_plan_has_the_time_of_all_its_steps() {
+        let time = |steps, seconds: Option<u64>| {
+            let grading = Grading {
+                steps,
+                seconds: seconds.map(Seconds::whole),
+                ..Grading::default()
+            };
+            grading.time(Duration::from_secs(600)).as_secs()
+        };
+        assert_eq!([time(0, None), time(3, None)], [600, 1800]);
+        assert_eq!([time(1, Some(50)), time(2, Some(50))], [50, 100]);
     }
 
     #[test]

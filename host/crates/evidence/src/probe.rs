@@ -149,12 +149,11 @@ impl<'a> Prober<'a> {
                 peak_memory: after.peak_memory.max(before.peak_memory),
             });
         }
-        let time = brief.grading.seconds.map(|seconds| seconds.0);
         Self {
             lab,
             progress: &brief.progress,
             targets: targets.into(),
-            time_left: time.unwrap_or(LEAST_TIME.max(usual_time)).into(),
+            time_left: brief.grading.time(LEAST_TIME.max(usual_time)).into(),
             timing,
             turns: Semaphore::new(match timing {
                 Timing::Early(_) => (lab.width() - 1).max(1),

@@ -156,6 +156,7 @@ impl GradingArguments {
             lint: delegate.lint.clone(),
             report: delegate.report.clone(),
             seconds: delegate.evidence_seconds,
+            steps: earlier.steps,
         })
     }
 }

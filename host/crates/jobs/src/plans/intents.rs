@@ -61,6 +61,7 @@ pub fn grading_of_whole(jobs: &JobStore, plan: &Delegation, steps: &[Step]) -> R
         intent: least.unwrap_or(Intent::Tests),
         mixed_intents: None,
         subjects: Vec::new(),
+        steps: u32::try_from(parts.len()).unwrap_or(u32::MAX),
         ..plan.grading.clone()
     };
     for (part, paths) in parts {

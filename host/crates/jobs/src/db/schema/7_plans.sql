@@ -27,5 +27,6 @@ CREATE TABLE steps (
 UPDATE specs SET spec = json_insert(spec, '$.work.graders', json('{
     "is_task_callers": true, "checks": [], "endpoints": {"endpoint": "", "providers": {}},
     "grading": {"intent": "change", "must_pass": [], "is_exam_off": false, "hidden": [],
-        "may_change_tests": [], "subjects": [], "known_failures": []}}'))
+        "may_change_tests": [], "subjects": [], "known_failures": []}}'),
+    '$.work.graders.verify', spec ->> '$.work.verify')
 WHERE job IN (SELECT id FROM jobs WHERE kind = 'dispatch') AND spec ->> '$.work.type' = 'direct';
