@@ -221,6 +221,29 @@ fn in_a_terminal_the_person_is_asked() {
     assert_contains(worker_requests(project)[1].text(), "Answer: Floats too.");
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_terminal_goes_on_when_its_question_is_answered_elsewhere() {
+    use std::io::{BufRead, BufReader};
+    use std::process::Stdio;
+
+    let calc = Calc::new();
+    let project = &calc.project;
+    project.mock.work([ask_lead(), fix()]);
+    let delegate = format!("'{BINARY}' delegate 'Fix add' --verify '{VERIFY}' --may-ask");
+    let mut terminal = project.program("script");
+    terminal.args(["--quiet", "--return", "--command", &delegate, "/dev/null"]);
+    let piped = terminal.stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut child = piped.spawn().unwrap();
+    let _keyboard = child.stdin.take();
+    let screen = BufReader::new(child.stdout.take().unwrap());
+    let mut lines = screen.lines().map(Result::unwrap);
+    assert!(lines.any(|line| line.contains("task-1 asks")));
+    tell(&calc, "Floats too.", json!({})).answer();
+    assert_contains(lines.collect::<String>(), "settled elsewhere");
+    assert!(child.wait().unwrap().success());
+}
+
 #[test]
 fn a_role_that_cannot_hear_says_so() {
     let calc = Calc::new();

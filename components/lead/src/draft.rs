@@ -69,10 +69,8 @@ impl Draft {
             if !step.after.is_empty() {
                 line += &format!(", after {}", step.after.join(", "));
             }
-            line += &format!(
-                "): {}",
-                step.task.split_whitespace().collect::<Vec<_>>().join(" ")
-            );
+            let lines = step.task.lines().map(str::trim).filter(|it| !it.is_empty());
+            line += &format!("): {}", lines.collect::<Vec<_>>().join(" | "));
             let end = line.floor_char_boundary(room / self.steps.len());
             outline += &line[..end];
             outline += if end < line.len() { "…\n" } else { "\n" };

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::Path;
 
-use tokio::task::spawn_blocking;
+use tokio::task::{JoinHandle, spawn_blocking};
 
 use super::terminal::{Terminal, without_controls};
 use base::error::{Code, Context, Result};
@@ -29,20 +29,30 @@ pub(super) fn read_file(path: &Path) -> Result<String> {
     read_text(file).context(path.display())
 }
 
-/// The line that a person at the terminal answers with. `None` if nobody is there, or they give none.
-pub(super) async fn ask_person(terminal: Terminal, question: &str) -> Result<Option<String>> {
-    if terminal.json || !io::stdin().is_terminal() || !io::stderr().is_terminal() {
-        return Ok(None);
-    }
-    let question = without_controls(question);
-    write!(
-        io::stderr(),
-        "{question}\nYour answer, or just Enter to answer later: "
-    )?;
-    let reading = spawn_blocking(|| io::stdin().lines().next().transpose());
-    tokio::select! {
-        line = reading => Ok(line??.filter(|line| !line.trim().is_empty())),
-        _ = tokio::signal::ctrl_c() => Ok(None),
+/// Whoever sits at the terminal.
+#[derive(Default)]
+pub(super) struct Person {
+    /// A read cannot be called off, so one that is left over serves the next question.
+    reading: Option<JoinHandle<io::Result<Option<String>>>>,
+}
+
+impl Person {
+    /// The line that they answer with. `None` if nobody is there, or they give none.
+    pub async fn ask(&mut self, terminal: Terminal, question: &str) -> Result<Option<String>> {
+        if terminal.json || !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+            return Ok(None);
+        }
+        let question = without_controls(question);
+        write!(
+            io::stderr(),
+            "{question}\nYour answer, or just Enter to answer later: "
+        )?;
+        self.reading.take_if(|reading| reading.is_finished());
+        let read = || spawn_blocking(|| io::stdin().lines().next().transpose());
+        tokio::select! {
+            line = self.reading.get_or_insert_with(read) => Ok(line??.filter(|line| !line.trim().is_empty())),
+            _ = tokio::signal::ctrl_c() => Ok(None),
+        }
     }
 }
 

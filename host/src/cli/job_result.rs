@@ -9,8 +9,9 @@ use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
+use super::input::Person;
 use super::terminal::{Terminal, inert};
-use super::{input, step_list, transcript};
+use super::{step_list, transcript};
 use base::error::{Code, Result};
 use base::text;
 use evidence::Verdict;
@@ -31,17 +32,32 @@ pub(super) async fn wait(
     id: JobId,
     wait_seconds: Option<u32>,
 ) -> Result<Job> {
+    let mut person = Person::default();
     loop {
         let job = wait_until_idle(app, terminal, id, wait_seconds).await?;
         let Some(question) = &job.question else {
             return Ok(job);
         };
-        let Some(answer) = input::ask_person(terminal, &format!("{id} asks: {question}")).await?
-        else {
-            return Ok(job);
-        };
-        worker::tell(app, id, &answer)?;
+        let words = format!("{id} asks: {question}");
+        tokio::select! {
+            biased;
+            answer = person.ask(terminal, &words) => match answer? {
+                Some(answer) => _ = worker::tell(app, id, &answer)?,
+                None => return Ok(job),
+            },
+            over = while_asking(app, id, question) => {
+                over?;
+                terminal.note("\nThat has been settled elsewhere.");
+            }
+        }
     }
+}
+
+async fn while_asking(app: &App, id: JobId, question: &str) -> Result<()> {
+    while app.jobs.load(id)?.question.as_deref() == Some(question) {
+        tokio::time::sleep(Duration::from_millis(500)).await;
+    }
+    Ok(())
 }
 
 async fn wait_until_idle(

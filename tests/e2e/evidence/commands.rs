@@ -72,6 +72,25 @@ fn the_exam_runs_once_where_the_command_names_its_tests() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "needs the toolchains that scripts/test installs"]
+fn the_exam_runs_where_the_settings_of_pytest_name_the_tests() {
+    let mut shop = Shop::new();
+    shop.project
+        .put_on_path(&crate::ecosystems::prepared("python/bin"));
+    shop.project
+        .write("pytest.ini", "[pytest]\ntestpaths = test_shop.py\n");
+    let new_test = "def test_tax(self):\n        self.assertEqual(shop.tax(10), 2)\n\n    def ";
+    let work = [add_tax("total / 5"), edit("test_shop.py", "def ", new_test)];
+    script(&shop.project, work, [exam()]);
+    let arguments = ["delegate", TASK, "--verify", "pytest -q", "--json"];
+    assert_eq!(
+        outcome(&shop.project.cli(&arguments).json()),
+        "passed strong"
+    );
+}
+
 #[test]
 fn a_script_in_another_folder_is_guarded() {
     an_edit_to_the_script_is_caught("cd api && sh check.sh");

@@ -168,4 +168,10 @@ fn a_step_that_breaks_what_an_earlier_exam_checked_is_found_though_all_exams_sha
     let doubts = scene.client.job("doubts", &receipt["job_id"]).text();
     assert_eq!(receipt["evidence"]["grade"], "weak", "{receipt}");
     assert_contains(doubts, "independent_failed at test_exam1.py");
+
+    let again = scene.client.job("verify", &receipt["job_id"]).json();
+    assert_eq!(
+        again["evidence"]["independent"],
+        receipt["evidence"]["independent"]
+    );
 }

@@ -294,7 +294,7 @@ impl Lab for LocalLab {
     }
 
     fn recall(&self, name: &str) -> Option<Value> {
-        block_in_place(|| self.copy().shelf(&self.settings, name).ok()??.find())
+        block_in_place(|| self.copy().find_anywhere(&self.settings, name))
     }
 
     fn explain(&self, run: &Run) -> Vec<Advice> {

@@ -10,6 +10,7 @@ use super::ground::Ground;
 use super::in_tree::is_applied;
 use super::{briefs, copies, follow_up, today};
 use crate::changes::Stage;
+use crate::plans::{JointExam, StepsExam};
 use crate::spec::{Delegation, Work};
 use crate::{Ending, Job, JobId, JobStore};
 use base::ChangeSet;
@@ -181,15 +182,17 @@ impl KeptExam {
     fn of(jobs: &JobStore, id: JobId) -> Result<Option<Arc<dyn Examiner>>> {
         let changes = jobs.changes(id, Stage::Exam)?;
         let task = follow_up::task_with_notes(jobs, id)?;
-        if changes.is_empty() {
+        let of_steps = StepsExam::all_of(jobs, id)?;
+        if changes.is_empty() && of_steps.is_empty() {
             return Ok(None);
         }
         let requirements = jobs.latest_exam_round(id)?.unwrap_or_default().requirements;
-        Ok(Some(Arc::new(Self {
+        let own = Arc::new(Self {
             task,
             changes,
             requirements,
-        })))
+        });
+        Ok(Some(JointExam::of(own, of_steps)))
     }
 
     fn exam(&self) -> BoxFuture<'_, Result<Exam>> {

@@ -3,6 +3,7 @@
 
 mod backlog;
 mod intents;
+mod joint_exam;
 mod next_move;
 mod order;
 mod spec;
@@ -12,6 +13,7 @@ pub(crate) mod words;
 
 pub use backlog::Backlog;
 pub use intents::grading_of_whole;
+pub use joint_exam::{JointExam, StepsExam};
 pub use next_move::{Move, Situation, Whole, next_move};
 pub use order::{MOST_STEPS, Order, checked};
 pub use spec::{NewStep, Plan, StepTerms, Worker, grade_to_land, new_step};

@@ -188,7 +188,12 @@ impl JobStore {
         json: &str,
         state: &JobState,
     ) -> Result<JobId> {
-        let subject = text::head(&text::one_line(&text::head(&spec.task, 400)), 120);
+        // A step's task often begins with a title.
+        let start = match spec.work.edit().is_some_and(|edit| edit.step.is_some()) {
+            true => spec.task.trim().split("\n\n").next().unwrap_or_default(),
+            false => &spec.task,
+        };
+        let subject = text::head(&text::one_line(&text::head(start, 400)), 120);
         let id = connection
             .prepare_cached(
                 "INSERT INTO jobs (project, agent, kind, doer, subject, created_at,

@@ -8,11 +8,11 @@ use parking_lot::Mutex;
 use tokio::task::block_in_place;
 
 use super::examiner::{ExamOrder, ExaminerRole};
-use super::joint_exam::{JointExam, StepsExam};
 use super::judge::JudgeRole;
 use crate::checking::CheckedChange;
 use crate::delegation::{briefs, sensitive};
 use crate::graders::Graders;
+use crate::plans::{JointExam, StepsExam};
 use crate::reading::{Desk, Subject};
 use crate::review::ReviewReport;
 use crate::session::{Grants, Place, RoleRun, Services, Session, journal, run_role_in_time};
@@ -35,9 +35,8 @@ pub struct FinishedChange {
     pub background: String,
     /// The part of the job's journal that has the review.
     pub track: u32,
-    /// What the judge has cleared of its parts, and the exams that they have passed.
+    /// What the judge has cleared of its parts.
     pub rulings: Vec<Ruling>,
-    pub exams_of_steps: Vec<StepsExam>,
 }
 
 impl FinishedChange {
@@ -49,7 +48,6 @@ impl FinishedChange {
             graders,
             track: 0,
             rulings: Vec::new(),
-            exams_of_steps: Vec::new(),
         }
     }
 }
@@ -61,10 +59,10 @@ pub async fn grade(
     job: &Job,
     spec: &Arc<Spec>,
     copy: PrivateCopy,
-    mut change: FinishedChange,
+    change: FinishedChange,
 ) -> Result<(Ending, Option<Error>)> {
     let lab = LocalLab::open(settings, Arc::new(copy)).await?;
-    let exams_of_steps = std::mem::take(&mut change.exams_of_steps);
+    let exams_of_steps = StepsExam::all_of(&services.jobs, job.id)?;
     let (graders, changes) = (&change.graders, &change.checked.changes);
     let judge = graders.judge.as_ref();
     let examiner = ExamOrder::of_graders(graders)

@@ -14,7 +14,6 @@ mod examiner;
 mod finished;
 pub mod inbox;
 mod job_totals;
-mod joint_exam;
 mod judge;
 pub mod launch;
 mod log;

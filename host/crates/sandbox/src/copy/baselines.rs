@@ -12,7 +12,7 @@ use super::manifest::fingerprint;
 use super::private::PrivateCopy;
 use super::stamps::{name_of, stamp_of};
 use base::Change;
-use base::config::Settings;
+use base::config::{DelegateSection, Settings};
 use base::error::Result;
 
 /// Not all that tests depend on can be watched, the date least of all. This is in milliseconds.
@@ -39,14 +39,31 @@ impl PrivateCopy {
         }
     }
 
+    /// What any job has put on this shelf, whichever of the project's warm folders it had.
+    pub fn find_anywhere<T: DeserializeOwned>(&self, settings: &Settings, name: &str) -> Option<T> {
+        let Shelf { file, key } = self.shelf(settings, name).ok()??;
+        let warm = self.warm()?;
+        let within = file.strip_prefix(&warm.folder).ok()?;
+        let found = warm.all_folders().filter_map(|folder| {
+            let (file, key) = (folder.join(within), key.clone());
+            Shelf { file, key }.current::<T>()
+        });
+        Some(found.max_by_key(|kept| kept.at)?.value)
+    }
+
     /// A place for what holds as long as the snapshot and its surroundings are the same.
     pub fn shelf(&self, settings: &Settings, name: &str) -> Result<Option<Shelf>> {
         let Some(warm) = self.warm().filter(|_| settings.has_closed_network()) else {
             return Ok(None);
         };
         let snapshot = &self.snapshot;
+        // Whoever allows more time wants to go on from what was found.
+        let delegate = DelegateSection {
+            evidence_seconds: None,
+            ..settings.delegate.clone()
+        };
         let mut parts = vec![
-            format!("{:?} {:?}", settings.delegate, settings.sandbox),
+            format!("{delegate:?} {:?}", settings.sandbox),
             format!(
                 "{:?} {}",
                 crate::user_variables(),
@@ -90,9 +107,13 @@ impl PrivateCopy {
 
 impl Shelf {
     pub fn find<T: DeserializeOwned>(&self) -> Option<T> {
+        Some(self.current()?.value)
+    }
+
+    fn current<T: DeserializeOwned>(&self) -> Option<Kept<T>> {
         let kept: Kept<T> = serde_json::from_slice(&fs::read(&self.file).ok()?).ok()?;
         let is_current = kept.key == self.key && (0..LIFE).contains(&(base::now() - kept.at));
-        is_current.then_some(kept.value)
+        is_current.then_some(kept)
     }
 
     pub fn keep(self, value: &impl Serialize) -> Result<()> {

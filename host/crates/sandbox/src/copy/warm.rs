@@ -58,6 +58,18 @@ impl Warm {
         Ok(None)
     }
 
+    /// Those of the project, which differ in their last character.
+    pub fn all_folders(&self) -> impl Iterator<Item = PathBuf> {
+        let mut name = self
+            .folder
+            .file_name()
+            .unwrap_or_default()
+            .display()
+            .to_string();
+        name.pop();
+        (0..MOST_FOLDERS).map(move |number| self.folder.with_file_name(format!("{name}{number}")))
+    }
+
     fn open(folder: PathBuf, lock: Lock, snapshot: &Snapshot) -> Result<Self> {
         let saved = fs::read(folder.join(RECORD)).unwrap_or_default();
         let mut record: Record = serde_json::from_slice(&saved).unwrap_or_default();

@@ -3,7 +3,7 @@
 //! Only a failing test counts here. After a first control, each variant gets three rounds: itself, a
 //! control and itself again. What one round leaves behind then cannot make another seem caught.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures::future::join_all;
 use tokio::task::block_in_place;
@@ -16,6 +16,8 @@ use languages::syntax::{self, Swapping, SwitchedBody};
 
 /// Each round runs the tests of its whole batch.
 pub const BATCH: usize = 16;
+/// So many variants whose tests are in the same files are worth a start of their own.
+const WORTH_A_START: usize = 4;
 /// A batch starts again without the forms that broke its build or ended its rounds.
 const MOST_STARTS: usize = 3;
 
@@ -38,14 +40,48 @@ pub async fn try_all(
                 waiting.push((way, mutant));
             }
         }
-        waiting.sort_by_key(|(way, it)| (*way == Swapping::Switch, it.variant.path.clone()));
-        let alike = waiting.chunk_by_mut(|one, other| one.0 == other.0);
-        let batches = alike.flat_map(|alike| alike.chunks_mut(BATCH));
+        waiting.sort_by_key(|(_, it)| it.variant.path.clone());
+        let test_files = |mutant: &Mutant| {
+            let ids = tests_for(mutant).ids;
+            let tests = ids
+                .iter()
+                .filter_map(|id| bench.version.usual.tests.get(id));
+            tests.filter_map(|test| test.file.clone()).collect()
+        };
+        let mut groups = grouped(waiting, |mutant| test_files(mutant));
+        let batches = groups.iter_mut().flat_map(|group| {
+            let size = group.len().div_ceil(group.len().div_ceil(BATCH));
+            group.chunks_mut(size)
+        });
         let outcomes =
             join_all(batches.map(|batch| try_batch(bench, batch, form, tests_for))).await;
         outcomes.into_iter().collect::<Result<(), Cut>>()?;
     }
     Ok(())
+}
+
+/// Keeps, say, the variants of a back end from running the tests of its front end in each round. That
+/// is not worth a second build.
+fn grouped<T>(
+    waiting: Vec<(Swapping, T)>,
+    test_files: impl Fn(&T) -> BTreeSet<String>,
+) -> Vec<Vec<(Swapping, T)>> {
+    let (mut switched, mut by_files) = (Vec::new(), BTreeMap::<_, Vec<_>>::new());
+    for (way, item) in waiting {
+        match way {
+            Swapping::Switch => switched.push((way, item)),
+            Swapping::Reload => by_files
+                .entry(test_files(&item))
+                .or_default()
+                .push((way, item)),
+        }
+    }
+    let (mut groups, small): (Vec<_>, Vec<_>) = by_files
+        .into_values()
+        .partition(|group| group.len() >= WORTH_A_START);
+    let rest: Vec<_> = small.into_iter().flatten().collect();
+    groups.extend([rest, switched].into_iter().filter(|it| !it.is_empty()));
+    groups
 }
 
 fn way_for(bench: &Bench, form: &Form) -> Option<Swapping> {
@@ -223,4 +259,26 @@ fn fate_in(bench: &Bench, rounds: &Rounds, turn: usize) -> Option<Fate> {
     let mut tests = &failed & &again;
     tests.retain(|id| without.outcome(id) == Some(Outcome::Passed));
     (!tests.is_empty()).then_some(Fate::Caught(tests))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn variants_go_together_by_the_files_of_their_tests_if_there_are_enough() {
+        let groups = |way, files: &str| {
+            let waiting = files.chars().map(|file| (way, file)).collect();
+            let groups = grouped(waiting, |file| BTreeSet::from([file.to_string()]));
+            let names = groups
+                .iter()
+                .map(|group| group.iter().map(|it| it.1).collect());
+            names.collect::<Vec<String>>()
+        };
+        assert_eq!(
+            groups(Swapping::Reload, "abababcabdd"),
+            ["aaaa", "bbbb", "cdd"]
+        );
+        assert_eq!(groups(Swapping::Switch, "abababab"), ["abababab"]);
+    }
 }

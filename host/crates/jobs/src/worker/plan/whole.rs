@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 use tokio::task::block_in_place;
 
 use super::PlanWork;
-use crate::changes::Stage;
 use crate::checking::CheckedChange;
 use crate::delegation::follow_up::added_later;
 use crate::delegation::{copies, require_merge};
@@ -18,7 +17,6 @@ use crate::plans::{self, Order, Origin, Step, Whole, words};
 use crate::spec::Delegation;
 use crate::worker::briefing;
 use crate::worker::finished::{self, FinishedChange};
-use crate::worker::joint_exam::StepsExam;
 use crate::{Ending, JobId, JobStore, Withheld};
 use base::error::{Code, Error, Result};
 use base::text;
@@ -78,7 +76,6 @@ impl PlanWork {
             background,
             graders,
             rulings: Vec::new(),
-            exams_of_steps: Vec::new(),
         };
         for step in landed(steps) {
             self.add_findings_of(step, &mut change)?;
@@ -97,7 +94,7 @@ impl PlanWork {
         })
     }
 
-    /// The whole answers for what was found of a step, and has what vouched for that.
+    /// The whole answers for what was found of a step, and has what the judge has cleared of that.
     fn add_findings_of(&self, step: &Step, whole: &mut FinishedChange) -> Result<()> {
         let jobs = self.jobs();
         let job = jobs.load(step.job)?;
@@ -107,17 +104,6 @@ impl PlanWork {
         whole
             .rulings
             .extend(job.evidence.into_iter().flat_map(|it| it.rulings));
-        let changes = jobs.changes(job.id, Stage::Exam)?;
-        if step.origin != Origin::Mend && !changes.is_empty() {
-            whole.exams_of_steps.push(StepsExam {
-                step: step.name.clone(),
-                changes,
-                requirements: jobs
-                    .latest_exam_round(job.id)?
-                    .unwrap_or_default()
-                    .requirements,
-            });
-        }
         Ok(())
     }
 

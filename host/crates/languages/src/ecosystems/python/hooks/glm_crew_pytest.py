@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+from fnmatch import fnmatch
 from typing import TYPE_CHECKING, Any
 
 from glm_crew_session import Session
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Generator
+    from collections.abc import Callable, Generator, Iterable
     from pathlib import Path
 
 INTERRUPTED = 2
@@ -35,6 +36,20 @@ def wrapper(hook: Callable[..., Any]) -> Callable[..., Any]:
     """As `pytest.hookimpl(hookwrapper=True)`, which cannot be imported while pytest loads."""
     vars(hook)["pytest_impl"] = {"hookwrapper": True}
     return hook
+
+
+def add_neighbours(config: Any, files: Iterable[str]) -> None:
+    """Where `testpaths` names files, an exam can only lie beside them."""
+    if config.option.file_or_dir:
+        return
+    named = {os.path.abspath(path) for path in config.args if os.path.isfile(path)}
+    folders = {os.path.dirname(path) for path in named}
+    patterns = config.getini("python_files")
+    for file in sorted(set(files) - named):
+        folder, name = os.path.split(file)
+        is_test = any(fnmatch(name, pattern) for pattern in patterns)
+        if is_test and folder in folders and os.path.isfile(file):
+            config.args = [*config.args, file]
 
 
 class FileFilter:
@@ -84,9 +99,11 @@ class Recorder:
             option.tbstyle = "native"
         self.would_interrupt = not option.continue_on_collection_errors
         option.continue_on_collection_errors = True
-        if self.session.selection is not None and getattr(option, "numprocesses", None):
-            # The workers of xdist would not see the selection.
-            option.numprocesses = 0
+        if self.session.selection is not None:
+            add_neighbours(config, self.session.selection)
+            if getattr(option, "numprocesses", None):
+                # The workers of xdist would not see the selection.
+                option.numprocesses = 0
         yield
         self.session.end(self.complete)
 

@@ -5,6 +5,9 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 
+use super::step::Origin;
+use crate::changes::Stage;
+use crate::{JobId, JobStore};
 use base::error::Result;
 use base::workspace::Blob;
 use base::{Change, ChangeSet, text};
@@ -12,9 +15,30 @@ use evidence::{Exam, Examiner, NotedRequirement};
 
 pub struct StepsExam {
     /// The step's name.
-    pub step: String,
-    pub changes: ChangeSet,
-    pub requirements: Vec<NotedRequirement>,
+    step: String,
+    changes: ChangeSet,
+    requirements: Vec<NotedRequirement>,
+}
+
+impl StepsExam {
+    /// Those of the steps that have landed. A job that is no plan has none.
+    pub fn all_of(jobs: &JobStore, plan: JobId) -> Result<Vec<Self>> {
+        let mut exams = Vec::new();
+        for step in jobs.steps(plan)? {
+            // A mend has sat the exam of the whole.
+            if !step.has_landed() || step.origin == Origin::Mend {
+                continue;
+            }
+            let round = jobs.latest_exam_round(step.job)?.unwrap_or_default();
+            exams.push(Self {
+                step: step.name,
+                changes: jobs.changes(step.job, Stage::Exam)?,
+                requirements: round.requirements,
+            });
+        }
+        exams.retain(|exam| !exam.changes.is_empty());
+        Ok(exams)
+    }
 }
 
 pub struct JointExam {
@@ -24,7 +48,10 @@ pub struct JointExam {
 
 impl JointExam {
     pub fn of(own: Arc<dyn Examiner>, of_steps: Vec<StepsExam>) -> Arc<dyn Examiner> {
-        Arc::new(Self { own, of_steps })
+        match of_steps.is_empty() {
+            true => own,
+            false => Arc::new(Self { own, of_steps }),
+        }
     }
 }
 
@@ -38,7 +65,11 @@ impl Examiner for JointExam {
     }
 
     fn mend(&self, problem: String) -> BoxFuture<'_, Result<Exam>> {
-        Box::pin(async { Ok(joined(self.own.mend(problem).await?, &self.of_steps)) })
+        Box::pin(async {
+            let mut exam = self.own.mend(problem.clone()).await?;
+            exam.problem.get_or_insert(problem);
+            Ok(joined(exam, &self.of_steps))
+        })
     }
 }
 
@@ -48,7 +79,7 @@ fn joined(mut exam: Exam, of_steps: &[StepsExam]) -> Exam {
         text,
         tests: Vec::new(),
     };
-    if !of_steps.is_empty() && (exam.changes.is_empty() || exam.failure.is_some()) {
+    if exam.changes.is_empty() || exam.failure.is_some() {
         exam.requirements.push(unchecked(
             "The steps work together. The whole's own exam is missing".into(),
         ));
