@@ -115,7 +115,7 @@ fn each_step_is_held_to_its_own_intent_and_a_plan_can_be_followed_up() {
         let is_new = team::is_worker(request) && request.tool_results().is_empty();
         (is_new && request.text().contains("Describe it.")).then(|| write("a.md", "Thrice.\n"))
     });
-    let notes = json!({"id": "notes", "task": "Describe it.", "after": ["a"]});
+    let notes = json!({"id": "notes", "task": "Describe it.", "after": ["a"], "intent": "other"});
     let receipt = scene.plan(json!({"steps": [step("a", &[]), notes]}));
     assert_eq!(outline(&receipt), "done strong a:landed notes:landed");
     assert_eq!(column(&receipt["steps"], "grade"), ["strong", "fair"]);
@@ -132,6 +132,7 @@ fn each_step_is_held_to_its_own_intent_and_a_plan_can_be_followed_up() {
         changed(&later),
         ["a.md", "a.py", "c.py", "test_a.py", "test_c.py"]
     );
+    assert_eq!(later["evidence"]["independent"]["passed"], 2, "{later}");
     let id = later["job_id"].as_str().unwrap();
     scene
         .project
@@ -173,5 +174,28 @@ fn a_step_that_breaks_what_an_earlier_exam_checked_is_found_though_all_exams_sha
     assert_eq!(
         again["evidence"]["independent"],
         receipt["evidence"]["independent"]
+    );
+}
+
+#[test]
+fn a_step_is_spared_its_tests_only_if_both_its_words_and_its_diff_are_of_documents() {
+    let scene = Scene::new();
+    scene.except(|request| {
+        let is_new = team::is_worker(request) && request.tool_results().is_empty();
+        let text = request.text_of("user");
+        let file = [("Describe it in the README", "a.md"), ("Lock it", "b.md")];
+        let (_, file) = file.iter().find(|(task, _)| text.contains(task))?;
+        is_new.then(|| write(file, "Words.\n"))
+    });
+    let steps = json!([
+        {"id": "notes", "task": "Describe it in the README."},
+        {"id": "lock", "task": "Lock it on Sundays."},
+        {"id": "parser", "task": "README parser: Write <a>."},
+    ]);
+    let receipt = scene.plan(json!({"steps": steps}));
+    assert_eq!(column(&receipt["steps"], "landed"), [true, false, true]);
+    assert_eq!(
+        column(&receipt["steps"], "grade"),
+        ["fair", "weak", "strong"]
     );
 }

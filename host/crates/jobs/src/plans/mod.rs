@@ -16,6 +16,6 @@ pub use intents::grading_of_whole;
 pub use joint_exam::{JointExam, StepsExam};
 pub use next_move::{Move, Situation, Whole, next_move};
 pub use order::{MOST_STEPS, Order, checked};
-pub use spec::{NewStep, Plan, StepTerms, Worker, grade_to_land, new_step};
+pub use spec::{NewStep, Plan, StepTerms, Worker, grade_to_land, hold_to, new_step};
 pub use step::{Origin, Phase, Setback, Step, with_phases};
 pub use summary::summary;

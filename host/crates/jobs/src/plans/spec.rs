@@ -70,6 +70,18 @@ pub fn grade_to_land(grading: &Grading) -> Grade {
     grading.require.map_or(Grade::Fair, Grade::from)
 }
 
+/// Gives a `step` of the `plan` this intent, and the exam and the required grade that go with it.
+pub fn hold_to(intent: Intent, step: &mut Delegation, plan: &Delegation) {
+    step.grading.intent = intent;
+    step.examiner = plan.examiner.clone().filter(|_| intent.has_exam());
+    // Weak work does not land, so it is worth a better model.
+    step.grading.require = match plan.grading.require {
+        Some(Requirement::Strong) if step.examiner.is_some() => Some(Requirement::Strong),
+        Some(Requirement::Weak) => Some(Requirement::Weak),
+        _ => Some(Requirement::Fair),
+    };
+}
+
 /// A step of the plan that has the spec `whole`.
 pub fn new_step(
     settings: &Settings,
@@ -106,19 +118,11 @@ pub fn new_step(
             .unwrap_or(role.usual_intent());
         (grading.mixed_intents, grading.subjects) = (None, Vec::new());
     }
-    let examiner = edit.examiner.clone().filter(|_| grading.intent.has_exam());
-    // Weak work does not land, so it is worth a better model.
-    grading.require = match grading.require {
-        Some(Requirement::Strong) if examiner.is_some() => Some(Requirement::Strong),
-        Some(Requirement::Weak) => Some(Requirement::Weak),
-        _ => Some(Requirement::Fair),
-    };
-    let doer = role.name.clone();
-    let step = Delegation {
+    let (doer, intent) = (role.name.clone(), grading.intent);
+    let mut step = Delegation {
         role,
         ladder,
         grading,
-        examiner,
         step: Some(terms),
         members: Vec::new(),
         dispatch: None,
@@ -126,6 +130,7 @@ pub fn new_step(
         plan: None,
         ..edit.clone()
     };
+    hold_to(intent, &mut step, edit);
     let spec = Spec::new(settings, &doer, &order.task, Work::Edit(Box::new(step)));
     Ok(NewStep {
         spec: Spec {

@@ -60,7 +60,15 @@ impl ExamOrder {
             (None, check) => {
                 let check = check.map(|id| jobs.spec(id)).transpose()?;
                 let checked = check.and_then(|it| it.work.graders()?.task.clone());
-                let inherited = follow_up::inherited_tasks(jobs, job.id)?;
+                let mut inherited = follow_up::inherited_tasks(jobs, job.id)?;
+                // A plan's own task is only its goal.
+                if let Some(plan) = follow_up::plan_within(jobs, job.id)? {
+                    let goal = follow_up::task_with_notes(jobs, plan)?;
+                    if let Some(task) = inherited.iter_mut().find(|task| **task == goal) {
+                        *task = plans::words::task_of_whole(jobs, plan)?
+                            + &follow_up::added_later(&jobs.notes(plan, 0)?);
+                    }
+                }
                 checked
                     .into_iter()
                     .chain(inherited)

@@ -18,15 +18,16 @@ static LABEL: LazyLock<Regex> = pattern!(
 );
 /// A bullet may say `after`. The other words also begin the bullets of a specification.
 static FIELD: LazyLock<Regex> = pattern!(
-    r"(?ix)^\s* (?: (?:[-*+]\s+)? [*_`(]* (after|depends\ on) | [*_`]* (role|intent|files) )
+    r"(?ix)^\s* (?: (?:[-*+]\s+)? [*_`(]* (after|depends\ on|blocked\ by) | [*_`]* (role|intent|files) )
       [*_`]* \s* [:：] [*_]* \s* (.*?) [\s.)]*$"
 );
 static AFTER_IN_TITLE: LazyLock<Regex> = pattern!(
-    r"(?ix) \s* (?: (?: [(\[] | [;,–—-]\s | \s ) \s* (?:after|depends\ on) \s* : \s* ([^()\[\]]*) [)\]]?
-      | \( (?:after|depends\ on) \s+ ((?:(?:steps?|and|[0-9]+)|[\#,&\s])+) \) ) \.?$"
+    r"(?ix) \s* (?: (?: [(\[] | [;,–—-]\s | \s ) \s* (?:after|depends\ on|blocked\ by) \s* : \s* ([^()\[\]]*) [)\]]?
+      | \( (?:after|depends\ on|blocked\ by) \s+ ((?:(?:steps?|and|[0-9]+)|[\#,&\s])+) \) ) \.?$"
 );
-static MARKED_DONE: LazyLock<Regex> =
-    pattern!(r"^(?:[✅✔✓☑]|~~.*~~\W*$|\W*DONE\b)|(?:[✅✔✓☑]\W*|\bDONE\W*|(?i:\(done\)))$");
+static MARKED_DONE: LazyLock<Regex> = pattern!(
+    r"^(?:[✅✔✓☑]|~~.*~~\W*(?:\(.*\))?$|\W*DONE\b)|(?:[✅✔✓☑]\W*|\bDONE\W*|(?i:\(done\)))$"
+);
 
 pub struct Entry {
     /// The word before a colon at its start, if there is one.
@@ -39,6 +40,11 @@ pub struct Entry {
     pub after: Vec<String>,
     /// Without its id and `after`.
     pub order: Order,
+}
+
+pub fn is_ticked(line: &str) -> bool {
+    BOX.captures(line)
+        .is_some_and(|it| !it[1].trim().is_empty())
 }
 
 pub fn is_field(line: &str) -> bool {
@@ -65,9 +71,7 @@ pub fn slug(text: &str, most_words: usize) -> String {
 impl Entry {
     pub fn read(found: &Found, position: usize) -> Result<Self> {
         let (first, rest) = found.text.split_once('\n').unwrap_or((&found.text, ""));
-        let is_ticked = BOX
-            .captures(first)
-            .is_some_and(|it| !it[1].trim().is_empty());
+        let is_ticked = is_ticked(first);
         let first = BOX.replace(first, "");
         let typed = NUMBER
             .captures(&first)

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use regex::Regex;
 
-use super::entry::{BOX, is_field, is_named};
+use super::entry::{BOX, is_field, is_named, is_ticked};
 use super::titles::{is_category, is_context, is_done};
 use crate::plans::order::{MOST_STEPS, refusal};
 use base::error::Result;
@@ -245,7 +245,7 @@ fn of_sections(blocks: &[Block], level: usize) -> Outline {
 /// With `may_nest`, an item that only names a category stands for those below it.
 fn of_items(blocks: &[Block], may_nest: bool) -> Outline {
     let (mut entries, mut others) = (Vec::<Found>::new(), Vec::new());
-    let mut heading = "";
+    let (mut heading, mut left_open) = ("", Vec::new());
     for block in blocks {
         let (first, rest) = block.text.split_once('\n').unwrap_or((&block.text, ""));
         match (block.kind, entries.last_mut()) {
@@ -264,6 +264,15 @@ fn of_items(blocks: &[Block], may_nest: bool) -> Outline {
                         entries.extend(nested);
                         continue;
                     }
+                }
+                // What is still open under a ticked item is not done with it.
+                if may_nest && is_ticked(&words) {
+                    let mut open = of_items(&self::blocks(&rest), false).entries;
+                    open.retain(|it| BOX.is_match(&it.text) && !is_ticked(&it.text));
+                    for found in &mut open {
+                        found.heading = BOX.replace(&words, "").into_owned();
+                    }
+                    left_open.extend(open);
                 }
                 let text = format!("{words}\n{rest}");
                 // A bullet with nothing after it is an empty row.
@@ -291,6 +300,8 @@ fn of_items(blocks: &[Block], may_nest: bool) -> Outline {
     if entries.iter().all(|entry| entry.number == Some(1)) {
         entries.iter_mut().for_each(|entry| entry.number = None);
     }
+    // These come last, so that the others keep their numbers.
+    entries.extend(left_open);
     let preamble = joined(others.into_iter());
     Outline { preamble, entries }
 }

@@ -34,6 +34,9 @@ fn a_backlog_reads_the_same_however_it_is_typed() {
         "Rules:\n- Use cents\n\nTasks:\n- Backend:\n  - tax: Add it\n  - ✅ old: Gone\n- net: Add that\n  after: tax",
         "## Overview\n- A till\n## Step 1: tax: Add it\n## Step 2: net: Add that (after 1)\n## Notes\nNone.",
         "1、tax: Add it\n   Before: 1\n   After: 2\n2、net: Add that\n   after: 1\n3、DONE: old",
+        "- tax: Add it\n- ~~old: Gone~~ (dropped)\n- net: Add that\n  Blocked by: tax",
+        "- [ ] tax: Add it\n- [x] Prices\n  - [x] old: Done\n  - a detail\n  - [ ] net: Add that\n    after: tax",
+        "## Tasks\n1. tax: Add it\n2. net: Add that (after 1)\n## Definition of done\n- Green\n## Open questions\n- Why?",
         "<!-- - not: this -->\n1. tax: Add it\n   after: none\n1. net: Add that\n   after: 1",
     ] {
         assert_eq!(read(markdown), "tax net<tax", "{markdown:?}");

@@ -12,7 +12,7 @@ static DONE: LazyLock<Regex> = pattern!(
 static CONTEXT: LazyLock<Regex> = pattern!(
     r"(?ix)^\W*( out\ of\ scope | non-?goals? | won.?t\ (do|fix) | not\ (doing|now|planned) | someday | icebox
       | notes? | context | background | overview | intro(duction)? | summary | goals? | references?
-      | (ground\ )?rules | conventions | constraints | guidelines )\W*$"
+      | (ground\ )?rules | conventions | constraints | guidelines | (open\ )?questions | definition\ of\ done | risks )\W*$"
 );
 static CATEGORY: LazyLock<Regex> = pattern!(
     r"(?ix)^\W*( bugs? | (bug\ ?)?fixes | (new\ )?features | improvements | enhancements | chores | misc

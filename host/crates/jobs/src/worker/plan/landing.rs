@@ -5,14 +5,14 @@ use tokio::task::block_in_place;
 use super::PlanWork;
 use crate::changes::Stage;
 use crate::delegation::{self, Checkpoints};
-use crate::plans::{Setback, Step, grade_to_land};
+use crate::plans::{Origin, Setback, Step, grade_to_land};
 use crate::spec::Delegation;
 use crate::worker::briefing;
 use crate::{Ending, Job, PackedChanges};
 use base::error::Result;
 use base::{ChangeSet, text};
 use evidence::Verdict;
-use evidence::assessment::{DoubtCode, Grade};
+use evidence::assessment::DoubtCode;
 use evidence::grading::Intent;
 
 const MOVED_ON: &str = "Other steps have landed since you began, and your copy now has their work \
@@ -47,7 +47,7 @@ impl PlanWork {
             jobs.load(step.job)?,
             &jobs.spec(step.job)?.work.into_edit()?,
         );
-        if let Some(setback) = self.objection(&job, edit)? {
+        if let Some(setback) = self.objection(step, &job, edit)? {
             return Ok(Err(setback));
         }
         let (head, diff) = (self.head.changes(), jobs.changes(job.id, Stage::Diff)?);
@@ -95,7 +95,7 @@ impl PlanWork {
     }
 
     /// What speaks against the work by itself.
-    fn objection(&self, job: &Job, edit: &Delegation) -> Result<Option<Setback>> {
+    fn objection(&self, step: &Step, job: &Job, edit: &Delegation) -> Result<Option<Setback>> {
         if let Some(error) = &job.error {
             return Ok(Some(again(error.message.clone(), MOVED_ON)));
         }
@@ -106,19 +106,18 @@ impl PlanWork {
                 request,
             )));
         }
+        if self.is_mistaken_for_documents(step, edit)? {
+            let request = "This task changes code, so it needs tests that fail without the change. \
+                           Add any that are missing, and say what you have changed.";
+            return Ok(Some(Setback {
+                intent: Some(Intent::Change),
+                ..again("it changes code, and has had no exam.".into(), request)
+            }));
+        }
         let found = job.findings();
         let Some(reason) = why_not(&found, edit) else {
             return Ok(None);
         };
-        if self.turns_out_to_need_no_test(job, edit)? {
-            let request = "This task needs no test after all. Take out any that you wrote only to \
-                           have one, and say what you have changed.";
-            let intent = Some(Intent::Other);
-            return Ok(Some(Setback {
-                intent,
-                ..again(reason, request)
-            }));
-        }
         let facts = briefing::of_findings(self.jobs(), job.id, &found, &edit.grading)?;
         let request = format!(
             "Your work on this task is in your copy, and fell short. Look again, since what was \
@@ -127,20 +126,15 @@ impl PlanWork {
         Ok(Some(at_last(reason, request)))
     }
 
-    /// Whether a step whose intent the caller has left open has changed no code, and only for that is weak.
-    fn turns_out_to_need_no_test(&self, job: &Job, edit: &Delegation) -> Result<bool> {
-        let is_open = edit.grading.intent.has_exam()
+    /// The guess can only be put right in this direction. A diff without code may be work left undone.
+    fn is_mistaken_for_documents(&self, step: &Step, edit: &Delegation) -> Result<bool> {
+        let is_guessed = step.origin == Origin::Caller
             && edit.step.as_ref().is_some_and(|it| !it.is_intent_callers);
-        let mut doubts = job.evidence.iter().flat_map(|it| &it.doubts);
-        if !is_open
-            || job.verdict != Some(Verdict::Passed)
-            || !doubts.all(|it| it.code == DoubtCode::NoEffect)
-        {
+        if !is_guessed || edit.grading.intent != Intent::Other {
             return Ok(false);
         }
-        let diff = self.jobs().changes(job.id, Stage::Diff)?;
-        Ok(job.grade() == Some(Grade::Weak)
-            && block_in_place(|| evidence::intent_of(&diff)) == Intent::Other)
+        let diff = self.jobs().changes(step.job, Stage::Diff)?;
+        Ok(block_in_place(|| evidence::intent_of(&diff)).has_exam())
     }
 }
 

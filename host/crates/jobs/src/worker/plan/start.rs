@@ -4,9 +4,8 @@ use super::PlanWork;
 use crate::attachments;
 use crate::changes::Stage;
 use crate::link::LinkKind;
-use crate::plans::{Step, words};
+use crate::plans::{Step, hold_to, words};
 use crate::spec::Delegation;
-use base::config::Requirement;
 use base::error::Result;
 use base::workspace::Workspace;
 use evidence::grading::{Intent, Subject};
@@ -82,8 +81,7 @@ impl PlanWork {
         let context = edit.context.take().filter(|_| !remembers);
         edit.context = Some(Vec::from_iter(request.chain(context)).join("\n\n"));
         if let Some(intent) = step.setback.as_ref().and_then(|setback| setback.intent) {
-            (edit.grading.intent, edit.examiner) = (intent, None);
-            edit.grading.require = edit.grading.require.filter(|it| *it != Requirement::Strong);
+            hold_to(intent, edit, &jobs.spec(self.id)?.work.into_edit()?);
         }
         let kept = jobs.load(step.job)?.kept.and_then(|id| id.attempt_number());
         if let (Some(ladder), Some(number)) = (&mut edit.ladder, kept) {
