@@ -188,8 +188,12 @@ impl JobStore {
         json: &str,
         state: &JobState,
     ) -> Result<JobId> {
-        // A step's task often begins with a title.
-        let start = match spec.work.edit().is_some_and(|edit| edit.step.is_some()) {
+        // The task of a plan or a step often begins with a title.
+        let start = match spec
+            .work
+            .edit()
+            .is_some_and(|it| it.plan.is_some() || it.step.is_some())
+        {
             true => spec.task.trim().split("\n\n").next().unwrap_or_default(),
             false => &spec.task,
         };
