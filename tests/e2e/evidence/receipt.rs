@@ -126,8 +126,8 @@ fn arguments_that_cannot_be_met_are_refused_before_any_request() {
         ),
         (
             "glm_dispatch",
-            json!({"team": "own", "require": "fair"}),
-            "no grade",
+            json!({"team": "own", "hidden": ["test_shop.py"]}),
+            "sees all tests",
         ),
     ] {
         let refusal = shop

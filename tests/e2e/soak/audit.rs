@@ -67,9 +67,11 @@ pub fn attempts_add_up(soak: &Soak) -> usize {
     let mut all = 0;
     for subject in soak.column("SELECT subject FROM jobs WHERE parent IS NULL AND status = 'done'")
     {
-        let planned = soak.plan.attempts(plan::number_in(&subject).unwrap());
+        let number = plan::number_in(&subject).unwrap();
+        let planned = soak.plan.attempts(number);
         let expected = match planned.candidates * (1 + usize::from(planned.climbs)) {
-            1 => 0,
+            // A team has the usual ladder, and passes on its first rung.
+            1 => usize::from(matches!(soak.plan.kind(number), Kind::Dispatch(_))),
             several => several,
         };
         let made = soak.column(&format!(
@@ -148,7 +150,8 @@ pub fn completions_are_in_the_inbox(soak: &Soak, lead: &mut Lead, awaited: &[(us
     );
     expected.retain(|id| !taken.contains(id));
     assert_eq!(delivered, expected);
-    for id in soak.column("SELECT 'task-' || id FROM jobs WHERE kind = 'dispatch'") {
+    let dispatches = "SELECT 'task-' || id FROM jobs WHERE kind = 'dispatch' AND parent IS NULL";
+    for id in soak.column(dispatches) {
         for record in [
             format!("tasks/{id}.md"),
             format!("reports/{id}.md"),
