@@ -91,16 +91,17 @@ fn resources(count: usize) -> [f64; 3] {
     let is_worker = |id: &u32| {
         fs::read_to_string(format!("/proc/{id}/cmdline")).is_ok_and(|it| it.contains("\0worker\0"))
     };
-    let worker = project.processes().into_iter().find(is_worker).unwrap();
-    let stat = fs::read_to_string(format!("/proc/{worker}/stat")).unwrap();
-    let own = seconds(
-        stat.rsplit_once(')')
-            .unwrap()
-            .1
-            .split_whitespace()
-            .skip(11)
-            .take(2),
-    );
+    // A second worker may be waiting to deliver the notice.
+    let workers = project.processes().into_iter().filter(is_worker);
+    let with_time = workers.map(|worker| {
+        let stat = fs::read_to_string(format!("/proc/{worker}/stat")).unwrap();
+        let fields = stat.rsplit_once(')').unwrap().1.split_whitespace();
+        (seconds(fields.skip(11).take(2)), worker)
+    });
+    let (own, worker) = with_time
+        .max_by(|one, other| one.0.total_cmp(&other.0))
+        .unwrap();
+    assert!(own > 0.0, "the worker that ran the plan has gone");
     [
         own,
         all,
